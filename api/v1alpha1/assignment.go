@@ -1,0 +1,265 @@
+package v1alpha1
+
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// Assignment is one resource's share for one cluster. It is internal to nave: the hub writes its spec into the
+// cluster's mailbox, and the cluster's agent keeps a copy and writes the status.
+//
+// +kubebuilder:object:root=true
+// +kubebuilder:subresource:status
+// +kubebuilder:printcolumn:name="State",type=string,JSONPath=`.spec.state`
+// +kubebuilder:printcolumn:name="Sequence",type=integer,JSONPath=`.spec.sequence`
+// +kubebuilder:printcolumn:name="Revision",type=string,JSONPath=`.spec.revision`
+// +kubebuilder:printcolumn:name="Phase",type=string,JSONPath=`.status.phase`
+// +kubebuilder:printcolumn:name="Message",type=string,priority=1,JSONPath=`.status.message`
+// +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
+type Assignment struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	Spec AssignmentSpec `json:"spec"`
+
+	// +optional
+	Status AssignmentStatus `json:"status,omitzero"`
+}
+
+// ResourceID is the identity of a resource. It has no UID, so that a restored or recreated resource inherits its
+// objects.
+type ResourceID struct {
+	Kind string `json:"kind"`
+
+	// Namespace is absent for a cluster-scoped resource.
+	// +optional
+	Namespace string `json:"namespace,omitempty"`
+
+	Name string `json:"name"`
+}
+
+// String returns Kind/namespace/name, or Kind/name for a cluster-scoped resource.
+func (id ResourceID) String() string {
+	if id.Namespace == "" {
+		return id.Kind + "/" + id.Name
+	}
+	return id.Kind + "/" + id.Namespace + "/" + id.Name
+}
+
+// AssignmentState is what the hub wants done with a share.
+//
+// +kubebuilder:validation:Enum=Run;Remove;Release
+type AssignmentState string
+
+// The states of an Assignment.
+const (
+	// StateRun runs the payload.
+	StateRun AssignmentState = "Run"
+	// StateRemove deletes the share's objects.
+	StateRemove AssignmentState = "Remove"
+	// StateRelease forgets the share and leaves its objects running.
+	StateRelease AssignmentState = "Release"
+)
+
+// AssignmentSpec is the hub's order to one cluster.
+type AssignmentSpec struct {
+	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="an Assignment belongs to one resource"
+	Resource ResourceID `json:"resource"`
+
+	// Sequence rises with each change of the order. A spoke refuses a lower one, and an equal one with another order.
+	// +kubebuilder:validation:Minimum=1
+	Sequence int64 `json:"sequence"`
+
+	Order `json:",inline"`
+
+	// Record holds the hub's own notes on this share, as JSON. It is no part of the order, and agents do not read it.
+	// +optional
+	Record string `json:"record,omitempty"`
+}
+
+// Order is the part of an Assignment that a spoke acts on.
+type Order struct {
+	State AssignmentState `json:"state"`
+
+	// Revision names the content that the payload was rendered from.
+	// +optional
+	Revision string `json:"revision,omitempty"`
+
+	// Payload is the rendered content. It is present in the state Run only.
+	// +optional
+	Payload *Payload `json:"payload,omitempty"`
+
+	// Share holds this cluster's replicas, which change without a new payload.
+	// +optional
+	// +listType=atomic
+	Share []UnitShare `json:"share,omitempty"`
+
+	// DeleteAll makes a removal take volume claims and CRDs too.
+	// +optional
+	DeleteAll bool `json:"deleteAll,omitempty"`
+
+	// Rollback marks a return to an earlier revision, which reruns no Job and changes no CRD.
+	// +optional
+	Rollback bool `json:"rollback,omitempty"`
+
+	// Attempt changes when somebody asks for failed Jobs to be run again.
+	// +optional
+	Attempt string `json:"attempt,omitempty"`
+}
+
+// Payload is opaque content.
+type Payload struct {
+	// Format is the version of the encoding. An agent that does not know it reports AgentTooOld.
+	Format int32 `json:"format"`
+
+	// Inline is the content that is neither secret nor large.
+	// +optional
+	Inline string `json:"inline,omitempty"`
+
+	// Parts names, in order, the immutable Secrets of the same namespace that hold the rest.
+	// +optional
+	// +listType=atomic
+	Parts []string `json:"parts,omitempty"`
+}
+
+// UnitShare is a cluster's share of one unit of a resource, such as an App's component.
+type UnitShare struct {
+	Name string `json:"name"`
+
+	// Replicas is how many replicas run here: the lower bound, if the unit has an autoscaler.
+	Replicas int32 `json:"replicas"`
+
+	// MaxReplicas is the upper bound of the unit's autoscaler.
+	// +optional
+	MaxReplicas int32 `json:"maxReplicas,omitempty"`
+
+	// Done says that a Job which runs once for the whole fleet has completed.
+	// +optional
+	Done bool `json:"done,omitempty"`
+}
+
+// AssignmentPhase is a spoke's verdict on its share.
+//
+// +kubebuilder:validation:Enum=Progressing;Ready;Degraded;Failed;Rewound;Finished
+type AssignmentPhase string
+
+// The phases of an Assignment.
+const (
+	// PhaseProgressing means that the share is on its way, with nothing known to be wrong.
+	PhaseProgressing AssignmentPhase = "Progressing"
+	// PhaseReady means that the share runs and is healthy.
+	PhaseReady AssignmentPhase = "Ready"
+	// PhaseDegraded means that something is wrong that may heal by itself, such as a crashing pod.
+	PhaseDegraded AssignmentPhase = "Degraded"
+	// PhaseFailed means that something is wrong that somebody has to mend.
+	PhaseFailed AssignmentPhase = "Failed"
+	// PhaseRewound means that the spoke refused the order because it holds a later one.
+	PhaseRewound AssignmentPhase = "Rewound"
+	// PhaseFinished means that a removal or a release is complete.
+	PhaseFinished AssignmentPhase = "Finished"
+)
+
+// AssignmentStatus is a spoke's report. Every part of it is bounded, since the hub does not trust spokes.
+type AssignmentStatus struct {
+	// Sequence is the sequence that this report answers.
+	// +optional
+	Sequence int64 `json:"sequence,omitempty"`
+
+	// Digest is the hash of the order that this report answers.
+	// +optional
+	// +kubebuilder:validation:MaxLength=64
+	Digest string `json:"digest,omitempty"`
+
+	// +optional
+	Phase AssignmentPhase `json:"phase,omitempty"`
+
+	// Reason is the cause in one word, such as ImagePullBackOff.
+	// +optional
+	// +kubebuilder:validation:MaxLength=64
+	// +kubebuilder:validation:Pattern=`^[A-Za-z][A-Za-z0-9]*$`
+	Reason string `json:"reason,omitempty"`
+
+	// +optional
+	// +kubebuilder:validation:MaxLength=1024
+	Message string `json:"message,omitempty"`
+
+	// Available says that the share serves, healthy or not.
+	// +optional
+	Available bool `json:"available,omitempty"`
+
+	// Units counts replicas.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=128
+	Units []UnitStatus `json:"units,omitempty"`
+
+	// Detail is what the resource's kind reports beyond that, as JSON.
+	// +optional
+	// +kubebuilder:validation:MaxLength=131072
+	Detail string `json:"detail,omitempty"`
+
+	// Held describes the order that the spoke keeps running in the phase Rewound.
+	// +optional
+	Held *HeldOrder `json:"held,omitempty"`
+
+	// Ledger is what a spoke must remember across restarts: its inventory and the outcomes of Jobs. It is written on
+	// the spoke's own copy only.
+	// +optional
+	// +kubebuilder:validation:MaxLength=786432
+	Ledger []byte `json:"ledger,omitempty"`
+}
+
+// UnitStatus is the state of one unit on one cluster.
+type UnitStatus struct {
+	// +kubebuilder:validation:MaxLength=320
+	Name string `json:"name"`
+
+	// Phase is the verdict on this unit alone.
+	Phase AssignmentPhase `json:"phase"`
+
+	// Replicas is how many replicas the cluster wants, which an autoscaler may have raised above the share.
+	// +optional
+	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:validation:Maximum=1000000
+	Replicas int32 `json:"replicas,omitempty"`
+
+	// Ready counts the available replicas of the current revision.
+	// +optional
+	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:validation:Maximum=1000000
+	Ready int32 `json:"ready,omitempty"`
+
+	// Scheduled counts the replicas that have a node, or need none any more.
+	// +optional
+	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:validation:Maximum=1000000
+	Scheduled int32 `json:"scheduled,omitempty"`
+
+	// Unschedulable counts the replicas that no node has taken for 30 seconds or more.
+	// +optional
+	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:validation:Maximum=1000000
+	Unschedulable int32 `json:"unschedulable,omitempty"`
+}
+
+// HeldOrder identifies an order that a spoke has stored.
+type HeldOrder struct {
+	// +kubebuilder:validation:Minimum=1
+	// +kubebuilder:validation:Maximum=4503599627370496
+	Sequence int64 `json:"sequence"`
+
+	// +kubebuilder:validation:MaxLength=64
+	Digest string `json:"digest"`
+
+	// +optional
+	// +kubebuilder:validation:MaxLength=64
+	Revision string `json:"revision,omitempty"`
+}
+
+// AssignmentList is a list of Assignments.
+//
+// +kubebuilder:object:root=true
+type AssignmentList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+	Items           []Assignment `json:"items"`
+}

@@ -1,0 +1,140 @@
+package v1alpha1
+
+import (
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+)
+
+// DeletionPolicy says what becomes of a resource's objects when it is deleted.
+//
+// +kubebuilder:validation:Enum=Delete;Orphan;DeleteAll
+type DeletionPolicy string
+
+// The deletion policies.
+const (
+	DeletionDelete    DeletionPolicy = "Delete"
+	DeletionOrphan    DeletionPolicy = "Orphan"
+	DeletionDeleteAll DeletionPolicy = "DeleteAll"
+)
+
+// Delivery holds the fields that every placed kind has in its spec.
+type Delivery struct {
+	// DeletionPolicy applies when the resource is deleted: Delete (the default) removes its objects but for volume
+	// claims, CRDs and namespaces; Orphan leaves everything running; DeleteAll removes claims and CRDs too.
+	// +optional
+	DeletionPolicy DeletionPolicy `json:"deletionPolicy,omitempty"`
+}
+
+// Override changes the content for the clusters that it matches.
+//
+// +kubebuilder:validation:XValidation:rule="has(self.merge) != has(self.jsonPatch)",message="set either merge or jsonPatch"
+type Override struct {
+	Match `json:",inline"`
+
+	// Merge is a patch that merges lists by Kubernetes' merge keys.
+	// +optional
+	// +kubebuilder:pruning:PreserveUnknownFields
+	Merge *runtime.RawExtension `json:"merge,omitempty"`
+
+	// JSONPatch is a list of RFC 6902 operations.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MinItems=1
+	// +kubebuilder:validation:MaxItems=128
+	JSONPatch []PatchOperation `json:"jsonPatch,omitempty"`
+}
+
+// PatchOperation is one step of a JSON patch.
+//
+// +kubebuilder:validation:XValidation:rule="(self.op in ['move', 'copy']) == has(self.from)",message="from goes with move and copy, and only with them"
+type PatchOperation struct {
+	// +kubebuilder:validation:Enum=add;remove;replace;move;copy;test
+	Op string `json:"op"`
+
+	// +kubebuilder:validation:MaxLength=1024
+	// +kubebuilder:validation:Pattern=`^/`
+	Path string `json:"path"`
+
+	// +optional
+	// +kubebuilder:validation:MaxLength=1024
+	// +kubebuilder:validation:Pattern=`^/`
+	From string `json:"from,omitempty"`
+
+	// +optional
+	Value *apiextensionsv1.JSON `json:"value,omitempty"`
+}
+
+// FleetStatus holds the fields that every placed kind has in its status. The hub writes all of them.
+type FleetStatus struct {
+	// ObservedGeneration is the generation that this status describes, or -1 before the hub has seen the resource.
+	// +optional
+	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
+
+	// Conditions holds Ready, Available, Reconciling and Stalled.
+	// +optional
+	// +listType=map
+	// +listMapKey=type
+	Conditions []metav1.Condition `json:"conditions,omitempty"`
+
+	// Revision is the hash of the newest valid content and overrides.
+	// +optional
+	Revision string `json:"revision,omitempty"`
+
+	// Placement says in short why the resource is where it is. `nave explain` gives the reason for every cluster.
+	// +optional
+	Placement string `json:"placement,omitempty"`
+
+	// Summary counts clusters.
+	// +optional
+	Summary Summary `json:"summary"`
+
+	// Clusters lists at most 50 of the clusters, the unhealthy first.
+	// +optional
+	// +listType=atomic
+	Clusters []ClusterStatus `json:"clusters,omitempty"`
+
+	// Resumed is the last value of the annotation nave.dev/resume that the hub has acted on.
+	// +optional
+	Resumed string `json:"resumed,omitempty"`
+}
+
+// Summary counts the clusters that have a share of a resource.
+type Summary struct {
+	// Clusters counts them all.
+	Clusters int32 `json:"clusters"`
+
+	// Ready counts those that run their share and are healthy.
+	Ready int32 `json:"ready"`
+
+	// Updated counts those that have applied the newest revision.
+	Updated int32 `json:"updated"`
+
+	// Failed counts those that report a fault.
+	Failed int32 `json:"failed"`
+
+	// Unknown counts those that are silent.
+	Unknown int32 `json:"unknown"`
+}
+
+// ClusterStatus is the state of a resource on one cluster.
+type ClusterStatus struct {
+	Name string `json:"name"`
+
+	// Ready is True, False, or Unknown while the cluster is silent.
+	Ready metav1.ConditionStatus `json:"ready"`
+
+	// Revision is the revision released to the cluster.
+	// +optional
+	Revision string `json:"revision,omitempty"`
+
+	// Replicas is how many replicas the cluster should run.
+	Replicas int32 `json:"replicas"`
+
+	// ReadyReplicas is how many of them are up to date and available.
+	ReadyReplicas int32 `json:"readyReplicas"`
+
+	// Message says what is wrong, or what the cluster is waiting for.
+	// +optional
+	Message string `json:"message,omitempty"`
+}

@@ -1,0 +1,53 @@
+package v1alpha1
+
+// Labels and annotations that users set.
+const (
+	// LabelTenant, set to "true" on a spoke's existing namespace, lets resources of the hub namespace of the same
+	// name run there.
+	LabelTenant = "nave.dev/tenant"
+
+	// LabelAggregateToTenant, set to "true" on a spoke's ClusterRole, adds its rules to what every tenant may do in
+	// its own namespace.
+	LabelAggregateToTenant = "nave.dev/aggregate-to-tenant"
+
+	// AnnotationProtect, set to "true" on a resource, holds its work in place after the resource is deleted, until
+	// the annotation is removed.
+	AnnotationProtect = "nave.dev/protect"
+
+	// AnnotationResume is written by `nave rollout resume`. The hub acts once on each new value.
+	AnnotationResume = "nave.dev/resume"
+)
+
+// Labels and annotations that nave sets on the objects of a spoke.
+const (
+	// AnnotationOwner names the resource that an object belongs to, as Kind/namespace/name or Kind/name.
+	AnnotationOwner = "nave.dev/owner"
+
+	// LabelOwner holds a hash of AnnotationOwner for as long as nave manages the object.
+	LabelOwner = "nave.dev/owner-id"
+
+	// LabelApp names the App that an object or a pod belongs to.
+	LabelApp = "nave.dev/app"
+
+	// LabelComponent names the component that an object or a pod belongs to.
+	LabelComponent = "nave.dev/component"
+)
+
+// TaintDrain is the key of the NoExecute taint that `nave drain` puts on a SpokeCluster.
+const TaintDrain = "nave.dev/drain"
+
+// Condition types. Resources follow kstatus: Reconciling and Stalled are abnormal when true.
+const (
+	// ConditionReady is true when every chosen cluster runs this generation and is healthy. On a SpokeCluster, it is
+	// true while the agent's heartbeat arrives.
+	ConditionReady = "Ready"
+
+	// ConditionAvailable is true when the resource serves on at least one cluster.
+	ConditionAvailable = "Available"
+
+	// ConditionReconciling is true while nave is working towards the spec.
+	ConditionReconciling = "Reconciling"
+
+	// ConditionStalled is true when nave cannot go on until somebody changes something.
+	ConditionStalled = "Stalled"
+)

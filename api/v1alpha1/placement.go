@@ -1,0 +1,178 @@
+package v1alpha1
+
+import (
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// Match picks clusters. Both fields must hold, and a match with neither takes every cluster.
+type Match struct {
+	// Clusters lists SpokeClusters by name.
+	// +optional
+	// +listType=set
+	// +kubebuilder:validation:MinItems=1
+	// +kubebuilder:validation:MaxItems=10000
+	// +kubebuilder:validation:items:MinLength=1
+	// +kubebuilder:validation:items:MaxLength=63
+	Clusters []string `json:"clusters,omitempty"`
+
+	// ClusterSelector picks SpokeClusters by their labels.
+	// +optional
+	ClusterSelector *metav1.LabelSelector `json:"clusterSelector,omitempty"`
+}
+
+// WeightedMatch gives a weight to the clusters that it matches.
+type WeightedMatch struct {
+	Match `json:",inline"`
+
+	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:validation:Maximum=1000000
+	Weight int32 `json:"weight"`
+}
+
+// Placement says which clusters run a resource. An empty placement takes every cluster.
+//
+// +kubebuilder:validation:XValidation:rule="!has(self.count) || !has(self.clusters) || self.count <= size(self.clusters)",message="count is more than the number of clusters listed",fieldPath=".count"
+// +kubebuilder:validation:XValidation:rule="!has(self.spreadBy) || has(self.count)",message="spreadBy needs count: without it every matching cluster is taken",fieldPath=".spreadBy"
+type Placement struct {
+	Match `json:",inline"`
+
+	// Count is how many of the matching clusters to take. Absent, all are taken.
+	// +optional
+	// +kubebuilder:validation:Minimum=1
+	// +kubebuilder:validation:Maximum=10000
+	Count *int32 `json:"count,omitempty"`
+
+	// SpreadBy lists label keys, the most important first. The chosen clusters cover their values as evenly as the
+	// fleet allows.
+	// +optional
+	// +listType=set
+	// +kubebuilder:validation:MinItems=1
+	// +kubebuilder:validation:MaxItems=8
+	// +kubebuilder:validation:items:MinLength=1
+	// +kubebuilder:validation:items:MaxLength=317
+	SpreadBy []string `json:"spreadBy,omitempty"`
+
+	// Prefer ranks clusters for new replicas by the sum of the weights that match them. It moves nothing that runs.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=32
+	Prefer []WeightedMatch `json:"prefer,omitempty"`
+
+	// Tolerations let the resource onto tainted clusters, as a pod's let it onto tainted nodes.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=32
+	Tolerations []Toleration `json:"tolerations,omitempty"`
+
+	// Failover says what happens to the share of a cluster that stops being Ready.
+	// +optional
+	Failover *Failover `json:"failover,omitempty"`
+}
+
+// Toleration matches taints of a SpokeCluster.
+//
+// +kubebuilder:validation:XValidation:rule="(has(self.key) && size(self.key) > 0) || (has(self.operator) && self.operator == 'Exists')",message="a toleration with no key needs operator Exists"
+// +kubebuilder:validation:XValidation:rule="!has(self.value) || size(self.value) == 0 || !has(self.operator) || self.operator == 'Equal'",message="operator Exists takes no value",fieldPath=".value"
+// +kubebuilder:validation:XValidation:rule="!has(self.tolerationSeconds) || (has(self.effect) && self.effect == 'NoExecute')",message="tolerationSeconds needs effect NoExecute",fieldPath=".tolerationSeconds"
+type Toleration struct {
+	// Key is the taint's key. Absent, every key matches.
+	// +optional
+	// +kubebuilder:validation:MaxLength=317
+	Key string `json:"key,omitempty"`
+
+	// Operator is Equal (the default) or Exists, which matches every value.
+	// +optional
+	// +kubebuilder:validation:Enum=Equal;Exists
+	Operator corev1.TolerationOperator `json:"operator,omitempty"`
+
+	// +optional
+	// +kubebuilder:validation:MaxLength=63
+	Value string `json:"value,omitempty"`
+
+	// Effect is the taint's effect. Absent, every effect matches.
+	// +optional
+	// +kubebuilder:validation:Enum=NoSchedule;PreferNoSchedule;NoExecute
+	Effect corev1.TaintEffect `json:"effect,omitempty"`
+
+	// TolerationSeconds is how long running work stays after a NoExecute taint is added. Absent, it stays for good.
+	// +optional
+	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:validation:Maximum=31536000
+	TolerationSeconds *int64 `json:"tolerationSeconds,omitempty"`
+}
+
+// ReplicaMode says how a component's replicas relate to the chosen clusters.
+//
+// +kubebuilder:validation:Enum=Duplicate;Divide;DivideByCapacity
+type ReplicaMode string
+
+// The replica modes.
+const (
+	ReplicaModeDuplicate        ReplicaMode = "Duplicate"
+	ReplicaModeDivide           ReplicaMode = "Divide"
+	ReplicaModeDivideByCapacity ReplicaMode = "DivideByCapacity"
+)
+
+// ReplicaPlacement is the placement of a resource whose replicas can be divided.
+//
+// +kubebuilder:validation:XValidation:rule="!has(self.weights) || (has(self.replicaMode) && self.replicaMode == 'Divide')",message="weights need replicaMode Divide",fieldPath=".weights"
+type ReplicaPlacement struct {
+	Placement `json:",inline"`
+
+	// ReplicaMode is Duplicate (the default: each cluster runs the full count), Divide (by weights) or
+	// DivideByCapacity (new replicas go where there is room).
+	// +optional
+	ReplicaMode ReplicaMode `json:"replicaMode,omitempty"`
+
+	// Weights set the proportions of Divide. The first entry that matches a cluster counts, and a cluster that none
+	// matches weighs 1.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=64
+	Weights []WeightedMatch `json:"weights,omitempty"`
+}
+
+// FailoverMode says which work leaves a cluster that is not Ready.
+//
+// +kubebuilder:validation:Enum=Auto;Always;Never
+type FailoverMode string
+
+// The failover modes.
+const (
+	FailoverAuto   FailoverMode = "Auto"
+	FailoverAlways FailoverMode = "Always"
+	FailoverNever  FailoverMode = "Never"
+)
+
+// FailbackMode says whether work goes back to a cluster that has recovered.
+//
+// +kubebuilder:validation:Enum=Paced;Never
+type FailbackMode string
+
+// The failback modes.
+const (
+	FailbackPaced FailbackMode = "Paced"
+	FailbackNever FailbackMode = "Never"
+)
+
+// Failover moves work away from a cluster that is not Ready. It is at least once: the old copy may run until its
+// cluster returns.
+//
+// +kubebuilder:validation:XValidation:rule="!has(self.mode) || self.mode != 'Never' || (!has(self.after) && !has(self.failback))",message="after and failback mean nothing with mode Never",fieldPath=".mode"
+type Failover struct {
+	// Mode is Auto (the default: everything moves but work with volume claims), Always or Never.
+	// +optional
+	Mode FailoverMode `json:"mode,omitempty"`
+
+	// After is how long a cluster may be not Ready before its share moves. The default is 2m.
+	// +optional
+	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:MaxLength=32
+	// +kubebuilder:validation:XValidation:rule="self.matches('^([0-9]{1,6}([.][0-9]+)?(ms|s|m|h))+$') && duration(self) >= duration('0s')",message="must be a duration such as 30s, 2m or 1h30m"
+	After *metav1.Duration `json:"after,omitempty"`
+
+	// Failback is Paced (the default: the share goes back after 60s of Ready) or Never.
+	// +optional
+	Failback FailbackMode `json:"failback,omitempty"`
+}
