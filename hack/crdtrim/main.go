@@ -83,6 +83,8 @@ func trim(schema *apiextensionsv1.JSONSchemaProps, inside bool) {
 		}
 		trim(child, inside || embeds)
 	}
+	// Kubernetes forbids these in a pod template, so they are better refused on the hub than on every spoke.
+	delete(schema.Properties, "ephemeralContainers")
 	for name, child := range schema.Properties {
 		visit(&child, slices.Contains(embedded, name))
 		schema.Properties[name] = child

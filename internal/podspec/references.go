@@ -1,0 +1,110 @@
+// Package podspec reads what a pod's spec refers to.
+package podspec
+
+import (
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
+)
+
+// The kinds that a pod takes configuration from.
+const (
+	ConfigMap = "ConfigMap"
+	Secret    = "Secret"
+)
+
+// Reference is one place where a pod's spec names a ConfigMap or a Secret.
+type Reference struct {
+	Kind string
+	// Name points into the spec, so that a caller can rename the reference.
+	Name *string
+	// Optional says that the pod starts without the object.
+	Optional bool
+}
+
+// References lists the ConfigMaps and Secrets that spec names in env, envFrom, volumes and image pull secrets.
+func References(spec *corev1.PodSpec) []Reference {
+	var refs references
+	for i := range spec.ImagePullSecrets {
+		// The kubelet goes on without a pull secret that it cannot find.
+		refs.add(Secret, &spec.ImagePullSecrets[i].Name, ptr.To(true))
+	}
+	for _, container := range Containers(spec) {
+		refs.addEnv(container)
+	}
+	for i := range spec.Volumes {
+		refs.addVolume(&spec.Volumes[i])
+	}
+	return refs
+}
+
+// Containers returns pointers to the init containers and the containers of spec.
+func Containers(spec *corev1.PodSpec) []*corev1.Container {
+	all := make([]*corev1.Container, 0, len(spec.InitContainers)+len(spec.Containers))
+	for i := range spec.InitContainers {
+		all = append(all, &spec.InitContainers[i])
+	}
+	for i := range spec.Containers {
+		all = append(all, &spec.Containers[i])
+	}
+	return all
+}
+
+// HasClaims reports whether a pod mounts a volume claim that outlives it.
+func HasClaims(spec *corev1.PodSpec) bool {
+	for _, volume := range spec.Volumes {
+		if volume.PersistentVolumeClaim != nil {
+			return true
+		}
+	}
+	return false
+}
+
+type references []Reference
+
+func (r *references) add(kind string, name *string, optional *bool) {
+	if *name != "" {
+		*r = append(*r, Reference{Kind: kind, Name: name, Optional: ptr.Deref(optional, false)})
+	}
+}
+
+func (r *references) addEnv(container *corev1.Container) {
+	for _, source := range container.EnvFrom {
+		if ref := source.ConfigMapRef; ref != nil {
+			r.add(ConfigMap, &ref.Name, ref.Optional)
+		}
+		if ref := source.SecretRef; ref != nil {
+			r.add(Secret, &ref.Name, ref.Optional)
+		}
+	}
+	for _, env := range container.Env {
+		if env.ValueFrom == nil {
+			continue
+		}
+		if ref := env.ValueFrom.ConfigMapKeyRef; ref != nil {
+			r.add(ConfigMap, &ref.Name, ref.Optional)
+		}
+		if ref := env.ValueFrom.SecretKeyRef; ref != nil {
+			r.add(Secret, &ref.Name, ref.Optional)
+		}
+	}
+}
+
+func (r *references) addVolume(volume *corev1.Volume) {
+	switch {
+	case volume.ConfigMap != nil:
+		r.add(ConfigMap, &volume.ConfigMap.Name, volume.ConfigMap.Optional)
+	case volume.Secret != nil:
+		r.add(Secret, &volume.Secret.SecretName, volume.Secret.Optional)
+	case volume.CSI != nil && volume.CSI.NodePublishSecretRef != nil:
+		r.add(Secret, &volume.CSI.NodePublishSecretRef.Name, nil)
+	case volume.Projected != nil:
+		for _, source := range volume.Projected.Sources {
+			if ref := source.ConfigMap; ref != nil {
+				r.add(ConfigMap, &ref.Name, ref.Optional)
+			}
+			if ref := source.Secret; ref != nil {
+				r.add(Secret, &ref.Name, ref.Optional)
+			}
+		}
+	}
+}

@@ -1,0 +1,87 @@
+package pods
+
+import (
+	"slices"
+	"strings"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	resourcehelper "k8s.io/component-helpers/resource"
+
+	"nave.dev/nave/internal/podspec"
+)
+
+// daemonSetGenerationLabel tells the pods of one DaemonSet template from those of the next.
+const daemonSetGenerationLabel = "pod-template-generation"
+
+// Workload names the object that a user made to get pods.
+type Workload struct {
+	Kind, Namespace, Name string
+}
+
+func (w Workload) key() string {
+	return w.Kind + "/" + w.Namespace + "/" + w.Name
+}
+
+// Pod is the little that the agent keeps of each pod of its cluster.
+type Pod struct {
+	// ObjectMeta holds the name, the namespace and the resource version only.
+	metav1.ObjectMeta
+
+	NodeName string
+	// Finished says that the pod has succeeded or failed, and so reserves nothing.
+	Finished    bool
+	Terminating bool
+	// Requests is what the scheduler counts for the pod.
+	Requests corev1.ResourceList
+
+	// Workload is the pod's Deployment or other controller, or else the pod itself.
+	Workload Workload
+	// Template tells which of its workload's templates the pod was made from: a ReplicaSet's name, a StatefulSet's
+	// revision, a DaemonSet's generation or another controller's UID.
+	Template string
+	// Configs lists the ConfigMaps and Secrets that the pod uses, as Kind/name.
+	Configs []string
+	// Fault is what is wrong with the pod, if anything is.
+	Fault *Fault
+}
+
+// Trim reduces a pod to what the agent keeps.
+func Trim(pod *corev1.Pod) *Pod {
+	trimmed := &Pod{
+		ObjectMeta:  metav1.ObjectMeta{Name: pod.Name, Namespace: pod.Namespace, ResourceVersion: pod.ResourceVersion},
+		NodeName:    pod.Spec.NodeName,
+		Finished:    pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed,
+		Terminating: pod.DeletionTimestamp != nil,
+		Requests:    resourcehelper.PodRequests(pod, resourcehelper.PodResourcesOptions{UseStatusResources: true}),
+		Fault:       faultOf(pod),
+	}
+	trimmed.Workload, trimmed.Template = workloadOf(pod)
+	for _, ref := range podspec.References(&pod.Spec) {
+		if config := ref.Kind + "/" + *ref.Name; !slices.Contains(trimmed.Configs, config) {
+			trimmed.Configs = append(trimmed.Configs, config)
+		}
+	}
+	return trimmed
+}
+
+func workloadOf(pod *corev1.Pod) (workload Workload, template string) {
+	owner := metav1.GetControllerOfNoCopy(pod)
+	if owner == nil {
+		return Workload{Kind: "Pod", Namespace: pod.Namespace, Name: pod.Name}, string(pod.UID)
+	}
+	workload = Workload{Kind: owner.Kind, Namespace: pod.Namespace, Name: owner.Name}
+	switch owner.Kind {
+	case "ReplicaSet":
+		suffix := "-" + pod.Labels[appsv1.DefaultDeploymentUniqueLabelKey]
+		if deployment, found := strings.CutSuffix(owner.Name, suffix); found {
+			return Workload{Kind: "Deployment", Namespace: pod.Namespace, Name: deployment}, owner.Name
+		}
+	case "StatefulSet":
+		return workload, pod.Labels[appsv1.StatefulSetRevisionLabel]
+	case "DaemonSet":
+		return workload, pod.Labels[daemonSetGenerationLabel]
+	}
+	return workload, string(owner.UID)
+}
