@@ -1,0 +1,119 @@
+package testbed
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"k8s.io/client-go/rest"
+
+	"nave.dev/nave/hack/internal/kubebin"
+	"nave.dev/nave/hack/internal/kubeconfig"
+	"nave.dev/nave/hack/internal/process"
+)
+
+// Fleet is a hub and its spokes. Calls that concern different clusters may run at the same time.
+type Fleet struct {
+	dir    string
+	record record
+}
+
+// provider is what differs between Local and Kind.
+type provider interface {
+	// create makes one cluster and writes its kubeconfig.
+	create(ctx context.Context, name string) error
+	running(ctx context.Context, name string) bool
+	// destroy removes what killing the fleet's processes and removing its files would leave.
+	destroy(ctx context.Context) error
+	// prepareInstall returns the flags that `nave init` and `nave join` need on this provider.
+	prepareInstall(ctx context.Context, progress io.Writer) (initFlags, joinFlags []string, err error)
+	startNave(ctx context.Context, name string) error
+	stopNave(ctx context.Context, name string) error
+	// naveLog quotes the end of nave's log, for an error.
+	naveLog(ctx context.Context, name string) string
+}
+
+func (f *Fleet) provider() provider {
+	return localProvider{f}
+}
+
+func (f *Fleet) processes() process.Group {
+	return process.Group{Dir: filepath.Join(f.dir, stateDir), Detach: f.record.Detach}
+}
+
+// Provider is Local or Kind.
+func (f *Fleet) Provider() Provider { return f.record.Provider }
+
+// Spokes lists the names of the spokes, in order.
+func (f *Fleet) Spokes() []string {
+	var names []string
+	for i := 1; i <= f.record.Spokes; i++ {
+		names = append(names, fmt.Sprintf("spoke-%d", i))
+	}
+	return names
+}
+
+// Clusters lists the names of the hub and the spokes.
+func (f *Fleet) Clusters() []string { return append([]string{Hub}, f.Spokes()...) }
+
+// Kubectl is the path of a kubectl binary.
+func (f *Fleet) Kubectl() string { return f.record.Programs[kubebin.Kubectl] }
+
+// RESTConfig returns the administrator's access to the named cluster, without a client-side rate limit.
+func (f *Fleet) RESTConfig(name string) (*rest.Config, error) {
+	if err := f.has(name); err != nil {
+		return nil, err
+	}
+	return kubeconfig.RESTConfig(f.Kubeconfig(name))
+}
+
+// Stop ends nave's process for the named cluster and keeps it away until Start. On Local that is a SIGKILL; on Kind
+// the Deployment is scaled to zero, and Stop returns when its pods are gone.
+func (f *Fleet) Stop(ctx context.Context, name string) error {
+	if err := f.has(name); err != nil {
+		return err
+	}
+	return f.provider().stopNave(ctx, name)
+}
+
+// Start starts nave's process for the named cluster, unless it runs. It does not wait for nave to act. On a Bare
+// fleet, run `nave init` or `nave join` first.
+func (f *Fleet) Start(ctx context.Context, name string) error {
+	if err := f.has(name); err != nil {
+		return err
+	}
+	return f.provider().startNave(ctx, name)
+}
+
+// StopAPIServer kills the API server of the named Local cluster.
+func (f *Fleet) StopAPIServer(ctx context.Context, name string) error {
+	if err := f.hasOn(Local, name); err != nil {
+		return err
+	}
+	return localProvider{f}.cluster(name).StopAPIServer(ctx)
+}
+
+// StartAPIServer brings that API server back, with its address and data, and waits until it is ready.
+func (f *Fleet) StartAPIServer(ctx context.Context, name string) error {
+	if err := f.hasOn(Local, name); err != nil {
+		return err
+	}
+	return localProvider{f}.cluster(name).StartAPIServer(ctx)
+}
+
+func (f *Fleet) has(name string) error {
+	if !slices.Contains(f.Clusters(), name) {
+		return fmt.Errorf("the fleet has no cluster %q; name one of %s", name, strings.Join(f.Clusters(), ", "))
+	}
+	return nil
+}
+
+func (f *Fleet) hasOn(provider Provider, name string) error {
+	if f.record.Provider != provider {
+		return fmt.Errorf("only the %s provider can do that, and this fleet is %s", provider, f.record.Provider)
+	}
+	return f.has(name)
+}
