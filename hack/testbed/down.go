@@ -3,9 +3,12 @@ package testbed
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"os"
+
+	"github.com/hashicorp/go-multierror"
 
 	"nave.dev/nave/hack/internal/filelock"
 	"nave.dev/nave/hack/internal/process"
@@ -45,11 +48,13 @@ func (f *Fleet) Down(ctx context.Context) error {
 
 // remove keeps the files until all else is gone, because they are the only way to find the rest again.
 func (f *Fleet) remove(ctx context.Context) error {
-	if err := f.provider().destroy(ctx); err != nil {
-		return err
+	var removals multierror.Group
+	removals.Go(func() error { return f.processes().KillAll(ctx) })
+	for _, name := range f.Clusters() {
+		removals.Go(func() error { return f.provider().destroy(ctx, name) })
 	}
-	if err := f.processes().KillAll(ctx); err != nil {
-		return err
+	if err := removals.Wait().ErrorOrNil(); err != nil {
+		return fmt.Errorf("part of the fleet in %s is left, so mend this and take it down again: %w", f.dir, err)
 	}
 	return f.removeFiles()
 }

@@ -19,6 +19,7 @@ import (
 type Fleet struct {
 	dir    string
 	record record
+	reused bool
 }
 
 // provider is what differs between Local and Kind.
@@ -26,8 +27,8 @@ type provider interface {
 	// create makes one cluster and writes its kubeconfig.
 	create(ctx context.Context, name string) error
 	running(ctx context.Context, name string) bool
-	// destroy removes what killing the fleet's processes and removing its files would leave.
-	destroy(ctx context.Context) error
+	// destroy ends one cluster, however far its creation came.
+	destroy(ctx context.Context, name string) error
 	// prepareInstall returns the flags that `nave init` and `nave join` need on this provider.
 	prepareInstall(ctx context.Context, progress io.Writer) (initFlags, joinFlags []string, err error)
 	startNave(ctx context.Context, name string) error
@@ -37,15 +38,22 @@ type provider interface {
 }
 
 func (f *Fleet) provider() provider {
+	if f.record.Provider == Kind {
+		return kindProvider{f}
+	}
 	return localProvider{f}
 }
 
+// processes are nave's own and the reaper. Each Local cluster has a group of its own.
 func (f *Fleet) processes() process.Group {
 	return process.Group{Dir: filepath.Join(f.dir, stateDir), Detach: f.record.Detach}
 }
 
 // Provider is Local or Kind.
 func (f *Fleet) Provider() Provider { return f.record.Provider }
+
+// Reused reports whether Up found the clusters running, and did not make them.
+func (f *Fleet) Reused() bool { return f.reused }
 
 // Spokes lists the names of the spokes, in order.
 func (f *Fleet) Spokes() []string {
@@ -102,6 +110,22 @@ func (f *Fleet) StartAPIServer(ctx context.Context, name string) error {
 		return err
 	}
 	return localProvider{f}.cluster(name).StartAPIServer(ctx)
+}
+
+// Pause freezes the container of the named Kind cluster: its API server, its pods and nave.
+func (f *Fleet) Pause(ctx context.Context, name string) error {
+	if err := f.hasOn(Kind, name); err != nil {
+		return err
+	}
+	return kindProvider{f}.cluster(name).Pause(ctx)
+}
+
+// Unpause undoes Pause.
+func (f *Fleet) Unpause(ctx context.Context, name string) error {
+	if err := f.hasOn(Kind, name); err != nil {
+		return err
+	}
+	return kindProvider{f}.cluster(name).Unpause(ctx)
 }
 
 func (f *Fleet) has(name string) error {

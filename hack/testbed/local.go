@@ -32,7 +32,7 @@ func (p localProvider) cluster(name string) localcluster.Cluster {
 		Kubeconfig: p.fleet.Kubeconfig(name),
 		RunsPods:   name != Hub || p.fleet.record.HubRunsPods,
 		Programs:   p.fleet.record.Programs,
-		Processes:  p.fleet.processes(),
+		Processes:  process.Group{Dir: p.fleet.statePath(name), Detach: p.fleet.record.Detach},
 	}
 }
 
@@ -42,7 +42,9 @@ func (p localProvider) create(ctx context.Context, name string) error {
 
 func (p localProvider) running(_ context.Context, name string) bool { return p.cluster(name).Running() }
 
-func (localProvider) destroy(context.Context) error { return nil }
+func (p localProvider) destroy(ctx context.Context, name string) error {
+	return p.cluster(name).Processes.KillAll(ctx)
+}
 
 // prepareInstall also ends any nave from an earlier Up, which may be an older build.
 func (p localProvider) prepareInstall(ctx context.Context, _ io.Writer) (initFlags, joinFlags []string, err error) {

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"nave.dev/nave/hack/internal/kindcluster"
 	"nave.dev/nave/hack/internal/kubebin"
 )
 
@@ -24,15 +25,16 @@ var ErrNoFleet = errors.New("there is no fleet")
 // record is all that a later process needs to work with a fleet. It is saved before anything else is made, so that
 // whatever a crash leaves behind can be removed.
 type record struct {
-	Provider    Provider      `json:"provider"`
-	Spokes      int           `json:"spokes"`
-	NodeImage   string        `json:"nodeImage,omitempty"`
-	Nave        string        `json:"nave,omitempty"`
-	HubArgs     []string      `json:"hubArgs,omitempty"`
-	SpokeArgs   []string      `json:"spokeArgs,omitempty"`
-	HubRunsPods bool          `json:"hubRunsPods,omitempty"`
-	Detach      bool          `json:"detach,omitempty"`
-	Programs    kubebin.Paths `json:"programs"`
+	Provider    Provider           `json:"provider"`
+	Spokes      int                `json:"spokes"`
+	Engine      kindcluster.Engine `json:"engine,omitempty"`
+	NodeImage   string             `json:"nodeImage,omitempty"`
+	Nave        string             `json:"nave,omitempty"`
+	HubArgs     []string           `json:"hubArgs,omitempty"`
+	SpokeArgs   []string           `json:"spokeArgs,omitempty"`
+	HubRunsPods bool               `json:"hubRunsPods,omitempty"`
+	Detach      bool               `json:"detach,omitempty"`
+	Programs    kubebin.Paths      `json:"programs"`
 	// ID is random, and sets the fleet's containers apart from all others.
 	ID string `json:"id"`
 	// MadeDirs counts the directories that did not exist before the fleet, from that of the logs upwards.

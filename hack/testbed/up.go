@@ -48,6 +48,9 @@ func Up(ctx context.Context, options Options) (*Fleet, error) {
 		return nil, err
 	case existing.running(ctx):
 		return existing.reuse(ctx, options)
+	case ctx.Err() != nil:
+		// An interrupted check says nothing about the clusters.
+		return nil, ctx.Err()
 	default:
 		fmt.Fprintf(options.Progress, "Replacing the fleet in %s, which no longer runs\n", options.Dir)
 		if err := existing.remove(ctx); err != nil {
@@ -63,7 +66,7 @@ func Up(ctx context.Context, options Options) (*Fleet, error) {
 }
 
 func create(ctx context.Context, options Options, madeDirs int) (*Fleet, error) {
-	provider, err := chooseProvider(ctx, options)
+	provider, engine, err := chooseProvider(ctx, options)
 	if err != nil {
 		return nil, err
 	}
@@ -72,7 +75,7 @@ func create(ctx context.Context, options Options, madeDirs int) (*Fleet, error) 
 		return nil, err
 	}
 	fleet := &Fleet{dir: options.Dir, record: record{
-		Provider: provider, Spokes: options.Spokes, NodeImage: options.NodeImage, HubRunsPods: options.HubRunsPods,
+		Provider: provider, Engine: engine, Spokes: options.Spokes, NodeImage: options.NodeImage, HubRunsPods: options.HubRunsPods,
 		Nave: options.Nave, HubArgs: options.HubArgs, SpokeArgs: options.SpokeArgs, Detach: options.Detach,
 		Programs: programs, ID: randomID(), MadeDirs: madeDirs,
 	}}
@@ -113,6 +116,7 @@ func (f *Fleet) reuse(ctx context.Context, options Options) (*Fleet, error) {
 			f.record.Provider, f.record.Spokes, f.dir)
 	}
 	fmt.Fprintf(options.Progress, "Keeping the clusters that are running in %s\n", f.dir)
+	f.reused = true
 	f.record.Nave, f.record.HubArgs, f.record.SpokeArgs = options.Nave, options.HubArgs, options.SpokeArgs
 	err := f.save()
 	if err == nil && !options.Bare {

@@ -1,0 +1,52 @@
+# Every target compiles with the same flags, so that one build cache serves them all.
+export CGO_ENABLED := 0
+
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
+IMAGE ?= nave:$(VERSION)
+ARCH ?= $(shell go env GOARCH)
+# Further flags for `go test`, and for `nave-demo up`.
+TEST_FLAGS ?=
+DEMO_FLAGS ?=
+
+BIN := $(CURDIR)/bin
+GO_BUILD := go build -ldflags '-X nave.dev/nave/internal/version.Version=$(VERSION)'
+GO_TEST := NAVE_BINARY='$(BIN)/nave' go test -count=1 -timeout=20m $(TEST_FLAGS)
+
+.DEFAULT_GOAL := help
+.DELETE_ON_ERROR:
+.PHONY: help build test e2e lint generate image demo demo-down
+
+help: ## List these targets
+	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-10s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+
+build: ## Build nave and nave-demo into bin/
+	$(GO_BUILD) -o bin/ . ./hack/nave-demo
+ifneq ($(shell go env GOOS),linux)
+	GOOS=linux $(GO_BUILD) -o bin/nave-linux .
+endif
+
+test: build ## Run the tests, against real API servers; needs no container engine
+	$(GO_TEST) ./...
+
+e2e: build ## Run the tests on kind clusters; needs a container engine
+	$(GO_TEST) -tags kind ./e2e/kind/...
+
+lint: bin/tools/golangci-lint ## Lint all code, tests included
+	bin/tools/golangci-lint run ./...
+
+generate: bin/tools/controller-gen ## Regenerate the CRDs and deep copies
+	PATH='$(BIN)/tools':"$$PATH" go generate ./...
+
+image: ## Write the container image to bin/nave-image.tar; needs no daemon
+	GOOS=linux GOARCH=$(ARCH) $(GO_BUILD) -o bin/linux-$(ARCH)/nave .
+	go run ./hack/image bin/linux-$(ARCH)/nave '$(IMAGE)' > bin/nave-image.tar.new
+	mv bin/nave-image.tar.new bin/nave-image.tar
+
+demo: build ## Start a hub and three spokes on this machine, with a sample App
+	bin/nave-demo up $(DEMO_FLAGS)
+
+demo-down: build ## Remove the demo
+	bin/nave-demo down
+
+bin/tools/%: hack/tools/%/go.mod
+	hack/tools/install $* '$(BIN)/tools'
