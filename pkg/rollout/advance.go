@@ -1,0 +1,206 @@
+package rollout
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"nave.dev/nave/api/v1alpha1"
+)
+
+const waitingForResume = "paused until `nave rollout resume`"
+
+// releaseAtOnce serves a resource that has no rollout spec.
+func (p *pass) releaseAtOnce() {
+	if p.proven(p.in.Revision) {
+		p.markGood(p.in.Revision)
+	}
+	if !p.paused() {
+		for _, c := range p.members {
+			p.Releases[c.Name] = Release{Revision: p.in.Revision}
+		}
+	}
+	if p.State.GoodRevision == p.in.Revision {
+		p.seatNewcomers(p.in.Revision)
+	}
+	if slices.ContainsFunc(p.members, func(c Cluster) bool { return p.Releases[c.Name].Revision != p.in.Revision }) {
+		p.Waiting = "the rollout is " + waitingForResume
+	}
+	p.conclude()
+}
+
+// releaseByStage takes the newest revision through the stages until it is good, and from then on brings it to the
+// clusters that missed it.
+func (p *pass) releaseByStage() {
+	p.freeSlots(p.in.Revision)
+	if p.State.GoodRevision != p.in.Revision {
+		p.advance()
+	}
+	if p.State.GoodRevision == p.in.Revision {
+		p.catchUp()
+	}
+	p.conclude()
+}
+
+func (p *pass) conclude() {
+	p.status.Message = p.Waiting
+	switch {
+	case p.paused():
+		p.status.Phase = v1alpha1.RolloutPaused
+	case p.Waiting != "":
+		p.status.Phase = v1alpha1.RolloutProgressing
+	default:
+		p.status.Phase = v1alpha1.RolloutComplete
+	}
+}
+
+// advance walks the stages up to the first one that is not complete. Earlier stages are judged afresh on every pass,
+// so that a fault in one of them holds the later ones.
+func (p *pass) advance() {
+	var blocker *stage
+	for i, s := range p.stages {
+		if blocker != nil {
+			p.hold(s, blocker)
+			continue
+		}
+		if p.enter(i) && p.update(i) {
+			p.soak(i)
+		}
+		if s.status.Phase != v1alpha1.StageComplete {
+			blocker = s
+		}
+	}
+	switch {
+	case blocker != nil:
+		p.waitFor(blocker)
+	case p.proven(p.in.Revision):
+		p.markGood(p.in.Revision)
+	default:
+		p.Waiting = "waiting for a Ready cluster to run the revision"
+	}
+}
+
+func (p *pass) waitFor(s *stage) {
+	p.Waiting = fmt.Sprintf("stage %s: %s", s.Name, s.status.Message)
+}
+
+// hold keeps a stage from going on while an earlier one is not complete.
+func (p *pass) hold(s, blocker *stage) {
+	phase := v1alpha1.StagePending
+	if s.status.Opened {
+		phase = v1alpha1.StageUpdating
+	}
+	s.interrupt(phase, "waiting for stage "+blocker.Name)
+}
+
+// enter opens a stage whose turn has come, and reports whether the rollout may go into it or past it.
+func (p *pass) enter(i int) bool {
+	s := p.stages[i]
+	if s.status.Opened {
+		return true
+	}
+	// A gate with no cluster behind it guards nothing, but it stays shut for any that may come. An empty stage with
+	// clusters after it does ask: a mistyped selector must not send them round the gate.
+	if !p.anyFrom(i, p.behind) && s.RequireApproval && !p.approved(s.Name) {
+		return true
+	}
+	// A relabelled cluster takes the revision with it into a stage that is still shut, and its fault counts there too.
+	strays := p.strays()
+	switch {
+	case s.RequireApproval && !p.approved(s.Name):
+		s.interrupt(v1alpha1.StageAwaitingApproval, "waiting for `nave rollout approve`")
+	case len(s.clusters) == 0:
+		return true
+	case p.paused() && slices.ContainsFunc(s.clusters, p.behind):
+		s.interrupt(v1alpha1.StagePending, waitingForResume)
+	case strays != "" && slices.ContainsFunc(s.clusters, p.behind):
+		s.interrupt(v1alpha1.StagePending, "waiting for "+strays+" to become healthy")
+	default:
+		s.status.Opened = true
+	}
+	return s.status.Opened
+}
+
+// anyFrom reports whether a cluster of a stage, or of a later one, satisfies a condition.
+func (p *pass) anyFrom(i int, want func(Cluster) bool) bool {
+	return slices.ContainsFunc(p.stages[i:], func(s *stage) bool { return slices.ContainsFunc(s.clusters, want) })
+}
+
+// strays names the clusters that are unhealthy on the newest revision in a stage that has not opened.
+func (p *pass) strays() string {
+	var shut []Cluster
+	for _, s := range p.stages {
+		if !s.status.Opened {
+			shut = append(shut, s.clusters...)
+		}
+	}
+	return named(shut, p.unwell)
+}
+
+// passed reports whether the rollout has gone beyond a stage.
+func (p *pass) passed(i int) bool {
+	return slices.ContainsFunc(p.stages[i+1:], func(s *stage) bool { return s.status.Opened })
+}
+
+// update releases the revision within a stage, and reports whether the stage is healthy on it.
+func (p *pass) update(i int) bool {
+	s := p.stages[i]
+	p.fillSlots(s, p.in.Revision)
+	waiting := p.outstanding(s, p.unwell)
+	if waiting == "" && len(s.clusters) > 0 && !slices.ContainsFunc(s.clusters, Cluster.answers) && !p.passed(i) {
+		waiting = "no cluster answers: waiting for " + named(s.clusters, func(Cluster) bool { return true })
+	}
+	if waiting != "" {
+		s.interrupt(v1alpha1.StageUpdating, waiting)
+	}
+	return waiting == ""
+}
+
+// outstanding says what keeps the answering clusters of a stage from all running the newest revision, if anything.
+func (p *pass) outstanding(s *stage, unfinished func(Cluster) bool) string {
+	queued := slices.ContainsFunc(s.clusters, func(c Cluster) bool {
+		return c.answers() && p.Releases[c.Name].Revision != p.in.Revision
+	})
+	updating := named(s.clusters, func(c Cluster) bool {
+		return c.answers() && p.Releases[c.Name].Revision == p.in.Revision && (p.behind(c) || unfinished(c))
+	})
+	switch {
+	case queued && p.paused():
+		return waitingForResume
+	case updating != "":
+		return "waiting for " + updating + " to become healthy"
+	case queued:
+		return "waiting for " + named(s.clusters, p.holdsSlot) + ", silent in mid-update and counted against maxConcurrent"
+	}
+	return ""
+}
+
+// soak completes a healthy stage once it has been so for long enough.
+func (p *pass) soak(i int) {
+	s := p.stages[i]
+	s.set(v1alpha1.StageComplete, "")
+	if s.Soak == nil || s.Soak.Duration <= 0 || len(s.clusters) == 0 || p.passed(i) {
+		return
+	}
+	if s.status.SoakStarted == nil {
+		s.status.SoakStarted = p.timestamp()
+	}
+	if end := s.status.SoakStarted.Add(s.Soak.Duration); !p.reached(end) {
+		s.set(v1alpha1.StageSoaking, "soaking until "+end.UTC().Format(time.RFC3339))
+	}
+}
+
+// catchUp brings the good revision to the clusters that lack it. It has been through every stage, so only
+// maxConcurrent and a pause still apply.
+func (p *pass) catchUp() {
+	p.seatNewcomers(p.in.Revision)
+	p.status.Retried = nil
+	for _, s := range slices.Backward(p.stages) {
+		p.fillSlots(s, p.in.Revision)
+		s.status = v1alpha1.StageStatus{Name: s.Name, Phase: v1alpha1.StageComplete, Opened: true}
+		if waiting := p.outstanding(s, p.holdsSlot); waiting != "" {
+			s.set(v1alpha1.StageUpdating, waiting)
+			p.waitFor(s)
+		}
+	}
+}

@@ -1,0 +1,80 @@
+package rollout
+
+import (
+	"slices"
+	"strings"
+
+	"nave.dev/nave/api/v1alpha1"
+)
+
+// A directive is an approval or an undo, written REVISION/ARGUMENT. A third part only tells it from an earlier one.
+type directive string
+
+func (d directive) parts() (revision, argument string) {
+	revision, rest, _ := strings.Cut(string(d), "/")
+	argument, _, _ = strings.Cut(rest, "/")
+	return revision, argument
+}
+
+func approvalsIn(annotations map[string]string) []directive {
+	var approvals []directive
+	for entry := range strings.SplitSeq(annotations[v1alpha1.AnnotationApproved], ",") {
+		if entry = strings.TrimSpace(entry); entry != "" {
+			approvals = append(approvals, directive(entry))
+		}
+	}
+	return approvals
+}
+
+func undoIn(annotations map[string]string) directive {
+	return directive(strings.TrimSpace(annotations[v1alpha1.AnnotationUndo]))
+}
+
+// Undo returns the revision that the annotations ask for in place of the given one, which the history must keep. Next
+// alone knows whether that request is left over from an earlier rollout of the same revision.
+func Undo(annotations map[string]string, revision string) (to string, ok bool) {
+	from, to := undoIn(annotations).parts()
+	if from != revision || to == "" || to == from {
+		return "", false
+	}
+	return to, true
+}
+
+func (p *pass) undoInForce() (to string, ok bool) {
+	if p.spent(undoIn(p.in.Annotations)) {
+		return "", false
+	}
+	return Undo(p.in.Annotations, p.in.Revision)
+}
+
+func (p *pass) paused() bool {
+	return p.in.Annotations[v1alpha1.AnnotationPaused] == "true"
+}
+
+func (p *pass) approved(stage string) bool {
+	return slices.ContainsFunc(approvalsIn(p.in.Annotations), func(d directive) bool {
+		revision, named := d.parts()
+		return revision == p.in.Revision && named == stage && !p.spent(d)
+	})
+}
+
+func (p *pass) spent(d directive) bool {
+	return slices.Contains(p.in.State.Spent, string(d))
+}
+
+// spentDirectives lists the directives that must not take effect when their revision comes round again. They have to
+// be remembered because the hub never edits the annotations that hold them.
+func (p *pass) spentDirectives() []string {
+	var spent []string
+	note := func(d directive, over bool) {
+		if revision, _ := d.parts(); d != "" && (over || revision != p.in.Revision || p.spent(d)) {
+			spent = append(spent, string(d))
+		}
+	}
+	for _, approval := range approvalsIn(p.in.Annotations) {
+		note(approval, withdrawn(p.status))
+	}
+	note(undoIn(p.in.Annotations), false)
+	slices.Sort(spent)
+	return slices.Compact(spent)
+}

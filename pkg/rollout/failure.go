@@ -1,0 +1,151 @@
+package rollout
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"nave.dev/nave/api/v1alpha1"
+)
+
+const (
+	defaultProgressDeadline = 10 * time.Minute
+
+	// retryGrace is how long a failure that is older than a resume is overlooked, so that the retry can reach the spoke.
+	retryGrace = 10 * time.Second
+)
+
+// failed reports whether the newest revision has failed, and records a failure that is new.
+func (p *pass) failed() bool {
+	if p.State.FailedRevision != "" {
+		return true
+	}
+	if p.in.Spec == nil || p.State.GoodRevision == p.in.Revision {
+		return false
+	}
+	for _, s := range p.stages {
+		i := slices.IndexFunc(s.clusters, func(c Cluster) bool { return p.unwell(c) && p.reached(p.failsAt(c)) })
+		if i >= 0 {
+			p.recordFailure(s, s.clusters[i])
+			return true
+		}
+	}
+	return false
+}
+
+func (p *pass) deadline() time.Duration {
+	if p.in.Spec.ProgressDeadline == nil {
+		return defaultProgressDeadline
+	}
+	return p.in.Spec.ProgressDeadline.Duration
+}
+
+// failsAt returns when an unhealthy cluster fails the rollout.
+func (p *pass) failsAt(c Cluster) time.Time {
+	retried := p.status.Retried != nil && !c.Since.After(p.status.Retried.Time)
+	switch {
+	case retried && c.Health == Failed:
+		return p.status.Retried.Add(min(retryGrace, p.deadline()))
+	case retried:
+		return p.status.Retried.Add(p.deadline())
+	case c.Health == Failed:
+		return p.in.Now
+	}
+	return c.Since.Add(p.deadline())
+}
+
+func (p *pass) recordFailure(s *stage, c Cluster) {
+	what := "failed on cluster " + c.Name
+	if c.Health != Failed {
+		what = fmt.Sprintf("was not healthy on cluster %s within %s", c.Name, p.deadline())
+	}
+	if c.Cause != "" {
+		what += ": " + c.Cause
+	}
+	p.State.FailedRevision = p.in.Revision
+	p.status.Phase = v1alpha1.RolloutFailed
+	p.status.Message = fmt.Sprintf("revision %s %s", p.in.Revision, what)
+	p.RecheckAt = time.Time{}
+	s.interrupt(v1alpha1.StageFailed, "failed on "+c.Name)
+}
+
+// retreat serves a revision that has failed: it rolls back, or else leaves the clusters as they are.
+func (p *pass) retreat() {
+	const wayOut = "change the spec, or try again with `nave rollout resume`"
+	if p.status.Phase != v1alpha1.RolloutFailed && p.status.Phase != v1alpha1.RolloutRolledBack {
+		p.status.Message = fmt.Sprintf("revision %s failed", p.in.Revision) // An undo has replaced the cause.
+	}
+	p.haltStages()
+	good := p.State.GoodRevision
+	wanted := withdrawn(p.status) || p.in.Spec != nil && p.in.Spec.OnFailure != v1alpha1.OnFailurePause
+	if wanted && p.kept(good) {
+		p.rollBack(good)
+		p.stall(v1alpha1.RolloutRolledBack, "RolledBack", fmt.Sprintf("%s; rolled back to %s; %s", p.status.Message, good, wayOut))
+		return
+	}
+	p.freeSlots(p.in.Revision)
+	outcome := "the rollout has stopped"
+	if wanted {
+		outcome = "there is no good revision to return to"
+	}
+	p.stall(v1alpha1.RolloutFailed, "RolloutFailed", fmt.Sprintf("%s; %s; %s", p.status.Message, outcome, wayOut))
+}
+
+// rollBack returns at once every cluster that is ahead of the good revision. For a cluster that is behind it, the good
+// revision is an ordinary update, which runs Jobs and waits for a slot.
+func (p *pass) rollBack(good string) {
+	p.State.RecalledRevision = p.in.Revision
+	for _, c := range p.in.Clusters {
+		if p.ahead(c) {
+			p.Releases[c.Name] = Release{Revision: good, Rollback: true}
+		}
+	}
+	p.seatNewcomers(good)
+	p.freeSlots(good)
+	for _, s := range p.stages {
+		p.fillSlots(s, good)
+	}
+}
+
+// ahead reports whether a cluster runs the newest revision, or another that came after the good one.
+func (p *pass) ahead(c Cluster) bool {
+	return c.Revision == p.in.Revision || c.Revision != "" && c.Revision != p.State.GoodRevision && !p.outdated(c.Revision)
+}
+
+// completeRecall finishes a rollback or an undo that was cut short and then overtaken by a new revision.
+func (p *pass) completeRecall() {
+	recalled, good := p.State.RecalledRevision, p.State.GoodRevision
+	p.State.RecalledRevision = ""
+	if recalled == "" || recalled == good || recalled == p.in.Revision && !withdrawn(p.status) {
+		return
+	}
+	for _, c := range p.in.Clusters {
+		if c.Revision != recalled {
+			continue
+		}
+		if p.status.Phase == v1alpha1.RolloutUndone && recalled != p.in.Revision && p.Releases[c.Name].Revision == recalled {
+			continue // The undo asks for this very revision.
+		}
+		p.State.RecalledRevision = recalled
+		if p.Releases[c.Name].Revision == recalled && p.kept(good) {
+			p.Releases[c.Name] = Release{Revision: good, Rollback: true}
+		}
+	}
+}
+
+// haltStages stops the stages from claiming to wait for anything.
+func (p *pass) haltStages() {
+	for _, s := range p.stages {
+		switch s.status.Phase {
+		case v1alpha1.StageFailed, v1alpha1.StageComplete:
+		default:
+			s.interrupt(v1alpha1.StagePending, "")
+		}
+	}
+}
+
+func (p *pass) stall(phase v1alpha1.RolloutPhase, reason, message string) {
+	p.status.Phase = phase
+	p.Problem = &Problem{Reason: reason, Message: message}
+	p.Waiting = message
+}

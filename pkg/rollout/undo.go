@@ -1,0 +1,48 @@
+package rollout
+
+import (
+	"fmt"
+
+	"nave.dev/nave/api/v1alpha1"
+)
+
+// undo runs an earlier revision in place of the newest, on all clusters at once.
+func (p *pass) undo(to string) {
+	const wayOut = "change the spec, or release it again with `nave rollout resume`"
+	from := p.in.Revision
+	for _, s := range p.stages {
+		s.status = v1alpha1.StageStatus{Name: s.Name, Phase: v1alpha1.StagePending}
+	}
+	p.status.Retried = nil
+	p.freeSlots(to)
+	p.discredit(from)
+	if !p.kept(to) {
+		p.status.Message = fmt.Sprintf("cannot undo revision %s: the history does not hold revision %s", from, to)
+		p.stall(v1alpha1.RolloutUndone, "RevisionMissing", p.status.Message+"; choose another from `nave rollout history`")
+		return
+	}
+	if p.proven(to) {
+		p.markGood(to)
+	}
+	p.State.RecalledRevision = from
+	for _, c := range p.in.Clusters {
+		if c.Revision == "" || c.Leaving && !p.ahead(c) {
+			continue
+		}
+		forward := to == p.State.GoodRevision && !p.ahead(c)
+		p.Releases[c.Name] = Release{Revision: to, Rollback: c.Revision != to && !forward}
+	}
+	p.seatNewcomers(to)
+	p.status.Message = fmt.Sprintf("revision %s was undone in favour of %s", from, to)
+	p.stall(v1alpha1.RolloutUndone, "Undone", p.status.Message+", but the spec still holds it; "+wayOut)
+}
+
+// discredit makes sure that no later rollback returns to a revision.
+func (p *pass) discredit(revision string) {
+	if p.State.GoodRevision == revision {
+		p.State.GoodRevision, p.State.PreviousGoodRevision = p.State.PreviousGoodRevision, ""
+	}
+	if p.State.PreviousGoodRevision == revision {
+		p.State.PreviousGoodRevision = ""
+	}
+}
