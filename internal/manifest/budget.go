@@ -1,0 +1,70 @@
+package manifest
+
+import (
+	"errors"
+	"fmt"
+)
+
+// The limits of one bundle.
+const (
+	// MaxBytes bounds its manifests, counted after decompression and with YAML aliases expanded.
+	MaxBytes = 32 << 20
+
+	// MaxObjects bounds its objects.
+	MaxObjects = 5000
+)
+
+// Text of a few bytes, such as {a: {}}, can take hundreds once decoded, so MaxBytes alone does not bound memory. Each
+// value is charged about what it takes on the heap, against an allowance that MaxBytes of real manifests stay under.
+const (
+	maxWeight = 256 << 20
+
+	valueWeight = 48
+	mapWeight   = 288
+
+	// documentWeight stands for the time that it takes to set up a parser.
+	documentWeight = 4096
+
+	maxDepth = 200
+)
+
+// ErrTooLarge is in every error about a bundle that is over its limits. To read on after it is of no use.
+var ErrTooLarge = errors.New("too large for one bundle")
+
+var errTooDeep = fmt.Errorf("values are nested more than %d deep", maxDepth)
+
+// budget counts what a bundle has used.
+type budget struct {
+	bytes, weight, objects int
+	spent                  bool
+}
+
+func (b *budget) bytesLeft() int {
+	return max(0, MaxBytes-b.bytes)
+}
+
+func (b *budget) addBytes(n int) error {
+	if b.bytes += n; b.bytes > MaxBytes {
+		return b.refuse(fmt.Sprintf("over %d MiB, counted with gzip and YAML aliases expanded", MaxBytes>>20))
+	}
+	return nil
+}
+
+func (b *budget) addWeight(n int) error {
+	if b.weight += n; b.weight > maxWeight {
+		return b.refuse("too many values, counted with YAML aliases expanded")
+	}
+	return nil
+}
+
+func (b *budget) addObject() error {
+	if b.objects++; b.objects > MaxObjects {
+		return b.refuse(fmt.Sprintf("over %d objects", MaxObjects))
+	}
+	return nil
+}
+
+func (b *budget) refuse(cause string) error {
+	b.spent = true
+	return fmt.Errorf("%w: %s", ErrTooLarge, cause)
+}

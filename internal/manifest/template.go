@@ -1,0 +1,110 @@
+package manifest
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"regexp"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/sets"
+)
+
+var errTemplate = errors.New("an unrendered template: render it first, as with `helm template`")
+
+var (
+	// placeholder is what Helm, Jinja and envsubst replace.
+	placeholder = regexp.MustCompile(`\{\{|\{%|\$\{`)
+
+	// helmPlaceholder is told apart from the templates that Argo, Kyverno and others expand at run time.
+	helmPlaceholder = regexp.MustCompile(`\{\{[^}]*(\.Values\.|\.Release\.|\.Chart\.)|\{\{-? *include "`)
+
+	// bareTemplate is a line in which a placeholder starts a key or a value, outside quotes.
+	bareTemplate = regexp.MustCompile(`^[\s-]*([^\s"'#]+:\s+)?\{[{%]`)
+
+	blockScalarStart = regexp.MustCompile(`[:-]\s+[|>][-+0-9]*\s*$`)
+)
+
+// plainFields take names and quantities, never free text, wherever a built-in kind has them.
+var plainFields = sets.New(
+	"apiVersion", "kind", "name", "generateName", "namespace", "image", "imagePullPolicy", "serviceAccountName",
+	"serviceName", "secretName", "claimName", "storageClassName", "ingressClassName", "priorityClassName", "host", "hosts",
+	"replicas", "port", "targetPort", "containerPort", "cpu", "memory", "storage", "schedule", "type", "mountPath",
+	"labels", "matchLabels", "selector", "nodeSelector",
+)
+
+// textFields take anything, such as an alert rule or another tool's template.
+var textFields = sets.New("annotations", "data", "stringData", "binaryData", "managedFields", "status", "openAPIV3Schema")
+
+// findTemplate returns the path of a field that holds a placeholder where none can be meant, or "".
+func findTemplate(kind schema.GroupKind, content map[string]any) string {
+	identity := map[string]any{"apiVersion": content["apiVersion"], "kind": content["kind"], "metadata": content["metadata"]}
+	if path := searchTemplate(identity, placeholder, false); path != "" || kind == secretGroupKind {
+		return strings.TrimPrefix(path, ".")
+	}
+	pattern := helmPlaceholder
+	if isBuiltIn(kind) {
+		pattern = placeholder
+	}
+	return strings.TrimPrefix(searchTemplate(content, pattern, false), ".")
+}
+
+// searchTemplate returns the least such path, so that the same input always gets the same error.
+func searchTemplate(value any, pattern *regexp.Regexp, plain bool) (path string) {
+	switch value := value.(type) {
+	case string:
+		if plain && strings.Contains(value, "{") && pattern.MatchString(value) {
+			return "."
+		}
+	case []any:
+		for i, element := range value {
+			if below := searchTemplate(element, pattern, plain); below != "" {
+				return fmt.Sprintf("[%d]%s", i, strings.TrimSuffix(below, "."))
+			}
+		}
+	case map[string]any:
+		for key, element := range value {
+			below := searchField(key, element, pattern, plain)
+			if below == "" {
+				continue
+			}
+			if below = "." + clip(key) + strings.TrimSuffix(below, "."); path == "" || below < path {
+				path = below
+			}
+		}
+	}
+	return path
+}
+
+func searchField(key string, value any, pattern *regexp.Regexp, plain bool) string {
+	text, isText := value.(string)
+	switch {
+	case textFields.Has(key):
+		return ""
+	case key == "value" && isText && !strings.Contains(text, "\n"):
+		return searchTemplate(text, helmPlaceholder, true)
+	}
+	return searchTemplate(value, pattern, plain || plainFields.Has(key))
+}
+
+// templateNear returns the line of a placeholder that explains a syntax error on the given line, or 0. The parser
+// often names the start of the enclosing block, so a bare placeholder counts on any line outside a block of text.
+func (s section) templateNear(failed int) int {
+	number, textIndent := s.line-1, -1
+	for line := range bytes.Lines(s.text) {
+		number++
+		indent := len(line) - len(bytes.TrimLeft(line, " -"))
+		if textIndent >= 0 && (indent > textIndent || len(bytes.TrimSpace(line)) == 0) {
+			continue
+		}
+		textIndent = -1
+		if bytes.ContainsAny(line, "|>") && blockScalarStart.Match(line) {
+			textIndent = indent
+		}
+		if bytes.IndexByte(line, '{') >= 0 && (bareTemplate.Match(line) || (number == failed && helmPlaceholder.Match(line))) {
+			return number
+		}
+	}
+	return 0
+}
