@@ -69,7 +69,23 @@ type Taint struct {
 	TimeAdded *metav1.Time `json:"timeAdded,omitempty"`
 }
 
+// The reasons of a SpokeCluster's Ready condition.
+const (
+	// ReasonHeartbeat goes with True.
+	ReasonHeartbeat = "Heartbeat"
+	// ReasonAwaitingAgent goes with Unknown: no heartbeat has ever arrived.
+	ReasonAwaitingAgent = "AwaitingAgent"
+	// ReasonSilent goes with Unknown: the heartbeats have stopped.
+	ReasonSilent = "Silent"
+	// ReasonAPIServerDown goes with False: the agent is heard, and cannot use its own cluster.
+	ReasonAPIServerDown = "APIServerDown"
+	// ReasonDuplicate goes with False: the cluster is in the fleet under another name.
+	ReasonDuplicate = "Duplicate"
+)
+
 // SpokeClusterStatus is what the hub and the cluster's agent observe.
+//
+// +kubebuilder:validation:XValidation:rule="!has(oldSelf.clusterID) || has(self.clusterID)",message="clusterID cannot be removed; have the cluster leave instead"
 type SpokeClusterStatus struct {
 	// ObservedGeneration is the generation that the hub last saw.
 	// +optional
@@ -89,7 +105,8 @@ type SpokeClusterStatus struct {
 	// +kubebuilder:validation:MaxItems=32
 	Taints []Taint `json:"taints,omitempty"`
 
-	// ClusterID is the UID of the cluster's kube-system namespace. It ties this name to one cluster.
+	// ClusterID is the UID of the cluster's kube-system namespace. It ties this name to one cluster, and is
+	// set once, by `nave join` or by the agent.
 	// +optional
 	// +kubebuilder:validation:MaxLength=64
 	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="another cluster has joined under this name"

@@ -257,8 +257,9 @@ spec:
                 - readyNodes
                 type: object
               clusterID:
-                description: ClusterID is the UID of the cluster's kube-system namespace.
-                  It ties this name to one cluster.
+                description: |-
+                  ClusterID is the UID of the cluster's kube-system namespace. It ties this name to one cluster, and is
+                  set once, by `nave join` or by the agent.
                 maxLength: 64
                 type: string
                 x-kubernetes-validations:
@@ -349,6 +350,9 @@ spec:
                 type: array
                 x-kubernetes-list-type: atomic
             type: object
+            x-kubernetes-validations:
+            - message: clusterID cannot be removed; have the cluster leave instead
+              rule: '!has(oldSelf.clusterID) || has(self.clusterID)'
         type: object
         x-kubernetes-validations:
         - message: metadata.name must have at most 52 characters and no dot, since

@@ -1,0 +1,55 @@
+# Replicas and env are left unset, so that an operator's own survive an upgrade.
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: nave-hub
+  namespace: nave-system
+  labels:
+    app.kubernetes.io/name: nave
+    app.kubernetes.io/component: hub
+spec:
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: nave
+      app.kubernetes.io/component: hub
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/name: nave
+        app.kubernetes.io/component: hub
+    spec:
+      serviceAccountName: nave-hub
+      # Service links would add NAVE_* variables, which nave reads as settings.
+      enableServiceLinks: false
+      securityContext:
+        runAsNonRoot: true
+        runAsUser: 65532
+        runAsGroup: 65532
+        seccompProfile:
+          type: RuntimeDefault
+      containers:
+        - name: nave
+          image: nave
+          args: [hub]
+          ports:
+            - {name: metrics, containerPort: 8080, protocol: TCP}
+            - {name: health, containerPort: 8081, protocol: TCP}
+          resources:
+            requests:
+              cpu: 100m
+              memory: 128Mi
+          livenessProbe:
+            httpGet: {path: /healthz, port: health}
+            initialDelaySeconds: 10
+            periodSeconds: 20
+            timeoutSeconds: 5
+          readinessProbe:
+            httpGet: {path: /readyz, port: health}
+            periodSeconds: 3
+            timeoutSeconds: 3
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities:
+              drop: [ALL]
+          terminationMessagePolicy: FallbackToLogsOnError

@@ -1,0 +1,25 @@
+# What an agent may do in its own mailbox, where a RoleBinding grants it.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: nave-mailbox
+  labels:
+    app.kubernetes.io/name: nave
+rules:
+  - apiGroups: [nave.dev]
+    resources: [assignments]
+    verbs: [get, list, watch]
+  - apiGroups: [nave.dev]
+    resources: [assignments/status]
+    verbs: [patch]
+  - apiGroups: [""]
+    resources: [secrets]
+    verbs: [get]
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [nave-heartbeat]
+    verbs: [patch]
+  - apiGroups: [""]
+    resources: [serviceaccounts/token]
+    resourceNames: [nave-agent]
+    verbs: [create]

@@ -1,0 +1,142 @@
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: nave-hub
+  namespace: nave-system
+  labels:
+    app.kubernetes.io/name: nave
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: nave-hub
+  labels:
+    app.kubernetes.io/name: nave
+rules:
+  # Membership. Patching a SpokeCluster sets its finalizer.
+  - apiGroups: [nave.dev]
+    resources: [spokeclusters]
+    verbs: [get, list, watch, patch]
+  - apiGroups: [nave.dev]
+    resources: [spokeclusters/status]
+    verbs: [patch]
+  - apiGroups: [""]
+    resources: [namespaces]
+    verbs: [get, list, watch, create, patch, delete]
+  - apiGroups: [""]
+    resources: [serviceaccounts]
+    verbs: [list, watch, create]
+  - apiGroups: [""]
+    resources: [serviceaccounts]
+    resourceNames: [nave-agent]
+    verbs: [get, patch, delete]
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [list, watch, create]
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [nave-heartbeat]
+    verbs: [get, patch, delete]
+  - apiGroups: [rbac.authorization.k8s.io]
+    resources: [rolebindings]
+    verbs: [list, watch, create]
+  - apiGroups: [rbac.authorization.k8s.io]
+    resources: [rolebindings]
+    resourceNames: [nave-agent]
+    verbs: [get, patch, delete]
+  # Without the verb escalate, the hub can grant only what it holds itself, and the role nave-mailbox.
+  - apiGroups: [rbac.authorization.k8s.io]
+    resources: [clusterroles, clusterrolebindings]
+    verbs: [get, list, watch, create, patch, delete]
+  - apiGroups: [rbac.authorization.k8s.io]
+    resources: [clusterroles]
+    resourceNames: [nave-mailbox]
+    verbs: [bind]
+
+  # Dispatch.
+  - apiGroups: [nave.dev]
+    resources: [apps, bundles, clusterbundles]
+    verbs: [get, list, watch, patch]
+  - apiGroups: [nave.dev]
+    resources:
+      - apps/status
+      - apps/finalizers
+      - bundles/status
+      - bundles/finalizers
+      - clusterbundles/status
+      - clusterbundles/finalizers
+    verbs: [update, patch]
+  - apiGroups: [nave.dev]
+    resources: [assignments, assignments/status]
+    verbs: [get, list, watch, create, update, patch, delete, deletecollection]
+  - apiGroups: [""]
+    resources: [secrets]
+    verbs: [get, list, watch, create, patch, delete]
+  - apiGroups: [""]
+    resources: [configmaps]
+    verbs: [get, list, watch, delete]
+  - apiGroups: [apiextensions.k8s.io]
+    resources: [customresourcedefinitions]
+    verbs: [get, list, watch]
+  - apiGroups: [apps]
+    resources: [controllerrevisions]
+    verbs: [get, list, watch, create, patch, delete]
+  - apiGroups: ["", events.k8s.io]
+    resources: [events]
+    verbs: [create, patch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: nave-hub
+  labels:
+    app.kubernetes.io/name: nave
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: nave-hub}
+subjects:
+  - {kind: ServiceAccount, name: nave-hub, namespace: nave-system}
+---
+# The kinds, beyond ConfigMaps and Secrets, that a Bundle may select on the hub.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: nave-hub-selectable
+  labels:
+    app.kubernetes.io/name: nave
+aggregationRule:
+  clusterRoleSelectors:
+    - matchLabels:
+        nave.dev/selectable: "true"
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: nave-hub-selectable
+  labels:
+    app.kubernetes.io/name: nave
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: nave-hub-selectable}
+subjects:
+  - {kind: ServiceAccount, name: nave-hub, namespace: nave-system}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: nave-hub-election
+  namespace: nave-system
+  labels:
+    app.kubernetes.io/name: nave
+rules:
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [nave-hub]
+    verbs: [get, update]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: nave-hub-election
+  namespace: nave-system
+  labels:
+    app.kubernetes.io/name: nave
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: nave-hub-election}
+subjects:
+  - {kind: ServiceAccount, name: nave-hub, namespace: nave-system}

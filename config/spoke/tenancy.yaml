@@ -1,0 +1,20 @@
+# What a namespaced resource may do on this cluster, in its own namespace.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: nave-tenant
+  labels:
+    app.kubernetes.io/name: nave
+aggregationRule:
+  clusterRoleSelectors:
+    - matchLabels:
+        rbac.authorization.k8s.io/aggregate-to-admin: "true"
+    - matchLabels:
+        nave.dev/aggregate-to-tenant: "true"
+---
+apiVersion: v1
+kind: Namespace
+metadata:
+  name: default
+  labels:
+    nave.dev/tenant: "true"

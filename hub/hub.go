@@ -1,0 +1,48 @@
+// Package hub is the process that runs on the hub: it keeps the fleet's membership, and dispatches work to it.
+package hub
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/spf13/cobra"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+
+	"nave.dev/nave/hub/internal/membership"
+	"nave.dev/nave/internal/kube"
+	"nave.dev/nave/internal/process"
+)
+
+type settings struct {
+	process      process.Options
+	unknownAfter time.Duration
+}
+
+// Command returns `nave hub`.
+func Command() *cobra.Command {
+	var s settings
+	cmd := &cobra.Command{
+		Use:   "hub",
+		Short: "Run the hub's controllers",
+		Args:  cobra.NoArgs,
+		RunE:  func(cmd *cobra.Command, _ []string) error { return s.run(cmd.Context()) },
+	}
+	s.process.AddFlags(cmd.Flags())
+	cmd.Flags().DurationVar(&s.unknownAfter, "unknown-after", 40*time.Second,
+		"silence after which a cluster is Unknown; at least three of the agents' heartbeat intervals")
+	return cmd
+}
+
+func (s settings) run(ctx context.Context) error {
+	if s.unknownAfter < time.Second {
+		return errors.New("--unknown-after must be at least 1s")
+	}
+	return process.Run(ctx, s.process, process.Program{Name: "nave-hub", Require: kube.RequireHub, Setup: s.setup})
+}
+
+// setup adds the controllers of one term as leader.
+func (s settings) setup(ctx context.Context, mgr manager.Manager) error {
+	_, err := membership.Setup(ctx, mgr, s.unknownAfter)
+	return err
+}

@@ -1,0 +1,177 @@
+package membership
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"k8s.io/utils/clock"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	"nave.dev/nave/api/v1alpha1"
+)
+
+// Liveness times the silence of clusters, on the hub's own clock and within one term as leader.
+type Liveness struct {
+	clock        clock.Clock
+	unknownAfter time.Duration
+	termStart    time.Time
+
+	spell   atomic.Pointer[spell]
+	changed chan struct{}
+
+	mu        sync.Mutex
+	pulses    map[string]pulse
+	listeners []func()
+}
+
+type spell struct {
+	mostlySilent bool
+	watchedSince time.Time
+}
+
+func newLiveness(clock clock.Clock, unknownAfter time.Duration) *Liveness {
+	return &Liveness{
+		clock:        clock,
+		unknownAfter: unknownAfter,
+		termStart:    clock.Now(),
+		changed:      make(chan struct{}, 1),
+		pulses:       map[string]pulse{},
+	}
+}
+
+// Silence says whether a cluster's silence can be believed. It is cheap.
+//
+// mostlySilent is true while more than half of the clusters that have ever been heard are silent, which more likely
+// means that the hub is cut off. A cluster counts from half of the time that makes it Unknown, so that of clusters that
+// fall silent together, all count before the first is Unknown. watchedSince is the later of the start of this term and
+// the end of the last such spell.
+func (l *Liveness) Silence() (mostlySilent bool, watchedSince time.Time) {
+	if s := l.spell.Load(); s != nil {
+		return s.mostlySilent, s.watchedSince
+	}
+	// Until the first count, nothing has been watched for any time at all.
+	return false, l.clock.Now()
+}
+
+// OnChange calls listener, which must not block, each time that mostlySilent flips.
+func (l *Liveness) OnChange(listener func()) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.listeners = append(l.listeners, listener)
+}
+
+// observe records what a Lease says, and reports whether that is news rather than one more timely heartbeat.
+func (l *Liveness) observe(cluster string, b beat) (news bool) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	now := l.clock.Now()
+	before, known := l.pulses[cluster]
+	after := pulse{beat: b, found: before.found, seen: before.seen}
+	switch {
+	case !known:
+		after.found = now
+	case b.renewed.IsZero():
+		// A repaired Lease is empty, and says nothing about the agent.
+		return false
+	case !b.renewed.Equal(before.renewed):
+		after.seen = now
+	}
+	l.pulses[cluster] = after
+
+	news = !now.Before(before.seen.Add(l.unknownAfter/2)) ||
+		b.clusterID != before.clusterID || b.enrolment != before.enrolment || b.fault != before.fault
+	if news {
+		l.recount()
+	}
+	return news
+}
+
+func (l *Liveness) forget(cluster string) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	delete(l.pulses, cluster)
+}
+
+func (l *Liveness) pulse(cluster string) pulse {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.pulses[cluster]
+}
+
+func (l *Liveness) hear(cluster *v1alpha1.SpokeCluster) hearing {
+	return hear(cluster, l.pulse(cluster.Name), l.termStart, l.unknownAfter)
+}
+
+// recount asks for a new count of the silent.
+func (l *Liveness) recount() {
+	select {
+	case l.changed <- struct{}{}:
+	default:
+	}
+}
+
+// run counts the silent whenever there is news, and whenever another cluster is due to fall silent.
+func (l *Liveness) run(ctx context.Context, members func(context.Context) ([]v1alpha1.SpokeCluster, error)) error {
+	for {
+		clusters, err := members(ctx)
+		if err != nil {
+			return err
+		}
+		mostlySilent, validFor := l.count(clusters)
+		l.publish(ctx, mostlySilent)
+		timer := l.clock.NewTimer(validFor)
+		select {
+		case <-ctx.Done():
+		case <-l.changed:
+		case <-timer.C():
+		}
+		if timer.Stop(); ctx.Err() != nil {
+			return nil
+		}
+	}
+}
+
+func (l *Liveness) count(clusters []v1alpha1.SpokeCluster) (mostlySilent bool, validFor time.Duration) {
+	now, period := l.clock.Now(), l.unknownAfter/2
+	validFor = period
+	heard, silent := 0, 0
+	for i := range clusters {
+		cluster := &clusters[i]
+		h := l.hear(cluster)
+		if !h.ever || readyReason(cluster) == v1alpha1.ReasonDuplicate {
+			continue
+		}
+		heard++
+		if h.silentFor(period, now) {
+			silent++
+		} else {
+			validFor = min(validFor, h.last.Add(period).Sub(now))
+		}
+	}
+	return 2*silent > heard, validFor
+}
+
+func (l *Liveness) publish(ctx context.Context, mostlySilent bool) {
+	was, since := l.Silence()
+	if was && !mostlySilent {
+		since = l.clock.Now()
+	}
+	l.spell.Store(&spell{mostlySilent: mostlySilent, watchedSince: since})
+	if was == mostlySilent {
+		return
+	}
+	if mostlySilent {
+		log.FromContext(ctx).Info("Most clusters are silent, so nothing fails over")
+	} else {
+		log.FromContext(ctx).Info("Enough clusters are heard again for failover to resume")
+	}
+	l.mu.Lock()
+	listeners := slices.Clone(l.listeners)
+	l.mu.Unlock()
+	for _, listener := range listeners {
+		listener()
+	}
+}

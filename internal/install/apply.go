@@ -1,0 +1,80 @@
+package install
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	"k8s.io/apiextensions-apiserver/pkg/apihelpers"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"nave.dev/nave/internal/kube"
+	"nave.dev/nave/internal/names"
+	"nave.dev/nave/internal/version"
+)
+
+const (
+	// fieldManager is apart from names.FieldManager, so that the agent's applies leave the label on `default` alone.
+	fieldManager = "nave-install"
+
+	establishTimeout = time.Minute
+)
+
+// Apply installs or upgrades the objects. It stops at the first failure, since each needs those before it.
+func (m Manifests) Apply(ctx context.Context, cluster client.Client) error {
+	for _, object := range m {
+		if err := kube.Apply(ctx, cluster, object, fieldManager); err != nil {
+			return err
+		}
+		if object.GetObjectKind().GroupVersionKind().Kind == "CustomResourceDefinition" {
+			if err := awaitEstablished(ctx, cluster, object.GetName()); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func awaitEstablished(ctx context.Context, cluster client.Reader, name string) error {
+	err := wait.PollUntilContextTimeout(ctx, 50*time.Millisecond, establishTimeout, true, func(ctx context.Context) (bool, error) {
+		var crd apiextensionsv1.CustomResourceDefinition
+		if err := cluster.Get(ctx, client.ObjectKey{Name: name}, &crd); err != nil {
+			return false, err
+		}
+		if crd.DeletionTimestamp != nil {
+			return false, errors.New("it is being deleted; try again once it is gone")
+		}
+		if apihelpers.IsCRDConditionFalse(&crd, apiextensionsv1.NamesAccepted) {
+			return false, fmt.Errorf("its names are taken: %s", apihelpers.FindCRDCondition(&crd, apiextensionsv1.NamesAccepted).Message)
+		}
+		return apihelpers.IsCRDConditionTrue(&crd, apiextensionsv1.Established), nil
+	})
+	if err != nil {
+		return fmt.Errorf("the CustomResourceDefinition %s is not established: %w", name, err)
+	}
+	return nil
+}
+
+// DefaultImage is the image of this build.
+func DefaultImage() string {
+	return "nave:" + version.Version
+}
+
+// HubImage returns the image that the hub's Deployment runs, or "" if there is no such Deployment.
+func HubImage(ctx context.Context, hub client.Reader) (string, error) {
+	var deployment appsv1.Deployment
+	err := hub.Get(ctx, client.ObjectKey{Namespace: names.SystemNamespace, Name: "nave-hub"}, &deployment)
+	if client.IgnoreNotFound(err) != nil {
+		return "", fmt.Errorf("find the hub's image: %w", err)
+	}
+	for _, container := range deployment.Spec.Template.Spec.Containers {
+		if container.Name == "nave" {
+			return container.Image, nil
+		}
+	}
+	return "", nil
+}

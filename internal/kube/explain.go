@@ -1,0 +1,75 @@
+package kube
+
+import (
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"net"
+	"net/url"
+	"strings"
+	"syscall"
+
+	"github.com/hashicorp/go-multierror"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/client-go/tools/clientcmd"
+)
+
+// Unreachable reports whether a request got no answer at all.
+func Unreachable(err error) bool {
+	_, is := errors.AsType[*url.Error](err)
+	return is
+}
+
+// Refused reports whether a server answered that the caller's credential is invalid or lacks the right.
+func Refused(err error) bool {
+	return apierrors.IsUnauthorized(err) || apierrors.IsForbidden(err)
+}
+
+// Explain words an error for a person, on one line. It keeps the context that callers wrapped around the cause.
+func Explain(err error) string {
+	text := err.Error()
+	if many, is := errors.AsType[*multierror.Error](err); is {
+		each := make([]string, len(many.Errors))
+		for i, one := range many.Errors {
+			each[i] = Explain(one)
+		}
+		return strings.Replace(text, many.Error(), strings.Join(each, "; "), 1)
+	}
+	if failed, is := errors.AsType[*url.Error](err); is {
+		return strings.Replace(text, failed.Error(), fmt.Sprintf("cannot reach %s: %s", origin(failed.URL), cause(failed)), 1)
+	}
+	switch {
+	case clientcmd.IsEmptyConfig(err):
+		return "no cluster is configured; pass --kubeconfig, or set KUBECONFIG"
+	case meta.IsNoMatchError(err):
+		return text + "; `nave init` installs or upgrades nave's kinds"
+	case apierrors.IsForbidden(err) && strings.Contains(text, " cannot "):
+		return text + "; ask the cluster's administrator for that right"
+	}
+	return strings.Join(strings.Fields(text), " ")
+}
+
+func origin(address string) string {
+	parsed, err := url.Parse(address)
+	if err != nil {
+		return "the server"
+	}
+	return parsed.Scheme + "://" + parsed.Host
+}
+
+func cause(failed *url.Error) string {
+	if errno, is := errors.AsType[syscall.Errno](failed); is {
+		return errno.Error()
+	}
+	if lookup, is := errors.AsType[*net.DNSError](failed); is {
+		return lookup.Err
+	}
+	if untrusted, is := errors.AsType[*tls.CertificateVerificationError](failed); is {
+		return "its certificate is not trusted (" + strings.TrimPrefix(untrusted.Err.Error(), "x509: ") + ")"
+	}
+	if failed.Timeout() {
+		return "no answer in time"
+	}
+	return failed.Err.Error()
+}

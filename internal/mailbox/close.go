@@ -1,0 +1,64 @@
+package mailbox
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/hashicorp/go-multierror"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/util/retry"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+
+	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/internal/kube"
+	"nave.dev/nave/internal/names"
+)
+
+// ReleaseTimeout is how long a leaving cluster keeps its access, to confirm that it has released its work.
+const ReleaseTimeout = 20 * time.Second
+
+// Releasing reports whether a leaving cluster is worth waiting for: it is Ready, and still has Assignments.
+func Releasing(ctx context.Context, hub client.Reader, cluster *v1alpha1.SpokeCluster) (bool, error) {
+	if !meta.IsStatusConditionTrue(cluster.Status.Conditions, v1alpha1.ConditionReady) {
+		return false, nil
+	}
+	var assignments metav1.PartialObjectMetadataList
+	assignments.SetGroupVersionKind(v1alpha1.GroupVersion.WithKind("AssignmentList"))
+	if err := hub.List(ctx, &assignments, client.InNamespace(names.Mailbox(cluster.Name)), client.Limit(1)); err != nil {
+		return false, fmt.Errorf("list the Assignments of %s: %w", cluster.Name, err)
+	}
+	return len(assignments.Items) > 0, nil
+}
+
+// Close revokes a cluster's access and deletes its mailbox. The bindings go first and by name: the removal of a
+// namespace takes a while, and the API server remembers a valid token for some seconds.
+func Close(ctx context.Context, hub client.Writer, cluster string) error {
+	var failures *multierror.Error
+	for _, object := range slices.Backward(Objects(cluster)) {
+		failures = multierror.Append(failures, kube.Delete(ctx, hub, object))
+	}
+	return failures.ErrorOrNil()
+}
+
+// Dismiss closes the mailbox of a deleted SpokeCluster, and lets the SpokeCluster go. It does nothing if that is gone,
+// or if the name has been taken again. The client must not read from a cache.
+func Dismiss(ctx context.Context, hub client.Client, leaving *v1alpha1.SpokeCluster) error {
+	return retry.RetryOnConflict(retry.DefaultRetry, func() error {
+		var cluster v1alpha1.SpokeCluster
+		if err := hub.Get(ctx, client.ObjectKeyFromObject(leaving), &cluster); err != nil || cluster.UID != leaving.UID {
+			return client.IgnoreNotFound(err)
+		}
+		if err := Close(ctx, hub, cluster.Name); err != nil {
+			return err
+		}
+		patch := client.MergeFromWithOptions(cluster.DeepCopy(), client.MergeFromWithOptimisticLock{})
+		if !controllerutil.RemoveFinalizer(&cluster, names.Finalizer) {
+			return nil
+		}
+		return client.IgnoreNotFound(hub.Patch(ctx, &cluster, patch))
+	})
+}

@@ -1,0 +1,94 @@
+// Package mailbox makes and removes a spoke's place on the hub: its namespace, its identity and that identity's rights.
+// The hub and the command line share it, so that joining and leaving work while no hub process runs.
+package mailbox
+
+import (
+	coordinationv1 "k8s.io/api/coordination/v1"
+	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/internal/names"
+)
+
+const (
+	// Label marks the objects of this package, with the cluster's name.
+	Label = "nave.dev/mailbox"
+
+	// Agent is the ServiceAccount that an agent acts as, and its RoleBinding.
+	Agent = "nave-agent"
+
+	// Lease is the Lease that an agent renews.
+	Lease = "nave-heartbeat"
+
+	// role is the ClusterRole, installed with the hub, that an agent is bound to in its mailbox.
+	role = "nave-mailbox"
+)
+
+// Annotations that an agent writes on its Lease, so that a heartbeat is one write.
+const (
+	// AnnotationClusterID says which cluster the heartbeat comes from.
+	AnnotationClusterID = "nave.dev/cluster-id"
+
+	// AnnotationEnrolment is the ID of the enrolment that the agent's credential came from.
+	AnnotationEnrolment = "nave.dev/enrolment"
+
+	// AnnotationFault says why the agent's own API server does not work. It is empty while it does.
+	AnnotationFault = "nave.dev/fault"
+)
+
+// Objects returns what makes up a cluster's mailbox, in order of creation. None has an owner reference: a restore
+// changes UIDs, and the garbage collector would then delete the mailbox.
+func Objects(cluster string) []client.Object {
+	mailbox := names.Mailbox(cluster)
+	agent := []rbacv1.Subject{{Kind: rbacv1.ServiceAccountKind, Namespace: mailbox, Name: Agent}}
+	own := func(resource, verb string) rbacv1.PolicyRule {
+		return rbacv1.PolicyRule{
+			APIGroups:     []string{v1alpha1.GroupVersion.Group},
+			Resources:     []string{resource},
+			ResourceNames: []string{cluster},
+			Verbs:         []string{verb},
+		}
+	}
+	return []client.Object{
+		&corev1.Namespace{ObjectMeta: labelled(cluster, "", mailbox)},
+		&corev1.ServiceAccount{ObjectMeta: labelled(cluster, mailbox, Agent), AutomountServiceAccountToken: new(false)},
+		&coordinationv1.Lease{ObjectMeta: labelled(cluster, mailbox, Lease)},
+		&rbacv1.ClusterRole{
+			ObjectMeta: labelled(cluster, "", mailbox),
+			Rules:      []rbacv1.PolicyRule{own("spokeclusters", "get"), own("spokeclusters/status", "patch")},
+		},
+		&rbacv1.ClusterRoleBinding{ObjectMeta: labelled(cluster, "", mailbox), RoleRef: clusterRole(mailbox), Subjects: agent},
+		&rbacv1.RoleBinding{ObjectMeta: labelled(cluster, mailbox, Agent), RoleRef: clusterRole(role), Subjects: agent},
+	}
+}
+
+func labelled(cluster, namespace, name string) metav1.ObjectMeta {
+	return metav1.ObjectMeta{Namespace: namespace, Name: name, Labels: map[string]string{Label: cluster}}
+}
+
+func clusterRole(name string) rbacv1.RoleRef {
+	return rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "ClusterRole", Name: name}
+}
+
+// intact reports whether an object grants just what it should.
+func intact(want, have client.Object) bool {
+	if have.GetLabels()[Label] != want.GetLabels()[Label] {
+		return false
+	}
+	switch want := want.(type) {
+	case *rbacv1.ClusterRole:
+		have, ok := have.(*rbacv1.ClusterRole)
+		return ok && equality.Semantic.DeepEqual(want.Rules, have.Rules)
+	case *rbacv1.ClusterRoleBinding:
+		have, ok := have.(*rbacv1.ClusterRoleBinding)
+		return ok && want.RoleRef == have.RoleRef && equality.Semantic.DeepEqual(want.Subjects, have.Subjects)
+	case *rbacv1.RoleBinding:
+		have, ok := have.(*rbacv1.RoleBinding)
+		return ok && want.RoleRef == have.RoleRef && equality.Semantic.DeepEqual(want.Subjects, have.Subjects)
+	}
+	return true
+}

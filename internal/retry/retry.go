@@ -1,0 +1,36 @@
+// Package retry paces the retries of everything in nave that runs until it succeeds.
+package retry
+
+import (
+	"time"
+
+	"k8s.io/client-go/util/workqueue"
+)
+
+const (
+	firstDelay = 20 * time.Millisecond
+
+	// longestDelay bounds how long a mended fault goes unnoticed. Kubernetes' default is 1,000 s.
+	longestDelay = 30 * time.Second
+)
+
+// Limiter returns a rate limiter for a controller's queue: each item's delay doubles, up to 30 s.
+func Limiter[T comparable]() workqueue.TypedRateLimiter[T] {
+	return workqueue.NewTypedItemExponentialFailureRateLimiter[T](firstDelay, longestDelay)
+}
+
+// Backoff paces one loop as Limiter paces one item. Its zero value is ready to use.
+type Backoff struct {
+	delay time.Duration
+}
+
+// Next records a failure and returns how long to wait.
+func (b *Backoff) Next() time.Duration {
+	b.delay = min(max(2*b.delay, firstDelay), longestDelay)
+	return b.delay
+}
+
+// Reset records a success.
+func (b *Backoff) Reset() {
+	b.delay = 0
+}

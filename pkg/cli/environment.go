@@ -1,0 +1,101 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/go-logr/logr"
+	"k8s.io/cli-runtime/pkg/genericclioptions"
+	"k8s.io/cli-runtime/pkg/genericiooptions"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	"nave.dev/nave/internal/kube"
+	"nave.dev/nave/internal/terminal"
+)
+
+// requestPatience outlasts the slowest admission webhook.
+const requestPatience = 35 * time.Second
+
+// environment is what every command works with. A command returns its error as it is: Run words and prints it.
+type environment struct {
+	genericiooptions.IOStreams
+
+	flags *genericclioptions.ConfigFlags
+}
+
+// newEnvironment takes kubectl's flags for choosing a cluster and a user. Those that replace parts of a kubeconfig are
+// left out, since --cluster would be read as a spoke's name.
+func newEnvironment(streams genericiooptions.IOStreams) *environment {
+	return &environment{IOStreams: streams, flags: &genericclioptions.ConfigFlags{
+		KubeConfig:       new(""),
+		Context:          new(""),
+		Namespace:        new(""),
+		Impersonate:      new(""),
+		ImpersonateGroup: new([]string{}),
+		Timeout:          new("0"),
+	}}
+}
+
+// namespace returns -n, or else the namespace of the kubeconfig's context.
+func (e *environment) namespace() (string, error) {
+	namespace, _, err := e.flags.ToRawKubeConfigLoader().Namespace()
+	if err != nil {
+		return "", fmt.Errorf("read the kubeconfig: %w", err)
+	}
+	return namespace, nil
+}
+
+// config returns the way to the hub, without trying it.
+func (e *environment) config() (*rest.Config, error) {
+	config, err := e.flags.ToRawKubeConfigLoader().ClientConfig()
+	if err != nil {
+		return nil, fmt.Errorf("read the kubeconfig: %w", err)
+	}
+	return kube.Tune(config, "nave"), nil
+}
+
+// hub returns a client of the hub. It fails within seconds if that cannot be reached, or has no nave.
+func (e *environment) hub(ctx context.Context) (client.WithWatch, error) {
+	config, err := e.config()
+	if err != nil {
+		return nil, err
+	}
+	if err := kube.RequireHub(ctx, config); err != nil {
+		return nil, err
+	}
+	return e.client(config)
+}
+
+// connect returns a client of a cluster that need not have nave.
+func (e *environment) connect(ctx context.Context, config *rest.Config) (client.WithWatch, error) {
+	if _, err := kube.Probe(ctx, config); err != nil {
+		return nil, err
+	}
+	return e.client(config)
+}
+
+func (e *environment) client(config *rest.Config) (client.WithWatch, error) {
+	// With no logger set, controller-runtime prints a stack trace after 30 s.
+	log.SetLogger(logr.Discard())
+	config = kube.WithPatience(config, requestPatience)
+	config.WarningHandler = e
+	return client.NewWithWatch(config, client.Options{Scheme: kube.Scheme})
+}
+
+// HandleWarningHeader shows a server's warnings, as kubectl does.
+func (e *environment) HandleWarningHeader(_ int, _, text string) {
+	e.notef("warning: %s", text)
+}
+
+// sayf prints one line of a command's result, escaped.
+func (e *environment) sayf(format string, args ...any) {
+	_, _ = fmt.Fprintln(e.Out, terminal.Escape(fmt.Sprintf(format, args...)))
+}
+
+// notef prints one line of progress or advice, escaped, apart from the result.
+func (e *environment) notef(format string, args ...any) {
+	_, _ = fmt.Fprintln(e.ErrOut, terminal.Escape(fmt.Sprintf(format, args...)))
+}

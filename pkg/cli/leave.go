@@ -1,0 +1,156 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"sync"
+
+	"github.com/spf13/cobra"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/internal/install"
+	"nave.dev/nave/internal/kube"
+	"nave.dev/nave/internal/mailbox"
+	"nave.dev/nave/internal/names"
+)
+
+type leaveOptions struct {
+	spoke spokeFlags
+}
+
+func leaveCommand(env *environment) *cobra.Command {
+	var options leaveOptions
+	cmd := &cobra.Command{
+		Use:   "leave NAME",
+		Short: "Take a cluster out of the fleet, and leave its work running",
+		Long: "Delete a cluster's SpokeCluster and revoke its access to the hub. What runs there keeps running.\n" +
+			"With access to the spoke, remove its agent too.",
+		Args: oneName,
+		RunE: func(cmd *cobra.Command, args []string) error { return options.run(cmd.Context(), env, args[0]) },
+	}
+	options.spoke.add(cmd.Flags())
+	return cmd
+}
+
+func (o leaveOptions) run(ctx context.Context, env *environment, name string) error {
+	hub, err := env.hub(ctx)
+	if err != nil {
+		return err
+	}
+	cluster, err := findCluster(ctx, hub, name)
+	if err != nil {
+		return err
+	}
+	if o.spoke.given() {
+		return o.leaveWithAgent(ctx, env, hub, name, cluster)
+	}
+	found, err := dismiss(ctx, env, hub, name, cluster)
+	if err != nil {
+		return err
+	}
+	if !found {
+		return noSuchCluster(name)
+	}
+	env.sayf("%s has left: its access is revoked, and its work keeps running.", name)
+	env.sayf("To remove its agent, run `nave leave %s --spoke-kubeconfig FILE`.", name)
+	return nil
+}
+
+func (o leaveOptions) leaveWithAgent(
+	ctx context.Context, env *environment, hub client.Client, name string, cluster *v1alpha1.SpokeCluster,
+) error {
+	spoke, err := o.spoke.open(ctx, env)
+	if err != nil {
+		return err
+	}
+	if err := spoke.checkIs(ctx, name, cluster); err != nil {
+		return err
+	}
+	if _, err := dismiss(ctx, env, hub, name, cluster); err != nil {
+		return err
+	}
+	if err := install.RemoveAgent(ctx, spoke); err != nil {
+		return fmt.Errorf("%s has left, but its agent remains: %w", name, err)
+	}
+	env.sayf("%s has left: its access is revoked, its agent is removed, and its work keeps running.", name)
+	return nil
+}
+
+// checkIs keeps a wrong kubeconfig from costing another member its agent.
+func (s *spokeAccess) checkIs(ctx context.Context, name string, cluster *v1alpha1.SpokeCluster) error {
+	enrolled, err := install.EnrolledAs(ctx, s)
+	if err != nil {
+		return err
+	}
+	knownID := cluster != nil && cluster.Status.ClusterID != ""
+	switch {
+	case enrolled != "" && enrolled != name:
+		return fmt.Errorf("the spoke's kubeconfig leads to %s, not to %s; nothing was changed", enrolled, name)
+	case knownID && cluster.Status.ClusterID != s.id:
+		return fmt.Errorf("the spoke's kubeconfig leads to another cluster than %s; nothing was changed", name)
+	case !knownID && enrolled == "":
+		return fmt.Errorf("the spoke's kubeconfig leads to a cluster that is not enrolled as %s; nothing was changed", name)
+	}
+	return nil
+}
+
+// dismiss does the hub's side of leaving, and reports whether the hub had anything of the cluster. With no
+// SpokeCluster it closes a mailbox that was left behind, as when somebody removed the finalizer.
+func dismiss(ctx context.Context, env *environment, hub client.Client, name string, cluster *v1alpha1.SpokeCluster) (bool, error) {
+	if cluster == nil {
+		var namespace corev1.Namespace
+		if err := hub.Get(ctx, client.ObjectKey{Name: names.Mailbox(name)}, &namespace); err != nil {
+			return false, client.IgnoreNotFound(err)
+		}
+		if namespace.Labels[mailbox.Label] != name {
+			return false, nil
+		}
+		return true, mailbox.Close(ctx, hub, name)
+	}
+	if err := kube.Delete(ctx, hub, cluster, client.Preconditions{UID: &cluster.UID}); err != nil {
+		return true, err
+	}
+	return true, finishLeaving(ctx, env, hub, cluster)
+}
+
+// finishLeaving takes the hub's own steps for a deleted SpokeCluster, since no hub process may be running.
+func finishLeaving(ctx context.Context, env *environment, hub client.Client, leaving *v1alpha1.SpokeCluster) error {
+	announce := sync.OnceFunc(func() {
+		env.notef("Waiting up to %s for %s to release its work.", mailbox.ReleaseTimeout, leaving.Name)
+	})
+	err := wait.PollUntilContextTimeout(ctx, pollInterval, mailbox.ReleaseTimeout, true, func(context.Context) (bool, error) {
+		cluster, err := findCluster(ctx, hub, leaving.Name)
+		if err != nil || cluster == nil || cluster.UID != leaving.UID {
+			return true, err
+		}
+		releasing, err := mailbox.Releasing(ctx, hub, cluster)
+		if releasing {
+			announce()
+		}
+		return !releasing, err
+	})
+	if err != nil && !wait.Interrupted(err) {
+		return err
+	}
+	return mailbox.Dismiss(ctx, hub, leaving)
+}
+
+// findCluster returns nil if the hub has no such SpokeCluster.
+func findCluster(ctx context.Context, hub client.Reader, name string) (*v1alpha1.SpokeCluster, error) {
+	cluster := &v1alpha1.SpokeCluster{}
+	switch err := hub.Get(ctx, client.ObjectKey{Name: name}, cluster); {
+	case apierrors.IsNotFound(err):
+		return nil, nil
+	case err != nil:
+		return nil, err
+	}
+	return cluster, nil
+}
+
+func noSuchCluster(name string) error {
+	return fmt.Errorf("the fleet has no cluster named %s; `kubectl get spokes` lists its members", name)
+}

@@ -1,0 +1,118 @@
+// Package cli is nave's command line.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"strings"
+	"syscall"
+
+	"github.com/go-logr/logr"
+	"github.com/spf13/cobra"
+	"k8s.io/cli-runtime/pkg/genericiooptions"
+	"k8s.io/klog/v2"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	"nave.dev/nave/internal/kube"
+	"nave.dev/nave/internal/terminal"
+	"nave.dev/nave/internal/version"
+	"nave.dev/nave/pkg/settings"
+)
+
+// interruptedCode is what a shell reports for a process that Ctrl-C ended.
+const interruptedCode = 130
+
+// commands lists the commands that talk to the hub. Each gets kubectl's flags.
+func commands(env *environment) []*cobra.Command {
+	return []*cobra.Command{
+		initCommand(env),
+		joinCommand(env),
+		leaveCommand(env),
+		cordonCommand(env),
+		uncordonCommand(env),
+	}
+}
+
+// Run runs the command that the process's arguments name, and returns its exit code. The given commands stand beside
+// this package's own. A command's context ends on SIGINT or SIGTERM; a second signal ends the process.
+func Run(processes ...*cobra.Command) int {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	context.AfterFunc(ctx, stop)
+
+	// Libraries log what they also return. The hub and the agent set a logger of their own.
+	klog.SetLogger(logr.Discard())
+	ctx = log.IntoContext(ctx, logr.Discard())
+
+	env := newEnvironment(genericiooptions.IOStreams{In: os.Stdin, Out: os.Stdout, ErrOut: os.Stderr})
+	root := rootCommand(env)
+	root.AddCommand(processes...)
+	return conclude(ctx, env, root.ExecuteContext(ctx))
+}
+
+func rootCommand(env *environment) *cobra.Command {
+	root := &cobra.Command{
+		Use:           "nave",
+		Short:         "Run work on many Kubernetes clusters from one",
+		Version:       version.Version,
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	if strings.HasPrefix(filepath.Base(os.Args[0]), "kubectl-") {
+		root.Annotations = map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl nave"}
+	}
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
+	})
+	settings.Bind(root)
+	for _, cmd := range commands(env) {
+		env.flags.AddFlags(cmd.PersistentFlags())
+		root.AddCommand(cmd)
+	}
+	return root
+}
+
+// exitError ends a command with a code of its choice. With no cause, nothing is printed.
+type exitError struct {
+	code  int
+	cause error
+}
+
+func (e exitError) Error() string {
+	if e.cause == nil {
+		return fmt.Sprintf("exit code %d", e.code)
+	}
+	return e.cause.Error()
+}
+
+func (e exitError) Unwrap() error {
+	return e.cause
+}
+
+func conclude(ctx context.Context, env *environment, err error) int {
+	if err == nil {
+		return 0
+	}
+	code := 1
+	if chosen, is := errors.AsType[exitError](err); is {
+		code, err = chosen.code, chosen.cause
+	} else if ctx.Err() != nil {
+		code, err = interruptedCode, errors.New("interrupted")
+	}
+	if err != nil {
+		_, _ = fmt.Fprintln(env.ErrOut, "error:", terminal.Escape(kube.Explain(err)))
+	}
+	return code
+}
+
+// oneName accepts exactly one argument, the name of a cluster.
+func oneName(cmd *cobra.Command, args []string) error {
+	if len(args) != 1 {
+		return fmt.Errorf("give the name of one cluster, as in `%s eu-1`", cmd.CommandPath())
+	}
+	return checkClusterName(args[0])
+}

@@ -1,0 +1,141 @@
+// Package capacity tells the hub how much room the cluster's nodes have.
+package capacity
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+
+	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/spoke/internal/pods"
+)
+
+// The limits of the SpokeCluster's schema.
+const (
+	maxResources = 32
+	maxTaints    = 16
+	maxGroups    = 64
+)
+
+// amounts counts CPU in thousandths, and every other resource in its unit.
+type amounts map[corev1.ResourceName]int64
+
+// Measure returns the room on the nodes that the pods leave. It does not depend on the order of either, and never
+// states more room than there is.
+func Measure(nodes []corev1.Node, all []*pods.Pod) *v1alpha1.Capacity {
+	usable := slices.DeleteFunc(slices.Clone(nodes), func(node corev1.Node) bool { return !takesPods(&node) })
+	allocatable := amounts{}
+	for i := range usable {
+		allocatable.add(usable[i].Status.Allocatable)
+	}
+	allocatable.keepForemost()
+
+	reserved := reservations(all)
+	free := amounts{}
+	var groups []group
+	for i := range usable {
+		node := &usable[i]
+		left := amounts{}
+		for name, offered := range node.Status.Allocatable {
+			if amount := amountOf(name, offered); amount > 0 && allocatable[name] > 0 {
+				left[name] = max(amount-reserved[node.Name][name], 0)
+				free[name] += left[name]
+			}
+		}
+		// A node whose taints cannot all be stated is no room that the hub may count on.
+		if taints := barriers(node); len(taints) <= maxTaints {
+			groups = append(groups, group{count: 1, free: left, taints: taints})
+		}
+	}
+	return &v1alpha1.Capacity{
+		Nodes:       int32(len(nodes)),
+		ReadyNodes:  int32(len(usable)),
+		Allocatable: allocatable.list(),
+		Free:        free.list(),
+		NodeGroups:  condense(groups, maxGroups),
+	}
+}
+
+func takesPods(node *corev1.Node) bool {
+	return !node.Spec.Unschedulable && slices.ContainsFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool {
+		return c.Type == corev1.NodeReady && c.Status == corev1.ConditionTrue
+	})
+}
+
+func reservations(all []*pods.Pod) map[string]amounts {
+	byNode := map[string]amounts{}
+	for _, pod := range all {
+		if pod.NodeName == "" || pod.Finished {
+			continue
+		}
+		if byNode[pod.NodeName] == nil {
+			byNode[pod.NodeName] = amounts{}
+		}
+		byNode[pod.NodeName].add(pod.Requests)
+		byNode[pod.NodeName][corev1.ResourcePods]++
+	}
+	return byNode
+}
+
+// barriers returns the taints that keep pods off a node, sorted.
+func barriers(node *corev1.Node) []v1alpha1.Taint {
+	var taints []v1alpha1.Taint
+	for _, taint := range node.Spec.Taints {
+		if taint.Effect != corev1.TaintEffectPreferNoSchedule {
+			taints = append(taints, v1alpha1.Taint{Key: taint.Key, Value: taint.Value, Effect: taint.Effect})
+		}
+	}
+	slices.SortFunc(taints, func(a, b v1alpha1.Taint) int {
+		return cmp.Or(cmp.Compare(a.Key, b.Key), cmp.Compare(a.Effect, b.Effect))
+	})
+	return taints
+}
+
+func amountOf(name corev1.ResourceName, quantity resource.Quantity) int64 {
+	if name == corev1.ResourceCPU {
+		return quantity.MilliValue()
+	}
+	return quantity.Value()
+}
+
+func (a amounts) add(list corev1.ResourceList) {
+	for name, quantity := range list {
+		if amount := amountOf(name, quantity); amount > 0 {
+			a[name] += amount
+		}
+	}
+}
+
+// keepForemost drops the resources that the status has no place for, and never one that every pod needs.
+func (a amounts) keepForemost() {
+	others := slices.DeleteFunc(slices.Sorted(maps.Keys(a)), basic)
+	for ; len(a) > maxResources; others = others[:len(others)-1] {
+		delete(a, others[len(others)-1])
+	}
+}
+
+func basic(name corev1.ResourceName) bool {
+	return name == corev1.ResourceCPU || name == corev1.ResourceMemory || name == corev1.ResourcePods || name == corev1.ResourceEphemeralStorage
+}
+
+func (a amounts) list() corev1.ResourceList {
+	if len(a) == 0 {
+		return nil
+	}
+	list := make(corev1.ResourceList, len(a))
+	for name, amount := range a {
+		switch {
+		case name == corev1.ResourceCPU:
+			list[name] = *resource.NewMilliQuantity(amount, resource.DecimalSI)
+		case name == corev1.ResourceMemory, name == corev1.ResourceEphemeralStorage, strings.HasPrefix(string(name), corev1.ResourceHugePagesPrefix):
+			list[name] = *resource.NewQuantity(amount, resource.BinarySI)
+		default:
+			list[name] = *resource.NewQuantity(amount, resource.DecimalSI)
+		}
+	}
+	return list
+}

@@ -1,0 +1,117 @@
+package capacity
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	toolscache "k8s.io/client-go/tools/cache"
+	"k8s.io/utils/clock"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/spoke/internal/link"
+	"nave.dev/nave/spoke/internal/pods"
+)
+
+const (
+	// spacing is the least time between two reports.
+	spacing = time.Second
+
+	// recheck bounds how long a restored hub shows an old capacity, since an agent may not watch its SpokeCluster.
+	recheck = time.Minute
+)
+
+// Reporter keeps the SpokeCluster's status.capacity true.
+type Reporter struct {
+	nodes   cache.Cache
+	pods    *pods.Index
+	clock   clock.Clock
+	changed chan struct{}
+}
+
+// NewReporter returns a Reporter that reads nodes from the cache and pods from the index.
+func NewReporter(nodes cache.Cache, index *pods.Index, clock clock.Clock) *Reporter {
+	r := &Reporter{nodes: nodes, pods: index, clock: clock, changed: make(chan struct{}, 1)}
+	index.OnChange(func(pod *pods.Pod) {
+		if pod.NodeName != "" {
+			r.notify()
+		}
+	})
+	return r
+}
+
+func (r *Reporter) notify() {
+	select {
+	case r.changed <- struct{}{}:
+	default:
+	}
+}
+
+// Run is a link.Worker.
+func (r *Reporter) Run(ctx context.Context, hub link.Connection) error {
+	informer, err := r.nodes.GetInformer(ctx, &corev1.Node{})
+	if err != nil {
+		return fmt.Errorf("watch nodes: %w", err)
+	}
+	registration, err := informer.AddEventHandler(toolscache.ResourceEventHandlerFuncs{
+		AddFunc:    func(any) { r.notify() },
+		UpdateFunc: func(any, any) { r.notify() },
+		DeleteFunc: func(any) { r.notify() },
+	})
+	if err != nil {
+		return fmt.Errorf("watch nodes: %w", err)
+	}
+	defer func() { _ = informer.RemoveEventHandler(registration) }()
+	if err := r.pods.WaitForSync(ctx); err != nil {
+		return err
+	}
+	return r.follow(ctx, hub)
+}
+
+func (r *Reporter) follow(ctx context.Context, hub link.Connection) error {
+	var reported *v1alpha1.Capacity
+	var due time.Time
+	for {
+		var nodes corev1.NodeList
+		if err := r.nodes.List(ctx, &nodes, client.UnsafeDisableDeepCopy); err != nil {
+			return fmt.Errorf("list nodes: %w", err)
+		}
+		capacity := Measure(nodes.Items, r.pods.All())
+		if !equality.Semantic.DeepEqual(capacity, reported) || !r.clock.Now().Before(due) {
+			err := hub.UpdateStatus(ctx, func(status *v1alpha1.SpokeClusterStatus) { status.Capacity = capacity.DeepCopy() })
+			if err != nil {
+				return err
+			}
+			reported, due = capacity, r.clock.Now().Add(recheck)
+		}
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-r.clock.After(spacing):
+		}
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-r.changed:
+		case <-r.clock.After(due.Sub(r.clock.Now())):
+		}
+	}
+}
+
+// TrimNode is a cache transform that drops what the agent never reads of a node, such as its list of images.
+func TrimNode(object any) (any, error) {
+	node, isNode := object.(*corev1.Node)
+	if !isNode {
+		return object, nil
+	}
+	return &corev1.Node{
+		ObjectMeta: metav1.ObjectMeta{Name: node.Name, UID: node.UID, ResourceVersion: node.ResourceVersion, Labels: node.Labels},
+		Spec:       corev1.NodeSpec{Unschedulable: node.Spec.Unschedulable, Taints: node.Spec.Taints},
+		Status:     corev1.NodeStatus{Allocatable: node.Status.Allocatable, Conditions: node.Status.Conditions},
+	}, nil
+}

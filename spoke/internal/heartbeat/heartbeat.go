@@ -1,0 +1,106 @@
+// Package heartbeat tells the hub that the agent is alive, whether its cluster works, and which versions run there.
+package heartbeat
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/util/uuid"
+	"k8s.io/client-go/discovery"
+	"k8s.io/utils/clock"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+
+	"nave.dev/nave/spoke/internal/link"
+)
+
+// requestTimeout bounds a heartbeat and a probe, so that one that hangs does not stand for those after it.
+const requestTimeout = 5 * time.Second
+
+// Heart renews the cluster's Lease on the hub. One serves all of a process's terms as leader.
+type Heart struct {
+	clock    clock.WithTicker
+	interval time.Duration
+	identity string
+	health   health
+
+	// spoke and hub are those of the latest term and enrolment. Terms, enrolments and outages never overlap.
+	spoke *discovery.DiscoveryClient
+	hub   *link.Connection
+}
+
+// New returns a Heart that beats at the interval.
+func New(clock clock.WithTicker, interval time.Duration) *Heart {
+	return &Heart{clock: clock, interval: interval, identity: string(uuid.NewUUID())}
+}
+
+// Setup adds the Heart's workers to a term's link.
+func (h *Heart) Setup(mgr manager.Manager, hub *link.Link) error {
+	spoke, err := discovery.NewDiscoveryClientForConfigAndClient(mgr.GetConfig(), mgr.GetHTTPClient())
+	if err != nil {
+		return err
+	}
+	h.spoke, h.hub = spoke, nil
+	hub.Register("heartbeat", h.lead)
+	hub.Register("versions", h.reportVersions)
+	return nil
+}
+
+func (h *Heart) lead(ctx context.Context, hub link.Connection) error {
+	h.hub = &hub
+	var problem link.Problem
+	h.whileProbing(ctx, func() bool {
+		if err := h.beat(ctx, hub); err != nil {
+			problem.Log(ctx, "Heartbeats do not reach the hub; work on this cluster goes on", hub.Explain(err))
+		} else if problem.Solved() {
+			log.FromContext(ctx).Info("Heartbeats reach the hub again")
+		}
+		return true
+	})
+	return nil
+}
+
+// ReportOutage goes on beating, for as long as the cluster's API server is down, after that has cost this process its
+// term. It stops for good once another replica has sent a heartbeat.
+func (h *Heart) ReportOutage(ctx context.Context) {
+	if h.hub == nil {
+		return
+	}
+	h.whileProbing(ctx, func() bool {
+		// While the server answers, the term is about to be won again, by this replica or another.
+		if h.health.fault() == "" {
+			return true
+		}
+		return !apierrors.IsInvalid(h.beatIfLast(ctx, *h.hub))
+	})
+}
+
+// whileProbing calls step at each interval until it returns false. Probes run beside it, so that an API server that
+// hangs delays no heartbeat.
+func (h *Heart) whileProbing(ctx context.Context, step func() bool) {
+	ctx, cancel := context.WithCancel(ctx)
+	var probing sync.WaitGroup
+	defer probing.Wait()
+	defer cancel()
+	probing.Go(func() {
+		h.every(ctx, h.interval, func() bool {
+			h.health.probe(ctx, h.spoke.RESTClient())
+			return true
+		})
+	})
+	h.every(ctx, h.interval, step)
+}
+
+func (h *Heart) every(ctx context.Context, interval time.Duration, step func() bool) {
+	ticker := h.clock.NewTicker(interval)
+	defer ticker.Stop()
+	for step() {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticker.C():
+		}
+	}
+}

@@ -1,0 +1,57 @@
+package heartbeat
+
+import (
+	"context"
+	"encoding/json"
+	"strings"
+
+	coordinationv1 "k8s.io/api/coordination/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"nave.dev/nave/internal/mailbox"
+	"nave.dev/nave/internal/names"
+	"nave.dev/nave/spoke/internal/link"
+)
+
+// beat renews the Lease, whoever held it.
+func (h *Heart) beat(ctx context.Context, hub link.Connection) error {
+	patch, err := json.Marshal(coordinationv1.Lease{
+		ObjectMeta: metav1.ObjectMeta{Annotations: map[string]string{
+			mailbox.AnnotationClusterID: hub.ClusterID,
+			mailbox.AnnotationEnrolment: hub.Enrolment,
+			mailbox.AnnotationFault:     h.health.fault(),
+		}},
+		Spec: coordinationv1.LeaseSpec{HolderIdentity: &h.identity, RenewTime: new(metav1.NewMicroTime(h.clock.Now()))},
+	})
+	if err != nil {
+		return err
+	}
+	return patchLease(ctx, hub, client.RawPatch(types.MergePatchType, patch))
+}
+
+// beatIfLast renews the Lease if this process was the last to. If not, the error is an Invalid one.
+func (h *Heart) beatIfLast(ctx context.Context, hub link.Connection) error {
+	type operation struct {
+		Op    string `json:"op"`
+		Path  string `json:"path"`
+		Value string `json:"value"`
+	}
+	patch, err := json.Marshal([]operation{
+		{"test", "/spec/holderIdentity", h.identity},
+		{"add", "/spec/renewTime", h.clock.Now().UTC().Format(metav1.RFC3339Micro)},
+		{"add", "/metadata/annotations/" + strings.ReplaceAll(mailbox.AnnotationFault, "/", "~1"), h.health.fault()},
+	})
+	if err != nil {
+		return err
+	}
+	return patchLease(ctx, hub, client.RawPatch(types.JSONPatchType, patch))
+}
+
+func patchLease(ctx context.Context, hub link.Connection, patch client.Patch) error {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	lease := &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Namespace: names.Mailbox(hub.Cluster), Name: mailbox.Lease}}
+	return hub.Client.Patch(ctx, lease, patch)
+}

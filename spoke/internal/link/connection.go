@@ -1,0 +1,128 @@
+package link
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"sync/atomic"
+	"time"
+
+	coordinationv1 "k8s.io/api/coordination/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/internal/credential"
+	"nave.dev/nave/internal/kube"
+	"nave.dev/nave/internal/mailbox"
+)
+
+// requestTimeout bounds an exchange with the hub, so that a dead connection holds nothing up for long.
+const requestTimeout = 15 * time.Second
+
+// Connection is the way to the hub under one enrolment.
+type Connection struct {
+	// Cluster is this cluster's name in the fleet.
+	Cluster string
+
+	// Config follows renewals of the token by itself. Copy it before changing it.
+	Config *rest.Config
+
+	// ClusterID and Enrolment say, in a heartbeat, who is calling.
+	ClusterID, Enrolment string
+
+	// Client knows SpokeClusters, Leases and ServiceAccounts only. It needs no discovery, which cannot be cancelled.
+	Client client.Client
+
+	address credential.Hub
+	token   *atomic.Pointer[credential.Token]
+}
+
+func connect(enrolment credential.Enrolment, clusterID string) (Connection, error) {
+	c := Connection{
+		Cluster:   enrolment.Cluster,
+		ClusterID: clusterID,
+		Enrolment: enrolment.ID,
+		address:   enrolment.Hub,
+		token:     &atomic.Pointer[credential.Token]{},
+	}
+	c.token.Store(&enrolment.Token)
+	c.Config = kube.Tune(&rest.Config{
+		Host:            enrolment.Hub.URL,
+		TLSClientConfig: rest.TLSClientConfig{CAData: []byte(enrolment.Hub.CA), ServerName: enrolment.Hub.ServerName},
+		WrapTransport:   func(next http.RoundTripper) http.RoundTripper { return &bearer{next: next, token: c.token} },
+	}, "nave-spoke")
+
+	mapper := meta.NewDefaultRESTMapper(nil)
+	mapper.Add(v1alpha1.GroupVersion.WithKind("SpokeCluster"), meta.RESTScopeRoot)
+	mapper.Add(coordinationv1.SchemeGroupVersion.WithKind("Lease"), meta.RESTScopeNamespace)
+	mapper.Add(corev1.SchemeGroupVersion.WithKind("ServiceAccount"), meta.RESTScopeNamespace)
+	var err error
+	if c.Client, err = client.New(c.Config, client.Options{Scheme: kube.Scheme, Mapper: mapper}); err != nil {
+		return Connection{}, fmt.Errorf("the hub's URL or authority is unusable: %w", err)
+	}
+	return c, nil
+}
+
+// UpdateStatus edits the agent's fields of its SpokeCluster's status, and writes those that changed, if any did.
+func (c Connection) UpdateStatus(ctx context.Context, edit func(*v1alpha1.SpokeClusterStatus)) error {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	cluster, err := c.spokeCluster(ctx)
+	if err != nil {
+		return err
+	}
+	if err := mailbox.CheckClaim(cluster, c.ClusterID); err != nil {
+		return err
+	}
+	before := cluster.DeepCopy()
+	// The ID is missing from a SpokeCluster that was restored without its status.
+	cluster.Status.ClusterID = c.ClusterID
+	edit(&cluster.Status)
+	if equality.Semantic.DeepEqual(before.Status, cluster.Status) {
+		return nil
+	}
+	if err := c.Client.Status().Patch(ctx, cluster, client.MergeFrom(before)); err != nil {
+		return fmt.Errorf("write the status of SpokeCluster %s: %w", c.Cluster, err)
+	}
+	return nil
+}
+
+func (c Connection) spokeCluster(ctx context.Context) (*v1alpha1.SpokeCluster, error) {
+	cluster := &v1alpha1.SpokeCluster{}
+	if err := c.Client.Get(ctx, client.ObjectKey{Name: c.Cluster}, cluster); err != nil {
+		return nil, fmt.Errorf("read SpokeCluster %s: %w", c.Cluster, err)
+	}
+	return cluster, nil
+}
+
+// Explain words an error from the hub, with what to do if the hub refuses the agent.
+func (c Connection) Explain(err error) error {
+	if kube.Refused(err) {
+		return fmt.Errorf("the hub refuses this agent's token (%w); unless the cluster has left, run `nave join %s` again", err, c.Cluster)
+	}
+	return errors.New(kube.Explain(err))
+}
+
+type bearer struct {
+	next  http.RoundTripper
+	token *atomic.Pointer[credential.Token]
+}
+
+func (b *bearer) RoundTrip(request *http.Request) (*http.Response, error) {
+	// A request that has a response is a redirect, and may lead anywhere.
+	if request.Response == nil {
+		request = request.Clone(request.Context())
+		request.Header.Set("Authorization", "Bearer "+string(*b.token.Load()))
+	}
+	return b.next.RoundTrip(request)
+}
+
+// WrappedRoundTripper lets client-go find the TLS settings and idle connections underneath.
+func (b *bearer) WrappedRoundTripper() http.RoundTripper {
+	return b.next
+}

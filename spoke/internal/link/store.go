@@ -1,0 +1,70 @@
+package link
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/hashicorp/go-multierror"
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"nave.dev/nave/internal/credential"
+	"nave.dev/nave/internal/kube"
+	"nave.dev/nave/internal/names"
+)
+
+var errForeign = errors.New("the Secret " + credential.Secret + " was issued to another cluster; run `nave join` for this one")
+
+// stored is what the spoke's two Secrets hold. One that is missing or unusable is nil.
+type stored struct {
+	offered *credential.Enrolment
+	held    *credential.Credential
+	faults  *multierror.Error
+}
+
+// pending reports whether there is an enrolment that has not been traded for a credential.
+func (s stored) pending() bool {
+	return s.offered != nil && (s.held == nil || s.held.ID != s.offered.ID)
+}
+
+// load reads past the watches, which may not show the agent's own last write yet.
+func (l *Link) load(ctx context.Context) (stored, error) {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	var s stored
+	var err error
+	if l.clusterID == "" {
+		if l.clusterID, err = kube.ClusterID(ctx, l.spoke); err != nil {
+			return s, err
+		}
+	}
+	if s.offered, err = read(ctx, l.spoke, credential.EnrolmentSecret, credential.ParseEnrolment, &s); err != nil {
+		return s, err
+	}
+	if s.held, err = read(ctx, l.spoke, credential.Secret, credential.Parse, &s); err != nil {
+		return s, err
+	}
+	if s.held != nil && s.held.ClusterID != l.clusterID {
+		s.held, s.faults = nil, multierror.Append(s.faults, errForeign)
+	}
+	return s, nil
+}
+
+// read fails only if it cannot tell what the Secret holds. Content that is unusable is a fault of s.
+func read[T any](ctx context.Context, spoke client.Reader, name string, parse func(*corev1.Secret) (T, error), s *stored) (*T, error) {
+	var secret corev1.Secret
+	if err := spoke.Get(ctx, client.ObjectKey{Namespace: names.SystemNamespace, Name: name}, &secret); err != nil {
+		return nil, client.IgnoreNotFound(fmt.Errorf("read the Secret %s: %w", name, err))
+	}
+	parsed, err := parse(&secret)
+	if err != nil {
+		s.faults = multierror.Append(s.faults, fmt.Errorf("%w; run `nave join` again", err))
+		return nil, nil
+	}
+	return &parsed, nil
+}
+
+func (l *Link) save(ctx context.Context, held credential.Credential) error {
+	return kube.Apply(ctx, l.writer, held.Secret(), names.FieldManager)
+}

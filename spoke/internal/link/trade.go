@@ -1,0 +1,111 @@
+package link
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	"nave.dev/nave/internal/credential"
+	"nave.dev/nave/internal/kube"
+	"nave.dev/nave/internal/mailbox"
+)
+
+// shortestRenewal keeps a clock that runs ahead of the hub's from making every token look spent.
+const shortestRenewal = 30 * time.Second
+
+// enrol trades an enrolment for a credential, unless that would give one cluster two names, or two clusters one.
+func (l *Link) enrol(ctx context.Context, offered credential.Enrolment, held *credential.Credential) error {
+	if held != nil && held.Cluster != offered.Cluster {
+		if err := l.checkEnded(ctx, *held, offered.Hub); err != nil {
+			return err
+		}
+	}
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	hub, err := connect(offered, l.clusterID)
+	if err != nil {
+		return err
+	}
+	cluster, err := hub.spokeCluster(ctx)
+	if kube.Refused(err) {
+		return fmt.Errorf("its token has been used, replaced or revoked, or has expired; run `nave join %s` again", offered.Cluster)
+	}
+	if err != nil {
+		return err
+	}
+	if err := mailbox.Claim(ctx, hub.Client, cluster, l.clusterID); err != nil {
+		return err
+	}
+	return l.obtain(ctx, hub, offered)
+}
+
+// checkEnded fails while the held credential may still work. A hub that does not answer counts as gone only if the
+// new enrolment is with another.
+func (l *Link) checkEnded(ctx context.Context, held credential.Credential, next credential.Hub) error {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	hub, err := connect(held.Enrolment, l.clusterID)
+	if err == nil {
+		_, err = hub.spokeCluster(ctx)
+	}
+	switch {
+	case err == nil:
+		return fmt.Errorf("this cluster has already joined as %s; run `nave leave %[1]s` first", held.Cluster)
+	case kube.Refused(err) || apierrors.IsNotFound(err) || !sameHub(held.Hub, next):
+		return nil
+	}
+	return err
+}
+
+// sameHub goes by the authority too, since one hub may have several addresses.
+func sameHub(a, b credential.Hub) bool {
+	if a.CA != "" && b.CA != "" {
+		return a.CA == b.CA
+	}
+	return a.URL == b.URL
+}
+
+func (l *Link) renew(ctx context.Context, held credential.Credential) error {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	hub, err := connect(held.Enrolment, l.clusterID)
+	if err != nil {
+		return err
+	}
+	err = l.obtain(ctx, hub, held.Enrolment)
+	switch {
+	case err == nil:
+		return nil
+	case apierrors.IsUnauthorized(err) && !held.Expires.IsZero() && l.clock.Now().After(held.Expires):
+		return fmt.Errorf("the agent's token expired at %s; run `nave join %s` again", held.Expires.Format(time.RFC3339), held.Cluster)
+	}
+	return fmt.Errorf("renew the agent's token: %w", hub.Explain(err))
+}
+
+// obtain stores a new token. The next sync puts it to use, so no heartbeat ends an enrolment before that is safe.
+func (l *Link) obtain(ctx context.Context, hub Connection, enrolment credential.Enrolment) error {
+	grant, err := mailbox.RequestToken(ctx, hub.Client, hub.Cluster, l.lifetime)
+	if err != nil {
+		return err
+	}
+	enrolment.Token = grant.Token
+	held := credential.Credential{
+		Enrolment:  enrolment,
+		ClusterID:  l.clusterID,
+		RenewAfter: renewalTime(l.clock.Now(), grant.Expires, l.lifetime),
+		Expires:    grant.Expires,
+	}
+	if err := l.save(ctx, held); err != nil {
+		return err
+	}
+	log.FromContext(ctx).Info("Obtained a token", "cluster", held.Cluster, "expires", held.Expires, "renewAfter", held.RenewAfter)
+	return nil
+}
+
+// renewalTime is a tenth into the lifetime that was granted, so that the agent may be offline for the other nine.
+func renewalTime(now, expires time.Time, asked time.Duration) time.Time {
+	return now.Add(max(min(expires.Sub(now), asked)/10, shortestRenewal))
+}

@@ -1,0 +1,92 @@
+// Package spoke is the agent: the process that runs on each spoke, dials the hub, and runs the spoke's share of the work.
+package spoke
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/spf13/cobra"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/clock"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+
+	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/internal/kube"
+	"nave.dev/nave/internal/names"
+	"nave.dev/nave/internal/process"
+	"nave.dev/nave/spoke/internal/capacity"
+	"nave.dev/nave/spoke/internal/heartbeat"
+	"nave.dev/nave/spoke/internal/link"
+	"nave.dev/nave/spoke/internal/pods"
+)
+
+type agent struct {
+	process           process.Options
+	heartbeatInterval time.Duration
+	tokenLifetime     time.Duration
+
+	// heart outlives a term as leader, to tell the hub why the term ended.
+	heart *heartbeat.Heart
+}
+
+// Command returns `nave spoke`.
+func Command() *cobra.Command {
+	var a agent
+	cmd := &cobra.Command{
+		Use:   "spoke",
+		Short: "Run a spoke's agent",
+		Long:  "Run the agent of a cluster that `nave join` has prepared. Its kubeconfig is the spoke's own.",
+		Args:  cobra.NoArgs,
+		RunE:  func(cmd *cobra.Command, _ []string) error { return a.run(cmd.Context()) },
+	}
+	flags := cmd.Flags()
+	a.process.AddFlags(flags)
+	flags.DurationVar(&a.heartbeatInterval, "heartbeat-interval", 10*time.Second, "time between heartbeats; at most a third of the hub's --unknown-after")
+	flags.DurationVar(&a.tokenLifetime, "token-lifetime", 90*24*time.Hour, "lifetime to ask for the agent's token, which is renewed after a tenth of it")
+	return cmd
+}
+
+func (a *agent) run(ctx context.Context) error {
+	if a.heartbeatInterval < 100*time.Millisecond {
+		return errors.New("--heartbeat-interval must be at least 100ms")
+	}
+	if a.tokenLifetime < 10*time.Minute {
+		return errors.New("--token-lifetime must be at least 10m, since Kubernetes issues no shorter token")
+	}
+	a.heart = heartbeat.New(clock.RealClock{}, a.heartbeatInterval)
+	return process.Run(ctx, a.process, process.Program{
+		Name:      "nave-spoke",
+		Require:   kube.RequireSpoke,
+		Configure: configure,
+		Setup:     a.setup,
+		Deposed:   a.heart.ReportOutage,
+	})
+}
+
+func configure(options *manager.Options) {
+	options.Cache.ByObject = map[client.Object]cache.ByObject{
+		// On a hub that is its own spoke, the mailboxes hold Assignments too.
+		&v1alpha1.Assignment{}: {Namespaces: map[string]cache.Config{names.SystemNamespace: {}}},
+		&corev1.Node{}:         {Transform: capacity.TrimNode},
+	}
+}
+
+// setup adds the controllers of one term as leader.
+func (a *agent) setup(_ context.Context, mgr manager.Manager) error {
+	podIndex, err := pods.New(mgr)
+	if err != nil {
+		return err
+	}
+	hub, err := link.New(mgr, clock.RealClock{}, a.tokenLifetime)
+	if err != nil {
+		return err
+	}
+	if err := a.heart.Setup(mgr, hub); err != nil {
+		return err
+	}
+	hub.Register("capacity", capacity.NewReporter(mgr.GetCache(), podIndex, clock.RealClock{}).Run)
+	return nil
+}
