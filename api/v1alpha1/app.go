@@ -1,9 +1,7 @@
 package v1alpha1
 
 import (
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/intstr"
 )
 
 // App runs a set of components on the clusters that its placement chooses.
@@ -20,6 +18,7 @@ import (
 // +kubebuilder:printcolumn:name="Status",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].message`
 // +kubebuilder:validation:XValidation:rule="self.metadata.name.matches('^[a-z][-a-z0-9]*$')",message="metadata.name must start with a letter and have no dot, since it starts the names of Services"
 // +kubebuilder:validation:XValidation:rule="self.spec.components.all(c, size(self.metadata.name) + size(c.name) < 63)",message="metadata.name and a component's name make an object's name, <app>-<component>, of at most 63 characters"
+// +kubebuilder:validation:XValidation:rule="self.spec.components.all(c, !has(c.type) || c.type != 'StatefulSet' || size(self.metadata.name) + size(c.name) < 52)",message="metadata.name and a component's name make a StatefulSet's name, <app>-<component>, of at most 52 characters"
 type App struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitempty"`
@@ -32,6 +31,8 @@ type App struct {
 }
 
 // AppSpec says what an App runs, and where.
+//
+// +kubebuilder:validation:XValidation:rule="!has(self.placement.replicaMode) || self.placement.replicaMode != 'DivideByCapacity' || self.components.all(c, !has(c.autoscaling) || (has(c.perCluster) && c.perCluster))",message="DivideByCapacity cannot divide a component with autoscaling: use Divide, or perCluster",fieldPath=".placement.replicaMode"
 type AppSpec struct {
 	// Placement chooses the clusters. Write {} for all of them.
 	Placement ReplicaPlacement `json:"placement"`
@@ -42,6 +43,13 @@ type AppSpec struct {
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=128
 	Overrides []Override `json:"overrides,omitempty"`
+
+	// GeneratedSecrets are made once on the hub, and follow the templates that name them to every cluster.
+	// +optional
+	// +listType=map
+	// +listMapKey=name
+	// +kubebuilder:validation:MaxItems=32
+	GeneratedSecrets []GeneratedSecret `json:"generatedSecrets,omitempty"`
 
 	Delivery   `json:",inline"`
 	AppContent `json:",inline"`
@@ -55,79 +63,35 @@ type AppContent struct {
 	// +kubebuilder:validation:MinItems=1
 	// +kubebuilder:validation:MaxItems=64
 	Components []Component `json:"components" patchStrategy:"merge" patchMergeKey:"name"`
+
+	// Manifests are whatever else the App needs on each of its clusters, such as an Ingress, a ServiceAccount or a
+	// shared claim. They are treated as a Bundle's are, and cannot be Secrets.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=256
+	Manifests []Manifest `json:"manifests,omitempty"`
 }
 
-// Component is one workload with the objects that go with it.
-type Component struct {
-	// +kubebuilder:validation:MaxLength=61
+// GeneratedSecret is a Secret of random values that the hub makes once, in the App's namespace.
+type GeneratedSecret struct {
+	// Name is the Secret's name, which templates refer to as to any other.
+	// +kubebuilder:validation:MaxLength=63
 	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9]*[a-z0-9])?$`
 	Name string `json:"name"`
 
-	// Template describes the pods.
-	// +kubebuilder:validation:XValidation:rule="has(self.spec) && size(self.spec.containers) > 0",message="a template needs spec.containers"
-	Template corev1.PodTemplateSpec `json:"template"`
-
-	// Replicas is the count for each cluster under Duplicate, and for the whole fleet otherwise. The default is 1.
-	// +optional
-	// +kubebuilder:validation:Minimum=0
-	// +kubebuilder:validation:Maximum=100000
-	Replicas *int32 `json:"replicas,omitempty"`
-
-	// PerCluster gives every chosen cluster the full count, whatever the replica mode.
-	// +optional
-	PerCluster bool `json:"perCluster,omitempty"`
-
-	// DependsOn names components that must be ready on a cluster before this one is created or updated there. This
-	// component is placed only where they have replicas.
-	// +optional
+	// Keys each get a value of letters and digits. A key that has a value keeps it.
 	// +listType=set
-	// +kubebuilder:validation:MaxItems=63
-	// +kubebuilder:validation:items:MaxLength=61
-	DependsOn []string `json:"dependsOn,omitempty"`
-
-	// Service is the spec of a Service for the pods, without a selector.
-	// +optional
-	// +kubebuilder:validation:XValidation:rule="!has(self.selector)",message="nave sets the selector",fieldPath=".selector"
-	// +kubebuilder:validation:XValidation:rule="(has(self.ports) && size(self.ports) > 0) || (has(self.clusterIP) && self.clusterIP == 'None')",message="a Service needs ports, unless its clusterIP is None"
-	Service *corev1.ServiceSpec `json:"service,omitempty"`
-
-	// Configs are folders of files, mounted in every container. A change to one restarts the pods.
-	// +optional
-	// +listType=map
-	// +listMapKey=name
+	// +kubebuilder:validation:MinItems=1
 	// +kubebuilder:validation:MaxItems=32
-	Configs []Config `json:"configs,omitempty" patchStrategy:"merge" patchMergeKey:"name"`
+	// +kubebuilder:validation:items:MaxLength=253
+	// +kubebuilder:validation:items:Pattern=`^[-_a-zA-Z0-9][-._a-zA-Z0-9]*$`
+	Keys []string `json:"keys"`
 
-	// DisruptionBudget limits voluntary evictions on each cluster.
+	// Length is the number of characters in a new value. The default is 32.
 	// +optional
-	DisruptionBudget *DisruptionBudget `json:"disruptionBudget,omitempty"`
-}
-
-// Config is a folder of files.
-type Config struct {
-	// +kubebuilder:validation:MaxLength=56
-	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9]*[a-z0-9])?$`
-	Name string `json:"name"`
-
-	// MountPath is the folder's absolute path.
-	// +kubebuilder:validation:MaxLength=1024
-	// +kubebuilder:validation:Pattern=`^/`
-	MountPath string `json:"mountPath"`
-
-	// Files maps file names to their text.
-	// +kubebuilder:validation:MaxProperties=256
-	Files map[string]string `json:"files"`
-}
-
-// DisruptionBudget is the spec of a PodDisruptionBudget, without a selector.
-//
-// +kubebuilder:validation:XValidation:rule="has(self.minAvailable) != has(self.maxUnavailable)",message="set either minAvailable or maxUnavailable"
-type DisruptionBudget struct {
-	// +optional
-	MinAvailable *intstr.IntOrString `json:"minAvailable,omitempty"`
-
-	// +optional
-	MaxUnavailable *intstr.IntOrString `json:"maxUnavailable,omitempty"`
+	// +kubebuilder:validation:Minimum=8
+	// +kubebuilder:validation:Maximum=1024
+	Length int32 `json:"length,omitempty"`
 }
 
 // AppStatus is the state of an App across the fleet.

@@ -186,6 +186,10 @@ type AssignmentStatus struct {
 	// +optional
 	Available bool `json:"available,omitempty"`
 
+	// Retains says that a finished removal left volume claims or CRDs, which DeleteAll would take.
+	// +optional
+	Retains bool `json:"retains,omitempty"`
+
 	// Units counts replicas.
 	// +optional
 	// +listType=atomic
@@ -196,6 +200,10 @@ type AssignmentStatus struct {
 	// +optional
 	// +kubebuilder:validation:MaxLength=131072
 	Detail string `json:"detail,omitempty"`
+
+	// Drift describes the last change that somebody else made to the share's objects. The hub makes an event of it.
+	// +optional
+	Drift *DriftNotice `json:"drift,omitempty"`
 
 	// Held describes the order that the spoke keeps running in the phase Rewound.
 	// +optional
@@ -239,6 +247,14 @@ type UnitStatus struct {
 	// +kubebuilder:validation:Minimum=0
 	// +kubebuilder:validation:Maximum=1000000
 	Unschedulable int32 `json:"unschedulable,omitempty"`
+}
+
+// DriftNotice tells of one change to an object on a spoke.
+type DriftNotice struct {
+	Time metav1.Time `json:"time"`
+
+	// +kubebuilder:validation:MaxLength=1024
+	Message string `json:"message"`
 }
 
 // HeldOrder identifies an order that a spoke has stored.

@@ -20,6 +20,10 @@ const (
 
 // Delivery holds the fields that every placed kind has in its spec.
 type Delivery struct {
+	// Rollout releases new revisions in stages. Absent, all clusters get them at once, and nothing is rolled back.
+	// +optional
+	Rollout *Rollout `json:"rollout,omitempty"`
+
 	// DeletionPolicy applies when the resource is deleted: Delete (the default) removes its objects but for volume
 	// claims, CRDs and namespaces; Orphan leaves everything running; DeleteAll removes claims and CRDs too.
 	// +optional
@@ -94,9 +98,30 @@ type FleetStatus struct {
 	// +listType=atomic
 	Clusters []ClusterStatus `json:"clusters,omitempty"`
 
+	RolloutState `json:",inline"`
+
+	// OnceJobs records where each Job of the scope Once was started, so that it is never started again.
+	// +optional
+	// +listType=atomic
+	OnceJobs []OnceJob `json:"onceJobs,omitempty"`
+
 	// Resumed is the last value of the annotation nave.dev/resume that the hub has acted on.
 	// +optional
 	Resumed string `json:"resumed,omitempty"`
+}
+
+// OnceJob is the one run of a Job that runs once for the whole fleet.
+type OnceJob struct {
+	// Name is the Job's component.
+	Name string `json:"name"`
+
+	// Content is the hash of the Job's own content.
+	Content string `json:"content"`
+
+	Cluster string `json:"cluster"`
+
+	// +optional
+	Complete bool `json:"complete,omitempty"`
 }
 
 // Summary counts the clusters that have a share of a resource.

@@ -21,6 +21,8 @@ func AddToScheme(scheme *runtime.Scheme) error {
 	scheme.AddKnownTypes(GroupVersion,
 		&App{}, &AppList{},
 		&Assignment{}, &AssignmentList{},
+		&Bundle{}, &BundleList{},
+		&ClusterBundle{}, &ClusterBundleList{},
 		&SpokeCluster{}, &SpokeClusterList{},
 	)
 	metav1.AddToGroupVersion(scheme, GroupVersion)

@@ -16,6 +16,10 @@ const (
 
 	// AnnotationResume is written by `nave rollout resume`. The hub acts once on each new value.
 	AnnotationResume = "nave.dev/resume"
+
+	// AnnotationRestart is written by `nave rollout restart`. A new value is a new revision, which replaces an App's
+	// pods. Followed by a dot and a component's name, it replaces that component's only.
+	AnnotationRestart = "nave.dev/restart"
 )
 
 // Labels and annotations that nave sets on the objects of a spoke.
@@ -25,6 +29,12 @@ const (
 
 	// LabelOwner holds a hash of AnnotationOwner for as long as nave manages the object.
 	LabelOwner = "nave.dev/owner-id"
+
+	// AnnotationAdopted marks an object that nave did not make, and so never deletes.
+	AnnotationAdopted = "nave.dev/adopted"
+
+	// AnnotationHash holds the hash of the manifest that was last applied.
+	AnnotationHash = "nave.dev/hash"
 
 	// LabelApp names the App that an object or a pod belongs to.
 	LabelApp = "nave.dev/app"

@@ -70,6 +70,368 @@ spec:
                   description: Component is one workload with the objects that go
                     with it.
                   properties:
+                    autoscaling:
+                      description: Autoscaling hands the replicas on each cluster
+                        to a HorizontalPodAutoscaler. Divide divides its bounds.
+                      properties:
+                        behavior:
+                          description: Behavior limits how fast it scales.
+                          properties:
+                            scaleDown:
+                              properties:
+                                policies:
+                                  items:
+                                    properties:
+                                      periodSeconds:
+                                        format: int32
+                                        type: integer
+                                      type:
+                                        type: string
+                                      value:
+                                        format: int32
+                                        type: integer
+                                    required:
+                                    - periodSeconds
+                                    - type
+                                    - value
+                                    type: object
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                                selectPolicy:
+                                  type: string
+                                stabilizationWindowSeconds:
+                                  format: int32
+                                  type: integer
+                                tolerance:
+                                  anyOf:
+                                  - type: integer
+                                  - type: string
+                                  pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                                  x-kubernetes-int-or-string: true
+                              type: object
+                            scaleUp:
+                              properties:
+                                policies:
+                                  items:
+                                    properties:
+                                      periodSeconds:
+                                        format: int32
+                                        type: integer
+                                      type:
+                                        type: string
+                                      value:
+                                        format: int32
+                                        type: integer
+                                    required:
+                                    - periodSeconds
+                                    - type
+                                    - value
+                                    type: object
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                                selectPolicy:
+                                  type: string
+                                stabilizationWindowSeconds:
+                                  format: int32
+                                  type: integer
+                                tolerance:
+                                  anyOf:
+                                  - type: integer
+                                  - type: string
+                                  pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                                  x-kubernetes-int-or-string: true
+                              type: object
+                          type: object
+                        maxReplicas:
+                          description: MaxReplicas is the upper bound.
+                          format: int32
+                          maximum: 100000
+                          minimum: 1
+                          type: integer
+                        metrics:
+                          description: Metrics are what the autoscaler follows. The
+                            default is 80% of the requested CPU.
+                          items:
+                            properties:
+                              containerResource:
+                                properties:
+                                  container:
+                                    type: string
+                                  name:
+                                    type: string
+                                  target:
+                                    properties:
+                                      averageUtilization:
+                                        format: int32
+                                        type: integer
+                                      averageValue:
+                                        anyOf:
+                                        - type: integer
+                                        - type: string
+                                        pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                                        x-kubernetes-int-or-string: true
+                                      type:
+                                        type: string
+                                      value:
+                                        anyOf:
+                                        - type: integer
+                                        - type: string
+                                        pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                                        x-kubernetes-int-or-string: true
+                                    required:
+                                    - type
+                                    type: object
+                                required:
+                                - container
+                                - name
+                                - target
+                                type: object
+                              external:
+                                properties:
+                                  metric:
+                                    properties:
+                                      name:
+                                        type: string
+                                      selector:
+                                        properties:
+                                          matchExpressions:
+                                            items:
+                                              properties:
+                                                key:
+                                                  type: string
+                                                operator:
+                                                  type: string
+                                                values:
+                                                  items:
+                                                    type: string
+                                                  type: array
+                                                  x-kubernetes-list-type: atomic
+                                              required:
+                                              - key
+                                              - operator
+                                              type: object
+                                            type: array
+                                            x-kubernetes-list-type: atomic
+                                          matchLabels:
+                                            additionalProperties:
+                                              type: string
+                                            type: object
+                                        type: object
+                                        x-kubernetes-map-type: atomic
+                                    required:
+                                    - name
+                                    type: object
+                                  target:
+                                    properties:
+                                      averageUtilization:
+                                        format: int32
+                                        type: integer
+                                      averageValue:
+                                        anyOf:
+                                        - type: integer
+                                        - type: string
+                                        pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                                        x-kubernetes-int-or-string: true
+                                      type:
+                                        type: string
+                                      value:
+                                        anyOf:
+                                        - type: integer
+                                        - type: string
+                                        pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                                        x-kubernetes-int-or-string: true
+                                    required:
+                                    - type
+                                    type: object
+                                required:
+                                - metric
+                                - target
+                                type: object
+                              object:
+                                properties:
+                                  describedObject:
+                                    properties:
+                                      apiVersion:
+                                        type: string
+                                      kind:
+                                        type: string
+                                      name:
+                                        type: string
+                                    required:
+                                    - kind
+                                    - name
+                                    type: object
+                                  metric:
+                                    properties:
+                                      name:
+                                        type: string
+                                      selector:
+                                        properties:
+                                          matchExpressions:
+                                            items:
+                                              properties:
+                                                key:
+                                                  type: string
+                                                operator:
+                                                  type: string
+                                                values:
+                                                  items:
+                                                    type: string
+                                                  type: array
+                                                  x-kubernetes-list-type: atomic
+                                              required:
+                                              - key
+                                              - operator
+                                              type: object
+                                            type: array
+                                            x-kubernetes-list-type: atomic
+                                          matchLabels:
+                                            additionalProperties:
+                                              type: string
+                                            type: object
+                                        type: object
+                                        x-kubernetes-map-type: atomic
+                                    required:
+                                    - name
+                                    type: object
+                                  target:
+                                    properties:
+                                      averageUtilization:
+                                        format: int32
+                                        type: integer
+                                      averageValue:
+                                        anyOf:
+                                        - type: integer
+                                        - type: string
+                                        pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                                        x-kubernetes-int-or-string: true
+                                      type:
+                                        type: string
+                                      value:
+                                        anyOf:
+                                        - type: integer
+                                        - type: string
+                                        pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                                        x-kubernetes-int-or-string: true
+                                    required:
+                                    - type
+                                    type: object
+                                required:
+                                - describedObject
+                                - metric
+                                - target
+                                type: object
+                              pods:
+                                properties:
+                                  metric:
+                                    properties:
+                                      name:
+                                        type: string
+                                      selector:
+                                        properties:
+                                          matchExpressions:
+                                            items:
+                                              properties:
+                                                key:
+                                                  type: string
+                                                operator:
+                                                  type: string
+                                                values:
+                                                  items:
+                                                    type: string
+                                                  type: array
+                                                  x-kubernetes-list-type: atomic
+                                              required:
+                                              - key
+                                              - operator
+                                              type: object
+                                            type: array
+                                            x-kubernetes-list-type: atomic
+                                          matchLabels:
+                                            additionalProperties:
+                                              type: string
+                                            type: object
+                                        type: object
+                                        x-kubernetes-map-type: atomic
+                                    required:
+                                    - name
+                                    type: object
+                                  target:
+                                    properties:
+                                      averageUtilization:
+                                        format: int32
+                                        type: integer
+                                      averageValue:
+                                        anyOf:
+                                        - type: integer
+                                        - type: string
+                                        pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                                        x-kubernetes-int-or-string: true
+                                      type:
+                                        type: string
+                                      value:
+                                        anyOf:
+                                        - type: integer
+                                        - type: string
+                                        pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                                        x-kubernetes-int-or-string: true
+                                    required:
+                                    - type
+                                    type: object
+                                required:
+                                - metric
+                                - target
+                                type: object
+                              resource:
+                                properties:
+                                  name:
+                                    type: string
+                                  target:
+                                    properties:
+                                      averageUtilization:
+                                        format: int32
+                                        type: integer
+                                      averageValue:
+                                        anyOf:
+                                        - type: integer
+                                        - type: string
+                                        pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                                        x-kubernetes-int-or-string: true
+                                      type:
+                                        type: string
+                                      value:
+                                        anyOf:
+                                        - type: integer
+                                        - type: string
+                                        pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                                        x-kubernetes-int-or-string: true
+                                    required:
+                                    - type
+                                    type: object
+                                required:
+                                - name
+                                - target
+                                type: object
+                              type:
+                                type: string
+                            required:
+                            - type
+                            type: object
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        minReplicas:
+                          description: MinReplicas is the lower bound. The default
+                            is 1.
+                          format: int32
+                          minimum: 1
+                          type: integer
+                      required:
+                      - maxReplicas
+                      type: object
+                      x-kubernetes-validations:
+                      - fieldPath: .minReplicas
+                        message: minReplicas is more than maxReplicas
+                        rule: '!has(self.minReplicas) || self.minReplicas <= self.maxReplicas'
                     configs:
                       description: Configs are folders of files, mounted in every
                         container. A change to one restarts the pods.
@@ -129,6 +491,32 @@ spec:
                       x-kubernetes-validations:
                       - message: set either minAvailable or maxUnavailable
                         rule: has(self.minAvailable) != has(self.maxUnavailable)
+                    job:
+                      description: Job holds the settings of the type Job, which runs
+                        once for each change of its own content.
+                      properties:
+                        activeDeadlineSeconds:
+                          description: ActiveDeadlineSeconds fails the Job if it runs
+                            for longer. Absent, it has no limit.
+                          format: int64
+                          minimum: 1
+                          type: integer
+                        backoffLimit:
+                          description: BackoffLimit is how often a failed pod is tried
+                            again before the Job fails. The default is Kubernetes'
+                            6.
+                          format: int32
+                          minimum: 0
+                          type: integer
+                        scope:
+                          description: 'Scope is PerCluster (the default), or Once:
+                            the Job runs on one cluster, and gates its dependents
+                            on all.'
+                          enum:
+                          - PerCluster
+                          - Once
+                          type: string
+                      type: object
                     name:
                       maxLength: 61
                       pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
@@ -246,8 +634,81 @@ spec:
                       - message: a Service needs ports, unless its clusterIP is None
                         rule: (has(self.ports) && size(self.ports) > 0) || (has(self.clusterIP)
                           && self.clusterIP == 'None')
+                    storage:
+                      description: |-
+                        Storage gives each pod of a StatefulSet its own volumes, mounted in every container. Their claims outlive the
+                        component, a move, and the App unless its deletionPolicy is DeleteAll.
+                      items:
+                        description: Storage is one volume of each pod. None of its
+                          fields can change once the StatefulSet exists, but for mountPath.
+                        properties:
+                          mountPath:
+                            maxLength: 1024
+                            pattern: ^/
+                            type: string
+                          name:
+                            maxLength: 63
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                            type: string
+                          size:
+                            anyOf:
+                            - type: integer
+                            - type: string
+                            pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                            x-kubernetes-int-or-string: true
+                          storageClassName:
+                            description: StorageClassName is the class of the claims.
+                              Absent, each cluster uses its default.
+                            type: string
+                        required:
+                        - mountPath
+                        - name
+                        - size
+                        type: object
+                      maxItems: 16
+                      type: array
+                      x-kubernetes-list-map-keys:
+                      - name
+                      x-kubernetes-list-type: map
+                    strategy:
+                      description: Strategy says how pods are replaced on each cluster.
+                      properties:
+                        rollingUpdate:
+                          description: RollingUpdate paces the replacement of pods.
+                            Its fields and their defaults are Kubernetes' own.
+                          properties:
+                            maxSurge:
+                              anyOf:
+                              - type: integer
+                              - type: string
+                              x-kubernetes-int-or-string: true
+                            maxUnavailable:
+                              anyOf:
+                              - type: integer
+                              - type: string
+                              x-kubernetes-int-or-string: true
+                            partition:
+                              format: int32
+                              minimum: 0
+                              type: integer
+                          type: object
+                        type:
+                          description: Type is RollingUpdate (the default), Recreate
+                            for a Deployment, or OnDelete for a StatefulSet.
+                          enum:
+                          - RollingUpdate
+                          - Recreate
+                          - OnDelete
+                          type: string
+                      type: object
+                      x-kubernetes-validations:
+                      - fieldPath: .rollingUpdate
+                        message: rollingUpdate needs type RollingUpdate
+                        rule: '!has(self.rollingUpdate) || !has(self.type) || self.type
+                          == ''RollingUpdate'''
                     template:
-                      description: Template describes the pods.
+                      description: Template describes the pods. The ConfigMaps and
+                        Secrets that it names follow it from the hub.
                       properties:
                         metadata:
                           properties:
@@ -3442,10 +3903,46 @@ spec:
                       x-kubernetes-validations:
                       - message: a template needs spec.containers
                         rule: has(self.spec) && size(self.spec.containers) > 0
+                    type:
+                      description: Type is Deployment (the default), StatefulSet or
+                        Job.
+                      enum:
+                      - Deployment
+                      - StatefulSet
+                      - Job
+                      type: string
                   required:
                   - name
                   - template
                   type: object
+                  x-kubernetes-validations:
+                  - fieldPath: .storage
+                    message: storage needs type StatefulSet; a claim that pods share
+                      goes in manifests
+                    rule: '!has(self.storage) || (has(self.type) && self.type == ''StatefulSet'')'
+                  - fieldPath: .job
+                    message: job needs type Job
+                    rule: '!has(self.job) || (has(self.type) && self.type == ''Job'')'
+                  - fieldPath: .type
+                    message: a Job takes no replicas, perCluster, autoscaling, strategy,
+                      service or disruptionBudget
+                    rule: '!has(self.type) || self.type != ''Job'' || !(has(self.replicas)
+                      || has(self.perCluster) || has(self.autoscaling) || has(self.strategy)
+                      || has(self.service) || has(self.disruptionBudget))'
+                  - fieldPath: .replicas
+                    message: 'the autoscaler owns replicas: set autoscaling.minReplicas
+                      instead'
+                    rule: '!has(self.autoscaling) || !has(self.replicas)'
+                  - fieldPath: .strategy.type
+                    message: Recreate is for a Deployment, and OnDelete for a StatefulSet
+                    rule: '!has(self.strategy) || !has(self.strategy.type) || self.strategy.type
+                      != (has(self.type) && self.type == ''StatefulSet'' ? ''Recreate''
+                      : ''OnDelete'')'
+                  - fieldPath: .strategy.rollingUpdate
+                    message: maxSurge is for a Deployment, and partition for a StatefulSet
+                    rule: '!has(self.strategy) || !has(self.strategy.rollingUpdate)
+                      || (has(self.type) && self.type == ''StatefulSet'' ? !has(self.strategy.rollingUpdate.maxSurge)
+                      : !has(self.strategy.rollingUpdate.partition))'
                 maxItems: 64
                 minItems: 1
                 type: array
@@ -3461,6 +3958,63 @@ spec:
                 - Orphan
                 - DeleteAll
                 type: string
+              generatedSecrets:
+                description: GeneratedSecrets are made once on the hub, and follow
+                  the templates that name them to every cluster.
+                items:
+                  description: GeneratedSecret is a Secret of random values that the
+                    hub makes once, in the App's namespace.
+                  properties:
+                    keys:
+                      description: Keys each get a value of letters and digits. A
+                        key that has a value keeps it.
+                      items:
+                        maxLength: 253
+                        pattern: ^[-_a-zA-Z0-9][-._a-zA-Z0-9]*$
+                        type: string
+                      maxItems: 32
+                      minItems: 1
+                      type: array
+                      x-kubernetes-list-type: set
+                    length:
+                      description: Length is the number of characters in a new value.
+                        The default is 32.
+                      format: int32
+                      maximum: 1024
+                      minimum: 8
+                      type: integer
+                    name:
+                      description: Name is the Secret's name, which templates refer
+                        to as to any other.
+                      maxLength: 63
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                      type: string
+                  required:
+                  - keys
+                  - name
+                  type: object
+                maxItems: 32
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
+              manifests:
+                description: |-
+                  Manifests are whatever else the App needs on each of its clusters, such as an Ingress, a ServiceAccount or a
+                  shared claim. They are treated as a Bundle's are, and cannot be Secrets.
+                items:
+                  description: Manifest is one Kubernetes object.
+                  type: object
+                  x-kubernetes-embedded-resource: true
+                  x-kubernetes-preserve-unknown-fields: true
+                  x-kubernetes-validations:
+                  - message: 'a Secret cannot be inline, where everyone who reads
+                      this resource would see it: keep it on the hub and refer to
+                      it, or use `nave bundle`'
+                    rule: self.kind != 'Secret' || self.apiVersion != 'v1'
+                maxItems: 256
+                type: array
+                x-kubernetes-list-type: atomic
               overrides:
                 description: |-
                   Overrides change the content for some clusters, in order. Their paths start at this spec, as in
@@ -3834,10 +4388,116 @@ spec:
                   message: 'spreadBy needs count: without it every matching cluster
                     is taken'
                   rule: '!has(self.spreadBy) || has(self.count)'
+              rollout:
+                description: Rollout releases new revisions in stages. Absent, all
+                  clusters get them at once, and nothing is rolled back.
+                properties:
+                  onFailure:
+                    description: 'OnFailure is Rollback (the default: every cluster
+                      returns to the last good revision) or Pause.'
+                    enum:
+                    - Rollback
+                    - Pause
+                    type: string
+                  progressDeadline:
+                    description: |-
+                      ProgressDeadline is how long a cluster may be unhealthy on a new revision before the rollout fails. The default
+                      is 10m.
+                    maxLength: 32
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a duration such as 30s, 2m or 1h30m
+                      rule: self.matches('^([0-9]{1,6}([.][0-9]+)?(ms|s|m|h))+$')
+                        && duration(self) >= duration('0s')
+                    - message: must be at least 1s
+                      rule: duration(self) >= duration('1s')
+                  stages:
+                    description: Stages run in order. A cluster is in the first that
+                      matches it, or else in an implicit last one, "rest".
+                    items:
+                      description: Stage is one step of a rollout.
+                      properties:
+                        clusterSelector:
+                          description: ClusterSelector picks SpokeClusters by their
+                            labels.
+                          properties:
+                            matchExpressions:
+                              items:
+                                properties:
+                                  key:
+                                    type: string
+                                  operator:
+                                    type: string
+                                  values:
+                                    items:
+                                      type: string
+                                    type: array
+                                    x-kubernetes-list-type: atomic
+                                required:
+                                - key
+                                - operator
+                                type: object
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            matchLabels:
+                              additionalProperties:
+                                type: string
+                              type: object
+                          type: object
+                          x-kubernetes-map-type: atomic
+                        clusters:
+                          description: Clusters lists SpokeClusters by name.
+                          items:
+                            maxLength: 63
+                            minLength: 1
+                            type: string
+                          maxItems: 10000
+                          minItems: 1
+                          type: array
+                          x-kubernetes-list-type: set
+                        maxConcurrent:
+                          description: MaxConcurrent is how many of the stage's clusters
+                            may be updating at once. Absent, all may.
+                          format: int32
+                          minimum: 1
+                          type: integer
+                        name:
+                          maxLength: 63
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                          type: string
+                        requireApproval:
+                          description: RequireApproval keeps the stage shut until
+                            `nave rollout approve` names it and the revision.
+                          type: boolean
+                        soak:
+                          description: Soak is how long the stage must stay healthy
+                            before the next one opens. It starts again after a fault.
+                          maxLength: 32
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be a duration such as 30s, 2m or 1h30m
+                            rule: self.matches('^([0-9]{1,6}([.][0-9]+)?(ms|s|m|h))+$')
+                              && duration(self) >= duration('0s')
+                      required:
+                      - name
+                      type: object
+                    maxItems: 32
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - name
+                    x-kubernetes-list-type: map
+                type: object
             required:
             - components
             - placement
             type: object
+            x-kubernetes-validations:
+            - fieldPath: .placement.replicaMode
+              message: 'DivideByCapacity cannot divide a component with autoscaling:
+                use Divide, or perCluster'
+              rule: '!has(self.placement.replicaMode) || self.placement.replicaMode
+                != ''DivideByCapacity'' || self.components.all(c, !has(c.autoscaling)
+                || (has(c.perCluster) && c.perCluster))'
           status:
             default:
               observedGeneration: -1
@@ -3997,14 +4657,61 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              failedRevision:
+                description: FailedRevision is the revision whose rollout failed.
+                  It stays until a new revision, or `nave rollout resume`.
+                type: string
+              goodRevision:
+                description: GoodRevision is the last revision that was healthy on
+                  every cluster. Rollbacks return to it.
+                type: string
               observedGeneration:
                 description: ObservedGeneration is the generation that this status
                   describes, or -1 before the hub has seen the resource.
                 format: int64
                 type: integer
+              onceJobs:
+                description: OnceJobs records where each Job of the scope Once was
+                  started, so that it is never started again.
+                items:
+                  description: OnceJob is the one run of a Job that runs once for
+                    the whole fleet.
+                  properties:
+                    cluster:
+                      type: string
+                    complete:
+                      type: boolean
+                    content:
+                      description: Content is the hash of the Job's own content.
+                      type: string
+                    name:
+                      description: Name is the Job's component.
+                      type: string
+                  required:
+                  - cluster
+                  - content
+                  - name
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
+              outdatedRevisions:
+                description: OutdatedRevisions are those that silent or leaving clusters
+                  kept when a later one became good.
+                items:
+                  type: string
+                type: array
+                x-kubernetes-list-type: atomic
               placement:
                 description: Placement says in short why the resource is where it
                   is. `nave explain` gives the reason for every cluster.
+                type: string
+              previousGoodRevision:
+                description: PreviousGoodRevision was the good revision before it.
+                  An undo of the good revision returns to it.
+                type: string
+              recalledRevision:
+                description: RecalledRevision is a revision that was rolled back or
+                  undone, until no cluster is left on it.
                 type: string
               resumed:
                 description: Resumed is the last value of the annotation nave.dev/resume
@@ -4014,6 +4721,83 @@ spec:
                 description: Revision is the hash of the newest valid content and
                   overrides.
                 type: string
+              rollout:
+                description: Rollout is the progress of the newest revision.
+                properties:
+                  message:
+                    description: Message says what the rollout is waiting for, or
+                      why it failed.
+                    type: string
+                  phase:
+                    description: RolloutPhase is the state of a rollout as a whole.
+                    type: string
+                  retried:
+                    description: Retried is when the rollout was resumed with a cluster
+                      still unhealthy. Deadlines start again from it.
+                    format: date-time
+                    type: string
+                  revision:
+                    type: string
+                  stages:
+                    items:
+                      description: StageStatus is the progress of one stage.
+                      properties:
+                        clusters:
+                          description: Clusters counts the stage's clusters.
+                          format: int32
+                          type: integer
+                        message:
+                          description: Message says who or what the stage is waiting
+                            for.
+                          type: string
+                        name:
+                          type: string
+                        opened:
+                          description: Opened says that the stage's turn has come,
+                            and that it needs no approval any more.
+                          type: boolean
+                        phase:
+                          description: StagePhase is the state of one stage.
+                          type: string
+                        ready:
+                          description: Ready counts those that are healthy on it.
+                          format: int32
+                          type: integer
+                        soakStarted:
+                          description: SoakStarted is when the stage last became healthy.
+                          format: date-time
+                          type: string
+                        updated:
+                          description: Updated counts those that the revision was
+                            released to.
+                          format: int32
+                          type: integer
+                      required:
+                      - clusters
+                      - name
+                      - phase
+                      - ready
+                      - updated
+                      type: object
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  updating:
+                    additionalProperties:
+                      type: string
+                    description: Updating maps each cluster that counts against a
+                      maxConcurrent to the revision that it is moving to.
+                    type: object
+                required:
+                - phase
+                - revision
+                type: object
+              spent:
+                description: Spent lists the approvals and the undo that the annotations
+                  still hold, but that belong to an earlier rollout.
+                items:
+                  type: string
+                type: array
+                x-kubernetes-list-type: atomic
               summary:
                 description: Summary counts clusters.
                 properties:
@@ -4057,6 +4841,10 @@ spec:
             of at most 63 characters
           rule: self.spec.components.all(c, size(self.metadata.name) + size(c.name)
             < 63)
+        - message: metadata.name and a component's name make a StatefulSet's name,
+            <app>-<component>, of at most 52 characters
+          rule: self.spec.components.all(c, !has(c.type) || c.type != 'StatefulSet'
+            || size(self.metadata.name) + size(c.name) < 52)
     served: true
     storage: true
     subresources:

@@ -183,6 +183,20 @@ spec:
                 description: Digest is the hash of the order that this report answers.
                 maxLength: 64
                 type: string
+              drift:
+                description: Drift describes the last change that somebody else made
+                  to the share's objects. The hub makes an event of it.
+                properties:
+                  message:
+                    maxLength: 1024
+                    type: string
+                  time:
+                    format: date-time
+                    type: string
+                required:
+                - message
+                - time
+                type: object
               held:
                 description: Held describes the order that the spoke keeps running
                   in the phase Rewound.
@@ -227,6 +241,10 @@ spec:
                 maxLength: 64
                 pattern: ^[A-Za-z][A-Za-z0-9]*$
                 type: string
+              retains:
+                description: Retains says that a finished removal left volume claims
+                  or CRDs, which DeleteAll would take.
+                type: boolean
               sequence:
                 description: Sequence is the sequence that this report answers.
                 format: int64

@@ -1,0 +1,313 @@
+package v1alpha1
+
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+)
+
+// Labels and annotations around bundles.
+const (
+	// AnnotationWave, an integer on a manifest, holds it back until every lower wave is healthy. The default is 0.
+	AnnotationWave = "nave.dev/wave"
+
+	// AnnotationRecreate, set to "true" on a manifest, lets nave delete and recreate the object to change an immutable
+	// field.
+	AnnotationRecreate = "nave.dev/recreate"
+
+	// LabelPartOf marks a ConfigMap or Secret that `nave bundle` made for one bundle. The hub deletes it once that
+	// bundle no longer names it.
+	LabelPartOf = "nave.dev/part-of"
+
+	// LabelSelectable, set to "true" on a ClusterRole of the hub, lets bundles select the kinds that it can list.
+	LabelSelectable = "nave.dev/selectable"
+)
+
+// Bundle runs any namespaced manifests on the clusters that its placement chooses, in its own namespace.
+//
+// +kubebuilder:object:root=true
+// +kubebuilder:resource:categories=nave
+// +kubebuilder:subresource:status
+// +kubebuilder:printcolumn:name="Ready",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`
+// +kubebuilder:printcolumn:name="Clusters",type=integer,JSONPath=`.status.summary.clusters`
+// +kubebuilder:printcolumn:name="Healthy",type=integer,JSONPath=`.status.summary.ready`
+// +kubebuilder:printcolumn:name="Updated",type=integer,JSONPath=`.status.summary.updated`
+// +kubebuilder:printcolumn:name="Revision",type=string,priority=1,JSONPath=`.status.revision`
+// +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
+// +kubebuilder:printcolumn:name="Status",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].message`
+type Bundle struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	// +kubebuilder:validation:XValidation:rule="!has(self.select) || self.select.all(s, !has(s.__namespace__))",message="a Bundle selects in its own namespace: namespace is for a ClusterBundle",fieldPath=".select"
+	// +kubebuilder:validation:XValidation:rule="!has(self.manifestsFrom) || self.manifestsFrom.all(p, !has(p.__namespace__))",message="a Bundle's parts are in its own namespace: namespace is for a ClusterBundle",fieldPath=".manifestsFrom"
+	Spec BundleSpec `json:"spec"`
+
+	// +optional
+	// +kubebuilder:default={observedGeneration:-1}
+	Status BundleStatus `json:"status,omitzero"`
+}
+
+// ClusterBundle runs any manifests, in any namespace or none, with the agent's own rights. It is for admins.
+//
+// +kubebuilder:object:root=true
+// +kubebuilder:resource:scope=Cluster
+// +kubebuilder:subresource:status
+// +kubebuilder:printcolumn:name="Ready",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`
+// +kubebuilder:printcolumn:name="Clusters",type=integer,JSONPath=`.status.summary.clusters`
+// +kubebuilder:printcolumn:name="Healthy",type=integer,JSONPath=`.status.summary.ready`
+// +kubebuilder:printcolumn:name="Updated",type=integer,JSONPath=`.status.summary.updated`
+// +kubebuilder:printcolumn:name="Revision",type=string,priority=1,JSONPath=`.status.revision`
+// +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
+// +kubebuilder:printcolumn:name="Status",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].message`
+type ClusterBundle struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	// +kubebuilder:validation:XValidation:rule="!has(self.dependsOn) || self.dependsOn.all(d, d.kind == 'ClusterBundle')",message="a ClusterBundle can depend on ClusterBundles only",fieldPath=".dependsOn"
+	Spec BundleSpec `json:"spec"`
+
+	// +optional
+	// +kubebuilder:default={observedGeneration:-1}
+	Status BundleStatus `json:"status,omitzero"`
+}
+
+// BundleSpec says what a bundle holds, and where it runs.
+//
+// +kubebuilder:validation:XValidation:rule="(has(self.manifests) && size(self.manifests) > 0) || (has(self.manifestsFrom) && size(self.manifestsFrom) > 0) || (has(self.select) && size(self.select) > 0)",message="a bundle needs manifests, manifestsFrom or select; delete it to remove its objects"
+type BundleSpec struct {
+	// Placement chooses the clusters. Write {} for all of them.
+	Placement Placement `json:"placement"`
+
+	// Overrides change objects for some clusters, in order. Their paths start at the object, as in /spec/replicas.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=128
+	Overrides []TargetedOverride `json:"overrides,omitempty"`
+
+	Delivery      `json:",inline"`
+	BundleContent `json:",inline"`
+}
+
+// BundleContent is the part of a bundle that revisions hold.
+type BundleContent struct {
+	// Manifests are objects for the spokes. They are never created on the hub, and cannot be Secrets.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=5000
+	Manifests []Manifest `json:"manifests,omitempty"`
+
+	// ManifestsFrom names ConfigMaps and Secrets of the hub whose values are manifests, plain or gzipped.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=1024
+	ManifestsFrom []PartReference `json:"manifestsFrom,omitempty"`
+
+	// Select copies live objects of the hub: ConfigMaps, Secrets, and the kinds that the hub's admin allows.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=128
+	Select []Selection `json:"select,omitempty"`
+
+	BundleRules `json:",inline"`
+}
+
+// Manifest is one Kubernetes object.
+//
+// +kubebuilder:pruning:PreserveUnknownFields
+// +kubebuilder:validation:XEmbeddedResource
+// +kubebuilder:validation:XValidation:rule="self.kind != 'Secret' || self.apiVersion != 'v1'",message="a Secret cannot be inline, where everyone who reads this resource would see it: keep it on the hub and refer to it, or use `nave bundle`"
+type Manifest struct {
+	runtime.RawExtension `json:",inline"`
+}
+
+// AdoptPolicy says whether a bundle takes over objects that nave did not make.
+//
+// +kubebuilder:validation:Enum=Never;Always
+type AdoptPolicy string
+
+// The adoption policies.
+const (
+	AdoptNever  AdoptPolicy = "Never"
+	AdoptAlways AdoptPolicy = "Always"
+)
+
+// DriftPolicy says what happens when somebody changes or deletes an object on a spoke.
+//
+// +kubebuilder:validation:Enum=Repair;Report
+type DriftPolicy string
+
+// The drift policies.
+const (
+	DriftRepair DriftPolicy = "Repair"
+	DriftReport DriftPolicy = "Report"
+)
+
+// BundleRules tell a spoke how to treat a bundle's objects.
+type BundleRules struct {
+	// Adopt is Never (the default: an object that exists already is a conflict) or Always. An adopted object is never
+	// deleted, and another resource's object is never adopted.
+	// +optional
+	Adopt AdoptPolicy `json:"adopt,omitempty"`
+
+	// Drift is Repair (the default) or Report, which names the changed fields and leaves them.
+	// +optional
+	Drift DriftPolicy `json:"drift,omitempty"`
+
+	// DependsOn names bundles that must be ready on a cluster before this one is created or updated there.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=32
+	DependsOn []BundleReference `json:"dependsOn,omitempty"`
+
+	// Health replaces the default health check for some kinds.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=64
+	Health []HealthRule `json:"health,omitempty"`
+
+	// StatusFields are values to bring back from each cluster into status.fields.
+	// +optional
+	// +listType=map
+	// +listMapKey=name
+	// +kubebuilder:validation:MaxItems=16
+	StatusFields []StatusField `json:"statusFields,omitempty"`
+}
+
+// PartReference names a ConfigMap or Secret that holds manifests.
+type PartReference struct {
+	// +kubebuilder:validation:Enum=ConfigMap;Secret
+	Kind string `json:"kind"`
+
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=253
+	Name string `json:"name"`
+
+	// Namespace is for a ClusterBundle only, where the default is nave-system.
+	// +optional
+	// +kubebuilder:validation:MaxLength=63
+	Namespace string `json:"namespace,omitempty"`
+}
+
+// Selection picks live objects of the hub.
+//
+// +kubebuilder:validation:XValidation:rule="has(self.name) != has(self.labelSelector)",message="set either name or labelSelector"
+// +kubebuilder:validation:XValidation:rule="!has(self.mirrorStatus) || !self.mirrorStatus || self.apiVersion != 'v1' || !(self.kind in ['ConfigMap', 'Secret'])",message="ConfigMaps and Secrets have no status to mirror",fieldPath=".mirrorStatus"
+type Selection struct {
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=317
+	APIVersion string `json:"apiVersion"`
+
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=63
+	Kind string `json:"kind"`
+
+	// Namespace is for a ClusterBundle only, which needs it to select a namespaced kind.
+	// +optional
+	// +kubebuilder:validation:MaxLength=63
+	Namespace string `json:"namespace,omitempty"`
+
+	// +optional
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=253
+	Name string `json:"name,omitempty"`
+
+	// +optional
+	LabelSelector *metav1.LabelSelector `json:"labelSelector,omitempty"`
+
+	// Prune deletes an object from the spokes when it goes from the hub. Without it, the last snapshot keeps running.
+	// +optional
+	Prune bool `json:"prune,omitempty"`
+
+	// MirrorStatus copies each object's status back onto the hub's object, while the bundle is on exactly one cluster.
+	// +optional
+	MirrorStatus bool `json:"mirrorStatus,omitempty"`
+}
+
+// BundleReference names a ClusterBundle, or a Bundle of the same namespace.
+type BundleReference struct {
+	// +kubebuilder:validation:Enum=Bundle;ClusterBundle
+	Kind string `json:"kind"`
+
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=253
+	Name string `json:"name"`
+}
+
+// HealthRule judges the objects of one kind with CEL expressions over `self`.
+//
+// +kubebuilder:validation:XValidation:rule="self.kind != 'Secret' || self.apiVersion != 'v1'",message="a health rule cannot read Secrets",fieldPath=".kind"
+type HealthRule struct {
+	// +kubebuilder:validation:MaxLength=317
+	APIVersion string `json:"apiVersion"`
+
+	// +kubebuilder:validation:MaxLength=63
+	Kind string `json:"kind"`
+
+	// Ready is true for a healthy object.
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=4096
+	Ready string `json:"ready"`
+
+	// Failed is true for an object that will not become healthy. It is tried first.
+	// +optional
+	// +kubebuilder:validation:MaxLength=4096
+	Failed string `json:"failed,omitempty"`
+}
+
+// StatusField names a value on the spokes.
+//
+// +kubebuilder:validation:XValidation:rule="has(self.target.kind) && self.target.kind != 'Secret'",message="target needs a kind, and not Secret",fieldPath=".target"
+type StatusField struct {
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=63
+	Name string `json:"name"`
+
+	// Target picks the objects to read.
+	Target Target `json:"target"`
+
+	// JSONPath finds the value as kubectl's does, as in .status.loadBalancer.ingress[0].ip.
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=512
+	JSONPath string `json:"jsonPath"`
+}
+
+// Target picks objects of a bundle. Every field that is set must hold.
+type Target struct {
+	// +optional
+	// +kubebuilder:validation:MaxLength=63
+	Kind string `json:"kind,omitempty"`
+
+	// +optional
+	// +kubebuilder:validation:MaxLength=253
+	Name string `json:"name,omitempty"`
+
+	// +optional
+	LabelSelector *metav1.LabelSelector `json:"labelSelector,omitempty"`
+}
+
+// TargetedOverride is an Override of some of a bundle's objects.
+type TargetedOverride struct {
+	Override `json:",inline"`
+
+	// Target picks the objects. Absent, the override changes all of them.
+	// +optional
+	Target *Target `json:"target,omitempty"`
+}
+
+// BundleList is a list of Bundles.
+//
+// +kubebuilder:object:root=true
+type BundleList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+	Items           []Bundle `json:"items"`
+}
+
+// ClusterBundleList is a list of ClusterBundles.
+//
+// +kubebuilder:object:root=true
+type ClusterBundleList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+	Items           []ClusterBundle `json:"items"`
+}

@@ -1,0 +1,219 @@
+package v1alpha1
+
+import (
+	autoscalingv2 "k8s.io/api/autoscaling/v2"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	"k8s.io/apimachinery/pkg/util/intstr"
+)
+
+// ComponentType is the kind of a component's workload.
+//
+// +kubebuilder:validation:Enum=Deployment;StatefulSet;Job
+type ComponentType string
+
+// The component types.
+const (
+	ComponentDeployment  ComponentType = "Deployment"
+	ComponentStatefulSet ComponentType = "StatefulSet"
+	ComponentJob         ComponentType = "Job"
+)
+
+// Component is one workload with the objects that go with it.
+//
+// +kubebuilder:validation:XValidation:rule="!has(self.storage) || (has(self.type) && self.type == 'StatefulSet')",message="storage needs type StatefulSet; a claim that pods share goes in manifests",fieldPath=".storage"
+// +kubebuilder:validation:XValidation:rule="!has(self.job) || (has(self.type) && self.type == 'Job')",message="job needs type Job",fieldPath=".job"
+// +kubebuilder:validation:XValidation:rule="!has(self.type) || self.type != 'Job' || !(has(self.replicas) || has(self.perCluster) || has(self.autoscaling) || has(self.strategy) || has(self.service) || has(self.disruptionBudget))",message="a Job takes no replicas, perCluster, autoscaling, strategy, service or disruptionBudget",fieldPath=".type"
+// +kubebuilder:validation:XValidation:rule="!has(self.autoscaling) || !has(self.replicas)",message="the autoscaler owns replicas: set autoscaling.minReplicas instead",fieldPath=".replicas"
+// +kubebuilder:validation:XValidation:rule="!has(self.strategy) || !has(self.strategy.type) || self.strategy.type != (has(self.type) && self.type == 'StatefulSet' ? 'Recreate' : 'OnDelete')",message="Recreate is for a Deployment, and OnDelete for a StatefulSet",fieldPath=".strategy.type"
+// +kubebuilder:validation:XValidation:rule="!has(self.strategy) || !has(self.strategy.rollingUpdate) || (has(self.type) && self.type == 'StatefulSet' ? !has(self.strategy.rollingUpdate.maxSurge) : !has(self.strategy.rollingUpdate.partition))",message="maxSurge is for a Deployment, and partition for a StatefulSet",fieldPath=".strategy.rollingUpdate"
+type Component struct {
+	// +kubebuilder:validation:MaxLength=61
+	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9]*[a-z0-9])?$`
+	Name string `json:"name"`
+
+	// Type is Deployment (the default), StatefulSet or Job.
+	// +optional
+	Type ComponentType `json:"type,omitempty"`
+
+	// Template describes the pods. The ConfigMaps and Secrets that it names follow it from the hub.
+	// +kubebuilder:validation:XValidation:rule="has(self.spec) && size(self.spec.containers) > 0",message="a template needs spec.containers"
+	Template corev1.PodTemplateSpec `json:"template"`
+
+	// Replicas is the count for each cluster under Duplicate, and for the whole fleet otherwise. The default is 1.
+	// +optional
+	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:validation:Maximum=100000
+	Replicas *int32 `json:"replicas,omitempty"`
+
+	// PerCluster gives every chosen cluster the full count, whatever the replica mode.
+	// +optional
+	PerCluster bool `json:"perCluster,omitempty"`
+
+	// DependsOn names components that must be ready on a cluster before this one is created or updated there. This
+	// component is placed only where they have replicas.
+	// +optional
+	// +listType=set
+	// +kubebuilder:validation:MaxItems=63
+	// +kubebuilder:validation:items:MaxLength=61
+	DependsOn []string `json:"dependsOn,omitempty"`
+
+	// Service is the spec of a Service for the pods, without a selector.
+	// +optional
+	// +kubebuilder:validation:XValidation:rule="!has(self.selector)",message="nave sets the selector",fieldPath=".selector"
+	// +kubebuilder:validation:XValidation:rule="(has(self.ports) && size(self.ports) > 0) || (has(self.clusterIP) && self.clusterIP == 'None')",message="a Service needs ports, unless its clusterIP is None"
+	Service *corev1.ServiceSpec `json:"service,omitempty"`
+
+	// Configs are folders of files, mounted in every container. A change to one restarts the pods.
+	// +optional
+	// +listType=map
+	// +listMapKey=name
+	// +kubebuilder:validation:MaxItems=32
+	Configs []Config `json:"configs,omitempty" patchStrategy:"merge" patchMergeKey:"name"`
+
+	// DisruptionBudget limits voluntary evictions on each cluster.
+	// +optional
+	DisruptionBudget *DisruptionBudget `json:"disruptionBudget,omitempty"`
+
+	// Storage gives each pod of a StatefulSet its own volumes, mounted in every container. Their claims outlive the
+	// component, a move, and the App unless its deletionPolicy is DeleteAll.
+	// +optional
+	// +listType=map
+	// +listMapKey=name
+	// +kubebuilder:validation:MaxItems=16
+	Storage []Storage `json:"storage,omitempty" patchStrategy:"merge" patchMergeKey:"name"`
+
+	// Autoscaling hands the replicas on each cluster to a HorizontalPodAutoscaler. Divide divides its bounds.
+	// +optional
+	Autoscaling *Autoscaling `json:"autoscaling,omitempty"`
+
+	// Strategy says how pods are replaced on each cluster.
+	// +optional
+	Strategy *Strategy `json:"strategy,omitempty"`
+
+	// Job holds the settings of the type Job, which runs once for each change of its own content.
+	// +optional
+	Job *JobSettings `json:"job,omitempty"`
+}
+
+// Storage is one volume of each pod. None of its fields can change once the StatefulSet exists, but for mountPath.
+type Storage struct {
+	// +kubebuilder:validation:MaxLength=63
+	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9]*[a-z0-9])?$`
+	Name string `json:"name"`
+
+	// +kubebuilder:validation:MaxLength=1024
+	// +kubebuilder:validation:Pattern=`^/`
+	MountPath string `json:"mountPath"`
+
+	Size resource.Quantity `json:"size"`
+
+	// StorageClassName is the class of the claims. Absent, each cluster uses its default.
+	// +optional
+	StorageClassName *string `json:"storageClassName,omitempty"`
+}
+
+// Autoscaling is the spec of a HorizontalPodAutoscaler, without a target.
+//
+// +kubebuilder:validation:XValidation:rule="!has(self.minReplicas) || self.minReplicas <= self.maxReplicas",message="minReplicas is more than maxReplicas",fieldPath=".minReplicas"
+type Autoscaling struct {
+	// MinReplicas is the lower bound. The default is 1.
+	// +optional
+	// +kubebuilder:validation:Minimum=1
+	MinReplicas *int32 `json:"minReplicas,omitempty"`
+
+	// MaxReplicas is the upper bound.
+	// +kubebuilder:validation:Minimum=1
+	// +kubebuilder:validation:Maximum=100000
+	MaxReplicas int32 `json:"maxReplicas"`
+
+	// Metrics are what the autoscaler follows. The default is 80% of the requested CPU.
+	// +optional
+	// +listType=atomic
+	Metrics []autoscalingv2.MetricSpec `json:"metrics,omitempty"`
+
+	// Behavior limits how fast it scales.
+	// +optional
+	Behavior *autoscalingv2.HorizontalPodAutoscalerBehavior `json:"behavior,omitempty"`
+}
+
+// Strategy is a Deployment's strategy or a StatefulSet's updateStrategy.
+//
+// +kubebuilder:validation:XValidation:rule="!has(self.rollingUpdate) || !has(self.type) || self.type == 'RollingUpdate'",message="rollingUpdate needs type RollingUpdate",fieldPath=".rollingUpdate"
+type Strategy struct {
+	// Type is RollingUpdate (the default), Recreate for a Deployment, or OnDelete for a StatefulSet.
+	// +optional
+	// +kubebuilder:validation:Enum=RollingUpdate;Recreate;OnDelete
+	Type string `json:"type,omitempty"`
+
+	// +optional
+	RollingUpdate *RollingUpdate `json:"rollingUpdate,omitempty"`
+}
+
+// RollingUpdate paces the replacement of pods. Its fields and their defaults are Kubernetes' own.
+type RollingUpdate struct {
+	// +optional
+	MaxUnavailable *intstr.IntOrString `json:"maxUnavailable,omitempty"`
+
+	// +optional
+	MaxSurge *intstr.IntOrString `json:"maxSurge,omitempty"`
+
+	// +optional
+	// +kubebuilder:validation:Minimum=0
+	Partition *int32 `json:"partition,omitempty"`
+}
+
+// JobScope says how often a Job runs.
+//
+// +kubebuilder:validation:Enum=PerCluster;Once
+type JobScope string
+
+// The scopes of a Job.
+const (
+	JobPerCluster JobScope = "PerCluster"
+	JobOnce       JobScope = "Once"
+)
+
+// JobSettings are the settings of a Job component.
+type JobSettings struct {
+	// Scope is PerCluster (the default), or Once: the Job runs on one cluster, and gates its dependents on all.
+	// +optional
+	Scope JobScope `json:"scope,omitempty"`
+
+	// BackoffLimit is how often a failed pod is tried again before the Job fails. The default is Kubernetes' 6.
+	// +optional
+	// +kubebuilder:validation:Minimum=0
+	BackoffLimit *int32 `json:"backoffLimit,omitempty"`
+
+	// ActiveDeadlineSeconds fails the Job if it runs for longer. Absent, it has no limit.
+	// +optional
+	// +kubebuilder:validation:Minimum=1
+	ActiveDeadlineSeconds *int64 `json:"activeDeadlineSeconds,omitempty"`
+}
+
+// Config is a folder of files.
+type Config struct {
+	// +kubebuilder:validation:MaxLength=56
+	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9]*[a-z0-9])?$`
+	Name string `json:"name"`
+
+	// MountPath is the folder's absolute path.
+	// +kubebuilder:validation:MaxLength=1024
+	// +kubebuilder:validation:Pattern=`^/`
+	MountPath string `json:"mountPath"`
+
+	// Files maps file names to their text.
+	// +kubebuilder:validation:MaxProperties=256
+	Files map[string]string `json:"files"`
+}
+
+// DisruptionBudget is the spec of a PodDisruptionBudget, without a selector.
+//
+// +kubebuilder:validation:XValidation:rule="has(self.minAvailable) != has(self.maxUnavailable)",message="set either minAvailable or maxUnavailable"
+type DisruptionBudget struct {
+	// +optional
+	MinAvailable *intstr.IntOrString `json:"minAvailable,omitempty"`
+
+	// +optional
+	MaxUnavailable *intstr.IntOrString `json:"maxUnavailable,omitempty"`
+}
