@@ -28,7 +28,7 @@ const (
 	Hub = "hub"
 	// MaxSpokes bounds a fleet, because every cluster takes about half a gigabyte of memory.
 	MaxSpokes = 20
-	// ManualLabel, set to "true" on a pod or a node of a Local fleet, leaves its status for the test to write. Such a
+	// ManualLabel leaves it to the test to write the status of a Local pod or node on which it is "true". Such a
 	// pod is still scheduled, and still goes away when it is deleted.
 	ManualLabel = localcluster.ManualLabel
 )

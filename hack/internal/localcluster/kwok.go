@@ -16,7 +16,7 @@ import (
 	"nave.dev/nave/hack/internal/process"
 )
 
-// ManualLabel, set to "true" on a pod or a node, keeps kwok from writing its status.
+// ManualLabel keeps kwok from writing the status of a pod or a node on which it is "true".
 const ManualLabel = "testbed.nave.dev/manual"
 
 const kwokRole process.Role = "kwok"
