@@ -139,7 +139,7 @@ func (p *pass) strays() string {
 
 // passed reports whether the rollout has gone beyond a stage.
 func (p *pass) passed(i int) bool {
-	return slices.ContainsFunc(p.stages[i+1:], func(s *stage) bool { return s.status.Opened })
+	return slices.ContainsFunc(p.stages[i+1:], func(s *stage) bool { return s.status.Opened && len(s.clusters) > 0 })
 }
 
 // update releases the revision within a stage, and reports whether the stage is healthy on it.

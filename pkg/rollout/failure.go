@@ -128,7 +128,7 @@ func (p *pass) completeRecall() {
 		}
 		p.State.RecalledRevision = recalled
 		if p.Releases[c.Name].Revision == recalled && p.kept(good) {
-			p.Releases[c.Name] = Release{Revision: good, Rollback: true}
+			p.Releases[c.Name] = Release{Revision: good, Rollback: p.ahead(c)}
 		}
 	}
 }

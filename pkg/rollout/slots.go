@@ -34,55 +34,36 @@ func (p *pass) fillSlots(s *stage, target string) {
 	if p.paused() {
 		return
 	}
-	limit := len(s.clusters)
-	if s.MaxConcurrent != nil {
-		limit = int(*s.MaxConcurrent)
-	}
-	busy, busyOnTarget := p.load(s, target)
-	for _, c := range p.queue(s, target) {
-		if busyOnTarget >= limit || !p.holdsSlot(c) && busy >= limit {
-			return
-		}
-		if !p.holdsSlot(c) {
+	var due []Cluster
+	busy := 0
+	for _, c := range s.clusters {
+		switch {
+		case c.answers() && p.Releases[c.Name].Revision != target:
+			due = append(due, c)
+		case p.holdsSlot(c), target != p.State.GoodRevision && p.unwell(c): // Until a revision is good, a relapse counts.
 			busy++
 		}
-		busyOnTarget++
+	}
+	if s.MaxConcurrent != nil {
+		slices.SortStableFunc(due, func(a, b Cluster) int { return p.rank(a) - p.rank(b) })
+		due = due[:min(len(due), max(int(*s.MaxConcurrent)-busy, 0))]
+	}
+	for _, c := range due {
 		p.status.Updating[c.Name] = target
 		p.Releases[c.Name] = Release{Revision: target}
 	}
 }
 
-// load counts a stage's clusters that are updating, and those of them that have the target already. Until a revision
-// is good, a cluster that relapses on it counts as updating again.
-func (p *pass) load(s *stage, target string) (busy, onTarget int) {
-	for _, c := range s.clusters {
-		if p.holdsSlot(c) || target != p.State.GoodRevision && p.unwell(c) {
-			busy++
-			if c.Revision == target {
-				onTarget++
-			}
-		}
+// rank orders the clusters that are due for a revision. Those that hold a slot come first, so that no other starts
+// while they are updating and a step that was cut short is repeated. Then come those with the least to lose.
+func (p *pass) rank(c Cluster) int {
+	switch {
+	case p.holdsSlot(c) && c.Health != Healthy && c.Revision != "":
+		return 0
+	case p.holdsSlot(c):
+		return 1
+	case c.Health != Healthy:
+		return 2
 	}
-	return busy, onTarget
-}
-
-// queue orders the clusters that are due for a revision: first those already chosen, so that a step which was cut
-// short is repeated, and then those that have the least to lose.
-func (p *pass) queue(s *stage, target string) []Cluster {
-	due := slices.DeleteFunc(slices.Clone(s.clusters), func(c Cluster) bool {
-		return !c.answers() || p.Releases[c.Name].Revision == target
-	})
-	rank := func(c Cluster) int {
-		switch {
-		case p.status.Updating[c.Name] == target:
-			return 0
-		case p.holdsSlot(c):
-			return 1
-		case c.Health != Healthy:
-			return 2
-		}
-		return 3
-	}
-	slices.SortStableFunc(due, func(a, b Cluster) int { return rank(a) - rank(b) })
-	return due
+	return 3
 }

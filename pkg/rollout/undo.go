@@ -15,12 +15,12 @@ func (p *pass) undo(to string) {
 	}
 	p.status.Retried = nil
 	p.freeSlots(to)
-	p.discredit(from)
 	if !p.kept(to) {
 		p.status.Message = fmt.Sprintf("cannot undo revision %s: the history does not hold revision %s", from, to)
 		p.stall(v1alpha1.RolloutUndone, "RevisionMissing", p.status.Message+"; choose another from `nave rollout history`")
 		return
 	}
+	p.discredit(from)
 	if p.proven(to) {
 		p.markGood(to)
 	}
