@@ -1,0 +1,95 @@
+// Package healthrule compiles and runs the expressions that a bundle brings: CEL health rules and JSON paths. The hub
+// compiles them to refuse bad ones, and spokes run them.
+package healthrule
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"sync"
+
+	"github.com/google/cel-go/cel"
+	"github.com/google/cel-go/ext"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/client-go/util/jsonpath"
+	"k8s.io/utils/lru"
+)
+
+// costLimit bounds one evaluation to some milliseconds, so that no tenant's rule can hold up an agent.
+const costLimit = 100_000
+
+var (
+	environment = sync.OnceValues(func() (*cel.Env, error) {
+		return cel.NewEnv(cel.Variable("self", cel.DynType), cel.OptionalTypes(), ext.Strings(),
+			cel.CrossTypeNumericComparisons(true))
+	})
+	compiled = lru.New(512)
+)
+
+// Expression is a CEL test of an object.
+type Expression struct {
+	program cel.Program
+}
+
+// Compile checks an expression over `self`.
+func Compile(source string) (Expression, error) {
+	if cached, found := compiled.Get(source); found {
+		if expression, ok := cached.(Expression); ok {
+			return expression, nil
+		}
+	}
+	env, err := environment()
+	if err != nil {
+		return Expression{}, err
+	}
+	ast, issues := env.Compile(source)
+	if issues.Err() != nil {
+		return Expression{}, errors.New(issues.Errors()[0].Message)
+	}
+	if result := ast.OutputType(); !result.IsExactType(cel.BoolType) && !result.IsExactType(cel.DynType) {
+		return Expression{}, fmt.Errorf("gives %s, not bool", result)
+	}
+	program, err := env.Program(ast, cel.CostLimit(costLimit))
+	if err != nil {
+		return Expression{}, err
+	}
+	expression := Expression{program: program}
+	compiled.Add(source, expression)
+	return expression, nil
+}
+
+// Holds runs the expression. A field that the object lacks is an error.
+func (e Expression) Holds(object *unstructured.Unstructured) (bool, error) {
+	value, _, err := e.program.Eval(map[string]any{"self": object.Object})
+	if err != nil {
+		return false, err
+	}
+	holds, ok := value.Value().(bool)
+	if !ok {
+		return false, fmt.Errorf("gives %s, not bool", value.Type().TypeName())
+	}
+	return holds, nil
+}
+
+// Path finds a value in an object. It is not safe for concurrent use.
+type Path struct {
+	path *jsonpath.JSONPath
+}
+
+// ParsePath reads a JSON path, with or without kubectl's braces.
+func ParsePath(source string) (Path, error) {
+	if !strings.Contains(source, "{") {
+		source = "{." + strings.TrimPrefix(strings.TrimPrefix(source, "$"), ".") + "}"
+	}
+	path := jsonpath.New("").AllowMissingKeys(true)
+	return Path{path: path}, path.Parse(source)
+}
+
+// Find returns the value as text, or nothing if the object lacks it so far.
+func (p Path) Find(object *unstructured.Unstructured) string {
+	var value strings.Builder
+	if err := p.path.Execute(&value, object.Object); err != nil {
+		return ""
+	}
+	return value.String()
+}

@@ -1,0 +1,137 @@
+package revision
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"nave.dev/nave/internal/text"
+	"nave.dev/nave/internal/wire"
+	"nave.dev/nave/pkg/kinds"
+)
+
+// Draft is what a resource's spec and sources amount to now.
+type Draft struct {
+	// Revision is nil if the content is invalid.
+	Revision *Revision
+	// Problem says why it is invalid; or, beside a Revision, which sources are gone and run from their snapshots.
+	Problem *kinds.Problem
+}
+
+// Gather makes a resource's draft. Its error is one that trying again may mend.
+func Gather(ctx context.Context, hub Hub, resource kinds.Resource, history *History) (Draft, error) {
+	draft, err := gather(ctx, hub, resource, history)
+	if problem, ok := errors.AsType[*kinds.Problem](err); ok {
+		return Draft{Problem: problem}, nil
+	}
+	return draft, err
+}
+
+func gather(ctx context.Context, hub Hub, resource kinds.Resource, history *History) (Draft, error) {
+	content, sources, err := resource.Content()
+	if err != nil {
+		return Draft{}, err
+	}
+	found, err := hub.findAll(ctx, sources, history)
+	if err != nil {
+		return Draft{}, err
+	}
+	content.Sources = inOrder(found)
+	revision, err := newRevision(resource.ID(), content)
+	if err != nil {
+		return Draft{}, err
+	}
+
+	var draft Draft
+	latest := history.Latest()
+	if latest != nil && latest.Name != revision.Name && len(sources) > 0 {
+		gone, err := keepSnapshots(ctx, latest, sources, found)
+		if err != nil {
+			return Draft{}, err
+		}
+		if len(gone) > 0 {
+			draft.Problem = sourceMissing(gone, "gone from the hub; the last snapshot keeps running")
+			content.Sources = inOrder(found)
+			if revision, err = newRevision(resource.ID(), content); err != nil {
+				return Draft{}, err
+			}
+		}
+	}
+	if absent := neverSeen(sources, content.Sources); len(absent) > 0 {
+		return Draft{}, sourceMissing(absent, "not found on the hub")
+	}
+	if revision.Demand, err = resource.Demand(content); err != nil {
+		return Draft{}, err
+	}
+	if revision.Demand.Empty && !emptiedByPruning(ctx, latest, content) {
+		return Draft{}, &kinds.Problem{Reason: ReasonEmptyContent, Message: "there is nothing to run: select matches no object on the hub"}
+	}
+	revision.Demand.Empty = false
+	draft.Revision = revision
+	return draft, nil
+}
+
+// keepSnapshots adds to found what the latest revision has of the sources and the hub no longer does.
+func keepSnapshots(ctx context.Context, latest *Revision, sources []kinds.Source, found map[wire.Ref]*unstructured.Unstructured) (gone []string, err error) {
+	previous, err := contentOf(ctx, latest)
+	if problem, ok := errors.AsType[*kinds.Problem](err); ok {
+		// A missing name shows by itself, but only the snapshot could tell what a selector has lost.
+		if slices.ContainsFunc(sources, func(s kinds.Source) bool { return s.Selector != nil && !s.Prune }) {
+			problem.Message += "; delete its ControllerRevision to go on with what the hub has now"
+			return nil, problem
+		}
+		return nil, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	for _, source := range sources {
+		for _, snapshot := range source.Among(previous.Sources) {
+			if ref := wire.RefOf(snapshot); found[ref] == nil && !source.Prune {
+				found[ref] = snapshot
+				gone = append(gone, ref.String())
+			}
+		}
+	}
+	return gone, nil
+}
+
+func neverSeen(sources []kinds.Source, objects []*unstructured.Unstructured) (absent []string) {
+	for _, source := range sources {
+		if source.Selector == nil && !source.Optional && len(source.Among(objects)) == 0 {
+			absent = append(absent, wire.Ref{Kind: source.Kind.Kind, Namespace: source.Namespace, Name: source.Name}.String())
+		}
+	}
+	return absent
+}
+
+// emptiedByPruning tells the one way in which content may become empty: the spec is as before, and the objects went
+// that it asks to prune. An edit that selects nothing is taken for a mistake.
+func emptiedByPruning(ctx context.Context, latest *Revision, content kinds.Content) bool {
+	if latest == nil {
+		return false
+	}
+	previous, err := contentOf(ctx, latest)
+	return err == nil && bytes.Equal(previous.Spec, content.Spec)
+}
+
+func sourceMissing(objects []string, state string) *kinds.Problem {
+	return &kinds.Problem{Reason: ReasonSourceMissing, Message: fmt.Sprintf("%s: %s", text.List(objects, 5), state)}
+}
+
+func inOrder(objects map[wire.Ref]*unstructured.Unstructured) []*unstructured.Unstructured {
+	refs := slices.SortedFunc(maps.Keys(objects), func(a, b wire.Ref) int {
+		return cmp.Or(cmp.Compare(a.Group, b.Group), cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
+	})
+	var ordered []*unstructured.Unstructured
+	for _, ref := range refs {
+		ordered = append(ordered, objects[ref])
+	}
+	return ordered
+}

@@ -1,0 +1,190 @@
+package revision
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/internal/manifest"
+	"nave.dev/nave/internal/parcel"
+	"nave.dev/nave/internal/wire"
+	"nave.dev/nave/pkg/kinds"
+)
+
+const (
+	// maxSourceBytes leaves room for the largest bundle in Secrets, whose data is in base64.
+	maxSourceBytes = manifest.MaxBytes * 3 / 2
+	pageSize       = 100
+)
+
+// Hub reads sources.
+type Hub struct {
+	// Client must not read from a cache. It writes generated Secrets, so a preview passes a dry-run client.
+	Client client.Client
+	// Watch, if set, is told each source that may be read, before it is.
+	Watch func(kinds.Source)
+}
+
+func (h Hub) findAll(ctx context.Context, sources []kinds.Source, history *History) (map[wire.Ref]*unstructured.Unstructured, error) {
+	found := map[wire.Ref]*unstructured.Unstructured{}
+	size := 0
+	for _, source := range sources {
+		err := h.visit(ctx, source, history, func(object *unstructured.Unstructured) error {
+			ref := wire.RefOf(object)
+			if found[ref] != nil || !travels(object) {
+				return nil
+			}
+			found[ref] = snapshotOf(object, source)
+			encoded, err := found[ref].MarshalJSON()
+			if size += len(encoded); size > maxSourceBytes || len(found) > manifest.MaxObjects {
+				return &kinds.Problem{Reason: kinds.ReasonInvalidManifest, Message: fmt.Sprintf(
+					"the hub objects that this names are over the limit of %d MiB and %d objects", manifest.MaxBytes>>20, manifest.MaxObjects)}
+			}
+			return err
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	return found, nil
+}
+
+func (h Hub) visit(ctx context.Context, source kinds.Source, history *History, each func(*unstructured.Unstructured) error) error {
+	if err := h.checkSelectable(ctx, source); err != nil {
+		return err
+	}
+	if h.Watch != nil {
+		h.Watch(source)
+	}
+	if source.Selector != nil {
+		return h.visitSelected(ctx, source, each)
+	}
+	object := &unstructured.Unstructured{}
+	object.SetGroupVersionKind(source.Kind)
+	err := h.Client.Get(ctx, client.ObjectKey{Namespace: source.Namespace, Name: source.Name}, object)
+	switch {
+	case client.IgnoreNotFound(err) != nil && validName(source.Name):
+		return fmt.Errorf("read %s %s: %w", source.Kind.Kind, source.Name, err)
+	case source.Generate != nil:
+		if object, err = h.generate(ctx, source, object, history); err != nil {
+			return fmt.Errorf("generate Secret %s: %w", source.Name, err)
+		}
+	case err != nil:
+		return nil
+	}
+	return each(object)
+}
+
+func (h Hub) visitSelected(ctx context.Context, source kinds.Source, each func(*unstructured.Unstructured) error) error {
+	for next := ""; ; {
+		page := &unstructured.UnstructuredList{}
+		page.SetGroupVersionKind(source.Kind)
+		err := h.Client.List(ctx, page, client.InNamespace(source.Namespace),
+			client.MatchingLabelsSelector{Selector: source.Selector}, client.Limit(pageSize), client.Continue(next))
+		if apierrors.IsNotFound(err) {
+			return notServed(source)
+		}
+		if err != nil {
+			return fmt.Errorf("list %s: %w", source.Kind.Kind, err)
+		}
+		for i := range page.Items {
+			// What a bundle was made of, and what nave put on a hub that is its own spoke, would feed back into itself.
+			labels := page.Items[i].GetLabels()
+			if labels[v1alpha1.LabelPartOf] != "" || (labels[v1alpha1.LabelOwner] != "" && page.Items[i].GetAnnotations()[v1alpha1.AnnotationAdopted] == "") {
+				continue
+			}
+			if err := each(&page.Items[i]); err != nil {
+				return err
+			}
+		}
+		if next = page.GetContinue(); next == "" {
+			return nil
+		}
+	}
+}
+
+// validName is false for a name that the client refuses to ask for, and that no object can have.
+func validName(name string) bool {
+	return name != "." && name != ".." && !slices.ContainsFunc([]rune(name), func(r rune) bool { return r == '/' || r == '%' })
+}
+
+// travels is false for what is one cluster's own: its root CA, its ServiceAccounts' tokens, and nave's parts.
+func travels(object *unstructured.Unstructured) bool {
+	if object.GetAPIVersion() != "v1" {
+		return true
+	}
+	secretType, _, _ := unstructured.NestedString(object.Object, "type")
+	switch object.GetKind() {
+	case "ConfigMap":
+		return object.GetName() != "kube-root-ca.crt"
+	case "Secret":
+		return !slices.Contains([]corev1.SecretType{corev1.SecretTypeServiceAccountToken, parcel.SecretType}, corev1.SecretType(secretType))
+	}
+	return true
+}
+
+func snapshotOf(object *unstructured.Unstructured, source kinds.Source) *unstructured.Unstructured {
+	manifest.Clean(object)
+	if source.DataOnly {
+		delete(object.Object, "metadata")
+		delete(object.Object, "immutable")
+		object.SetNamespace(source.Namespace)
+		object.SetName(source.Name)
+	}
+	return object
+}
+
+// checkSelectable holds a source to the kinds that the hub's admin allows. The roles that give the hub its right to
+// read them are also the list of them, so that there is one thing to set.
+func (h Hub) checkSelectable(ctx context.Context, source kinds.Source) error {
+	mapping, err := h.Client.RESTMapper().RESTMapping(source.Kind.GroupKind(), source.Kind.Version)
+	if meta.IsNoMatchError(err) {
+		return notServed(source)
+	}
+	if err != nil {
+		return fmt.Errorf("look up %s: %w", source.Kind, err)
+	}
+	if namespaced := mapping.Scope.Name() == meta.RESTScopeNameNamespace; namespaced != (source.Namespace != "") {
+		advice := "is cluster-scoped: select it in a ClusterBundle, with no namespace"
+		if namespaced {
+			advice = "is namespaced: give its entry in select a namespace"
+		}
+		return &kinds.Problem{Reason: kinds.ReasonInvalidSpec, Message: source.Kind.Kind + " " + advice}
+	}
+	resource := mapping.Resource.GroupResource()
+	if resource == corev1.Resource("configmaps") || resource == corev1.Resource("secrets") {
+		return nil
+	}
+	var roles rbacv1.ClusterRoleList
+	if err := h.Client.List(ctx, &roles, client.MatchingLabels{v1alpha1.LabelSelectable: "true"}); err != nil {
+		return fmt.Errorf("list the roles that allow kinds to be selected: %w", err)
+	}
+	for _, role := range roles.Items {
+		if slices.ContainsFunc(role.Rules, func(rule rbacv1.PolicyRule) bool { return lists(rule, resource) }) {
+			return nil
+		}
+	}
+	return &kinds.Problem{Reason: ReasonSourceNotAllowed, Message: fmt.Sprintf(
+		"%s cannot be selected: the hub's admin allows it with a ClusterRole labelled %s=true that can get, list and watch %s",
+		source.Kind.Kind, v1alpha1.LabelSelectable, resource)}
+}
+
+func lists(rule rbacv1.PolicyRule, resource schema.GroupResource) bool {
+	has := func(values []string, value string) bool {
+		return slices.Contains(values, value) || slices.Contains(values, "*")
+	}
+	return has(rule.APIGroups, resource.Group) && has(rule.Resources, resource.Resource) && has(rule.Verbs, "list")
+}
+
+func notServed(source kinds.Source) *kinds.Problem {
+	return &kinds.Problem{Reason: ReasonSourceMissing, Message: fmt.Sprintf("the hub has no kind %s in %s", source.Kind.Kind, source.Kind.GroupVersion())}
+}

@@ -1,0 +1,36 @@
+// Package text words the bounded messages that go into statuses and events.
+package text
+
+import (
+	"fmt"
+	"strings"
+)
+
+// MaxMessage is the most bytes in one message.
+const MaxMessage = 1024
+
+// Clip cuts s to at most limit bytes of valid UTF-8, and marks the cut.
+func Clip(s string, limit int) string {
+	const mark = "..."
+	s = strings.ToValidUTF8(s, "?")
+	if len(s) <= limit {
+		return s
+	}
+	return strings.ToValidUTF8(s[:limit-len(mark)], "") + mark
+}
+
+// List names the first few items, and counts the rest.
+func List(items []string, few int) string {
+	if len(items) <= few {
+		return strings.Join(items, ", ")
+	}
+	return fmt.Sprintf("%s and %d more", strings.Join(items[:few], ", "), len(items)-few)
+}
+
+// Count returns a number with its noun, as in "1 cluster" and "2 clusters".
+func Count(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}

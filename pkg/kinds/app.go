@@ -1,0 +1,178 @@
+package kinds
+
+import (
+	"encoding/json"
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/internal/podspec"
+	"nave.dev/nave/internal/wire"
+	"nave.dev/nave/pkg/placement"
+)
+
+// fromShare stands in a revision for each count of replicas, since those are no content. It is a value rather than
+// an absence so that a JSON patch can replace it.
+const fromShare int32 = -1
+
+type app struct {
+	*v1alpha1.App
+}
+
+func newApp() Resource {
+	return app{&v1alpha1.App{}}
+}
+
+func (a app) Object() client.Object         { return a.App }
+func (a app) ID() v1alpha1.ResourceID       { return idOf(wire.KindApp, a.App) }
+func (a app) Status() *v1alpha1.FleetStatus { return &a.App.Status.FleetStatus }
+
+func (a app) Policy() Policy {
+	return Policy{Placement: a.Spec.Placement, Delivery: a.Spec.Delivery}
+}
+
+func (a app) Content() (Content, []Source, error) {
+	base := a.Spec.AppContent.DeepCopy()
+	for i := range base.Components {
+		a.normalize(&base.Components[i])
+	}
+	spec, err := json.Marshal(base)
+	if err != nil {
+		return Content{}, nil, problemf(ReasonInvalidSpec, "spec cannot be encoded: %v", err)
+	}
+	content := Content{Spec: spec}
+	for _, override := range a.Spec.Overrides {
+		content.Overrides = append(content.Overrides, v1alpha1.TargetedOverride{Override: override})
+	}
+	variants := overriddenVariants(content)
+	if err := a.checkDividedReplicas(variants); err != nil {
+		return Content{}, nil, err
+	}
+	return content, a.sources(base, variants), nil
+}
+
+// normalize takes out of a component what is not content, and puts in what is.
+func (a app) normalize(component *v1alpha1.Component) {
+	component.PerCluster = false
+	if component.Type == "" {
+		component.Type = v1alpha1.ComponentDeployment
+	}
+	switch {
+	case component.Type == v1alpha1.ComponentJob:
+		return
+	case component.Autoscaling != nil:
+		component.Autoscaling.MinReplicas, component.Autoscaling.MaxReplicas = ptr.To(fromShare), fromShare
+	default:
+		component.Replicas = ptr.To(fromShare)
+	}
+	restart := a.Annotations[v1alpha1.AnnotationRestart] + " " + a.Annotations[v1alpha1.AnnotationRestart+"."+component.Name]
+	if restart = strings.TrimSpace(restart); restart != "" {
+		metav1.SetMetaDataAnnotation(&component.Template.ObjectMeta, v1alpha1.AnnotationRestart, restart)
+	}
+}
+
+// sources lists the ConfigMaps and Secrets that the templates name, on any cluster.
+func (a app) sources(base *v1alpha1.AppContent, variants []variant) []Source {
+	var sources []Source
+	add := func(source Source) {
+		source.Optional, source.DataOnly = true, true
+		if !slices.ContainsFunc(sources, func(s Source) bool { return s.Kind == source.Kind && s.Name == source.Name }) {
+			sources = append(sources, source)
+		}
+	}
+	for i, generated := range a.Spec.GeneratedSecrets {
+		source := coreSource(podspec.Secret, a.Namespace, generated.Name)
+		source.Generate = &a.Spec.GeneratedSecrets[i]
+		add(source)
+	}
+	for _, variant := range append(variants, variant{content: base}) {
+		for i := range variant.content.Components {
+			for _, ref := range podspec.References(&variant.content.Components[i].Template.Spec) {
+				add(coreSource(ref.Kind, a.Namespace, *ref.Name))
+			}
+		}
+	}
+	return sources
+}
+
+func (a app) divides(component *v1alpha1.Component) bool {
+	mode := a.Spec.Placement.ReplicaMode
+	return mode != "" && mode != v1alpha1.ReplicaModeDuplicate && !component.PerCluster && component.Type != v1alpha1.ComponentJob
+}
+
+func (a app) checkDividedReplicas(variants []variant) error {
+	for _, variant := range variants {
+		for i := range a.Spec.Components {
+			component := &a.Spec.Components[i]
+			replicas, maxReplicas := pinnedReplicas(componentNamed(variant.content, component.Name))
+			if a.divides(component) && (replicas != nil || maxReplicas != nil) {
+				return problemf(ReasonInvalidOverride,
+					"overrides[%d] sets the replicas of %s, which are divided: use placement.weights, or make it perCluster",
+					variant.override, component.Name)
+			}
+		}
+	}
+	return nil
+}
+
+func (a app) Demand(content Content) (Demand, error) {
+	rendering, err := a.Render(content, nil)
+	if err != nil {
+		return Demand{}, err
+	}
+	demand := Demand{Demand: placement.Demand{HasClaims: slices.ContainsFunc(rendering.Parcel.Objects, holdsClaims)}}
+	for i := range a.Spec.Components {
+		component := &a.Spec.Components[i]
+		dependsOn := slices.DeleteFunc(slices.Clone(component.DependsOn), func(name string) bool {
+			return runsOnce(componentNamed(&a.Spec.AppContent, name))
+		})
+		if runsOnce(component) {
+			demand.Once = append(demand.Once, Once{Name: component.Name, Content: rendering.Units[component.Name], DependsOn: dependsOn})
+			continue
+		}
+		unit := placement.Unit{
+			Name:      component.Name,
+			Replicas:  ptr.Deref(component.Replicas, 1),
+			Divisible: a.divides(component),
+			Pod:       podOf(&component.Template.Spec),
+			DependsOn: dependsOn,
+		}
+		if scaling := component.Autoscaling; scaling != nil {
+			unit.Replicas, unit.MaxReplicas = ptr.Deref(scaling.MinReplicas, 1), scaling.MaxReplicas
+		}
+		demand.Units = append(demand.Units, unit)
+	}
+	return demand, nil
+}
+
+func runsOnce(component *v1alpha1.Component) bool {
+	return component.Job != nil && component.Job.Scope == v1alpha1.JobOnce
+}
+
+// componentNamed returns nil if there is none.
+func componentNamed(content *v1alpha1.AppContent, name string) *v1alpha1.Component {
+	for i := range content.Components {
+		if content.Components[i].Name == name {
+			return &content.Components[i]
+		}
+	}
+	return nil
+}
+
+// pinnedReplicas returns the counts that an override has put in the place of the share's.
+func pinnedReplicas(component *v1alpha1.Component) (replicas, maxReplicas *int32) {
+	pinned := func(count *int32) *int32 {
+		if count == nil || *count == fromShare {
+			return nil
+		}
+		return count
+	}
+	if scaling := component.Autoscaling; scaling != nil {
+		return pinned(scaling.MinReplicas), pinned(&scaling.MaxReplicas)
+	}
+	return pinned(component.Replicas), nil
+}

@@ -1,0 +1,81 @@
+package kinds
+
+import (
+	"cmp"
+	"encoding/json"
+	"slices"
+	"strings"
+
+	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/internal/text"
+	"nave.dev/nave/internal/wire"
+)
+
+// Bounds of a bundle's status, whatever spokes report.
+const (
+	maxObjects     = 100
+	maxFields      = 200
+	maxDriftFields = 10
+	maxValue       = 512
+	maxName        = 320
+)
+
+func (b bundle) Fold(_ Demand, reports []Report) Folded {
+	var folded Folded
+	var objects []v1alpha1.ObjectStatus
+	var fields []v1alpha1.FieldValue
+	unchecked, drifted := 0, 0
+	for _, report := range reports {
+		var detail wire.BundleDetail
+		if json.Unmarshal([]byte(report.Status.Detail), &detail) != nil {
+			continue
+		}
+		unchecked, drifted = max(unchecked, detail.Unchecked), max(drifted, detail.Drifted)
+		for _, object := range detail.Objects[:min(len(detail.Objects), maxObjects)] {
+			objects = append(objects, objectOn(report, object))
+		}
+		for _, field := range detail.Fields[:min(len(detail.Fields), maxFields-len(fields))] {
+			fields = append(fields, v1alpha1.FieldValue{
+				Name:    text.Clip(field.Name, maxName),
+				Cluster: report.Cluster,
+				Object:  text.Clip(field.Object, maxName),
+				Value:   text.Clip(field.Value, maxValue),
+			})
+		}
+		if len(reports) == 1 && report.Updated && !report.Silent {
+			folded.Mirrors = detail.Mirrors
+		}
+	}
+	slices.SortStableFunc(objects, wire.WorstFirst)
+	b.status.Objects, b.status.Fields = objects[:min(len(objects), maxObjects)], fields
+
+	var notes []string
+	if unchecked > 0 {
+		notes = append(notes, text.Count(unchecked, "object")+" applied with health unchecked")
+	}
+	if drifted > 0 {
+		notes = append(notes, text.Count(drifted, "object")+" drifted")
+	}
+	folded.Note = strings.Join(notes, "; ")
+	return folded
+}
+
+// objectOn bounds one verdict of a spoke, and makes it as uncertain as the report is.
+func objectOn(report Report, object v1alpha1.ObjectStatus) v1alpha1.ObjectStatus {
+	bounded := v1alpha1.ObjectStatus{
+		Cluster:    report.Cluster,
+		APIVersion: text.Clip(object.APIVersion, maxName),
+		Kind:       text.Clip(object.Kind, maxName),
+		Namespace:  text.Clip(object.Namespace, maxName),
+		Name:       text.Clip(object.Name, maxName),
+		Health:     v1alpha1.Health(text.Clip(string(cmp.Or(object.Health, v1alpha1.HealthUnknown)), maxName)),
+		Message:    text.Clip(object.Message, maxValue),
+	}
+	for _, field := range object.Drift[:min(len(object.Drift), maxDriftFields)] {
+		bounded.Drift = append(bounded.Drift, text.Clip(field, maxName))
+	}
+	if report.Silent {
+		bounded.Health, bounded.Message = v1alpha1.HealthUnknown, "the cluster is not Ready"
+	}
+	return bounded
+}

@@ -1,0 +1,24 @@
+package kinds
+
+import "fmt"
+
+// Reasons of a Problem.
+const (
+	ReasonInvalidSpec     = "InvalidSpec"
+	ReasonInvalidManifest = "InvalidManifest"
+	ReasonInvalidOverride = "InvalidOverride"
+	ReasonDependencyCycle = "DependencyCycle"
+)
+
+// Problem is an error that trying again will not mend. It becomes the condition Stalled.
+type Problem struct {
+	Reason, Message string
+}
+
+func (p *Problem) Error() string {
+	return p.Message
+}
+
+func problemf(reason, format string, args ...any) *Problem {
+	return &Problem{Reason: reason, Message: fmt.Sprintf(format, args...)}
+}
