@@ -1,0 +1,127 @@
+package placement
+
+import (
+	"cmp"
+	"slices"
+)
+
+// choose marks the clusters that the resource belongs on.
+func (p *plan) choose() {
+	switch {
+	case p.frozen != nil:
+		for _, s := range p.sites {
+			s.chosen, s.standsInFor = s.was.Active && !s.was.Leaving, s.was.StandsInFor
+		}
+	case p.count > 0:
+		p.chooseCount()
+	default:
+		p.chooseAll()
+	}
+}
+
+func (p *plan) chooseAll() {
+	resting := p.resting()
+	for _, s := range p.sites {
+		if s.cause != noCause {
+			continue
+		}
+		s.chosen = s.was.Active || s.open() && !resting
+		if s.chosen && !s.was.Active && p.byCapacity() && slices.ContainsFunc(p.units, func(u *unit) bool { return wholeUnits(u) > 0 }) {
+			s.misfit = p.try(s, wholeUnits)
+			s.chosen = s.misfit == nil
+			p.waiting = p.waiting || !s.chosen
+		}
+	}
+}
+
+// resting says that divided work is scaled to zero and has somewhere to stay, so it spreads no further.
+func (p *plan) resting() bool {
+	return p.idle && slices.ContainsFunc(p.units, func(u *unit) bool { return u.divided }) &&
+		slices.ContainsFunc(p.sites, func(s *site) bool { return s.was.Active && s.cause == noCause })
+}
+
+// chooseCount fills the count with the clusters that have a place, then with those that still run a copy, then with
+// new ones, and last with those that would rather be replaced.
+func (p *plan) chooseCount() {
+	p.wanted = min(p.count, p.occupiable())
+	homes := p.homes()
+	var placed, running, fresh, lastResort []*site
+	for _, s := range p.sites {
+		switch {
+		case s.cause != noCause:
+		case homes[s.Name]:
+			placed = append(placed, s)
+		case !s.was.Active:
+			if s.open() && !p.weightless(s) && !s.any((*slot).refuses) {
+				fresh = append(fresh, s)
+			}
+		case p.unfit(s):
+			lastResort = append(lastResort, s)
+		case !s.was.Leaving && !homes[s.was.StandsInFor]:
+			placed = append(placed, s)
+		case s.open() && !s.any((*slot).refuses):
+			running = append(running, s)
+		default:
+			lastResort = append(lastResort, s)
+		}
+	}
+	picker := newPicker(p.spreadBy)
+	picker.pick(soundestFirst(placed), p.count, nil)
+	picker.pick(soundestFirst(running), p.wanted, nil)
+	picker.pick(fresh, p.wanted, p.roominess)
+	p.waiting = p.waiting || picker.picked < p.wanted
+	picker.pick(soundestFirst(lastResort), p.wanted, nil)
+	p.appointStandIns()
+}
+
+// occupiable is how many clusters the demand can put a replica on.
+func (p *plan) occupiable() int {
+	if p.resting() {
+		return 1
+	}
+	if !p.divided {
+		return p.count
+	}
+	most := 0
+	for _, u := range p.units {
+		if wholeUnits(u) > 0 {
+			return p.count
+		}
+		if u.divided && len(u.needs) == 0 {
+			most = max(most, int(u.Replicas))
+		}
+	}
+	return most
+}
+
+func (p *plan) weightless(s *site) bool { return p.divided && s.weight == 0 }
+
+// unfit says that a cluster with a share makes no use of its place in the count.
+func (p *plan) unfit(s *site) bool {
+	if p.anchored {
+		return false
+	}
+	if p.weightless(s) || !p.idle && !s.open() && !s.any((*slot).ran) {
+		return true
+	}
+	return slices.ContainsFunc(p.units, func(u *unit) bool {
+		return s.stuck(u) && (!u.divided || s.slot(u).seen.Scheduled == 0)
+	})
+}
+
+func (p *plan) roominess(s *site) roominess {
+	if s.misfit = p.try(s, foothold); s.misfit != nil {
+		return noRoom
+	}
+	if p.divided && p.try(s, p.evenShare) != nil {
+		return someRoom
+	}
+	return enoughRoom
+}
+
+func soundestFirst(sites []*site) []*site {
+	slices.SortStableFunc(sites, func(a, b *site) int {
+		return cmp.Or(firstIf(a.Ready, b.Ready), firstIf(a.healthy, b.healthy), firstIf(!a.was.Leaving, !b.was.Leaving))
+	})
+	return sites
+}

@@ -1,0 +1,113 @@
+package placement
+
+import (
+	"cmp"
+	"slices"
+)
+
+// homes returns the recovered clusters that get their place in the count back from a stand-in.
+func (p *plan) homes() map[string]bool {
+	if !p.failsBack {
+		return nil
+	}
+	awaited := map[string]bool{}
+	for _, s := range p.sites {
+		if s.was.Active && s.was.StandsInFor != "" {
+			awaited[s.was.StandsInFor] = true
+		}
+	}
+	homes := map[string]bool{}
+	for _, s := range p.sites {
+		if !awaited[s.Name] || s.cause != noCause || !s.open() || p.weightless(s) || s.any((*slot).refuses) {
+			continue
+		}
+		if s.was.Active || p.roominess(s) == enoughRoom {
+			homes[s.Name] = true
+		} else {
+			p.waiting = true
+		}
+	}
+	return homes
+}
+
+// appointStandIns records on each newly chosen cluster which failed cluster it replaces. A stand-in that is replaced
+// in turn passes the name on.
+func (p *plan) appointStandIns() {
+	if !p.failsBack || !slices.ContainsFunc(p.sites, func(s *site) bool { return s.cause == causeFailed || s.was.StandsInFor != "" }) {
+		return
+	}
+	away := map[string]bool{}
+	for _, s := range p.sites {
+		away[s.Name] = !s.chosen && s.matches
+	}
+	var newcomers []*site
+	for _, s := range p.sites {
+		if s.chosen && away[s.was.StandsInFor] {
+			s.standsInFor, away[s.was.StandsInFor] = s.was.StandsInFor, false
+		} else if s.chosen && (!s.was.Active || s.was.Leaving) {
+			newcomers = append(newcomers, s)
+		}
+	}
+	for _, s := range p.sites {
+		if s.chosen || !s.was.Active {
+			continue
+		}
+		home := s.was.StandsInFor
+		if s.cause == causeFailed {
+			home = cmp.Or(home, s.Name)
+		}
+		if away[home] && len(newcomers) > 0 {
+			newcomers[0].standsInFor, away[home], newcomers = home, false, newcomers[1:]
+		} else if away[s.was.StandsInFor] {
+			s.standsInFor = s.was.StandsInFor
+		}
+	}
+}
+
+// reclaim gives recovered clusters the replicas that they lent. The borrowers lose them as in a scale-down.
+func (d *division) reclaim() {
+	available := max(d.left(), 0)
+	for _, s := range d.sites {
+		if l := s.slot(d.unit); s.Ready {
+			available += int64(min(l.was.Borrowed, l.Target))
+		}
+	}
+	for _, s := range d.sites {
+		if l := s.slot(d.unit); d.returning(s) && l.grows && l.was.Lent > 0 {
+			back := min(int64(l.was.Lent), available, int64(max(d.limit(s, l)-l.Target, 0)))
+			l.Target += int32(back)
+			available -= back
+		}
+	}
+}
+
+// repay takes any excess from the replicas that were borrowed, on live clusters.
+func (d *division) repay() {
+	excess := -d.left()
+	for _, s := range slices.Backward(d.sites) {
+		if l := s.slot(d.unit); s.Ready && excess > 0 {
+			paid := min(excess, int64(min(l.was.Borrowed, l.Target)))
+			l.Target -= int32(paid)
+			excess -= paid
+		}
+	}
+}
+
+// rememberLoans records what failed clusters lost and who took it. Weights need no such record.
+func (d *division) rememberLoans() {
+	lending := false
+	for _, s := range d.sites {
+		l := s.slot(d.unit)
+		if d.frozen != nil {
+			l.Lent = l.was.Lent
+		} else if s.cause == causeFailed && d.failsBack {
+			l.Lent = max(l.was.Lent+l.was.Target-l.Target, 0)
+		}
+		lending = lending || l.Lent > 0
+	}
+	for _, s := range d.sites {
+		if l := s.slot(d.unit); lending && l.hosts {
+			l.Borrowed = min(max(l.was.Borrowed+l.Target-l.was.Target, 0), l.Target)
+		}
+	}
+}

@@ -1,0 +1,79 @@
+package room
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"strconv"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+
+	"nave.dev/nave/api/v1alpha1"
+)
+
+// Pod is what one replica needs of a node.
+type Pod struct {
+	needs       []need // by name, so that messages are stable
+	tolerations []corev1.Toleration
+}
+
+type need struct {
+	name   corev1.ResourceName
+	amount int64
+}
+
+// NewPod parses a pod's requests. Every pod also takes one of a node's places for pods.
+func NewPod(requests corev1.ResourceList, tolerations []corev1.Toleration) Pod {
+	needs := append(make([]need, 0, len(requests)+1), need{corev1.ResourcePods, 1})
+	for name, quantity := range requests {
+		if n := amount(name, quantity); n > 0 && name != corev1.ResourcePods {
+			needs = append(needs, need{name, n})
+		}
+	}
+	slices.SortFunc(needs, func(a, b need) int { return cmp.Compare(a.name, b.name) })
+	return Pod{needs: needs, tolerations: tolerations}
+}
+
+func (p Pod) tolerates(taints []v1alpha1.Taint) bool {
+	for _, taint := range taints {
+		tolerated := slices.ContainsFunc(p.tolerations, func(t corev1.Toleration) bool { return Tolerates(t, taint) })
+		if !tolerated && taint.Effect != corev1.TaintEffectPreferNoSchedule {
+			return false
+		}
+	}
+	return true
+}
+
+// Tolerates reports whether a toleration matches a taint.
+func Tolerates(t corev1.Toleration, taint v1alpha1.Taint) bool {
+	if t.Effect != "" && t.Effect != taint.Effect || t.Key != "" && t.Key != taint.Key {
+		return false
+	}
+	switch t.Operator {
+	case corev1.TolerationOpExists:
+		return true
+	case corev1.TolerationOpGt, corev1.TolerationOpLt:
+		bound, errBound := strconv.ParseInt(t.Value, 10, 64)
+		value, errValue := strconv.ParseInt(taint.Value, 10, 64)
+		return errBound == nil && errValue == nil && value != bound && value > bound == (t.Operator == corev1.TolerationOpGt)
+	default:
+		return t.Value == taint.Value
+	}
+}
+
+// amount counts CPU in thousandths and all else in units. Spokes and tenants write these quantities, so one that is
+// negative or beyond an integer is clamped.
+func amount(name corev1.ResourceName, q resource.Quantity) int64 {
+	const most = math.MaxInt64 / 2000
+	switch {
+	case q.Sign() <= 0:
+		return 0
+	case q.AsApproximateFloat64() > most:
+		return math.MaxInt64
+	case name == corev1.ResourceCPU:
+		return q.MilliValue()
+	default:
+		return q.Value()
+	}
+}

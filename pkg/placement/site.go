@@ -1,0 +1,124 @@
+package placement
+
+import (
+	"cmp"
+	"slices"
+
+	"nave.dev/nave/pkg/placement/internal/room"
+)
+
+// site is a cluster as one resource sees it, and what the decision gives it.
+type site struct {
+	*Cluster
+	was     Share
+	healthy bool   // it is Ready, and reports its present order as healthy
+	slots   []slot // by unit.index
+
+	weight int32
+	rank   rank
+
+	matches bool
+	bar     bar   // why it takes no new replicas
+	cause   cause // why its share has to go
+	taint   *taint
+
+	// wasFailed says that an earlier decision failed the cluster over.
+	wasFailed bool
+	// pinned says that a taint would evict the share but for its volume claims.
+	pinned bool
+
+	chosen      bool
+	standsInFor string
+	misfit      *misfit // why it was passed over for lack of room
+
+	keepsCopy bool // its whole units wait for their replacements
+	stranded  bool // it was not chosen, but has nowhere to go
+
+	nodes  room.Nodes // what is free after reservations and the first `booked` units
+	booked int
+	loaded bool
+}
+
+// slot is one unit on one site. The embedded UnitShare is the one being decided.
+type slot struct {
+	UnitShare
+	was  UnitShare
+	seen Observed
+
+	hosts bool // the unit belongs here
+	grows bool // and may have more replicas here than it has
+
+	before, ceiling int32 // scratch for a division
+}
+
+// rank orders clusters for new replicas.
+type rank struct {
+	avoided    bool
+	preference int64
+	lot        uint64
+}
+
+// compareTier puts the preferred cluster first, and returns zero where the placement prefers neither.
+func (r rank) compareTier(other rank) int {
+	if r.avoided != other.avoided {
+		return firstIf(other.avoided, r.avoided)
+	}
+	return cmp.Compare(other.preference, r.preference)
+}
+
+func byRank(a, b *site) int {
+	if order := a.rank.compareTier(b.rank); order != 0 {
+		return order
+	}
+	if a.rank.lot != b.rank.lot {
+		return cmp.Compare(a.rank.lot, b.rank.lot)
+	}
+	return cmp.Compare(a.Name, b.Name)
+}
+
+// firstIf compares so that true sorts before false.
+func firstIf(a, b bool) int {
+	switch {
+	case a == b:
+		return 0
+	case a:
+		return -1
+	default:
+		return 1
+	}
+}
+
+// hash is FNV-1a with a final mix, without which similar names would rank alike for every resource. Stored shares
+// depend on it: a change would move replicas when the hub is upgraded.
+func hash(seed uint64, text string) uint64 {
+	h := seed ^ 0xcbf29ce484222325
+	for i := range len(text) {
+		h = (h ^ uint64(text[i])) * 0x100000001b3
+	}
+	h = (h ^ h>>30) * 0xbf58476d1ce4e5b9
+	h = (h ^ h>>27) * 0x94d049bb133111eb
+	return h ^ h>>31
+}
+
+func (s *site) slot(u *unit) *slot { return &s.slots[u.index] }
+
+func (s *site) open() bool { return s.bar == notBarred }
+
+func (s *site) any(test func(*slot) bool) bool {
+	for i := range s.slots {
+		if test(&s.slots[i]) {
+			return true
+		}
+	}
+	return false
+}
+
+func (l *slot) ran() bool      { return l.was.Replicas > 0 }
+func (l *slot) runs() bool     { return l.Replicas > 0 }
+func (l *slot) targeted() bool { return l.Target > 0 }
+func (l *slot) growing() bool  { return l.Target > l.was.Replicas }
+
+// filter returns the sites that pass a test, in the same order.
+func filter(sites []*site, test func(*site) bool) []*site {
+	return slices.DeleteFunc(slices.Clone(sites), func(s *site) bool { return !test(s) })
+}

@@ -1,0 +1,49 @@
+package placement
+
+import "slices"
+
+// maxRefusals is how many clusters may fail to schedule a unit, while no other manages to, before the pod is taken to
+// be at fault. It keeps a bad nodeSelector from touring a large fleet.
+const maxRefusals = 5
+
+// allowSpills decides for each unit whether its unschedulable replicas may try another cluster.
+func (p *plan) allowSpills() {
+	for _, u := range p.units {
+		refusals, works := 0, false
+		for _, s := range p.sites {
+			if l := s.slot(u); l.refuses() {
+				refusals++
+			} else if l.seen.Scheduled > 0 && l.was.Target > 0 {
+				works = true
+			}
+		}
+		u.spills = p.maySpill(u) && p.frozen == nil && (works || refusals < maxRefusals)
+	}
+}
+
+// maySpill is false with volume claims, since a pod that is unschedulable now may have written data before.
+func (p *plan) maySpill(u *unit) bool { return !p.anchored && (u.divided || p.count > 0) }
+
+// refuses says that the cluster could not schedule the unit, whatever its capacity suggests.
+func (l *slot) refuses() bool { return l.was.Refused || l.seen.Unschedulable > 0 }
+
+// stuck says that some of the unit's replicas here should try another cluster.
+func (s *site) stuck(u *unit) bool {
+	l := s.slot(u)
+	return u.spills && s.Ready && l.seen.Unschedulable > 0 && l.seen.Scheduled < l.was.Replicas
+}
+
+// rememberRefusals marks the clusters that could not schedule a unit, until every replica has a node. No replica goes
+// to such a cluster for its room, so spilling ends. Afterwards nothing is left to place, so forgetting moves nothing.
+func (p *plan) rememberRefusals(problem *Problem) {
+	unscheduled := func(l *slot) bool { return l.seen.Scheduled < l.Target }
+	if problem == nil && !slices.ContainsFunc(p.sites, func(s *site) bool { return s.any(unscheduled) }) {
+		return
+	}
+	for _, s := range p.sites {
+		for _, u := range p.units {
+			l := s.slot(u)
+			l.Refused = l.was.Refused || p.maySpill(u) && l.refuses()
+		}
+	}
+}
