@@ -93,10 +93,22 @@ func checkValues(object Object) error {
 	case schema.GroupKind{Kind: "ConfigMap"}:
 		return cmp.Or(err, checkTextMap("data", object.Object["data"]))
 	case secretGroupKind:
-		return cmp.Or(err, checkTextMap("stringData", object.Object["stringData"]), checkTextMap("data", object.Object["data"]),
-			checkBase64(child(object.Object, "data")))
+		return cmp.Or(err, checkSecretKeys(object), checkTextMap("stringData", object.Object["stringData"]),
+			checkTextMap("data", object.Object["data"]), checkBase64(child(object.Object, "data")))
 	}
 	return err
+}
+
+// checkSecretKeys comes before any check that names a key, because a slip such as {key:value} makes a key of a value.
+func checkSecretKeys(secret Object) error {
+	for _, field := range []string{"data", "stringData"} {
+		for key := range child(secret.Object, field) {
+			if len(validation.IsConfigMapKey(key)) > 0 {
+				return errors.New(`a key is not valid: keys are made of letters, digits, "-", "_" and "."`)
+			}
+		}
+	}
+	return nil
 }
 
 func checkTextMap(path string, value any) error {

@@ -36,7 +36,7 @@ func (s section) jsonDocuments(b *budget) iter.Seq2[any, error] {
 	return func(yield func(any, error) bool) {
 		d := jsonDecoder{section: s, tokens: json.NewDecoder(bytes.NewReader(s.text)), budget: b}
 		d.tokens.UseNumber()
-		for len(bytes.TrimSpace(s.text[d.tokens.InputOffset():])) > 0 {
+		for len(bytes.TrimLeft(s.text[d.tokens.InputOffset():], " \t\n")) > 0 {
 			value, err := d.value(0)
 			if !yield(value, err) || err != nil {
 				return

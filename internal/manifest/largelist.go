@@ -9,12 +9,12 @@ import (
 // mark makes at most two nodes, of under 200 bytes each. A mebibyte of comma-separated digits has to pass.
 const maxMarks = 600_000
 
-// tooDense counts the marks that can start a value. It does not parse, so it counts those in strings too.
+// tooDense counts the marks that can start a value or a comment. It does not parse, so it counts those in strings too.
 func tooDense(text []byte) bool {
 	marks := 0
 	for i, c := range text {
 		switch c {
-		case ',', '[', '{', '?', ':':
+		case ',', '[', '{', '?', ':', '#':
 			marks++
 		case '-':
 			if i+1 < len(text) && !isWordByte(text[i+1]) {

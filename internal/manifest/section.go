@@ -72,6 +72,9 @@ func (s section) blank() bool {
 // documents yields the value of each document, or why it has none.
 func (s section) documents(b *budget) iter.Seq2[any, error] {
 	s = s.body()
+	if end := bytes.LastIndex(s.text, []byte("\n...\n%YAML")); end >= 0 && (section{text: s.text[end:]}).blank() {
+		s.text = s.text[:end+1] // The directive belongs to the next document.
+	}
 	if isJSON(s.text) {
 		return s.jsonDocuments(b)
 	}

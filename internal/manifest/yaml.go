@@ -112,8 +112,8 @@ func (d yamlDecoder) mapping(node *yaml.Node, depth int) (any, error) {
 			return nil, err
 		}
 		if pair[0].Tag == "!!merge" {
-			if !merge(result, value) {
-				return nil, d.errorAt(pair[0], errors.New("<< takes a map, or a list of maps"))
+			if err := d.merge(result, value); err != nil {
+				return nil, d.errorAt(pair[0], err)
 			}
 			continue
 		}
@@ -130,7 +130,7 @@ func (d yamlDecoder) mapping(node *yaml.Node, depth int) (any, error) {
 }
 
 // merge follows kubectl, for which << overrides the keys above it, so that a file means the same to both.
-func merge(into map[string]any, value any) bool {
+func (d yamlDecoder) merge(into map[string]any, value any) error {
 	sources, isList := value.([]any)
 	if !isList {
 		sources = []any{value}
@@ -138,11 +138,14 @@ func merge(into map[string]any, value any) bool {
 	for _, source := range slices.Backward(sources) {
 		entries, isMap := source.(map[string]any)
 		if !isMap {
-			return false
+			return errors.New("<< takes a map, or a list of maps")
+		}
+		if err := d.budget.addWeight(len(entries) * valueWeight); err != nil {
+			return err
 		}
 		maps.Copy(into, entries)
 	}
-	return true
+	return nil
 }
 
 func (d yamlDecoder) key(node *yaml.Node) (string, error) {

@@ -1,0 +1,71 @@
+package manifest
+
+import (
+	"errors"
+	"fmt"
+	"runtime"
+	"strings"
+	"testing"
+)
+
+func TestBombsAreRefusedInBoundedMemory(t *testing.T) {
+	laughs := thing + "l0: &l0 [a, a]\n"
+	for i := range 40 {
+		laughs += fmt.Sprintf("l%d: &l%[1]d [*l%d, *l%[2]d]\n", i+1, i)
+	}
+	for name, text := range map[string]string{
+		"nested aliases":      laughs,
+		"aliases of a string": thing + "a: &a " + strings.Repeat("x", 1<<20) + "\nb: [" + strings.Repeat("*a,", 1000) + "]",
+		"gzip":                strings.Repeat(gzipped(strings.Repeat(" ", 1<<20)), 4096),
+		"dense YAML":          thing + "a: [" + strings.Repeat("a,", 8<<20) + "]",
+		"dense JSON":          "[" + strings.Repeat("{},", 1<<20) + "{}]",
+		"comments":            thing + strings.Repeat("#\n\n", 8<<20),
+		"objects":             strings.Repeat(jsonA, MaxObjects+1),
+	} {
+		t.Run(name, func(t *testing.T) {
+			var before, after runtime.MemStats
+			runtime.ReadMemStats(&before)
+			_, err := read(text)
+			runtime.ReadMemStats(&after)
+			if !errors.Is(err, ErrTooLarge) {
+				t.Errorf("got the error %v", err)
+			}
+			if allocated := after.TotalAlloc - before.TotalAlloc; allocated > maxWeight {
+				t.Errorf("allocated %d MiB", allocated>>20)
+			}
+		})
+	}
+}
+
+func TestOneReaderHoldsOneBudget(t *testing.T) {
+	for name, half := range map[string]string{
+		"objects": strings.Repeat(jsonA, MaxObjects/2),
+		"bytes":   "#" + strings.Repeat(" ", MaxBytes/2-1),
+	} {
+		var reader Reader
+		for range 2 {
+			if _, err := reader.Read("half", strings.NewReader(half)); err != nil {
+				t.Fatalf("%s: %v", name, err)
+			}
+		}
+		if _, err := reader.Read("more", strings.NewReader(jsonA)); !errors.Is(err, ErrTooLarge) {
+			t.Errorf("%s: got the error %v", name, err)
+		}
+	}
+}
+
+func TestAListTooDenseToParseAtOnceIsReadItemByItem(t *testing.T) {
+	const count = 100
+	row := strings.Repeat("1,", maxMarks/count)
+	item := "- metadata:\n    name: a\n\n# between\n  data:\n    rows: |\n      - " + row + "\n"
+	text := "apiVersion: v1\nitems:\n" + strings.Repeat(item, count) + "kind: ConfigMapList\n"
+	objects := mustRead(t, text)
+	if len(objects) != count {
+		t.Fatalf("got %d objects", len(objects))
+	}
+	if last := objects[count-1]; last.GetKind() != "ConfigMap" || child(last.Object, "data")["rows"] != "- "+row+"\n" {
+		t.Errorf("%s was misread", last.Describe())
+	}
+	_, err := read(strings.Replace(text, "kind:", "- {a: 1, a: 2}\nkind:", 1))
+	wantError(t, err, "line 703: duplicate key")
+}

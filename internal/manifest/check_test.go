@@ -1,0 +1,34 @@
+package manifest
+
+import "testing"
+
+func TestCheck(t *testing.T) {
+	const crd = `{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: things.example.com},
+  spec: {group: example.com, names: {kind: Thing}, scope: Cluster}}
+---
+`
+	for _, c := range []struct{ reason, input, namespace, want string }{
+		{"one name in two kinds", mapA + "---\n" + pod + "---\n" + thing, "shop", ""},
+		{"one name in two namespaces", mapA + "---\n" + mapA + "  namespace: b", "", ""},
+		{"a duplicate", mapA + "---\n" + mapA + "  namespace: shop", "shop", "in, document 2: ConfigMap a: duplicate of in, document 1"},
+		{"a duplicate in default", mapA + "---\n" + mapA + "  namespace: default", "", "duplicate"},
+		{"a duplicate of the bundle's own kind", crd + thing + "---\n" + thing + "  namespace: b", "", "duplicate"},
+		{"a foreign namespace", mapA + "  namespace: b", "shop", "its namespace is b but the Bundle's is shop"},
+		{"a cluster-scoped kind", crd + thing, "shop", "Thing a: a Bundle cannot hold a cluster-scoped kind"},
+		{"a removed version", "{apiVersion: extensions/v1beta1, kind: Ingress, metadata: {name: a}}", "", "1.22: use networking.k8s.io/v1"},
+		{"a served beta", "{apiVersion: networking.k8s.io/v1beta1, kind: ServiceCIDR, metadata: {name: a}}", "", ""},
+		{"a wave", mapA + "  annotations: {nave.dev/wave: '-2'}", "", ""},
+		{"a bad wave", mapA + "  annotations: {nave.dev/wave: first}", "", "nave.dev/wave has to be an integer"},
+		{"a number for a label", mapA + "  labels: {version: 1.10}", "", "version in metadata.labels is not text"},
+		{"generateName", "{apiVersion: v1, kind: Pod, metadata: {generateName: a-}}", "", "Pod a-: no metadata.name: generateName"},
+		{"a path for a name", "{apiVersion: v1, kind: Pod, metadata: {name: ../a}}", "", "a name cannot"},
+	} {
+		t.Run(c.reason, func(t *testing.T) {
+			if err := Check(mustRead(t, c.input), c.namespace); c.want != "" {
+				wantError(t, err, c.want)
+			} else if err != nil {
+				t.Error(err)
+			}
+		})
+	}
+}

@@ -1,0 +1,105 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/pkg/cli/internal/bundler"
+)
+
+type bundleOptions struct {
+	request  bundler.Request
+	selector string
+	adopt    bool
+	output   string
+}
+
+func bundleCommand(env *environment) *cobra.Command {
+	var o bundleOptions
+	cmd := &cobra.Command{
+		Use:   "bundle NAME -f FILE|DIR|-",
+		Short: "Print a Bundle of manifests, for kubectl apply",
+		Long: `Print a Bundle of manifests, for kubectl apply.
+
+It contacts no cluster, and reads no kubeconfig. Secrets and large content are printed first, as parts
+that the Bundle names. Without -n, the Bundle takes the namespace that its objects name, if they name one.`,
+		Example: `  helm template shop ./chart | nave bundle shop -f - | kubectl apply -f -
+  nave bundle operator -f crds/ -f operator.yaml --cluster-scoped --cluster-selector tier=prod`,
+		Args: func(cmd *cobra.Command, args []string) error {
+			if len(args) != 1 {
+				return fmt.Errorf("give one name, and each file its own -f, as in `%s shop -f shop.yaml`", cmd.CommandPath())
+			}
+			return nil
+		},
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if cmd.Flags().Changed("cluster-selector") && strings.TrimSpace(o.selector) == "" {
+				return errors.New("--cluster-selector is empty: leave it out to place the bundle on every cluster")
+			}
+			o.request.Name, o.request.Namespace, o.request.Stdin = args[0], *env.flags.Namespace, env.In
+			return o.run(cmd.Context(), env)
+		},
+	}
+	flags := cmd.Flags()
+	flags.StringArrayVarP(&o.request.Sources, "filename", "f", nil, "File or folder of manifests, or - for standard input; repeatable")
+	flags.BoolVar(&o.request.ClusterScoped, "cluster-scoped", false, "Print a ClusterBundle, which can hold any kind in any namespace")
+	flags.StringVar(&o.selector, "cluster-selector", "", "Label selector of the clusters to run on; without it, every cluster")
+	flags.BoolVar(&o.adopt, "adopt", false, "Take over objects that exist on a cluster already")
+	flags.BoolVar(&o.request.PostHooksWait, "post-hooks-wait", false, "Hold Helm's post hooks back until all else is healthy, as helm --wait does")
+	flags.StringVarP(&o.output, "output", "o", "yaml", "Output format: yaml or json")
+	return cmd
+}
+
+func (o bundleOptions) run(ctx context.Context, env *environment) error {
+	if len(o.request.Sources) == 0 {
+		return errors.New("give the manifests with -f FILE, -f DIR or -f -")
+	}
+	format, known := bundler.Formats[o.output]
+	if !known {
+		return fmt.Errorf("-o takes yaml or json, not %q", o.output)
+	}
+	if o.adopt {
+		o.request.Spec.Adopt = v1alpha1.AdoptAlways
+	}
+	var err error
+	if o.request.Spec.Placement.ClusterSelector, err = bundler.ParseSelector(o.selector); err != nil {
+		return fmt.Errorf("--cluster-selector: %w", err)
+	}
+	result, err := buildBundle(ctx, o.request)
+	for _, note := range result.Notes {
+		env.notef("note: %s", note)
+	}
+	if err != nil {
+		return err
+	}
+	text, err := format(result.Documents)
+	if err != nil {
+		return fmt.Errorf("encode the bundle: %w", err)
+	}
+	if o.selector == "" {
+		env.notef("note: with no --cluster-selector, %s is placed everywhere: on every cluster, now and as they join", o.request.Name)
+	}
+	_, err = env.Out.Write(text)
+	return err
+}
+
+// buildBundle lets Ctrl-C end the wait for standard input. A read cannot be cancelled, so it ends with the process.
+func buildBundle(ctx context.Context, request bundler.Request) (bundler.Result, error) {
+	var result bundler.Result
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		result, err = bundler.Build(request)
+		done <- err
+	}()
+	select {
+	case err := <-done:
+		return result, err
+	case <-ctx.Done():
+		return bundler.Result{}, ctx.Err()
+	}
+}
