@@ -21,8 +21,8 @@ const (
 	// Agent is the ServiceAccount that an agent acts as, and its RoleBinding.
 	Agent = "nave-agent"
 
-	// Lease is the Lease that an agent renews.
-	Lease = "nave-heartbeat"
+	// lease is the Lease that an agent renews.
+	lease = "nave-heartbeat"
 
 	// role is the ClusterRole, installed with the hub, that an agent is bound to in its mailbox.
 	role = "nave-mailbox"
@@ -56,7 +56,7 @@ func Objects(cluster string) []client.Object {
 	return []client.Object{
 		&corev1.Namespace{ObjectMeta: labelled(cluster, "", mailbox)},
 		&corev1.ServiceAccount{ObjectMeta: labelled(cluster, mailbox, Agent), AutomountServiceAccountToken: new(false)},
-		&coordinationv1.Lease{ObjectMeta: labelled(cluster, mailbox, Lease)},
+		&coordinationv1.Lease{ObjectMeta: labelled(cluster, mailbox, lease)},
 		&rbacv1.ClusterRole{
 			ObjectMeta: labelled(cluster, "", mailbox),
 			Rules:      []rbacv1.PolicyRule{own("spokeclusters", "get"), own("spokeclusters/status", "patch")},
@@ -64,6 +64,11 @@ func Objects(cluster string) []client.Object {
 		&rbacv1.ClusterRoleBinding{ObjectMeta: labelled(cluster, "", mailbox), RoleRef: clusterRole(mailbox), Subjects: agent},
 		&rbacv1.RoleBinding{ObjectMeta: labelled(cluster, mailbox, Agent), RoleRef: clusterRole(role), Subjects: agent},
 	}
+}
+
+// LeaseKey names the Lease that a cluster's agent renews.
+func LeaseKey(cluster string) client.ObjectKey {
+	return client.ObjectKey{Namespace: names.Mailbox(cluster), Name: lease}
 }
 
 func labelled(cluster, namespace, name string) metav1.ObjectMeta {

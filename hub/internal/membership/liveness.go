@@ -2,6 +2,7 @@ package membership
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -81,8 +82,7 @@ func (l *Liveness) observe(cluster string, b beat) (news bool) {
 	}
 	l.pulses[cluster] = after
 
-	news = !now.Before(before.seen.Add(l.unknownAfter/2)) ||
-		b.clusterID != before.clusterID || b.enrolment != before.enrolment || b.fault != before.fault
+	news = !now.Before(before.seen.Add(l.unknownAfter/2)) || b.clusterID != before.clusterID || b.fault != before.fault
 	if news {
 		l.recount()
 	}
@@ -118,7 +118,7 @@ func (l *Liveness) run(ctx context.Context, members func(context.Context) ([]v1a
 	for {
 		clusters, err := members(ctx)
 		if err != nil {
-			return err
+			return fmt.Errorf("count the silent clusters: %w", err)
 		}
 		mostlySilent, validFor := l.count(clusters)
 		l.publish(ctx, mostlySilent)

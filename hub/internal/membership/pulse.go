@@ -15,14 +15,12 @@ type beat struct {
 	// renewed is on the agent's clock: that it changes matters, not what it is.
 	renewed   time.Time
 	clusterID string
-	enrolment string
 	fault     string
 }
 
 func beatOf(lease *coordinationv1.Lease) beat {
 	b := beat{
 		clusterID: lease.Annotations[mailbox.AnnotationClusterID],
-		enrolment: lease.Annotations[mailbox.AnnotationEnrolment],
 		fault:     clip(lease.Annotations[mailbox.AnnotationFault]),
 	}
 	if lease.Spec.RenewTime != nil {
@@ -59,7 +57,8 @@ func hear(cluster *v1alpha1.SpokeCluster, p pulse, termStart time.Time, unknownA
 	}
 	switch readyReason(cluster) {
 	case v1alpha1.ReasonHeartbeat, v1alpha1.ReasonAPIServerDown:
-		return hearing{ever: true, last: termStart, fault: p.fault}
+		// However long the caches took to fill, it gets a full period in which a renewal could have been seen.
+		return hearing{ever: true, last: later(termStart, p.found), fault: p.fault}
 	case v1alpha1.ReasonSilent:
 		return hearing{ever: true}
 	}
@@ -73,6 +72,13 @@ func hear(cluster *v1alpha1.SpokeCluster, p pulse, termStart time.Time, unknownA
 // silentFor reports whether the cluster, once heard, has since been silent for the period.
 func (h hearing) silentFor(period time.Duration, now time.Time) bool {
 	return h.ever && !now.Before(h.last.Add(period))
+}
+
+func later(a, b time.Time) time.Time {
+	if a.After(b) {
+		return a
+	}
+	return b
 }
 
 func readyReason(cluster *v1alpha1.SpokeCluster) string {

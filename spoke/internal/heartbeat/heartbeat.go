@@ -42,7 +42,7 @@ func (h *Heart) Setup(mgr manager.Manager, hub *link.Link) error {
 	if err != nil {
 		return err
 	}
-	h.spoke, h.hub = spoke, nil
+	h.spoke = spoke
 	hub.Register("heartbeat", h.lead)
 	hub.Register("versions", h.reportVersions)
 	return nil

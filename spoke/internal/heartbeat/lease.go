@@ -11,7 +11,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"nave.dev/nave/internal/mailbox"
-	"nave.dev/nave/internal/names"
 	"nave.dev/nave/spoke/internal/link"
 )
 
@@ -52,6 +51,7 @@ func (h *Heart) beatIfLast(ctx context.Context, hub link.Connection) error {
 func patchLease(ctx context.Context, hub link.Connection, patch client.Patch) error {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	lease := &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Namespace: names.Mailbox(hub.Cluster), Name: mailbox.Lease}}
+	key := mailbox.LeaseKey(hub.Cluster)
+	lease := &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Namespace: key.Namespace, Name: key.Name}}
 	return hub.Client.Patch(ctx, lease, patch)
 }

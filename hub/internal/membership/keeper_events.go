@@ -1,0 +1,48 @@
+package membership
+
+import (
+	"context"
+
+	coordinationv1 "k8s.io/api/coordination/v1"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/event"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+	"sigs.k8s.io/controller-runtime/pkg/source"
+
+	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/internal/mailbox"
+	"nave.dev/nave/internal/names"
+)
+
+func (k *keeper) watch(mgr manager.Manager) error {
+	b := newController(mgr, "mailbox").For(&v1alpha1.SpokeCluster{}, builder.WithPredicates(predicate.Funcs{UpdateFunc: lifeChanged}))
+	for _, kind := range append(mailbox.Objects(""), mailbox.Anchor("")) {
+		var only []predicate.Predicate
+		if _, isLease := kind.(*coordinationv1.Lease); isLease {
+			only = append(only, predicate.AnnotationChangedPredicate{})
+		}
+		b = b.WatchesRawSource(source.Kind(k.mailboxes, kind, handler.EnqueueRequestsFromMapFunc(ownerOf), only...))
+	}
+	return b.Complete(k)
+}
+
+func lifeChanged(e event.UpdateEvent) bool {
+	was, is := e.ObjectOld, e.ObjectNew
+	return was.GetUID() != is.GetUID() || is.GetDeletionTimestamp() != nil || len(was.GetFinalizers()) != len(is.GetFinalizers())
+}
+
+// ownerOf goes by where an object is, not by its label, which anyone can copy.
+func ownerOf(_ context.Context, object client.Object) []reconcile.Request {
+	place := object.GetNamespace()
+	if place == "" {
+		place = object.GetName()
+	}
+	if cluster, isMailbox := names.ClusterOf(place); isMailbox {
+		return []reconcile.Request{requestFor(cluster)}
+	}
+	return nil
+}
