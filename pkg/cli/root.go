@@ -34,6 +34,8 @@ func commands(env *environment) []*cobra.Command {
 		leaveCommand(env),
 		cordonCommand(env),
 		uncordonCommand(env),
+		rolloutCommand(env),
+		scaleCommand(env),
 		bundleCommand(env),
 	}
 }
