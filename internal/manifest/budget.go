@@ -17,7 +17,7 @@ const (
 // Text of a few bytes, such as {a: {}}, can take hundreds once decoded, so MaxBytes alone does not bound memory. Each
 // value is charged about what it takes on the heap, against an allowance that MaxBytes of real manifests stay under.
 const (
-	maxWeight = 256 << 20
+	maxWeight = 320 << 20
 
 	valueWeight = 48
 	mapWeight   = 288

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -35,7 +36,8 @@ func Check(objects []Object, namespace string) error {
 			id.namespace = cmp.Or(object.GetNamespace(), namespace, metav1.NamespaceDefault)
 		}
 		for _, err := range []error{
-			checkIdentity(id), checkScope(id, namespace), checkServed(object), checkWave(object), checkValues(object),
+			checkIdentity(id), checkScope(id, namespace), cmp.Or(checkServed(object), checkSpelling(id.kind)),
+			checkWave(object), checkValues(object),
 		} {
 			if err != nil {
 				problems.Add(object.Errorf("%w", err))
@@ -56,12 +58,21 @@ func checkIdentity(id identity) error {
 		return errors.New("no metadata.name: generateName would make a new object each time, so give it a name")
 	case id.name == "." || id.name == ".." || strings.ContainsAny(id.name, "/%"):
 		return errors.New(`a name cannot be "." or "..", or contain "/" or "%"`)
+	case strings.ContainsFunc(id.name, unicode.IsControl):
+		return errors.New("a name cannot contain control characters")
+	case hasDNSName(id.kind) && len(validation.IsDNS1123Subdomain(id.name)) > 0:
+		return errors.New(`the name has to be at most 253 lower-case letters, digits, "-" and ".", with a letter or digit at each end`)
 	case len(validation.IsDNS1035Label(strings.ToLower(id.kind.Kind))) > 0:
 		return errors.New("the kind is not valid")
 	case id.namespace != "" && len(validation.IsDNS1123Label(id.namespace)) > 0:
 		return fmt.Errorf("%s is not a valid name for a namespace", clip(id.namespace))
 	}
 	return nil
+}
+
+// hasDNSName is true of the common kinds. Others, such as roles, have looser rules, which their API server enforces.
+func hasDNSName(kind schema.GroupKind) bool {
+	return (kind.Group == "" && kind.Kind != "Event") || kind.Group == "apps" || kind.Group == "batch"
 }
 
 func checkScope(id identity, namespace string) error {

@@ -21,6 +21,11 @@ func TestCheck(t *testing.T) {
 		{"a bad wave", mapA + "  annotations: {nave.dev/wave: first}", "", "nave.dev/wave has to be an integer"},
 		{"a number for a label", mapA + "  labels: {version: 1.10}", "", "version in metadata.labels is not text"},
 		{"generateName", "{apiVersion: v1, kind: Pod, metadata: {generateName: a-}}", "", "Pod a-: no metadata.name: generateName"},
+		{"a Secret in lower case", "{apiVersion: v1, kind: secret, metadata: {name: a}}", "", "Kubernetes has Secret, at an apiVersion such as v1"},
+		{"a kind in the wrong group", "{apiVersion: v1, kind: Deployment, metadata: {name: a}}", "", "such as apps/v1"},
+		{"a third party's Secret", "{apiVersion: vault.example.com/v1, kind: Secret, metadata: {name: a}}", "", ""},
+		{"a name that no server takes", "{apiVersion: v1, kind: Pod, metadata: {name: My_Pod}}", "", "lower-case letters"},
+		{"a role's name", "{apiVersion: rbac.authorization.k8s.io/v1, kind: Role, metadata: {name: 'system:Reader'}}", "", ""},
 		{"a path for a name", "{apiVersion: v1, kind: Pod, metadata: {name: ../a}}", "", "a name cannot"},
 	} {
 		t.Run(c.reason, func(t *testing.T) {

@@ -1,7 +1,11 @@
 package manifest
 
 import (
+	"fmt"
+	"maps"
+	"path"
 	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 )
@@ -63,6 +67,25 @@ var builtIn = map[string]struct{ cluster, namespaced []string }{
 func isBuiltIn(kind schema.GroupKind) bool {
 	_, known := Scopes(nil).ClusterScoped(kind)
 	return known
+}
+
+// checkSpelling refuses a built-in kind in the wrong case or group, above all so that a "secret" is never taken for
+// harmless. A custom resource's group has a dot, so a group without one is meant to be Kubernetes' own.
+func checkSpelling(kind schema.GroupKind) error {
+	if isBuiltIn(kind) {
+		return nil
+	}
+	for _, name := range slices.Sorted(maps.Keys(builtIn)) {
+		if name != kind.Group && strings.Contains(kind.Group, ".") {
+			continue
+		}
+		for _, known := range slices.Concat(builtIn[name].cluster, builtIn[name].namespaced) {
+			if strings.EqualFold(known, kind.Kind) {
+				return fmt.Errorf("no such kind, but Kubernetes has %s, at an apiVersion such as %s", known, path.Join(name, "v1"))
+			}
+		}
+	}
+	return nil
 }
 
 // ClusterScoped tells the scope of a built-in kind, or of one whose CRD is among the objects. To ask about many kinds,

@@ -7,10 +7,8 @@ import (
 	"io"
 	"maps"
 	"math"
-	"regexp"
 	"slices"
 	"strconv"
-	"strings"
 	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
@@ -42,23 +40,6 @@ func (s section) decodeYAML(b *budget) (any, error) {
 		return nil, s.syntaxError(err)
 	}
 	return yamlDecoder{section: s, budget: b}.value(document.Content[0], 0)
-}
-
-// The parser's messages are fixed text, but for the one about an anchor.
-var parserMessage = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)$`)
-
-func (s section) syntaxError(err error) error {
-	match := parserMessage.FindStringSubmatch(err.Error())
-	cause := match[2]
-	if strings.HasPrefix(cause, "unknown anchor") {
-		return errors.New("invalid YAML: an alias has no anchor in this document (quote a value that starts with *)")
-	}
-	line, _ := strconv.Atoi(match[1]) // The parser names no line when it is the first.
-	line = s.line + max(line, 1) - 1
-	if template := s.templateNear(line); template > 0 {
-		return atLine(template, errTemplate)
-	}
-	return fmt.Errorf("invalid YAML near line %d: %s", line, cause)
 }
 
 type yamlDecoder struct {
