@@ -10,7 +10,7 @@ func (p *plan) choose() {
 	switch {
 	case p.frozen != nil:
 		for _, s := range p.sites {
-			s.chosen, s.standsInFor = s.was.Active && !s.was.Leaving, s.was.StandsInFor
+			s.chosen, s.standsInFor = s.was.chosen(), s.was.StandsInFor
 		}
 	case p.count > 0:
 		p.chooseCount()
@@ -36,8 +36,11 @@ func (p *plan) chooseAll() {
 
 // resting says that divided work is scaled to zero and has somewhere to stay, so it spreads no further.
 func (p *plan) resting() bool {
-	return p.idle && slices.ContainsFunc(p.units, func(u *unit) bool { return u.divided }) &&
-		slices.ContainsFunc(p.sites, func(s *site) bool { return s.was.Active && s.cause == noCause })
+	return p.scaledToZero() && slices.ContainsFunc(p.sites, func(s *site) bool { return s.was.Active && s.cause == noCause })
+}
+
+func (p *plan) scaledToZero() bool {
+	return p.idle && slices.ContainsFunc(p.units, func(u *unit) bool { return u.divided })
 }
 
 // chooseCount fills the count with the clusters that have a place, then with those that still run a copy, then with
@@ -48,36 +51,36 @@ func (p *plan) chooseCount() {
 	var placed, running, fresh, lastResort []*site
 	for _, s := range p.sites {
 		switch {
-		case s.cause != noCause:
+		case s.cause != noCause || p.weightless(s) && !(p.anchored && s.was.Active):
 		case homes[s.Name]:
 			placed = append(placed, s)
-		case !s.was.Active:
-			if s.open() && !p.weightless(s) && !s.any((*slot).refuses) {
+		case !s.was.Active || p.divided && !p.anchored && p.hollow(s):
+			if s.open() && !s.some((*slot).refuses) {
 				fresh = append(fresh, s)
 			}
 		case p.unfit(s):
 			lastResort = append(lastResort, s)
-		case !s.was.Leaving && !homes[s.was.StandsInFor]:
+		case s.was.chosen() && !homes[s.was.StandsInFor]:
 			placed = append(placed, s)
-		case s.open() && !s.any((*slot).refuses):
+		case s.open() && !s.some((*slot).refuses):
 			running = append(running, s)
 		default:
 			lastResort = append(lastResort, s)
 		}
 	}
 	picker := newPicker(p.spreadBy)
-	picker.pick(soundestFirst(placed), p.count, nil)
-	picker.pick(soundestFirst(running), p.wanted, nil)
+	picker.keep(soundestFirst(placed), p.count, p.staying)
+	picker.keep(soundestFirst(running), p.wanted, p.staying)
 	picker.pick(fresh, p.wanted, p.roominess)
 	p.waiting = p.waiting || picker.picked < p.wanted
-	picker.pick(soundestFirst(lastResort), p.wanted, nil)
+	picker.keep(soundestFirst(lastResort), p.wanted, p.staying)
 	p.appointStandIns()
 }
 
 // occupiable is how many clusters the demand can put a replica on.
 func (p *plan) occupiable() int {
-	if p.resting() {
-		return 1
+	if p.scaledToZero() {
+		return cmp.Or(len(filter(p.sites, func(s *site) bool { return s.was.Active && !s.was.Leaving })), p.count)
 	}
 	if !p.divided {
 		return p.count
@@ -96,12 +99,17 @@ func (p *plan) occupiable() int {
 
 func (p *plan) weightless(s *site) bool { return p.divided && s.weight == 0 }
 
+// hollow says that a cluster runs nothing that is still asked for.
+func (p *plan) hollow(s *site) bool {
+	return !slices.ContainsFunc(p.units, func(u *unit) bool { return u.Replicas > 0 && s.slot(u).ran() })
+}
+
 // unfit says that a cluster with a share makes no use of its place in the count.
 func (p *plan) unfit(s *site) bool {
 	if p.anchored {
 		return false
 	}
-	if p.weightless(s) || !p.idle && !s.open() && !s.any((*slot).ran) {
+	if !p.idle && !s.open() && p.hollow(s) {
 		return true
 	}
 	return slices.ContainsFunc(p.units, func(u *unit) bool {
@@ -119,9 +127,17 @@ func (p *plan) roominess(s *site) roominess {
 	return enoughRoom
 }
 
+// staying grades a cluster that has a place already, for when there are more of those than the count.
+func (p *plan) staying(s *site) roominess {
+	if !s.Ready || p.divided && p.try(s, p.evenShare) != nil {
+		return someRoom
+	}
+	return enoughRoom
+}
+
 func soundestFirst(sites []*site) []*site {
 	slices.SortStableFunc(sites, func(a, b *site) int {
-		return cmp.Or(firstIf(a.Ready, b.Ready), firstIf(a.healthy, b.healthy), firstIf(!a.was.Leaving, !b.was.Leaving))
+		return cmp.Or(firstIf(a.Ready, b.Ready), firstIf(a.healthy, b.healthy), firstIf(a.was.chosen(), b.was.chosen()))
 	})
 	return sites
 }

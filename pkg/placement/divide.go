@@ -14,13 +14,17 @@ type division struct {
 	claims []apportion.Claim // scratch, by site
 }
 
+func (p *plan) newDivision(u *unit) *division {
+	return &division{plan: p, unit: u, claims: make([]apportion.Claim, len(p.sites))}
+}
+
 // measure gives a number for one unit on one site.
 type measure func(*site, *slot) int32
 
 // divide starts from the targets that the clusters have, frees the replicas that have a reason to move, and places
 // those with the new ones. So nothing moves without a reason.
 func (p *plan) divide(u *unit) {
-	d := &division{plan: p, unit: u, claims: make([]apportion.Claim, len(p.sites))}
+	d := p.newDivision(u)
 	d.keep()
 	if p.byCapacity() {
 		d.reclaim()
@@ -119,7 +123,13 @@ func (d *division) place() {
 		})
 	}
 	d.waiting = d.waiting || d.onlyWhatFits() && d.left() > 0
-	// With no destination, replicas stay where they run.
+	if d.left() > 0 {
+		d.strand()
+	}
+}
+
+// strand leaves replicas that have no destination where they run, on live clusters for choice.
+func (d *division) strand() {
 	live := filter(d.sites, func(s *site) bool { return s.Ready && s.was.Active })
 	for _, sites := range [][]*site{live, d.sites} {
 		d.fill(sites, evenly, func(_ *site, l *slot) int32 { return l.was.Target })

@@ -117,7 +117,7 @@ func (p *plan) explainFailover(s *site) string {
 // explainAbsence says why a matching cluster has no share.
 func (p *plan) explainAbsence(s *site) string {
 	switch {
-	case !s.open() || s.cause != noCause || p.weightless(s) || s.any((*slot).refuses):
+	case !s.open() || s.cause != noCause || p.weightless(s) || s.some((*slot).refuses):
 		return p.whyNoMore(s)
 	case p.resting():
 		return "there are no replicas to place"
@@ -139,7 +139,7 @@ func (p *plan) explainPassedOver(s *site) string {
 	if s.misfit != nil {
 		return nearestMiss([]*site{s})
 	}
-	parts := []string{fmt.Sprintf("the %s needed ranked higher or ran it already", plural(p.wanted, "cluster"))}
+	parts := []string{fmt.Sprintf("is outside the count of %d, which others fill", p.wanted)}
 	if len(p.prefer) > 0 {
 		parts = append(parts, fmt.Sprintf("preference %d", s.rank.preference))
 	}

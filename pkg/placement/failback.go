@@ -18,7 +18,7 @@ func (p *plan) homes() map[string]bool {
 	}
 	homes := map[string]bool{}
 	for _, s := range p.sites {
-		if !awaited[s.Name] || s.cause != noCause || !s.open() || p.weightless(s) || s.any((*slot).refuses) {
+		if !awaited[s.Name] || s.cause != noCause || !s.open() || p.weightless(s) || s.some((*slot).refuses) {
 			continue
 		}
 		if s.was.Active || p.roominess(s) == enoughRoom {
@@ -44,7 +44,7 @@ func (p *plan) appointStandIns() {
 	for _, s := range p.sites {
 		if s.chosen && away[s.was.StandsInFor] {
 			s.standsInFor, away[s.was.StandsInFor] = s.was.StandsInFor, false
-		} else if s.chosen && (!s.was.Active || s.was.Leaving) {
+		} else if s.chosen && !s.was.chosen() {
 			newcomers = append(newcomers, s)
 		}
 	}
@@ -62,18 +62,21 @@ func (p *plan) appointStandIns() {
 			s.standsInFor = s.was.StandsInFor
 		}
 	}
+	for _, s := range p.sites {
+		s.wasFailed = s.wasFailed || s.cause == causeFailed && !away[s.Name]
+	}
 }
 
 // reclaim gives recovered clusters the replicas that they lent. The borrowers lose them as in a scale-down.
 func (d *division) reclaim() {
 	available := max(d.left(), 0)
 	for _, s := range d.sites {
-		if l := s.slot(d.unit); s.Ready {
+		if l := s.slot(d.unit); s.Ready && l.was.Lent == 0 {
 			available += int64(min(l.was.Borrowed, l.Target))
 		}
 	}
 	for _, s := range d.sites {
-		if l := s.slot(d.unit); d.returning(s) && l.grows && l.was.Lent > 0 {
+		if l := s.slot(d.unit); d.failsBack && d.frozen == nil && l.grows && l.was.Lent > 0 {
 			back := min(int64(l.was.Lent), available, int64(max(d.limit(s, l)-l.Target, 0)))
 			l.Target += int32(back)
 			available -= back
@@ -93,21 +96,30 @@ func (d *division) repay() {
 	}
 }
 
-// rememberLoans records what failed clusters lost and who took it. Weights need no such record.
+// rememberLoans records what failed clusters lost and who took it, until it has gone back or is no longer there.
+// Weights need no such record.
 func (d *division) rememberLoans() {
+	if !d.failsBack {
+		return
+	}
+	var borrowed int32
+	for _, s := range d.sites {
+		if l := s.slot(d.unit); l.hosts && l.was.Lent == 0 {
+			l.Borrowed = min(max(l.was.Borrowed+l.Target-l.was.Target, 0), l.Target)
+			borrowed += l.Borrowed
+		}
+	}
 	lending := false
 	for _, s := range d.sites {
-		l := s.slot(d.unit)
-		if d.frozen != nil {
-			l.Lent = l.was.Lent
-		} else if s.cause == causeFailed && d.failsBack {
-			l.Lent = max(l.was.Lent+l.was.Target-l.Target, 0)
+		if l := s.slot(d.unit); s.cause == causeFailed || l.was.Lent > 0 && s.cause == noCause {
+			l.Lent = min(max(l.was.Lent+l.was.Target-l.Target, 0), borrowed)
+			lending = lending || l.Lent > 0
+			d.waiting = d.waiting || l.Lent > 0 && l.grows
 		}
-		lending = lending || l.Lent > 0
 	}
-	for _, s := range d.sites {
-		if l := s.slot(d.unit); lending && l.hosts {
-			l.Borrowed = min(max(l.was.Borrowed+l.Target-l.was.Target, 0), l.Target)
+	if !lending {
+		for _, s := range d.sites {
+			s.slot(d.unit).Borrowed = 0
 		}
 	}
 }

@@ -14,6 +14,9 @@ func (p *plan) hold() {
 		if u.divided {
 			p.holdReplicas(u)
 		}
+		if u.divided && p.frozen != nil {
+			p.releaseNothing(u)
+		}
 	}
 	if p.count > 0 && !p.divided {
 		p.holdCountedCopies()
@@ -39,11 +42,8 @@ func (p *plan) holdReplicas(u *unit) {
 			lacking -= min(l.seen.Ready, l.Target)
 		}
 		moving = moving || l.moving()
-		if p.frozen != nil {
-			l.Replicas = max(l.Target, min(l.Target+l.was.Replicas-l.was.Target, l.was.Replicas, u.Replicas))
-		}
 	}
-	if !moving || p.frozen != nil {
+	if !moving {
 		return
 	}
 	// Those that serve are worth the most. Those with a node may be serving an earlier revision.
@@ -54,6 +54,14 @@ func (p *plan) holdReplicas(u *unit) {
 			l.Replicas += held
 			lacking -= held
 		}
+	}
+}
+
+// releaseNothing halts the moves that were under way.
+func (p *plan) releaseNothing(u *unit) {
+	for _, s := range p.sites {
+		l := s.slot(u)
+		l.Replicas = max(l.Replicas, min(l.Target+l.was.Replicas-l.was.Target, l.was.Replicas, u.Replicas))
 	}
 }
 
@@ -87,13 +95,14 @@ func (p *plan) markArrivals(u *unit) {
 	}
 }
 
-// serves says that a cluster has a share that is here to stay.
+// serves says that a cluster has a share that is here to stay. One with volume claims keeps its place in a count even
+// without replicas, so that the next ones find their data.
 func (p *plan) serves(s *site) bool {
-	return s.chosen && (!p.divided || s.any((*slot).targeted))
+	return s.chosen && (!p.divided || s.some((*slot).targeted) || p.anchored && p.count > 0 && s.was.Active)
 }
 
 // proven says that a cluster is known to run all that this decision asks of it.
-func (s *site) proven() bool { return s.healthy && !s.any((*slot).growing) }
+func (s *site) proven() bool { return s.healthy && !s.some((*slot).growing) }
 
 // complete says that a cluster has the full count of every unit that runs everywhere.
 func (p *plan) complete(s *site) bool {
@@ -104,7 +113,7 @@ func (p *plan) complete(s *site) bool {
 func (p *plan) holdCopies() {
 	placed, someReady, allReady := false, false, true
 	for _, s := range p.sites {
-		placed = placed || p.serves(s) || s.any((*slot).targeted)
+		placed = placed || p.serves(s) || s.some((*slot).targeted)
 		if p.serves(s) {
 			someReady = someReady || s.proven() && p.complete(s)
 			allReady = allReady && (s.proven() || !s.Ready)
@@ -113,18 +122,19 @@ func (p *plan) holdCopies() {
 	replaced := someReady && allReady && p.frozen == nil && !slices.ContainsFunc(p.units, p.homeless)
 	for _, s := range p.sites {
 		if s.was.Active {
-			s.stranded = !p.serves(s) && (s.any((*slot).targeted) || !placed)
-			s.keepsCopy = !replaced || !s.chosen && s.any((*slot).runs)
+			s.stranded = !p.serves(s) && (s.some((*slot).targeted) || !placed)
+			s.keepsCopy = !replaced || !s.chosen && s.some((*slot).runs)
 		}
 	}
 }
 
-// homeless says that a whole unit has its full count on no cluster.
+// homeless says that a whole unit is not known to run in full on any cluster that stays.
 func (p *plan) homeless(u *unit) bool {
-	return !u.divided && !slices.ContainsFunc(p.sites, func(s *site) bool { return s.slot(u).Target == u.Replicas })
+	return !u.divided && !slices.ContainsFunc(p.sites, func(s *site) bool { return s.slot(u).Target == u.Replicas && s.proven() })
 }
 
-// holdCountedCopies keeps one old copy for each place in the count that is vacant or not yet healthy.
+// holdCountedCopies keeps one old copy for each place in the count that is vacant or not yet healthy, and more if
+// it takes several ailing copies to make up one.
 func (p *plan) holdCountedCopies() {
 	vacant, unproven := p.wanted, 0
 	for _, s := range p.sites {
@@ -140,9 +150,24 @@ func (p *plan) holdCountedCopies() {
 	slices.SortStableFunc(old, func(a, b *site) int {
 		return cmp.Or(firstIf(a.Ready, b.Ready), cmp.Compare(p.readyOn(b), p.readyOn(a)))
 	})
-	for i, s := range old {
-		s.stranded, s.keepsCopy = i < vacant, i < vacant+unproven
+	ready := make([]int64, len(p.units))
+	for _, s := range filter(p.sites, func(s *site) bool { return s.chosen }) {
+		p.addReady(ready, s)
 	}
+	for i, s := range old {
+		needed := p.addReady(ready, s) && vacant+unproven > 0
+		s.stranded, s.keepsCopy = i < vacant, i < vacant+unproven || needed
+	}
+}
+
+// addReady adds a cluster's ready replicas to the totals by unit, and reports whether any total was short of them.
+func (p *plan) addReady(totals []int64, s *site) (needed bool) {
+	for i, u := range p.units {
+		ready := min(readyReplicas(s, s.slot(u)), s.slot(u).was.Replicas)
+		needed = needed || ready > 0 && totals[i] < int64(u.Replicas)
+		totals[i] += int64(ready)
+	}
+	return needed
 }
 
 // readyOn counts a cluster's ready replicas. Work without any counts as one if it is healthy.

@@ -47,7 +47,7 @@ func newPlan(fleet Fleet, request Request) *plan {
 		s.weight, s.rank = p.weightOf(s.Cluster), rank{preference: p.preferenceFor(s.Cluster), lot: hash(seed, s.Name)}
 		p.assess(s)
 	}
-	slices.SortFunc(p.sites, byRank)
+	p.sites = byRank(p.sites)
 	return p
 }
 
@@ -62,6 +62,7 @@ func (p *plan) decide() Decision {
 			p.replicate(u)
 		}
 	}
+	p.forgetEmptiedPlaces()
 	p.hold()
 	p.divideBounds()
 	problem := p.problem()
@@ -94,14 +95,14 @@ func (p *plan) gather() {
 		if current, ok := p.request.Current[c.Name]; ok {
 			p.recall(s, current)
 		}
-		if s.was.StandsInFor != "" && !s.was.Leaving {
+		if s.was.StandsInFor != "" && s.was.chosen() {
 			replaced[s.was.StandsInFor] = true
 		}
 		p.sites[i] = s
 	}
 	// A stand-in is stored before the share that it replaces, so it may be the only record of a failover.
 	for _, s := range p.sites {
-		s.wasFailed = s.was.FailedOver || !s.Ready && replaced[s.Name]
+		s.wasFailed = s.was.FailedOver || !s.Ready && s.was.Active && replaced[s.Name]
 	}
 }
 
@@ -112,15 +113,17 @@ func (p *plan) recall(s *site, current Current) {
 	for _, u := range p.units {
 		l := s.slot(u)
 		l.was = s.was.unit(u.Name, u.index)
-		l.was.Refused = l.was.Refused && s.was.RefusedRevision == p.request.Revision
+		l.Refused = l.was.Refused && s.was.RefusedRevision == p.request.Revision
 		l.seen = current.Units[u.Name]
 		l.Unconfirmed = !s.healthy && l.was.Unconfirmed
 		if !s.was.Active {
 			l.was.Replicas, l.was.Target = 0, 0
 			l.Unconfirmed, l.seen = l.seen.Ready > 0, Observed{}
 		}
-		if s.healthy {
-			l.seen.Ready = max(l.seen.Ready, l.was.Replicas)
+		if _, counted := current.Units[u.Name]; s.healthy && !counted {
+			l.seen.Ready = l.was.Replicas
+		} else if s.healthy {
+			l.seen.Scheduled = max(l.seen.Scheduled, l.was.Replicas)
 		}
 		l.seen.Scheduled = max(l.seen.Scheduled, l.seen.Ready)
 	}
@@ -130,7 +133,7 @@ func (p *plan) recall(s *site, current Current) {
 func (p *plan) findHosts(u *unit) {
 	for _, s := range p.sites {
 		l := s.slot(u)
-		l.hosts, l.grows = s.chosen, s.chosen && s.open()
+		l.hosts, l.grows = s.chosen || p.frozen != nil && l.was.Target > 0, s.chosen && s.open()
 		for _, need := range u.needs {
 			dep := s.slot(need)
 			if dep.targeted() {

@@ -14,11 +14,14 @@ func (p *plan) problem() *Problem {
 		p.waiting = p.waiting || p.onlyWhatFits()
 		return p.frozen
 	}
-	shortage := cmp.Or(p.lackOfClusters(), p.lackOfReplicas())
+	shortage := p.lackOfClusters()
+	if shortage == nil || shortage.Reason == ReasonNotEnoughClusters {
+		shortage = both(p.lackOfReplicas(), shortage)
+	}
 	if shortage != nil && shortage.Reason == ReasonNoCapacity {
 		p.waiting = true
 	}
-	stuck := filter(p.sites, func(s *site) bool { return p.cannotLeave(s) })
+	stuck := filter(p.sites, p.cannotLeave)
 	if len(stuck) == 0 {
 		return shortage
 	}
@@ -26,10 +29,15 @@ func (p *plan) problem() *Problem {
 	if shortage == nil {
 		shortage = p.lackOfDestination(stuck)
 	}
-	if shortage != nil {
-		message += "; " + shortage.Message
+	return both(&Problem{ReasonNoDestination, message}, shortage)
+}
+
+// both joins two problems, either of which may be nil, under the first one's reason.
+func both(first, second *Problem) *Problem {
+	if first == nil || second == nil {
+		return cmp.Or(first, second)
 	}
-	return &Problem{ReasonNoDestination, message}
+	return &Problem{first.Reason, first.Message + "; " + second.Message}
 }
 
 func (p *plan) nothingMatches() *Problem {

@@ -100,7 +100,7 @@ func (d *division) rememberOverflow(fair []int32) {
 	swollen := slices.ContainsFunc(d.sites, func(s *site) bool { return s.matches && !s.open() })
 	for i, s := range d.sites {
 		l := s.slot(d.unit)
-		if !l.hosts || s.weight == 0 {
+		if l.Overflow = 0; !l.hosts || s.weight == 0 {
 			continue
 		}
 		if fair == nil || swollen {
@@ -109,5 +109,24 @@ func (d *division) rememberOverflow(fair []int32) {
 		if fair != nil && s.Ready {
 			l.Overflow = max(l.Overflow, l.Target-fair[i])
 		}
+	}
+}
+
+// forgetEmptiedPlaces reckons overflow without the clusters that lose their place in a count by having no replica
+// left. The next decision will not count them in either.
+func (p *plan) forgetEmptiedPlaces() {
+	if p.count == 0 || !p.byWeight() || p.anchored {
+		return
+	}
+	emptied := filter(p.sites, func(s *site) bool { return s.chosen && s.was.Active && !p.serves(s) })
+	for _, u := range p.units {
+		if !u.divided || len(emptied) == 0 {
+			continue
+		}
+		for _, s := range emptied {
+			s.slot(u).hosts, s.slot(u).grows = false, false
+		}
+		d := p.newDivision(u)
+		d.rememberOverflow(d.fairShares(u.Replicas))
 	}
 }

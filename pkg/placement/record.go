@@ -4,27 +4,27 @@ import "slices"
 
 // active says that a cluster runs something after this decision.
 func (p *plan) active(s *site) bool {
-	return p.serves(s) || s.stranded || s.any((*slot).runs) || s.keepsCopy && !p.divided
+	return p.serves(s) || s.stranded || s.some((*slot).runs) || s.keepsCopy && !p.divided
 }
 
 func (p *plan) leaving(s *site) bool { return p.active(s) && !p.serves(s) && !s.stranded }
 
 // shares returns what there is to run or to remember, by cluster.
 func (p *plan) shares() map[string]Share {
-	recorded := filter(p.sites, func(s *site) bool { return p.active(s) || p.failedOver(s) || p.remembersRefusal(s) })
+	recorded := filter(p.sites, func(s *site) bool { return p.active(s) || p.failedOver(s) || p.remembered(s) })
 	shares := make(map[string]Share, len(recorded))
 	units := make([]UnitShare, 0, len(recorded)*len(p.units))
 	for _, s := range recorded {
 		share := Share{Active: p.active(s), Leaving: p.leaving(s), FailedOver: p.failedOver(s)}
 		if share.Active {
-			share.Note, share.StandsInFor = p.note(s), s.standsInFor
+			share.Stranded, share.Note, share.StandsInFor = s.stranded && !s.chosen, p.note(s), s.standsInFor
 		}
-		if s.any((*slot).refused) {
+		if s.some((*slot).refused) {
 			share.RefusedRevision = p.request.Revision
 		}
 		start := len(units)
 		for i := range s.slots {
-			if l := &s.slots[i]; share.Active || l.Refused || l.Lent > 0 {
+			if l := &s.slots[i]; share.Active || l.remembers() {
 				l.Name = p.request.Demand.Units[i].Name
 				units = append(units, l.UnitShare)
 			}
@@ -39,8 +39,10 @@ func (p *plan) shares() map[string]Share {
 
 func (l *slot) refused() bool { return l.Refused }
 
-func (p *plan) remembersRefusal(s *site) bool {
-	return (s.matches || p.frozen != nil) && s.any((*slot).refused)
+func (l *slot) remembers() bool { return l.Refused || l.Lent > 0 }
+
+func (p *plan) remembered(s *site) bool {
+	return (s.matches || p.frozen != nil) && s.some((*slot).remembers)
 }
 
 // failedOver is false for a failed cluster that has lost nothing for want of a destination, so that it is in full
@@ -50,5 +52,5 @@ func (p *plan) failedOver(s *site) bool {
 		return s.was.FailedOver
 	}
 	lost := func(l *slot) bool { return l.Target < l.was.Target }
-	return s.cause == causeFailed && (s.wasFailed || !s.stranded || s.any(lost))
+	return s.cause == causeFailed && (s.wasFailed || !s.stranded || s.some(lost))
 }

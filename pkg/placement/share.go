@@ -9,14 +9,17 @@ type Share struct {
 	// Leaving says that the share is active only until its replacement is ready.
 	Leaving bool `json:"leaving,omitempty"`
 
+	// Stranded says that the share should leave, and stays for want of a destination.
+	Stranded bool `json:"stranded,omitempty"`
+
+	// FailedOver keeps the work away from the cluster until it has been Ready for a while, across hub restarts too.
+	FailedOver bool `json:"failedOver,omitempty"`
+
 	// Units has, for an active share, every unit of the demand, in the demand's order.
 	Units []UnitShare `json:"units,omitempty"`
 
 	// Note says why the share is leaving, or why it cannot.
 	Note string `json:"note,omitempty"`
-
-	// FailedOver keeps the work away from the cluster until it has been Ready for a while, across hub restarts too.
-	FailedOver bool `json:"failedOver,omitempty"`
 
 	// StandsInFor names the failed cluster whose place in a count this one took, and will give back.
 	StandsInFor string `json:"standsInFor,omitempty"`
@@ -58,7 +61,10 @@ type UnitShare struct {
 	Refused bool `json:"refused,omitempty"`
 }
 
-func (s Share) unit(name string, likelyAt int) UnitShare {
+// chosen says that the share's cluster had a place in the placement.
+func (s *Share) chosen() bool { return s.Active && !s.Leaving && !s.Stranded }
+
+func (s *Share) unit(name string, likelyAt int) UnitShare {
 	if likelyAt < len(s.Units) && s.Units[likelyAt].Name == name {
 		return s.Units[likelyAt]
 	}

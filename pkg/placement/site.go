@@ -22,7 +22,7 @@ type site struct {
 	cause   cause // why its share has to go
 	taint   *taint
 
-	// wasFailed says that an earlier decision failed the cluster over.
+	// wasFailed says that an earlier decision failed the cluster over, or that it has a stand-in.
 	wasFailed bool
 	// pinned says that a taint would evict the share but for its volume claims.
 	pinned bool
@@ -66,14 +66,30 @@ func (r rank) compareTier(other rank) int {
 	return cmp.Compare(other.preference, r.preference)
 }
 
-func byRank(a, b *site) int {
-	if order := a.rank.compareTier(b.rank); order != 0 {
-		return order
+// byRank returns the sites best first. It sorts keys without pointers, which cost the collector nothing to swap.
+func byRank(sites []*site) []*site {
+	type key struct {
+		rank
+		index int
 	}
-	if a.rank.lot != b.rank.lot {
-		return cmp.Compare(a.rank.lot, b.rank.lot)
+	keys := make([]key, len(sites))
+	for i, s := range sites {
+		keys[i] = key{s.rank, i}
 	}
-	return cmp.Compare(a.Name, b.Name)
+	slices.SortFunc(keys, func(a, b key) int {
+		if order := a.compareTier(b.rank); order != 0 {
+			return order
+		}
+		if a.lot != b.lot {
+			return cmp.Compare(a.lot, b.lot)
+		}
+		return cmp.Compare(sites[a.index].Name, sites[b.index].Name)
+	})
+	sorted := make([]*site, len(sites))
+	for i, k := range keys {
+		sorted[i] = sites[k.index]
+	}
+	return sorted
 }
 
 // firstIf compares so that true sorts before false.
@@ -104,7 +120,7 @@ func (s *site) slot(u *unit) *slot { return &s.slots[u.index] }
 
 func (s *site) open() bool { return s.bar == notBarred }
 
-func (s *site) any(test func(*slot) bool) bool {
+func (s *site) some(test func(*slot) bool) bool {
 	for i := range s.slots {
 		if test(&s.slots[i]) {
 			return true
@@ -119,6 +135,14 @@ func (l *slot) targeted() bool { return l.Target > 0 }
 func (l *slot) growing() bool  { return l.Target > l.was.Replicas }
 
 // filter returns the sites that pass a test, in the same order.
-func filter(sites []*site, test func(*site) bool) []*site {
-	return slices.DeleteFunc(slices.Clone(sites), func(s *site) bool { return !test(s) })
+func filter(sites []*site, test func(*site) bool) (passed []*site) {
+	for i, s := range sites {
+		if test(s) {
+			if passed == nil {
+				passed = make([]*site, 0, len(sites)-i)
+			}
+			passed = append(passed, s)
+		}
+	}
+	return passed
 }

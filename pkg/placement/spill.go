@@ -25,7 +25,7 @@ func (p *plan) allowSpills() {
 func (p *plan) maySpill(u *unit) bool { return !p.anchored && (u.divided || p.count > 0) }
 
 // refuses says that the cluster could not schedule the unit, whatever its capacity suggests.
-func (l *slot) refuses() bool { return l.was.Refused || l.seen.Unschedulable > 0 }
+func (l *slot) refuses() bool { return l.Refused || l.seen.Unschedulable > 0 }
 
 // stuck says that some of the unit's replicas here should try another cluster.
 func (s *site) stuck(u *unit) bool {
@@ -36,14 +36,12 @@ func (s *site) stuck(u *unit) bool {
 // rememberRefusals marks the clusters that could not schedule a unit, until every replica has a node. No replica goes
 // to such a cluster for its room, so spilling ends. Afterwards nothing is left to place, so forgetting moves nothing.
 func (p *plan) rememberRefusals(problem *Problem) {
-	unscheduled := func(l *slot) bool { return l.seen.Scheduled < l.Target }
-	if problem == nil && !slices.ContainsFunc(p.sites, func(s *site) bool { return s.any(unscheduled) }) {
-		return
-	}
+	unscheduled := func(l *slot) bool { return l.seen.Scheduled < l.Target || l.runs() && l.seen.Unschedulable > 0 }
+	unresolved := problem != nil || slices.ContainsFunc(p.sites, func(s *site) bool { return s.some(unscheduled) })
 	for _, s := range p.sites {
 		for _, u := range p.units {
 			l := s.slot(u)
-			l.Refused = l.was.Refused || p.maySpill(u) && l.refuses()
+			l.Refused = unresolved && (l.Refused || p.maySpill(u) && l.refuses())
 		}
 	}
 }

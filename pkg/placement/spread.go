@@ -42,21 +42,13 @@ func newPicker(keys []string) *picker {
 	return &picker{keys: keys, uses: map[label]*int{}}
 }
 
-// pick chooses among sites, which are best first, until total clusters are chosen. If there is a grade function, it
-// is asked only about sites whose turn has come.
+// pick chooses among sites, which are best first, until total clusters are chosen. It grades only the sites whose
+// turn has come.
 func (k *picker) pick(sites []*site, total int, grade func(*site) roominess) {
 	if k.picked >= total {
 		return
 	}
 	buckets := k.sort(sites)
-	if grade == nil && k.picked+len(sites) <= total {
-		for _, b := range buckets {
-			for len(b.queue) > 0 {
-				k.take(b)
-			}
-		}
-		return
-	}
 	for k.picked < total {
 		var best *bucket
 		for _, b := range buckets {
@@ -68,6 +60,19 @@ func (k *picker) pick(sites []*site, total int, grade func(*site) roominess) {
 			return
 		}
 		k.take(best)
+	}
+}
+
+// keep is pick for sites that cannot be refused: they are graded only if there are too many.
+func (k *picker) keep(sites []*site, total int, grade func(*site) roominess) {
+	if k.picked+len(sites) > total {
+		k.pick(sites, total, grade)
+		return
+	}
+	for _, b := range k.sort(sites) {
+		for len(b.queue) > 0 {
+			k.take(b)
+		}
 	}
 }
 
@@ -119,7 +124,7 @@ func (k *picker) take(b *bucket) {
 
 // advance brings the bucket's best candidate to the head of its queue, and reports whether there is one.
 func (b *bucket) advance(grade func(*site) roominess) bool {
-	for grade != nil && len(b.queue) > 0 && !b.queue[0].graded {
+	for len(b.queue) > 0 && !b.queue[0].graded {
 		head := &b.queue[0]
 		head.grade, head.graded = grade(head.site), true
 		if head.grade == someRoom {

@@ -46,7 +46,7 @@ func (p *plan) nameAndSize(s *site) string {
 func (p *plan) note(s *site) string {
 	switch {
 	case p.frozen != nil:
-		if s.taint != nil && s.taint.Effect == corev1.TaintEffectNoExecute || !p.serves(s) {
+		if s.taint != nil && s.taint.Effect == corev1.TaintEffectNoExecute || !s.chosen || p.leaving(s) {
 			return "stays until the placement is valid and matches a cluster"
 		}
 		return ""
@@ -82,9 +82,9 @@ func (p *plan) whyLeave(s *site) string {
 		return "is not Ready"
 	case p.weightless(s):
 		return "has weight 0"
-	case s.any((*slot).refuses):
+	case s.some((*slot).refuses):
 		return "could not schedule the pods"
-	case s.chosen && s.any(func(l *slot) bool { return l.runs() && !l.hosts }):
+	case p.serves(s) && s.some(func(l *slot) bool { return l.runs() && !l.hosts }):
 		return "gets none of what the replicas depend on"
 	default:
 		return "is no longer needed"
@@ -108,7 +108,7 @@ func (p *plan) whyNoMore(s *site) string {
 		return "has an invalid namespaceSelector"
 	case s.bar == barUnknownMode:
 		return "waits for a valid placement"
-	case p.weightless(s) || s.any((*slot).refuses):
+	case p.weightless(s) || s.some((*slot).refuses):
 		return p.whyLeave(s)
 	case s.chosen:
 		return "has none of what the replicas depend on"

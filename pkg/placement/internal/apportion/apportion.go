@@ -3,10 +3,7 @@
 // It is a divisor method: seats go out in one fixed order, so one more seat never takes a seat from anybody.
 package apportion
 
-import (
-	"container/heap"
-	"math/bits"
-)
+import "math/bits"
 
 // precision is the number of binary places in a quota. No weight exceeds 1<<precision, so the smallest step of a
 // quota adds at most one seat to each claim.
@@ -99,33 +96,36 @@ func (q *queue) cost(quota uint64) (seats int64) {
 }
 
 func (q *queue) oneByOne(seats int32) {
-	heap.Init(q)
+	for i := len(q.order)/2 - 1; i >= 0; i-- {
+		q.sink(i)
+	}
 	for range seats {
 		next := &q.claims[q.order[0]]
 		if next.Seats++; next.Seats == next.Limit {
-			heap.Pop(q)
-		} else {
-			heap.Fix(q, 0)
+			last := len(q.order) - 1
+			q.order[0] = q.order[last]
+			q.order = q.order[:last]
 		}
+		q.sink(0)
 	}
 }
 
-func (q *queue) Len() int      { return len(q.order) }
-func (q *queue) Swap(i, j int) { q.order[i], q.order[j] = q.order[j], q.order[i] }
-func (q *queue) Push(i any)    { q.order = append(q.order, i.(int32)) }
-
-// Pop returns nothing, since the top is read in place and boxing it would allocate.
-func (q *queue) Pop() any {
-	q.order = q.order[:len(q.order)-1]
-	return nil
+// sink restores the heap below a position. container/heap would spend most of its time calling through an interface.
+func (q *queue) sink(at int) {
+	for child := 2*at + 1; child < len(q.order); at, child = child, 2*child+1 {
+		if child+1 < len(q.order) && q.before(q.order[child+1], q.order[child]) {
+			child++
+		}
+		if !q.before(q.order[child], q.order[at]) {
+			return
+		}
+		q.order[at], q.order[child] = q.order[child], q.order[at]
+	}
 }
 
-// Less compares weight/(2*seats+1) in integers, so that ties are exact.
-func (q *queue) Less(i, j int) bool {
-	a, b := q.claims[q.order[i]], q.claims[q.order[j]]
+// before compares weight/(2*seats+1) in integers, so that ties are exact.
+func (q *queue) before(i, j int32) bool {
+	a, b := &q.claims[i], &q.claims[j]
 	left, right := int64(a.Weight)*(2*int64(b.Seats)+1), int64(b.Weight)*(2*int64(a.Seats)+1)
-	if left != right {
-		return left > right
-	}
-	return q.order[i] < q.order[j]
+	return left > right || left == right && i < j
 }
