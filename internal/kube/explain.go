@@ -40,8 +40,8 @@ func Explain(err error) string {
 		return strings.Replace(text, failed.Error(), fmt.Sprintf("cannot reach %s: %s", origin(failed.URL), cause(failed)), 1)
 	}
 	switch {
-	case clientcmd.IsEmptyConfig(err):
-		return "no cluster is configured; pass --kubeconfig, or set KUBECONFIG"
+	case errors.Is(err, clientcmd.ErrEmptyConfig):
+		return "no cluster is chosen; pass --kubeconfig or --context, or set KUBECONFIG"
 	case meta.IsNoMatchError(err):
 		return text + "; `nave init` installs or upgrades nave's kinds"
 	case apierrors.IsForbidden(err) && strings.Contains(text, " cannot "):

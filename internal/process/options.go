@@ -2,10 +2,8 @@ package process
 
 import (
 	"fmt"
-	"log/slog"
-	"os"
+	"net/http"
 
-	"github.com/go-logr/logr"
 	"github.com/spf13/pflag"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
@@ -41,15 +39,6 @@ func (o *Options) config(program string) (*rest.Config, error) {
 	if err != nil {
 		return nil, fmt.Errorf("read the kubeconfig: %w", err)
 	}
+	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return stoppableInformers{next: next} })
 	return kube.Tune(config, program), nil
-}
-
-// logger offers no level below debug, because there client-go logs request bodies, and with them tokens and Secrets.
-func (o *Options) logger() (logr.Logger, error) {
-	levels := map[string]slog.Level{"debug": slog.LevelDebug, "info": slog.LevelInfo, "error": slog.LevelError}
-	level, known := levels[o.logLevel]
-	if !known {
-		return logr.Logger{}, fmt.Errorf("--log-level must be debug, info or error, not %q", o.logLevel)
-	}
-	return logr.FromSlogHandler(slog.NewJSONHandler(os.Stderr, &slog.HandlerOptions{Level: level})), nil
 }

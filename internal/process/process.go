@@ -8,6 +8,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -46,7 +47,7 @@ type Program struct {
 
 // Run runs the program until ctx ends, and then returns nil once everything has stopped.
 func Run(ctx context.Context, options Options, program Program) error {
-	logger, err := options.logger()
+	logger, err := newLogger(os.Stderr, options.logLevel)
 	if err != nil {
 		return err
 	}

@@ -9,6 +9,7 @@ import (
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 	"k8s.io/cli-runtime/pkg/genericiooptions"
 	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
@@ -51,6 +52,10 @@ func (e *environment) namespace() (string, error) {
 // config returns the way to the hub, without trying it.
 func (e *environment) config() (*rest.Config, error) {
 	config, err := e.flags.ToRawKubeConfigLoader().ClientConfig()
+	// With no cluster chosen, kubectl's loader falls back on a local port that Kubernetes has long ceased to serve.
+	if err == nil && config.Host == clientcmd.ClusterDefaults.Server {
+		err = clientcmd.ErrEmptyConfig
+	}
 	if err != nil {
 		return nil, fmt.Errorf("read the kubeconfig: %w", err)
 	}

@@ -10,6 +10,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/event"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 	"sigs.k8s.io/controller-runtime/pkg/source"
@@ -66,6 +67,7 @@ func (j *judge) clusterEvents() handler.TypedEventHandler[*v1alpha1.SpokeCluster
 			}
 		},
 		DeleteFunc: func(ctx context.Context, e event.TypedDeleteEvent[*v1alpha1.SpokeCluster], q queue) {
+			log.FromContext(ctx).Info("The cluster has left", "cluster", e.Object.Name)
 			changed(ctx, e.Object, true, q)
 		},
 	}

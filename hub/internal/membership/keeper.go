@@ -14,7 +14,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
-	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"nave.dev/nave/api/v1alpha1"
@@ -114,9 +113,5 @@ func (k *keeper) seeOut(ctx context.Context, cluster *v1alpha1.SpokeCluster) (re
 			return reconcile.Result{RequeueAfter: releaseCheck}, nil
 		}
 	}
-	if err := mailbox.Dismiss(ctx, k.live, cluster); err != nil {
-		return reconcile.Result{}, err
-	}
-	log.FromContext(ctx).Info("The cluster has left, and its access is revoked", "cluster", cluster.Name)
-	return reconcile.Result{}, nil
+	return reconcile.Result{}, mailbox.Dismiss(ctx, k.live, cluster)
 }

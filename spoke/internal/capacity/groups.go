@@ -22,6 +22,7 @@ type group struct {
 type family struct {
 	key   string
 	nodes int
+	total amounts
 	// resources lists the extended ones first, so that nodes with a free GPU sort apart from those without.
 	resources []corev1.ResourceName
 	groups    []group
@@ -52,10 +53,9 @@ func familiesOf(nodes []group) []*family {
 		all := slices.Sorted(maps.Keys(node.free))
 		key := familyKey(all, node.taints)
 		if byKey[key] == nil {
-			byKey[key] = &family{key: key, resources: inOrderOfScarcity(all)}
+			byKey[key] = &family{key: key, total: amounts{}, resources: inOrderOfScarcity(all)}
 		}
-		byKey[key].nodes++
-		byKey[key].groups = append(byKey[key].groups, node)
+		byKey[key].add(node)
 	}
 	for _, f := range byKey {
 		f.joinEquals()
@@ -80,6 +80,14 @@ func familyKey(resources []corev1.ResourceName, taints []v1alpha1.Taint) string 
 func inOrderOfScarcity(sorted []corev1.ResourceName) []corev1.ResourceName {
 	return append(slices.DeleteFunc(slices.Clone(sorted), basic),
 		corev1.ResourceCPU, corev1.ResourceMemory, corev1.ResourcePods, corev1.ResourceEphemeralStorage)
+}
+
+func (f *family) add(node group) {
+	f.nodes++
+	f.groups = append(f.groups, node)
+	for name, amount := range node.free {
+		f.total[name] += amount
+	}
 }
 
 func (f *family) compare(a, b group) int {
@@ -141,7 +149,7 @@ func mergeCheapest(families []*family, merges int) {
 	}
 }
 
-// loss sums, over nodes and resources, the fraction of its room that a node would no longer show.
+// loss is the room that a merge would hide, in average nodes of the family, summed over resources.
 func (f *family) loss(a, b group) float64 {
 	total := 0.0
 	for _, name := range f.resources {
@@ -149,8 +157,8 @@ func (f *family) loss(a, b group) float64 {
 		if more.free[name] < less.free[name] {
 			more, less = b, a
 		}
-		if most := more.free[name]; most > 0 {
-			total += float64(more.count) * float64(most-less.free[name]) / float64(most)
+		if hidden := more.free[name] - less.free[name]; hidden > 0 {
+			total += float64(more.count) * float64(hidden) * float64(f.nodes) / float64(f.total[name])
 		}
 	}
 	return total

@@ -1,0 +1,110 @@
+package membership_test
+
+import (
+	"maps"
+	"strings"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"nave.dev/nave/hack/testbed"
+)
+
+func TestAClusterJoinsAndLeavesWhileNoHubProcessRuns(t *testing.T) {
+	stopHub(t)
+	s, name := takeSpoke(t), newName(t)
+	s.join(t, name)
+	s.startAgent(t)
+	awaitHeartbeats(t, name, 1)
+
+	agent := hubAs(t, s.secret(t, "nave-credential", "token"))
+	must(t, fetch(t, agent, member(name)))
+	nave(t, "leave", name)
+	must(t, gone(t, hub, member(name)), shutOut(t, agent, name))
+}
+
+func TestJoinMakesAReadyMemberThatTenantsCanUse(t *testing.T) {
+	t.Parallel()
+	s, name := takeSpoke(t), newName(t)
+	s.join(t, name, "--label", "region=eu", "--label", "tier=prod")
+	awaitReadiness(t, name, metav1.ConditionUnknown, "AwaitingAgent")
+	s.startAgent(t)
+	awaitReady(t, name)
+
+	eventually(t, func() error {
+		status := get(t, hub, member(name)).Status
+		return expect(status.ClusterID == s.id(t) && strings.HasPrefix(status.KubernetesVersion, "v1.") && status.AgentVersion != "" &&
+			status.ObservedGeneration == 1, "the status is incomplete: %+v", status)
+	})
+	if labels := get(t, hub, member(name)).Labels; !maps.Equal(labels, map[string]string{"region": "eu", "tier": "prod"}) {
+		t.Errorf("the labels are %v", labels)
+	}
+	if get(t, s, &corev1.Namespace{ObjectMeta: named("", "default")}).Labels["nave.dev/tenant"] != "true" {
+		t.Error("the namespace default is closed to tenants")
+	}
+	eventually(t, func() error {
+		return expect(len(get(t, s, &rbacv1.ClusterRole{ObjectMeta: named("", "nave-tenant")}).Rules) > 0, "nave-tenant has no rules")
+	})
+	var crds apiextensionsv1.CustomResourceDefinitionList
+	must(t, s.List(t.Context(), &crds))
+	if len(crds.Items) != 1 || crds.Items[0].Name != "assignments.nave.dev" {
+		t.Errorf("the spoke has %d CRDs, and should have Assignment only", len(crds.Items))
+	}
+}
+
+func TestAPrintedTokenDiesAtTheFirstHeartbeat(t *testing.T) {
+	t.Parallel()
+	s, name := takeSpoke(t), newName(t)
+	s.joinByManifest(t, name)
+	printed := hubAs(t, s.secret(t, "nave-enrolment", "token"))
+	must(t, fetch(t, printed, member(name)))
+
+	first := s.startAgent(t)
+	awaitReady(t, name)
+	eventually(t, func() error {
+		err := fetch(t, printed, member(name))
+		return expect(apierrors.IsUnauthorized(err), "the printed token gets %v", err)
+	})
+
+	first.kill()
+	s.startAgent(t)
+	awaitHeartbeats(t, name, 2)
+}
+
+func TestJoiningAgainReplacesTheCredentialAndKeepsTheMailbox(t *testing.T) {
+	t.Parallel()
+	s := takeSpoke(t)
+	name, _ := s.becomeMember(t)
+	nave(t, "cordon", name)
+	part := &corev1.Secret{ObjectMeta: named(mailboxOf(name), "content")}
+	must(t, hub.Create(t.Context(), part))
+	token, before := s.secret(t, "nave-credential", "token"), get(t, hub, member(name))
+
+	s.join(t, name, "--label", "tier=canary")
+	eventually(t, func() error {
+		return gone(t, hub, &corev1.Secret{ObjectMeta: named(mailboxOf(name), "nave-enrolment")})
+	})
+	if s.secret(t, "nave-credential", "token") == token {
+		t.Error("the agent kept its token")
+	}
+	if after := get(t, hub, member(name)); after.UID != before.UID || !after.Spec.Unschedulable || after.Labels["tier"] != "canary" {
+		t.Errorf("the SpokeCluster became %+v", after)
+	}
+	must(t, fetch(t, hub, part))
+}
+
+func TestAHubCanBeItsOwnSpoke(t *testing.T) {
+	t.Parallel()
+	s := useAsSpoke(t, testbed.Hub)
+	name, agent := s.becomeMember(t, "--leader-elect=true")
+	agent.terminate(t)
+	nave(t, "leave", name, "--spoke-kubeconfig", s.kubeconfig)
+	if namespace := get(t, hub, &corev1.Namespace{ObjectMeta: named("", system)}); namespace.DeletionTimestamp != nil {
+		t.Error("removing the agent deleted the hub's namespace")
+	}
+	must(t, fetch(t, hub, &apiextensionsv1.CustomResourceDefinition{ObjectMeta: named("", "assignments.nave.dev")}))
+}
