@@ -109,6 +109,15 @@ func TestUnschedulableReplicasSpill(t *testing.T) {
 	})
 }
 
+func TestAnUnfilledCountDoesNotRetryAClusterThatRefused(t *testing.T) {
+	w := threeClusters(t, inMode(divide, 3), divisible("web", 6))
+	w.spoke("a").refuses = true
+	w.settle()
+	if w.expect("b=3 c=3"); w.reason() != placement.ReasonNotEnoughClusters {
+		t.Errorf("the problem is %+v", w.last.Problem)
+	}
+}
+
 func TestAPodThatNobodySchedulesRestsUntilItChanges(t *testing.T) {
 	for _, spec := range []v1alpha1.ReplicaPlacement{inMode(divide, 0), inMode(byCapacity, 0), inMode(duplicate, 1)} {
 		w := newWorld(t, spec, divisible("web", 1))

@@ -163,8 +163,9 @@ type Verdict struct {
 	Reason string
 }
 
-// Decide places a resource. It changes neither argument. Given its own result as Current it decides the same, and
-// given any part of that result it goes on safely from there.
+// Decide places a resource. It changes neither argument. Given its own result as Current it decides the same,
+// except that it may use room or a place in a count which that result freed. Given any part of its result, it goes on
+// safely from there.
 func Decide(fleet Fleet, request Request) Decision {
 	return newPlan(fleet, request).decide()
 }

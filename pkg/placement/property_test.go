@@ -1,6 +1,8 @@
 package placement_test
 
 import (
+	"errors"
+	"flag"
 	"fmt"
 	"slices"
 	"testing"
@@ -17,6 +19,14 @@ const (
 	divide     = v1alpha1.ReplicaModeDivide
 	byCapacity = v1alpha1.ReplicaModeDivideByCapacity
 )
+
+// TestMain fixes the seed, so that a failure comes from a change. -rapid.seed=0 explores other cases.
+func TestMain(m *testing.M) {
+	if err := errors.Join(flag.Set("rapid.seed", "1"), flag.Set("rapid.checks", "1000")); err != nil {
+		panic(err)
+	}
+	m.Run()
+}
 
 var names = []string{"a", "b", "c", "d", "e", "f"}
 

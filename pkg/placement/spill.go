@@ -33,11 +33,13 @@ func (s *site) stuck(u *unit) bool {
 	return u.spills && s.Ready && l.seen.Unschedulable > 0 && l.seen.Scheduled < l.was.Replicas
 }
 
-// rememberRefusals marks the clusters that could not schedule a unit, until every replica has a node. No replica goes
-// to such a cluster for its room, so spilling ends. Afterwards nothing is left to place, so forgetting moves nothing.
+// rememberRefusals marks the clusters that could not schedule a unit, until every replica has a node and any
+// count is full. No replica goes to such a cluster for its room, so spilling ends. Afterwards nothing is left to
+// place, so forgetting moves nothing.
 func (p *plan) rememberRefusals(problem *Problem) {
 	unscheduled := func(l *slot) bool { return l.seen.Scheduled < l.Target || l.runs() && l.seen.Unschedulable > 0 }
-	unresolved := problem != nil || slices.ContainsFunc(p.sites, func(s *site) bool { return s.some(unscheduled) })
+	unresolved := problem != nil || len(filter(p.sites, p.serves)) < p.wanted ||
+		slices.ContainsFunc(p.sites, func(s *site) bool { return s.some(unscheduled) })
 	for _, s := range p.sites {
 		for _, u := range p.units {
 			l := s.slot(u)

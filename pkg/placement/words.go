@@ -133,6 +133,9 @@ func (t *taint) phrase() string {
 func list(sites []*site, describe func(*site) string) string {
 	first := make([]*site, 0, maxNamed+1)
 	for _, s := range sites {
+		if len(first) == maxNamed && s.Name > first[maxNamed-1].Name {
+			continue
+		}
 		at, _ := slices.BinarySearchFunc(first, s, func(a, b *site) int { return cmp.Compare(a.Name, b.Name) })
 		first = slices.Insert(first, at, s)
 		first = first[:min(len(first), maxNamed)]
