@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
+	"nave.dev/nave/hub/internal/dispatch"
 	"nave.dev/nave/hub/internal/membership"
 	"nave.dev/nave/internal/kube"
 	"nave.dev/nave/internal/process"
@@ -43,6 +44,9 @@ func (s settings) run(ctx context.Context) error {
 
 // setup adds the controllers of one term as leader.
 func (s settings) setup(ctx context.Context, mgr manager.Manager) error {
-	_, err := membership.Setup(ctx, mgr, s.unknownAfter)
-	return err
+	liveness, err := membership.Setup(ctx, mgr, s.unknownAfter)
+	if err != nil {
+		return err
+	}
+	return dispatch.Setup(ctx, mgr, liveness)
 }

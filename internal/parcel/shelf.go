@@ -1,12 +1,9 @@
 package parcel
 
 import (
-	"bytes"
-	"compress/gzip"
 	"context"
 	"errors"
 	"fmt"
-	"io"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -61,12 +58,6 @@ type Shelf struct {
 // Put stores the parts that are not there yet.
 func (s Shelf) Put(ctx context.Context, writer client.Writer, parts []Part) error {
 	for _, part := range parts {
-		var packed bytes.Buffer
-		packer := gzip.NewWriter(&packed)
-		_, err := packer.Write(part.Data)
-		if err = errors.Join(err, packer.Close()); err != nil {
-			return fmt.Errorf("compress part %s: %w", part.Name, err)
-		}
 		secret := &corev1.Secret{
 			ObjectMeta: metav1.ObjectMeta{
 				Namespace: s.Namespace,
@@ -75,7 +66,7 @@ func (s Shelf) Put(ctx context.Context, writer client.Writer, parts []Part) erro
 			},
 			Type:      SecretType,
 			Immutable: ptr.To(true),
-			Data:      map[string][]byte{dataKey: packed.Bytes()},
+			Data:      map[string][]byte{dataKey: Compress(part.Data)},
 		}
 		if err := writer.Create(ctx, secret); client.IgnoreAlreadyExists(err) != nil {
 			return fmt.Errorf("store part %s/%s: %w", s.Namespace, part.Name, err)
@@ -96,7 +87,7 @@ func (s Shelf) Fetch(ctx context.Context, reader client.Reader, payload v1alpha1
 		if err != nil && !apierrors.IsNotFound(err) {
 			return Sealed{}, fmt.Errorf("read part %s/%s: %w", s.Namespace, name, err)
 		}
-		data, err := inflate(secret.Data[dataKey])
+		data, err := Inflate(secret.Data[dataKey], maxPart)
 		if err != nil || s.partName(data) != name {
 			return Sealed{}, fmt.Errorf("the Secret %s/%s %w", s.Namespace, name, ErrUnreadable)
 		}
@@ -114,12 +105,4 @@ func (s Shelf) Delete(ctx context.Context, writer client.Writer, parts ...string
 		}
 	}
 	return nil
-}
-
-func inflate(packed []byte) ([]byte, error) {
-	reader, err := gzip.NewReader(bytes.NewReader(packed))
-	if err != nil {
-		return nil, err
-	}
-	return io.ReadAll(io.LimitReader(reader, maxPart+1))
 }

@@ -9,6 +9,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"nave.dev/nave/internal/names"
 	"nave.dev/nave/pkg/kinds"
@@ -40,11 +41,12 @@ func (h Hub) generate(ctx context.Context, source kinds.Source, secret *unstruct
 	if len(data) == before {
 		return secret, nil
 	}
+	patch := client.MergeFromWithOptions(secret.DeepCopy(), client.MergeFromWithOptimisticLock{})
 	if err := unstructured.SetNestedStringMap(secret.Object, data, "data"); err != nil {
 		return nil, err
 	}
 	if secret.GetResourceVersion() != "" {
-		return secret, h.Client.Update(ctx, secret)
+		return secret, h.Client.Patch(ctx, secret, patch)
 	}
 	secret.SetNamespace(source.Namespace)
 	secret.SetName(source.Name)

@@ -31,7 +31,7 @@ type Hub struct {
 	// Client must not read from a cache. It writes generated Secrets, so a preview passes a dry-run client.
 	Client client.Client
 	// Watch, if set, is told each source that may be read, before it is.
-	Watch func(kinds.Source)
+	Watch func(kinds.Source) error
 }
 
 func (h Hub) findAll(ctx context.Context, sources []kinds.Source, history *History) (map[wire.Ref]*unstructured.Unstructured, error) {
@@ -63,7 +63,9 @@ func (h Hub) visit(ctx context.Context, source kinds.Source, history *History, e
 		return err
 	}
 	if h.Watch != nil {
-		h.Watch(source)
+		if err := h.Watch(source); err != nil {
+			return err
+		}
 	}
 	if source.Selector != nil {
 		return h.visitSelected(ctx, source, each)

@@ -22,6 +22,8 @@ const (
 
 // Reasons of a report that the hub acts on.
 const (
+	// ReasonAgentTooOld means that the order has something that the agent does not know.
+	ReasonAgentTooOld = "AgentTooOld"
 	// ReasonPartUnreadable makes the hub store the order's parts again.
 	ReasonPartUnreadable = "PartUnreadable"
 	// ReasonProgressDeadline is a Deployment's own deadline, which does not cut a rollout's short.

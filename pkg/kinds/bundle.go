@@ -84,6 +84,7 @@ func (b bundle) selectedSource(selection v1alpha1.Selection) (Source, error) {
 		Name:      selection.Name,
 		Prune:     selection.Prune,
 		Optional:  selection.Prune,
+		Mirror:    selection.MirrorStatus,
 	}
 	if selection.LabelSelector != nil {
 		source.Selector, err = metav1.LabelSelectorAsSelector(selection.LabelSelector)

@@ -22,6 +22,8 @@ type Source struct {
 	Prune bool
 	// DataOnly leaves out the object's labels and annotations, so that a change to them is no revision.
 	DataOnly bool
+	// Mirror lets a spoke's status be copied onto the objects.
+	Mirror bool
 	// Generate has the hub make the Secret, unless it has had one before.
 	Generate *v1alpha1.GeneratedSecret
 }

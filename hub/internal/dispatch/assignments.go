@@ -1,0 +1,147 @@
+package dispatch
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+
+	"github.com/hashicorp/go-multierror"
+	"golang.org/x/sync/errgroup"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/lru"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/internal/changes"
+	"nave.dev/nave/internal/decide"
+	"nave.dev/nave/internal/names"
+	"nave.dev/nave/internal/parcel"
+)
+
+const (
+	// parallelWrites bounds the writes of one resource that are under way at once.
+	parallelWrites = 16
+	// rememberedDeletions has to outlast the time for which an event or a response can be on its way.
+	rememberedDeletions = 4096
+)
+
+// assignments indexes the mailboxes. It takes in the hub's own writes at once, since a decision on a cache that lacked
+// them would be made twice, and perhaps differently.
+type assignments struct {
+	mu         sync.RWMutex
+	byResource map[v1alpha1.ResourceID]map[string]*decide.Assignment
+	byCluster  map[string]map[v1alpha1.ResourceID]bool
+	deleted    *lru.Cache
+}
+
+func newAssignments() *assignments {
+	return &assignments{
+		byResource: map[v1alpha1.ResourceID]map[string]*decide.Assignment{},
+		byCluster:  map[string]map[v1alpha1.ResourceID]bool{},
+		deleted:    lru.New(rememberedDeletions),
+	}
+}
+
+func (a *assignments) of(id v1alpha1.ResourceID) map[string]*decide.Assignment {
+	a.mu.RLock()
+	defer a.mu.RUnlock()
+	return maps.Clone(a.byResource[id])
+}
+
+func (a *assignments) on(cluster string) []v1alpha1.ResourceID {
+	a.mu.RLock()
+	defer a.mu.RUnlock()
+	return slices.Collect(maps.Keys(a.byCluster[cluster]))
+}
+
+func (a *assignments) all() map[v1alpha1.ResourceID]map[string]*decide.Assignment {
+	a.mu.RLock()
+	defer a.mu.RUnlock()
+	all := maps.Clone(a.byResource)
+	for id, byCluster := range all {
+		all[id] = maps.Clone(byCluster)
+	}
+	return all
+}
+
+// put takes in a state of an Assignment, unless a later one is known.
+func (a *assignments) put(cluster string, stored *v1alpha1.Assignment) {
+	parsed, id := decide.Parse(stored), stored.Spec.Resource
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if last, gone := a.deleted.Get(stored.UID); gone {
+		if version, ok := last.(*metav1.ObjectMeta); ok && !changes.Newer(stored, version) {
+			return
+		}
+	}
+	if known := a.byResource[id][cluster]; known != nil && changes.Newer(known, stored) {
+		return
+	}
+	if a.byResource[id] == nil {
+		a.byResource[id] = map[string]*decide.Assignment{}
+	}
+	if a.byCluster[cluster] == nil {
+		a.byCluster[cluster] = map[v1alpha1.ResourceID]bool{}
+	}
+	a.byResource[id][cluster], a.byCluster[cluster][id] = parsed, true
+}
+
+func (a *assignments) drop(cluster string, stored *v1alpha1.Assignment) {
+	id := stored.Spec.Resource
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.deleted.Add(stored.UID, &metav1.ObjectMeta{ResourceVersion: stored.ResourceVersion})
+	if known := a.byResource[id][cluster]; known == nil || known.UID != stored.UID {
+		return
+	}
+	if delete(a.byResource[id], cluster); len(a.byResource[id]) == 0 {
+		delete(a.byResource, id)
+	}
+	if delete(a.byCluster[cluster], id); len(a.byCluster[cluster]) == 0 {
+		delete(a.byCluster, cluster)
+	}
+}
+
+// change makes every change that it can: one mailbox that fails holds up no other.
+func (a *assignments) change(ctx context.Context, live client.Client, id v1alpha1.ResourceID, decidedOn map[string]*decide.Assignment, all []decide.Change) error {
+	failures := make([]error, len(all))
+	var writes errgroup.Group
+	writes.SetLimit(parallelWrites)
+	for i, change := range all {
+		writes.Go(func() error {
+			if err := a.write(ctx, live, id, decidedOn[change.Cluster], change); err != nil {
+				failures[i] = fmt.Errorf("write to the mailbox of %s: %w", change.Cluster, err)
+			}
+			return nil
+		})
+	}
+	return multierror.Append(writes.Wait(), failures...).ErrorOrNil()
+}
+
+func (a *assignments) write(ctx context.Context, live client.Client, id v1alpha1.ResourceID, stored *decide.Assignment, change decide.Change) error {
+	object := &v1alpha1.Assignment{ObjectMeta: metav1.ObjectMeta{Namespace: names.Mailbox(change.Cluster), Name: names.Assignment(id)}}
+	if change.Spec == nil {
+		err := live.Delete(ctx, object, client.Preconditions{UID: &stored.UID, ResourceVersion: &stored.ResourceVersion})
+		if err = client.IgnoreNotFound(err); err == nil {
+			a.drop(change.Cluster, stored.Assignment)
+		}
+		return err
+	}
+	shelf := parcel.Shelf{Holder: parcel.SharesOf(id), Namespace: object.Namespace}
+	err := shelf.Put(ctx, live, change.Parts)
+	switch {
+	case err != nil:
+	case stored == nil:
+		object.Spec = *change.Spec.DeepCopy()
+		err = live.Create(ctx, object)
+	default:
+		err = live.Patch(ctx, object, changes.ReplaceSpec(stored.Assignment, *change.Spec))
+	}
+	if err == nil {
+		object.ManagedFields = nil
+		a.put(change.Cluster, object)
+	}
+	return err
+}

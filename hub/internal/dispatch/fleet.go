@@ -1,0 +1,188 @@
+package dispatch
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+
+	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/api/meta"
+
+	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/internal/decide"
+	"nave.dev/nave/pkg/placement"
+)
+
+// fleet holds the clusters, and the room on them that decisions have promised. All of it follows from SpokeClusters
+// and Assignments, so a restart loses nothing.
+type fleet struct {
+	silence Silence
+
+	mu sync.Mutex
+	// clusters is sorted by name, and replaced rather than changed.
+	clusters []*placement.Cluster
+	// reserved is by cluster, and reservedOn names the clusters on which a resource has an entry there.
+	reserved   map[string]map[v1alpha1.ResourceID][]placement.Reservation
+	reservedOn map[v1alpha1.ResourceID][]string
+	waiting    map[v1alpha1.ResourceID]bool
+}
+
+func newFleet(silence Silence) *fleet {
+	return &fleet{
+		silence:    silence,
+		reserved:   map[string]map[v1alpha1.ResourceID][]placement.Reservation{},
+		reservedOn: map[v1alpha1.ResourceID][]string{},
+		waiting:    map[v1alpha1.ResourceID]bool{},
+	}
+}
+
+// clusterChange says who has to hear of a change to a cluster.
+type clusterChange int
+
+const (
+	nothingChanged clusterChange = iota
+	// roomChanged concerns the resources that lack room.
+	roomChanged
+	// fellSilent concerns the resources that are on the cluster.
+	fellSilent
+	// eligibilityChanged may concern any resource.
+	eligibilityChanged
+)
+
+func (f *fleet) update(before, after *v1alpha1.SpokeCluster) clusterChange {
+	var parsed []*placement.Cluster
+	if after != nil {
+		parsed = append(parsed, placement.NewCluster(after))
+	}
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	i, found := slices.BinarySearchFunc(f.clusters, cmp.Or(after, before).Name, func(c *placement.Cluster, name string) int {
+		return strings.Compare(c.Name, name)
+	})
+	rest := f.clusters[i:]
+	if found {
+		rest = rest[1:]
+	}
+	f.clusters = slices.Concat(f.clusters[:i], parsed, rest)
+	return classify(before, after)
+}
+
+func classify(before, after *v1alpha1.SpokeCluster) clusterChange {
+	if before == nil || after == nil || before.Generation != after.Generation || !maps.Equal(before.Labels, after.Labels) ||
+		!before.DeletionTimestamp.Equal(after.DeletionTimestamp) || !equality.Semantic.DeepEqual(before.Status.Taints, after.Status.Taints) {
+		return eligibilityChanged
+	}
+	wasReady := meta.IsStatusConditionTrue(before.Status.Conditions, v1alpha1.ConditionReady)
+	isReady := meta.IsStatusConditionTrue(after.Status.Conditions, v1alpha1.ConditionReady)
+	switch {
+	case isReady && !wasReady:
+		return eligibilityChanged
+	case wasReady && !isReady:
+		return fellSilent
+	case !equality.Semantic.DeepEqual(before.Status.Capacity, after.Status.Capacity):
+		return roomChanged
+	}
+	return nothingChanged
+}
+
+func (f *fleet) snapshot() []*placement.Cluster {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.clusters
+}
+
+func (f *fleet) waitingForRoom() []v1alpha1.ResourceID {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return slices.Collect(maps.Keys(f.waiting))
+}
+
+// place decides and reserves in one step, so that no two decisions count on the same room. It also reports whether
+// the resource now reserves less than before.
+func (f *fleet) place(id v1alpha1.ResourceID, world *decide.World, request placement.Request) (decision placement.Decision, freed bool) {
+	mostlySilent, watchedSince := f.silence.Silence()
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	before := f.reservedReplicas(id)
+	// A share that has no Assignment yet is decided anew, and must not be kept out by its own reservation.
+	f.reserve(id, storedReservations(world.Assignments))
+	decision = placement.Decide(placement.Fleet{
+		Clusters:     f.withFreshRoom(world.Clusters),
+		MostlySilent: mostlySilent,
+		WatchedSince: watchedSince,
+		Reserved:     f.reservationsOn,
+	}, request)
+
+	promised, pods := map[string][]placement.Reservation{}, decide.Pods(request.Demand)
+	for cluster, share := range decision.Shares {
+		promised[cluster] = decide.Reservations(share, pods, world.Assignments[cluster])
+	}
+	f.reserve(id, promised)
+	if delete(f.waiting, id); decision.Waiting {
+		f.waiting[id] = true
+	}
+	return decision, f.reservedReplicas(id) < before
+}
+
+// withFreshRoom returns the present clusters if they are the same as those of a pass but for their capacity. Another
+// pass may have dropped a reservation since, because a later capacity had taken it in.
+func (f *fleet) withFreshRoom(clusters []*placement.Cluster) []*placement.Cluster {
+	if slices.EqualFunc(clusters, f.clusters, func(a, b *placement.Cluster) bool {
+		return a == b || (a.Name == b.Name && a.Ready == b.Ready && a.Leaving == b.Leaving && maps.Equal(a.Labels, b.Labels))
+	}) {
+		return f.clusters
+	}
+	return clusters
+}
+
+// reserveStored makes a resource reserve what its Assignments do, when no placement is decided for it.
+func (f *fleet) reserveStored(id v1alpha1.ResourceID, assignments map[string]*decide.Assignment) (freed bool) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	before := f.reservedReplicas(id)
+	f.reserve(id, storedReservations(assignments))
+	delete(f.waiting, id)
+	return f.reservedReplicas(id) < before
+}
+
+func storedReservations(assignments map[string]*decide.Assignment) map[string][]placement.Reservation {
+	reservations := map[string][]placement.Reservation{}
+	for cluster, assignment := range assignments {
+		reservations[cluster] = assignment.Reservations()
+	}
+	return reservations
+}
+
+func (f *fleet) reserve(id v1alpha1.ResourceID, reservations map[string][]placement.Reservation) {
+	for _, cluster := range f.reservedOn[id] {
+		if delete(f.reserved[cluster], id); len(f.reserved[cluster]) == 0 {
+			delete(f.reserved, cluster)
+		}
+	}
+	delete(f.reservedOn, id)
+	for cluster, reserved := range reservations {
+		if len(reserved) == 0 {
+			continue
+		}
+		if f.reserved[cluster] == nil {
+			f.reserved[cluster] = map[v1alpha1.ResourceID][]placement.Reservation{}
+		}
+		f.reserved[cluster][id] = reserved
+		f.reservedOn[id] = append(f.reservedOn[id], cluster)
+	}
+}
+
+func (f *fleet) reservationsOn(cluster string) []placement.Reservation {
+	return decide.InOrder(f.reserved[cluster])
+}
+
+func (f *fleet) reservedReplicas(id v1alpha1.ResourceID) (replicas int64) {
+	for _, cluster := range f.reservedOn[id] {
+		for _, reservation := range f.reserved[cluster][id] {
+			replicas += int64(reservation.Replicas)
+		}
+	}
+	return replicas
+}

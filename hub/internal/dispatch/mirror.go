@@ -1,0 +1,98 @@
+package dispatch
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/json"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"nave.dev/nave/internal/wire"
+	"nave.dev/nave/pkg/kinds"
+)
+
+// mirror copies a spoke's statuses onto the selected hub objects that ask for them.
+func (p *pass) mirror(ctx context.Context, mirrors []wire.Mirror) error {
+	var failures []error
+	for _, mirror := range mirrors {
+		if p.memo.mirrored[mirror.Ref] == string(mirror.Status) {
+			continue
+		}
+		if err := p.mirrorOne(ctx, mirror); client.IgnoreNotFound(err) != nil {
+			failures = append(failures, fmt.Errorf("mirror the status of %s: %w", mirror.Ref, err))
+			continue
+		}
+		if p.memo.mirrored == nil {
+			p.memo.mirrored = map[wire.Ref]string{}
+		}
+		p.memo.mirrored[mirror.Ref] = string(mirror.Status)
+	}
+	return errors.Join(failures...)
+}
+
+func (p *pass) mirrorOne(ctx context.Context, mirror wire.Mirror) error {
+	object, err := p.mirrorTarget(ctx, mirror.Ref)
+	if object == nil {
+		return err
+	}
+	status := &unstructured.Unstructured{}
+	if json.Unmarshal(mirror.Status, &status.Object) != nil || status.Object == nil {
+		return nil
+	}
+	translateGenerations(status, mirror.Generation, object.GetGeneration())
+	if reflect.DeepEqual(object.Object["status"], status.Object) {
+		return nil
+	}
+	patch := client.MergeFromWithOptions(object.DeepCopy(), client.MergeFromWithOptimisticLock{})
+	object.Object["status"] = status.Object
+	err = p.live.Status().Patch(ctx, object.DeepCopy(), patch)
+	if apierrors.IsNotFound(err) {
+		// The kind has no status subresource.
+		err = p.live.Patch(ctx, object, patch)
+	}
+	return err
+}
+
+// mirrorTarget returns nil unless the spec asks to mirror onto the object. The reference comes from a spoke, which must
+// not choose what the hub writes to.
+func (p *pass) mirrorTarget(ctx context.Context, ref wire.Ref) (*unstructured.Unstructured, error) {
+	sources, _ := p.sources.of(p.id)
+	kind := schema.GroupKind{Group: ref.Group, Kind: ref.Kind}
+	asking := slices.DeleteFunc(slices.Clone(sources), func(s kinds.Source) bool {
+		return !s.Mirror || s.Kind.GroupKind() != kind || s.Namespace != ref.Namespace
+	})
+	if len(asking) == 0 {
+		return nil, nil
+	}
+	object := &unstructured.Unstructured{}
+	object.SetGroupVersionKind(asking[0].Kind)
+	if err := p.live.Get(ctx, client.ObjectKey{Namespace: ref.Namespace, Name: ref.Name}, object); err != nil {
+		return nil, err
+	}
+	if !slices.ContainsFunc(asking, func(s kinds.Source) bool { return s.Picks(kind, ref.Namespace, ref.Name, object.GetLabels()) }) {
+		return nil, nil
+	}
+	return object, nil
+}
+
+// translateGenerations makes a status that is current on the spoke current on the hub, and an outdated one outdated.
+func translateGenerations(status *unstructured.Unstructured, spoke, hub int64) {
+	holders := []any{status.Object}
+	if conditions, ok := status.Object["conditions"].([]any); ok {
+		holders = append(holders, conditions...)
+	}
+	for _, holder := range holders {
+		fields, _ := holder.(map[string]any)
+		if observed, ok := fields["observedGeneration"].(int64); ok && observed == spoke {
+			fields["observedGeneration"] = hub
+		} else if ok {
+			fields["observedGeneration"] = max(hub-1, 0)
+		}
+	}
+}

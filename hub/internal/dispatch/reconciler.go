@@ -1,0 +1,220 @@
+package dispatch
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/hashicorp/go-multierror"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/utils/clock"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/internal/changes"
+	"nave.dev/nave/internal/decide"
+	"nave.dev/nave/internal/revision"
+	"nave.dev/nave/pkg/kinds"
+	"nave.dev/nave/pkg/placement"
+)
+
+type reconciler struct {
+	// live reads from the API server. cache holds nave's kinds, and background all others.
+	live              client.Client
+	cache, background cache.Cache
+	clock             clock.PassiveClock
+	queue             queue
+
+	fleet       *fleet
+	assignments *assignments
+	sources     *sources
+	memos       *memos
+}
+
+// pass is one reconciliation of one resource.
+type pass struct {
+	*reconciler
+	id   v1alpha1.ResourceID
+	kind kinds.Kind
+	memo *memo
+	// object is the resource as it is stored. world.Resource is a copy that takes the new status.
+	object *unstructured.Unstructured
+	world  decide.World
+}
+
+// Reconcile implements reconcile.TypedReconciler.
+func (r *reconciler) Reconcile(ctx context.Context, id v1alpha1.ResourceID) (reconcile.Result, error) {
+	ctx = log.IntoContext(ctx, log.FromContext(ctx).WithValues("resource", id.String()))
+	kind, err := kinds.Named(id.Kind)
+	if err != nil {
+		return reconcile.Result{}, reconcile.TerminalError(err)
+	}
+	memo, received := r.memos.open(id)
+	p := &pass{reconciler: r, id: id, kind: kind, memo: memo}
+	if err := p.observe(ctx, received); err != nil {
+		return reconcile.Result{}, err
+	}
+	switch {
+	case p.object == nil:
+		err = p.tidy(ctx)
+	case p.object.GetDeletionTimestamp() != nil:
+		err = p.finalize(ctx)
+	default:
+		p.emit(ctx, received.notices)
+		err = p.dispatch(ctx)
+	}
+	if errors.Is(err, errOutdated) {
+		// The change that overtook this pass brings the next one.
+		return reconcile.Result{RequeueAfter: time.Second}, nil
+	}
+	return reconcile.Result{}, err
+}
+
+// observe reads the resource, if it exists, with its Assignments and its history.
+func (p *pass) observe(ctx context.Context, received inbox) error {
+	p.world = decide.World{Clusters: p.fleet.snapshot(), Assignments: p.assignments.of(p.id), Now: p.clock.Now()}
+	object := untyped(p.kind)
+	err := p.cache.Get(ctx, client.ObjectKey{Namespace: p.id.Namespace, Name: p.id.Name}, object, client.UnsafeDisableDeepCopy)
+	if err != nil {
+		return client.IgnoreNotFound(err)
+	}
+	if written := p.memo.written.Load(); written != nil && written.GetUID() == object.GetUID() && changes.Newer(written, object) {
+		object = written
+	} else {
+		p.memo.written.Store(nil)
+	}
+	p.object = object
+
+	if p.memo.history == nil {
+		if p.memo.history, err = revision.Load(ctx, p.background, p.live, p.id); err != nil {
+			return err
+		}
+	}
+	for _, name := range received.lostRevisions {
+		p.memo.history.Forget(name)
+	}
+	p.world.History = p.memo.history
+	p.world.Resource, err = p.kind.Decode(object)
+	if problem, ok := errors.AsType[*kinds.Problem](err); ok {
+		p.world.Unreadable, p.world.Draft.Problem, err = true, problem, nil
+	}
+	return err
+}
+
+func (p *pass) dispatch(ctx context.Context) error {
+	if err := p.setFinalizer(ctx, true); err != nil {
+		return err
+	}
+	if err := p.readNamespace(ctx); err != nil {
+		return err
+	}
+	gatherErr := p.gather(ctx)
+	if gatherErr != nil && !refused(gatherErr) {
+		return gatherErr
+	}
+	p.world.Place = p.place
+	outcome, err := decide.Decide(ctx, p.world)
+	if err != nil {
+		return err
+	}
+	if !outcome.RecheckAt.IsZero() {
+		p.recheckAfter(outcome.RecheckAt.Sub(p.world.Now))
+	}
+	if err := p.commit(ctx, outcome); err != nil {
+		return p.reportRefusal(ctx, err)
+	}
+	err = multierror.Append(
+		p.assignments.change(ctx, p.live, p.id, p.world.Assignments, outcome.Changes),
+		p.mirror(ctx, outcome.Mirrors),
+	).ErrorOrNil()
+	if refused(err) {
+		decide.Undelivered(p.world, firstOf(err))
+	}
+	if !outcome.Durable || refused(err) {
+		err = errors.Join(err, p.report(ctx, outcome))
+	}
+	return errors.Join(gatherErr, err, p.clean(ctx, outcome))
+}
+
+// commit stores what must be known before any cluster acts on it.
+func (p *pass) commit(ctx context.Context, outcome decide.Outcome) error {
+	if outcome.Revision != nil {
+		if err := p.memo.history.Record(ctx, p.live, outcome.Revision); err != nil {
+			return err
+		}
+	}
+	if outcome.Durable {
+		return p.writeStatus(ctx, outcome.Events)
+	}
+	return nil
+}
+
+func (p *pass) place(request placement.Request) placement.Decision {
+	decision, freed := p.fleet.place(p.id, &p.world, request)
+	if freed {
+		p.wake(p.fleet.waitingForRoom(), settle)
+	}
+	return decision
+}
+
+func (p *pass) readNamespace(ctx context.Context) error {
+	if p.id.Namespace == "" {
+		return nil
+	}
+	namespace, key := metadataOf(namespaces), client.ObjectKey{Name: p.id.Namespace}
+	err := p.background.Get(ctx, key, namespace)
+	if apierrors.IsNotFound(err) {
+		err = p.live.Get(ctx, key, namespace)
+	}
+	if err != nil {
+		return fmt.Errorf("read the resource's namespace: %w", err)
+	}
+	p.world.NamespaceLabels = namespace.Labels
+	return nil
+}
+
+// gather sets the draft, which it makes anew only when the spec or a source has changed. If the hub is refused a
+// source, the draft says so, and the last valid content is still placed.
+func (p *pass) gather(ctx context.Context) error {
+	if p.world.Unreadable {
+		return nil
+	}
+	version := versionOf(p.object)
+	if _, touched := p.sources.of(p.id); touched || !version.equal(p.memo.drafted) {
+		p.memo.drafted, p.memo.mirrored = specVersion{}, nil
+		p.sources.forget(p.id)
+		hub := revision.Hub{Client: p.live, Watch: func(source kinds.Source) error { return p.watchSource(ctx, p.id, source) }}
+		draft, err := revision.Gather(ctx, hub, p.world.Resource, p.memo.history)
+		if err != nil {
+			p.world.Draft.Problem = &kinds.Problem{Reason: "SourceUnreadable", Message: err.Error()}
+			return err
+		}
+		if draft.Revision == nil {
+			p.sources.awaitAPI(p.id)
+		}
+		p.memo.draft, p.memo.drafted = draft, version
+	}
+	p.world.Draft = p.memo.draft
+	return nil
+}
+
+func (p *pass) recheckAfter(delay time.Duration) {
+	p.queue.AddAfter(p.id, max(delay, time.Millisecond))
+}
+
+// refused reports whether the API server has said no, rather than "not now".
+func refused(err error) bool {
+	return apierrors.IsForbidden(err) || apierrors.IsRequestEntityTooLargeError(err) || apierrors.IsBadRequest(err)
+}
+
+func firstOf(err error) error {
+	if several, ok := errors.AsType[*multierror.Error](err); ok {
+		return several.Errors[0]
+	}
+	return err
+}

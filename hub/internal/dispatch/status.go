@@ -1,0 +1,143 @@
+package dispatch
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/internal/decide"
+	"nave.dev/nave/internal/events"
+	"nave.dev/nave/internal/names"
+	"nave.dev/nave/pkg/kinds"
+)
+
+// holdProgress is how long a status may wait that only tells of progress. Reports from many clusters then cost one
+// write, and a resource that is ready sooner costs none for the way there.
+const holdProgress = time.Second
+
+// errOutdated means that the resource changed or went while a pass was deciding on it.
+var errOutdated = errors.New("the resource has changed")
+
+// report writes the status, now or shortly.
+func (p *pass) report(ctx context.Context, outcome decide.Outcome) error {
+	if len(outcome.Events) == 0 && p.onlyProgress() {
+		if p.memo.heldSince.IsZero() {
+			p.memo.heldSince = p.world.Now
+		}
+		if remaining := p.memo.heldSince.Add(holdProgress).Sub(p.world.Now); remaining > 0 {
+			p.recheckAfter(remaining)
+			return nil
+		}
+	}
+	if outcome.Durable {
+		// They went with the first write of this pass.
+		outcome.Events = nil
+	}
+	return p.writeStatus(ctx, outcome.Events)
+}
+
+// onlyProgress reports whether both the stored status and the new one say no more than that work is under way.
+func (p *pass) onlyProgress() bool {
+	stored, _ := p.kind.Decode(p.object)
+	if stored == nil {
+		return false
+	}
+	before := meta.FindStatusCondition(stored.Status().Conditions, v1alpha1.ConditionReady)
+	after := meta.FindStatusCondition(p.world.Resource.Status().Conditions, v1alpha1.ConditionReady)
+	return after.Reason == decide.ReasonProgressing &&
+		(before == nil || (before.Reason == after.Reason && before.ObservedGeneration == after.ObservedGeneration))
+}
+
+// writeStatus stores the status if it has changed, and then sends the events that tell of the change.
+func (p *pass) writeStatus(ctx context.Context, news []kinds.Event) error {
+	p.memo.heldSince = time.Time{}
+	decided, err := runtime.DefaultUnstructuredConverter.ToUnstructured(p.world.Resource.Object())
+	if err != nil {
+		return fmt.Errorf("encode the status: %w", err)
+	}
+	if reflect.DeepEqual(decided["status"], p.object.Object["status"]) {
+		return nil
+	}
+	status, err := json.Marshal(decided["status"])
+	if err != nil {
+		return fmt.Errorf("encode the status: %w", err)
+	}
+	if err := p.patch(ctx, "/status", status); err != nil {
+		return fmt.Errorf("write the status: %w", err)
+	}
+	p.emit(ctx, news)
+	return nil
+}
+
+// reportRefusal tells the user why a decision could not be stored, and keeps the rest of the status as it was.
+func (p *pass) reportRefusal(ctx context.Context, cause error) error {
+	if !refused(cause) {
+		return cause
+	}
+	if p.world.Resource, _ = p.kind.Decode(p.object); p.world.Resource == nil {
+		return cause
+	}
+	decide.Undelivered(p.world, cause)
+	return errors.Join(cause, p.writeStatus(ctx, nil))
+}
+
+func (p *pass) setFinalizer(ctx context.Context, present bool) error {
+	finalizers := p.object.GetFinalizers()
+	if slices.Contains(finalizers, names.Finalizer) == present {
+		return nil
+	}
+	if finalizers = slices.DeleteFunc(finalizers, func(f string) bool { return f == names.Finalizer }); present {
+		finalizers = append(finalizers, names.Finalizer)
+	}
+	encoded, err := json.Marshal(finalizers)
+	if err == nil {
+		err = p.patch(ctx, "/metadata/finalizers", encoded)
+	}
+	if err != nil {
+		return fmt.Errorf("set the finalizer: %w", err)
+	}
+	return nil
+}
+
+// patch replaces one field of the resource, if nothing else has changed since it was read.
+func (p *pass) patch(ctx context.Context, path string, value []byte) error {
+	patch := client.RawPatch(types.JSONPatchType, fmt.Appendf(nil,
+		`[{"op":"replace","path":"/metadata/resourceVersion","value":%q},{"op":"add","path":%q,"value":%s}]`,
+		p.object.GetResourceVersion(), path, value))
+	written := untyped(p.kind)
+	written.SetNamespace(p.id.Namespace)
+	written.SetName(p.id.Name)
+	var err error
+	if path == "/status" {
+		err = p.live.Status().Patch(ctx, written, patch)
+	} else {
+		err = p.live.Patch(ctx, written, patch)
+	}
+	if apierrors.IsConflict(err) || apierrors.IsNotFound(err) {
+		return errOutdated
+	}
+	if err != nil {
+		return err
+	}
+	written.SetManagedFields(nil)
+	p.object = written
+	p.memo.written.Store(written)
+	return nil
+}
+
+func (p *pass) emit(ctx context.Context, all []kinds.Event) {
+	for _, event := range all {
+		events.Send(ctx, p.live, p.object, events.Event{Source: "nave-hub", Warning: event.Warning, Reason: event.Reason, Message: event.Message})
+	}
+}

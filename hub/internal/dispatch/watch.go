@@ -1,0 +1,182 @@
+package dispatch
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	toolscache "k8s.io/client-go/tools/cache"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/internal/changes"
+	"nave.dev/nave/internal/names"
+	"nave.dev/nave/pkg/kinds"
+)
+
+// settle gathers a burst of changes to the fleet or to the API into one decision for each resource.
+const settle = 200 * time.Millisecond
+
+type subscription struct {
+	cache   cache.Informers
+	object  client.Object
+	handler toolscache.ResourceEventHandler
+}
+
+// watch connects every change that matters to the resources that it matters to. It returns when all that exists has
+// been seen, so that no decision is made on a part of the fleet.
+func (r *reconciler) watch(ctx context.Context, q queue) error {
+	r.queue = q
+	subscriptions := []subscription{
+		{r.cache, &v1alpha1.SpokeCluster{}, changes.Handler(r.clusterChanged)},
+		{r.cache, &v1alpha1.Assignment{}, changes.Handler(r.assignmentChanged)},
+		{r.background, &appsv1.ControllerRevision{}, changes.Handler(r.revisionChanged)},
+		{r.background, metadataOf(namespaces), changes.Handler(r.namespaceChanged)},
+		{r.background, metadataOf(secrets), r.sourceHandler(secrets)},
+		{r.background, metadataOf(configMaps), r.sourceHandler(configMaps)},
+		{r.background, metadataOf(definitions), changes.Handler(func(_, _ *metav1.PartialObjectMetadata) { r.apiChanged() })},
+		{r.background, metadataOf(clusterRoles), changes.Handler(r.roleChanged)},
+	}
+	for _, kind := range kinds.All() {
+		subscriptions = append(subscriptions, subscription{r.cache, untyped(kind), r.resourceHandler(kind)})
+	}
+	var synced []toolscache.InformerSynced
+	for _, s := range subscriptions {
+		registration, err := s.start(ctx)
+		if err != nil {
+			return err
+		}
+		synced = append(synced, registration.HasSynced)
+	}
+	r.fleet.silence.OnChange(func() { r.wake(r.memos.all(), settle) })
+	if !toolscache.WaitForCacheSync(ctx.Done(), synced...) {
+		return ctx.Err()
+	}
+	for id, assignments := range r.assignments.all() {
+		r.fleet.reserveStored(id, assignments)
+	}
+	return nil
+}
+
+func (s subscription) start(ctx context.Context) (toolscache.ResourceEventHandlerRegistration, error) {
+	informer, err := s.cache.GetInformer(ctx, s.object, cache.BlockUntilSynced(false))
+	if err != nil {
+		return nil, fmt.Errorf("watch %T %s: %w", s.object, s.object.GetObjectKind().GroupVersionKind().Kind, err)
+	}
+	return informer.AddEventHandler(s.handler)
+}
+
+// untyped is how resources are watched: a typed list fails as a whole if one tenant's spec does not decode.
+func untyped(kind kinds.Kind) *unstructured.Unstructured {
+	object := &unstructured.Unstructured{}
+	object.SetGroupVersionKind(kind.GroupVersionKind())
+	return object
+}
+
+func (r *reconciler) wake(ids []v1alpha1.ResourceID, after time.Duration) {
+	for _, id := range ids {
+		r.queue.AddAfter(id, after)
+	}
+}
+
+func (r *reconciler) resourceHandler(kind kinds.Kind) toolscache.ResourceEventHandler {
+	return changes.Handler(func(before, after *unstructured.Unstructured) {
+		object := cmp.Or(after, before)
+		id := v1alpha1.ResourceID{Kind: kind.Name, Namespace: object.GetNamespace(), Name: object.GetName()}
+		if after == nil || !r.memos.wrote(id, after) {
+			r.queue.Add(id)
+		}
+	})
+}
+
+func (r *reconciler) clusterChanged(before, after *v1alpha1.SpokeCluster) {
+	switch r.fleet.update(before, after) {
+	case roomChanged:
+		r.wake(r.fleet.waitingForRoom(), settle)
+	case fellSilent:
+		r.wake(r.assignments.on(after.Name), 0)
+	case eligibilityChanged:
+		r.wake(r.assignments.on(cmp.Or(after, before).Name), 0)
+		r.wake(r.memos.all(), settle)
+	case nothingChanged:
+	}
+}
+
+func (r *reconciler) assignmentChanged(before, after *v1alpha1.Assignment) {
+	assignment := cmp.Or(after, before)
+	id := assignment.Spec.Resource
+	cluster, inMailbox := names.ClusterOf(assignment.Namespace)
+	if !inMailbox || assignment.Name != names.Assignment(id) {
+		return
+	}
+	if after == nil {
+		r.assignments.drop(cluster, before)
+	} else {
+		r.assignments.put(cluster, after)
+	}
+	if before != nil && after != nil && after.Status.Drift != nil && (before.Status.Drift == nil || *before.Status.Drift != *after.Status.Drift) {
+		r.memos.notify(id, kinds.Event{Warning: true, Reason: "Drift", Message: cluster + ": " + after.Status.Drift.Message})
+	}
+	r.queue.Add(id)
+}
+
+func (r *reconciler) revisionChanged(before, after *appsv1.ControllerRevision) {
+	if after != nil {
+		return
+	}
+	for _, id := range r.memos.all() {
+		if id.String() == before.Annotations[v1alpha1.AnnotationOwner] {
+			r.memos.loseRevision(id, before.Name)
+			r.queue.Add(id)
+		}
+	}
+}
+
+func (r *reconciler) namespaceChanged(before, after *metav1.PartialObjectMetadata) {
+	if before != nil && after != nil && !maps.Equal(before.Labels, after.Labels) {
+		r.wake(slices.DeleteFunc(r.memos.all(), func(id v1alpha1.ResourceID) bool { return id.Namespace != after.Name }), 0)
+	}
+}
+
+func (r *reconciler) roleChanged(before, after *metav1.PartialObjectMetadata) {
+	if slices.ContainsFunc([]*metav1.PartialObjectMetadata{before, after}, func(role *metav1.PartialObjectMetadata) bool {
+		return role != nil && role.Labels[v1alpha1.LabelSelectable] != ""
+	}) {
+		r.apiChanged()
+	}
+}
+
+// apiChanged gathers anew for the resources that select, or wish to select, more than ConfigMaps and Secrets.
+func (r *reconciler) apiChanged() {
+	r.wake(r.sources.touchUnusual(), settle)
+}
+
+func (r *reconciler) sourceHandler(kind schema.GroupVersionKind) toolscache.ResourceEventHandler {
+	return changes.Handler(func(before, after *metav1.PartialObjectMetadata) {
+		for _, object := range []*metav1.PartialObjectMetadata{before, after} {
+			if object != nil {
+				r.wake(r.sources.touch(kind.GroupKind(), object), 0)
+			}
+		}
+	})
+}
+
+// watchSource makes sure that a change to a source's objects is heard.
+func (r *reconciler) watchSource(ctx context.Context, id v1alpha1.ResourceID, source kinds.Source) error {
+	if !r.sources.add(id, source) {
+		return nil
+	}
+	_, err := subscription{r.background, metadataOf(source.Kind), r.sourceHandler(source.Kind)}.start(ctx)
+	if err != nil {
+		r.sources.unwatch(source.Kind)
+	}
+	return err
+}
