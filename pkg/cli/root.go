@@ -34,6 +34,7 @@ func commands(env *environment) []*cobra.Command {
 		leaveCommand(env),
 		cordonCommand(env),
 		uncordonCommand(env),
+		statusCommand(env),
 		rolloutCommand(env),
 		scaleCommand(env),
 		bundleCommand(env),

@@ -1,0 +1,68 @@
+package page
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/charmbracelet/x/ansi"
+	"golang.org/x/term"
+)
+
+// Screen shows one page after another: in place on a terminal, and elsewhere as the lines that are new.
+type Screen struct {
+	out   io.Writer
+	last  *Page
+	drawn int
+}
+
+// NewScreen returns a screen that starts where out's cursor is.
+func NewScreen(out io.Writer) *Screen {
+	return &Screen{out: out}
+}
+
+// Show replaces the page.
+func (s *Screen) Show(p *Page) error {
+	last := s.last
+	s.last = p
+	if width, height := s.size(); width > 0 && height > 2 {
+		return s.redraw(p, width, height)
+	}
+	if last != nil {
+		p = p.Since(last)
+	}
+	return p.Print(s.out)
+}
+
+// Keep leaves what is drawn in place, so that something else can be printed below it.
+func (s *Screen) Keep() {
+	s.drawn = 0
+}
+
+func (s *Screen) size() (width, height int) {
+	file, is := s.out.(*os.File)
+	if !is || os.Getenv("TERM") == "dumb" {
+		return 0, 0
+	}
+	width, height, err := term.GetSize(int(file.Fd()))
+	if err != nil {
+		return 0, 0
+	}
+	return width, height
+}
+
+// redraw wraps and cuts the page itself, since the cursor cannot go back over lines that have scrolled away.
+func (s *Screen) redraw(p *Page, width, height int) error {
+	lines := strings.Split(ansi.Hardwrap(strings.Join(p.render(s.out), "\n"), width, true), "\n")
+	if room := height - 2; len(lines) > room+1 {
+		lines = append(lines[:room], ansi.ResetStyle+ansi.Truncate(fmt.Sprintf("(%d more lines)", len(lines)-room), width, ""))
+	}
+	back := ""
+	if s.drawn > 0 {
+		back = ansi.CursorUp(s.drawn) + "\r" + ansi.EraseScreenBelow
+	}
+	s.drawn = len(lines)
+	_, err := io.WriteString(s.out, back+strings.Join(lines, "\n")+"\n")
+	return err
+}

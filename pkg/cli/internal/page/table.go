@@ -1,0 +1,52 @@
+package page
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/charmbracelet/lipgloss"
+)
+
+// Row has one cell for each heading of its table.
+type Row []Text
+
+const gutter = 3
+
+// Table adds aligned rows, set apart from what came before. A column with no content is left out, and so is a table
+// with no rows.
+func (p *Page) Table(headings []string, rows []Row) {
+	if len(rows) == 0 {
+		return
+	}
+	widths := make([]int, len(headings))
+	head := make(Row, len(headings))
+	for i, heading := range headings {
+		for _, row := range rows {
+			widths[i] = max(widths[i], lipgloss.Width(row[i].text))
+		}
+		if widths[i] > 0 {
+			widths[i], head[i] = max(widths[i], len(heading)), Faint.Of(heading)
+		}
+	}
+	p.Gap()
+	under := len(p.lines) + 1
+	for _, row := range slices.Concat([]Row{head}, rows) {
+		p.lines = append(p.lines, line{pieces: align(row, widths), key: keyOf(row), under: under})
+	}
+}
+
+func align(row Row, widths []int) []Text {
+	var pieces []Text
+	owed := 0
+	for i, cell := range row {
+		if widths[i] == 0 {
+			continue
+		}
+		if cell.text != "" {
+			pieces = append(pieces, Text{text: strings.Repeat(" ", owed)}, cell)
+			owed = 0
+		}
+		owed += widths[i] - lipgloss.Width(cell.text) + gutter
+	}
+	return pieces
+}

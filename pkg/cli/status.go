@@ -1,0 +1,183 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/spf13/cobra"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/pkg/cli/internal/overview"
+	"nave.dev/nave/pkg/kinds"
+)
+
+const kindSpokeCluster = "SpokeCluster"
+
+type statusOptions struct {
+	everywhere, watch bool
+	output            format
+}
+
+func statusCommand(env *environment) *cobra.Command {
+	var options statusOptions
+	cmd := &cobra.Command{
+		Use:   "status [KIND/NAME]",
+		Short: "Show the fleet and its resources, or one resource by cluster",
+		Example: "  nave status\n" +
+			"  nave status app/shop --watch",
+	}
+	cmd.Flags().BoolVarP(&options.everywhere, "all-namespaces", "A", false, "list the resources of every namespace")
+	cmd.Flags().BoolVarP(&options.watch, "watch", "w", false, "keep showing changes")
+	options.output.add(cmd.Flags())
+
+	onSubject(env, cmd, func(ctx context.Context, s subject) error { return options.showResource(ctx, s) })
+	oneSubject, runOnSubject := cmd.Args, cmd.RunE
+	cmd.Args = func(cmd *cobra.Command, args []string) error {
+		switch {
+		case len(args) == 0:
+			return nil
+		case options.everywhere:
+			return errors.New("-A lists resources; to show one, give its namespace with -n")
+		}
+		return oneSubject(cmd, args)
+	}
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if len(args) == 0 {
+			return options.showFleet(cmd.Context(), env)
+		}
+		return runOnSubject(cmd, args)
+	}
+	return cmd
+}
+
+func (o statusOptions) showFleet(ctx context.Context, env *environment) error {
+	hub, err := env.hub(ctx)
+	if err != nil {
+		return err
+	}
+	namespace := ""
+	if !o.everywhere {
+		if namespace, err = env.namespace(); err != nil {
+			return err
+		}
+	}
+	spokes, resources := &collection{kind: kindSpokeCluster, optional: true}, resourceCollections(namespace)
+	for _, c := range resources {
+		c.optional = true
+	}
+	return o.show(ctx, env, hub, append(resources, spokes), func() (result, error) { return fleetOverview(namespace, spokes, resources) })
+}
+
+// resourceCollections returns a collection for each kind that nave places.
+func resourceCollections(namespace string) []*collection {
+	var all []*collection
+	for _, kind := range kinds.All() {
+		c := &collection{kind: kind.Name}
+		if kind.Namespaced {
+			c.namespace = namespace
+		}
+		all = append(all, c)
+	}
+	return all
+}
+
+// resourcesIn accepts a spec that cannot be read, since the status then says so.
+func resourcesIn(collections ...*collection) ([]kinds.Resource, error) {
+	var all []kinds.Resource
+	for _, c := range collections {
+		kind, err := kinds.Named(c.kind)
+		if err != nil {
+			return nil, err
+		}
+		for _, object := range c.sorted() {
+			resource, err := kind.Decode(object)
+			if resource == nil {
+				return nil, err
+			}
+			all = append(all, resource)
+		}
+	}
+	return all, nil
+}
+
+func fleetOverview(namespace string, spokes *collection, collections []*collection) (result, error) {
+	fleet := overview.Fleet{Namespace: namespace, Clusters: []overview.Cluster{}, Resources: []overview.Headline{}}
+	for _, c := range slices.Concat([]*collection{spokes}, collections) {
+		if c.forbidden {
+			fleet.Forbidden = append(fleet.Forbidden, c.kind)
+		}
+	}
+	if len(fleet.Forbidden) > len(collections) {
+		where := "in the namespace " + namespace
+		if namespace == "" {
+			where = "across namespaces"
+		}
+		return nil, fmt.Errorf("you may list none of nave's kinds %s; choose a namespace with -n, or ask the hub's administrator", where)
+	}
+	clusters, err := typed[v1alpha1.SpokeCluster](spokes)
+	if err != nil {
+		return nil, err
+	}
+	for i := range clusters {
+		fleet.Clusters = append(fleet.Clusters, overview.ClusterOf(&clusters[i]))
+	}
+	resources, err := resourcesIn(collections...)
+	for _, r := range resources {
+		fleet.Resources = append(fleet.Resources, overview.HeadlineOf(r))
+	}
+	return fleet, err
+}
+
+func (o statusOptions) showResource(ctx context.Context, s subject) error {
+	one, seen := &collection{kind: s.kind.Name, namespace: s.key.Namespace, name: s.key.Name}, false
+	return o.show(ctx, s.env, s.hub, []*collection{one}, func() (result, error) {
+		resources, err := resourcesIn(one)
+		switch {
+		case err != nil:
+			return nil, err
+		case len(resources) == 0 && seen:
+			return nil, fmt.Errorf("%s was deleted", s)
+		case len(resources) == 0:
+			return nil, s.missing()
+		}
+		seen = true
+		return overview.DetailOf(resources[0]), nil
+	})
+}
+
+func (o statusOptions) show(
+	ctx context.Context, env *environment, hub client.WithWatch, collections []*collection, view func() (result, error),
+) error {
+	if !o.watch {
+		if err := loadAll(ctx, hub, collections); err != nil {
+			return err
+		}
+		r, err := view()
+		if err != nil {
+			return err
+		}
+		return o.output.print(env.Out, r)
+	}
+	out := newStream(env.Out, o.output)
+	watcher := observer{hub: hub, collections: collections}
+	watcher.warn = func(format string, args ...any) {
+		out.screen.Keep()
+		env.notef(format, args...)
+	}
+	watcher.look = func() (bool, error) {
+		r, err := view()
+		if err != nil {
+			return false, err
+		}
+		return false, out.print(r)
+	}
+	err := watcher.run(ctx)
+	if ctx.Err() != nil {
+		// An interrupt is how a watch is meant to end, so there is nothing to say about it.
+		return exitError{code: interruptedCode}
+	}
+	return err
+}
