@@ -13,13 +13,16 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
-	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/internal/kube"
-	"nave.dev/nave/internal/names"
 	"nave.dev/nave/internal/process"
+	"nave.dev/nave/internal/wire"
+	"nave.dev/nave/spoke/internal/app"
+	"nave.dev/nave/spoke/internal/bundle"
 	"nave.dev/nave/spoke/internal/capacity"
+	"nave.dev/nave/spoke/internal/courier"
 	"nave.dev/nave/spoke/internal/heartbeat"
 	"nave.dev/nave/spoke/internal/link"
+	"nave.dev/nave/spoke/internal/local"
 	"nave.dev/nave/spoke/internal/pods"
 )
 
@@ -67,15 +70,12 @@ func (a *agent) run(ctx context.Context) error {
 }
 
 func configure(options *manager.Options) {
-	options.Cache.ByObject = map[client.Object]cache.ByObject{
-		// On a hub that is its own spoke, the mailboxes hold Assignments too.
-		&v1alpha1.Assignment{}: {Namespaces: map[string]cache.Config{names.SystemNamespace: {}}},
-		&corev1.Node{}:         {Transform: capacity.TrimNode},
-	}
+	options.Cache.ByObject = map[client.Object]cache.ByObject{&corev1.Node{}: {Transform: capacity.TrimNode}}
+	local.Caches(options.Cache.ByObject)
 }
 
 // setup adds the controllers of one term as leader.
-func (a *agent) setup(_ context.Context, mgr manager.Manager) error {
+func (a *agent) setup(ctx context.Context, mgr manager.Manager) error {
 	podIndex, err := pods.New(mgr)
 	if err != nil {
 		return err
@@ -87,6 +87,23 @@ func (a *agent) setup(_ context.Context, mgr manager.Manager) error {
 	if err := a.heart.Setup(mgr, hub); err != nil {
 		return err
 	}
-	hub.Register("capacity", capacity.NewReporter(mgr.GetCache(), podIndex, clock.RealClock{}).Run)
+	runner, err := local.Setup(ctx, mgr, podIndex, map[string]local.Reconciler{
+		wire.KindApp:           app.Reconciler{},
+		wire.KindBundle:        bundle.Reconciler{},
+		wire.KindClusterBundle: bundle.Reconciler{},
+	})
+	if err != nil {
+		return err
+	}
+	reporter := capacity.NewReporter(mgr.GetCache(), podIndex, clock.RealClock{})
+	hub.Register("capacity", reporter.Run)
+	hub.Register("courier", courier.Courier{
+		Spoke:        mgr.GetClient(),
+		Reader:       mgr.GetAPIReader(),
+		Cache:        mgr.GetCache(),
+		Runner:       runner,
+		MarkCapacity: reporter.Mark,
+		Clock:        clock.RealClock{},
+	}.Run)
 	return nil
 }

@@ -47,7 +47,7 @@ type Outcome struct {
 	Revision *revision.Revision
 	// Durable says that the status records a decision which the Changes act on.
 	Durable bool
-	// Changes may be made in any order, and any part of them leaves a state from which the next decision goes on.
+	// Changes may be cut short anywhere, as long as those that grow a share are made before those that shrink one.
 	Changes []Change
 	// InUse names the revisions that the history has to keep.
 	InUse map[string]bool
@@ -65,7 +65,18 @@ type Change struct {
 	Spec *v1alpha1.AssignmentSpec
 	// Parts go into the mailbox first.
 	Parts []parcel.Part
+	Effect Effect
 }
+
+// Effect is what a Change does to the size of a share.
+type Effect int
+
+// The effects.
+const (
+	Keeps Effect = iota
+	Grows
+	Shrinks
+)
 
 // pass is one run of Decide.
 type pass struct {

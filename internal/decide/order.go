@@ -36,6 +36,21 @@ func (p *pass) order(ctx context.Context) error {
 	return nil
 }
 
+func effect(stored *Assignment, next placement.Share) Effect {
+	exceeds := func(a, b placement.Share) bool {
+		return (a.Active && !b.Active) || (b.Leaving && !a.Leaving && a.Active) || slices.ContainsFunc(a.Units, func(unit placement.UnitShare) bool {
+			return unit.Target > unitShare(b, unit.Name).Target
+		})
+	}
+	switch {
+	case stored == nil || exceeds(next, stored.Record.Share):
+		return Grows
+	case exceeds(stored.Record.Share, next):
+		return Shrinks
+	}
+	return Keeps
+}
+
 func unitShare(share placement.Share, name string) placement.UnitShare {
 	if i := slices.IndexFunc(share.Units, func(u placement.UnitShare) bool { return u.Name == name }); i >= 0 {
 		return share.Units[i]
@@ -175,8 +190,9 @@ func write(id v1alpha1.ResourceID, cluster string, stored *Assignment, order v1a
 	// A Record is plain data, which always encodes.
 	notes, _ := json.Marshal(record)
 	spec := &v1alpha1.AssignmentSpec{Resource: id, Sequence: 1, Order: order, Record: string(notes)}
+	change := &Change{Cluster: cluster, Spec: spec, Effect: effect(stored, record.Share)}
 	if stored == nil {
-		return &Change{Cluster: cluster, Spec: spec}
+		return change
 	}
 	spec.Sequence = stored.Spec.Sequence
 	same := equality.Semantic.DeepEqual(order, stored.Spec.Order)
@@ -191,5 +207,5 @@ func write(id v1alpha1.ResourceID, cluster string, stored *Assignment, order v1a
 	if same && spec.Sequence == stored.Spec.Sequence && spec.Record == stored.Spec.Record {
 		return nil
 	}
-	return &Change{Cluster: cluster, Spec: spec}
+	return change
 }

@@ -117,20 +117,20 @@ func (s Sealed) Open() (Parcel, error) {
 		parcel.Objects = append(parcel.Objects, piece.Objects...)
 	}
 	if parcel.Spec == nil || slices.Contains(parcel.Objects, nil) {
-		return Parcel{}, errMalformed
+		return Parcel{}, ErrMalformed
 	}
 	return parcel, nil
 }
 
-// errMalformed stands in for a decoder's own error, which may quote secret content.
-var errMalformed = errors.New("the content is malformed")
+// ErrMalformed stands in for a decoder's own error, which may quote secret content.
+var ErrMalformed = errors.New("the content is malformed")
 
 // Decode reads JSON strictly: a field that T lacks is ErrTooNew, since dropping it would run something else than
 // what was asked for.
 func Decode[T any](data []byte, into *T) error {
 	unknown, err := kjson.UnmarshalStrict(data, into, kjson.DisallowUnknownFields)
 	if err != nil {
-		return errMalformed
+		return ErrMalformed
 	}
 	if len(unknown) > 0 {
 		return fmt.Errorf("%w was %w", unknown[0], ErrTooNew)

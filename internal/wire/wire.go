@@ -103,6 +103,14 @@ type Bundle struct {
 	Mirror []Ref `json:"mirror,omitempty"`
 }
 
+// Bounds of a bundle's detail, and of its status on the hub.
+const (
+	MaxObjects     = 100
+	MaxFields      = 200
+	MaxDriftFields = 10
+	MaxValue       = 512
+)
+
 // BundleDetail is what a spoke reports of a bundle beyond its units. The hub fills in the cluster's name.
 type BundleDetail struct {
 	Objects   []v1alpha1.ObjectStatus `json:"objects,omitempty"`
@@ -110,6 +118,8 @@ type BundleDetail struct {
 	Mirrors   []Mirror                `json:"mirrors,omitempty"`
 	Unchecked int                     `json:"unchecked,omitempty"`
 	Drifted   int                     `json:"drifted,omitempty"`
+	// Unmirrored counts the statuses that did not fit.
+	Unmirrored int `json:"unmirrored,omitempty"`
 }
 
 // Mirror is the status of one object.

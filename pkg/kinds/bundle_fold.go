@@ -11,43 +11,37 @@ import (
 	"nave.dev/nave/internal/wire"
 )
 
-// Bounds of a bundle's status, whatever spokes report.
-const (
-	maxObjects     = 100
-	maxFields      = 200
-	maxDriftFields = 10
-	maxValue       = 512
-	maxName        = 320
-)
+// maxName bounds the names in a report, which the hub does not trust.
+const maxName = 320
 
 func (b bundle) Fold(_ Demand, reports []Report) Folded {
 	var folded Folded
 	var objects []v1alpha1.ObjectStatus
 	var fields []v1alpha1.FieldValue
-	unchecked, drifted := 0, 0
+	unchecked, drifted, unmirrored := 0, 0, 0
 	for _, report := range reports {
 		var detail wire.BundleDetail
 		if json.Unmarshal([]byte(report.Status.Detail), &detail) != nil {
 			continue
 		}
 		unchecked, drifted = max(unchecked, detail.Unchecked), max(drifted, detail.Drifted)
-		for _, object := range detail.Objects[:min(len(detail.Objects), maxObjects)] {
+		for _, object := range detail.Objects[:min(len(detail.Objects), wire.MaxObjects)] {
 			objects = append(objects, objectOn(report, object))
 		}
-		for _, field := range detail.Fields[:min(len(detail.Fields), maxFields-len(fields))] {
+		for _, field := range detail.Fields[:min(len(detail.Fields), wire.MaxFields-len(fields))] {
 			fields = append(fields, v1alpha1.FieldValue{
 				Name:    text.Clip(field.Name, maxName),
 				Cluster: report.Cluster,
 				Object:  text.Clip(field.Object, maxName),
-				Value:   text.Clip(field.Value, maxValue),
+				Value:   text.Clip(field.Value, wire.MaxValue),
 			})
 		}
 		if len(reports) == 1 && report.Updated && !report.Silent {
-			folded.Mirrors = detail.Mirrors
+			folded.Mirrors, unmirrored = detail.Mirrors, detail.Unmirrored
 		}
 	}
 	slices.SortStableFunc(objects, wire.WorstFirst)
-	b.status.Objects, b.status.Fields = objects[:min(len(objects), maxObjects)], fields
+	b.status.Objects, b.status.Fields = objects[:min(len(objects), wire.MaxObjects)], fields
 
 	var notes []string
 	if unchecked > 0 {
@@ -55,6 +49,9 @@ func (b bundle) Fold(_ Demand, reports []Report) Folded {
 	}
 	if drifted > 0 {
 		notes = append(notes, text.Count(drifted, "object")+" drifted")
+	}
+	if unmirrored > 0 {
+		notes = append(notes, text.Count(unmirrored, "object")+" not mirrored, for the size of its status")
 	}
 	folded.Note = strings.Join(notes, "; ")
 	return folded
@@ -69,9 +66,9 @@ func objectOn(report Report, object v1alpha1.ObjectStatus) v1alpha1.ObjectStatus
 		Namespace:  text.Clip(object.Namespace, maxName),
 		Name:       text.Clip(object.Name, maxName),
 		Health:     v1alpha1.Health(text.Clip(string(cmp.Or(object.Health, v1alpha1.HealthUnknown)), maxName)),
-		Message:    text.Clip(object.Message, maxValue),
+		Message:    text.Clip(object.Message, wire.MaxValue),
 	}
-	for _, field := range object.Drift[:min(len(object.Drift), maxDriftFields)] {
+	for _, field := range object.Drift[:min(len(object.Drift), wire.MaxDriftFields)] {
 		bounded.Drift = append(bounded.Drift, text.Clip(field, maxName))
 	}
 	if report.Silent {

@@ -104,20 +104,31 @@ func (a *assignments) drop(cluster string, stored *v1alpha1.Assignment) {
 	}
 }
 
-// change makes every change that it can: one mailbox that fails holds up no other.
+// change makes every change that it can, so that one mailbox that fails holds up no other. Only the shares that shrink
+// wait, for all that grow: they may be the two ends of a move.
 func (a *assignments) change(ctx context.Context, live client.Client, id v1alpha1.ResourceID, decidedOn map[string]*decide.Assignment, all []decide.Change) error {
-	failures := make([]error, len(all))
-	var writes errgroup.Group
-	writes.SetLimit(parallelWrites)
-	for i, change := range all {
-		writes.Go(func() error {
-			if err := a.write(ctx, live, id, decidedOn[change.Cluster], change); err != nil {
-				failures[i] = fmt.Errorf("write to the mailbox of %s: %w", change.Cluster, err)
+	writeAll := func(effect decide.Effect) error {
+		failures := make([]error, len(all))
+		var writes errgroup.Group
+		writes.SetLimit(parallelWrites)
+		for i, change := range all {
+			if change.Effect != effect {
+				continue
 			}
-			return nil
-		})
+			writes.Go(func() error {
+				if err := a.write(ctx, live, id, decidedOn[change.Cluster], change); err != nil {
+					failures[i] = fmt.Errorf("write to the mailbox of %s: %w", change.Cluster, err)
+				}
+				return nil
+			})
+		}
+		return multierror.Append(writes.Wait(), failures...).ErrorOrNil()
 	}
-	return multierror.Append(writes.Wait(), failures...).ErrorOrNil()
+	err := writeAll(decide.Grows)
+	if err == nil {
+		err = writeAll(decide.Shrinks)
+	}
+	return multierror.Append(err, writeAll(decide.Keeps)).ErrorOrNil()
 }
 
 func (a *assignments) write(ctx context.Context, live client.Client, id v1alpha1.ResourceID, stored *decide.Assignment, change decide.Change) error {

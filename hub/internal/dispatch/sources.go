@@ -100,7 +100,9 @@ func (s *sources) touch(kind schema.GroupKind, object *metav1.PartialObjectMetad
 	defer s.mu.Unlock()
 	for id := range s.byNamespace[object.Namespace] {
 		known := s.byResource[id]
-		if slices.ContainsFunc(known.sources, func(source kinds.Source) bool { return source.Picks(kind, object.Namespace, object.Name, object.Labels) }) {
+		if slices.ContainsFunc(known.sources, func(source kinds.Source) bool {
+			return source.Picks(kind, object.Namespace, object.Name, object.Labels)
+		}) {
 			known.touched = true
 			ids = append(ids, id)
 		}

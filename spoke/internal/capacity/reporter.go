@@ -3,6 +3,7 @@ package capacity
 import (
 	"context"
 	"fmt"
+	"sync/atomic"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -32,6 +33,9 @@ type Reporter struct {
 	pods    *pods.Index
 	clock   clock.Clock
 	changed chan struct{}
+
+	// noticed counts changes, and covered is the count that the hub has been told of.
+	noticed, covered atomic.Uint64
 }
 
 // NewReporter returns a Reporter that reads nodes from the cache and pods from the index.
@@ -45,7 +49,14 @@ func NewReporter(nodes cache.Cache, index *pods.Index, clock clock.Clock) *Repor
 	return r
 }
 
+// Mark returns a test of whether the hub has been told of every change so far.
+func (r *Reporter) Mark() (reported func() bool) {
+	mark := r.noticed.Load()
+	return func() bool { return r.covered.Load() >= mark }
+}
+
 func (r *Reporter) notify() {
+	r.noticed.Add(1)
 	select {
 	case r.changed <- struct{}{}:
 	default:
@@ -77,6 +88,7 @@ func (r *Reporter) follow(ctx context.Context, hub link.Connection) error {
 	var reported *v1alpha1.Capacity
 	var due time.Time
 	for {
+		noticed := r.noticed.Load()
 		var nodes corev1.NodeList
 		if err := r.nodes.List(ctx, &nodes, client.UnsafeDisableDeepCopy); err != nil {
 			return fmt.Errorf("list nodes: %w", err)
@@ -89,6 +101,7 @@ func (r *Reporter) follow(ctx context.Context, hub link.Connection) error {
 			}
 			reported, due = capacity, r.clock.Now().Add(recheck)
 		}
+		r.covered.Store(noticed)
 		select {
 		case <-ctx.Done():
 			return nil

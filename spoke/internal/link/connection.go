@@ -35,7 +35,7 @@ type Connection struct {
 	// ClusterID and Enrolment say, in a heartbeat, who is calling.
 	ClusterID, Enrolment string
 
-	// Client knows SpokeClusters, Leases and ServiceAccounts only. It needs no discovery, which cannot be cancelled.
+	// Client knows only the kinds that an agent may touch. It needs no discovery, which cannot be cancelled.
 	Client client.Client
 
 	address credential.Hub
@@ -61,6 +61,8 @@ func connect(enrolment credential.Enrolment, clusterID string) (Connection, erro
 	mapper.Add(v1alpha1.GroupVersion.WithKind("SpokeCluster"), meta.RESTScopeRoot)
 	mapper.Add(coordinationv1.SchemeGroupVersion.WithKind("Lease"), meta.RESTScopeNamespace)
 	mapper.Add(corev1.SchemeGroupVersion.WithKind("ServiceAccount"), meta.RESTScopeNamespace)
+	mapper.Add(v1alpha1.GroupVersion.WithKind("Assignment"), meta.RESTScopeNamespace)
+	mapper.Add(corev1.SchemeGroupVersion.WithKind("Secret"), meta.RESTScopeNamespace)
 	var err error
 	if c.Client, err = client.New(c.Config, client.Options{Scheme: kube.Scheme, Mapper: mapper}); err != nil {
 		return Connection{}, fmt.Errorf("the hub's URL or authority is unusable: %w", err)

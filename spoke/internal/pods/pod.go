@@ -26,7 +26,7 @@ func (w Workload) key() string {
 
 // Pod is the little that the agent keeps of each pod of its cluster.
 type Pod struct {
-	// ObjectMeta holds the name, the namespace and the resource version only.
+	// ObjectMeta holds the name, the namespace, the resource version and the time of creation only.
 	metav1.ObjectMeta
 
 	NodeName string
@@ -45,12 +45,16 @@ type Pod struct {
 	Configs []string
 	// Fault is what is wrong with the pod, if anything is.
 	Fault *Fault
+	// Starting says that the node has not started the pod's containers yet.
+	Starting bool
+	// Unready names a container that runs and does not pass its probes.
+	Unready string
 }
 
 // Trim reduces a pod to what the agent keeps.
 func Trim(pod *corev1.Pod) *Pod {
 	trimmed := &Pod{
-		ObjectMeta:  metav1.ObjectMeta{Name: pod.Name, Namespace: pod.Namespace, ResourceVersion: pod.ResourceVersion},
+		ObjectMeta:  metav1.ObjectMeta{Name: pod.Name, Namespace: pod.Namespace, ResourceVersion: pod.ResourceVersion, CreationTimestamp: pod.CreationTimestamp},
 		NodeName:    pod.Spec.NodeName,
 		Finished:    pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed,
 		Terminating: pod.DeletionTimestamp != nil,
@@ -58,6 +62,12 @@ func Trim(pod *corev1.Pod) *Pod {
 		Fault:       faultOf(pod),
 	}
 	trimmed.Workload, trimmed.Template = workloadOf(pod)
+	trimmed.Starting = pod.Status.Phase == corev1.PodPending && pod.Spec.NodeName != ""
+	for _, container := range pod.Status.ContainerStatuses {
+		if container.State.Running != nil && !container.Ready {
+			trimmed.Unready = container.Name
+		}
+	}
 	for _, ref := range podspec.References(&pod.Spec) {
 		if config := ref.Kind + "/" + *ref.Name; !slices.Contains(trimmed.Configs, config) {
 			trimmed.Configs = append(trimmed.Configs, config)

@@ -1,0 +1,44 @@
+package rig
+
+import (
+	"bytes"
+	"encoding/json"
+	"os"
+	"strings"
+)
+
+// Write is one request of nave's that changed something, or tried to.
+type Write struct {
+	Verb       string `json:"verb"`
+	RequestURI string `json:"requestURI"`
+	UserAgent  string `json:"userAgent"`
+	ObjectRef  struct {
+		Resource    string `json:"resource"`
+		Subresource string `json:"subresource"`
+	} `json:"objectRef"`
+}
+
+// DryRun reports whether the request was only a trial.
+func (w Write) DryRun() bool {
+	return strings.Contains(w.RequestURI, "dryRun=")
+}
+
+// Writes returns a function that lists what nave has sent to the cluster since this call.
+func (s Scene) Writes() func() []Write {
+	s.T.Helper()
+	path := s.Fleet.AuditLog(s.Cluster)
+	start, err := os.Stat(path)
+	Must(s.T, err)
+	return func() (writes []Write) {
+		content, err := os.ReadFile(path)
+		Must(s.T, err)
+		for line := range bytes.Lines(content[start.Size():]) {
+			var write Write
+			// The first and the last line may be cut.
+			if json.Unmarshal(line, &write) == nil && strings.HasPrefix(write.UserAgent, "nave") {
+				writes = append(writes, write)
+			}
+		}
+		return writes
+	}
+}

@@ -1,0 +1,74 @@
+// Package rig is what the black-box tests share: a fleet for each package, a namespace for each test, and ways to wait.
+package rig
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/go-logr/logr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	"nave.dev/nave/hack/testbed"
+	"nave.dev/nave/internal/kube"
+)
+
+// logTail is how many lines of each of nave's logs a failed run shows.
+const logTail = 30
+
+// Fleet is a running testbed, with a client for each cluster.
+type Fleet struct {
+	*testbed.Fleet
+	clients map[string]client.WithWatch
+}
+
+// Main is a package's TestMain: it starts a fleet into fleet, runs the tests, and removes the fleet.
+func Main(m *testing.M, options testbed.Options, fleet *Fleet) {
+	log.SetLogger(logr.Discard())
+	if err := run(context.Background(), m, options, fleet); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(1)
+	}
+}
+
+func run(ctx context.Context, m *testing.M, options testbed.Options, fleet *Fleet) (err error) {
+	if options.Nave, err = testbed.BuildNave(ctx); err != nil {
+		return err
+	}
+	if fleet.Fleet, err = testbed.Up(ctx, options); err != nil {
+		return err
+	}
+	defer func() { _ = fleet.Down(ctx) }()
+	fleet.clients = map[string]client.WithWatch{}
+	for _, name := range fleet.Clusters() {
+		config, err := fleet.RESTConfig(name)
+		if err != nil {
+			return err
+		}
+		if fleet.clients[name], err = client.NewWithWatch(config, client.Options{Scheme: kube.Scheme}); err != nil {
+			return err
+		}
+	}
+	if m.Run() != 0 {
+		return fmt.Errorf("nave's logs end with:\n%s", fleet.logs())
+	}
+	return nil
+}
+
+func (f *Fleet) logs() string {
+	var all strings.Builder
+	for _, name := range f.Clusters() {
+		content, _ := os.ReadFile(f.LogFile(name))
+		lines := strings.Split(strings.TrimSpace(string(content)), "\n")
+		fmt.Fprintf(&all, "--- %s\n%s\n", name, strings.Join(lines[max(0, len(lines)-logTail):], "\n"))
+	}
+	return all.String()
+}
+
+// Client returns an admin's client of a cluster.
+func (f *Fleet) Client(cluster string) client.WithWatch {
+	return f.clients[cluster]
+}

@@ -1,0 +1,238 @@
+package rig
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"os/exec"
+	"strings"
+	"sync"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/config"
+	"nave.dev/nave/hack/testbed"
+	"nave.dev/nave/pkg/kinds"
+)
+
+// Scene is one test's view of one cluster, within the test's own namespace.
+type Scene struct {
+	T         *testing.T
+	Fleet     *Fleet
+	Cluster   string
+	Namespace string
+}
+
+// Scene makes a namespace on the hub for a test. Its Apps and Bundles are deleted when the test ends.
+func (f *Fleet) Scene(t *testing.T) Scene {
+	t.Helper()
+	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{GenerateName: "test-"}}
+	hub := f.Client(testbed.Hub)
+	Must(t, hub.Create(t.Context(), namespace))
+	t.Cleanup(func() {
+		ctx, within := context.WithoutCancel(t.Context()), client.InNamespace(namespace.Name)
+		Must(t, hub.DeleteAllOf(ctx, &v1alpha1.App{}, within), hub.DeleteAllOf(ctx, &v1alpha1.Bundle{}, within))
+	})
+	return Scene{T: t, Fleet: f, Cluster: testbed.Hub, Namespace: namespace.Name}
+}
+
+// On returns the same test's view of another cluster.
+func (s Scene) On(cluster string) Scene {
+	s.Cluster = cluster
+	return s
+}
+
+// In returns the same test's view of another namespace.
+func (s Scene) In(namespace string) Scene {
+	s.Namespace = namespace
+	return s
+}
+
+// Client returns an admin's client of the cluster.
+func (s Scene) Client() client.WithWatch {
+	return s.Fleet.Client(s.Cluster)
+}
+
+// Sample returns one of the samples that ship with nave.
+func (s Scene) Sample(name string) string {
+	s.T.Helper()
+	sample, err := config.Samples.ReadFile("samples/" + name)
+	Must(s.T, err)
+	return string(sample)
+}
+
+// TryKubectl runs kubectl with input. Its error has what kubectl printed on standard error.
+func (s Scene) TryKubectl(input string, args ...string) (string, error) {
+	command := exec.CommandContext(s.T.Context(), s.Fleet.Kubectl(), append([]string{"--namespace", s.Namespace}, args...)...)
+	command.Env = s.Fleet.Environ(s.Cluster)
+	return output(command, input)
+}
+
+// Kubectl runs kubectl, which has to succeed.
+func (s Scene) Kubectl(args ...string) string {
+	s.T.Helper()
+	out, err := s.TryKubectl("", args...)
+	Must(s.T, err)
+	return out
+}
+
+// Apply is `kubectl apply`, which has to succeed.
+func (s Scene) Apply(manifests string) {
+	s.T.Helper()
+	_, err := s.TryKubectl(manifests, "apply", "-f", "-")
+	Must(s.T, err)
+}
+
+// TryNave runs nave against the hub with input. Its error has what nave printed on standard error.
+func (s Scene) TryNave(input string, args ...string) (string, error) {
+	return output(s.Fleet.Nave(s.T.Context(), append([]string{"--namespace", s.Namespace}, args...)...), input)
+}
+
+// Nave runs nave against the hub, which has to succeed.
+func (s Scene) Nave(args ...string) string {
+	s.T.Helper()
+	out, err := s.TryNave("", args...)
+	Must(s.T, err)
+	return out
+}
+
+func output(command *exec.Cmd, input string) (string, error) {
+	var stdout, stderr bytes.Buffer
+	command.Stdin, command.Stdout, command.Stderr = strings.NewReader(input), &stdout, &stderr
+	if err := command.Run(); err != nil {
+		return stdout.String(), fmt.Errorf("%v: %w: %s", command.Args[1:], err, stderr.String())
+	}
+	return stdout.String(), nil
+}
+
+// Fetch reads the named object of the namespace, or of none, into object.
+func (s Scene) Fetch(name string, object client.Object) error {
+	return s.Client().Get(s.T.Context(), client.ObjectKey{Namespace: s.Namespace, Name: name}, object)
+}
+
+// Absent returns an error unless there is no such object.
+func (s Scene) Absent(name string, object client.Object) error {
+	err := s.Fetch(name, object)
+	return Expect(apierrors.IsNotFound(err), "want no %T %s on %s, got the error %v", object, name, s.Cluster, err)
+}
+
+// AwaitGone waits until there is no such object.
+func (s Scene) AwaitGone(name string, object client.Object) {
+	s.T.Helper()
+	Eventually(s.T, func() error { return s.Absent(name, object) })
+}
+
+// Patch is a JSON merge patch of an object that was read before.
+func (s Scene) Patch(object client.Object, patch string) {
+	s.T.Helper()
+	Must(s.T, s.Client().Patch(s.T.Context(), object, client.RawPatch(types.MergePatchType, []byte(patch))))
+}
+
+// Delete deletes an object that was read before.
+func (s Scene) Delete(object client.Object) {
+	s.T.Helper()
+	Must(s.T, s.Client().Delete(s.T.Context(), object, client.PropagationPolicy(metav1.DeletePropagationBackground)))
+}
+
+// pointer is *T, as an API object.
+type pointer[T any] interface {
+	*T
+	client.Object
+}
+
+// Get reads an object, which has to exist.
+func Get[T any, P pointer[T]](s Scene, name string) P {
+	s.T.Helper()
+	object := P(new(T))
+	Must(s.T, s.Fetch(name, object))
+	return object
+}
+
+// Await waits until an object exists and passes the checks.
+func Await[T any, P pointer[T]](s Scene, name string, checks ...func(P) error) (object P) {
+	s.T.Helper()
+	Eventually(s.T, func() error {
+		object = new(T)
+		err := s.Fetch(name, object)
+		for i := 0; err == nil && i < len(checks); i++ {
+			err = checks[i](object)
+		}
+		return err
+	})
+	return object
+}
+
+// AwaitCondition waits until a condition of KIND/NAME has a status for the present generation, and mentions the words
+// in its reason or message. It returns the status that it saw.
+func (s Scene) AwaitCondition(resource, kind string, status metav1.ConditionStatus, words ...string) (seen *v1alpha1.FleetStatus) {
+	s.T.Helper()
+	resourceKind, name, err := kinds.Parse(resource)
+	Must(s.T, err)
+	Eventually(s.T, func() error {
+		found := resourceKind.New()
+		if err := s.On(testbed.Hub).Fetch(name, found.Object()); err != nil {
+			return err
+		}
+		seen = found.Status()
+		condition := meta.FindStatusCondition(seen.Conditions, kind)
+		if condition == nil || condition.Status != status || condition.ObservedGeneration != found.Object().GetGeneration() {
+			return fmt.Errorf("want %s to have %s=%s at generation %d, got %+v", resource, kind, status, found.Object().GetGeneration(), *seen)
+		}
+		return Mentions(condition.Reason+": "+condition.Message, words...)
+	})
+	return seen
+}
+
+// AwaitReady waits until KIND/NAME is Ready.
+func (s Scene) AwaitReady(resource string, words ...string) *v1alpha1.FleetStatus {
+	s.T.Helper()
+	return s.AwaitCondition(resource, v1alpha1.ConditionReady, metav1.ConditionTrue, words...)
+}
+
+// AwaitNotReady waits until KIND/NAME has Ready=False and mentions the words.
+func (s Scene) AwaitNotReady(resource string, words ...string) *v1alpha1.FleetStatus {
+	s.T.Helper()
+	return s.AwaitCondition(resource, v1alpha1.ConditionReady, metav1.ConditionFalse, words...)
+}
+
+// AwaitStalled waits until KIND/NAME is Stalled and mentions the words.
+func (s Scene) AwaitStalled(resource string, words ...string) *v1alpha1.FleetStatus {
+	s.T.Helper()
+	return s.AwaitCondition(resource, v1alpha1.ConditionStalled, metav1.ConditionTrue, words...)
+}
+
+// Events returns the messages of the namespace's events that have a reason.
+func (s Scene) Events(reason string) (messages []string) {
+	s.T.Helper()
+	var events corev1.EventList
+	Must(s.T, s.Client().List(s.T.Context(), &events, client.InNamespace(s.Namespace), client.MatchingFields{"reason": reason}))
+	for _, event := range events.Items {
+		messages = append(messages, event.Message)
+	}
+	return messages
+}
+
+// Stop kills nave's process on a cluster until start is called, or the test ends.
+func (s Scene) Stop(cluster string) (start func()) {
+	s.T.Helper()
+	Must(s.T, s.Fleet.Stop(s.T.Context(), cluster))
+	start = sync.OnceFunc(func() { Must(s.T, s.Fleet.Start(context.WithoutCancel(s.T.Context()), cluster)) })
+	s.T.Cleanup(start)
+	return start
+}
+
+// AwaitCluster waits until a SpokeCluster's condition Ready has a status.
+func (s Scene) AwaitCluster(name string, ready metav1.ConditionStatus) *v1alpha1.SpokeCluster {
+	s.T.Helper()
+	return Await(s.On(testbed.Hub), name, func(cluster *v1alpha1.SpokeCluster) error {
+		return Expect(meta.IsStatusConditionPresentAndEqual(cluster.Status.Conditions, v1alpha1.ConditionReady, ready),
+			"want %s to have Ready=%s, got %+v", name, ready, cluster.Status.Conditions)
+	})
+}

@@ -1,0 +1,54 @@
+package rig
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+)
+
+// patience is how long a condition may take on a busy machine. It is no measure of speed.
+const patience = 90 * time.Second
+
+// Must ends the test at any error.
+func Must(t testing.TB, errs ...error) {
+	t.Helper()
+	if err := errors.Join(errs...); err != nil {
+		t.Fatal(err)
+	}
+}
+
+// Expect returns an error unless something holds.
+func Expect(holds bool, format string, args ...any) error {
+	if holds {
+		return nil
+	}
+	return fmt.Errorf(format, args...)
+}
+
+// Mentions returns an error unless text has each of the words.
+func Mentions(text string, words ...string) error {
+	for _, word := range words {
+		if !strings.Contains(text, word) {
+			return fmt.Errorf("want %q in %q", word, text)
+		}
+	}
+	return nil
+}
+
+// Eventually waits until check returns no error, and otherwise ends the test with its last one.
+func Eventually(t testing.TB, check func() error) {
+	t.Helper()
+	deadline := time.Now().Add(patience)
+	for pause := 20 * time.Millisecond; ; pause = min(2*pause, 250*time.Millisecond) {
+		err := check()
+		if err == nil {
+			return
+		}
+		if time.Now().After(deadline) {
+			t.Fatal(err)
+		}
+		time.Sleep(pause)
+	}
+}

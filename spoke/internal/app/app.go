@@ -1,0 +1,121 @@
+// Package app runs Apps on a spoke. The hub has rendered their objects; here they get their replicas and their order.
+package app
+
+import (
+	"context"
+	"encoding/json"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/internal/parcel"
+	"nave.dev/nave/internal/text"
+	"nave.dev/nave/internal/wire"
+	"nave.dev/nave/spoke/internal/bundle"
+	"nave.dev/nave/spoke/internal/health"
+	"nave.dev/nave/spoke/internal/local"
+)
+
+// pollInterval is how often to look for what no watch tells of: the last pod that uses an old config, or a Secret that
+// somebody has to make.
+const pollInterval = 3 * time.Second
+
+// Reconciler implements local.Reconciler.
+type Reconciler struct{}
+
+// Accept implements local.Reconciler.
+func (Reconciler) Accept(spec json.RawMessage) error {
+	return parcel.Decode(spec, &wire.App{})
+}
+
+// Run implements local.Reconciler.
+func (Reconciler) Run(ctx context.Context, work local.Work) (v1alpha1.AssignmentStatus, error) {
+	var spec wire.App
+	if err := parcel.Decode(work.Spec, &spec); err != nil {
+		return v1alpha1.AssignmentStatus{}, err
+	}
+	unclaimed := map[wire.Ref]*unstructured.Unstructured{}
+	for _, object := range work.Objects {
+		unclaimed[wire.RefOf(object)] = object
+	}
+	components := make([]*component, len(spec.Components))
+	for i, plan := range spec.Components {
+		components[i] = declare(work, plan, unclaimed)
+	}
+	shared := slices.DeleteFunc(slices.Clone(work.Objects), func(object *unstructured.Unstructured) bool { return unclaimed[wire.RefOf(object)] == nil })
+	sharedOutcomes := bundle.Apply(ctx, work.Session, work.Declare(shared), health.Healthy())
+
+	verdict, outcomes := health.Healthy(), slices.Clone(sharedOutcomes)
+	for _, c := range components {
+		c.run(ctx, work, gateOf(c, components))
+		outcomes = append(outcomes, c.outcomes...)
+		if c.verdict.Worse(verdict) {
+			verdict = c.verdict.About(c.Name)
+		}
+	}
+	pruning := work.Prune(ctx, func(stale wire.Ref) bool { return stillNeeded(work, stale, components, sharedOutcomes) })
+	for _, other := range []health.Verdict{bundle.Worst(sharedOutcomes), pruning} {
+		if other.Worse(verdict) {
+			verdict = other
+		}
+	}
+	return report(verdict, components, outcomes)
+}
+
+// gateOf judges what a component depends on, directly or not. Those have had their turn, since they come first.
+func gateOf(dependent *component, components []*component) health.Verdict {
+	for _, c := range components {
+		switch {
+		case !slices.Contains(dependent.DependsOn, c.Name):
+		case !c.verdict.Fine():
+			return health.Progressing("waiting for %s", c.Name)
+		case !c.gate.Fine():
+			return c.gate
+		}
+	}
+	return health.Healthy()
+}
+
+// stillNeeded holds an object that the payload has dropped for as long as what replaces it is not in place.
+func stillNeeded(work local.Work, stale wire.Ref, components []*component, shared []bundle.Outcome) bool {
+	if bundle.IsConfig(stale) {
+		// A workload in mid-update may have no old pod at this moment, and still need to make one.
+		if slices.ContainsFunc(components, func(c *component) bool { return !c.verdict.Fine() }) {
+			return true
+		}
+		if work.Health.Pods.Uses(stale.Kind, stale.Namespace, stale.Name) {
+			work.RecheckIn(pollInterval)
+			return true
+		}
+	}
+	for _, c := range components {
+		if c.workload != nil && c.workload.Ref.Name == stale.Name {
+			// The component has changed its type, or dropped an attachment.
+			return !c.applied() || (stale.Group == "apps" && !c.verdict.Fine())
+		}
+	}
+	return bundle.MayBeReplacing(shared, stale)
+}
+
+func report(verdict health.Verdict, components []*component, outcomes []bundle.Outcome) (v1alpha1.AssignmentStatus, error) {
+	status := local.Report(verdict)
+	serving, _ := bundle.Serving(outcomes)
+	onlyJobs := !slices.ContainsFunc(outcomes, func(o bundle.Outcome) bool { return o.Ref.Group == "apps" })
+	status.Available = serving || (onlyJobs && verdict.Fine())
+	var detail wire.AppDetail
+	for _, c := range components {
+		status.Units = append(status.Units, local.Unit(c.Name, c.verdict))
+		detail.Components = append(detail.Components, wire.ComponentDetail{
+			Name:     c.Name,
+			Content:  c.Content,
+			Share:    c.share,
+			Message:  text.Clip(c.verdict.Message, text.MaxMessage),
+			Endpoint: c.endpoint(),
+		})
+	}
+	var err error
+	status.Detail, err = local.Detail(&detail, func() bool { return false })
+	return status, err
+}

@@ -1,0 +1,174 @@
+package app
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/internal/wire"
+	"nave.dev/nave/spoke/internal/apply"
+	"nave.dev/nave/spoke/internal/bundle"
+	"nave.dev/nave/spoke/internal/health"
+	"nave.dev/nave/spoke/internal/local"
+)
+
+const (
+	kindAutoscaler = "HorizontalPodAutoscaler"
+	kindJob        = "Job"
+	// maxAddresses bounds the ports and the addresses of one endpoint.
+	maxAddresses = 8
+)
+
+// component is one component during a pass.
+type component struct {
+	wire.Component
+	share v1alpha1.UnitShare
+	// replicas is the share's, unless an override has set them.
+	replicas int32
+	objects  []*apply.Object
+	// workload is nil for a Job that does not run on this cluster.
+	workload *apply.Object
+
+	// gate is the verdict on what the component depends on.
+	gate     health.Verdict
+	outcomes []bundle.Outcome
+	verdict  health.Verdict
+}
+
+// declare takes a component's objects out of unclaimed, and gives them their share.
+func declare(work local.Work, plan wire.Component, unclaimed map[wire.Ref]*unstructured.Unstructured) *component {
+	c := &component{Component: plan, share: work.Share(plan.Name)}
+	c.replicas = ptr.Deref(plan.Replicas, c.share.Replicas)
+	isJob := slices.ContainsFunc(plan.Objects, func(ref wire.Ref) bool { return ref.Kind == kindJob })
+	var manifests []*unstructured.Unstructured
+	for _, ref := range plan.Objects {
+		if idle := c.replicas == 0 && (isJob || ref.Kind == kindAutoscaler); !idle && unclaimed[ref] != nil {
+			manifests = append(manifests, unclaimed[ref])
+		}
+		delete(unclaimed, ref)
+	}
+	c.objects = work.Declare(manifests)
+	for _, object := range c.objects {
+		switch {
+		case object.Ref.Kind == kindJob:
+			c.workload = object
+		case object.Ref.Group == "apps":
+			c.workload = object
+			object.SetCount(c.replicas, "spec", "replicas")
+		case object.Ref.Kind == kindAutoscaler && c.workload != nil:
+			c.workload.Autoscaled = true
+			object.SetCount(c.replicas, "spec", "minReplicas")
+			object.SetCount(max(c.replicas, ptr.Deref(plan.MaxReplicas, c.share.MaxReplicas)), "spec", "maxReplicas")
+		}
+	}
+	return c
+}
+
+func (c *component) run(ctx context.Context, work local.Work, gate health.Verdict) {
+	c.gate = gate
+	switch {
+	case c.Once && c.share.Done:
+		c.verdict = health.CompletedJob()
+		c.verdict.Replicas = health.Replicas{Wanted: c.replicas, Ready: c.replicas, Scheduled: c.replicas}
+		return
+	case c.workload == nil && c.Once:
+		c.verdict = health.Progressing("waiting for it to complete on another cluster")
+		return
+	case c.workload == nil:
+		c.verdict = health.Healthy()
+		return
+	}
+
+	if gate.Fine() && slices.ContainsFunc(c.objects, work.Held) {
+		if gate = c.readiness(ctx, work); gate.Fine() {
+			work.Admit(c.objects...)
+		}
+	}
+	if work.Held(c.workload) && c.workload.Ref.Kind != kindJob {
+		work.Scale(ctx, c.workload)
+	}
+	for _, object := range c.objects {
+		c.outcomes = append(c.outcomes, bundle.Outcome{Object: object, Result: work.Ensure(ctx, object, gate)})
+	}
+	c.judge(work)
+}
+
+// readiness finds out whether the component's new content can go out as a whole, so that one which cannot leaves the
+// running component alone.
+func (c *component) readiness(ctx context.Context, work local.Work) health.Verdict {
+	for _, expected := range c.Expects {
+		object := &metav1.PartialObjectMetadata{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: expected.Kind}}
+		err := work.Health.Reader.Get(ctx, client.ObjectKey{Namespace: expected.Namespace, Name: expected.Name}, object)
+		if err == nil {
+			continue
+		}
+		if work.RecheckIn(pollInterval); !apierrors.IsNotFound(err) {
+			return health.Progressing("looking for %s: %v", expected, err)
+		}
+		return health.Degraded("MissingReference", "%s %s was not found in the namespace %s, on the hub or on this cluster",
+			expected.Kind, expected.Name, expected.Namespace)
+	}
+	if refused, verdict := work.Rehearse(ctx, c.objects); refused != nil {
+		return verdict.About(refused.Ref.String())
+	}
+	return health.Healthy()
+}
+
+func (c *component) judge(work local.Work) {
+	for _, outcome := range c.outcomes {
+		if outcome.Object == c.workload {
+			c.verdict = outcome.Result.Verdict
+			if !outcome.Applied && !work.Held(c.workload) {
+				c.verdict = outcome.Verdict()
+			}
+		}
+	}
+	replicas := c.verdict.Replicas
+	if !c.workload.Autoscaled || replicas.Wanted == 0 {
+		replicas.Wanted = c.replicas
+	} else if c.applied() && c.verdict.Health == v1alpha1.HealthProgressing && replicas.Outdated == 0 && replicas.Ready >= c.replicas {
+		// The autoscaler is at work, which is no change of health.
+		c.verdict = health.Healthy()
+	}
+	for _, outcome := range c.outcomes {
+		// The other objects have done their part once they are applied.
+		if outcome.Object == c.workload || outcome.Applied || !outcome.Worse(c.verdict) {
+			continue
+		}
+		if c.verdict = outcome.Verdict(); work.Held(outcome.Object) {
+			c.verdict = outcome.Result.Verdict
+		}
+	}
+	c.verdict.Replicas = replicas
+}
+
+// applied reports whether the spoke has all of the component's new content.
+func (c *component) applied() bool {
+	return !slices.ContainsFunc(c.outcomes, func(o bundle.Outcome) bool { return !o.Applied })
+}
+
+func (c *component) endpoint() *v1alpha1.Endpoint {
+	i := slices.IndexFunc(c.outcomes, func(o bundle.Outcome) bool { return o.Ref.Kind == "Service" && o.Live != nil })
+	var service corev1.Service
+	if i < 0 || runtime.DefaultUnstructuredConverter.FromUnstructured(c.outcomes[i].Live.Object, &service) != nil {
+		return nil
+	}
+	endpoint := &v1alpha1.Endpoint{Host: service.Name + "." + service.Namespace + ".svc"}
+	for _, port := range service.Spec.Ports[:min(len(service.Spec.Ports), maxAddresses)] {
+		endpoint.Ports = append(endpoint.Ports, v1alpha1.EndpointPort{Port: port.Port, NodePort: port.NodePort})
+	}
+	ingresses := service.Status.LoadBalancer.Ingress
+	for _, ingress := range ingresses[:min(len(ingresses), maxAddresses)] {
+		endpoint.External = append(endpoint.External, cmp.Or(ingress.Hostname, ingress.IP))
+	}
+	return endpoint
+}

@@ -1,0 +1,169 @@
+package apply
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/internal/events"
+	"nave.dev/nave/internal/text"
+	"nave.dev/nave/spoke/internal/health"
+	"nave.dev/nave/spoke/internal/live"
+)
+
+const (
+	// After freeRepairs in quick succession, something on the spoke is fighting back, and repairs slow down.
+	freeRepairs  = 5
+	repairPause  = 10 * time.Second
+	repairMemory = 30 * time.Second
+
+	// deleted stands for all the fields of an object that is gone.
+	deleted = "(deleted)"
+)
+
+// keep deals with an object that has had this content applied. It asks the API server nothing while nave's fields are
+// untouched; when they are not, a dry run tells what an apply would change.
+func (s *Session) keep(ctx context.Context, object *Object, current *live.Object) (Result, error) {
+	seen := s.sighting(object.Ref)
+	if seen.content == object.content && seen.fields == current.Fields && seen.UID == current.GetUID() {
+		return s.judge(ctx, object, current, nil)
+	}
+	drift := seen.drift
+	if seen.driftAt != current.GetResourceVersion() {
+		rehearsed, err := s.send(ctx, object, s.desired(ctx, object, current), []string{metav1.DryRunAll})
+		switch {
+		case changesImmutable(err) || changesStrategy(object, current):
+			drift = differences(object.Unstructured, current.Unstructured, false)
+		case err != nil:
+			return Result{}, err
+		default:
+			if drift = differences(rehearsed.Unstructured, current.Unstructured, true); len(drift) == 0 && rehearsed.Fields == current.Fields {
+				s.remember(object, current)
+				return s.judge(ctx, object, current, nil)
+			}
+		}
+	}
+	if s.Rules.Drift == v1alpha1.DriftReport {
+		if len(drift) > 0 && !slices.Equal(drift, seen.drift) {
+			s.announce(ctx, current.Unstructured, object, drift)
+		}
+		seen.drift, seen.driftAt = drift, current.GetResourceVersion()
+		result, err := s.judge(ctx, object, current, nil)
+		result.Drift = drift
+		return result, err
+	}
+	if verdict, wait := s.paceRepair(seen, drift); wait {
+		return s.observe(ctx, object, verdict), nil
+	}
+	repaired, err := s.update(ctx, object, current)
+	if err == nil && len(drift) > 0 {
+		s.announce(ctx, current.Unstructured, object, drift)
+	}
+	return s.judge(ctx, object, repaired, err)
+}
+
+// deletedByOthers deals with a missing object if it is not to be created now.
+func (s *Session) deletedByOthers(ctx context.Context, object *Object) (result Result, handled bool) {
+	drift := []string{deleted}
+	if s.Rules.Drift == v1alpha1.DriftReport {
+		if s.Memory.entries[object.Ref].Applied != object.content {
+			return Result{}, false
+		}
+		// An object that has only lost its label is not in the cache either.
+		if found, err := s.fetch(ctx, object.Ref, object.resource); found != nil || err != nil {
+			return Result{}, false
+		}
+		if seen := s.sighting(object.Ref); !slices.Equal(seen.drift, drift) {
+			seen.drift = drift
+			s.announce(ctx, object.Unstructured, object, drift)
+		}
+		return Result{Verdict: health.Degraded("Drifted", "was deleted, and the drift policy is Report"), Drift: drift}, true
+	}
+	seen := s.Memory.seen[object.Ref]
+	if seen == nil || seen.content != object.content {
+		return Result{}, false
+	}
+	if verdict, wait := s.paceRepair(seen, drift); wait {
+		return Result{Verdict: verdict}, true
+	}
+	seen.content = ""
+	s.announce(ctx, object.Unstructured, object, drift)
+	return Result{}, false
+}
+
+// paceRepair counts a repair, or says to wait with it.
+func (s *Session) paceRepair(seen *sighting, drift []string) (verdict health.Verdict, wait bool) {
+	since := s.Health.Clock.Since(seen.repairedAt)
+	if since > repairMemory {
+		seen.repairs = 0
+	}
+	if seen.repairs >= freeRepairs && since < repairPause {
+		verdict = health.Degraded("Drifted", "something on the cluster keeps changing it: %s", text.List(drift, 5))
+		verdict.RecheckIn = repairPause - since
+		return verdict, true
+	}
+	seen.repairs, seen.repairedAt = seen.repairs+1, s.Health.Clock.Now()
+	return verdict, false
+}
+
+// announce tells of drift on the spoke, and leaves word for the hub. It names fields, never their values.
+func (s *Session) announce(ctx context.Context, about *unstructured.Unstructured, object *Object, drift []string) {
+	what, outcome := "was changed in "+text.List(drift, 5), "repaired"
+	if slices.Equal(drift, []string{deleted}) {
+		what = "was deleted"
+	}
+	if s.Rules.Drift == v1alpha1.DriftReport {
+		outcome = "left as it is"
+	}
+	message := fmt.Sprintf("%s %s; %s", object.Ref, what, outcome)
+	s.summary.Drift = append(s.summary.Drift, message)
+	events.Send(ctx, s.Client, about, events.Event{Source: "nave-spoke", Warning: true, Reason: "Drift", Message: message})
+}
+
+// differences names the fields in which current differs from wanted. Unless wanted is a whole object as the API server
+// has it, fields that it does not state do not count.
+func differences(wanted, current *unstructured.Unstructured, whole bool) []string {
+	stated := func(object *unstructured.Unstructured) map[string]any {
+		fields := maps.Clone(object.Object)
+		delete(fields, "status")
+		metadata, _ := fields["metadata"].(map[string]any)
+		fields["metadata"] = map[string]any{"labels": metadata["labels"], "annotations": metadata["annotations"]}
+		return fields
+	}
+	var paths []string
+	compare("", stated(wanted), stated(current), whole, &paths)
+	return paths
+}
+
+func compare(path string, wanted, current any, whole bool, paths *[]string) {
+	wantedFields, wantedIsMap := wanted.(map[string]any)
+	currentFields, currentIsMap := current.(map[string]any)
+	wantedItems, _ := wanted.([]any)
+	currentItems, _ := current.([]any)
+	switch {
+	case wanted == nil && !whole:
+	case wantedIsMap && (currentIsMap || current == nil):
+		keys := slices.Collect(maps.Keys(wantedFields))
+		if whole {
+			keys = slices.AppendSeq(keys, maps.Keys(currentFields))
+		}
+		slices.Sort(keys)
+		for _, key := range slices.Compact(keys) {
+			compare(strings.TrimPrefix(path+"."+key, "."), wantedFields[key], currentFields[key], whole, paths)
+		}
+	case len(wantedItems) > 0 && len(wantedItems) == len(currentItems):
+		for i := range wantedItems {
+			compare(fmt.Sprintf("%s[%d]", path, i), wantedItems[i], currentItems[i], whole, paths)
+		}
+	case !reflect.DeepEqual(wanted, current):
+		*paths = append(*paths, path)
+	}
+}

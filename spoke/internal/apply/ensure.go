@@ -1,0 +1,177 @@
+package apply
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/internal/changes"
+	"nave.dev/nave/internal/wire"
+	"nave.dev/nave/spoke/internal/health"
+	"nave.dev/nave/spoke/internal/live"
+)
+
+// Result is the state of one object after a pass.
+type Result struct {
+	health.Verdict
+	// Live is the object on the spoke. It is nil if there is none, or if it is somebody else's.
+	Live *unstructured.Unstructured
+	// Applied says that the spoke has the payload's content, healthy or not.
+	Applied bool
+	// Drift names the fields that differ and were left so.
+	Drift []string
+}
+
+// sighting is what this process last knew of an object.
+type sighting struct {
+	// ObjectMeta has the UID and the resource version of the object as nave last wrote it.
+	metav1.ObjectMeta
+	adopted bool
+	// content and fields are the hashes of what was applied, and of the fields that nave owned afterwards.
+	content, fields string
+	// drift was found in the resource version driftAt.
+	drift   []string
+	driftAt string
+
+	repairs     int
+	repairedAt  time.Time
+	refusedFrom time.Time
+}
+
+func (s *Session) sighting(ref wire.Ref) *sighting {
+	if s.Memory.seen[ref] == nil {
+		s.Memory.seen[ref] = &sighting{}
+	}
+	return s.Memory.seen[ref]
+}
+
+// Ensure makes an admitted object exist as declared, and judges it. It only looks at one that is not admitted, and
+// gives that the verdict waiting.
+func (s *Session) Ensure(ctx context.Context, object *Object, waiting health.Verdict) Result {
+	if object.obstacle != nil {
+		return Result{Verdict: *object.obstacle}
+	}
+	var result Result
+	var err error
+	switch {
+	case !s.Admitted(object):
+		result = s.observe(ctx, object, waiting)
+	case object.Ref.Group == "batch" && object.Ref.Kind == "Job":
+		result, err = s.ensureJob(ctx, object)
+	default:
+		result, err = s.ensure(ctx, object)
+	}
+	if err != nil {
+		// What runs goes on serving, and its replicas still count.
+		result = s.observe(ctx, object, s.verdictOn(object, err))
+	} else if seen := s.Memory.seen[object.Ref]; seen != nil {
+		seen.refusedFrom = time.Time{}
+	}
+	s.RecheckIn(result.RecheckIn)
+	return result
+}
+
+// observe gives an object a verdict, and the counts of whatever runs in its place.
+func (s *Session) observe(ctx context.Context, object *Object, verdict health.Verdict) Result {
+	result := Result{Verdict: verdict}
+	if current, _ := s.Live.Get(ctx, object.resource, object.Ref.Namespace, object.Ref.Name); current != nil && s.owns(current) {
+		running := s.Health.Check(ctx, current.Unstructured, nil).Replicas
+		result.Live, result.Replicas = current.Unstructured, health.Replicas{Wanted: running.Wanted, Serving: running.Serving, Scheduled: running.Scheduled}
+	}
+	return result
+}
+
+func (s *Session) ensure(ctx context.Context, object *Object) (Result, error) {
+	current, err := s.lookUp(ctx, object.Ref, object.resource, false)
+	if err != nil {
+		return Result{}, err
+	}
+	if current == nil {
+		if result, handled := s.deletedByOthers(ctx, object); handled {
+			return result, nil
+		}
+		created, err := s.create(ctx, object)
+		if !errors.Is(err, errExists) {
+			return s.judge(ctx, object, created, err)
+		}
+		current = created
+	}
+	if err := s.claim(current); err != nil {
+		return Result{}, err
+	}
+	switch {
+	case current.GetDeletionTimestamp() != nil:
+		s.summary.Retry = true
+		return Result{Verdict: health.Progressing("is being deleted, and will be made anew")}, nil
+	case s.Order.Rollback && object.Ref.Kind == "CustomResourceDefinition" && s.managed(current):
+		// Objects may have been stored in the newer schema, and the older one would drop their fields.
+		return s.judge(ctx, object, current, nil)
+	case !s.managed(current) || current.Annotation(v1alpha1.AnnotationHash) != object.content:
+		updated, err := s.update(ctx, object, current)
+		return s.judge(ctx, object, updated, err)
+	}
+	return s.keep(ctx, object, current)
+}
+
+func (s *Session) judge(ctx context.Context, object *Object, current *live.Object, err error) (Result, error) {
+	if err != nil {
+		return Result{}, err
+	}
+	known := s.Memory.entries[object.Ref]
+	s.noteClaims(known, current)
+	if s.Rules.Drift == v1alpha1.DriftReport && known.Applied != object.content {
+		known.Applied, s.Memory.dirty = object.content, true
+	}
+	return Result{Verdict: s.Health.Check(ctx, current.Unstructured, s.Rules.Health), Live: current.Unstructured, Applied: true}, nil
+}
+
+// lookUp returns an object, or nil. It asks the API server whenever the cache may be behind what this process knows;
+// and, with certain, before it says that there is none.
+func (s *Session) lookUp(ctx context.Context, ref wire.Ref, resource schema.GroupVersionResource, certain bool) (*live.Object, error) {
+	cached, known := s.Live.Get(ctx, resource, ref.Namespace, ref.Name)
+	seen := s.Memory.seen[ref]
+	if known && cached != nil && (seen == nil || !changes.Newer(seen, cached)) {
+		return cached, nil
+	}
+	if known && seen == nil && !certain {
+		return nil, nil
+	}
+	return s.fetch(ctx, ref, resource)
+}
+
+func (s *Session) fetch(ctx context.Context, ref wire.Ref, resource schema.GroupVersionResource) (*live.Object, error) {
+	fetched, err := s.Agent.Resource(resource).Namespace(ref.Namespace).Get(ctx, ref.Name, metav1.GetOptions{})
+	if err != nil {
+		return nil, client.IgnoreNotFound(err)
+	}
+	return live.Wrap(fetched), nil
+}
+
+// Rehearse finds out whether changes to objects that belong together would all be taken, before any is made. It
+// returns the first that would not be, and why.
+func (s *Session) Rehearse(ctx context.Context, objects []*Object) (*Object, health.Verdict) {
+	for _, object := range objects {
+		if !s.Held(object) || object.Ref.Kind == "Job" {
+			continue
+		}
+		current, err := s.lookUp(ctx, object.Ref, object.resource, false)
+		if current != nil {
+			if err = s.claim(current); err == nil && !changesStrategy(object, current) {
+				_, err = s.send(ctx, object, s.desired(ctx, object, current), []string{metav1.DryRunAll})
+			}
+		}
+		if changesImmutable(err) {
+			err = s.immutable(object, current, err)
+		}
+		if err != nil {
+			return object, s.verdictOn(object, err)
+		}
+	}
+	return nil, health.Healthy()
+}

@@ -1,0 +1,178 @@
+package apply
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/spoke/internal/health"
+	"nave.dev/nave/spoke/internal/live"
+	"nave.dev/nave/spoke/internal/pods"
+)
+
+// rememberedRuns is how many earlier Jobs' contents a ledger keeps for rollbacks.
+const rememberedRuns = 256
+
+// ensureJob runs a Job once for its content. The run is in the ledger before it starts, and its outcome before the Job
+// may delete itself, so neither a crash nor a missing Job starts it again.
+func (s *Session) ensureJob(ctx context.Context, job *Object) (Result, error) {
+	known := s.Memory.entries[job.Ref]
+	underWay := known.Run != nil && known.Run.UID != "" && !known.Run.finished()
+	current, err := s.lookUp(ctx, job.Ref, job.resource, underWay)
+	if err == nil && current != nil {
+		err = s.claim(current)
+	}
+	if err != nil {
+		return Result{}, err
+	}
+	run := s.runOf(job, current)
+	if !run.finished() {
+		if current, err = s.start(ctx, job, run, current); err != nil {
+			return Result{}, err
+		}
+		if verdict := s.follow(ctx, run, current); !run.finished() {
+			return Result{Verdict: verdict, Live: current.Unstructured, Applied: true}, nil
+		}
+	}
+
+	result := Result{Verdict: health.CompletedJob(), Applied: true}
+	if !run.Complete {
+		result.Health, result.Reason, result.Message, result.Replicas.Ready = v1alpha1.HealthFailed, health.ReasonJobFailed, run.Failure, 0
+	}
+	if current != nil {
+		result.Live = current.Unstructured
+		err = s.afterRun(ctx, job, run, current)
+	}
+	return result, err
+}
+
+func (r *jobRun) finished() bool {
+	return r.Complete || r.Failure != ""
+}
+
+// runOf returns the run that the Job's content calls for, and begins a new one in the ledger if need be.
+func (s *Session) runOf(job *Object, current *live.Object) *jobRun {
+	known := s.Memory.entries[job.Ref]
+	last, next := known.Run, &jobRun{Content: job.content, Attempt: s.Order.Attempt}
+	switch {
+	case last != nil && last.Content == job.content && (last.Failure == "" || last.Attempt == s.Order.Attempt):
+		return last
+	case last != nil && last.Content == job.content:
+		next.Replaces = last.UID
+	case s.Order.Rollback && slices.Contains(s.Memory.ran, job.content):
+		next.Complete = current == nil || current.Annotation(v1alpha1.AnnotationHash) != job.content
+	}
+	s.Memory.ran = append(slices.DeleteFunc(s.Memory.ran, func(content string) bool { return content == job.content }), job.content)
+	s.Memory.ran = s.Memory.ran[max(0, len(s.Memory.ran)-rememberedRuns):]
+	known.Run, s.Memory.dirty = next, true
+	return next
+}
+
+// start returns the run's Job, which it creates if it never has. It returns nil if that is gone.
+func (s *Session) start(ctx context.Context, job *Object, run *jobRun, current *live.Object) (*live.Object, error) {
+	if run.UID != "" {
+		if current != nil && current.GetUID() != run.UID {
+			return nil, nil
+		}
+		return current, nil
+	}
+	var err error
+	held := withoutLifetime(job)
+	if current == nil {
+		current, err = s.createJob(ctx, held)
+	}
+	if errors.Is(err, errExists) {
+		err = s.claim(current)
+	}
+	switch {
+	case err != nil:
+	case s.adopted(current):
+		current, err = s.update(ctx, held, current)
+	case current.Annotation(v1alpha1.AnnotationHash) != job.content || current.GetUID() == run.Replaces:
+		if err = s.replace(ctx, held, current); err == nil {
+			err = &verdictError{health.Progressing("replacing its last run")}
+		}
+	case !s.managed(current):
+		current, err = s.update(ctx, held, current)
+	}
+	if err == nil {
+		run.UID, s.Memory.dirty = current.GetUID(), true
+	}
+	return current, err
+}
+
+func (s *Session) createJob(ctx context.Context, job *Object) (*live.Object, error) {
+	earlier := s.Health.Pods.Of(pods.Workload{Kind: job.Ref.Kind, Namespace: job.Ref.Namespace, Name: job.Ref.Name})
+	if slices.ContainsFunc(earlier, func(pod *pods.Pod) bool { return !pod.Finished }) {
+		existing, err := s.fetch(ctx, job.Ref, job.resource)
+		if err != nil {
+			return nil, err
+		}
+		if existing != nil {
+			return existing, errExists
+		}
+		s.RecheckIn(time.Second)
+		return nil, &verdictError{health.Progressing("waiting for the pods of its last run to stop")}
+	}
+	return s.create(ctx, job)
+}
+
+// follow judges a run, and enters its outcome if it has one.
+func (s *Session) follow(ctx context.Context, run *jobRun, current *live.Object) health.Verdict {
+	last := current
+	if last == nil {
+		last = s.Live.LastSeen(run.UID)
+	}
+	var verdict health.Verdict
+	var complete, failed bool
+	if last != nil {
+		finished := last.DeepCopy()
+		finished.SetDeletionTimestamp(nil)
+		verdict = s.Health.Check(ctx, finished, nil)
+		complete, failed = health.JobOutcome(finished)
+	}
+	switch {
+	case complete:
+		run.Complete = true
+	case failed:
+		run.Failure = verdict.Message
+	case current == nil:
+		run.Failure = health.Failed(health.ReasonJobFailed, "was deleted before it had finished; `nave rollout resume` runs it again").Message
+	default:
+		return verdict
+	}
+	s.Memory.dirty = true
+	return verdict
+}
+
+// afterRun lets a finished Job delete itself if it is meant to, and stops one that a rollback has overtaken.
+func (s *Session) afterRun(ctx context.Context, job *Object, run *jobRun, current *live.Object) error {
+	if current.GetUID() != run.UID {
+		if complete, failed := health.JobOutcome(current.Unstructured); complete || failed || run.UID != "" || s.adopted(current) {
+			return nil
+		}
+		return s.delete(ctx, job.resource, current)
+	}
+	if !hasLifetime(job.Unstructured) || hasLifetime(current.Unstructured) {
+		return nil
+	}
+	_, err := s.write(ctx, job, s.desired(ctx, job, current))
+	return err
+}
+
+func hasLifetime(job *unstructured.Unstructured) bool {
+	_, found, _ := unstructured.NestedInt64(job.Object, "spec", "ttlSecondsAfterFinished")
+	return found
+}
+
+// withoutLifetime returns a Job that stays once it has finished, until its outcome is stored.
+func withoutLifetime(job *Object) *Object {
+	held := *job
+	held.Unstructured = job.DeepCopy()
+	unstructured.RemoveNestedField(held.Object, "spec", "ttlSecondsAfterFinished")
+	return &held
+}

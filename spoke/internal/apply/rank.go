@@ -1,0 +1,41 @@
+package apply
+
+import (
+	"slices"
+
+	"nave.dev/nave/internal/wire"
+	"nave.dev/nave/spoke/internal/health"
+)
+
+// ranks lists kinds in the order in which to apply them, so that each finds what it needs. Webhooks come last, since
+// one whose server is not up yet refuses everything after it.
+var ranks = [][]string{
+	{"Namespace"},
+	{"CustomResourceDefinition"},
+	{"ResourceQuota", "LimitRange", "NetworkPolicy", "PriorityClass", "RuntimeClass", "StorageClass", "IngressClass", "ServiceAccount"},
+	{"ClusterRole", "Role"},
+	{"ClusterRoleBinding", "RoleBinding"},
+	{"Secret", "ConfigMap", "PersistentVolume", "PersistentVolumeClaim", "Service"},
+	{otherKinds},
+	{thirdPartyKinds},
+	{"APIService", "ValidatingAdmissionPolicyBinding", "MutatingAdmissionPolicyBinding", "MutatingWebhookConfiguration", "ValidatingWebhookConfiguration"},
+}
+
+const (
+	otherKinds      = "(other)"
+	thirdPartyKinds = "(third party)"
+)
+
+// Rank returns an object's place in the order of applying. Removal goes the other way.
+func Rank(ref wire.Ref) int {
+	rankOf := func(kind string) int {
+		return slices.IndexFunc(ranks, func(kinds []string) bool { return slices.Contains(kinds, kind) })
+	}
+	if health.ThirdParty(ref.Group) {
+		return rankOf(thirdPartyKinds)
+	}
+	if rank := rankOf(ref.Kind); rank >= 0 {
+		return rank
+	}
+	return rankOf(otherKinds)
+}

@@ -1,0 +1,171 @@
+package apply
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/internal/parcel"
+	"nave.dev/nave/internal/text"
+	"nave.dev/nave/internal/wire"
+	"nave.dev/nave/spoke/internal/health"
+	"nave.dev/nave/spoke/internal/live"
+)
+
+// rightsLag is how long a refusal for lack of rights may be a role that the API server has not caught up with.
+const rightsLag = 3 * time.Second
+
+var (
+	immutability = regexp.MustCompile(`immutable|may not change|may not be changed|cannot change|cannot be changed|` +
+		`updates to statefulset spec|pod updates may not|updates to \w+ are forbidden`)
+	lackOfRights = regexp.MustCompile(`cannot \w+ resource|attempting to grant RBAC`)
+	// schemaErrors is how an apply that does not fit its kind's schema is refused, with the code of an internal error.
+	schemaErrors = regexp.MustCompile(`^failed to create typed patch object \([^)]*\): `)
+)
+
+// verdictError is a failure that is worded already.
+type verdictError struct {
+	verdict health.Verdict
+}
+
+func (e *verdictError) Error() string {
+	return e.verdict.Message
+}
+
+// verdictOn words the failure of a request, and has it retried.
+func (s *Session) verdictOn(object *Object, err error) health.Verdict {
+	s.summary.Retry = true
+	if worded, ok := errors.AsType[*verdictError](err); ok {
+		return worded.verdict
+	}
+	status, answered := statusOf(err)
+	if !answered {
+		s.summary.broken = err
+		return health.Progressing("the API server did not answer")
+	}
+	message := messageOf(status, object.Unstructured != nil && parcel.Confidential(object.Unstructured))
+	switch {
+	case apierrors.IsConflict(err), apierrors.IsTooManyRequests(err), apierrors.IsTimeout(err), apierrors.IsServerTimeout(err):
+		return health.Progressing("the API server asked to try again")
+	case namespaceIsMissing(err), apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause):
+		return health.Progressing("waiting for the namespace %s", object.Ref.Namespace)
+	case (apierrors.IsNotFound(err) || apierrors.IsMethodNotSupported(err)) && object.Unstructured != nil:
+		return s.missingKind(object.Unstructured)
+	case overQuota(err):
+		return health.Degraded("QuotaExceeded", "%s", status.Message)
+	case apierrors.IsForbidden(err):
+		return s.forbidden(object.Ref, status, message)
+	case apierrors.IsInvalid(err), apierrors.IsBadRequest(err), apierrors.IsRequestEntityTooLargeError(err), schemaErrors.MatchString(status.Message):
+		return health.Failed("Invalid", "%s", message)
+	}
+	return health.Degraded("ApplyFailed", "%s", message)
+}
+
+func (s *Session) forbidden(ref wire.Ref, status metav1.Status, message string) health.Verdict {
+	seen, now := s.sighting(ref), s.Health.Clock.Now()
+	if seen.refusedFrom.IsZero() {
+		seen.refusedFrom = now
+	}
+	if s.Owner.Namespace != "" && lackOfRights.MatchString(status.Message) {
+		message = fmt.Sprintf("%s; the cluster's owner grants tenants more with a ClusterRole labelled %s=true",
+			text.Clip(status.Message, text.MaxMessage/2), v1alpha1.LabelAggregateToTenant)
+	}
+	if lag := seen.refusedFrom.Add(rightsLag).Sub(now); lag > 0 {
+		verdict := health.Progressing("%s", message)
+		verdict.RecheckIn = lag
+		return verdict
+	}
+	return health.Failed("Forbidden", "%s", message)
+}
+
+func statusOf(err error) (status metav1.Status, answered bool) {
+	var answer apierrors.APIStatus
+	if !errors.As(err, &answer) {
+		return status, false
+	}
+	return answer.Status(), true
+}
+
+func causesOf(status metav1.Status) []metav1.StatusCause {
+	if status.Details == nil {
+		return nil
+	}
+	return status.Details.Causes
+}
+
+// messageOf returns the API server's words. Those can quote the object, so of a confidential one it names fields only.
+func messageOf(status metav1.Status, confidential bool) string {
+	var causes []string
+	for _, cause := range causesOf(status) {
+		if confidential {
+			causes = append(causes, cause.Field)
+		} else {
+			causes = append(causes, cause.Field+": "+cause.Message)
+		}
+	}
+	switch {
+	case confidential && len(causes) > 0:
+		return "the API server refused " + text.List(causes, 5)
+	case confidential:
+		return fmt.Sprintf("the API server refused it with code %d; its words are left out, since they may quote secret content", status.Code)
+	case len(causes) > 0 && status.Reason == metav1.StatusReasonInvalid:
+		return strings.Join(causes, "; ")
+	}
+	return schemaErrors.ReplaceAllString(status.Message, "")
+}
+
+func overQuota(err error) bool {
+	return apierrors.IsForbidden(err) && strings.Contains(err.Error(), "exceeded quota")
+}
+
+func namespaceIsMissing(err error) bool {
+	status, _ := statusOf(err)
+	return apierrors.IsNotFound(err) && status.Details != nil && status.Details.Kind == "namespaces"
+}
+
+// changesImmutable reports whether an update was refused for a field that cannot change. Most Invalid errors are not
+// that, and none of those is a reason to recreate anything.
+func changesImmutable(err error) bool {
+	status, _ := statusOf(err)
+	return apierrors.IsInvalid(err) && slices.ContainsFunc(causesOf(status), func(cause metav1.StatusCause) bool {
+		return immutability.MatchString(cause.Message)
+	})
+}
+
+// immutable names the fields that an update cannot change.
+func (s *Session) immutable(object *Object, current *live.Object, err error) error {
+	status, _ := statusOf(err)
+	var fields []string
+	for _, cause := range causesOf(status) {
+		if !immutability.MatchString(cause.Message) {
+			continue
+		}
+		// For a StatefulSet, a claim or a pod, the API server blames the whole spec.
+		if precise := frozenDifferences(object, current); cause.Field == "spec" && len(precise) > 0 {
+			fields = append(fields, precise...)
+		} else {
+			fields = append(fields, cause.Field)
+		}
+	}
+	advice := "undo the change, or delete the object on this cluster"
+	if s.Owner.Kind != wire.KindApp && !s.adopted(current) {
+		advice = fmt.Sprintf("undo the change, or give the manifest the annotation %s: \"true\"", v1alpha1.AnnotationRecreate)
+	}
+	return &verdictError{health.Failed("ImmutableField", "%s cannot be changed; %s", text.List(slices.Compact(fields), 5), advice)}
+}
+
+func frozenDifferences(object *Object, current *live.Object) []string {
+	return slices.DeleteFunc(differences(object.Unstructured, current.Unstructured, false), func(path string) bool {
+		changeable := []string{"spec.replicas", "spec.template", "spec.updateStrategy", "spec.minReadySeconds", "spec.ordinals",
+			"spec.revisionHistoryLimit", "spec.persistentVolumeClaimRetentionPolicy"}
+		return !strings.HasPrefix(path, "spec.") || slices.ContainsFunc(changeable, func(prefix string) bool { return strings.HasPrefix(path, prefix) })
+	})
+}

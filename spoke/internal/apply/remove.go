@@ -1,0 +1,170 @@
+package apply
+
+import (
+	"context"
+	"slices"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/internal/names"
+	"nave.dev/nave/internal/wire"
+	"nave.dev/nave/spoke/internal/health"
+	"nave.dev/nave/spoke/internal/live"
+)
+
+// fate is how far a removal goes.
+type fate int
+
+const (
+	// releaseAll deletes nothing.
+	releaseAll fate = iota
+	// keepData deletes all but what holds data.
+	keepData
+	// deleteAll deletes claims and CRDs too.
+	deleteAll
+)
+
+// Prune removes the inventory's objects that were not declared, but for those that hold says to keep for now. It
+// returns a failure, if there was one. That an object takes time to go is none.
+func (s *Session) Prune(ctx context.Context, hold func(wire.Ref) bool) health.Verdict {
+	stale := slices.DeleteFunc(s.Memory.sorted(), func(e *entry) bool {
+		return e.Retired || s.declared[e.Ref] || s.unmapped[wire.Ref{Group: e.Group, Kind: e.Kind, Name: e.Name}] || hold(e.Ref)
+	})
+	if verdict := s.removeInOrder(ctx, stale, keepData); verdict.Health != v1alpha1.HealthProgressing {
+		return verdict
+	}
+	return health.Healthy()
+}
+
+// Withdraw carries out an order to remove or to release. Its verdict is healthy once that is complete, and retains says
+// whether DeleteAll would then find more to delete.
+func (s *Session) Withdraw(ctx context.Context) (verdict health.Verdict, retains bool) {
+	outcome := keepData
+	if s.Order.State == v1alpha1.StateRelease {
+		outcome = releaseAll
+	} else if s.Order.DeleteAll {
+		outcome = deleteAll
+	}
+	entries := slices.DeleteFunc(s.Memory.sorted(), func(e *entry) bool { return e.Retired && outcome == keepData })
+	verdict = s.removeInOrder(ctx, entries, outcome)
+	return verdict, len(s.Memory.entries) > 0
+}
+
+// removeInOrder lets custom resources go first, while the operator that has to finalize them still runs.
+func (s *Session) removeInOrder(ctx context.Context, entries []*entry, outcome fate) health.Verdict {
+	slices.SortStableFunc(entries, func(a, b *entry) int { return Rank(b.Ref) - Rank(a.Ref) })
+	worst := health.Healthy()
+	for _, thirdParty := range []bool{true, false} {
+		for _, known := range entries {
+			if health.ThirdParty(known.Group) != thirdParty {
+				continue
+			}
+			verdict, err := s.remove(ctx, known, outcome)
+			if err != nil {
+				verdict = s.verdictOn(&Object{Ref: known.Ref}, err)
+			}
+			if s.RecheckIn(verdict.RecheckIn); verdict.Worse(worst) {
+				worst = verdict.About("removing " + known.String())
+			}
+		}
+		if !worst.Fine() {
+			break
+		}
+	}
+	return worst
+}
+
+func (s *Session) remove(ctx context.Context, known *entry, outcome fate) (health.Verdict, error) {
+	resource, current, err := s.find(ctx, known)
+	if err != nil {
+		return health.Verdict{}, err
+	}
+	ours, retire := current != nil && s.owns(current), len(known.Claims) > 0 && current == nil
+	switch {
+	case !ours:
+	case s.adopted(current):
+		err = s.release(ctx, resource, current, v1alpha1.AnnotationOwner, v1alpha1.AnnotationHash, v1alpha1.AnnotationAdopted)
+	case outcome == releaseAll || known.Kind == "Namespace" || (outcome == keepData && holdsData(known.Ref)):
+		err, retire = s.release(ctx, resource, current), holdsData(known.Ref)
+	default:
+		s.noteClaims(known, current)
+		if err := s.delete(ctx, resource, current); err != nil {
+			return health.Verdict{}, err
+		}
+		if remaining, err := s.fetch(ctx, known.Ref, resource); err != nil || remaining != nil {
+			s.summary.Retry = true
+			return health.Progressing("waiting for its finalizers %v", current.GetFinalizers()), err
+		}
+		retire = len(known.Claims) > 0
+	}
+	if err == nil && retire && len(known.Claims) > 0 {
+		retire, err = s.visitClaims(ctx, known, outcome == deleteAll)
+	}
+	if err != nil {
+		return health.Verdict{}, err
+	}
+	s.Memory.dirty = true
+	delete(s.Memory.seen, known.Ref)
+	if retire && outcome == keepData {
+		*known = entry{Ref: known.Ref, Version: known.Version, Claims: known.Claims, Retired: true}
+	} else {
+		delete(s.Memory.entries, known.Ref)
+	}
+	return health.Healthy(), nil
+}
+
+func (s *Session) find(ctx context.Context, known *entry) (schema.GroupVersionResource, *live.Object, error) {
+	mapped := s.mapping(schema.GroupVersionKind{Group: known.Group, Version: known.Version, Kind: known.Kind})
+	if meta.IsNoMatchError(mapped.err) {
+		mapped.RESTMapping, mapped.err = s.Mapper.RESTMapping(schema.GroupKind{Group: known.Group, Kind: known.Kind})
+	}
+	if meta.IsNoMatchError(mapped.err) {
+		return schema.GroupVersionResource{}, nil, nil
+	}
+	if mapped.err != nil {
+		return schema.GroupVersionResource{}, nil, mapped.err
+	}
+	current, err := s.fetch(ctx, known.Ref, mapped.Resource)
+	return mapped.Resource, current, err
+}
+
+func holdsData(ref wire.Ref) bool {
+	return (ref.Group == "" && (ref.Kind == "PersistentVolumeClaim" || ref.Kind == "PersistentVolume")) || ref.Kind == "CustomResourceDefinition"
+}
+
+func (s *Session) delete(ctx context.Context, resource schema.GroupVersionResource, current *live.Object) error {
+	if s.summary.broken != nil || current.GetDeletionTimestamp() != nil {
+		return s.summary.broken
+	}
+	return client.IgnoreNotFound(s.Writer.Resource(resource).Namespace(current.GetNamespace()).Delete(ctx, current.GetName(), metav1.DeleteOptions{
+		Preconditions:     metav1.NewUIDPreconditions(string(current.GetUID())),
+		PropagationPolicy: new(metav1.DeletePropagationBackground),
+	}))
+}
+
+// release stops managing an object: it takes nave's label off, and the given annotations.
+func (s *Session) release(ctx context.Context, resource schema.GroupVersionResource, current *live.Object, annotations ...string) error {
+	stripped := current.DeepCopy()
+	unstructured.RemoveNestedField(stripped.Object, "metadata", "labels", v1alpha1.LabelOwner)
+	for _, key := range annotations {
+		unstructured.RemoveNestedField(stripped.Object, "metadata", "annotations", key)
+	}
+	patch, err := client.MergeFrom(current.Unstructured).Data(stripped)
+	if err != nil || string(patch) == "{}" {
+		return err
+	}
+	_, err = s.Writer.Resource(resource).Namespace(current.GetNamespace()).
+		Patch(ctx, current.GetName(), types.MergePatchType, patch, metav1.PatchOptions{FieldManager: names.FieldManager})
+	if apierrors.IsForbidden(err) {
+		// With its rights gone, the resource manages nothing anyway.
+		return nil
+	}
+	return client.IgnoreNotFound(err)
+}

@@ -1,0 +1,94 @@
+// Package bundle runs Bundles and ClusterBundles on a spoke.
+package bundle
+
+import (
+	"context"
+	"encoding/json"
+	"slices"
+
+	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/internal/parcel"
+	"nave.dev/nave/internal/wire"
+	"nave.dev/nave/spoke/internal/health"
+	"nave.dev/nave/spoke/internal/local"
+)
+
+// Reconciler implements local.Reconciler.
+type Reconciler struct{}
+
+// Accept implements local.Reconciler.
+func (Reconciler) Accept(spec json.RawMessage) error {
+	return parcel.Decode(spec, &wire.Bundle{})
+}
+
+// Run implements local.Reconciler.
+func (Reconciler) Run(ctx context.Context, work local.Work) (v1alpha1.AssignmentStatus, error) {
+	var spec wire.Bundle
+	if err := parcel.Decode(work.Spec, &spec); err != nil {
+		return v1alpha1.AssignmentStatus{}, err
+	}
+	work.Rules = spec.BundleRules
+	objects := work.Declare(work.Objects)
+	gate := work.Await(dependencies(work.Owner, spec.DependsOn))
+	outcomes := Apply(ctx, work.Session, objects, gate)
+
+	verdict := Worst(outcomes)
+	held := slices.ContainsFunc(objects, work.Held)
+	if gate.Health == v1alpha1.HealthFailed || (held && !gate.Fine() && !verdict.Worse(gate)) {
+		verdict = gate
+	}
+	if !held {
+		pruning := work.Prune(ctx, func(stale wire.Ref) bool {
+			inUse := !verdict.Fine() && IsConfig(stale) && work.Health.Pods.Uses(stale.Kind, stale.Namespace, stale.Name)
+			return inUse || MayBeReplacing(outcomes, stale)
+		})
+		if pruning.Worse(verdict) {
+			verdict = pruning
+		}
+	}
+
+	report := local.Report(verdict)
+	serving, hasWorkloads := Serving(outcomes)
+	report.Available = serving || (!hasWorkloads && verdict.Fine())
+	report.Units = units(work.Order.Share, outcomes)
+	var err error
+	report.Detail, err = detail(spec, outcomes)
+	return report, err
+}
+
+func dependencies(owner v1alpha1.ResourceID, references []v1alpha1.BundleReference) []v1alpha1.ResourceID {
+	ids := make([]v1alpha1.ResourceID, len(references))
+	for i, reference := range references {
+		ids[i] = v1alpha1.ResourceID{Kind: reference.Kind, Name: reference.Name}
+		if reference.Kind == wire.KindBundle {
+			ids[i].Namespace = owner.Namespace
+		}
+	}
+	return ids
+}
+
+// units counts the replicas of the workloads that the hub has asked about.
+func units(shares []v1alpha1.UnitShare, outcomes []Outcome) []v1alpha1.UnitStatus {
+	byName := map[string][]Outcome{}
+	for _, outcome := range outcomes {
+		if outcome.Ref.Group == "apps" {
+			byName[outcome.Ref.UnitName()] = append(byName[outcome.Ref.UnitName()], outcome)
+		}
+	}
+	var statuses []v1alpha1.UnitStatus
+	for _, share := range shares {
+		var sum health.Replicas
+		for _, outcome := range byName[share.Name] {
+			sum.Wanted += outcome.Replicas.Wanted
+			sum.Ready += outcome.Replicas.Ready
+			sum.Scheduled += outcome.Replicas.Scheduled
+			sum.Unschedulable += outcome.Replicas.Unschedulable
+		}
+		verdict := Worst(byName[share.Name])
+		if verdict.Replicas = sum; sum.Wanted == 0 && !verdict.Fine() {
+			verdict.Replicas.Wanted = share.Replicas
+		}
+		statuses = append(statuses, local.Unit(share.Name, verdict))
+	}
+	return statuses
+}

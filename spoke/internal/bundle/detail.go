@@ -1,0 +1,96 @@
+package bundle
+
+import (
+	"encoding/json"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/internal/healthrule"
+	"nave.dev/nave/internal/parcel"
+	"nave.dev/nave/internal/text"
+	"nave.dev/nave/internal/wire"
+	"nave.dev/nave/spoke/internal/health"
+	"nave.dev/nave/spoke/internal/local"
+)
+
+// detail reports on single objects, within the bounds of a report.
+func detail(spec wire.Bundle, outcomes []Outcome) (string, error) {
+	d := wire.BundleDetail{Fields: fieldValues(spec.StatusFields, outcomes)}
+	for _, outcome := range outcomes {
+		if outcome.Health == v1alpha1.HealthUnchecked {
+			d.Unchecked++
+		}
+		if len(outcome.Drift) > 0 {
+			d.Drifted++
+		}
+		if health.ThirdParty(outcome.Ref.Group) || !outcome.Fine() || len(outcome.Drift) > 0 {
+			d.Objects = append(d.Objects, objectStatus(outcome))
+		}
+		if mirror, found := mirrorOf(spec, outcome); found {
+			d.Mirrors = append(d.Mirrors, mirror)
+		}
+	}
+	slices.SortStableFunc(d.Objects, wire.WorstFirst)
+	d.Objects = d.Objects[:min(len(d.Objects), wire.MaxObjects)]
+	slices.SortStableFunc(d.Mirrors, func(a, b wire.Mirror) int { return len(a.Status) - len(b.Status) })
+	return local.Detail(&d, func() bool {
+		if len(d.Mirrors) > 0 {
+			d.Mirrors, d.Unmirrored = d.Mirrors[:len(d.Mirrors)-1], d.Unmirrored+1
+			return true
+		}
+		shrinks := len(d.Objects)+len(d.Fields) > 0
+		d.Objects, d.Fields = d.Objects[:len(d.Objects)/2], d.Fields[:len(d.Fields)/2]
+		return shrinks
+	})
+}
+
+func objectStatus(outcome Outcome) v1alpha1.ObjectStatus {
+	return v1alpha1.ObjectStatus{
+		APIVersion: outcome.GetAPIVersion(),
+		Kind:       outcome.Ref.Kind,
+		Namespace:  outcome.Ref.Namespace,
+		Name:       outcome.Ref.Name,
+		Health:     outcome.Health,
+		Message:    text.Clip(outcome.Message, wire.MaxValue),
+		Drift:      outcome.Drift[:min(len(outcome.Drift), wire.MaxDriftFields)],
+	}
+}
+
+func mirrorOf(spec wire.Bundle, outcome Outcome) (wire.Mirror, bool) {
+	if !outcome.Applied || outcome.Live == nil || outcome.Live.Object["status"] == nil || !slices.Contains(spec.Mirror, outcome.Ref) {
+		return wire.Mirror{}, false
+	}
+	status, err := json.Marshal(outcome.Live.Object["status"])
+	return wire.Mirror{Ref: outcome.Ref, Generation: outcome.Live.GetGeneration(), Status: status}, err == nil
+}
+
+func fieldValues(fields []v1alpha1.StatusField, outcomes []Outcome) (values []v1alpha1.FieldValue) {
+	for _, field := range fields {
+		path, pathErr := healthrule.ParsePath(field.JSONPath)
+		target, targetErr := wire.NewTarget(&field.Target)
+		if pathErr != nil || targetErr != nil {
+			// The hub has refused such a revision.
+			continue
+		}
+		for _, outcome := range outcomes {
+			if outcome.Live == nil || !target.Picks(outcome.Unstructured) || len(values) == wire.MaxFields {
+				continue
+			}
+			if value := path.Find(readable(outcome)); value != "" {
+				object := outcome.Ref.Kind + "/" + outcome.Ref.Name
+				values = append(values, v1alpha1.FieldValue{Name: field.Name, Object: object, Value: text.Clip(value, wire.MaxValue)})
+			}
+		}
+	}
+	return values
+}
+
+// readable returns what may be brought back of an object: of one that came out of a Secret, its status only.
+func readable(outcome Outcome) *unstructured.Unstructured {
+	if !parcel.Confidential(outcome.Unstructured) {
+		return outcome.Live
+	}
+	return &unstructured.Unstructured{Object: map[string]any{"status": outcome.Live.Object["status"]}}
+}

@@ -1,0 +1,94 @@
+package courier
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/equality"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/internal/changes"
+)
+
+const (
+	// holdProgress is how long a report may wait that only tells of progress. A share that is ready sooner costs the
+	// hub one write, and one that takes longer costs it at most one for each such period.
+	holdProgress = time.Second
+
+	// holdForCapacity bounds how long a report waits for the cluster's capacity to go first.
+	holdForCapacity = 2 * time.Second
+	capacityPoll    = 50 * time.Millisecond
+
+	writeTimeout = 15 * time.Second
+)
+
+// delay is a report that is being held back.
+type delay struct {
+	since time.Time
+	// scheduled is the count of replicas on nodes when capacityReported was marked.
+	scheduled        int32
+	capacityReported func() bool
+}
+
+// answer writes the refusal, or else the report on the order, unless the hub has it already.
+func (t *trip) answer(ctx context.Context, received *letter, refusal *v1alpha1.AssignmentStatus, n *note) error {
+	known := received.Status
+	if n.reported != nil && n.reported.UID == received.UID && changes.Newer(n.reported, received) {
+		known = n.reported.Status
+	} else {
+		n.reported = nil
+	}
+	report := t.Runner.Report(received.Name)
+	if refusal != nil {
+		refusal.Sequence, refusal.Digest, refusal.Available = received.Spec.Sequence, received.digest, report.Available
+		report = *refusal
+	}
+	if report.Drift == nil {
+		report.Drift = known.Drift
+	}
+	if report.Sequence != received.Spec.Sequence || report.Digest != received.digest || equality.Semantic.DeepEqual(report, known) {
+		n.delay = nil
+		return nil
+	}
+	if wait := t.hold(report, known, n); wait > 0 {
+		t.queue.AddAfter(received.Name, wait)
+		return nil
+	}
+
+	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
+	defer cancel()
+	written := named(received.Namespace, received.Name)
+	if err := t.hub.Client.Status().Patch(ctx, written, changes.ReplaceStatus(report)); err != nil {
+		return client.IgnoreNotFound(fmt.Errorf("report to the hub: %w", err))
+	}
+	n.reported, n.delay = written, nil
+	return nil
+}
+
+// hold returns how much longer a report should wait.
+func (t *trip) hold(report, known v1alpha1.AssignmentStatus, n *note) time.Duration {
+	if n.delay == nil {
+		n.delay = &delay{since: t.Clock.Now(), scheduled: scheduled(known), capacityReported: func() bool { return true }}
+	}
+	if count := scheduled(report); count > n.delay.scheduled {
+		n.delay.scheduled, n.delay.capacityReported = count, t.MarkCapacity()
+	}
+	waited := t.Clock.Since(n.delay.since)
+	if report.Phase == v1alpha1.PhaseProgressing && waited < holdProgress {
+		return holdProgress - waited
+	}
+	// The hub drops its reservation for replicas that it hears are on nodes, so it must know their room is taken.
+	if !n.delay.capacityReported() && waited < holdForCapacity {
+		return capacityPoll
+	}
+	return 0
+}
+
+func scheduled(report v1alpha1.AssignmentStatus) (replicas int32) {
+	for _, unit := range report.Units {
+		replicas += unit.Scheduled
+	}
+	return replicas
+}

@@ -1,0 +1,145 @@
+package health
+
+import (
+	"cmp"
+	"context"
+	"regexp"
+	"slices"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/spoke/internal/pods"
+)
+
+const (
+	// stuckAfter is how long a pod is unschedulable before the hub may move it. A cluster's autoscaler gets that long.
+	stuckAfter = 30 * time.Second
+	// eventInterval is how often events are read for a cause that shows in no status.
+	eventInterval = 5 * time.Second
+
+	reasonFailedCreate = "FailedCreate"
+	deploymentRevision = "deployment.kubernetes.io/revision"
+)
+
+// podName is what makes one refusal's message differ from the next.
+var podName = regexp.MustCompile(`^.*pods "[^"]*" is forbidden: `)
+
+// explain looks for why a workload is not ready: in its pods, then in the refusal to create them.
+func (c Checker) explain(ctx context.Context, object *unstructured.Unstructured, verdict Verdict, own []*pods.Pod) Verdict {
+	if verdict = c.blame(verdict, own); verdict.Health == v1alpha1.HealthDegraded {
+		return verdict
+	}
+	if failure := conditionOf(object, string(appsv1.DeploymentReplicaFailure)); failure.status == isTrue {
+		return verdict.because(Degraded(reasonFailedCreate, "%s", podName.ReplaceAllString(failure.message, "")))
+	}
+	if kind := object.GetKind(); kind != "Deployment" && kind != "ReplicaSet" && len(own) < int(verdict.Replicas.Wanted) {
+		verdict.RecheckIn = eventInterval
+		if message := c.lastWarning(ctx, object.GetNamespace(), "involvedObject.uid", string(object.GetUID()), reasonFailedCreate); message != "" {
+			return verdict.because(Degraded(reasonFailedCreate, "%s", podName.ReplaceAllString(message, "")))
+		}
+	}
+	slices.SortFunc(own, func(a, b *pods.Pod) int { return cmp.Compare(a.Name, b.Name) })
+	for _, pod := range own {
+		if pod.Unready != "" {
+			verdict.Message += "; container " + pod.Unready + " has not passed its probes"
+			break
+		}
+		if pod.Starting {
+			verdict.RecheckIn = eventInterval
+			if c.Clock.Since(pod.CreationTimestamp.Time) < eventInterval {
+				break
+			}
+			if message := c.lastWarning(ctx, pod.Namespace, "involvedObject.name", pod.Name, "FailedMount"); message != "" {
+				verdict.Message += "; " + message
+			}
+			break
+		}
+	}
+	return verdict
+}
+
+func (v Verdict) because(cause Verdict) Verdict {
+	v.Health, v.Reason, v.Message = cause.Health, cause.Reason, cause.Message
+	return v
+}
+
+// blame puts the pods' fault, if they have one, into a verdict. Of several it takes the same one each time.
+func (c Checker) blame(verdict Verdict, own []*pods.Pod) Verdict {
+	now := c.Clock.Now()
+	recheckAt := func(at time.Time) {
+		if in := at.Sub(now); verdict.RecheckIn == 0 || in < verdict.RecheckIn {
+			verdict.RecheckIn = in
+		}
+	}
+	var faults []*pods.Fault
+	for _, pod := range own {
+		fault := pod.Fault
+		if fault == nil || (!fault.Until.IsZero() && !fault.Until.After(now)) {
+			continue
+		}
+		faults = append(faults, fault)
+		switch stuck := fault.Since.Add(stuckAfter); {
+		case !fault.Until.IsZero():
+			recheckAt(fault.Until)
+		case fault.Reason != pods.ReasonUnschedulable:
+		case stuck.After(now):
+			recheckAt(stuck)
+		default:
+			verdict.Replicas.Unschedulable++
+		}
+	}
+	if len(faults) == 0 {
+		return verdict
+	}
+	fault := slices.MinFunc(faults, func(a, b *pods.Fault) int {
+		return cmp.Or(cmp.Compare(a.Reason, b.Reason), cmp.Compare(len(b.Message), len(a.Message)), cmp.Compare(a.Message, b.Message))
+	})
+	return verdict.because(Degraded(fault.Reason, "%s", fault.Message))
+}
+
+// ofPresentTemplate leaves out the pods of earlier templates, whose faults may be the very thing that is being mended.
+func (c Checker) ofPresentTemplate(ctx context.Context, object *unstructured.Unstructured, all []*pods.Pod) []*pods.Pod {
+	present := string(object.GetUID())
+	switch object.GetKind() {
+	case "StatefulSet":
+		present, _, _ = unstructured.NestedString(object.Object, "status", "updateRevision")
+	case "DaemonSet":
+		present = object.GetAnnotations()[appsv1.DeprecatedTemplateGeneration]
+	case "Deployment":
+		present = c.presentReplicaSet(ctx, object, all)
+	}
+	return filter(all, func(pod *pods.Pod) bool { return pod.Template == present })
+}
+
+// presentReplicaSet names the Deployment's newest ReplicaSet, if that has a pod in trouble.
+func (c Checker) presentReplicaSet(ctx context.Context, deployment *unstructured.Unstructured, all []*pods.Pod) string {
+	asked := map[string]bool{}
+	for _, pod := range all {
+		if asked[pod.Template] || (pod.Fault == nil && pod.Unready == "" && !pod.Starting) {
+			continue
+		}
+		asked[pod.Template] = true
+		set := &metav1.PartialObjectMetadata{TypeMeta: metav1.TypeMeta{APIVersion: "apps/v1", Kind: "ReplicaSet"}}
+		if c.Reader.Get(ctx, client.ObjectKey{Namespace: pod.Namespace, Name: pod.Template}, set) == nil &&
+			set.Annotations[deploymentRevision] == deployment.GetAnnotations()[deploymentRevision] {
+			return set.Name
+		}
+	}
+	return ""
+}
+
+// lastWarning returns the message of the latest event of a reason about one object, or nothing.
+func (c Checker) lastWarning(ctx context.Context, namespace, field, value, reason string) string {
+	var events corev1.EventList
+	err := c.Reader.List(ctx, &events, client.InNamespace(namespace), client.MatchingFields{field: value, "reason": reason})
+	if err != nil || len(events.Items) == 0 {
+		return ""
+	}
+	return slices.MaxFunc(events.Items, func(a, b corev1.Event) int { return a.LastTimestamp.Compare(b.LastTimestamp.Time) }).Message
+}

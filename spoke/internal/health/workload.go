@@ -1,0 +1,157 @@
+package health
+
+import (
+	"cmp"
+	"context"
+
+	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/internal/wire"
+	"nave.dev/nave/spoke/internal/pods"
+)
+
+// ReasonJobFailed is the reason of a Job that has given up.
+const ReasonJobFailed = "JobFailed"
+
+const isTrue = string(corev1.ConditionTrue)
+
+func count(object *unstructured.Unstructured, path ...string) int32 {
+	const most = 1_000_000
+	value, _, _ := unstructured.NestedInt64(object.Object, path...)
+	return int32(min(max(value, 0), most))
+}
+
+// replicasOf reads a workload's counts, and whether its controller has nothing left to do.
+func replicasOf(object *unstructured.Unstructured) (replicas Replicas, complete bool) {
+	reported := func(field string) int32 { return count(object, "status", field) }
+	wanted, all, available := count(object, "spec", "replicas"), reported("replicas"), reported("availableReplicas")
+	updated := reported("updatedReplicas")
+	switch object.GetKind() {
+	case "DaemonSet":
+		wanted, all = reported("desiredNumberScheduled"), reported("currentNumberScheduled")
+		updated, available = reported("updatedNumberScheduled"), reported("numberAvailable")
+	case "ReplicaSet":
+		updated = all
+	}
+	// Pods that the strategy leaves to the user are not waited for.
+	if strategy, _, _ := unstructured.NestedString(object.Object, "spec", "updateStrategy", "type"); strategy == "OnDelete" {
+		updated = all
+	}
+	updated = min(all, updated+count(object, "spec", "updateStrategy", "rollingUpdate", "partition"))
+
+	replicas = Replicas{Wanted: wanted, Serving: available, Outdated: all - updated}
+	// The counts do not say which pods are the available ones, so assume the worst: the outdated.
+	replicas.Ready = min(max(available-replicas.Outdated, 0), wanted)
+	return replicas, replicas.Ready == wanted && all == wanted && replicas.Outdated == 0
+}
+
+func (c Checker) workload(ctx context.Context, object *unstructured.Unstructured) Verdict {
+	replicas, complete := replicasOf(object)
+	own := c.podsOf(object)
+	for _, pod := range own {
+		if pod.NodeName != "" && !pod.Finished {
+			replicas.Scheduled++
+		}
+	}
+	replicas.Scheduled = min(max(replicas.Scheduled, replicas.Ready), replicas.Wanted)
+	if observed, _, _ := unstructured.NestedInt64(object.Object, "status", "observedGeneration"); observed < object.GetGeneration() {
+		verdict := Progressing("its controller has not seen the change yet")
+		replicas.Ready = 0
+		verdict.Replicas = replicas
+		return verdict
+	}
+
+	verdict := Progressing("%d of %d replicas are ready", replicas.Ready, replicas.Wanted)
+	verdict.Replicas = replicas
+	if replicas.Outdated > 0 {
+		own = c.ofPresentTemplate(ctx, object, own)
+	}
+	if complete && conditionOf(object, string(appsv1.DeploymentAvailable)).status != string(corev1.ConditionFalse) {
+		verdict.Health, verdict.Message = v1alpha1.HealthHealthy, ""
+		return c.blame(verdict, recovering(own))
+	}
+	verdict = c.explain(ctx, object, verdict, running(own))
+	if conditionOf(object, string(appsv1.DeploymentProgressing)).reason == wire.ReasonProgressDeadline {
+		verdict.Health, verdict.Reason = v1alpha1.HealthFailed, wire.ReasonProgressDeadline
+		verdict.Message += " (past the Deployment's progress deadline)"
+	}
+	return verdict
+}
+
+// JobOutcome says whether a Job has completed or failed.
+func JobOutcome(job *unstructured.Unstructured) (complete, failed bool) {
+	return conditionOf(job, string(batchv1.JobComplete)).status == isTrue, conditionOf(job, string(batchv1.JobFailed)).status == isTrue
+}
+
+// CompletedJob is the verdict on a Job that has run to its end.
+func CompletedJob() Verdict {
+	return Verdict{Health: v1alpha1.HealthHealthy, Replicas: Replicas{Wanted: 1, Ready: 1, Scheduled: 1}}
+}
+
+func (c Checker) job(ctx context.Context, job *unstructured.Unstructured) Verdict {
+	own := c.ofPresentTemplate(ctx, job, c.podsOf(job))
+	complete, failed := JobOutcome(job)
+	if complete {
+		return CompletedJob()
+	}
+	verdict := Progressing("has not completed")
+	verdict.Replicas.Wanted = 1
+	if failed {
+		failure := conditionOf(job, string(batchv1.JobFailed))
+		message := cmp.Or(failure.message, failure.reason)
+		if cause := c.blame(verdict, own); cause.Health == v1alpha1.HealthDegraded {
+			message += "; " + cause.Message
+		}
+		verdict = Failed(ReasonJobFailed, "%s", message)
+		verdict.Replicas = Replicas{Wanted: 1, Scheduled: 1}
+		return verdict
+	}
+	for _, pod := range own {
+		if pod.NodeName != "" {
+			verdict.Replicas.Scheduled = 1
+		}
+	}
+	return c.explain(ctx, job, verdict, own)
+}
+
+func (c Checker) pod(ctx context.Context, pod *unstructured.Unstructured) Verdict {
+	own := c.podsOf(pod)
+	phase, _, _ := unstructured.NestedString(pod.Object, "status", "phase")
+	switch {
+	case phase == string(corev1.PodSucceeded):
+		return Healthy()
+	case phase == string(corev1.PodFailed):
+		return Failed("PodFailed", "%s", c.blame(Progressing("the pod has failed"), own).Message)
+	case conditionOf(pod, string(corev1.PodReady)).status == isTrue:
+		return c.blame(Healthy(), recovering(own))
+	}
+	return c.explain(ctx, pod, Progressing("is not ready"), own)
+}
+
+func (c Checker) podsOf(object *unstructured.Unstructured) []*pods.Pod {
+	return filter(c.Pods.Of(pods.Workload{Kind: object.GetKind(), Namespace: object.GetNamespace(), Name: object.GetName()}),
+		func(pod *pods.Pod) bool { return !pod.Terminating })
+}
+
+// running leaves out pods that have ended, such as evicted ones, which their workload has replaced.
+func running(all []*pods.Pod) []*pods.Pod {
+	return filter(all, func(pod *pods.Pod) bool { return !pod.Finished })
+}
+
+// recovering keeps the pods that count as ready, but have crashed a moment ago.
+func recovering(all []*pods.Pod) []*pods.Pod {
+	return filter(all, func(pod *pods.Pod) bool { return pod.Fault != nil && !pod.Fault.Until.IsZero() })
+}
+
+func filter(all []*pods.Pod, keep func(*pods.Pod) bool) (kept []*pods.Pod) {
+	for _, pod := range all {
+		if keep(pod) {
+			kept = append(kept, pod)
+		}
+	}
+	return kept
+}

@@ -1,0 +1,267 @@
+package local
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/util/workqueue"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/internal/changes"
+	"nave.dev/nave/internal/names"
+	"nave.dev/nave/internal/parcel"
+	"nave.dev/nave/internal/retry"
+	"nave.dev/nave/internal/text"
+	"nave.dev/nave/internal/wire"
+	"nave.dev/nave/spoke/internal/apply"
+	"nave.dev/nave/spoke/internal/health"
+	"nave.dev/nave/spoke/internal/tenant"
+)
+
+// longestRetry bounds how long a conflict or a refusal outlasts its cause.
+const longestRetry = 10 * time.Second
+
+// Runner makes passes over the spoke's own copies of its Assignments.
+type Runner struct {
+	*Board
+
+	kinds   map[string]Reconciler
+	cluster apply.Cluster
+	tenants tenant.Tenants
+	reader  client.Reader
+	queue   workqueue.TypedRateLimitingInterface[string]
+
+	mu     sync.Mutex
+	states map[string]*state
+}
+
+// state is what the passes over one Assignment share. Watches read owner and retrying only.
+type state struct {
+	owner    v1alpha1.ResourceID
+	retrying atomic.Bool
+
+	// memory is newer than the stored ledger may be in the cache, so it is read from there only once.
+	memory   *apply.Memory
+	storedIn types.UID
+	backoff  retry.Backoff
+}
+
+// Accept checks that this agent can run a payload in full.
+func (r *Runner) Accept(kind string, sealed parcel.Sealed) (parcel.Parcel, error) {
+	reconciler := r.kinds[kind]
+	if reconciler == nil {
+		return parcel.Parcel{}, fmt.Errorf("the kind %s was %w", kind, parcel.ErrTooNew)
+	}
+	opened, err := sealed.Open()
+	if err != nil {
+		return opened, err
+	}
+	return opened, reconciler.Accept(opened.Spec)
+}
+
+// Unreadable words why a payload cannot be run, or returns false for an error that trying again may mend.
+func Unreadable(err error) (health.Verdict, bool) {
+	switch {
+	case errors.Is(err, parcel.ErrTooNew):
+		return health.Failed(wire.ReasonAgentTooOld, "%v; upgrade this cluster's agent with `nave join`", err), true
+	case errors.Is(err, parcel.ErrUnreadable), errors.Is(err, parcel.ErrMalformed):
+		return health.Degraded(wire.ReasonPartUnreadable, "%v; what runs is left as it is", err), true
+	}
+	return health.Verdict{}, false
+}
+
+// Wake asks for a pass over one Assignment.
+func (r *Runner) Wake(name string) {
+	r.wake(func(s *state) bool { return names.Assignment(s.owner) == name })
+}
+
+func (r *Runner) wake(matches func(*state) bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for name, s := range r.states {
+		if matches(s) {
+			r.queue.Add(name)
+		}
+	}
+}
+
+// Reconcile implements reconcile.TypedReconciler.
+func (r *Runner) Reconcile(ctx context.Context, name string) (reconcile.Result, error) {
+	ctx = log.IntoContext(ctx, log.FromContext(ctx).WithValues("assignment", name))
+	assignment := &v1alpha1.Assignment{}
+	if err := r.cluster.Client.Get(ctx, client.ObjectKey{Namespace: names.SystemNamespace, Name: name}, assignment); err != nil {
+		if apierrors.IsNotFound(err) {
+			r.lose(name)
+		}
+		return reconcile.Result{}, client.IgnoreNotFound(err)
+	}
+	s, err := r.stateOf(assignment)
+	if err != nil {
+		r.publish(assignment, Report(health.Failed("InventoryUnreadable", "%v; delete the Assignment %s/%s on this cluster to make it anew",
+			err, assignment.Namespace, name)))
+		return reconcile.Result{}, nil
+	}
+	session, err := r.session(assignment, s)
+	if err != nil {
+		return reconcile.Result{}, err
+	}
+	report, err := r.pass(ctx, assignment, session)
+	summary, closeErr := session.Close(ctx)
+	if err = errors.Join(err, closeErr); err != nil {
+		return reconcile.Result{}, err
+	}
+	if len(summary.Drift) > 0 {
+		message := text.Clip(strings.Join(summary.Drift, "; "), text.MaxMessage)
+		report.Drift = &v1alpha1.DriftNotice{Time: metav1.Now().Rfc3339Copy(), Message: message}
+	}
+	r.publish(assignment, report)
+	if s.retrying.Store(summary.Retry); !summary.Retry {
+		s.backoff.Reset()
+	} else if delay := min(s.backoff.Next(), longestRetry); summary.RecheckIn == 0 || delay < summary.RecheckIn {
+		summary.RecheckIn = delay
+	}
+	return reconcile.Result{RequeueAfter: summary.RecheckIn}, nil
+}
+
+// lose deals with a copy that is gone. Its objects stay as they are; and unless it was finished its inventory is
+// remembered, since the courier is about to store it again.
+func (r *Runner) lose(name string) {
+	finished := r.Report(name).Phase == v1alpha1.PhaseFinished
+	r.erase(name)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if finished {
+		delete(r.states, name)
+	}
+}
+
+func (r *Runner) stateOf(assignment *v1alpha1.Assignment) (*state, error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	s := r.states[assignment.Name]
+	if s == nil {
+		memory, err := apply.Recall(assignment.Status.Ledger)
+		if err != nil {
+			return nil, err
+		}
+		s = &state{owner: assignment.Spec.Resource, memory: memory, storedIn: assignment.UID}
+		r.states[assignment.Name] = s
+	}
+	if s.storedIn != assignment.UID {
+		s.storedIn = assignment.UID
+		s.memory.Unstored()
+	}
+	return s, nil
+}
+
+func (r *Runner) session(assignment *v1alpha1.Assignment, s *state) (*apply.Session, error) {
+	writer, err := r.tenants.ClientFor(s.owner.Namespace)
+	return &apply.Session{
+		Cluster: r.cluster,
+		Owner:   s.owner,
+		Order:   assignment.Spec.Order,
+		Writer:  writer,
+		Memory:  s.memory,
+		Store: func(ctx context.Context, packed []byte) error {
+			local := &v1alpha1.Assignment{ObjectMeta: metav1.ObjectMeta{Namespace: assignment.Namespace, Name: assignment.Name}}
+			return r.cluster.Client.Status().Patch(ctx, local, changes.ReplaceStatus(v1alpha1.AssignmentStatus{Ledger: packed}))
+		},
+	}, err
+}
+
+func (r *Runner) pass(ctx context.Context, assignment *v1alpha1.Assignment, session *apply.Session) (v1alpha1.AssignmentStatus, error) {
+	if assignment.Spec.State != v1alpha1.StateRun {
+		return r.withdraw(ctx, session), nil
+	}
+	opened, err := r.open(ctx, assignment)
+	if verdict, unreadable := Unreadable(err); unreadable {
+		return Report(verdict), nil
+	}
+	if err != nil {
+		return v1alpha1.AssignmentStatus{}, err
+	}
+	if verdict, err := r.admit(ctx, session); err != nil || !verdict.Fine() {
+		return Report(verdict), err
+	}
+	return r.kinds[session.Owner.Kind].Run(ctx, Work{
+		Session: session,
+		Spec:    opened.Spec,
+		Objects: opened.Objects,
+		Await: func(awaited []v1alpha1.ResourceID) health.Verdict {
+			return r.await(session.Owner, awaited, func(name string) int64 { return r.runningSequence(ctx, name) })
+		},
+	})
+}
+
+func (r *Runner) open(ctx context.Context, assignment *v1alpha1.Assignment) (parcel.Parcel, error) {
+	if assignment.Spec.Payload == nil {
+		return parcel.Parcel{}, parcel.ErrMalformed
+	}
+	shelf := parcel.Shelf{Holder: parcel.SharesOf(assignment.Spec.Resource), Namespace: names.SystemNamespace}
+	sealed, err := shelf.Fetch(ctx, r.cluster.Client, *assignment.Spec.Payload)
+	if errors.Is(err, parcel.ErrUnreadable) {
+		sealed, err = shelf.Fetch(ctx, r.reader, *assignment.Spec.Payload)
+	}
+	if err != nil {
+		return parcel.Parcel{}, err
+	}
+	return r.Accept(assignment.Spec.Resource.Kind, sealed)
+}
+
+func (r *Runner) admit(ctx context.Context, session *apply.Session) (health.Verdict, error) {
+	if session.Owner.Namespace == "" {
+		return health.Healthy(), nil
+	}
+	err := r.tenants.Admit(ctx, session.Owner.Namespace, true)
+	_, refused := errors.AsType[tenant.RefusedError](err)
+	switch {
+	case refused:
+		return health.Failed("NamespaceNotAllowed", "%v", err), nil
+	case errors.Is(err, tenant.ErrTerminating):
+		return health.Progressing("%v", err), nil
+	case apierrors.IsForbidden(err), apierrors.IsInvalid(err):
+		session.RecheckIn(longestRetry)
+		return health.Failed("Forbidden", "%v", err), nil
+	}
+	return health.Healthy(), err
+}
+
+func (r *Runner) withdraw(ctx context.Context, session *apply.Session) v1alpha1.AssignmentStatus {
+	r.await(session.Owner, nil, nil)
+	if session.Owner.Namespace != "" {
+		// This only puts back a lost RoleBinding. If the tenant cannot act, the removal itself says so.
+		_ = r.tenants.Admit(ctx, session.Owner.Namespace, false)
+	}
+	verdict, retains := session.Withdraw(ctx)
+	if !verdict.Fine() {
+		return Report(verdict)
+	}
+	return v1alpha1.AssignmentStatus{Phase: v1alpha1.PhaseFinished, Retains: retains}
+}
+
+func (r *Runner) runningSequence(ctx context.Context, name string) int64 {
+	var assignment v1alpha1.Assignment
+	err := r.cluster.Client.Get(ctx, client.ObjectKey{Namespace: names.SystemNamespace, Name: name}, &assignment, client.UnsafeDisableDeepCopy)
+	if err != nil || assignment.Spec.State != v1alpha1.StateRun {
+		return 0
+	}
+	return assignment.Spec.Sequence
+}
+
+func (r *Runner) publish(assignment *v1alpha1.Assignment, report v1alpha1.AssignmentStatus) {
+	report.Sequence, report.Digest = assignment.Spec.Sequence, parcel.Digest(assignment.Spec.Order)
+	for _, dependent := range r.post(assignment.Name, report) {
+		r.queue.Add(dependent)
+	}
+}

@@ -1,0 +1,143 @@
+// Package tenant confines a namespaced resource to the spoke's namespace of the same name.
+package tenant
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"time"
+
+	authorizationv1 "k8s.io/api/authorization/v1"
+	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/transport"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/internal/names"
+)
+
+// AnnotationImplied marks a namespace that nave made because an object needed it. A ClusterBundle that declares the
+// namespace takes it over without a conflict.
+const AnnotationImplied = "nave.dev/implied"
+
+// grantPatience bounds the wait for the API server's authorizer to notice a new RoleBinding.
+const grantPatience = 3 * time.Second
+
+// ErrTerminating means that the namespace is being deleted, and will be made anew once it is gone.
+var ErrTerminating = errors.New("is being deleted")
+
+// RefusedError means that the spoke's owner has not opened the namespace to nave.
+type RefusedError string
+
+func (e RefusedError) Error() string {
+	return string(e)
+}
+
+// Tenants prepares namespaces, and makes the clients that act in them.
+type Tenants struct {
+	// Client reads Namespaces and the tenants' RoleBindings from a cache, and Reader from the API server.
+	Client client.Client
+	Reader client.Reader
+	Config *rest.Config
+	HTTP   *http.Client
+}
+
+// User returns whom the agent impersonates in a namespace.
+func User(namespace string) string {
+	return "nave:tenant:" + namespace
+}
+
+// ClientFor returns a client with the rights of a namespace's tenant, or the agent's own for no namespace.
+func (t Tenants) ClientFor(namespace string) (dynamic.Interface, error) {
+	config, httpClient := rest.CopyConfig(t.Config), t.HTTP
+	config.WarningHandler, config.WarningHandlerWithContext = nil, rest.NoWarnings{}
+	if namespace != "" {
+		impersonation := transport.ImpersonationConfig{UserName: User(namespace)}
+		httpClient = &http.Client{Transport: transport.NewImpersonatingRoundTripper(impersonation, t.HTTP.Transport)}
+	}
+	return dynamic.NewForConfigAndClient(config, httpClient)
+}
+
+// Admit makes sure that a tenant can work in its namespace. It makes a missing namespace only if create is set.
+func (t Tenants) Admit(ctx context.Context, name string, create bool) error {
+	if names.Reserved(name) {
+		return RefusedError(fmt.Sprintf("the namespace %s is reserved: nave runs nothing for tenants in kube-* and nave-*", name))
+	}
+	namespace := &corev1.Namespace{}
+	err := t.get(ctx, client.ObjectKey{Name: name}, namespace)
+	if apierrors.IsNotFound(err) && create {
+		namespace = Implied(name)
+		namespace.Labels = map[string]string{v1alpha1.LabelTenant: "true", "pod-security.kubernetes.io/enforce": "baseline"}
+		if err = t.Client.Create(ctx, namespace); apierrors.IsAlreadyExists(err) {
+			err = t.Reader.Get(ctx, client.ObjectKey{Name: name}, namespace)
+		}
+	}
+	switch {
+	case err != nil:
+		return fmt.Errorf("prepare the namespace %s: %w", name, err)
+	case namespace.DeletionTimestamp != nil:
+		return fmt.Errorf("the namespace %s %w", name, ErrTerminating)
+	case namespace.Labels[v1alpha1.LabelTenant] != "true":
+		return RefusedError(fmt.Sprintf("the namespace %s exists on this cluster and is not open to nave; "+
+			"the cluster's owner opens it with `kubectl label namespace %[1]s %s=true`", name, v1alpha1.LabelTenant))
+	}
+	return t.bind(ctx, name)
+}
+
+// Implied returns a namespace to create for objects that need it.
+func Implied(name string) *corev1.Namespace {
+	return &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name, Annotations: map[string]string{AnnotationImplied: "true"}}}
+}
+
+// get believes the cache that an object exists, but not that it is missing.
+func (t Tenants) get(ctx context.Context, key client.ObjectKey, object client.Object) error {
+	if err := t.Client.Get(ctx, key, object); !apierrors.IsNotFound(err) {
+		return err
+	}
+	return t.Reader.Get(ctx, key, object)
+}
+
+func (t Tenants) bind(ctx context.Context, namespace string) error {
+	role := rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "ClusterRole", Name: names.TenantRole}
+	subject := rbacv1.Subject{APIGroup: rbacv1.GroupName, Kind: rbacv1.UserKind, Name: User(namespace)}
+	binding := &rbacv1.RoleBinding{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: names.TenantRole}}
+	err := t.get(ctx, client.ObjectKeyFromObject(binding), binding)
+	switch {
+	case apierrors.IsNotFound(err):
+		binding.RoleRef, binding.Subjects = role, []rbacv1.Subject{subject}
+		err = client.IgnoreAlreadyExists(t.Client.Create(ctx, binding))
+	case err != nil:
+	case binding.RoleRef != role:
+		return RefusedError(fmt.Sprintf("the RoleBinding %s/%s is not nave's: it refers to another role", namespace, names.TenantRole))
+	case slices.Contains(binding.Subjects, subject):
+		return nil
+	default:
+		binding.Subjects = append(binding.Subjects, subject)
+		err = t.Client.Update(ctx, binding)
+	}
+	if err != nil {
+		return fmt.Errorf("bind the tenant of %s: %w", namespace, err)
+	}
+	t.awaitGrant(ctx, namespace)
+	return nil
+}
+
+// awaitGrant saves a new tenant's first objects from being refused. If it gives up, they are retried.
+func (t Tenants) awaitGrant(ctx context.Context, namespace string) {
+	_ = wait.PollUntilContextTimeout(ctx, 20*time.Millisecond, grantPatience, true, func(ctx context.Context) (bool, error) {
+		review := &authorizationv1.SubjectAccessReview{Spec: authorizationv1.SubjectAccessReviewSpec{
+			User:               User(namespace),
+			ResourceAttributes: &authorizationv1.ResourceAttributes{Namespace: namespace, Verb: "create", Resource: "configmaps"},
+		}}
+		err := t.Client.Create(ctx, review)
+		return review.Status.Allowed, err
+	})
+}
