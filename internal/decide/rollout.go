@@ -69,11 +69,15 @@ func stageMatchers(spec *v1alpha1.Rollout) ([]placement.Matcher, error) {
 	return matchers, nil
 }
 
-func (p *pass) rolloutCluster(slot *slot, stages []placement.Matcher) rollout.Cluster {
-	cluster := rollout.Cluster{Name: slot.cluster.Name, Leaving: slot.share.Leaving, Since: p.Now}
-	if cluster.Stage = slices.IndexFunc(stages, func(m placement.Matcher) bool { return m.Matches(slot.cluster) }); cluster.Stage < 0 {
-		cluster.Stage = len(stages)
+func stageOf(cluster *placement.Cluster, stages []placement.Matcher) int {
+	if stage := slices.IndexFunc(stages, func(m placement.Matcher) bool { return m.Matches(cluster) }); stage >= 0 {
+		return stage
 	}
+	return len(stages)
+}
+
+func (p *pass) rolloutCluster(slot *slot, stages []placement.Matcher) rollout.Cluster {
+	cluster := rollout.Cluster{Name: slot.cluster.Name, Stage: stageOf(slot.cluster, stages), Leaving: slot.share.Leaving, Since: p.Now}
 	if slot.stored.Runs() {
 		cluster.Revision = slot.stored.Spec.Revision
 		if since := p.deadlineStart(slot); since != nil {

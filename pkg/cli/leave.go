@@ -2,8 +2,10 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"sync"
+	"time"
 
 	"github.com/spf13/cobra"
 	corev1 "k8s.io/api/core/v1"
@@ -19,7 +21,9 @@ import (
 )
 
 type leaveOptions struct {
-	spoke spokeFlags
+	spoke   spokeFlags
+	drain   bool
+	timeout time.Duration
 }
 
 func leaveCommand(env *environment) *cobra.Command {
@@ -27,16 +31,21 @@ func leaveCommand(env *environment) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "leave NAME",
 		Short: "Take a cluster out of the fleet, and leave its work running",
-		Long: "Delete a cluster's SpokeCluster and revoke its access to the hub. What runs there keeps running.\n" +
-			"With access to the spoke, remove its agent too.",
+		Long: "Delete a cluster's SpokeCluster and revoke its access to the hub. What runs there keeps running,\n" +
+			"unless --drain moves it first. With access to the spoke, remove its agent too.",
 		Args: oneName,
 		RunE: func(cmd *cobra.Command, args []string) error { return options.run(cmd.Context(), env, args[0]) },
 	}
 	options.spoke.add(cmd.Flags())
+	cmd.Flags().BoolVar(&options.drain, "drain", false, "move its work to other clusters first, and stay if any of it cannot move")
+	cmd.Flags().DurationVar(&options.timeout, "timeout", 0, "how long to wait for the drain; 0 is for ever")
 	return cmd
 }
 
 func (o leaveOptions) run(ctx context.Context, env *environment, name string) error {
+	if o.timeout < 0 || o.timeout > 0 && !o.drain {
+		return errors.New("--timeout goes with --drain, and cannot be negative")
+	}
 	hub, err := env.hub(ctx)
 	if err != nil {
 		return err
@@ -45,8 +54,14 @@ func (o leaveOptions) run(ctx context.Context, env *environment, name string) er
 	if err != nil {
 		return err
 	}
+	if o.drain && cluster == nil {
+		return noSuchCluster(name)
+	}
 	if o.spoke.given() {
 		return o.leaveWithAgent(ctx, env, hub, name, cluster)
+	}
+	if err := o.drainFirst(ctx, env, hub, cluster); err != nil {
+		return err
 	}
 	found, err := dismiss(ctx, env, hub, name, cluster)
 	if err != nil {
@@ -55,13 +70,13 @@ func (o leaveOptions) run(ctx context.Context, env *environment, name string) er
 	if !found {
 		return noSuchCluster(name)
 	}
-	env.sayf("%s has left: its access is revoked, and its work keeps running.", name)
+	env.sayf("%s has left: its access is revoked, and %s.", name, o.fateOfWork())
 	env.sayf("To remove its agent, run `nave leave %s --spoke-kubeconfig FILE`.", name)
 	return nil
 }
 
 func (o leaveOptions) leaveWithAgent(
-	ctx context.Context, env *environment, hub client.Client, name string, cluster *v1alpha1.SpokeCluster,
+	ctx context.Context, env *environment, hub client.WithWatch, name string, cluster *v1alpha1.SpokeCluster,
 ) error {
 	spoke, err := o.spoke.open(ctx, env)
 	if err != nil {
@@ -70,14 +85,34 @@ func (o leaveOptions) leaveWithAgent(
 	if err := spoke.checkIs(ctx, name, cluster); err != nil {
 		return err
 	}
+	if err := o.drainFirst(ctx, env, hub, cluster); err != nil {
+		return err
+	}
 	if _, err := dismiss(ctx, env, hub, name, cluster); err != nil {
 		return err
 	}
 	if err := install.RemoveAgent(ctx, spoke); err != nil {
 		return fmt.Errorf("%s has left, but its agent remains: %w", name, err)
 	}
-	env.sayf("%s has left: its access is revoked, its agent is removed, and its work keeps running.", name)
+	env.sayf("%s has left: its access is revoked, its agent is removed, and %s.", name, o.fateOfWork())
 	return nil
+}
+
+func (o leaveOptions) drainFirst(ctx context.Context, env *environment, hub client.WithWatch, cluster *v1alpha1.SpokeCluster) error {
+	if !o.drain {
+		return nil
+	}
+	if err := (drainOptions{wait: true, timeout: o.timeout}).run(ctx, env, hub, cluster.Name); err != nil {
+		return fmt.Errorf("%s has not left: %w", cluster.Name, err)
+	}
+	return nil
+}
+
+func (o leaveOptions) fateOfWork() string {
+	if o.drain {
+		return "its work has moved"
+	}
+	return "its work keeps running"
 }
 
 // checkIs keeps a wrong kubeconfig from costing another member its agent.

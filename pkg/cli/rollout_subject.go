@@ -53,12 +53,20 @@ func (s subject) blank() *unstructured.Unstructured {
 	return object
 }
 
-func (s subject) get(ctx context.Context) (kinds.Resource, error) {
+func (s subject) fetch(ctx context.Context) (*unstructured.Unstructured, error) {
 	object := s.blank()
 	if err := s.hub.Get(ctx, s.key, object); apierrors.IsNotFound(err) {
 		return nil, s.missing()
 	} else if err != nil {
 		return nil, fmt.Errorf("read %s: %w", s, err)
+	}
+	return object, nil
+}
+
+func (s subject) get(ctx context.Context) (kinds.Resource, error) {
+	object, err := s.fetch(ctx)
+	if err != nil {
+		return nil, err
 	}
 	return s.decode(object)
 }

@@ -24,15 +24,33 @@ func NewScreen(out io.Writer) *Screen {
 
 // Show replaces the page.
 func (s *Screen) Show(p *Page) error {
-	last := s.last
-	s.last = p
 	if width, height := s.size(); width > 0 && height > 2 {
 		return s.redraw(p, width, height)
 	}
-	if last != nil {
+	return s.append(p)
+}
+
+// Finish replaces the page for the last time, and so shows all of it even if the terminal has to scroll.
+func (s *Screen) Finish(p *Page) error {
+	if _, err := io.WriteString(s.out, s.erase()); err != nil {
+		return err
+	}
+	return s.append(p)
+}
+
+func (s *Screen) append(p *Page) error {
+	last := s.last
+	if s.last = p; last != nil {
 		p = p.Since(last)
 	}
 	return p.Print(s.out)
+}
+
+func (s *Screen) erase() string {
+	if s.drawn == 0 {
+		return ""
+	}
+	return ansi.CursorUp(s.drawn) + "\r" + ansi.EraseScreenBelow
 }
 
 // Keep leaves what is drawn in place, so that something else can be printed below it.
@@ -58,10 +76,7 @@ func (s *Screen) redraw(p *Page, width, height int) error {
 	if room := height - 2; len(lines) > room+1 {
 		lines = append(lines[:room], ansi.ResetStyle+ansi.Truncate(fmt.Sprintf("(%d more lines)", len(lines)-room), width, ""))
 	}
-	back := ""
-	if s.drawn > 0 {
-		back = ansi.CursorUp(s.drawn) + "\r" + ansi.EraseScreenBelow
-	}
+	back := s.erase()
 	s.drawn = len(lines)
 	_, err := io.WriteString(s.out, back+strings.Join(lines, "\n")+"\n")
 	return err

@@ -1,0 +1,57 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/spf13/cobra"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"nave.dev/nave/pkg/cli/internal/preview"
+)
+
+func explainCommand(env *environment) *cobra.Command {
+	var output format
+	cmd := &cobra.Command{
+		Use:     "explain KIND/NAME",
+		Short:   "Say why each cluster runs a resource, or does not",
+		Example: "  nave explain app/shop",
+	}
+	output.add(cmd.Flags())
+	return onSubject(env, cmd, func(ctx context.Context, s subject) error {
+		object, err := s.fetch(ctx)
+		if err != nil {
+			return err
+		}
+		explanation, err := explain(ctx, s, object)
+		if apierrors.IsForbidden(err) {
+			explanation, err = explainToTenant(s, object, err)
+		}
+		if err != nil {
+			return err
+		}
+		return output.print(env.Out, explanation)
+	})
+}
+
+func explain(ctx context.Context, s subject, object *unstructured.Unstructured) (preview.Explanation, error) {
+	fleet, err := preview.Load(ctx, s.hub, time.Now())
+	if err != nil {
+		return preview.Explanation{}, err
+	}
+	return fleet.Explain(ctx, object)
+}
+
+func explainToTenant(s subject, object *unstructured.Unstructured, refusal error) (preview.Explanation, error) {
+	resource, err := s.kind.Decode(object)
+	if resource == nil {
+		return preview.Explanation{}, err
+	}
+	what := "the fleet"
+	if status, is := errors.AsType[*apierrors.StatusError](refusal); is && status.ErrStatus.Details != nil {
+		what = status.ErrStatus.Details.Kind
+	}
+	return preview.FromStatus(resource, "a reason for each cluster takes reading the fleet, and you may not read "+what), nil
+}

@@ -1,0 +1,133 @@
+// Package drain says how far the emptying of a cluster has come.
+package drain
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/internal/decide"
+	"nave.dev/nave/pkg/kinds"
+	"nave.dev/nave/pkg/placement"
+)
+
+// Begin cordons a cluster and taints it. A drain that has begun keeps its time, from which tolerations count.
+func Begin(spec *v1alpha1.SpokeClusterSpec, now time.Time) {
+	spec.Unschedulable = true
+	if !Begun(spec) {
+		spec.Taints = append(spec.Taints, v1alpha1.Taint{
+			Key: v1alpha1.TaintDrain, Effect: corev1.TaintEffectNoExecute, TimeAdded: new(metav1.NewTime(now).Rfc3339Copy()),
+		})
+	}
+}
+
+// Begun reports whether a cluster has the taint that drains it.
+func Begun(spec *v1alpha1.SpokeClusterSpec) bool {
+	return slices.ContainsFunc(spec.Taints, func(t v1alpha1.Taint) bool {
+		return t.Key == v1alpha1.TaintDrain && t.Effect == corev1.TaintEffectNoExecute
+	})
+}
+
+// State is where a share stands in a drain.
+type State string
+
+// The states.
+const (
+	Moving State = "Moving"
+	Gone   State = "Gone"
+	Stuck  State = "Stuck"
+)
+
+// Orphaned is why a share stays that has lost its resource.
+const Orphaned = "its resource is not on the hub any more, which is no order to remove it: apply the resource again"
+
+// Item is one resource's share on the cluster.
+type Item struct {
+	Resource v1alpha1.ResourceID
+	State    State
+	Reason   string
+	// ByPlacement says that the share is Stuck by the hub's last decision, which a change may have overtaken.
+	ByPlacement bool
+}
+
+// Name says which resource it is, as a user would.
+func (i Item) Name() string {
+	name := strings.ToLower(i.Resource.Kind) + "/" + i.Resource.Name
+	if i.Resource.Namespace == "" {
+		return name
+	}
+	return name + " in " + i.Resource.Namespace
+}
+
+// Assess judges one Assignment of the cluster. Its resource is nil if the hub has none.
+func Assess(cluster *v1alpha1.SpokeCluster, stored *decide.Assignment, resource kinds.Resource) Item {
+	item := Item{Resource: stored.Spec.Resource, State: Stuck}
+	switch phase := stored.Phase(); {
+	case phase == v1alpha1.PhaseRewound:
+		item.Reason = "the cluster holds a later order than the hub knows: `nave rollout resume` overrules it"
+	case !stored.Runs():
+		item.State, item.Reason = assessRemoval(cluster, stored)
+	case resource == nil:
+		item.Reason = Orphaned
+	case resource.Object().GetDeletionTimestamp() == nil:
+		item.State, item.Reason = assessShare(cluster.Name, stored.Record.Share, resource)
+		item.ByPlacement = item.State == Stuck
+	case resource.Object().GetAnnotations()[v1alpha1.AnnotationProtect] == "true":
+		item.Reason = "it is deleted, and held in place by the annotation " + v1alpha1.AnnotationProtect
+	default:
+		item.State, item.Reason = Moving, "it is being deleted"
+	}
+	return item
+}
+
+func assessRemoval(cluster *v1alpha1.SpokeCluster, stored *decide.Assignment) (State, string) {
+	switch phase := stored.Phase(); {
+	case phase == v1alpha1.PhaseFinished && stored.Status.Retains:
+		return Gone, "its volume claims or CRDs stay behind"
+	case phase == v1alpha1.PhaseFinished:
+		return Gone, ""
+	case !meta.IsStatusConditionTrue(cluster.Status.Conditions, v1alpha1.ConditionReady):
+		return Stuck, "the cluster is not Ready: the old copy is removed when it returns"
+	case phase == v1alpha1.PhaseFailed:
+		return Stuck, stored.Status.Message
+	case phase == "":
+		return Moving, "being removed"
+	}
+	return Moving, cmp.Or(stored.Status.Message, "being removed")
+}
+
+func assessShare(cluster string, share placement.Share, resource kinds.Resource) (State, string) {
+	status := resource.Status()
+	stalled := meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionStalled)
+	switch {
+	case Shrinking(share):
+		return Moving, "waits for its replacement" + obstacle(cluster, status)
+	case share.Note != "":
+		return Stuck, share.Note
+	case stalled != nil && stalled.Status == metav1.ConditionTrue:
+		return Stuck, fmt.Sprintf("it is Stalled (%s): %s", stalled.Reason, stalled.Message)
+	}
+	return Moving, "waits for the hub"
+}
+
+// Shrinking reports whether a share has something that runs only until its replacement is ready.
+func Shrinking(share placement.Share) bool {
+	return share.Leaving || slices.ContainsFunc(share.Units, func(u placement.UnitShare) bool { return u.Replicas > u.Target })
+}
+
+// obstacle names the least healthy of the other clusters, which a status lists first.
+func obstacle(cluster string, status *v1alpha1.FleetStatus) string {
+	for _, other := range status.Clusters {
+		if other.Name != cluster && other.Ready != metav1.ConditionTrue {
+			return fmt.Sprintf(" (%s: %s)", other.Name, other.Message)
+		}
+	}
+	return ""
+}
