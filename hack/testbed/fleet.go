@@ -128,6 +128,18 @@ func (f *Fleet) Unpause(ctx context.Context, name string) error {
 	return kindProvider{f}.cluster(name).Unpause(ctx)
 }
 
+// LoadProgram makes an image of a static Linux binary, loads it into the named Kind cluster, and returns its name.
+func (f *Fleet) LoadProgram(name, binary string) (image string, err error) {
+	if err := f.hasOn(Kind, name); err != nil {
+		return "", err
+	}
+	image, archive, err := buildImage(binary)
+	if err != nil {
+		return "", err
+	}
+	return image, kindProvider{f}.cluster(name).LoadImage(archive)
+}
+
 func (f *Fleet) has(name string) error {
 	if !slices.Contains(f.Clusters(), name) {
 		return fmt.Errorf("the fleet has no cluster %q; name one of %s", name, strings.Join(f.Clusters(), ", "))

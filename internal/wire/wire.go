@@ -58,6 +58,11 @@ func (r Ref) UnitName() string {
 	return r.Kind + "/" + r.Name
 }
 
+// HoldsData reports whether deleting the object would delete data, so that only DeleteAll does.
+func (r Ref) HoldsData() bool {
+	return (r.Group == "" && (r.Kind == "PersistentVolumeClaim" || r.Kind == "PersistentVolume")) || r.Kind == "CustomResourceDefinition"
+}
+
 // App is the payload of an App. The objects that no component lists are its manifests and followed configuration.
 type App struct {
 	// Components are in an order in which each comes after what it depends on.

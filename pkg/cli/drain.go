@@ -12,6 +12,7 @@ import (
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/internal/text"
 	"nave.dev/nave/pkg/cli/internal/drain"
+	"nave.dev/nave/pkg/cli/internal/overview"
 )
 
 type drainOptions struct {
@@ -87,7 +88,7 @@ func listItems(items []drain.Item) string {
 	}
 	var each []string
 	for _, item := range items {
-		each = append(each, item.Name())
+		each = append(each, overview.FullName(item.Resource))
 	}
 	return ": " + text.List(each, 10)
 }

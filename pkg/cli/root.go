@@ -26,6 +26,9 @@ import (
 // interruptedCode is what a shell reports for a process that Ctrl-C ended.
 const interruptedCode = 130
 
+// exitsLikeDiff annotates a command whose exit code 1 is an answer, so that every failure, of usage too, has to be 2.
+const exitsLikeDiff = "exits-like-diff"
+
 // commands lists the commands that talk to the hub. Each gets kubectl's flags.
 func commands(env *environment) []*cobra.Command {
 	return []*cobra.Command{
@@ -37,6 +40,7 @@ func commands(env *environment) []*cobra.Command {
 		drainCommand(env),
 		statusCommand(env),
 		explainCommand(env),
+		planCommand(env),
 		rolloutCommand(env),
 		scaleCommand(env),
 		bundleCommand(env),
@@ -57,7 +61,11 @@ func Run(processes ...*cobra.Command) int {
 	env := newEnvironment(genericiooptions.IOStreams{In: os.Stdin, Out: os.Stdout, ErrOut: os.Stderr})
 	root := rootCommand(env)
 	root.AddCommand(processes...)
-	return conclude(ctx, env, root.ExecuteContext(ctx))
+	cmd, err := root.ExecuteContextC(ctx)
+	if _, chosen := errors.AsType[exitError](err); err != nil && !chosen && ctx.Err() == nil && cmd.Annotations[exitsLikeDiff] != "" {
+		err = exitError{code: 2, cause: err}
+	}
+	return conclude(ctx, env, err)
 }
 
 func rootCommand(env *environment) *cobra.Command {

@@ -3,6 +3,7 @@ package rig
 import (
 	"bytes"
 	"encoding/json"
+	"net/http"
 	"os"
 	"strings"
 )
@@ -15,7 +16,16 @@ type Write struct {
 	ObjectRef  struct {
 		Resource    string `json:"resource"`
 		Subresource string `json:"subresource"`
+		Namespace   string `json:"namespace"`
 	} `json:"objectRef"`
+	ResponseStatus struct {
+		Code int `json:"code"`
+	} `json:"responseStatus"`
+}
+
+// Created reports whether the request made a new object.
+func (w Write) Created() bool {
+	return w.ResponseStatus.Code == http.StatusCreated
 }
 
 // DryRun reports whether the request was only a trial.

@@ -13,9 +13,6 @@ import (
 	"nave.dev/nave/hack/testbed"
 )
 
-// Manual is the metadata of a pod template whose pods the simulated nodes leave to the test, as YAML.
-const Manual = `metadata: {labels: {` + testbed.ManualLabel + `: "true"}}`
-
 // Pods returns the namespace's pods that have the labels and are not being deleted.
 func (s Scene) Pods(labels client.MatchingLabels) []corev1.Pod {
 	s.T.Helper()
@@ -24,7 +21,7 @@ func (s Scene) Pods(labels client.MatchingLabels) []corev1.Pod {
 	return slices.DeleteFunc(pods.Items, func(pod corev1.Pod) bool { return pod.DeletionTimestamp != nil })
 }
 
-// AwaitPendingPod waits for a Manual pod that is on a node and has had no status yet.
+// AwaitPendingPod waits for a manual pod that is on a node and has had no status yet.
 func (s Scene) AwaitPendingPod(labels client.MatchingLabels) (found *corev1.Pod) {
 	s.T.Helper()
 	Eventually(s.T, func() error {
@@ -39,7 +36,7 @@ func (s Scene) AwaitPendingPod(labels client.MatchingLabels) (found *corev1.Pod)
 	return found
 }
 
-// Play writes what a kubelet would of a Manual pod whose one container is in a state. It is ready if that is running,
+// Play writes what a kubelet would of a manual pod whose one container is in a state. It is ready if that is running,
 // and has ended if that is terminated.
 func (s Scene) Play(pod *corev1.Pod, container corev1.ContainerStatus) {
 	s.T.Helper()

@@ -6,13 +6,13 @@ import (
 	"fmt"
 	"os/exec"
 	"strings"
-	"sync"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -112,9 +112,9 @@ func output(command *exec.Cmd, input string) (string, error) {
 	return stdout.String(), nil
 }
 
-// Fetch reads the named object of the namespace, or of none, into object.
+// Fetch reads the named object of the namespace, or of none, into object. It works in a test's cleanup too.
 func (s Scene) Fetch(name string, object client.Object) error {
-	return s.Client().Get(s.T.Context(), client.ObjectKey{Namespace: s.Namespace, Name: name}, object)
+	return s.Client().Get(context.WithoutCancel(s.T.Context()), client.ObjectKey{Namespace: s.Namespace, Name: name}, object)
 }
 
 // Absent returns an error unless there is no such object.
@@ -176,8 +176,13 @@ func (s Scene) AwaitCondition(resource, kind string, status metav1.ConditionStat
 	resourceKind, name, err := kinds.Parse(resource)
 	Must(s.T, err)
 	Eventually(s.T, func() error {
-		found := resourceKind.New()
-		if err := s.On(testbed.Hub).Fetch(name, found.Object()); err != nil {
+		stored := &unstructured.Unstructured{}
+		stored.SetGroupVersionKind(resourceKind.GroupVersionKind())
+		if err := s.On(testbed.Hub).Fetch(name, stored); err != nil {
+			return err
+		}
+		found, err := resourceKind.Decode(stored)
+		if found == nil {
 			return err
 		}
 		seen = found.Status()
@@ -217,22 +222,4 @@ func (s Scene) Events(reason string) (messages []string) {
 		messages = append(messages, event.Message)
 	}
 	return messages
-}
-
-// Stop kills nave's process on a cluster until start is called, or the test ends.
-func (s Scene) Stop(cluster string) (start func()) {
-	s.T.Helper()
-	Must(s.T, s.Fleet.Stop(s.T.Context(), cluster))
-	start = sync.OnceFunc(func() { Must(s.T, s.Fleet.Start(context.WithoutCancel(s.T.Context()), cluster)) })
-	s.T.Cleanup(start)
-	return start
-}
-
-// AwaitCluster waits until a SpokeCluster's condition Ready has a status.
-func (s Scene) AwaitCluster(name string, ready metav1.ConditionStatus) *v1alpha1.SpokeCluster {
-	s.T.Helper()
-	return Await(s.On(testbed.Hub), name, func(cluster *v1alpha1.SpokeCluster) error {
-		return Expect(meta.IsStatusConditionPresentAndEqual(cluster.Status.Conditions, v1alpha1.ConditionReady, ready),
-			"want %s to have Ready=%s, got %+v", name, ready, cluster.Status.Conditions)
-	})
 }

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/google/go-cmp/cmp"
 )
 
 // patience is how long a condition may take on a busy machine. It is no measure of speed.
@@ -25,6 +27,20 @@ func Expect(holds bool, format string, args ...any) error {
 		return nil
 	}
 	return fmt.Errorf(format, args...)
+}
+
+// Equal returns an error unless two values are the same.
+func Equal[T any](want, got T) error {
+	diff := cmp.Diff(want, got)
+	return Expect(diff == "", "unexpected value (-want +got):\n%s", diff)
+}
+
+// Fails returns an error unless err is one that mentions the words.
+func Fails(err error, words ...string) error {
+	if err == nil {
+		return fmt.Errorf("want an error that mentions %q, got none", words)
+	}
+	return Mentions(err.Error(), words...)
 }
 
 // Mentions returns an error unless text has each of the words.

@@ -91,8 +91,8 @@ func (s *Session) remove(ctx context.Context, known *entry, outcome fate) (healt
 	case !ours:
 	case s.adopted(current):
 		err = s.release(ctx, resource, current, v1alpha1.AnnotationOwner, v1alpha1.AnnotationHash, v1alpha1.AnnotationAdopted)
-	case outcome == releaseAll || known.Kind == "Namespace" || (outcome == keepData && holdsData(known.Ref)):
-		err, retire = s.release(ctx, resource, current), holdsData(known.Ref)
+	case outcome == releaseAll || known.Kind == "Namespace" || (outcome == keepData && known.HoldsData()):
+		err, retire = s.release(ctx, resource, current), known.HoldsData()
 	default:
 		s.noteClaims(known, current)
 		if err := s.delete(ctx, resource, current); err != nil {
@@ -133,10 +133,6 @@ func (s *Session) find(ctx context.Context, known *entry) (schema.GroupVersionRe
 	}
 	current, err := s.fetch(ctx, known.Ref, mapped.Resource)
 	return mapped.Resource, current, err
-}
-
-func holdsData(ref wire.Ref) bool {
-	return (ref.Group == "" && (ref.Kind == "PersistentVolumeClaim" || ref.Kind == "PersistentVolume")) || ref.Kind == "CustomResourceDefinition"
 }
 
 func (s *Session) delete(ctx context.Context, resource schema.GroupVersionResource, current *live.Object) error {

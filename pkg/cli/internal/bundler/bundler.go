@@ -48,12 +48,14 @@ type Result struct {
 // build is the state of one call of Build.
 type build struct {
 	Request
-	notes []string
+	// command is what the user ran.
+	command string
+	notes   []string
 }
 
 // Build returns the same result for the same request. With an error it returns no documents, but may return notes.
 func Build(request Request) (Result, error) {
-	b := &build{Request: request}
+	b := &build{Request: request, command: "nave bundle NAME"}
 	documents, err := b.run()
 	return Result{Documents: documents, Notes: b.notes}, err
 }

@@ -3,6 +3,7 @@ package bundler
 import (
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -11,6 +12,14 @@ import (
 
 	"nave.dev/nave/internal/manifest"
 )
+
+// Read returns the objects of files, folders and "-" as Build would find them, and notes on what it left out. Advice on
+// input that has to be rendered first pipes it into the given command.
+func Read(sources []string, in io.Reader, command string) (objects []manifest.Object, notes []string, err error) {
+	b := &build{Request: Request{Sources: sources, Stdin: in}, command: command}
+	objects, err = b.load()
+	return objects, b.notes, err
+}
 
 // load reads every source. Each has to hold an object: a generator that failed upstream in a pipe must not yield a
 // smaller bundle, which would delete the rest from every cluster.
@@ -36,7 +45,7 @@ func (b *build) load() ([]manifest.Object, error) {
 			objects, failed = append(objects, read...), failed || err != nil
 		}
 		if !failed && len(objects) == before {
-			problems.Add(fmt.Errorf("%s holds no objects, and empty input is never bundled", originOf(source)))
+			problems.Add(fmt.Errorf("%s holds no objects, and empty input is taken for a mistake", originOf(source)))
 		}
 	}
 	return objects, problems.Err()
@@ -85,7 +94,7 @@ func (b *build) walk(folder string) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := checkRendered(folder, entries); err != nil {
+	if err := checkRendered(folder, entries, b.command); err != nil {
 		return nil, err
 	}
 	var files []string
@@ -119,13 +128,13 @@ func isManifestFile(name string) bool {
 }
 
 // checkRendered refuses a folder whose files only look like manifests: patches, values and templates.
-func checkRendered(folder string, entries []fs.DirEntry) error {
+func checkRendered(folder string, entries []fs.DirEntry, command string) error {
 	for _, entry := range entries {
 		switch entry.Name() {
 		case "kustomization.yaml", "kustomization.yml", "Kustomization":
-			return fmt.Errorf("%[1]s is a kustomization: use `kubectl kustomize %[1]s | nave bundle NAME -f -`", folder)
+			return fmt.Errorf("%[1]s is a kustomization: use `kubectl kustomize %[1]s | %[2]s -f -`", folder, command)
 		case "Chart.yaml":
-			return fmt.Errorf("%[1]s is an unrendered Helm chart: use `helm template --include-crds NAME %[1]s | nave bundle NAME -f -`", folder)
+			return fmt.Errorf("%[1]s is an unrendered Helm chart: use `helm template --include-crds NAME %[1]s | %[2]s -f -`", folder, command)
 		}
 	}
 	return nil

@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -45,8 +44,11 @@ const (
 	Stuck  State = "Stuck"
 )
 
-// Orphaned is why a share stays that has lost its resource.
-const Orphaned = "its resource is not on the hub any more, which is no order to remove it: apply the resource again"
+// Why a share stays that has no living resource.
+const (
+	Orphaned  = "its resource is not on the hub any more, which is no order to remove it: apply the resource again"
+	Protected = "it is deleted, and held in place by the annotation " + v1alpha1.AnnotationProtect
+)
 
 // Item is one resource's share on the cluster.
 type Item struct {
@@ -55,15 +57,6 @@ type Item struct {
 	Reason   string
 	// ByPlacement says that the share is Stuck by the hub's last decision, which a change may have overtaken.
 	ByPlacement bool
-}
-
-// Name says which resource it is, as a user would.
-func (i Item) Name() string {
-	name := strings.ToLower(i.Resource.Kind) + "/" + i.Resource.Name
-	if i.Resource.Namespace == "" {
-		return name
-	}
-	return name + " in " + i.Resource.Namespace
 }
 
 // Assess judges one Assignment of the cluster. Its resource is nil if the hub has none.
@@ -80,7 +73,7 @@ func Assess(cluster *v1alpha1.SpokeCluster, stored *decide.Assignment, resource 
 		item.State, item.Reason = assessShare(cluster.Name, stored.Record.Share, resource)
 		item.ByPlacement = item.State == Stuck
 	case resource.Object().GetAnnotations()[v1alpha1.AnnotationProtect] == "true":
-		item.Reason = "it is deleted, and held in place by the annotation " + v1alpha1.AnnotationProtect
+		item.Reason = Protected
 	default:
 		item.State, item.Reason = Moving, "it is being deleted"
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/pkg/cli/internal/overview"
 	"nave.dev/nave/pkg/cli/internal/page"
 )
 
@@ -39,7 +40,7 @@ func (p *Progress) Page() *page.Page {
 	out := &page.Page{}
 	tones := map[State]page.Tone{Stuck: page.Bad, Moving: page.Warning, Gone: page.Good}
 	for _, item := range slices.Concat(p.In(Stuck), p.In(Moving), p.In(Gone)) {
-		line := []page.Text{tones[item.State].F("  %-8s", item.State), page.Strong.Of(item.Name())}
+		line := []page.Text{tones[item.State].F("  %-8s", item.State), page.Strong.Of(overview.FullName(item.Resource))}
 		if item.Reason != "" {
 			line = append(line, page.Plain.Of(": "+item.Reason))
 		}

@@ -65,7 +65,7 @@ func (d Detail) writeHead(p *page.Page) {
 	if d.Namespace != "" {
 		where = " in the namespace " + d.Namespace
 	}
-	p.Line(page.Strong.Of(d.reference()), page.Plain.Of(where))
+	p.Line(page.Strong.Of(Reference(d.ResourceID)), page.Plain.Of(where))
 	fact("Status", d.verdict(), page.Plain.Of(prefixed(": ", d.Message)))
 	if d.Stale {
 		fact("", page.Warning.F("This describes generation %d; the hub has not seen generation %d yet.", d.ObservedGeneration, d.Generation))

@@ -122,7 +122,7 @@ func (f Fleet) writeResources(p *page.Page) {
 			namespace = page.Plain.Of(cmp.Or(r.Namespace, "-"))
 		}
 		rows = append(rows, page.Row{
-			namespace, page.Strong.Of(r.reference()), r.verdict(), page.Plain.F("%d/%d", r.Summary.Ready, r.Summary.Clusters),
+			namespace, page.Strong.Of(Reference(r.ResourceID)), r.verdict(), page.Plain.F("%d/%d", r.Summary.Ready, r.Summary.Clusters),
 			page.Plain.Of(r.Revision), page.Plain.Of(r.Message),
 		})
 	}

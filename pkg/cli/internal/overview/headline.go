@@ -74,8 +74,14 @@ func judge(status *v1alpha1.FleetStatus) (Verdict, *metav1.Condition) {
 	}
 }
 
-func (h Headline) reference() string {
-	return strings.ToLower(h.Kind) + "/" + h.Name
+// Reference names a resource as commands take it, as in app/shop.
+func Reference(id v1alpha1.ResourceID) string {
+	return strings.ToLower(id.Kind) + "/" + id.Name
+}
+
+// FullName is Reference with the namespace, if there is one.
+func FullName(id v1alpha1.ResourceID) string {
+	return Reference(id) + prefixed(" in ", id.Namespace)
 }
 
 func (h Headline) verdict() page.Text {

@@ -83,7 +83,7 @@ func FromStatus(r kinds.Resource, why string) Explanation {
 // Page lays the explanation out.
 func (e Explanation) Page() *page.Page {
 	p := &page.Page{}
-	p.Line(page.Strong.Of(reference(e.ResourceID)), page.Plain.Of(strings.TrimSuffix(" is "+e.Placement, " is ")))
+	p.Line(page.Strong.Of(overview.Reference(e.ResourceID)), page.Plain.Of(strings.TrimSuffix(" is "+e.Placement, " is ")))
 	if e.Problem != nil {
 		p.Line(page.Bad.F("Stalled (%s)", e.Problem.Reason), page.Plain.Of(": "+e.Problem.Message))
 	}
@@ -104,10 +104,6 @@ func (e Explanation) Page() *page.Page {
 		p.Line(page.Plain.F("This is only what its status says: %s.", e.Limited))
 	}
 	return p
-}
-
-func reference(id v1alpha1.ResourceID) string {
-	return strings.ToLower(id.Kind) + "/" + id.Name
 }
 
 func stalledBy(r kinds.Resource) *Problem {

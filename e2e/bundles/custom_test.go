@@ -1,0 +1,92 @@
+package bundles_test
+
+import (
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/e2e/internal/flow"
+	"nave.dev/nave/e2e/internal/rig"
+)
+
+func TestACRDAndItsResourceGoOutTogetherAndTheVerdictIsHonest(t *testing.T) {
+	t.Parallel()
+	s := fleet.Scene(t)
+	spoke := s.On(eu)
+	content := manifests(widget(s, "gear"), widgetCRD(s), object("v1", "Namespace", s.Namespace))
+	verdict := func(want v1alpha1.Health) {
+		t.Helper()
+		rig.Await(s, s.Namespace, func(b *v1alpha1.ClusterBundle) error {
+			objects := b.Status.Objects
+			return rig.Expect(len(objects) == 1 && objects[0].Name == "gear" && objects[0].Cluster == eu && objects[0].Health == want,
+				"want gear to be %s, got %+v", want, objects)
+		})
+	}
+
+	name := applyClusterBundle(s, content)
+	s.AwaitReady(name, "1 object applied with health unchecked")
+	verdict(v1alpha1.HealthUnchecked)
+	operate(spoke, "gear", `{"conditions":[{"type":"Available","status":"False","message":"out of oil"}]}`)
+	s.AwaitNotReady(name, "Widget", "out of oil")
+	operate(spoke, "gear", `{"conditions":[{"type":"Available","status":"True"}]}`)
+	verdict(v1alpha1.HealthHealthy)
+
+	applyClusterBundle(s, content,
+		`health: [{apiVersion: `+group(s)+`/v1, kind: Widget, ready: "self.status.phase == 'Up'", failed: "self.status.phase == 'Down'"}]`,
+		"statusFields: [{name: address, target: {kind: Widget}, jsonPath: .status.address}]")
+	s.AwaitNotReady(name, "waiting for self.status.phase")
+	operate(spoke, "gear", `{"phase":"Down"}`)
+	s.AwaitStalled(name, "HealthCheckFailed")
+	operate(spoke, "gear", `{"phase":"Up","address":"192.0.2.7"}`)
+	s.AwaitReady(name)
+	rig.Must(t, rig.Equal([]v1alpha1.FieldValue{{Name: "address", Cluster: eu, Object: "Widget/gear", Value: "192.0.2.7"}},
+		rig.Get[v1alpha1.ClusterBundle](s, s.Namespace).Status.Fields),
+		rig.Mentions(s.Nave("status", name), "Widget/gear", "Healthy", "192.0.2.7"))
+
+	s.Kubectl("delete", name)
+	rig.Must(t, rig.Equal("", spoke.Kubectl("get", "widgets."+group(s), "-o", "name")),
+		spoke.Fetch("widgets."+group(s), &apiextensionsv1.CustomResourceDefinition{}),
+		rig.Equal(corev1.NamespaceActive, rig.Get[corev1.Namespace](spoke, s.Namespace).Status.Phase))
+}
+
+func TestAResourceWaitsForItsCRDAndForTheTenantsRight(t *testing.T) {
+	t.Parallel()
+	s := fleet.Scene(t)
+	spoke := s.On(eu)
+	s.Apply(bundle("site", manifests(widget(s, "gear"), configMap("page", "1"))))
+	s.AwaitNotReady("bundle/site", "waiting for its CRD")
+	rig.Must(t, spoke.Fetch("page", &corev1.ConfigMap{}))
+
+	spoke.Apply(widgetCRD(s))
+	s.AwaitStalled("bundle/site", "Forbidden", v1alpha1.LabelAggregateToTenant)
+	spoke.Apply(widgetRole(s, v1alpha1.LabelAggregateToTenant))
+	s.AwaitReady("bundle/site")
+	awaitWidget(spoke, "gear")
+}
+
+func TestASelectedResourceGetsItsOneCopysStatus(t *testing.T) {
+	t.Parallel()
+	s := fleet.Scene(t)
+	spoke := s.On(eu)
+	s.Apply(widgetCRD(s))
+	spoke.Apply(flow.Documents(widgetCRD(s), widgetRole(s, v1alpha1.LabelAggregateToTenant)))
+	s.Kubectl("wait", "--for=condition=Established", "crd/widgets."+group(s))
+	s.Apply(widget(s, "gear", "teeth: 12"))
+	s.Apply(bundle("site", "select: [{apiVersion: "+group(s)+"/v1, kind: Widget, name: gear, mirrorStatus: true}]"))
+	s.AwaitStalled("bundle/site", "SourceNotAllowed", v1alpha1.LabelSelectable)
+	s.Apply(widgetRole(s, v1alpha1.LabelSelectable))
+
+	operate(spoke, "gear", `{"phase":"Turning"}`)
+	rig.Eventually(t, func() error {
+		phase, _, _ := unstructured.NestedString(awaitWidget(s, "gear").Object, "status", "phase")
+		return rig.Equal("Turning", phase)
+	})
+	s.Apply(widget(s, "gear", "teeth: 13"))
+	rig.Eventually(t, func() error {
+		teeth, _, _ := unstructured.NestedInt64(awaitWidget(spoke, "gear").Object, "spec", "teeth")
+		return rig.Equal(13, teeth)
+	})
+}

@@ -1,0 +1,48 @@
+//go:build kind
+
+// Package kind_test runs real pods on kind, with the hub and the agents as Deployments. The tests that stop something
+// run one at a time, and the others in parallel after them.
+package kind_test
+
+import (
+	"fmt"
+	"os"
+	"testing"
+
+	"nave.dev/nave/e2e/internal/flow"
+	"nave.dev/nave/e2e/internal/rig"
+	"nave.dev/nave/hack/testbed"
+)
+
+// The fleet: canary has tier=canary, and the two others tier=prod.
+const (
+	canary = "spoke-1"
+	prodA  = "spoke-2"
+	prodB  = "spoke-3"
+
+	busybox = "busybox:1.37"
+)
+
+var fleet rig.Fleet
+
+func TestMain(m *testing.M) {
+	rig.Main(m, testbed.Options{Provider: testbed.Kind, Spokes: 3, NodeImage: os.Getenv("NAVE_NODE_IMAGE")}, &fleet)
+}
+
+// running returns a template whose container runs a shell script, and stops at once.
+func running(script string, fields ...string) string {
+	container := flow.Component("main", append(fields, "image: '"+busybox+"'", fmt.Sprintf("command: [sh, -c, %q]", script))...)
+	return "template: {spec: {terminationGracePeriodSeconds: 1, containers: [" + container + "]}}"
+}
+
+// awaitOutput runs a script in a pod of a workload until it succeeds and prints the words.
+func awaitOutput(s rig.Scene, workload, script string, words ...string) {
+	s.T.Helper()
+	rig.Eventually(s.T, func() error {
+		out, err := s.TryKubectl("", "exec", workload, "--", "sh", "-c", script)
+		if err != nil {
+			return err
+		}
+		return rig.Mentions(out, words...)
+	})
+}

@@ -1,0 +1,75 @@
+package dryrun
+
+import (
+	"bytes"
+	"errors"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/jsonmergepatch"
+	"k8s.io/apimachinery/pkg/util/strategicpatch"
+	"k8s.io/client-go/kubernetes/scheme"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+// applyManager names whoever applies an object's content on the server's side, as `kubectl apply --server-side` and Git
+// syncs do. Only under that name would a field go that the file has dropped. It is empty for client-side apply.
+func applyManager(live *unstructured.Unstructured) string {
+	if live.GetAnnotations()[corev1.LastAppliedConfigAnnotation] != "" {
+		return ""
+	}
+	for _, entry := range live.GetManagedFields() {
+		if entry.Operation != metav1.ManagedFieldsOperationApply || entry.Subresource != "" || entry.FieldsV1 == nil {
+			continue
+		}
+		for _, content := range []string{`"f:spec"`, `"f:data"`, `"f:stringData"`, `"f:binaryData"`} {
+			if bytes.Contains(entry.FieldsV1.GetRawBytes(), []byte(content)) {
+				return entry.Manager
+			}
+		}
+	}
+	return ""
+}
+
+// threeWayPatch is client-side apply: what the last applied file had and this one lacks goes, and what others set stays.
+func threeWayPatch(live, wanted *unstructured.Unstructured) (client.Patch, error) {
+	wanted = wanted.DeepCopy()
+	if wanted.GetAnnotations() == nil {
+		// kubectl records an empty map. To drop it would drop everybody's annotations.
+		wanted.SetAnnotations(map[string]string{})
+	}
+	original := []byte(live.GetAnnotations()[corev1.LastAppliedConfigAnnotation])
+	modified, err := wanted.MarshalJSON()
+	if err != nil {
+		return nil, err
+	}
+	current, err := live.MarshalJSON()
+	if err != nil {
+		return nil, err
+	}
+	kind, patch, err := merge(wanted, original, modified, current)
+	if err != nil {
+		// The libraries' errors quote the documents, which may be Secrets.
+		return nil, errors.New("it cannot be merged with the hub's object and its last applied configuration")
+	}
+	return client.RawPatch(kind, patch), nil
+}
+
+func merge(object *unstructured.Unstructured, original, modified, current []byte) (types.PatchType, []byte, error) {
+	if !scheme.Scheme.Recognizes(object.GroupVersionKind()) {
+		patch, err := jsonmergepatch.CreateThreeWayJSONMergePatch(original, modified, current)
+		return types.MergePatchType, patch, err
+	}
+	typed, err := scheme.Scheme.New(object.GroupVersionKind())
+	if err != nil {
+		return "", nil, err
+	}
+	keys, err := strategicpatch.NewPatchMetaFromStruct(typed)
+	if err != nil {
+		return "", nil, err
+	}
+	patch, err := strategicpatch.CreateThreeWayMergePatch(original, modified, current, keys, true)
+	return types.StrategicMergePatchType, patch, err
+}

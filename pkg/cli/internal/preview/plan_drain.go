@@ -1,0 +1,81 @@
+package preview
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/pkg/cli/internal/drain"
+	"nave.dev/nave/pkg/kinds"
+)
+
+// Has reports whether a cluster is in the fleet.
+func (f *Fleet) Has(cluster string) bool {
+	return f.spokes[cluster] != nil
+}
+
+// PlanDrain previews the drain of a cluster that the fleet has.
+func (f *Fleet) PlanDrain(ctx context.Context, cluster string) (Plan, error) {
+	spoke := f.spokes[cluster].DeepCopy()
+	drain.Begin(&spoke.Spec, f.now)
+	f.setSpokes(*spoke)
+	plan := Plan{Drain: cluster, Resources: []ResourcePlan{}}
+	byName := func(a, b v1alpha1.ResourceID) int { return cmp.Compare(a.String(), b.String()) }
+	for _, id := range slices.SortedFunc(maps.Keys(f.assignments), byName) {
+		if !f.assignments[id][cluster].Runs() {
+			continue
+		}
+		plan.Changes = true
+		stays, err := f.planLeaving(ctx, &plan, id)
+		if err != nil {
+			return Plan{}, err
+		}
+		if stays != "" {
+			plan.Stuck = append(plan.Stuck, Stuck{ResourceID: id, Reason: stays})
+		}
+	}
+	return plan, nil
+}
+
+// planLeaving adds one resource to the plan of a drain, and says why its share would stay, if it would.
+func (f *Fleet) planLeaving(ctx context.Context, plan *Plan, id v1alpha1.ResourceID) (stays string, err error) {
+	kind, err := kinds.Named(id.Kind)
+	if err != nil {
+		return "", fmt.Errorf("%s is of a kind that this version of nave does not know", id)
+	}
+	object := &unstructured.Unstructured{}
+	object.SetGroupVersionKind(kind.GroupVersionKind())
+	switch err := f.hub.Get(ctx, client.ObjectKey{Namespace: id.Namespace, Name: id.Name}, object); {
+	case apierrors.IsNotFound(err):
+		return drain.Orphaned, nil
+	case err != nil:
+		return "", fmt.Errorf("read %s: %w", id, err)
+	case object.GetDeletionTimestamp() != nil && object.GetAnnotations()[v1alpha1.AnnotationProtect] == "true":
+		return drain.Protected, nil
+	case object.GetDeletionTimestamp() != nil:
+		return "", nil
+	}
+	outlook, err := f.Outlook(ctx, object, plan.Drain)
+	if err != nil {
+		return "", err
+	}
+	resource, end, err := f.planResource(ctx, object, true)
+	if err != nil {
+		return "", err
+	}
+	if share := end.world.Assignments[plan.Drain]; !outlook.At.IsZero() {
+		resource.Warnings = append(resource.Warnings, fmt.Sprintf("it would leave %s only after %s", plan.Drain, outlook.At.Sub(f.now).Round(time.Second)))
+	} else if share.Runs() {
+		stays = cmp.Or(noteOn(share.Record.Share, (*Problem)(end.decision.Problem)), "it has no valid content to place elsewhere")
+	}
+	plan.Resources = append(plan.Resources, resource)
+	return stays, nil
+}
