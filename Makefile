@@ -10,7 +10,7 @@ DEMO_FLAGS ?=
 
 BIN := $(CURDIR)/bin
 GO_BUILD := go build -ldflags '-X nave.dev/nave/internal/version.Version=$(VERSION)'
-GO_TEST := NAVE_BINARY='$(BIN)/nave' go test -count=1 -timeout=20m $(TEST_FLAGS)
+GO_TEST := NAVE_BINARY='$(BIN)/nave' go test -count=1 -timeout=20m -parallel=8 $(TEST_FLAGS)
 
 .DEFAULT_GOAL := help
 .DELETE_ON_ERROR:

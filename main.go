@@ -4,6 +4,9 @@ package main
 import (
 	"os"
 
+	// The image holds nothing but this binary, and a hub may have a certificate from a public authority.
+	_ "golang.org/x/crypto/x509roots/fallback"
+
 	"nave.dev/nave/hub"
 	"nave.dev/nave/pkg/cli"
 	"nave.dev/nave/spoke"

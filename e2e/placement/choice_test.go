@@ -109,7 +109,7 @@ func TestCordonsTaintsAndNamespaceSelectorsBarNewReplicas(t *testing.T) {
 	rig.Await(s, ap, func(c *v1alpha1.SpokeCluster) error { return rig.Equal(c.Generation, c.Status.ObservedGeneration) })
 	s.Apply(web("new", "{tolerations: [{key: spot, operator: Exists}]}", 1, flow.Pods("web:1")))
 	s.AwaitReady("app/new")
-	rig.Must(t, rig.Equal([]int32{0, 1, 0}, s.Shares("new-web")), rig.Mentions(s.Nave("explain", "app/new"), "cordoned", "namespaceSelector"))
+	rig.Must(t, rig.Equal([]int32{0, 1, 0}, s.Shares("new-web")), rig.Mentions(s.Nave("explain", "app/new"), "cordoned", "does not admit this namespace"))
 	s.Kubectl("label", "namespace", s.Namespace, "team=red")
 	s.AwaitShares("new-web", 0, 1, 1)
 }

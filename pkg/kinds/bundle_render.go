@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/strategicpatch"
@@ -118,6 +119,11 @@ func overrideObjects(objects []manifest.Object, override v1alpha1.TargetedOverri
 }
 
 func overrideObject(object *unstructured.Unstructured, override v1alpha1.Override) (*unstructured.Unstructured, error) {
+	// A test would let a value be guessed from the status, and a copy could put it where messages quote it.
+	reads := func(operation v1alpha1.PatchOperation) bool { return operation.Op == "test" || operation.From != "" }
+	if parcel.Confidential(object) && slices.ContainsFunc(override.JSONPatch, reads) {
+		return nil, errors.New("an override cannot read a Secret's content with test, copy or move")
+	}
 	changed, err := patchObject(object, override)
 	switch confidential := parcel.Confidential(object); {
 	case err != nil && confidential && override.Merge != nil:

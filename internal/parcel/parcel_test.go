@@ -1,0 +1,53 @@
+package parcel_test
+
+import (
+	"errors"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/internal/parcel"
+)
+
+func TestSecretAndLargeContentIsNeverInlineAndOpensWhole(t *testing.T) {
+	for name, c := range map[string]struct {
+		kind  string
+		size  int
+		parts int
+	}{
+		"small":  {"ConfigMap", 10, 0},
+		"secret": {"Secret", 10, 1},
+		"large":  {"ConfigMap", 2 << 20, 3},
+	} {
+		value := strings.Repeat("z", c.size)
+		content := parcel.Parcel{Spec: []byte("{}"), Objects: []*unstructured.Unstructured{
+			{Object: map[string]any{"apiVersion": "v1", "kind": c.kind, "data": value}},
+		}}
+		sealed, err := parcel.Seal(parcel.Holder{}, content)
+		if err != nil || len(sealed.Parts) != c.parts || strings.Contains(sealed.Payload.Inline, value) != (c.parts == 0) {
+			t.Errorf("%s: got %d parts, %d bytes inline, and %v", name, len(sealed.Parts), len(sealed.Payload.Inline), err)
+		}
+		if opened, err := sealed.Open(); err != nil || !cmp.Equal(content, opened) {
+			t.Errorf("%s: it opened as something else, with %v", name, err)
+		}
+	}
+}
+
+func TestWhatIsNotWhollyUnderstoodIsRefused(t *testing.T) {
+	for _, c := range []struct {
+		payload v1alpha1.Payload
+		want    error
+	}{
+		{v1alpha1.Payload{Format: parcel.Format + 1, Inline: `{"spec":{}}`}, parcel.ErrTooNew},
+		{v1alpha1.Payload{Format: parcel.Format, Inline: `{"spec":{},"novelty":1}`}, parcel.ErrTooNew},
+		{v1alpha1.Payload{Format: parcel.Format, Inline: `{"spec":`}, parcel.ErrMalformed},
+		{v1alpha1.Payload{Format: parcel.Format}, parcel.ErrMalformed},
+	} {
+		if _, err := (parcel.Sealed{Payload: c.payload}).Open(); !errors.Is(err, c.want) {
+			t.Errorf("%+v: want %v, got %v", c.payload, c.want, err)
+		}
+	}
+}
