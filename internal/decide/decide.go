@@ -64,7 +64,7 @@ type Change struct {
 	// Spec is nil to delete the Assignment.
 	Spec *v1alpha1.AssignmentSpec
 	// Parts go into the mailbox first.
-	Parts []parcel.Part
+	Parts  []parcel.Part
 	Effect Effect
 }
 

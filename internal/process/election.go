@@ -67,7 +67,7 @@ func (c *candidate) run(ctx context.Context, term func(context.Context) error, d
 		}
 		if ctx.Err() != nil {
 			c.resign(ctx)
-			return nil
+			return nil //nolint:nilerr // The end of ctx is a clean shutdown.
 		}
 		log.FromContext(ctx).Info("No longer the leader; standing for election again")
 		if deposed != nil {

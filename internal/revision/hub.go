@@ -81,7 +81,7 @@ func (h Hub) visit(ctx context.Context, source kinds.Source, history *History, e
 			return fmt.Errorf("generate Secret %s: %w", source.Name, err)
 		}
 	case err != nil:
-		return nil
+		return nil //nolint:nilerr // There is no such object, which the caller judges.
 	}
 	return each(object)
 }

@@ -25,10 +25,10 @@ func rolloutApproveCommand(env *environment) *cobra.Command {
 	}
 	cmd.Flags().StringVar(&options.stage, "stage", "", "stage to approve, even before its turn; the default is the one that waits")
 	cmd.Flags().StringVar(&options.revision, "revision", "", "approve only if this is the newest revision")
-	return onSubject(env, cmd, func(ctx context.Context, s subject) error { return options.run(ctx, s) })
+	return onSubject(env, cmd, options.run)
 }
 
-func (o approveOptions) run(ctx context.Context, s subject) error {
+func (o *approveOptions) run(ctx context.Context, s subject) error {
 	revision, err := s.newestRevision(ctx)
 	if err != nil {
 		return err

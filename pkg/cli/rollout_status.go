@@ -30,10 +30,10 @@ func rolloutStatusCommand(env *environment) *cobra.Command {
 	}
 	cmd.Flags().BoolVarP(&options.watch, "watch", "w", true, "wait for the outcome; if false, print the progress once")
 	cmd.Flags().DurationVar(&options.timeout, "timeout", 0, "how long to wait; 0 is for ever")
-	return onSubject(env, cmd, func(ctx context.Context, s subject) error { return options.run(ctx, s) })
+	return onSubject(env, cmd, options.run)
 }
 
-func (o rolloutStatusOptions) run(ctx context.Context, s subject) error {
+func (o *rolloutStatusOptions) run(ctx context.Context, s subject) error {
 	if o.timeout < 0 {
 		return errors.New("--timeout cannot be negative")
 	}

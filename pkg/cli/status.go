@@ -33,7 +33,7 @@ func statusCommand(env *environment) *cobra.Command {
 	cmd.Flags().BoolVarP(&options.watch, "watch", "w", false, "keep showing changes")
 	options.output.add(cmd.Flags())
 
-	onSubject(env, cmd, func(ctx context.Context, s subject) error { return options.showResource(ctx, s) })
+	onSubject(env, cmd, options.showResource)
 	oneSubject, runOnSubject := cmd.Args, cmd.RunE
 	cmd.Args = func(cmd *cobra.Command, args []string) error {
 		switch {
@@ -53,7 +53,7 @@ func statusCommand(env *environment) *cobra.Command {
 	return cmd
 }
 
-func (o statusOptions) showFleet(ctx context.Context, env *environment) error {
+func (o *statusOptions) showFleet(ctx context.Context, env *environment) error {
 	hub, err := env.hub(ctx)
 	if err != nil {
 		return err
@@ -131,7 +131,7 @@ func fleetOverview(namespace string, spokes *collection, collections []*collecti
 	return fleet, err
 }
 
-func (o statusOptions) showResource(ctx context.Context, s subject) error {
+func (o *statusOptions) showResource(ctx context.Context, s subject) error {
 	one, seen := &collection{kind: s.kind.Name, namespace: s.key.Namespace, name: s.key.Name}, false
 	return o.show(ctx, s.env, s.hub, []*collection{one}, func() (result, error) {
 		resources, err := resourcesIn(one)
@@ -148,7 +148,7 @@ func (o statusOptions) showResource(ctx context.Context, s subject) error {
 	})
 }
 
-func (o statusOptions) show(
+func (o *statusOptions) show(
 	ctx context.Context, env *environment, hub client.WithWatch, collections []*collection, view func() (result, error),
 ) error {
 	if !o.watch {

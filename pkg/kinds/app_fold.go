@@ -115,7 +115,7 @@ func foldComponent(name string, demand Demand, reports []componentReport) v1alph
 		status.Replicas = unit.Replicas
 	}
 	status.Ready = metav1.ConditionFalse
-	switch troubles := append(faults, waits...); {
+	switch troubles := slices.Concat(faults, waits); {
 	case staying == 0:
 		status.Message = "on no cluster"
 	case len(troubles) > 0:

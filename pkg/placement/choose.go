@@ -51,7 +51,7 @@ func (p *plan) chooseCount() {
 	var placed, running, fresh, lastResort []*site
 	for _, s := range p.sites {
 		switch {
-		case s.cause != noCause || p.weightless(s) && !(p.anchored && s.was.Active):
+		case s.cause != noCause || p.weightless(s) && (!p.anchored || !s.was.Active):
 		case homes[s.Name]:
 			placed = append(placed, s)
 		case !s.was.Active || p.divided && !p.anchored && p.hollow(s):

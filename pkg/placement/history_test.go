@@ -95,7 +95,7 @@ func (w *world) drawProgress(t *rapid.T) {
 		w.checkAvailability(t, d)
 		w.checkShape(t, d)
 		if growth, rest := w.changes(d); rapid.IntRange(0, 3).Draw(t, "crash") == 3 {
-			writes := append(growth, rest...)
+			writes := slices.Concat(growth, rest)
 			w.store(d, writes[:rapid.IntRange(0, len(writes)).Draw(t, "writes")])
 		} else {
 			w.step()

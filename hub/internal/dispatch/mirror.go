@@ -43,7 +43,7 @@ func (p *pass) mirrorOne(ctx context.Context, mirror wire.Mirror) error {
 	}
 	status := &unstructured.Unstructured{}
 	if json.Unmarshal(mirror.Status, &status.Object) != nil || status.Object == nil {
-		return nil
+		return nil //nolint:nilerr // A status that is no object cannot be mirrored, now or on a second try.
 	}
 	translateGenerations(status, mirror.Generation, object.GetGeneration())
 	if reflect.DeepEqual(object.Object["status"], status.Object) {

@@ -125,12 +125,12 @@ func (l *Liveness) run(ctx context.Context, members func(context.Context) ([]v1a
 		timer := l.clock.NewTimer(validFor)
 		select {
 		case <-ctx.Done():
+			timer.Stop()
+			return nil
 		case <-l.changed:
 		case <-timer.C():
 		}
-		if timer.Stop(); ctx.Err() != nil {
-			return nil
-		}
+		timer.Stop()
 	}
 }
 

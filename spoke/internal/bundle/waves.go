@@ -26,7 +26,7 @@ type Outcome struct {
 
 // Verdict returns the verdict with the object's name.
 func (o Outcome) Verdict() health.Verdict {
-	return o.Result.Verdict.About(o.Ref.String())
+	return o.About(o.Ref.String())
 }
 
 func waveOf(object *apply.Object) int {

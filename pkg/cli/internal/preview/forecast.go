@@ -72,7 +72,7 @@ func (c *forecast) underWay() bool {
 // skipStages lets the passes that follow release to every cluster, since stages delay the end and do not change it.
 func (c *forecast) skipStages(object *unstructured.Unstructured) error {
 	if _, invalid := decide.ClustersByStage(c.spec, nil); invalid != nil || !c.underWay() || c.world.Unreadable {
-		return nil
+		return nil //nolint:nilerr // Invalid stages stay, so that the plan shows the Problem.
 	}
 	object = object.DeepCopy()
 	unstructured.RemoveNestedField(object.Object, "spec", "rollout")

@@ -153,7 +153,7 @@ func writeChange(p *page.Page, change objectdiff.Change) {
 	if !special {
 		tone = page.Warning
 	}
-	subject := change.Ref.String()
+	subject := change.String()
 	if change.Replaces != "" {
 		previous := change.Ref
 		previous.Name = change.Replaces
