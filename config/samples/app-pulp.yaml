@@ -122,18 +122,16 @@ spec:
     - name: web
       dependsOn: [api, content]
       configs:
-        - name: proxy
-          mountPath: /etc/web
+        - name: site
+          mountPath: /www
           files:
-            httpd.conf: |
-              P:/api/:pulp-api:24817/
-              P:/content/:pulp-content:24816/
+            index.html: The API is at pulp-api:24817, and the content at pulp-content:24816.
       template:
         spec:
           terminationGracePeriodSeconds: 1
           containers:
             - name: web
               image: busybox:1.37
-              command: [httpd, -f, -p, "8080", -c, /etc/web/httpd.conf]
+              command: [httpd, -f, -p, "8080", -h, /www]
       service:
         ports: [{port: 80, targetPort: 8080}]

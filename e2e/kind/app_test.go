@@ -74,7 +74,7 @@ func TestPulpMigratesOnceKeepsItsDataAndFollowsItsSecret(t *testing.T) {
 	s.Apply(strings.Replace(sample, "echo ok >", "echo upgraded >", 1))
 	s.AwaitReady("app/pulp")
 	awaitOutput(spoke, "statefulset/pulp-database", "cat /data/index.html /data/table", "upgraded", "a row")
-	awaitOutput(spoke, "deployment/pulp-cache", "timeout 5 wget -qO- pulp-web/content/one", "a package")
+	awaitOutput(spoke, "deployment/pulp-cache", "timeout 5 wget -qO- pulp-content:24816/one", "a package")
 
 	before := podsByComponent(spoke, "pulp")
 	s.Kubectl("patch", "secret", "pulp-admin", "-p", `{"stringData":{"ADMIN_PASSWORD":"changed"}}`)

@@ -96,6 +96,11 @@ func (f *Fleet) Start(ctx context.Context, name string) error {
 	return f.provider().startNave(ctx, name)
 }
 
+// LogTail quotes the end of nave's log for the named cluster.
+func (f *Fleet) LogTail(ctx context.Context, name string) string {
+	return f.provider().naveLog(ctx, name)
+}
+
 // StopAPIServer kills the API server of the named Local cluster.
 func (f *Fleet) StopAPIServer(ctx context.Context, name string) error {
 	if err := f.hasOn(Local, name); err != nil {

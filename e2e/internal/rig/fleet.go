@@ -16,9 +16,6 @@ import (
 	"nave.dev/nave/internal/kube"
 )
 
-// logTail is how many lines of each of nave's logs a failed run shows.
-const logTail = 30
-
 // Fleet is a running testbed, with a client for each cluster.
 type Fleet struct {
 	*testbed.Fleet
@@ -53,17 +50,15 @@ func run(ctx context.Context, m *testing.M, options testbed.Options, fleet *Flee
 		}
 	}
 	if m.Run() != 0 {
-		return fmt.Errorf("nave's logs end with:\n%s", fleet.logs())
+		return fmt.Errorf("nave's logs end with:\n%s", fleet.logs(ctx))
 	}
 	return nil
 }
 
-func (f *Fleet) logs() string {
+func (f *Fleet) logs(ctx context.Context) string {
 	var all strings.Builder
 	for _, name := range f.Clusters() {
-		content, _ := os.ReadFile(f.LogFile(name))
-		lines := strings.Split(strings.TrimSpace(string(content)), "\n")
-		fmt.Fprintf(&all, "--- %s\n%s\n", name, strings.Join(lines[max(0, len(lines)-logTail):], "\n"))
+		fmt.Fprintf(&all, "--- %s\n%s\n", name, f.LogTail(ctx, name))
 	}
 	return all.String()
 }

@@ -72,6 +72,10 @@ func (s Scene) Sample(name string) string {
 func (s Scene) TryKubectl(input string, args ...string) (string, error) {
 	command := exec.CommandContext(s.T.Context(), s.Fleet.Kubectl(), append([]string{"--namespace", s.Namespace}, args...)...)
 	command.Env = s.Fleet.Environ(s.Cluster)
+	if strings.HasPrefix(input, "{") {
+		// Older versions of kubectl would take flow style for JSON.
+		input = "---\n" + input
+	}
 	return output(command, input)
 }
 
