@@ -14,7 +14,7 @@ GO_TEST := NAVE_BINARY='$(BIN)/nave' go test -count=1 -timeout=20m -parallel=8 $
 
 .DEFAULT_GOAL := help
 .DELETE_ON_ERROR:
-.PHONY: help build test e2e lint generate image demo demo-down
+.PHONY: help build test e2e lint generate web image demo demo-down
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-10s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -36,6 +36,9 @@ lint: bin/tools/golangci-lint ## Lint all code, tests included
 
 generate: bin/tools/controller-gen ## Regenerate the CRDs and deep copies
 	PATH='$(BIN)/tools':"$$PATH" go generate ./...
+
+web: ## Type-check the browser's code and build it into pkg/ui/dist; needs Node.js
+	cd pkg/ui/web && npm ci --silent && npm run --silent build
 
 image: ## Write the container image to bin/nave-image.tar; needs no daemon
 	GOOS=linux GOARCH=$(ARCH) $(GO_BUILD) -o bin/linux-$(ARCH)/nave .

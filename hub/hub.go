@@ -1,23 +1,28 @@
-// Package hub is the process that runs on the hub: it keeps the fleet's membership, and dispatches work to it.
+// Package hub is the process that runs on the hub: it keeps the fleet's membership, dispatches work to it, and is the
+// gateway to that work.
 package hub
 
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/spf13/cobra"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"nave.dev/nave/hub/internal/dispatch"
+	"nave.dev/nave/hub/internal/gateway"
 	"nave.dev/nave/hub/internal/membership"
 	"nave.dev/nave/internal/kube"
 	"nave.dev/nave/internal/process"
+	"nave.dev/nave/pkg/tunnel"
 )
 
 type settings struct {
 	process      process.Options
 	unknownAfter time.Duration
+	gateway      gateway.Options
 }
 
 // Command returns `nave hub`.
@@ -32,12 +37,19 @@ func Command() *cobra.Command {
 	s.process.AddFlags(cmd.Flags())
 	cmd.Flags().DurationVar(&s.unknownAfter, "unknown-after", 40*time.Second,
 		"silence after which a cluster is Unknown; at least three of the agents' heartbeat intervals")
+	cmd.Flags().StringVar(&s.gateway.Address, "gateway-bind-address", ":8082", "address of the gateway for pods, logs and terminals; 0 turns it off")
+	cmd.Flags().StringVar(&s.gateway.URL, "gateway-url", "", "URL at which you have published the gateway; shared links need one")
 	return cmd
 }
 
 func (s settings) run(ctx context.Context) error {
 	if s.unknownAfter < time.Second {
 		return errors.New("--unknown-after must be at least 1s")
+	}
+	if url := s.gateway.URL; url != "" && s.gateway.Address == gateway.Off {
+		return errors.New("--gateway-url has no use with --gateway-bind-address 0; leave one out")
+	} else if err := tunnel.CheckURL(url); url != "" && err != nil {
+		return fmt.Errorf("--gateway-url %w", err)
 	}
 	return process.Run(ctx, s.process, process.Program{Name: "nave-hub", Require: kube.RequireHub, Setup: s.setup})
 }
@@ -48,5 +60,5 @@ func (s settings) setup(ctx context.Context, mgr manager.Manager) error {
 	if err != nil {
 		return err
 	}
-	return dispatch.Setup(ctx, mgr, liveness)
+	return errors.Join(dispatch.Setup(ctx, mgr, liveness), gateway.Setup(ctx, mgr, s.gateway))
 }

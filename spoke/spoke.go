@@ -13,7 +13,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
+	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/internal/kube"
+	"nave.dev/nave/internal/names"
 	"nave.dev/nave/internal/process"
 	"nave.dev/nave/internal/wire"
 	"nave.dev/nave/spoke/internal/app"
@@ -24,6 +26,9 @@ import (
 	"nave.dev/nave/spoke/internal/link"
 	"nave.dev/nave/spoke/internal/local"
 	"nave.dev/nave/spoke/internal/pods"
+	"nave.dev/nave/spoke/internal/relay"
+	"nave.dev/nave/spoke/internal/tenant"
+	"nave.dev/nave/spoke/internal/workers"
 )
 
 type agent struct {
@@ -72,6 +77,7 @@ func (a *agent) run(ctx context.Context) error {
 func configure(options *manager.Options) {
 	options.Cache.ByObject = map[client.Object]cache.ByObject{&corev1.Node{}: {Transform: capacity.TrimNode}}
 	local.Caches(options.Cache.ByObject)
+	workers.Caches(options.Cache.ByObject)
 }
 
 // setup adds the controllers of one term as leader.
@@ -87,14 +93,21 @@ func (a *agent) setup(ctx context.Context, mgr manager.Manager) error {
 	if err := a.heart.Setup(mgr, hub); err != nil {
 		return err
 	}
-	runner, err := local.Setup(ctx, mgr, podIndex, map[string]local.Reconciler{
-		wire.KindApp:           app.Reconciler{},
-		wire.KindBundle:        bundle.Reconciler{},
-		wire.KindClusterBundle: bundle.Reconciler{},
-	})
+	runner, err := local.Setup(ctx, mgr, podIndex)
 	if err != nil {
 		return err
 	}
+	desk, err := workers.NewDesk(ctx, mgr, func(id v1alpha1.ResourceID) { runner.Wake(names.Assignment(id)) })
+	if err != nil {
+		return err
+	}
+	runner.Register(wire.KindApp, app.Reconciler{})
+	runner.Register(wire.KindBundle, bundle.Reconciler{})
+	runner.Register(wire.KindClusterBundle, bundle.Reconciler{})
+	runner.Register(wire.KindWorkerPool, workers.Pools{Desk: desk})
+	runner.Register(wire.KindSession, workers.Sessions{Desk: desk})
+
+	hub.Register("relay", relay.Relay{Tenants: tenant.New(mgr), Pods: podIndex, OwnerOf: runner.OwnerOf, Desk: desk, Clock: clock.RealClock{}}.Run)
 	reporter := capacity.NewReporter(mgr.GetCache(), podIndex, clock.RealClock{})
 	hub.Register("capacity", reporter.Run)
 	hub.Register("courier", courier.Courier{

@@ -23,7 +23,9 @@ func AddToScheme(scheme *runtime.Scheme) error {
 		&Assignment{}, &AssignmentList{},
 		&Bundle{}, &BundleList{},
 		&ClusterBundle{}, &ClusterBundleList{},
+		&Session{}, &SessionList{},
 		&SpokeCluster{}, &SpokeClusterList{},
+		&WorkerPool{}, &WorkerPoolList{},
 	)
 	metav1.AddToGroupVersion(scheme, GroupVersion)
 	return nil

@@ -18,7 +18,7 @@ const (
 	AnnotationResume = "nave.dev/resume"
 
 	// AnnotationRestart is written by `nave rollout restart`. A new value is a new revision, which replaces an App's
-	// pods. Followed by a dot and a component's name, it replaces that component's only.
+	// pods, or a pool's idle workers. Followed by a dot and a component's name, it replaces that component's only.
 	AnnotationRestart = "nave.dev/restart"
 )
 

@@ -70,6 +70,23 @@ type Placement struct {
 	Failover *Failover `json:"failover,omitempty"`
 }
 
+// SinglePlacement narrows the clusters for work that goes to one of them and never moves.
+type SinglePlacement struct {
+	Match `json:",inline"`
+
+	// Prefer ranks clusters by the sum of the weights that match them.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=32
+	Prefer []WeightedMatch `json:"prefer,omitempty"`
+
+	// Tolerations let the work onto tainted clusters.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=32
+	Tolerations []Toleration `json:"tolerations,omitempty"`
+}
+
 // Toleration matches taints of a SpokeCluster.
 //
 // +kubebuilder:validation:XValidation:rule="(has(self.key) && size(self.key) > 0) || (has(self.operator) && self.operator == 'Exists')",message="a toleration with no key needs operator Exists"

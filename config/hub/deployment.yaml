@@ -34,6 +34,7 @@ spec:
           ports:
             - {name: metrics, containerPort: 8080, protocol: TCP}
             - {name: health, containerPort: 8081, protocol: TCP}
+            - {name: gateway, containerPort: 8082, protocol: TCP}
           resources:
             requests:
               cpu: 100m

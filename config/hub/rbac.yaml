@@ -55,8 +55,11 @@ rules:
 
   # Dispatch.
   - apiGroups: [nave.dev]
-    resources: [apps, bundles, clusterbundles]
+    resources: [apps, bundles, clusterbundles, workerpools]
     verbs: [get, list, watch, patch]
+  - apiGroups: [nave.dev]
+    resources: [sessions]
+    verbs: [get, list, watch, patch, delete]
   - apiGroups: [nave.dev]
     resources:
       - apps/status
@@ -65,6 +68,10 @@ rules:
       - bundles/finalizers
       - clusterbundles/status
       - clusterbundles/finalizers
+      - workerpools/status
+      - workerpools/finalizers
+      - sessions/status
+      - sessions/finalizers
     verbs: [update, patch]
   - apiGroups: [nave.dev]
     resources: [assignments, assignments/status]
@@ -84,6 +91,11 @@ rules:
   - apiGroups: ["", events.k8s.io]
     resources: [events]
     verbs: [create, patch]
+
+  # The gateway.
+  - apiGroups: [authentication.k8s.io]
+    resources: [tokenreviews]
+    verbs: [create]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

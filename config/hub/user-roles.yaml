@@ -7,8 +7,13 @@ metadata:
     rbac.authorization.k8s.io/aggregate-to-view: "true"
 rules:
   - apiGroups: [nave.dev]
-    resources: [apps, apps/status, bundles, bundles/status]
+    resources: [apps, apps/status, bundles, bundles/status, workerpools, workerpools/status, workerpools/scale, sessions, sessions/status]
     verbs: [get, list, watch]
+  # The right to this token is the right to `nave pods` and `nave logs`.
+  - apiGroups: [""]
+    resources: [serviceaccounts/token]
+    resourceNames: [nave-view]
+    verbs: [create]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -20,5 +25,10 @@ metadata:
     rbac.authorization.k8s.io/aggregate-to-admin: "true"
 rules:
   - apiGroups: [nave.dev]
-    resources: [apps, bundles]
+    resources: [apps, bundles, workerpools, workerpools/scale, sessions]
     verbs: [get, list, watch, create, update, patch, delete, deletecollection]
+  # The right to the second is the right to `nave shell`, `nave exec` and `nave cp`.
+  - apiGroups: [""]
+    resources: [serviceaccounts/token]
+    resourceNames: [nave-view, nave-exec]
+    verbs: [create]

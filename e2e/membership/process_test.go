@@ -79,6 +79,9 @@ func start(t *testing.T, command string, args ...string) *process {
 	must(t, err)
 	defer out.Close()
 	defaults := []string{command, "--leader-elect=false", "--metrics-bind-address=0", "--health-probe-bind-address=0", "--log-level=debug"}
+	if command == "hub" {
+		defaults = append(defaults, "--gateway-bind-address=0")
+	}
 	p.cmd = fleet.Nave(t.Context(), append(defaults, args...)...)
 	p.cmd.Stdout, p.cmd.Stderr = out, out
 	must(t, p.cmd.Start())

@@ -30,7 +30,7 @@ func printNextSteps(out io.Writer, fleet *testbed.Fleet, nave string, withSample
 	step("kubectl get spokes", "the fleet, as the hub sees it")
 	if withSample {
 		step("nave status app/"+sampleName, "the sample, by cluster and component")
-		step("kubectl --context "+spoke+" get pods", "its share on one spoke")
+		step("nave pods", "its pods, on every cluster")
 	}
 	step("nave-demo stop "+spoke+dirFlag(fleet), "kill an agent; `start` brings it back")
 	step("nave-demo down"+dirFlag(fleet), "remove it all")

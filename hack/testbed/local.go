@@ -61,6 +61,7 @@ func (p localProvider) startNave(ctx context.Context, name string) error {
 	command, config, extra := "spoke", p.fleet.Kubeconfig(name), p.fleet.record.SpokeArgs
 	if name == Hub {
 		command, config, extra = "hub", p.fleet.statePath(hubAccount+".kubeconfig"), p.fleet.record.HubArgs
+		extra = append([]string{"--gateway-bind-address=127.0.0.1:0"}, extra...)
 		if err := p.ensureHubKubeconfig(ctx, config); err != nil {
 			return err
 		}

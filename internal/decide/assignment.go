@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/internal/names"
 	"nave.dev/nave/internal/parcel"
 	"nave.dev/nave/internal/revision"
 	"nave.dev/nave/internal/wire"
@@ -26,6 +27,10 @@ type Record struct {
 	Since *metav1.Time `json:"since,omitempty"`
 	// Resumed is the last request to resume that this Assignment has seen.
 	Resumed string `json:"resumed,omitempty"`
+
+	// Pool is a Session's pool, and Generation that of the spec which its payload was rendered from.
+	Pool       string `json:"pool,omitempty"`
+	Generation int64  `json:"generation,omitempty"`
 }
 
 // Assignment is a stored Assignment, parsed. It is immutable.
@@ -47,6 +52,12 @@ func Parse(stored *v1alpha1.Assignment) *Assignment {
 		}
 	}
 	return parsed
+}
+
+// Cluster names the cluster whose mailbox holds the Assignment.
+func (a *Assignment) Cluster() string {
+	cluster, _ := names.ClusterOf(a.Namespace)
+	return cluster
 }
 
 // Runs reports whether there is an Assignment, and its order is to run.

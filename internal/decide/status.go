@@ -7,7 +7,6 @@ import (
 	"slices"
 	"sync"
 
-	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"nave.dev/nave/api/v1alpha1"
@@ -43,13 +42,6 @@ type row struct {
 	reason   string
 }
 
-// verdict is what the conditions say.
-type verdict struct {
-	ready           metav1.ConditionStatus
-	stalled         bool
-	reason, message string
-}
-
 // report is the one place that derives the status.
 func (p *pass) report(ctx context.Context) {
 	var rows []row
@@ -71,7 +63,7 @@ func (p *pass) report(ctx context.Context) {
 	}
 	p.status.ObservedGeneration = p.Resource.Object().GetGeneration()
 	p.outcome.Folded = p.Resource.Fold(p.demand, reports)
-	p.setConditions(p.judge(rows))
+	p.conditions().say(p.judge(rows))
 	p.setAvailable()
 }
 
@@ -202,17 +194,8 @@ func (p *pass) judge(rows []row) verdict {
 	return notReady
 }
 
-func (p *pass) setConditions(v verdict) {
-	p.setCondition(v1alpha1.ConditionReady, v.ready, v.reason, v.message)
-	abnormal := func(kind string, holds bool) {
-		if holds {
-			p.setCondition(kind, metav1.ConditionTrue, v.reason, v.message)
-		} else {
-			p.setCondition(kind, metav1.ConditionFalse, "Not"+kind, "")
-		}
-	}
-	abnormal(v1alpha1.ConditionReconciling, v.ready != metav1.ConditionTrue && !v.stalled)
-	abnormal(v1alpha1.ConditionStalled, v.stalled)
+func (p *pass) conditions() conditions {
+	return conditions{list: &p.status.Conditions, generation: p.Resource.Object().GetGeneration(), now: p.Now}
 }
 
 // setAvailable goes by each cluster's last report, whichever order it answered: what served still does.
@@ -228,21 +211,10 @@ func (p *pass) setAvailable() {
 		}
 		status, reason, message = metav1.ConditionUnknown, ReasonClusterUnknown, "every cluster that served is silent"
 	}
-	p.setCondition(v1alpha1.ConditionAvailable, status, reason, message)
-}
-
-func (p *pass) setCondition(kind string, status metav1.ConditionStatus, reason, message string) {
-	meta.SetStatusCondition(&p.status.Conditions, metav1.Condition{
-		Type:               kind,
-		Status:             status,
-		Reason:             reason,
-		Message:            text.Clip(message, 2*text.MaxMessage),
-		ObservedGeneration: p.Resource.Object().GetGeneration(),
-		LastTransitionTime: metav1.NewTime(p.Now).Rfc3339Copy(),
-	})
+	p.conditions().set(v1alpha1.ConditionAvailable, status, reason, message)
 }
 
 // Undelivered makes a status say that its decision could not be carried out.
 func Undelivered(world World, cause error) {
-	newPass(world).setConditions(verdict{ready: metav1.ConditionFalse, reason: "DeliveryFailed", message: cause.Error()})
+	newPass(world).conditions().say(verdict{ready: metav1.ConditionFalse, reason: "DeliveryFailed", message: cause.Error()})
 }

@@ -30,6 +30,7 @@ func Hub(image string) (Manifests, error) {
 	l.read(config.Install, "hub/mailbox-role.yaml")
 	l.read(config.Install, "hub/user-roles.yaml")
 	l.read(config.Install, "hub/rbac.yaml")
+	l.read(config.Install, "hub/gateway.yaml")
 	l.deployment("hub/deployment.yaml", image)
 	return l.manifests, l.err
 }

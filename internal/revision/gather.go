@@ -122,7 +122,7 @@ func emptiedByPruning(ctx context.Context, latest *Revision, content kinds.Conte
 }
 
 func sourceMissing(objects []string, state string) *kinds.Problem {
-	return &kinds.Problem{Reason: ReasonSourceMissing, Message: fmt.Sprintf("%s: %s", text.List(objects, 5), state)}
+	return &kinds.Problem{Reason: kinds.ReasonSourceMissing, Message: fmt.Sprintf("%s: %s", text.List(objects, 5), state)}
 }
 
 func inOrder(objects map[wire.Ref]*unstructured.Unstructured) []*unstructured.Unstructured {

@@ -34,6 +34,12 @@ type Hub struct {
 	Watch func(kinds.Source) error
 }
 
+// Find returns snapshots of the objects that the sources pick. None of the sources may be generated.
+func (h Hub) Find(ctx context.Context, sources []kinds.Source) ([]*unstructured.Unstructured, error) {
+	found, err := h.findAll(ctx, sources, nil)
+	return inOrder(found), err
+}
+
 func (h Hub) findAll(ctx context.Context, sources []kinds.Source, history *History) (map[wire.Ref]*unstructured.Unstructured, error) {
 	found := map[wire.Ref]*unstructured.Unstructured{}
 	size := 0
@@ -188,5 +194,5 @@ func lists(rule rbacv1.PolicyRule, resource schema.GroupResource) bool {
 }
 
 func notServed(source kinds.Source) *kinds.Problem {
-	return &kinds.Problem{Reason: ReasonSourceMissing, Message: fmt.Sprintf("the hub has no kind %s in %s", source.Kind.Kind, source.Kind.GroupVersion())}
+	return &kinds.Problem{Reason: kinds.ReasonSourceMissing, Message: fmt.Sprintf("the hub has no kind %s in %s", source.Kind.Kind, source.Kind.GroupVersion())}
 }

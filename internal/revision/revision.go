@@ -21,7 +21,6 @@ import (
 
 // Reasons of the Problems that arise here.
 const (
-	ReasonSourceMissing     = "SourceMissing"
 	ReasonSourceNotAllowed  = "SourceNotAllowed"
 	ReasonEmptyContent      = "EmptyContent"
 	ReasonHistoryUnreadable = "HistoryUnreadable"

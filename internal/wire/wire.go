@@ -18,6 +18,8 @@ const (
 	KindApp           = "App"
 	KindBundle        = "Bundle"
 	KindClusterBundle = "ClusterBundle"
+	KindWorkerPool    = "WorkerPool"
+	KindSession       = "Session"
 )
 
 // Reasons of a report that the hub acts on.

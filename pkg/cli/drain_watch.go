@@ -13,6 +13,7 @@ import (
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/internal/decide"
 	"nave.dev/nave/internal/names"
+	"nave.dev/nave/internal/wire"
 	"nave.dev/nave/pkg/cli/internal/drain"
 	"nave.dev/nave/pkg/cli/internal/page"
 	"nave.dev/nave/pkg/cli/internal/preview"
@@ -104,7 +105,11 @@ func (w *drainWatch) object(id v1alpha1.ResourceID) *unstructured.Unstructured {
 	return nil
 }
 
+// resource returns nil for a Session too.
 func (w *drainWatch) resource(id v1alpha1.ResourceID) (kinds.Resource, error) {
+	if id.Kind == wire.KindSession {
+		return nil, nil
+	}
 	kind, err := kinds.Named(id.Kind)
 	if err != nil {
 		return nil, fmt.Errorf("%s is of a kind that this version of nave does not know", id)

@@ -95,6 +95,8 @@ type observer struct {
 	look func() (done bool, err error)
 	// warn is told when the hub is lost, and when it is back.
 	warn func(format string, args ...any)
+	// eager looks after each change at once.
+	eager bool
 
 	lost bool
 }
@@ -190,7 +192,9 @@ func (o *observer) absorb(ctx context.Context, changes <-chan change) (done bool
 			default:
 				c.of.objects[client.ObjectKeyFromObject(object)] = object
 			}
-			if settled == nil {
+			if o.eager {
+				settled = time.After(0)
+			} else if settled == nil {
 				settled = time.After(settleTime)
 			}
 		}

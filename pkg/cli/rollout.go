@@ -13,7 +13,7 @@ func rolloutCommand(env *environment) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "rollout",
 		Short: "Follow and steer the release of a change",
-		Long: "Follow and steer the release of a change to an App, a Bundle or a ClusterBundle.\n" +
+		Long: "Follow and steer the release of a change to an App, a Bundle, a ClusterBundle or a WorkerPool.\n" +
 			"These commands write annotations and never the spec, so a Git sync does not revert them.",
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
@@ -30,15 +30,20 @@ func rolloutCommand(env *environment) *cobra.Command {
 	return cmd
 }
 
+func oneResource(cmd *cobra.Command, args []string) error {
+	if len(args) != 1 {
+		return fmt.Errorf("give one KIND/NAME, as in `%s app/shop`", cmd.CommandPath())
+	}
+	return nil
+}
+
 // onSubject completes a command whose one argument is KIND/NAME.
 func onSubject(env *environment, cmd *cobra.Command, run func(context.Context, subject) error) *cobra.Command {
-	cmd.Args = func(cmd *cobra.Command, args []string) error {
-		if len(args) != 1 {
-			return fmt.Errorf("give one KIND/NAME, as in `%s app/shop`", cmd.CommandPath())
-		}
-		return nil
-	}
+	cmd.Args = oneResource
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if _, isSession := sessionName(args[0]); isSession {
+			return fmt.Errorf("a Session goes to one cluster, once; `nave status %s` says where it is, or why not", args[0])
+		}
 		kind, name, err := kinds.Parse(args[0])
 		if err != nil {
 			return err

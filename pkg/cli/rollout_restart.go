@@ -17,8 +17,8 @@ import (
 func rolloutRestartCommand(env *environment) *cobra.Command {
 	var component string
 	cmd := &cobra.Command{
-		Use:   "restart app/NAME",
-		Short: "Replace an App's pods, by way of its stages; Jobs are not run again",
+		Use:   "restart KIND/NAME",
+		Short: "Replace an App's pods or a pool's idle workers, by way of its stages; Jobs are not run again",
 	}
 	cmd.Flags().StringVar(&component, "component", "", "restart this component only")
 	return onSubject(env, cmd, func(ctx context.Context, s subject) error { return restartApp(ctx, s, component) })
@@ -64,11 +64,14 @@ func restartApp(ctx context.Context, s subject, component string) error {
 // restartKey returns the annotation that restarts one component, or all of them.
 func restartKey(r kinds.Resource, name string) (string, error) {
 	app, is := r.Object().(*v1alpha1.App)
+	_, isPool := r.Object().(*v1alpha1.WorkerPool)
 	switch {
-	case !is:
-		return "", errors.New("only an App can be restarted")
+	case !is && (!isPool || name != ""):
+		return "", errors.New("only an App, one of its components, or a WorkerPool can be restarted")
 	case undoStands(r) || inPhase(r, v1alpha1.RolloutRolledBack):
-		return "", fmt.Errorf("that would release the content of revision %s, which was taken back; change the spec first", app.Status.Revision)
+		return "", fmt.Errorf("that would release the content of revision %s, which was taken back; change the spec first", r.Status().Revision)
+	case isPool:
+		return v1alpha1.AnnotationRestart, nil
 	case name == "" && !slices.ContainsFunc(app.Spec.Components, func(c v1alpha1.Component) bool { return c.Type != v1alpha1.ComponentJob }):
 		return "", errors.New("it has only Jobs, which run again when their content changes")
 	case name == "":

@@ -44,6 +44,11 @@ func commands(env *environment) []*cobra.Command {
 		rolloutCommand(env),
 		scaleCommand(env),
 		bundleCommand(env),
+		podsCommand(env),
+		logsCommand(env),
+		execCommand(env),
+		cpCommand(env),
+		shellCommand(env),
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/internal/wire"
 	"nave.dev/nave/pkg/cli/internal/overview"
 	"nave.dev/nave/pkg/kinds"
 )
@@ -48,6 +49,9 @@ func statusCommand(env *environment) *cobra.Command {
 		if len(args) == 0 {
 			return options.showFleet(cmd.Context(), env)
 		}
+		if name, isSession := sessionName(args[0]); isSession {
+			return options.showSession(cmd.Context(), env, name)
+		}
 		return runOnSubject(cmd, args)
 	}
 	return cmd
@@ -68,7 +72,29 @@ func (o *statusOptions) showFleet(ctx context.Context, env *environment) error {
 	for _, c := range resources {
 		c.optional = true
 	}
-	return o.show(ctx, env, hub, append(resources, spokes), func() (result, error) { return fleetOverview(namespace, spokes, resources) })
+	sessions := &collection{kind: wire.KindSession, namespace: namespace, optional: true}
+	return o.show(ctx, env, hub, append(resources, spokes, sessions), func() (result, error) {
+		return fleetOverview(namespace, spokes, sessions, resources)
+	})
+}
+
+func (o *statusOptions) showSession(ctx context.Context, env *environment, name string) error {
+	namespace, err := env.namespace()
+	if err != nil {
+		return err
+	}
+	hub, err := env.hub(ctx)
+	if err != nil {
+		return err
+	}
+	one := &collection{kind: wire.KindSession, namespace: namespace, name: name}
+	return o.show(ctx, env, hub, []*collection{one}, func() (result, error) {
+		session, err := onlySession(one)
+		if err != nil {
+			return nil, err
+		}
+		return overview.SessionOf(session), nil
+	})
 }
 
 // resourceCollections returns a collection for each kind that nave places.
@@ -103,14 +129,14 @@ func resourcesIn(collections ...*collection) ([]kinds.Resource, error) {
 	return all, nil
 }
 
-func fleetOverview(namespace string, spokes *collection, collections []*collection) (result, error) {
+func fleetOverview(namespace string, spokes, sessions *collection, collections []*collection) (result, error) {
 	fleet := overview.Fleet{Namespace: namespace, Clusters: []overview.Cluster{}, Resources: []overview.Headline{}}
-	for _, c := range slices.Concat([]*collection{spokes}, collections) {
+	for _, c := range slices.Concat([]*collection{spokes}, collections, []*collection{sessions}) {
 		if c.forbidden {
 			fleet.Forbidden = append(fleet.Forbidden, c.kind)
 		}
 	}
-	if len(fleet.Forbidden) > len(collections) {
+	if len(fleet.Forbidden) == len(collections)+2 {
 		where := "in the namespace " + namespace
 		if namespace == "" {
 			where = "across namespaces"
@@ -123,6 +149,13 @@ func fleetOverview(namespace string, spokes *collection, collections []*collecti
 	}
 	for i := range clusters {
 		fleet.Clusters = append(fleet.Clusters, overview.ClusterOf(&clusters[i]))
+	}
+	open, err := typed[v1alpha1.Session](sessions)
+	if err != nil {
+		return nil, err
+	}
+	for i := range open {
+		fleet.Sessions = append(fleet.Sessions, overview.SessionOf(&open[i]))
 	}
 	resources, err := resourcesIn(collections...)
 	for _, r := range resources {

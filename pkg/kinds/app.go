@@ -15,10 +15,6 @@ import (
 	"nave.dev/nave/pkg/placement"
 )
 
-// fromShare stands in a revision for each count of replicas, since those are no content. It is a value rather than
-// an absence so that a JSON patch can replace it.
-const fromShare int32 = -1
-
 type app struct {
 	*v1alpha1.App
 }
@@ -44,10 +40,7 @@ func (a app) Content() (Content, []Source, error) {
 	if err != nil {
 		return Content{}, nil, problemf(ReasonInvalidSpec, "spec cannot be encoded: %v", err)
 	}
-	content := Content{Spec: spec}
-	for _, override := range a.Spec.Overrides {
-		content.Overrides = append(content.Overrides, v1alpha1.TargetedOverride{Override: override})
-	}
+	content := Content{Spec: spec, Overrides: untargeted(a.Spec.Overrides)}
 	variants := overriddenVariants(content)
 	if err := a.checkDividedReplicas(variants); err != nil {
 		return Content{}, nil, err
@@ -78,22 +71,14 @@ func (a app) normalize(component *v1alpha1.Component) {
 // sources lists the ConfigMaps and Secrets that the templates name, on any cluster.
 func (a app) sources(base *v1alpha1.AppContent, variants []variant) []Source {
 	var sources []Source
-	add := func(source Source) {
-		source.Optional, source.DataOnly = true, true
-		if !slices.ContainsFunc(sources, func(s Source) bool { return s.Kind == source.Kind && s.Name == source.Name }) {
-			sources = append(sources, source)
-		}
-	}
 	for i, generated := range a.Spec.GeneratedSecrets {
-		source := coreSource(podspec.Secret, a.Namespace, generated.Name)
+		source := followedSource(podspec.Secret, a.Namespace, generated.Name)
 		source.Generate = &a.Spec.GeneratedSecrets[i]
-		add(source)
+		sources = append(sources, source)
 	}
 	for _, variant := range append(variants, variant{content: base}) {
 		for i := range variant.content.Components {
-			for _, ref := range podspec.References(&variant.content.Components[i].Template.Spec) {
-				add(coreSource(ref.Kind, a.Namespace, *ref.Name))
-			}
+			sources = withFollowed(sources, a.Namespace, &variant.content.Components[i].Template.Spec)
 		}
 	}
 	return sources
@@ -165,12 +150,6 @@ func componentNamed(content *v1alpha1.AppContent, name string) *v1alpha1.Compone
 
 // pinnedReplicas returns the counts that an override has put in the place of the share's.
 func pinnedReplicas(component *v1alpha1.Component) (replicas, maxReplicas *int32) {
-	pinned := func(count *int32) *int32 {
-		if count == nil || *count == fromShare {
-			return nil
-		}
-		return count
-	}
 	if scaling := component.Autoscaling; scaling != nil {
 		return pinned(scaling.MinReplicas), pinned(&scaling.MaxReplicas)
 	}

@@ -11,7 +11,6 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"nave.dev/nave/api/v1alpha1"
-	"nave.dev/nave/internal/podspec"
 )
 
 // validateApp finds what would fail on every spoke alike. It repeats a little of the CRD's schema, which never sees
@@ -29,22 +28,8 @@ func validateApp(content *v1alpha1.AppContent) error {
 
 func validateTemplate(component *v1alpha1.Component) error {
 	spec := &component.Template.Spec
-	if len(spec.Containers) == 0 {
-		return errors.New("template.spec.containers is empty")
-	}
-	for _, container := range podspec.Containers(spec) {
-		if len(validation.IsDNS1123Label(container.Name)) > 0 {
-			return fmt.Errorf("%q is not a valid name for a container", container.Name)
-		}
-		if container.Image == "" {
-			return fmt.Errorf("container %s has no image", container.Name)
-		}
-		for _, name := range slices.Sorted(maps.Keys(container.Resources.Requests)) {
-			request := container.Resources.Requests[name]
-			if limit, limited := container.Resources.Limits[name]; request.Sign() < 0 || (limited && request.Cmp(limit) > 0) {
-				return fmt.Errorf("container %s: resources.requests.%s is negative or above its limit", container.Name, name)
-			}
-		}
+	if err := validateContainers(spec); err != nil {
+		return err
 	}
 	isJob := component.Type == v1alpha1.ComponentJob
 	if spec.RestartPolicy != "" && isJob == (spec.RestartPolicy == corev1.RestartPolicyAlways) {

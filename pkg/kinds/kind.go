@@ -27,18 +27,22 @@ type Kind struct {
 	New func() Resource
 }
 
-// All returns every kind.
+// All returns every kind that has revisions and a share on each of many clusters. A Session has neither.
 func All() []Kind {
 	return []Kind{
 		{Name: wire.KindApp, Namespaced: true, New: newApp},
 		{Name: wire.KindBundle, Namespaced: true, New: newBundle},
 		{Name: wire.KindClusterBundle, New: newClusterBundle},
+		{Name: wire.KindWorkerPool, Namespaced: true, New: newPool},
 	}
 }
 
 // Named finds a kind as a user would write it: in any case, singular or plural, with or without the API group.
 func Named(name string) (Kind, error) {
 	bare := strings.TrimSuffix(strings.ToLower(name), "."+v1alpha1.GroupVersion.Group)
+	if bare == "pool" || bare == "pools" {
+		bare = strings.ToLower(wire.KindWorkerPool)
+	}
 	var known []string
 	for _, kind := range All() {
 		if bare == strings.ToLower(kind.Name) || bare == kind.Plural() {

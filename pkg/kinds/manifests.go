@@ -58,7 +58,7 @@ func isSecret(object *unstructured.Unstructured) bool {
 }
 
 // pack checks a resource's objects, and puts those of a namespaced one into its namespace.
-func pack[Payload wire.App | wire.Bundle](id v1alpha1.ResourceID, payload Payload, objects []manifest.Object) (parcel.Parcel, error) {
+func pack[Payload wire.App | wire.Bundle | wire.Pool](id v1alpha1.ResourceID, payload Payload, objects []manifest.Object) (parcel.Parcel, error) {
 	if err := manifest.Check(objects, id.Namespace); err != nil {
 		return parcel.Parcel{}, problemf(ReasonInvalidManifest, "%v", err)
 	}

@@ -80,3 +80,22 @@ func decodeStrictly(document []byte, into any) error {
 func overrideProblem(index int, err error) *Problem {
 	return problemf(ReasonInvalidOverride, "overrides[%d]: %v", index, err)
 }
+
+func untargeted(overrides []v1alpha1.Override) (all []v1alpha1.TargetedOverride) {
+	for _, override := range overrides {
+		all = append(all, v1alpha1.TargetedOverride{Override: override})
+	}
+	return all
+}
+
+// fromShare stands in a revision for each count of replicas, since those are no content. It is a value rather than
+// an absence so that a JSON patch can replace it.
+const fromShare int32 = -1
+
+// pinned returns a count if an override has put it in the place of the share's.
+func pinned(count *int32) *int32 {
+	if count == nil || *count == fromShare {
+		return nil
+	}
+	return count
+}

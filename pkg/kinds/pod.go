@@ -1,7 +1,13 @@
 package kinds
 
 import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
 	resourcehelper "k8s.io/component-helpers/resource"
 
 	"nave.dev/nave/internal/podspec"
@@ -27,4 +33,25 @@ func podOf(spec *corev1.PodSpec) placement.Pod {
 		Requests:    resourcehelper.PodRequests(pod, resourcehelper.PodResourcesOptions{}),
 		Tolerations: spec.Tolerations,
 	}
+}
+
+func validateContainers(spec *corev1.PodSpec) error {
+	if len(spec.Containers) == 0 {
+		return errors.New("template.spec.containers is empty")
+	}
+	for _, container := range podspec.Containers(spec) {
+		if len(validation.IsDNS1123Label(container.Name)) > 0 {
+			return fmt.Errorf("%q is not a valid name for a container", container.Name)
+		}
+		if container.Image == "" {
+			return fmt.Errorf("container %s has no image", container.Name)
+		}
+		for _, name := range slices.Sorted(maps.Keys(container.Resources.Requests)) {
+			request := container.Resources.Requests[name]
+			if limit, limited := container.Resources.Limits[name]; request.Sign() < 0 || (limited && request.Cmp(limit) > 0) {
+				return fmt.Errorf("container %s: resources.requests.%s is negative or above its limit", container.Name, name)
+			}
+		}
+	}
+	return nil
 }

@@ -8,6 +8,7 @@ const (
 	ReasonInvalidManifest = "InvalidManifest"
 	ReasonInvalidOverride = "InvalidOverride"
 	ReasonDependencyCycle = "DependencyCycle"
+	ReasonSourceMissing   = "SourceMissing"
 )
 
 // Problem is an error that trying again will not mend. It becomes the condition Stalled.

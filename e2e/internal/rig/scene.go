@@ -30,7 +30,7 @@ type Scene struct {
 	Namespace string
 }
 
-// Scene makes a namespace on the hub for a test. Its Apps and Bundles are deleted when the test ends.
+// Scene makes a namespace on the hub for a test. Its resources are deleted when the test ends.
 func (f *Fleet) Scene(t *testing.T) Scene {
 	t.Helper()
 	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{GenerateName: "test-"}}
@@ -38,7 +38,9 @@ func (f *Fleet) Scene(t *testing.T) Scene {
 	Must(t, hub.Create(t.Context(), namespace))
 	t.Cleanup(func() {
 		ctx, within := context.WithoutCancel(t.Context()), client.InNamespace(namespace.Name)
-		Must(t, hub.DeleteAllOf(ctx, &v1alpha1.App{}, within), hub.DeleteAllOf(ctx, &v1alpha1.Bundle{}, within))
+		for _, kind := range []client.Object{&v1alpha1.App{}, &v1alpha1.Bundle{}, &v1alpha1.Session{}, &v1alpha1.WorkerPool{}} {
+			Must(t, hub.DeleteAllOf(ctx, kind, within))
+		}
 	})
 	return Scene{T: t, Fleet: f, Cluster: testbed.Hub, Namespace: namespace.Name}
 }

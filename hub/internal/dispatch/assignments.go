@@ -56,6 +56,18 @@ func (a *assignments) on(cluster string) []v1alpha1.ResourceID {
 	return slices.Collect(maps.Keys(a.byCluster[cluster]))
 }
 
+// count returns how many of a cluster's Assignments match.
+func (a *assignments) count(cluster string, matches func(*decide.Assignment) bool) (n int32) {
+	a.mu.RLock()
+	defer a.mu.RUnlock()
+	for id := range a.byCluster[cluster] {
+		if matches(a.byResource[id][cluster]) {
+			n++
+		}
+	}
+	return n
+}
+
 func (a *assignments) all() map[v1alpha1.ResourceID]map[string]*decide.Assignment {
 	a.mu.RLock()
 	defer a.mu.RUnlock()

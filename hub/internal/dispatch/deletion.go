@@ -4,18 +4,16 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/internal/decide"
-	"nave.dev/nave/internal/names"
 )
 
 // finalize ends the shares of a resource that is being deleted, and lets it go once no Ready cluster has one.
 func (p *pass) finalize(ctx context.Context) error {
-	if !slices.Contains(p.object.GetFinalizers(), names.Finalizer) {
+	if !p.hasFinalizer() {
 		return p.tidy(ctx)
 	}
 	uninstalling, err := p.definitionIsGoing(ctx)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 	"time"
 
 	"github.com/hashicorp/go-multierror"
@@ -34,6 +35,7 @@ type reconciler struct {
 	assignments *assignments
 	sources     *sources
 	memos       *memos
+	offering    sync.Mutex
 }
 
 // pass is one reconciliation of one resource.
@@ -51,22 +53,20 @@ type pass struct {
 func (r *reconciler) Reconcile(ctx context.Context, id v1alpha1.ResourceID) (reconcile.Result, error) {
 	ctx = log.IntoContext(ctx, log.FromContext(ctx).WithValues("resource", id.String()))
 	kind, err := kinds.Named(id.Kind)
+	if id.Kind == sessionKind.Name {
+		kind, err = sessionKind, nil
+	}
 	if err != nil {
 		return reconcile.Result{}, reconcile.TerminalError(err)
 	}
 	memo, received := r.memos.open(id)
 	p := &pass{reconciler: r, id: id, kind: kind, memo: memo}
-	if err := p.observe(ctx, received); err != nil {
-		return reconcile.Result{}, err
-	}
-	switch {
-	case p.object == nil:
-		err = p.tidy(ctx)
-	case p.object.GetDeletionTimestamp() != nil:
-		err = p.finalize(ctx)
+	switch err = p.observe(ctx); {
+	case err != nil:
+	case id.Kind == sessionKind.Name:
+		err = p.session(ctx)
 	default:
-		p.emit(ctx, received.notices)
-		err = p.dispatch(ctx)
+		err = p.resource(ctx, received)
 	}
 	if errors.Is(err, errOutdated) {
 		// The change that overtook this pass brings the next one.
@@ -75,8 +75,8 @@ func (r *reconciler) Reconcile(ctx context.Context, id v1alpha1.ResourceID) (rec
 	return reconcile.Result{}, err
 }
 
-// observe reads the resource, if it exists, with its Assignments and its history.
-func (p *pass) observe(ctx context.Context, received inbox) error {
+// observe reads the resource, if it exists, and its Assignments.
+func (p *pass) observe(ctx context.Context) error {
 	p.world = decide.World{Clusters: p.fleet.snapshot(), Assignments: p.assignments.of(p.id), Now: p.clock.Now()}
 	object := untyped(p.kind)
 	err := p.cache.Get(ctx, client.ObjectKey{Namespace: p.id.Namespace, Name: p.id.Name}, object, client.UnsafeDisableDeepCopy)
@@ -89,7 +89,26 @@ func (p *pass) observe(ctx context.Context, received inbox) error {
 		p.memo.written.Store(nil)
 	}
 	p.object = object
+	return nil
+}
 
+// resource is a pass over a kinds.Resource, which may be gone.
+func (p *pass) resource(ctx context.Context, received inbox) error {
+	if p.object == nil {
+		return p.tidy(ctx)
+	}
+	if err := p.decode(ctx, received); err != nil {
+		return err
+	}
+	if p.object.GetDeletionTimestamp() != nil {
+		return p.finalize(ctx)
+	}
+	p.emit(ctx, received.notices)
+	return p.dispatch(ctx)
+}
+
+// decode gives the world its resource and its history.
+func (p *pass) decode(ctx context.Context, received inbox) (err error) {
 	if p.memo.history == nil {
 		if p.memo.history, err = revision.Load(ctx, p.background, p.live, p.id); err != nil {
 			return err
@@ -99,7 +118,7 @@ func (p *pass) observe(ctx context.Context, received inbox) error {
 		p.memo.history.Forget(name)
 	}
 	p.world.History = p.memo.history
-	p.world.Resource, err = p.kind.Decode(object)
+	p.world.Resource, err = p.kind.Decode(p.object)
 	if problem, ok := errors.AsType[*kinds.Problem](err); ok {
 		p.world.Unreadable, p.world.Draft.Problem, err = true, problem, nil
 	}

@@ -56,8 +56,8 @@ func (s *sources) interestOf(id v1alpha1.ResourceID) *interest {
 	return s.byResource[id]
 }
 
-// add records a source before it is read, and reports whether the caller has to start watching its kind.
-func (s *sources) add(id v1alpha1.ResourceID, source kinds.Source) (newKind bool) {
+// addWatched records a source before it is read, of a kind that is watched anyway.
+func (s *sources) addWatched(id v1alpha1.ResourceID, source kinds.Source) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	known := s.interestOf(id)
@@ -67,6 +67,13 @@ func (s *sources) add(id v1alpha1.ResourceID, source kinds.Source) (newKind bool
 		s.byNamespace[source.Namespace] = map[v1alpha1.ResourceID]bool{}
 	}
 	s.byNamespace[source.Namespace][id] = true
+}
+
+// add records a source before it is read, and reports whether the caller has to start watching its kind.
+func (s *sources) add(id v1alpha1.ResourceID, source kinds.Source) (newKind bool) {
+	s.addWatched(id, source)
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	newKind = !s.watched[source.Kind]
 	s.watched[source.Kind] = true
 	return newKind

@@ -59,10 +59,14 @@ func (p *pass) onlyProgress() bool {
 		(before == nil || (before.Reason == after.Reason && before.ObservedGeneration == after.ObservedGeneration))
 }
 
-// writeStatus stores the status if it has changed, and then sends the events that tell of the change.
 func (p *pass) writeStatus(ctx context.Context, news []kinds.Event) error {
 	p.memo.heldSince = time.Time{}
-	decided, err := runtime.DefaultUnstructuredConverter.ToUnstructured(p.world.Resource.Object())
+	return p.storeStatus(ctx, p.world.Resource.Object(), news)
+}
+
+// storeStatus stores a copy's status if it has changed, and then sends the events that tell of the change.
+func (p *pass) storeStatus(ctx context.Context, copied client.Object, news []kinds.Event) error {
+	decided, err := runtime.DefaultUnstructuredConverter.ToUnstructured(copied)
 	if err != nil {
 		return fmt.Errorf("encode the status: %w", err)
 	}
@@ -92,11 +96,15 @@ func (p *pass) reportRefusal(ctx context.Context, cause error) error {
 	return errors.Join(cause, p.writeStatus(ctx, nil))
 }
 
+func (p *pass) hasFinalizer() bool {
+	return slices.Contains(p.object.GetFinalizers(), names.Finalizer)
+}
+
 func (p *pass) setFinalizer(ctx context.Context, present bool) error {
-	finalizers := p.object.GetFinalizers()
-	if slices.Contains(finalizers, names.Finalizer) == present {
+	if p.hasFinalizer() == present {
 		return nil
 	}
+	finalizers := p.object.GetFinalizers()
 	if finalizers = slices.DeleteFunc(finalizers, func(f string) bool { return f == names.Finalizer }); present {
 		finalizers = append(finalizers, names.Finalizer)
 	}

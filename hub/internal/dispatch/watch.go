@@ -45,7 +45,7 @@ func (r *reconciler) watch(ctx context.Context, q queue) error {
 		{r.background, metadataOf(definitions), changes.Handler(func(_, _ *metav1.PartialObjectMetadata) { r.apiChanged() })},
 		{r.background, metadataOf(clusterRoles), changes.Handler(r.roleChanged)},
 	}
-	for _, kind := range kinds.All() {
+	for _, kind := range append(kinds.All(), sessionKind) {
 		subscriptions = append(subscriptions, subscription{r.cache, untyped(kind), r.resourceHandler(kind)})
 	}
 	var synced []toolscache.InformerSynced
@@ -94,6 +94,9 @@ func (r *reconciler) resourceHandler(kind kinds.Kind) toolscache.ResourceEventHa
 		if after == nil || !r.memos.wrote(id, after) {
 			r.queue.Add(id)
 		}
+		// A Session that looks for a cluster has its pool for a source.
+		changed := &metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{Namespace: id.Namespace, Name: id.Name, Labels: object.GetLabels()}}
+		r.wake(r.sources.touch(kind.GroupVersionKind().GroupKind(), changed), 0)
 	})
 }
 

@@ -18,8 +18,7 @@ import (
 	"nave.dev/nave/spoke/internal/local"
 )
 
-// pollInterval is how often to look for what no watch tells of: the last pod that uses an old config, or a Secret that
-// somebody has to make.
+// pollInterval is how often to look for what no watch tells of: the last pod that uses an old config.
 const pollInterval = 3 * time.Second
 
 // Reconciler implements local.Reconciler.
@@ -56,12 +55,7 @@ func (Reconciler) Run(ctx context.Context, work local.Work) (v1alpha1.Assignment
 		}
 	}
 	pruning := work.Prune(ctx, func(stale wire.Ref) bool { return stillNeeded(work, stale, components, sharedOutcomes) })
-	for _, other := range []health.Verdict{bundle.Worst(sharedOutcomes), pruning} {
-		if other.Worse(verdict) {
-			verdict = other
-		}
-	}
-	return report(verdict, components, outcomes)
+	return report(health.Worst(verdict, bundle.Worst(sharedOutcomes), pruning), components, outcomes)
 }
 
 // gateOf judges what a component depends on, directly or not. Those have had their turn, since they come first.

@@ -6,12 +6,9 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/utils/ptr"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/internal/wire"
@@ -105,17 +102,8 @@ func (c *component) run(ctx context.Context, work local.Work, gate health.Verdic
 // readiness finds out whether the component's new content can go out as a whole, so that one which cannot leaves the
 // running component alone.
 func (c *component) readiness(ctx context.Context, work local.Work) health.Verdict {
-	for _, expected := range c.Expects {
-		object := &metav1.PartialObjectMetadata{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: expected.Kind}}
-		err := work.Health.Reader.Get(ctx, client.ObjectKey{Namespace: expected.Namespace, Name: expected.Name}, object)
-		if err == nil {
-			continue
-		}
-		if work.RecheckIn(pollInterval); !apierrors.IsNotFound(err) {
-			return health.Progressing("looking for %s: %v", expected, err)
-		}
-		return health.Degraded("MissingReference", "%s %s was not found in the namespace %s, on the hub or on this cluster",
-			expected.Kind, expected.Name, expected.Namespace)
+	if verdict := work.Expect(ctx, c.Expects); !verdict.Fine() {
+		return verdict
 	}
 	if refused, verdict := work.Rehearse(ctx, c.objects); refused != nil {
 		return verdict.About(refused.Ref.String())

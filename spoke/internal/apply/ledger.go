@@ -24,6 +24,8 @@ type ledger struct {
 	Objects []*entry `json:"objects,omitempty"`
 	// Ran lists the content of the Jobs that were started, the latest last, so that a rollback starts none again.
 	Ran []string `json:"ran,omitempty"`
+	// Notes are the kind's own.
+	Notes json.RawMessage `json:"notes,omitempty"`
 }
 
 type entry struct {
@@ -58,6 +60,7 @@ type jobRun struct {
 type Memory struct {
 	entries map[wire.Ref]*entry
 	ran     []string
+	notes   json.RawMessage
 	// stored is the ledger as it was last written, and dirty says that it may have changed since.
 	stored []byte
 	dirty  bool
@@ -79,13 +82,23 @@ func Recall(packed []byte) (*Memory, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the inventory cannot be read: %w", err)
 	}
-	memory.ran = stored.Ran
+	memory.ran, memory.notes = stored.Ran, stored.Notes
 	for _, entry := range stored.Objects {
 		if entry != nil {
 			memory.entries[entry.Ref] = entry
 		}
 	}
 	return memory, nil
+}
+
+// Notes returns what the resource's kind has noted for itself.
+func (m *Memory) Notes() json.RawMessage {
+	return m.notes
+}
+
+// SetNotes replaces that.
+func (m *Memory) SetNotes(notes json.RawMessage) {
+	m.notes, m.dirty = notes, true
 }
 
 // Unstored says that the stored ledger was lost, so that the next pass writes it again.
@@ -104,7 +117,7 @@ func (m *Memory) store(write func(packed []byte) error) error {
 	if !m.dirty {
 		return nil
 	}
-	plain, err := json.Marshal(ledger{Objects: m.sorted(), Ran: m.ran})
+	plain, err := json.Marshal(ledger{Objects: m.sorted(), Ran: m.ran, Notes: m.notes})
 	if err != nil {
 		return err
 	}

@@ -40,6 +40,14 @@ func (e *verdictError) Error() string {
 	return e.verdict.Message
 }
 
+// Refusal words the failure of a request that a kind has made by itself, and has it retried.
+func (s *Session) Refusal(about wire.Ref, err error) health.Verdict {
+	verdict := s.verdictOn(&Object{Ref: about}, err)
+	s.RecheckIn(verdict.RecheckIn)
+	verdict.Message = health.WithoutPodName(verdict.Message)
+	return verdict
+}
+
 // verdictOn words the failure of a request, and has it retried.
 func (s *Session) verdictOn(object *Object, err error) health.Verdict {
 	s.summary.Retry = true

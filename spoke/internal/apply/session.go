@@ -196,8 +196,15 @@ func (s *Session) RecheckIn(delay time.Duration) {
 	}
 }
 
-// flush stores the ledger. It comes before every apply.
-func (s *Session) flush(ctx context.Context) error {
+// RecheckAt asks for another pass at a time, if that is not zero.
+func (s *Session) RecheckAt(at time.Time) {
+	if !at.IsZero() {
+		s.RecheckIn(max(at.Sub(s.Health.Clock.Now()), time.Millisecond))
+	}
+}
+
+// Flush stores the ledger. It comes before every apply.
+func (s *Session) Flush(ctx context.Context) error {
 	if s.summary.broken != nil {
 		return s.summary.broken
 	}
@@ -210,6 +217,6 @@ func (s *Session) flush(ctx context.Context) error {
 
 // Close ends the pass. With an error the API server was out of reach, and the pass's verdicts mean nothing.
 func (s *Session) Close(ctx context.Context) (Summary, error) {
-	err := errors.Join(s.flush(ctx), ctx.Err())
+	err := errors.Join(s.Flush(ctx), ctx.Err())
 	return s.summary, err
 }

@@ -79,7 +79,7 @@ func (s *Session) replace(ctx context.Context, object *Object, current *live.Obj
 		known.Applied, s.Memory.dirty = "", true
 	}
 	s.sighting(object.Ref).content = ""
-	if err := s.flush(ctx); err != nil {
+	if err := s.Flush(ctx); err != nil {
 		return err
 	}
 	return s.delete(ctx, object.resource, current)
@@ -110,7 +110,7 @@ func (s *Session) desired(ctx context.Context, object *Object, current *live.Obj
 }
 
 func (s *Session) write(ctx context.Context, object *Object, desired *unstructured.Unstructured) (*live.Object, error) {
-	if err := s.flush(ctx); err != nil {
+	if err := s.Flush(ctx); err != nil {
 		return nil, err
 	}
 	written, err := s.send(ctx, object, desired, nil)

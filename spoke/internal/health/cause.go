@@ -27,8 +27,12 @@ const (
 	deploymentRevision = "deployment.kubernetes.io/revision"
 )
 
-// podName is what makes one refusal's message differ from the next.
-var podName = regexp.MustCompile(`^.*pods "[^"]*" is forbidden: `)
+var podName = regexp.MustCompile(`(\(combined from similar events\): )?(Error creating: |create Pod \S+ in StatefulSet \S+ failed error: )?pods "[^"]*" is forbidden: `)
+
+// WithoutPodName takes out of a refusal to create a pod what makes it differ from the next.
+func WithoutPodName(message string) string {
+	return podName.ReplaceAllString(message, "")
+}
 
 // explain looks for why a workload is not ready: in its pods, then in the refusal to create them.
 func (c Checker) explain(ctx context.Context, object *unstructured.Unstructured, verdict Verdict, own []*pods.Pod) Verdict {
@@ -36,12 +40,12 @@ func (c Checker) explain(ctx context.Context, object *unstructured.Unstructured,
 		return verdict
 	}
 	if failure := conditionOf(object, string(appsv1.DeploymentReplicaFailure)); failure.status == isTrue {
-		return verdict.because(Degraded(reasonFailedCreate, "%s", podName.ReplaceAllString(failure.message, "")))
+		return verdict.because(Degraded(reasonFailedCreate, "%s", WithoutPodName(failure.message)))
 	}
 	if kind := object.GetKind(); kind != "Deployment" && kind != "ReplicaSet" && len(own) < int(verdict.Replicas.Wanted) {
 		verdict.RecheckIn = eventInterval
 		if message := c.lastWarning(ctx, object.GetNamespace(), "involvedObject.uid", string(object.GetUID()), reasonFailedCreate); message != "" {
-			return verdict.because(Degraded(reasonFailedCreate, "%s", podName.ReplaceAllString(message, "")))
+			return verdict.because(Degraded(reasonFailedCreate, "%s", WithoutPodName(message)))
 		}
 	}
 	slices.SortFunc(own, func(a, b *pods.Pod) int { return cmp.Compare(a.Name, b.Name) })

@@ -66,6 +66,16 @@ func (v Verdict) Worse(other Verdict) bool {
 	return slices.Index(order, v.Phase()) > slices.Index(order, other.Phase())
 }
 
+// Worst returns the verdict that matters most, or the first of several.
+func Worst(first Verdict, others ...Verdict) Verdict {
+	for _, other := range others {
+		if other.Worse(first) {
+			first = other
+		}
+	}
+	return first
+}
+
 // About returns the verdict with its subject in the message.
 func (v Verdict) About(subject string) Verdict {
 	v.Message = subject + ": " + v.Message

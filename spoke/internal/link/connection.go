@@ -63,6 +63,7 @@ func connect(enrolment credential.Enrolment, clusterID string) (Connection, erro
 	mapper.Add(corev1.SchemeGroupVersion.WithKind("ServiceAccount"), meta.RESTScopeNamespace)
 	mapper.Add(v1alpha1.GroupVersion.WithKind("Assignment"), meta.RESTScopeNamespace)
 	mapper.Add(corev1.SchemeGroupVersion.WithKind("Secret"), meta.RESTScopeNamespace)
+	mapper.Add(corev1.SchemeGroupVersion.WithKind("ConfigMap"), meta.RESTScopeNamespace)
 	var err error
 	if c.Client, err = client.New(c.Config, client.Options{Scheme: kube.Scheme, Mapper: mapper}); err != nil {
 		return Connection{}, fmt.Errorf("the hub's URL or authority is unusable: %w", err)

@@ -81,9 +81,18 @@ func Unreadable(err error) (health.Verdict, bool) {
 	return health.Verdict{}, false
 }
 
-// Wake asks for a pass over one Assignment.
+// Register makes a reconciler run the shares of a kind.
+func (r *Runner) Register(kind string, reconciler Reconciler) {
+	r.kinds[kind] = reconciler
+}
+
+// Wake asks for another pass over one Assignment. One that has had none yet is about to.
 func (r *Runner) Wake(name string) {
-	r.wake(func(s *state) bool { return names.Assignment(s.owner) == name })
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.states[name] != nil {
+		r.queue.Add(name)
+	}
 }
 
 func (r *Runner) wake(matches func(*state) bool) {
@@ -194,7 +203,7 @@ func (r *Runner) pass(ctx context.Context, assignment *v1alpha1.Assignment, sess
 	if verdict, err := r.admit(ctx, session); err != nil || !verdict.Fine() {
 		return Report(verdict), err
 	}
-	return r.kinds[session.Owner.Kind].Run(ctx, Work{
+	report, err := r.kinds[session.Owner.Kind].Run(ctx, Work{
 		Session: session,
 		Spec:    opened.Spec,
 		Objects: opened.Objects,
@@ -202,6 +211,10 @@ func (r *Runner) pass(ctx context.Context, assignment *v1alpha1.Assignment, sess
 			return r.await(session.Owner, awaited, func(name string) int64 { return r.runningSequence(ctx, name) })
 		},
 	})
+	if verdict, unreadable := Unreadable(err); unreadable {
+		return Report(verdict), nil
+	}
+	return report, err
 }
 
 func (r *Runner) open(ctx context.Context, assignment *v1alpha1.Assignment) (parcel.Parcel, error) {
@@ -243,6 +256,12 @@ func (r *Runner) withdraw(ctx context.Context, session *apply.Session) v1alpha1.
 		// This only puts back a lost RoleBinding. If the tenant cannot act, the removal itself says so.
 		_ = r.tenants.Admit(ctx, session.Owner.Namespace, false)
 	}
+	if withdrawer, has := r.kinds[session.Owner.Kind].(Withdrawer); has {
+		if verdict := withdrawer.Withdraw(ctx, Work{Session: session}); !verdict.Fine() {
+			return Report(verdict)
+		}
+	}
+	session.Memory.SetNotes(nil)
 	verdict, retains := session.Withdraw(ctx)
 	if !verdict.Fine() {
 		return Report(verdict)

@@ -54,13 +54,13 @@ func Caches(byObject map[client.Object]cache.ByObject) {
 	byObject[&rbacv1.RoleBinding{}] = cache.ByObject{Field: fields.OneTermEqualSelector("metadata.name", names.TenantRole)}
 }
 
-// Setup adds the local reconcilers, by kind, to a manager.
-func Setup(ctx context.Context, mgr manager.Manager, podIndex *pods.Index, kinds map[string]Reconciler) (*Runner, error) {
+// Setup adds a Runner to a manager. Give it its kinds before that starts.
+func Setup(ctx context.Context, mgr manager.Manager, podIndex *pods.Index) (*Runner, error) {
 	r := &Runner{
 		Board:   newBoard(),
-		kinds:   kinds,
+		kinds:   map[string]Reconciler{},
 		reader:  mgr.GetAPIReader(),
-		tenants: tenant.Tenants{Client: mgr.GetClient(), Reader: mgr.GetAPIReader(), Config: mgr.GetConfig(), HTTP: mgr.GetHTTPClient()},
+		tenants: tenant.New(mgr),
 		states:  map[string]*state{},
 	}
 	agent, err := r.tenants.ClientFor("")
@@ -128,8 +128,14 @@ func (r *Runner) definitionChanged(before, after *metav1.PartialObjectMetadata) 
 	r.wake(func(s *state) bool { return s.retrying.Load() })
 }
 
-// podChanged finds a pod's resource through its workload, since nave puts no label of its own into a bundle's pods.
 func (r *Runner) podChanged(pod *pods.Pod) {
+	if owner, owned := r.OwnerOf(pod); owned {
+		r.queue.AddAfter(names.Assignment(owner), podDelay)
+	}
+}
+
+// OwnerOf finds a pod's resource through its workload, since nave puts no label of its own into a bundle's pods.
+func (r *Runner) OwnerOf(pod *pods.Pod) (owner v1alpha1.ResourceID, owned bool) {
 	resource := schema.GroupVersionResource{Group: "apps", Version: "v1", Resource: strings.ToLower(pod.Workload.Kind) + "s"}
 	switch pod.Workload.Kind {
 	case "Job":
@@ -137,9 +143,13 @@ func (r *Runner) podChanged(pod *pods.Pod) {
 	case "Pod":
 		resource.Group = ""
 	}
-	if workload := r.cluster.Live.Peek(resource, pod.Namespace, pod.Workload.Name); workload != nil {
-		if owner, owned := workload.Owner(); owned {
-			r.queue.AddAfter(names.Assignment(owner), podDelay)
-		}
+	workload := r.cluster.Live.Peek(resource, pod.Namespace, pod.Workload.Name)
+	// A CronJob names each of its Jobs after itself and the minute.
+	if cronJob, numbered := strings.CutSuffix(strings.TrimRight(pod.Workload.Name, "0123456789"), "-"); workload == nil && numbered && resource.Group == "batch" {
+		workload = r.cluster.Live.Peek(resource.GroupVersion().WithResource("cronjobs"), pod.Namespace, cronJob)
 	}
+	if workload == nil {
+		return owner, false
+	}
+	return workload.Owner()
 }

@@ -4,17 +4,26 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/internal/text"
+	"nave.dev/nave/internal/wire"
 	"nave.dev/nave/spoke/internal/apply"
 	"nave.dev/nave/spoke/internal/health"
 )
 
-// MaxDetail is the most bytes in a report's detail.
-const MaxDetail = 128 << 10
+const (
+	// MaxDetail is the most bytes in a report's detail.
+	MaxDetail = 128 << 10
+	// expectInterval is how often to look for an object that somebody has to make, which no watch tells of.
+	expectInterval = 3 * time.Second
+)
 
 // Reconciler runs the shares of one kind.
 type Reconciler interface {
@@ -22,6 +31,12 @@ type Reconciler interface {
 	Accept(spec json.RawMessage) error
 	// Run makes one pass, and reports.
 	Run(ctx context.Context, work Work) (v1alpha1.AssignmentStatus, error)
+}
+
+// Withdrawer is a Reconciler that makes more than the objects of its inventory.
+type Withdrawer interface {
+	// Withdraw carries out an order to remove or to release those. Its work has no content.
+	Withdraw(ctx context.Context, work Work) health.Verdict
 }
 
 // Work is one share, for one pass.
@@ -42,6 +57,35 @@ func (w Work) Share(unit string) v1alpha1.UnitShare {
 		}
 	}
 	return v1alpha1.UnitShare{Name: unit}
+}
+
+// Expect gives a healthy verdict if the spoke has all the ConfigMaps and Secrets that pods need and the hub has never had.
+func (w Work) Expect(ctx context.Context, refs []wire.Ref) health.Verdict {
+	for _, expected := range refs {
+		object := &metav1.PartialObjectMetadata{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: expected.Kind}}
+		err := w.Health.Reader.Get(ctx, client.ObjectKey{Namespace: expected.Namespace, Name: expected.Name}, object)
+		if err == nil {
+			continue
+		}
+		if w.RecheckIn(expectInterval); !apierrors.IsNotFound(err) {
+			return health.Progressing("looking for %s: %v", expected, err)
+		}
+		return health.Degraded("MissingReference", "%s %s was not found in the namespace %s, on the hub or on this cluster",
+			expected.Kind, expected.Name, expected.Namespace)
+	}
+	return health.Healthy()
+}
+
+// Recollect reads a kind's own notes out of the ledger. Without any, notes stays as it is.
+func Recollect[T any](session *apply.Session, notes *T) {
+	_ = json.Unmarshal(session.Memory.Notes(), notes)
+}
+
+// Note puts them into the ledger, which is stored before the pass's report goes out.
+func Note[T any](session *apply.Session, notes T) {
+	// Notes are plain data, which always encodes.
+	encoded, _ := json.Marshal(notes)
+	session.Memory.SetNotes(encoded)
 }
 
 // Report words a verdict on a whole share.

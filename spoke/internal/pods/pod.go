@@ -9,11 +9,17 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	resourcehelper "k8s.io/component-helpers/resource"
 
+	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/internal/names"
 	"nave.dev/nave/internal/podspec"
+	"nave.dev/nave/internal/wire"
 )
 
-// daemonSetGenerationLabel tells the pods of one DaemonSet template from those of the next.
-const daemonSetGenerationLabel = "pod-template-generation"
+const (
+	// daemonSetGenerationLabel tells the pods of one DaemonSet template from those of the next.
+	daemonSetGenerationLabel   = "pod-template-generation"
+	defaultContainerAnnotation = "kubectl.kubernetes.io/default-container"
+)
 
 // Workload names the object that a user made to get pods.
 type Workload struct {
@@ -49,6 +55,34 @@ type Pod struct {
 	Starting bool
 	// Unready names a container that runs and does not pass its probes.
 	Unready string
+
+	Phase corev1.PodPhase
+	// Containers has the init containers first. DefaultContainer is the one that kubectl would enter.
+	Containers       []Container
+	DefaultContainer string
+	// These are the values of nave's labels. Only a worker has a Pool.
+	Component, Pool, Session string
+}
+
+// Container is the state of one container.
+type Container struct {
+	Name     string
+	Restarts int32
+	// Started says that it has a log.
+	Init, Started, Running, Ready bool
+}
+
+// Status says in one word how the pod does, as kubectl would.
+func (p *Pod) Status() string {
+	switch {
+	case p.Terminating:
+		return "Terminating"
+	case p.Phase == corev1.PodSucceeded:
+		return "Completed"
+	case p.Fault != nil && p.Fault.Until.IsZero():
+		return p.Fault.Reason
+	}
+	return string(p.Phase)
 }
 
 // Trim reduces a pod to what the agent keeps.
@@ -60,6 +94,18 @@ func Trim(pod *corev1.Pod) *Pod {
 		Terminating: pod.DeletionTimestamp != nil,
 		Requests:    resourcehelper.PodRequests(pod, resourcehelper.PodResourcesOptions{UseStatusResources: true}),
 		Fault:       faultOf(pod),
+
+		Phase:            pod.Status.Phase,
+		Containers:       containersOf(pod),
+		DefaultContainer: pod.Annotations[defaultContainerAnnotation],
+		Component:        pod.Labels[v1alpha1.LabelComponent],
+	}
+	if trimmed.DefaultContainer == "" && len(pod.Spec.Containers) > 0 {
+		trimmed.DefaultContainer = pod.Spec.Containers[0].Name
+	}
+	pool := v1alpha1.ResourceID{Kind: wire.KindWorkerPool, Namespace: pod.Namespace, Name: pod.Labels[v1alpha1.LabelPool]}
+	if pool.Name != "" && pod.Labels[v1alpha1.LabelOwner] == names.OwnerID(pool) && metav1.GetControllerOfNoCopy(pod) == nil {
+		trimmed.Pool, trimmed.Session = pool.Name, pod.Labels[v1alpha1.LabelSession]
 	}
 	trimmed.Workload, trimmed.Template = workloadOf(pod)
 	trimmed.Starting = pod.Status.Phase == corev1.PodPending && pod.Spec.NodeName != ""
@@ -74,6 +120,21 @@ func Trim(pod *corev1.Pod) *Pod {
 		}
 	}
 	return trimmed
+}
+
+func containersOf(pod *corev1.Pod) []Container {
+	statuses := slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses)
+	containers := make([]Container, 0, len(pod.Spec.InitContainers)+len(pod.Spec.Containers))
+	for i, spec := range podspec.Containers(&pod.Spec) {
+		container := Container{Name: spec.Name, Init: i < len(pod.Spec.InitContainers)}
+		if j := slices.IndexFunc(statuses, func(s corev1.ContainerStatus) bool { return s.Name == spec.Name }); j >= 0 {
+			status := statuses[j]
+			container.Restarts, container.Running, container.Ready = status.RestartCount, status.State.Running != nil, status.Ready
+			container.Started = container.Running || status.State.Terminated != nil || status.LastTerminationState.Terminated != nil
+		}
+		containers = append(containers, container)
+	}
+	return containers
 }
 
 func workloadOf(pod *corev1.Pod) (workload Workload, template string) {

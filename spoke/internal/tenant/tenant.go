@@ -16,9 +16,11 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/dynamic"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/transport"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/internal/names"
@@ -50,6 +52,11 @@ type Tenants struct {
 	HTTP   *http.Client
 }
 
+// New returns the Tenants of a manager's cluster.
+func New(mgr manager.Manager) Tenants {
+	return Tenants{Client: mgr.GetClient(), Reader: mgr.GetAPIReader(), Config: mgr.GetConfig(), HTTP: mgr.GetHTTPClient()}
+}
+
 // User returns whom the agent impersonates in a namespace.
 func User(namespace string) string {
 	return "nave:tenant:" + namespace
@@ -57,13 +64,31 @@ func User(namespace string) string {
 
 // ClientFor returns a client with the rights of a namespace's tenant, or the agent's own for no namespace.
 func (t Tenants) ClientFor(namespace string) (dynamic.Interface, error) {
-	config, httpClient := rest.CopyConfig(t.Config), t.HTTP
-	config.WarningHandler, config.WarningHandlerWithContext = nil, rest.NoWarnings{}
-	if namespace != "" {
-		impersonation := transport.ImpersonationConfig{UserName: User(namespace)}
-		httpClient = &http.Client{Transport: transport.NewImpersonatingRoundTripper(impersonation, t.HTTP.Transport)}
+	return dynamic.NewForConfigAndClient(t.quiet(), t.httpFor(namespace))
+}
+
+// PodsOf returns a client of a namespace's pods, with its tenant's rights.
+func (t Tenants) PodsOf(namespace string) (corev1client.PodInterface, error) {
+	core, err := corev1client.NewForConfigAndClient(t.quiet(), t.httpFor(namespace))
+	if err != nil {
+		return nil, err
 	}
-	return dynamic.NewForConfigAndClient(config, httpClient)
+	return core.Pods(namespace), nil
+}
+
+// quiet keeps the API server's warnings, which may quote a tenant's content, out of the log.
+func (t Tenants) quiet() *rest.Config {
+	config := rest.CopyConfig(t.Config)
+	config.WarningHandler, config.WarningHandlerWithContext = nil, rest.NoWarnings{}
+	return config
+}
+
+func (t Tenants) httpFor(namespace string) *http.Client {
+	if namespace == "" {
+		return t.HTTP
+	}
+	impersonation := transport.ImpersonationConfig{UserName: User(namespace)}
+	return &http.Client{Transport: transport.NewImpersonatingRoundTripper(impersonation, t.HTTP.Transport)}
 }
 
 // Admit makes sure that a tenant can work in its namespace. It makes a missing namespace only if create is set.

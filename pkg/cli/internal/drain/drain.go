@@ -13,6 +13,7 @@ import (
 
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/internal/decide"
+	"nave.dev/nave/internal/wire"
 	"nave.dev/nave/pkg/kinds"
 	"nave.dev/nave/pkg/placement"
 )
@@ -50,6 +51,9 @@ const (
 	Protected = "it is deleted, and held in place by the annotation " + v1alpha1.AnnotationProtect
 )
 
+// Outlasts says what a drain does about a Session.
+const Outlasts = "a Session does not move: the drain waits until it expires or is deleted"
+
 // Item is one resource's share on the cluster.
 type Item struct {
 	Resource v1alpha1.ResourceID
@@ -67,6 +71,8 @@ func Assess(cluster *v1alpha1.SpokeCluster, stored *decide.Assignment, resource 
 		item.Reason = "the cluster holds a later order than the hub knows: `nave rollout resume` overrules it"
 	case !stored.Runs():
 		item.State, item.Reason = assessRemoval(cluster, stored)
+	case item.Resource.Kind == wire.KindSession:
+		item.State, item.Reason = Moving, Outlasts
 	case resource == nil:
 		item.Reason = Orphaned
 	case resource.Object().GetDeletionTimestamp() == nil:

@@ -23,6 +23,7 @@ type Detail struct {
 	Components []v1alpha1.ComponentStatus `json:"components,omitempty"`
 	Objects    []v1alpha1.ObjectStatus    `json:"objects,omitempty"`
 	Fields     []v1alpha1.FieldValue      `json:"fields,omitempty"`
+	Workers    []v1alpha1.ClusterWorkers  `json:"workers,omitempty"`
 	Rollout    *v1alpha1.RolloutStatus    `json:"rollout,omitempty"`
 }
 
@@ -36,6 +37,8 @@ func DetailOf(r kinds.Resource) Detail {
 	switch object := r.Object().(type) {
 	case *v1alpha1.App:
 		d.Components = object.Status.Components
+	case *v1alpha1.WorkerPool:
+		d.Workers = object.Status.Workers
 	case *v1alpha1.Bundle:
 		d.Objects, d.Fields = object.Status.Objects, object.Status.Fields
 	case *v1alpha1.ClusterBundle:
@@ -51,6 +54,7 @@ func (d Detail) Page() *page.Page {
 	WriteShares(p, d.Clusters, d.Summary)
 	d.writeComponents(p)
 	d.writeEndpoints(p)
+	d.writeWorkers(p)
 	d.writeObjects(p)
 	d.writeFields(p)
 	d.writeStages(p)

@@ -23,6 +23,7 @@ type Fleet struct {
 	Namespace string     `json:"namespace,omitempty"`
 	Clusters  []Cluster  `json:"clusters"`
 	Resources []Headline `json:"resources"`
+	Sessions  []Session  `json:"sessions,omitempty"`
 	// Forbidden names the kinds that the caller may not list.
 	Forbidden []string `json:"forbidden,omitempty"`
 }
@@ -73,6 +74,7 @@ func (f Fleet) Page() *page.Page {
 	p := &page.Page{}
 	f.writeClusters(p)
 	f.writeResources(p)
+	writeSessions(p, f.Sessions, f.Namespace == "")
 	if len(f.Forbidden) > 0 {
 		p.Gap()
 		p.Line(page.Faint.F("Not shown, since you may not list them: %ss.", strings.Join(f.Forbidden, "s, ")))

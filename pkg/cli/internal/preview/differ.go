@@ -61,14 +61,21 @@ func (d *differ) contentOf(ctx context.Context, cluster string, order v1alpha1.O
 	}
 	opened, err := d.open(ctx, cluster, *order.Payload)
 	whole := content{key: payloadKey(order.Payload), objects: opened.Objects}
-	if err != nil || d.id.Kind != wire.KindApp {
-		return whole, err
+	switch {
+	case err != nil:
+	case d.id.Kind == wire.KindApp:
+		var app wire.App
+		err = parcel.Decode(opened.Spec, &app)
+		whole = appContent(whole, app, order.Share)
+	case d.id.Kind == wire.KindWorkerPool:
+		var pool wire.Pool
+		err = parcel.Decode(opened.Spec, &pool)
+		for _, count := range order.Share {
+			count.Replicas, count.MaxReplicas = ptr.Deref(pool.MinIdle, count.Replicas), ptr.Deref(pool.MaxWorkers, count.MaxReplicas)
+			whole.counts = append(whole.counts, count)
+		}
 	}
-	var app wire.App
-	if err := parcel.Decode(opened.Spec, &app); err != nil {
-		return content{}, err
-	}
-	return appContent(whole, app, order.Share), nil
+	return whole, err
 }
 
 // appContent counts an App's replicas as a spoke does, which makes no Job and no autoscaler for a component without any.

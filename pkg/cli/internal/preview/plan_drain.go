@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/internal/wire"
 	"nave.dev/nave/pkg/cli/internal/drain"
 	"nave.dev/nave/pkg/kinds"
 )
@@ -47,6 +48,10 @@ func (f *Fleet) PlanDrain(ctx context.Context, cluster string) (Plan, error) {
 
 // planLeaving adds one resource to the plan of a drain, and says why its share would stay, if it would.
 func (f *Fleet) planLeaving(ctx context.Context, plan *Plan, id v1alpha1.ResourceID) (stays string, err error) {
+	if id.Kind == wire.KindSession {
+		plan.Resources = append(plan.Resources, ResourcePlan{ResourceID: id, Clusters: []ClusterPlan{}, Warnings: []string{drain.Outlasts}})
+		return "", nil
+	}
 	kind, err := kinds.Named(id.Kind)
 	if err != nil {
 		return "", fmt.Errorf("%s is of a kind that this version of nave does not know", id)

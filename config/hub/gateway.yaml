@@ -1,0 +1,69 @@
+# Only the leader holds the agents' tunnels, so it puts the selector's last label on its own pod.
+apiVersion: v1
+kind: Service
+metadata:
+  name: nave-gateway
+  namespace: nave-system
+  labels:
+    app.kubernetes.io/name: nave
+spec:
+  selector:
+    app.kubernetes.io/name: nave
+    app.kubernetes.io/component: hub
+    nave.dev/leader: "true"
+  # A leader is ready, whether or not its first probe has been made.
+  publishNotReadyAddresses: true
+  ports:
+    - {port: 80, targetPort: gateway, protocol: TCP}
+---
+# Anyone who can log in may reach the gateway, which does nothing without a token of its own audience.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: nave-gateway-caller
+  namespace: nave-system
+  labels:
+    app.kubernetes.io/name: nave
+rules:
+  - apiGroups: [""]
+    resources: [services/proxy, configmaps]
+    resourceNames: [nave-gateway]
+    verbs: [get]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: nave-gateway-caller
+  namespace: nave-system
+  labels:
+    app.kubernetes.io/name: nave
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: nave-gateway-caller}
+subjects:
+  - {apiGroup: rbac.authorization.k8s.io, kind: Group, name: "system:authenticated"}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: nave-gateway
+  namespace: nave-system
+  labels:
+    app.kubernetes.io/name: nave
+rules:
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [nave-gateway]
+    verbs: [create, patch]
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [list, patch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: nave-gateway
+  namespace: nave-system
+  labels:
+    app.kubernetes.io/name: nave
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: nave-gateway}
+subjects:
+  - {kind: ServiceAccount, name: nave-hub, namespace: nave-system}

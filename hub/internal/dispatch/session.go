@@ -1,0 +1,124 @@
+package dispatch
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/internal/decide"
+	"nave.dev/nave/internal/revision"
+	"nave.dev/nave/internal/wire"
+	"nave.dev/nave/pkg/kinds"
+)
+
+// sessionKind only names the API: a Session is no kinds.Resource.
+var sessionKind = kinds.Kind{Name: wire.KindSession, Namespaced: true}
+
+// session is a pass over a Session, which may be gone.
+func (p *pass) session(ctx context.Context) error {
+	p.sources.forget(p.id)
+	switch {
+	case p.object == nil || (p.object.GetDeletionTimestamp() != nil && !p.hasFinalizer()):
+		p.memos.forget(p.id)
+		return p.carryOut(ctx, decide.TidySession(p.world.Clusters, p.world.Assignments))
+	case p.object.GetDeletionTimestamp() != nil:
+		return p.finalizeSession(ctx)
+	}
+	session := &v1alpha1.Session{}
+	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(p.object.Object, session); err != nil {
+		return fmt.Errorf("decode the Session: %w", err)
+	}
+	if err := p.setFinalizer(ctx, true); err != nil {
+		return err
+	}
+	return p.dispatchSession(ctx, session)
+}
+
+func (p *pass) dispatchSession(ctx context.Context, session *v1alpha1.Session) error {
+	// From an offer until its Assignment is written, no other Session may count the same idle workers.
+	release := func() {}
+	defer func() { release() }()
+	outcome, err := decide.DecideSession(decide.SessionWorld{
+		Session: session, Clusters: p.world.Clusters, Assignments: p.world.Assignments, Now: p.world.Now,
+		Offer: func() (decide.Offer, error) {
+			p.offering.Lock()
+			release = sync.OnceFunc(p.offering.Unlock)
+			return p.offer(ctx, session.Spec.PoolName)
+		},
+		Sources: func() ([]*unstructured.Unstructured, error) {
+			hub := revision.Hub{Client: p.live, Watch: func(source kinds.Source) error { return p.watchSource(ctx, p.id, source) }}
+			return hub.Find(ctx, kinds.SessionSources(session))
+		},
+	})
+	if err != nil {
+		return err
+	}
+	if !outcome.RecheckAt.IsZero() {
+		p.recheckAfter(outcome.RecheckAt.Sub(p.world.Now))
+	}
+	// A Session whose Assignment went before its end was stored would start again.
+	if session.Status.Phase.Ended() {
+		if err := p.storeStatus(ctx, session, outcome.Events); err != nil {
+			return err
+		}
+	}
+	err = p.carryOut(ctx, outcome.Changes)
+	if release(); err != nil {
+		return err
+	}
+	if outcome.Discard {
+		return client.IgnoreNotFound(p.live.Delete(ctx, session, client.Preconditions{UID: &session.UID}))
+	}
+	return p.storeStatus(ctx, session, outcome.Events)
+}
+
+// offer reads a pool. A change to it, of its status too, brings another pass.
+func (p *pass) offer(ctx context.Context, pool string) (decide.Offer, error) {
+	kind, err := kinds.Named(wire.KindWorkerPool)
+	if err != nil {
+		return decide.Offer{}, err
+	}
+	p.sources.addWatched(p.id, kinds.Source{Kind: kind.GroupVersionKind(), Namespace: p.id.Namespace, Name: pool})
+	if err := p.readNamespace(ctx); err != nil {
+		return decide.Offer{}, err
+	}
+	offer := decide.Offer{
+		NamespaceLabels: p.world.NamespaceLabels,
+		Shares:          p.assignments.of(v1alpha1.ResourceID{Kind: kind.Name, Namespace: p.id.Namespace, Name: pool}),
+		Sent: func(cluster string) int32 {
+			return p.assignments.count(cluster, func(a *decide.Assignment) bool {
+				return a.Runs() && a.Record.Pool == pool && a.Spec.Resource.Namespace == p.id.Namespace
+			})
+		},
+	}
+	object := untyped(kind)
+	if err := p.cache.Get(ctx, client.ObjectKey{Namespace: p.id.Namespace, Name: pool}, object, client.UnsafeDisableDeepCopy); err != nil {
+		return offer, client.IgnoreNotFound(err)
+	}
+	offer.Pool, err = kind.Decode(object)
+	if _, unreadable := errors.AsType[*kinds.Problem](err); unreadable {
+		// Its last valid content still has workers.
+		err = nil
+	}
+	return offer, err
+}
+
+func (p *pass) finalizeSession(ctx context.Context) error {
+	state := v1alpha1.StateRemove
+	if uninstalling, err := p.definitionIsGoing(ctx); err != nil {
+		return err
+	} else if uninstalling {
+		state = v1alpha1.StateRelease
+	}
+	changes, done := decide.EndSession(p.world.Clusters, p.world.Assignments, state)
+	if err := p.carryOut(ctx, changes); err != nil || !done {
+		return err
+	}
+	return p.setFinalizer(ctx, false)
+}

@@ -1,0 +1,84 @@
+package gateway
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/event"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/internal/names"
+	"nave.dev/nave/internal/retry"
+	"nave.dev/nave/pkg/tunnel"
+)
+
+// byScope indexes Assignments by the namespace whose tokens are good for them.
+const byScope = "scope"
+
+func scopeKeys(object client.Object) []string {
+	assignment, is := object.(*v1alpha1.Assignment)
+	if _, inMailbox := names.ClusterOf(object.GetNamespace()); !is || !inMailbox {
+		return nil
+	}
+	return []string{tunnel.Scope(assignment.Spec.Resource.Namespace)}
+}
+
+// accounts gives each namespace that has work on some cluster the two ServiceAccounts whose tokens the gateway takes.
+type accounts struct {
+	hub client.Client
+}
+
+func keepAccounts(mgr manager.Manager) error {
+	in := func(namespaces ...string) (requests []reconcile.Request) {
+		for _, namespace := range namespaces {
+			requests = append(requests, reconcile.Request{NamespacedName: client.ObjectKey{Name: namespace}})
+		}
+		return requests
+	}
+	noUpdates := builder.WithPredicates(predicate.Funcs{UpdateFunc: func(event.UpdateEvent) bool { return false }})
+	return builder.ControllerManagedBy(mgr).Named("gateway-accounts").
+		WithOptions(controller.Options{RateLimiter: retry.Limiter[reconcile.Request]()}).
+		Watches(&v1alpha1.Assignment{}, handler.EnqueueRequestsFromMapFunc(func(_ context.Context, assignment client.Object) []reconcile.Request {
+			return in(scopeKeys(assignment)...)
+		}), noUpdates).
+		WatchesMetadata(&corev1.ServiceAccount{}, handler.EnqueueRequestsFromMapFunc(func(_ context.Context, account client.Object) []reconcile.Request {
+			return in(account.GetNamespace())
+		}), noUpdates).
+		Complete(accounts{hub: mgr.GetClient()})
+}
+
+// Reconcile implements reconcile.Reconciler, for the namespace that the request names.
+func (a accounts) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
+	var work v1alpha1.AssignmentList
+	err := a.hub.List(ctx, &work, client.MatchingFields{byScope: request.Name}, client.Limit(1), client.UnsafeDisableDeepCopy)
+	if err != nil || len(work.Items) == 0 {
+		return reconcile.Result{}, err
+	}
+	return reconcile.Result{}, errors.Join(a.ensure(ctx, request.Name, tunnel.ViewAccount), a.ensure(ctx, request.Name, tunnel.ExecAccount))
+}
+
+func (a accounts) ensure(ctx context.Context, namespace, name string) error {
+	cached := &metav1.PartialObjectMetadata{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "ServiceAccount"}}
+	if err := a.hub.Get(ctx, client.ObjectKey{Namespace: namespace, Name: name}, cached); !apierrors.IsNotFound(err) {
+		return err
+	}
+	err := a.hub.Create(ctx, &corev1.ServiceAccount{
+		ObjectMeta:                   metav1.ObjectMeta{Namespace: namespace, Name: name, Labels: map[string]string{"app.kubernetes.io/name": "nave"}},
+		AutomountServiceAccountToken: new(false),
+	})
+	if err == nil || apierrors.IsAlreadyExists(err) || apierrors.IsNotFound(err) || apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause) {
+		return nil
+	}
+	return fmt.Errorf("create the ServiceAccount %s/%s: %w", namespace, name, err)
+}

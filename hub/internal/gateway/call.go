@@ -1,0 +1,130 @@
+package gateway
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"sync"
+	"sync/atomic"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/internal/names"
+	"nave.dev/nave/internal/wire"
+	"nave.dev/nave/pkg/tunnel"
+)
+
+// maxCallsOfNamespace is half of what a cluster takes, so that no one tenant can shut the others out of it.
+const maxCallsOfNamespace = tunnel.MaxStreams / 2
+
+// call is one caller's WebSocket.
+type call struct {
+	*gateway
+	caller  *tunnel.Conn
+	bearer  bearer
+	request tunnel.Request
+	// uid is that of the Session to attach to.
+	uid string
+
+	// input is where the caller's frames go, once piped is closed.
+	input atomic.Pointer[tunnel.Conn]
+	piped chan struct{}
+}
+
+func (g *gateway) serveCall(w http.ResponseWriter, r *http.Request) {
+	namespace, verb := r.PathValue("namespace"), tunnel.Verb(r.PathValue("verb"))
+	allowed := permit{namespace: namespace, accounts: []string{tunnel.ExecAccount}}
+	switch verb {
+	case "":
+		verb, allowed.linkAudience = tunnel.Attach, tunnel.LinkAudience(r.URL.Path)
+	case tunnel.Pods, tunnel.Logs:
+		allowed.accounts = append(allowed.accounts, tunnel.ViewAccount)
+	case tunnel.Exec:
+	default:
+		http.NotFound(w, r)
+		return
+	}
+	b, ok := g.authorize(w, r, allowed)
+	if !ok {
+		return
+	}
+	release := g.calls.take(namespace)
+	if release == nil {
+		http.Error(w, fmt.Sprintf("the namespace has %d calls open, which is the limit", maxCallsOfNamespace), http.StatusTooManyRequests)
+		return
+	}
+	defer release()
+	g.upgrade(w, r, func(conn net.Conn) {
+		c := &call{gateway: g, caller: tunnel.NewConn(conn), bearer: b, uid: r.PathValue("uid"), piped: make(chan struct{})}
+		var err error
+		if c.request, err = c.caller.Request(); err != nil {
+			return
+		}
+		c.request.Verb, c.request.Resource.Namespace = verb, namespace
+		if verb == tunnel.Attach {
+			c.request.Resource.Kind, c.request.Resource.Name = wire.KindSession, r.PathValue("name")
+		} else if namespace == names.SystemNamespace {
+			c.request.Resource.Namespace = ""
+		}
+		c.run(r.Context())
+	})
+}
+
+func (c *call) run(ctx context.Context) {
+	var listening sync.WaitGroup
+	defer listening.Wait()
+	defer c.caller.Close()
+	connected, hangUp := context.WithCancel(ctx)
+	defer hangUp()
+	work, stop := context.WithCancel(connected)
+	if c.bearer.link {
+		var cancel context.CancelFunc
+		work, cancel = context.WithDeadline(work, c.bearer.expires)
+		defer cancel()
+	}
+	listening.Go(func() { c.caller.Listen(func(frame tunnel.Frame) { c.pass(work, frame) }, hangUp) })
+
+	outcome, err := c.answer(work)
+	if errors.Is(work.Err(), context.DeadlineExceeded) {
+		err = errors.New("the link has expired")
+	}
+	if stop(); err != nil {
+		outcome = tunnel.Failure(err)
+	}
+	c.caller.Finish(outcome, connected.Done())
+}
+
+// pass sends a caller's frame to the agent. It holds the caller up until there is one.
+func (c *call) pass(ctx context.Context, frame tunnel.Frame) {
+	select {
+	case <-c.piped:
+		// A stream that is broken shows at its other side.
+		_ = c.input.Load().Send(frame)
+	case <-ctx.Done():
+	}
+}
+
+func (c *call) answer(ctx context.Context) (tunnel.Outcome, error) {
+	if c.request.Verb == tunnel.Pods || c.request.Verb == tunnel.Logs {
+		return tunnel.Outcome{}, c.gather(ctx)
+	}
+	return c.enter(ctx)
+}
+
+// subject reads the resource that the request names.
+func (c *call) subject(ctx context.Context) (*unstructured.Unstructured, error) {
+	id := c.request.Resource
+	object := &unstructured.Unstructured{}
+	object.SetGroupVersionKind(v1alpha1.GroupVersion.WithKind(id.Kind))
+	switch id.Kind {
+	case wire.KindApp, wire.KindBundle, wire.KindWorkerPool, wire.KindSession, wire.KindClusterBundle:
+		if (id.Namespace == "") == (id.Kind == wire.KindClusterBundle) {
+			return object, c.live.Get(ctx, client.ObjectKey{Namespace: id.Namespace, Name: id.Name}, object)
+		}
+	}
+	return nil, fmt.Errorf("there is no %s %s in this namespace", id.Kind, id.Name)
+}

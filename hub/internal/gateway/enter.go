@@ -1,0 +1,95 @@
+package gateway
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/internal/events"
+	"nave.dev/nave/internal/wire"
+	"nave.dev/nave/pkg/tunnel"
+)
+
+// enter connects the caller to a command in one pod.
+func (c *call) enter(ctx context.Context) (outcome tunnel.Outcome, err error) {
+	subject, err := c.subject(ctx)
+	if err == nil {
+		err = c.aim(ctx, subject)
+	}
+	if err != nil {
+		return outcome, err
+	}
+	cluster := c.request.Cluster
+	err = c.tunnels.call(ctx, cluster, c.request, func(agent *tunnel.Conn) error {
+		// The event is stored even if the caller hangs up at once.
+		events.Send(context.WithoutCancel(ctx), c.hub, subject, c.event())
+		c.input.Store(agent)
+		close(c.piped)
+		outcome, err = tunnel.Forward(agent, c.caller)
+		if err != nil {
+			return errTunnelBroke
+		}
+		return nil
+	})
+	if err != nil {
+		err = fmt.Errorf("%s: %w", cluster, err)
+	}
+	return outcome, err
+}
+
+// aim holds the request to a cluster that runs the resource. The agent holds it to the resource's pods.
+func (c *call) aim(ctx context.Context, subject *unstructured.Unstructured) error {
+	if c.bearer.link && len(c.request.Command) > 0 {
+		return errors.New("a shared link runs the Session's own command only")
+	}
+	if c.request.Resource.Kind == wire.KindSession {
+		return c.aimAtSession(subject)
+	}
+	clusters, err := c.clusters(ctx)
+	if err == nil && !slices.Contains(clusters, c.request.Cluster) {
+		err = fmt.Errorf("%s is not on the cluster %q", c.request.Resource, c.request.Cluster)
+	}
+	return err
+}
+
+func (c *call) aimAtSession(subject *unstructured.Unstructured) error {
+	var session v1alpha1.Session
+	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(subject.Object, &session); err != nil {
+		return err
+	}
+	switch ready := meta.FindStatusCondition(session.Status.Conditions, v1alpha1.ConditionReady); {
+	case session.DeletionTimestamp != nil || (c.request.Verb == tunnel.Attach && string(session.UID) != c.uid):
+		return fmt.Errorf("the Session %s has been deleted", session.Name)
+	case ready == nil:
+		return fmt.Errorf("the Session %s has no worker yet", session.Name)
+	case session.Status.Phase != v1alpha1.SessionActive:
+		return fmt.Errorf("the Session %s is %s: %s", session.Name, session.Status.Phase, ready.Message)
+	}
+	c.request.Cluster, c.request.Pod = session.Status.Cluster, session.Status.Pod
+	return nil
+}
+
+// event names a command's program only, since its arguments may be secret.
+func (c *call) event() events.Event {
+	reason, what := "Attach", "Opened the terminal"
+	switch request := c.request; {
+	case request.Upload != "":
+		reason, what = "Upload", "Uploaded "+request.Upload
+	case request.Download != "":
+		reason, what = "Download", "Downloaded "+request.Download
+	case len(request.Command) > 0:
+		program, _, _ := strings.Cut(request.Command[0], " ")
+		what = "Ran " + program
+	}
+	if c.request.Verb == tunnel.Exec {
+		reason = "Exec"
+	}
+	return events.Event{Source: tunnel.Gateway, Reason: reason, Message: fmt.Sprintf("%s in %s on %s (%s)", what, c.request.Pod, c.request.Cluster, c.bearer)}
+}

@@ -1,0 +1,149 @@
+package gateway
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/internal/names"
+	"nave.dev/nave/internal/text"
+	"nave.dev/nave/pkg/tunnel"
+)
+
+// followInterval is how soon a followed log takes in a cluster that has gained a share, or has come back.
+const followInterval = 2 * time.Second
+
+// clusters names those that run what the request asks about.
+func (c *call) clusters(ctx context.Context) ([]string, error) {
+	var assignments v1alpha1.AssignmentList
+	err := c.hub.List(ctx, &assignments, client.MatchingFields{byScope: tunnel.Scope(c.request.Resource.Namespace)}, client.UnsafeDisableDeepCopy)
+	var clusters []string
+	for i := range assignments.Items {
+		spec := &assignments.Items[i].Spec
+		cluster, _ := names.ClusterOf(assignments.Items[i].Namespace)
+		if spec.State == v1alpha1.StateRun && c.request.Covers(spec.Resource) && (c.request.Cluster == "" || c.request.Cluster == cluster) {
+			clusters = append(clusters, cluster)
+		}
+	}
+	slices.Sort(clusters)
+	return slices.Compact(clusters), err
+}
+
+// gather asks every cluster at once, so that one that is dead holds up no other.
+func (c *call) gather(ctx context.Context) error {
+	if c.request.Resource.Name != "" {
+		if _, err := c.subject(ctx); err != nil {
+			return err
+		}
+	}
+	var feeds sync.WaitGroup
+	defer feeds.Wait()
+	stops := map[string]context.CancelFunc{}
+	for {
+		clusters, err := c.clusters(ctx)
+		if err == nil && len(clusters)+len(stops) == 0 && c.request.Cluster != "" && !c.request.Follow {
+			err = fmt.Errorf("none of that is on the cluster %q", c.request.Cluster)
+		}
+		for cluster, stop := range stops {
+			if !slices.Contains(clusters, cluster) {
+				stop()
+				delete(stops, cluster)
+			}
+		}
+		for _, cluster := range clusters {
+			if stops[cluster] == nil {
+				ctx, stop := context.WithCancel(ctx)
+				stops[cluster] = stop
+				feeds.Go(func() { (&feed{call: c, cluster: cluster, asked: c.request}).run(ctx) })
+			}
+		}
+		if err != nil || !c.request.Follow || !pause(ctx) {
+			return err
+		}
+		if err := c.caller.Send(tunnel.Frame{Kind: tunnel.Alive}); err != nil {
+			c.caller.Close()
+		}
+	}
+}
+
+// pause reports false if ctx ends first.
+func pause(ctx context.Context) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(followInterval):
+		return true
+	}
+}
+
+// feed is one cluster's part of an answer. The cluster's name is the gateway's to put in, since no agent is trusted
+// to speak for another.
+type feed struct {
+	*call
+	cluster string
+	// asked moves on with each line, so that a log that is picked up again repeats nothing.
+	asked tunnel.Request
+	// missing says that the caller has been told that the cluster is.
+	missing bool
+}
+
+func (f *feed) run(ctx context.Context) {
+	for {
+		err := f.tunnels.call(ctx, f.cluster, f.asked, f.relay)
+		if err != nil && ctx.Err() == nil && !f.missing {
+			f.missing = true
+			_ = f.caller.Send(tunnel.Encode(tunnel.Missed, tunnel.Gap{Cluster: f.cluster, Cause: text.Clip(err.Error(), text.MaxMessage)}))
+		}
+		if !f.asked.Follow || !pause(ctx) {
+			return
+		}
+	}
+}
+
+func (f *feed) relay(agent *tunnel.Conn) error {
+	for {
+		frame, err := agent.Next()
+		if err != nil {
+			return errTunnelBroke
+		}
+		switch frame.Kind {
+		case tunnel.End:
+			if outcome, _ := tunnel.Decode[tunnel.Outcome](frame); outcome.Error != "" {
+				return errors.New(outcome.Error)
+			}
+			return nil
+		case tunnel.Listed:
+			frame, err = amend(frame, func(pod *tunnel.Pod) { pod.Cluster = f.cluster })
+		case tunnel.Missed:
+			frame, err = amend(frame, func(gap *tunnel.Gap) { gap.Cluster = f.cluster })
+		case tunnel.Logged:
+			frame, err = amend(frame, f.noteLine)
+		default:
+			frame = tunnel.Frame{Kind: tunnel.Alive}
+		}
+		if f.missing = false; err == nil {
+			err = f.caller.Send(frame)
+		}
+		if err != nil {
+			return err
+		}
+	}
+}
+
+func (f *feed) noteLine(line *tunnel.Line) {
+	if line.Cluster = f.cluster; line.Time.After(f.asked.After) {
+		f.asked.After, f.asked.Tail = line.Time, nil
+	}
+}
+
+func amend[T tunnel.Message](frame tunnel.Frame, edit func(*T)) (tunnel.Frame, error) {
+	message, err := tunnel.Decode[T](frame)
+	edit(&message)
+	return tunnel.Encode(frame.Kind, message), err
+}

@@ -1,0 +1,140 @@
+package gateway
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/hashicorp/yamux"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/internal/changes"
+	"nave.dev/nave/internal/mailbox"
+	"nave.dev/nave/internal/names"
+	"nave.dev/nave/pkg/tunnel"
+)
+
+// agentPatience is how long a call waits for a Ready cluster's agent to reconnect, and then to answer.
+const agentPatience = 5 * time.Second
+
+// tunnels holds each cluster's latest tunnel.
+type tunnels struct {
+	clusters client.Reader
+	streams  *tally
+
+	mu        sync.Mutex
+	byCluster map[string]*yamux.Session
+}
+
+func newTunnels(clusters client.Reader) *tunnels {
+	return &tunnels{clusters: clusters, streams: newTally(tunnel.MaxStreams), byCluster: map[string]*yamux.Session{}}
+}
+
+// watch closes the tunnel of a cluster that leaves, since its token was checked only when it opened.
+func (t *tunnels) watch(ctx context.Context, informers cache.Informers) error {
+	informer, err := informers.GetInformer(ctx, &v1alpha1.SpokeCluster{})
+	if err != nil {
+		return err
+	}
+	_, err = informer.AddEventHandler(changes.Handler(func(before, after *v1alpha1.SpokeCluster) {
+		if after == nil {
+			t.replace(before.Name, nil)
+		}
+	}))
+	return err
+}
+
+func (g *gateway) serveTunnel(w http.ResponseWriter, r *http.Request) {
+	cluster := r.PathValue("cluster")
+	if _, allowed := g.authorize(w, r, permit{namespace: names.Mailbox(cluster), accounts: []string{mailbox.Agent}}); !allowed {
+		return
+	}
+	if err := g.hub.Get(r.Context(), client.ObjectKey{Name: cluster}, &v1alpha1.SpokeCluster{}); err != nil {
+		http.Error(w, "the cluster is not in the fleet", http.StatusForbidden)
+		return
+	}
+	g.upgrade(w, r, func(conn net.Conn) {
+		session, err := tunnel.GatewayEnd(conn)
+		if err != nil {
+			return
+		}
+		logger := log.FromContext(r.Context()).V(1).WithValues("cluster", cluster)
+		logger.Info("A tunnel has opened")
+		g.tunnels.replace(cluster, session)
+		// An agent has no business opening a stream, so one that does ends its tunnel as a failure would.
+		_, _ = session.Accept()
+		_ = session.Close()
+		logger.Info("A tunnel has closed")
+	})
+}
+
+func (t *tunnels) replace(cluster string, session *yamux.Session) {
+	t.mu.Lock()
+	earlier := t.byCluster[cluster]
+	if t.byCluster[cluster] = session; session == nil {
+		delete(t.byCluster, cluster)
+	}
+	t.mu.Unlock()
+	if earlier != nil {
+		_ = earlier.Close()
+	}
+}
+
+// find waits for a tunnel for as long as one can be expected.
+func (t *tunnels) find(ctx context.Context, cluster string) (session *yamux.Session, err error) {
+	err = wait.PollUntilContextTimeout(ctx, 50*time.Millisecond, agentPatience, true, func(ctx context.Context) (bool, error) {
+		t.mu.Lock()
+		session = t.byCluster[cluster]
+		t.mu.Unlock()
+		if session != nil && !session.IsClosed() {
+			return true, nil
+		}
+		var spoke v1alpha1.SpokeCluster
+		if t.clusters.Get(ctx, client.ObjectKey{Name: cluster}, &spoke) != nil || !meta.IsStatusConditionTrue(spoke.Status.Conditions, v1alpha1.ConditionReady) {
+			return false, errors.New("the cluster is not Ready")
+		}
+		return false, nil
+	})
+	if wait.Interrupted(err) {
+		err = errors.New("its agent has no tunnel to the gateway")
+	}
+	return session, err
+}
+
+// call asks a cluster's agent, and has use deal with the answer. The stream is closed when use returns or ctx ends.
+func (t *tunnels) call(ctx context.Context, cluster string, request tunnel.Request, use func(agent *tunnel.Conn) error) error {
+	release := t.streams.take(cluster)
+	if release == nil {
+		return fmt.Errorf("it has %d calls open, which is the limit", tunnel.MaxStreams)
+	}
+	defer release()
+	session, err := t.find(ctx, cluster)
+	if err != nil {
+		return err
+	}
+	stream, err := session.Open()
+	if err != nil {
+		return errTunnelBroke
+	}
+	agent := tunnel.NewConn(stream)
+	defer agent.Close()
+	defer context.AfterFunc(ctx, agent.Close)()
+	if err := agent.Send(tunnel.Encode(tunnel.Ask, request)); err != nil {
+		return errTunnelBroke
+	}
+	if _, err := agent.Receive(agentPatience); err != nil {
+		return errors.New("its agent does not answer")
+	}
+	return use(agent)
+}
+
+var errTunnelBroke = errors.New("the tunnel to its agent broke")

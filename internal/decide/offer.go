@@ -1,0 +1,95 @@
+package decide
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"k8s.io/utils/ptr"
+
+	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/internal/text"
+	"nave.dev/nave/pkg/kinds"
+	"nave.dev/nave/pkg/placement"
+)
+
+// ReasonPoolNotFound means that a Session's namespace has no pool of the name that it asks for.
+const ReasonPoolNotFound = "PoolNotFound"
+
+// Offer is a pool, as a Session that looks for a cluster sees it.
+type Offer struct {
+	// Pool is nil if there is none. Shares are its Assignments.
+	Pool   kinds.Resource
+	Shares map[string]*Assignment
+	// Sent counts the Sessions of this pool that a cluster has been given, whether or not its report has them yet.
+	Sent            func(cluster string) int32
+	NamespaceLabels map[string]string
+}
+
+// bid is what one cluster can do for a Session.
+type bid struct {
+	placement.Candidate
+	// idle counts the ready workers, and room the places in the pool, that no other Session is due to take.
+	idle, room int32
+	healthy    bool
+}
+
+// compare puts first the cluster where the wait is shortest. Preference decides among those that are alike in that.
+func (b bid) compare(other bid) int {
+	grade := func(b bid) int32 { return 4*count(b.idle > 0) + 2*count(b.healthy) + count(b.room > 0) }
+	return cmp.Or(cmp.Compare(grade(other), grade(b)), cmp.Compare(other.Preference, b.Preference),
+		cmp.Compare(max(other.idle, 0), max(b.idle, 0)), cmp.Compare(other.room, b.room))
+}
+
+// choose returns the Session's cluster, or a Problem. One that may pass by itself has the reason Progressing.
+func (o Offer) choose(world SessionWorld) (string, error) {
+	name := world.Session.Spec.PoolName
+	if o.Pool == nil || o.Pool.Object().GetDeletionTimestamp() != nil {
+		return "", &kinds.Problem{Reason: ReasonPoolNotFound, Message: fmt.Sprintf("there is no WorkerPool %s in the namespace %s", name, world.Session.Namespace)}
+	}
+	spec := ptr.Deref(world.Session.Spec.Placement, v1alpha1.SinglePlacement{})
+	// Whoever asks for the pool wants it where it is.
+	spec.Tolerations = slices.Concat(spec.Tolerations, o.Pool.Policy().Placement.Tolerations)
+	hosts := slices.DeleteFunc(slices.Clone(world.Clusters), func(c *placement.Cluster) bool {
+		return !o.Shares[c.Name].Runs() || o.Shares[c.Name].Record.Share.Leaving
+	})
+	candidates, err := placement.Candidates(hosts, spec, o.NamespaceLabels, world.Now)
+	if err != nil {
+		return "", &kinds.Problem{Reason: placement.ReasonInvalidPlacement, Message: err.Error()}
+	}
+	var bids []bid
+	var reasons []string
+	passing := o.Pool.Status().ObservedGeneration != o.Pool.Object().GetGeneration()
+	for _, candidate := range candidates {
+		switch {
+		case candidate.Barred != "":
+			reasons = append(reasons, candidate.Cluster+" "+candidate.Barred)
+		case world.Assignments[candidate.Cluster] != nil:
+			reasons, passing = append(reasons, candidate.Cluster+" is still ending an earlier Session of this name"), true
+		default:
+			bids = append(bids, o.bidOf(candidate))
+		}
+	}
+	if len(bids) > 0 {
+		return slices.MinFunc(bids, bid.compare).Cluster, nil
+	}
+	problem := &kinds.Problem{Reason: placement.ReasonNoMatchingCluster, Message: "the pool " + name + " is on no cluster"}
+	if len(reasons) > 0 {
+		problem.Message = fmt.Sprintf("no cluster of the pool %s can take it: %s", name, text.List(reasons, 3))
+	}
+	if passing {
+		problem.Reason = ReasonProgressing
+	}
+	return "", problem
+}
+
+func (o Offer) bidOf(candidate placement.Candidate) bid {
+	report := o.Shares[candidate.Cluster].Status
+	workers, sent := kinds.WorkersOf(report), o.Sent(candidate.Cluster)
+	return bid{
+		Candidate: candidate,
+		idle:      workers.Idle - max(sent-workers.Claimed, 0),
+		room:      workers.MaxWorkers - max(sent, workers.Claimed),
+		healthy:   report.Phase != v1alpha1.PhaseDegraded && report.Phase != v1alpha1.PhaseFailed,
+	}
+}

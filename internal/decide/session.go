@@ -1,0 +1,282 @@
+package decide
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/internal/parcel"
+	"nave.dev/nave/internal/text"
+	"nave.dev/nave/internal/wire"
+	"nave.dev/nave/pkg/kinds"
+	"nave.dev/nave/pkg/placement"
+)
+
+// SessionWorld is all that a decision on a Session depends on. A Session goes to one cluster and ends there, so it has
+// no revisions, no stages and no failover.
+type SessionWorld struct {
+	// Session is the caller's own copy: DecideSession writes the new status into it.
+	Session     *v1alpha1.Session
+	Clusters    []*placement.Cluster
+	Assignments map[string]*Assignment
+	Now         time.Time
+
+	// Offer and Sources are called only for a Session that has to be placed, or rendered.
+	Offer   func() (Offer, error)
+	Sources func() ([]*unstructured.Unstructured, error)
+}
+
+// SessionOutcome is what to do, in this order: store the status if it has Ended, make the Changes, store the status.
+type SessionOutcome struct {
+	Changes []Change
+	Events  []kinds.Event
+	// Discard says that the Session has outstayed its ttlAfterFinished.
+	Discard   bool
+	RecheckAt time.Time
+}
+
+type sessionPass struct {
+	SessionWorld
+	id      v1alpha1.ResourceID
+	status  *v1alpha1.SessionStatus
+	outcome SessionOutcome
+	// stored is the Assignment that runs the Session, or nil.
+	stored *Assignment
+}
+
+// DecideSession handles a Session that is not being deleted. Its error is one that trying again may mend.
+func DecideSession(world SessionWorld) (SessionOutcome, error) {
+	p := &sessionPass{SessionWorld: world, status: &world.Session.Status}
+	p.id = v1alpha1.ResourceID{Kind: wire.KindSession, Namespace: world.Session.Namespace, Name: world.Session.Name}
+	p.status.ObservedGeneration = p.Session.Generation
+	var v verdict
+	if p.status.Phase.Ended() {
+		v = p.epitaph()
+	} else {
+		var err error
+		if v, err = p.advance(); err != nil {
+			return SessionOutcome{}, err
+		}
+	}
+	others := maps.Clone(p.Assignments)
+	if p.status.Phase.Ended() {
+		p.status.FinishedAt = cmp.Or(p.status.FinishedAt, new(metav1.NewTime(p.Now).Rfc3339Copy()))
+		if kept := p.Session.Spec.TTLAfterFinished; kept != nil {
+			p.outcome.Discard = p.reached(p.status.FinishedAt.Add(kept.Duration))
+		}
+	} else if p.stored != nil {
+		delete(others, p.status.Cluster)
+	}
+	ending, _ := EndSession(p.Clusters, others, v1alpha1.StateRemove)
+	p.outcome.Changes = append(p.outcome.Changes, ending...)
+
+	c := conditions{list: &p.status.Conditions, generation: p.Session.Generation, now: p.Now}
+	c.say(v)
+	c.set(v1alpha1.ConditionAvailable, v.ready, v.reason, "")
+	return p.outcome, nil
+}
+
+// epitaph repeats why the Session has ended.
+func (p *sessionPass) epitaph() verdict {
+	if ready := meta.FindStatusCondition(p.status.Conditions, v1alpha1.ConditionReady); ready != nil {
+		return p.end(p.status.Phase, ready.Reason, ready.Message)
+	}
+	return p.end(p.status.Phase, string(p.status.Phase), "")
+}
+
+func (p *sessionPass) end(phase v1alpha1.SessionPhase, reason, message string) verdict {
+	p.status.Phase = phase
+	return verdict{ready: metav1.ConditionFalse, ended: true, stalled: phase == v1alpha1.SessionFailed, reason: reason, message: message}
+}
+
+func (p *sessionPass) advance() (verdict, error) {
+	p.status.Phase = cmp.Or(p.status.Phase, v1alpha1.SessionPending)
+	for _, name := range slices.Sorted(maps.Keys(p.Assignments)) {
+		// There are two only after a write whose answer was lost.
+		if stored := p.Assignments[name]; stored.Runs() && (name == p.status.Cluster || p.stored == nil && p.status.ClaimedAt == nil) {
+			p.stored = stored
+		}
+	}
+	if p.stored != nil {
+		p.status.Cluster = p.stored.Cluster()
+	}
+	v := p.observe()
+	if !v.ended && p.status.ClaimedAt == nil && p.reached(p.Session.CreationTimestamp.Add(kinds.PendingTimeout(p.Session)+time.Second)) {
+		if ready := meta.FindStatusCondition(p.status.Conditions, v1alpha1.ConditionReady); ready != nil && p.stored == nil {
+			v.message = ready.Message
+		}
+		v = p.end(v1alpha1.SessionFailed, wire.ReasonPendingTimeout, fmt.Sprintf("no worker within %s: %s", kinds.PendingTimeout(p.Session), v.message))
+	}
+	if v.ended {
+		return v, nil
+	}
+	err := p.order()
+	if problem, is := errors.AsType[*kinds.Problem](err); is {
+		v.stalled, v.reason, v.message, err = problem.Reason != ReasonProgressing, problem.Reason, problem.Message, nil
+	}
+	return v, err
+}
+
+// observe takes in what is known of the Session's cluster.
+func (p *sessionPass) observe() verdict {
+	v := verdict{ready: metav1.ConditionFalse, reason: ReasonProgressing, message: "sent to its cluster"}
+	if p.stored == nil && p.status.ClaimedAt == nil {
+		p.status.Cluster = ""
+		return v
+	}
+	switch p.stored.Phase() {
+	case "":
+	case v1alpha1.PhaseRewound:
+		if p.stored.Status.Held.Digest == parcel.Digest(v1alpha1.Order{State: v1alpha1.StateRemove}) {
+			return p.end(v1alpha1.SessionExpired, wire.ReasonExpired, "it had ended before the hub was restored")
+		}
+	default:
+		if v = p.takeReport(); v.ended {
+			return v
+		}
+	}
+	switch cluster := clusterNamed(p.Clusters, p.status.Cluster); {
+	case cluster == nil || cluster.Leaving:
+		return p.end(v1alpha1.SessionFailed, wire.ReasonWorkerLost, p.status.Cluster+" has left the fleet")
+	case cluster.Ready:
+		return v
+	case p.status.ExpiresAt != nil && p.reached(p.status.ExpiresAt.Time):
+		return p.end(v1alpha1.SessionExpired, wire.ReasonExpired, "its ttl has passed")
+	}
+	return verdict{ready: metav1.ConditionUnknown, reason: ReasonClusterUnknown, message: "no word from " + p.status.Cluster}
+}
+
+func (p *sessionPass) takeReport() verdict {
+	report := p.stored.Status
+	v := verdict{ready: metav1.ConditionFalse, reason: cmp.Or(report.Reason, ReasonProgressing), message: p.status.Cluster + ": " + report.Message}
+	state, readable := sessionStateOf(report)
+	switch {
+	case !readable:
+		// The agent did not get as far as the Session, and says why.
+		v.stalled = report.Phase == v1alpha1.PhaseFailed
+		return v
+	case p.status.ClaimedAt != nil && !p.status.ClaimedAt.Equal(state.ClaimedAt):
+		return p.end(v1alpha1.SessionFailed, wire.ReasonWorkerLost, p.status.Cluster+" no longer knows its worker")
+	case state.LostWorkers > p.status.LostWorkers && !state.Phase.Ended():
+		p.outcome.Events = append(p.outcome.Events, kinds.Event{Warning: true, Reason: "WorkerReplaced",
+			Message: fmt.Sprintf("The worker %s was lost with all that was in it; a fresh one takes its place", p.status.Pod)})
+	}
+	if p.status.SessionState = state; state.Phase.Ended() {
+		return p.end(state.Phase, v.reason, v.message)
+	}
+	if report.Phase == v1alpha1.PhaseReady {
+		v = verdict{ready: metav1.ConditionTrue, reason: ReasonReady, message: "active on " + p.status.Cluster}
+		if state.LostWorkers > 0 {
+			v.message += ", in a fresh worker after " + text.Count(int(state.LostWorkers), "lost one")
+		}
+	}
+	return v
+}
+
+func sessionStateOf(report v1alpha1.AssignmentStatus) (state v1alpha1.SessionState, readable bool) {
+	readable = json.Unmarshal([]byte(report.Detail), &state) == nil &&
+		(state.Phase == v1alpha1.SessionPending || state.Phase == v1alpha1.SessionActive || state.Phase.Ended())
+	state.Pod = text.Clip(state.Pod, 253)
+	return state, readable
+}
+
+// order makes the Session's cluster hold its present spec. It chooses that cluster if no worker has been claimed.
+func (p *sessionPass) order() error {
+	order, record := v1alpha1.Order{State: v1alpha1.StateRun}, Record{Pool: p.Session.Spec.PoolName, Generation: p.Session.Generation}
+	var sealed parcel.Sealed
+	if p.stored != nil && p.stored.Record.Generation == record.Generation && p.stored.Status.Reason != wire.ReasonPartUnreadable {
+		order = p.stored.Spec.Order
+	} else {
+		var err error
+		if sealed, err = p.render(); err != nil {
+			return err
+		}
+		order.Payload = &sealed.Payload
+	}
+	if p.status.Cluster == "" {
+		offer, err := p.Offer()
+		if err != nil {
+			return err
+		}
+		if p.status.Cluster, err = offer.choose(p.SessionWorld); err != nil {
+			return err
+		}
+	}
+	if p.stored == nil && p.Assignments[p.status.Cluster] != nil {
+		return nil
+	}
+	change := write(p.id, p.status.Cluster, p.stored, order, record, true)
+	if change == nil && len(sealed.Parts) > 0 {
+		change = &Change{Cluster: p.status.Cluster, Spec: &p.stored.Spec}
+	}
+	if change != nil {
+		change.Parts = sealed.Parts
+		p.outcome.Changes = append(p.outcome.Changes, *change)
+	}
+	return nil
+}
+
+func (p *sessionPass) render() (parcel.Sealed, error) {
+	found, err := p.Sources()
+	if err != nil {
+		return parcel.Sealed{}, err
+	}
+	rendered, err := kinds.RenderSession(p.Session, found)
+	if err != nil {
+		return parcel.Sealed{}, err
+	}
+	return parcel.Seal(parcel.SharesOf(p.id), rendered)
+}
+
+// reached reports whether a time has come, and otherwise asks for another pass then.
+func (p *sessionPass) reached(at time.Time) bool {
+	if at.After(p.Now) && (p.outcome.RecheckAt.IsZero() || at.Before(p.outcome.RecheckAt)) {
+		p.outcome.RecheckAt = at
+	}
+	return !at.After(p.Now)
+}
+
+// EndSession takes a Session's Assignments a step towards their end. It is done once no Ready cluster has one left.
+func EndSession(clusters []*placement.Cluster, assignments map[string]*Assignment, state v1alpha1.AssignmentState) (changes []Change, done bool) {
+	done = true
+	for _, name := range slices.Sorted(maps.Keys(assignments)) {
+		stored, cluster := assignments[name], clusterNamed(clusters, name)
+		if cluster == nil {
+			continue
+		}
+		if stored.Phase() == v1alpha1.PhaseFinished {
+			changes = append(changes, Change{Cluster: name})
+			continue
+		}
+		order := v1alpha1.Order{State: state}
+		if !stored.Runs() {
+			order = stored.Spec.Order
+		}
+		if change := write(stored.Spec.Resource, name, stored, order, Record{}, true); change != nil {
+			changes = append(changes, *change)
+		}
+		done = done && !cluster.Ready
+	}
+	return changes, done
+}
+
+// TidySession looks after the Assignments of a Session that is gone. One that runs keeps running until it ends.
+func TidySession(clusters []*placement.Cluster, assignments map[string]*Assignment) []Change {
+	over := maps.Clone(assignments)
+	maps.DeleteFunc(over, func(name string, stored *Assignment) bool {
+		state, _ := sessionStateOf(stored.Status)
+		cluster := clusterNamed(clusters, name)
+		return stored.Runs() && !state.Phase.Ended() && (cluster == nil || !cluster.Leaving)
+	})
+	changes, _ := EndSession(clusters, over, v1alpha1.StateRemove)
+	return changes
+}

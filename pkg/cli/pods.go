@@ -1,0 +1,88 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"nave.dev/nave/internal/wire"
+	"nave.dev/nave/pkg/cli/internal/overview"
+	"nave.dev/nave/pkg/cli/internal/remote"
+	"nave.dev/nave/pkg/tunnel"
+)
+
+type podsOptions struct {
+	target
+	everywhere bool
+	output     format
+}
+
+func podsCommand(env *environment) *cobra.Command {
+	var options podsOptions
+	cmd := &cobra.Command{
+		Use:     "pods [KIND/NAME]",
+		Short:   "List the pods of a resource, or of the namespace, on every cluster",
+		Example: "  nave pods\n  nave pods app/shop --component web",
+		Args:    cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if options.everywhere && len(args) > 0 {
+				return errors.New("-A lists all pods; for those of one resource, give its namespace with -n")
+			}
+			if err := options.open(cmd.Context(), env, append(args, "")[0]); err != nil {
+				return err
+			}
+			return options.list(cmd.Context())
+		},
+	}
+	options.addFlags(cmd.Flags())
+	cmd.Flags().BoolVarP(&options.everywhere, "all-namespaces", "A", false, "list the pods of every namespace, and of ClusterBundles")
+	options.output.add(cmd.Flags())
+	return cmd
+}
+
+func (o *podsOptions) list(ctx context.Context) (err error) {
+	namespaces := []string{o.request.Resource.Namespace}
+	if o.everywhere {
+		if namespaces, err = o.namespacesWithWork(ctx); err != nil {
+			return err
+		}
+	}
+	list := overview.Pods{Pods: []tunnel.Pod{}, Now: time.Now(), Namespaces: o.everywhere || namespaces[0] == ""}
+	for _, o.request.Resource.Namespace = range namespaces {
+		line, err := o.view(ctx)
+		if errors.Is(err, remote.ErrNoWork) {
+			continue
+		} else if err != nil {
+			return err
+		}
+		pods, err := o.pods(ctx, line)
+		if err != nil {
+			return err
+		}
+		list.Pods = append(list.Pods, pods...)
+	}
+	list.Incomplete = o.missed
+	if err := o.output.print(o.env.Out, list); err != nil {
+		return err
+	}
+	return o.incomplete()
+}
+
+// namespacesWithWork has an empty name among them if there is a ClusterBundle.
+func (o *podsOptions) namespacesWithWork(ctx context.Context) (namespaces []string, err error) {
+	collections := append(resourceCollections(""), &collection{kind: wire.KindSession})
+	for _, c := range collections {
+		c.optional = c.kind == wire.KindClusterBundle
+	}
+	err = loadAll(ctx, o.hub, collections)
+	for _, c := range collections {
+		for key := range c.objects {
+			namespaces = append(namespaces, key.Namespace)
+		}
+	}
+	slices.Sort(namespaces)
+	return slices.Compact(namespaces), err
+}

@@ -1,0 +1,59 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"os"
+	"os/exec"
+	"runtime"
+	"time"
+
+	"golang.org/x/term"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/pkg/cli/internal/remote"
+	"nave.dev/nave/pkg/tunnel"
+	"nave.dev/nave/pkg/ui"
+)
+
+func (s *shell) printLink(ctx context.Context, gateway string, session *v1alpha1.Session) error {
+	path, ends := tunnel.SessionPath(session), session.Status.ExpiresAt.Time
+	account := client.ObjectKey{Namespace: s.namespace, Name: tunnel.ExecAccount}
+	granted, err := tunnel.Mint(ctx, s.hub, account, tunnel.LinkAudience(path), cmp.Or(s.linkTTL, time.Until(ends)))
+	if err != nil {
+		return err
+	}
+	if granted.ExpirationTimestamp.Time.Before(ends) {
+		ends = granted.ExpirationTimestamp.Time
+	}
+	s.env.sayf("%s", ui.TerminalLink(gateway, path, granted.Token))
+	s.env.notef("Anyone who has this link has the terminal and the files of %s until %s. `kubectl delete session %[1]s` ends that.",
+		session.Name, ends.Local().Format(time.DateTime))
+	return nil
+}
+
+func (s *shell) serveWeb(ctx context.Context, session *v1alpha1.Session) error {
+	local, err := ui.Listen(ctx, tunnel.SessionPath(session), s.attacher(remote.Line{}, session))
+	if err != nil {
+		return err
+	}
+	s.env.sayf("%s", local.Link())
+	s.env.notef("The terminal of %s on %s is at that address until you press Ctrl-C.", session.Name, session.Status.Cluster)
+	if out, is := s.env.Out.(*os.File); is && term.IsTerminal(int(out.Fd())) {
+		openBrowser(ctx, local.Link())
+	}
+	return local.Serve(ctx)
+}
+
+// openBrowser may fail, as on a machine with no screen: the link has been printed.
+func openBrowser(ctx context.Context, link string) {
+	opener := "xdg-open"
+	if runtime.GOOS == "darwin" {
+		opener = "open"
+	}
+	// The browser is not to close with this command.
+	if browser := exec.CommandContext(context.WithoutCancel(ctx), opener, link); browser.Start() == nil {
+		_ = browser.Process.Release()
+	}
+}

@@ -1,0 +1,166 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/pflag"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/internal/text"
+	"nave.dev/nave/internal/wire"
+	"nave.dev/nave/pkg/cli/internal/overview"
+	"nave.dev/nave/pkg/cli/internal/remote"
+	"nave.dev/nave/pkg/kinds"
+	"nave.dev/nave/pkg/tunnel"
+)
+
+// target is the pods that a command works with, and the way to them.
+type target struct {
+	request tunnel.Request
+
+	env    *environment
+	config *rest.Config
+	hub    client.WithWatch
+	// missed names the clusters that an answer lacked, wholly or in part.
+	missed []string
+}
+
+func (t *target) addFlags(flags *pflag.FlagSet) {
+	flags.StringVar(&t.request.Cluster, "cluster", "", "only on this cluster")
+	flags.StringVar(&t.request.Component, "component", "", "only this component of an App")
+	flags.StringVar(&t.request.Pod, "pod", "", "only this pod")
+}
+
+func (t *target) addContainerFlag(flags *pflag.FlagSet, usage string) {
+	flags.StringVarP(&t.request.Container, "container", "c", "", usage)
+}
+
+// sessionName returns the NAME of session/NAME.
+func sessionName(reference string) (name string, isSession bool) {
+	kind, name, _ := strings.Cut(reference, "/")
+	kind = strings.TrimSuffix(strings.ToLower(kind), "."+v1alpha1.GroupVersion.Group)
+	return name, (kind == "session" || kind == "sessions") && name != "" && !strings.Contains(name, "/")
+}
+
+// parseResource reads the KIND/NAME of anything that has pods.
+func parseResource(reference string) (v1alpha1.ResourceID, error) {
+	if name, isSession := sessionName(reference); isSession {
+		return v1alpha1.ResourceID{Kind: wire.KindSession, Name: name}, nil
+	}
+	kind, name, err := kinds.Parse(reference)
+	return v1alpha1.ResourceID{Kind: kind.Name, Name: name}, err
+}
+
+// open aims at KIND/NAME or, with no reference, at the whole namespace.
+func (t *target) open(ctx context.Context, env *environment, reference string) (err error) {
+	resource := &t.request.Resource
+	if t.env = env; reference != "" {
+		if *resource, err = parseResource(reference); err != nil {
+			return err
+		}
+	}
+	if resource.Kind != wire.KindClusterBundle {
+		if resource.Namespace, err = env.namespace(); err != nil {
+			return err
+		}
+	}
+	if t.config, err = env.config(); err != nil {
+		return err
+	}
+	t.hub, err = env.hub(ctx)
+	return err
+}
+
+func (t *target) String() string {
+	return overview.Reference(t.request.Resource)
+}
+
+// view connects to look, which the right to enter includes.
+func (t *target) view(ctx context.Context) (remote.Line, error) {
+	line, err := remote.Connect(ctx, t.config, t.hub, t.request.Resource.Namespace, tunnel.ViewAccount, tunnel.ExecAccount)
+	if errors.Is(err, remote.ErrNoWork) && t.request.Resource.Name != "" {
+		return line, fmt.Errorf("%s has no pods: %s", t, err.Error())
+	}
+	return line, err
+}
+
+func (t *target) miss(gap tunnel.Gap) {
+	t.env.notef("warning: %s: %s", gap.Cluster, gap.Cause)
+	if !slices.Contains(t.missed, gap.Cluster) {
+		t.missed = append(t.missed, gap.Cluster)
+	}
+}
+
+// incomplete fails if an answer lacked something.
+func (t *target) incomplete() error {
+	if len(t.missed) == 0 {
+		return nil
+	}
+	slices.Sort(t.missed)
+	return fmt.Errorf("the answer is incomplete for %s", text.List(t.missed, 10))
+}
+
+func (t *target) pods(ctx context.Context, line remote.Line) (pods []tunnel.Pod, err error) {
+	request := t.request
+	request.Verb = tunnel.Pods
+	err = remote.Gather(ctx, line, request, tunnel.Listed, func(pod tunnel.Pod) error {
+		pods = append(pods, pod)
+		return nil
+	}, t.miss)
+	slices.SortStableFunc(pods, func(a, b tunnel.Pod) int { return strings.Compare(a.Cluster, b.Cluster) })
+	return pods, err
+}
+
+// run runs a command in one running pod, and ends as that does.
+func (t *target) run(ctx context.Context, console remote.Console, command ...string) error {
+	line, err := remote.ConnectToEnter(ctx, t.config, t.hub, t.request.Resource.Namespace)
+	if err == nil && t.request.Resource.Kind != wire.KindSession {
+		err = t.choosePod(ctx, line)
+	}
+	if err != nil {
+		return err
+	}
+	request := t.request
+	request.Verb, request.Command = tunnel.Exec, command
+	return exitAs(console.Run(ctx, request, line.Call))
+}
+
+// choosePod takes a ready pod if there is one. It does not guess among components, which run different things.
+func (t *target) choosePod(ctx context.Context, line remote.Line) error {
+	pods, err := t.pods(ctx, line)
+	if err != nil {
+		return err
+	}
+	pods = slices.DeleteFunc(pods, func(pod tunnel.Pod) bool { return !pod.Running })
+	var components []string
+	for _, pod := range pods {
+		components = append(components, pod.Component)
+	}
+	slices.Sort(components)
+	switch components = slices.Compact(components); {
+	case len(pods) == 0:
+		return fmt.Errorf("%s has no running pod that matches; see `nave pods %[1]s`", t)
+	case len(components) > 1 && components[0] != "":
+		return fmt.Errorf("%s has several components; choose one of %s with --component", t, text.List(components, 10))
+	}
+	pod := pods[max(slices.IndexFunc(pods, func(pod tunnel.Pod) bool { return pod.Ready == pod.Containers }), 0)]
+	if len(pods) > 1 {
+		t.env.notef("Using the pod %s on %s; --cluster and --pod choose another.", pod.Name, pod.Cluster)
+	}
+	t.request.Cluster, t.request.PodNamespace, t.request.Pod = pod.Cluster, pod.Namespace, pod.Name
+	return nil
+}
+
+// exitAs makes a remote command's exit code this process's.
+func exitAs(code int, err error) error {
+	if err == nil && code != 0 {
+		return exitError{code: code}
+	}
+	return err
+}

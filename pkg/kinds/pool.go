@@ -1,0 +1,104 @@
+package kinds
+
+import (
+	"cmp"
+	"encoding/json"
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/internal/podspec"
+	"nave.dev/nave/internal/wire"
+	"nave.dev/nave/pkg/placement"
+)
+
+const (
+	// maxWorkers is the schema's bound, which also holds for overrides and for what a spoke reports.
+	maxWorkers = 1000
+	// maxWaiting bounds the queue that a spoke can report.
+	maxWaiting      = 100_000
+	maxPoolClusters = 50
+)
+
+type pool struct {
+	*v1alpha1.WorkerPool
+}
+
+func newPool() Resource {
+	return pool{&v1alpha1.WorkerPool{}}
+}
+
+func (p pool) Object() client.Object         { return p.WorkerPool }
+func (p pool) ID() v1alpha1.ResourceID       { return idOf(wire.KindWorkerPool, p.WorkerPool) }
+func (p pool) Status() *v1alpha1.FleetStatus { return &p.WorkerPool.Status.FleetStatus }
+
+func (p pool) Policy() Policy {
+	return Policy{Placement: v1alpha1.ReplicaPlacement{Placement: p.Spec.Placement}, Delivery: p.Spec.Delivery}
+}
+
+func (p pool) Content() (Content, []Source, error) {
+	base := p.Spec.WorkerPoolContent.DeepCopy()
+	base.MinIdle, base.MaxWorkers = fromShare, fromShare
+	if restart := p.Annotations[v1alpha1.AnnotationRestart]; restart != "" {
+		metav1.SetMetaDataAnnotation(&base.Template.ObjectMeta, v1alpha1.AnnotationRestart, restart)
+	}
+	spec, err := json.Marshal(base)
+	if err != nil {
+		return Content{}, nil, problemf(ReasonInvalidSpec, "spec cannot be encoded: %v", err)
+	}
+	content := Content{Spec: spec, Overrides: untargeted(p.Spec.Overrides)}
+	sources := withFollowed(nil, p.Namespace, &base.Template.Spec)
+	// As for an App: each override by itself, and each on top of those before it that apply.
+	var stacked []int
+	for index := range content.Overrides {
+		if alone, err := overriddenPool(content, []int{index}); err == nil {
+			sources = withFollowed(sources, p.Namespace, &alone.Template.Spec)
+		}
+		if onTop, err := overriddenPool(content, append(stacked, index)); err == nil {
+			stacked, sources = append(stacked, index), withFollowed(sources, p.Namespace, &onTop.Template.Spec)
+		}
+	}
+	return content, sources, nil
+}
+
+func (p pool) Demand(content Content) (Demand, error) {
+	if _, err := p.Render(content, nil); err != nil {
+		return Demand{}, err
+	}
+	spec := &p.Spec.Template.Spec
+	return Demand{Demand: placement.Demand{
+		HasClaims: podspec.HasClaims(spec),
+		Units:     []placement.Unit{{Name: wire.UnitWorkers, Replicas: p.Spec.MinIdle, MaxReplicas: p.Spec.MaxWorkers, Pod: podOf(spec)}},
+	}}, nil
+}
+
+func (p pool) Fold(_ Demand, reports []Report) Folded {
+	var total v1alpha1.WorkerCounts
+	var byCluster []v1alpha1.ClusterWorkers
+	for _, report := range reports {
+		if report.Silent {
+			continue
+		}
+		counts := WorkersOf(report.Status).WorkerCounts
+		total.Idle, total.Claimed, total.Waiting = total.Idle+counts.Idle, total.Claimed+counts.Claimed, total.Waiting+counts.Waiting
+		byCluster = append(byCluster, v1alpha1.ClusterWorkers{Cluster: report.Cluster, WorkerCounts: counts})
+	}
+	slices.SortStableFunc(byCluster, func(a, b v1alpha1.ClusterWorkers) int {
+		return cmp.Or(cmp.Compare(b.Waiting, a.Waiting), cmp.Compare(b.Claimed, a.Claimed))
+	})
+	p.WorkerPool.Status.WorkerCounts, p.WorkerPool.Status.Workers = total, byCluster[:min(len(byCluster), maxPoolClusters)]
+	return Folded{}
+}
+
+// WorkersOf reads a spoke's report on a pool. One that cannot be read has no workers.
+func WorkersOf(report v1alpha1.AssignmentStatus) wire.PoolDetail {
+	var detail wire.PoolDetail
+	_ = json.Unmarshal([]byte(report.Detail), &detail)
+	for _, count := range []*int32{&detail.Idle, &detail.Claimed, &detail.MaxWorkers} {
+		*count = min(max(*count, 0), maxWorkers)
+	}
+	detail.Waiting = min(max(detail.Waiting, 0), maxWaiting)
+	return detail
+}

@@ -1,0 +1,87 @@
+package tunnel
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net/http"
+	"path"
+	"strings"
+	"time"
+
+	authenticationv1 "k8s.io/api/authentication/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/internal/names"
+)
+
+const (
+	// Gateway names the gateway's Service, the ConfigMap that publishes its URL, and the audience of its tokens.
+	Gateway = "nave-gateway"
+	// KeyURL is that ConfigMap's key.
+	KeyURL = "url"
+
+	// The ServiceAccounts whose tokens stand for a namespace's users. They have no rights in Kubernetes.
+	ViewAccount = "nave-view"
+	ExecAccount = "nave-exec"
+
+	// TokenHeader carries a token past the API server's proxy, which drops Authorization.
+	TokenHeader = "X-Nave-Token"
+	// Protocol is the WebSocket's subprotocol. A browser, which can set no header, offers TokenProtocol followed by its
+	// token as a second one.
+	Protocol      = "nave.v1"
+	TokenProtocol = "nave.token."
+
+	// ShortestLife is the least that Kubernetes issues a token for.
+	ShortestLife = 10 * time.Minute
+)
+
+// Scope returns the namespace whose tokens are good for the resources of a namespace. For a ClusterBundle it is nave's own.
+func Scope(namespace string) string {
+	return cmp.Or(namespace, names.SystemNamespace)
+}
+
+// CallPath is where to make a call that is not Attach.
+func CallPath(scope string, verb Verb) string {
+	return path.Join("/v1/namespaces", scope, string(verb))
+}
+
+// SessionPath is where to Attach. With the UID in it, a link is no good for a later Session of the same name.
+func SessionPath(session *v1alpha1.Session) string {
+	return path.Join("/v1/namespaces", session.Namespace, "sessions", session.Name, string(session.UID))
+}
+
+// TunnelPath is where a cluster's agent opens its tunnel.
+func TunnelPath(cluster string) string {
+	return path.Join("/v1/tunnels", cluster)
+}
+
+// LinkAudience is the audience of a token that is good at one SessionPath only.
+func LinkAudience(sessionPath string) string {
+	return Gateway + sessionPath
+}
+
+// TokenOf returns the token that a request presents, or nothing.
+func TokenOf(r *http.Request) string {
+	for offered := range strings.SplitSeq(strings.Join(r.Header.Values("Sec-WebSocket-Protocol"), ","), ",") {
+		if token, is := strings.CutPrefix(strings.TrimSpace(offered), TokenProtocol); is {
+			return token
+		}
+	}
+	return r.Header.Get(TokenHeader)
+}
+
+// Mint asks the hub for a ServiceAccount's token. That the hub grants it is all the permission there is.
+func Mint(ctx context.Context, hub client.Client, account client.ObjectKey, audience string, life time.Duration) (authenticationv1.TokenRequestStatus, error) {
+	request := &authenticationv1.TokenRequest{Spec: authenticationv1.TokenRequestSpec{
+		Audiences: []string{audience}, ExpirationSeconds: new(int64(max(life, ShortestLife) / time.Second)),
+	}}
+	owner := &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: account.Namespace, Name: account.Name}}
+	if err := hub.SubResource("token").Create(ctx, owner, request); err != nil {
+		return request.Status, fmt.Errorf("get a token of %s for the gateway: %w", account, err)
+	}
+	return request.Status, nil
+}

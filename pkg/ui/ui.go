@@ -1,0 +1,38 @@
+// Package ui holds nave's web pages. Their source is in web, and `make web` builds it into dist, which is committed so
+// that building nave needs no Node.js.
+package ui
+
+import (
+	"embed"
+	"io/fs"
+	"net/http"
+	"strings"
+)
+
+// TerminalPath is where the terminal's page is served.
+const TerminalPath = "/terminal/"
+
+// policy lets a page load and call nothing but its own server. xterm.js sets inline styles.
+const policy = "default-src 'none'; script-src 'self'; style-src 'self' 'unsafe-inline'; img-src data:; connect-src 'self'; " +
+	"base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
+
+//go:embed dist
+var dist embed.FS
+
+// Terminal serves the terminal's page under TerminalPath.
+func Terminal() http.Handler {
+	// The folder's name is a constant, which is valid.
+	pages, _ := fs.Sub(dist, "dist")
+	files := http.FileServerFS(pages)
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Content-Security-Policy", policy)
+		w.Header().Set("X-Content-Type-Options", "nosniff")
+		w.Header().Set("Referrer-Policy", "no-referrer")
+		files.ServeHTTP(w, r)
+	})
+}
+
+// TerminalLink returns the address of a Session's terminal. The token is in the fragment, which reaches no server's log.
+func TerminalLink(server, sessionPath, token string) string {
+	return strings.TrimSuffix(server, "/") + TerminalPath + "#" + sessionPath + "/" + token
+}

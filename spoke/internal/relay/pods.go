@@ -1,0 +1,78 @@
+package relay
+
+import (
+	"cmp"
+	"slices"
+
+	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/internal/wire"
+	"nave.dev/nave/pkg/tunnel"
+	"nave.dev/nave/spoke/internal/pods"
+	"nave.dev/nave/spoke/internal/tenant"
+)
+
+// owned is a pod with its resource.
+type owned struct {
+	*pods.Pod
+	owner v1alpha1.ResourceID
+}
+
+// pods returns those that the request asks about, by name.
+func (c *call) pods() []owned {
+	matches := func(wanted, value string) bool { return wanted == "" || wanted == value }
+	var found []owned
+	for _, pod := range c.Pods.All() {
+		if !matches(c.Resource.Namespace, pod.Namespace) || !matches(c.PodNamespace, pod.Namespace) ||
+			!matches(c.Pod, pod.Name) || !matches(c.Component, pod.Component) {
+			continue
+		}
+		if owners := c.ownersOf(pod); slices.ContainsFunc(owners, c.Covers) {
+			found = append(found, owned{Pod: pod, owner: owners[0]})
+		}
+	}
+	slices.SortFunc(found, func(a, b owned) int {
+		return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
+	})
+	return found
+}
+
+// ownersOf gives a claimed worker to its Session, and to its pool as well.
+func (c *call) ownersOf(pod *pods.Pod) []v1alpha1.ResourceID {
+	pool := v1alpha1.ResourceID{Kind: wire.KindWorkerPool, Namespace: pod.Namespace, Name: pod.Pool}
+	switch owner, found := c.OwnerOf(pod); {
+	case pod.Pool != "" && pod.Session != "":
+		return []v1alpha1.ResourceID{{Kind: wire.KindSession, Namespace: pod.Namespace, Name: pod.Session}, pool}
+	case pod.Pool != "":
+		return []v1alpha1.ResourceID{pool}
+	case found:
+		return []v1alpha1.ResourceID{owner}
+	}
+	return nil
+}
+
+func (p owned) container(name string) tenant.Container {
+	return tenant.Container{Tenant: p.owner.Namespace, Namespace: p.Namespace, Pod: p.Name, Name: name}
+}
+
+func (c *call) list() error {
+	for _, pod := range c.pods() {
+		listed := tunnel.Pod{
+			Namespace: pod.Namespace, Name: pod.Name, Resource: pod.owner, Component: pod.Component,
+			Status: pod.Status(), Node: pod.NodeName, Created: pod.CreationTimestamp.Time,
+		}
+		for _, container := range pod.Containers {
+			if listed.Restarts += container.Restarts; container.Init {
+				continue
+			}
+			listed.Containers++
+			listed.Running = listed.Running || (container.Running && !pod.Terminating)
+			if container.Ready {
+				listed.Ready++
+			}
+		}
+		if err := c.caller.Send(tunnel.Encode(tunnel.Listed, listed)); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,173 @@
+// Package relay keeps the agent's tunnel to the gateway open, and answers the calls that come through it. It acts as the
+// tenant of the resource that a call names, and in that resource's pods only.
+package relay
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"sync"
+	"time"
+
+	authenticationv1 "k8s.io/api/authentication/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/util/exec"
+	"k8s.io/utils/clock"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/internal/mailbox"
+	"nave.dev/nave/internal/names"
+	"nave.dev/nave/internal/retry"
+	"nave.dev/nave/pkg/tunnel"
+	"nave.dev/nave/spoke/internal/link"
+	"nave.dev/nave/spoke/internal/pods"
+	"nave.dev/nave/spoke/internal/tenant"
+	"nave.dev/nave/spoke/internal/workers"
+)
+
+const (
+	// longestRedial, with its jitter, is within the time for which the gateway lets a call wait for a tunnel.
+	longestRedial = 3 * time.Second
+	// offRedial is how often to look whether a gateway that is off has been turned on.
+	offRedial = 30 * time.Second
+	tokenLife = time.Hour
+)
+
+// Relay serves one spoke.
+type Relay struct {
+	Tenants tenant.Tenants
+	Pods    *pods.Index
+	// OwnerOf returns the App or bundle that a pod's workload belongs to.
+	OwnerOf func(*pods.Pod) (v1alpha1.ResourceID, bool)
+	Desk    *workers.Desk
+	Clock   clock.Clock
+}
+
+// Run is a link.Worker.
+func (r Relay) Run(ctx context.Context, hub link.Connection) error {
+	var token authenticationv1.TokenRequestStatus
+	var backoff retry.Backoff
+	var problem link.Problem
+	for failures := 0; ; failures++ {
+		conn, err := r.dial(ctx, hub, &token)
+		delay := min(backoff.Next(), longestRedial)
+		switch {
+		case err == nil:
+			problem.Solved()
+			opened := r.Clock.Now()
+			if r.serve(ctx, conn); r.Clock.Since(opened) > longestRedial {
+				backoff, delay, failures = retry.Backoff{}, 0, 0
+			}
+		case errors.Is(err, tunnel.ErrOff):
+			delay = min(backoff.Next(), offRedial)
+		case failures > 10:
+			// A hub that restarts is not worth a line.
+			problem.Log(ctx, "There is no tunnel to the gateway, so no logs or terminals; work on this cluster goes on", hub.Explain(err))
+		}
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-r.Clock.After(wait.Jitter(delay, 0.3)):
+		}
+	}
+}
+
+// dial keeps its token for as long as that lasts, so that a gateway which is away costs the hub no writes.
+func (r Relay) dial(ctx context.Context, hub link.Connection, token *authenticationv1.TokenRequestStatus) (net.Conn, error) {
+	ctx, cancel := context.WithTimeout(ctx, 2*tunnel.AliveInterval)
+	defer cancel()
+	route, err := tunnel.Find(ctx, hub.Config, hub.Client)
+	if err != nil {
+		return nil, err
+	}
+	if !token.ExpirationTimestamp.After(r.Clock.Now()) {
+		account := client.ObjectKey{Namespace: names.Mailbox(hub.Cluster), Name: mailbox.Agent}
+		if *token, err = tunnel.Mint(ctx, hub.Client, account, tunnel.Gateway, tokenLife); err != nil {
+			return nil, err
+		}
+	}
+	conn, err := route.Dial(ctx, tunnel.TunnelPath(hub.Cluster), token.Token)
+	if refusal, refused := errors.AsType[*tunnel.RefusedError](err); refused && refusal.Code == http.StatusUnauthorized {
+		*token = authenticationv1.TokenRequestStatus{}
+	}
+	return conn, err
+}
+
+// serve returns when the tunnel has closed, and all its calls have ended.
+func (r Relay) serve(ctx context.Context, conn net.Conn) {
+	defer conn.Close()
+	session, err := tunnel.AgentEnd(conn)
+	if err != nil {
+		return
+	}
+	log.FromContext(ctx).V(1).Info("The tunnel to the gateway is open")
+	var calls sync.WaitGroup
+	defer calls.Wait()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	context.AfterFunc(ctx, func() { _ = session.Close() })
+	for {
+		stream, err := session.Accept()
+		if err != nil {
+			return
+		}
+		calls.Go(func() { r.take(ctx, tunnel.NewConn(stream)) })
+	}
+}
+
+// call is one stream of the tunnel.
+type call struct {
+	Relay
+	tunnel.Request
+	caller *tunnel.Conn
+	input  *input
+}
+
+func (r Relay) take(ctx context.Context, caller *tunnel.Conn) {
+	var helpers sync.WaitGroup
+	defer helpers.Wait()
+	defer caller.Close()
+	request, err := caller.Request()
+	if err != nil || caller.Send(tunnel.Frame{Kind: tunnel.Alive}) != nil {
+		return
+	}
+	ctx, hangUp := context.WithCancel(ctx)
+	defer hangUp()
+	c := &call{Relay: r, Request: request, caller: caller, input: newInput(request)}
+	context.AfterFunc(ctx, c.input.close)
+	helpers.Go(func() { caller.Listen(c.input.take, hangUp) })
+	helpers.Go(func() {
+		// This also finds a caller who has gone while Listen is held up by a command that reads no input.
+		defer hangUp()
+		_ = wait.PollUntilContextCancel(ctx, tunnel.AliveInterval, false, func(context.Context) (bool, error) {
+			return false, caller.Send(tunnel.Frame{Kind: tunnel.Alive})
+		})
+	})
+
+	err = c.answer(ctx)
+	c.input.close()
+	outcome := tunnel.Failure(err)
+	if exit, exited := errors.AsType[exec.CodeExitError](err); exited {
+		outcome = tunnel.Outcome{Code: exit.Code}
+	}
+	caller.Finish(outcome, ctx.Done())
+}
+
+func (c *call) answer(ctx context.Context) error {
+	if err := c.Pods.WaitForSync(ctx); err != nil {
+		return err
+	}
+	switch c.Verb {
+	case tunnel.Pods:
+		return c.list()
+	case tunnel.Logs:
+		return c.logs(ctx)
+	case tunnel.Exec, tunnel.Attach:
+		return c.enter(ctx)
+	}
+	return fmt.Errorf("its agent is too old for %s; upgrade it with `nave join`", c.Verb)
+}

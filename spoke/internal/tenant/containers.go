@@ -1,0 +1,59 @@
+package tenant
+
+import (
+	"context"
+	"errors"
+	"io"
+	"net/http"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/client-go/kubernetes/scheme"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/remotecommand"
+)
+
+// Container is one container, and the tenant on whose behalf it is entered. With no tenant, that is the agent itself.
+type Container struct {
+	Tenant, Namespace, Pod, Name string
+}
+
+// Exec runs a command. If that ends with a code other than zero, the error is an exec.CodeExitError.
+func (t Tenants) Exec(ctx context.Context, in Container, command []string, streams remotecommand.StreamOptions) error {
+	core, err := corev1client.NewForConfigAndClient(t.Config, t.HTTP)
+	if err != nil {
+		return err
+	}
+	request := core.RESTClient().Get().Namespace(in.Namespace).Resource("pods").Name(in.Pod).SubResource("exec").VersionedParams(&corev1.PodExecOptions{
+		Container: in.Name, Command: command, TTY: streams.Tty, Stdin: streams.Stdin != nil, Stdout: streams.Stdout != nil, Stderr: streams.Stderr != nil,
+	}, scheme.ParameterCodec)
+	config := rest.CopyConfig(t.Config)
+	if in.Tenant != "" {
+		config.Impersonate = rest.ImpersonationConfig{UserName: User(in.Tenant)}
+	}
+	// There is no fallback on SPDY, over which a broken connection looks like an exit code of zero.
+	executor, err := remotecommand.NewWebSocketExecutor(config, http.MethodGet, request.URL().String())
+	if err != nil {
+		return err
+	}
+	return explain(executor.StreamWithContext(ctx, streams))
+}
+
+// Logs opens a container's log.
+func (t Tenants) Logs(ctx context.Context, of Container, options corev1.PodLogOptions) (io.ReadCloser, error) {
+	core, err := corev1client.NewForConfigAndClient(t.quiet(), t.httpFor(of.Tenant))
+	if err != nil {
+		return nil, err
+	}
+	options.Container = of.Name
+	log, err := core.Pods(of.Namespace).GetLogs(of.Pod, &options).Stream(ctx)
+	return log, explain(err)
+}
+
+func explain(err error) error {
+	if err != nil && strings.Contains(err.Error(), "no preferred addresses found") {
+		return errors.New("the API server has no address for its node's kubelet; simulated nodes, such as the local demo's, run no containers")
+	}
+	return err
+}

@@ -1,0 +1,275 @@
+package workers
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
+	toolscache "k8s.io/client-go/tools/cache"
+	"k8s.io/utils/clock"
+	"k8s.io/utils/lru"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+
+	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/internal/changes"
+	"nave.dev/nave/internal/wire"
+	"nave.dev/nave/spoke/internal/tenant"
+)
+
+// rememberedDeletions has to outlast the time for which the answer to a write can be on its way.
+const rememberedDeletions = 4096
+
+// Desk is what the pools and Sessions of one spoke share: the workers, and who waits for one. It takes in the agent's
+// own writes at once, since a pool that acted on a cache which lacked them would make workers twice. All of it follows
+// from pods and stored Assignments, so a restart loses nothing.
+type Desk struct {
+	tenants tenant.Tenants
+	clock   clock.PassiveClock
+	synced  toolscache.InformerSynced
+	// wake asks for a pass, and must not block.
+	wake func(v1alpha1.ResourceID)
+
+	opening sync.Mutex
+	opened  bool
+
+	mu    sync.Mutex
+	pools map[v1alpha1.ResourceID]*roster
+	gone  *lru.Cache
+	seats map[v1alpha1.ResourceID]*seat
+}
+
+// roster is one pool's.
+type roster struct {
+	workers map[types.UID]*worker
+	// queue is by the Session's name.
+	queue map[string]waiter
+	// template is that of the workers to hand out first.
+	template string
+}
+
+type waiter struct {
+	name           string
+	created, until time.Time
+}
+
+// Caches restricts the manager's cache of pods to workers.
+func Caches(byObject map[client.Object]cache.ByObject) {
+	// The label's key is a constant, which parses.
+	pooled, _ := labels.Parse(v1alpha1.LabelPool)
+	byObject[&corev1.Pod{}] = cache.ByObject{Label: pooled}
+}
+
+// NewDesk returns a Desk that fills once mgr leads.
+func NewDesk(ctx context.Context, mgr manager.Manager, wake func(v1alpha1.ResourceID)) (*Desk, error) {
+	d := &Desk{
+		tenants: tenant.New(mgr), clock: clock.RealClock{}, wake: wake,
+		pools: map[v1alpha1.ResourceID]*roster{}, gone: lru.New(rememberedDeletions), seats: map[v1alpha1.ResourceID]*seat{},
+	}
+	informer, err := mgr.GetCache().GetInformer(ctx, &corev1.Pod{})
+	if err != nil {
+		return nil, fmt.Errorf("watch workers: %w", err)
+	}
+	registration, err := informer.AddEventHandler(changes.Handler(func(before, after *corev1.Pod) {
+		if before != nil && (after == nil || after.UID != before.UID || workerOf(after) == nil) {
+			d.drop(workerOf(before))
+		}
+		if after != nil {
+			d.put(workerOf(after))
+		}
+	}))
+	if err != nil {
+		return nil, fmt.Errorf("watch workers: %w", err)
+	}
+	d.synced = registration.HasSynced
+	return d, nil
+}
+
+// open returns once the Desk knows every worker, and every Session that was waiting when the agent started.
+func (d *Desk) open(ctx context.Context) error {
+	d.opening.Lock()
+	defer d.opening.Unlock()
+	if d.opened {
+		return nil
+	}
+	if !toolscache.WaitForCacheSync(ctx.Done(), d.synced) {
+		return ctx.Err()
+	}
+	var stored v1alpha1.AssignmentList
+	if err := d.tenants.Client.List(ctx, &stored, client.UnsafeDisableDeepCopy); err != nil {
+		return fmt.Errorf("list the stored Sessions: %w", err)
+	}
+	for i := range stored.Items {
+		if v := recallVisit(&stored.Items[i], d.clock.Now()); v != nil && v.waits() {
+			d.enqueue(v.pool(), v.waiter())
+		}
+	}
+	d.opened = true
+	return nil
+}
+
+// edit changes a pool's roster, and wakes those whom that may concern.
+func (d *Desk) edit(pool v1alpha1.ResourceID, change func(*roster) (changed bool)) {
+	d.mu.Lock()
+	r := d.pools[pool]
+	if r == nil {
+		r = &roster{workers: map[types.UID]*worker{}, queue: map[string]waiter{}}
+		d.pools[pool] = r
+	}
+	changed := change(r)
+	if len(r.workers)+len(r.queue) == 0 {
+		delete(d.pools, pool)
+	}
+	d.mu.Unlock()
+	if changed {
+		d.wake(pool)
+		d.call(pool)
+	}
+}
+
+// call wakes the Sessions whose turn it is.
+func (d *Desk) call(pool v1alpha1.ResourceID) {
+	waiting, idle := d.line(pool)
+	for _, next := range waiting[:min(len(waiting), len(idle))] {
+		d.wake(sessionID(pool.Namespace, next.name))
+	}
+}
+
+func sessionID(namespace, name string) v1alpha1.ResourceID {
+	return v1alpha1.ResourceID{Kind: wire.KindSession, Namespace: namespace, Name: name}
+}
+
+// put takes in a state of a worker, unless a later one is known.
+func (d *Desk) put(w *worker) {
+	if w == nil {
+		return
+	}
+	d.edit(w.pool, func(r *roster) bool {
+		known := r.workers[w.UID]
+		last, _ := d.gone.Get(w.UID)
+		if version, gone := last.(*metav1.ObjectMeta); (gone && !changes.Newer(w, version)) || (known != nil && !changes.Newer(w, known)) {
+			return false
+		}
+		if known != nil {
+			w.wasReady, w.DeletionTimestamp = w.wasReady || known.wasReady, cmp.Or(w.DeletionTimestamp, known.DeletionTimestamp)
+		}
+		r.workers[w.UID] = w
+		return true
+	})
+	d.wakeHolder(w)
+}
+
+// dismiss notes that a worker's deletion was accepted.
+func (d *Desk) dismiss(w *worker) {
+	d.edit(w.pool, func(r *roster) bool {
+		known := r.workers[w.UID]
+		if known == nil || known.going() {
+			return false
+		}
+		going := *known
+		going.DeletionTimestamp = &metav1.Time{Time: d.clock.Now()}
+		r.workers[w.UID] = &going
+		return true
+	})
+}
+
+func (d *Desk) drop(w *worker) {
+	if w == nil {
+		return
+	}
+	d.edit(w.pool, func(r *roster) bool {
+		d.gone.Add(w.UID, &metav1.ObjectMeta{ResourceVersion: w.ResourceVersion})
+		delete(r.workers, w.UID)
+		return true
+	})
+	d.wakeHolder(w)
+}
+
+func (d *Desk) wakeHolder(w *worker) {
+	if w.session != "" {
+		d.wake(sessionID(w.Namespace, w.session))
+	}
+}
+
+func (d *Desk) workersOf(pool v1alpha1.ResourceID) []*worker {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if r := d.pools[pool]; r != nil {
+		return slices.SortedFunc(maps.Values(r.workers), oldestFirst)
+	}
+	return nil
+}
+
+func (d *Desk) prefer(pool v1alpha1.ResourceID, template string) {
+	d.edit(pool, func(r *roster) bool {
+		r.template = template
+		return false
+	})
+}
+
+func (d *Desk) enqueue(pool v1alpha1.ResourceID, w waiter) {
+	d.edit(pool, func(r *roster) bool {
+		_, queued := r.queue[w.name]
+		r.queue[w.name] = w
+		return !queued
+	})
+}
+
+// dequeue takes a Session out of whichever queue it is in.
+func (d *Desk) dequeue(session v1alpha1.ResourceID) {
+	d.mu.Lock()
+	pools := slices.Collect(maps.Keys(d.pools))
+	d.mu.Unlock()
+	for _, pool := range pools {
+		if pool.Namespace == session.Namespace {
+			d.edit(pool, func(r *roster) bool {
+				_, queued := r.queue[session.Name]
+				delete(r.queue, session.Name)
+				return queued
+			})
+		}
+	}
+}
+
+// line returns a pool's queue, the oldest first, and its idle workers. The first Session is due the first worker, the
+// second the second, and so on, so that claims which are made at once do not collide.
+func (d *Desk) line(pool v1alpha1.ResourceID) (waiting []waiter, idle []*worker) {
+	now := d.clock.Now()
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	r := d.pools[pool]
+	if r == nil {
+		return nil, nil
+	}
+	served := map[string]bool{}
+	for _, w := range r.workers {
+		if w.idle(now) {
+			idle = append(idle, w)
+		} else if !w.going() && !w.ended {
+			served[w.session] = true
+		}
+	}
+	for _, w := range r.queue {
+		if !served[w.name] && w.until.After(now) {
+			waiting = append(waiting, w)
+		}
+	}
+	outdated := func(w *worker) int {
+		if w.template() == r.template {
+			return 0
+		}
+		return 1
+	}
+	slices.SortFunc(waiting, func(a, b waiter) int { return cmp.Or(a.created.Compare(b.created), cmp.Compare(a.name, b.name)) })
+	slices.SortFunc(idle, func(a, b *worker) int { return cmp.Or(outdated(a)-outdated(b), oldestFirst(a, b)) })
+	return waiting, idle
+}

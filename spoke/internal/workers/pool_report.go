@@ -1,0 +1,96 @@
+package workers
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/internal/wire"
+	"nave.dev/nave/spoke/internal/health"
+	"nave.dev/nave/spoke/internal/local"
+	"nave.dev/nave/spoke/internal/pods"
+)
+
+// slowStart is how long a worker may take to start before its pool stops counting as warm.
+const slowStart = time.Minute
+
+// poolNotes is what a pool keeps in its ledger. It is a stored format.
+type poolNotes struct {
+	// Warm names the template and the minIdle that the pool has once lived up to. It does not stop being ready each time
+	// that a claim takes a worker.
+	Warm string `json:"warm,omitempty"`
+}
+
+func reportPool(work local.Work, d demand, p plan, obstacle health.Verdict, now time.Time) (v1alpha1.AssignmentStatus, error) {
+	var notes poolNotes
+	local.Recollect(work.Session, &notes)
+	// Claimed workers of the new template prove it as well as idle ones, and those of an old one leave it less room.
+	proven, spared := len(p.idle), 0
+	for _, w := range p.claimed {
+		if w.template() == d.template {
+			proven++
+		} else {
+			spared++
+		}
+	}
+	goal := fmt.Sprintf("%s/%d", d.template, d.minIdle)
+	if proven >= min(d.minIdle, d.maxWorkers-spared) {
+		notes.Warm = goal
+		local.Note(work.Session, notes)
+	}
+
+	verdict := health.Healthy()
+	overdue := slices.ContainsFunc(p.starting, func(w *worker) bool { return now.Sub(w.CreationTimestamp.Time) >= slowStart })
+	if notes.Warm != goal || overdue {
+		verdict = health.Progressing("%d of %d workers are idle", len(p.idle), d.minIdle)
+	}
+	verdict = health.Worst(obstacle, faultOf(p), verdict)
+	verdict.Replicas = countWorkers(work, d, p, now)
+
+	status := local.Report(verdict)
+	idle := len(p.idle) + len(p.outdated)
+	status.Available = idle+len(p.claimed) > 0 || verdict.Fine()
+	status.Units = []v1alpha1.UnitStatus{local.Unit(wire.UnitWorkers, verdict)}
+	var err error
+	status.Detail, err = local.Detail(&wire.PoolDetail{
+		WorkerCounts: v1alpha1.WorkerCounts{Idle: int32(idle), Claimed: int32(len(p.claimed)), Waiting: int32(d.waiting)},
+		MaxWorkers:   int32(d.maxWorkers),
+	}, func() bool { return false })
+	return status, err
+}
+
+// faultOf says the same of a failed worker as of its replacement, until that has proved itself.
+func faultOf(p plan) health.Verdict {
+	for _, w := range slices.Concat(p.broken, p.starting) {
+		fault := w.fault
+		if slices.Contains(p.broken, w) {
+			fault = failureOf(w)
+		}
+		if reason, message, failed := strings.Cut(w.Annotations[annotationFailure], ": "); fault == nil && failed {
+			fault = &pods.Fault{Reason: reason, Message: message}
+		}
+		if fault != nil {
+			return health.Degraded(fault.Reason, "%s", fault.Message).About("a worker")
+		}
+	}
+	return health.Healthy()
+}
+
+// countWorkers counts the unclaimed ones against minIdle, as placement counts replicas.
+func countWorkers(work local.Work, d demand, p plan, now time.Time) health.Replicas {
+	counts := health.Replicas{Wanted: int32(d.minIdle), Ready: int32(min(len(p.idle), d.minIdle))}
+	counts.Scheduled = counts.Ready
+	for _, w := range p.starting {
+		if slow := w.CreationTimestamp.Add(slowStart); slow.After(now) {
+			work.RecheckAt(slow)
+		} else if w.fault != nil && w.fault.Reason == pods.ReasonUnschedulable {
+			counts.Unschedulable++
+		}
+		if w.scheduled {
+			counts.Scheduled = min(counts.Scheduled+1, counts.Wanted)
+		}
+	}
+	return counts
+}

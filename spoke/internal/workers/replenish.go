@@ -1,0 +1,151 @@
+package workers
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"nave.dev/nave/spoke/internal/pods"
+)
+
+const (
+	// A failed worker is replaced once it is firstBackoff old. Each further one in its place waits twice as long.
+	firstBackoff   = 5 * time.Second
+	longestBackoff = 5 * time.Minute
+	// startPatience is how long a worker may run without ever having been ready. One that has lasted so long and then
+	// fails starts the backoff afresh.
+	startPatience = 10 * time.Minute
+	// goingPatience is how long past its grace period a worker takes a place. On a dead node it never goes.
+	goingPatience = 30 * time.Second
+	// createBurst bounds one pass, so that a large pool holds up no other.
+	createBurst = 20
+)
+
+// demand is what a pool should have on this cluster.
+type demand struct {
+	template                     string
+	minIdle, maxWorkers, waiting int
+}
+
+// plan is one step towards a demand. Its workers are created before any is retired.
+type plan struct {
+	create []recruit
+	retire []*worker
+	// recheckAt is when time alone changes the plan, or zero.
+	recheckAt time.Time
+
+	// The workers that stay. Those that are idle, starting or broken have the demand's template.
+	claimed, outdated, idle, starting, broken []*worker
+}
+
+// recruit is a worker to create.
+type recruit struct {
+	attempt int
+	failure *pods.Fault
+}
+
+func (p *plan) recheck(at time.Time) {
+	if p.recheckAt.IsZero() || at.Before(p.recheckAt) {
+		p.recheckAt = at
+	}
+}
+
+// replenish never touches a claimed worker. It keeps outdated idle ones for as long as their replacements are not
+// ready, so that a bad template leaves the pool working.
+func replenish(d demand, all []*worker, now time.Time) plan {
+	var p plan
+	for _, w := range slices.SortedFunc(slices.Values(all), oldestFirst) {
+		p.classify(w, d.template, now)
+	}
+	wanted := max(min(d.minIdle+d.waiting, d.maxWorkers-len(p.claimed)), 0)
+	left := wanted
+	for _, group := range []*[]*worker{&p.idle, &p.starting, &p.broken} {
+		left -= p.keep(group, left)
+	}
+	p.keep(&p.outdated, wanted-len(p.idle))
+
+	heirs := p.giveUpOnBroken(now)
+	for range left {
+		heirs = append(heirs, recruit{})
+	}
+	taken := 0
+	for _, w := range all {
+		if p.takesPlace(w, now) {
+			taken++
+		}
+	}
+	room := max(d.maxWorkers-taken, 0)
+	p.create = heirs[:min(len(heirs), room, createBurst)]
+	if stuck := room == 0 && len(heirs) > 0 && taken == len(p.claimed)+len(p.outdated)+len(p.idle); stuck {
+		p.keep(&p.outdated, len(p.outdated)-1)
+	}
+	return p
+}
+
+func (p *plan) classify(w *worker, template string, now time.Time) {
+	switch {
+	case w.going():
+	case w.session != "":
+		p.claimed = append(p.claimed, w)
+	case w.template() != template && w.idle(now):
+		p.outdated = append(p.outdated, w)
+	case w.template() != template:
+		p.retire = append(p.retire, w)
+	case w.idle(now):
+		p.idle = append(p.idle, w)
+	case w.ready():
+		p.starting = append(p.starting, w)
+		p.recheck(w.idleFrom())
+	case w.ended || w.wasReady || (w.running && !w.CreationTimestamp.Add(startPatience).After(now)):
+		p.broken = append(p.broken, w)
+	default:
+		// The kubelet and the scheduler have backoffs of their own, for an image or a node that is not there.
+		if p.starting = append(p.starting, w); w.running {
+			p.recheck(w.CreationTimestamp.Add(startPatience))
+		}
+	}
+}
+
+// keep retires all of a group but its first few, and returns how many are left.
+func (p *plan) keep(group *[]*worker, few int) int {
+	few = min(max(few, 0), len(*group))
+	p.retire, *group = append(p.retire, (*group)[few:]...), (*group)[:few]
+	return few
+}
+
+// giveUpOnBroken retires the broken workers whose backoff is over. Until then each keeps its place, as the record of it.
+func (p *plan) giveUpOnBroken(now time.Time) (heirs []recruit) {
+	for _, w := range p.broken {
+		due := w.CreationTimestamp.Add(min(firstBackoff<<min(w.attempt(), 10), longestBackoff))
+		switch {
+		case due.After(now):
+			p.recheck(due)
+			continue
+		case w.wasReady && now.Sub(w.CreationTimestamp.Time) > startPatience:
+			heirs = append(heirs, recruit{})
+		default:
+			heirs = append(heirs, recruit{attempt: w.attempt() + 1, failure: failureOf(w)})
+		}
+		p.retire = append(p.retire, w)
+	}
+	return heirs
+}
+
+func failureOf(broken *worker) *pods.Fault {
+	return cmp.Or(broken.fault, &pods.Fault{Reason: "WorkerNotReady", Message: "it does not pass its probes"})
+}
+
+// takesPlace reports whether a worker counts against maxWorkers.
+func (p *plan) takesPlace(w *worker, now time.Time) bool {
+	if w.ended && w.session == "" {
+		return false
+	}
+	if !w.going() {
+		return true
+	}
+	gone := w.DeletionTimestamp.Add(goingPatience)
+	if gone.After(now) {
+		p.recheck(gone)
+	}
+	return gone.After(now)
+}

@@ -1,0 +1,200 @@
+package workers
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/internal/parcel"
+	"nave.dev/nave/internal/wire"
+	"nave.dev/nave/spoke/internal/health"
+	"nave.dev/nave/spoke/internal/local"
+)
+
+// Sessions implements local.Reconciler and local.Withdrawer.
+type Sessions struct {
+	*Desk
+}
+
+// sessionPass is one pass over one Session.
+type sessionPass struct {
+	*Desk
+	visit
+	work local.Work
+	now  time.Time
+}
+
+// Accept implements local.Reconciler.
+func (Sessions) Accept(spec json.RawMessage) error {
+	return parcel.Decode(spec, &wire.Session{})
+}
+
+// Run implements local.Reconciler.
+func (s Sessions) Run(ctx context.Context, work local.Work) (v1alpha1.AssignmentStatus, error) {
+	p := &sessionPass{Desk: s.Desk, visit: visit{id: work.Owner}, work: work, now: s.clock.Now()}
+	if err := errors.Join(parcel.Decode(work.Spec, &p.spec), s.open(ctx)); err != nil {
+		return v1alpha1.AssignmentStatus{}, err
+	}
+	p.WaitingSince = p.now
+	local.Recollect(work.Session, &p.sessionNotes)
+
+	verdict, err := p.attend(ctx)
+	if err != nil {
+		return v1alpha1.AssignmentStatus{}, err
+	}
+	if !p.waits() {
+		s.dequeue(p.id)
+	}
+	if p.End != nil {
+		s.unseat(p.id, "the Session has ended: "+p.End.Message)
+	}
+	local.Note(work.Session, p.sessionNotes)
+	if err := work.Flush(ctx); err != nil {
+		return v1alpha1.AssignmentStatus{}, err
+	}
+	// Beside the worker of a Session that has ended, that is any which was lost, or claimed with no answer.
+	s.retire(ctx, work, slices.DeleteFunc(p.claimed(), func(w *worker) bool { return p.End == nil && (w.UID == p.UID || p.waits() && usable(w)) }))
+	return p.report(verdict)
+}
+
+func usable(w *worker) bool {
+	return !w.going() && !w.ended
+}
+
+func (p *sessionPass) claimed() []*worker {
+	return slices.DeleteFunc(p.workersOf(p.pool()), func(w *worker) bool { return w.session != p.id.Name })
+}
+
+func (p *sessionPass) attend(ctx context.Context) (health.Verdict, error) {
+	if p.End == nil && !p.ClaimedAt.IsZero() && p.reached(p.expiresAt()) {
+		p.end(v1alpha1.SessionExpired, wire.ReasonExpired, "its ttl has passed")
+	}
+	var w *worker
+	if p.End == nil && p.UID != "" {
+		var err error
+		if w, err = p.check(ctx); err != nil {
+			return health.Verdict{}, err
+		}
+	}
+	if p.End != nil {
+		return health.Verdict{}, nil
+	}
+	verdict := health.Healthy()
+	if w == nil {
+		w, verdict = p.acquire(ctx)
+	}
+	if w != nil && !p.Furnished {
+		verdict = p.furnish(ctx, w)
+	}
+	switch {
+	case p.End != nil:
+	case p.Furnished:
+		p.seat(p.id, w, p.spec)
+		p.reached(p.expiresAt())
+		if !w.ready() {
+			verdict = health.Degraded("WorkerNotReady", "its worker %s is not ready", w.Name)
+		}
+	case p.reached(p.waiter().until):
+		p.end(v1alpha1.SessionFailed, wire.ReasonPendingTimeout, fmt.Sprintf("no worker within %s: %s", p.spec.PendingTimeout.Duration, verdict.Message))
+	}
+	return verdict, nil
+}
+
+// reached reports whether a time has come, and otherwise asks for another pass then.
+func (p *sessionPass) reached(at time.Time) bool {
+	if at.After(p.now) {
+		p.work.RecheckAt(at)
+	}
+	return !at.After(p.now)
+}
+
+// check returns the Session's worker, or nil if that is lost or has served its turn.
+func (p *sessionPass) check(ctx context.Context) (*worker, error) {
+	ours := func(w *worker) bool { return w.UID == p.UID && usable(w) }
+	claimed := p.claimed()
+	if !slices.ContainsFunc(claimed, func(w *worker) bool { return w.UID == p.UID }) {
+		// A cache that has just been filled may be from before the claim.
+		var err error
+		if claimed, err = p.fetch(ctx, p.id.Namespace, v1alpha1.LabelSession, p.id.Name); err != nil {
+			return nil, err
+		}
+	}
+	i := slices.IndexFunc(claimed, ours)
+	attached, open := p.terminals(p.id)
+	attached = attached || (i >= 0 && claimed[i].Annotations[annotationAttached] != "")
+	switch lost := "its worker " + p.Pod + " was lost"; {
+	case i >= 0 && p.spec.Once && attached && !open:
+		p.end(v1alpha1.SessionExpired, "Disconnected", "its one terminal has disconnected")
+	case i >= 0:
+		return claimed[i], nil
+	case p.spec.ReplaceWorker && (!p.spec.Once || !attached):
+		p.unseat(p.id, lost+"; attach again for a fresh one")
+		p.sessionNotes = sessionNotes{WaitingSince: p.now, ClaimedAt: p.ClaimedAt, Lost: p.Lost + 1}
+	default:
+		p.Lost++
+		p.end(v1alpha1.SessionFailed, wire.ReasonWorkerLost, lost)
+	}
+	return nil, nil
+}
+
+// acquire returns a worker that is claimed for this Session, or else says what it waits for.
+func (p *sessionPass) acquire(ctx context.Context) (*worker, health.Verdict) {
+	var w *worker
+	verdict := health.Healthy()
+	// The agent may have died between a claim and its note.
+	if earlier := slices.DeleteFunc(p.claimed(), func(w *worker) bool { return !usable(w) }); len(earlier) > 0 {
+		w = earlier[0]
+	} else if w, verdict = p.claim(ctx); w == nil {
+		return nil, verdict
+	}
+	if p.Pod, p.UID = w.Name, w.UID; p.ClaimedAt.IsZero() {
+		p.ClaimedAt = p.now
+	}
+	return w, verdict
+}
+
+func (p *sessionPass) claim(ctx context.Context) (*worker, health.Verdict) {
+	// It gives no place in the queue, which would be a write on the hub for each Session at each claim.
+	queued := health.Progressing("waiting for a worker of the pool %s", p.spec.Pool)
+	p.enqueue(p.pool(), p.waiter())
+	waiting, idle := p.line(p.pool())
+	turn := slices.IndexFunc(waiting, func(w waiter) bool { return w.name == p.id.Name })
+	if turn < 0 || turn >= len(idle) {
+		return nil, queued
+	}
+	claimed, err := p.mark(ctx, idle[turn], metav1.ObjectMeta{
+		UID: idle[turn].UID, ResourceVersion: idle[turn].ResourceVersion,
+		Labels:      map[string]string{v1alpha1.LabelSession: p.id.Name},
+		Annotations: map[string]string{annotationExpires: p.now.Add(p.spec.TTL.Duration + time.Second).UTC().Format(time.RFC3339)},
+	})
+	switch {
+	case apierrors.IsConflict(err), apierrors.IsNotFound(err):
+		// The change that caused this calls the queue again.
+		return nil, queued
+	case err != nil:
+		return nil, p.work.Refusal(podRef(p.id.Namespace), err)
+	}
+	return claimed, health.Healthy()
+}
+
+// Withdraw implements local.Withdrawer.
+func (s Sessions) Withdraw(ctx context.Context, work local.Work) health.Verdict {
+	err := s.open(ctx)
+	s.dequeue(work.Owner)
+	s.unseat(work.Owner, "the Session has ended")
+	var claimed []*worker
+	if err == nil && work.Order.State == v1alpha1.StateRemove {
+		claimed, err = s.fetch(ctx, work.Owner.Namespace, v1alpha1.LabelSession, work.Owner.Name)
+	}
+	if err != nil {
+		return work.Refusal(podRef(work.Owner.Namespace), err)
+	}
+	return s.retire(ctx, work, claimed)
+}

@@ -1,0 +1,118 @@
+// Package workers runs WorkerPools and Sessions on a spoke. A worker is a pod with no owner but its labels. A claim is
+// one conditional write of a label, which is never taken off again, so no worker can serve two claims.
+package workers
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/internal/wire"
+	"nave.dev/nave/spoke/internal/pods"
+)
+
+// A worker's annotations, beside v1alpha1.AnnotationOwner and v1alpha1.AnnotationHash. They are a stored format.
+const (
+	// annotationAttempt counts the workers that failed in this one's place, and annotationFailure says why the last did.
+	annotationAttempt = "nave.dev/attempt"
+	annotationFailure = "nave.dev/last-failure"
+	// annotationExpires is when a claimed worker may be destroyed, should its Session have vanished.
+	annotationExpires = "nave.dev/expires"
+	// annotationAttached says that the one terminal of a Session with once has been opened.
+	annotationAttached = "nave.dev/attached"
+)
+
+// worker is what is known of one pod. It is immutable.
+type worker struct {
+	metav1.ObjectMeta
+	pool v1alpha1.ResourceID
+	// session is empty until the worker is claimed.
+	session   string
+	container string
+
+	scheduled bool
+	// readySince is zero while the worker is not ready.
+	readySince time.Time
+	// wasReady says that it is, or has been.
+	wasReady bool
+	running  bool
+	// ended says that the container which terminals open in is gone for good.
+	ended bool
+	fault *pods.Fault
+}
+
+func poolID(namespace, name string) v1alpha1.ResourceID {
+	return v1alpha1.ResourceID{Kind: wire.KindWorkerPool, Namespace: namespace, Name: name}
+}
+
+// workerOf returns nil for a pod that only has a label like a worker's.
+func workerOf(pod *corev1.Pod) *worker {
+	trimmed := pods.Trim(pod)
+	if trimmed.Pool == "" {
+		return nil
+	}
+	w := &worker{
+		ObjectMeta: pod.ObjectMeta, pool: poolID(pod.Namespace, trimmed.Pool), session: trimmed.Session, container: pod.Spec.Containers[0].Name,
+		scheduled: pod.Spec.NodeName != "", running: pod.Status.Phase == corev1.PodRunning, ended: trimmed.Finished, fault: trimmed.Fault,
+	}
+	w.ManagedFields = nil
+	var started time.Time
+	for _, container := range pod.Status.ContainerStatuses {
+		w.ended = w.ended || (container.Name == w.container && container.State.Terminated != nil)
+		if running := container.State.Running; running != nil && running.StartedAt.After(started) {
+			started = running.StartedAt.Time
+		}
+	}
+	if i := slices.IndexFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool { return c.Type == corev1.PodReady }); i >= 0 {
+		ready := pod.Status.Conditions[i]
+		if ready.Status == corev1.ConditionTrue && !w.ended {
+			w.readySince = cmp.Or(ready.LastTransitionTime.Time, pod.CreationTimestamp.Time)
+		}
+		// A pod is unready from before its containers start, so a later transition is one from having been ready.
+		w.wasReady = w.ready() || (!started.IsZero() && ready.LastTransitionTime.After(started))
+	}
+	if w.ended && w.fault == nil {
+		w.fault = &pods.Fault{Reason: "WorkerEnded", Message: cmp.Or(pod.Status.Message, "container "+w.container+" has exited, and a worker has to keep running")}
+	}
+	return w
+}
+
+func (w *worker) ready() bool {
+	return !w.readySince.IsZero()
+}
+
+func (w *worker) going() bool {
+	return w.DeletionTimestamp != nil
+}
+
+func (w *worker) template() string {
+	return w.Annotations[v1alpha1.AnnotationHash]
+}
+
+func (w *worker) attempt() int {
+	attempt, _ := strconv.Atoi(w.Annotations[annotationAttempt])
+	return max(attempt, 0)
+}
+
+// idleFrom is when a ready worker can be claimed. One that follows a failure has to last a moment first, since a
+// container that exits at once may be ready for an instant.
+func (w *worker) idleFrom() time.Time {
+	const probation = 3 * time.Second
+	if w.attempt() > 0 {
+		return w.readySince.Add(probation)
+	}
+	return time.Time{}
+}
+
+func (w *worker) idle(now time.Time) bool {
+	return w.session == "" && !w.going() && w.ready() && !w.idleFrom().After(now)
+}
+
+func oldestFirst(a, b *worker) int {
+	return cmp.Or(a.CreationTimestamp.Compare(b.CreationTimestamp.Time), cmp.Compare(a.Name, b.Name))
+}
