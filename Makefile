@@ -28,7 +28,7 @@ endif
 test: build ## Run the tests, against real API servers; needs no container engine
 	$(GO_TEST) ./...
 
-e2e: build ## Run the tests on kind clusters; needs a container engine
+e2e: build ## Run the tests on kind clusters; needs a container engine, and Chromium or Chrome
 	$(GO_TEST) -tags kind ./e2e/kind/...
 
 lint: bin/tools/golangci-lint ## Lint all code, tests included

@@ -97,7 +97,7 @@ func (a *agent) setup(ctx context.Context, mgr manager.Manager) error {
 	if err != nil {
 		return err
 	}
-	desk, err := workers.NewDesk(ctx, mgr, func(id v1alpha1.ResourceID) { runner.Wake(names.Assignment(id)) })
+	desk, err := workers.NewDesk(ctx, mgr, func(id v1alpha1.ResourceID, after time.Duration) { runner.Wake(names.Assignment(id), after) })
 	if err != nil {
 		return err
 	}

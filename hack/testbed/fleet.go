@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"k8s.io/client-go/rest"
 
@@ -115,6 +116,15 @@ func (f *Fleet) StartAPIServer(ctx context.Context, name string) error {
 		return err
 	}
 	return localProvider{f}.cluster(name).StartAPIServer(ctx)
+}
+
+// Reissue returns a ServiceAccount token of the named Local cluster with another end, since Kubernetes issues none that
+// lasts less than ten minutes.
+func (f *Fleet) Reissue(name, token string, expires time.Time) (string, error) {
+	if err := f.hasOn(Local, name); err != nil {
+		return "", err
+	}
+	return localProvider{f}.cluster(name).Reissue(token, expires)
 }
 
 // Pause freezes the container of the named Kind cluster: its API server, its pods and nave.

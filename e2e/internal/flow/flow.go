@@ -57,3 +57,14 @@ func ManualPods(image string, fields ...string) string {
 func Documents(manifests ...string) string {
 	return "---\n" + strings.Join(manifests, "\n---\n") + "\n"
 }
+
+// Pool returns the manifest of the WorkerPool shells.
+func Pool(placement string, minIdle, maxWorkers int, template string, spec ...string) string {
+	return Resource("WorkerPool", "shells",
+		append(spec, "placement: "+placement, fmt.Sprint("minIdle: ", minIdle), fmt.Sprint("maxWorkers: ", maxWorkers), template)...)
+}
+
+// Session returns the manifest of a Session of that pool.
+func Session(name string, spec ...string) string {
+	return Resource("Session", name, append(spec, "poolName: shells")...)
+}

@@ -24,14 +24,14 @@ import (
 
 // Scene is one test's view of one cluster, within the test's own namespace.
 type Scene struct {
-	T         *testing.T
+	T         testing.TB
 	Fleet     *Fleet
 	Cluster   string
 	Namespace string
 }
 
 // Scene makes a namespace on the hub for a test. Its resources are deleted when the test ends.
-func (f *Fleet) Scene(t *testing.T) Scene {
+func (f *Fleet) Scene(t testing.TB) Scene {
 	t.Helper()
 	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{GenerateName: "test-"}}
 	hub := f.Client(testbed.Hub)

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"sync"
 
+	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -74,6 +75,11 @@ func (p *pass) dispatchSession(ctx context.Context, session *v1alpha1.Session) e
 	}
 	if outcome.Discard {
 		return client.IgnoreNotFound(p.live.Delete(ctx, session, client.Preconditions{UID: &session.UID}))
+	}
+	// A Session that finds an idle worker costs no write for the way there.
+	ready := meta.FindStatusCondition(session.Status.Conditions, v1alpha1.ConditionReady)
+	if ready.Reason == decide.ReasonProgressing && len(outcome.Events) == 0 && p.holdStatus() {
+		return nil
 	}
 	return p.storeStatus(ctx, session, outcome.Events)
 }

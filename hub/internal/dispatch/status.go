@@ -31,20 +31,26 @@ var errOutdated = errors.New("the resource has changed")
 
 // report writes the status, now or shortly.
 func (p *pass) report(ctx context.Context, outcome decide.Outcome) error {
-	if len(outcome.Events) == 0 && p.onlyProgress() {
-		if p.memo.heldSince.IsZero() {
-			p.memo.heldSince = p.world.Now
-		}
-		if remaining := p.memo.heldSince.Add(holdProgress).Sub(p.world.Now); remaining > 0 {
-			p.recheckAfter(remaining)
-			return nil
-		}
+	if len(outcome.Events) == 0 && p.onlyProgress() && p.holdStatus() {
+		return nil
 	}
 	if outcome.Durable {
 		// They went with the first write of this pass.
 		outcome.Events = nil
 	}
 	return p.writeStatus(ctx, outcome.Events)
+}
+
+// holdStatus reports whether a status of progress is to wait, and then asks for the pass that writes it.
+func (p *pass) holdStatus() bool {
+	if p.memo.heldSince.IsZero() {
+		p.memo.heldSince = p.world.Now
+	}
+	remaining := p.memo.heldSince.Add(holdProgress).Sub(p.world.Now)
+	if remaining > 0 {
+		p.recheckAfter(remaining)
+	}
+	return remaining > 0
 }
 
 // onlyProgress reports whether both the stored status and the new one say no more than that work is under way.
@@ -60,12 +66,12 @@ func (p *pass) onlyProgress() bool {
 }
 
 func (p *pass) writeStatus(ctx context.Context, news []kinds.Event) error {
-	p.memo.heldSince = time.Time{}
 	return p.storeStatus(ctx, p.world.Resource.Object(), news)
 }
 
 // storeStatus stores a copy's status if it has changed, and then sends the events that tell of the change.
 func (p *pass) storeStatus(ctx context.Context, copied client.Object, news []kinds.Event) error {
+	p.memo.heldSince = time.Time{}
 	decided, err := runtime.DefaultUnstructuredConverter.ToUnstructured(copied)
 	if err != nil {
 		return fmt.Errorf("encode the status: %w", err)

@@ -116,7 +116,7 @@ func (t *trip) store(ctx context.Context, received *letter, held *v1alpha1.Assig
 			return err
 		}
 		if partsLost {
-			t.Runner.Wake(received.Name)
+			t.Runner.Wake(received.Name, 0)
 		}
 	}
 	written := named(names.SystemNamespace, received.Name)

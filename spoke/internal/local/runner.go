@@ -87,11 +87,11 @@ func (r *Runner) Register(kind string, reconciler Reconciler) {
 }
 
 // Wake asks for another pass over one Assignment. One that has had none yet is about to.
-func (r *Runner) Wake(name string) {
+func (r *Runner) Wake(name string, after time.Duration) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.states[name] != nil {
-		r.queue.Add(name)
+		r.queue.AddAfter(name, after)
 	}
 }
 

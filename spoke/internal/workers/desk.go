@@ -26,8 +26,13 @@ import (
 	"nave.dev/nave/spoke/internal/tenant"
 )
 
-// rememberedDeletions has to outlast the time for which the answer to a write can be on its way.
-const rememberedDeletions = 4096
+const (
+	// rememberedDeletions has to outlast the time for which the answer to a write can be on its way.
+	rememberedDeletions = 4096
+	// refillDelay lets a claim's first command start before the next worker does, which on a small node competes with
+	// it. It also gathers the changes of one claim into one report.
+	refillDelay = 500 * time.Millisecond
+)
 
 // Desk is what the pools and Sessions of one spoke share: the workers, and who waits for one. It takes in the agent's
 // own writes at once, since a pool that acted on a cache which lacked them would make workers twice. All of it follows
@@ -37,7 +42,7 @@ type Desk struct {
 	clock   clock.PassiveClock
 	synced  toolscache.InformerSynced
 	// wake asks for a pass, and must not block.
-	wake func(v1alpha1.ResourceID)
+	wake func(id v1alpha1.ResourceID, after time.Duration)
 
 	opening sync.Mutex
 	opened  bool
@@ -70,7 +75,7 @@ func Caches(byObject map[client.Object]cache.ByObject) {
 }
 
 // NewDesk returns a Desk that fills once mgr leads.
-func NewDesk(ctx context.Context, mgr manager.Manager, wake func(v1alpha1.ResourceID)) (*Desk, error) {
+func NewDesk(ctx context.Context, mgr manager.Manager, wake func(id v1alpha1.ResourceID, after time.Duration)) (*Desk, error) {
 	d := &Desk{
 		tenants: tenant.New(mgr), clock: clock.RealClock{}, wake: wake,
 		pools: map[v1alpha1.ResourceID]*roster{}, gone: lru.New(rememberedDeletions), seats: map[v1alpha1.ResourceID]*seat{},
@@ -130,18 +135,23 @@ func (d *Desk) edit(pool v1alpha1.ResourceID, change func(*roster) (changed bool
 		delete(d.pools, pool)
 	}
 	d.mu.Unlock()
-	if changed {
-		d.wake(pool)
-		d.call(pool)
+	if !changed {
+		return
+	}
+	if unserved := d.call(pool); unserved {
+		d.wake(pool, 0)
+	} else {
+		d.wake(pool, refillDelay)
 	}
 }
 
-// call wakes the Sessions whose turn it is.
-func (d *Desk) call(pool v1alpha1.ResourceID) {
+// call wakes the Sessions whose turn it is, and reports whether others are left to wait.
+func (d *Desk) call(pool v1alpha1.ResourceID) (unserved bool) {
 	waiting, idle := d.line(pool)
 	for _, next := range waiting[:min(len(waiting), len(idle))] {
-		d.wake(sessionID(pool.Namespace, next.name))
+		d.wake(sessionID(pool.Namespace, next.name), 0)
 	}
+	return len(waiting) > len(idle)
 }
 
 func sessionID(namespace, name string) v1alpha1.ResourceID {
@@ -195,8 +205,10 @@ func (d *Desk) drop(w *worker) {
 }
 
 func (d *Desk) wakeHolder(w *worker) {
-	if w.session != "" {
-		d.wake(sessionID(w.Namespace, w.session))
+	if w.session == "" {
+		d.wake(w.pool, 0)
+	} else {
+		d.wake(sessionID(w.Namespace, w.session), 0)
 	}
 }
 

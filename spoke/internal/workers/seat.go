@@ -105,5 +105,5 @@ func (d *Desk) leave(session v1alpha1.ResourceID, s *seat) {
 	d.mu.Lock()
 	s.terminals--
 	d.mu.Unlock()
-	d.wake(session)
+	d.wake(session, 0)
 }

@@ -1,0 +1,57 @@
+// Package sessions_test runs pools, Sessions and the gateway on real API servers. Its nodes are simulated, so what takes
+// a container is tested on kind. The tests that stop a process run one at a time, and the others in parallel after them.
+package sessions_test
+
+import (
+	"slices"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/e2e/internal/flow"
+	"nave.dev/nave/e2e/internal/rig"
+	"nave.dev/nave/hack/testbed"
+)
+
+const (
+	eu = "spoke-1"
+	us = "spoke-2"
+)
+
+type counts = v1alpha1.WorkerCounts
+
+var (
+	fleet   rig.Fleet
+	workers = client.MatchingLabels{v1alpha1.LabelPool: "shells"}
+)
+
+func TestMain(m *testing.M) {
+	rig.Main(m, testbed.Options{
+		Spokes:    2,
+		HubArgs:   []string{"--unknown-after", "6s"},
+		SpokeArgs: []string{"--heartbeat-interval", "500ms"},
+	}, &fleet)
+}
+
+// warm returns a scene with a pool on the cluster eu.
+func warm(t *testing.T, minIdle, maxWorkers int) rig.Scene {
+	t.Helper()
+	s := fleet.Scene(t)
+	s.Apply(flow.Pool(flow.On(eu), minIdle, maxWorkers, flow.Pods("shell:1")))
+	s.AwaitReady("workerpool/shells")
+	return s
+}
+
+// open applies a Session, and waits until it is Active.
+func open(s rig.Scene, name string, spec ...string) *v1alpha1.Session {
+	s.T.Helper()
+	s.Apply(flow.Session(name, spec...))
+	return s.AwaitSession(name, v1alpha1.SessionActive)
+}
+
+func unclaimed(s rig.Scene) []corev1.Pod {
+	s.T.Helper()
+	return slices.DeleteFunc(s.Pods(workers), func(pod corev1.Pod) bool { return pod.Labels[v1alpha1.LabelSession] != "" })
+}
