@@ -11,7 +11,9 @@ import (
 	"time"
 
 	"github.com/chromedp/cdproto/browser"
+	"github.com/chromedp/cdproto/input"
 	"github.com/chromedp/chromedp"
+	"github.com/chromedp/chromedp/kb"
 
 	"nave.dev/nave/e2e/internal/flow"
 	"nave.dev/nave/e2e/internal/rig"
@@ -49,7 +51,20 @@ func TestABrowserTypesInTheTerminalAndMovesFiles(t *testing.T) {
 			return errors.Join(err, rig.Mentions(text, words...))
 		})
 	}
-	enter := func(line string) { do(chromedp.SendKeys(chromedp.CSS(".xterm-helper-textarea"), line+"\r")) }
+	// chromedp's SendKeys sends a key's character even if the page has handled the key, which no keyboard does.
+	press := func(key input.DispatchKeyEventParams) {
+		for _, key.Type = range []input.DispatchKeyEventType{input.DispatchKeyEventTypeKeyDown, input.DispatchKeyEventTypeKeyUp} {
+			_, err := chromedp.Call(page, input.DispatchKeyEvent, key)
+			rig.Must(t, err)
+		}
+	}
+	enter := func(line string) {
+		do(chromedp.Focus(chromedp.CSS(".xterm-helper-textarea")))
+		for _, character := range line + "\r" {
+			key := kb.Keys[character]
+			press(input.DispatchKeyEventParams{Key: key.Key, Code: key.Code, Text: key.Text, WindowsVirtualKeyCode: key.Windows})
+		}
+	}
 
 	do(chromedp.Navigate(link))
 	_, err := chromedp.Call(page, browser.SetDownloadBehavior, browser.SetDownloadBehaviorParams{Behavior: browser.SetDownloadBehaviorBehaviorAllow, DownloadPath: folder})
@@ -74,6 +89,11 @@ func TestABrowserTypesInTheTerminalAndMovesFiles(t *testing.T) {
 	})
 	screenshot, err := chromedp.Run(page, chromedp.CaptureScreenshot())
 	rig.Must(t, err, os.WriteFile(filepath.Join(t.ArtifactDir(), "terminal.png"), screenshot, 0o600))
+
+	enter("yes flood")
+	shows(".xterm-rows", "floodfloodflood")
+	press(input.DispatchKeyEventParams{Key: "c", Code: "KeyC", WindowsVirtualKeyCode: 'C', Modifiers: 2})
+	shows(".xterm-rows", "/ #")
 
 	s.Kubectl("delete", "session", "debug")
 	shows("#state", "the Session has ended")

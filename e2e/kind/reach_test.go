@@ -20,13 +20,14 @@ func TestLogsAreMergedFollowedAndStayText(t *testing.T) {
 	}
 	s.Apply(shop(prodA))
 	s.AwaitReady("app/shop")
-	followed := s.StartNave("logs", "app/shop", "-f")
+	awaitOutput(s.On(prodA), "deployment/shop-web", "pidof sleep")
+	followed := s.StartNave("logs", "app/shop", "-f", "--tail", "1")
 	followed.AwaitLine("["+prodA+"/shop-web-", "] a\tb\\x1b[2J")
 	s.Apply(shop(prodA, prodB))
 	followed.AwaitLine("["+prodB+"/shop-web-", `\x1b`)
 
 	last := s.Nave("logs", "app/shop", "--tail", "1")
-	rig.Must(t, rig.Equal(2, strings.Count(followed.Printed(), "] first")), rig.Equal(2, strings.Count(last, "\n")), rig.Equal(0, strings.Count(last, "first")))
+	rig.Must(t, rig.Equal(1, strings.Count(followed.Printed(), "] first")), rig.Equal(2, strings.Count(last, "\n")), rig.Equal(0, strings.Count(last, "first")))
 }
 
 func TestExecAndCpReachOnePodOfAResource(t *testing.T) {

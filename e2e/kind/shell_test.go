@@ -84,6 +84,7 @@ func TestASessionHasItsFilesAndItsEnvironmentAndExpiryClosesItsStreams(t *testin
 	shell := s.StartNave("shell", "debug")
 	shell.Type("echo open\n")
 	shell.AwaitLine("open")
+	s.Kubectl("delete", "secret", "login")
 	s.Apply(flow.Session("debug", append(spec, "ttl: 1s")...))
 	shell.AwaitLine("the Session has ended", "ttl")
 	everything := s.Kubectl("get", "sessions,assignments,events", "-A", "-o", "json")

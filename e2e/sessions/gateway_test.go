@@ -107,7 +107,8 @@ func TestTheGatewayTakesATokenOnlyForWhatItIsFor(t *testing.T) {
 	}
 
 	rig.Must(t, rig.Mentions(ask(s, mine, link, tunnel.Request{}), reached),
-		rig.Mentions(ask(s, mine, link, tunnel.Request{Command: []string{"id"}}), "own command only"))
+		rig.Mentions(ask(s, mine, link, tunnel.Request{Command: []string{"id"}}), "own command only"),
+		rig.Mentions(ask(s, mine, link, tunnel.Request{Container: "sidecar"}), "first container"))
 	s.Kubectl("delete", "session", "mine")
 	open(s, "mine")
 	rig.Must(t, rig.Mentions(ask(s, mine, link, tunnel.Request{}), "has been deleted"))

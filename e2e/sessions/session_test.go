@@ -3,6 +3,7 @@ package sessions_test
 import (
 	"fmt"
 	"strings"
+	"syscall"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
@@ -123,4 +124,39 @@ func TestACordonedClusterTakesOnlyASessionThatNamesItAndADrainWaitsForThat(t *te
 	s.Kubectl("delete", "session", "named")
 	s.Nave("drain", eu)
 	rig.Must(t, rig.Equal(0, len(s.On(eu).Pods(workers))))
+}
+
+func TestANamesakeOfASessionThatWasForcedAwayGetsAWorkerOfItsOwn(t *testing.T) {
+	s := warm(t, 1, 5)
+	first := open(s, "debug")
+	start := s.Stop(testbed.Hub)
+	s.Patch(first, `{"metadata":{"finalizers":null}}`)
+	s.Delete(first)
+	s.Apply(flow.Session("debug"))
+	start()
+	second := s.AwaitSession("debug", v1alpha1.SessionActive)
+	s.On(eu).AwaitGone(first.Status.Pod, &corev1.Pod{})
+	rig.Must(t, rig.Expect(second.Status.Pod != first.Status.Pod, "%s was used twice", first.Status.Pod))
+}
+
+func TestASessionExpiresEvenIfItsNamespaceHasBeenClosedToNave(t *testing.T) {
+	t.Parallel()
+	s := warm(t, 1, 5)
+	session := open(s, "debug", "ttl: 10s")
+	s.On(eu).Kubectl("label", "namespace", s.Namespace, v1alpha1.LabelTenant+"-")
+	s.AwaitSession("debug", v1alpha1.SessionExpired)
+	s.On(eu).AwaitGone(session.Status.Pod, &corev1.Pod{})
+}
+
+func TestAQueuedShellEndsWithItsPoolOrItsWindow(t *testing.T) {
+	t.Parallel()
+	s := warm(t, 1, 1)
+	open(s, "first")
+	closed, left := s.StartNave("shell"), s.StartNave("shell")
+	closed.AwaitLine("waiting for a worker")
+	left.AwaitLine("waiting for a worker")
+	rig.Must(t, closed.Process.Signal(syscall.SIGHUP))
+	s.AwaitWorkers("shells", counts{Claimed: 1, Waiting: 1})
+	s.Kubectl("delete", "workerpool", "shells")
+	left.AwaitLine("the pool shells is no longer on " + eu)
 }

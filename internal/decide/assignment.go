@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/internal/names"
@@ -28,9 +29,10 @@ type Record struct {
 	// Resumed is the last request to resume that this Assignment has seen.
 	Resumed string `json:"resumed,omitempty"`
 
-	// Pool is a Session's pool, and Generation that of the spec which its payload was rendered from.
-	Pool       string `json:"pool,omitempty"`
-	Generation int64  `json:"generation,omitempty"`
+	// UID and Generation are those of the Session that the payload was rendered from, and Pool is its pool.
+	UID        types.UID `json:"uid,omitempty"`
+	Pool       string    `json:"pool,omitempty"`
+	Generation int64     `json:"generation,omitempty"`
 }
 
 // Assignment is a stored Assignment, parsed. It is immutable.

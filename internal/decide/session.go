@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
 
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/internal/parcel"
@@ -101,8 +102,11 @@ func (p *sessionPass) end(phase v1alpha1.SessionPhase, reason, message string) v
 func (p *sessionPass) advance() (verdict, error) {
 	p.status.Phase = cmp.Or(p.status.Phase, v1alpha1.SessionPending)
 	for _, name := range slices.Sorted(maps.Keys(p.Assignments)) {
-		// There are two only after a write whose answer was lost.
-		if stored := p.Assignments[name]; stored.Runs() && (name == p.status.Cluster || p.stored == nil && p.status.ClaimedAt == nil) {
+		// There are two only after a write whose answer was lost. A Session that was restored with its status has a new
+		// UID, and is known by its claim. Any other namesake gets a worker of its own.
+		stored := p.Assignments[name]
+		ours := stored.Runs() && (stored.Record.UID == p.Session.UID || p.status.ClaimedAt != nil)
+		if ours && (name == p.status.Cluster || p.stored == nil && p.status.ClaimedAt == nil) {
 			p.stored = stored
 		}
 	}
@@ -120,6 +124,9 @@ func (p *sessionPass) advance() (verdict, error) {
 		return v, nil
 	}
 	err := p.order()
+	if err == nil && p.status.Pod == "" && p.stored.Phase() == v1alpha1.PhaseProgressing {
+		err = p.checkPool()
+	}
 	if problem, is := errors.AsType[*kinds.Problem](err); is {
 		v.stalled, v.reason, v.message, err = problem.Reason != ReasonProgressing, problem.Reason, problem.Message, nil
 	}
@@ -149,10 +156,24 @@ func (p *sessionPass) observe() verdict {
 		return p.end(v1alpha1.SessionFailed, wire.ReasonWorkerLost, p.status.Cluster+" has left the fleet")
 	case cluster.Ready:
 		return v
-	case p.status.ExpiresAt != nil && p.reached(p.status.ExpiresAt.Time):
+	case p.overdue():
 		return p.end(v1alpha1.SessionExpired, wire.ReasonExpired, "its ttl has passed")
 	}
 	return verdict{ready: metav1.ConditionUnknown, reason: ReasonClusterUnknown, message: "no word from " + p.status.Cluster}
+}
+
+// overdue goes by the hub's clock, which counts only where the spoke's cannot.
+func (p *sessionPass) overdue() bool {
+	return p.status.ExpiresAt != nil && p.reached(p.status.ExpiresAt.Time)
+}
+
+// checkPool returns a Problem if the pool that the Session waits for is no longer on its cluster.
+func (p *sessionPass) checkPool() error {
+	offer, err := p.Offer()
+	if err != nil || offer.Shares[p.status.Cluster].Runs() {
+		return err
+	}
+	return &kinds.Problem{Reason: ReasonPoolNotFound, Message: fmt.Sprintf("the pool %s is no longer on %s", p.Session.Spec.PoolName, p.status.Cluster)}
 }
 
 func (p *sessionPass) takeReport() verdict {
@@ -162,7 +183,9 @@ func (p *sessionPass) takeReport() verdict {
 	switch {
 	case !readable:
 		// The agent did not get as far as the Session, and says why.
-		v.stalled = report.Phase == v1alpha1.PhaseFailed
+		if v.stalled = report.Phase == v1alpha1.PhaseFailed; p.overdue() {
+			return p.end(v1alpha1.SessionExpired, wire.ReasonExpired, "its ttl has passed")
+		}
 		return v
 	case p.status.ClaimedAt != nil && !p.status.ClaimedAt.Equal(state.ClaimedAt):
 		return p.end(v1alpha1.SessionFailed, wire.ReasonWorkerLost, p.status.Cluster+" no longer knows its worker")
@@ -191,13 +214,16 @@ func sessionStateOf(report v1alpha1.AssignmentStatus) (state v1alpha1.SessionSta
 
 // order makes the Session's cluster hold its present spec. It chooses that cluster if no worker has been claimed.
 func (p *sessionPass) order() error {
-	order, record := v1alpha1.Order{State: v1alpha1.StateRun}, Record{Pool: p.Session.Spec.PoolName, Generation: p.Session.Generation}
+	order, record := v1alpha1.Order{State: v1alpha1.StateRun}, Record{UID: p.Session.UID, Pool: p.Session.Spec.PoolName, Generation: p.Session.Generation}
 	var sealed parcel.Sealed
+	if p.stored != nil {
+		record.UID = cmp.Or(p.stored.Record.UID, record.UID)
+	}
 	if p.stored != nil && p.stored.Record.Generation == record.Generation && p.stored.Status.Reason != wire.ReasonPartUnreadable {
 		order = p.stored.Spec.Order
 	} else {
 		var err error
-		if sealed, err = p.render(); err != nil {
+		if sealed, err = p.render(record.UID); err != nil {
 			return err
 		}
 		order.Payload = &sealed.Payload
@@ -225,16 +251,27 @@ func (p *sessionPass) order() error {
 	return nil
 }
 
-func (p *sessionPass) render() (parcel.Sealed, error) {
+// render reads the files once: their Secrets may be gone by the time that the ttl is changed.
+func (p *sessionPass) render(uid types.UID) (parcel.Sealed, error) {
+	session := *p.Session
+	session.UID = uid
+	content, holder := parcel.Parcel{Spec: kinds.SessionSpec(&session)}, parcel.SharesOf(p.id)
+	sealed, err := parcel.Seal(holder, content)
+	switch {
+	case err != nil || len(sealed.Parts) > 0:
+		return sealed, &kinds.Problem{Reason: kinds.ReasonInvalidSpec, Message: "command and env are over the limit of 128 KiB"}
+	case p.stored != nil && p.stored.Spec.Payload != nil && p.stored.Status.Reason != wire.ReasonPartUnreadable:
+		sealed.Payload.Parts = p.stored.Spec.Payload.Parts
+		return sealed, nil
+	}
 	found, err := p.Sources()
-	if err != nil {
-		return parcel.Sealed{}, err
+	if err == nil {
+		content.Objects, err = kinds.SessionFiles(p.Session, found)
 	}
-	rendered, err := kinds.RenderSession(p.Session, found)
 	if err != nil {
-		return parcel.Sealed{}, err
+		return sealed, err
 	}
-	return parcel.Seal(parcel.SharesOf(p.id), rendered)
+	return parcel.Seal(holder, content)
 }
 
 // reached reports whether a time has come, and otherwise asks for another pass then.

@@ -2,6 +2,7 @@ package wire
 
 import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"nave.dev/nave/api/v1alpha1"
 )
@@ -30,7 +31,9 @@ type PoolDetail struct {
 // Session is the payload of a Session. Its one object, if it has files, is a Secret that is never applied, with each
 // file's content under the file's index.
 type Session struct {
-	Pool string `json:"pool"`
+	// UID tells the Session from an earlier one of its name, whose used worker it must not inherit.
+	UID  types.UID `json:"uid"`
+	Pool string    `json:"pool"`
 	// Created is the Session's place in the queue.
 	Created        metav1.Time         `json:"created"`
 	Command        []string            `json:"command,omitempty"`

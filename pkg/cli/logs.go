@@ -71,20 +71,21 @@ func (o *logsOptions) print(ctx context.Context) error {
 		return err
 	}
 	printed := false
+	o.gaps.repeat = o.request.Follow
 	err = remote.Gather(ctx, line, o.request, tunnel.Logged, func(line tunnel.Line) error {
 		printed = true
 		_, err := fmt.Fprintln(o.env.Out, o.format(line))
 		return err
-	}, o.miss)
+	}, o.gaps.add)
 	switch {
 	case ctx.Err() != nil:
 		return exitError{code: interruptedCode}
 	case err != nil:
 		return err
-	case !printed && len(o.missed) == 0:
+	case !printed && o.gaps.err() == nil:
 		o.env.notef("No lines. `nave pods %s` lists its pods.", &o.target)
 	}
-	return o.incomplete()
+	return o.gaps.err()
 }
 
 // format spells out every control character but the tab, so that no line can pass for another pod's.

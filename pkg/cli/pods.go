@@ -7,12 +7,16 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/sync/errgroup"
 
 	"nave.dev/nave/internal/wire"
 	"nave.dev/nave/pkg/cli/internal/overview"
 	"nave.dev/nave/pkg/cli/internal/remote"
 	"nave.dev/nave/pkg/tunnel"
 )
+
+// parallelNamespaces keeps the wait for a dead cluster from adding up.
+const parallelNamespaces = 64
 
 type podsOptions struct {
 	target
@@ -51,24 +55,32 @@ func (o *podsOptions) list(ctx context.Context) (err error) {
 		}
 	}
 	list := overview.Pods{Pods: []tunnel.Pod{}, Now: time.Now(), Namespaces: o.everywhere || namespaces[0] == ""}
-	for _, o.request.Resource.Namespace = range namespaces {
-		line, err := o.view(ctx)
-		if errors.Is(err, remote.ErrNoWork) {
-			continue
-		} else if err != nil {
+	found := make([][]tunnel.Pod, len(namespaces))
+	calls, ctx := errgroup.WithContext(ctx)
+	calls.SetLimit(parallelNamespaces)
+	for i, namespace := range namespaces {
+		calls.Go(func() error {
+			one := o.target
+			one.request.Resource.Namespace = namespace
+			line, err := one.view(ctx)
+			if err == nil {
+				found[i], err = one.pods(ctx, line)
+			}
+			if errors.Is(err, remote.ErrNoWork) {
+				return nil
+			}
 			return err
-		}
-		pods, err := o.pods(ctx, line)
-		if err != nil {
-			return err
-		}
-		list.Pods = append(list.Pods, pods...)
+		})
 	}
-	list.Incomplete = o.missed
+	if err := calls.Wait(); err != nil {
+		return err
+	}
+	list.Pods = append(list.Pods, slices.Concat(found...)...)
+	list.Incomplete = o.gaps.clusters()
 	if err := o.output.print(o.env.Out, list); err != nil {
 		return err
 	}
-	return o.incomplete()
+	return o.gaps.err()
 }
 
 // namespacesWithWork has an empty name among them if there is a ClusterBundle.

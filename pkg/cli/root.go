@@ -53,9 +53,9 @@ func commands(env *environment) []*cobra.Command {
 }
 
 // Run runs the command that the process's arguments name, and returns its exit code. The given commands stand beside
-// this package's own. A command's context ends on SIGINT or SIGTERM; a second signal ends the process.
+// this package's own. A command's context ends on SIGINT, SIGTERM or SIGHUP; a second signal ends the process.
 func Run(processes ...*cobra.Command) int {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	ctx, stop := signal.NotifyContext(context.Background(), endingSignals()...)
 	defer stop()
 	context.AfterFunc(ctx, stop)
 
@@ -71,6 +71,14 @@ func Run(processes ...*cobra.Command) int {
 		err = exitError{code: 2, cause: err}
 	}
 	return conclude(ctx, env, err)
+}
+
+// endingSignals respects nohup.
+func endingSignals() []os.Signal {
+	if signal.Ignored(syscall.SIGHUP) {
+		return []os.Signal{os.Interrupt, syscall.SIGTERM}
+	}
+	return []os.Signal{os.Interrupt, syscall.SIGTERM, syscall.SIGHUP}
 }
 
 func rootCommand(env *environment) *cobra.Command {

@@ -27,8 +27,7 @@ type target struct {
 	env    *environment
 	config *rest.Config
 	hub    client.WithWatch
-	// missed names the clusters that an answer lacked, wholly or in part.
-	missed []string
+	gaps   *gaps
 }
 
 func (t *target) addFlags(flags *pflag.FlagSet) {
@@ -60,7 +59,7 @@ func parseResource(reference string) (v1alpha1.ResourceID, error) {
 // open aims at KIND/NAME or, with no reference, at the whole namespace.
 func (t *target) open(ctx context.Context, env *environment, reference string) (err error) {
 	resource := &t.request.Resource
-	if t.env = env; reference != "" {
+	if t.env, t.gaps = env, (&gaps{env: env}); reference != "" {
 		if *resource, err = parseResource(reference); err != nil {
 			return err
 		}
@@ -90,29 +89,13 @@ func (t *target) view(ctx context.Context) (remote.Line, error) {
 	return line, err
 }
 
-func (t *target) miss(gap tunnel.Gap) {
-	t.env.notef("warning: %s: %s", gap.Cluster, gap.Cause)
-	if !slices.Contains(t.missed, gap.Cluster) {
-		t.missed = append(t.missed, gap.Cluster)
-	}
-}
-
-// incomplete fails if an answer lacked something.
-func (t *target) incomplete() error {
-	if len(t.missed) == 0 {
-		return nil
-	}
-	slices.Sort(t.missed)
-	return fmt.Errorf("the answer is incomplete for %s", text.List(t.missed, 10))
-}
-
 func (t *target) pods(ctx context.Context, line remote.Line) (pods []tunnel.Pod, err error) {
 	request := t.request
 	request.Verb = tunnel.Pods
 	err = remote.Gather(ctx, line, request, tunnel.Listed, func(pod tunnel.Pod) error {
 		pods = append(pods, pod)
 		return nil
-	}, t.miss)
+	}, t.gaps.add)
 	slices.SortStableFunc(pods, func(a, b tunnel.Pod) int { return strings.Compare(a.Cluster, b.Cluster) })
 	return pods, err
 }

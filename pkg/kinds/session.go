@@ -2,7 +2,6 @@ package kinds
 
 import (
 	"encoding/json"
-	"fmt"
 	"strconv"
 	"time"
 
@@ -11,7 +10,6 @@ import (
 	"k8s.io/utils/ptr"
 
 	"nave.dev/nave/api/v1alpha1"
-	"nave.dev/nave/internal/parcel"
 	"nave.dev/nave/internal/podspec"
 	"nave.dev/nave/internal/wire"
 )
@@ -34,33 +32,39 @@ func SessionSources(session *v1alpha1.Session) (sources []Source) {
 	return sources
 }
 
-// RenderSession makes a Session's payload out of the objects that the hub has of its sources.
-func RenderSession(session *v1alpha1.Session, found []*unstructured.Unstructured) (parcel.Parcel, error) {
+// SessionSpec makes the spec of a Session's payload.
+func SessionSpec(session *v1alpha1.Session) json.RawMessage {
 	spec := session.Spec
 	payload := wire.Session{
-		Pool: spec.PoolName, Created: session.CreationTimestamp, Command: spec.Command, Env: spec.Env, Once: spec.Once, ReplaceWorker: spec.ReplaceWorker,
+		UID: session.UID, Pool: spec.PoolName, Created: session.CreationTimestamp,
+		Command: spec.Command, Env: spec.Env, Once: spec.Once, ReplaceWorker: spec.ReplaceWorker,
 		TTL:            ptr.Deref(spec.TTL, metav1.Duration{Duration: defaultTTL}),
 		PendingTimeout: metav1.Duration{Duration: PendingTimeout(session)},
 	}
+	for _, file := range spec.Files {
+		payload.Files = append(payload.Files, file.Path)
+	}
+	// A payload is plain data, which always encodes.
+	encoded, _ := json.Marshal(payload)
+	return encoded
+}
+
+// SessionFiles makes the payload's objects, out of those that the hub has of the Session's sources.
+func SessionFiles(session *v1alpha1.Session, found []*unstructured.Unstructured) ([]*unstructured.Unstructured, error) {
 	contents := map[string]any{}
 	for i, source := range SessionSources(session) {
-		file, secrets := spec.Files[i], source.Among(found)
+		file, secrets := session.Spec.Files[i], source.Among(found)
 		if len(secrets) == 0 {
-			return parcel.Parcel{}, problemf(ReasonSourceMissing, "files[%d]: the hub has no Secret %s in the namespace %s", i, file.SecretName, session.Namespace)
+			return nil, problemf(ReasonSourceMissing, "files[%d]: the hub has no Secret %s in the namespace %s", i, file.SecretName, session.Namespace)
 		}
 		content, has, _ := unstructured.NestedString(secrets[0].Object, "data", file.Key)
 		if !has {
-			return parcel.Parcel{}, problemf(ReasonSourceMissing, "files[%d]: the Secret %s has no key %s", i, file.SecretName, file.Key)
+			return nil, problemf(ReasonSourceMissing, "files[%d]: the Secret %s has no key %s", i, file.SecretName, file.Key)
 		}
-		payload.Files, contents[strconv.Itoa(i)] = append(payload.Files, file.Path), content
+		contents[strconv.Itoa(i)] = content
 	}
-	encoded, err := json.Marshal(payload)
-	if err != nil {
-		return parcel.Parcel{}, fmt.Errorf("encode the payload: %w", err)
+	if len(contents) == 0 {
+		return nil, nil
 	}
-	rendered := parcel.Parcel{Spec: encoded}
-	if len(contents) > 0 {
-		rendered.Objects = []*unstructured.Unstructured{{Object: map[string]any{"apiVersion": "v1", "kind": podspec.Secret, "data": contents}}}
-	}
-	return rendered, nil
+	return []*unstructured.Unstructured{{Object: map[string]any{"apiVersion": "v1", "kind": podspec.Secret, "data": contents}}}, nil
 }

@@ -39,11 +39,17 @@ const (
 	Listed Kind = 9
 	Logged Kind = 10
 	Missed Kind = 11
+
+	// Hold is empty, and stops a command's output for HoldTime. It is how a browser, which cannot stop reading, keeps up.
+	Hold Kind = 12
 )
 
 const (
 	// AliveInterval is the longest that a working call is silent.
 	AliveInterval = 15 * time.Second
+
+	// HoldTime ends by itself, so that a release cannot be stuck behind input which the command does not read.
+	HoldTime = 250 * time.Millisecond
 
 	// MaxPayload bounds one frame. Data is cut into chunks of chunkSize.
 	MaxPayload = 256 << 10

@@ -47,6 +47,8 @@ type Request struct {
 	// Tail bounds the lines of each container that are there already, and After leaves out those up to a time.
 	Tail  *int64    `json:"tail,omitempty"`
 	After time.Time `json:"after,omitzero"`
+	// Resume stands in for After, by Line.Source, when the gateway picks a followed log up again.
+	Resume map[string]time.Time `json:"resume,omitempty"`
 }
 
 // Covers reports whether a resource is one that the request asks about.
@@ -101,6 +103,11 @@ type Line struct {
 	Container string    `json:"container,omitempty"`
 	Time      time.Time `json:"time"`
 	Text      string    `json:"text"`
+}
+
+// Source names the log that a line is of, within its cluster.
+func (l Line) Source() string {
+	return l.Pod + "/" + l.Container
 }
 
 // Gap is something that an answer lacks.

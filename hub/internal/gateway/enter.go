@@ -27,9 +27,9 @@ func (c *call) enter(ctx context.Context) (outcome tunnel.Outcome, err error) {
 		return outcome, err
 	}
 	cluster := c.request.Cluster
+	// The event comes before the agent is asked, so that hanging up at once cannot avoid it.
+	events.Send(context.WithoutCancel(ctx), c.hub, subject, c.event())
 	err = c.tunnels.call(ctx, cluster, c.request, func(agent *tunnel.Conn) error {
-		// The event is stored even if the caller hangs up at once.
-		events.Send(context.WithoutCancel(ctx), c.hub, subject, c.event())
 		c.input.Store(agent)
 		close(c.piped)
 		outcome, err = tunnel.Forward(agent, c.caller)
@@ -46,8 +46,8 @@ func (c *call) enter(ctx context.Context) (outcome tunnel.Outcome, err error) {
 
 // aim holds the request to a cluster that runs the resource. The agent holds it to the resource's pods.
 func (c *call) aim(ctx context.Context, subject *unstructured.Unstructured) error {
-	if c.bearer.link && len(c.request.Command) > 0 {
-		return errors.New("a shared link runs the Session's own command only")
+	if c.bearer.link && (len(c.request.Command) > 0 || c.request.Container != "") {
+		return errors.New("a shared link runs the Session's own command only, in its first container")
 	}
 	if c.request.Resource.Kind == wire.KindSession {
 		return c.aimAtSession(subject)

@@ -16,8 +16,13 @@ import (
 	"nave.dev/nave/pkg/tunnel"
 )
 
-// followInterval is how soon a followed log takes in a cluster that has gained a share, or has come back.
-const followInterval = 2 * time.Second
+const (
+	// followInterval is how soon a followed log takes in a cluster that has gained a share, or has come back.
+	followInterval = 2 * time.Second
+	// maxCursors and maxSource keep a resumed request within one frame.
+	maxCursors = 500
+	maxSource  = 320
+)
 
 // clusters names those that run what the request asks about.
 func (c *call) clusters(ctx context.Context) ([]string, error) {
@@ -44,7 +49,7 @@ func (c *call) gather(ctx context.Context) error {
 	}
 	var feeds sync.WaitGroup
 	defer feeds.Wait()
-	stops := map[string]context.CancelFunc{}
+	request, stops := c.request, map[string]context.CancelFunc{}
 	for {
 		clusters, err := c.clusters(ctx)
 		if err == nil && len(clusters)+len(stops) == 0 && c.request.Cluster != "" && !c.request.Follow {
@@ -60,12 +65,14 @@ func (c *call) gather(ctx context.Context) error {
 			if stops[cluster] == nil {
 				ctx, stop := context.WithCancel(ctx)
 				stops[cluster] = stop
-				feeds.Go(func() { (&feed{call: c, cluster: cluster, asked: c.request}).run(ctx) })
+				asked := request
+				feeds.Go(func() { (&feed{call: c, cluster: cluster, asked: asked}).run(ctx) })
 			}
 		}
 		if err != nil || !c.request.Follow || !pause(ctx) {
 			return err
 		}
+		request.Tail = nil
 		if err := c.caller.Send(tunnel.Frame{Kind: tunnel.Alive}); err != nil {
 			c.caller.Close()
 		}
@@ -94,8 +101,13 @@ type feed struct {
 }
 
 func (f *feed) run(ctx context.Context) {
-	for {
+	f.asked.Resume = map[string]time.Time{}
+	for began := time.Now(); ; {
 		err := f.tunnels.call(ctx, f.cluster, f.asked, f.relay)
+		if f.asked.Tail != nil {
+			// From here on, every line is news.
+			f.asked.Tail, f.asked.After = nil, began
+		}
 		if err != nil && ctx.Err() == nil && !f.missing {
 			f.missing = true
 			_ = f.caller.Send(tunnel.Encode(tunnel.Missed, tunnel.Gap{Cluster: f.cluster, Cause: text.Clip(err.Error(), text.MaxMessage)}))
@@ -137,8 +149,13 @@ func (f *feed) relay(agent *tunnel.Conn) error {
 }
 
 func (f *feed) noteLine(line *tunnel.Line) {
-	if line.Cluster = f.cluster; line.Time.After(f.asked.After) {
-		f.asked.After, f.asked.Tail = line.Time, nil
+	line.Cluster = f.cluster
+	if len(f.asked.Resume) > maxCursors {
+		// Pods come and go. What is forgotten here may be repeated, and is not lost.
+		clear(f.asked.Resume)
+	}
+	if f.asked.Follow && line.Time.After(f.asked.Resume[line.Source()]) {
+		f.asked.Resume[text.Clip(line.Source(), maxSource)] = line.Time
 	}
 }
 

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"io"
 	"sync"
+	"sync/atomic"
+	"time"
 
 	"k8s.io/client-go/tools/remotecommand"
 
@@ -66,7 +68,7 @@ func inSession(spec wire.Session, command []string) []string {
 }
 
 func (c *call) exec(ctx context.Context, in tenant.Container, command []string) error {
-	streams := remotecommand.StreamOptions{Stdout: c.caller.Writer(tunnel.Stdout), Stderr: c.caller.Writer(tunnel.Stderr)}
+	streams := remotecommand.StreamOptions{Stdout: held{c.caller.Writer(tunnel.Stdout), c.input}, Stderr: c.caller.Writer(tunnel.Stderr)}
 	if c.Stdin {
 		streams.Stdin = c.input.reader
 	}
@@ -84,6 +86,8 @@ type input struct {
 	sizes  chan tunnel.Size
 	closed chan struct{}
 	close  func()
+	// heldUntil is in nanoseconds since the epoch.
+	heldUntil atomic.Int64
 }
 
 func newInput(request tunnel.Request) *input {
@@ -110,6 +114,8 @@ func (in *input) take(frame tunnel.Frame) {
 		_, _ = in.writer.Write(frame.Payload)
 	case tunnel.StdinClosed:
 		_ = in.writer.Close()
+	case tunnel.Hold:
+		in.heldUntil.Store(time.Now().Add(tunnel.HoldTime).UnixNano())
 	case tunnel.Resized:
 		if size, err := tunnel.Decode[tunnel.Size](frame); err == nil {
 			select {
@@ -119,6 +125,22 @@ func (in *input) take(frame tunnel.Frame) {
 			in.sizes <- size
 		}
 	default:
+	}
+}
+
+// held is output that waits for as long as the caller asks.
+type held struct {
+	io.Writer
+	by *input
+}
+
+func (h held) Write(data []byte) (int, error) {
+	for {
+		left := time.Until(time.Unix(0, h.by.heldUntil.Load()))
+		if left <= 0 {
+			return h.Writer.Write(data)
+		}
+		time.Sleep(left)
 	}
 }
 

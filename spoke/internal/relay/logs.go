@@ -26,13 +26,18 @@ const (
 	maxLine = 32 << 10
 	// followInterval is how soon a followed log takes in a container that has started.
 	followInterval = time.Second
+	// openPatience is how long a kubelet may take to open a log.
+	openPatience = 10 * time.Second
 )
+
+var errNodeSilent = errors.New("its node does not answer")
 
 // source is one container's log.
 type source struct {
 	tenant.Container
 	// label is the container's name, if its pod has several.
 	label string
+	node  string
 	// after is the time of the last line that was sent.
 	after time.Time
 	tail  *int64
@@ -50,9 +55,12 @@ func (c *call) sources(each func(key string, s *source, state pods.Container)) {
 			if !container.Started || (c.Container != "" && c.Container != container.Name) || (c.Previous && container.Restarts == 0) {
 				continue
 			}
-			s := &source{Container: pod.container(container.Name), after: c.After, tail: c.Tail}
+			s := &source{Container: pod.container(container.Name), node: pod.NodeName, after: c.After, tail: c.Tail}
 			if len(pod.Containers) > 1 {
 				s.label = container.Name
+			}
+			if sent, resumed := c.Resume[tunnel.Line{Pod: s.Pod, Container: s.label}.Source()]; resumed {
+				s.after = sent
 			}
 			each(fmt.Sprint(s.Container, pod.CreationTimestamp.Unix()), s, container)
 		}
@@ -61,7 +69,14 @@ func (c *call) sources(each func(key string, s *source, state pods.Container)) {
 
 func (c *call) logs(ctx context.Context) error {
 	if !c.Follow {
-		c.sources(func(_ string, s *source, _ pods.Container) { c.read(ctx, s) })
+		hung := map[string]bool{}
+		c.sources(func(_ string, s *source, _ pods.Container) {
+			if hung[s.node] {
+				c.miss(s, errNodeSilent)
+				return
+			}
+			hung[s.node] = errors.Is(c.read(ctx, s), errNodeSilent)
+		})
 		return ctx.Err()
 	}
 	var readers sync.WaitGroup
@@ -81,11 +96,12 @@ func (c *call) logs(ctx context.Context) error {
 				s.reading.Store(true)
 				readers.Go(func() {
 					defer s.reading.Store(false)
-					c.read(ctx, s)
+					_ = c.read(ctx, s)
 				})
 			}
 		})
-		if known = present; len(known) > maxFollowed {
+		// Every line of a container that starts later is news.
+		if known, c.Tail = present, nil; len(known) > maxFollowed {
 			return fmt.Errorf("it has %d containers, and at most %d can be followed; narrow them with --component, --pod or -c", len(known), maxFollowed)
 		}
 		select {
@@ -96,18 +112,34 @@ func (c *call) logs(ctx context.Context) error {
 	}
 }
 
-// read sends one log. Its failure is the caller's to hear of, and holds up no other.
-func (c *call) read(ctx context.Context, s *source) {
+// read sends one log, or else why not.
+func (c *call) read(ctx context.Context, s *source) error {
 	options := corev1.PodLogOptions{Follow: c.Follow, Previous: c.Previous, Timestamps: true, TailLines: s.tail}
 	if !s.after.IsZero() {
 		options.SinceTime = &metav1.Time{Time: s.after}
 	}
-	log, err := c.Tenants.Logs(ctx, s.Container, options)
+	reading, stop := context.WithCancel(ctx)
+	defer stop()
+	impatience := time.AfterFunc(openPatience, stop)
+	log, err := c.Tenants.Logs(reading, s.Container, options)
 	if err == nil {
 		defer log.Close()
+	}
+	if !impatience.Stop() {
+		err = errNodeSilent
+	}
+	if err == nil {
 		err = s.lines(log, func(line tunnel.Line) error { return c.caller.Send(tunnel.Encode(tunnel.Logged, line)) })
 	}
-	if err != nil && ctx.Err() == nil && err.Error() != s.failure {
+	if err != nil && ctx.Err() == nil {
+		c.miss(s, err)
+	}
+	return err
+}
+
+// miss tells the caller of a log's failure, once.
+func (c *call) miss(s *source, err error) {
+	if err.Error() != s.failure {
 		s.failure = err.Error()
 		_ = c.caller.Send(tunnel.Encode(tunnel.Missed, tunnel.Gap{Cause: s.Pod + ": " + s.failure}))
 	}

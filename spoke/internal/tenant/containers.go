@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"strings"
 
+	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/kubernetes/scheme"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
@@ -37,7 +38,8 @@ func (t Tenants) Exec(ctx context.Context, in Container, command []string, strea
 	if err != nil {
 		return err
 	}
-	return explain(executor.StreamWithContext(ctx, streams))
+	// The executor logs each stream that a caller has cut short, and returns what matters.
+	return explain(executor.StreamWithContext(logr.NewContext(ctx, logr.Discard()), streams))
 }
 
 // Logs opens a container's log.

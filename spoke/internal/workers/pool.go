@@ -57,6 +57,8 @@ func (p Pools) Run(ctx context.Context, work local.Work) (v1alpha1.AssignmentSta
 	share, now := work.Share(wire.UnitWorkers), p.clock.Now()
 	d := demand{template: spec.Content, maxWorkers: int(ptr.Deref(spec.MaxWorkers, share.MaxReplicas)), waiting: len(waiting)}
 	d.minIdle = min(int(ptr.Deref(spec.MinIdle, share.Replicas)), d.maxWorkers)
+	notes := recollectPool(work, d.template)
+	d.owed = notes.Owed
 	next := replenish(d, p.workersOf(work.Owner), now)
 
 	obstacle := bundle.Worst(outcomes)
@@ -78,7 +80,8 @@ func (p Pools) Run(ctx context.Context, work local.Work) (v1alpha1.AssignmentSta
 		}
 		return inUse
 	})
-	return reportPool(work, d, next, health.Worst(obstacle, pruning), now)
+	notes.Owed = next.deferred
+	return reportPool(work, notes, d, next, health.Worst(obstacle, pruning), now)
 }
 
 func splitTemplate(objects []*unstructured.Unstructured) (template corev1.PodTemplateSpec, others []*unstructured.Unstructured, err error) {
@@ -122,9 +125,9 @@ func newWorker(pool v1alpha1.ResourceID, template corev1.PodTemplateSpec, conten
 	metav1.SetMetaDataLabel(&pod.ObjectMeta, v1alpha1.LabelOwner, names.OwnerID(pool))
 	metav1.SetMetaDataAnnotation(&pod.ObjectMeta, v1alpha1.AnnotationOwner, pool.String())
 	metav1.SetMetaDataAnnotation(&pod.ObjectMeta, v1alpha1.AnnotationHash, content)
-	if r.attempt > 0 {
-		pod.Annotations[annotationAttempt] = strconv.Itoa(r.attempt)
-		pod.Annotations[annotationFailure] = r.failure.Reason + ": " + r.failure.Message
+	if r.Attempt > 0 {
+		pod.Annotations[annotationAttempt] = strconv.Itoa(r.Attempt)
+		pod.Annotations[annotationFailure] = r.Failure
 	}
 	return pod
 }

@@ -1,7 +1,6 @@
 package workers
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -18,14 +17,21 @@ const slowStart = time.Minute
 
 // poolNotes is what a pool keeps in its ledger. It is a stored format.
 type poolNotes struct {
-	// Warm names the template and the minIdle that the pool has once lived up to. It does not stop being ready each time
-	// that a claim takes a worker.
-	Warm string `json:"warm,omitempty"`
+	Template string `json:"template"`
+	// WarmAt is the minIdle that the pool has lived up to with that template. It does not stop being ready each time that
+	// a claim takes a worker.
+	WarmAt *int      `json:"warmAt,omitempty"`
+	Owed   []recruit `json:"owed,omitempty"`
 }
 
-func reportPool(work local.Work, d demand, p plan, obstacle health.Verdict, now time.Time) (v1alpha1.AssignmentStatus, error) {
-	var notes poolNotes
-	local.Recollect(work.Session, &notes)
+func recollectPool(work local.Work, template string) (notes poolNotes) {
+	if local.Recollect(work.Session, &notes); notes.Template != template {
+		return poolNotes{Template: template}
+	}
+	return notes
+}
+
+func reportPool(work local.Work, notes poolNotes, d demand, p plan, obstacle health.Verdict, now time.Time) (v1alpha1.AssignmentStatus, error) {
 	// Claimed workers of the new template prove it as well as idle ones, and those of an old one leave it less room.
 	proven, spared := len(p.idle), 0
 	for _, w := range p.claimed {
@@ -35,15 +41,14 @@ func reportPool(work local.Work, d demand, p plan, obstacle health.Verdict, now 
 			spared++
 		}
 	}
-	goal := fmt.Sprintf("%s/%d", d.template, d.minIdle)
 	if proven >= min(d.minIdle, d.maxWorkers-spared) {
-		notes.Warm = goal
-		local.Note(work.Session, notes)
+		notes.WarmAt = &d.minIdle
 	}
+	local.Note(work.Session, notes)
 
 	verdict := health.Healthy()
 	overdue := slices.ContainsFunc(p.starting, func(w *worker) bool { return now.Sub(w.CreationTimestamp.Time) >= slowStart })
-	if notes.Warm != goal || overdue {
+	if notes.WarmAt == nil || *notes.WarmAt < d.minIdle || overdue {
 		verdict = health.Progressing("%d of %d workers are idle", len(p.idle), d.minIdle)
 	}
 	verdict = health.Worst(obstacle, faultOf(p), verdict)
@@ -73,6 +78,11 @@ func faultOf(p plan) health.Verdict {
 		}
 		if fault != nil {
 			return health.Degraded(fault.Reason, "%s", fault.Message).About("a worker")
+		}
+	}
+	for _, r := range slices.Concat(p.create, p.deferred) {
+		if reason, message, failed := strings.Cut(r.Failure, ": "); failed {
+			return health.Degraded(reason, "%s", message).About("a worker")
 		}
 	}
 	return health.Healthy()

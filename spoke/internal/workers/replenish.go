@@ -12,7 +12,7 @@ const (
 	// A failed worker is replaced once it is firstBackoff old. Each further one in its place waits twice as long.
 	firstBackoff   = 5 * time.Second
 	longestBackoff = 5 * time.Minute
-	// startPatience is how long a worker may run without ever having been ready. One that has lasted so long and then
+	// startPatience is how long a worker may be on a node without ever having been ready. One that has lasted so long and then
 	// fails starts the backoff afresh.
 	startPatience = 10 * time.Minute
 	// goingPatience is how long past its grace period a worker takes a place. On a dead node it never goes.
@@ -25,12 +25,16 @@ const (
 type demand struct {
 	template                     string
 	minIdle, maxWorkers, waiting int
+	// owed are the last plan's deferred.
+	owed []recruit
 }
 
 // plan is one step towards a demand. Its workers are created before any is retired.
 type plan struct {
 	create []recruit
 	retire []*worker
+	// deferred are replacements for which there is no room until their predecessors have gone.
+	deferred []recruit
 	// recheckAt is when time alone changes the plan, or zero.
 	recheckAt time.Time
 
@@ -40,8 +44,9 @@ type plan struct {
 
 // recruit is a worker to create.
 type recruit struct {
-	attempt int
-	failure *pods.Fault
+	Attempt int `json:"attempt"`
+	// Failure is its predecessor's, as REASON: MESSAGE.
+	Failure string `json:"failure"`
 }
 
 func (p *plan) recheck(at time.Time) {
@@ -65,9 +70,7 @@ func replenish(d demand, all []*worker, now time.Time) plan {
 	p.keep(&p.outdated, wanted-len(p.idle))
 
 	heirs := p.giveUpOnBroken(now)
-	for range left {
-		heirs = append(heirs, recruit{})
-	}
+	heirs = append(heirs, slices.Concat(d.owed, make([]recruit, left))[:left]...)
 	taken := 0
 	for _, w := range all {
 		if p.takesPlace(w, now) {
@@ -76,6 +79,7 @@ func replenish(d demand, all []*worker, now time.Time) plan {
 	}
 	room := max(d.maxWorkers-taken, 0)
 	p.create = heirs[:min(len(heirs), room, createBurst)]
+	p.deferred = slices.DeleteFunc(slices.Clone(heirs[len(p.create):]), func(r recruit) bool { return r.Attempt == 0 })
 	if stuck := room == 0 && len(heirs) > 0 && taken == len(p.claimed)+len(p.outdated)+len(p.idle); stuck {
 		p.keep(&p.outdated, len(p.outdated)-1)
 	}
@@ -96,11 +100,11 @@ func (p *plan) classify(w *worker, template string, now time.Time) {
 	case w.ready():
 		p.starting = append(p.starting, w)
 		p.recheck(w.idleFrom())
-	case w.ended || w.wasReady || (w.running && !w.CreationTimestamp.Add(startPatience).After(now)):
+	case w.ended || w.wasReady || (w.scheduled && !w.CreationTimestamp.Add(startPatience).After(now)):
 		p.broken = append(p.broken, w)
 	default:
-		// The kubelet and the scheduler have backoffs of their own, for an image or a node that is not there.
-		if p.starting = append(p.starting, w); w.running {
+		// One that has no node is the scheduler's to try again.
+		if p.starting = append(p.starting, w); w.scheduled {
 			p.recheck(w.CreationTimestamp.Add(startPatience))
 		}
 	}
@@ -124,7 +128,8 @@ func (p *plan) giveUpOnBroken(now time.Time) (heirs []recruit) {
 		case w.wasReady && now.Sub(w.CreationTimestamp.Time) > startPatience:
 			heirs = append(heirs, recruit{})
 		default:
-			heirs = append(heirs, recruit{attempt: w.attempt() + 1, failure: failureOf(w)})
+			failure := failureOf(w)
+			heirs = append(heirs, recruit{Attempt: w.attempt() + 1, Failure: failure.Reason + ": " + failure.Message})
 		}
 		p.retire = append(p.retire, w)
 	}
@@ -132,7 +137,7 @@ func (p *plan) giveUpOnBroken(now time.Time) (heirs []recruit) {
 }
 
 func failureOf(broken *worker) *pods.Fault {
-	return cmp.Or(broken.fault, &pods.Fault{Reason: "WorkerNotReady", Message: "it does not pass its probes"})
+	return cmp.Or(broken.fault, &pods.Fault{Reason: "WorkerNotReady", Message: "it does not start, or does not pass its probes"})
 }
 
 // takesPlace reports whether a worker counts against maxWorkers.

@@ -15,7 +15,7 @@ import (
 
 var now = time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
 
-// workersIn makes one worker of each description, which is its name: a state, and any of old, young and third.
+// workersIn makes one worker of each description, which is its name: a state, and any of old, young, hung and third.
 func workersIn(descriptions ...string) (all []*worker) {
 	for _, description := range descriptions {
 		has := func(word string) bool { return strings.Contains(description, word) }
@@ -29,6 +29,7 @@ func workersIn(descriptions ...string) (all []*worker) {
 			"stuck":   func() { w.DeletionTimestamp = &metav1.Time{Time: now.Add(-time.Hour)} },
 			"old":     func() { w.Annotations[v1alpha1.AnnotationHash] = "old" },
 			"young":   func() { w.CreationTimestamp.Time = now },
+			"hung":    func() { w.scheduled, w.CreationTimestamp.Time = true, now.Add(-startPatience) },
 			"third":   func() { w.Annotations[annotationAttempt] = "2" },
 		} {
 			if has(word) {
@@ -62,13 +63,14 @@ func TestAPoolTakesOneSafeStepTowardsItsDemand(t *testing.T) {
 		"which is longer for each next one":   {1, 5, 0, []string{"third failed"}, "create [], retire []"},
 		"a new template does not wait for it": {1, 5, 0, []string{"old third failed"}, "create [0], retire [old third failed]"},
 		"one that turned unready is replaced": {1, 5, 0, []string{"lapsed"}, "create [1], retire [lapsed]"},
+		"so is one that never starts":         {1, 5, 0, []string{"hung"}, "create [1], retire [hung]"},
 		"a claimed failure is not the pool's": {0, 5, 0, []string{"claimed failed"}, "create [], retire []"},
 	} {
-		p := replenish(demand{"new", c.minIdle, c.maxWorkers, c.waiting}, workersIn(c.workers...), now)
+		p := replenish(demand{"new", c.minIdle, c.maxWorkers, c.waiting, nil}, workersIn(c.workers...), now)
 		var attempts []int
 		var retired []string
 		for _, r := range p.create {
-			attempts = append(attempts, r.attempt)
+			attempts = append(attempts, r.Attempt)
 		}
 		for _, w := range p.retire {
 			retired = append(retired, w.Name)
@@ -76,6 +78,16 @@ func TestAPoolTakesOneSafeStepTowardsItsDemand(t *testing.T) {
 		if got := fmt.Sprintf("create %v, retire %v", attempts, retired); got != c.want {
 			t.Errorf("%s: want %s, got %s", name, c.want, got)
 		}
+	}
+}
+
+func TestAFullPoolRemembersItsBackoffUntilThereIsRoom(t *testing.T) {
+	d := demand{template: "new", minIdle: 1, maxWorkers: 1}
+	for _, state := range []string{"lapsed", "going"} {
+		d.owed = replenish(d, workersIn(state), now).deferred
+	}
+	if created := replenish(d, nil, now).create; len(created) != 1 || created[0].Attempt != 1 {
+		t.Errorf("got %+v", created)
 	}
 }
 

@@ -27,16 +27,20 @@ type seat struct {
 
 	life context.Context
 	end  context.CancelCauseFunc
+	// expiry closes the streams even if no pass can be made.
+	expiry *time.Timer
 }
 
-func (d *Desk) seat(session v1alpha1.ResourceID, w *worker, spec wire.Session) {
+func (d *Desk) seat(session v1alpha1.ResourceID, w *worker, spec wire.Session, left time.Duration) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if d.seats[session] == nil {
 		life, end := context.WithCancelCause(context.Background())
 		d.seats[session] = &seat{life: life, end: end, attached: w.Annotations[annotationAttached] != ""}
+		d.seats[session].expiry = time.AfterFunc(left, func() { d.unseat(session, "the Session has ended: its ttl has passed") })
 	}
 	d.seats[session].worker, d.seats[session].spec = w, spec
+	d.seats[session].expiry.Reset(left)
 }
 
 // unseat closes a Session's streams, and tells them why.
@@ -44,6 +48,7 @@ func (d *Desk) unseat(session v1alpha1.ResourceID, why string) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if s := d.seats[session]; s != nil {
+		s.expiry.Stop()
 		s.end(errors.New(why))
 		delete(d.seats, session)
 	}

@@ -44,6 +44,13 @@ func (s Sessions) Run(ctx context.Context, work local.Work) (v1alpha1.Assignment
 	}
 	p.WaitingSince = p.now
 	local.Recollect(work.Session, &p.sessionNotes)
+	if p.Of != "" && p.Of != p.spec.UID {
+		// The order to remove an earlier Session of this name never came, as when the cluster was out of the fleet.
+		if verdict := s.end(ctx, work, true); !verdict.Fine() {
+			return local.Report(verdict), nil
+		}
+		p.sessionNotes = sessionNotes{WaitingSince: p.now}
+	}
 
 	verdict, err := p.attend(ctx)
 	if err != nil {
@@ -55,6 +62,7 @@ func (s Sessions) Run(ctx context.Context, work local.Work) (v1alpha1.Assignment
 	if p.End != nil {
 		s.unseat(p.id, "the Session has ended: "+p.End.Message)
 	}
+	p.Of = p.spec.UID
 	local.Note(work.Session, p.sessionNotes)
 	if err := work.Flush(ctx); err != nil {
 		return v1alpha1.AssignmentStatus{}, err
@@ -96,7 +104,7 @@ func (p *sessionPass) attend(ctx context.Context) (health.Verdict, error) {
 	switch {
 	case p.End != nil:
 	case p.Furnished:
-		p.seat(p.id, w, p.spec)
+		p.seat(p.id, w, p.spec, p.expiresAt().Sub(p.now))
 		p.reached(p.expiresAt())
 		if !w.ready() {
 			verdict = health.Degraded("WorkerNotReady", "its worker %s is not ready", w.Name)
@@ -186,11 +194,15 @@ func (p *sessionPass) claim(ctx context.Context) (*worker, health.Verdict) {
 
 // Withdraw implements local.Withdrawer.
 func (s Sessions) Withdraw(ctx context.Context, work local.Work) health.Verdict {
+	return s.end(ctx, work, work.Order.State == v1alpha1.StateRemove)
+}
+
+func (s Sessions) end(ctx context.Context, work local.Work, destroy bool) health.Verdict {
 	err := s.open(ctx)
 	s.dequeue(work.Owner)
 	s.unseat(work.Owner, "the Session has ended")
 	var claimed []*worker
-	if err == nil && work.Order.State == v1alpha1.StateRemove {
+	if err == nil && destroy {
 		claimed, err = s.fetch(ctx, work.Owner.Namespace, v1alpha1.LabelSession, work.Owner.Name)
 	}
 	if err != nil {

@@ -24,6 +24,8 @@ type visit struct {
 
 // sessionNotes is what a Session keeps in its ledger. It is a stored format.
 type sessionNotes struct {
+	// Of is the UID of the Session that these notes are on.
+	Of types.UID `json:"of"`
 	// WaitingSince is when the Session last began to wait for a worker.
 	WaitingSince time.Time `json:"waitingSince"`
 	ClaimedAt    time.Time `json:"claimedAt,omitzero"`

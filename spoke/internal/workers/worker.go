@@ -40,7 +40,6 @@ type worker struct {
 	readySince time.Time
 	// wasReady says that it is, or has been.
 	wasReady bool
-	running  bool
 	// ended says that the container which terminals open in is gone for good.
 	ended bool
 	fault *pods.Fault
@@ -58,7 +57,7 @@ func workerOf(pod *corev1.Pod) *worker {
 	}
 	w := &worker{
 		ObjectMeta: pod.ObjectMeta, pool: poolID(pod.Namespace, trimmed.Pool), session: trimmed.Session, container: pod.Spec.Containers[0].Name,
-		scheduled: pod.Spec.NodeName != "", running: pod.Status.Phase == corev1.PodRunning, ended: trimmed.Finished, fault: trimmed.Fault,
+		scheduled: pod.Spec.NodeName != "", ended: trimmed.Finished, fault: trimmed.Fault,
 	}
 	w.ManagedFields = nil
 	var started time.Time

@@ -1,6 +1,6 @@
 // One call to the gateway. The frames are those of the Go package tunnel, each in one message of the WebSocket.
 
-export const Kind = { ask: 1, alive: 2, end: 3, stdin: 4, stdinClosed: 5, stdout: 6, stderr: 7, resized: 8 } as const;
+export const Kind = { ask: 1, alive: 2, end: 3, stdin: 4, stdinClosed: 5, stdout: 6, stderr: 7, resized: 8, hold: 12 } as const;
 type Kind = (typeof Kind)[keyof typeof Kind];
 
 export type Bytes = Uint8Array<ArrayBuffer>;
@@ -83,6 +83,11 @@ export class Call {
 
   closeInput(): void {
     this.send(Kind.stdinClosed, new Uint8Array());
+  }
+
+  /** Stops the command's output for a quarter of a second. */
+  hold(): void {
+    this.send(Kind.hold, new Uint8Array());
   }
 
   resize(size: Size): void {

@@ -8,6 +8,9 @@ import "./terminal.css";
 
 type Tone = "plain" | "good" | "bad";
 
+/** Output beyond this is held back at its source, or Ctrl-C would seem dead until all of it had been drawn. */
+const maxUnshown = 128 * 1024;
+
 function element<T extends HTMLElement>(id: string, kind: new () => T): T {
   const found = document.getElementById(id);
   if (!(found instanceof kind)) {
@@ -38,12 +41,14 @@ function openTerminal(link: Link): void {
   fit.fit();
   new ResizeObserver(() => fit.fit()).observe(screen);
 
+  let unshown = 0;
   const connect = (): Call => {
     reconnect.hidden = true;
     say("state", "plain", "Connecting");
     const next = new Call(link, { stdin: true, terminal: { width: terminal.cols, height: terminal.rows } }, (kind, data) => {
       if (kind === Kind.stdout) {
-        terminal.write(data);
+        unshown += data.length;
+        terminal.write(data, () => (unshown -= data.length));
       }
     });
     void next.opened.then(() => say("state", "good", "Connected"));
@@ -56,6 +61,7 @@ function openTerminal(link: Link): void {
     return next;
   };
   let call = connect();
+  setInterval(() => unshown > maxUnshown && call.hold(), 100);
   reconnect.onclick = () => (call = connect());
   terminal.onData((text) => call.write(new TextEncoder().encode(text)));
   terminal.onBinary((text) => call.write(Uint8Array.from(text, (character) => character.charCodeAt(0))));
