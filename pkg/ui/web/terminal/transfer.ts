@@ -56,5 +56,6 @@ export async function download(link: Link, path: string): Promise<Blob> {
   });
   const outcome = await call.outcome;
   complaints.check(size > maxDownload ? { error: `it is over ${maxDownload / mebibyte} MiB; use nave cp` } : outcome);
-  return new Blob(pieces);
+  // Without a type, a browser guesses one and adds its extension to the file's name.
+  return new Blob(pieces, { type: "application/octet-stream" });
 }
