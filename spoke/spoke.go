@@ -27,6 +27,7 @@ import (
 	"nave.dev/nave/spoke/internal/local"
 	"nave.dev/nave/spoke/internal/pods"
 	"nave.dev/nave/spoke/internal/relay"
+	"nave.dev/nave/spoke/internal/run"
 	"nave.dev/nave/spoke/internal/tenant"
 	"nave.dev/nave/spoke/internal/workers"
 )
@@ -101,6 +102,8 @@ func (a *agent) setup(ctx context.Context, mgr manager.Manager) error {
 	if err != nil {
 		return err
 	}
+	tasks := run.NewTasks(tenant.New(mgr), func(id v1alpha1.ResourceID) { runner.Wake(names.Assignment(id), 0) })
+	runner.Register(wire.KindWorkflowRun, run.Reconciler{Tenants: tenant.New(mgr), Desk: desk, Tasks: tasks})
 	runner.Register(wire.KindApp, app.Reconciler{})
 	runner.Register(wire.KindBundle, bundle.Reconciler{})
 	runner.Register(wire.KindClusterBundle, bundle.Reconciler{})
@@ -118,5 +121,5 @@ func (a *agent) setup(ctx context.Context, mgr manager.Manager) error {
 		MarkCapacity: reporter.Mark,
 		Clock:        clock.RealClock{},
 	}.Run)
-	return nil
+	return mgr.Add(tasks)
 }

@@ -198,7 +198,7 @@ type AssignmentStatus struct {
 
 	// Detail is what the resource's kind reports beyond that, as JSON.
 	// +optional
-	// +kubebuilder:validation:MaxLength=131072
+	// +kubebuilder:validation:MaxLength=720896
 	Detail string `json:"detail,omitempty"`
 
 	// Drift describes the last change that somebody else made to the share's objects. The hub makes an event of it.

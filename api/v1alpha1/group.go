@@ -26,6 +26,8 @@ func AddToScheme(scheme *runtime.Scheme) error {
 		&Session{}, &SessionList{},
 		&SpokeCluster{}, &SpokeClusterList{},
 		&WorkerPool{}, &WorkerPoolList{},
+		&Workflow{}, &WorkflowList{},
+		&WorkflowRun{}, &WorkflowRunList{},
 	)
 	metav1.AddToGroupVersion(scheme, GroupVersion)
 	return nil

@@ -61,6 +61,12 @@ rules:
     resources: [sessions]
     verbs: [get, list, watch, patch, delete]
   - apiGroups: [nave.dev]
+    resources: [workflows]
+    verbs: [get, list, watch]
+  - apiGroups: [nave.dev]
+    resources: [workflowruns]
+    verbs: [get, list, watch, create, patch, delete]
+  - apiGroups: [nave.dev]
     resources:
       - apps/status
       - apps/finalizers
@@ -72,6 +78,9 @@ rules:
       - workerpools/finalizers
       - sessions/status
       - sessions/finalizers
+      - workflows/status
+      - workflowruns/status
+      - workflowruns/finalizers
     verbs: [update, patch]
   - apiGroups: [nave.dev]
     resources: [assignments, assignments/status]

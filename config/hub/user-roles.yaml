@@ -7,8 +7,11 @@ metadata:
     rbac.authorization.k8s.io/aggregate-to-view: "true"
 rules:
   - apiGroups: [nave.dev]
-    resources: [apps, apps/status, bundles, bundles/status, workerpools, workerpools/status, workerpools/scale, sessions, sessions/status]
+    resources: [apps, bundles, workerpools, workerpools/scale, sessions, workflows, workflowruns]
     verbs: [get, list, watch]
+  - apiGroups: [nave.dev]
+    resources: [apps/status, bundles/status, workerpools/status, sessions/status, workflows/status, workflowruns/status]
+    verbs: [get]
   # The right to this token is the right to `nave pods` and `nave logs`.
   - apiGroups: [""]
     resources: [serviceaccounts/token]
@@ -25,7 +28,7 @@ metadata:
     rbac.authorization.k8s.io/aggregate-to-admin: "true"
 rules:
   - apiGroups: [nave.dev]
-    resources: [apps, bundles, workerpools, workerpools/scale, sessions]
+    resources: [apps, bundles, workerpools, workerpools/scale, sessions, workflows, workflowruns]
     verbs: [get, list, watch, create, update, patch, delete, deletecollection]
   # The right to the second is the right to `nave shell`, `nave exec` and `nave cp`.
   - apiGroups: [""]

@@ -96,9 +96,9 @@ func TestTheGatewayTakesATokenOnlyForWhatItIsFor(t *testing.T) {
 		"a link made of a view token":         {mine, mint(s, tunnel.ViewAccount, tunnel.LinkAudience(mine)), http.StatusForbidden},
 		"a link, on another Session":          {theirs, link, http.StatusUnauthorized},
 		"a link, to exec":                     {exec, link, http.StatusUnauthorized},
-		"one spoke, as another":               {tunnel.TunnelPath(eu), agent, http.StatusForbidden},
+		"one spoke, as another":               {tunnel.AgentPath(eu), agent, http.StatusForbidden},
 		"a spoke, as a user":                  {pods, agent, http.StatusForbidden},
-		"a user, as a spoke":                  {tunnel.TunnelPath(eu), enter, http.StatusForbidden},
+		"a user, as a spoke":                  {tunnel.AgentPath(eu), enter, http.StatusForbidden},
 		"a tenant, for the admins' resources": {tunnel.CallPath(names.SystemNamespace, tunnel.Pods), enter, http.StatusForbidden},
 	} {
 		if got, _ := dial(s, c.path, c.token); got != c.want {

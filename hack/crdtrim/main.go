@@ -17,7 +17,7 @@ const maxBytes = 256 << 10
 
 // embedded lists the fields whose types come from Kubernetes.
 var embedded = []string{
-	"behavior", "clusterSelector", "conditions", "labelSelector", "metrics", "namespaceSelector", "service", "template",
+	"behavior", "clusterSelector", "conditions", "container", "labelSelector", "metrics", "namespaceSelector", "service", "template",
 }
 
 // manifest is a CRD without the empty status that its Go type would print.
@@ -69,6 +69,9 @@ func trimFile(path string) error {
 	if data, err = yaml.Marshal(crd); err != nil {
 		return err
 	}
+	if data, err = condense(data); err != nil {
+		return err
+	}
 	if len(data) > maxBytes {
 		return fmt.Errorf("%d bytes is over the limit of %d", len(data), maxBytes)
 	}
@@ -86,6 +89,10 @@ func trim(schema *apiextensionsv1.JSONSchemaProps, inside bool) {
 	// Kubernetes forbids these in a pod template, so they are better refused on the hub than on every spoke.
 	delete(schema.Properties, "ephemeralContainers")
 	for name, child := range schema.Properties {
+		if name == "container" && !inside {
+			// A step's one container needs no name.
+			child.Required = nil
+		}
 		visit(&child, slices.Contains(embedded, name))
 		schema.Properties[name] = child
 	}

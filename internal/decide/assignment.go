@@ -29,7 +29,7 @@ type Record struct {
 	// Resumed is the last request to resume that this Assignment has seen.
 	Resumed string `json:"resumed,omitempty"`
 
-	// UID and Generation are those of the Session that the payload was rendered from, and Pool is its pool.
+	// UID and Generation are those of the Session or run that the payload was rendered from. Pool is a Session's.
 	UID        types.UID `json:"uid,omitempty"`
 	Pool       string    `json:"pool,omitempty"`
 	Generation int64     `json:"generation,omitempty"`

@@ -13,10 +13,10 @@ import (
 	"nave.dev/nave/pkg/placement"
 )
 
-// ReasonPoolNotFound means that a Session's namespace has no pool of the name that it asks for.
+// ReasonPoolNotFound means that there is no pool of the name that a Session or a step asks for.
 const ReasonPoolNotFound = "PoolNotFound"
 
-// Offer is a pool, as a Session that looks for a cluster sees it.
+// Offer is a pool, as a Session or a run that looks for a cluster sees it.
 type Offer struct {
 	// Pool is nil if there is none. Shares are its Assignments.
 	Pool   kinds.Resource
@@ -24,6 +24,28 @@ type Offer struct {
 	// Sent counts the Sessions of this pool that a cluster has been given, whether or not its report has them yet.
 	Sent            func(cluster string) int32
 	NamespaceLabels map[string]string
+}
+
+func (o Offer) check(pool, namespace string) error {
+	if o.Pool == nil || o.Pool.Object().GetDeletionTimestamp() != nil {
+		return &kinds.Problem{Reason: ReasonPoolNotFound, Message: fmt.Sprintf("there is no WorkerPool %s in the namespace %s", pool, namespace)}
+	}
+	return nil
+}
+
+// hosts returns those of the clusters that have the pool, and are to keep it.
+func (o Offer) hosts(clusters []*placement.Cluster) []*placement.Cluster {
+	return slices.DeleteFunc(slices.Clone(clusters), func(c *placement.Cluster) bool {
+		return !o.Shares[c.Name].Runs() || o.Shares[c.Name].Record.Share.Leaving
+	})
+}
+
+// problem words that no cluster will do, which may pass if the hub is still placing the pool.
+func (o Offer) problem(message string) *kinds.Problem {
+	if o.Pool.Status().ObservedGeneration != o.Pool.Object().GetGeneration() {
+		return &kinds.Problem{Reason: ReasonProgressing, Message: message}
+	}
+	return &kinds.Problem{Reason: placement.ReasonNoMatchingCluster, Message: message}
 }
 
 // bid is what one cluster can do for a Session.
@@ -44,22 +66,19 @@ func (b bid) compare(other bid) int {
 // choose returns the Session's cluster, or a Problem. One that may pass by itself has the reason Progressing.
 func (o Offer) choose(world SessionWorld) (string, error) {
 	name := world.Session.Spec.PoolName
-	if o.Pool == nil || o.Pool.Object().GetDeletionTimestamp() != nil {
-		return "", &kinds.Problem{Reason: ReasonPoolNotFound, Message: fmt.Sprintf("there is no WorkerPool %s in the namespace %s", name, world.Session.Namespace)}
+	if err := o.check(name, world.Session.Namespace); err != nil {
+		return "", err
 	}
 	spec := ptr.Deref(world.Session.Spec.Placement, v1alpha1.SinglePlacement{})
 	// Whoever asks for the pool wants it where it is.
 	spec.Tolerations = slices.Concat(spec.Tolerations, o.Pool.Policy().Placement.Tolerations)
-	hosts := slices.DeleteFunc(slices.Clone(world.Clusters), func(c *placement.Cluster) bool {
-		return !o.Shares[c.Name].Runs() || o.Shares[c.Name].Record.Share.Leaving
-	})
-	candidates, err := placement.Candidates(hosts, spec, o.NamespaceLabels, world.Now)
+	candidates, err := placement.Candidates(o.hosts(world.Clusters), spec, o.NamespaceLabels, world.Now)
 	if err != nil {
 		return "", &kinds.Problem{Reason: placement.ReasonInvalidPlacement, Message: err.Error()}
 	}
 	var bids []bid
 	var reasons []string
-	passing := o.Pool.Status().ObservedGeneration != o.Pool.Object().GetGeneration()
+	passing := false
 	for _, candidate := range candidates {
 		switch {
 		case candidate.Barred != "":
@@ -73,7 +92,7 @@ func (o Offer) choose(world SessionWorld) (string, error) {
 	if len(bids) > 0 {
 		return slices.MinFunc(bids, bid.compare).Cluster, nil
 	}
-	problem := &kinds.Problem{Reason: placement.ReasonNoMatchingCluster, Message: "the pool " + name + " is on no cluster"}
+	problem := o.problem("the pool " + name + " is on no cluster")
 	if len(reasons) > 0 {
 		problem.Message = fmt.Sprintf("no cluster of the pool %s can take it: %s", name, text.List(reasons, 3))
 	}

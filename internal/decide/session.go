@@ -25,7 +25,7 @@ import (
 // SessionWorld is all that a decision on a Session depends on. A Session goes to one cluster and ends there, so it has
 // no revisions, no stages and no failover.
 type SessionWorld struct {
-	// Session is the caller's own copy: DecideSession writes the new status into it.
+	// Session is the caller's own copy: Session writes the new status into it.
 	Session     *v1alpha1.Session
 	Clusters    []*placement.Cluster
 	Assignments map[string]*Assignment
@@ -47,6 +47,7 @@ type SessionOutcome struct {
 
 type sessionPass struct {
 	SessionWorld
+	alarm
 	id      v1alpha1.ResourceID
 	status  *v1alpha1.SessionStatus
 	outcome SessionOutcome
@@ -54,9 +55,9 @@ type sessionPass struct {
 	stored *Assignment
 }
 
-// DecideSession handles a Session that is not being deleted. Its error is one that trying again may mend.
-func DecideSession(world SessionWorld) (SessionOutcome, error) {
-	p := &sessionPass{SessionWorld: world, status: &world.Session.Status}
+// Session handles a Session that is not being deleted. Its error is one that trying again may mend.
+func Session(world SessionWorld) (SessionOutcome, error) {
+	p := &sessionPass{SessionWorld: world, alarm: alarm{now: world.Now}, status: &world.Session.Status}
 	p.id = v1alpha1.ResourceID{Kind: wire.KindSession, Namespace: world.Session.Namespace, Name: world.Session.Name}
 	p.status.ObservedGeneration = p.Session.Generation
 	var v verdict
@@ -77,12 +78,13 @@ func DecideSession(world SessionWorld) (SessionOutcome, error) {
 	} else if p.stored != nil {
 		delete(others, p.status.Cluster)
 	}
-	ending, _ := EndSession(p.Clusters, others, v1alpha1.StateRemove)
+	ending, _ := End(p.Clusters, others, v1alpha1.Order{State: v1alpha1.StateRemove})
 	p.outcome.Changes = append(p.outcome.Changes, ending...)
 
 	c := conditions{list: &p.status.Conditions, generation: p.Session.Generation, now: p.Now}
 	c.say(v)
 	c.set(v1alpha1.ConditionAvailable, v.ready, v.reason, "")
+	p.outcome.RecheckAt = p.at
 	return p.outcome, nil
 }
 
@@ -240,14 +242,7 @@ func (p *sessionPass) order() error {
 	if p.stored == nil && p.Assignments[p.status.Cluster] != nil {
 		return nil
 	}
-	change := write(p.id, p.status.Cluster, p.stored, order, record, true)
-	if change == nil && len(sealed.Parts) > 0 {
-		change = &Change{Cluster: p.status.Cluster, Spec: &p.stored.Spec}
-	}
-	if change != nil {
-		change.Parts = sealed.Parts
-		p.outcome.Changes = append(p.outcome.Changes, *change)
-	}
+	p.outcome.Changes = append(p.outcome.Changes, deliver(p.id, p.status.Cluster, p.stored, order, record, sealed.Parts)...)
 	return nil
 }
 
@@ -274,38 +269,6 @@ func (p *sessionPass) render(uid types.UID) (parcel.Sealed, error) {
 	return parcel.Seal(holder, content)
 }
 
-// reached reports whether a time has come, and otherwise asks for another pass then.
-func (p *sessionPass) reached(at time.Time) bool {
-	if at.After(p.Now) && (p.outcome.RecheckAt.IsZero() || at.Before(p.outcome.RecheckAt)) {
-		p.outcome.RecheckAt = at
-	}
-	return !at.After(p.Now)
-}
-
-// EndSession takes a Session's Assignments a step towards their end. It is done once no Ready cluster has one left.
-func EndSession(clusters []*placement.Cluster, assignments map[string]*Assignment, state v1alpha1.AssignmentState) (changes []Change, done bool) {
-	done = true
-	for _, name := range slices.Sorted(maps.Keys(assignments)) {
-		stored, cluster := assignments[name], clusterNamed(clusters, name)
-		if cluster == nil {
-			continue
-		}
-		if stored.Phase() == v1alpha1.PhaseFinished {
-			changes = append(changes, Change{Cluster: name})
-			continue
-		}
-		order := v1alpha1.Order{State: state}
-		if !stored.Runs() {
-			order = stored.Spec.Order
-		}
-		if change := write(stored.Spec.Resource, name, stored, order, Record{}, true); change != nil {
-			changes = append(changes, *change)
-		}
-		done = done && !cluster.Ready
-	}
-	return changes, done
-}
-
 // TidySession looks after the Assignments of a Session that is gone. One that runs keeps running until it ends.
 func TidySession(clusters []*placement.Cluster, assignments map[string]*Assignment) []Change {
 	over := maps.Clone(assignments)
@@ -314,6 +277,6 @@ func TidySession(clusters []*placement.Cluster, assignments map[string]*Assignme
 		cluster := clusterNamed(clusters, name)
 		return stored.Runs() && !state.Phase.Ended() && (cluster == nil || !cluster.Leaving)
 	})
-	changes, _ := EndSession(clusters, over, v1alpha1.StateRemove)
+	changes, _ := End(clusters, over, v1alpha1.Order{State: v1alpha1.StateRemove})
 	return changes
 }

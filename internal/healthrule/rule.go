@@ -85,6 +85,17 @@ func ParsePath(source string) (Path, error) {
 	return Path{path: path}, path.Parse(source)
 }
 
+// Lookup is Find for a caller to whom an empty value is not the same as none. A null is none.
+func (p Path) Lookup(object *unstructured.Unstructured) (value string, found bool) {
+	results, _ := p.path.FindResults(object.Object)
+	for _, matches := range results {
+		for _, match := range matches {
+			found = found || (match.IsValid() && match.Interface() != nil)
+		}
+	}
+	return p.Find(object), found
+}
+
 // Find returns the value as text, or nothing if the object lacks it so far.
 func (p Path) Find(object *unstructured.Unstructured) string {
 	var value strings.Builder

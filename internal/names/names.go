@@ -47,6 +47,11 @@ func Assignment(id v1alpha1.ResourceID) string {
 	return Fit(strings.ToLower(strings.ReplaceAll(id.String(), "/", ".")), "")
 }
 
+// WebhookPath returns where the gateway takes a Workflow's deliveries.
+func WebhookPath(namespace, workflow string) string {
+	return "/v1/namespaces/" + namespace + "/workflows/" + workflow + "/webhook"
+}
+
 // OwnerID returns a resource's identity in a form that fits a label's value.
 func OwnerID(id v1alpha1.ResourceID) string {
 	return Hash(20, []byte(id.String()))

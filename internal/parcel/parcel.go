@@ -72,13 +72,20 @@ func Seal(holder Holder, parcel Parcel) (Sealed, error) {
 		return Sealed{}, fmt.Errorf("encode content: %w", err)
 	}
 	if len(inline) > maxInline {
-		inline, rest = nil, parcel
+		return SealInParts(holder, parcel)
 	}
-	sealed := Sealed{Payload: v1alpha1.Payload{Format: Format, Inline: string(inline)}}
-	if rest.Spec == nil && rest.Objects == nil {
-		return sealed, nil
+	sealed := Sealed{Payload: v1alpha1.Payload{Format: Format}}
+	if rest.Objects != nil {
+		sealed, err = SealInParts(holder, rest)
 	}
-	data, err := json.Marshal(rest)
+	sealed.Payload.Inline = string(inline)
+	return sealed, err
+}
+
+// SealInParts encodes a parcel with nothing inline.
+func SealInParts(holder Holder, parcel Parcel) (Sealed, error) {
+	sealed := Sealed{Payload: v1alpha1.Payload{Format: Format}}
+	data, err := json.Marshal(parcel)
 	if err != nil {
 		return Sealed{}, fmt.Errorf("encode content: %w", err)
 	}

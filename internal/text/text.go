@@ -19,6 +19,11 @@ func Clip(s string, limit int) string {
 	return strings.ToValidUTF8(s[:limit-len(mark)], "") + mark
 }
 
+// Stem cuts a name to at most limit bytes, so that a hyphen and more can follow it.
+func Stem(name string, limit int) string {
+	return strings.TrimRight(name[:min(len(name), limit)], ".-")
+}
+
 // List names the first few items, and counts the rest.
 func List(items []string, few int) string {
 	if len(items) <= few {

@@ -20,7 +20,11 @@ const (
 	KindClusterBundle = "ClusterBundle"
 	KindWorkerPool    = "WorkerPool"
 	KindSession       = "Session"
+	KindWorkflowRun   = "WorkflowRun"
 )
+
+// KindWorkflow never travels: its runs do.
+const KindWorkflow = "Workflow"
 
 // Reasons of a report that the hub acts on.
 const (

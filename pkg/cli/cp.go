@@ -136,19 +136,11 @@ func (o *copyOptions) upload(ctx context.Context) error {
 
 // script runs a script in the container, and makes an error of what it says if it fails.
 func (o *copyOptions) script(ctx context.Context, console remote.Console, script string, args ...string) error {
-	var said complaint
-	console.Err = &said
+	said := text.NewHead(text.MaxMessage)
+	console.Err = said
 	err := o.run(ctx, console, append([]string{"sh", "-c", script, "sh"}, args...)...)
 	if exit, exited := errors.AsType[exitError](err); exited {
-		return fmt.Errorf("the copy failed in the container, with code %d: %s", exit.code, strings.TrimSpace(string(said)))
+		return fmt.Errorf("the copy failed in the container, with code %d: %s", exit.code, strings.TrimSpace(said.String()))
 	}
 	return err
-}
-
-// complaint keeps the start of what is written to it.
-type complaint []byte
-
-func (c *complaint) Write(data []byte) (int, error) {
-	*c = append(*c, data[:min(len(data), text.MaxMessage-len(*c))]...)
-	return len(data), nil
 }

@@ -13,7 +13,6 @@ import (
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/internal/decide"
 	"nave.dev/nave/internal/names"
-	"nave.dev/nave/internal/wire"
 	"nave.dev/nave/pkg/cli/internal/drain"
 	"nave.dev/nave/pkg/cli/internal/page"
 	"nave.dev/nave/pkg/cli/internal/preview"
@@ -105,9 +104,9 @@ func (w *drainWatch) object(id v1alpha1.ResourceID) *unstructured.Unstructured {
 	return nil
 }
 
-// resource returns nil for a Session too.
+// resource returns nil for a Session or a run too.
 func (w *drainWatch) resource(id v1alpha1.ResourceID) (kinds.Resource, error) {
-	if id.Kind == wire.KindSession {
+	if drain.Stays(id) {
 		return nil, nil
 	}
 	kind, err := kinds.Named(id.Kind)

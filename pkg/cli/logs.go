@@ -90,7 +90,8 @@ func (o *logsOptions) print(ctx context.Context) error {
 
 // format spells out every control character but the tab, so that no line can pass for another pod's.
 func (o *logsOptions) format(line tunnel.Line) string {
-	prefix := "[" + strings.TrimSuffix(line.Cluster+"/"+line.Pod+"/"+line.Container, "/") + "] "
+	prefix := "[" + strings.TrimSuffix(line.Cluster+"/"+line.Pod+"/"+line.Container, "/")
+	prefix = strings.TrimSpace(prefix+" "+line.Step) + "] "
 	if o.timestamps {
 		prefix += line.Time.UTC().Format(time.RFC3339Nano) + " "
 	}

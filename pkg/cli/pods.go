@@ -85,7 +85,7 @@ func (o *podsOptions) list(ctx context.Context) (err error) {
 
 // namespacesWithWork has an empty name among them if there is a ClusterBundle.
 func (o *podsOptions) namespacesWithWork(ctx context.Context) (namespaces []string, err error) {
-	collections := append(resourceCollections(""), &collection{kind: wire.KindSession})
+	collections := append(resourceCollections(""), &collection{kind: wire.KindSession}, &collection{kind: wire.KindWorkflowRun})
 	for _, c := range collections {
 		c.optional = c.kind == wire.KindClusterBundle
 	}

@@ -41,8 +41,8 @@ func oneResource(cmd *cobra.Command, args []string) error {
 func onSubject(env *environment, cmd *cobra.Command, run func(context.Context, subject) error) *cobra.Command {
 	cmd.Args = oneResource
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if _, isSession := sessionName(args[0]); isSession {
-			return fmt.Errorf("a Session goes to one cluster, once; `nave status %s` says where it is, or why not", args[0])
+		if id, isSingle := parseSingle(args[0]); isSingle {
+			return fmt.Errorf("a %s has no shares or revisions; `nave status %s` says how it stands, and why", id.Kind, args[0])
 		}
 		kind, name, err := kinds.Parse(args[0])
 		if err != nil {

@@ -49,6 +49,7 @@ func commands(env *environment) []*cobra.Command {
 		execCommand(env),
 		cpCommand(env),
 		shellCommand(env),
+		runCommand(env),
 	}
 }
 

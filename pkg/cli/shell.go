@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/internal/wire"
 	"nave.dev/nave/pkg/cli/internal/remote"
 	"nave.dev/nave/pkg/tunnel"
 )
@@ -66,8 +67,8 @@ func (o *shellOptions) parse(args []string, dash int) error {
 	}
 	if len(args) > 0 {
 		o.name = args[0]
-		if name, isSession := sessionName(o.name); isSession {
-			o.name = name
+		if id, isSingle := parseSingle(o.name); isSingle && id.Kind == wire.KindSession {
+			o.name = id.Name
 		}
 	}
 	switch {

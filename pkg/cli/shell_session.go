@@ -90,7 +90,7 @@ func (s *shell) awaitActive(ctx context.Context) (session *v1alpha1.Session, err
 	defer hush()
 	watcher := observer{hub: s.hub, collections: []*collection{one}, warn: s.env.notef, eager: true}
 	watcher.look = func() (bool, error) {
-		if session, err = onlySession(one); err != nil {
+		if session, err = only[v1alpha1.Session](one); err != nil {
 			return false, err
 		}
 		state := overview.SessionOf(session)
@@ -108,16 +108,4 @@ func (s *shell) awaitActive(ctx context.Context) (session *v1alpha1.Session, err
 	}
 	err = watcher.run(ctx)
 	return session, err
-}
-
-// onlySession returns what a collection of one name holds.
-func onlySession(one *collection) (*v1alpha1.Session, error) {
-	sessions, err := typed[v1alpha1.Session](one)
-	if err != nil {
-		return nil, err
-	}
-	if len(sessions) == 0 {
-		return nil, fmt.Errorf("there is no session/%s in the namespace %s", one.name, one.namespace)
-	}
-	return &sessions[0], nil
 }

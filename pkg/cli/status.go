@@ -9,7 +9,6 @@ import (
 	"github.com/spf13/cobra"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/internal/wire"
 	"nave.dev/nave/pkg/cli/internal/overview"
 	"nave.dev/nave/pkg/kinds"
@@ -49,8 +48,8 @@ func statusCommand(env *environment) *cobra.Command {
 		if len(args) == 0 {
 			return options.showFleet(cmd.Context(), env)
 		}
-		if name, isSession := sessionName(args[0]); isSession {
-			return options.showSession(cmd.Context(), env, name)
+		if id, isSingle := parseSingle(args[0]); isSingle {
+			return options.showSingle(cmd.Context(), env, id)
 		}
 		return runOnSubject(cmd, args)
 	}
@@ -73,27 +72,9 @@ func (o *statusOptions) showFleet(ctx context.Context, env *environment) error {
 		c.optional = true
 	}
 	sessions := &collection{kind: wire.KindSession, namespace: namespace, optional: true}
-	return o.show(ctx, env, hub, append(resources, spokes, sessions), func() (result, error) {
-		return fleetOverview(namespace, spokes, sessions, resources)
-	})
-}
-
-func (o *statusOptions) showSession(ctx context.Context, env *environment, name string) error {
-	namespace, err := env.namespace()
-	if err != nil {
-		return err
-	}
-	hub, err := env.hub(ctx)
-	if err != nil {
-		return err
-	}
-	one := &collection{kind: wire.KindSession, namespace: namespace, name: name}
-	return o.show(ctx, env, hub, []*collection{one}, func() (result, error) {
-		session, err := onlySession(one)
-		if err != nil {
-			return nil, err
-		}
-		return overview.SessionOf(session), nil
+	workflows := &collection{kind: wire.KindWorkflow, namespace: namespace, optional: true}
+	return o.show(ctx, env, hub, append(resources, spokes, sessions, workflows), func() (result, error) {
+		return fleetOverview(namespace, spokes, sessions, workflows, resources)
 	})
 }
 
@@ -129,33 +110,29 @@ func resourcesIn(collections ...*collection) ([]kinds.Resource, error) {
 	return all, nil
 }
 
-func fleetOverview(namespace string, spokes, sessions *collection, collections []*collection) (result, error) {
+func fleetOverview(namespace string, spokes, sessions, workflows *collection, collections []*collection) (result, error) {
 	fleet := overview.Fleet{Namespace: namespace, Clusters: []overview.Cluster{}, Resources: []overview.Headline{}}
-	for _, c := range slices.Concat([]*collection{spokes}, collections, []*collection{sessions}) {
+	for _, c := range slices.Concat([]*collection{spokes}, collections, []*collection{sessions, workflows}) {
 		if c.forbidden {
 			fleet.Forbidden = append(fleet.Forbidden, c.kind)
 		}
 	}
-	if len(fleet.Forbidden) == len(collections)+2 {
+	if len(fleet.Forbidden) == len(collections)+3 {
 		where := "in the namespace " + namespace
 		if namespace == "" {
 			where = "across namespaces"
 		}
 		return nil, fmt.Errorf("you may list none of nave's kinds %s; choose a namespace with -n, or ask the hub's administrator", where)
 	}
-	clusters, err := typed[v1alpha1.SpokeCluster](spokes)
-	if err != nil {
+	clusters, err := sumUpAll(spokes, overview.ClusterOf)
+	if fleet.Clusters = append(fleet.Clusters, clusters...); err != nil {
 		return nil, err
 	}
-	for i := range clusters {
-		fleet.Clusters = append(fleet.Clusters, overview.ClusterOf(&clusters[i]))
-	}
-	open, err := typed[v1alpha1.Session](sessions)
-	if err != nil {
+	if fleet.Sessions, err = sumUpAll(sessions, overview.SessionOf); err != nil {
 		return nil, err
 	}
-	for i := range open {
-		fleet.Sessions = append(fleet.Sessions, overview.SessionOf(&open[i]))
+	if fleet.Workflows, err = sumUpAll(dropSpecs(workflows), overview.WorkflowOf); err != nil {
+		return nil, err
 	}
 	resources, err := resourcesIn(collections...)
 	for _, r := range resources {

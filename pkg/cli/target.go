@@ -33,6 +33,7 @@ type target struct {
 func (t *target) addFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&t.request.Cluster, "cluster", "", "only on this cluster")
 	flags.StringVar(&t.request.Component, "component", "", "only this component of an App")
+	flags.StringVar(&t.request.Component, "step", "", "only this step of a WorkflowRun")
 	flags.StringVar(&t.request.Pod, "pod", "", "only this pod")
 }
 
@@ -40,17 +41,12 @@ func (t *target) addContainerFlag(flags *pflag.FlagSet, usage string) {
 	flags.StringVarP(&t.request.Container, "container", "c", "", usage)
 }
 
-// sessionName returns the NAME of session/NAME.
-func sessionName(reference string) (name string, isSession bool) {
-	kind, name, _ := strings.Cut(reference, "/")
-	kind = strings.TrimSuffix(strings.ToLower(kind), "."+v1alpha1.GroupVersion.Group)
-	return name, (kind == "session" || kind == "sessions") && name != "" && !strings.Contains(name, "/")
-}
-
 // parseResource reads the KIND/NAME of anything that has pods.
 func parseResource(reference string) (v1alpha1.ResourceID, error) {
-	if name, isSession := sessionName(reference); isSession {
-		return v1alpha1.ResourceID{Kind: wire.KindSession, Name: name}, nil
+	if id, isSingle := parseSingle(reference); isSingle && id.Kind == wire.KindWorkflow {
+		return id, errors.New("a Workflow has no pods of its own; name one of its runs, as workflowrun/NAME")
+	} else if isSingle {
+		return id, nil
 	}
 	kind, name, err := kinds.Parse(reference)
 	return v1alpha1.ResourceID{Kind: kind.Name, Name: name}, err
@@ -130,7 +126,7 @@ func (t *target) choosePod(ctx context.Context, line remote.Line) error {
 	case len(pods) == 0:
 		return fmt.Errorf("%s has no running pod that matches; see `nave pods %[1]s`", t)
 	case len(components) > 1 && components[0] != "":
-		return fmt.Errorf("%s has several components; choose one of %s with --component", t, text.List(components, 10))
+		return fmt.Errorf("%s has several parts; choose one of %s with --component or --step", t, text.List(components, 10))
 	}
 	pod := pods[max(slices.IndexFunc(pods, func(pod tunnel.Pod) bool { return pod.Ready == pod.Containers }), 0)]
 	if len(pods) > 1 {

@@ -24,8 +24,9 @@ const (
 	// KeyURL is that ConfigMap's key.
 	KeyURL = "url"
 
-	// The ServiceAccounts whose tokens stand for a namespace's users. They have no rights in Kubernetes.
+	// ViewAccount is the ServiceAccount whose tokens stand for a namespace's viewers. It has no rights in Kubernetes.
 	ViewAccount = "nave-view"
+	// ExecAccount is the same for those who may enter its pods.
 	ExecAccount = "nave-exec"
 
 	// TokenHeader carries a token past the API server's proxy, which drops Authorization.
@@ -54,8 +55,8 @@ func SessionPath(session *v1alpha1.Session) string {
 	return path.Join("/v1/namespaces", session.Namespace, "sessions", session.Name, string(session.UID))
 }
 
-// TunnelPath is where a cluster's agent opens its tunnel.
-func TunnelPath(cluster string) string {
+// AgentPath is where a cluster's agent opens its tunnel.
+func AgentPath(cluster string) string {
 	return path.Join("/v1/tunnels", cluster)
 }
 

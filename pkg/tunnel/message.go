@@ -100,9 +100,11 @@ type Line struct {
 	Cluster string `json:"cluster"`
 	Pod     string `json:"pod"`
 	// Container is absent if the pod has only one.
-	Container string    `json:"container,omitempty"`
-	Time      time.Time `json:"time"`
-	Text      string    `json:"text"`
+	Container string `json:"container,omitempty"`
+	// Step is present for a worker that a step of a run has had.
+	Step string    `json:"step,omitempty"`
+	Time time.Time `json:"time"`
+	Text string    `json:"text"`
 }
 
 // Source names the log that a line is of, within its cluster.

@@ -68,3 +68,13 @@ func Pool(placement string, minIdle, maxWorkers int, template string, spec ...st
 func Session(name string, spec ...string) string {
 	return Resource("Session", name, append(spec, "poolName: shells")...)
 }
+
+// Workflow returns the manifest of the Workflow flow.
+func Workflow(placement string, steps []string, spec ...string) string {
+	return Resource("Workflow", "flow", append(spec, "placement: "+placement, List("steps", steps...))...)
+}
+
+// Run returns the manifest of a run of that Workflow.
+func Run(name string, spec ...string) string {
+	return Resource("WorkflowRun", name, append(spec, "workflowName: flow")...)
+}

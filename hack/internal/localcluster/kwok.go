@@ -3,6 +3,7 @@ package localcluster
 import (
 	"context"
 	"fmt"
+	"strings"
 
 	"k8s.io/utils/clock"
 	nodestages "sigs.k8s.io/kwok/kustomize/stage/node/fast"
@@ -12,6 +13,7 @@ import (
 	"sigs.k8s.io/kwok/pkg/kwok/controllers"
 	"sigs.k8s.io/yaml"
 
+	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/hack/internal/kubeconfig"
 	"nave.dev/nave/hack/internal/process"
 )
@@ -75,7 +77,28 @@ func fastStages() (map[internalversion.StageResourceRef][]*internalversion.Stage
 		}
 		stages[stage.Spec.ResourceRef] = append(stages[stage.Spec.ResourceRef], stage)
 	}
+	stage, err := completeSteps()
+	if err != nil {
+		return nil, err
+	}
+	stage.Spec.Selector.MatchExpressions = append(stage.Spec.Selector.MatchExpressions, notManual)
+	stages[stage.Spec.ResourceRef] = append(stages[stage.Spec.ResourceRef], stage)
 	return stages, nil
+}
+
+// completeSteps is the stage that completes a Job's pods, for the pods of a run's steps.
+func completeSteps() (*internalversion.Stage, error) {
+	stage, err := parseStage(podstages.DefaultPodComplete)
+	if err != nil {
+		return nil, err
+	}
+	stage.Name = "step-complete"
+	for _, match := range stage.Spec.Selector.MatchExpressions {
+		if strings.Contains(match.JQ.Key, "ownerReferences") {
+			*match.JQ = internalversion.SelectorJQ{Key: fmt.Sprintf(".metadata.labels[%q]", v1alpha1.LabelStep), Operator: internalversion.SelectorOpExists}
+		}
+	}
+	return stage, nil
 }
 
 func parseStage(source string) (*internalversion.Stage, error) {

@@ -9,6 +9,7 @@ import (
 
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/internal/decide"
+	"nave.dev/nave/internal/parcel"
 )
 
 // finalize ends the shares of a resource that is being deleted, and lets it go once no Ready cluster has one.
@@ -57,4 +58,21 @@ func (p *pass) carryOut(ctx context.Context, changes []decide.Change) error {
 		p.wake(p.fleet.waitingForRoom(), settle)
 	}
 	return errors.Join(err, p.sweepMailboxes(ctx))
+}
+
+// finalizeErrand is finalize for a Session or a run, given its order of removal.
+func (p *pass) finalizeErrand(ctx context.Context, order v1alpha1.Order) error {
+	if uninstalling, err := p.definitionIsGoing(ctx); err != nil {
+		return err
+	} else if uninstalling {
+		order = v1alpha1.Order{State: v1alpha1.StateRelease}
+	}
+	changes, done := decide.End(p.world.Clusters, p.world.Assignments, order)
+	if err := p.carryOut(ctx, changes); err != nil || !done {
+		return err
+	}
+	if err := p.sweep(ctx, secrets, parcel.LabelRevisionOf, p.elsewhere); err != nil {
+		return err
+	}
+	return p.setFinalizer(ctx, false)
 }

@@ -34,6 +34,9 @@ type memo struct {
 	parts map[wire.Ref]bool
 	// mirrored holds the statuses that were copied since the sources last changed.
 	mirrored map[wire.Ref]string
+	// frozen is what the parts frozenIn hold of a run.
+	frozen   *kinds.Frozen
+	frozenIn []string
 	// heldSince is when the hub began to hold back a status that tells of progress only.
 	heldSince time.Time
 }

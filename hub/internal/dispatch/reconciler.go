@@ -20,9 +20,28 @@ import (
 	"nave.dev/nave/internal/changes"
 	"nave.dev/nave/internal/decide"
 	"nave.dev/nave/internal/revision"
+	"nave.dev/nave/internal/wire"
 	"nave.dev/nave/pkg/kinds"
 	"nave.dev/nave/pkg/placement"
 )
+
+// These only name their APIs. They have no revisions to roll out and no shares to divide, so each has a pass of its own.
+var (
+	sessionKind  = kinds.Kind{Name: wire.KindSession, Namespaced: true}
+	runKind      = kinds.Kind{Name: wire.KindWorkflowRun, Namespaced: true}
+	workflowKind = kinds.Kind{Name: wire.KindWorkflow, Namespaced: true}
+
+	allKinds = append(kinds.All(), sessionKind, runKind, workflowKind)
+)
+
+func kindOf(id v1alpha1.ResourceID) (kinds.Kind, bool) {
+	for _, kind := range allKinds {
+		if kind.Name == id.Kind {
+			return kind, true
+		}
+	}
+	return kinds.Kind{}, false
+}
 
 type reconciler struct {
 	// live reads from the API server. cache holds nave's kinds, and background all others.
@@ -35,7 +54,8 @@ type reconciler struct {
 	assignments *assignments
 	sources     *sources
 	memos       *memos
-	offering    sync.Mutex
+	// offering and admitting each let one Session, or one run, at a time count what is free.
+	offering, admitting sync.Mutex
 }
 
 // pass is one reconciliation of one resource.
@@ -52,19 +72,21 @@ type pass struct {
 // Reconcile implements reconcile.TypedReconciler.
 func (r *reconciler) Reconcile(ctx context.Context, id v1alpha1.ResourceID) (reconcile.Result, error) {
 	ctx = log.IntoContext(ctx, log.FromContext(ctx).WithValues("resource", id.String()))
-	kind, err := kinds.Named(id.Kind)
-	if id.Kind == sessionKind.Name {
-		kind, err = sessionKind, nil
-	}
-	if err != nil {
-		return reconcile.Result{}, reconcile.TerminalError(err)
+	kind, known := kindOf(id)
+	if !known {
+		return reconcile.Result{}, reconcile.TerminalError(fmt.Errorf("this version of nave has no kind %s", id.Kind))
 	}
 	memo, received := r.memos.open(id)
 	p := &pass{reconciler: r, id: id, kind: kind, memo: memo}
-	switch err = p.observe(ctx); {
+	err := p.observe(ctx)
+	switch {
 	case err != nil:
 	case id.Kind == sessionKind.Name:
 		err = p.session(ctx)
+	case id.Kind == runKind.Name:
+		err = p.run(ctx)
+	case id.Kind == workflowKind.Name:
+		err = p.workflow(ctx)
 	default:
 		err = p.resource(ctx, received)
 	}
@@ -141,9 +163,7 @@ func (p *pass) dispatch(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if !outcome.RecheckAt.IsZero() {
-		p.recheckAfter(outcome.RecheckAt.Sub(p.world.Now))
-	}
+	p.recheckAt(outcome.RecheckAt)
 	if err := p.commit(ctx, outcome); err != nil {
 		return p.reportRefusal(ctx, err)
 	}
@@ -220,6 +240,12 @@ func (p *pass) gather(ctx context.Context) error {
 	}
 	p.world.Draft = p.memo.draft
 	return nil
+}
+
+func (p *pass) recheckAt(at time.Time) {
+	if !at.IsZero() {
+		p.recheckAfter(at.Sub(p.world.Now))
+	}
 }
 
 func (p *pass) recheckAfter(delay time.Duration) {

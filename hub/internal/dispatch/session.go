@@ -18,9 +18,6 @@ import (
 	"nave.dev/nave/pkg/kinds"
 )
 
-// sessionKind only names the API: a Session is no kinds.Resource.
-var sessionKind = kinds.Kind{Name: wire.KindSession, Namespaced: true}
-
 // session is a pass over a Session, which may be gone.
 func (p *pass) session(ctx context.Context) error {
 	p.sources.forget(p.id)
@@ -29,7 +26,7 @@ func (p *pass) session(ctx context.Context) error {
 		p.memos.forget(p.id)
 		return p.carryOut(ctx, decide.TidySession(p.world.Clusters, p.world.Assignments))
 	case p.object.GetDeletionTimestamp() != nil:
-		return p.finalizeSession(ctx)
+		return p.finalizeErrand(ctx, v1alpha1.Order{State: v1alpha1.StateRemove})
 	}
 	session := &v1alpha1.Session{}
 	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(p.object.Object, session); err != nil {
@@ -45,7 +42,7 @@ func (p *pass) dispatchSession(ctx context.Context, session *v1alpha1.Session) e
 	// From an offer until its Assignment is written, no other Session may count the same idle workers.
 	release := func() {}
 	defer func() { release() }()
-	outcome, err := decide.DecideSession(decide.SessionWorld{
+	outcome, err := decide.Session(decide.SessionWorld{
 		Session: session, Clusters: p.world.Clusters, Assignments: p.world.Assignments, Now: p.world.Now,
 		Offer: func() (decide.Offer, error) {
 			p.offering.Lock()
@@ -60,9 +57,7 @@ func (p *pass) dispatchSession(ctx context.Context, session *v1alpha1.Session) e
 	if err != nil {
 		return err
 	}
-	if !outcome.RecheckAt.IsZero() {
-		p.recheckAfter(outcome.RecheckAt.Sub(p.world.Now))
-	}
+	p.recheckAt(outcome.RecheckAt)
 	// A Session whose Assignment went before its end was stored would start again.
 	if session.Status.Phase.Ended() {
 		if err := p.storeStatus(ctx, session, outcome.Events); err != nil {
@@ -113,18 +108,4 @@ func (p *pass) offer(ctx context.Context, pool string) (decide.Offer, error) {
 		err = nil
 	}
 	return offer, err
-}
-
-func (p *pass) finalizeSession(ctx context.Context) error {
-	state := v1alpha1.StateRemove
-	if uninstalling, err := p.definitionIsGoing(ctx); err != nil {
-		return err
-	} else if uninstalling {
-		state = v1alpha1.StateRelease
-	}
-	changes, done := decide.EndSession(p.world.Clusters, p.world.Assignments, state)
-	if err := p.carryOut(ctx, changes); err != nil || !done {
-		return err
-	}
-	return p.setFinalizer(ctx, false)
 }

@@ -48,6 +48,9 @@ func Setup(ctx context.Context, mgr manager.Manager, silence Silence) error {
 	if err != nil {
 		return fmt.Errorf("prepare dispatch's cache: %w", err)
 	}
+	if err := mgr.GetFieldIndexer().IndexField(ctx, untyped(runKind), byWorkflow, workflowKeys); err != nil {
+		return fmt.Errorf("watch runs: %w", err)
+	}
 	r := &reconciler{
 		live:        live,
 		cache:       mgr.GetCache(),

@@ -79,11 +79,7 @@ func (p *pass) storeStatus(ctx context.Context, copied client.Object, news []kin
 	if reflect.DeepEqual(decided["status"], p.object.Object["status"]) {
 		return nil
 	}
-	status, err := json.Marshal(decided["status"])
-	if err != nil {
-		return fmt.Errorf("encode the status: %w", err)
-	}
-	if err := p.patch(ctx, "/status", status); err != nil {
+	if err := p.patch(ctx, field("/status", decided["status"])); err != nil {
 		return fmt.Errorf("write the status: %w", err)
 	}
 	p.emit(ctx, news)
@@ -106,7 +102,7 @@ func (p *pass) hasFinalizer() bool {
 	return slices.Contains(p.object.GetFinalizers(), names.Finalizer)
 }
 
-func (p *pass) setFinalizer(ctx context.Context, present bool) error {
+func (p *pass) setFinalizer(ctx context.Context, present bool, also ...operation) error {
 	if p.hasFinalizer() == present {
 		return nil
 	}
@@ -114,26 +110,36 @@ func (p *pass) setFinalizer(ctx context.Context, present bool) error {
 	if finalizers = slices.DeleteFunc(finalizers, func(f string) bool { return f == names.Finalizer }); present {
 		finalizers = append(finalizers, names.Finalizer)
 	}
-	encoded, err := json.Marshal(finalizers)
-	if err == nil {
-		err = p.patch(ctx, "/metadata/finalizers", encoded)
-	}
-	if err != nil {
+	if err := p.patch(ctx, append(also, field("/metadata/finalizers", finalizers))...); err != nil {
 		return fmt.Errorf("set the finalizer: %w", err)
 	}
 	return nil
 }
 
-// patch replaces one field of the resource, if nothing else has changed since it was read.
-func (p *pass) patch(ctx context.Context, path string, value []byte) error {
-	patch := client.RawPatch(types.JSONPatchType, fmt.Appendf(nil,
-		`[{"op":"replace","path":"/metadata/resourceVersion","value":%q},{"op":"add","path":%q,"value":%s}]`,
-		p.object.GetResourceVersion(), path, value))
+// operation is one step of a JSON patch.
+type operation struct {
+	Op    string          `json:"op"`
+	Path  string          `json:"path"`
+	Value json.RawMessage `json:"value"`
+}
+
+// field sets a field to what an API object has held.
+func field[T any](path string, value T) operation {
+	encoded, _ := json.Marshal(value)
+	return operation{Op: "add", Path: path, Value: encoded}
+}
+
+// patch replaces the status, or else other fields of the resource, if nothing has changed since it was read.
+func (p *pass) patch(ctx context.Context, fields ...operation) error {
+	encoded, err := json.Marshal(append(fields, field("/metadata/resourceVersion", p.object.GetResourceVersion())))
+	if err != nil {
+		return err
+	}
+	patch := client.RawPatch(types.JSONPatchType, encoded)
 	written := untyped(p.kind)
 	written.SetNamespace(p.id.Namespace)
 	written.SetName(p.id.Name)
-	var err error
-	if path == "/status" {
+	if fields[0].Path == "/status" {
 		err = p.live.Status().Patch(ctx, written, patch)
 	} else {
 		err = p.live.Patch(ctx, written, patch)

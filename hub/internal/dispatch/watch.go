@@ -38,6 +38,7 @@ func (r *reconciler) watch(ctx context.Context, q queue) error {
 	subscriptions := []subscription{
 		{r.cache, &v1alpha1.SpokeCluster{}, changes.Handler(r.clusterChanged)},
 		{r.cache, &v1alpha1.Assignment{}, changes.Handler(r.assignmentChanged)},
+		{r.cache, untyped(runKind), changes.Handler(r.runChanged)},
 		{r.background, &appsv1.ControllerRevision{}, changes.Handler(r.revisionChanged)},
 		{r.background, metadataOf(namespaces), changes.Handler(r.namespaceChanged)},
 		{r.background, metadataOf(secrets), r.sourceHandler(secrets)},
@@ -45,7 +46,7 @@ func (r *reconciler) watch(ctx context.Context, q queue) error {
 		{r.background, metadataOf(definitions), changes.Handler(func(_, _ *metav1.PartialObjectMetadata) { r.apiChanged() })},
 		{r.background, metadataOf(clusterRoles), changes.Handler(r.roleChanged)},
 	}
-	for _, kind := range append(kinds.All(), sessionKind) {
+	for _, kind := range allKinds {
 		subscriptions = append(subscriptions, subscription{r.cache, untyped(kind), r.resourceHandler(kind)})
 	}
 	var synced []toolscache.InformerSynced
@@ -94,7 +95,7 @@ func (r *reconciler) resourceHandler(kind kinds.Kind) toolscache.ResourceEventHa
 		if after == nil || !r.memos.wrote(id, after) {
 			r.queue.Add(id)
 		}
-		// A Session that looks for a cluster has its pool for a source.
+		// A Session or a run that has not started has its pools, or its Workflow, for sources.
 		changed := &metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{Namespace: id.Namespace, Name: id.Name, Labels: object.GetLabels()}}
 		r.wake(r.sources.touch(kind.GroupVersionKind().GroupKind(), changed), 0)
 	})

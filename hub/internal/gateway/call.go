@@ -121,7 +121,7 @@ func (c *call) subject(ctx context.Context) (*unstructured.Unstructured, error) 
 	object := &unstructured.Unstructured{}
 	object.SetGroupVersionKind(v1alpha1.GroupVersion.WithKind(id.Kind))
 	switch id.Kind {
-	case wire.KindApp, wire.KindBundle, wire.KindWorkerPool, wire.KindSession, wire.KindClusterBundle:
+	case wire.KindApp, wire.KindBundle, wire.KindWorkerPool, wire.KindSession, wire.KindWorkflowRun, wire.KindClusterBundle:
 		if (id.Namespace == "") == (id.Kind == wire.KindClusterBundle) {
 			return object, c.live.Get(ctx, client.ObjectKey{Namespace: id.Namespace, Name: id.Name}, object)
 		}

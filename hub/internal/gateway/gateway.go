@@ -1,4 +1,5 @@
 // Package gateway passes calls for pods, logs and terminals on to the agents, through the tunnels that they keep open.
+// It also takes Workflows' webhooks.
 package gateway
 
 import (
@@ -12,10 +13,12 @@ import (
 
 	"github.com/coder/websocket"
 	"golang.org/x/time/rate"
+	"k8s.io/utils/lru"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/internal/names"
 	"nave.dev/nave/pkg/tunnel"
 	"nave.dev/nave/pkg/ui"
 )
@@ -32,12 +35,13 @@ type Options struct {
 
 type gateway struct {
 	// hub reads nave's kinds from a cache, and live reads from the API server.
-	hub     client.Client
-	live    client.Reader
-	reviews *rate.Limiter
-	tunnels *tunnels
-	calls   *tally
-	serving sync.WaitGroup
+	hub      client.Client
+	live     client.Reader
+	reviews  *rate.Limiter
+	tunnels  *tunnels
+	calls    *tally
+	webhooks webhooks
+	serving  sync.WaitGroup
 }
 
 // Setup adds the gateway to the manager of one term, since the agents' tunnels must all end in one process.
@@ -57,6 +61,7 @@ func Setup(ctx context.Context, mgr manager.Manager, options Options) error {
 	g := &gateway{
 		hub: mgr.GetClient(), live: mgr.GetAPIReader(), reviews: rate.NewLimiter(reviewsASecond, reviewBurst),
 		tunnels: newTunnels(mgr.GetCache()), calls: newTally(maxCallsOfNamespace),
+		webhooks: webhooks{hub: mgr.GetClient(), cache: mgr.GetCache(), live: mgr.GetAPIReader(), limiters: lru.New(pacedWorkflows)},
 	}
 	return errors.Join(
 		mgr.GetFieldIndexer().IndexField(ctx, &v1alpha1.Assignment{}, byScope, scopeKeys),
@@ -72,6 +77,7 @@ func (g *gateway) serve(ctx context.Context, listener net.Listener) error {
 	mux.HandleFunc("GET /v1/tunnels/{cluster}", g.serveTunnel)
 	mux.HandleFunc("GET /v1/namespaces/{namespace}/{verb}", g.serveCall)
 	mux.HandleFunc("GET /v1/namespaces/{namespace}/sessions/{name}/{uid}", g.serveCall)
+	mux.Handle("POST "+names.WebhookPath("{namespace}", "{name}"), g.webhooks)
 	mux.Handle("GET "+ui.TerminalPath, ui.Terminal())
 	server := &http.Server{
 		Handler: mux, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: time.Minute, MaxHeaderBytes: 32 << 10,

@@ -1,8 +1,10 @@
 package pods
 
 import (
+	"cmp"
 	"slices"
 	"strings"
+	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -20,6 +22,9 @@ const (
 	daemonSetGenerationLabel   = "pod-template-generation"
 	defaultContainerAnnotation = "kubectl.kubernetes.io/default-container"
 )
+
+// AnnotationBegan is on the pod of each of a run's steps.
+const AnnotationBegan = "nave.dev/began"
 
 // Workload names the object that a user made to get pods.
 type Workload struct {
@@ -60,8 +65,10 @@ type Pod struct {
 	// Containers has the init containers first. DefaultContainer is the one that kubectl would enter.
 	Containers       []Container
 	DefaultContainer string
-	// These are the values of nave's labels. Only a worker has a Pool.
-	Component, Pool, Session string
+	// These are the values of nave's labels. Only a worker has a Pool, and a step counts as a component.
+	Component, Pool, Session, Run string
+	// Began is when a run's step started in it.
+	Began time.Time
 }
 
 // Container is the state of one container.
@@ -98,7 +105,7 @@ func Trim(pod *corev1.Pod) *Pod {
 		Phase:            pod.Status.Phase,
 		Containers:       containersOf(pod),
 		DefaultContainer: pod.Annotations[defaultContainerAnnotation],
-		Component:        pod.Labels[v1alpha1.LabelComponent],
+		Component:        cmp.Or(pod.Labels[v1alpha1.LabelStep], pod.Labels[v1alpha1.LabelComponent]),
 	}
 	if trimmed.DefaultContainer == "" && len(pod.Spec.Containers) > 0 {
 		trimmed.DefaultContainer = pod.Spec.Containers[0].Name
@@ -106,6 +113,10 @@ func Trim(pod *corev1.Pod) *Pod {
 	pool := v1alpha1.ResourceID{Kind: wire.KindWorkerPool, Namespace: pod.Namespace, Name: pod.Labels[v1alpha1.LabelPool]}
 	if pool.Name != "" && pod.Labels[v1alpha1.LabelOwner] == names.OwnerID(pool) && metav1.GetControllerOfNoCopy(pod) == nil {
 		trimmed.Pool, trimmed.Session = pool.Name, pod.Labels[v1alpha1.LabelSession]
+	}
+	if pod.Labels[v1alpha1.LabelOwner] != "" && metav1.GetControllerOfNoCopy(pod) == nil {
+		trimmed.Run = pod.Labels[v1alpha1.LabelRun]
+		trimmed.Began, _ = time.Parse(time.RFC3339Nano, pod.Annotations[AnnotationBegan])
 	}
 	trimmed.Workload, trimmed.Template = workloadOf(pod)
 	trimmed.Starting = pod.Status.Phase == corev1.PodPending && pod.Spec.NodeName != ""

@@ -37,7 +37,9 @@ type source struct {
 	tenant.Container
 	// label is the container's name, if its pod has several.
 	label string
-	node  string
+	// step is the one that a worker has run, which its name does not tell.
+	step string
+	node string
 	// after is the time of the last line that was sent.
 	after time.Time
 	tail  *int64
@@ -56,6 +58,9 @@ func (c *call) sources(each func(key string, s *source, state pods.Container)) {
 				continue
 			}
 			s := &source{Container: pod.container(container.Name), node: pod.NodeName, after: c.After, tail: c.Tail}
+			if pod.Run != "" && pod.Pool != "" {
+				s.step = pod.Component
+			}
 			if len(pod.Containers) > 1 {
 				s.label = container.Name
 			}
@@ -148,7 +153,7 @@ func (c *call) miss(s *source, err error) {
 // lines parses a log that has timestamps. The API server rounds SinceTime down, so it may start with lines already sent.
 func (s *source) lines(log io.Reader, send func(tunnel.Line) error) error {
 	reader, sent := bufio.NewReaderSize(log, maxLine), s.after
-	line := tunnel.Line{Pod: s.Pod, Container: s.label}
+	line := tunnel.Line{Pod: s.Pod, Container: s.label, Step: s.step}
 	for continued := false; ; {
 		data, more, err := reader.ReadLine()
 		if errors.Is(err, io.EOF) {

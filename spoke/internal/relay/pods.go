@@ -17,7 +17,7 @@ type owned struct {
 	owner v1alpha1.ResourceID
 }
 
-// pods returns those that the request asks about, by name.
+// pods returns those that the request asks about, by name. A run's are in the order in which they came.
 func (c *call) pods() []owned {
 	matches := func(wanted, value string) bool { return wanted == "" || wanted == value }
 	var found []owned
@@ -31,17 +31,26 @@ func (c *call) pods() []owned {
 		}
 	}
 	slices.SortFunc(found, func(a, b owned) int {
-		return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
+		byName := cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
+		if c.Resource.Kind == wire.KindWorkflowRun {
+			return cmp.Or(a.Began.Compare(b.Began), byName)
+		}
+		return byName
 	})
 	return found
 }
 
-// ownersOf gives a claimed worker to its Session, and to its pool as well.
+// ownersOf gives a claimed worker to its Session or its run, and to its pool as well.
 func (c *call) ownersOf(pod *pods.Pod) []v1alpha1.ResourceID {
 	pool := v1alpha1.ResourceID{Kind: wire.KindWorkerPool, Namespace: pod.Namespace, Name: pod.Pool}
+	run := v1alpha1.ResourceID{Kind: wire.KindWorkflowRun, Namespace: pod.Namespace, Name: pod.Run}
 	switch owner, found := c.OwnerOf(pod); {
 	case pod.Pool != "" && pod.Session != "":
 		return []v1alpha1.ResourceID{{Kind: wire.KindSession, Namespace: pod.Namespace, Name: pod.Session}, pool}
+	case pod.Pool != "" && pod.Run != "":
+		return []v1alpha1.ResourceID{run, pool}
+	case pod.Run != "":
+		return []v1alpha1.ResourceID{run}
 	case pod.Pool != "":
 		return []v1alpha1.ResourceID{pool}
 	case found:

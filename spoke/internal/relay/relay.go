@@ -90,7 +90,7 @@ func (r Relay) dial(ctx context.Context, hub link.Connection, token *authenticat
 			return nil, err
 		}
 	}
-	conn, err := route.Dial(ctx, tunnel.TunnelPath(hub.Cluster), token.Token)
+	conn, err := route.Dial(ctx, tunnel.AgentPath(hub.Cluster), token.Token)
 	if refusal, refused := errors.AsType[*tunnel.RefusedError](err); refused && refusal.Code == http.StatusUnauthorized {
 		*token = authenticationv1.TokenRequestStatus{}
 	}

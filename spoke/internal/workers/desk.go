@@ -30,8 +30,10 @@ const (
 	// rememberedDeletions has to outlast the time for which the answer to a write can be on its way.
 	rememberedDeletions = 4096
 	// refillDelay lets a claim's first command start before the next worker does, which on a small node competes with
-	// it. It also gathers the changes of one claim into one report.
-	refillDelay = 500 * time.Millisecond
+	// it. It also gathers the changes of one claim into one report. Claims in quick succession, as of a chain of short
+	// steps, stretch it up to longestRefillDelay.
+	refillDelay        = time.Second
+	longestRefillDelay = 4 * time.Second
 )
 
 // Desk is what the pools and Sessions of one spoke share: the workers, and who waits for one. It takes in the agent's
@@ -56,14 +58,16 @@ type Desk struct {
 // roster is one pool's.
 type roster struct {
 	workers map[types.UID]*worker
-	// queue is by the Session's name.
-	queue map[string]waiter
+	queue   map[claim]waiter
 	// template is that of the workers to hand out first.
 	template string
+	// refillAt ends the pause after a claim, or a succession of them that began at firstClaim.
+	firstClaim, refillAt time.Time
 }
 
 type waiter struct {
-	name           string
+	claim
+	// until is zero for a waiter that leaves by itself.
 	created, until time.Time
 }
 
@@ -99,8 +103,8 @@ func NewDesk(ctx context.Context, mgr manager.Manager, wake func(id v1alpha1.Res
 	return d, nil
 }
 
-// open returns once the Desk knows every worker, and every Session that was waiting when the agent started.
-func (d *Desk) open(ctx context.Context) error {
+// Open returns once the Desk knows every worker, and every Session that was waiting when the agent started.
+func (d *Desk) Open(ctx context.Context) error {
 	d.opening.Lock()
 	defer d.opening.Unlock()
 	if d.opened {
@@ -127,7 +131,7 @@ func (d *Desk) edit(pool v1alpha1.ResourceID, change func(*roster) (changed bool
 	d.mu.Lock()
 	r := d.pools[pool]
 	if r == nil {
-		r = &roster{workers: map[types.UID]*worker{}, queue: map[string]waiter{}}
+		r = &roster{workers: map[types.UID]*worker{}, queue: map[claim]waiter{}}
 		d.pools[pool] = r
 	}
 	changed := change(r)
@@ -145,11 +149,11 @@ func (d *Desk) edit(pool v1alpha1.ResourceID, change func(*roster) (changed bool
 	}
 }
 
-// call wakes the Sessions whose turn it is, and reports whether others are left to wait.
+// call wakes those whose turn it is, and reports whether others are left to wait.
 func (d *Desk) call(pool v1alpha1.ResourceID) (unserved bool) {
 	waiting, idle := d.line(pool)
 	for _, next := range waiting[:min(len(waiting), len(idle))] {
-		d.wake(sessionID(pool.Namespace, next.name), 0)
+		d.wake(next.holder, 0)
 	}
 	return len(waiting) > len(idle)
 }
@@ -205,10 +209,10 @@ func (d *Desk) drop(w *worker) {
 }
 
 func (d *Desk) wakeHolder(w *worker) {
-	if w.session == "" {
+	if !w.claimed() {
 		d.wake(w.pool, 0)
 	} else {
-		d.wake(sessionID(w.Namespace, w.session), 0)
+		d.wake(w.claim.holder, 0)
 	}
 }
 
@@ -228,31 +232,34 @@ func (d *Desk) prefer(pool v1alpha1.ResourceID, template string) {
 	})
 }
 
+func (d *Desk) noteClaim(pool v1alpha1.ResourceID) {
+	now := d.clock.Now()
+	d.edit(pool, func(r *roster) bool {
+		if !r.refillAt.After(now) {
+			r.firstClaim = now
+		}
+		r.refillAt = now.Add(min(refillDelay, longestRefillDelay-now.Sub(r.firstClaim)))
+		return false
+	})
+}
+
+func (d *Desk) refillAt(pool v1alpha1.ResourceID) (at time.Time) {
+	d.edit(pool, func(r *roster) bool {
+		at = r.refillAt
+		return false
+	})
+	return at
+}
+
 func (d *Desk) enqueue(pool v1alpha1.ResourceID, w waiter) {
 	d.edit(pool, func(r *roster) bool {
-		_, queued := r.queue[w.name]
-		r.queue[w.name] = w
+		_, queued := r.queue[w.claim]
+		r.queue[w.claim] = w
 		return !queued
 	})
 }
 
-// dequeue takes a Session out of whichever queue it is in.
-func (d *Desk) dequeue(session v1alpha1.ResourceID) {
-	d.mu.Lock()
-	pools := slices.Collect(maps.Keys(d.pools))
-	d.mu.Unlock()
-	for _, pool := range pools {
-		if pool.Namespace == session.Namespace {
-			d.edit(pool, func(r *roster) bool {
-				_, queued := r.queue[session.Name]
-				delete(r.queue, session.Name)
-				return queued
-			})
-		}
-	}
-}
-
-// line returns a pool's queue, the oldest first, and its idle workers. The first Session is due the first worker, the
+// line returns a pool's queue, the oldest first, and its idle workers. The first waiter is due the first worker, the
 // second the second, and so on, so that claims which are made at once do not collide.
 func (d *Desk) line(pool v1alpha1.ResourceID) (waiting []waiter, idle []*worker) {
 	now := d.clock.Now()
@@ -262,16 +269,16 @@ func (d *Desk) line(pool v1alpha1.ResourceID) (waiting []waiter, idle []*worker)
 	if r == nil {
 		return nil, nil
 	}
-	served := map[string]bool{}
+	served := map[claim]bool{}
 	for _, w := range r.workers {
 		if w.idle(now) {
 			idle = append(idle, w)
-		} else if !w.going() && !w.ended {
-			served[w.session] = true
+		} else if w.usable() {
+			served[w.claim] = true
 		}
 	}
 	for _, w := range r.queue {
-		if !served[w.name] && w.until.After(now) {
+		if !served[w.claim] && (w.until.IsZero() || w.until.After(now)) {
 			waiting = append(waiting, w)
 		}
 	}
@@ -281,7 +288,9 @@ func (d *Desk) line(pool v1alpha1.ResourceID) (waiting []waiter, idle []*worker)
 		}
 		return 1
 	}
-	slices.SortFunc(waiting, func(a, b waiter) int { return cmp.Or(a.created.Compare(b.created), cmp.Compare(a.name, b.name)) })
+	slices.SortFunc(waiting, func(a, b waiter) int {
+		return cmp.Or(a.created.Compare(b.created), cmp.Compare(a.holder.Name, b.holder.Name), cmp.Compare(a.ticket, b.ticket))
+	})
 	slices.SortFunc(idle, func(a, b *worker) int { return cmp.Or(outdated(a)-outdated(b), oldestFirst(a, b)) })
 	return waiting, idle
 }

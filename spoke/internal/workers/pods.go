@@ -54,7 +54,7 @@ func (d *Desk) destroy(ctx context.Context, w *worker) error {
 		return err
 	}
 	condition := &metav1.Preconditions{UID: &w.UID}
-	if w.session == "" {
+	if !w.claimed() {
 		condition.ResourceVersion = &w.ResourceVersion
 	}
 	if err = client.IgnoreNotFound(pods.Delete(ctx, w.Name, metav1.DeleteOptions{Preconditions: condition})); err == nil {

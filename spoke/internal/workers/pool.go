@@ -46,7 +46,7 @@ func (p Pools) Run(ctx context.Context, work local.Work) (v1alpha1.AssignmentSta
 	}
 	template, configs, err := splitTemplate(work.Objects)
 	if err == nil {
-		err = p.open(ctx)
+		err = p.Open(ctx)
 	}
 	if err != nil {
 		return v1alpha1.AssignmentStatus{}, err
@@ -58,7 +58,7 @@ func (p Pools) Run(ctx context.Context, work local.Work) (v1alpha1.AssignmentSta
 	d := demand{template: spec.Content, maxWorkers: int(ptr.Deref(spec.MaxWorkers, share.MaxReplicas)), waiting: len(waiting)}
 	d.minIdle = min(int(ptr.Deref(spec.MinIdle, share.Replicas)), d.maxWorkers)
 	notes := recollectPool(work, d.template)
-	d.owed = notes.Owed
+	d.owed, d.refillAt = notes.Owed, p.refillAt(work.Owner)
 	next := replenish(d, p.workersOf(work.Owner), now)
 
 	obstacle := bundle.Worst(outcomes)
@@ -121,6 +121,7 @@ func newWorker(pool v1alpha1.ResourceID, template corev1.PodTemplateSpec, conten
 		Namespace: pool.Namespace, GenerateName: pool.Name + "-", Labels: template.Labels, Annotations: template.Annotations,
 	}}
 	delete(pod.Labels, v1alpha1.LabelSession)
+	delete(pod.Labels, v1alpha1.LabelRun)
 	metav1.SetMetaDataLabel(&pod.ObjectMeta, v1alpha1.LabelPool, pool.Name)
 	metav1.SetMetaDataLabel(&pod.ObjectMeta, v1alpha1.LabelOwner, names.OwnerID(pool))
 	metav1.SetMetaDataAnnotation(&pod.ObjectMeta, v1alpha1.AnnotationOwner, pool.String())
@@ -135,7 +136,7 @@ func newWorker(pool v1alpha1.ResourceID, template corev1.PodTemplateSpec, conten
 // reap destroys the workers that have outlived a Session which this cluster no longer has any record of.
 func (p Pools) reap(ctx context.Context, work local.Work, claimed []*worker) {
 	for _, w := range claimed {
-		key := client.ObjectKey{Namespace: names.SystemNamespace, Name: names.Assignment(sessionID(w.Namespace, w.session))}
+		key := client.ObjectKey{Namespace: names.SystemNamespace, Name: names.Assignment(w.claim.holder)}
 		expires, err := time.Parse(time.RFC3339, w.Annotations[annotationExpires])
 		switch {
 		case err != nil:
@@ -147,14 +148,14 @@ func (p Pools) reap(ctx context.Context, work local.Work, claimed []*worker) {
 	}
 }
 
-// Withdraw implements local.Withdrawer. Claimed workers are their Sessions' to end.
+// Withdraw implements local.Withdrawer. Claimed workers are their holders' to end.
 func (p Pools) Withdraw(ctx context.Context, work local.Work) health.Verdict {
 	if work.Order.State == v1alpha1.StateRelease {
 		return health.Healthy()
 	}
 	all, err := p.fetch(ctx, work.Owner.Namespace, v1alpha1.LabelPool, work.Owner.Name)
 	for _, w := range all {
-		if w.session == "" && err == nil {
+		if !w.claimed() && err == nil {
 			err = p.destroy(ctx, w)
 		}
 	}

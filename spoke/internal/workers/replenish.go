@@ -27,6 +27,8 @@ type demand struct {
 	minIdle, maxWorkers, waiting int
 	// owed are the last plan's deferred.
 	owed []recruit
+	// refillAt is when to make up for claims, unless the idle workers run out before.
+	refillAt time.Time
 }
 
 // plan is one step towards a demand. Its workers are created before any is retired.
@@ -70,6 +72,10 @@ func replenish(d demand, all []*worker, now time.Time) plan {
 	p.keep(&p.outdated, wanted-len(p.idle))
 
 	heirs := p.giveUpOnBroken(now)
+	if d.refillAt.After(now) && len(p.idle) > d.waiting {
+		left = min(left, len(d.owed))
+		p.recheck(d.refillAt)
+	}
 	heirs = append(heirs, slices.Concat(d.owed, make([]recruit, left))[:left]...)
 	taken := 0
 	for _, w := range all {
@@ -88,8 +94,9 @@ func replenish(d demand, all []*worker, now time.Time) plan {
 
 func (p *plan) classify(w *worker, template string, now time.Time) {
 	switch {
-	case w.going():
-	case w.session != "":
+	case w.going() || (w.claimed() && w.ended):
+		// A step's worker stays after its end, for its log.
+	case w.claimed():
 		p.claimed = append(p.claimed, w)
 	case w.template() != template && w.idle(now):
 		p.outdated = append(p.outdated, w)
@@ -142,7 +149,7 @@ func failureOf(broken *worker) *pods.Fault {
 
 // takesPlace reports whether a worker counts against maxWorkers.
 func (p *plan) takesPlace(w *worker, now time.Time) bool {
-	if w.ended && w.session == "" {
+	if w.ended {
 		return false
 	}
 	if !w.going() {

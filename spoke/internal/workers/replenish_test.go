@@ -24,7 +24,7 @@ func workersIn(descriptions ...string) (all []*worker) {
 		}, ended: has("failed"), wasReady: has("lapsed") || has("idle")}
 		for word, edit := range map[string]func(){
 			"idle":    func() { w.readySince = now.Add(-5 * time.Second) },
-			"claimed": func() { w.session = "debug" },
+			"claimed": func() { w.claim.ticket = "taken" },
 			"going":   func() { w.DeletionTimestamp = &metav1.Time{Time: now} },
 			"stuck":   func() { w.DeletionTimestamp = &metav1.Time{Time: now.Add(-time.Hour)} },
 			"old":     func() { w.Annotations[v1alpha1.AnnotationHash] = "old" },
@@ -39,6 +39,15 @@ func workersIn(descriptions ...string) (all []*worker) {
 		all = append(all, w)
 	}
 	return all
+}
+
+func TestAPoolPausesAfterAClaimOnlyWhileItHasAWorkerToSpare(t *testing.T) {
+	for waiting, want := range []int{0, 2} {
+		d := demand{template: "new", minIdle: 2, maxWorkers: 9, waiting: waiting, refillAt: now.Add(time.Second)}
+		if p := replenish(d, workersIn("idle", "claimed"), now); len(p.create) != want || p.recheckAt.Equal(d.refillAt) != (want == 0) {
+			t.Errorf("with %d waiting, want %d created, got %+v", waiting, want, p)
+		}
+	}
 }
 
 func TestAPoolTakesOneSafeStepTowardsItsDemand(t *testing.T) {
@@ -66,7 +75,7 @@ func TestAPoolTakesOneSafeStepTowardsItsDemand(t *testing.T) {
 		"so is one that never starts":         {1, 5, 0, []string{"hung"}, "create [1], retire [hung]"},
 		"a claimed failure is not the pool's": {0, 5, 0, []string{"claimed failed"}, "create [], retire []"},
 	} {
-		p := replenish(demand{"new", c.minIdle, c.maxWorkers, c.waiting, nil}, workersIn(c.workers...), now)
+		p := replenish(demand{template: "new", minIdle: c.minIdle, maxWorkers: c.maxWorkers, waiting: c.waiting}, workersIn(c.workers...), now)
 		var attempts []int
 		var retired []string
 		for _, r := range p.create {

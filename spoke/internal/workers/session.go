@@ -8,7 +8,6 @@ import (
 	"slices"
 	"time"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"nave.dev/nave/api/v1alpha1"
@@ -39,7 +38,7 @@ func (Sessions) Accept(spec json.RawMessage) error {
 // Run implements local.Reconciler.
 func (s Sessions) Run(ctx context.Context, work local.Work) (v1alpha1.AssignmentStatus, error) {
 	p := &sessionPass{Desk: s.Desk, visit: visit{id: work.Owner}, work: work, now: s.clock.Now()}
-	if err := errors.Join(parcel.Decode(work.Spec, &p.spec), s.open(ctx)); err != nil {
+	if err := errors.Join(parcel.Decode(work.Spec, &p.spec), s.Open(ctx)); err != nil {
 		return v1alpha1.AssignmentStatus{}, err
 	}
 	p.WaitingSince = p.now
@@ -57,7 +56,7 @@ func (s Sessions) Run(ctx context.Context, work local.Work) (v1alpha1.Assignment
 		return v1alpha1.AssignmentStatus{}, err
 	}
 	if !p.waits() {
-		s.dequeue(p.id)
+		s.LeaveAll(p.id)
 	}
 	if p.End != nil {
 		s.unseat(p.id, "the Session has ended: "+p.End.Message)
@@ -68,16 +67,12 @@ func (s Sessions) Run(ctx context.Context, work local.Work) (v1alpha1.Assignment
 		return v1alpha1.AssignmentStatus{}, err
 	}
 	// Beside the worker of a Session that has ended, that is any which was lost, or claimed with no answer.
-	s.retire(ctx, work, slices.DeleteFunc(p.claimed(), func(w *worker) bool { return p.End == nil && (w.UID == p.UID || p.waits() && usable(w)) }))
+	s.retire(ctx, work, slices.DeleteFunc(p.claimed(), func(w *worker) bool { return p.End == nil && (w.UID == p.UID || p.waits() && w.usable()) }))
 	return p.report(verdict)
 }
 
-func usable(w *worker) bool {
-	return !w.going() && !w.ended
-}
-
 func (p *sessionPass) claimed() []*worker {
-	return slices.DeleteFunc(p.workersOf(p.pool()), func(w *worker) bool { return w.session != p.id.Name })
+	return slices.DeleteFunc(p.workersOf(p.pool()), func(w *worker) bool { return w.claim.holder != p.id })
 }
 
 func (p *sessionPass) attend(ctx context.Context) (health.Verdict, error) {
@@ -125,7 +120,7 @@ func (p *sessionPass) reached(at time.Time) bool {
 
 // check returns the Session's worker, or nil if that is lost or has served its turn.
 func (p *sessionPass) check(ctx context.Context) (*worker, error) {
-	ours := func(w *worker) bool { return w.UID == p.UID && usable(w) }
+	ours := func(w *worker) bool { return w.UID == p.UID && w.usable() }
 	claimed := p.claimed()
 	if !slices.ContainsFunc(claimed, func(w *worker) bool { return w.UID == p.UID }) {
 		// A cache that has just been filled may be from before the claim.
@@ -154,12 +149,11 @@ func (p *sessionPass) check(ctx context.Context) (*worker, error) {
 
 // acquire returns a worker that is claimed for this Session, or else says what it waits for.
 func (p *sessionPass) acquire(ctx context.Context) (*worker, health.Verdict) {
-	var w *worker
-	verdict := health.Healthy()
-	// The agent may have died between a claim and its note.
-	if earlier := slices.DeleteFunc(p.claimed(), func(w *worker) bool { return !usable(w) }); len(earlier) > 0 {
-		w = earlier[0]
-	} else if w, verdict = p.claim(ctx); w == nil {
+	w, verdict := p.take(ctx, p.work, p.pool(), p.waiter(), metav1.ObjectMeta{
+		Labels:      map[string]string{v1alpha1.LabelSession: p.id.Name},
+		Annotations: map[string]string{annotationExpires: p.now.Add(p.spec.TTL.Duration + time.Second).UTC().Format(time.RFC3339)},
+	})
+	if w == nil {
 		return nil, verdict
 	}
 	if p.Pod, p.UID = w.Name, w.UID; p.ClaimedAt.IsZero() {
@@ -168,38 +162,14 @@ func (p *sessionPass) acquire(ctx context.Context) (*worker, health.Verdict) {
 	return w, verdict
 }
 
-func (p *sessionPass) claim(ctx context.Context) (*worker, health.Verdict) {
-	// It gives no place in the queue, which would be a write on the hub for each Session at each claim.
-	queued := health.Progressing("waiting for a worker of the pool %s", p.spec.Pool)
-	p.enqueue(p.pool(), p.waiter())
-	waiting, idle := p.line(p.pool())
-	turn := slices.IndexFunc(waiting, func(w waiter) bool { return w.name == p.id.Name })
-	if turn < 0 || turn >= len(idle) {
-		return nil, queued
-	}
-	claimed, err := p.mark(ctx, idle[turn], metav1.ObjectMeta{
-		UID: idle[turn].UID, ResourceVersion: idle[turn].ResourceVersion,
-		Labels:      map[string]string{v1alpha1.LabelSession: p.id.Name},
-		Annotations: map[string]string{annotationExpires: p.now.Add(p.spec.TTL.Duration + time.Second).UTC().Format(time.RFC3339)},
-	})
-	switch {
-	case apierrors.IsConflict(err), apierrors.IsNotFound(err):
-		// The change that caused this calls the queue again.
-		return nil, queued
-	case err != nil:
-		return nil, p.work.Refusal(podRef(p.id.Namespace), err)
-	}
-	return claimed, health.Healthy()
-}
-
 // Withdraw implements local.Withdrawer.
 func (s Sessions) Withdraw(ctx context.Context, work local.Work) health.Verdict {
 	return s.end(ctx, work, work.Order.State == v1alpha1.StateRemove)
 }
 
 func (s Sessions) end(ctx context.Context, work local.Work, destroy bool) health.Verdict {
-	err := s.open(ctx)
-	s.dequeue(work.Owner)
+	err := s.Open(ctx)
+	s.LeaveAll(work.Owner)
 	s.unseat(work.Owner, "the Session has ended")
 	var claimed []*worker
 	if err == nil && destroy {

@@ -69,7 +69,7 @@ func (v *visit) waits() bool {
 }
 
 func (v *visit) waiter() waiter {
-	return waiter{name: v.id.Name, created: v.spec.Created.Time, until: v.WaitingSince.Add(v.spec.PendingTimeout.Duration)}
+	return waiter{claim: claim{holder: v.id}, created: v.spec.Created.Time, until: v.WaitingSince.Add(v.spec.PendingTimeout.Duration)}
 }
 
 func (v *visit) expiresAt() time.Time {

@@ -1,4 +1,4 @@
-// Package workers runs WorkerPools and Sessions on a spoke. A worker is a pod with no owner but its labels. A claim is
+// Package workers runs WorkerPools and Sessions on a spoke, and lends workers to runs. A worker is a pod with no owner but its labels. A claim is
 // one conditional write of a label, which is never taken off again, so no worker can serve two claims.
 package workers
 
@@ -31,8 +31,8 @@ const (
 type worker struct {
 	metav1.ObjectMeta
 	pool v1alpha1.ResourceID
-	// session is empty until the worker is claimed.
-	session   string
+	// claim is zero until the worker is claimed.
+	claim     claim
 	container string
 
 	scheduled bool
@@ -43,6 +43,22 @@ type worker struct {
 	// ended says that the container which terminals open in is gone for good.
 	ended bool
 	fault *pods.Fault
+}
+
+// claim is whom a worker serves: a Session, or one ticket of a run.
+type claim struct {
+	holder v1alpha1.ResourceID
+	ticket string
+}
+
+func claimOf(pod *corev1.Pod, trimmed *pods.Pod) claim {
+	switch {
+	case trimmed.Session != "":
+		return claim{holder: sessionID(pod.Namespace, trimmed.Session)}
+	case trimmed.Run != "":
+		return claim{v1alpha1.ResourceID{Kind: wire.KindWorkflowRun, Namespace: pod.Namespace, Name: trimmed.Run}, pod.Annotations[annotationTicket]}
+	}
+	return claim{}
 }
 
 func poolID(namespace, name string) v1alpha1.ResourceID {
@@ -56,7 +72,7 @@ func workerOf(pod *corev1.Pod) *worker {
 		return nil
 	}
 	w := &worker{
-		ObjectMeta: pod.ObjectMeta, pool: poolID(pod.Namespace, trimmed.Pool), session: trimmed.Session, container: pod.Spec.Containers[0].Name,
+		ObjectMeta: pod.ObjectMeta, pool: poolID(pod.Namespace, trimmed.Pool), claim: claimOf(pod, trimmed), container: pod.Spec.Containers[0].Name,
 		scheduled: pod.Spec.NodeName != "", ended: trimmed.Finished, fault: trimmed.Fault,
 	}
 	w.ManagedFields = nil
@@ -85,6 +101,14 @@ func (w *worker) ready() bool {
 	return !w.readySince.IsZero()
 }
 
+func (w *worker) claimed() bool {
+	return w.claim != claim{}
+}
+
+func (w *worker) usable() bool {
+	return !w.going() && !w.ended
+}
+
 func (w *worker) going() bool {
 	return w.DeletionTimestamp != nil
 }
@@ -109,7 +133,7 @@ func (w *worker) idleFrom() time.Time {
 }
 
 func (w *worker) idle(now time.Time) bool {
-	return w.session == "" && !w.going() && w.ready() && !w.idleFrom().After(now)
+	return !w.claimed() && !w.going() && w.ready() && !w.idleFrom().After(now)
 }
 
 func oldestFirst(a, b *worker) int {

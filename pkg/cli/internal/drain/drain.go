@@ -3,6 +3,7 @@ package drain
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"slices"
 	"time"
@@ -51,8 +52,22 @@ const (
 	Protected = "it is deleted, and held in place by the annotation " + v1alpha1.AnnotationProtect
 )
 
-// Outlasts says what a drain does about a Session.
-const Outlasts = "a Session does not move: the drain waits until it expires or is deleted"
+// Stays reports whether a resource is of a kind that ends where it has begun.
+func Stays(id v1alpha1.ResourceID) bool {
+	return id.Kind == wire.KindSession || id.Kind == wire.KindWorkflowRun
+}
+
+// AssessStay judges the Assignment of such a resource, which is to run.
+func AssessStay(stored *decide.Assignment) (State, string) {
+	var run wire.RunDetail
+	switch _ = json.Unmarshal([]byte(stored.Status.Detail), &run); {
+	case stored.Spec.Resource.Kind == wire.KindSession:
+		return Moving, "a Session does not move: the drain waits until it expires or is deleted"
+	case run.Phase.Ended():
+		return Gone, "it has finished; its logs and its workspace stay for as long as it is kept"
+	}
+	return Moving, "a run does not move: the drain waits until it finishes"
+}
 
 // Item is one resource's share on the cluster.
 type Item struct {
@@ -71,8 +86,8 @@ func Assess(cluster *v1alpha1.SpokeCluster, stored *decide.Assignment, resource 
 		item.Reason = "the cluster holds a later order than the hub knows: `nave rollout resume` overrules it"
 	case !stored.Runs():
 		item.State, item.Reason = assessRemoval(cluster, stored)
-	case item.Resource.Kind == wire.KindSession:
-		item.State, item.Reason = Moving, Outlasts
+	case Stays(item.Resource):
+		item.State, item.Reason = AssessStay(stored)
 	case resource == nil:
 		item.Reason = Orphaned
 	case resource.Object().GetDeletionTimestamp() == nil:

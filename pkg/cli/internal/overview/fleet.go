@@ -24,6 +24,7 @@ type Fleet struct {
 	Clusters  []Cluster  `json:"clusters"`
 	Resources []Headline `json:"resources"`
 	Sessions  []Session  `json:"sessions,omitempty"`
+	Workflows []Workflow `json:"workflows,omitempty"`
 	// Forbidden names the kinds that the caller may not list.
 	Forbidden []string `json:"forbidden,omitempty"`
 }
@@ -75,6 +76,7 @@ func (f Fleet) Page() *page.Page {
 	f.writeClusters(p)
 	f.writeResources(p)
 	writeSessions(p, f.Sessions, f.Namespace == "")
+	writeWorkflows(p, f.Workflows, f.Namespace == "")
 	if len(f.Forbidden) > 0 {
 		p.Gap()
 		p.Line(page.Faint.F("Not shown, since you may not list them: %ss.", strings.Join(f.Forbidden, "s, ")))
@@ -113,7 +115,7 @@ func (c Cluster) state() page.Text {
 }
 
 func (f Fleet) writeResources(p *page.Page) {
-	if len(f.Resources) == 0 {
+	if len(f.Resources)+len(f.Sessions)+len(f.Workflows) == 0 {
 		p.Gap()
 		p.Line(page.Plain.Of(f.noResources()))
 	}

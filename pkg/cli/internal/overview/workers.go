@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"time"
 
-	"k8s.io/apimachinery/pkg/api/meta"
-
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/pkg/cli/internal/page"
 )
@@ -24,12 +22,9 @@ type Session struct {
 func SessionOf(session *v1alpha1.Session) Session {
 	s := Session{
 		Namespace: session.Namespace, Name: session.Name, Pool: session.Spec.PoolName, Cluster: session.Status.Cluster,
-		SessionState: session.Status.SessionState, Message: "the hub has not seen it yet",
+		SessionState: session.Status.SessionState, Message: messageOf(session.Status.Conditions),
 	}
 	s.Phase = cmp.Or(s.Phase, v1alpha1.SessionPending)
-	if ready := meta.FindStatusCondition(session.Status.Conditions, v1alpha1.ConditionReady); ready != nil {
-		s.Message = ready.Message
-	}
 	return s
 }
 

@@ -13,7 +13,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"nave.dev/nave/api/v1alpha1"
-	"nave.dev/nave/internal/wire"
 	"nave.dev/nave/pkg/cli/internal/drain"
 	"nave.dev/nave/pkg/kinds"
 )
@@ -48,8 +47,9 @@ func (f *Fleet) PlanDrain(ctx context.Context, cluster string) (Plan, error) {
 
 // planLeaving adds one resource to the plan of a drain, and says why its share would stay, if it would.
 func (f *Fleet) planLeaving(ctx context.Context, plan *Plan, id v1alpha1.ResourceID) (stays string, err error) {
-	if id.Kind == wire.KindSession {
-		plan.Resources = append(plan.Resources, ResourcePlan{ResourceID: id, Clusters: []ClusterPlan{}, Warnings: []string{drain.Outlasts}})
+	if drain.Stays(id) {
+		_, fate := drain.AssessStay(f.assignments[id][plan.Drain])
+		plan.Resources = append(plan.Resources, ResourcePlan{ResourceID: id, Clusters: []ClusterPlan{}, Warnings: []string{fate}})
 		return "", nil
 	}
 	kind, err := kinds.Named(id.Kind)

@@ -3,6 +3,7 @@
 package kind_test
 
 import (
+	"fmt"
 	"slices"
 	"testing"
 	"time"
@@ -12,6 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/e2e/internal/flow"
 	"nave.dev/nave/e2e/internal/rig"
 )
 
@@ -42,6 +44,34 @@ func BenchmarkShell(b *testing.B) {
 		coldTimes = append(coldTimes, time.Since(start))
 		spoke.Delete(pod)
 	}
+	report(b, warmTimes, coldTimes)
+}
+
+// BenchmarkChain takes turns between ten steps in a row that each run `true`, in warm workers and in pods of their own.
+// It times `nave run --follow`.
+func BenchmarkChain(b *testing.B) {
+	s := fleet.Scene(b)
+	s.Apply(flow.Pool(flow.On(canary), 10, 20, flow.Pods(busybox)))
+	chain := func(step func(name, script string, fields ...string) string) time.Duration {
+		steps := []string{step("s0", "true")}
+		for i := range 9 {
+			steps = append(steps, step(fmt.Sprint("s", i+1), "true", fmt.Sprintf("dependsOn: [s%d]", i)))
+		}
+		s.Apply(flow.Workflow(flow.On(canary), steps))
+		s.Kubectl("delete", "workflowruns", "--all")
+		s.AwaitWorkers("shells", v1alpha1.WorkerCounts{Idle: 10})
+		start := time.Now()
+		s.Nave("run", "flow", "--follow")
+		return time.Since(start)
+	}
+	var warmTimes, coldTimes []time.Duration
+	for b.Loop() {
+		warmTimes, coldTimes = append(warmTimes, chain(pooled)), append(coldTimes, chain(cold))
+	}
+	report(b, warmTimes, coldTimes)
+}
+
+func report(b *testing.B, warmTimes, coldTimes []time.Duration) {
 	median := func(times []time.Duration) float64 {
 		slices.Sort(times)
 		return float64(times[len(times)/2].Milliseconds())

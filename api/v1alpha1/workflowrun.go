@@ -1,0 +1,231 @@
+package v1alpha1
+
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// Labels that nave sets around runs.
+const (
+	// LabelTrigger says what has started a run: one of the Trigger values.
+	LabelTrigger = "nave.dev/trigger"
+
+	// LabelRun and LabelStep say what a pod on a spoke is for.
+	LabelRun  = "nave.dev/run"
+	LabelStep = "nave.dev/step"
+)
+
+// The values of LabelTrigger.
+const (
+	TriggerSchedule = "schedule"
+	TriggerWebhook  = "webhook"
+	TriggerCommand  = "command"
+)
+
+// WorkflowRun is one execution of a Workflow, on one cluster. It keeps the steps that the Workflow had when the hub
+// first saw the run.
+//
+// +kubebuilder:object:root=true
+// +kubebuilder:resource:categories=nave,shortName=run;runs
+// +kubebuilder:subresource:status
+// +kubebuilder:printcolumn:name="Phase",type=string,JSONPath=`.status.phase`
+// +kubebuilder:printcolumn:name="Workflow",type=string,JSONPath=`.spec.workflowName`
+// +kubebuilder:printcolumn:name="Cluster",type=string,JSONPath=`.status.cluster`
+// +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
+// +kubebuilder:printcolumn:name="Status",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].message`
+// +kubebuilder:validation:XValidation:rule="size(self.metadata.name) <= 63",message="metadata.name must have at most 63 characters, since it is the value of a label"
+type WorkflowRun struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	Spec WorkflowRunSpec `json:"spec"`
+
+	// +optional
+	// +kubebuilder:default={observedGeneration:-1}
+	Status WorkflowRunStatus `json:"status,omitzero"`
+}
+
+// WorkflowRunSpec says what to run. Only cancel, suspend, timeout and ttlAfterFinished can change.
+//
+// +kubebuilder:validation:XValidation:rule="self.workflowName == oldSelf.workflowName",message="cannot change: make another run",fieldPath=".workflowName"
+// +kubebuilder:validation:XValidation:rule="has(self.parameters) == has(oldSelf.parameters) && (!has(self.parameters) || self.parameters == oldSelf.parameters)",message="cannot change: make another run",fieldPath=".parameters"
+// +kubebuilder:validation:XValidation:rule="has(self.placement) == has(oldSelf.placement) && (!has(self.placement) || self.placement == oldSelf.placement)",message="cannot change: make another run",fieldPath=".placement"
+// +kubebuilder:validation:XValidation:rule="has(self.serviceAccountName) == has(oldSelf.serviceAccountName) && (!has(self.serviceAccountName) || self.serviceAccountName == oldSelf.serviceAccountName)",message="cannot change: make another run",fieldPath=".serviceAccountName"
+// +kubebuilder:validation:XValidation:rule="has(self.failover) == has(oldSelf.failover) && (!has(self.failover) || self.failover == oldSelf.failover)",message="cannot change: make another run",fieldPath=".failover"
+// +kubebuilder:validation:XValidation:rule="!has(oldSelf.cancel) || !oldSelf.cancel || (has(self.cancel) && self.cancel)",message="cannot be undone: make another run",fieldPath=".cancel"
+type WorkflowRunSpec struct {
+	// WorkflowName names a Workflow of the same namespace.
+	// +kubebuilder:validation:MaxLength=50
+	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9]*[a-z0-9])?$`
+	WorkflowName string `json:"workflowName"`
+
+	// Parameters are texts of up to 16 KiB each. Whoever may read the run can read them.
+	// +optional
+	// +kubebuilder:validation:MaxProperties=64
+	Parameters map[string]string `json:"parameters,omitempty"`
+
+	// Each of these replaces the Workflow's.
+	RunSettings `json:",inline"`
+
+	// Cancel stops the steps that run, and starts no other but those under finally.
+	// +optional
+	Cancel bool `json:"cancel,omitempty"`
+
+	// Suspend starts no further step until it is unset. A queued run keeps its place, and lets others pass.
+	// +optional
+	Suspend bool `json:"suspend,omitempty"`
+}
+
+// RunSettings are the fields that a Workflow and its runs both have.
+type RunSettings struct {
+	// Placement narrows the clusters. Among them, one is taken that has room for the largest step, and all the pools.
+	// +optional
+	Placement *SinglePlacement `json:"placement,omitempty"`
+
+	// ServiceAccountName is for the pods whose template names none. It has to exist on the cluster.
+	// +optional
+	// +kubebuilder:validation:MaxLength=253
+	ServiceAccountName string `json:"serviceAccountName,omitempty"`
+
+	// Timeout bounds a run from its start on a cluster, all but its finally steps. The default is 24h.
+	// +optional
+	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:MaxLength=32
+	// +kubebuilder:validation:XValidation:rule="self.matches('^([0-9]{1,6}([.][0-9]+)?(ms|s|m|h))+$') && duration(self) >= duration('0s')",message="must be a duration such as 30s, 2m or 1h30m"
+	// +kubebuilder:validation:XValidation:rule="duration(self) >= duration('1s')",message="must be at least 1s"
+	Timeout *metav1.Duration `json:"timeout,omitempty"`
+
+	// TTLAfterFinished is how long a finished run is kept, with its pods, logs and workspace.
+	// +optional
+	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:MaxLength=32
+	// +kubebuilder:validation:XValidation:rule="self.matches('^([0-9]{1,6}([.][0-9]+)?(ms|s|m|h))+$') && duration(self) >= duration('0s')",message="must be a duration such as 30s, 2m or 1h30m"
+	TTLAfterFinished *metav1.Duration `json:"ttlAfterFinished,omitempty"`
+
+	// Failover lets a run go on elsewhere when its cluster is not Ready. That cluster may still be running it, so every
+	// step that the hub does not know to have succeeded may run twice. Absent, the run waits.
+	// +optional
+	Failover *RunFailover `json:"failover,omitempty"`
+}
+
+// RunFailover says when a run moves.
+type RunFailover struct {
+	// After is how long its cluster may be not Ready. The default is 2m.
+	// +optional
+	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:MaxLength=32
+	// +kubebuilder:validation:XValidation:rule="self.matches('^([0-9]{1,6}([.][0-9]+)?(ms|s|m|h))+$') && duration(self) >= duration('0s')",message="must be a duration such as 30s, 2m or 1h30m"
+	After *metav1.Duration `json:"after,omitempty"`
+}
+
+// RunPhase is where a run is in its life.
+type RunPhase string
+
+// The phases of a run.
+const (
+	RunQueued    RunPhase = "Queued"
+	RunRunning   RunPhase = "Running"
+	RunSucceeded RunPhase = "Succeeded"
+	RunFailed    RunPhase = "Failed"
+	RunCancelled RunPhase = "Cancelled"
+)
+
+// Ended reports whether the phase is final.
+func (p RunPhase) Ended() bool {
+	return p == RunSucceeded || p == RunFailed || p == RunCancelled
+}
+
+// WorkflowRunStatus is the state of a run. The hub writes all of it.
+type WorkflowRunStatus struct {
+	// ObservedGeneration is the generation that this status describes, or -1 before the hub has seen the run.
+	// +optional
+	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
+
+	// Conditions holds Ready and Available, which are true once the run has succeeded, Reconciling, and Stalled.
+	// +optional
+	// +listType=map
+	// +listMapKey=type
+	Conditions []metav1.Condition `json:"conditions,omitempty"`
+
+	// +optional
+	Phase RunPhase `json:"phase,omitempty"`
+
+	// +optional
+	Cluster string `json:"cluster,omitempty"`
+
+	// StartedAt is when the run was sent to that cluster, and FinishedAt when the hub learnt of its end.
+	// +optional
+	StartedAt *metav1.Time `json:"startedAt,omitempty"`
+
+	// +optional
+	FinishedAt *metav1.Time `json:"finishedAt,omitempty"`
+
+	// Steps are in the Workflow's order, those under finally last.
+	// +optional
+	// +listType=atomic
+	Steps []StepStatus `json:"steps,omitempty"`
+
+	// Frozen names the Secrets in which the hub keeps the run's steps and configuration.
+	// +optional
+	// +listType=atomic
+	Frozen []string `json:"frozen,omitempty"`
+}
+
+// StepPhase is where a step is in its life.
+type StepPhase string
+
+// The phases of a step.
+const (
+	StepPending StepPhase = "Pending"
+	// StepRunning includes the wait for a pod, and for a retry.
+	StepRunning   StepPhase = "Running"
+	StepSucceeded StepPhase = "Succeeded"
+	StepFailed    StepPhase = "Failed"
+	// StepSkipped means that the run ended before the step's turn.
+	StepSkipped   StepPhase = "Skipped"
+	StepCancelled StepPhase = "Cancelled"
+)
+
+// Ended reports whether the phase is final.
+func (p StepPhase) Ended() bool {
+	return p != StepPending && p != StepRunning
+}
+
+// StepStatus is the state of one step.
+type StepStatus struct {
+	Name  string    `json:"name"`
+	Phase StepPhase `json:"phase"`
+
+	// +optional
+	Attempts int32 `json:"attempts"`
+
+	// Pod is that of the latest attempt.
+	// +optional
+	Pod string `json:"pod,omitempty"`
+
+	// +optional
+	StartedAt *metav1.Time `json:"startedAt,omitempty"`
+
+	// +optional
+	FinishedAt *metav1.Time `json:"finishedAt,omitempty"`
+
+	// Outputs are what a step that has succeeded wrote to $NAVE_OUTPUTS.
+	// +optional
+	Outputs map[string]string `json:"outputs,omitempty"`
+
+	// Message says what the step waits for, or the exit code or the reason with which its latest attempt failed.
+	// +optional
+	Message string `json:"message,omitempty"`
+
+	// Log is the end of the log of the step that made the run fail.
+	// +optional
+	Log string `json:"log,omitempty"`
+}
+
+// WorkflowRunList is a list of WorkflowRuns.
+//
+// +kubebuilder:object:root=true
+type WorkflowRunList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+	Items           []WorkflowRun `json:"items"`
+}

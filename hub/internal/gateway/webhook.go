@@ -1,0 +1,211 @@
+package gateway
+
+import (
+	"cmp"
+	"context"
+	"crypto/hmac"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/time/rate"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/json"
+	"k8s.io/utils/lru"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/internal/decide"
+	"nave.dev/nave/internal/healthrule"
+	"nave.dev/nave/internal/names"
+	"nave.dev/nave/internal/wire"
+	"nave.dev/nave/pkg/kinds"
+)
+
+const (
+	maxDelivery  = 1 << 20
+	bodyPatience = 30 * time.Second
+
+	// These hold for each Workflow.
+	deliveriesASecond = 20
+	deliveryBurst     = 200
+	pacedWorkflows    = 10_000
+)
+
+// reply is an answer to a delivery. As an error, it is one that the sender may read.
+type reply struct {
+	code int
+	text string
+}
+
+func (r reply) Error() string {
+	return r.text
+}
+
+// errUnsigned is the same whether or not there is such a Workflow, so that nobody learns which there are.
+var errUnsigned = reply{http.StatusUnauthorized, "there is no such webhook, or the signature is not its secret's"}
+
+// webhooks starts a run for each signed delivery.
+type webhooks struct {
+	hub      client.Client
+	cache    client.Reader
+	live     client.Reader
+	limiters *lru.Cache
+}
+
+func (h webhooks) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(bodyPatience))
+	r.Body = http.MaxBytesReader(w, r.Body, maxDelivery)
+	answer, err := h.deliver(r.Context(), r)
+	if refusal, worded := errors.AsType[reply](err); worded {
+		answer = refusal
+	} else if err != nil {
+		log.FromContext(r.Context()).Error(err, "Cannot take a delivery", "path", r.URL.Path)
+		answer = reply{http.StatusServiceUnavailable, "the hub could not take it; deliver it again"}
+	}
+	http.Error(w, answer.text, answer.code)
+}
+
+func (h webhooks) deliver(ctx context.Context, r *http.Request) (reply, error) {
+	body, err := io.ReadAll(r.Body)
+	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
+		return reply{http.StatusRequestEntityTooLarge, "the body is over the limit of 1 MiB"}, nil
+	} else if err != nil {
+		return reply{}, reply{http.StatusBadRequest, "the body did not arrive whole"}
+	}
+	key := client.ObjectKey{Namespace: r.PathValue("namespace"), Name: r.PathValue("name")}
+	workflow, err := h.find(ctx, key)
+	if err != nil {
+		return reply{}, err
+	}
+	pace := h.paceOf(key)
+	if err := h.verify(ctx, workflow, pace, r.Header, body); err != nil {
+		return reply{}, err
+	}
+	if !pace.signed.Allow() {
+		return reply{http.StatusTooManyRequests, fmt.Sprintf("over %d deliveries a second", deliveriesASecond)}, nil
+	}
+	if r.Header.Get("X-GitHub-Event") == "ping" {
+		return reply{http.StatusOK, "the signature is good; a ping starts no run"}, nil
+	}
+	parameters, err := parametersOf(workflow, body)
+	if err != nil {
+		return reply{}, err
+	}
+	id := cmp.Or(r.Header.Get("X-GitHub-Delivery"), r.Header.Get("X-Gitea-Delivery"), string(body))
+	return h.start(ctx, workflow, names.Hash(12, []byte(id)), parameters)
+}
+
+func (h webhooks) find(ctx context.Context, key client.ObjectKey) (*v1alpha1.Workflow, error) {
+	object := &unstructured.Unstructured{}
+	object.SetGroupVersionKind(v1alpha1.GroupVersion.WithKind(wire.KindWorkflow))
+	if err := h.cache.Get(ctx, key, object, client.UnsafeDisableDeepCopy); apierrors.IsNotFound(err) {
+		return nil, errUnsigned
+	} else if err != nil {
+		return nil, err
+	}
+	workflow := &v1alpha1.Workflow{}
+	if runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, workflow) != nil || workflow.Spec.Webhook == nil {
+		return nil, errUnsigned
+	}
+	return workflow, nil
+}
+
+// pace bounds what one Workflow's deliveries cost the API server. Unsigned ones take nothing from those that are signed:
+// once they have used up the reads, the secret is the one that was read last.
+type pace struct {
+	reads, signed *rate.Limiter
+	secret        atomic.Pointer[string]
+}
+
+func (h webhooks) paceOf(key client.ObjectKey) *pace {
+	known, _ := h.limiters.Get(key)
+	found, _ := known.(*pace)
+	if found == nil {
+		found = &pace{reads: rate.NewLimiter(deliveriesASecond, deliveryBurst), signed: rate.NewLimiter(deliveriesASecond, deliveryBurst)}
+		found.secret.Store(new(""))
+		h.limiters.Add(key, found)
+	}
+	return found
+}
+
+func (h webhooks) verify(ctx context.Context, workflow *v1alpha1.Workflow, pace *pace, header http.Header, body []byte) error {
+	signature, err := hex.DecodeString(cmp.Or(strings.TrimPrefix(header.Get("X-Hub-Signature-256"), "sha256="), header.Get("X-Gitea-Signature")))
+	if err != nil || len(signature) != sha256.Size {
+		return errUnsigned
+	}
+	key := *pace.secret.Load()
+	if pace.reads.Allow() {
+		var secret corev1.Secret
+		if err := h.live.Get(ctx, client.ObjectKey{Namespace: workflow.Namespace, Name: workflow.Spec.Webhook.SecretName}, &secret); client.IgnoreNotFound(err) != nil {
+			return fmt.Errorf("read the webhook's Secret: %w", err)
+		}
+		// A Secret that was made from a file mostly ends in a line break, which the sender's form has dropped.
+		key = strings.TrimRight(string(secret.Data[workflow.Spec.Webhook.Key]), "\r\n")
+		pace.secret.Store(&key)
+	}
+	mac := hmac.New(sha256.New, []byte(key))
+	if mac.Write(body); key == "" || !hmac.Equal(mac.Sum(nil), signature) {
+		return errUnsigned
+	}
+	return nil
+}
+
+// parametersOf takes JSON, bare or as the field payload of a form.
+func parametersOf(workflow *v1alpha1.Workflow, body []byte) (map[string]string, error) {
+	if form, err := url.ParseQuery(string(body)); err == nil && strings.HasPrefix(string(body), "payload=") {
+		body = []byte(form.Get("payload"))
+	}
+	payload, given := &unstructured.Unstructured{}, map[string]string{}
+	if json.Unmarshal(body, &payload.Object) != nil {
+		return nil, reply{http.StatusBadRequest, "the body is not a JSON object"}
+	}
+	for _, field := range workflow.Spec.Webhook.Parameters {
+		if path, err := healthrule.ParsePath(field.JSONPath); err == nil {
+			if value, found := path.Lookup(payload); found {
+				given[field.Name] = value
+			}
+		}
+	}
+	_, err := kinds.Parameters(&workflow.Spec, given)
+	if err = cmp.Or(kinds.CheckWorkflow(&workflow.Spec), kinds.CheckTriggers(&workflow.Spec), err); err != nil {
+		return nil, reply{http.StatusUnprocessableEntity, err.Error()}
+	}
+	return given, nil
+}
+
+// start names the run after the delivery, so that the API server refuses a second one.
+func (h webhooks) start(ctx context.Context, workflow *v1alpha1.Workflow, delivery string, parameters map[string]string) (reply, error) {
+	run := &v1alpha1.WorkflowRun{
+		ObjectMeta: metav1.ObjectMeta{
+			Namespace: workflow.Namespace, Name: workflow.Name + "-" + delivery, Labels: map[string]string{v1alpha1.LabelTrigger: v1alpha1.TriggerWebhook},
+		},
+		Spec: v1alpha1.WorkflowRunSpec{WorkflowName: workflow.Name, Parameters: parameters},
+	}
+	repeated := reply{http.StatusOK, "this delivery has started " + run.Name + " before"}
+	switch status := workflow.Status; {
+	case slices.Contains(status.Deliveries, delivery):
+		return repeated, nil
+	case status.Queued+status.Running >= decide.MaxUnfinished:
+		return reply{http.StatusTooManyRequests, fmt.Sprintf("%d runs have not finished, which is the limit", decide.MaxUnfinished)}, nil
+	}
+	if err := h.hub.Create(ctx, run); apierrors.IsAlreadyExists(err) {
+		return repeated, nil
+	} else if err != nil {
+		return reply{}, fmt.Errorf("start the run %s: %w", run.Name, err)
+	}
+	return reply{http.StatusCreated, "started " + run.Name}, nil
+}

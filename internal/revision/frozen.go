@@ -1,0 +1,52 @@
+package revision
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/internal/parcel"
+	"nave.dev/nave/pkg/kinds"
+)
+
+// Freeze stores what a run keeps of its Workflow, which is its one revision, and returns the names of the parts.
+func Freeze(ctx context.Context, hub client.Writer, run v1alpha1.ResourceID, frozen *kinds.Frozen) ([]string, error) {
+	spec, err := json.Marshal(frozen)
+	if err != nil {
+		return nil, fmt.Errorf("encode the run's steps: %w", err)
+	}
+	shelf := shelfOf(run)
+	sealed, err := parcel.SealInParts(shelf.Holder, parcel.Parcel{Spec: spec, Objects: frozen.Objects})
+	if err != nil {
+		return nil, &kinds.Problem{Reason: kinds.ReasonInvalidSpec, Message: err.Error()}
+	}
+	if err := shelf.Put(ctx, hub, sealed.Parts); err != nil {
+		return nil, err
+	}
+	return sealed.Payload.Parts, nil
+}
+
+// Thaw reads that back.
+func Thaw(ctx context.Context, hub client.Reader, run v1alpha1.ResourceID, parts []string) (*kinds.Frozen, error) {
+	sealed, err := shelfOf(run).Fetch(ctx, hub, v1alpha1.Payload{Format: parcel.Format, Parts: parts})
+	if err != nil && !errors.Is(err, parcel.ErrUnreadable) {
+		return nil, err
+	}
+	var opened parcel.Parcel
+	frozen := &kinds.Frozen{}
+	if err == nil {
+		opened, err = sealed.Open()
+	}
+	if err == nil {
+		err = parcel.Decode(opened.Spec, frozen)
+	}
+	if err != nil {
+		return nil, &kinds.Problem{Reason: ReasonHistoryUnreadable, Message: fmt.Sprintf("its frozen steps cannot be read: %v", err)}
+	}
+	frozen.Objects = opened.Objects
+	return frozen, nil
+}

@@ -1,0 +1,80 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/internal/wire"
+	"nave.dev/nave/pkg/cli/internal/overview"
+)
+
+// parseSingle reads the KIND/NAME of a kind that is on one cluster at most, and so is no kinds.Resource.
+func parseSingle(reference string) (id v1alpha1.ResourceID, isSingle bool) {
+	kind, name, _ := strings.Cut(reference, "/")
+	kind = strings.TrimSuffix(strings.TrimSuffix(strings.ToLower(kind), "."+v1alpha1.GroupVersion.Group), "s")
+	id.Name = name
+	id.Kind = map[string]string{"session": wire.KindSession, "workflow": wire.KindWorkflow, "workflowrun": wire.KindWorkflowRun, "run": wire.KindWorkflowRun}[kind]
+	return id, id.Kind != "" && name != "" && !strings.Contains(name, "/")
+}
+
+// only returns what a collection of one name holds.
+func only[T any](one *collection) (*T, error) {
+	all, err := typed[T](one)
+	if err != nil {
+		return nil, err
+	}
+	if len(all) == 0 {
+		return nil, fmt.Errorf("there is no %s/%s in the namespace %s", strings.ToLower(one.kind), one.name, one.namespace)
+	}
+	return &all[0], nil
+}
+
+func sumUp[T any, R result](one *collection, summary func(*T) R) (result, error) {
+	found, err := only[T](one)
+	if err != nil {
+		return nil, err
+	}
+	return summary(found), nil
+}
+
+// sumUpAll sums up each object of a collection.
+func sumUpAll[T, R any](c *collection, summary func(*T) R) (summaries []R, err error) {
+	all, err := typed[T](c)
+	for i := range all {
+		summaries = append(summaries, summary(&all[i]))
+	}
+	return summaries, err
+}
+
+// dropSpecs keeps a Workflow whose spec does not decode from hiding its status, which says so.
+func dropSpecs(workflows *collection) *collection {
+	for _, object := range workflows.objects {
+		unstructured.RemoveNestedField(object.Object, "spec")
+	}
+	return workflows
+}
+
+func (o *statusOptions) showSingle(ctx context.Context, env *environment, id v1alpha1.ResourceID) error {
+	namespace, err := env.namespace()
+	if err != nil {
+		return err
+	}
+	hub, err := env.hub(ctx)
+	if err != nil {
+		return err
+	}
+	one := &collection{kind: id.Kind, namespace: namespace, name: id.Name}
+	return o.show(ctx, env, hub, []*collection{one}, func() (result, error) {
+		switch id.Kind {
+		case wire.KindSession:
+			return sumUp(one, overview.SessionOf)
+		case wire.KindWorkflowRun:
+			return sumUp(one, overview.RunOf)
+		}
+		return sumUp(dropSpecs(one), overview.WorkflowOf)
+	})
+}

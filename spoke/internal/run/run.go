@@ -1,0 +1,179 @@
+package run
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/internal/parcel"
+	"nave.dev/nave/internal/text"
+	"nave.dev/nave/internal/wire"
+	"nave.dev/nave/spoke/internal/bundle"
+	"nave.dev/nave/spoke/internal/health"
+	"nave.dev/nave/spoke/internal/local"
+	"nave.dev/nave/spoke/internal/tenant"
+	"nave.dev/nave/spoke/internal/workers"
+)
+
+// Reconciler implements local.Reconciler and local.Withdrawer.
+type Reconciler struct {
+	Tenants tenant.Tenants
+	Desk    *workers.Desk
+	Tasks   *Tasks
+}
+
+// pass is one pass over one run.
+type pass struct {
+	Reconciler
+	*graph
+	work local.Work
+	// obstacle is why the run's objects are not all in place, if they are not.
+	obstacle health.Verdict
+	// scheduled says that the run needs no room reserved for it any more.
+	scheduled bool
+	// unheard says that a worker has yet to tell what has happened while the agent was away.
+	unheard bool
+}
+
+// Accept implements local.Reconciler.
+func (Reconciler) Accept(spec json.RawMessage) error {
+	return parcel.Decode(spec, &wire.Run{})
+}
+
+// Run implements local.Reconciler.
+func (r Reconciler) Run(ctx context.Context, work local.Work) (v1alpha1.AssignmentStatus, error) {
+	var spec wire.Run
+	if err := parcel.Decode(work.Spec, &spec); err != nil {
+		return v1alpha1.AssignmentStatus{}, err
+	}
+	var stored progress
+	local.Recollect(work.Session, &stored)
+	p := &pass{Reconciler: r, graph: newGraph(&spec, stored, work.Health.Clock.Now()), work: work, obstacle: health.Healthy()}
+	if err := r.Desk.Open(ctx); err != nil {
+		return v1alpha1.AssignmentStatus{}, err
+	}
+	if !p.phase().Ended() {
+		p.provide(ctx, work.Objects)
+		if err := p.drive(ctx); err != nil {
+			return v1alpha1.AssignmentStatus{}, err
+		}
+	}
+	p.dismissWorkers(ctx)
+	work.RecheckAt(p.recheckAt)
+	return p.report()
+}
+
+// provide makes the configuration and the workspace. A claim need not be bound before a pod asks for it.
+func (p *pass) provide(ctx context.Context, objects []*unstructured.Unstructured) {
+	outcomes := bundle.Apply(ctx, p.work.Session, p.work.Declare(objects), health.Healthy())
+	p.obstacle = bundle.Worst(slices.DeleteFunc(outcomes, func(o bundle.Outcome) bool { return o.Applied }))
+}
+
+// drive takes the run as far as it goes without waiting. Each round stores what it has decided before it acts.
+func (p *pass) drive(ctx context.Context) error {
+	// What has happened while the agent was away counts before any deadline that has passed meanwhile.
+	if _, err := p.tend(ctx, false); err != nil || p.unheard {
+		return errors.Join(err, p.store(ctx))
+	}
+	for {
+		p.advance()
+		if err := p.store(ctx); err != nil {
+			return err
+		}
+		concluded, err := p.tend(ctx, true)
+		if err != nil || !concluded {
+			return errors.Join(err, p.store(ctx))
+		}
+	}
+}
+
+func (p *pass) store(ctx context.Context) error {
+	local.Note(p.work.Session, p.progress)
+	return p.work.Flush(ctx)
+}
+
+// tend looks at each attempt that is under way, and with act does what it needs. It reports whether one has ended.
+func (p *pass) tend(ctx context.Context, act bool) (concluded bool, err error) {
+	for _, s := range p.Steps {
+		if s.Attempt == nil {
+			p.scheduled = p.scheduled || s.Attempts > 0
+			continue
+		}
+		pod, err := p.find(ctx, s)
+		if err == nil {
+			if o := p.attend(ctx, s, pod, act); o != nil {
+				concluded, err = true, p.finish(ctx, s, pod, o)
+			}
+		}
+		if err != nil {
+			return false, fmt.Errorf("step %s: %w", s.Name, err)
+		}
+	}
+	return concluded, nil
+}
+
+// finish enters the outcome of an attempt, whose pod may be nil.
+func (p *pass) finish(ctx context.Context, s *step, pod *corev1.Pod, o *outcome) (err error) {
+	var secrets []string
+	if pod != nil && (len(o.Outputs) > 0 || o.Phase != v1alpha1.StepSucceeded) {
+		if secrets, err = p.secretsIn(ctx, pod); err != nil {
+			return err
+		}
+	}
+	p.Desk.Leave(p.work.Owner, p.podName(s))
+	p.Tasks.forget(s.Attempt.UID)
+	if fatal := p.conclude(s, withoutSecrets(o, secrets)); fatal && pod != nil {
+		s.Log = p.logTail(ctx, pod, secrets)
+	}
+	return nil
+}
+
+func (p *pass) report() (v1alpha1.AssignmentStatus, error) {
+	detail := wire.RunDetail{Phase: p.phase()}
+	var running []string
+	ended, failed := 0, 0
+	for _, s := range p.Steps {
+		detail.Steps = append(detail.Steps, s.StepStatus)
+		switch {
+		case s.Phase == v1alpha1.StepRunning && s.Message != "":
+			running = slices.Insert(running, 0, fmt.Sprintf("%s (%s)", s.Name, s.Message))
+		case s.Phase == v1alpha1.StepRunning:
+			running = append(running, s.Name)
+		case s.Phase == v1alpha1.StepFailed:
+			failed++
+		}
+		if s.Phase.Ended() {
+			ended++
+		}
+	}
+	verdict := health.Progressing("%d of %d steps have ended; running %s", ended, len(p.Steps), text.List(running, 3))
+	switch {
+	case detail.Phase == v1alpha1.RunSucceeded:
+		verdict = health.Healthy()
+	case detail.Phase.Ended():
+		verdict = health.Verdict{Health: v1alpha1.HealthFailed, Reason: p.Doom.Reason, Message: p.Doom.Message}
+	case p.spec.Suspend && p.Doom == nil && len(running) > 0:
+		verdict.Message = "suspending; " + verdict.Message
+	case len(running) == 0:
+		verdict = health.Progressing("suspended after %d of %d steps", ended, len(p.Steps))
+	}
+	status := local.Report(verdict)
+	if verdict.Fine() {
+		if status.Message = text.Count(len(p.Steps)-failed, "step") + " succeeded"; failed > 0 {
+			status.Message += ", and " + text.Count(failed, "optional one") + " failed"
+		}
+	}
+	if verdict.Replicas.Wanted = 1; p.scheduled || detail.Phase.Ended() {
+		verdict.Replicas.Scheduled = 1
+	}
+	status.Units = []v1alpha1.UnitStatus{local.Unit(wire.UnitSteps, verdict)}
+	encoded, err := json.Marshal(detail)
+	status.Detail = string(encoded)
+	return status, err
+}
