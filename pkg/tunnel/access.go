@@ -31,9 +31,9 @@ const (
 
 	// TokenHeader carries a token past the API server's proxy, which drops Authorization.
 	TokenHeader = "X-Nave-Token"
-	// Protocol is the WebSocket's subprotocol. A browser, which can set no header, offers TokenProtocol followed by its
-	// token as a second one.
-	Protocol      = "nave.v1"
+	// Protocol is the WebSocket's subprotocol.
+	Protocol = "nave.v1"
+	// TokenProtocol is followed by the token in a second one that a browser offers, since it can set no header.
 	TokenProtocol = "nave.token."
 
 	// ShortestLife is the least that Kubernetes issues a token for.
