@@ -113,7 +113,7 @@ func TestASettledMemberCausesNoWriteButItsLeaseAcrossRestarts(t *testing.T) {
 
 	audit, err := os.ReadFile(fleet.AuditLog(testbed.Hub))
 	must(t, err)
-	heartbeats := 0
+	heartbeats, republished := 0, false
 	for line := range strings.Lines(string(audit)) {
 		var write struct {
 			RequestURI, Verb         string
@@ -125,9 +125,15 @@ func TestASettledMemberCausesNoWriteButItsLeaseAcrossRestarts(t *testing.T) {
 			!strings.HasPrefix(write.User.Username, "system:serviceaccount:nave-") {
 			continue
 		}
-		if strings.Contains(write.RequestURI, mailboxOf(name)+"/leases/nave-heartbeat") {
+		switch uri := write.RequestURI; {
+		case strings.Contains(uri, mailboxOf(name)+"/leases/nave-heartbeat"):
 			heartbeats++
-		} else {
+		case strings.HasSuffix(uri, "/serviceaccounts/nave-agent/token"), strings.HasSuffix(uri, "/tokenreviews"):
+			// A new tunnel takes a token and its review, of which nothing is stored.
+		case strings.Contains(uri, "/configmaps/nave-gateway") && !republished:
+			// The new hub's gateway has another port.
+			republished = true
+		default:
 			t.Errorf("%s wrote: %s %s", write.User.Username, write.Verb, write.RequestURI)
 		}
 	}
