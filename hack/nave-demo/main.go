@@ -5,10 +5,10 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"os/signal"
-	"syscall"
 
 	"github.com/spf13/cobra"
+
+	"nave.dev/nave/internal/interrupt"
 )
 
 const (
@@ -20,10 +20,8 @@ const (
 func main() { os.Exit(run()) }
 
 func run() int {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	ctx, stop := interrupt.Context(context.Background())
 	defer stop()
-	// The first signal starts the clean-up, and a second ends the program.
-	context.AfterFunc(ctx, stop)
 
 	err := newRootCommand().ExecuteContext(ctx)
 	if err == nil {

@@ -6,10 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/signal"
 	"path/filepath"
 	"strings"
-	"syscall"
 
 	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
@@ -17,6 +15,7 @@ import (
 	"k8s.io/klog/v2"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
+	"nave.dev/nave/internal/interrupt"
 	"nave.dev/nave/internal/kube"
 	"nave.dev/nave/internal/terminal"
 	"nave.dev/nave/internal/version"
@@ -56,9 +55,8 @@ func commands(env *environment) []*cobra.Command {
 // Run runs the command that the process's arguments name, and returns its exit code. The given commands stand beside
 // this package's own. A command's context ends on SIGINT, SIGTERM or SIGHUP; a second signal ends the process.
 func Run(processes ...*cobra.Command) int {
-	ctx, stop := signal.NotifyContext(context.Background(), endingSignals()...)
+	ctx, stop := interrupt.Context(context.Background())
 	defer stop()
-	context.AfterFunc(ctx, stop)
 
 	// Libraries log what they also return. The hub and the agent set a logger of their own.
 	klog.SetLogger(logr.Discard())
@@ -72,14 +70,6 @@ func Run(processes ...*cobra.Command) int {
 		err = exitError{code: 2, cause: err}
 	}
 	return conclude(ctx, env, err)
-}
-
-// endingSignals respects nohup.
-func endingSignals() []os.Signal {
-	if signal.Ignored(syscall.SIGHUP) {
-		return []os.Signal{os.Interrupt, syscall.SIGTERM}
-	}
-	return []os.Signal{os.Interrupt, syscall.SIGTERM, syscall.SIGHUP}
 }
 
 func rootCommand(env *environment) *cobra.Command {

@@ -5,7 +5,9 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"os/signal"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/go-logr/logr"
@@ -25,6 +27,10 @@ type Fleet struct {
 // Main is a package's TestMain: it starts a fleet into fleet, runs the tests, and removes the fleet.
 func Main(m *testing.M, options testbed.Options, fleet *Fleet) {
 	log.SetLogger(logr.Discard())
+	// A child inherits an ignored signal and not a handled one, so this lets a test hang up on nave under nohup too.
+	if signal.Ignored(syscall.SIGHUP) {
+		signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP)
+	}
 	if err := run(context.Background(), m, options, fleet); err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)

@@ -1,0 +1,21 @@
+// Package interrupt turns the signals that ask a program to end into a context.
+package interrupt
+
+import (
+	"context"
+	"os"
+	"os/signal"
+	"syscall"
+)
+
+// Context ends on SIGINT, on SIGTERM and, unless the program was started under nohup, on SIGHUP. That leaves time to
+// clean up, and a second signal ends the process.
+func Context(parent context.Context) (ctx context.Context, stop context.CancelFunc) {
+	signals := []os.Signal{os.Interrupt, syscall.SIGTERM}
+	if !signal.Ignored(syscall.SIGHUP) {
+		signals = append(signals, syscall.SIGHUP)
+	}
+	ctx, stop = signal.NotifyContext(parent, signals...)
+	context.AfterFunc(ctx, stop)
+	return ctx, stop
+}
