@@ -1,7 +1,14 @@
 package workflows_test
 
 import (
+	"context"
+	"sync"
 	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/e2e/internal/flow"
@@ -74,4 +81,53 @@ func TestOnlyARunThatOptsInMovesAndItKeepsWhatHasSucceeded(t *testing.T) {
 	end(s.On(eu), "stays", "b", 0, "")
 	s.AwaitRun("stays", v1alpha1.RunSucceeded, eu)
 	rig.Eventually(t, func() error { return rig.Equal(0, len(s.On(eu).Pods(podsOf("moves", "b")))) })
+}
+
+func TestAFailoverWaitsForRoomAndLeavesARunThatIsCleaningUp(t *testing.T) {
+	s := fleet.Scene(t)
+	makeRoom := fill(s.On(us))
+	step := flow.Component("a", flow.ManualPods("step:1", "resources: {requests: {cpu: 2}}"))
+	s.Apply(flow.Documents(flow.Workflow("{}", []string{step}, flow.List("finally", played("tidy")), "failover: {after: 1s}"),
+		flow.Run("moves"), flow.Run("ends")))
+	s.AwaitRun("moves", v1alpha1.RunRunning, eu, "running a")
+	end(s.On(eu), "ends", "a", 1, "")
+	s.AwaitRun("ends", v1alpha1.RunRunning, eu, "running tidy")
+
+	back := s.Silence(eu)
+	// Past the failover's time, nothing but new room can wake a run.
+	s.AwaitHeartbeats(us, 6)
+	s.AwaitRun("moves", v1alpha1.RunRunning, "no word from "+eu)
+	makeRoom()
+	end(s.On(us), "moves", "a", 0, "")
+	end(s.On(us), "moves", "tidy", 0, "")
+	s.AwaitRun("moves", v1alpha1.RunSucceeded, us)
+	rig.Must(t, rig.Equal(eu, rig.Get[v1alpha1.WorkflowRun](s, "ends").Status.Cluster))
+
+	back()
+	end(s.On(eu), "ends", "tidy", 0, "")
+	rig.Must(t, rig.Equal("a=Failed tidy=Succeeded", rig.Steps(s.AwaitRun("ends", v1alpha1.RunFailed))))
+}
+
+// fill leaves each node of a spoke one CPU, by pods that are not nave's, until makeRoom is called or the test ends.
+func fill(spoke rig.Scene) (makeRoom func()) {
+	t := spoke.T
+	t.Helper()
+	hog := map[string]string{"role": "hog"}
+	for _, node := range []string{"node-1", "node-2"} {
+		needs := corev1.ResourceRequirements{Requests: corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("7")}}
+		rig.Must(t, spoke.Client().Create(t.Context(), &corev1.Pod{
+			ObjectMeta: metav1.ObjectMeta{Namespace: metav1.NamespaceDefault, GenerateName: "hog-", Labels: hog},
+			Spec:       corev1.PodSpec{NodeName: node, Containers: []corev1.Container{{Name: "main", Image: "hog:1", Resources: needs}}},
+		}))
+	}
+	makeRoom = sync.OnceFunc(func() {
+		rig.Must(t, spoke.Client().DeleteAllOf(context.WithoutCancel(t.Context()), &corev1.Pod{},
+			client.InNamespace(metav1.NamespaceDefault), client.MatchingLabels(hog), client.GracePeriodSeconds(0)))
+	})
+	t.Cleanup(makeRoom)
+	rig.Await(spoke.On(testbed.Hub), spoke.Cluster, func(cluster *v1alpha1.SpokeCluster) error {
+		capacity := cluster.Status.Capacity
+		return rig.Expect(capacity != nil && capacity.Free.Cpu().Value() <= 2, "%s still has room: %+v", spoke.Cluster, capacity)
+	})
+	return makeRoom
 }
