@@ -128,6 +128,9 @@ func TestWhichClustersAreChosen(t *testing.T) {
 			before: func(w *world) { w.resize(11) }, want: "b=6,6"},
 		{reason: "a count takes what there is", spec: inMode(duplicate, 4), want: "a=6 b=6 c=6", stall: placement.ReasonNotEnoughClusters},
 		{reason: "a count places only what fits", spec: two, before: func(w *world) { w.resize(5, 5) }, want: "c=6", stall: placement.ReasonNoCapacity},
+		{reason: "a place in a count is filled once its cluster has been emptied", spec: inMode(divide, 2),
+			units:  []placement.Unit{divisible("db", 0), divisible("web", 2, "db")},
+			before: func(w *world) { w.resize(1) }, then: func(w *world) { w.scale(2) }, during: "a=0,1>0 b=2,2", want: "b=1,1 c=1,1"},
 		{reason: "a lower count drops a copy at once", spec: two, then: func(w *world) { w.request.Placement = one }, want: "a=6"},
 		{reason: "copies on all clusters ignore capacity", spec: all, before: func(w *world) { w.resize(0) }, want: "a=6 b=6 c=6"},
 		{reason: "a cordon keeps its share and gets no more", spec: all, want: "a=6 b=8 c=8", then: func(w *world) {

@@ -164,8 +164,8 @@ type Verdict struct {
 }
 
 // Decide places a resource. It changes neither argument. Given its own result as Current it decides the same,
-// except that it may use room or a place in a count which that result freed. Given any part of its result, it goes on
-// safely from there.
+// except that it may use room which that result freed, or refill the place in a count of a cluster which that result
+// is emptying, even with the same cluster. Given any part of its result, it goes on safely from there.
 func Decide(fleet Fleet, request Request) Decision {
 	return newPlan(fleet, request).decide()
 }

@@ -204,9 +204,9 @@ func (w *world) step() bool {
 	w.t.Helper()
 	w.last = w.decide()
 	growth, rest := w.changes(w.last)
-	moreRoom := w.last.Waiting && slices.ContainsFunc(w.spokes, w.gainsRoom)
+	freed := w.last.Waiting && slices.ContainsFunc(w.spokes, w.gainsRoom) || w.freesPlace()
 	w.store(w.last, append(growth, rest...))
-	if diff := cmp.Diff(w.last.Shares, w.decide().Shares); diff != "" && !moreRoom {
+	if diff := cmp.Diff(w.last.Shares, w.decide().Shares); diff != "" && !freed {
 		w.t.Fatalf("deciding again changes the shares (-first +second):\n%s", diff)
 	}
 	return len(growth)+len(rest) > 0
@@ -220,6 +220,21 @@ func (w *world) gainsRoom(s *spoke) bool {
 		scheduled, next := current.Units[u.Name].Scheduled, unitOf(w.last.Shares[s.Name], u.Name).Replicas
 		return u.Replicas > max(scheduled, next) || u.Replicas < min(scheduled, next)
 	})
+}
+
+// freesPlace says that the last decision is emptying a cluster and leaves a count short, which the next one may fill.
+func (w *world) freesPlace() bool {
+	emptied, staying := false, int32(0)
+	for _, s := range w.spokes {
+		next := w.last.Shares[s.Name]
+		if next.Active && !next.Leaving {
+			staying++
+		} else if w.request.Current[s.Name].Share.Active {
+			emptied = true
+		}
+	}
+	count := w.request.Placement.Count
+	return emptied && count != nil && staying < *count
 }
 
 // run lets a live spoke carry out its order and report. Its pods are ready as soon as they have a node.
