@@ -38,6 +38,20 @@ func (c conditions) say(v verdict) {
 	abnormal(v1alpha1.ConditionStalled, v.stalled)
 }
 
+// sayAll is say for a kind that is Available just when it is Ready.
+func (c conditions) sayAll(v verdict) {
+	c.say(v)
+	c.set(v1alpha1.ConditionAvailable, v.ready, v.reason, "")
+}
+
+// lastWord returns what the condition Ready has said, or else the phase.
+func lastWord(list []metav1.Condition, phase string) (reason, message string) {
+	if ready := meta.FindStatusCondition(list, v1alpha1.ConditionReady); ready != nil {
+		return ready.Reason, ready.Message
+	}
+	return phase, ""
+}
+
 func (c conditions) set(kind string, status metav1.ConditionStatus, reason, message string) {
 	meta.SetStatusCondition(c.list, metav1.Condition{
 		Type:               kind,

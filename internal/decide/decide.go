@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 
 	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/internal/alarm"
 	"nave.dev/nave/internal/parcel"
 	"nave.dev/nave/internal/revision"
 	"nave.dev/nave/pkg/kinds"
@@ -287,9 +288,7 @@ func (p *pass) complainOf(cluster *placement.Cluster, err error) bool {
 }
 
 func (p *pass) recheckAt(at time.Time) {
-	if !at.IsZero() && (p.outcome.RecheckAt.IsZero() || at.Before(p.outcome.RecheckAt)) {
-		p.outcome.RecheckAt = at
-	}
+	alarm.Set(&p.outcome.RecheckAt, at)
 }
 
 // clusterNamed returns nil for a cluster that is not in the fleet.

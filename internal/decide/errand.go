@@ -6,21 +6,19 @@ import (
 	"time"
 
 	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/internal/alarm"
 	"nave.dev/nave/internal/parcel"
 	"nave.dev/nave/pkg/placement"
 )
 
-// alarm keeps the earliest time at which a decision would be different.
-type alarm struct {
+// timer keeps the earliest time at which a decision would be different.
+type timer struct {
 	now, at time.Time
 }
 
 // reached reports whether a time has come, and otherwise asks for another pass then.
-func (a *alarm) reached(at time.Time) bool {
-	if at.After(a.now) && (a.at.IsZero() || at.Before(a.at)) {
-		a.at = at
-	}
-	return !at.After(a.now)
+func (t *timer) reached(at time.Time) bool {
+	return alarm.Reached(&t.at, at, t.now)
 }
 
 // deliver returns the write, if it takes one, that gives a Session's or a run's one cluster an order and its parts.

@@ -8,7 +8,6 @@ import (
 	"maps"
 	"time"
 
-	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"nave.dev/nave/api/v1alpha1"
@@ -52,7 +51,7 @@ type RunOutcome struct {
 
 type runPass struct {
 	RunWorld
-	alarm
+	timer
 	id      v1alpha1.ResourceID
 	status  *v1alpha1.WorkflowRunStatus
 	outcome RunOutcome
@@ -64,7 +63,7 @@ type runPass struct {
 
 // Run handles a run that is not being deleted. Its error is one that trying again may mend.
 func Run(world RunWorld) (RunOutcome, error) {
-	p := &runPass{RunWorld: world, alarm: alarm{now: world.Now}, status: &world.Run.Status}
+	p := &runPass{RunWorld: world, timer: timer{now: world.Now}, status: &world.Run.Status}
 	p.id = v1alpha1.ResourceID{Kind: wire.KindWorkflowRun, Namespace: p.Run.Namespace, Name: p.Run.Name}
 	p.status.ObservedGeneration, p.status.Phase = p.Run.Generation, cmp.Or(p.status.Phase, v1alpha1.RunQueued)
 	if stored := p.Assignments[p.status.Cluster]; stored.Runs() {
@@ -86,8 +85,7 @@ func Run(world RunWorld) (RunOutcome, error) {
 		p.outcome.Events = append(p.outcome.Events, kinds.Event{Warning: v.stalled, Reason: string(p.status.Phase), Message: v.message})
 	}
 	c := conditions{list: &p.status.Conditions, generation: p.Run.Generation, now: p.Now}
-	c.say(v)
-	c.set(v1alpha1.ConditionAvailable, v.ready, v.reason, "")
+	c.sayAll(v)
 	p.outcome.Durable, p.outcome.RecheckAt = cluster != p.status.Cluster || wasOver != p.status.Phase.Ended(), p.at
 	return p.outcome, nil
 }
@@ -116,10 +114,8 @@ func (p *runPass) retain() {
 
 // epitaph repeats how a run has ended, if it has.
 func (p *runPass) epitaph() verdict {
-	if ready := meta.FindStatusCondition(p.status.Conditions, v1alpha1.ConditionReady); ready != nil {
-		return p.end(p.status.Phase, ready.Reason, ready.Message)
-	}
-	return p.end(p.status.Phase, string(p.status.Phase), "")
+	reason, message := lastWord(p.status.Conditions, string(p.status.Phase))
+	return p.end(p.status.Phase, reason, message)
 }
 
 func (p *runPass) end(phase v1alpha1.RunPhase, reason, message string) verdict {

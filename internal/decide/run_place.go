@@ -109,9 +109,7 @@ func (p *runPass) choose(current map[string]placement.Current) (chosen bool, err
 	if err != nil {
 		return false, err
 	}
-	if !decision.RecheckAt.IsZero() {
-		p.reached(decision.RecheckAt)
-	}
+	p.reached(decision.RecheckAt)
 	for name, share := range decision.Shares {
 		if share.Active && name != p.status.Cluster {
 			p.record = &Record{Share: share, Pods: Pods(request.Demand)}

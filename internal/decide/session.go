@@ -47,7 +47,7 @@ type SessionOutcome struct {
 
 type sessionPass struct {
 	SessionWorld
-	alarm
+	timer
 	id      v1alpha1.ResourceID
 	status  *v1alpha1.SessionStatus
 	outcome SessionOutcome
@@ -57,7 +57,7 @@ type sessionPass struct {
 
 // Session handles a Session that is not being deleted. Its error is one that trying again may mend.
 func Session(world SessionWorld) (SessionOutcome, error) {
-	p := &sessionPass{SessionWorld: world, alarm: alarm{now: world.Now}, status: &world.Session.Status}
+	p := &sessionPass{SessionWorld: world, timer: timer{now: world.Now}, status: &world.Session.Status}
 	p.id = v1alpha1.ResourceID{Kind: wire.KindSession, Namespace: world.Session.Namespace, Name: world.Session.Name}
 	p.status.ObservedGeneration = p.Session.Generation
 	var v verdict
@@ -82,18 +82,15 @@ func Session(world SessionWorld) (SessionOutcome, error) {
 	p.outcome.Changes = append(p.outcome.Changes, ending...)
 
 	c := conditions{list: &p.status.Conditions, generation: p.Session.Generation, now: p.Now}
-	c.say(v)
-	c.set(v1alpha1.ConditionAvailable, v.ready, v.reason, "")
+	c.sayAll(v)
 	p.outcome.RecheckAt = p.at
 	return p.outcome, nil
 }
 
 // epitaph repeats why the Session has ended.
 func (p *sessionPass) epitaph() verdict {
-	if ready := meta.FindStatusCondition(p.status.Conditions, v1alpha1.ConditionReady); ready != nil {
-		return p.end(p.status.Phase, ready.Reason, ready.Message)
-	}
-	return p.end(p.status.Phase, string(p.status.Phase), "")
+	reason, message := lastWord(p.status.Conditions, string(p.status.Phase))
+	return p.end(p.status.Phase, reason, message)
 }
 
 func (p *sessionPass) end(phase v1alpha1.SessionPhase, reason, message string) verdict {

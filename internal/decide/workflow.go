@@ -65,8 +65,7 @@ func Workflow(world WorkflowWorld) (outcome WorkflowOutcome) {
 		v.message = "next run at " + status.NextRunAt.UTC().Format(time.RFC3339)
 	}
 	c := conditions{list: &status.Conditions, generation: world.Workflow.Generation, now: world.Now}
-	c.say(v)
-	c.set(v1alpha1.ConditionAvailable, v.ready, v.reason, "")
+	c.sayAll(v)
 	outcome.Discard = world.surplus()
 	return outcome
 }

@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/internal/text"
 )
 
 const (
@@ -61,7 +62,7 @@ func OwnerID(id v1alpha1.ResourceID) string {
 func Fit(base, suffix string) string {
 	const hashLength = 16
 	if room := validation.DNS1123SubdomainMaxLength - len(suffix); len(base) > room {
-		base = strings.TrimRight(base[:room-hashLength-1], ".-") + "-" + Hash(hashLength, []byte(base))
+		base = text.Stem(base, room-hashLength-1) + "-" + Hash(hashLength, []byte(base))
 	}
 	return base + suffix
 }

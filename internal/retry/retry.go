@@ -2,6 +2,7 @@
 package retry
 
 import (
+	"context"
 	"time"
 
 	"k8s.io/client-go/util/workqueue"
@@ -33,4 +34,14 @@ func (b *Backoff) Next() time.Duration {
 // Reset records a success.
 func (b *Backoff) Reset() {
 	b.delay = 0
+}
+
+// Sleep waits before another try, and reports false if ctx ends first.
+func Sleep(ctx context.Context, delay time.Duration) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(delay):
+		return true
+	}
 }

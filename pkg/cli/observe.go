@@ -18,6 +18,7 @@ import (
 
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/internal/kube"
+	"nave.dev/nave/internal/retry"
 )
 
 // settleTime gathers a burst of changes into one look.
@@ -115,10 +116,7 @@ func (o *observer) run(ctx context.Context) error {
 			o.lost = true
 			o.warn("Lost the hub, and trying again: %s", kube.Explain(err))
 		}
-		select {
-		case <-ctx.Done():
-		case <-time.After(time.Second):
-		}
+		retry.Sleep(ctx, time.Second)
 	}
 }
 

@@ -92,9 +92,8 @@ func inDependencyOrder(content *v1alpha1.AppContent) ([]*v1alpha1.Component, err
 		if slices.Contains(ordered, component) {
 			return nil
 		}
-		if start := slices.Index(path, component.Name); start >= 0 {
-			cycle := strings.Join(append(path[start:], component.Name), " -> ")
-			return problemf(ReasonDependencyCycle, "dependsOn has a cycle: %s", cycle)
+		if err := checkCycle(path, component.Name); err != nil {
+			return err
 		}
 		for _, name := range component.DependsOn {
 			dependency := componentNamed(content, name)
@@ -114,4 +113,12 @@ func inDependencyOrder(content *v1alpha1.AppContent) ([]*v1alpha1.Component, err
 		}
 	}
 	return ordered, nil
+}
+
+// checkCycle returns a Problem if a path of dependencies has led back to a name that is on it.
+func checkCycle(path []string, name string) error {
+	if start := slices.Index(path, name); start >= 0 {
+		return problemf(ReasonDependencyCycle, "dependsOn has a cycle: %s", strings.Join(append(path[start:], name), " -> "))
+	}
+	return nil
 }

@@ -62,8 +62,8 @@ func (g graph) visit(name string, path []string) error {
 	if g.before[name] != nil {
 		return nil
 	}
-	if start := slices.Index(path, name); start >= 0 {
-		return problemf(ReasonDependencyCycle, "dependsOn has a cycle: %s", strings.Join(append(path[start:], name), " -> "))
+	if err := checkCycle(path, name); err != nil {
+		return err
 	}
 	before := map[string]bool{}
 	for _, dependency := range g.steps[name].DependsOn {

@@ -4,6 +4,8 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+
+	"nave.dev/nave/internal/alarm"
 )
 
 // bar is why a cluster takes no new replicas.
@@ -114,13 +116,7 @@ func (p *plan) failoverAt(s *site) time.Time {
 
 // reached reports whether a deadline has come, and otherwise asks for another decision then.
 func (p *plan) reached(deadline time.Time) bool {
-	if !p.request.Now.Before(deadline) {
-		return true
-	}
-	if p.recheckAt.IsZero() || deadline.Before(p.recheckAt) {
-		p.recheckAt = deadline
-	}
-	return false
+	return alarm.Reached(&p.recheckAt, deadline, p.request.Now)
 }
 
 // returning says that a cluster's failover ends with this decision.

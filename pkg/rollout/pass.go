@@ -8,6 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/internal/alarm"
 )
 
 // A pass builds one Step. It starts from the step that changes nothing.
@@ -137,13 +138,7 @@ func (p *pass) timestamp() *metav1.Time {
 
 // reached reports whether a time has come, and asks to be called again at it if not.
 func (p *pass) reached(t time.Time) bool {
-	if !p.in.Now.Before(t) {
-		return true
-	}
-	if p.RecheckAt.IsZero() || t.Before(p.RecheckAt) {
-		p.RecheckAt = t
-	}
-	return false
+	return alarm.Reached(&p.RecheckAt, t, p.in.Now)
 }
 
 func (c Cluster) answers() bool {

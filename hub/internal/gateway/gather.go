@@ -12,6 +12,7 @@ import (
 
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/internal/names"
+	"nave.dev/nave/internal/retry"
 	"nave.dev/nave/internal/text"
 	"nave.dev/nave/pkg/tunnel"
 )
@@ -69,23 +70,13 @@ func (c *call) gather(ctx context.Context) error {
 				feeds.Go(func() { (&feed{call: c, cluster: cluster, asked: asked}).run(ctx) })
 			}
 		}
-		if err != nil || !c.request.Follow || !pause(ctx) {
+		if err != nil || !c.request.Follow || !retry.Sleep(ctx, followInterval) {
 			return err
 		}
 		request.Tail = nil
 		if err := c.caller.Send(tunnel.Frame{Kind: tunnel.Alive}); err != nil {
 			c.caller.Close()
 		}
-	}
-}
-
-// pause reports false if ctx ends first.
-func pause(ctx context.Context) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(followInterval):
-		return true
 	}
 }
 
@@ -112,7 +103,7 @@ func (f *feed) run(ctx context.Context) {
 			f.missing = true
 			_ = f.caller.Send(tunnel.Encode(tunnel.Missed, tunnel.Gap{Cluster: f.cluster, Cause: text.Clip(err.Error(), text.MaxMessage)}))
 		}
-		if !f.asked.Follow || !pause(ctx) {
+		if !f.asked.Follow || !retry.Sleep(ctx, followInterval) {
 			return
 		}
 	}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"os"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -36,9 +35,7 @@ func (n notice) post(ctx context.Context) error {
 		err := errors.Join(n.publish(ctx), n.markLeader(ctx))
 		if err != nil && ctx.Err() == nil {
 			log.FromContext(ctx).Error(err, "Cannot say where the gateway is; `nave init` grants the rights for that")
-			select {
-			case <-ctx.Done():
-			case <-time.After(backoff.Next()):
+			if retry.Sleep(ctx, backoff.Next()) {
 				continue
 			}
 		}

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/internal/alarm"
 	"nave.dev/nave/internal/text"
 	"nave.dev/nave/internal/wire"
 )
@@ -100,10 +101,7 @@ func newGraph(spec *wire.Run, stored progress, now time.Time) *graph {
 
 // reached reports whether a time has come, and otherwise asks for another pass then.
 func (g *graph) reached(at time.Time) bool {
-	if at.After(g.now) && (g.recheckAt.IsZero() || at.Before(g.recheckAt)) {
-		g.recheckAt = at
-	}
-	return !at.After(g.now)
+	return alarm.Reached(&g.recheckAt, at, g.now)
 }
 
 func (g *graph) stamp() *metav1.Time {

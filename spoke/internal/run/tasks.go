@@ -87,7 +87,7 @@ func (t *Tasks) start(pod types.UID, run v1alpha1.ResourceID, in tenant.Containe
 			t.mu.Lock()
 			started.printed, started.done, started.err = printed, err == nil, err
 			t.mu.Unlock()
-			if t.wake(run); err == nil || !sleep(ctx, backoff.Next()) {
+			if t.wake(run); err == nil || !retry.Sleep(ctx, backoff.Next()) {
 				return
 			}
 		}
@@ -103,15 +103,6 @@ func (t *Tasks) exec(ctx context.Context, in tenant.Container, script string) (s
 		return "", err
 	}
 	return printed.String(), nil
-}
-
-func sleep(ctx context.Context, delay time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(delay):
-		return true
-	}
 }
 
 // result returns what the pod's script has printed once it is done, or else why its last try failed, if it has.
@@ -139,7 +130,7 @@ func (t *Tasks) dismiss(worker workers.Held, run v1alpha1.ResourceID, now time.T
 	t.running.Go(func() {
 		ctx, cancel := context.WithTimeout(t.life, dismissPatience)
 		defer cancel()
-		if worker.Missed || sleep(ctx, dismissDelay) {
+		if worker.Missed || retry.Sleep(ctx, dismissDelay) {
 			// If it fails, the kubelet is asked instead.
 			_, _ = t.exec(ctx, worker.Container, dismissScript)
 		}
