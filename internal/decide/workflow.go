@@ -52,6 +52,10 @@ func Workflow(world WorkflowWorld) (outcome WorkflowOutcome) {
 		status.WebhookPath = names.WebhookPath(world.Workflow.Namespace, world.Workflow.Name)
 	}
 	world.count()
+	finished := world.finished()
+	if len(finished) > 0 {
+		status.LastRun, status.LastResult = finished[0].Name, finished[0].Phase
+	}
 	v := verdict{ready: metav1.ConditionTrue, reason: ReasonReady, message: "ready to run"}
 	invalid, _ := errors.AsType[*kinds.Problem](cmp.Or(kinds.CheckWorkflow(spec), kinds.CheckTriggers(spec)))
 	if invalid == nil && spec.Schedule != nil {
@@ -66,7 +70,7 @@ func Workflow(world WorkflowWorld) (outcome WorkflowOutcome) {
 	}
 	c := conditions{list: &status.Conditions, generation: world.Workflow.Generation, now: world.Now}
 	c.sayAll(v)
-	outcome.Discard = world.surplus()
+	outcome.Discard = world.surplus(finished)
 	return outcome
 }
 
@@ -88,9 +92,6 @@ func (w WorkflowWorld) count() {
 			status.Deliveries = slices.Delete(status.Deliveries, i, i+1)
 		}
 	}
-	if finished := w.finished(); len(finished) > 0 {
-		status.LastRun, status.LastResult = finished[0].Name, finished[0].Phase
-	}
 }
 
 // finished has the latest first.
@@ -101,8 +102,8 @@ func (w WorkflowWorld) finished() []RunEntry {
 }
 
 // surplus spares by default the runs that somebody has applied, which a Git sync would bring back and so run again.
-func (w WorkflowWorld) surplus() (discard []string) {
-	finished, kept := w.finished(), defaultHistory
+func (w WorkflowWorld) surplus(finished []RunEntry) (discard []string) {
+	kept := defaultHistory
 	if limit := w.Workflow.Spec.HistoryLimit; limit != nil {
 		kept = int(*limit)
 	} else {

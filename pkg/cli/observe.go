@@ -190,10 +190,12 @@ func (o *observer) absorb(ctx context.Context, changes <-chan change) (done bool
 			default:
 				c.of.objects[client.ObjectKeyFromObject(object)] = object
 			}
-			if !o.eager {
-				settled = cmp.Or(settled, time.After(settleTime))
-			} else if done, err := o.look(); done || err != nil {
-				return done, err
+			if o.eager {
+				if done, err := o.look(); done || err != nil {
+					return done, err
+				}
+			} else if settled == nil {
+				settled = time.After(settleTime)
 			}
 		}
 	}

@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"crypto/hmac"
@@ -166,8 +167,10 @@ func (h webhooks) verify(ctx context.Context, workflow *v1alpha1.Workflow, pace 
 
 // parametersOf takes JSON, bare or as the field payload of a form.
 func parametersOf(workflow *v1alpha1.Workflow, body []byte) (map[string]string, error) {
-	if form, err := url.ParseQuery(string(body)); err == nil && strings.HasPrefix(string(body), "payload=") {
-		body = []byte(form.Get("payload"))
+	if bytes.HasPrefix(body, []byte("payload=")) {
+		if form, err := url.ParseQuery(string(body)); err == nil {
+			body = []byte(form.Get("payload"))
+		}
 	}
 	payload, given := &unstructured.Unstructured{}, map[string]string{}
 	if json.Unmarshal(body, &payload.Object) != nil {

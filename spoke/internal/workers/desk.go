@@ -243,12 +243,13 @@ func (d *Desk) noteClaim(pool v1alpha1.ResourceID) {
 	})
 }
 
-func (d *Desk) refillAt(pool v1alpha1.ResourceID) (at time.Time) {
-	d.edit(pool, func(r *roster) bool {
-		at = r.refillAt
-		return false
-	})
-	return at
+func (d *Desk) refillAt(pool v1alpha1.ResourceID) time.Time {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if r := d.pools[pool]; r != nil {
+		return r.refillAt
+	}
+	return time.Time{}
 }
 
 func (d *Desk) enqueue(pool v1alpha1.ResourceID, w waiter) {
