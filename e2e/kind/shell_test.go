@@ -56,7 +56,8 @@ func TestATerminalIsRawFollowsItsSizeAndPassesCtrlC(t *testing.T) {
 		return nil
 	}, "shell", "--pool", "shells")
 
-	shell.Type("while sleep 0.2; do stty size; done\n")
+	// The loop is one job. Typed bare, each command is a job of its own, and Ctrl-C is lost on one that has just ended.
+	shell.Type("sh -c 'while sleep 0.2; do stty size; done'\n")
 	shell.AwaitLine("30 100")
 	rig.Must(t, resize(&pty.Winsize{Rows: 40, Cols: 120}))
 	shell.AwaitLine("40 120")
