@@ -47,7 +47,7 @@ func Close(ctx context.Context, hub client.Writer, cluster string) error {
 // Dismiss closes the mailbox of a deleted SpokeCluster, and lets the SpokeCluster go. It does nothing if that is gone,
 // or if the name has been taken again. The client must not read from a cache.
 func Dismiss(ctx context.Context, hub client.Client, leaving *v1alpha1.SpokeCluster) error {
-	return retry.RetryOnConflict(retry.DefaultRetry, func() error {
+	return kube.RetryOnConflict(retry.DefaultRetry, func() error {
 		var cluster v1alpha1.SpokeCluster
 		if err := hub.Get(ctx, client.ObjectKeyFromObject(leaving), &cluster); err != nil || cluster.UID != leaving.UID {
 			return client.IgnoreNotFound(err)

@@ -10,6 +10,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/internal/kube"
 )
 
 func cordonCommand(env *environment) *cobra.Command {
@@ -52,7 +53,7 @@ func specCommand(env *environment, verb, short, done string, edit func(*v1alpha1
 // editCluster changes a SpokeCluster's spec, and reports whether there was anything to change. The write is
 // conditional, because a merge patch replaces the whole list of taints.
 func editCluster(ctx context.Context, hub client.Client, name string, edit func(*v1alpha1.SpokeClusterSpec)) (changed bool, err error) {
-	err = retry.RetryOnConflict(retry.DefaultBackoff, func() error {
+	err = kube.RetryOnConflict(retry.DefaultBackoff, func() error {
 		cluster, err := findCluster(ctx, hub, name)
 		if err != nil {
 			return err

@@ -19,6 +19,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/internal/kube"
 	"nave.dev/nave/internal/mailbox"
 	"nave.dev/nave/internal/names"
 )
@@ -77,7 +78,7 @@ func (a applicant) makeWay(ctx context.Context, env *environment, hub client.Cli
 
 func (a applicant) record(ctx context.Context, hub client.Client) (*v1alpha1.SpokeCluster, error) {
 	var cluster *v1alpha1.SpokeCluster
-	err := retry.RetryOnConflict(retry.DefaultBackoff, func() error {
+	err := kube.RetryOnConflict(retry.DefaultBackoff, func() error {
 		cluster = &v1alpha1.SpokeCluster{ObjectMeta: metav1.ObjectMeta{Name: a.name}}
 		_, err := controllerutil.CreateOrUpdate(ctx, hub, cluster, func() error {
 			if cluster.DeletionTimestamp != nil {

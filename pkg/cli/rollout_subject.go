@@ -13,7 +13,6 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/apimachinery/pkg/watch"
-	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"nave.dev/nave/internal/kube"
@@ -85,7 +84,7 @@ func (s subject) decode(object *unstructured.Unstructured) (kinds.Resource, erro
 
 // annotate changes the annotations on condition that the resource is still as edit saw it.
 func (s subject) annotate(ctx context.Context, edit func(r kinds.Resource, annotations map[string]string) error) error {
-	return retry.RetryOnConflict(busyBackoff, func() error {
+	return kube.RetryOnConflict(busyBackoff, func() error {
 		resource, err := s.get(ctx)
 		if err != nil {
 			return err

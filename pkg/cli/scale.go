@@ -9,10 +9,10 @@ import (
 
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/internal/kube"
 )
 
 type scaleOptions struct {
@@ -33,7 +33,7 @@ func scaleCommand(env *environment) *cobra.Command {
 		if !cmd.Flags().Changed("replicas") || options.replicas < 0 {
 			return errors.New("give --replicas, with a number that is 0 or more")
 		}
-		return retry.RetryOnConflict(busyBackoff, func() error { return options.run(ctx, s) })
+		return kube.RetryOnConflict(busyBackoff, func() error { return options.run(ctx, s) })
 	})
 }
 

@@ -64,7 +64,7 @@ func (k *keeper) repair(ctx context.Context, cluster *v1alpha1.SpokeCluster) err
 // hold makes sure of the finalizer. It reads past the cache, since what looks like damage may be a `nave leave` that
 // the cache has not shown yet.
 func (k *keeper) hold(ctx context.Context, name string) (staying bool, err error) {
-	err = retry.RetryOnConflict(retry.DefaultRetry, func() error {
+	err = kube.RetryOnConflict(retry.DefaultRetry, func() error {
 		cluster := &v1alpha1.SpokeCluster{}
 		if err := k.live.Get(ctx, client.ObjectKey{Name: name}, cluster); err != nil {
 			return err
