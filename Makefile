@@ -7,6 +7,9 @@ ARCH ?= $(shell go env GOARCH)
 # Further flags for `go test`, and for `nave-demo up`.
 TEST_FLAGS ?=
 DEMO_FLAGS ?=
+# The seeds of `make soak`, and its size. See docs/soak.md.
+SEEDS ?= 1,2,3
+SOAK_FLAGS ?= -spokes 3 -faults 230 -gentle-faults 120 -quiet 12s
 
 BIN := $(CURDIR)/bin
 GO_BUILD := go build -ldflags '-X nave.dev/nave/internal/version.Version=$(VERSION)'
@@ -14,7 +17,7 @@ GO_TEST := NAVE_BINARY='$(BIN)/nave' go test -count=1 -timeout=20m -parallel=8 $
 
 .DEFAULT_GOAL := help
 .DELETE_ON_ERROR:
-.PHONY: help build test e2e lint generate web image demo demo-down
+.PHONY: help build test e2e soak sabotage lint generate web image demo demo-down
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-10s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -30,6 +33,12 @@ test: build ## Run the tests, against real API servers; needs no container engin
 
 e2e: build ## Run the tests on kind clusters; needs a container engine, and Chromium or Chrome
 	$(GO_TEST) -tags kind ./e2e/kind/...
+
+soak: build ## Check the promises through 1,000 random faults; takes a quarter of an hour
+	$(GO_TEST) -v -timeout=3h ./e2e/soak -run UnderFaults -seeds '$(SEEDS)' $(SOAK_FLAGS)
+
+sabotage: build ## Break nave on purpose, to show that each check of the soak can fail
+	$(GO_TEST) -v -timeout=3h -tags sabotage -run Sabotage $(TEST_FLAGS) ./e2e/soak
 
 lint: bin/tools/golangci-lint ## Lint all code, tests included
 	bin/tools/golangci-lint run ./...

@@ -45,18 +45,26 @@ func run(ctx context.Context, m *testing.M, options testbed.Options, fleet *Flee
 		return err
 	}
 	defer func() { _ = fleet.Down(ctx) }()
-	fleet.clients = map[string]client.WithWatch{}
-	for _, name := range fleet.Clusters() {
-		config, err := fleet.RESTConfig(name)
-		if err != nil {
-			return err
-		}
-		if fleet.clients[name], err = client.NewWithWatch(config, client.Options{Scheme: kube.Scheme}); err != nil {
-			return err
-		}
+	if err := fleet.Connect(); err != nil {
+		return err
 	}
 	if m.Run() != 0 {
 		return fmt.Errorf("nave's logs end with:\n%s", fleet.logs(ctx))
+	}
+	return nil
+}
+
+// Connect makes the clients of a Fleet that Main has not started.
+func (f *Fleet) Connect() error {
+	f.clients = map[string]client.WithWatch{}
+	for _, name := range f.Clusters() {
+		config, err := f.RESTConfig(name)
+		if err != nil {
+			return err
+		}
+		if f.clients[name], err = client.NewWithWatch(config, client.Options{Scheme: kube.Scheme}); err != nil {
+			return err
+		}
 	}
 	return nil
 }

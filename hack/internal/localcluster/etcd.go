@@ -22,6 +22,9 @@ const (
 
 func init() { etcdRole.Serve(runEtcd) }
 
+// EtcdEndpoint is where a client in any directory reaches the cluster's etcd.
+func (c Cluster) EtcdEndpoint() string { return "unix://" + filepath.Join(c.Dir, etcdSocket) }
+
 // startEtcd waits for the socket, because an API server that finds none backs off for a second.
 func (c Cluster) startEtcd(ctx context.Context) error {
 	if err := c.Processes.StartRole(etcdRole, c.spec(etcd, "")); err != nil {

@@ -1,0 +1,69 @@
+package workload
+
+import (
+	"context"
+
+	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/e2e/internal/flow"
+	"nave.dev/nave/e2e/soak/internal/referee"
+	"nave.dev/nave/internal/wire"
+)
+
+// keptErrands bounds the Sessions, and the runs, that exist at once. The oldest is deleted, finished or not.
+const keptErrands = 4
+
+var steps = []string{"fetch", "build", "lint", "tell"}
+
+func (u *User) workflow(*slot) (string, referee.Intent) {
+	image := "container: {image: 'step:" + u.version() + "'}"
+	return flow.Workflow("{}", []string{
+		flow.Component(steps[0], image), flow.Component(steps[1], image, "dependsOn: [fetch]"), flow.Component(steps[2], image, "dependsOn: [fetch]"),
+	}, flow.List("finally", flow.Component(steps[3], image)), "maxConcurrentRuns: 2"), referee.Intent{}
+}
+
+func (u *User) pool(*slot) (string, referee.Intent) {
+	version := u.version()
+	// With room to spare it always has an idle worker, which is the proof of its version.
+	return flow.Pool(pinned(u.fleet.Spokes()), 1+u.random.IntN(2), 5*keptErrands, flow.Pods("shell:"+version)),
+		referee.Intent{Clusters: u.fleet.Spokes(), Objects: []referee.Object{{Kind: referee.KindWorker, Name: "shells", Version: version}}}
+}
+
+// openSessions opens two at once, which then contend for workers.
+func (u *User) openSessions(ctx context.Context) error {
+	for range 2 {
+		intent, ttl := referee.Intent{ID: u.newErrand(wire.KindSession), Expires: u.random.IntN(3) == 0}, "ttl: 24h"
+		if intent.Expires {
+			ttl = "ttl: 3s"
+		}
+		if err := u.apply(ctx, flow.Session(intent.ID.Name, ttl, "pendingTimeout: 24h"), intent); err != nil {
+			return err
+		}
+	}
+	return u.endErrands(ctx, wire.KindSession, keptErrands)
+}
+
+func (u *User) startRun(ctx context.Context) error {
+	intent := referee.Intent{ID: u.newErrand(wire.KindWorkflowRun)}
+	for _, step := range steps {
+		intent.Objects = append(intent.Objects, referee.Object{Kind: referee.KindStep, Name: intent.ID.Name + "/" + step})
+	}
+	if err := u.apply(ctx, flow.Run(intent.ID.Name), intent); err != nil {
+		return err
+	}
+	return u.endErrands(ctx, wire.KindWorkflowRun, keptErrands)
+}
+
+func (u *User) newErrand(kind string) v1alpha1.ResourceID {
+	id := v1alpha1.ResourceID{Kind: kind, Namespace: namespace, Name: u.version()}
+	u.errands[kind] = append(u.errands[kind], id)
+	return id
+}
+
+func (u *User) endErrands(ctx context.Context, kind string, keep int) error {
+	for ; len(u.errands[kind]) > keep; u.errands[kind] = u.errands[kind][1:] {
+		if err := u.delete(ctx, u.errands[kind][0]); err != nil {
+			return err
+		}
+	}
+	return nil
+}

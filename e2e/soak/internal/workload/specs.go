@@ -1,0 +1,159 @@
+package workload
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/e2e/internal/flow"
+	"nave.dev/nave/e2e/soak/internal/dice"
+	"nave.dev/nave/e2e/soak/internal/referee"
+	"nave.dev/nave/internal/wire"
+)
+
+const (
+	secret = "keys"
+	// roaming follows a label, leaves a drained cluster, and fails over at once. A failback would come a minute later.
+	roaming = "clusterSelector: {matchLabels: {" + labelZone + ": in}}, failover: {after: 1s, failback: Never}"
+)
+
+func (u *User) addSlots() {
+	add := func(kind, name string, next func(*slot) (string, referee.Intent)) *slot {
+		s := &slot{id: v1alpha1.ResourceID{Kind: kind, Namespace: namespace, Name: name}, next: next}
+		u.slots = append(u.slots, s)
+		return s
+	}
+	add(wire.KindApp, "shop", u.shop)
+	add(wire.KindApp, "ledger", u.ledger)
+	add(wire.KindApp, "divided", u.divided)
+	add(wire.KindApp, "single", u.single)
+	u.staged = add(wire.KindApp, "staged", u.stagedApp)
+	add(wire.KindBundle, "site", u.bundle)
+	add(wire.KindClusterBundle, "roles", u.clusterBundle).id.Namespace = ""
+	add(wire.KindWorkerPool, "shells", u.pool)
+	add(wire.KindWorkflow, "flow", u.workflow)
+}
+
+// pinned is a placement that nothing but an edit takes off a cluster.
+func pinned(clusters []string) string {
+	return flow.Map(flow.List("clusters", clusters...), "tolerations: [{key: "+v1alpha1.TaintDrain+", operator: Exists}]")
+}
+
+// versionOf returns a new version for an object, or as often the one that it has.
+func (u *User) versionOf(s *slot, name string) string {
+	fresh, keep := u.version(), u.random.IntN(2) == 0
+	if i := slices.IndexFunc(s.last.Objects, func(o referee.Object) bool { return o.Name == name }); i >= 0 && keep {
+		return s.last.Objects[i].Version
+	}
+	return fresh
+}
+
+func (u *User) deployment(s *slot, component string, mostReplicas int32) referee.Object {
+	name := s.id.Name + "-" + component
+	return referee.Object{Kind: "Deployment", Name: name, Version: u.versionOf(s, name), Replicas: 1 + u.random.Int32N(mostReplicas)}
+}
+
+func (u *User) job(s *slot) referee.Object {
+	name := s.id.Name + "-setup"
+	return referee.Object{Kind: "Job", Name: name, Version: u.versionOf(s, name)}
+}
+
+// component returns the component that makes a Deployment or a Job.
+func component(o referee.Object, template func(string, ...string) string, fields ...string) string {
+	_, name, _ := strings.Cut(o.Name, "-")
+	if fields = append(fields, "type: "+o.Kind, template("work:"+o.Version)); o.Replicas > 0 {
+		fields = append(fields, fmt.Sprint("replicas: ", o.Replicas))
+	}
+	return flow.Component(name, fields...)
+}
+
+// shop changes its clusters and its components. It has a Job, a Service, and a Secret that follows it.
+func (u *User) shop(s *slot) (string, referee.Intent) {
+	clusters, job, web, extra, fresh := dice.Some(u.random, u.fleet.Spokes()...), u.job(s), u.deployment(s, "web", 2), u.deployment(s, "extra", 1), u.version()
+	if slices.ContainsFunc(clusters, func(cluster string) bool { return !slices.Contains(s.last.Clusters, cluster) }) {
+		// A cluster that comes back runs the Job again, and rightly.
+		job.Version = fresh
+	}
+	withSecret := func(image string, _ ...string) string {
+		return flow.Pods(image, "envFrom: [{secretRef: {name: "+secret+"}}]")
+	}
+	components := []string{component(job, flow.Pods), component(web, withSecret, "dependsOn: [setup]", "service: {ports: [{port: 80}]}")}
+	objects := []referee.Object{job, web, {Kind: "Service", Name: web.Name}, {Kind: "Secret", Name: s.id.Name + "-" + secret}}
+	if u.random.IntN(2) == 0 {
+		components, objects = append(components, component(extra, flow.Pods)), append(objects, extra)
+	}
+	return flow.App(s.id.Name, pinned(clusters), flow.Components(components...)), referee.Intent{Clusters: clusters, Objects: objects}
+}
+
+// ledger has a Job that runs once for the fleet.
+func (u *User) ledger(s *slot) (string, referee.Intent) {
+	job, web := u.job(s), u.deployment(s, "web", 1)
+	job.Once = true
+	components := flow.Components(component(job, flow.Pods, "job: {scope: Once}"), component(web, flow.Pods, "dependsOn: [setup]"))
+	return flow.App(s.id.Name, pinned(u.fleet.Spokes()), components), referee.Intent{Clusters: u.fleet.Spokes(), Objects: []referee.Object{job, web}}
+}
+
+func (u *User) divided(s *slot) (string, referee.Intent) {
+	web := u.deployment(s, "web", 5)
+	web.Divided = true
+	shrinks := slices.ContainsFunc(s.last.Objects, func(o referee.Object) bool { return o.Replicas > web.Replicas })
+	return flow.App(s.id.Name, flow.Map(roaming, "replicaMode: Divide"), flow.Components(component(web, flow.Pods))),
+		referee.Intent{Objects: []referee.Object{web}, Shrinks: shrinks}
+}
+
+func (u *User) single(s *slot) (string, referee.Intent) {
+	web := u.deployment(s, "web", 2)
+	return flow.App(s.id.Name, flow.Map(roaming, "count: 1"), flow.Components(component(web, flow.Pods))), referee.Intent{Objects: []referee.Object{web}}
+}
+
+// stagedApp goes to a canary first. Now and then its pods never start, and it is rolled back.
+func (u *User) stagedApp(s *slot) (string, referee.Intent) {
+	spokes, job, web, template := u.fleet.Spokes(), u.job(s), u.deployment(s, "web", 1), flow.Pods
+	// One version for both names the revision on a spoke.
+	job.Version = u.version()
+	web.Version = job.Version
+	if s.broken = u.random.IntN(4) == 0 && s.exists && !s.broken; s.broken {
+		template = flow.ManualPods
+	}
+	rollout := flow.Map("progressDeadline: 10s",
+		flow.List("stages", flow.Component("canary", flow.List("clusters", spokes[0])), flow.Component("prod", "requireApproval: true")))
+	return flow.App(s.id.Name, pinned(spokes), "rollout: "+rollout, flow.Components(component(job, flow.Pods), component(web, template))),
+		referee.Intent{Clusters: spokes, Canary: spokes[0], Objects: []referee.Object{job, web}}
+}
+
+// approve lets the staged App's newest revision into its second stage, whether or not it is that stage's turn.
+func (u *User) approve(ctx context.Context) error {
+	app := u.referee.Resource(u.staged.id)
+	if app == nil || app.Status.ObservedGeneration != app.Generation {
+		return nil
+	}
+	approval := app.Status.Revision + "/prod"
+	if app.Annotations[v1alpha1.AnnotationApproved] == approval {
+		return nil
+	}
+	u.referee.Approve(app)
+	return u.patch(ctx, u.staged.id, fmt.Sprintf(`{"metadata":{"annotations":{%q:%q}}}`, v1alpha1.AnnotationApproved, approval))
+}
+
+// manifests returns a bundle of one or two objects of a kind, on some of the clusters.
+func (u *User) manifests(s *slot, apiVersion, kind string) (string, referee.Intent) {
+	intent := referee.Intent{Clusters: dice.Some(u.random, u.fleet.Spokes()...)}
+	var manifests []string
+	for _, name := range dice.Some(u.random, s.id.Name+"-a", s.id.Name+"-b") {
+		object := referee.Object{Kind: kind, Name: name, Version: u.versionOf(s, name)}
+		intent.Objects = append(intent.Objects, object)
+		manifests = append(manifests,
+			fmt.Sprintf("{apiVersion: %s, kind: %s, metadata: {name: %s, labels: {%s: %s}}}", apiVersion, kind, name, referee.LabelVersion, object.Version))
+	}
+	return flow.Resource(s.id.Kind, s.id.Name, "placement: "+pinned(intent.Clusters), flow.List("manifests", manifests...)), intent
+}
+
+func (u *User) bundle(s *slot) (string, referee.Intent) {
+	return u.manifests(s, "v1", "ConfigMap")
+}
+
+func (u *User) clusterBundle(s *slot) (string, referee.Intent) {
+	return u.manifests(s, "rbac.authorization.k8s.io/v1", "ClusterRole")
+}
