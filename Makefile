@@ -17,10 +17,10 @@ GO_TEST := NAVE_BINARY='$(BIN)/nave' go test -count=1 -timeout=20m -parallel=8 $
 
 .DEFAULT_GOAL := help
 .DELETE_ON_ERROR:
-.PHONY: help build test e2e soak sabotage lint generate web image demo demo-down
+.PHONY: help build test e2e soak sabotage lint check-alerts generate web image demo demo-down
 
 help: ## List these targets
-	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-10s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-13s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
 build: ## Build nave and nave-demo into bin/
 	$(GO_BUILD) -o bin/ . ./hack/nave-demo
@@ -42,6 +42,11 @@ sabotage: build ## Break nave on purpose, to show that each check of the soak ca
 
 lint: bin/tools/golangci-lint ## Lint all code, tests included
 	bin/tools/golangci-lint run ./...
+
+check-alerts: ## Test the alert rules and the dashboard's queries; needs Prometheus' promtool
+	promtool test rules config/monitoring/alerts_test.yaml
+	sed -n 's/[$$]__rate_interval/5m/; s/.*"expr": \(".*"\), "legendFormat".*/    - {record: panel, expr: \1}/p' config/monitoring/dashboard.json | \
+		{ printf 'groups:\n  - name: dashboard\n    rules:\n'; cat; } | promtool check rules /dev/stdin >/dev/null
 
 generate: bin/tools/controller-gen ## Regenerate the CRDs and deep copies
 	PATH='$(BIN)/tools':"$$PATH" go generate ./...

@@ -25,6 +25,7 @@ import (
 	"nave.dev/nave/spoke/internal/heartbeat"
 	"nave.dev/nave/spoke/internal/link"
 	"nave.dev/nave/spoke/internal/local"
+	"nave.dev/nave/spoke/internal/meter"
 	"nave.dev/nave/spoke/internal/pods"
 	"nave.dev/nave/spoke/internal/relay"
 	"nave.dev/nave/spoke/internal/run"
@@ -102,12 +103,18 @@ func (a *agent) setup(ctx context.Context, mgr manager.Manager) error {
 	if err != nil {
 		return err
 	}
+	gauge, err := meter.New(mgr, podIndex, func(id v1alpha1.ResourceID) { runner.Wake(names.Assignment(id), meter.SurveyDelay) })
+	if err != nil {
+		return err
+	}
+	runner.Holds, runner.Drops = gauge.Hold, gauge.Forget
 	tasks := run.NewTasks(tenant.New(mgr), func(id v1alpha1.ResourceID) { runner.Wake(names.Assignment(id), 0) })
 	runner.Register(wire.KindWorkflowRun, run.Reconciler{Tenants: tenant.New(mgr), Desk: desk, Tasks: tasks})
 	runner.Register(wire.KindApp, app.Reconciler{})
 	runner.Register(wire.KindBundle, bundle.Reconciler{})
 	runner.Register(wire.KindClusterBundle, bundle.Reconciler{})
 	runner.Register(wire.KindWorkerPool, workers.Pools{Desk: desk})
+	runner.Register(wire.KindMonitor, meter.Monitors{Meter: gauge})
 	runner.Register(wire.KindSession, workers.Sessions{Desk: desk})
 
 	hub.Register("relay", relay.Relay{Tenants: tenant.New(mgr), Pods: podIndex, OwnerOf: runner.OwnerOf, Desk: desk, Clock: clock.RealClock{}}.Run)
@@ -118,6 +125,7 @@ func (a *agent) setup(ctx context.Context, mgr manager.Manager) error {
 		Reader:       mgr.GetAPIReader(),
 		Cache:        mgr.GetCache(),
 		Runner:       runner,
+		Meter:        gauge,
 		MarkCapacity: reporter.Mark,
 		Clock:        clock.RealClock{},
 	}.Run)

@@ -201,6 +201,10 @@ type AssignmentStatus struct {
 	// +kubebuilder:validation:MaxLength=720896
 	Detail string `json:"detail,omitempty"`
 
+	// Usage is what the share has reserved.
+	// +optional
+	Usage *UsageReport `json:"usage,omitempty"`
+
 	// Drift describes the last change that somebody else made to the share's objects. The hub makes an event of it.
 	// +optional
 	Drift *DriftNotice `json:"drift,omitempty"`

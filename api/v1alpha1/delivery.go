@@ -98,6 +98,10 @@ type FleetStatus struct {
 	// +listType=atomic
 	Clusters []ClusterStatus `json:"clusters,omitempty"`
 
+	// Usage is what the resource has reserved on all its clusters.
+	// +optional
+	Usage *UsageStatus `json:"usage,omitempty"`
+
 	RolloutState `json:",inline"`
 
 	// OnceJobs records where each Job of the scope Once was started, so that it is never started again.
@@ -158,6 +162,10 @@ type ClusterStatus struct {
 
 	// ReadyReplicas is how many of them are up to date and available.
 	ReadyReplicas int32 `json:"readyReplicas"`
+
+	// Usage is what the resource has reserved on the cluster.
+	// +optional
+	Usage *UsageStatus `json:"usage,omitempty"`
 
 	// Message says what is wrong, or what the cluster is waiting for.
 	// +optional

@@ -23,6 +23,7 @@ func AddToScheme(scheme *runtime.Scheme) error {
 		&Assignment{}, &AssignmentList{},
 		&Bundle{}, &BundleList{},
 		&ClusterBundle{}, &ClusterBundleList{},
+		&Monitor{}, &MonitorList{},
 		&Session{}, &SessionList{},
 		&SpokeCluster{}, &SpokeClusterList{},
 		&WorkerPool{}, &WorkerPoolList{},

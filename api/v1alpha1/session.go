@@ -159,6 +159,10 @@ type SessionStatus struct {
 
 	SessionState `json:",inline"`
 
+	// Usage is what its worker has reserved.
+	// +optional
+	Usage *UsageStatus `json:"usage,omitempty"`
+
 	// FinishedAt is when the hub learnt of the end.
 	// +optional
 	FinishedAt *metav1.Time `json:"finishedAt,omitempty"`

@@ -122,6 +122,10 @@ type SpokeClusterStatus struct {
 	// +kubebuilder:validation:MaxLength=128
 	AgentVersion string `json:"agentVersion,omitempty"`
 
+	// Usage is what nave's resources have reserved on the cluster, with each object counted once. Written by the hub.
+	// +optional
+	Usage *UsageStatus `json:"usage,omitempty"`
+
 	// Capacity is the room on the cluster's nodes. Written by the agent.
 	// +optional
 	Capacity *Capacity `json:"capacity,omitempty"`

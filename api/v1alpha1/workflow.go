@@ -292,6 +292,10 @@ type WorkflowStatus struct {
 	// +optional
 	Running int32 `json:"running"`
 
+	// Usage is what its runs have reserved. All of that is shared, since each run counts its own.
+	// +optional
+	Usage *UsageStatus `json:"usage,omitempty"`
+
 	// LastRun is the run that finished last, and LastResult its phase.
 	// +optional
 	LastRun string `json:"lastRun,omitempty"`

@@ -152,6 +152,10 @@ type WorkflowRunStatus struct {
 	// +optional
 	Cluster string `json:"cluster,omitempty"`
 
+	// Usage is what its steps and its workspace have reserved.
+	// +optional
+	Usage *UsageStatus `json:"usage,omitempty"`
+
 	// StartedAt is when the run was sent to that cluster, and FinishedAt when the hub learnt of its end.
 	// +optional
 	StartedAt *metav1.Time `json:"startedAt,omitempty"`

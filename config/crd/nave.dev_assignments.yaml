@@ -198,6 +198,18 @@ spec:
                 maxItems: 128
                 type: array
                 x-kubernetes-list-type: atomic
+              usage:
+                description: Usage is what the share has reserved.
+                properties:
+                  own:
+                    description: Own counts under this resource alone.
+                    properties: {extended: {additionalProperties: {format: int64, type: integer}, maxProperties: 64, type: object}, loadBalancers: {format: int64, type: integer}, memory: {format: int64, type: integer}, milliCPU: {format: int64, type: integer}, pods: {format: int64, type: integer}, storage: {additionalProperties: {format: int64, type: integer}, maxProperties: 64, type: object}}
+                    type: object
+                  shared:
+                    description: Shared is what the resource covers besides, and another resource has as its own.
+                    properties: {extended: {additionalProperties: {format: int64, type: integer}, maxProperties: 64, type: object}, loadBalancers: {format: int64, type: integer}, memory: {format: int64, type: integer}, milliCPU: {format: int64, type: integer}, pods: {format: int64, type: integer}, storage: {additionalProperties: {format: int64, type: integer}, maxProperties: 64, type: object}}
+                    type: object
+                type: object
             type: object
         required: [spec]
         type: object

@@ -407,6 +407,53 @@ spec:
                     revision:
                       description: Revision is the revision released to the cluster.
                       type: string
+                    usage:
+                      description: Usage is what the resource has reserved on the cluster.
+                      properties:
+                        cpu: {anyOf: [{type: integer}, {type: string}], pattern: '^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$', x-kubernetes-int-or-string: true}
+                        extended:
+                          additionalProperties: {anyOf: [{type: integer}, {type: string}], pattern: '^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$', x-kubernetes-int-or-string: true}
+                          description: Extended holds every other resource that pods request, such as nvidia.com/gpu or ephemeral-storage.
+                          maxProperties: 64
+                          type: object
+                        loadBalancers:
+                          description: LoadBalancers counts the Services of that type.
+                          format: int64
+                          type: integer
+                        memory: {anyOf: [{type: integer}, {type: string}], pattern: '^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$', x-kubernetes-int-or-string: true}
+                        pods: {format: int64, type: integer}
+                        shared:
+                          description: |-
+                            Shared is the part that a sum over resources must leave out, since another resource counts it: an App's pod that a
+                            Monitor selects, or a pool's worker that a Session has claimed.
+                          properties:
+                            cpu: {anyOf: [{type: integer}, {type: string}], pattern: '^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$', x-kubernetes-int-or-string: true}
+                            extended:
+                              additionalProperties: {anyOf: [{type: integer}, {type: string}], pattern: '^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$', x-kubernetes-int-or-string: true}
+                              description: Extended holds every other resource that pods request, such as nvidia.com/gpu or ephemeral-storage.
+                              maxProperties: 64
+                              type: object
+                            loadBalancers:
+                              description: LoadBalancers counts the Services of that type.
+                              format: int64
+                              type: integer
+                            memory: {anyOf: [{type: integer}, {type: string}], pattern: '^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$', x-kubernetes-int-or-string: true}
+                            pods: {format: int64, type: integer}
+                            storage:
+                              additionalProperties: {anyOf: [{type: integer}, {type: string}], pattern: '^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$', x-kubernetes-int-or-string: true}
+                              description: Storage is what claims request, by storage class. Those without a class are under "(none)".
+                              maxProperties: 64
+                              type: object
+                          type: object
+                        stale:
+                          description: Stale says that a cluster is not Ready, and counts with what it reported last.
+                          type: boolean
+                        storage:
+                          additionalProperties: {anyOf: [{type: integer}, {type: string}], pattern: '^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$', x-kubernetes-int-or-string: true}
+                          description: Storage is what claims request, by storage class. Those without a class are under "(none)".
+                          maxProperties: 64
+                          type: object
+                      type: object
                   required: [name, ready, readyReplicas, replicas]
                   type: object
                 type: array
@@ -589,6 +636,53 @@ spec:
                     format: int32
                     type: integer
                 required: [clusters, failed, ready, unknown, updated]
+                type: object
+              usage:
+                description: Usage is what the resource has reserved on all its clusters.
+                properties:
+                  cpu: {anyOf: [{type: integer}, {type: string}], pattern: '^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$', x-kubernetes-int-or-string: true}
+                  extended:
+                    additionalProperties: {anyOf: [{type: integer}, {type: string}], pattern: '^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$', x-kubernetes-int-or-string: true}
+                    description: Extended holds every other resource that pods request, such as nvidia.com/gpu or ephemeral-storage.
+                    maxProperties: 64
+                    type: object
+                  loadBalancers:
+                    description: LoadBalancers counts the Services of that type.
+                    format: int64
+                    type: integer
+                  memory: {anyOf: [{type: integer}, {type: string}], pattern: '^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$', x-kubernetes-int-or-string: true}
+                  pods: {format: int64, type: integer}
+                  shared:
+                    description: |-
+                      Shared is the part that a sum over resources must leave out, since another resource counts it: an App's pod that a
+                      Monitor selects, or a pool's worker that a Session has claimed.
+                    properties:
+                      cpu: {anyOf: [{type: integer}, {type: string}], pattern: '^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$', x-kubernetes-int-or-string: true}
+                      extended:
+                        additionalProperties: {anyOf: [{type: integer}, {type: string}], pattern: '^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$', x-kubernetes-int-or-string: true}
+                        description: Extended holds every other resource that pods request, such as nvidia.com/gpu or ephemeral-storage.
+                        maxProperties: 64
+                        type: object
+                      loadBalancers:
+                        description: LoadBalancers counts the Services of that type.
+                        format: int64
+                        type: integer
+                      memory: {anyOf: [{type: integer}, {type: string}], pattern: '^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$', x-kubernetes-int-or-string: true}
+                      pods: {format: int64, type: integer}
+                      storage:
+                        additionalProperties: {anyOf: [{type: integer}, {type: string}], pattern: '^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$', x-kubernetes-int-or-string: true}
+                        description: Storage is what claims request, by storage class. Those without a class are under "(none)".
+                        maxProperties: 64
+                        type: object
+                    type: object
+                  stale:
+                    description: Stale says that a cluster is not Ready, and counts with what it reported last.
+                    type: boolean
+                  storage:
+                    additionalProperties: {anyOf: [{type: integer}, {type: string}], pattern: '^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$', x-kubernetes-int-or-string: true}
+                    description: Storage is what claims request, by storage class. Those without a class are under "(none)".
+                    maxProperties: 64
+                    type: object
                 type: object
             type: object
         required: [spec]

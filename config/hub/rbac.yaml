@@ -55,7 +55,7 @@ rules:
 
   # Dispatch.
   - apiGroups: [nave.dev]
-    resources: [apps, bundles, clusterbundles, workerpools]
+    resources: [apps, bundles, clusterbundles, workerpools, monitors]
     verbs: [get, list, watch, patch]
   - apiGroups: [nave.dev]
     resources: [sessions]
@@ -76,6 +76,8 @@ rules:
       - clusterbundles/finalizers
       - workerpools/status
       - workerpools/finalizers
+      - monitors/status
+      - monitors/finalizers
       - sessions/status
       - sessions/finalizers
       - workflows/status

@@ -7,10 +7,10 @@ metadata:
     rbac.authorization.k8s.io/aggregate-to-view: "true"
 rules:
   - apiGroups: [nave.dev]
-    resources: [apps, bundles, workerpools, workerpools/scale, sessions, workflows, workflowruns]
+    resources: [apps, bundles, workerpools, workerpools/scale, monitors, sessions, workflows, workflowruns]
     verbs: [get, list, watch]
   - apiGroups: [nave.dev]
-    resources: [apps/status, bundles/status, workerpools/status, sessions/status, workflows/status, workflowruns/status]
+    resources: [apps/status, bundles/status, workerpools/status, monitors/status, sessions/status, workflows/status, workflowruns/status]
     verbs: [get]
   # The right to this token is the right to `nave pods` and `nave logs`.
   - apiGroups: [""]
@@ -28,7 +28,7 @@ metadata:
     rbac.authorization.k8s.io/aggregate-to-admin: "true"
 rules:
   - apiGroups: [nave.dev]
-    resources: [apps, bundles, workerpools, workerpools/scale, sessions, workflows, workflowruns]
+    resources: [apps, bundles, workerpools, workerpools/scale, monitors, sessions, workflows, workflowruns]
     verbs: [get, list, watch, create, update, patch, delete, deletecollection]
   # The right to the second is the right to `nave shell`, `nave exec` and `nave cp`.
   - apiGroups: [""]

@@ -17,7 +17,7 @@ const maxBytes = 256 << 10
 
 // embedded lists the fields whose types come from Kubernetes.
 var embedded = []string{
-	"behavior", "clusterSelector", "conditions", "container", "labelSelector", "metrics", "namespaceSelector", "service", "template",
+	"behavior", "clusterSelector", "conditions", "container", "labelSelector", "metrics", "namespaceSelector", "selector", "service", "template",
 }
 
 // manifest is a CRD without the empty status that its Go type would print.

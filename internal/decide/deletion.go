@@ -31,7 +31,7 @@ type Deletion struct {
 // whatever its policy. It needs no Draft, History or Place.
 func Delete(world World, releaseOnly bool) Deletion {
 	p := newPass(world)
-	p.status.ObservedGeneration = p.Resource.Object().GetGeneration()
+	p.status.ObservedGeneration, p.status.Usage = p.Resource.Object().GetGeneration(), usageOf(p.Clusters, p.Assignments)
 	if p.Resource.Object().GetAnnotations()[v1alpha1.AnnotationProtect] == "true" && !releaseOnly {
 		message := "deleted, but its work stays until the annotation " + v1alpha1.AnnotationProtect + " is removed"
 		p.conditions().say(verdict{ready: metav1.ConditionFalse, stalled: true, reason: ReasonProtected, message: message})

@@ -66,6 +66,7 @@ func Run(world RunWorld) (RunOutcome, error) {
 	p := &runPass{RunWorld: world, timer: timer{now: world.Now}, status: &world.Run.Status}
 	p.id = v1alpha1.ResourceID{Kind: wire.KindWorkflowRun, Namespace: p.Run.Namespace, Name: p.Run.Name}
 	p.status.ObservedGeneration, p.status.Phase = p.Run.Generation, cmp.Or(p.status.Phase, v1alpha1.RunQueued)
+	p.status.Usage = usageOf(p.Clusters, p.Assignments)
 	if stored := p.Assignments[p.status.Cluster]; stored.Runs() {
 		p.stored = stored
 	}

@@ -59,7 +59,7 @@ type sessionPass struct {
 func Session(world SessionWorld) (SessionOutcome, error) {
 	p := &sessionPass{SessionWorld: world, timer: timer{now: world.Now}, status: &world.Session.Status}
 	p.id = v1alpha1.ResourceID{Kind: wire.KindSession, Namespace: world.Session.Namespace, Name: world.Session.Name}
-	p.status.ObservedGeneration = p.Session.Generation
+	p.status.ObservedGeneration, p.status.Usage = p.Session.Generation, usageOf(p.Clusters, p.Assignments)
 	var v verdict
 	if p.status.Phase.Ended() {
 		v = p.epitaph()

@@ -58,7 +58,11 @@ func (p *pass) report(ctx context.Context) {
 	}
 	slices.SortStableFunc(rows, func(a, b row) int { return cmp.Compare(a.standing, b.standing) })
 	p.status.Summary, p.status.Clusters = summary, nil
+	p.status.Usage = usageOf(p.Clusters, p.Assignments)
 	for _, row := range rows[:min(len(rows), maxClusters)] {
+		if stored := p.Assignments[row.Name]; stored != nil {
+			row.Usage = usageOf(p.Clusters, map[string]*Assignment{row.Name: stored})
+		}
 		p.status.Clusters = append(p.status.Clusters, row.ClusterStatus)
 	}
 	p.status.ObservedGeneration = p.Resource.Object().GetGeneration()
@@ -184,6 +188,8 @@ func (p *pass) judge(rows []row) verdict {
 		return verdict{ready: metav1.ConditionUnknown, reason: ReasonClusterUnknown, message: "no word from " + text.List(alike, 3)}
 	case p.waiting != "" && p.status.Rollout != nil:
 		notReady.message = p.waiting
+	case worst.standing == ready && p.outcome.Shortfall != nil:
+		notReady.reason, notReady.message = p.outcome.Shortfall.Reason, p.outcome.Shortfall.Message
 	case worst.standing == ready:
 		message := "ready on " + text.Count(len(rows), "cluster")
 		if p.outcome.Note != "" {

@@ -19,6 +19,7 @@ const (
 	KindBundle        = "Bundle"
 	KindClusterBundle = "ClusterBundle"
 	KindWorkerPool    = "WorkerPool"
+	KindMonitor       = "Monitor"
 	KindSession       = "Session"
 	KindWorkflowRun   = "WorkflowRun"
 )

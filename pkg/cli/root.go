@@ -40,6 +40,7 @@ func commands(env *environment) []*cobra.Command {
 		statusCommand(env),
 		explainCommand(env),
 		planCommand(env),
+		usageCommand(env),
 		rolloutCommand(env),
 		scaleCommand(env),
 		bundleCommand(env),

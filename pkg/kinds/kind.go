@@ -34,6 +34,7 @@ func All() []Kind {
 		{Name: wire.KindBundle, Namespaced: true, New: newBundle},
 		{Name: wire.KindClusterBundle, New: newClusterBundle},
 		{Name: wire.KindWorkerPool, Namespaced: true, New: newPool},
+		{Name: wire.KindMonitor, Namespaced: true, New: newMonitor},
 	}
 }
 
@@ -170,6 +171,8 @@ type Report struct {
 type Folded struct {
 	// Note is added to the message of Ready=True.
 	Note string
+	// Shortfall keeps the resource from being Ready although each of its clusters is. It may mend by itself.
+	Shortfall *Problem
 	// Events tell of what the fold changed in the status. They are sent once that status is stored.
 	Events []Event
 	// Mirrors are statuses to copy onto hub objects.

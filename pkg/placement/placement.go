@@ -67,6 +67,9 @@ type Demand struct {
 
 	// HasClaims says that the resource keeps data in volume claims, which do not follow a move.
 	HasClaims bool `json:"hasClaims,omitempty"`
+
+	// WatchesOnly says that the resource runs nothing, so that no cordon bars it.
+	WatchesOnly bool `json:"watchesOnly,omitempty"`
 }
 
 // Request asks where one resource goes.

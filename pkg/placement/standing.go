@@ -40,7 +40,7 @@ func (p *plan) assess(s *site) {
 	switch {
 	case !s.Ready:
 		s.bar = barSilent
-	case s.cordoned && !evicted:
+	case s.cordoned && !evicted && !p.request.Demand.WatchesOnly:
 		s.bar = barCordoned
 	case s.taint != nil:
 		s.bar = barTainted

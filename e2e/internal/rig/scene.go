@@ -38,7 +38,9 @@ func (f *Fleet) Scene(t testing.TB) Scene {
 	Must(t, hub.Create(t.Context(), namespace))
 	t.Cleanup(func() {
 		ctx, within := context.WithoutCancel(t.Context()), client.InNamespace(namespace.Name)
-		for _, kind := range []client.Object{&v1alpha1.App{}, &v1alpha1.Bundle{}, &v1alpha1.Session{}, &v1alpha1.Workflow{}, &v1alpha1.WorkflowRun{}, &v1alpha1.WorkerPool{}} {
+		for _, kind := range []client.Object{
+			&v1alpha1.App{}, &v1alpha1.Bundle{}, &v1alpha1.Monitor{}, &v1alpha1.Session{}, &v1alpha1.Workflow{}, &v1alpha1.WorkflowRun{}, &v1alpha1.WorkerPool{},
+		} {
 			Must(t, hub.DeleteAllOf(ctx, kind, within))
 		}
 	})

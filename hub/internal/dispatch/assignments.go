@@ -56,15 +56,22 @@ func (a *assignments) on(cluster string) []v1alpha1.ResourceID {
 	return slices.Collect(maps.Keys(a.byCluster[cluster]))
 }
 
-// count returns how many of a cluster's Assignments match.
-func (a *assignments) count(cluster string, matches func(*decide.Assignment) bool) (n int32) {
+// visit calls a function with each of a cluster's Assignments, in any order.
+func (a *assignments) visit(cluster string, each func(*decide.Assignment)) {
 	a.mu.RLock()
 	defer a.mu.RUnlock()
 	for id := range a.byCluster[cluster] {
-		if matches(a.byResource[id][cluster]) {
+		each(a.byResource[id][cluster])
+	}
+}
+
+// count returns how many of a cluster's Assignments match.
+func (a *assignments) count(cluster string, matches func(*decide.Assignment) bool) (n int32) {
+	a.visit(cluster, func(stored *decide.Assignment) {
+		if matches(stored) {
 			n++
 		}
-	}
+	})
 	return n
 }
 

@@ -10,6 +10,7 @@ import (
 	"github.com/hashicorp/go-multierror"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/client-go/util/workqueue"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -49,6 +50,10 @@ type reconciler struct {
 	cache, background cache.Cache
 	clock             clock.PassiveClock
 	queue             queue
+	// synced is closed once the watches have told of all that exists.
+	synced chan struct{}
+	// accounts holds the clusters whose usage is to be summed up again.
+	accounts workqueue.TypedRateLimitingInterface[string]
 
 	fleet       *fleet
 	assignments *assignments

@@ -60,6 +60,8 @@ func Setup(ctx context.Context, mgr manager.Manager, silence Silence) error {
 		assignments: newAssignments(),
 		sources:     newSources(),
 		memos:       newMemos(),
+		synced:      make(chan struct{}),
+		accounts:    workqueue.NewTypedRateLimitingQueue(retry.Limiter[string]()),
 	}
 	dispatcher, err := controller.NewTyped("dispatch", mgr, controller.TypedOptions[v1alpha1.ResourceID]{
 		Reconciler:              r,
@@ -69,9 +71,10 @@ func Setup(ctx context.Context, mgr manager.Manager, silence Silence) error {
 	if err != nil {
 		return err
 	}
-	return dispatcher.Watch(source.TypedFunc[v1alpha1.ResourceID](func(_ context.Context, q queue) error {
-		return r.watch(ctx, q)
-	}))
+	return errors.Join(
+		dispatcher.Watch(source.TypedFunc[v1alpha1.ResourceID](func(_ context.Context, q queue) error { return r.watch(ctx, q) })),
+		mgr.Add(manager.RunnableFunc(r.keepAccounts)),
+	)
 }
 
 // newBackground makes the cache of all that is not nave's own kinds. But for revisions it holds names and labels only,

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -19,6 +20,7 @@ import (
 	"nave.dev/nave/internal/decide"
 	"nave.dev/nave/internal/events"
 	"nave.dev/nave/internal/names"
+	"nave.dev/nave/internal/wire"
 	"nave.dev/nave/pkg/kinds"
 )
 
@@ -31,7 +33,7 @@ var errOutdated = errors.New("the resource has changed")
 
 // report writes the status, now or shortly.
 func (p *pass) report(ctx context.Context, outcome decide.Outcome) error {
-	if len(outcome.Events) == 0 && p.onlyProgress() && p.holdStatus() {
+	if len(outcome.Events) == 0 && p.canWait() && p.holdStatus() {
 		return nil
 	}
 	if outcome.Durable {
@@ -53,16 +55,33 @@ func (p *pass) holdStatus() bool {
 	return remaining > 0
 }
 
-// onlyProgress reports whether both the stored status and the new one say no more than that work is under way.
-func (p *pass) onlyProgress() bool {
+// canWait reports whether the new status has the stored one's verdict, and differs in no more than figures that are on
+// their way: those of work in progress, of usage, or of what a Monitor counts.
+func (p *pass) canWait() bool {
 	stored, _ := p.kind.Decode(p.object)
 	if stored == nil {
 		return false
 	}
-	before := meta.FindStatusCondition(stored.Status().Conditions, v1alpha1.ConditionReady)
-	after := meta.FindStatusCondition(p.world.Resource.Status().Conditions, v1alpha1.ConditionReady)
-	return after.Reason == decide.ReasonProgressing &&
-		(before == nil || (before.Reason == after.Reason && before.ObservedGeneration == after.ObservedGeneration))
+	was, is := stored.Status(), p.world.Resource.Status()
+	before := meta.FindStatusCondition(was.Conditions, v1alpha1.ConditionReady)
+	after := meta.FindStatusCondition(is.Conditions, v1alpha1.ConditionReady)
+	switch {
+	case before == nil:
+		return after.Reason == decide.ReasonProgressing
+	case before.Reason != after.Reason || before.ObservedGeneration != after.ObservedGeneration:
+		return false
+	case after.Reason == decide.ReasonProgressing:
+		return true
+	case p.id.Kind == wire.KindMonitor:
+		return !equality.Semantic.DeepEqual(stored.Object(), p.world.Resource.Object())
+	case len(was.Clusters) != len(is.Clusters) || equality.Semantic.DeepEqual(was.Usage, is.Usage):
+		return false
+	}
+	was.Usage = is.Usage
+	for i := range was.Clusters {
+		was.Clusters[i].Usage = is.Clusters[i].Usage
+	}
+	return equality.Semantic.DeepEqual(stored.Object(), p.world.Resource.Object())
 }
 
 func (p *pass) writeStatus(ctx context.Context, news []kinds.Event) error {

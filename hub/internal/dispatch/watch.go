@@ -64,6 +64,7 @@ func (r *reconciler) watch(ctx context.Context, q queue) error {
 	for id, assignments := range r.assignments.all() {
 		r.fleet.reserveStored(id, assignments)
 	}
+	close(r.synced)
 	return nil
 }
 
@@ -102,6 +103,7 @@ func (r *reconciler) resourceHandler(kind kinds.Kind) toolscache.ResourceEventHa
 }
 
 func (r *reconciler) clusterChanged(before, after *v1alpha1.SpokeCluster) {
+	r.accounts.AddAfter(cmp.Or(after, before).Name, usageDelay)
 	switch r.fleet.update(before, after) {
 	case roomChanged:
 		r.wake(r.fleet.waitingForRoom(), settle)
@@ -129,6 +131,7 @@ func (r *reconciler) assignmentChanged(before, after *v1alpha1.Assignment) {
 	if before != nil && after != nil && after.Status.Drift != nil && (before.Status.Drift == nil || *before.Status.Drift != *after.Status.Drift) {
 		r.memos.notify(id, kinds.Event{Warning: true, Reason: "Drift", Message: cluster + ": " + after.Status.Drift.Message})
 	}
+	r.accounts.AddAfter(cluster, usageDelay)
 	r.queue.Add(id)
 }
 

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"reflect"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -89,8 +90,17 @@ func (r *reconciler) runsOf(ctx context.Context, namespace, workflow string) ([]
 
 // runChanged tells a Workflow of what matters to it in a change to one of its runs.
 func (r *reconciler) runChanged(before, after *unstructured.Unstructured) {
-	if run := cmp.Or(after, before); before == nil || after == nil || entryOf(before) != entryOf(after) {
-		r.queue.Add(v1alpha1.ResourceID{Kind: wire.KindWorkflow, Namespace: run.GetNamespace(), Name: textOf(run, "spec", "workflowName")})
+	run := cmp.Or(after, before)
+	workflow := v1alpha1.ResourceID{Kind: wire.KindWorkflow, Namespace: run.GetNamespace(), Name: textOf(run, "spec", "workflowName")}
+	usageOf := func(run *unstructured.Unstructured) map[string]any {
+		fields, _, _ := unstructured.NestedMap(run.Object, "status", "usage")
+		return fields
+	}
+	switch {
+	case before == nil || after == nil || entryOf(before) != entryOf(after):
+		r.queue.Add(workflow)
+	case !reflect.DeepEqual(usageOf(before), usageOf(after)):
+		r.queue.AddAfter(workflow, usageDelay)
 	}
 }
 
@@ -133,6 +143,7 @@ func (p *pass) workflow(ctx context.Context) error {
 			return err
 		}
 	}
+	world.Workflow.Status.Usage = p.usageOfRuns(p.id.Namespace, runs)
 	outcome := decide.Workflow(world)
 	p.recheckAt(outcome.RecheckAt)
 	if err := p.fire(ctx, outcome); err != nil {

@@ -5,12 +5,12 @@ import (
 	"cmp"
 	"maps"
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 
 	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/internal/usage"
 	"nave.dev/nave/spoke/internal/pods"
 )
 
@@ -131,7 +131,7 @@ func (a amounts) list() corev1.ResourceList {
 		switch {
 		case name == corev1.ResourceCPU:
 			list[name] = *resource.NewMilliQuantity(amount, resource.DecimalSI)
-		case name == corev1.ResourceMemory, name == corev1.ResourceEphemeralStorage, strings.HasPrefix(string(name), corev1.ResourceHugePagesPrefix):
+		case usage.InBytes(name):
 			list[name] = *resource.NewQuantity(amount, resource.BinarySI)
 		default:
 			list[name] = *resource.NewQuantity(amount, resource.DecimalSI)

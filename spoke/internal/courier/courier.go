@@ -7,6 +7,7 @@ import (
 	"context"
 	"fmt"
 	"sync"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -25,6 +26,7 @@ import (
 	"nave.dev/nave/internal/retry"
 	"nave.dev/nave/spoke/internal/link"
 	"nave.dev/nave/spoke/internal/local"
+	"nave.dev/nave/spoke/internal/meter"
 )
 
 const workers = 8
@@ -36,6 +38,7 @@ type Courier struct {
 	Reader client.Reader
 	Cache  cache.Informers
 	Runner *local.Runner
+	Meter  *meter.Meter
 	// MarkCapacity returns a test of whether the hub has been told of the pods that are on nodes now.
 	MarkCapacity func() (reported func() bool)
 	Clock        clock.PassiveClock
@@ -80,8 +83,9 @@ func (c Courier) Run(ctx context.Context, hub link.Connection) error {
 	}
 	defer func() { _ = copies.RemoveEventHandler(registration) }()
 	c.Runner.Listen(t.queue.Add)
+	c.Meter.Listen(func(id v1alpha1.ResourceID) { t.queue.AddAfter(names.Assignment(id), holdProgress) })
 
-	if toolscache.WaitForCacheSync(ctx.Done(), mailbox.HasSynced) {
+	if c.Meter.WaitForSync(ctx) == nil && toolscache.WaitForCacheSync(ctx.Done(), mailbox.HasSynced) {
 		for range workers {
 			running.Go(func() { t.work(ctx) })
 		}
@@ -158,9 +162,10 @@ func (t *trip) carry(ctx context.Context, name string) error {
 
 // note is what the courier remembers of one Assignment while a cache may be behind, or a report is held back.
 type note struct {
-	stored   *v1alpha1.Assignment
-	reported *v1alpha1.Assignment
-	delay    *delay
+	stored     *v1alpha1.Assignment
+	reported   *v1alpha1.Assignment
+	reportedAt time.Time
+	delay      *delay
 }
 
 func (t *trip) noteOn(name string) *note {

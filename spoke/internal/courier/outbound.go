@@ -10,12 +10,17 @@ import (
 
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/internal/changes"
+	"nave.dev/nave/internal/wire"
 )
 
 const (
 	// holdProgress is how long a report may wait that only tells of progress. A share that is ready sooner costs the
 	// hub one write, and one that takes longer costs it at most one for each such period.
 	holdProgress = time.Second
+
+	// figureSpacing is the least time between a report and one that has only new figures: usage, or a Monitor's counts.
+	// However busy a share's pods are, they cost the hub one write in this time.
+	figureSpacing = 5 * time.Second
 
 	// holdForCapacity bounds how long a report waits for the cluster's capacity to go first.
 	holdForCapacity = 2 * time.Second
@@ -45,6 +50,7 @@ func (t *trip) answer(ctx context.Context, received *letter, refusal *v1alpha1.A
 		refusal.Sequence, refusal.Digest, refusal.Available = received.Spec.Sequence, received.digest, report.Available
 		report = *refusal
 	}
+	report.Usage = t.Meter.Of(received.Spec.Resource)
 	if report.Drift == nil {
 		report.Drift = known.Drift
 	}
@@ -52,7 +58,12 @@ func (t *trip) answer(ctx context.Context, received *letter, refusal *v1alpha1.A
 		n.delay = nil
 		return nil
 	}
-	if wait := t.hold(report, known, n); wait > 0 {
+	wait := t.hold(report, known, n)
+	if onlyFigures(received.Spec.Resource, report, known) {
+		// The first of them waits too: after a restart, one share's figures depend on passes over others.
+		wait = max(holdProgress-t.Clock.Since(n.delay.since), figureSpacing-t.Clock.Since(n.reportedAt))
+	}
+	if wait > 0 {
 		t.queue.AddAfter(received.Name, wait)
 		return nil
 	}
@@ -63,8 +74,15 @@ func (t *trip) answer(ctx context.Context, received *letter, refusal *v1alpha1.A
 	if err := t.hub.Client.Status().Patch(ctx, written, changes.ReplaceStatus(report)); err != nil {
 		return client.IgnoreNotFound(fmt.Errorf("report to the hub: %w", err))
 	}
-	n.reported, n.delay = written, nil
+	n.reported, n.reportedAt, n.delay = written, t.Clock.Now(), nil
 	return nil
+}
+
+func onlyFigures(id v1alpha1.ResourceID, report, known v1alpha1.AssignmentStatus) bool {
+	if report.Usage = known.Usage; id.Kind == wire.KindMonitor {
+		report.Detail, report.Available = known.Detail, known.Available
+	}
+	return equality.Semantic.DeepEqual(report, known)
 }
 
 // hold returns how much longer a report should wait.

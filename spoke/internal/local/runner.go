@@ -36,6 +36,11 @@ const longestRetry = 10 * time.Second
 type Runner struct {
 	*Board
 
+	// Holds is told of a share's inventory before each report on it goes out, and Drops of a share that is over. Set
+	// both before the manager starts.
+	Holds func(v1alpha1.ResourceID, []wire.Ref)
+	Drops func(v1alpha1.ResourceID)
+
 	kinds   map[string]Reconciler
 	cluster apply.Cluster
 	tenants tenant.Tenants
@@ -133,6 +138,11 @@ func (r *Runner) Reconcile(ctx context.Context, name string) (reconcile.Result, 
 	if len(summary.Drift) > 0 {
 		message := text.Clip(strings.Join(summary.Drift, "; "), text.MaxMessage)
 		report.Drift = &v1alpha1.DriftNotice{Time: metav1.Now().Rfc3339Copy(), Message: message}
+	}
+	if report.Phase == v1alpha1.PhaseFinished {
+		r.Drops(s.owner)
+	} else {
+		r.Holds(s.owner, s.memory.Inventory())
 	}
 	r.publish(assignment, report)
 	if s.retrying.Store(summary.Retry); !summary.Retry {

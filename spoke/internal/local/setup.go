@@ -144,9 +144,8 @@ func (r *Runner) OwnerOf(pod *pods.Pod) (owner v1alpha1.ResourceID, owned bool) 
 		resource.Group = ""
 	}
 	workload := r.cluster.Live.Peek(resource, pod.Namespace, pod.Workload.Name)
-	// A CronJob names each of its Jobs after itself and the minute.
-	if cronJob, numbered := strings.CutSuffix(strings.TrimRight(pod.Workload.Name, "0123456789"), "-"); workload == nil && numbered && resource.Group == "batch" {
-		workload = r.cluster.Live.Peek(resource.GroupVersion().WithResource("cronjobs"), pod.Namespace, cronJob)
+	if cronJob, possible := pod.Workload.CronJob(); workload == nil && possible {
+		workload = r.cluster.Live.Peek(resource.GroupVersion().WithResource("cronjobs"), pod.Namespace, cronJob.Name)
 	}
 	if workload == nil {
 		return owner, false

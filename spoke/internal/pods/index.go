@@ -2,6 +2,7 @@
 package pods
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"sync"
@@ -14,11 +15,14 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
+
+	"nave.dev/nave/internal/changes"
+	"nave.dev/nave/internal/wire"
 )
 
 const (
-	byWorkload = "workload"
-	byConfig   = "config"
+	byRef    = "ref"
+	byConfig = "config"
 )
 
 // Index holds the pods. What it returns is shared, and must not be changed.
@@ -31,29 +35,35 @@ type Index struct {
 
 // New returns an Index that fills once mgr leads.
 func New(mgr manager.Manager) (*Index, error) {
+	informer, err := WatchAll(mgr, "pods", &corev1.Pod{}, transform, cache.Indexers{
+		cache.NamespaceIndex: cache.MetaNamespaceIndexFunc,
+		byRef:                refKeys,
+		byConfig:             configKeys,
+	})
+	if err != nil {
+		return nil, err
+	}
+	index := &Index{informer: informer}
+	_, err = informer.AddEventHandler(changes.Handler(func(before, after *Pod) { index.notify(cmp.Or(after, before)) }))
+	return index, err
+}
+
+// WatchAll returns an informer of a core resource in every namespace, which runs while mgr leads and keeps only what
+// trim makes of each object.
+func WatchAll(mgr manager.Manager, resource string, example runtime.Object, trim cache.TransformFunc, indexers cache.Indexers) (cache.SharedIndexInformer, error) {
 	config := rest.CopyConfig(mgr.GetConfig())
 	config.ContentType = runtime.ContentTypeProtobuf
 	client, err := corev1client.NewForConfigAndClient(config, mgr.GetHTTPClient())
 	if err != nil {
-		return nil, fmt.Errorf("make a client for pods: %w", err)
+		return nil, fmt.Errorf("make a client for %s: %w", resource, err)
 	}
-	source := cache.NewListWatchFromClient(client.RESTClient(), "pods", metav1.NamespaceAll, fields.Everything())
-	index := &Index{informer: cache.NewSharedIndexInformer(source, &corev1.Pod{}, 0, cache.Indexers{
-		byWorkload: workloadKeys,
-		byConfig:   configKeys,
-	})}
-	if err := index.informer.SetTransform(transform); err != nil {
+	source := cache.NewListWatchFromClient(client.RESTClient(), resource, metav1.NamespaceAll, fields.Everything())
+	informer := cache.NewSharedIndexInformer(source, example, 0, indexers)
+	if err := informer.SetTransform(trim); err != nil {
 		return nil, err
 	}
-	if _, err := index.informer.AddEventHandler(cache.ResourceEventHandlerFuncs{
-		AddFunc:    index.notify,
-		UpdateFunc: func(_, pod any) { index.notify(pod) },
-		DeleteFunc: index.notify,
-	}); err != nil {
-		return nil, err
-	}
-	return index, mgr.Add(manager.RunnableFunc(func(ctx context.Context) error {
-		index.informer.RunWithContext(ctx)
+	return informer, mgr.Add(manager.RunnableFunc(func(ctx context.Context) error {
+		informer.RunWithContext(ctx)
 		return nil
 	}))
 }
@@ -80,7 +90,17 @@ func (i *Index) All() []*Pod {
 
 // Of returns the pods of a workload.
 func (i *Index) Of(workload Workload) []*Pod {
-	return i.lookUp(byWorkload, workload.key())
+	return i.Under(workload.ref())
+}
+
+// Under returns the pods that have a ref among their Refs.
+func (i *Index) Under(ref wire.Ref) []*Pod {
+	return i.lookUp(byRef, ref.String())
+}
+
+// In returns the pods of a namespace.
+func (i *Index) In(namespace string) []*Pod {
+	return i.lookUp(cache.NamespaceIndex, namespace)
 }
 
 // Uses reports whether a pod that has not finished uses the ConfigMap or Secret.
@@ -94,14 +114,7 @@ func (i *Index) lookUp(index, key string) []*Pod {
 	return typed(found)
 }
 
-func (i *Index) notify(object any) {
-	if gone, ok := object.(cache.DeletedFinalStateUnknown); ok {
-		object = gone.Obj
-	}
-	pod, ok := object.(*Pod)
-	if !ok {
-		return
-	}
+func (i *Index) notify(pod *Pod) {
 	i.mu.RLock()
 	defer i.mu.RUnlock()
 	for _, listener := range i.listeners {
@@ -116,11 +129,13 @@ func transform(object any) (any, error) {
 	return object, nil
 }
 
-func workloadKeys(object any) ([]string, error) {
+func refKeys(object any) (keys []string, _ error) {
 	if pod, ok := object.(*Pod); ok {
-		return []string{pod.Workload.key()}, nil
+		for _, ref := range pod.Refs() {
+			keys = append(keys, ref.String())
+		}
 	}
-	return nil, nil
+	return keys, nil
 }
 
 func configKeys(object any) ([]string, error) {

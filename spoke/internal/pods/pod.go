@@ -31,19 +31,26 @@ type Workload struct {
 	Kind, Namespace, Name string
 }
 
-func (w Workload) key() string {
-	return w.Kind + "/" + w.Namespace + "/" + w.Name
+func (w Workload) ref() wire.Ref {
+	return wire.Ref{Kind: w.Kind, Namespace: w.Namespace, Name: w.Name}
+}
+
+// CronJob returns the CronJob that a Job may be of, which names each after itself and the minute.
+func (w Workload) CronJob() (cronJob Workload, possible bool) {
+	name, numbered := strings.CutSuffix(strings.TrimRight(w.Name, "0123456789"), "-")
+	return Workload{Kind: "CronJob", Namespace: w.Namespace, Name: name}, numbered && w.Kind == "Job"
 }
 
 // Pod is the little that the agent keeps of each pod of its cluster.
 type Pod struct {
-	// ObjectMeta holds the name, the namespace, the resource version and the time of creation only.
+	// ObjectMeta holds the name, the namespace, the resource version, the labels and the time of creation only.
 	metav1.ObjectMeta
 
 	NodeName string
 	// Finished says that the pod has succeeded or failed, and so reserves nothing.
 	Finished    bool
 	Terminating bool
+	Ready       bool
 	// Requests is what the scheduler counts for the pod.
 	Requests corev1.ResourceList
 
@@ -92,10 +99,27 @@ func (p *Pod) Status() string {
 	return string(p.Phase)
 }
 
+// Refs lists, without API groups, all that the pod may belong to. The closest is first: a claimed worker is its
+// Session's or its run's before it is its pool's.
+func (p *Pod) Refs() (refs []wire.Ref) {
+	for _, ref := range []wire.Ref{{Kind: wire.KindSession, Name: p.Session}, {Kind: wire.KindWorkflowRun, Name: p.Run}, {Kind: wire.KindWorkerPool, Name: p.Pool}} {
+		if ref.Namespace = p.Namespace; ref.Name != "" {
+			refs = append(refs, ref)
+		}
+	}
+	refs = append(refs, p.Workload.ref())
+	if cronJob, possible := p.Workload.CronJob(); possible {
+		refs = append(refs, cronJob.ref())
+	}
+	return refs
+}
+
 // Trim reduces a pod to what the agent keeps.
 func Trim(pod *corev1.Pod) *Pod {
 	trimmed := &Pod{
-		ObjectMeta:  metav1.ObjectMeta{Name: pod.Name, Namespace: pod.Namespace, ResourceVersion: pod.ResourceVersion, CreationTimestamp: pod.CreationTimestamp},
+		ObjectMeta: metav1.ObjectMeta{
+			Name: pod.Name, Namespace: pod.Namespace, ResourceVersion: pod.ResourceVersion, Labels: pod.Labels, CreationTimestamp: pod.CreationTimestamp,
+		},
 		NodeName:    pod.Spec.NodeName,
 		Finished:    pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed,
 		Terminating: pod.DeletionTimestamp != nil,
@@ -119,6 +143,9 @@ func Trim(pod *corev1.Pod) *Pod {
 		trimmed.Began, _ = time.Parse(time.RFC3339Nano, pod.Annotations[AnnotationBegan])
 	}
 	trimmed.Workload, trimmed.Template = workloadOf(pod)
+	trimmed.Ready = slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
+		return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
+	})
 	trimmed.Starting = pod.Status.Phase == corev1.PodPending && pod.Spec.NodeName != ""
 	for _, container := range pod.Status.ContainerStatuses {
 		if container.State.Running != nil && !container.Ready {

@@ -52,15 +52,17 @@ const (
 	Protected = "it is deleted, and held in place by the annotation " + v1alpha1.AnnotationProtect
 )
 
-// Stays reports whether a resource is of a kind that ends where it has begun.
+// Stays reports whether a resource is of a kind that ends where it has begun, or runs nothing.
 func Stays(id v1alpha1.ResourceID) bool {
-	return id.Kind == wire.KindSession || id.Kind == wire.KindWorkflowRun
+	return id.Kind == wire.KindSession || id.Kind == wire.KindWorkflowRun || id.Kind == wire.KindMonitor
 }
 
 // AssessStay judges the Assignment of such a resource, which is to run.
 func AssessStay(stored *decide.Assignment) (State, string) {
 	var run wire.RunDetail
 	switch _ = json.Unmarshal([]byte(stored.Status.Detail), &run); {
+	case stored.Spec.Resource.Kind == wire.KindMonitor:
+		return Gone, "a Monitor runs nothing that could move"
 	case stored.Spec.Resource.Kind == wire.KindSession:
 		return Moving, "a Session does not move: the drain waits until it expires or is deleted"
 	case run.Phase.Ended():

@@ -1,0 +1,88 @@
+package v1alpha1
+
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// Monitor reports on the pods, volume claims and Services of its namespace that have some labels, whoever made them. It
+// changes none of them.
+//
+// +kubebuilder:object:root=true
+// +kubebuilder:resource:categories=nave
+// +kubebuilder:subresource:status
+// +kubebuilder:printcolumn:name="Ready",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`
+// +kubebuilder:printcolumn:name="Clusters",type=integer,JSONPath=`.status.summary.clusters`
+// +kubebuilder:printcolumn:name="Pods",type=integer,JSONPath=`.status.pods`
+// +kubebuilder:printcolumn:name="Ready pods",type=integer,JSONPath=`.status.readyPods`
+// +kubebuilder:printcolumn:name="CPU",type=string,JSONPath=`.status.usage.cpu`
+// +kubebuilder:printcolumn:name="Memory",type=string,JSONPath=`.status.usage.memory`
+// +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
+// +kubebuilder:printcolumn:name="Status",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].message`
+type Monitor struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	Spec MonitorSpec `json:"spec"`
+
+	// +optional
+	// +kubebuilder:default={observedGeneration:-1}
+	Status MonitorStatus `json:"status,omitzero"`
+}
+
+// MonitorSpec says what to watch, and where.
+type MonitorSpec struct {
+	// Placement chooses the clusters. Write {} for all of them. A Monitor runs nothing, so no cordon bars it. Without
+	// tolerations of its own it tolerates every taint, and without failover it stays on a silent cluster.
+	Placement Placement `json:"placement"`
+
+	// Selector picks objects by their labels. Write {} for all of the namespace.
+	Selector metav1.LabelSelector `json:"selector"`
+
+	// MinReady is how many of the pods have to be ready, over all the clusters together, for the Monitor to be Ready.
+	// +optional
+	// +kubebuilder:default=1
+	// +kubebuilder:validation:Minimum=0
+	MinReady int32 `json:"minReady"`
+}
+
+// MonitorStatus is what a Monitor finds across the fleet. In clusters, replicas and readyReplicas count pods.
+type MonitorStatus struct {
+	FleetStatus `json:",inline"`
+
+	// The counts are sums over the clusters that are not silent.
+	MonitorCounts `json:",inline"`
+}
+
+// MonitorCounts counts the objects that a Monitor selects.
+type MonitorCounts struct {
+	// Pods counts those that have not finished.
+	// +optional
+	Pods int32 `json:"pods"`
+
+	// ReadyPods counts those that are ready, and not being deleted.
+	// +optional
+	ReadyPods int32 `json:"readyPods"`
+
+	// +optional
+	Claims int32 `json:"claims"`
+
+	// BoundClaims counts the claims that have a volume.
+	// +optional
+	BoundClaims int32 `json:"boundClaims"`
+
+	// +optional
+	Services int32 `json:"services"`
+
+	// ReadyServices leaves out the load balancers that have no address yet.
+	// +optional
+	ReadyServices int32 `json:"readyServices"`
+}
+
+// MonitorList is a list of Monitors.
+//
+// +kubebuilder:object:root=true
+type MonitorList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+	Items           []Monitor `json:"items"`
+}

@@ -1,0 +1,137 @@
+package telemetry
+
+import (
+	"context"
+	"errors"
+
+	"github.com/prometheus/client_golang/prometheus"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"nave.dev/nave/api/v1alpha1"
+)
+
+var (
+	descriptions []*prometheus.Desc
+
+	clusterState = gauge("nave_cluster_state", "1 for the state that a cluster is in: ready, silent, down or joining.", "cluster", "state")
+	cordoned     = gauge("nave_cluster_cordoned", "1 if a cluster takes no new replicas.", "cluster")
+	allocatable  = gauge("nave_cluster_allocatable", "What a cluster's nodes offer: cores of cpu, or bytes of memory.", "cluster", "resource")
+	free         = gauge("nave_cluster_free", "What a cluster's nodes have left: cores of cpu, or bytes of memory.", "cluster", "resource")
+	resources    = gauge("nave_resources", "Resources by kind and state: ready, unready, unknown or stalled.", "kind", "state")
+	rollouts     = gauge("nave_rollouts", "Resources by the phase of their rollout.", "phase")
+)
+
+func gauge(name, help string, labels ...string) *prometheus.Desc {
+	description := prometheus.NewDesc(name, help, labels, nil)
+	descriptions = append(descriptions, description)
+	return description
+}
+
+// state works the gauges out at each scrape, so that nothing which is gone leaves a series behind.
+type state struct {
+	// ctx is the term's, since a scrape has none.
+	ctx   context.Context
+	cache client.Reader
+}
+
+// emitter sends one sample of a gauge.
+type emitter func(gauge *prometheus.Desc, value float64, labels ...string)
+
+// Describe implements prometheus.Collector.
+func (state) Describe(out chan<- *prometheus.Desc) {
+	for _, description := range descriptions {
+		out <- description
+	}
+}
+
+// Collect implements prometheus.Collector.
+func (s state) Collect(out chan<- prometheus.Metric) {
+	emit := func(gauge *prometheus.Desc, value float64, labels ...string) {
+		// Labels come from JSON, which is valid UTF-8 once it is decoded.
+		out <- prometheus.MustNewConstMetric(gauge, prometheus.GaugeValue, value, labels...)
+	}
+	var clusters v1alpha1.SpokeClusterList
+	var assignments v1alpha1.AssignmentList
+	err := errors.Join(s.cache.List(s.ctx, &clusters, client.UnsafeDisableDeepCopy), s.cache.List(s.ctx, &assignments, client.UnsafeDisableDeepCopy))
+	if err == nil {
+		err = s.collectResources(emit)
+	}
+	if err != nil {
+		out <- prometheus.NewInvalidMetric(resources, err)
+		return
+	}
+	ready := map[string]bool{}
+	for i := range clusters.Items {
+		ready[clusters.Items[i].Name] = collectCluster(emit, &clusters.Items[i])
+	}
+	collectShares(emit, assignments.Items, ready)
+}
+
+func collectCluster(emit emitter, cluster *v1alpha1.SpokeCluster) (ready bool) {
+	word := "joining"
+	switch condition := meta.FindStatusCondition(cluster.Status.Conditions, v1alpha1.ConditionReady); {
+	case condition == nil || condition.Reason == v1alpha1.ReasonAwaitingAgent:
+	case condition.Status == metav1.ConditionTrue:
+		word = "ready"
+	case condition.Status == metav1.ConditionFalse:
+		word = "down"
+	default:
+		word = "silent"
+	}
+	emit(clusterState, 1, cluster.Name, word)
+	emit(cordoned, map[bool]float64{true: 1}[cluster.Spec.Unschedulable], cluster.Name)
+	if capacity := cluster.Status.Capacity; capacity != nil {
+		for _, name := range []corev1.ResourceName{corev1.ResourceCPU, corev1.ResourceMemory} {
+			offered, left := capacity.Allocatable[name], capacity.Free[name]
+			emit(allocatable, offered.AsApproximateFloat64(), cluster.Name, string(name))
+			emit(free, left.AsApproximateFloat64(), cluster.Name, string(name))
+		}
+	}
+	return word == "ready"
+}
+
+func (s state) collectResources(emit emitter) error {
+	phases := map[string]float64{}
+	for _, kind := range kindNames() {
+		list := &unstructured.UnstructuredList{}
+		list.SetGroupVersionKind(v1alpha1.GroupVersion.WithKind(kind))
+		if err := s.cache.List(s.ctx, list, client.UnsafeDisableDeepCopy); err != nil {
+			return err
+		}
+		states := map[string]float64{"ready": 0, "unready": 0, "unknown": 0, "stalled": 0}
+		for i := range list.Items {
+			states[stateOf(&list.Items[i])]++
+			if phase := textOf(&list.Items[i], "status", "rollout", "phase"); phase != "" {
+				phases[phase]++
+			}
+		}
+		for word, count := range states {
+			emit(resources, count, kind, word)
+		}
+	}
+	for _, phase := range append([]v1alpha1.RolloutPhase{v1alpha1.RolloutProgressing, v1alpha1.RolloutPaused}, rolloutEnds...) {
+		emit(rollouts, phases[string(phase)], string(phase))
+	}
+	return nil
+}
+
+func stateOf(resource *unstructured.Unstructured) string {
+	conditions, _, _ := unstructured.NestedSlice(resource.Object, "status", "conditions")
+	word := "unready"
+	for _, condition := range conditions {
+		switch fields, _ := condition.(map[string]any); {
+		case fields["type"] == v1alpha1.ConditionStalled && fields["status"] == string(metav1.ConditionTrue):
+			return "stalled"
+		case fields["type"] != v1alpha1.ConditionReady:
+		case fields["status"] == string(metav1.ConditionTrue):
+			word = "ready"
+		case fields["status"] == string(metav1.ConditionUnknown):
+			word = "unknown"
+		}
+	}
+	return word
+}

@@ -1,0 +1,63 @@
+// Package telemetry exports the fleet's Prometheus metrics. No label names a resource or a pod, so the number of series
+// goes by clusters and namespaces alone. It only reads what the hub has cached anyway.
+package telemetry
+
+import (
+	"context"
+	"fmt"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	toolscache "k8s.io/client-go/tools/cache"
+	"k8s.io/utils/clock"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/metrics"
+
+	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/internal/changes"
+	"nave.dev/nave/internal/wire"
+	"nave.dev/nave/pkg/kinds"
+)
+
+// Setup has a manager export the metrics for as long as it leads, so that a standby adds nothing to a sum.
+func Setup(mgr manager.Manager) error {
+	return mgr.Add(manager.RunnableFunc(func(ctx context.Context) error {
+		happenings := newHappenings(clock.RealClock{})
+		handlers := map[client.Object]toolscache.ResourceEventHandler{&v1alpha1.Assignment{}: changes.Handler(happenings.assignmentChanged)}
+		for _, kind := range kindNames() {
+			object := &unstructured.Unstructured{}
+			object.SetGroupVersionKind(v1alpha1.GroupVersion.WithKind(kind))
+			handlers[object] = changes.Handler(happenings.resourceChanged)
+		}
+		for object, handler := range handlers {
+			informer, err := mgr.GetCache().GetInformer(ctx, object)
+			if err == nil {
+				_, err = informer.AddEventHandler(handler)
+			}
+			if err != nil {
+				return fmt.Errorf("watch the fleet for its metrics: %w", err)
+			}
+		}
+		for _, collector := range append(happenings.collectors(), state{ctx: ctx, cache: mgr.GetCache()}) {
+			if err := metrics.Registry.Register(collector); err != nil {
+				return fmt.Errorf("export the fleet's metrics: %w", err)
+			}
+			defer metrics.Registry.Unregister(collector)
+		}
+		<-ctx.Done()
+		return nil
+	}))
+}
+
+func kindNames() []string {
+	names := []string{wire.KindSession, wire.KindWorkflow, wire.KindWorkflowRun}
+	for _, kind := range kinds.All() {
+		names = append(names, kind.Name)
+	}
+	return names
+}
+
+func textOf(object *unstructured.Unstructured, path ...string) string {
+	value, _, _ := unstructured.NestedString(object.Object, path...)
+	return value
+}

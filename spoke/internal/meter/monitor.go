@@ -1,0 +1,138 @@
+package meter
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/client-go/tools/cache"
+
+	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/internal/parcel"
+	"nave.dev/nave/internal/text"
+	"nave.dev/nave/internal/usage"
+	"nave.dev/nave/internal/wire"
+	"nave.dev/nave/spoke/internal/local"
+	"nave.dev/nave/spoke/internal/pods"
+)
+
+// SurveyDelay gathers the changes in a namespace into one pass over each of its Monitors.
+const SurveyDelay = 500 * time.Millisecond
+
+// Monitors is the local reconciler of Monitors. It keeps no record of any object: each pass counts what is there.
+type Monitors struct {
+	Meter *Meter
+}
+
+// Accept implements local.Reconciler.
+func (Monitors) Accept(spec json.RawMessage) error {
+	_, err := selectorOf(spec)
+	return err
+}
+
+func selectorOf(spec json.RawMessage) (labels.Selector, error) {
+	var monitor wire.Monitor
+	if err := parcel.Decode(spec, &monitor); err != nil {
+		return nil, err
+	}
+	selector, err := metav1.LabelSelectorAsSelector(&monitor.Selector)
+	if err != nil {
+		return nil, fmt.Errorf("%w: %w", parcel.ErrMalformed, err)
+	}
+	return selector, nil
+}
+
+// Run implements local.Reconciler. A cluster's share is ready whatever it finds, since minReady is for the whole fleet.
+func (r Monitors) Run(ctx context.Context, work local.Work) (v1alpha1.AssignmentStatus, error) {
+	selector, err := selectorOf(work.Spec)
+	if err == nil {
+		err = r.Meter.WaitForSync(ctx)
+	}
+	if err != nil {
+		return v1alpha1.AssignmentStatus{}, err
+	}
+	found := r.Meter.survey(work.Owner, selector)
+	detail, err := json.Marshal(found)
+	return v1alpha1.AssignmentStatus{Phase: v1alpha1.PhaseReady, Available: found.ReadyPods > 0, Detail: string(detail)}, err
+}
+
+// survey is one Monitor's look at its namespace.
+type survey struct {
+	wire.MonitorDetail
+	tally usage.Tally
+}
+
+func (m *Meter) survey(id v1alpha1.ResourceID, selector labels.Selector) wire.MonitorDetail {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	monitor := m.watch(id, selector)
+	owns := func(refs []wire.Ref, has labels.Set) bool {
+		for name, other := range m.monitors[id.Namespace] {
+			if name < id.Name && other.selector.Matches(has) {
+				return false
+			}
+		}
+		_, held := m.holderOf(refs)
+		return !held
+	}
+	var s survey
+	for _, pod := range m.pods.In(id.Namespace) {
+		if !pod.Finished && selector.Matches(labels.Set(pod.Labels)) {
+			s.addPod(pod)
+			s.tally.Count(reservedBy(pod), owns(pod.Refs(), pod.Labels))
+		}
+	}
+	for _, t := range m.things(cache.NamespaceIndex, id.Namespace) {
+		if selector.Matches(labels.Set(t.Labels)) {
+			s.addThing(t)
+			s.tally.Count(t.reserved, owns(t.refs(), t.Labels))
+		}
+	}
+	monitor.found = s.tally.Report()
+	return s.MonitorDetail
+}
+
+// watch enters a Monitor. A new selector changes what is left for the others of its namespace.
+func (m *Meter) watch(id v1alpha1.ResourceID, selector labels.Selector) *watcher {
+	if known := m.monitors[id.Namespace][id.Name]; known != nil && known.selector.String() == selector.String() {
+		return known
+	}
+	m.resurveyAll(id.Namespace)
+	if m.monitors[id.Namespace] == nil {
+		m.monitors[id.Namespace] = map[string]*watcher{}
+	}
+	m.monitors[id.Namespace][id.Name] = &watcher{selector: selector}
+	return m.monitors[id.Namespace][id.Name]
+}
+
+func (s *survey) addPod(pod *pods.Pod) {
+	switch s.Pods++; {
+	case pod.Terminating:
+	case pod.Ready:
+		s.ReadyPods++
+	case pod.Fault != nil:
+		s.complain("%s %s: %s: %s", pod.Workload.Kind, pod.Workload.Name, pod.Fault.Reason, pod.Fault.Message)
+	}
+}
+
+func (s *survey) addThing(t *thing) {
+	all, ready, lack := &s.Services, &s.ReadyServices, "Service %s has no address yet"
+	if t.kind == kindClaim {
+		all, ready, lack = &s.Claims, &s.BoundClaims, "claim %s has no volume"
+	}
+	if *all++; t.ready {
+		*ready++
+	} else {
+		s.complain(lack, t.Name)
+	}
+}
+
+// complain keeps the first complaint in the alphabet, so that the order of a cache changes no report.
+func (s *survey) complain(format string, args ...any) {
+	if complaint := text.Clip(fmt.Sprintf(format, args...), text.MaxMessage); s.Trouble == "" || complaint < s.Trouble {
+		s.Trouble = complaint
+	}
+}
