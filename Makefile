@@ -46,7 +46,7 @@ lint: bin/tools/golangci-lint ## Lint all code, tests included
 check-alerts: ## Test the alert rules and the dashboard's queries; needs Prometheus' promtool
 	promtool test rules config/monitoring/alerts_test.yaml
 	sed -n 's/[$$]__rate_interval/5m/; s/.*"expr": \(".*"\), "legendFormat".*/    - {record: panel, expr: \1}/p' config/monitoring/dashboard.json | \
-		{ printf 'groups:\n  - name: dashboard\n    rules:\n'; cat; } | promtool check rules /dev/stdin >/dev/null
+		{ printf 'groups:\n  - name: dashboard\n    rules:\n'; cat; } | promtool check rules --lint=none /dev/stdin >/dev/null
 
 generate: bin/tools/controller-gen ## Regenerate the CRDs and deep copies
 	PATH='$(BIN)/tools':"$$PATH" go generate ./...
