@@ -126,6 +126,7 @@ func (a *agent) setup(ctx context.Context, mgr manager.Manager) error {
 		Cache:        mgr.GetCache(),
 		Runner:       runner,
 		Meter:        gauge,
+		Over:         runner.Over,
 		MarkCapacity: reporter.Mark,
 		Clock:        clock.RealClock{},
 	}.Run)

@@ -69,6 +69,12 @@ type AssignmentSpec struct {
 	// +kubebuilder:validation:Minimum=1
 	Sequence int64 `json:"sequence"`
 
+	// Follows holds the digests of the earlier orders that the cluster may hold. A spoke that holds none of them has had
+	// an order which the hub has forgotten, and refuses this one whatever its sequence.
+	// +optional
+	// +listType=atomic
+	Follows []string `json:"follows,omitempty"`
+
 	Order `json:",inline"`
 
 	// Record holds the hub's own notes on this share, as JSON. It is no part of the order, and agents do not read it.

@@ -17,6 +17,7 @@ import (
 // +kubebuilder:printcolumn:name="Nodes",type=integer,JSONPath=`.status.capacity.readyNodes`
 // +kubebuilder:printcolumn:name="Free CPU",type=string,JSONPath=`.status.capacity.free.cpu`
 // +kubebuilder:printcolumn:name="Free memory",type=string,JSONPath=`.status.capacity.free.memory`
+// +kubebuilder:printcolumn:name="Orphans",type=integer,priority=1,JSONPath=`.status.orphanCount`
 // +kubebuilder:printcolumn:name="Agent",type=string,priority=1,JSONPath=`.status.agentVersion`
 // +kubebuilder:printcolumn:name="Message",type=string,priority=1,JSONPath=`.status.conditions[?(@.type=="Ready")].message`
 // +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
@@ -125,6 +126,16 @@ type SpokeClusterStatus struct {
 	// Usage is what nave's resources have reserved on the cluster, with each object counted once. Written by the hub.
 	// +optional
 	Usage *UsageStatus `json:"usage,omitempty"`
+
+	// OrphanCount counts the shares that the cluster runs with no order in its mailbox. Written by the agent.
+	// +optional
+	OrphanCount int32 `json:"orphanCount,omitempty"`
+
+	// Orphans lists the first 1,000 of them, for `nave orphans`. Written by the agent.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=1000
+	Orphans []Orphan `json:"orphans,omitempty"`
 
 	// Capacity is the room on the cluster's nodes. Written by the agent.
 	// +optional

@@ -40,6 +40,13 @@ spec:
               deleteAll:
                 description: DeleteAll makes a removal take volume claims and CRDs too.
                 type: boolean
+              follows:
+                description: |-
+                  Follows holds the digests of the earlier orders that the cluster may hold. A spoke that holds none of them has had
+                  an order which the hub has forgotten, and refuses this one whatever its sequence.
+                items: {type: string}
+                type: array
+                x-kubernetes-list-type: atomic
               payload:
                 description: Payload is the rendered content. It is present in the state Run only.
                 properties:

@@ -7,7 +7,7 @@ spec:
   names: {kind: SpokeCluster, listKind: SpokeClusterList, plural: spokeclusters, shortNames: [spoke, spokes], singular: spokecluster}
   scope: Cluster
   versions:
-  - additionalPrinterColumns: [{jsonPath: '.status.conditions[?(@.type=="Ready")].status', name: Ready, type: string}, {jsonPath: .spec.unschedulable, name: Cordoned, type: boolean}, {jsonPath: .status.kubernetesVersion, name: Version, type: string}, {jsonPath: .status.capacity.readyNodes, name: Nodes, type: integer}, {jsonPath: .status.capacity.free.cpu, name: Free CPU, type: string}, {jsonPath: .status.capacity.free.memory, name: Free memory, type: string}, {jsonPath: .status.agentVersion, name: Agent, priority: 1, type: string}, {jsonPath: '.status.conditions[?(@.type=="Ready")].message', name: Message, priority: 1, type: string}, {jsonPath: .metadata.creationTimestamp, name: Age, type: date}]
+  - additionalPrinterColumns: [{jsonPath: '.status.conditions[?(@.type=="Ready")].status', name: Ready, type: string}, {jsonPath: .spec.unschedulable, name: Cordoned, type: boolean}, {jsonPath: .status.kubernetesVersion, name: Version, type: string}, {jsonPath: .status.capacity.readyNodes, name: Nodes, type: integer}, {jsonPath: .status.capacity.free.cpu, name: Free CPU, type: string}, {jsonPath: .status.capacity.free.memory, name: Free memory, type: string}, {jsonPath: .status.orphanCount, name: Orphans, priority: 1, type: integer}, {jsonPath: .status.agentVersion, name: Agent, priority: 1, type: string}, {jsonPath: '.status.conditions[?(@.type=="Ready")].message', name: Message, priority: 1, type: string}, {jsonPath: .metadata.creationTimestamp, name: Age, type: date}]
     name: v1alpha1
     schema:
       openAPIV3Schema:
@@ -156,6 +156,20 @@ spec:
                 description: ObservedGeneration is the generation that the hub last saw.
                 format: int64
                 type: integer
+              orphanCount:
+                description: OrphanCount counts the shares that the cluster runs with no order in its mailbox. Written by the agent.
+                format: int32
+                type: integer
+              orphans:
+                description: Orphans lists the first 1,000 of them, for `nave orphans`. Written by the agent.
+                items:
+                  description: Orphan is a share that a cluster keeps running although its mailbox has no order for it, as after a restore of the hub.
+                  properties: {digest: {maxLength: 64, type: string}, kind: {maxLength: 63, type: string}, name: {maxLength: 253, type: string}, namespace: {maxLength: 63, type: string}, revision: {maxLength: 64, type: string}, sequence: {format: int64, maximum: 4503599627370496, minimum: 1, type: integer}}
+                  required: [digest, kind, name, sequence]
+                  type: object
+                maxItems: 1000
+                type: array
+                x-kubernetes-list-type: atomic
               taints:
                 description: Taints repeats the spec's NoExecute taints, each with the time at which it took effect. Written by the hub.
                 items:

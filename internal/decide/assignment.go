@@ -86,6 +86,23 @@ func (a *Assignment) Phase() v1alpha1.AssignmentPhase {
 	return a.Status.Phase
 }
 
+// possiblyHeld returns the digests of the orders that the cluster may hold: the last that it is known to have stored,
+// and all since. Of too many it keeps the first, for a cluster that fell silent, and the last, for one that is back.
+func (a *Assignment) possiblyHeld() []string {
+	const kept = 16
+	if a.Phase() != "" && !wire.Unread(a.Status) {
+		return []string{a.digest}
+	}
+	digests := slices.Clone(a.Spec.Follows)
+	if !slices.Contains(digests, a.digest) {
+		digests = append(digests, a.digest)
+	}
+	if len(digests) > 2*kept {
+		digests = slices.Delete(digests, kept, len(digests)-kept)
+	}
+	return digests
+}
+
 func (a *Assignment) unit(name string) (v1alpha1.UnitStatus, bool) {
 	if a != nil {
 		if i := slices.IndexFunc(a.Status.Units, func(u v1alpha1.UnitStatus) bool { return u.Name == name }); i >= 0 {

@@ -194,15 +194,15 @@ func write(id v1alpha1.ResourceID, cluster string, stored *Assignment, order v1a
 	if stored == nil {
 		return change
 	}
-	spec.Sequence = stored.Spec.Sequence
+	spec.Sequence, spec.Follows = stored.Spec.Sequence, stored.Spec.Follows
 	same := equality.Semantic.DeepEqual(order, stored.Spec.Order)
 	switch held := stored.Status.Held; {
 	case stored.Phase() == v1alpha1.PhaseRewound:
 		if overrule || held.Digest == parcel.Digest(order) {
-			spec.Sequence = max(spec.Sequence, held.Sequence) + 1
+			spec.Sequence, spec.Follows = max(spec.Sequence, held.Sequence)+1, []string{held.Digest}
 		}
 	case !same:
-		spec.Sequence++
+		spec.Sequence, spec.Follows = spec.Sequence+1, stored.possiblyHeld()
 	}
 	if same && spec.Sequence == stored.Spec.Sequence && spec.Record == stored.Spec.Record {
 		return nil

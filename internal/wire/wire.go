@@ -37,6 +37,11 @@ const (
 	ReasonProgressDeadline = "ProgressDeadlineExceeded"
 )
 
+// Unread reports whether a report says that the spoke could not read the order, and so may not have stored it.
+func Unread(report v1alpha1.AssignmentStatus) bool {
+	return report.Reason == ReasonAgentTooOld || report.Reason == ReasonPartUnreadable
+}
+
 // Ref identifies an object, whatever the version of its API.
 type Ref struct {
 	Group     string `json:"group,omitempty"`

@@ -37,6 +37,7 @@ func commands(env *environment) []*cobra.Command {
 		cordonCommand(env),
 		uncordonCommand(env),
 		drainCommand(env),
+		orphansCommand(env),
 		statusCommand(env),
 		explainCommand(env),
 		planCommand(env),

@@ -30,6 +30,7 @@ type Cluster struct {
 	unreadable bool            // the namespaceSelector does not parse
 	measured   bool            // capacity is reported
 	nodes      room.Nodes
+	orphans    map[string]bool // the keys of what it runs with no order
 }
 
 type taint struct {
@@ -50,6 +51,12 @@ func NewCluster(spoke *v1alpha1.SpokeCluster) *Cluster {
 	}
 	if ready := meta.FindStatusCondition(spoke.Status.Conditions, v1alpha1.ConditionReady); ready != nil {
 		c.Ready, c.since = ready.Status == metav1.ConditionTrue, ready.LastTransitionTime.Time
+	}
+	for _, orphan := range spoke.Status.Orphans {
+		if c.orphans == nil {
+			c.orphans = map[string]bool{}
+		}
+		c.orphans[orphan.Resource().String()] = true
 	}
 	for _, t := range spoke.Spec.Taints {
 		added := timeAdded(t, spoke.Status.Taints)

@@ -44,7 +44,7 @@ func newPlan(fleet Fleet, request Request) *plan {
 	}
 	seed := hash(0, request.Key)
 	for _, s := range p.sites {
-		s.weight, s.rank = p.weightOf(s.Cluster), rank{preference: p.preferenceFor(s.Cluster), lot: hash(seed, s.Name)}
+		s.weight, s.rank = p.weightOf(s.Cluster), rank{orphaned: s.orphans[request.Key], preference: p.preferenceFor(s.Cluster), lot: hash(seed, s.Name)}
 		p.assess(s)
 	}
 	p.sites = byRank(p.sites)

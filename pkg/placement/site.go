@@ -53,6 +53,8 @@ type slot struct {
 
 // rank orders clusters for new replicas.
 type rank struct {
+	// orphaned says that the cluster runs the resource already, though the hub has forgotten it.
+	orphaned   bool
 	avoided    bool
 	preference int64
 	lot        uint64
@@ -60,6 +62,9 @@ type rank struct {
 
 // compareTier puts the preferred cluster first, and returns zero where the placement prefers neither.
 func (r rank) compareTier(other rank) int {
+	if r.orphaned != other.orphaned {
+		return firstIf(r.orphaned, other.orphaned)
+	}
 	if r.avoided != other.avoided {
 		return firstIf(other.avoided, r.avoided)
 	}

@@ -34,14 +34,13 @@ type Scene struct {
 func (f *Fleet) Scene(t testing.TB) Scene {
 	t.Helper()
 	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{GenerateName: "test-"}}
-	hub := f.Client(testbed.Hub)
-	Must(t, hub.Create(t.Context(), namespace))
+	Must(t, f.Client(testbed.Hub).Create(t.Context(), namespace))
 	t.Cleanup(func() {
 		ctx, within := context.WithoutCancel(t.Context()), client.InNamespace(namespace.Name)
 		for _, kind := range []client.Object{
 			&v1alpha1.App{}, &v1alpha1.Bundle{}, &v1alpha1.Monitor{}, &v1alpha1.Session{}, &v1alpha1.Workflow{}, &v1alpha1.WorkflowRun{}, &v1alpha1.WorkerPool{},
 		} {
-			Must(t, hub.DeleteAllOf(ctx, kind, within))
+			Must(t, f.Client(testbed.Hub).DeleteAllOf(ctx, kind, within))
 		}
 	})
 	return Scene{T: t, Fleet: f, Cluster: testbed.Hub, Namespace: namespace.Name}

@@ -18,6 +18,7 @@ const (
 	// A socket in the cluster's private directory keeps other users out, as a port would not. Its path is relative
 	// because a socket's may be only about a hundred bytes long.
 	etcdSocket = "etcd.sock"
+	etcdData   = "etcd"
 )
 
 func init() { etcdRole.Serve(runEtcd) }
@@ -42,7 +43,7 @@ func runEtcd([]string) error {
 	wal.SegmentSizeBytes = 8 << 20
 
 	config := embed.NewConfig()
-	config.Dir = "etcd"
+	config.Dir = etcdData
 	config.LogLevel = "error"
 	config.UnsafeNoFsync = true
 	config.EnableGRPCGateway = false

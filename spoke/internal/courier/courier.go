@@ -10,9 +10,6 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/client-go/dynamic"
-	"k8s.io/client-go/dynamic/dynamicinformer"
 	toolscache "k8s.io/client-go/tools/cache"
 	"k8s.io/client-go/util/workqueue"
 	"k8s.io/utils/clock"
@@ -29,7 +26,11 @@ import (
 	"nave.dev/nave/spoke/internal/meter"
 )
 
-const workers = 8
+const (
+	workers = 8
+	// tripPause keeps a link that breaks each watch at once from costing a list each time.
+	tripPause = 500 * time.Millisecond
+)
 
 // Courier serves one spoke.
 type Courier struct {
@@ -39,32 +40,50 @@ type Courier struct {
 	Cache  cache.Informers
 	Runner *local.Runner
 	Meter  *meter.Meter
+	// Over reports whether a resource is one that must never start twice, and of which nothing is left here.
+	Over func(v1alpha1.ResourceID) bool
 	// MarkCapacity returns a test of whether the hub has been told of the pods that are on nodes now.
 	MarkCapacity func() (reported func() bool)
 	Clock        clock.PassiveClock
 }
 
-// trip is the courier's work under one enrolment.
+// trip is the courier's work on one unbroken view of the mailbox.
 type trip struct {
 	Courier
 	hub     link.Connection
 	mailbox toolscache.Store
 	queue   workqueue.TypedRateLimitingInterface[string]
 
-	mu    sync.Mutex
-	notes map[string]*note
+	mu             sync.Mutex
+	notes          map[string]*note
+	orphaned       map[string]bool
+	orphansChanged chan struct{}
 }
 
 // Run is a link.Worker.
 func (c Courier) Run(ctx context.Context, hub link.Connection) error {
+	for ctx.Err() == nil {
+		if err := c.travel(ctx, hub); err != nil {
+			return err
+		}
+		retry.Sleep(ctx, tripPause)
+	}
+	return nil
+}
+
+// travel makes one trip, which ends with ctx or when the watch of the mailbox breaks.
+func (c Courier) travel(ctx context.Context, hub link.Connection) error {
 	ctx, stop := context.WithCancel(ctx)
 	var running sync.WaitGroup
 	defer running.Wait()
 	defer stop()
-	t := &trip{Courier: c, hub: hub, notes: map[string]*note{}, queue: workqueue.NewTypedRateLimitingQueue(retry.Limiter[string]())}
+	t := &trip{
+		Courier: c, hub: hub, queue: workqueue.NewTypedRateLimitingQueue(retry.Limiter[string]()),
+		notes: map[string]*note{}, orphaned: map[string]bool{}, orphansChanged: make(chan struct{}, 1),
+	}
 	defer t.queue.ShutDown()
 
-	mailbox, err := t.watchMailbox(ctx)
+	mailbox, err := t.watchMailbox(ctx, stop)
 	if err != nil {
 		return fmt.Errorf("watch the mailbox: %w", err)
 	}
@@ -86,39 +105,13 @@ func (c Courier) Run(ctx context.Context, hub link.Connection) error {
 	c.Meter.Listen(func(id v1alpha1.ResourceID) { t.queue.AddAfter(names.Assignment(id), holdProgress) })
 
 	if c.Meter.WaitForSync(ctx) == nil && toolscache.WaitForCacheSync(ctx.Done(), mailbox.HasSynced) {
+		running.Go(func() { t.tellOfOrphans(ctx) })
 		for range workers {
 			running.Go(func() { t.work(ctx) })
 		}
 	}
 	<-ctx.Done()
 	return nil
-}
-
-// watchMailbox watches without Go's types, which would drop the fields of a newer hub unseen.
-func (t *trip) watchMailbox(ctx context.Context) (toolscache.SharedIndexInformer, error) {
-	hub, err := dynamic.NewForConfig(t.hub.Config)
-	if err != nil {
-		return nil, err
-	}
-	informer := dynamicinformer.NewFilteredDynamicInformer(hub, v1alpha1.GroupVersion.WithResource("assignments"),
-		names.Mailbox(t.hub.Cluster), 0, nil, nil).Informer()
-	t.mailbox = informer.GetStore()
-	if err := informer.SetTransform(func(item any) (any, error) {
-		if object, ok := item.(*unstructured.Unstructured); ok {
-			return open(object), nil
-		}
-		return item, nil
-	}); err != nil {
-		return nil, err
-	}
-	// The heartbeat says when the hub is out of reach, once and with advice.
-	if err := informer.SetWatchErrorHandler(func(_ *toolscache.Reflector, err error) {
-		log.FromContext(ctx).V(1).Info("The watch of the mailbox broke", "cause", err.Error())
-	}); err != nil {
-		return nil, err
-	}
-	_, err = informer.AddEventHandler(changes.Handler(func(before, after *letter) { t.queue.Add(cmp.Or(after, before).Name) }))
-	return informer, err
 }
 
 func (t *trip) work(ctx context.Context) {
@@ -147,8 +140,8 @@ func (t *trip) carry(ctx context.Context, name string) error {
 	if err != nil {
 		return err
 	}
-	item, _, _ := t.mailbox.GetByKey(toolscache.NewObjectName(names.Mailbox(t.hub.Cluster), name).String())
-	received, _ := item.(*letter)
+	received := t.letterFor(name)
+	t.noteOrphan(name, received == nil && held != nil && held.Spec.State == v1alpha1.StateRun)
 	if received == nil {
 		t.dropNote(name)
 		return t.discard(ctx, held)

@@ -73,26 +73,13 @@ func (t *trip) held(ctx context.Context, name string, n *note) (*v1alpha1.Assign
 	return cached, nil
 }
 
-// rewinds reports whether an order would take the spoke back to before the one that it holds.
-func rewinds(received *letter, held *v1alpha1.Assignment) bool {
-	// The copy's record names the hub's Assignment. After a removal, another one starts its sequence afresh.
-	if held == nil || (held.Spec.State != v1alpha1.StateRun && held.Spec.Record != string(received.UID)) {
-		return false
-	}
-	return received.Spec.Sequence < held.Spec.Sequence ||
-		(received.Spec.Sequence == held.Spec.Sequence && received.digest != parcel.Digest(held.Spec.Order))
-}
-
 // receive stores an order, or returns the report that refuses it. What is held then keeps running.
 func (t *trip) receive(ctx context.Context, received *letter, held *v1alpha1.Assignment, n *note) (*v1alpha1.AssignmentStatus, error) {
 	err := received.unreadable
-	if err == nil && rewinds(received, held) {
-		return &v1alpha1.AssignmentStatus{
-			Phase: v1alpha1.PhaseRewound,
-			Held:  &v1alpha1.HeldOrder{Sequence: held.Spec.Sequence, Digest: parcel.Digest(held.Spec.Order), Revision: held.Spec.Revision},
-		}, nil
-	}
 	if err == nil {
+		if kept := t.rewound(received, held); kept != nil {
+			return &v1alpha1.AssignmentStatus{Phase: v1alpha1.PhaseRewound, Held: kept}, nil
+		}
 		err = t.store(ctx, received, held, n)
 	}
 	if verdict, unreadable := local.Unreadable(err); unreadable {
@@ -108,7 +95,7 @@ func (t *trip) receive(ctx context.Context, received *letter, held *v1alpha1.Ass
 // store writes the parts before the copy that names them, and deletes old parts after it.
 func (t *trip) store(ctx context.Context, received *letter, held *v1alpha1.Assignment, n *note) error {
 	spec := *received.Spec.DeepCopy()
-	spec.Record = string(received.UID)
+	spec.Record, spec.Follows = string(received.UID), nil
 	shelf := parcel.Shelf{Holder: parcel.SharesOf(spec.Resource), Namespace: names.SystemNamespace}
 	partsLost := t.Runner.Report(received.Name).Reason == wire.ReasonPartUnreadable
 	if spec.State == v1alpha1.StateRun && (held == nil || partsLost || !equality.Semantic.DeepEqual(held.Spec.Payload, spec.Payload)) {

@@ -91,6 +91,14 @@ func (r *Runner) Register(kind string, reconciler Reconciler) {
 	r.kinds[kind] = reconciler
 }
 
+// Over reports whether a resource is a Session or a run that has neither a ledger in memory nor a pod here.
+func (r *Runner) Over(id v1alpha1.ResourceID) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return (id.Kind == wire.KindSession || id.Kind == wire.KindWorkflowRun) && r.states[names.Assignment(id)] == nil &&
+		len(r.cluster.Health.Pods.Under(wire.Ref{Kind: id.Kind, Namespace: id.Namespace, Name: id.Name})) == 0
+}
+
 // Wake asks for another pass over one Assignment. One that has had none yet is about to.
 func (r *Runner) Wake(name string, after time.Duration) {
 	r.mu.Lock()

@@ -48,7 +48,7 @@ const (
 
 // Why a share stays that has no living resource.
 const (
-	Orphaned  = "its resource is not on the hub any more, which is no order to remove it: apply the resource again"
+	Orphaned  = "its resource is not on the hub any more, which is no order to remove it: apply the resource again, or use `nave orphans remove`"
 	Protected = "it is deleted, and held in place by the annotation " + v1alpha1.AnnotationProtect
 )
 

@@ -1,0 +1,24 @@
+package v1alpha1
+
+// MaxOrphans is the most orphans that a SpokeCluster's status lists.
+const MaxOrphans = 1000
+
+// Orphan is a share that a cluster keeps running although its mailbox has no order for it, as after a restore of the hub.
+type Orphan struct {
+	// +kubebuilder:validation:MaxLength=63
+	Kind string `json:"kind"`
+
+	// +optional
+	// +kubebuilder:validation:MaxLength=63
+	Namespace string `json:"namespace,omitempty"`
+
+	// +kubebuilder:validation:MaxLength=253
+	Name string `json:"name"`
+
+	HeldOrder `json:",inline"`
+}
+
+// Resource returns the identity of the share's resource.
+func (o Orphan) Resource() ResourceID {
+	return ResourceID{Kind: o.Kind, Namespace: o.Namespace, Name: o.Name}
+}

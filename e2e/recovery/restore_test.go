@@ -1,0 +1,104 @@
+package recovery_test
+
+import (
+	"path/filepath"
+	"testing"
+
+	appsv1 "k8s.io/api/apps/v1"
+
+	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/e2e/internal/flow"
+	"nave.dev/nave/e2e/internal/rig"
+	"nave.dev/nave/hack/testbed"
+	"nave.dev/nave/internal/names"
+)
+
+func TestARestoredHubRestartsNothingDowngradesNothingAndRerunsNothing(t *testing.T) {
+	s := fleet.Scene(t)
+	snapshot := filepath.Join(t.TempDir(), "etcd")
+	s.Apply(flow.Documents(
+		web("steady", "{}", "a:1"), web("upgraded", flow.On(eu), "a:1"), web("overtaken", flow.On(us), "a:1"),
+		flow.Pool(flow.On(eu), 1, 2, flow.Pods("shell:1")), flow.Session("debug"), workflow(flow.On(eu)), flow.Run("early"),
+	))
+	for _, name := range []string{"app/steady", "app/upgraded", "app/overtaken"} {
+		s.AwaitReady(name)
+	}
+	s.AwaitSession("debug", v1alpha1.SessionActive)
+	s.AwaitRun("early", v1alpha1.RunSucceeded)
+	start := s.Stop(testbed.Hub)
+	rig.Must(t, fleet.SnapshotHub(t.Context(), snapshot))
+	start()
+
+	s.Apply(flow.Documents(web("upgraded", flow.On(eu), "a:2"), web("overtaken", flow.On(us), "a:2"), web("later", "{}", "a:1"), web("kept", flow.On(eu), "a:1")))
+	s.Kubectl("delete", "session/debug", "workflowrun/early")
+	for _, name := range []string{"app/upgraded", "app/overtaken", "app/later", "app/kept"} {
+		s.AwaitReady(name)
+	}
+	s.AwaitWorkers("shells", v1alpha1.WorkerCounts{Idle: 1})
+	for _, gone := range []v1alpha1.ResourceID{{Kind: "Session", Name: "debug"}, {Kind: "WorkflowRun", Name: "early"}} {
+		gone.Namespace = s.Namespace
+		s.On(eu).In(names.SystemNamespace).AwaitGone(names.Assignment(gone), &v1alpha1.Assignment{})
+	}
+	before, writes := pods(s), podWrites(s)
+
+	// One agent lives through the restore. The other is away while the hub's sequence passes its own.
+	startAgent, start := s.Stop(us), s.Stop(testbed.Hub)
+	rig.Must(t, fleet.RestoreHub(t.Context(), snapshot))
+	start()
+	overtaken := names.Assignment(v1alpha1.ResourceID{Kind: "App", Namespace: s.Namespace, Name: "overtaken"})
+	for i, replicas := range []string{"replicas: 2", "replicas: 3", "replicas: 1"} {
+		s.Apply(web("overtaken", flow.On(us), "a:1", replicas))
+		rig.Await(s.In(names.Mailbox(us)), overtaken, func(a *v1alpha1.Assignment) error { return rig.Equal(int64(2+i), a.Spec.Sequence) })
+	}
+	startAgent()
+
+	s.AwaitStalled("app/upgraded", "Rewound", eu)
+	s.AwaitStalled("app/overtaken", "Rewound", us)
+	s.AwaitSession("debug", v1alpha1.SessionExpired, "before the hub was restored")
+	rig.Await(s.In(names.Mailbox(eu)), names.Assignment(v1alpha1.ResourceID{Kind: "WorkflowRun", Namespace: s.Namespace, Name: "early"}),
+		func(a *v1alpha1.Assignment) error { return rig.Equal(v1alpha1.PhaseRewound, a.Status.Phase) })
+	s.AwaitRun("early", v1alpha1.RunSucceeded)
+	s.AwaitReady("app/steady")
+	awaitOrphans(s, "App/kept@"+eu, "App/later@"+eu, "App/later@"+us)
+
+	s.Apply(flow.Documents(web("upgraded", flow.On(eu), "a:2"), web("kept", flow.On(eu), "a:1")))
+	s.AwaitReady("app/upgraded")
+	s.AwaitReady("app/kept")
+	awaitOrphans(s, "App/later@"+eu, "App/later@"+us)
+	rig.Must(t, rig.Equal(before, pods(s)), rig.Equal(nil, writes()))
+
+	s.Nave("rollout", "resume", "app/overtaken")
+	rig.Await(s.On(us), "overtaken-web", rig.Image("a:1"))
+	s.Nave("orphans", "remove", "app/later", "--cluster", eu)
+	s.On(eu).AwaitGone("later-web", &appsv1.Deployment{})
+	running := rig.Get[appsv1.Deployment](s.On(us), "later-web")
+	s.Nave("orphans", "release", "--all")
+	later := names.Assignment(v1alpha1.ResourceID{Kind: "App", Namespace: s.Namespace, Name: "later"})
+	s.On(us).In(names.SystemNamespace).AwaitGone(later, &v1alpha1.Assignment{})
+	s.On(us).Untouched(running)
+	awaitOrphans(s)
+	s.Kubectl("delete", "nave", "--all")
+}
+
+func TestWorkWhoseResourceWasForcedAwayIsAnOrphanAndGoesOnlyWhenTold(t *testing.T) {
+	s := fleet.Scene(t)
+	s.Apply(flow.Documents(web("forced", flow.On(eu), "a:1"), web("owned", flow.On(eu), "a:1")))
+	s.AwaitReady("app/forced")
+	s.AwaitReady("app/owned")
+	start := s.Stop(testbed.Hub)
+	s.Kubectl("patch", "app", "forced", "--type=merge", "-p", `{"metadata":{"finalizers":null}}`)
+	s.Kubectl("delete", "app", "forced")
+	start()
+	awaitOrphans(s, "App/forced@"+eu)
+
+	for _, refused := range [][]string{{"remove"}, {"remove", "app/forced", "--all"}, {"remove", "app/forced", "app/owned"}, {"remove", "--all", "--cluster", "nowhere"}} {
+		_, err := s.TryNave("", append([]string{"orphans"}, refused...)...)
+		rig.Must(t, rig.Fails(err))
+	}
+	rig.Must(t, rig.Mentions(s.In("default").Nave("orphans", "remove", "--all"), "no orphan"), rig.Mentions(s.Nave("orphans"), "app/forced", "no such resource"))
+
+	s.Nave("orphans", "remove", "--all")
+	s.On(eu).AwaitGone("forced-web", &appsv1.Deployment{})
+	rig.Get[appsv1.Deployment](s.On(eu), "owned-web")
+	awaitOrphans(s)
+}

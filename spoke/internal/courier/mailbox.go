@@ -1,0 +1,73 @@
+package courier
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/client-go/dynamic"
+	toolscache "k8s.io/client-go/tools/cache"
+	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/internal/changes"
+	"nave.dev/nave/internal/names"
+)
+
+// watchMailbox watches without Go's types, which would drop the fields of a newer hub unseen. It calls broken if a watch
+// ends before its time.
+func (t *trip) watchMailbox(ctx context.Context, broken func()) (toolscache.SharedIndexInformer, error) {
+	hub, err := dynamic.NewForConfig(t.hub.Config)
+	if err != nil {
+		return nil, err
+	}
+	mailbox := hub.Resource(v1alpha1.GroupVersion.WithResource("assignments")).Namespace(names.Mailbox(t.hub.Cluster))
+	var due time.Time
+	informer := toolscache.NewSharedIndexInformer(&toolscache.ListWatch{
+		ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
+			return mailbox.List(ctx, options)
+		},
+		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
+			began := t.Clock.Now()
+			if began.Before(due) {
+				// The hub may have been restored meanwhile. Its versions have then gone back, and a watch that resumed
+				// would wait in silence for them to catch up.
+				broken()
+			}
+			events, err := mailbox.Watch(ctx, options)
+			if err == nil {
+				due = began.Add(time.Duration(ptr.Deref(options.TimeoutSeconds, 0)) * time.Second)
+			}
+			return events, err
+		},
+	}, &unstructured.Unstructured{}, 0, nil)
+	t.mailbox = informer.GetStore()
+	if err := informer.SetTransform(func(item any) (any, error) {
+		if object, ok := item.(*unstructured.Unstructured); ok {
+			return open(object), nil
+		}
+		return item, nil
+	}); err != nil {
+		return nil, err
+	}
+	// The heartbeat says when the hub is out of reach, once and with advice.
+	if err := informer.SetWatchErrorHandler(func(_ *toolscache.Reflector, err error) {
+		log.FromContext(ctx).V(1).Info("The watch of the mailbox broke", "cause", err.Error())
+	}); err != nil {
+		return nil, err
+	}
+	_, err = informer.AddEventHandler(changes.Handler(func(before, after *letter) { t.queue.Add(cmp.Or(after, before).Name) }))
+	return informer, err
+}
+
+// letterFor returns the mailbox's Assignment of a name, or nil.
+func (t *trip) letterFor(name string) *letter {
+	item, _, _ := t.mailbox.GetByKey(toolscache.NewObjectName(names.Mailbox(t.hub.Cluster), name).String())
+	received, _ := item.(*letter)
+	return received
+}
