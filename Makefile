@@ -31,7 +31,8 @@ endif
 test: build ## Run the tests, against real API servers; needs no container engine
 	$(GO_TEST) ./...
 
-e2e: build ## Run the tests on kind clusters; needs a container engine, and Chromium or Chrome
+e2e: build ## Run the tests in a browser and on kind clusters; needs Chromium or Chrome, and a container engine
+	$(GO_TEST) -tags kind ./e2e/dashboard/...
 	$(GO_TEST) -tags kind ./e2e/kind/...
 
 soak: build ## Check the promises through 1,000 random faults; takes a quarter of an hour

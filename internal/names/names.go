@@ -16,6 +16,9 @@ const (
 	// SystemNamespace is where nave runs, on the hub and on each spoke.
 	SystemNamespace = "nave-system"
 
+	// HubLease is held, in the hub's SystemNamespace, by its leader.
+	HubLease = "nave-hub"
+
 	// TenantRole is the ClusterRole, and the RoleBinding in each tenant namespace of a spoke, that bounds a tenant.
 	TenantRole = "nave-tenant"
 

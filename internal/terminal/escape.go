@@ -20,3 +20,12 @@ func Escape(text string) string {
 	}
 	return safe.String()
 }
+
+// EscapeButTabs is Escape for a line of a log, which keeps its columns.
+func EscapeButTabs(line string) string {
+	columns := strings.Split(line, "\t")
+	for i := range columns {
+		columns[i] = Escape(columns[i])
+	}
+	return strings.Join(columns, "\t")
+}

@@ -21,19 +21,25 @@ func explainCommand(env *environment) *cobra.Command {
 	}
 	output.add(cmd.Flags())
 	return onSubject(env, cmd, func(ctx context.Context, s subject) error {
-		object, err := s.fetch(ctx)
-		if err != nil {
-			return err
-		}
-		explanation, err := explain(ctx, s, object)
-		if apierrors.IsForbidden(err) {
-			explanation, err = explainToTenant(s, object, err)
-		}
+		explanation, err := explanationOf(ctx, s)
 		if err != nil {
 			return err
 		}
 		return output.print(env.Out, explanation)
 	})
+}
+
+// explanationOf says as much as the user may read.
+func explanationOf(ctx context.Context, s subject) (preview.Explanation, error) {
+	object, err := s.fetch(ctx)
+	if err != nil {
+		return preview.Explanation{}, err
+	}
+	explanation, err := explain(ctx, s, object)
+	if apierrors.IsForbidden(err) {
+		return explainToTenant(s, object, err)
+	}
+	return explanation, err
 }
 
 func explain(ctx context.Context, s subject, object *unstructured.Unstructured) (preview.Explanation, error) {

@@ -95,9 +95,5 @@ func (o *logsOptions) format(line tunnel.Line) string {
 	if o.timestamps {
 		prefix += line.Time.UTC().Format(time.RFC3339Nano) + " "
 	}
-	columns := strings.Split(prefix+line.Text, "\t")
-	for i := range columns {
-		columns[i] = terminal.Escape(columns[i])
-	}
-	return strings.Join(columns, "\t")
+	return terminal.EscapeButTabs(prefix + line.Text)
 }

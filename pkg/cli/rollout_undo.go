@@ -14,22 +14,30 @@ import (
 	"nave.dev/nave/pkg/kinds"
 )
 
+type undoOptions struct {
+	from, to string
+}
+
 func rolloutUndoCommand(env *environment) *cobra.Command {
-	var asked string
+	var options undoOptions
 	cmd := &cobra.Command{
 		Use:   "undo KIND/NAME",
 		Short: "Return every cluster to an earlier revision at once",
 		Long: "Return every cluster to an earlier revision at once, past all stages. No Job is run again, and no CRD changes.\n" +
 			"The spec stays as it is, so the resource is Stalled until the spec changes or the rollout is resumed.",
 	}
-	cmd.Flags().StringVar(&asked, "to-revision", "", "name or number of a revision; the default is the last good one before the newest")
-	return onSubject(env, cmd, func(ctx context.Context, s subject) error { return undoRollout(ctx, s, asked) })
+	cmd.Flags().StringVar(&options.to, "to-revision", "", "name or number of a revision; the default is the last good one before the newest")
+	cmd.Flags().StringVar(&options.from, "revision", "", "undo only if this is the newest revision")
+	return onSubject(env, cmd, options.run)
 }
 
-func undoRollout(ctx context.Context, s subject, asked string) error {
+func (o *undoOptions) run(ctx context.Context, s subject) error {
 	from, err := s.newestRevision(ctx)
 	if err != nil {
 		return err
+	}
+	if o.from != "" && o.from != from {
+		return fmt.Errorf("the newest revision of %s is %s, not %s; nothing was undone", s, from, o.from)
 	}
 	var to *revision.Revision
 	err = s.annotate(ctx, func(r kinds.Resource, annotations map[string]string) error {
@@ -40,7 +48,7 @@ func undoRollout(ctx context.Context, s subject, asked string) error {
 		if err != nil {
 			return err
 		}
-		if to, err = undoTarget(r.Status(), history, asked); err != nil {
+		if to, err = undoTarget(r.Status(), history, o.to); err != nil {
 			return fmt.Errorf("cannot undo %s: %w; see `nave rollout history %[1]s`", s, err)
 		}
 		annotations[v1alpha1.AnnotationUndo] = from + "/" + to.Name + "/" + freshWord()

@@ -51,6 +51,7 @@ func commands(env *environment) []*cobra.Command {
 		cpCommand(env),
 		shellCommand(env),
 		runCommand(env),
+		uiCommand(env),
 	}
 }
 

@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"net/http"
 	"os"
 	"os/exec"
 	"runtime"
@@ -34,20 +35,23 @@ func (s *shell) printLink(ctx context.Context, gateway string, session *v1alpha1
 }
 
 func (s *shell) serveWeb(ctx context.Context, session *v1alpha1.Session) error {
-	local, err := ui.Listen(ctx, tunnel.SessionPath(session), s.attacher(remote.Line{}, session))
+	local, err := ui.Listen(ctx, 0)
 	if err != nil {
 		return err
 	}
-	s.env.sayf("%s", local.Link())
+	path, attach := tunnel.SessionPath(session), s.attacher(remote.Line{}, session)
+	local.HandleCall("GET "+path, func(w http.ResponseWriter, r *http.Request) { ui.Relay(w, r, attach) })
+	s.env.sayf("%s", local.TerminalLink(path))
 	s.env.notef("The terminal of %s on %s is at that address until you press Ctrl-C.", session.Name, session.Status.Cluster)
-	if out, is := s.env.Out.(*os.File); is && term.IsTerminal(int(out.Fd())) {
-		openBrowser(ctx, local.Link())
-	}
+	openBrowser(ctx, s.env, local.TerminalLink(path))
 	return local.Serve(ctx)
 }
 
-// openBrowser may fail, as on a machine with no screen: the link has been printed.
-func openBrowser(ctx context.Context, link string) {
+// openBrowser does so for a user at a terminal. It may fail, as on a machine with no screen: the link has been printed.
+func openBrowser(ctx context.Context, env *environment, link string) {
+	if out, is := env.Out.(*os.File); !is || !term.IsTerminal(int(out.Fd())) {
+		return
+	}
 	opener := "xdg-open"
 	if runtime.GOOS == "darwin" {
 		opener = "open"

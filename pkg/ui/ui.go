@@ -12,18 +12,32 @@ import (
 // TerminalPath is where the terminal's page is served.
 const TerminalPath = "/terminal/"
 
-// policy lets a page load and call nothing but its own server. xterm.js sets inline styles.
-const policy = "default-src 'none'; script-src 'self'; style-src 'self' 'unsafe-inline'; img-src data:; connect-src 'self'; " +
-	"base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
+// Each policy lets a page load and call nothing but its own server.
+const (
+	commonPolicy = "default-src 'none'; script-src 'self'; connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "
+	// xterm.js sets inline styles.
+	terminalPolicy = commonPolicy + "style-src 'self' 'unsafe-inline'; img-src data:"
+	// With trusted types required and none allowed, the browser refuses to turn any string into markup.
+	dashboardPolicy = commonPolicy + "style-src 'self'; img-src 'self'; font-src 'self'; require-trusted-types-for 'script'; trusted-types 'none'"
+)
 
 //go:embed dist
 var dist embed.FS
 
 // Terminal serves the terminal's page under TerminalPath.
 func Terminal() http.Handler {
+	return pages("dist", terminalPolicy)
+}
+
+// Dashboard serves the dashboard's page at the root.
+func Dashboard() http.Handler {
+	return pages("dist/dashboard", dashboardPolicy)
+}
+
+func pages(folder, policy string) http.Handler {
 	// The folder's name is a constant, which is valid.
-	pages, _ := fs.Sub(dist, "dist")
-	files := http.FileServerFS(pages)
+	content, _ := fs.Sub(dist, folder)
+	files := http.FileServerFS(content)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Content-Security-Policy", policy)
 		w.Header().Set("X-Content-Type-Options", "nosniff")

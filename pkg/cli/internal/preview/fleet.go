@@ -24,9 +24,6 @@ import (
 	"nave.dev/nave/pkg/placement"
 )
 
-// hubLease is held by the hub's leader.
-const hubLease = "nave-hub"
-
 // Fleet is the clusters and their mailboxes at one moment.
 type Fleet struct {
 	hub          *overlay
@@ -63,7 +60,7 @@ func Load(ctx context.Context, hub client.Client, now time.Time) (*Fleet, error)
 	f.setSpokes(spokes.Items...)
 	// The Lease only refines when a failover is due, so a caller who may not read it does without.
 	var lease coordinationv1.Lease
-	if hub.Get(ctx, client.ObjectKey{Namespace: names.SystemNamespace, Name: hubLease}, &lease) == nil && lease.Spec.AcquireTime != nil {
+	if hub.Get(ctx, client.ObjectKey{Namespace: names.SystemNamespace, Name: names.HubLease}, &lease) == nil && lease.Spec.AcquireTime != nil {
 		f.watchedSince = lease.Spec.AcquireTime.Time
 	}
 	return f, nil

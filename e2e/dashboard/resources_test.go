@@ -1,0 +1,113 @@
+//go:build kind
+
+package dashboard_test
+
+import (
+	"testing"
+
+	"github.com/chromedp/chromedp/kb"
+	appsv1 "k8s.io/api/apps/v1"
+
+	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/e2e/internal/flow"
+	"nave.dev/nave/e2e/internal/rig"
+	"nave.dev/nave/e2e/internal/screen"
+)
+
+func TestAChangeIsFollowedFromTheGridThroughItsErrorItsApprovalAndItsUndo(t *testing.T) {
+	t.Parallel()
+	s := fleet.Scene(t)
+	page, _ := open(t, s)
+	page.Type("2")
+	page.Shows(".empty", "No resources in the namespace "+s.Namespace)
+	page.Capture("empty")
+	first := settled(s)
+	s.Apply(flow.Resource("Bundle", "site", "placement: "+flow.On(canary), "manifests: [{apiVersion: v1, kind: ConfigMap, metadata: {name: site}}]"))
+	page.Shows(cell("shop", prod), "Ready", "1/1")
+	page.Shows(cell("site", prod), "site is not on "+prod)
+
+	s.Apply(shop(flow.ManualPods("web:2")))
+	pod := s.On(canary).AwaitPendingPod(rig.Of("web"))
+	s.On(canary).Play(pod, rig.Waiting("ImagePullBackOff", screen.Markup))
+	page.Shows(cell("shop", canary), "Failed")
+	page.Shows(cell("shop", prod), "Earlier revision")
+	page.Type("j" + kb.ArrowRight)
+	page.ShowsAsText("#readout")
+	page.Capture("grid")
+	page.Type("\r")
+	page.ShowsAsText("#shares [data-name=" + canary + "]")
+	page.Shows("#shares [data-name="+prod+"] .message", "match")
+	page.Capture("resource-failing")
+
+	s.On(canary).Play(pod, rig.Running())
+	page.Shows("#rollout [data-name=prod]", "Awaiting approval")
+	page.Capture("resource")
+	page.Use(".approve")
+	page.Shows("dialog", rig.Get[v1alpha1.App](s, "shop").Status.Revision)
+	s.Apply(shop(flow.Pods("web:3")))
+	page.Use("dialog .confirm")
+	page.Shows("dialog [role=alert]", "nothing was approved")
+	page.Capture("refusal")
+	page.Type(kb.Escape)
+	third := rig.Get[v1alpha1.App](s, "shop")
+	rig.Must(t, rig.Equal("", third.Annotations[v1alpha1.AnnotationApproved]))
+	page.Shows("#rollout", third.Status.Revision, "Awaiting approval")
+	page.Use(".approve")
+	page.Use("dialog .confirm")
+	page.Shows("dialog", "is approved for the stage prod")
+	page.Use("dialog .close")
+	rig.Await(s.On(prod), "shop-web", rig.Image("web:3"))
+	page.Shows(".title", "Ready")
+
+	page.Use("#undo")
+	page.Shows("dialog option:checked", first)
+	page.Capture("undo")
+	page.Type(kb.Escape)
+	page.Lacks("dialog")
+	rig.Must(t, rig.Equal("", rig.Get[v1alpha1.App](s, "shop").Annotations[v1alpha1.AnnotationUndo]))
+	page.Use("#undo")
+	page.Use("dialog .confirm")
+	rig.Await[appsv1.Deployment](s.On(prod), "shop-web", rig.Image("web:1"))
+	page.Shows("#revisions", "undone")
+	page.Use("dialog .close")
+
+	page.Lacks("dialog")
+	page.Type("2")
+	page.Use("#grid [data-name=site] a")
+	page.Shows("#objects", "ConfigMap", "Healthy")
+	page.Shows("#shares [data-name="+prod+"]", "Not chosen")
+	page.Capture("bundle")
+	s.Kubectl("delete", "bundle", "site")
+	page.Shows(".empty", "is not here")
+}
+
+func TestAViewerOfOneNamespaceIsToldWhatIsWithheldAndRefused(t *testing.T) {
+	t.Parallel()
+	s := fleet.Scene(t)
+	s.Kubectl("create", "rolebinding", "viewer", "--clusterrole=view", "--user=viewer")
+	settled(s)
+	s.Apply(flow.Documents(shop(flow.Pods("web:2")), flow.Pool(flow.On(prod), 1, 2, flow.Pods("shell:1")), diamond(), flow.Run("one")))
+	page, _ := open(t, s, "--as=viewer")
+
+	page.Shows(cell("shop", prod), "Earlier revision")
+	page.Shows(".notice", "you may not list and watch them: ClusterBundles")
+	page.Capture("viewer-grid")
+	page.Use("#grid [data-name=shop] a")
+	page.Shows("#shares", prod, "only what its status says")
+	page.Use(".approve")
+	page.Use("dialog .confirm")
+	page.Shows("dialog [role=alert]", "forbidden", `"viewer" cannot patch`)
+	page.Use("dialog .close")
+	page.Lacks("dialog")
+
+	page.Type("1")
+	page.Shows(".empty", "You may not see the clusters")
+	page.Type("3")
+	page.Use("#runs [data-name=one] a")
+	page.Shows("#graph", "those of the Workflow as it is now")
+	page.Shows("#graph path[data-from=lint][data-to=publish]")
+	page.Type("4")
+	page.Use(".pool .open")
+	page.Shows(".pool [role=alert]", "forbidden")
+	rig.Must(t, rig.Equal("", s.Kubectl("get", "sessions", "-o", "name")))
+}

@@ -1,0 +1,48 @@
+//go:build kind
+
+package kind_test
+
+import (
+	"fmt"
+	"syscall"
+	"testing"
+
+	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/e2e/internal/flow"
+	"nave.dev/nave/e2e/internal/rig"
+	"nave.dev/nave/e2e/internal/screen"
+)
+
+func TestTheDashboardFollowsAStepsLogAndOpensATerminal(t *testing.T) {
+	t.Parallel()
+	s := warm(t, prodA)
+	talk := fmt.Sprintf("echo '%s'; until [ -e /tmp/go ]; do sleep 0.2; done; seq 5000; echo the end", screen.Markup)
+	s.Apply(flow.Documents(flow.Workflow(flow.On(prodA), []string{cold("talk", talk), pooled("after", "echo from a worker", "dependsOn: [talk]")}), flow.Run("one")))
+	ui := s.StartNave("ui")
+	page := screen.Open(t, ui.AwaitLine("http://"))
+
+	page.Use("nav a[href='#/runs']")
+	page.Use("#runs [data-name=one] a")
+	page.Use(".step[data-name=talk]")
+	page.ShowsAsText("#log")
+	page.Capture("log")
+	spoke := s.On(prodA)
+	// The container may end before the exec does.
+	_, _ = spoke.TryKubectl("", "exec", spoke.Pods(map[string]string{v1alpha1.LabelStep: "talk"})[0].Name, "--", "touch", "/tmp/go")
+	page.Shows("#log", "the end", "The last 1,000 lines")
+	rig.Must(t, rig.Equal(1000, page.Count("#log .line")))
+	page.Use(".step[data-name=after]")
+	page.Shows("#log", "from a worker")
+
+	page.Type("4")
+	page.Use(".pool .open")
+	terminal := page.Tab("/terminal/")
+	terminal.Shows(".xterm-rows", "#")
+	terminal.Use(".xterm-helper-textarea")
+	terminal.Type("echo answer-$((6 * 7))\r")
+	terminal.Shows(".xterm-rows", "answer-42")
+
+	rig.Must(t, ui.Process.Signal(syscall.SIGINT), rig.Equal(0, ui.AwaitExit()))
+	terminal.Shows("#state[data-tone=bad]")
+	s.AwaitWorkers("shells", v1alpha1.WorkerCounts{Idle: 2})
+}

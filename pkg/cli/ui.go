@@ -1,0 +1,67 @@
+package cli
+
+import (
+	"context"
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"nave.dev/nave/pkg/cli/internal/dashboard"
+	"nave.dev/nave/pkg/ui"
+)
+
+type uiOptions struct {
+	everywhere, noBrowser bool
+	port                  uint16
+}
+
+func uiCommand(env *environment) *cobra.Command {
+	var options uiOptions
+	cmd := &cobra.Command{
+		Use:   "ui",
+		Short: "Open a live dashboard of the fleet in the browser",
+		Long: "Serve a live dashboard on a local port, until you press Ctrl-C.\n" +
+			"It sees and does what you may, with your credentials, for whoever has the link that is printed.",
+		Example: "  nave ui\n  nave ui -A --port 8080 --no-browser",
+		Args:    cobra.NoArgs,
+		RunE:    func(cmd *cobra.Command, _ []string) error { return options.run(cmd.Context(), env) },
+	}
+	flags := cmd.Flags()
+	flags.BoolVarP(&options.everywhere, "all-namespaces", "A", false, "show the resources of every namespace")
+	flags.Uint16Var(&options.port, "port", 0, "port on 127.0.0.1 (default: a free one)")
+	flags.BoolVar(&options.noBrowser, "no-browser", false, "only print the link")
+	return cmd
+}
+
+func (o *uiOptions) run(ctx context.Context, env *environment) (err error) {
+	server := &dashboard.Server{}
+	if !o.everywhere {
+		if server.Namespace, err = env.namespace(); err != nil {
+			return err
+		}
+	}
+	if server.Config, err = env.config(); err != nil {
+		return err
+	}
+	if server.Config.Timeout != 0 {
+		return errors.New("--request-timeout would cut the dashboard's watches short; leave it out")
+	}
+	if server.Hub, err = env.hub(ctx); err != nil {
+		return err
+	}
+	if server.Local, err = ui.Listen(ctx, o.port); err != nil {
+		return err
+	}
+	rolloutCalls{env: env, server: server}.register()
+	terminals := &terminalCalls{env: env, server: server}
+	terminals.register()
+	defer terminals.endAll(ctx)
+
+	link := server.Local.OfferDashboard()
+	env.sayf("%s", link)
+	env.notef("The dashboard is at that address until you press Ctrl-C. On this machine, whoever has the link acts as you.")
+	if !o.noBrowser {
+		openBrowser(ctx, env, link)
+	}
+	return server.Run(ctx)
+}

@@ -1,0 +1,59 @@
+import { useEffect, useRef, useState } from "preact/hooks";
+import { call, causeOf } from "./api";
+import { isLive } from "./store";
+import type { Calls } from "./types";
+
+export interface Answer<T> {
+  value?: T;
+  error?: string;
+}
+
+/**
+ * Makes a call, and again when one of the causes changes. Calls follow each other at a distance that grows with how long
+ * they take, so that a large and busy fleet is not asked all the time.
+ */
+export function useAnswer<Name extends keyof Calls>(name: Name, request: Calls[Name][0], causes: unknown[]): Answer<Calls[Name][1]> {
+  const question = JSON.stringify(request);
+  const [answer, setAnswer] = useState<Answer<Calls[Name][1]> & { question?: string }>({});
+  const ask = useRef(() => {});
+  useEffect(() => {
+    const leaving = new AbortController();
+    let [busy, wanted] = [false, false];
+    ask.current = async () => {
+      wanted = true;
+      if (busy) {
+        return;
+      }
+      for (busy = true; wanted && !leaving.signal.aborted; ) {
+        wanted = false;
+        const began = performance.now();
+        const outcome = await call(name, request, leaving.signal).then(
+          (value) => ({ value }),
+          (failure: unknown) => ({ error: causeOf(failure) }),
+        );
+        if (!leaving.signal.aborted) {
+          setAnswer({ ...outcome, question });
+        }
+        await new Promise((resume) => setTimeout(resume, Math.min(1000 + 10 * (performance.now() - began), 30_000)));
+      }
+      busy = false;
+    };
+    return () => leaving.abort();
+  }, [question]);
+  useEffect(() => {
+    if (isLive()) {
+      ask.current();
+    }
+  }, [question, isLive(), ...causes]);
+  return answer.question === question ? answer : {};
+}
+
+/** The time, afresh each second. */
+export function useNow(): number {
+  const [, tick] = useState(0);
+  useEffect(() => {
+    const timer = setInterval(() => tick(Date.now()), 1000);
+    return () => clearInterval(timer);
+  }, []);
+  return Date.now();
+}

@@ -1,0 +1,183 @@
+// The pieces that all views are made of. Text is only ever a child or an attribute, so it stays text.
+
+import type { ComponentChildren } from "preact";
+import { useEffect } from "preact/hooks";
+import type { State, Tone } from "../states";
+import { fleet } from "../store";
+import { Icon, type IconName } from "./icon";
+
+export interface Parent {
+  children?: ComponentChildren;
+}
+
+export function Badge({ state }: { state: State }) {
+  return (
+    <span class="badge" data-tone={state.tone}>
+      <Icon name={state.tone} />
+      {state.word}
+    </span>
+  );
+}
+
+/** A message, with what it has in backticks set as code. */
+export function Words({ text }: { text?: string }) {
+  return <>{text?.split(/`([^`]+)`/).map((piece, i) => (i % 2 === 1 ? <code>{piece}</code> : piece))}</>;
+}
+
+interface HeadingProps extends Parent {
+  title: string;
+  about: ComponentChildren;
+  state?: State;
+  back?: [view: string, name: string];
+}
+
+export function Heading({ title, about, state, back, children }: HeadingProps) {
+  useEffect(() => void (document.title = `${title} - nave`), [title]);
+  return (
+    <header class="heading">
+      <div>
+        {back && (
+          <a class="back" href={`#/${back[0]}`}>
+            <Icon name="back" />
+            {back[1]}
+          </a>
+        )}
+        <div class="title">
+          <h1>{title}</h1>
+          {state && <Badge state={state} />}
+        </div>
+        <p>{about}</p>
+      </div>
+      <div class="tools">{children}</div>
+    </header>
+  );
+}
+
+export function Card({ id, title, tools, children }: Parent & { id?: string; title?: ComponentChildren; tools?: ComponentChildren }) {
+  return (
+    <section class="card" id={id}>
+      {title && (
+        <header>
+          <h2>{title}</h2>
+          <div class="tools">{tools}</div>
+        </header>
+      )}
+      {children}
+    </section>
+  );
+}
+
+export function Figure({ label, value, of, children }: Parent & { label: string; value: string; of?: string }) {
+  return (
+    <div class="card figure">
+      <h2>{label}</h2>
+      <p class="value">
+        {value} <small>{of}</small>
+      </p>
+      {children}
+    </div>
+  );
+}
+
+export function Notice({ tone = "plain", icon, children }: Parent & { tone?: Tone; icon?: IconName }) {
+  return (
+    <div class="notice" data-tone={tone} role={tone === "bad" ? "alert" : "status"}>
+      <Icon name={icon ?? (tone === "plain" ? "info" : "alert")} />
+      <div>{children}</div>
+    </div>
+  );
+}
+
+export function Empty({ icon, title, command, children }: Parent & { icon: IconName; title: string; command?: string }) {
+  return (
+    <div class="card empty">
+      <Icon name={icon} />
+      <h2>{title}</h2>
+      <p>{children}</p>
+      {command && <code>{command}</code>}
+    </div>
+  );
+}
+
+export function isHidden(kind: string): boolean {
+  return fleet.link.hidden[kind] !== undefined;
+}
+
+/** Says which of the kinds are not shown, and why. */
+export function Withheld({ kinds }: { kinds: string[] }) {
+  const reasons = new Set(kinds.flatMap((kind) => fleet.link.hidden[kind] ?? []));
+  const named = (reason: string): string => kinds.filter((kind) => fleet.link.hidden[kind] === reason).join("s, ") + "s";
+  const refusedEverywhere = !fleet.link.namespace && kinds.some((kind) => isHidden(kind) && kind !== "SpokeCluster");
+  return reasons.size === 0 ? null : (
+    <Notice icon="lock">
+      {[...reasons].map((reason) => `Not shown, since ${reason}: ${named(reason)}. `)}
+      {refusedEverywhere && <Words text="With rights in one namespace, start `nave ui -n NAMESPACE`." />}
+    </Notice>
+  );
+}
+
+export function scope(): string {
+  return fleet.link.namespace ? `the namespace ${fleet.link.namespace}` : "all namespaces";
+}
+
+/** A name that leads somewhere, with its namespace where several are shown. */
+export function Name({ of, href, kind }: { of: { name: string; namespace?: string }; href?: string; kind?: string }) {
+  const detail = [kind, !fleet.link.namespace && of.namespace].filter(Boolean).join(" · ");
+  return (
+    <div class="name" title={of.name}>
+      {href ? (
+        <a href={href} data-stop>
+          {of.name}
+        </a>
+      ) : (
+        <strong>{of.name}</strong>
+      )}
+      {detail && <small>{detail}</small>}
+    </div>
+  );
+}
+
+export type Portion = [tone: Tone | "accent", amount: number];
+
+/** A bar of portions of a whole. The numbers are always beside it in words. */
+export function Bar({ portions, whole }: { portions: Portion[]; whole: number }) {
+  return (
+    <div class="bar" aria-hidden="true">
+      {portions.map(([tone, amount]) => amount > 0 && <span data-tone={tone} style={{ width: `${Math.min((100 * amount) / whole, 100)}%` }} />)}
+    </div>
+  );
+}
+
+export function Table({ headings, children }: Parent & { headings: string[] }) {
+  return (
+    <div class="scroll">
+      <table class="list">
+        <thead>
+          <tr>
+            {headings.map((heading) => (
+              <th scope="col">{heading}</th>
+            ))}
+          </tr>
+        </thead>
+        <tbody>{children}</tbody>
+      </table>
+    </div>
+  );
+}
+
+export function Message({ text }: { text?: string }) {
+  return (
+    <td class="message">
+      <Words text={text} />
+    </td>
+  );
+}
+
+export function Filter({ label, value, set }: { label: string; value: string; set: (value: string) => void }) {
+  return (
+    <label class="filter">
+      <Icon name="search" />
+      <input type="search" aria-label={label} placeholder={label} spellcheck={false} value={value} onInput={(event) => set(event.currentTarget.value)} />
+    </label>
+  );
+}

@@ -1,0 +1,76 @@
+// What each state is called, and how it looks.
+
+import type { Cluster, Readiness, Resource, Share } from "./types";
+
+export type Tone = "good" | "busy" | "wait" | "bad" | "unknown" | "plain";
+
+export interface State {
+  tone: Tone;
+  word: string;
+}
+
+const tones: Partial<Record<string, Tone>> = {
+  Ready: "good",
+  Healthy: "good",
+  Complete: "good",
+  Succeeded: "good",
+  Active: "good",
+  Progressing: "busy",
+  Updating: "busy",
+  Soaking: "busy",
+  Running: "busy",
+  Deleting: "busy",
+  AwaitingApproval: "wait",
+  Paused: "wait",
+  Undone: "wait",
+  Queued: "wait",
+  NotReady: "bad",
+  Degraded: "bad",
+  Stalled: "bad",
+  Failed: "bad",
+  RolledBack: "bad",
+  Unknown: "unknown",
+};
+
+/** The state that a phase or a verdict of the API names. */
+export function stateOf(phase: string): State {
+  return { tone: tones[phase] ?? "plain", word: phase.replace(/(?<=.)[A-Z]/g, (letter) => ` ${letter.toLowerCase()}`) };
+}
+
+export function readiness(ready: Readiness): State {
+  return stateOf({ True: "Ready", False: "NotReady", Unknown: "Unknown" }[ready]);
+}
+
+export function clusterState(cluster: Cluster): State {
+  const barred = (cluster.leaving && "Leaving") || (cluster.draining && "Draining") || (cluster.cordoned && "Cordoned");
+  const state = readiness(cluster.ready);
+  if (!barred) {
+    return state;
+  }
+  return cluster.ready === "True" ? { tone: "wait", word: barred } : { ...state, word: `${state.word}, ${barred.toLowerCase()}` };
+}
+
+export function resourceState(resource: Resource): State {
+  if (resource.stale) {
+    return { tone: "unknown", word: `${resource.verdict} (stale)` };
+  }
+  const gated = resource.verdict === "Progressing" && resource.rollout?.stages?.some((stage) => stage.phase === "AwaitingApproval");
+  return stateOf(gated ? "AwaitingApproval" : resource.verdict);
+}
+
+export function shareState(share: Share, resource: Resource): State {
+  if (share.ready === "True") {
+    return share.revision === resource.revision ? stateOf("Ready") : { tone: "wait", word: "Earlier revision" };
+  }
+  return stateOf(share.ready === "Unknown" ? "Unknown" : share.failed ? "Failed" : "Progressing");
+}
+
+/** Nobody knows how many replicas are ready on a silent cluster. */
+export function replicasOf(share: Share): string {
+  return share.replicas === 0 ? "" : `${share.ready === "Unknown" ? "?" : share.readyReplicas}/${share.replicas}`;
+}
+
+/** Sorts what needs attention first. */
+export function urgency({ tone }: State): number {
+  return ["bad", "unknown", "busy", "wait", "good", "plain"].indexOf(tone);
+}

@@ -1,0 +1,220 @@
+// The documents and answers of the Go package dashboard.
+
+export type Readiness = "True" | "False" | "Unknown";
+export type Amounts = Partial<Record<string, number>>;
+
+export interface Link {
+  server: string;
+  namespace?: string;
+  loading: boolean;
+  lost?: string;
+  idle: boolean;
+  hidden: Partial<Record<string, string>>;
+}
+
+export interface Cluster {
+  name: string;
+  ready: Readiness;
+  message?: string;
+  cordoned: boolean;
+  draining: boolean;
+  leaving: boolean;
+  version?: string;
+  agent?: string;
+  nodes: number;
+  readyNodes: number;
+  labels?: Record<string, string>;
+  taints?: string[];
+  allocatable?: Amounts;
+  free?: Amounts;
+}
+
+export interface ResourceID {
+  kind: string;
+  namespace?: string;
+  name: string;
+}
+
+export interface Stage {
+  name: string;
+  phase: string;
+  clusters: number;
+  updated: number;
+  ready: number;
+  message?: string;
+}
+
+export interface WorkerCounts {
+  idle: number;
+  claimed: number;
+  waiting: number;
+}
+
+export interface Component {
+  name: string;
+  ready: Readiness;
+  replicas: number;
+  readyReplicas: number;
+  message?: string;
+}
+
+export interface SpokeObject {
+  cluster: string;
+  kind: string;
+  namespace?: string;
+  name: string;
+  health: string;
+  message?: string;
+  drift?: string[];
+}
+
+export interface Resource extends ResourceID {
+  verdict: string;
+  stale: boolean;
+  reason?: string;
+  message?: string;
+  generation: number;
+  observedGeneration: number;
+  revision?: string;
+  placement?: string;
+  summary: { clusters: number; ready: number; updated: number; failed: number; unknown: number };
+  rollout?: { revision: string; phase: string; message?: string; stages?: Stage[] };
+  components?: Component[];
+  objects?: SpokeObject[];
+  workers?: (WorkerCounts & { cluster: string })[];
+  pool?: WorkerCounts & { minIdle: number; maxWorkers?: number };
+}
+
+export interface Share {
+  name: string;
+  ready: Readiness;
+  failed?: boolean;
+  revision?: string;
+  replicas: number;
+  readyReplicas: number;
+  message?: string;
+}
+
+export interface Session {
+  namespace: string;
+  name: string;
+  uid: string;
+  pool: string;
+  cluster?: string;
+  phase: string;
+  expiresAt?: string;
+  message: string;
+  silent: boolean;
+}
+
+export interface Workflow {
+  namespace: string;
+  name: string;
+  ready: boolean;
+  message: string;
+  running: number;
+  queued: number;
+  lastRun?: string;
+  lastResult?: string;
+  nextRunAt?: string;
+}
+
+export interface Step {
+  name: string;
+  phase: string;
+  attempts: number;
+  startedAt?: string;
+  finishedAt?: string;
+  outputs?: Record<string, string>;
+  message?: string;
+  log?: string;
+}
+
+export interface Run {
+  namespace: string;
+  name: string;
+  uid: string;
+  workflow: string;
+  phase: string;
+  stalled: boolean;
+  silent: boolean;
+  cluster?: string;
+  message: string;
+  created: string;
+  startedAt?: string;
+  finishedAt?: string;
+  steps?: Step[];
+}
+
+export interface GraphStep {
+  name: string;
+  dependsOn?: string[];
+  finally?: boolean;
+  optional?: boolean;
+}
+
+export interface Explanation {
+  clusters?: { name: string; chosen: boolean; leaving?: boolean; reason: string }[];
+  limited?: string;
+}
+
+export interface Revision {
+  number: number;
+  name: string;
+  created: string;
+  newest: boolean;
+  good: boolean;
+  failed: boolean;
+  undone: boolean;
+}
+
+export interface History {
+  revisions: Revision[];
+  undoTo?: string;
+}
+
+export interface LogLine {
+  pod: string;
+  container?: string;
+  time: string;
+  text: string;
+}
+
+export interface LogBatch {
+  lines?: LogLine[];
+  gap?: string;
+  error?: string;
+}
+
+export interface UsageRow {
+  key?: string;
+  pods?: number;
+  milliCPU?: number;
+  memory?: number;
+  extended?: Amounts;
+  storage?: Amounts;
+  loadBalancers?: number;
+  stale: boolean;
+}
+
+export interface UsageTable {
+  by: string;
+  rows: UsageRow[];
+  total: UsageRow;
+  note?: string;
+}
+
+type Key = Pick<ResourceID, "namespace" | "name">;
+
+/** For each call, what it takes and what it answers. */
+export interface Calls {
+  hello: [Record<string, never>, boolean];
+  explain: [ResourceID, Explanation];
+  history: [ResourceID, History];
+  approve: [ResourceID & { revision: string; stage: string }, string];
+  undo: [ResourceID & { revision: string; to: string }, string];
+  graph: [Key, { steps: GraphStep[]; note?: string }];
+  open: [Key & { cluster: string }, string];
+  end: [Key & { uid: string }, string];
+  usage: [{ by: string }, UsageTable];
+}

@@ -1,0 +1,166 @@
+// Resources against clusters.
+
+import { useState } from "preact/hooks";
+import { count, keyOf, matches, number } from "../format";
+import { onGridKey } from "../keys";
+import { Badge, Card, Empty, Filter, Heading, isHidden, Name, Notice, scope, Withheld, Words } from "../parts/basics";
+import { Icon } from "../parts/icon";
+import { usePage } from "../parts/paging";
+import { replicasOf, resourceState, shareState, type State, stateOf, urgency } from "../states";
+import { byName, fleet } from "../store";
+import type { Resource } from "../types";
+
+export const resourceKinds = ["App", "Bundle", "ClusterBundle", "WorkerPool", "Monitor"];
+
+/** More columns than this are drawn as small squares. */
+const roomyColumns = 7;
+const legend: State[] = [stateOf("Ready"), stateOf("Progressing"), { tone: "wait", word: "Earlier revision" }, stateOf("Failed"), stateOf("Unknown")];
+
+/** How many of a resource's clusters the page does not know by name. */
+export function unlisted(resource: Resource): number {
+  return Math.max(resource.summary.clusters - fleet.sharesOf(keyOf(resource)).size, 0);
+}
+
+/** The clusters on which something is wrong come first. */
+function columnsOf(resources: Resource[], filter: string): string[] {
+  const ranks = new Map(fleet.clusters.all.map((cluster) => [cluster.name, 3]));
+  for (const resource of resources) {
+    for (const share of fleet.sharesOf(keyOf(resource)).values()) {
+      ranks.set(share.name, Math.min(ranks.get(share.name) ?? 3, share.failed ? 0 : share.ready === "Unknown" ? 1 : 2));
+    }
+  }
+  const labels = (name: string): string[] => Object.entries(fleet.clusters.get(name)?.labels ?? {}).map((label) => label.join("="));
+  const names = [...ranks.keys()].filter((name) => !filter || matches(filter, name, ...labels(name)));
+  // A few are all in sight, and so keep their places.
+  return names.sort((a, b) => (names.length > roomyColumns ? (ranks.get(a) ?? 0) - (ranks.get(b) ?? 0) : 0) || byName(a, b));
+}
+
+interface Spot {
+  resource: string;
+  cluster: string;
+}
+
+function describe(resource: Resource, cluster: string): { state?: State; replicas?: string; text: string } {
+  const share = fleet.sharesOf(keyOf(resource)).get(cluster);
+  const where = `${resource.name} on ${cluster}`;
+  if (!share) {
+    return { text: unlisted(resource) > 0 ? `${where}: not listed, so it may or may not run there` : `${resource.name} is not on ${cluster}` };
+  }
+  const [state, replicas] = [shareState(share, resource), replicasOf(share)];
+  return { state, replicas, text: `${where}: ${[state.word, replicas && `${replicas} ready`, share.message].filter(Boolean).join(" · ")}` };
+}
+
+function Row({ resource, columns, roomy, point }: { resource: Resource; columns: string[]; roomy: boolean; point: (spot: Spot) => void }) {
+  const [key, partial] = [keyOf(resource), unlisted(resource) > 0];
+  const href = `#/resources/${key}`;
+  const cell = (cluster: string) => {
+    const { state, replicas, text } = describe(resource, cluster);
+    const show = (): void => point({ resource: key, cluster });
+    return (
+      <td key={cluster} data-cluster={cluster}>
+        <a class="cell" href={href} tabIndex={-1} data-tone={state?.tone} data-unlisted={!state && partial} aria-label={text} onFocus={show} onMouseEnter={show}>
+          {state && <Icon name={state.tone} />}
+          {roomy && (replicas || state?.word || (partial && "not listed"))}
+        </a>
+      </td>
+    );
+  };
+  return (
+    <tr data-name={resource.name}>
+      <th scope="row">
+        <div class="subject">
+          <Name of={resource} kind={resource.kind} href={href} />
+          <div class="verdict" title={resource.message}>
+            <Badge state={resourceState(resource)} />
+            <small>{`${number(resource.summary.ready)} of ${count(resource.summary.clusters, "cluster")} ready`}</small>
+          </div>
+        </div>
+      </th>
+      {columns.map(cell)}
+      <td class="rest" />
+    </tr>
+  );
+}
+
+function Matrix({ resources, filter, clusterFilter }: { resources: Resource[]; filter: string; clusterFilter: string }) {
+  const [spot, point] = useState<Spot>();
+  const [rows, rowPager] = usePage(resources, 20, "resources", filter);
+  const all = columnsOf(rows, clusterFilter);
+  const [columns, columnPager] = usePage(all, 24, "clusters", clusterFilter);
+  const [roomy, pointed] = [all.length <= roomyColumns, spot && fleet.resources.get(spot.resource)];
+  if (rows.length === 0) {
+    return <p class="nothing">No resources match the filter.</p>;
+  }
+  return (
+    <>
+      <header>
+        <div class="legend">
+          {legend.map((state) => (
+            <span>
+              <span class="cell" data-tone={state.tone}><Icon name={state.tone} /></span>
+              {state.word}
+            </span>
+          ))}
+          {rows.some(unlisted) && <span><span class="cell" data-unlisted="true" />Not listed</span>}
+        </div>
+        {columnPager}
+      </header>
+      <div class="scroll">
+        <table class={roomy ? "matrix roomy" : "matrix tight"} onKeyDown={onGridKey}>
+          <thead>
+            <tr>
+              <th scope="col">Resource</th>
+              {columns.map((name) => <th scope="col" key={name} title={name}><span>{name}</span></th>)}
+              <td class="rest">{columns.length === 0 && clusterFilter && "No clusters match the filter."}</td>
+            </tr>
+          </thead>
+          <tbody>{rows.map((resource) => <Row key={keyOf(resource)} resource={resource} columns={columns} roomy={roomy} point={point} />)}</tbody>
+        </table>
+      </div>
+      <footer class="pinned">
+        <p id="readout"><Words text={spot && pointed ? describe(pointed, spot.cluster).text : "Point at a cell for its details, or press j and then the arrow keys."} /></p>
+        {rowPager}
+      </footer>
+    </>
+  );
+}
+
+export function Grid() {
+  const [filter, setFilter] = useState("");
+  const [clusterFilter, setClusterFilter] = useState("");
+  const all = fleet.resources.all;
+  const troubled = (resource: Resource): number => Math.min(urgency(resourceState(resource)), 1);
+  const shown = all
+    .filter((resource) => matches(filter, keyOf(resource), resourceState(resource).word))
+    .sort((a, b) => troubled(a) - troubled(b));
+  return (
+    <>
+      <Heading title="Resources" about={`What runs where, in ${scope()}.`}>
+        {all.length > 0 && <Filter label="Filter resources" value={filter} set={setFilter} />}
+        {all.length > 0 && <Filter label="Filter clusters" value={clusterFilter} set={setClusterFilter} />}
+      </Heading>
+      <Withheld kinds={resourceKinds} />
+      {all.some(unlisted) && <Unlisted />}
+      {all.length > 0 ? (
+        <Card id="grid">
+          <Matrix resources={shown} filter={filter} clusterFilter={clusterFilter} />
+        </Card>
+      ) : (
+        !isHidden("App") && (
+          <Empty icon="resources" title={`No resources in ${scope()}`} command="kubectl apply -f config/samples/app.yaml">
+            <Words text={`Apply an App or a Bundle, and it appears here.${fleet.link.namespace ? " `nave ui -A` shows every namespace." : ""}`} />
+          </Empty>
+        )
+      )}
+    </>
+  );
+}
+
+export function Unlisted() {
+  return !(isHidden("Assignment") || isHidden("SpokeCluster")) ? null : (
+    <Notice icon="lock">
+      A status lists 50 clusters, the unhealthy first. The others are counted but not listed, since that takes the right to list and watch Assignments and
+      SpokeClusters.
+    </Notice>
+  );
+}

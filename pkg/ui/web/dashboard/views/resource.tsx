@@ -1,0 +1,147 @@
+// One resource: its shares and the reasons for them, its errors, and its parts.
+
+import { useState } from "preact/hooks";
+import { count, idOf, keyOf, matches, number, sentence } from "../format";
+import { useAnswer } from "../hooks";
+import { Badge, Card, Empty, Filter, Heading, Message, Notice, scope, Withheld, Words } from "../parts/basics";
+import { List } from "../parts/paging";
+import { readiness, replicasOf, resourceState, shareState, type State, stateOf, urgency } from "../states";
+import { byName, fleet } from "../store";
+import type { Component, Resource, Share, SpokeObject } from "../types";
+import { Unlisted, unlisted } from "./grid";
+import { Revisions, Rollout, Undo } from "./rollout";
+
+interface Place {
+  name: string;
+  state: State;
+  share?: Share;
+  reason?: string;
+}
+
+function placeRow({ name, state, share, reason }: Place) {
+  return (
+    <tr key={name} data-name={name} data-stop tabIndex={-1}>
+      <td><strong class="whole">{name}</strong></td>
+      <td>
+        <Badge state={state} />
+        {share?.message && <p class="cause" data-failed={share.failed}><Words text={share.message} /></p>}
+      </td>
+      <td>{share && replicasOf(share)}</td>
+      <td class="mono">{share?.revision}</td>
+      <Message text={reason} />
+    </tr>
+  );
+}
+
+function Places({ resource }: { resource: Resource }) {
+  const [filter, setFilter] = useState("");
+  const { value, error } = useAnswer("explain", idOf(resource), [resource, fleet.clusters.all]);
+  const places = new Map<string, Place>();
+  for (const { name, chosen, reason } of value?.clusters ?? []) {
+    places.set(name, { name, reason, state: { tone: "plain", word: chosen ? "Chosen" : "Not chosen" } });
+  }
+  for (const share of fleet.sharesOf(keyOf(resource)).values()) {
+    places.set(share.name, { name: share.name, share, state: shareState(share, resource), reason: places.get(share.name)?.reason });
+  }
+  const shown = [...places.values()]
+    .filter((place) => matches(filter, place.name, place.state.word, place.reason))
+    .sort((a, b) => urgency(a.state) - urgency(b.state) || byName(a.name, b.name));
+  const gap = error ? `The reasons cannot be had: ${error}` : value?.limited && `This is only what its status says: ${value.limited}.`;
+  return (
+    <Card id="shares" title="Shares" tools={(places.size > 10 || filter) && <Filter label="Filter clusters" value={filter} set={setFilter} />}>
+      {resource.placement && <p class="lead">{sentence(resource.placement)}</p>}
+      <List items={shown} noun="clusters" filter={filter} headings={["Cluster", "State", "Ready", "Revision", gap ? "" : "Why"]} row={placeRow} />
+      {gap && <Notice icon={error ? "alert" : "info"}><Words text={gap} /></Notice>}
+      {unlisted(resource) > 0 && <Unlisted />}
+    </Card>
+  );
+}
+
+function componentRow(component: Component) {
+  return (
+    <tr key={component.name}>
+      <td><strong class="whole">{component.name}</strong></td>
+      <td>
+        <Badge state={readiness(component.ready)} />
+        {component.message && <p class="cause"><Words text={component.message} /></p>}
+      </td>
+      <td>{`${component.ready === "Unknown" ? "at least " : ""}${component.readyReplicas}/${component.replicas}`}</td>
+    </tr>
+  );
+}
+
+function objectRow({ kind, namespace, name, cluster, health, message, drift }: SpokeObject) {
+  return (
+    <tr key={[cluster, kind, namespace, name].join(" ")}>
+      <td>
+        <div class="name">
+          <strong>{name}</strong>
+          <small>{[kind, namespace].filter(Boolean).join(" · ")}</small>
+        </div>
+      </td>
+      <td class="whole">{cluster}</td>
+      <td><Badge state={stateOf(health)} /></td>
+      <Message text={[message, drift && `drifted in ${drift.join(", ")}`].filter(Boolean).join("; ")} />
+    </tr>
+  );
+}
+
+function Verdict({ resource }: { resource: Resource }) {
+  const { verdict, stale, reason, message, generation, observedGeneration } = resource;
+  if (stale) {
+    return <Notice tone="wait">{`This describes generation ${observedGeneration}; the hub has not seen generation ${generation} yet.`}</Notice>;
+  }
+  const { tone } = resourceState(resource);
+  // A rollout's own card says what it waits for.
+  return verdict === "Ready" || (tone !== "bad" && message === resource.rollout?.message) ? null : (
+    <Notice tone={tone} icon={tone === "bad" ? "alert" : "info"}>
+      {reason && reason !== verdict && <strong>{reason}: </strong>}
+      <Words text={message} />
+    </Notice>
+  );
+}
+
+function Details({ resource }: { resource: Resource }) {
+  const { kind, namespace, name, summary, components, objects, revision, rollout } = resource;
+  const history = useAnswer("history", idOf(resource), [revision, rollout?.phase]);
+  const about = [namespace ? `${kind} in ${namespace}` : kind, `ready on ${number(summary.ready)} of ${count(summary.clusters, "cluster")}`];
+  return (
+    <>
+      <Heading title={name} state={resourceState(resource)} back={["resources", "Resources"]} about={about.join(" · ")}>
+        <Undo resource={resource} history={history.value} />
+      </Heading>
+      <Verdict resource={resource} />
+      <Rollout resource={resource} />
+      <Places resource={resource} />
+      {objects && (
+        <Card id="objects" title="Objects">
+          <List items={objects} noun="objects" size={10} headings={["Object", "Cluster", "Health", "Message"]} row={objectRow} />
+        </Card>
+      )}
+      <div class="pair">
+        {components && (
+          <Card id="components" title="Components">
+            <List items={components} noun="components" headings={["Component", "State", "Ready"]} row={componentRow} />
+          </Card>
+        )}
+        <Revisions resource={resource} history={history} />
+      </div>
+    </>
+  );
+}
+
+export function Missing({ kind, id, view }: { kind: string; id: string; view: string }) {
+  return (
+    <>
+      <Withheld kinds={[kind]} />
+      <Empty icon="search" title={`${id} is not here`}>
+        It has been deleted, or is not among what you may see in {scope()}. <a href={`#/${view}`}>Show the {view}</a>.
+      </Empty>
+    </>
+  );
+}
+
+export function ResourceView({ id }: { id: string }) {
+  const resource = fleet.resources.get(id);
+  return resource ? <Details resource={resource} /> : <Missing kind={id.replace(/\/.*/, "")} id={id} view="resources" />;
+}

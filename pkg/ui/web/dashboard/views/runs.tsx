@@ -1,0 +1,89 @@
+import { useState } from "preact/hooks";
+import { matches, span } from "../format";
+import { useNow } from "../hooks";
+import { Badge, Bar, Card, Empty, Filter, Heading, isHidden, Message, Name, scope, Withheld, Words } from "../parts/basics";
+import { List } from "../parts/paging";
+import { type State, stateOf } from "../states";
+import { fleet, isLive } from "../store";
+import type { Run, Workflow } from "../types";
+
+export function runState(run: Run): State {
+  return stateOf(run.silent ? "Unknown" : run.stalled && !run.finishedAt ? "Stalled" : run.phase);
+}
+
+/** A clock runs only while it is known that the work does. */
+export function Took({ of: { startedAt, finishedAt }, silent }: { of: { startedAt?: string; finishedAt?: string }; silent: boolean }) {
+  const now = useNow();
+  const known = startedAt && (finishedAt || (isLive() && !silent));
+  return <>{known && span((finishedAt ? Date.parse(finishedAt) : now) - Date.parse(startedAt))}</>;
+}
+
+function runRow(run: Run) {
+  const key = `${run.namespace}/${run.name}`;
+  const steps = run.steps ?? [];
+  const those = (phase: string): number => steps.filter((step) => step.phase === phase).length;
+  return (
+    <tr key={key} data-name={run.name}>
+      <td><Name of={run} kind={run.workflow} href={`#/runs/${key}`} /></td>
+      <td><Badge state={runState(run)} /></td>
+      <td class="room">
+        {those("Succeeded")} <span class="faint">of {steps.length} succeeded</span>
+        <Bar portions={[["good", those("Succeeded")], ["bad", those("Failed")], [run.silent ? "unknown" : "busy", those("Running")]]} whole={steps.length} />
+      </td>
+      <td class="whole">{run.cluster}</td>
+      <td class="whole">{span(Date.now() - Date.parse(run.created))}</td>
+      <td class="whole"><Took of={run} silent={run.silent} /></td>
+      <Message text={run.message} />
+    </tr>
+  );
+}
+
+function workflowRow(workflow: Workflow) {
+  const { namespace, name, lastRun, lastResult, nextRunAt } = workflow;
+  return (
+    <tr key={`${namespace}/${name}`} data-name={name}>
+      <td><Name of={workflow} /></td>
+      <td>
+        <Badge state={stateOf(workflow.ready ? "Ready" : "NotReady")} />
+        {!workflow.ready && <p class="cause"><Words text={workflow.message} /></p>}
+      </td>
+      <td>{workflow.running}</td>
+      <td>{workflow.queued}</td>
+      <td>{lastRun && lastResult && <><a href={`#/runs/${namespace}/${lastRun}`}>{lastRun}</a> <span class="faint">{lastResult.toLowerCase()}</span></>}</td>
+      <td class="whole">{nextRunAt ? `in ${span(Date.parse(nextRunAt) - Date.now())}` : <span class="faint">No schedule</span>}</td>
+    </tr>
+  );
+}
+
+export function Runs() {
+  const [filter, setFilter] = useState("");
+  const runs = fleet.runs.all
+    .filter((run) => matches(filter, run.namespace, run.name, run.workflow, runState(run).word, run.cluster))
+    .sort((a, b) => Date.parse(b.created) - Date.parse(a.created));
+  const workflows = fleet.workflows.all.filter((workflow) => matches(filter, workflow.namespace, workflow.name));
+  const first = fleet.workflows.all[0];
+  return (
+    <>
+      <Heading title="Runs" about={`Workflows and their runs in ${scope()}, the newest first.`}>
+        {fleet.runs.size + fleet.workflows.size > 0 && <Filter label="Filter by name, state or cluster" value={filter} set={setFilter} />}
+      </Heading>
+      <Withheld kinds={["Workflow", "WorkflowRun"]} />
+      {fleet.runs.size > 0 ? (
+        <Card id="runs">
+          <List items={runs} noun="runs" size={15} filter={filter} headings={["Run", "State", "Steps", "Cluster", "Age", "Took", "Message"]} row={runRow} />
+        </Card>
+      ) : (
+        !isHidden("WorkflowRun") && (
+          <Empty icon="runs" title="No runs yet" command={first ? `nave run ${first.name} -n ${first.namespace}` : "kubectl apply -f config/samples/workflow.yaml"}>
+            {first ? "Start one, and follow its steps and logs here." : "A Workflow is a graph of steps. Apply one, and follow its runs here."}
+          </Empty>
+        )
+      )}
+      {first && (
+        <Card id="workflows" title="Workflows">
+          <List items={workflows} noun="Workflows" size={10} filter={filter} headings={["Workflow", "State", "Running", "Queued", "Last run", "Next run"]} row={workflowRow} />
+        </Card>
+      )}
+    </>
+  );
+}
