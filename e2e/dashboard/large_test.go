@@ -44,7 +44,7 @@ func bareHub(t *testing.T) (rig.Scene, client.Client) {
 	t.Helper()
 	nave, err := testbed.BuildNave(t.Context())
 	rig.Must(t, err)
-	bare, err := testbed.Up(t.Context(), testbed.Options{Nave: nave})
+	bare, err := testbed.Up(t.Context(), testbed.Options{Nave: nave, HubArgs: []string{"--leader-elect=true"}})
 	rig.Must(t, err)
 	t.Cleanup(func() { rig.Must(t, bare.Down(t.Context())) })
 	config, err := bare.RESTConfig(testbed.Hub)

@@ -28,7 +28,7 @@ func TestAChangeIsFollowedFromTheGridThroughItsErrorItsApprovalAndItsUndo(t *tes
 
 	s.Apply(shop(flow.ManualPods("web:2")))
 	pod := s.On(canary).AwaitPendingPod(rig.Of("web"))
-	s.On(canary).Play(pod, rig.Waiting("ImagePullBackOff", screen.Markup))
+	s.On(canary).Play(pod, rig.Waiting("CreateContainerConfigError", screen.Markup))
 	page.Shows(cell("shop", canary), "Failed")
 	page.Shows(cell("shop", prod), "Earlier revision")
 	page.Type("j" + kb.ArrowRight)

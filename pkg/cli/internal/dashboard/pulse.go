@@ -27,7 +27,8 @@ func (s *Server) pulse(ctx context.Context) {
 			var lease coordinationv1.Lease
 			refusal := s.Hub.Get(ctx, client.ObjectKey{Namespace: names.SystemNamespace, Name: names.HubLease}, &lease)
 			mayRead = !apierrors.IsForbidden(refusal) || leader.version != ""
-			idle = apierrors.IsNotFound(refusal) || refusal == nil && leader.lapsed(&lease, time.Now())
+			// A hub that runs without leader election has no Lease.
+			idle = refusal == nil && leader.lapsed(&lease, time.Now())
 		}
 		s.model.beat(idle, err)
 	}
