@@ -142,7 +142,7 @@ func TestAThousandClustersMakeASmallAndTruthfulPageThatSaysWhenItIsNotLive(t *te
 	small()
 
 	rig.Must(t, s.Fleet.StopAPIServer(t.Context(), testbed.Hub))
-	page.Shows("#trouble", "The hub is lost")
+	page.Shows("#trouble", "The connection to the hub is lost", "cannot reach")
 	page.Shows("#view[data-stale=true] #shares", "out of quota")
 	page.Shows("#link", "Not live")
 	page.Capture("lost")

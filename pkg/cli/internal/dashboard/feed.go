@@ -2,7 +2,6 @@ package dashboard
 
 import (
 	"context"
-	"fmt"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -58,7 +57,7 @@ func (f feed) blank() *unstructured.UnstructuredList {
 func (f feed) follow(ctx context.Context) error {
 	items, version, err := f.list(ctx)
 	if err != nil {
-		return fmt.Errorf("list %ss: %w", f.kind, err)
+		return err
 	}
 	for {
 		from := &client.ListOptions{Namespace: f.namespace, Raw: &metav1.ListOptions{ResourceVersion: version, AllowWatchBookmarks: true}}
@@ -74,7 +73,7 @@ func (f feed) follow(ctx context.Context) error {
 		case apierrors.IsResourceExpired(err) || apierrors.IsGone(err):
 			return nil
 		case err != nil:
-			return fmt.Errorf("watch %ss: %w", f.kind, err)
+			return err
 		case !retry.Sleep(ctx, coalescing):
 			return ctx.Err()
 		}

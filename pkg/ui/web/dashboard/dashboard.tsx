@@ -118,7 +118,9 @@ function Trouble() {
   if (lost) {
     return (
       <Notice tone="bad">
-        <strong>The hub is lost.</strong> {sentence(lost)} nave keeps trying.{outdated}
+        <strong>The connection to the hub is lost.</strong>
+        {outdated} The page catches up by itself.
+        <p class="faint">{sentence(lost)}</p>
       </Notice>
     );
   }
@@ -163,6 +165,7 @@ adoptToken();
 restoreTheme();
 draw();
 connect(draw);
+addEventListener("resize", draw);
 addEventListener("keydown", onKey);
 addEventListener("hashchange", () => {
   adoptToken();

@@ -12,9 +12,13 @@ import type { Resource } from "../types";
 
 export const resourceKinds = ["App", "Bundle", "ClusterBundle", "WorkerPool", "Monitor"];
 
-/** More columns than this are drawn as small squares. */
-const roomyColumns = 7;
 const legend: State[] = [stateOf("Ready"), stateOf("Progressing"), { tone: "wait", word: "Earlier revision" }, stateOf("Failed"), stateOf("Unknown")];
+
+/** How many columns fit beside the resources' names, as wide cells and as small squares. */
+function room(): { roomy: number; tight: number } {
+  const width = (document.getElementById("trouble")?.clientWidth ?? 0) - 384;
+  return { roomy: Math.max(Math.floor(width / 94), 3), tight: Math.max(Math.floor(width / 28), 10) };
+}
 
 /** How many of a resource's clusters the page does not know by name. */
 export function unlisted(resource: Resource): number {
@@ -32,7 +36,8 @@ function columnsOf(resources: Resource[], filter: string): string[] {
   const labels = (name: string): string[] => Object.entries(fleet.clusters.get(name)?.labels ?? {}).map((label) => label.join("="));
   const names = [...ranks.keys()].filter((name) => !filter || matches(filter, name, ...labels(name)));
   // A few are all in sight, and so keep their places.
-  return names.sort((a, b) => (names.length > roomyColumns ? (ranks.get(a) ?? 0) - (ranks.get(b) ?? 0) : 0) || byName(a, b));
+  const ranked = names.length > room().roomy;
+  return names.sort((a, b) => (ranked ? (ranks.get(a) ?? 0) - (ranks.get(b) ?? 0) : 0) || byName(a, b));
 }
 
 interface Spot {
@@ -86,8 +91,8 @@ function Matrix({ resources, filter, clusterFilter }: { resources: Resource[]; f
   const [spot, point] = useState<Spot>();
   const [rows, rowPager] = usePage(resources, 20, "resources", filter);
   const all = columnsOf(rows, clusterFilter);
-  const [columns, columnPager] = usePage(all, 24, "clusters", clusterFilter);
-  const [roomy, pointed] = [all.length <= roomyColumns, spot && fleet.resources.get(spot.resource)];
+  const [columns, columnPager] = usePage(all, room().tight, "clusters", clusterFilter);
+  const [roomy, pointed] = [all.length <= room().roomy, spot && fleet.resources.get(spot.resource)];
   if (rows.length === 0) {
     return <p class="nothing">No resources match the filter.</p>;
   }
@@ -118,7 +123,7 @@ function Matrix({ resources, filter, clusterFilter }: { resources: Resource[]; f
         </table>
       </div>
       <footer class="pinned">
-        <p id="readout"><Words text={spot && pointed ? describe(pointed, spot.cluster).text : "Point at a cell for its details, or press j and then the arrow keys."} /></p>
+        <p id="readout"><Words text={spot && pointed ? describe(pointed, spot.cluster).text : "Point at a cell for its details, or press `j` and then the arrow keys."} /></p>
         {rowPager}
       </footer>
     </>

@@ -45,7 +45,7 @@ function Pool({ resource }: { resource: Resource }) {
   const heard = summary.clusters === 0 || summary.unknown < summary.clusters;
   const most = Math.max(...workers.map((each) => each.idle + each.claimed + each.waiting));
   const notes = [
-    `Each cluster keeps ${pool?.minIdle} idle${pool?.maxWorkers ? `, of at most ${pool.maxWorkers}` : ""}.`,
+    `The spec asks each cluster for ${pool?.minIdle} idle${pool?.maxWorkers ? `, of at most ${pool.maxWorkers}` : ""}.`,
     workers.length > clustersShown && `These are the busiest of ${count(summary.clusters, "cluster")}.`,
     summary.unknown > 0 && `The counts leave out ${count(summary.unknown, "silent cluster")}.`,
   ];

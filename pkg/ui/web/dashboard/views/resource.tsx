@@ -50,7 +50,7 @@ function Places({ resource }: { resource: Resource }) {
   return (
     <Card id="shares" title="Shares" tools={(places.size > 10 || filter) && <Filter label="Filter clusters" value={filter} set={setFilter} />}>
       {resource.placement && <p class="lead">{sentence(resource.placement)}</p>}
-      <List items={shown} noun="clusters" filter={filter} headings={["Cluster", "State", "Ready", "Revision", gap ? "" : "Why"]} row={placeRow} />
+      <List items={shown} noun="clusters" filter={filter} headings={["Cluster", "State", "Replicas", "Revision", gap ? "" : "Why"]} row={placeRow} />
       {gap && <Notice icon={error ? "alert" : "info"}><Words text={gap} /></Notice>}
       {unlisted(resource) > 0 && <Unlisted />}
     </Card>
@@ -121,7 +121,7 @@ function Details({ resource }: { resource: Resource }) {
       <div class="pair">
         {components && (
           <Card id="components" title="Components">
-            <List items={components} noun="components" headings={["Component", "State", "Ready"]} row={componentRow} />
+            <List items={components} noun="components" headings={["Component", "State", "Replicas"]} row={componentRow} />
           </Card>
         )}
         <Revisions resource={resource} history={history} />

@@ -65,7 +65,7 @@ export function Runs() {
   return (
     <>
       <Heading title="Runs" about={`Workflows and their runs in ${scope()}, the newest first.`}>
-        {fleet.runs.size + fleet.workflows.size > 0 && <Filter label="Filter by name, state or cluster" value={filter} set={setFilter} />}
+        {fleet.runs.size + fleet.workflows.size > 0 && <Filter label="Filter by name or state" value={filter} set={setFilter} />}
       </Heading>
       <Withheld kinds={["Workflow", "WorkflowRun"]} />
       {fleet.runs.size > 0 ? (
