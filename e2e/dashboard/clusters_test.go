@@ -48,4 +48,31 @@ func TestASilentClusterIsUnknownOrStaleInEveryViewAndNeverZero(t *testing.T) {
 	page.Capture("clusters-silent")
 	page.Type("4")
 	page.Shows(".counts [data-name=idle]", "?")
+	page.Type("5")
+	page.Use(".choices [data-name=cluster]")
+	page.Shows("#usage [data-name="+prod+"]", "stale", "0.75")
+	page.Shows(".chart [data-name="+prod+"]", "stale")
+	page.Capture("usage-silent")
+}
+
+func TestUsageFollowsAChangeAndCountsWhatAMonitorCoversOnce(t *testing.T) {
+	t.Parallel()
+	s := fleet.Scene(t)
+	page, _ := open(t, s)
+	page.Type("5")
+	page.Shows(".empty", "Nothing is reserved")
+	settled(s)
+	page.Shows(".figures", "CPU cores1 ", "Memory2 GiB")
+	s.Apply(flow.Resource("Monitor", "all", "placement: {}", "selector: {}"))
+	s.AwaitReady("monitor/all")
+	s.Nave("scale", "app/shop", "--replicas", "3")
+	page.Shows(".figures", "CPU cores3 ", "Memory6 GiB", "Pods6 ")
+
+	s.Kubectl("label", "app", "shop", "team=checkout")
+	page.Type("/team\r")
+	page.Shows(".chart [data-name=checkout]", "6 GiB", "100%")
+	page.Type(screen.Markup + "\r")
+	page.ShowsAsText("[role=alert]")
+	page.Type(kb.Escape + "2")
+	page.Shows(cell("all", prod), "Ready", "3/3")
 }

@@ -88,6 +88,8 @@ func TestTheDashboardTakesOnlyItsOwnCallsAndDeletesItsSessionsWhenItEnds(t *test
 		{"approve", named("shells", kind), "422 revision:"},
 		{"approve", named("shells", kind+`, "revision": "old"`), "nothing was approved"},
 		{"undo", named("shells", kind+`, "revision": "old"`), "nothing was undone"},
+		{"usage", `{"by": "colour"}`, "422 use resource"},
+		{"usage", `{"by": "cluster"}`, `"by":"cluster"`},
 		{"end", named("kept", ""), "422 uid:"},
 		{"end", named("kept", `, "uid": "0123"`), "422 end the Session"},
 		{"open", named("shells", ""), `200 "shells-shell-`},
@@ -98,5 +100,7 @@ func TestTheDashboardTakesOnlyItsOwnCallsAndDeletesItsSessionsWhenItEnds(t *test
 
 	s.AwaitWorkers("shells", v1alpha1.WorkerCounts{Idle: 2, Claimed: 2})
 	rig.Must(t, d.Process.Signal(syscall.SIGINT), rig.Equal(0, d.AwaitExit()))
-	rig.Eventually(t, func() error { return rig.Equal(kept.Name, s.Kubectl("get", "sessions", "-o", "jsonpath={.items[*].metadata.name}")) })
+	rig.Eventually(t, func() error {
+		return rig.Equal(kept.Name, s.Kubectl("get", "sessions", "-o", "jsonpath={.items[*].metadata.name}"))
+	})
 }

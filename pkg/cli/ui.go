@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"nave.dev/nave/internal/usage"
 	"nave.dev/nave/pkg/cli/internal/dashboard"
 	"nave.dev/nave/pkg/ui"
 )
@@ -53,6 +54,7 @@ func (o *uiOptions) run(ctx context.Context, env *environment) (err error) {
 		return err
 	}
 	rolloutCalls{env: env, server: server}.register()
+	offerUsage(server)
 	terminals := &terminalCalls{env: env, server: server}
 	terminals.register()
 	defer terminals.endAll(ctx)
@@ -64,4 +66,26 @@ func (o *uiOptions) run(ctx context.Context, env *environment) (err error) {
 		openBrowser(ctx, env, link)
 	}
 	return server.Run(ctx)
+}
+
+type usageCall struct {
+	By string `json:"by"`
+}
+
+type usageAnswer struct {
+	usage.Table
+	Note string `json:"note,omitempty"`
+}
+
+// offerUsage lets the dashboard run `nave usage`.
+func offerUsage(server *dashboard.Server) {
+	dashboard.Handle(server, "usage", func(ctx context.Context, call usageCall) (answer usageAnswer, err error) {
+		by, err := usage.ParseGrouping(call.By)
+		if err != nil {
+			return answer, err
+		}
+		report, err := usageIn(ctx, server.Hub, server.Namespace, by, func(gap string) { answer.Note = gap })
+		answer.Table = report.Table
+		return answer, err
+	})
 }

@@ -70,12 +70,18 @@ func readUsage(ctx context.Context, env *environment, everywhere bool, by usage.
 	if err != nil {
 		return report, err
 	}
-	books := accounts.Books{}
+	namespace := ""
 	if !everywhere {
-		if books.Namespace, err = env.namespace(); err != nil {
+		if namespace, err = env.namespace(); err != nil {
 			return report, err
 		}
 	}
+	return usageIn(ctx, hub, namespace, by, func(gap string) { env.notef("warning: %s", gap) })
+}
+
+// usageIn counts one namespace, or all for none.
+func usageIn(ctx context.Context, hub client.Reader, namespace string, by usage.Grouping, warn func(gap string)) (report accounts.Report, err error) {
+	books := accounts.Books{Namespace: namespace}
 	resources := []*collection{{kind: wire.KindSession, namespace: books.Namespace}, {kind: wire.KindWorkflowRun, namespace: books.Namespace}}
 	for _, c := range resourceCollections(books.Namespace) {
 		if c.namespace == books.Namespace {
@@ -92,7 +98,7 @@ func readUsage(ctx context.Context, env *environment, everywhere bool, by usage.
 	books.Clusters, books.Assignments, books.Complete = spokes.sorted(), mailboxes.sorted(), !spokes.forbidden && !mailboxes.forbidden
 	if _, isLabel := by.Label(); isLabel {
 		if books.Namespaces, err = namespaceLabels(ctx, hub, books.Namespace); apierrors.IsForbidden(err) {
-			env.notef("warning: you may not read namespaces, so their labels are left out")
+			warn("you may not read namespaces, so their labels are left out")
 		} else if err != nil {
 			return report, err
 		}

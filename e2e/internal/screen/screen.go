@@ -24,8 +24,8 @@ import (
 	"nave.dev/nave/e2e/internal/rig"
 )
 
-// Markup would show an image and run a script, were it taken for HTML.
-const Markup = `<img src=x onerror=alert(1)><b>bold</b>`
+// Markup would show an image and run a script, were it taken for HTML. With no slash, it is a valid name for a Role.
+const Markup = `<img src=x onerror=alert(1)><b>bold`
 
 // Page is one tab.
 type Page struct {

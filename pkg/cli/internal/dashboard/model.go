@@ -54,6 +54,8 @@ type model struct {
 	shares   map[v1alpha1.ResourceID]map[string]share
 	outdated map[v1alpha1.ResourceID]struct{}
 	pending  map[cell]json.RawMessage
+	// edition counts the changes, so that a page knows when to ask for usage again.
+	edition int
 }
 
 func newModel(server, namespace string, kinds int) *model {
@@ -81,7 +83,7 @@ func (m *model) put(kind string, key client.ObjectKey, next item) {
 }
 
 func (m *model) store(kind string, key client.ObjectKey, next item) {
-	if next != nil {
+	if m.edition++; next != nil {
 		m.items[kind][key] = next
 		next.file(m, true)
 	} else if last := m.items[kind][key]; last != nil {
@@ -220,6 +222,7 @@ func (m *model) publish() {
 		m.link.Lost = m.faults[slices.Min(slices.Collect(maps.Keys(m.faults)))]
 	}
 	post(m, "link", "hub", m.link, true)
+	post(m, "usage", "edition", m.edition, true)
 	m.board.apply(m.pending)
 	clear(m.pending)
 	clear(m.outdated)

@@ -22,6 +22,8 @@ func (m *model) sharesOf(id v1alpha1.ResourceID) map[string]share {
 	}
 	status, shares := r.source.Status(), map[string]share{}
 	for i, listed := range status.Clusters {
+		// As a pointer, it would make every share seem to have changed.
+		listed.Usage = nil
 		// The status lists the failed first.
 		shares[listed.Name] = share{listed, i < int(status.Summary.Failed)}
 	}

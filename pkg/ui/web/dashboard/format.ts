@@ -31,8 +31,9 @@ export function span(milliseconds: number): string {
   return `${days}d`;
 }
 
+/** What starts with a name such as eu-1 keeps its case. */
 export function sentence(text: string): string {
-  return text.charAt(0).toUpperCase() + text.slice(1) + (/[.?]$/.test(text) ? "" : ".");
+  return text.replace(/^[a-z](?=[a-z]*( |$))/, (letter) => letter.toUpperCase()) + (/[.?]$/.test(text) ? "" : ".");
 }
 
 export function sum<T>(items: T[], amount: (item: T) => number | undefined): number {

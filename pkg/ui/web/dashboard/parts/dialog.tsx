@@ -1,5 +1,6 @@
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { causeOf } from "../api";
+import { sentence } from "../format";
 import { Notice, type Parent, Words } from "./basics";
 
 interface DialogProps extends Parent {
@@ -51,7 +52,7 @@ export function Confirm({ title, verb, drastic, act, closed, children }: Confirm
       {!said && children}
       {(said ?? refusal) && (
         <Notice tone={said ? "good" : "bad"} icon={said ? "good" : "alert"}>
-          <Words text={said ?? refusal} />
+          <Words text={said ?? sentence(refusal ?? "")} />
         </Notice>
       )}
       <footer ref={footer}>

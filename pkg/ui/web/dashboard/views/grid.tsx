@@ -10,7 +10,7 @@ import { replicasOf, resourceState, shareState, type State, stateOf, urgency } f
 import { byName, fleet } from "../store";
 import type { Resource } from "../types";
 
-export const resourceKinds = ["App", "Bundle", "ClusterBundle", "WorkerPool", "Monitor"];
+const resourceKinds = ["App", "Bundle", "ClusterBundle", "WorkerPool", "Monitor"];
 
 const legend: State[] = [stateOf("Ready"), stateOf("Progressing"), { tone: "wait", word: "Earlier revision" }, stateOf("Failed"), stateOf("Unknown")];
 

@@ -24,7 +24,7 @@ function placeRow({ name, state, share, reason }: Place) {
       <td><strong class="whole">{name}</strong></td>
       <td>
         <Badge state={state} />
-        {share?.message && <p class="cause" data-failed={share.failed}><Words text={share.message} /></p>}
+        {share?.message && share.message !== "runs an earlier revision" && <p class="cause" data-failed={share.failed}><Words text={share.message} /></p>}
       </td>
       <td>{share && replicasOf(share)}</td>
       <td class="mono">{share?.revision}</td>
@@ -57,12 +57,13 @@ function Places({ resource }: { resource: Resource }) {
   );
 }
 
-function componentRow(component: Component) {
+function componentRow(component: Component, { summary }: Resource) {
+  const state = readiness(component.ready);
   return (
     <tr key={component.name}>
       <td><strong class="whole">{component.name}</strong></td>
       <td>
-        <Badge state={readiness(component.ready)} />
+        <Badge state={state.tone === "bad" && summary.failed === 0 ? { ...state, tone: "wait" } : state} />
         {component.message && <p class="cause"><Words text={component.message} /></p>}
       </td>
       <td>{`${component.ready === "Unknown" ? "at least " : ""}${component.readyReplicas}/${component.replicas}`}</td>
@@ -95,7 +96,7 @@ function Verdict({ resource }: { resource: Resource }) {
   // A rollout's own card says what it waits for.
   return verdict === "Ready" || (tone !== "bad" && message === resource.rollout?.message) ? null : (
     <Notice tone={tone} icon={tone === "bad" ? "alert" : "info"}>
-      {reason && reason !== verdict && <strong>{reason}: </strong>}
+      {reason && reason !== verdict && !message?.includes(reason) && <strong>{reason}: </strong>}
       <Words text={message} />
     </Notice>
   );
@@ -103,7 +104,7 @@ function Verdict({ resource }: { resource: Resource }) {
 
 function Details({ resource }: { resource: Resource }) {
   const { kind, namespace, name, summary, components, objects, revision, rollout } = resource;
-  const history = useAnswer("history", idOf(resource), [revision, rollout?.phase]);
+  const history = useAnswer("history", idOf(resource), [revision, rollout?.phase, resource.verdict]);
   const about = [namespace ? `${kind} in ${namespace}` : kind, `ready on ${number(summary.ready)} of ${count(summary.clusters, "cluster")}`];
   return (
     <>
@@ -115,13 +116,14 @@ function Details({ resource }: { resource: Resource }) {
       <Places resource={resource} />
       {objects && (
         <Card id="objects" title="Objects">
+          <p class="lead">Third-party objects, and others that are unhealthy or have drifted.</p>
           <List items={objects} noun="objects" size={10} headings={["Object", "Cluster", "Health", "Message"]} row={objectRow} />
         </Card>
       )}
       <div class="pair">
         {components && (
           <Card id="components" title="Components">
-            <List items={components} noun="components" headings={["Component", "State", "Replicas"]} row={componentRow} />
+            <List items={components} noun="components" headings={["Component", "State", "Replicas"]} row={(each) => componentRow(each, resource)} />
           </Card>
         )}
         <Revisions resource={resource} history={history} />

@@ -44,7 +44,7 @@ export function Rollout({ resource }: { resource: Resource }) {
     <>
       {rollout && (stages.length > 0 || rollout.phase !== "Complete") && (
         <Card id="rollout" title={<>Rollout of <code>{rollout.revision}</code></>} tools={<Badge state={stateOf(rollout.phase)} />}>
-          {rollout.message && <p class="lead"><Words text={sentence(rollout.message)} /></p>}
+          {rollout.message && (rollout.phase !== "Progressing" || stages.length === 0) && <p class="lead"><Words text={sentence(rollout.message)} /></p>}
           <ol class="stages">
             {stages.map((stage, i) => <StageCard key={stage.name} stage={stage} place={i + 1} approve={() => ask({ revision: rollout.revision, stage })} />)}
           </ol>

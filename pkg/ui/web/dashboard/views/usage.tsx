@@ -3,11 +3,10 @@
 import { useState } from "preact/hooks";
 import { bytes, number, sentence, sum } from "../format";
 import { useAnswer } from "../hooks";
-import { Bar, Card, Empty, Figure, Heading, Notice, scope, Withheld } from "../parts/basics";
+import { Bar, Card, Empty, Figure, Heading, Notice, scope } from "../parts/basics";
 import { List } from "../parts/paging";
 import { byName, fleet } from "../store";
 import type { UsageRow, UsageTable } from "../types";
-import { resourceKinds } from "./grid";
 
 const barsShown = 8;
 
@@ -64,7 +63,7 @@ function Report({ table }: { table: UsageTable }) {
   );
   return (
     <>
-      {table.note && <Notice icon="lock">{table.note}</Notice>}
+      {table.note && <Notice icon="lock">{sentence(table.note)}</Notice>}
       {total.stale && <Notice tone="wait">Some clusters are silent. They count with what they reported last, and are marked stale.</Notice>}
       <div class="figures">
         {basics.map(({ label, of, format }) => (
@@ -77,7 +76,7 @@ function Report({ table }: { table: UsageTable }) {
           key={by}
           items={[...rows].sort((a, b) => byName(a.key ?? "", b.key ?? ""))}
           noun="rows"
-          headings={[sentence(by).slice(0, -1).replace("=", " "), ...measures.map((measure) => measure.label)]}
+          headings={[sentence(by.replace("=", " ")).slice(0, -1), ...measures.map((measure) => measure.label)]}
           row={row}
         />
       </Card>
@@ -106,7 +105,6 @@ export function Usage() {
           />
         </div>
       </Heading>
-      <Withheld kinds={[...resourceKinds, "Session", "WorkflowRun"]} />
       {error && <Notice tone="bad">{sentence(error)}</Notice>}
       {value && value.rows.length > 0 && <Report table={value} />}
       {value?.rows.length === 0 && (
