@@ -41,6 +41,8 @@ type History struct {
 	reader client.Reader
 	// revisions has the newest first.
 	revisions []*Revision
+	// doubtful says that a write has failed, which may have been carried out all the same.
+	doubtful bool
 }
 
 // List returns a resource's revisions, the newest first.
@@ -75,6 +77,18 @@ func Load(ctx context.Context, lister, reader client.Reader, id v1alpha1.Resourc
 	}
 	slices.SortFunc(history.revisions, func(a, b *Revision) int { return cmp.Compare(b.Number, a.Number) })
 	return history, nil
+}
+
+// Confirm reads the revisions anew if a write has left it open which there are.
+func (h *History) Confirm(ctx context.Context) error {
+	if !h.doubtful {
+		return nil
+	}
+	confirmed, err := Load(ctx, h.reader, h.reader, h.id)
+	if err == nil {
+		*h = *confirmed
+	}
+	return err
 }
 
 func (h *History) objectName(revision string) string {
@@ -138,6 +152,7 @@ func (h *History) Record(ctx context.Context, writer client.Writer, revision *Re
 	}
 	if known == nil || known != latest || !equality.Semantic.DeepEqual(known.Demand, revision.Demand) {
 		if err := h.write(ctx, writer, revision, number, known != nil); err != nil {
+			h.doubtful = true
 			return fmt.Errorf("store revision %s: %w", revision.Name, err)
 		}
 	}
@@ -198,6 +213,7 @@ func (h *History) Prune(ctx context.Context, writer client.Writer, newest int, i
 		}
 		object := h.object(revision.Name)
 		if err := writer.Delete(ctx, object); client.IgnoreNotFound(err) != nil {
+			h.doubtful = true
 			return fmt.Errorf("delete revision %s: %w", revision.Name, err)
 		}
 		h.Forget(object.Name)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/hashicorp/go-multierror"
 	"golang.org/x/sync/errgroup"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/lru"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -34,6 +35,8 @@ type assignments struct {
 	byResource map[v1alpha1.ResourceID]map[string]*decide.Assignment
 	byCluster  map[string]map[v1alpha1.ResourceID]bool
 	deleted    *lru.Cache
+	// doubts names the clusters to which a resource's last write has failed. It may have been carried out all the same.
+	doubts map[v1alpha1.ResourceID][]string
 }
 
 func newAssignments() *assignments {
@@ -41,6 +44,7 @@ func newAssignments() *assignments {
 		byResource: map[v1alpha1.ResourceID]map[string]*decide.Assignment{},
 		byCluster:  map[string]map[v1alpha1.ResourceID]bool{},
 		deleted:    lru.New(rememberedDeletions),
+		doubts:     map[v1alpha1.ResourceID][]string{},
 	}
 }
 
@@ -123,6 +127,34 @@ func (a *assignments) drop(cluster string, stored *v1alpha1.Assignment) {
 	}
 }
 
+func (a *assignments) doubt(id v1alpha1.ResourceID, clusters ...string) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.doubts[id] = append(a.doubts[id], clusters...)
+}
+
+// confirm asks the API server what has come of a resource's failed writes. It must succeed before the next decision.
+func (a *assignments) confirm(ctx context.Context, live client.Reader, id v1alpha1.ResourceID) error {
+	a.mu.Lock()
+	clusters := a.doubts[id]
+	delete(a.doubts, id)
+	a.mu.Unlock()
+	for i, cluster := range clusters {
+		known, stored := a.of(id)[cluster], &v1alpha1.Assignment{}
+		switch err := live.Get(ctx, client.ObjectKey{Namespace: names.Mailbox(cluster), Name: names.Assignment(id)}, stored); {
+		case err == nil:
+			stored.ManagedFields = nil
+			a.put(cluster, stored)
+		case !apierrors.IsNotFound(err):
+			a.doubt(id, clusters[i:]...)
+			return fmt.Errorf("read the mailbox of %s: %w", cluster, err)
+		case known != nil:
+			a.drop(cluster, known.Assignment)
+		}
+	}
+	return nil
+}
+
 // change makes every change that it can, so that one mailbox that fails holds up no other. Only the shares that shrink
 // wait, for all that grow: they may be the two ends of a move.
 func (a *assignments) change(ctx context.Context, live client.Client, id v1alpha1.ResourceID, decidedOn map[string]*decide.Assignment, all []decide.Change) error {
@@ -137,6 +169,9 @@ func (a *assignments) change(ctx context.Context, live client.Client, id v1alpha
 			writes.Go(func() error {
 				if err := a.write(ctx, live, id, decidedOn[change.Cluster], change); err != nil {
 					failures[i] = fmt.Errorf("write to the mailbox of %s: %w", change.Cluster, err)
+					if !refused(err) {
+						a.doubt(id, change.Cluster)
+					}
 				}
 				return nil
 			})

@@ -104,6 +104,9 @@ func (r *reconciler) Reconcile(ctx context.Context, id v1alpha1.ResourceID) (rec
 
 // observe reads the resource, if it exists, and its Assignments.
 func (p *pass) observe(ctx context.Context) error {
+	if err := p.assignments.confirm(ctx, p.live, p.id); err != nil {
+		return err
+	}
 	p.world = decide.World{Clusters: p.fleet.snapshot(), Assignments: p.assignments.of(p.id), Now: p.clock.Now()}
 	object := untyped(p.kind)
 	err := p.cache.Get(ctx, client.ObjectKey{Namespace: p.id.Namespace, Name: p.id.Name}, object, client.UnsafeDisableDeepCopy)
@@ -143,6 +146,9 @@ func (p *pass) decode(ctx context.Context, received inbox) (err error) {
 	}
 	for _, name := range received.lostRevisions {
 		p.memo.history.Forget(name)
+	}
+	if err := p.memo.history.Confirm(ctx); err != nil {
+		return err
 	}
 	p.world.History = p.memo.history
 	p.world.Resource, err = p.kind.Decode(p.object)

@@ -33,6 +33,8 @@ type sighting struct {
 	// ObjectMeta has the UID and the resource version of the object as nave last wrote it.
 	metav1.ObjectMeta
 	adopted bool
+	// doubtful says that a later write has failed, which may have been carried out all the same.
+	doubtful bool
 	// content and fields are the hashes of what was applied, and of the fields that nave owned afterwards.
 	content, fields string
 	// drift was found in the resource version driftAt.
@@ -136,6 +138,13 @@ func (s *Session) judge(ctx context.Context, object *Object, current *live.Objec
 func (s *Session) lookUp(ctx context.Context, ref wire.Ref, resource schema.GroupVersionResource, certain bool) (*live.Object, error) {
 	cached, known := s.Live.Get(ctx, resource, ref.Namespace, ref.Name)
 	seen := s.Memory.seen[ref]
+	if seen != nil && seen.doubtful {
+		current, err := s.fetch(ctx, ref, resource)
+		if seen.doubtful = err != nil; current != nil {
+			seen.ResourceVersion = current.GetResourceVersion()
+		}
+		return current, err
+	}
 	if known && cached != nil && (seen == nil || !changes.Newer(seen, cached)) {
 		return cached, nil
 	}

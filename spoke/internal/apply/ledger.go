@@ -138,6 +138,8 @@ func (m *Memory) store(write func(packed []byte) error) error {
 	}
 	if !bytes.Equal(plain, m.stored) {
 		if err := write(parcel.Compress(plain)); err != nil {
+			// It may have been stored all the same, so a return to the earlier ledger is a change too.
+			m.stored = nil
 			return fmt.Errorf("store the inventory: %w", err)
 		}
 	}

@@ -162,6 +162,7 @@ func (s *Session) merge(ctx context.Context, object *Object, current *live.Objec
 	patched, err := s.Writer.Resource(object.resource).Namespace(object.Ref.Namespace).
 		Patch(ctx, object.Ref.Name, types.MergePatchType, patch, metav1.PatchOptions{FieldManager: names.FieldManager})
 	if err != nil {
+		s.sighting(object.Ref).doubtful = true
 		return nil, err
 	}
 	s.sighting(object.Ref).ResourceVersion = patched.GetResourceVersion()

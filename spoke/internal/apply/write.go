@@ -37,7 +37,6 @@ func (s *Session) create(ctx context.Context, object *Object) (*live.Object, err
 	if !apierrors.IsConflict(err) {
 		return created, err
 	}
-	s.sighting(object.Ref)
 	if existing, fetchErr := s.fetch(ctx, object.Ref, object.resource); existing != nil && fetchErr == nil {
 		return existing, errExists
 	}
@@ -114,10 +113,12 @@ func (s *Session) write(ctx context.Context, object *Object, desired *unstructur
 		return nil, err
 	}
 	written, err := s.send(ctx, object, desired, nil)
-	if err == nil {
-		s.remember(object, written)
+	if err != nil {
+		s.sighting(object.Ref).doubtful = true
+		return nil, err
 	}
-	return written, err
+	s.remember(object, written)
+	return written, nil
 }
 
 func (s *Session) remember(object *Object, applied *live.Object) {

@@ -9,11 +9,15 @@ import (
 
 	"nave.dev/nave/e2e/soak/internal/dice"
 	"nave.dev/nave/e2e/soak/internal/proxy"
+	"nave.dev/nave/internal/names"
 	"nave.dev/nave/internal/retry"
 )
 
-// trapPatience is how long a fault waits for a write to strike.
-const trapPatience = 5 * time.Second
+const (
+	// trapPatience is how long a fault waits for a write to strike.
+	trapPatience = 5 * time.Second
+	longestLag   = 5 * time.Second
+)
 
 // Kind is one way for things to go wrong.
 type Kind struct {
@@ -41,7 +45,7 @@ type Fault struct {
 var Kinds = []*Kind{
 	{Name: "failed write", weight: 20, strike: failWrite},
 	{Name: "dropped reply", weight: 16, strike: dropReply},
-	{Name: "dropped reply, with late watches", weight: 16, strike: dropReplyAndLag},
+	{Name: "dropped reply, with a late watch", weight: 16, strike: dropReplyAndLag},
 	{Name: "late watches", weight: 10, strike: lag},
 	{Name: "slow link", weight: 8, strike: slow},
 	{Name: "stalled link", weight: 4, strike: stall},
@@ -108,12 +112,22 @@ func dropReply(ctx context.Context, f *Fault) bool {
 
 // dropReplyAndLag leaves the writer with no way to know of its own write.
 func dropReplyAndLag(ctx context.Context, f *Fault) bool {
-	span := f.between(500*time.Millisecond, 3*time.Second)
-	return f.set(ctx, proxy.Trap{Before: func() { f.link.Lag(span) }}) && retry.Sleep(ctx, span)
+	var end func()
+	if !f.set(ctx, proxy.Trap{Before: func(write proxy.Write) {
+		end = f.link.Lag(func(resource string) bool { return resource == write.Resource })
+	}}) {
+		return false
+	}
+	defer end()
+	retry.Sleep(ctx, f.between(500*time.Millisecond, longestLag))
+	return true
 }
 
+// lag holds about half of the watches.
 func lag(ctx context.Context, f *Fault) bool {
-	return last(ctx, f.between(500*time.Millisecond, 3*time.Second), f.link.Lag)
+	defer f.link.Lag(func(resource string) bool { return names.Hash(1, fmt.Append(nil, f.chance, resource)) < "8" })()
+	retry.Sleep(ctx, f.between(500*time.Millisecond, longestLag))
+	return true
 }
 
 func slow(ctx context.Context, f *Fault) bool {
@@ -146,7 +160,7 @@ func kill(ctx context.Context, f *Fault) bool {
 }
 
 func killAfterWrite(ctx context.Context, f *Fault) (killed bool) {
-	return f.set(ctx, proxy.Trap{After: func() { killed = f.process.Kill(ctx, 0) }}) && killed
+	return f.set(ctx, proxy.Trap{After: func(proxy.Write) { killed = f.process.Kill(ctx, 0) }}) && killed
 }
 
 // killForLong outlasts the hub's patience, and an App's wait before a failover.

@@ -11,6 +11,7 @@ import (
 	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
+	"slices"
 	"sync"
 	"time"
 
@@ -26,11 +27,18 @@ type Link struct {
 	server   *httptest.Server
 	upstream http.RoundTripper
 
-	mu                                        sync.Mutex
-	cutUntil, stallUntil, slowUntil, lagUntil time.Time
-	slowBy                                    time.Duration
-	traps                                     []*Trap
-	lastWrite                                 Write
+	mu                              sync.Mutex
+	cutUntil, stallUntil, slowUntil time.Time
+	slowBy                          time.Duration
+	lags                            []*lag
+	traps                           []*Trap
+	lastWrite                       Write
+}
+
+// lag holds the events of some watches until it is over.
+type lag struct {
+	of   func(resource string) bool
+	over chan struct{}
 }
 
 // Open starts a Link to a cluster.
@@ -85,8 +93,20 @@ func (l *Link) Cut(span time.Duration) {
 // Stall holds all requests and answers for some time, with no error, and then lets them through.
 func (l *Link) Stall(span time.Duration) { l.extend(&l.stallUntil, span) }
 
-// Lag is Stall for the events of watches only, so that a process acts on caches that are behind.
-func (l *Link) Lag(span time.Duration) { l.extend(&l.lagUntil, span) }
+// Lag holds the events of the watches of some resources, such as "pods", so that a process acts on caches that are
+// behind, and behind each other.
+func (l *Link) Lag(of func(resource string) bool) (end func()) {
+	begun := &lag{of: of, over: make(chan struct{})}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.lags = append(l.lags, begun)
+	return sync.OnceFunc(func() {
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		l.lags = slices.DeleteFunc(l.lags, func(other *lag) bool { return other == begun })
+		close(begun.over)
+	})
+}
 
 // Slow delays each request, and each piece of an answer, for some time.
 func (l *Link) Slow(span, by time.Duration) {
@@ -110,12 +130,10 @@ func (l *Link) isCut() bool {
 	return time.Now().Before(l.cutUntil)
 }
 
-func (l *Link) delay(ctx context.Context, watched bool) error {
+// delay takes the resource that a request watches, if it does.
+func (l *Link) delay(ctx context.Context, watched string) error {
 	l.mu.Lock()
-	wait := time.Until(l.stallUntil)
-	if watched {
-		wait = max(wait, time.Until(l.lagUntil))
-	}
+	wait, lags := time.Until(l.stallUntil), slices.Clone(l.lags)
 	if time.Now().Before(l.slowUntil) {
 		wait = max(wait, l.slowBy)
 	}
@@ -123,12 +141,20 @@ func (l *Link) delay(ctx context.Context, watched bool) error {
 	if wait > 0 {
 		retry.Sleep(ctx, wait)
 	}
+	for _, lag := range lags {
+		if watched != "" && lag.of(watched) {
+			select {
+			case <-lag.over:
+			case <-ctx.Done():
+			}
+		}
+	}
 	return ctx.Err()
 }
 
 // RoundTrip implements http.RoundTripper for the Link's own server.
 func (l *Link) RoundTrip(request *http.Request) (*http.Response, error) {
-	if err := l.delay(request.Context(), false); err != nil {
+	if err := l.delay(request.Context(), ""); err != nil {
 		return nil, err
 	}
 	if trap := l.noteWrite(request); trap != nil {
@@ -137,7 +163,10 @@ func (l *Link) RoundTrip(request *http.Request) (*http.Response, error) {
 	response, err := l.upstream.RoundTrip(request)
 	// An upgraded connection's body has to stay writable.
 	if err == nil && response.StatusCode != http.StatusSwitchingProtocols {
-		watched := request.URL.Query().Has("watch")
+		watched := ""
+		if request.URL.Query().Has("watch") {
+			watched = resourceOf(request.URL.Path)
+		}
 		response.Body = delayed{ReadCloser: response.Body, delay: func() error { return l.delay(request.Context(), watched) }}
 	}
 	return response, err

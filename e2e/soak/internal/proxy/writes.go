@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io"
 	"net/http"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -14,18 +15,22 @@ var errDropped = errors.New("the reply was dropped")
 // Write is a request to change something. Leases and token renewals, which never rest, are none.
 type Write struct {
 	Method, Path string
-	At           time.Time
+	// Resource is what it is a write of, such as "pods".
+	Resource string
+	DryRun   bool
+	At       time.Time
 }
 
 // Trap is a fault that waits for one write.
 type Trap struct {
-	// Match picks the write. Nil takes any but an event, which nothing depends on.
+	// Match picks the write. Nil takes any but an event or a dry run, which nothing depends on.
 	Match func(Write) bool
 	// Refuse is the status with which to fail the write. Zero carries the write out, and drops its reply.
 	Refuse int
 	// Before and After, if set, run before the write is carried out, and between that and the loss of its reply.
-	Before, After func()
+	Before, After func(Write)
 
+	caught Write
 	sprung chan struct{}
 }
 
@@ -57,19 +62,34 @@ func (l *Link) LastWrite() Write {
 
 // noteWrite returns the Trap that a request has walked into, or nil.
 func (l *Link) noteWrite(request *http.Request) *Trap {
-	write := Write{Method: request.Method, Path: request.URL.Path, At: time.Now()}
-	if write.Method == http.MethodGet || strings.Contains(write.Path, "/leases") || strings.HasSuffix(write.Path, "/token") {
+	write := Write{
+		Method: request.Method, Path: request.URL.Path, Resource: resourceOf(request.URL.Path), DryRun: request.URL.Query().Has("dryRun"), At: time.Now(),
+	}
+	if write.Method == http.MethodGet || write.Resource == "leases" || strings.HasSuffix(write.Path, "/token") {
 		return nil
 	}
 	l.mu.Lock()
 	l.lastWrite = write
 	l.mu.Unlock()
-	return l.take(func(trap *Trap) bool {
+	trap := l.take(func(trap *Trap) bool {
 		if trap.Match == nil {
-			return !strings.Contains(write.Path, "/events")
+			return write.Resource != "events" && !write.DryRun
 		}
 		return trap.Match(write)
 	})
+	if trap != nil {
+		trap.caught = write
+	}
+	return trap
+}
+
+var resourcePath = regexp.MustCompile(`^/(?:api|apis/[^/]+)/[^/]+/(?:namespaces/[^/]+/)?([^/]+)`)
+
+func resourceOf(path string) string {
+	if found := resourcePath.FindStringSubmatch(path); found != nil {
+		return found[1]
+	}
+	return ""
 }
 
 func (l *Link) take(wanted func(*Trap) bool) *Trap {
@@ -90,14 +110,14 @@ func (t *Trap) spring(request *http.Request, upstream http.RoundTripper) (*http.
 		return &http.Response{StatusCode: t.Refuse, Header: http.Header{}, Body: http.NoBody, Request: request}, nil
 	}
 	if t.Before != nil {
-		t.Before()
+		t.Before(t.caught)
 	}
 	if response, err := upstream.RoundTrip(request); err == nil {
 		_, _ = io.Copy(io.Discard, response.Body)
 		_ = response.Body.Close()
 	}
 	if t.After != nil {
-		t.After()
+		t.After(t.caught)
 	}
 	return nil, errDropped
 }

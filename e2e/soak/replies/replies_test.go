@@ -1,0 +1,78 @@
+package replies_test
+
+import (
+	"testing"
+
+	appsv1 "k8s.io/api/apps/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/e2e/internal/flow"
+	"nave.dev/nave/e2e/internal/rig"
+	"nave.dev/nave/internal/names"
+	"nave.dev/nave/internal/wire"
+)
+
+func shop(image string) string {
+	return flow.App("shop", "{}", flow.Components(flow.Component("web", flow.Pods(image))))
+}
+
+func assignmentOf(s rig.Scene) string {
+	return names.Assignment(v1alpha1.ResourceID{Kind: wire.KindApp, Namespace: s.Namespace, Name: "shop"})
+}
+
+func withShop(t *testing.T) rig.Scene {
+	t.Helper()
+	s := fleet.Scene(t)
+	s.Apply(shop("web:1"))
+	s.AwaitReady("app/shop")
+	return s
+}
+
+func TestARevisionWhoseReplyWasLostGoesWithItsResource(t *testing.T) {
+	s := withShop(t)
+	loseReply(s, hub.Own, "controllerrevisions", func() { s.Apply(shop("web:2")) }, func() { s.Apply(shop("web:3")) })
+	s.AwaitReady("app/shop")
+	s.Kubectl("delete", "app", "shop")
+	rig.Must(t, rig.Equal("", s.Kubectl("get", "controllerrevisions", "-o", "name")))
+}
+
+func TestAnOrderWhoseReplyWasLostIsRemovedWithItsResource(t *testing.T) {
+	s := fleet.Scene(t)
+	s.AwaitCluster(spoke, metav1.ConditionTrue)
+	catchUp := lag(s, hub.Own, "assignments")
+	loseReply(s, hub.Own, "assignments", func() { s.Apply(shop("web:1")) }, func() {
+		rig.Await[appsv1.Deployment](s.On(spoke), "shop-web")
+		s.Delete(rig.Get[v1alpha1.App](s, "shop"))
+	})
+	s.On(spoke).AwaitGone("shop-web", &appsv1.Deployment{})
+	catchUp()
+	s.AwaitGone("shop", &v1alpha1.App{})
+	s.In(names.Mailbox(spoke)).AwaitGone(assignmentOf(s), &v1alpha1.Assignment{})
+}
+
+func TestTheHubTakesBackAnOrderWhoseReplyWasLost(t *testing.T) {
+	s := withShop(t)
+	catchUp := lag(s, hub.Own, "assignments")
+	loseReply(s, hub.Own, "assignments", func() { s.Apply(shop("web:2")) }, func() {
+		rig.Await(s.On(spoke), "shop-web", rig.Image("web:2"))
+		s.Apply(shop("web:1"))
+	})
+	s.AwaitNotReady("app/shop")
+	rig.Await(s.On(spoke), "shop-web", rig.Image("web:1"))
+	catchUp()
+	s.AwaitReady("app/shop")
+}
+
+func TestAnAgentTakesBackAChangeWhoseReplyWasLost(t *testing.T) {
+	s := withShop(t)
+	first := s.AwaitReady("app/shop").Revision
+	catchUp := lag(s, agent.Own, "deployments")
+	loseReply(s, agent.Own, "deployments", func() { s.Apply(shop("web:2")) }, func() {
+		s.Apply(shop("web:1"))
+		rig.Await(s.On(spoke).In(names.SystemNamespace), assignmentOf(s), func(a *v1alpha1.Assignment) error { return rig.Equal(first, a.Spec.Revision) })
+	})
+	rig.Await(s.On(spoke), "shop-web", rig.Image("web:1"))
+	catchUp()
+	s.AwaitReady("app/shop")
+}
