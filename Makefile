@@ -9,7 +9,7 @@ TEST_FLAGS ?=
 DEMO_FLAGS ?=
 # The seeds of `make soak`, and its size. See docs/soak.md.
 SEEDS ?= 1,2,3
-SOAK_FLAGS ?= -spokes 3 -faults 230 -gentle-faults 120 -quiet 12s
+SOAK_FLAGS ?= -spokes 3 -faults 170 -gentle-faults 140 -quiet 12s
 
 BIN := $(CURDIR)/bin
 GO_BUILD := go build -ldflags '-X nave.dev/nave/internal/version.Version=$(VERSION)'

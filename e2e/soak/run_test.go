@@ -19,11 +19,11 @@ import (
 	"nave.dev/nave/internal/retry"
 )
 
-// What a process may gain from its first faults without a leak: connections, lazily made tables, and the metrics of each
-// status code.
+// What a process may gain without a leak: a spare connection, tables that have grown to their load, and the metrics of a
+// status code that it had not met.
 const (
-	goroutineSlack = 8
-	heapSlack      = 2 << 20
+	goroutineSlack = 6
+	heapSlack      = 1 << 20
 )
 
 // plan is one soak.
@@ -147,9 +147,10 @@ func (s *soak) awaitSilence(ctx context.Context, unsettled func() ([]string, err
 	})
 }
 
-// checkGrowth compares each process, in an empty fleet, after a calm round with what it is after a round of faults.
+// checkGrowth compares each process, in an empty fleet, before and after a round of faults. A shorter round comes first,
+// for what a process makes once and keeps.
 func (s *soak) checkGrowth(ctx context.Context) error {
-	if err := s.round(ctx, func() error { return s.warmUp(ctx) }); err != nil {
+	if err := s.round(ctx, func() error { return s.storm(ctx, s.gentle/2, false) }); err != nil {
 		return err
 	}
 	before, err := s.measure(ctx)

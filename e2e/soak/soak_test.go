@@ -23,7 +23,7 @@ var (
 	seeds  = flag.String("seeds", "1", "seeds to soak with, one after another, separated by commas")
 	spokes = flag.Int("spokes", 2, "spokes of the fleet, at least 2")
 	faults = flag.Int("faults", 40, "faults of every kind for each seed")
-	gentle = flag.Int("gentle-faults", 0, "faults without kills before those, across which growth is measured")
+	gentle = flag.Int("gentle-faults", 0, "faults without kills, across which growth is measured; half as many come first to warm up")
 	quiet  = flag.Duration("quiet", 3*time.Second, "how long a settled fleet has to be silent")
 )
 

@@ -39,16 +39,6 @@ func (t *tally) count() int {
 	return t.total
 }
 
-// warmUp makes each kind of change with no fault, so that the processes have loaded all that they ever need.
-func (s *soak) warmUp(ctx context.Context) error {
-	for range s.user.Repertoire() {
-		if err := s.user.Change(ctx); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
 // storm makes changes and faults until so many faults have struck, and each check has had something to judge meanwhile.
 func (s *soak) storm(ctx context.Context, wanted int, kills bool) error {
 	start, before := time.Now(), s.referee.Counts()

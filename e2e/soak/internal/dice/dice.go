@@ -21,7 +21,6 @@ func Some[T comparable](random *rand.Rand, items ...T) []T {
 type Deck[T any] struct {
 	random         *rand.Rand
 	hand, weighted []T
-	size           int
 }
 
 // NewDeck returns an empty Deck.
@@ -32,11 +31,7 @@ func NewDeck[T any](random *rand.Rand) *Deck[T] {
 // Add puts a card in.
 func (d *Deck[T]) Add(card T, weight int) {
 	d.hand, d.weighted = append(d.hand, card), append(d.weighted, slices.Repeat([]T{card}, weight)...)
-	d.size++
 }
-
-// Size counts the cards that were put in.
-func (d *Deck[T]) Size() int { return d.size }
 
 // Draw returns the next card.
 func (d *Deck[T]) Draw() T {

@@ -43,14 +43,18 @@ func (u *User) openSessions(ctx context.Context) error {
 }
 
 func (u *User) startRun(ctx context.Context) error {
+	if err := u.applyRun(ctx); err != nil {
+		return err
+	}
+	return u.endErrands(ctx, wire.KindWorkflowRun, keptErrands)
+}
+
+func (u *User) applyRun(ctx context.Context, spec ...string) error {
 	intent := referee.Intent{ID: u.newErrand(wire.KindWorkflowRun)}
 	for _, step := range steps {
 		intent.Objects = append(intent.Objects, referee.Object{Kind: referee.KindStep, Name: intent.ID.Name + "/" + step})
 	}
-	if err := u.apply(ctx, flow.Run(intent.ID.Name), intent); err != nil {
-		return err
-	}
-	return u.endErrands(ctx, wire.KindWorkflowRun, keptErrands)
+	return u.apply(ctx, flow.Run(intent.ID.Name, spec...), intent)
 }
 
 func (u *User) newErrand(kind string) v1alpha1.ResourceID {

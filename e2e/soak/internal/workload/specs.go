@@ -41,6 +41,14 @@ func pinned(clusters []string) string {
 	return flow.Map(flow.List("clusters", clusters...), "tolerations: [{key: "+v1alpha1.TaintDrain+", operator: Exists}]")
 }
 
+// someClusters returns them all for a slot's first spec.
+func (u *User) someClusters(s *slot) []string {
+	if !s.made {
+		return u.fleet.Spokes()
+	}
+	return dice.Some(u.random, u.fleet.Spokes()...)
+}
+
 // versionOf returns a new version for an object, or as often the one that it has.
 func (u *User) versionOf(s *slot, name string) string {
 	fresh, keep := u.version(), u.random.IntN(2) == 0
@@ -71,7 +79,7 @@ func component(o referee.Object, template func(string, ...string) string, fields
 
 // shop changes its clusters and its components. It has a Job, a Service, and a Secret that follows it.
 func (u *User) shop(s *slot) (string, referee.Intent) {
-	clusters, job, web, extra, fresh := dice.Some(u.random, u.fleet.Spokes()...), u.job(s), u.deployment(s, "web", 2), u.deployment(s, "extra", 1), u.version()
+	clusters, job, web, extra, fresh := u.someClusters(s), u.job(s), u.deployment(s, "web", 2), u.deployment(s, "extra", 1), u.version()
 	if slices.ContainsFunc(clusters, func(cluster string) bool { return !slices.Contains(s.last.Clusters, cluster) }) {
 		// A cluster that comes back runs the Job again, and rightly.
 		job.Version = fresh
@@ -139,7 +147,7 @@ func (u *User) approve(ctx context.Context) error {
 
 // manifests returns a bundle of one or two objects of a kind, on some of the clusters.
 func (u *User) manifests(s *slot, apiVersion, kind string) (string, referee.Intent) {
-	intent := referee.Intent{Clusters: dice.Some(u.random, u.fleet.Spokes()...)}
+	intent := referee.Intent{Clusters: u.someClusters(s)}
 	var manifests []string
 	for _, name := range dice.Some(u.random, s.id.Name+"-a", s.id.Name+"-b") {
 		object := referee.Object{Kind: kind, Name: name, Version: u.versionOf(s, name)}

@@ -16,6 +16,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/e2e/internal/flow"
 	"nave.dev/nave/e2e/internal/rig"
 	"nave.dev/nave/e2e/soak/internal/dice"
 	"nave.dev/nave/e2e/soak/internal/referee"
@@ -55,7 +56,8 @@ type slot struct {
 	last referee.Intent
 	// broken says that the last spec can never become healthy.
 	broken bool
-	exists bool
+	// exists says that the resource is there now, and made that it has ever been.
+	exists, made bool
 }
 
 // New returns the User of an empty fleet.
@@ -77,9 +79,6 @@ func New(fleet *rig.Fleet, judge *referee.Referee, random *rand.Rand, note func(
 	return u
 }
 
-// Repertoire counts the kinds of change. The first so many changes have one of each.
-func (u *User) Repertoire() int { return u.changes.Size() }
-
 // Change makes one random change.
 func (u *User) Change(ctx context.Context) error {
 	return u.changes.Draw()(ctx)
@@ -87,6 +86,9 @@ func (u *User) Change(ctx context.Context) error {
 
 // Mend asks for what is missing before everything can be healthy: each cluster open, each resource there, and a version
 // that works, approved. It touches nothing else, since any edit would wake a resource that nave has forgotten.
+//
+// Its first call puts every kind of object on every spoke. An agent watches a kind from its first use on, which would
+// otherwise look like growth.
 func (u *User) Mend(ctx context.Context) error {
 	if err := u.prepare(ctx); err != nil {
 		return err
@@ -97,6 +99,13 @@ func (u *User) Mend(ctx context.Context) error {
 		rolledBack := s == u.staged && now != nil && now.Holds(v1alpha1.ConditionStalled) && now.Status.FailedRevision == now.Status.Revision
 		if !s.exists || s.broken || rolledBack {
 			if err := u.edit(ctx, s); err != nil {
+				return err
+			}
+		}
+	}
+	if u.errands[wire.KindWorkflowRun] == nil {
+		for _, spoke := range u.fleet.Spokes() {
+			if err := u.applyRun(ctx, "placement: "+flow.On(spoke)); err != nil {
 				return err
 			}
 		}
@@ -131,7 +140,7 @@ func (u *User) edit(ctx context.Context, s *slot) error {
 		return err
 	}
 	intent.ID = s.id
-	s.last, s.exists = intent, true
+	s.last, s.exists, s.made = intent, true, true
 	return u.apply(ctx, manifest, intent)
 }
 
