@@ -87,34 +87,45 @@ func (s *soak) play(ctx context.Context) error {
 			return err
 		}
 	}
-	return s.round(ctx, func() error { return s.storm(ctx, s.faults, true) })
+	return s.round(ctx, s.faults, true)
 }
 
-// round fills the fleet, stirs it, sees it settle, and empties it.
-func (s *soak) round(ctx context.Context, stir func() error) error {
+// round fills the fleet, sends a storm over it, sees it settle, and empties it.
+func (s *soak) round(ctx context.Context, faults int, kills bool) error {
 	mended := func() ([]string, error) {
 		err := errors.Join(s.user.Mend(ctx), s.referee.CatchUp(ctx))
 		return s.referee.Unsettled(), err
 	}
-	for _, step := range []func() error{
-		func() error { return s.await(ctx, referee.Convergence, "before the faults", mended) },
-		stir,
-		func() error { return s.await(ctx, referee.Convergence, "after the faults", mended) },
-		func() error { return s.awaitSilence(ctx, mended) },
-		func() error { return s.user.Clear(ctx) },
-		func() error {
-			return s.await(ctx, referee.Convergence, "after the deletion of all", func() ([]string, error) {
-				err := s.referee.CatchUp(ctx)
-				return append(s.referee.Unsettled(), s.referee.Records()...), err
-			})
-		},
-		func() error { return s.referee.Judge(ctx) },
-	} {
-		if err := step(); err != nil {
-			return err
+	emptied := func() ([]string, error) {
+		err := errors.Join(s.user.Clear(ctx), s.referee.CatchUp(ctx))
+		return append(s.referee.Unsettled(), s.referee.Records()...), err
+	}
+	if err := s.await(ctx, referee.Convergence, "before the faults", mended); err != nil {
+		return err
+	}
+	if err := s.referee.Judge(ctx); err != nil {
+		return err
+	}
+	before := s.referee.Counts()
+	if err := s.storm(ctx, faults, kills); err != nil {
+		return err
+	}
+	if err := s.await(ctx, referee.Convergence, "after the faults", mended); err != nil {
+		return err
+	}
+	if err := s.awaitSilence(ctx, mended); err != nil {
+		return err
+	}
+	after := s.referee.Counts()
+	for _, check := range referee.Continuous {
+		if after[check] == before[check] {
+			return fmt.Errorf("the soak proves too little: the changes have given the check %q nothing to judge", check)
 		}
 	}
-	return nil
+	if err := s.await(ctx, referee.Convergence, "after the deletion of all", emptied); err != nil {
+		return err
+	}
+	return s.referee.Judge(ctx)
 }
 
 // await waits until nothing is left to object to.
@@ -150,14 +161,14 @@ func (s *soak) awaitSilence(ctx context.Context, unsettled func() ([]string, err
 // checkGrowth compares each process, in an empty fleet, before and after a round of faults. A shorter round comes first,
 // for what a process makes once and keeps.
 func (s *soak) checkGrowth(ctx context.Context) error {
-	if err := s.round(ctx, func() error { return s.storm(ctx, s.gentle/2, false) }); err != nil {
+	if err := s.round(ctx, s.gentle/2, false); err != nil {
 		return err
 	}
 	before, err := s.measure(ctx)
 	if err != nil {
 		return err
 	}
-	if err := s.round(ctx, func() error { return s.storm(ctx, s.gentle, false) }); err != nil {
+	if err := s.round(ctx, s.gentle, false); err != nil {
 		return err
 	}
 	var after []havoc.Usage

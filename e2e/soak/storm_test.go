@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"nave.dev/nave/e2e/soak/internal/havoc"
@@ -39,50 +40,49 @@ func (t *tally) count() int {
 	return t.total
 }
 
-// storm makes changes and faults until so many faults have struck, and each check has had something to judge meanwhile.
+// storm makes changes and faults until so many faults have struck, among at least half as many changes.
 func (s *soak) storm(ctx context.Context, wanted int, kills bool) error {
 	start, before := time.Now(), s.referee.Counts()
-	struck, changes, over := &tally{byKind: map[string]int{}}, 0, make(chan struct{})
+	struck, over := &tally{byKind: map[string]int{}}, make(chan struct{})
+	var changes atomic.Int64
 	var running sync.WaitGroup
-	running.Go(func() { changes = s.changeUntil(ctx, over) })
-	vacuous := func() []referee.Check {
-		now := s.referee.Counts()
-		return slices.DeleteFunc(slices.Clone(referee.Continuous), func(check referee.Check) bool { return now[check] > before[check] })
-	}
-	// A few faults in a hundred meet nothing, and many more on a busy machine.
+	running.Go(func() { s.changeUntil(ctx, over, &changes) })
+	enough := func() bool { return struck.count() >= wanted && int(changes.Load()) >= wanted/2 }
+	// Some faults meet nothing, and many on a busy machine.
 	next, tries := s.fleet.Faults(s.random, kills), 3*wanted+int(s.patience/faultInterval)
-	for ; tries > 0 && (struck.count() < wanted || len(vacuous()) > 0) && retry.Sleep(ctx, faultInterval); tries-- {
+	for ; tries > 0 && !enough() && retry.Sleep(ctx, faultInterval); tries-- {
 		fault := next()
 		running.Go(func() { s.strike(ctx, fault, struck) })
 	}
 	close(over)
 	running.Wait()
 
-	s.t.Logf("%d faults and %d changes in %s", struck.total, changes, time.Since(start).Round(time.Second))
+	s.t.Logf("%d faults and %d changes in %s", struck.total, changes.Load(), time.Since(start).Round(time.Second))
 	for _, kind := range slices.Sorted(maps.Keys(struck.byKind)) {
-		s.t.Logf("  fault: %5d  %s", struck.byKind[kind], kind)
+		s.t.Logf("  struck %4d: %s", struck.byKind[kind], kind)
 	}
 	after := s.referee.Counts()
 	for _, check := range referee.Continuous {
-		s.t.Logf("  check: %5d  %s", after[check]-before[check], check)
+		s.t.Logf("  judged %4d: %s", after[check]-before[check], check)
 	}
-	if idle := vacuous(); ctx.Err() == nil && (len(idle) > 0 || struck.total < wanted) {
-		return fmt.Errorf("the soak proves too little: %d of %d faults have struck, and these checks had nothing to judge: %q", struck.total, wanted, idle)
+	if ctx.Err() == nil && !enough() {
+		return fmt.Errorf("the soak proves too little: %d of %d faults have struck, among %d changes", struck.total, wanted, changes.Load())
 	}
 	return ctx.Err()
 }
 
-func (s *soak) changeUntil(ctx context.Context, over <-chan struct{}) (changes int) {
-	for ; ; changes++ {
+func (s *soak) changeUntil(ctx context.Context, over <-chan struct{}, changes *atomic.Int64) {
+	for {
 		select {
 		case <-over:
-			return changes
+			return
 		case <-time.After(changeInterval):
 		}
 		if err := s.user.Change(ctx); err != nil {
 			s.fail(err)
-			return changes
+			return
 		}
+		changes.Add(1)
 	}
 }
 

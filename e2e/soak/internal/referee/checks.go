@@ -108,8 +108,8 @@ func (r *Referee) checkSeat(session *Resource) {
 func (r *Referee) checkReady(resource *Resource, intent Intent) {
 	status := resource.Status
 	switch resource.Kind {
-	case wire.KindWorkflow:
-		// It runs nothing itself.
+	case wire.KindWorkflow, wire.KindMonitor:
+		// They run nothing themselves.
 	case wire.KindSession:
 		r.expect(Readiness, r.claimed[seat{status.Cluster, status.Pod}] == resource.Name,
 			"%s is Ready, and has not claimed %q on %s", intent.ID, status.Pod, status.Cluster)

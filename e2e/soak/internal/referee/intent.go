@@ -46,6 +46,8 @@ type Intent struct {
 	Canary string
 	// Expires marks a Session whose ttl ends during the test.
 	Expires bool
+	// Counts names the Deployment whose pods a Monitor selects.
+	Counts string
 
 	tick int
 }

@@ -38,6 +38,7 @@ type Resource struct {
 		Phase                string                `json:"phase"`
 		Cluster              string                `json:"cluster"`
 		Pod                  string                `json:"pod"`
+		ReadyPods            int32                 `json:"readyPods"`
 		Steps                []v1alpha1.StepStatus `json:"steps"`
 	} `json:"status"`
 }

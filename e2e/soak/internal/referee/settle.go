@@ -58,6 +58,8 @@ func (r *Referee) unsettled(intent Intent, resource *Resource) string {
 		return ""
 	case intent.Expires || !resource.Holds(v1alpha1.ConditionReady):
 		return "has " + resource.verdict()
+	case intent.Counts != "" && resource.Status.ReadyPods != r.replicasOf(intent.Counts):
+		return fmt.Sprintf("counts %d of %d pods", resource.Status.ReadyPods, r.replicasOf(intent.Counts))
 	}
 	var clusters []string
 	var replicas int32
@@ -76,6 +78,15 @@ func (r *Referee) unsettled(intent Intent, resource *Resource) string {
 		return fmt.Sprintf("is on %v, and not on %v", clusters, intent.Clusters)
 	}
 	return ""
+}
+
+func (r *Referee) replicasOf(deployment string) (replicas int32) {
+	for _, t := range r.things {
+		if t.name == deployment {
+			replicas += t.replicas
+		}
+	}
+	return replicas
 }
 
 func (r *Referee) runs(wanted fact) bool {

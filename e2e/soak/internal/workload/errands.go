@@ -21,10 +21,10 @@ func (u *User) workflow(*slot) (string, referee.Intent) {
 	}, flow.List("finally", flow.Component(steps[3], image)), "maxConcurrentRuns: 2"), referee.Intent{}
 }
 
-func (u *User) pool(*slot) (string, referee.Intent) {
+func (u *User) pool(s *slot) (string, referee.Intent) {
 	version := u.version()
 	// With room to spare it always has an idle worker, which is the proof of its version.
-	return flow.Pool(pinned(u.fleet.Spokes()), 1+u.random.IntN(2), 5*keptErrands, flow.Pods("shell:"+version)),
+	return flow.Pool(pinned(u.fleet.Spokes()), 1+s.random.IntN(2), 5*keptErrands, flow.Pods("shell:"+version)),
 		referee.Intent{Clusters: u.fleet.Spokes(), Objects: []referee.Object{{Kind: referee.KindWorker, Name: "shells", Version: version}}}
 }
 

@@ -3,6 +3,7 @@ package workload
 import (
 	"context"
 	"fmt"
+	"math/rand/v2"
 	"slices"
 	"strings"
 
@@ -21,7 +22,7 @@ const (
 
 func (u *User) addSlots() {
 	add := func(kind, name string, next func(*slot) (string, referee.Intent)) *slot {
-		s := &slot{id: v1alpha1.ResourceID{Kind: kind, Namespace: namespace, Name: name}, next: next}
+		s := &slot{id: v1alpha1.ResourceID{Kind: kind, Namespace: namespace, Name: name}, next: next, random: rand.New(rand.NewPCG(u.random.Uint64(), 0))}
 		u.slots = append(u.slots, s)
 		return s
 	}
@@ -34,6 +35,7 @@ func (u *User) addSlots() {
 	add(wire.KindClusterBundle, "roles", u.clusterBundle).id.Namespace = ""
 	add(wire.KindWorkerPool, "shells", u.pool)
 	add(wire.KindWorkflow, "flow", u.workflow)
+	add(wire.KindMonitor, "watch", u.monitor)
 }
 
 // pinned is a placement that nothing but an edit takes off a cluster.
@@ -46,21 +48,20 @@ func (u *User) someClusters(s *slot) []string {
 	if !s.made {
 		return u.fleet.Spokes()
 	}
-	return dice.Some(u.random, u.fleet.Spokes()...)
+	return dice.Some(s.random, u.fleet.Spokes()...)
 }
 
 // versionOf returns a new version for an object, or as often the one that it has.
 func (u *User) versionOf(s *slot, name string) string {
-	fresh, keep := u.version(), u.random.IntN(2) == 0
-	if i := slices.IndexFunc(s.last.Objects, func(o referee.Object) bool { return o.Name == name }); i >= 0 && keep {
+	if i := slices.IndexFunc(s.last.Objects, func(o referee.Object) bool { return o.Name == name }); i >= 0 && s.random.IntN(2) == 0 {
 		return s.last.Objects[i].Version
 	}
-	return fresh
+	return u.version()
 }
 
 func (u *User) deployment(s *slot, component string, mostReplicas int32) referee.Object {
 	name := s.id.Name + "-" + component
-	return referee.Object{Kind: "Deployment", Name: name, Version: u.versionOf(s, name), Replicas: 1 + u.random.Int32N(mostReplicas)}
+	return referee.Object{Kind: "Deployment", Name: name, Version: u.versionOf(s, name), Replicas: 1 + s.random.Int32N(mostReplicas)}
 }
 
 func (u *User) job(s *slot) referee.Object {
@@ -79,17 +80,17 @@ func component(o referee.Object, template func(string, ...string) string, fields
 
 // shop changes its clusters and its components. It has a Job, a Service, and a Secret that follows it.
 func (u *User) shop(s *slot) (string, referee.Intent) {
-	clusters, job, web, extra, fresh := u.someClusters(s), u.job(s), u.deployment(s, "web", 2), u.deployment(s, "extra", 1), u.version()
+	clusters, job, web, extra := u.someClusters(s), u.job(s), u.deployment(s, "web", 2), u.deployment(s, "extra", 1)
 	if slices.ContainsFunc(clusters, func(cluster string) bool { return !slices.Contains(s.last.Clusters, cluster) }) {
 		// A cluster that comes back runs the Job again, and rightly.
-		job.Version = fresh
+		job.Version = u.version()
 	}
 	withSecret := func(image string, _ ...string) string {
 		return flow.Pods(image, "envFrom: [{secretRef: {name: "+secret+"}}]")
 	}
 	components := []string{component(job, flow.Pods), component(web, withSecret, "dependsOn: [setup]", "service: {ports: [{port: 80}]}")}
 	objects := []referee.Object{job, web, {Kind: "Service", Name: web.Name}, {Kind: "Secret", Name: s.id.Name + "-" + secret}}
-	if u.random.IntN(2) == 0 {
+	if s.random.IntN(2) == 0 {
 		components, objects = append(components, component(extra, flow.Pods)), append(objects, extra)
 	}
 	return flow.App(s.id.Name, pinned(clusters), flow.Components(components...)), referee.Intent{Clusters: clusters, Objects: objects}
@@ -122,13 +123,21 @@ func (u *User) stagedApp(s *slot) (string, referee.Intent) {
 	// One version for both names the revision on a spoke.
 	job.Version = u.version()
 	web.Version = job.Version
-	if s.broken = u.random.IntN(4) == 0 && s.exists && !s.broken; s.broken {
+	if s.broken = s.random.IntN(4) == 0 && s.exists && !s.broken; s.broken {
 		template = flow.ManualPods
 	}
 	rollout := flow.Map("progressDeadline: 10s",
 		flow.List("stages", flow.Component("canary", flow.List("clusters", spokes[0])), flow.Component("prod", "requireApproval: true")))
 	return flow.App(s.id.Name, pinned(spokes), "rollout: "+rollout, flow.Components(component(job, flow.Pods), component(web, template))),
 		referee.Intent{Clusters: spokes, Canary: spokes[0], Objects: []referee.Object{job, web}}
+}
+
+// followRollout starts the next rollout once the last has ended, and until then approves it.
+func (u *User) followRollout(ctx context.Context) error {
+	if app := u.referee.Resource(u.staged.id); app != nil && (app.Holds(v1alpha1.ConditionReady) || app.Holds(v1alpha1.ConditionStalled)) {
+		return u.edit(ctx, u.staged)
+	}
+	return u.approve(ctx)
 }
 
 // approve lets the staged App's newest revision into its second stage, whether or not it is that stage's turn.
@@ -145,11 +154,17 @@ func (u *User) approve(ctx context.Context) error {
 	return u.patch(ctx, u.staged.id, fmt.Sprintf(`{"metadata":{"annotations":{%q:%q}}}`, v1alpha1.AnnotationApproved, approval))
 }
 
+func (u *User) monitor(s *slot) (string, referee.Intent) {
+	app := dice.Pick(s.random, "shop", "divided", "single")
+	selector := fmt.Sprintf("selector: {matchLabels: {%s: %s, %s: web}}", v1alpha1.LabelApp, app, v1alpha1.LabelComponent)
+	return flow.Resource(s.id.Kind, s.id.Name, "placement: {}", selector), referee.Intent{Clusters: u.fleet.Spokes(), Counts: app + "-web"}
+}
+
 // manifests returns a bundle of one or two objects of a kind, on some of the clusters.
 func (u *User) manifests(s *slot, apiVersion, kind string) (string, referee.Intent) {
 	intent := referee.Intent{Clusters: u.someClusters(s)}
 	var manifests []string
-	for _, name := range dice.Some(u.random, s.id.Name+"-a", s.id.Name+"-b") {
+	for _, name := range dice.Some(s.random, s.id.Name+"-a", s.id.Name+"-b") {
 		object := referee.Object{Kind: kind, Name: name, Version: u.versionOf(s, name)}
 		intent.Objects = append(intent.Objects, object)
 		manifests = append(manifests,

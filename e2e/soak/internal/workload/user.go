@@ -52,6 +52,8 @@ type User struct {
 type slot struct {
 	id   v1alpha1.ResourceID
 	next func(s *slot) (manifest string, intent referee.Intent)
+	// random is its own, since how often it is edited depends on timing, and must not alter the other changes of a seed.
+	random *rand.Rand
 	// last is the Intent before the next. It has no objects for a resource that is about to be made.
 	last referee.Intent
 	// broken says that the last spec can never become healthy.
@@ -70,8 +72,8 @@ func New(fleet *rig.Fleet, judge *referee.Referee, random *rand.Rand, note func(
 	for _, s := range u.slots {
 		u.changes.Add(func(ctx context.Context) error { return u.edit(ctx, s) }, 2)
 	}
+	u.changes.Add(u.followRollout, 8)
 	u.changes.Add(u.deleteSlot, 2)
-	u.changes.Add(u.approve, 8)
 	u.changes.Add(u.openSessions, 2)
 	u.changes.Add(u.startRun, 3)
 	u.changes.Add(u.changeCluster, 4)
@@ -134,11 +136,11 @@ func (u *User) version() string {
 }
 
 func (u *User) edit(ctx context.Context, s *slot) error {
-	// The spec is drawn in any case, so that a seed's later changes do not depend on how long a deletion takes.
-	manifest, intent := s.next(s)
+	// A name is not free until its deletion is over.
 	if err := u.referee.CatchUp(ctx); err != nil || (!s.exists && u.referee.Resource(s.id) != nil) {
 		return err
 	}
+	manifest, intent := s.next(s)
 	intent.ID = s.id
 	s.last, s.exists, s.made = intent, true, true
 	return u.apply(ctx, manifest, intent)
