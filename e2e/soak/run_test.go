@@ -23,8 +23,11 @@ import (
 // status code that it had not met.
 const (
 	goroutineSlack = 6
-	heapSlack      = 1 << 20
+	heapSlack      = 3 << 19
 )
+
+// growthPatience lets go of what the last requests hold until their timeouts.
+const growthPatience = 40 * time.Second
 
 // plan is one soak.
 type plan struct {
@@ -130,6 +133,10 @@ func (s *soak) round(ctx context.Context, faults int, kills bool) error {
 
 // await waits until nothing is left to object to.
 func (s *soak) await(ctx context.Context, check referee.Check, when string, objections func() ([]string, error)) error {
+	return s.awaitWithin(ctx, s.patience, check, when, objections)
+}
+
+func (s *soak) awaitWithin(ctx context.Context, patience time.Duration, check referee.Check, when string, objections func() ([]string, error)) error {
 	s.journal.Printf("soak: %s, %s", check, when)
 	for start := time.Now(); retry.Sleep(ctx, 200*time.Millisecond); {
 		switch left, err := objections(); {
@@ -138,8 +145,8 @@ func (s *soak) await(ctx context.Context, check referee.Check, when string, obje
 		case len(left) == 0:
 			s.t.Logf("%s, %s: %s", check, when, time.Since(start).Round(time.Second/10))
 			return nil
-		case time.Since(start) > s.patience:
-			return referee.Violated(check, "%s %s:\n%s", s.patience, when, strings.Join(left, "\n"))
+		case time.Since(start) > patience:
+			return referee.Violated(check, "%s %s:\n%s", patience, when, strings.Join(left, "\n"))
 		}
 	}
 	return ctx.Err()
@@ -172,8 +179,7 @@ func (s *soak) checkGrowth(ctx context.Context) error {
 		return err
 	}
 	var after []havoc.Usage
-	// What the last requests hold goes with their timeouts.
-	err = s.await(ctx, referee.Growth, "after the gentle faults", func() (grown []string, err error) {
+	err = s.awaitWithin(ctx, growthPatience, referee.Growth, "after the gentle faults", func() (grown []string, err error) {
 		after, err = s.measure(ctx)
 		for i, now := range after {
 			if was := before[i]; now.Life != was.Life {

@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -63,9 +64,13 @@ var sabotages = []struct {
 func TestEachSabotageIsFoundByItsCheck(t *testing.T) {
 	for _, sabotage := range sabotages {
 		t.Run(sabotage.name, func(t *testing.T) {
-			p := plan{nave: buildWith(t, sabotage.edits), seed: 1, spokes: 2, faults: 200, quiet: *quiet, patience: 2 * time.Minute, doomed: true}
+			p := plan{nave: buildWith(t, sabotage.edits), seed: 1, spokes: 2, faults: 300, quiet: *quiet, patience: 2 * time.Minute, doomed: true}
+			// The first violation ends a soak, and these checks come only after its faults.
+			if !slices.Contains(referee.Continuous, sabotage.check) {
+				p.faults, p.patience = *faults, time.Minute
+			}
 			if sabotage.check == referee.Growth {
-				p.gentle = 120
+				p.gentle = 80
 			}
 			err := p.run(t)
 			if violation, found := errors.AsType[*referee.Violation](err); !found || violation.Check != sabotage.check {

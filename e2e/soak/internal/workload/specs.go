@@ -22,7 +22,7 @@ const (
 
 func (u *User) addSlots() {
 	add := func(kind, name string, next func(*slot) (string, referee.Intent)) *slot {
-		s := &slot{id: v1alpha1.ResourceID{Kind: kind, Namespace: namespace, Name: name}, next: next, random: rand.New(rand.NewPCG(u.random.Uint64(), 0))}
+		s := &slot{id: v1alpha1.ResourceID{Kind: kind, Namespace: namespace, Name: name}, next: next, weight: 2, random: rand.New(rand.NewPCG(u.random.Uint64(), 0))}
 		u.slots = append(u.slots, s)
 		return s
 	}
@@ -31,6 +31,8 @@ func (u *User) addSlots() {
 	add(wire.KindApp, "divided", u.divided)
 	add(wire.KindApp, "single", u.single)
 	u.staged = add(wire.KindApp, "staged", u.stagedApp)
+	// Most of its rollouts are to reach their end.
+	u.staged.weight = 1
 	add(wire.KindBundle, "site", u.bundle)
 	add(wire.KindClusterBundle, "roles", u.clusterBundle).id.Namespace = ""
 	add(wire.KindWorkerPool, "shells", u.pool)
@@ -123,7 +125,7 @@ func (u *User) stagedApp(s *slot) (string, referee.Intent) {
 	// One version for both names the revision on a spoke.
 	job.Version = u.version()
 	web.Version = job.Version
-	if s.broken = s.random.IntN(4) == 0 && s.exists && !s.broken; s.broken {
+	if s.broken = s.random.IntN(5) == 0 && s.exists && !s.broken; s.broken {
 		template = flow.ManualPods
 	}
 	rollout := flow.Map("progressDeadline: 10s",
