@@ -21,14 +21,19 @@ import (
 )
 
 // A leader gives up retryPeriod + renewDeadline after its last renewal, which is before anyone else may take over.
+// A standby looks every 1 to 2.2 retryPeriods, and so replaces a dead leader within 19 s.
 const (
-	leaseDuration = 15 * time.Second
-	renewDeadline = 10 * time.Second
-	retryPeriod   = 3 * time.Second
+	leaseDuration = 12 * time.Second
+	renewDeadline = 9 * time.Second
+	retryPeriod   = 1500 * time.Millisecond
 )
 
+// term is a leader's work, with the only access to its cluster that it may use.
+type term func(context.Context, *rest.Config) error
+
 type candidate struct {
-	lock *resourcelock.LeaseLock
+	cluster *rest.Config
+	lock    *resourcelock.LeaseLock
 }
 
 func newCandidate(ctx context.Context, cluster *rest.Config, name string) (*candidate, error) {
@@ -49,16 +54,16 @@ func newCandidate(ctx context.Context, cluster *rest.Config, name string) (*cand
 	if _, _, err := lock.Get(ctx); client.IgnoreNotFound(err) != nil {
 		return nil, fmt.Errorf("stand for leader: %w", err)
 	}
-	return &candidate{lock: lock}, nil
+	return &candidate{cluster: cluster, lock: lock}, nil
 }
 
 // run serves one term after another, until ctx ends or a term fails.
-func (c *candidate) run(ctx context.Context, term func(context.Context) error, deposed func(context.Context)) error {
+func (c *candidate) run(ctx context.Context, serve term, deposed func(context.Context)) error {
 	endWait := func() {}
 	for {
-		err := c.campaign(ctx, func(ctx context.Context) error {
+		err := c.campaign(ctx, func(ctx context.Context, cluster *rest.Config) error {
 			endWait()
-			return term(ctx)
+			return serve(ctx, cluster)
 		})
 		endWait()
 		if err != nil {
@@ -71,17 +76,21 @@ func (c *candidate) run(ctx context.Context, term func(context.Context) error, d
 		}
 		log.FromContext(ctx).Info("No longer the leader; standing for election again")
 		if deposed != nil {
-			endWait = inBackground(ctx, deposed)
+			endWait = inBackground(context.WithValue(ctx, betweenTerms{}, true), deposed)
 		}
 	}
 }
 
 // campaign waits to be elected and serves one term. On shutdown it goes on renewing until the term has wound down.
-func (c *candidate) campaign(ctx context.Context, term func(context.Context) error) error {
+func (c *candidate) campaign(ctx context.Context, serve term) error {
+	inOffice, depose := context.WithCancel(ctx)
+	defer depose()
+	guard, cluster := &fence{Interface: c.lock, depose: depose}, rest.CopyConfig(c.cluster)
+	cluster.Wrap(guard.wrap)
 	elected := make(chan context.Context, 1)
 	elector, err := leaderelection.NewLeaderElector(leaderelection.LeaderElectionConfig{
 		Name:          c.lock.LeaseMeta.Name,
-		Lock:          c.lock,
+		Lock:          guard,
 		LeaseDuration: leaseDuration,
 		RenewDeadline: renewDeadline,
 		RetryPeriod:   retryPeriod,
@@ -100,15 +109,15 @@ func (c *candidate) campaign(ctx context.Context, term func(context.Context) err
 	case leading := <-elected:
 		leading, cancel := context.WithCancel(leading)
 		defer cancel()
-		defer context.AfterFunc(ctx, cancel)()
-		return term(leading)
+		defer context.AfterFunc(inOffice, cancel)()
+		return serve(leading, cluster)
 	}
 }
 
 // resign lets a standby take over at once. client-go's ReleaseOnCancel would also release after a failed renewal,
 // before the controllers have been told to stop.
 func (c *candidate) resign(ctx context.Context) {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), retryPeriod)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), renewDeadline/2)
 	defer cancel()
 	record, _, err := c.lock.Get(ctx)
 	if err == nil && record.HolderIdentity == c.lock.Identity() {

@@ -38,7 +38,8 @@ type Program struct {
 	// Configure, if set, adjusts the options of each term's manager.
 	Configure func(*manager.Options)
 
-	// Setup adds the controllers to each term's manager. It may be called many times in one process.
+	// Setup adds the controllers to each term's manager. It may be called many times in one process. A client of
+	// another cluster has to take the WrapTransport of the manager's config, which stops a deposed leader's requests.
 	Setup func(context.Context, manager.Manager) error
 
 	// Deposed, if set, runs from the loss of a term until the start of the next.
@@ -80,15 +81,14 @@ func prepare(ctx context.Context, cluster *rest.Config, options Options, program
 	if err := program.Require(ctx, cluster); err != nil {
 		return nil, err
 	}
-	term := func(ctx context.Context) error { return program.serveTerm(ctx, cluster) }
 	if !options.leaderElect {
-		return term, nil
+		return func(ctx context.Context) error { return program.serveTerm(ctx, cluster) }, nil
 	}
 	candidate, err := newCandidate(ctx, cluster, program.Name)
 	if err != nil {
 		return nil, err
 	}
-	return func(ctx context.Context) error { return candidate.run(ctx, term, program.Deposed) }, nil
+	return func(ctx context.Context) error { return candidate.run(ctx, program.serveTerm, program.Deposed) }, nil
 }
 
 // serveTerm fails if the controllers do not stop, since only the end of the process then keeps them from writing.

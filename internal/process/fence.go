@@ -1,0 +1,92 @@
+package process
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"sync"
+	"time"
+
+	"k8s.io/client-go/tools/leaderelection/resourcelock"
+)
+
+// tenure is how long a renewal lets a leader act. The rest of the Lease is for its last request to arrive.
+const tenure = leaseDuration - time.Second
+
+var errDeposed = fmt.Errorf("this process is no longer the leader: %w", context.Canceled)
+
+// fence stops one term's requests once its Lease may have expired. The elector alone would let a process that has been
+// frozen, or starved of CPU, go on for a whole renewDeadline beside its successor.
+type fence struct {
+	resourcelock.Interface
+
+	// depose ends the term.
+	depose func()
+
+	mu     sync.Mutex
+	until  time.Time
+	closed bool
+}
+
+// Create implements resourcelock.Interface.
+func (f *fence) Create(ctx context.Context, record resourcelock.LeaderElectionRecord) error {
+	return f.extend(func() error { return f.Interface.Create(ctx, record) })
+}
+
+// Update implements resourcelock.Interface.
+func (f *fence) Update(ctx context.Context, record resourcelock.LeaderElectionRecord) error {
+	return f.extend(func() error { return f.Interface.Update(ctx, record) })
+}
+
+// extend counts from before the write, since a standby counts from some time after it.
+func (f *fence) extend(renew func() error) error {
+	began := time.Now()
+	if err := renew(); err != nil {
+		return err
+	}
+	if f.open() {
+		f.mu.Lock()
+		defer f.mu.Unlock()
+		f.until = began.Add(tenure)
+	}
+	return nil
+}
+
+// open reports whether the term may act. Once it may not, that is for good: another leader may have come and gone.
+func (f *fence) open() bool {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	// The monotonic clock stands still in a suspended machine, so the wall clock counts too.
+	if now := time.Now(); !f.until.IsZero() && (now.After(f.until) || now.Round(0).After(f.until)) {
+		f.closed = true
+		f.depose()
+	}
+	return !f.closed
+}
+
+// betweenTerms marks the context of Program.Deposed, which knows that it does not lead and uses the last term's clients.
+type betweenTerms struct{}
+
+func (f *fence) wrap(next http.RoundTripper) http.RoundTripper {
+	return fenced{fence: f, next: next}
+}
+
+type fenced struct {
+	fence *fence
+	next  http.RoundTripper
+}
+
+func (t fenced) RoundTrip(request *http.Request) (*http.Response, error) {
+	if request.Context().Value(betweenTerms{}) != nil || t.fence.open() {
+		return t.next.RoundTrip(request)
+	}
+	if request.Body != nil {
+		_ = request.Body.Close()
+	}
+	return nil, errDeposed
+}
+
+// WrappedRoundTripper lets client-go find the TLS settings and idle connections underneath.
+func (t fenced) WrappedRoundTripper() http.RoundTripper {
+	return t.next
+}
