@@ -19,6 +19,7 @@ import (
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/transport"
+	podsecurity "k8s.io/pod-security-admission/api"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
@@ -64,7 +65,11 @@ func User(namespace string) string {
 
 // ClientFor returns a client with the rights of a namespace's tenant, or the agent's own for no namespace.
 func (t Tenants) ClientFor(namespace string) (dynamic.Interface, error) {
-	return dynamic.NewForConfigAndClient(t.quiet(), t.httpFor(namespace))
+	plain, err := dynamic.NewForConfigAndClient(t.quiet(), t.httpFor(namespace))
+	if err != nil || namespace == "" {
+		return plain, err
+	}
+	return guardedClient{Interface: plain, baseline: baseline{t, namespace}}, nil
 }
 
 // PodsOf returns a client of a namespace's pods, with its tenant's rights.
@@ -73,7 +78,7 @@ func (t Tenants) PodsOf(namespace string) (corev1client.PodInterface, error) {
 	if err != nil {
 		return nil, err
 	}
-	return core.Pods(namespace), nil
+	return guardedPods{PodInterface: core.Pods(namespace), baseline: baseline{t, namespace}}, nil
 }
 
 // quiet keeps the API server's warnings, which may quote a tenant's content, out of the log.
@@ -100,7 +105,7 @@ func (t Tenants) Admit(ctx context.Context, name string, create bool) error {
 	err := t.get(ctx, client.ObjectKey{Name: name}, namespace)
 	if apierrors.IsNotFound(err) && create {
 		namespace = Implied(name)
-		namespace.Labels = map[string]string{v1alpha1.LabelTenant: "true", "pod-security.kubernetes.io/enforce": "baseline"}
+		namespace.Labels = map[string]string{v1alpha1.LabelTenant: "true", podsecurity.EnforceLevelLabel: string(podsecurity.LevelBaseline)}
 		if err = t.Client.Create(ctx, namespace); apierrors.IsAlreadyExists(err) {
 			err = t.Reader.Get(ctx, client.ObjectKey{Name: name}, namespace)
 		}

@@ -1,0 +1,134 @@
+package tenant
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/component-helpers/auth/rbac/validation"
+	podsecurity "k8s.io/pod-security-admission/api"
+	"k8s.io/pod-security-admission/policy"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+var (
+	// templates says where each of Kubernetes' own resources keeps the metadata and the spec of its pods.
+	templates = map[schema.GroupResource][]string{
+		{Resource: "pods"}:                        {},
+		{Resource: "replicationcontrollers"}:      {"spec", "template"},
+		{Group: "apps", Resource: "daemonsets"}:   {"spec", "template"},
+		{Group: "apps", Resource: "deployments"}:  {"spec", "template"},
+		{Group: "apps", Resource: "replicasets"}:  {"spec", "template"},
+		{Group: "apps", Resource: "statefulsets"}: {"spec", "template"},
+		{Group: "batch", Resource: "jobs"}:        {"spec", "template"},
+		{Group: "batch", Resource: "cronjobs"}:    {"spec", "jobTemplate", "spec", "template"},
+	}
+	roles        = rbacv1.Resource("roles")
+	roleBindings = rbacv1.Resource("rolebindings")
+
+	// Kubernetes' own checks are valid.
+	evaluator, _ = policy.NewEvaluator(policy.DefaultChecks(), nil)
+)
+
+// baseline holds a tenant to that level of Pod Security in a namespace whose owner has set none. A label would do it
+// better, but would also bar the pods that others run there.
+type baseline struct {
+	Tenants
+	namespace string
+}
+
+// applies reports whether the namespace has no level of its own.
+func (b baseline) applies(ctx context.Context) (bool, error) {
+	var namespace corev1.Namespace
+	if err := b.get(ctx, client.ObjectKey{Name: b.namespace}, &namespace); err != nil {
+		return false, err
+	}
+	return namespace.Labels[podsecurity.EnforceLevelLabel] == "", nil
+}
+
+func concerns(resource schema.GroupResource) bool {
+	_, makesPods := templates[resource]
+	return makesPods || resource == roles || resource == roleBindings
+}
+
+// check judges an object of a resource that concerns it.
+func (b baseline) check(ctx context.Context, resource schema.GroupResource, object *unstructured.Unstructured) error {
+	if path, makesPods := templates[resource]; makesPods {
+		var template corev1.PodTemplateSpec
+		fields, _, err := unstructured.NestedMap(object.Object, path...)
+		if err == nil {
+			err = runtime.DefaultUnstructuredConverter.FromUnstructured(fields, &template)
+		}
+		if err != nil {
+			return b.refuse("its pods cannot be read")
+		}
+		return b.checkPod(&template.ObjectMeta, &template.Spec)
+	}
+	rules, err := b.granted(ctx, resource, object)
+	if err == nil && writesPods(rules) {
+		return b.refuse("it grants the right to write pods, which could then violate PodSecurity \"baseline:latest\"")
+	}
+	return err
+}
+
+func (b baseline) checkPod(metadata *metav1.ObjectMeta, spec *corev1.PodSpec) error {
+	level := podsecurity.LevelVersion{Level: podsecurity.LevelBaseline, Version: podsecurity.LatestVersion()}
+	if result := policy.AggregateCheckResults(evaluator.EvaluatePod(level, metadata, spec)); !result.Allowed {
+		// The details would quote the object, which may be confidential.
+		return b.refuse(fmt.Sprintf("violates PodSecurity %q: %s", level, result.ForbiddenReason()))
+	}
+	return nil
+}
+
+// granted returns the rules of a Role, or of the role that a RoleBinding refers to.
+func (b baseline) granted(ctx context.Context, resource schema.GroupResource, object *unstructured.Unstructured) ([]rbacv1.PolicyRule, error) {
+	if resource == roleBindings {
+		kind, _, _ := unstructured.NestedString(object.Object, "roleRef", "kind")
+		name, _, _ := unstructured.NestedString(object.Object, "roleRef", "name")
+		object = &unstructured.Unstructured{}
+		object.SetGroupVersionKind(rbacv1.SchemeGroupVersion.WithKind(kind))
+		if err := b.Reader.Get(ctx, client.ObjectKey{Namespace: b.namespace, Name: name}, object); err != nil {
+			return nil, err
+		}
+	}
+	var role rbacv1.Role
+	err := runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &role)
+	return role.Rules, err
+}
+
+// writesPods reports whether whoever has the rules could make a pod behind nave's back.
+func writesPods(rules []rbacv1.PolicyRule) bool {
+	rules = slices.Clone(rules)
+	for i := range rules {
+		// One workload is enough.
+		rules[i].ResourceNames = nil
+	}
+	allows := func(group, resource string) bool {
+		return slices.ContainsFunc([]string{"create", "update", "patch"}, func(verb string) bool {
+			covered, _ := validation.Covers(rules, []rbacv1.PolicyRule{{APIGroups: []string{group}, Resources: []string{resource}, Verbs: []string{verb}}})
+			return covered
+		})
+	}
+	for resource := range templates {
+		if allows(resource.Group, resource.Resource) {
+			return true
+		}
+	}
+	return allows("", "pods/ephemeralcontainers")
+}
+
+func (b baseline) refuse(cause string) error {
+	return &apierrors.StatusError{ErrStatus: metav1.Status{
+		Status: metav1.StatusFailure, Code: http.StatusForbidden, Reason: metav1.StatusReasonForbidden,
+		Message: fmt.Sprintf("%s; nave holds tenants to that level until the cluster's owner sets one with `kubectl label namespace %s %s=LEVEL`",
+			cause, b.namespace, podsecurity.EnforceLevelLabel),
+	}}
+}
