@@ -134,7 +134,7 @@ spec:
                 type: string
               drift:
                 description: Drift describes the last change that somebody else made to the share's objects. The hub makes an event of it.
-                properties: {message: {maxLength: 1024, type: string}, time: {format: date-time, type: string}}
+                properties: {message: {maxLength: 1024, type: string}, time: {format: date-time, pattern: '^[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9]{2}:[0-9]{2}:[0-9]{2}(\.[0-9]{1,9})?Z$', type: string}}
                 required: [message, time]
                 type: object
               held:

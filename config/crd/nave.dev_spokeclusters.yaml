@@ -74,12 +74,12 @@ spec:
                 description: Capacity is the room on the cluster's nodes. Written by the agent.
                 properties:
                   allocatable:
-                    additionalProperties: {anyOf: [{type: integer}, {type: string}], pattern: '^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$', x-kubernetes-int-or-string: true}
+                    additionalProperties: {anyOf: [{type: integer}, {type: string}], pattern: '^[+-]?[0-9]{1,40}(\.[0-9]{1,9})?([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$', x-kubernetes-int-or-string: true}
                     description: Allocatable is the sum of what those nodes offer to pods.
                     type: object
                     x-kubernetes-validations: [{message: at most 32 resources, rule: size(self) <= 32}]
                   free:
-                    additionalProperties: {anyOf: [{type: integer}, {type: string}], pattern: '^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$', x-kubernetes-int-or-string: true}
+                    additionalProperties: {anyOf: [{type: integer}, {type: string}], pattern: '^[+-]?[0-9]{1,40}(\.[0-9]{1,9})?([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$', x-kubernetes-int-or-string: true}
                     description: Free is Allocatable less the requests of the pods on those nodes.
                     type: object
                     x-kubernetes-validations: [{message: at most 32 resources, rule: size(self) <= 32}]
@@ -93,10 +93,11 @@ spec:
                         count:
                           description: Count is the number of nodes.
                           format: int32
+                          maximum: 2147483647
                           minimum: 1
                           type: integer
                         free:
-                          additionalProperties: {anyOf: [{type: integer}, {type: string}], pattern: '^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$', x-kubernetes-int-or-string: true}
+                          additionalProperties: {anyOf: [{type: integer}, {type: string}], pattern: '^[+-]?[0-9]{1,40}(\.[0-9]{1,9})?([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$', x-kubernetes-int-or-string: true}
                           description: Free is what each of them has left, at least. The resource "pods" counts free places for pods.
                           type: object
                           x-kubernetes-validations: [{message: at most 32 resources, rule: size(self) <= 32}]
@@ -110,6 +111,7 @@ spec:
                               timeAdded:
                                 description: TimeAdded is when a toleration's tolerationSeconds start. Absent, they start when the hub first sees the taint.
                                 format: date-time
+                                pattern: ^[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9]{2}:[0-9]{2}:[0-9]{2}(\.[0-9]{1,9})?Z$
                                 type: string
                               value: {maxLength: 63, type: string}
                             required: [effect, key]
@@ -125,10 +127,14 @@ spec:
                   nodes:
                     description: Nodes counts all nodes.
                     format: int32
+                    maximum: 2147483647
+                    minimum: -2147483648
                     type: integer
                   readyNodes:
                     description: ReadyNodes counts the nodes that are ready and not cordoned.
                     format: int32
+                    maximum: 2147483647
+                    minimum: -2147483648
                     type: integer
                 required: [nodes, readyNodes]
                 type: object
@@ -143,7 +149,7 @@ spec:
                 description: |-
                   Conditions holds Ready, written by the hub: True while heartbeats arrive, Unknown when they stop, and False when
                   the agent reports that its cluster does not work.
-                items: {properties: {lastTransitionTime: {format: date-time, type: string}, message: {maxLength: 32768, type: string}, observedGeneration: {format: int64, minimum: 0, type: integer}, reason: {maxLength: 1024, minLength: 1, pattern: '^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$', type: string}, status: {enum: ["True", "False", Unknown], type: string}, type: {maxLength: 316, pattern: '^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$', type: string}}, required: [lastTransitionTime, message, reason, status, type], type: object}
+                items: {properties: {lastTransitionTime: {format: date-time, pattern: '^[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9]{2}:[0-9]{2}:[0-9]{2}(\.[0-9]{1,9})?Z$', type: string}, message: {maxLength: 32768, type: string}, observedGeneration: {format: int64, minimum: 0, type: integer}, reason: {maxLength: 1024, minLength: 1, pattern: '^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$', type: string}, status: {enum: ["True", "False", Unknown], type: string}, type: {maxLength: 316, pattern: '^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$', type: string}}, required: [lastTransitionTime, message, reason, status, type], type: object}
                 maxItems: 8
                 type: array
                 x-kubernetes-list-map-keys: [type]
@@ -159,6 +165,8 @@ spec:
               orphanCount:
                 description: OrphanCount counts the shares that the cluster runs with no order in its mailbox. Written by the agent.
                 format: int32
+                maximum: 2147483647
+                minimum: -2147483648
                 type: integer
               orphans:
                 description: Orphans lists the first 1,000 of them, for `nave orphans`. Written by the agent.
@@ -180,6 +188,7 @@ spec:
                     timeAdded:
                       description: TimeAdded is when a toleration's tolerationSeconds start. Absent, they start when the hub first sees the taint.
                       format: date-time
+                      pattern: ^[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9]{2}:[0-9]{2}:[0-9]{2}(\.[0-9]{1,9})?Z$
                       type: string
                     value: {maxLength: 63, type: string}
                   required: [effect, key]
@@ -190,9 +199,9 @@ spec:
               usage:
                 description: Usage is what nave's resources have reserved on the cluster, with each object counted once. Written by the hub.
                 properties:
-                  cpu: {anyOf: [{type: integer}, {type: string}], pattern: '^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$', x-kubernetes-int-or-string: true}
+                  cpu: {anyOf: [{type: integer}, {type: string}], pattern: '^[+-]?[0-9]{1,40}(\.[0-9]{1,9})?([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$', x-kubernetes-int-or-string: true}
                   extended:
-                    additionalProperties: {anyOf: [{type: integer}, {type: string}], pattern: '^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$', x-kubernetes-int-or-string: true}
+                    additionalProperties: {anyOf: [{type: integer}, {type: string}], pattern: '^[+-]?[0-9]{1,40}(\.[0-9]{1,9})?([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$', x-kubernetes-int-or-string: true}
                     description: Extended holds every other resource that pods request, such as nvidia.com/gpu or ephemeral-storage.
                     maxProperties: 64
                     type: object
@@ -200,16 +209,16 @@ spec:
                     description: LoadBalancers counts the Services of that type.
                     format: int64
                     type: integer
-                  memory: {anyOf: [{type: integer}, {type: string}], pattern: '^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$', x-kubernetes-int-or-string: true}
+                  memory: {anyOf: [{type: integer}, {type: string}], pattern: '^[+-]?[0-9]{1,40}(\.[0-9]{1,9})?([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$', x-kubernetes-int-or-string: true}
                   pods: {format: int64, type: integer}
                   shared:
                     description: |-
                       Shared is the part that a sum over resources must leave out, since another resource counts it: an App's pod that a
                       Monitor selects, or a pool's worker that a Session has claimed.
                     properties:
-                      cpu: {anyOf: [{type: integer}, {type: string}], pattern: '^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$', x-kubernetes-int-or-string: true}
+                      cpu: {anyOf: [{type: integer}, {type: string}], pattern: '^[+-]?[0-9]{1,40}(\.[0-9]{1,9})?([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$', x-kubernetes-int-or-string: true}
                       extended:
-                        additionalProperties: {anyOf: [{type: integer}, {type: string}], pattern: '^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$', x-kubernetes-int-or-string: true}
+                        additionalProperties: {anyOf: [{type: integer}, {type: string}], pattern: '^[+-]?[0-9]{1,40}(\.[0-9]{1,9})?([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$', x-kubernetes-int-or-string: true}
                         description: Extended holds every other resource that pods request, such as nvidia.com/gpu or ephemeral-storage.
                         maxProperties: 64
                         type: object
@@ -217,10 +226,10 @@ spec:
                         description: LoadBalancers counts the Services of that type.
                         format: int64
                         type: integer
-                      memory: {anyOf: [{type: integer}, {type: string}], pattern: '^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$', x-kubernetes-int-or-string: true}
+                      memory: {anyOf: [{type: integer}, {type: string}], pattern: '^[+-]?[0-9]{1,40}(\.[0-9]{1,9})?([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$', x-kubernetes-int-or-string: true}
                       pods: {format: int64, type: integer}
                       storage:
-                        additionalProperties: {anyOf: [{type: integer}, {type: string}], pattern: '^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$', x-kubernetes-int-or-string: true}
+                        additionalProperties: {anyOf: [{type: integer}, {type: string}], pattern: '^[+-]?[0-9]{1,40}(\.[0-9]{1,9})?([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$', x-kubernetes-int-or-string: true}
                         description: Storage is what claims request, by storage class. Those without a class are under "(none)".
                         maxProperties: 64
                         type: object
@@ -229,7 +238,7 @@ spec:
                     description: Stale says that a cluster is not Ready, and counts with what it reported last.
                     type: boolean
                   storage:
-                    additionalProperties: {anyOf: [{type: integer}, {type: string}], pattern: '^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$', x-kubernetes-int-or-string: true}
+                    additionalProperties: {anyOf: [{type: integer}, {type: string}], pattern: '^[+-]?[0-9]{1,40}(\.[0-9]{1,9})?([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$', x-kubernetes-int-or-string: true}
                     description: Storage is what claims request, by storage class. Those without a class are under "(none)".
                     maxProperties: 64
                     type: object

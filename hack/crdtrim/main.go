@@ -1,5 +1,6 @@
 // Command crdtrim drops the descriptions inside embedded Kubernetes types from generated CRDs, which keeps each CRD
 // small enough for a client-side `kubectl apply`. The descriptions of nave's own fields stay, for `kubectl explain`.
+// It also tightens the schemas of what spokes write.
 package main
 
 import (
@@ -65,6 +66,11 @@ func trimFile(path string) error {
 	}
 	for _, version := range crd.Spec.Versions {
 		trim(version.Schema.OpenAPIV3Schema, false)
+		if fields := version.Schema.OpenAPIV3Schema.Properties; slices.Contains(writtenBySpokes, crd.Spec.Names.Kind) {
+			status := fields["status"]
+			tighten(&status)
+			fields["status"] = status
+		}
 	}
 	if data, err = yaml.Marshal(crd); err != nil {
 		return err

@@ -126,6 +126,8 @@ const (
 	MaxFields      = 200
 	MaxDriftFields = 10
 	MaxValue       = 512
+	// MaxDetail is the most bytes in a detail, but for a run's.
+	MaxDetail = 128 << 10
 )
 
 // BundleDetail is what a spoke reports of a bundle beyond its units. The hub fills in the cluster's name.

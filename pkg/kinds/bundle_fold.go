@@ -17,19 +17,19 @@ const maxName = 320
 func (b bundle) Fold(_ Demand, reports []Report) Folded {
 	var folded Folded
 	var objects []v1alpha1.ObjectStatus
-	var fields []v1alpha1.FieldValue
+	fields := make([][]v1alpha1.FieldValue, len(reports))
 	unchecked, drifted, unmirrored := 0, 0, 0
-	for _, report := range reports {
+	for i, report := range reports {
 		var detail wire.BundleDetail
-		if json.Unmarshal([]byte(report.Status.Detail), &detail) != nil {
+		if len(report.Status.Detail) > wire.MaxDetail || json.Unmarshal([]byte(report.Status.Detail), &detail) != nil {
 			continue
 		}
 		unchecked, drifted = max(unchecked, detail.Unchecked), max(drifted, detail.Drifted)
 		for _, object := range detail.Objects[:min(len(detail.Objects), wire.MaxObjects)] {
 			objects = append(objects, objectOn(report, object))
 		}
-		for _, field := range detail.Fields[:min(len(detail.Fields), wire.MaxFields-len(fields))] {
-			fields = append(fields, v1alpha1.FieldValue{
+		for _, field := range detail.Fields[:min(len(detail.Fields), wire.MaxFields)] {
+			fields[i] = append(fields[i], v1alpha1.FieldValue{
 				Name:    text.Clip(field.Name, maxName),
 				Cluster: report.Cluster,
 				Object:  text.Clip(field.Object, maxName),
@@ -41,7 +41,7 @@ func (b bundle) Fold(_ Demand, reports []Report) Folded {
 		}
 	}
 	slices.SortStableFunc(objects, wire.WorstFirst)
-	b.status.Objects, b.status.Fields = objects[:min(len(objects), wire.MaxObjects)], fields
+	b.status.Objects, b.status.Fields = objects[:min(len(objects), wire.MaxObjects)], fairly(fields, wire.MaxFields)
 
 	var notes []string
 	if unchecked > 0 {
@@ -55,6 +55,20 @@ func (b bundle) Fold(_ Demand, reports []Report) Folded {
 	}
 	folded.Note = strings.Join(notes, "; ")
 	return folded
+}
+
+// fairly joins the clusters' lists, up to a limit. It shortens the longest, so that no cluster crowds another out.
+func fairly[T any](lists [][]T, limit int) []T {
+	taken := make([][]T, len(lists))
+	for round, before := 0, -1; limit > 0 && limit != before; round++ {
+		before = limit
+		for i, list := range lists {
+			if round < len(list) && limit > 0 {
+				taken[i], limit = list[:round+1], limit-1
+			}
+		}
+	}
+	return slices.Concat(taken...)
 }
 
 // objectOn bounds one verdict of a spoke, and makes it as uncertain as the report is.

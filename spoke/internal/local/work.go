@@ -18,12 +18,8 @@ import (
 	"nave.dev/nave/spoke/internal/health"
 )
 
-const (
-	// MaxDetail is the most bytes in a report's detail.
-	MaxDetail = 128 << 10
-	// expectInterval is how often to look for an object that somebody has to make, which no watch tells of.
-	expectInterval = 3 * time.Second
-)
+// expectInterval is how often to look for an object that somebody has to make, which no watch tells of.
+const expectInterval = 3 * time.Second
 
 // Reconciler runs the shares of one kind.
 type Reconciler interface {
@@ -127,7 +123,7 @@ func Detail[T any](detail *T, shrink func() bool) (string, error) {
 		switch {
 		case err != nil:
 			return "", fmt.Errorf("encode the report: %w", err)
-		case len(encoded) <= MaxDetail:
+		case len(encoded) <= wire.MaxDetail:
 			return string(encoded), nil
 		case !shrink():
 			return "", nil
