@@ -23,3 +23,8 @@ rules:
     resources: [serviceaccounts/token]
     resourceNames: [nave-agent]
     verbs: [create]
+  # Through this an agent follows a planned change of the hub's authority.
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [kube-root-ca.crt]
+    verbs: [get, list, watch]

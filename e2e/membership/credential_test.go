@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/hack/testbed"
 )
 
 func TestAnAgentsCredentialReachesOnlyItsOwnMailbox(t *testing.T) {
@@ -70,6 +71,19 @@ func TestAnAgentsCredentialReachesOnlyItsOwnMailbox(t *testing.T) {
 	}
 }
 
+// reissue returns the agent's token with another end.
+func reissue(t *testing.T, s *spoke, expires time.Time) string {
+	t.Helper()
+	token, err := fleet.Reissue(testbed.Hub, s.secret(t, "nave-credential", "token"), expires)
+	must(t, err)
+	return token
+}
+
+func unauthorized(t *testing.T, token, name string) error {
+	err := fetch(t, hubAs(t, token), member(name))
+	return expect(apierrors.IsUnauthorized(err), "the token gets %v", err)
+}
+
 func TestATokenIsRenewedWhenDueAndWorkersFollowIt(t *testing.T) {
 	t.Parallel()
 	s := takeSpoke(t)
@@ -83,9 +97,10 @@ func TestATokenIsRenewedWhenDueAndWorkersFollowIt(t *testing.T) {
 	within("expires", 100*time.Minute)
 	within("renew-after", 10*time.Minute)
 
-	old, due := s.secret(t, "nave-credential", "token"), time.Now().Add(2*time.Second).Truncate(time.Second)
+	// An API server takes a token for a minute beyond its end, so this one has 15 s.
+	old, due := reissue(t, s, time.Now().Add(15*time.Second-time.Minute)), time.Now().Add(2*time.Second).Truncate(time.Second)
 	must(t, s.Patch(t.Context(), &corev1.Secret{ObjectMeta: named(system, "nave-credential")},
-		merge(`{"stringData":{"renew-after":"`+due.Format(time.RFC3339)+`"}}`)))
+		merge(`{"stringData":{"token":"`+old+`","renew-after":"`+due.Format(time.RFC3339)+`"}}`)))
 	eventually(t, func() error {
 		return expect(s.secret(t, "nave-credential", "token") != old, "the token is not renewed")
 	})
@@ -93,7 +108,8 @@ func TestATokenIsRenewedWhenDueAndWorkersFollowIt(t *testing.T) {
 		t.Error("the token was renewed before it was due")
 	}
 	within("renew-after", 10*time.Minute)
-	must(t, fetch(t, hubAs(t, s.secret(t, "nave-credential", "token")), member(name)))
+	eventually(t, func() error { return unauthorized(t, old, name) })
+	awaitHeartbeats(t, name, 2)
 
 	// That running workers present the stored token shows when it is a bad one.
 	must(t, s.Patch(t.Context(), &corev1.Secret{ObjectMeta: named(system, "nave-credential")}, merge(`{"stringData":{"token":"bad"}}`)))
@@ -117,8 +133,9 @@ func TestAnAgentWithoutAUsableCredentialStaysUpAndSaysWhatToDo(t *testing.T) {
 	s.join(t, name)
 	awaitReady(t, name)
 	agent.kill()
+	spent := reissue(t, s, time.Now().Add(-time.Hour))
 	must(t, s.Patch(t.Context(), &corev1.Secret{ObjectMeta: named(system, "nave-credential")},
-		merge(`{"stringData":{"token":"spent","renew-after":"2020-01-01T00:00:00Z","expires":"2020-02-01T00:00:00Z"}}`)))
+		merge(`{"stringData":{"token":"`+spent+`","renew-after":"2020-01-01T00:00:00Z","expires":"2020-02-01T00:00:00Z"}}`)))
 	agent = s.startAgent(t, "--health-probe-bind-address", probes)
 	agent.awaitLog(t, "expired at 2020-02-01T00:00:00Z; run `nave join "+name+"` again")
 	must(t, serves(t, probes, "/readyz", "ok"))

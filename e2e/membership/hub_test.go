@@ -17,15 +17,20 @@ import (
 )
 
 // hubAs returns a client of the hub that presents the token.
-func hubAs(t *testing.T, token string) client.Client {
+func hubAs(t *testing.T, token string) client.WithWatch {
+	t.Helper()
+	c, err := client.NewWithWatch(configAs(t, token), client.Options{Scheme: hub.Scheme(), Mapper: hub.RESTMapper()})
+	must(t, err)
+	return c
+}
+
+func configAs(t *testing.T, token string) *rest.Config {
 	t.Helper()
 	admin, err := fleet.RESTConfig(testbed.Hub)
 	must(t, err)
 	config := rest.AnonymousClientConfig(admin)
 	config.BearerToken = token
-	c, err := client.New(config, client.Options{Scheme: hub.Scheme(), Mapper: hub.RESTMapper()})
-	must(t, err)
-	return c
+	return config
 }
 
 // editedKubeconfig writes a variant of the hub's kubeconfig.

@@ -36,8 +36,10 @@ func TestInitAndJoinDeployRestrictedPodsAndKeepAnOperatorsChanges(t *testing.T) 
 	if image := agent.Spec.Template.Spec.Containers[0].Image; image != "registry.example/nave:1" {
 		t.Errorf("the agent's image is %s, not the hub's", image)
 	}
+	must(t, s.Patch(t.Context(), agent, merge(`{"spec":{"replicas":2}}`)))
+	nave(t, "join", name, "--spoke-kubeconfig", s.kubeconfig, "--hub-url", "https://hub.example:6443")
 	eventually(t, func() error {
-		return expect(get(t, s, agent).Status.ReadyReplicas == 1, "the agent's pod is not admitted: %+v", agent.Status)
+		return expect(get(t, s, agent).Status.ReadyReplicas == 2, "the agent's two pods are not admitted: %+v", agent.Status)
 	})
 	if url := s.secret(t, "nave-enrolment", "hub-url"); url != "https://hub.example:6443" {
 		t.Errorf("the agent would dial %s", url)

@@ -75,7 +75,7 @@ func TestAPrintedTokenDiesAtTheFirstHeartbeat(t *testing.T) {
 	awaitHeartbeats(t, name, 2)
 }
 
-func TestJoiningAgainReplacesTheCredentialAndKeepsTheMailbox(t *testing.T) {
+func TestJoiningAgainEndsTheOldTokensAndKeepsTheMailbox(t *testing.T) {
 	t.Parallel()
 	s := takeSpoke(t)
 	name, _ := s.becomeMember(t)
@@ -83,6 +83,11 @@ func TestJoiningAgainReplacesTheCredentialAndKeepsTheMailbox(t *testing.T) {
 	part := &corev1.Secret{ObjectMeta: named(mailboxOf(name), "content")}
 	must(t, hub.Create(t.Context(), part))
 	token, before := s.secret(t, "nave-credential", "token"), get(t, hub, member(name))
+
+	// A manifest that nobody applies ends nothing.
+	nave(t, "join", name, "--print", "--no-deploy")
+	awaitHeartbeats(t, name, 2)
+	must(t, fetch(t, hub, &corev1.Secret{ObjectMeta: named(mailboxOf(name), "nave-credential-"+s.secret(t, "nave-credential", "enrolment"))}))
 
 	s.join(t, name, "--label", "tier=canary")
 	eventually(t, func() error {
@@ -95,6 +100,8 @@ func TestJoiningAgainReplacesTheCredentialAndKeepsTheMailbox(t *testing.T) {
 		t.Errorf("the SpokeCluster became %+v", after)
 	}
 	must(t, fetch(t, hub, part))
+	eventually(t, func() error { return unauthorized(t, token, name) })
+	awaitHeartbeats(t, name, 1)
 }
 
 func TestAHubCanBeItsOwnSpoke(t *testing.T) {

@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	authenticationv1 "k8s.io/api/authentication/v1"
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -14,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/pkg/tunnel"
 )
 
 // shutOut fails unless the agent can read neither its SpokeCluster nor its mailbox.
@@ -51,6 +53,62 @@ func TestLeaveRevokesAccessAndTheClusterCanJoinAgainAtOnce(t *testing.T) {
 	if s.secret(t, "nave-credential", "token") != "" {
 		t.Error("the agent's credential is still on the spoke")
 	}
+}
+
+// openTunnel opens a cluster's tunnel with its agent's token, and returns a check that it has been closed.
+func openTunnel(t *testing.T, token, name string) (closed func() error) {
+	t.Helper()
+	agent := hubAs(t, token)
+	granted, err := tunnel.Mint(t.Context(), agent, client.ObjectKey{Namespace: mailboxOf(name), Name: "nave-agent"}, tunnel.Gateway, 0)
+	must(t, err)
+	route, err := tunnel.Find(t.Context(), configAs(t, token), agent)
+	must(t, err)
+	conn, err := route.Dial(t.Context(), tunnel.AgentPath(name), granted.Token)
+	must(t, err)
+	session, err := tunnel.AgentEnd(conn)
+	must(t, err)
+	t.Cleanup(func() { _ = session.Close() })
+	_, err = session.Ping()
+	must(t, err)
+	return func() error { return expect(session.IsClosed(), "the tunnel is open") }
+}
+
+func TestLeavingNowShutsOutWhoeverHasADeadAgentsTokenWithItsTunnelAndItsWatch(t *testing.T) {
+	t.Parallel()
+	s := takeSpoke(t)
+	name, process := s.becomeMember(t)
+	token := s.secret(t, "nave-credential", "token")
+	process.kill()
+	thief, release, closed := hubAs(t, token), holdWork(t, name), openTunnel(t, token, name)
+	watch, err := thief.Watch(t.Context(), &v1alpha1.AssignmentList{}, client.InNamespace(mailboxOf(name)))
+	must(t, err)
+	defer watch.Stop()
+	work, _ := (<-watch.ResultChan()).Object.(*v1alpha1.Assignment)
+
+	if said := nave(t, "leave", name, "--now").stderr; said != "" {
+		t.Errorf("leave waited: %s", said)
+	}
+	must(t, shutOut(t, thief, name))
+	eventually(t, closed)
+
+	// Kubernetes leaves the watch open, on a namespace that nothing can be put into.
+	release()
+	work.ObjectMeta = named(work.Namespace, "later")
+	if err := hub.Create(t.Context(), work); !apierrors.IsForbidden(err) && !apierrors.IsNotFound(err) {
+		t.Errorf("new work for the mailbox gets %v", err)
+	}
+}
+
+func TestDeletingAnAgentsServiceAccountClosesItsTunnel(t *testing.T) {
+	t.Parallel()
+	name := newName(t)
+	nave(t, "join", name, "--print", "--no-deploy")
+	account, request := &corev1.ServiceAccount{ObjectMeta: named(mailboxOf(name), "nave-agent")}, &authenticationv1.TokenRequest{}
+	awaitReadiness(t, name, metav1.ConditionUnknown, "AwaitingAgent")
+	must(t, hub.SubResource("token").Create(t.Context(), account, request))
+	closed := openTunnel(t, request.Status.Token, name)
+	must(t, hub.Delete(t.Context(), account))
+	eventually(t, closed)
 }
 
 // holdWork puts an Assignment into a mailbox that nothing but the returned function can remove.

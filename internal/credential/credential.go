@@ -4,6 +4,7 @@ package credential
 
 import (
 	"fmt"
+	"maps"
 	"strings"
 	"time"
 
@@ -60,6 +61,10 @@ type Credential struct {
 	// ClusterID keeps a copy of the Secret, as a restored backup makes, from working on another cluster.
 	ClusterID string
 
+	// Published holds the authorities that the hub last published, so that one which it withdraws can be told from one
+	// which it never had.
+	Published string
+
 	RenewAfter time.Time
 	Expires    time.Time
 }
@@ -83,10 +88,16 @@ func (e Enrolment) Secret() *corev1.Secret {
 func (c Credential) Secret() *corev1.Secret {
 	secret := c.Enrolment.Secret()
 	secret.Name = Secret
+	maps.Copy(secret.Data, c.Trust())
 	secret.Data["cluster-id"] = []byte(c.ClusterID)
 	secret.Data["renew-after"] = []byte(c.RenewAfter.UTC().Format(time.RFC3339))
 	secret.Data["expires"] = []byte(c.Expires.UTC().Format(time.RFC3339))
 	return secret
+}
+
+// Trust returns those keys of the Secret that change with the hub's authorities.
+func (c Credential) Trust() map[string][]byte {
+	return map[string][]byte{"ca.crt": []byte(c.Hub.CA), "published.crt": []byte(c.Published)}
 }
 
 // ParseEnrolment reads what the two Secrets have in common.
@@ -119,5 +130,8 @@ func Parse(secret *corev1.Secret) (Credential, error) {
 	}
 	renewAfter, _ := time.Parse(time.RFC3339, string(secret.Data["renew-after"]))
 	expires, _ := time.Parse(time.RFC3339, string(secret.Data["expires"]))
-	return Credential{Enrolment: enrolment, ClusterID: string(secret.Data["cluster-id"]), RenewAfter: renewAfter, Expires: expires}, nil
+	return Credential{
+		Enrolment: enrolment, ClusterID: string(secret.Data["cluster-id"]), Published: string(secret.Data["published.crt"]),
+		RenewAfter: renewAfter, Expires: expires,
+	}, nil
 }

@@ -28,7 +28,9 @@ func Releasing(ctx context.Context, hub client.Reader, cluster *v1alpha1.SpokeCl
 	}
 	var assignments metav1.PartialObjectMetadataList
 	assignments.SetGroupVersionKind(v1alpha1.GroupVersion.WithKind("AssignmentList"))
-	if err := hub.List(ctx, &assignments, client.InNamespace(names.Mailbox(cluster.Name)), client.Limit(1)); err != nil {
+	err := hub.List(ctx, &assignments, client.InNamespace(names.Mailbox(cluster.Name)), client.Limit(1))
+	// They may have gone with their CRD.
+	if client.IgnoreNotFound(err) != nil && !meta.IsNoMatchError(err) {
 		return false, fmt.Errorf("list the Assignments of %s: %w", cluster.Name, err)
 	}
 	return len(assignments.Items) > 0, nil

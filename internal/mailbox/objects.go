@@ -38,7 +38,20 @@ const (
 
 	// AnnotationFault says why the agent's own API server does not work. It is empty while it does.
 	AnnotationFault = "nave.dev/fault"
+
+	// AnnotationExpires and AnnotationRenewAfter are the times of the agent's token.
+	AnnotationExpires    = "nave.dev/token-expires"
+	AnnotationRenewAfter = "nave.dev/token-renew-after"
+
+	// AnnotationAuthorities has the fingerprints of the authorities that the agent trusts, with commas between them.
+	AnnotationAuthorities = "nave.dev/authorities"
+
+	// AnnotationTunnel is TunnelOpen, or says why the agent has no tunnel to the gateway. It is empty at the start.
+	AnnotationTunnel = "nave.dev/tunnel"
 )
+
+// TunnelOpen is the AnnotationTunnel of an agent that has its tunnel.
+const TunnelOpen = "open"
 
 // Objects returns what makes up a cluster's mailbox, in order of creation. None has an owner reference: a restore
 // changes UIDs, and the garbage collector would then delete the mailbox.

@@ -7,6 +7,7 @@ import (
 
 	authenticationv1 "k8s.io/api/authentication/v1"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"nave.dev/nave/internal/credential"
@@ -30,6 +31,15 @@ func Anchor(cluster string) *corev1.Secret {
 	return &corev1.Secret{ObjectMeta: labelled(cluster, names.Mailbox(cluster), credential.EnrolmentSecret)}
 }
 
+// LabelEnrolment marks, with an enrolment's ID, the empty Secret that the agent's own tokens of that enrolment are bound to.
+const LabelEnrolment = "nave.dev/enrolment"
+
+func credentialAnchor(cluster, enrolment string) *corev1.Secret {
+	anchor := &corev1.Secret{ObjectMeta: labelled(cluster, names.Mailbox(cluster), credential.Secret+"-"+enrolment)}
+	anchor.Labels[LabelEnrolment] = enrolment
+	return anchor
+}
+
 // Enrol issues an enrolment, and says when it expires. One that was issued earlier and not used ends.
 func Enrol(ctx context.Context, hub client.Client, cluster string, address credential.Hub) (credential.Enrolment, time.Time, error) {
 	anchor := Anchor(cluster)
@@ -39,6 +49,10 @@ func Enrol(ctx context.Context, hub client.Client, cluster string, address crede
 	if err := hub.Create(ctx, anchor); err != nil {
 		return credential.Enrolment{}, time.Time{}, fmt.Errorf("create %s: %w", kube.Describe(anchor), err)
 	}
+	// This comes second: the hub spares it because it knows of the enrolment.
+	if err := hub.Create(ctx, credentialAnchor(cluster, string(anchor.UID))); err != nil {
+		return credential.Enrolment{}, time.Time{}, fmt.Errorf("create the anchor of the agent's tokens: %w", err)
+	}
 	bound := &authenticationv1.BoundObjectReference{APIVersion: "v1", Kind: "Secret", Name: anchor.Name, UID: anchor.UID}
 	grant, err := requestToken(ctx, hub, cluster, enrolmentLifetime, bound)
 	if err != nil {
@@ -47,9 +61,15 @@ func Enrol(ctx context.Context, hub client.Client, cluster string, address crede
 	return credential.Enrolment{ID: string(anchor.UID), Cluster: cluster, Hub: address, Token: grant.Token}, grant.Expires, nil
 }
 
-// RequestToken asks for a token that lasts until it expires or the mailbox closes.
-func RequestToken(ctx context.Context, hub client.Client, cluster string, lifetime time.Duration) (Grant, error) {
-	return requestToken(ctx, hub, cluster, lifetime, nil)
+// RequestToken asks for a token that lasts until it expires, a later enrolment takes over, or the mailbox closes.
+func RequestToken(ctx context.Context, hub client.Client, enrolment credential.Enrolment, lifetime time.Duration) (Grant, error) {
+	bound := &authenticationv1.BoundObjectReference{APIVersion: "v1", Kind: "Secret", Name: credentialAnchor(enrolment.Cluster, enrolment.ID).Name}
+	grant, err := requestToken(ctx, hub, enrolment.Cluster, lifetime, bound)
+	if apierrors.IsNotFound(err) {
+		// An older `nave join` made no anchor.
+		return requestToken(ctx, hub, enrolment.Cluster, lifetime, nil)
+	}
+	return grant, err
 }
 
 func requestToken(

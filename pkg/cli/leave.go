@@ -23,6 +23,7 @@ import (
 type leaveOptions struct {
 	spoke   spokeFlags
 	drain   bool
+	now     bool
 	timeout time.Duration
 }
 
@@ -38,6 +39,7 @@ func leaveCommand(env *environment) *cobra.Command {
 	}
 	options.spoke.add(cmd.Flags())
 	cmd.Flags().BoolVar(&options.drain, "drain", false, "move its work to other clusters first, and stay if any of it cannot move")
+	cmd.Flags().BoolVar(&options.now, "now", false, "revoke its access without waiting for its agent to release the work")
 	cmd.Flags().DurationVar(&options.timeout, "timeout", 0, "how long to wait for the drain; 0 is for ever")
 	return cmd
 }
@@ -63,7 +65,7 @@ func (o leaveOptions) run(ctx context.Context, env *environment, name string) er
 	if err := o.drainFirst(ctx, env, hub, cluster); err != nil {
 		return err
 	}
-	found, err := dismiss(ctx, env, hub, name, cluster)
+	found, err := o.dismiss(ctx, env, hub, name, cluster)
 	if err != nil {
 		return err
 	}
@@ -88,7 +90,7 @@ func (o leaveOptions) leaveWithAgent(
 	if err := o.drainFirst(ctx, env, hub, cluster); err != nil {
 		return err
 	}
-	if _, err := dismiss(ctx, env, hub, name, cluster); err != nil {
+	if _, err := o.dismiss(ctx, env, hub, name, cluster); err != nil {
 		return err
 	}
 	if err := install.RemoveAgent(ctx, spoke); err != nil {
@@ -135,7 +137,7 @@ func (s *spokeAccess) checkIs(ctx context.Context, name string, cluster *v1alpha
 
 // dismiss does the hub's side of leaving, and reports whether the hub had anything of the cluster. With no
 // SpokeCluster it closes a mailbox that was left behind, as when somebody removed the finalizer.
-func dismiss(ctx context.Context, env *environment, hub client.Client, name string, cluster *v1alpha1.SpokeCluster) (bool, error) {
+func (o leaveOptions) dismiss(ctx context.Context, env *environment, hub client.Client, name string, cluster *v1alpha1.SpokeCluster) (bool, error) {
 	if cluster == nil {
 		var namespace corev1.Namespace
 		if err := hub.Get(ctx, client.ObjectKey{Name: names.Mailbox(name)}, &namespace); err != nil {
@@ -148,6 +150,9 @@ func dismiss(ctx context.Context, env *environment, hub client.Client, name stri
 	}
 	if err := kube.Delete(ctx, hub, cluster, client.Preconditions{UID: &cluster.UID}); err != nil {
 		return true, err
+	}
+	if o.now {
+		return true, mailbox.Dismiss(ctx, hub, cluster)
 	}
 	return true, finishLeaving(ctx, env, hub, cluster)
 }

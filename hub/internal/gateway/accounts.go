@@ -68,9 +68,12 @@ func (a accounts) Reconcile(ctx context.Context, request reconcile.Request) (rec
 	return reconcile.Result{}, errors.Join(a.ensure(ctx, request.Name, tunnel.ViewAccount), a.ensure(ctx, request.Name, tunnel.ExecAccount))
 }
 
+func accountMetadata() *metav1.PartialObjectMetadata {
+	return &metav1.PartialObjectMetadata{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "ServiceAccount"}}
+}
+
 func (a accounts) ensure(ctx context.Context, namespace, name string) error {
-	cached := &metav1.PartialObjectMetadata{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "ServiceAccount"}}
-	if err := a.hub.Get(ctx, client.ObjectKey{Namespace: namespace, Name: name}, cached); !apierrors.IsNotFound(err) {
+	if err := a.hub.Get(ctx, client.ObjectKey{Namespace: namespace, Name: name}, accountMetadata()); !apierrors.IsNotFound(err) {
 		return err
 	}
 	err := a.hub.Create(ctx, &corev1.ServiceAccount{

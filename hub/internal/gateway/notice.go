@@ -14,6 +14,7 @@ import (
 	"nave.dev/nave/internal/kube"
 	"nave.dev/nave/internal/names"
 	"nave.dev/nave/internal/retry"
+	"nave.dev/nave/internal/version"
 	"nave.dev/nave/pkg/tunnel"
 )
 
@@ -46,7 +47,7 @@ func (n notice) post(ctx context.Context) error {
 func (n notice) publish(ctx context.Context) error {
 	wanted := &corev1.ConfigMap{
 		ObjectMeta: metav1.ObjectMeta{Namespace: names.SystemNamespace, Name: tunnel.Gateway},
-		Data:       map[string]string{tunnel.KeyURL: n.url},
+		Data:       map[string]string{tunnel.KeyURL: n.url, tunnel.KeyVersion: version.Version},
 	}
 	var stored corev1.ConfigMap
 	switch err := n.reader.Get(ctx, client.ObjectKeyFromObject(wanted), &stored); {
@@ -54,7 +55,7 @@ func (n notice) publish(ctx context.Context) error {
 		return err
 	case n.off && err == nil:
 		return kube.Delete(ctx, n.writer, wanted)
-	case n.off || (err == nil && stored.Data[tunnel.KeyURL] == n.url):
+	case n.off || (err == nil && stored.Data[tunnel.KeyURL] == n.url && stored.Data[tunnel.KeyVersion] == version.Version):
 		return nil
 	}
 	return kube.Apply(ctx, n.writer, wanted, names.FieldManager)

@@ -11,6 +11,7 @@ import (
 
 	"github.com/hashicorp/yamux"
 	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -39,7 +40,8 @@ func newTunnels(clusters client.Reader) *tunnels {
 	return &tunnels{clusters: clusters, streams: newTally(tunnel.MaxStreams), byCluster: map[string]*yamux.Session{}}
 }
 
-// watch closes the tunnel of a cluster that leaves, since its token was checked only when it opened.
+// watch closes the tunnel of a cluster that leaves or loses its ServiceAccount, since its token was checked only when it
+// opened.
 func (t *tunnels) watch(ctx context.Context, informers cache.Informers) error {
 	informer, err := informers.GetInformer(ctx, &v1alpha1.SpokeCluster{})
 	if err != nil {
@@ -50,6 +52,20 @@ func (t *tunnels) watch(ctx context.Context, informers cache.Informers) error {
 			t.replace(before.Name, nil)
 		}
 	}))
+	if err != nil {
+		return err
+	}
+	if informer, err = informers.GetInformer(ctx, accountMetadata()); err != nil {
+		return err
+	}
+	_, err = informer.AddEventHandler(changes.Handler(func(before, after *metav1.PartialObjectMetadata) {
+		if before == nil || before.Name != mailbox.Agent || (after != nil && after.UID == before.UID) {
+			return
+		}
+		if cluster, inMailbox := names.ClusterOf(before.Namespace); inMailbox {
+			t.replace(cluster, nil)
+		}
+	}))
 	return err
 }
 
@@ -58,7 +74,10 @@ func (g *gateway) serveTunnel(w http.ResponseWriter, r *http.Request) {
 	if _, allowed := g.authorize(w, r, permit{namespace: names.Mailbox(cluster), accounts: []string{mailbox.Agent}}); !allowed {
 		return
 	}
-	if err := g.hub.Get(r.Context(), client.ObjectKey{Name: cluster}, &v1alpha1.SpokeCluster{}); err != nil {
+	inFleet := func() bool {
+		return g.hub.Get(r.Context(), client.ObjectKey{Name: cluster}, &v1alpha1.SpokeCluster{}) == nil
+	}
+	if !inFleet() {
 		http.Error(w, "the cluster is not in the fleet", http.StatusForbidden)
 		return
 	}
@@ -69,7 +88,10 @@ func (g *gateway) serveTunnel(w http.ResponseWriter, r *http.Request) {
 		}
 		logger := log.FromContext(r.Context()).V(1).WithValues("cluster", cluster)
 		logger.Info("A tunnel has opened")
-		g.tunnels.replace(cluster, session)
+		if g.tunnels.replace(cluster, session); !inFleet() {
+			// It left during the handshake.
+			g.tunnels.replace(cluster, nil)
+		}
 		// An agent has no business opening a stream, so one that does ends its tunnel as a failure would.
 		_, _ = session.Accept()
 		_ = session.Close()

@@ -78,8 +78,14 @@ func (k *keeper) hold(ctx context.Context, name string) (staying bool, err error
 	return staying, err
 }
 
-// endEnrolment ends an enrolment's token once a heartbeat shows that the agent has traded it for its own.
+// endEnrolment ends an enrolment's token once a heartbeat shows that the agent has traded it for its own, and with
+// it the tokens of all earlier enrolments.
 func (k *keeper) endEnrolment(ctx context.Context, cluster string) error {
+	// These are read first: one of a newer enrolment then comes with that enrolment.
+	var credentials corev1.SecretList
+	if err := k.mailboxes.List(ctx, &credentials, client.InNamespace(names.Mailbox(cluster)), client.HasLabels{mailbox.LabelEnrolment}); err != nil {
+		return err
+	}
 	var anchor corev1.Secret
 	if err := k.mailboxes.Get(ctx, client.ObjectKeyFromObject(mailbox.Anchor(cluster)), &anchor); err != nil {
 		return client.IgnoreNotFound(err)
@@ -90,6 +96,13 @@ func (k *keeper) endEnrolment(ctx context.Context, cluster string) error {
 	}
 	if lease.Annotations[mailbox.AnnotationEnrolment] != string(anchor.UID) {
 		return nil
+	}
+	for i := range credentials.Items {
+		if earlier := &credentials.Items[i]; earlier.Labels[mailbox.LabelEnrolment] != string(anchor.UID) {
+			if err := kube.Delete(ctx, k.live, earlier); err != nil {
+				return err
+			}
+		}
 	}
 	// A conflict means that a newer enrolment has taken its place.
 	if err := kube.Delete(ctx, k.live, &anchor, client.Preconditions{UID: &anchor.UID}); !apierrors.IsConflict(err) {

@@ -16,13 +16,11 @@ import (
 
 // beat renews the Lease, whoever held it.
 func (h *Heart) beat(ctx context.Context, hub link.Connection) error {
+	notes := hub.Notes()
+	notes[mailbox.AnnotationFault] = h.health.fault()
 	patch, err := json.Marshal(coordinationv1.Lease{
-		ObjectMeta: metav1.ObjectMeta{Annotations: map[string]string{
-			mailbox.AnnotationClusterID: hub.ClusterID,
-			mailbox.AnnotationEnrolment: hub.Enrolment,
-			mailbox.AnnotationFault:     h.health.fault(),
-		}},
-		Spec: coordinationv1.LeaseSpec{HolderIdentity: &h.identity, RenewTime: new(metav1.NewMicroTime(h.clock.Now()))},
+		ObjectMeta: metav1.ObjectMeta{Annotations: notes},
+		Spec:       coordinationv1.LeaseSpec{HolderIdentity: &h.identity, RenewTime: new(metav1.NewMicroTime(h.clock.Now()))},
 	})
 	if err != nil {
 		return err

@@ -2,9 +2,11 @@ package link
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"net/http"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -38,24 +40,31 @@ type Connection struct {
 	// Client knows only the kinds that an agent may touch. It needs no discovery, which cannot be cancelled.
 	Client client.Client
 
-	address credential.Hub
-	token   *atomic.Pointer[credential.Token]
+	address     credential.Hub
+	authorities string
+	// held is the latest credential, and tunnel the latest word on the tunnel.
+	held   *atomic.Pointer[credential.Credential]
+	tunnel *atomic.Pointer[string]
 }
 
-func connect(enrolment credential.Enrolment, clusterID string) (Connection, error) {
+func (l *Link) connect(enrolment credential.Enrolment) (Connection, error) {
 	c := Connection{
-		Cluster:   enrolment.Cluster,
-		ClusterID: clusterID,
-		Enrolment: enrolment.ID,
-		address:   enrolment.Hub,
-		token:     &atomic.Pointer[credential.Token]{},
+		Cluster:     enrolment.Cluster,
+		ClusterID:   l.clusterID,
+		Enrolment:   enrolment.ID,
+		address:     enrolment.Hub,
+		authorities: strings.Join(credential.ParseAuthorities(enrolment.Hub.CA).Fingerprints(), ","),
+		held:        &atomic.Pointer[credential.Credential]{},
+		tunnel:      &atomic.Pointer[string]{},
 	}
-	c.token.Store(&enrolment.Token)
+	c.held.Store(&credential.Credential{Enrolment: enrolment})
+	c.NoteTunnel("")
 	c.Config = kube.Tune(&rest.Config{
 		Host:            enrolment.Hub.URL,
 		TLSClientConfig: rest.TLSClientConfig{CAData: []byte(enrolment.Hub.CA), ServerName: enrolment.Hub.ServerName},
-		WrapTransport:   func(next http.RoundTripper) http.RoundTripper { return &bearer{next: next, token: c.token} },
+		WrapTransport:   func(next http.RoundTripper) http.RoundTripper { return &bearer{next: next, held: c.held} },
 	}, "nave-spoke")
+	c.Config.Wrap(l.termTransport)
 
 	mapper := meta.NewDefaultRESTMapper(nil)
 	mapper.Add(v1alpha1.GroupVersion.WithKind("SpokeCluster"), meta.RESTScopeRoot)
@@ -69,6 +78,24 @@ func connect(enrolment credential.Enrolment, clusterID string) (Connection, erro
 		return Connection{}, fmt.Errorf("the hub's URL or authority is unusable: %w", err)
 	}
 	return c, nil
+}
+
+// NoteTunnel sets what the next heartbeats say of the tunnel.
+func (c Connection) NoteTunnel(state string) {
+	c.tunnel.Store(&state)
+}
+
+// Notes returns what a heartbeat says of the link, as annotations.
+func (c Connection) Notes() map[string]string {
+	held := c.held.Load()
+	return map[string]string{
+		mailbox.AnnotationClusterID:   c.ClusterID,
+		mailbox.AnnotationEnrolment:   c.Enrolment,
+		mailbox.AnnotationExpires:     held.Expires.UTC().Format(time.RFC3339),
+		mailbox.AnnotationRenewAfter:  held.RenewAfter.UTC().Format(time.RFC3339),
+		mailbox.AnnotationAuthorities: c.authorities,
+		mailbox.AnnotationTunnel:      *c.tunnel.Load(),
+	}
 }
 
 // UpdateStatus edits the agent's fields of its SpokeCluster's status, and writes those that changed, if any did.
@@ -108,19 +135,22 @@ func (c Connection) Explain(err error) error {
 	if kube.Refused(err) {
 		return fmt.Errorf("the hub refuses this agent's token (%w); unless the cluster has left, run `nave join %s` again", err, c.Cluster)
 	}
+	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted {
+		return fmt.Errorf("%s; if the hub has a new authority, run `nave join %s` again", kube.Explain(err), c.Cluster)
+	}
 	return errors.New(kube.Explain(err))
 }
 
 type bearer struct {
-	next  http.RoundTripper
-	token *atomic.Pointer[credential.Token]
+	next http.RoundTripper
+	held *atomic.Pointer[credential.Credential]
 }
 
 func (b *bearer) RoundTrip(request *http.Request) (*http.Response, error) {
 	// A request that has a response is a redirect, and may lead anywhere.
 	if request.Response == nil {
 		request = request.Clone(request.Context())
-		request.Header.Set("Authorization", "Bearer "+string(*b.token.Load()))
+		request.Header.Set("Authorization", "Bearer "+string(b.held.Load().Token))
 	}
 	return b.next.RoundTrip(request)
 }

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/hashicorp/go-multierror"
@@ -14,11 +15,13 @@ import (
 	"k8s.io/apimachinery/pkg/fields"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	toolscache "k8s.io/client-go/tools/cache"
+	"k8s.io/client-go/transport"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
+	"nave.dev/nave/internal/changes"
 	"nave.dev/nave/internal/credential"
 	"nave.dev/nave/internal/kube"
 	"nave.dev/nave/internal/names"
@@ -39,6 +42,11 @@ type Link struct {
 	lifetime time.Duration
 	workers  map[string]Worker
 
+	// termTransport stops a deposed leader's requests.
+	termTransport transport.WrapperFunc
+
+	changed   chan struct{}
+	published atomic.Pointer[publication]
 	clusterID string
 	crew      *crew
 }
@@ -56,7 +64,11 @@ func New(mgr manager.Manager, clock clock.Clock, lifetime time.Duration) (*Link,
 		clock:    clock,
 		lifetime: lifetime,
 		workers:  map[string]Worker{},
+		changed:  make(chan struct{}, 1),
+
+		termTransport: mgr.GetConfig().WrapTransport,
 	}
+	l.Register("authorities", l.watchAuthorities)
 	return l, mgr.Add(manager.RunnableFunc(l.run))
 }
 
@@ -71,9 +83,8 @@ func (l *Link) run(ctx context.Context) error {
 	var watches sync.WaitGroup
 	defer watches.Wait()
 	defer l.dismissCrew()
-	changed := make(chan struct{}, 1)
 	for _, name := range []string{credential.EnrolmentSecret, credential.Secret} {
-		watches.Go(func() { l.watch(ctx, name, changed) })
+		watches.Go(func() { l.watch(ctx, name) })
 	}
 
 	var backoff retry.Backoff
@@ -90,25 +101,27 @@ func (l *Link) run(ctx context.Context) error {
 		select {
 		case <-ctx.Done():
 			return nil
-		case <-changed:
+		case <-l.changed:
 			backoff.Reset()
 		case <-l.clock.After(min(wait, longestSleep)):
 		}
 	}
 }
 
-func (l *Link) watch(ctx context.Context, secret string, changed chan<- struct{}) {
-	notify := func(any) {
-		select {
-		case changed <- struct{}{}:
-		default:
-		}
+// notify asks for another sync.
+func (l *Link) notify() {
+	select {
+	case l.changed <- struct{}{}:
+	default:
 	}
+}
+
+func (l *Link) watch(ctx context.Context, secret string) {
 	one := fields.OneTermEqualSelector("metadata.name", secret)
 	_, informer := toolscache.NewInformerWithOptions(toolscache.InformerOptions{
 		ListerWatcher: toolscache.NewListWatchFromClient(l.secrets, "secrets", names.SystemNamespace, one),
 		ObjectType:    &corev1.Secret{},
-		Handler:       toolscache.ResourceEventHandlerFuncs{AddFunc: notify, DeleteFunc: notify, UpdateFunc: func(_, secret any) { notify(secret) }},
+		Handler:       changes.Handler(func(_, _ *corev1.Secret) { l.notify() }),
 	})
 	informer.RunWithContext(ctx)
 }
@@ -137,6 +150,7 @@ func (l *Link) sync(ctx context.Context) (time.Duration, error) {
 		if wait = stored.held.RenewAfter.Sub(l.clock.Now()); wait <= 0 {
 			failures = multierror.Append(failures, l.renew(ctx, *stored.held))
 		}
+		failures = multierror.Append(failures, l.followAuthorities(ctx, *stored.held))
 	}
 	return wait, failures.ErrorOrNil()
 }
@@ -144,17 +158,18 @@ func (l *Link) sync(ctx context.Context) (time.Duration, error) {
 // use makes the workers run under a credential, or stops them if there is none.
 func (l *Link) use(ctx context.Context, held *credential.Credential) error {
 	if held != nil && l.crew != nil && l.crew.serves(held.Enrolment) {
-		l.crew.hub.token.Store(&held.Token)
+		l.crew.hub.held.Store(held)
 		return nil
 	}
 	l.dismissCrew()
 	if held == nil {
 		return nil
 	}
-	hub, err := connect(held.Enrolment, l.clusterID)
+	hub, err := l.connect(held.Enrolment)
 	if err != nil {
 		return err
 	}
+	hub.held.Store(held)
 	log.FromContext(ctx).Info("Working for the hub", "cluster", held.Cluster, "hub", held.Hub.URL)
 	l.crew = startCrew(ctx, l.clock, hub, l.workers)
 	return nil

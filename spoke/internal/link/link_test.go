@@ -81,7 +81,7 @@ func TestTheTokenFollowsNoRedirect(t *testing.T) {
 		}
 	}))
 	defer server.Close()
-	hub, err := connect(credential.Enrolment{Token: "secret", Hub: credential.Hub{URL: server.URL}}, "")
+	hub, err := new(Link).connect(credential.Enrolment{Token: "secret", Hub: credential.Hub{URL: server.URL}})
 	if err != nil {
 		t.Fatal(err)
 	}

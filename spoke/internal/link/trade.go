@@ -25,7 +25,7 @@ func (l *Link) enrol(ctx context.Context, offered credential.Enrolment, held *cr
 	}
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	hub, err := connect(offered, l.clusterID)
+	hub, err := l.connect(offered)
 	if err != nil {
 		return err
 	}
@@ -39,7 +39,7 @@ func (l *Link) enrol(ctx context.Context, offered credential.Enrolment, held *cr
 	if err := mailbox.Claim(ctx, hub.Client, cluster, l.clusterID); err != nil {
 		return err
 	}
-	return l.obtain(ctx, hub, offered)
+	return l.obtain(ctx, hub, credential.Credential{Enrolment: offered, ClusterID: l.clusterID})
 }
 
 // checkEnded fails while the held credential may still work. A hub that does not answer counts as gone only if the
@@ -47,7 +47,7 @@ func (l *Link) enrol(ctx context.Context, offered credential.Enrolment, held *cr
 func (l *Link) checkEnded(ctx context.Context, held credential.Credential, next credential.Hub) error {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	hub, err := connect(held.Enrolment, l.clusterID)
+	hub, err := l.connect(held.Enrolment)
 	if err == nil {
 		_, err = hub.spokeCluster(ctx)
 	}
@@ -63,7 +63,7 @@ func (l *Link) checkEnded(ctx context.Context, held credential.Credential, next 
 // sameHub goes by the authority too, since one hub may have several addresses.
 func sameHub(a, b credential.Hub) bool {
 	if a.CA != "" && b.CA != "" {
-		return a.CA == b.CA
+		return credential.ParseAuthorities(a.CA).Overlap(credential.ParseAuthorities(b.CA))
 	}
 	return a.URL == b.URL
 }
@@ -71,11 +71,11 @@ func sameHub(a, b credential.Hub) bool {
 func (l *Link) renew(ctx context.Context, held credential.Credential) error {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	hub, err := connect(held.Enrolment, l.clusterID)
+	hub, err := l.connect(held.Enrolment)
 	if err != nil {
 		return err
 	}
-	err = l.obtain(ctx, hub, held.Enrolment)
+	err = l.obtain(ctx, hub, held)
 	switch {
 	case err == nil:
 		return nil
@@ -86,18 +86,12 @@ func (l *Link) renew(ctx context.Context, held credential.Credential) error {
 }
 
 // obtain stores a new token. The next sync puts it to use, so no heartbeat ends an enrolment before that is safe.
-func (l *Link) obtain(ctx context.Context, hub Connection, enrolment credential.Enrolment) error {
-	grant, err := mailbox.RequestToken(ctx, hub.Client, hub.Cluster, l.lifetime)
+func (l *Link) obtain(ctx context.Context, hub Connection, held credential.Credential) error {
+	grant, err := mailbox.RequestToken(ctx, hub.Client, held.Enrolment, l.lifetime)
 	if err != nil {
 		return err
 	}
-	enrolment.Token = grant.Token
-	held := credential.Credential{
-		Enrolment:  enrolment,
-		ClusterID:  l.clusterID,
-		RenewAfter: renewalTime(l.clock.Now(), grant.Expires, l.lifetime),
-		Expires:    grant.Expires,
-	}
+	held.Token, held.Expires, held.RenewAfter = grant.Token, grant.Expires, renewalTime(l.clock.Now(), grant.Expires, l.lifetime)
 	if err := l.save(ctx, held); err != nil {
 		return err
 	}

@@ -19,9 +19,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/internal/kube"
 	"nave.dev/nave/internal/mailbox"
 	"nave.dev/nave/internal/names"
 	"nave.dev/nave/internal/retry"
+	"nave.dev/nave/internal/text"
 	"nave.dev/nave/pkg/tunnel"
 	"nave.dev/nave/spoke/internal/link"
 	"nave.dev/nave/spoke/internal/pods"
@@ -55,9 +57,13 @@ func (r Relay) Run(ctx context.Context, hub link.Connection) error {
 	for failures := 0; ; failures++ {
 		conn, err := r.dial(ctx, hub, &token)
 		delay := min(backoff.Next(), longestRedial)
+		if err != nil {
+			hub.NoteTunnel(text.Clip(kube.Explain(err), text.MaxMessage))
+		}
 		switch {
 		case err == nil:
 			problem.Solved()
+			hub.NoteTunnel(mailbox.TunnelOpen)
 			opened := r.Clock.Now()
 			if r.serve(ctx, conn); r.Clock.Since(opened) > longestRedial {
 				backoff, delay, failures = retry.Backoff{}, 0, 0

@@ -1,0 +1,95 @@
+package link
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/types"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
+	toolscache "k8s.io/client-go/tools/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	"nave.dev/nave/internal/changes"
+	"nave.dev/nave/internal/credential"
+	"nave.dev/nave/internal/names"
+)
+
+// publication is what the hub of one enrolment says its authorities are.
+type publication struct {
+	enrolment, authorities string
+}
+
+// watchAuthorities is a Worker. It leaves the credential to sync, so that it has one writer.
+func (l *Link) watchAuthorities(ctx context.Context, hub Connection) error {
+	core, err := corev1client.NewForConfig(hub.Config)
+	if err != nil {
+		return err
+	}
+	one := fields.OneTermEqualSelector("metadata.name", credential.AuthorityConfigMap)
+	source := toolscache.NewListWatchFromClient(core.RESTClient(), "configmaps", names.Mailbox(hub.Cluster), one)
+	informer := toolscache.NewSharedInformer(source, &corev1.ConfigMap{}, 0)
+	// The heartbeat says when the hub is out of reach, and `nave doctor` when the right to this is missing.
+	if err := informer.SetWatchErrorHandler(func(_ *toolscache.Reflector, err error) {
+		log.FromContext(ctx).V(1).Info("The watch of the hub's authorities broke", "cause", err.Error())
+	}); err != nil {
+		return err
+	}
+	if _, err := informer.AddEventHandler(changes.Handler(func(_, after *corev1.ConfigMap) {
+		if after != nil {
+			l.published.Store(&publication{enrolment: hub.Enrolment, authorities: after.Data[credential.AuthorityKey]})
+			l.notify()
+		}
+	})); err != nil {
+		return err
+	}
+	informer.RunWithContext(ctx)
+	return nil
+}
+
+// follow returns the credential after a change to what the hub publishes. An agent that trusts none of that reaches the
+// hub through another's certificate. One that was given more authorities than the hub has published keeps those.
+func follow(held credential.Credential, published string) credential.Credential {
+	trusted, now := credential.ParseAuthorities(held.Hub.CA), credential.ParseAuthorities(published)
+	if !trusted.Overlap(now) {
+		return held
+	}
+	kept, added := trusted.Without(credential.ParseAuthorities(held.Published).Without(now)), now.Without(trusted)
+	if held.Published = published; len(kept) < len(trusted) || len(added) > 0 {
+		held.Hub.CA = append(kept, added...).PEM()
+	}
+	return held
+}
+
+// followAuthorities stores no set of authorities that the hub cannot be reached with. The next sync puts it to use.
+func (l *Link) followAuthorities(ctx context.Context, held credential.Credential) error {
+	published := l.published.Load()
+	if published == nil || published.enrolment != held.ID {
+		return nil
+	}
+	next := follow(held, published.authorities)
+	if next == held {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	if next.Hub != held.Hub {
+		hub, err := l.connect(next.Enrolment)
+		if err == nil {
+			_, err = hub.spokeCluster(ctx)
+		}
+		if err != nil {
+			return fmt.Errorf("try the authorities that the hub now publishes: %w", err)
+		}
+		log.FromContext(ctx).Info("Following the hub's authorities", "trusted", credential.ParseAuthorities(next.Hub.CA).Fingerprints())
+	}
+	// Bytes always encode.
+	patch, _ := json.Marshal(corev1.Secret{Data: next.Trust()})
+	if err := l.writer.Patch(ctx, next.Secret(), client.RawPatch(types.MergePatchType, patch)); err != nil {
+		return fmt.Errorf("store the hub's authorities: %w", err)
+	}
+	return nil
+}
