@@ -24,13 +24,20 @@ const (
 	establishTimeout = time.Minute
 )
 
-// Apply installs or upgrades the objects. It stops at the first failure, since each needs those before it.
+// Apply installs or upgrades the objects. It stops at the first failure, since each needs those before it. It
+// first finishes the deletion of an earlier installation.
 func (m Manifests) Apply(ctx context.Context, cluster client.Client) error {
+	if err := m.finishDeletion(ctx, cluster); err != nil {
+		return err
+	}
+	if err := awaitNamespace(ctx, cluster, names.SystemNamespace); err != nil {
+		return err
+	}
 	for _, object := range m {
 		if err := kube.Apply(ctx, cluster, object, fieldManager); err != nil {
 			return err
 		}
-		if object.GetObjectKind().GroupVersionKind().Kind == "CustomResourceDefinition" {
+		if IsCRD(object) {
 			if err := awaitEstablished(ctx, cluster, object.GetName()); err != nil {
 				return err
 			}

@@ -32,6 +32,8 @@ const exitsLikeDiff = "exits-like-diff"
 func commands(env *environment) []*cobra.Command {
 	return []*cobra.Command{
 		initCommand(env),
+		uninstallCommand(env),
+		doctorCommand(env),
 		joinCommand(env),
 		leaveCommand(env),
 		cordonCommand(env),

@@ -84,8 +84,14 @@ func (r *reconciler) Reconcile(ctx context.Context, id v1alpha1.ResourceID) (rec
 	memo, received := r.memos.open(id)
 	p := &pass{reconciler: r, id: id, kind: kind, memo: memo}
 	err := p.observe(ctx)
+	var fleetIsGoing bool
+	if err == nil {
+		fleetIsGoing, err = p.fleetIsGoing(ctx)
+	}
 	switch {
 	case err != nil:
+	case fleetIsGoing:
+		err = p.standDown(ctx)
 	case id.Kind == sessionKind.Name:
 		err = p.session(ctx)
 	case id.Kind == runKind.Name:

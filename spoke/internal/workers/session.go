@@ -149,15 +149,23 @@ func (p *sessionPass) check(ctx context.Context) (*worker, error) {
 
 // acquire returns a worker that is claimed for this Session, or else says what it waits for.
 func (p *sessionPass) acquire(ctx context.Context) (*worker, health.Verdict) {
+	claimedAt := p.now
+	if !p.ClaimedAt.IsZero() {
+		claimedAt = p.ClaimedAt
+	}
 	w, verdict := p.take(ctx, p.work, p.pool(), p.waiter(), metav1.ObjectMeta{
-		Labels:      map[string]string{v1alpha1.LabelSession: p.id.Name},
-		Annotations: map[string]string{annotationExpires: p.now.Add(p.spec.TTL.Duration + time.Second).UTC().Format(time.RFC3339)},
+		Labels: map[string]string{v1alpha1.LabelSession: p.id.Name},
+		Annotations: map[string]string{
+			annotationExpires: p.now.Add(p.spec.TTL.Duration + time.Second).UTC().Format(time.RFC3339),
+			annotationClaimed: claimedAt.UTC().Format(time.RFC3339Nano),
+		},
 	})
 	if w == nil {
 		return nil, verdict
 	}
-	if p.Pod, p.UID = w.Name, w.UID; p.ClaimedAt.IsZero() {
-		p.ClaimedAt = p.now
+	p.Pod, p.UID, p.ClaimedAt = w.Name, w.UID, claimedAt
+	if noted, err := time.Parse(time.RFC3339Nano, w.Annotations[annotationClaimed]); err == nil {
+		p.ClaimedAt = noted
 	}
 	return w, verdict
 }

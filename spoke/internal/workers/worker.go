@@ -23,6 +23,8 @@ const (
 	annotationFailure = "nave.dev/last-failure"
 	// annotationExpires is when a claimed worker may be destroyed, should its Session have vanished.
 	annotationExpires = "nave.dev/expires"
+	// annotationClaimed is when its Session made its first claim, for an agent that has lost its ledger.
+	annotationClaimed = "nave.dev/claimed"
 	// annotationAttached says that the one terminal of a Session with once has been opened.
 	annotationAttached = "nave.dev/attached"
 )

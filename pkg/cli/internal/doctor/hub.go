@@ -1,0 +1,129 @@
+package doctor
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	coordinationv1 "k8s.io/api/coordination/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
+
+	"nave.dev/nave/internal/kube"
+	"nave.dev/nave/internal/version"
+	"nave.dev/nave/pkg/tunnel"
+)
+
+const (
+	hubName = "nave-hub"
+	hubsLog = "read `kubectl -n nave-system logs deploy/nave-hub`"
+
+	// staleAfter is many renewals of any Lease, and allows for clocks that differ a little.
+	staleAfter = 2 * time.Minute
+)
+
+func (e *examination) checkHub(ctx context.Context, check *Check) error {
+	var deployment appsv1.Deployment
+	deployed, err := e.find(ctx, hubName, &deployment)
+	if err != nil {
+		return err
+	}
+	var lease coordinationv1.Lease
+	elected, err := e.find(ctx, hubName, &lease)
+	if err != nil {
+		return err
+	}
+	wanted, available := ptr.Deref(deployment.Spec.Replicas, 1), deployment.Status.AvailableReplicas
+	replicas := Finding{
+		Result: Warning, Reason: "HubUnavailable", Problem: fmt.Sprintf("%d of its %d replicas are available", available, wanted),
+		Mend: "see `kubectl -n nave-system describe deploy/nave-hub` and its pods",
+	}
+	switch leads := ptr.Deref(lease.Spec.HolderIdentity, "") != "" && !e.stale(&lease); {
+	case deployed && available == 0:
+		replicas.Result = Broken
+		check.add(replicas)
+	case deployed && available < wanted:
+		check.add(replicas)
+	case leads || e.gateway() == nil:
+		// A hub that runs without an election shows by its gateway.
+	case elected:
+		check.add(Finding{Result: Broken, Reason: "NoLeader", Problem: "no process renews the Lease nave-hub", Mend: "start `nave hub`, or " + hubsLog})
+	default:
+		check.add(Finding{
+			Result: Warning, Reason: "HubUnseen", Problem: "no process shows itself by a Lease or a gateway", Mend: runInit + ", or start `nave hub`",
+		})
+	}
+	return nil
+}
+
+func (e *examination) stale(lease *coordinationv1.Lease) bool {
+	return lease.Spec.RenewTime == nil || e.now.Sub(lease.Spec.RenewTime.Time) > staleAfter
+}
+
+// knock calls the gateway without a token. Only the gateway refuses that for the lack of one.
+func (e *examination) knock(ctx context.Context) error {
+	route, err := tunnel.Find(ctx, e.config, e.hub)
+	if err != nil {
+		return err
+	}
+	conn, err := route.Dial(ctx, tunnel.AgentPath("none"), "")
+	if err == nil {
+		_ = conn.Close()
+		return errors.New("what answers there takes calls without a token, and so is not nave's gateway")
+	}
+	if refusal, refused := errors.AsType[*tunnel.RefusedError](err); refused && refusal.Code == http.StatusUnauthorized {
+		return nil
+	}
+	return err
+}
+
+func (e *examination) checkGateway(_ context.Context, check *Check) error {
+	switch err := e.gateway(); {
+	case errors.Is(err, tunnel.ErrOff):
+		check.add(Finding{
+			Result: Warning, Reason: "GatewayOff", Problem: "the hub has none, so there are no logs, terminals or webhooks",
+			Mend: "run the hub with a --gateway-bind-address other than 0",
+		})
+	case kube.Refused(err):
+		return err
+	case err != nil:
+		check.add(Finding{
+			Result: Broken, Reason: "GatewayUnreachable", Problem: kube.Explain(err),
+			Mend: "check that the hub runs, and that the API server reaches the Service nave-gateway, or you its --gateway-url",
+		})
+	}
+	return nil
+}
+
+func (e *examination) checkVersions(ctx context.Context, check *Check) error {
+	var notice corev1.ConfigMap
+	if _, err := e.find(ctx, tunnel.Gateway, &notice); err != nil {
+		return err
+	}
+	hub := notice.Data[tunnel.KeyVersion]
+	if hub == "" {
+		check.add(Finding{
+			Result: NotChecked, Reason: "HubVersionUnknown", Problem: "the hub has not stated its version, so agents are compared with this nave",
+			Mend: "run a hub of this version, with its gateway",
+		})
+	} else if hub != version.Version {
+		check.add(Finding{
+			Result: Warning, Reason: "CommandDiffers", Problem: fmt.Sprintf("this nave is %s, and the hub %s", version.Version, hub),
+			Mend: "use a nave of the hub's version, or upgrade the hub with `nave init --image IMAGE`",
+		})
+	}
+	clusters, err := e.clusters()
+	for _, cluster := range clusters {
+		if agent, want := cluster.Status.AgentVersion, cmp.Or(hub, version.Version); agent != "" && agent != want {
+			check.add(Finding{
+				Result: Warning, Reason: "AgentDiffers", Problem: fmt.Sprintf("the agent is %s, not %s", agent, want),
+				Mend: joinAgain + ", which gives it the hub's image",
+			}, cluster.Name)
+		}
+	}
+	return err
+}

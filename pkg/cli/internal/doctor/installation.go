@@ -1,0 +1,112 @@
+package doctor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	rbacv1 "k8s.io/api/rbac/v1"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/component-helpers/auth/rbac/validation"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"nave.dev/nave/internal/install"
+	"nave.dev/nave/internal/kube"
+	"nave.dev/nave/internal/mailbox"
+)
+
+// compare reads one of the manifests, and what the hub has of it, into a type that has the fields of interest. have is nil
+// if the hub lacks the object.
+func compare[T any](ctx context.Context, hub client.Reader, manifest client.Object) (want, have *T, err error) {
+	shipped, err := kube.Manifest(manifest)
+	if err != nil {
+		return nil, nil, err
+	}
+	stored := &unstructured.Unstructured{}
+	stored.SetGroupVersionKind(shipped.GroupVersionKind())
+	if err := hub.Get(ctx, client.ObjectKeyFromObject(shipped), stored); err != nil {
+		return nil, nil, client.IgnoreNotFound(err)
+	}
+	want, have = new(T), new(T)
+	convert := runtime.DefaultUnstructuredConverter.FromUnstructured
+	return want, have, errors.Join(convert(shipped.Object, want), convert(stored.Object, have))
+}
+
+func (e *examination) checkCRDs(ctx context.Context, check *Check) error {
+	for _, manifest := range e.shipped {
+		if !install.IsCRD(manifest) {
+			continue
+		}
+		switch want, have, err := compare[apiextensionsv1.CustomResourceDefinition](ctx, e.hub, manifest); {
+		case err != nil:
+			return err
+		case have == nil:
+			check.add(Finding{Result: Broken, Reason: "CRDMissing", Problem: "missing", Mend: runInit}, manifest.GetName())
+		case have.DeletionTimestamp != nil:
+			check.add(Finding{
+				Result: Broken, Reason: "CRDTerminating", Problem: "being deleted",
+				Mend: "run `nave init` and apply your resources again, or finish with `nave uninstall`",
+			}, have.Name)
+		case !equality.Semantic.DeepEqual(want.Spec.Versions, have.Spec.Versions):
+			check.add(Finding{
+				Result: Warning, Reason: "CRDDiffers", Problem: "not as this nave would install it", Mend: runInit + ", with a nave of the hub's version",
+			}, have.Name)
+		}
+	}
+	return nil
+}
+
+// grant is what a role or a binding gives.
+type grant struct {
+	Rules    []rbacv1.PolicyRule `json:"rules"`
+	RoleRef  rbacv1.RoleRef      `json:"roleRef"`
+	Subjects []rbacv1.Subject    `json:"subjects"`
+}
+
+func (g grant) covers(want grant) bool {
+	covered, _ := validation.Covers(g.Rules, want.Rules)
+	return covered && g.RoleRef == want.RoleRef &&
+		!slices.ContainsFunc(want.Subjects, func(subject rbacv1.Subject) bool { return !slices.Contains(g.Subjects, subject) })
+}
+
+// checkRights looks at the rest of what `nave init` installs.
+func (e *examination) checkRights(ctx context.Context, check *Check) error {
+	for _, manifest := range e.shipped {
+		if install.IsCRD(manifest) {
+			continue
+		}
+		switch want, have, err := compare[grant](ctx, e.hub, manifest); {
+		case err != nil:
+			return err
+		case have == nil:
+			check.add(Finding{Result: Broken, Reason: "ObjectMissing", Problem: "missing", Mend: runInit}, kube.Describe(manifest))
+		case !have.covers(*want):
+			check.add(Finding{Result: Broken, Reason: "RightsLacking", Problem: "grants less than nave needs", Mend: runInit}, kube.Describe(manifest))
+		}
+	}
+	return nil
+}
+
+func (e *examination) checkMailboxes(ctx context.Context, check *Check) error {
+	clusters, err := e.clusters()
+	if err != nil {
+		return err
+	}
+	survey, err := mailbox.NewSurvey(ctx, e.hub)
+	if err != nil {
+		return err
+	}
+	for _, cluster := range clusters {
+		if damaged := survey.Damaged(cluster.Name); damaged != "" {
+			check.add(Finding{
+				Result: Broken, Reason: "MailboxDamaged", Problem: fmt.Sprintf("the %s of its mailbox is missing, changed or being deleted", damaged),
+				Mend: "a running hub repairs that; if the agent is then refused, " + joinAgain,
+			}, cluster.Name)
+		}
+	}
+	return nil
+}
