@@ -26,7 +26,7 @@ func (c Cluster) startControllerManager() error {
 	}
 	args := append(clientArgs(controllerManager),
 		"--controllers="+strings.Join(controllers, ","),
-		"--root-ca-file="+caFile,
+		"--root-ca-file="+publishedFile,
 		"--service-account-private-key-file="+tokenKeyFile,
 		// The default is a system directory, which the controller manager would try to create.
 		"--flex-volume-plugin-dir=flex-volumes",

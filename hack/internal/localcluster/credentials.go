@@ -74,7 +74,7 @@ func (c Cluster) writeServerKeys(ca *keyPair) error {
 		return err
 	}
 	for name, content := range map[string][]byte{
-		caFile: ca.certPEM, servingCertFile: serving.certPEM, servingKeyFile: serving.keyPEM, tokenKeyFile: tokenKey,
+		caFile: ca.certPEM, publishedFile: ca.certPEM, servingCertFile: serving.certPEM, servingKeyFile: serving.keyPEM, tokenKeyFile: tokenKey,
 	} {
 		if err := os.WriteFile(filepath.Join(c.Dir, name), content, 0o600); err != nil {
 			return err
