@@ -2,10 +2,10 @@ package cli
 
 import (
 	"context"
-	"errors"
 
 	"github.com/spf13/cobra"
 
+	"nave.dev/nave/internal/kube"
 	"nave.dev/nave/internal/usage"
 	"nave.dev/nave/pkg/cli/internal/dashboard"
 	"nave.dev/nave/pkg/ui"
@@ -45,9 +45,14 @@ func (o *uiOptions) run(ctx context.Context, env *environment) (err error) {
 		return err
 	}
 	if server.Config.Timeout != 0 {
-		return errors.New("--request-timeout would cut the dashboard's watches short; leave it out")
+		// As it is, --request-timeout would cut every watch short.
+		server.Config = kube.WithPatience(server.Config, server.Config.Timeout)
+		server.Config.Timeout = 0
 	}
-	if server.Hub, err = env.hub(ctx); err != nil {
+	if err := kube.RequireHub(ctx, server.Config); err != nil {
+		return err
+	}
+	if server.Hub, err = env.client(server.Config); err != nil {
 		return err
 	}
 	if server.Local, err = ui.Listen(ctx, o.port); err != nil {

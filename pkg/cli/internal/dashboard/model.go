@@ -173,7 +173,7 @@ func (c *cluster) file(m *model, present bool) {
 func (r *resource) file(m *model, present bool) {
 	keep(m.resources, r.ResourceID, r, present)
 	m.outdated[r.ResourceID] = struct{}{}
-	post(m, "resources", r.ResourceID.String(), r, present)
+	post(m, "resources", r.String(), r, present)
 }
 
 func (a *assignment) file(m *model, present bool) {

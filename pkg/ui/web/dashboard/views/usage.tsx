@@ -42,7 +42,7 @@ function Chart({ table, measure: { label, of, format } }: { table: UsageTable; m
           <li key={key} data-name={key}>
             <span title={key}>{key}</span>
             <Bar portions={[[stale ? "unknown" : "accent", amount]]} whole={bars[0]?.amount ?? 0} />
-            <span>{format(amount)} <span class="faint">{stale ? "stale" : `${Math.round((100 * amount) / total)}%`}</span></span>
+            <span>{format(amount)} <span class="faint">{stale ? "stale" : `${Math.round((100 * amount) / total) || "<1"}%`}</span></span>
           </li>
         ))}
       </ul>
@@ -54,11 +54,11 @@ function Chart({ table, measure: { label, of, format } }: { table: UsageTable; m
 function Report({ table }: { table: UsageTable }) {
   const { total, rows, by } = table;
   const measures = measuresOf(total);
-  const classes = Object.entries(total.storage ?? {}).map(([name, amount]) => `${name}: ${bytes(amount ?? 0)}`);
+  const classes = Object.entries(total.storage ?? {}).map(([name, amount]) => `${bytes(amount ?? 0)} ${name === "(none)" ? "with no class" : `of ${name}`}`);
   const row = (each: UsageRow) => (
     <tr key={each.key} data-name={each.key} data-stop tabIndex={-1}>
       <td><div class="chips"><strong>{each.key}</strong>{each.stale && <span data-tone="unknown">stale</span>}</div></td>
-      {measures.map(({ of, format }) => <td class="whole">{each.stale && of(each) === 0 ? "?" : format(of(each))}</td>)}
+      {measures.map(({ of, format }) => <td class="whole">{of(each) > 0 ? format(of(each)) : <span class="faint">–</span>}</td>)}
     </tr>
   );
   return (
