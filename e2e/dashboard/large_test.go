@@ -7,11 +7,11 @@ import (
 	"fmt"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 	"golang.org/x/sync/errgroup"
+	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -40,7 +40,7 @@ func edge(i int) string {
 }
 
 // bareHub returns a hub of the test's own, with no spokes.
-func bareHub(t *testing.T) (rig.Scene, client.Client) {
+func bareHub(t testing.TB) (rig.Scene, client.Client) {
 	t.Helper()
 	nave, err := testbed.BuildNave(t.Context())
 	rig.Must(t, err)
@@ -51,11 +51,14 @@ func bareHub(t *testing.T) (rig.Scene, client.Client) {
 	rig.Must(t, err)
 	hub, err := client.New(config, client.Options{Scheme: kube.Scheme})
 	rig.Must(t, err)
+	rig.Eventually(t, func() error {
+		return hub.Get(t.Context(), client.ObjectKey{Namespace: names.SystemNamespace, Name: names.HubLease}, &coordinationv1.Lease{})
+	})
 	return rig.Scene{T: t, Fleet: &rig.Fleet{Fleet: bare}, Cluster: testbed.Hub, Namespace: metav1.NamespaceDefault}, hub
 }
 
 // addCluster writes what the hub and an agent would of a cluster, and of the first ones' shares of the App shop.
-func addCluster(ctx context.Context, hub client.Client, i int) error {
+func addCluster(ctx context.Context, hub client.Client, i, shares int) error {
 	spoke := &v1alpha1.SpokeCluster{ObjectMeta: metav1.ObjectMeta{Name: edge(i), Labels: map[string]string{"zone": fmt.Sprint("z", i%7)}}}
 	if err := hub.Create(ctx, spoke); err != nil {
 		return err
@@ -65,11 +68,11 @@ func addCluster(ctx context.Context, hub client.Client, i int) error {
 	}
 	ready := metav1.Condition{Type: v1alpha1.ConditionReady, Status: metav1.ConditionTrue, Reason: v1alpha1.ReasonHeartbeat, LastTransitionTime: metav1.Now()}
 	spoke.Status.KubernetesVersion, spoke.Status.Capacity = "v1.34.3", &v1alpha1.Capacity{Nodes: 4, ReadyNodes: 4, Allocatable: room(32), Free: room(i * 7 % 32)}
-	if i == manyShares-2 {
+	if i == shares-2 {
 		ready.Status, ready.Reason, spoke.Status.KubernetesVersion = metav1.ConditionUnknown, v1alpha1.ReasonSilent, screen.Markup
 	}
 	spoke.Status.Conditions = []metav1.Condition{ready}
-	if err := hub.Status().Update(ctx, spoke); err != nil || i >= manyShares {
+	if err := hub.Status().Update(ctx, spoke); err != nil || i >= shares {
 		return err
 	}
 	id := v1alpha1.ResourceID{Kind: "App", Namespace: metav1.NamespaceDefault, Name: "shop"}
@@ -87,17 +90,19 @@ func addCluster(ctx context.Context, hub client.Client, i int) error {
 	return hub.Status().Update(ctx, share)
 }
 
-func populate(s rig.Scene, hub client.Client) {
+func populate(s rig.Scene, hub client.Client, shares int) {
 	s.T.Helper()
+	// From here on the test plays the hub, which would open a mailbox for each cluster.
+	rig.Must(s.T, s.Fleet.Stop(s.T.Context(), testbed.Hub))
 	writers, ctx := errgroup.WithContext(s.T.Context())
 	writers.SetLimit(16)
 	for i := range manyClusters {
-		writers.Go(func() error { return addCluster(ctx, hub, i) })
+		writers.Go(func() error { return addCluster(ctx, hub, i, shares) })
 	}
 	s.Apply(flow.App("shop", "{}", flow.Components(flow.Component("web", flow.Pods("web:1")))))
 	var app v1alpha1.App
 	rig.Must(s.T, writers.Wait(), hub.Get(s.T.Context(), client.ObjectKey{Namespace: s.Namespace, Name: "shop"}, &app))
-	app.Status.Revision, app.Status.Summary = "abc", v1alpha1.Summary{Clusters: manyShares, Ready: manyShares - 1, Unknown: 1}
+	app.Status.Revision, app.Status.Summary = "abc", v1alpha1.Summary{Clusters: int32(shares), Ready: int32(shares) - 1, Unknown: 1}
 	for i := range 50 {
 		app.Status.Clusters = append(app.Status.Clusters, v1alpha1.ClusterStatus{Name: edge(i), Ready: metav1.ConditionTrue, Revision: "abc"})
 	}
@@ -113,9 +118,7 @@ func TestAThousandClustersMakeASmallAndTruthfulPageThatSaysWhenItIsNotLive(t *te
 		rig.Must(t, rig.Expect(page.Count("*") <= mostElements, "the page has %d elements", page.Count("*")))
 	}
 	page.Shows(".empty", "The fleet has no clusters yet")
-	// From here on the test plays the hub, which would open a mailbox for each cluster.
-	rig.Must(t, s.Fleet.Stop(t.Context(), testbed.Hub))
-	populate(s, hub)
+	populate(s, hub, manyShares)
 	page.Shows("#trouble", "nave is not running on the hub")
 	page.Shows(".figures", "999 of 1,000")
 	page.ShowsAsText("#clusters tbody tr:first-child")
@@ -142,7 +145,7 @@ func TestAThousandClustersMakeASmallAndTruthfulPageThatSaysWhenItIsNotLive(t *te
 	small()
 
 	rig.Must(t, s.Fleet.StopAPIServer(t.Context(), testbed.Hub))
-	page.Shows("#trouble", "The connection to the hub is lost", "cannot reach")
+	page.Shows("#trouble", "The connection to the hub is lost", "Cannot reach")
 	page.Shows("#view[data-stale=true] #shares", "out of quota")
 	page.Shows("#link", "Not live")
 	page.Capture("lost")
@@ -157,10 +160,8 @@ func TestAThousandClustersMakeASmallAndTruthfulPageThatSaysWhenItIsNotLive(t *te
 	address, _, _ := strings.Cut(link, "#")
 	other := screen.Open(t, address)
 	other.Shows(".empty", "This page needs its link")
-	began := time.Now()
-	other.Do(chromedp.Navigate("about:blank"), chromedp.Navigate(link))
+	other.Do(chromedp.Evaluate[chromedp.Void](fmt.Sprintf("location.assign(%q)", link)))
 	other.Shows(".figures", "998 of 999")
-	t.Logf("A page took %s to show the clusters, in %d elements.", time.Since(began), other.Count("*"))
 	other.Type("2")
 	other.Shows(".notice", "counted but not listed")
 	other.Type("]]")

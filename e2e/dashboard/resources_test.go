@@ -52,6 +52,7 @@ func TestAChangeIsFollowedFromTheGridThroughItsErrorItsApprovalAndItsUndo(t *tes
 	page.Shows("dialog [role=alert]", "nothing was approved")
 	page.Capture("refusal")
 	page.Type(kb.Escape)
+	page.Lacks("dialog")
 	third := rig.Get[v1alpha1.App](s, "shop")
 	rig.Must(t, rig.Equal("", third.Annotations[v1alpha1.AnnotationApproved]))
 	page.Shows("#rollout", third.Status.Revision, "Awaiting approval")

@@ -30,11 +30,11 @@ const Markup = `<img src=x onerror=alert(1)><b>bold`
 // Page is one tab.
 type Page struct {
 	context.Context
-	t *testing.T
+	t testing.TB
 }
 
 // Open starts a browser at an address. The test fails if the page throws, or breaks its content security policy.
-func Open(t *testing.T, address string) Page {
+func Open(t testing.TB, address string) Page {
 	t.Helper()
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(t.Context()), 8*time.Minute)
 	ctx, closeBrowser := chromedp.NewExecAllocator(ctx, append(chromedp.DefaultExecAllocatorOptions[:],
