@@ -10,6 +10,8 @@ DEMO_FLAGS ?=
 # The seeds of `make soak`, and its size. See docs/soak.md.
 SEEDS ?= 1,2,3
 SOAK_FLAGS ?= -spokes 3 -faults 170 -gentle-faults 140 -quiet 12s
+# The flags and scenarios of `make bench`.
+BENCH ?= app bundle
 
 BIN := $(CURDIR)/bin
 GO_BUILD := go build -ldflags '-X nave.dev/nave/internal/version.Version=$(VERSION)'
@@ -17,7 +19,7 @@ GO_TEST := NAVE_BINARY='$(BIN)/nave' go test -count=1 -timeout=20m -parallel=8 $
 
 .DEFAULT_GOAL := help
 .DELETE_ON_ERROR:
-.PHONY: help build test e2e soak sabotage lint check-alerts generate web image demo demo-down
+.PHONY: help build test e2e soak sabotage bench lint check-alerts generate web image demo demo-down
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-13s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -40,6 +42,9 @@ soak: build ## Check the promises through 1,000 random faults; takes a quarter o
 
 sabotage: build ## Break nave on purpose, to show that each check of the soak can fail
 	$(GO_TEST) -v -timeout=3h -tags sabotage -run Sabotage $(TEST_FLAGS) ./e2e/soak
+
+bench: build ## Measure what changes cost; needs Linux. See docs/performance.md
+	NAVE_BINARY='$(BIN)/nave' go run ./hack/bench $(BENCH)
 
 lint: bin/tools/golangci-lint ## Lint all code, tests included
 	bin/tools/golangci-lint run ./...

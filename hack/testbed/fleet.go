@@ -97,6 +97,14 @@ func (f *Fleet) Start(ctx context.Context, name string) error {
 	return f.provider().startNave(ctx, name)
 }
 
+// PID returns the ID of nave's process for the named Local cluster.
+func (f *Fleet) PID(name string) (int, error) {
+	if err := f.hasOn(Local, name); err != nil {
+		return 0, err
+	}
+	return f.processes().PID(naveProcess(name))
+}
+
 // LogTail quotes the end of nave's log for the named cluster.
 func (f *Fleet) LogTail(ctx context.Context, name string) string {
 	return f.provider().naveLog(ctx, name)

@@ -52,6 +52,8 @@ type Options struct {
 	Bare bool
 	// HubRunsPods gives a Local hub the nodes and controllers of a spoke, so that it can join itself.
 	HubRunsPods bool
+	// IdleSpokes makes Local spokes bare API servers: no nodes, and no controller but the one that aggregates roles.
+	IdleSpokes bool
 	// Detach leaves the fleet running after this process has ended.
 	Detach bool
 	// Progress gets a line for each step. The default discards them.

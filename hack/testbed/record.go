@@ -33,6 +33,7 @@ type record struct {
 	HubArgs     []string           `json:"hubArgs,omitempty"`
 	SpokeArgs   []string           `json:"spokeArgs,omitempty"`
 	HubRunsPods bool               `json:"hubRunsPods,omitempty"`
+	IdleSpokes  bool               `json:"idleSpokes,omitempty"`
 	Detach      bool               `json:"detach,omitempty"`
 	Programs    kubebin.Paths      `json:"programs"`
 	// ID is random, and sets the fleet's containers apart from all others.

@@ -77,7 +77,7 @@ func create(ctx context.Context, options Options, madeDirs int) (*Fleet, error) 
 	fleet := &Fleet{dir: options.Dir, record: record{
 		Provider: provider, Engine: engine, Spokes: options.Spokes, NodeImage: options.NodeImage, HubRunsPods: options.HubRunsPods,
 		Nave: options.Nave, HubArgs: options.HubArgs, SpokeArgs: options.SpokeArgs, Detach: options.Detach,
-		Programs: programs, ID: randomID(), MadeDirs: madeDirs,
+		IdleSpokes: options.IdleSpokes, Programs: programs, ID: randomID(), MadeDirs: madeDirs,
 	}}
 	if err := fleet.claimFiles(); err != nil {
 		return nil, err
@@ -131,7 +131,8 @@ func (f *Fleet) reuse(ctx context.Context, options Options) (*Fleet, error) {
 func (r record) hasShape(options Options) bool {
 	sameProvider := options.Provider == Auto || options.Provider == r.Provider
 	sameImage := r.Provider != Kind || options.NodeImage == "" || options.NodeImage == r.NodeImage
-	return sameProvider && sameImage && options.Spokes == r.Spokes && options.HubRunsPods == r.HubRunsPods && options.Detach == r.Detach
+	return sameProvider && sameImage && options.Spokes == r.Spokes && options.HubRunsPods == r.HubRunsPods &&
+		options.IdleSpokes == r.IdleSpokes && options.Detach == r.Detach
 }
 
 func (f *Fleet) running(ctx context.Context) bool {

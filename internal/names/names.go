@@ -51,6 +51,15 @@ func Assignment(id v1alpha1.ResourceID) string {
 	return Fit(strings.ToLower(strings.ReplaceAll(id.String(), "/", ".")), "")
 }
 
+// TenantOf returns the namespace in the name of an Assignment, or nothing for a ClusterBundle's.
+func TenantOf(assignment string) string {
+	kind, rest, _ := strings.Cut(assignment, ".")
+	if namespace, _, _ := strings.Cut(rest, "."); kind != "clusterbundle" {
+		return namespace
+	}
+	return ""
+}
+
 // WebhookPath returns where the gateway takes a Workflow's deliveries.
 func WebhookPath(namespace, workflow string) string {
 	return "/v1/namespaces/" + namespace + "/workflows/" + workflow + "/webhook"

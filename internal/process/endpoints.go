@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"net/http/pprof"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus/promhttp"
@@ -26,7 +27,7 @@ func listen(ctx context.Context, options Options) ([]endpoint, error) {
 		flag, address string
 		handler       http.Handler
 	}{
-		{"--metrics-bind-address", options.metricsAddress, metricsHandler()},
+		{"--metrics-bind-address", options.metricsAddress, metricsHandler(options.profiling)},
 		{"--health-probe-bind-address", options.probeAddress, probeHandler()},
 	} {
 		if wanted.address == off {
@@ -44,8 +45,12 @@ func listen(ctx context.Context, options Options) ([]endpoint, error) {
 	return endpoints, nil
 }
 
-func metricsHandler() http.Handler {
+func metricsHandler(profiling bool) http.Handler {
 	mux := http.NewServeMux()
+	if profiling {
+		mux.HandleFunc("GET /debug/pprof/", pprof.Index)
+		mux.HandleFunc("GET /debug/pprof/profile", pprof.Profile)
+	}
 	mux.Handle("GET /metrics", promhttp.HandlerFor(metrics.Registry, promhttp.HandlerOpts{}))
 	return mux
 }

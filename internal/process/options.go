@@ -19,6 +19,7 @@ type Options struct {
 	metricsAddress string
 	probeAddress   string
 	logLevel       string
+	profiling      bool
 }
 
 // AddFlags declares the settings.
@@ -28,6 +29,7 @@ func (o *Options) AddFlags(flags *pflag.FlagSet) {
 	flags.BoolVar(&o.leaderElect, "leader-elect", true, "work only while holding a Lease, so that several replicas can run")
 	flags.StringVar(&o.metricsAddress, "metrics-bind-address", ":8080", "address of /metrics; 0 turns it off")
 	flags.StringVar(&o.probeAddress, "health-probe-bind-address", ":8081", "address of /healthz and /readyz; 0 turns them off")
+	flags.BoolVar(&o.profiling, "profiling", false, "serve Go's profiles under /debug/pprof/ at the metrics address")
 	flags.StringVar(&o.logLevel, "log-level", "info", "debug, info or error")
 }
 

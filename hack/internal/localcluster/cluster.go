@@ -36,7 +36,9 @@ type Cluster struct {
 	// Kubeconfig is where Create writes the administrator's kubeconfig.
 	Kubeconfig string
 	// RunsPods gives the cluster nodes, a scheduler and the workload controllers.
-	RunsPods  bool
+	RunsPods bool
+	// Idle leaves it no controller but the one that aggregates roles.
+	Idle      bool
 	Programs  kubebin.Paths
 	Processes process.Group
 }
@@ -68,13 +70,13 @@ func (c Cluster) Create(ctx context.Context) error {
 		}
 	}
 	return c.Processes.Await(ctx, "the controllers of "+c.Name, func(ctx context.Context) error {
-		return bootstrapped(ctx, client)
+		return c.bootstrapped(ctx, client)
 	})
 }
 
 // bootstrapped returns nil once the controllers have made what a new cluster's first user needs.
-func bootstrapped(ctx context.Context, client kubernetes.Interface) error {
-	if _, err := client.CoreV1().ServiceAccounts(metav1.NamespaceDefault).Get(ctx, "default", metav1.GetOptions{}); err != nil {
+func (c Cluster) bootstrapped(ctx context.Context, client kubernetes.Interface) error {
+	if _, err := client.CoreV1().ServiceAccounts(metav1.NamespaceDefault).Get(ctx, "default", metav1.GetOptions{}); err != nil && !c.Idle {
 		return err
 	}
 	admin, err := client.RbacV1().ClusterRoles().Get(ctx, "admin", metav1.GetOptions{})

@@ -23,6 +23,8 @@ func (c Cluster) startControllerManager() error {
 	controllers := baseControllers
 	if c.RunsPods {
 		controllers = slices.Concat(baseControllers, workloadControllers)
+	} else if c.Idle {
+		controllers = []string{"clusterrole-aggregation"}
 	}
 	args := append(clientArgs(controllerManager),
 		"--controllers="+strings.Join(controllers, ","),

@@ -110,6 +110,15 @@ func (g Group) Running(name string) bool {
 	return err == nil && rec.alive()
 }
 
+// PID returns the ID of the named process, which has to be running.
+func (g Group) PID(name string) (int, error) {
+	rec, err := g.read(name)
+	if err == nil && !rec.alive() {
+		err = fmt.Errorf("%s has ended", name)
+	}
+	return rec.PID, err
+}
+
 // Check returns an error, quoting its log, for the first process that ended without being killed through the Group.
 func (g Group) Check() error {
 	names, err := g.names()

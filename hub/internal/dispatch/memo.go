@@ -5,12 +5,12 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 
 	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/internal/pace"
 	"nave.dev/nave/internal/revision"
 	"nave.dev/nave/internal/wire"
 	"nave.dev/nave/pkg/kinds"
@@ -37,8 +37,6 @@ type memo struct {
 	// frozen is what the parts frozenIn hold of a run.
 	frozen   *kinds.Frozen
 	frozenIn []string
-	// heldSince is when the hub began to hold back a status that tells of progress only.
-	heldSince time.Time
 }
 
 // inbox is what watches leave for the next pass.
@@ -68,6 +66,9 @@ func (v specVersion) equal(other specVersion) bool {
 type memos struct {
 	mu   sync.Mutex
 	byID map[v1alpha1.ResourceID]*memo
+
+	// holds has the resources whose status waits.
+	holds pace.Holds[v1alpha1.ResourceID]
 }
 
 func newMemos() *memos {
@@ -91,6 +92,7 @@ func (m *memos) forget(id v1alpha1.ResourceID) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	delete(m.byID, id)
+	m.holds.Release(id)
 }
 
 func (m *memos) all() []v1alpha1.ResourceID {

@@ -22,6 +22,7 @@ import (
 
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/internal/names"
+	"nave.dev/nave/internal/pace"
 	"nave.dev/nave/internal/parcel"
 	"nave.dev/nave/internal/retry"
 )
@@ -66,7 +67,9 @@ func Setup(ctx context.Context, mgr manager.Manager, silence Silence) error {
 	dispatcher, err := controller.NewTyped("dispatch", mgr, controller.TypedOptions[v1alpha1.ResourceID]{
 		Reconciler:              r,
 		MaxConcurrentReconciles: workers,
-		RateLimiter:             retry.Limiter[v1alpha1.ResourceID](),
+		NewQueue: func(name string, _ workqueue.TypedRateLimiter[v1alpha1.ResourceID]) queue {
+			return pace.FairQueue(name, func(id v1alpha1.ResourceID) string { return id.Namespace })
+		},
 	})
 	if err != nil {
 		return err

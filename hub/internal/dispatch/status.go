@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
-	"time"
 
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -24,10 +23,6 @@ import (
 	"nave.dev/nave/pkg/kinds"
 )
 
-// holdProgress is how long a status may wait that only tells of progress. Reports from many clusters then cost one
-// write, and a resource that is ready sooner costs none for the way there.
-const holdProgress = time.Second
-
 // errOutdated means that the resource changed or went while a pass was deciding on it.
 var errOutdated = errors.New("the resource has changed")
 
@@ -43,12 +38,10 @@ func (p *pass) report(ctx context.Context, outcome decide.Outcome) error {
 	return p.writeStatus(ctx, outcome.Events)
 }
 
-// holdStatus reports whether a status of progress is to wait, and then asks for the pass that writes it.
+// holdStatus reports whether a status of progress is to wait, and then asks for the pass that writes it. Reports from
+// many clusters then cost one write, and a resource that is ready sooner costs none for the way there.
 func (p *pass) holdStatus() bool {
-	if p.memo.heldSince.IsZero() {
-		p.memo.heldSince = p.world.Now
-	}
-	remaining := p.memo.heldSince.Add(holdProgress).Sub(p.world.Now)
+	remaining := p.memos.holds.Remaining(p.id, p.world.Now)
 	if remaining > 0 {
 		p.recheckAfter(remaining)
 	}
@@ -90,7 +83,7 @@ func (p *pass) writeStatus(ctx context.Context, news []kinds.Event) error {
 
 // storeStatus stores a copy's status if it has changed, and then sends the events that tell of the change.
 func (p *pass) storeStatus(ctx context.Context, copied client.Object, news []kinds.Event) error {
-	p.memo.heldSince = time.Time{}
+	p.memos.holds.Release(p.id)
 	decided, err := runtime.DefaultUnstructuredConverter.ToUnstructured(copied)
 	if err != nil {
 		return fmt.Errorf("encode the status: %w", err)

@@ -20,6 +20,7 @@ import (
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/internal/changes"
 	"nave.dev/nave/internal/names"
+	"nave.dev/nave/internal/pace"
 	"nave.dev/nave/internal/retry"
 	"nave.dev/nave/spoke/internal/link"
 	"nave.dev/nave/spoke/internal/local"
@@ -53,6 +54,8 @@ type trip struct {
 	hub     link.Connection
 	mailbox toolscache.Store
 	queue   workqueue.TypedRateLimitingInterface[string]
+	// progress holds the reports that tell of no more than that.
+	progress pace.Holds[string]
 
 	mu             sync.Mutex
 	notes          map[string]*note
@@ -78,7 +81,7 @@ func (c Courier) travel(ctx context.Context, hub link.Connection) error {
 	defer running.Wait()
 	defer stop()
 	t := &trip{
-		Courier: c, hub: hub, queue: workqueue.NewTypedRateLimitingQueue(retry.Limiter[string]()),
+		Courier: c, hub: hub, queue: pace.FairQueue("", names.TenantOf),
 		notes: map[string]*note{}, orphaned: map[string]bool{}, orphansChanged: make(chan struct{}, 1),
 	}
 	defer t.queue.ShutDown()
@@ -102,7 +105,7 @@ func (c Courier) travel(ctx context.Context, hub link.Connection) error {
 	}
 	defer func() { _ = copies.RemoveEventHandler(registration) }()
 	c.Runner.Listen(t.queue.Add)
-	c.Meter.Listen(func(id v1alpha1.ResourceID) { t.queue.AddAfter(names.Assignment(id), holdProgress) })
+	c.Meter.Listen(func(id v1alpha1.ResourceID) { t.queue.AddAfter(names.Assignment(id), pace.Hold) })
 
 	if c.Meter.WaitForSync(ctx) == nil && toolscache.WaitForCacheSync(ctx.Done(), mailbox.HasSynced) {
 		running.Go(func() { t.tellOfOrphans(ctx) })
@@ -174,6 +177,7 @@ func (t *trip) dropNote(name string) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	delete(t.notes, name)
+	t.progress.Release(name)
 }
 
 func named(namespace, name string) *v1alpha1.Assignment {

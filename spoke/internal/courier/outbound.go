@@ -10,14 +10,11 @@ import (
 
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/internal/changes"
+	"nave.dev/nave/internal/pace"
 	"nave.dev/nave/internal/wire"
 )
 
 const (
-	// holdProgress is how long a report may wait that only tells of progress. A share that is ready sooner costs the
-	// hub one write, and one that takes longer costs it at most one for each such period.
-	holdProgress = time.Second
-
 	// figureSpacing is the least time between a report and one that has only new figures: usage, or a Monitor's counts.
 	// However busy a share's pods are, they cost the hub one write in this time.
 	figureSpacing = 5 * time.Second
@@ -56,12 +53,13 @@ func (t *trip) answer(ctx context.Context, received *letter, refusal *v1alpha1.A
 	}
 	if report.Sequence != received.Spec.Sequence || report.Digest != received.digest || equality.Semantic.DeepEqual(report, known) {
 		n.delay = nil
+		t.progress.Release(received.Name)
 		return nil
 	}
-	wait := t.hold(report, known, n)
+	wait := t.hold(received.Name, report, known, n)
 	if onlyFigures(received.Spec.Resource, report, known) {
 		// The first of them waits too: after a restart, one share's figures depend on passes over others.
-		wait = max(holdProgress-t.Clock.Since(n.delay.since), figureSpacing-t.Clock.Since(n.reportedAt))
+		wait = max(pace.Hold-t.Clock.Since(n.delay.since), figureSpacing-t.Clock.Since(n.reportedAt))
 	}
 	if wait > 0 {
 		t.queue.AddAfter(received.Name, wait)
@@ -75,6 +73,7 @@ func (t *trip) answer(ctx context.Context, received *letter, refusal *v1alpha1.A
 		return client.IgnoreNotFound(fmt.Errorf("report to the hub: %w", err))
 	}
 	n.reported, n.reportedAt, n.delay = written, t.Clock.Now(), nil
+	t.progress.Release(received.Name)
 	return nil
 }
 
@@ -86,7 +85,7 @@ func onlyFigures(id v1alpha1.ResourceID, report, known v1alpha1.AssignmentStatus
 }
 
 // hold returns how much longer a report should wait.
-func (t *trip) hold(report, known v1alpha1.AssignmentStatus, n *note) time.Duration {
+func (t *trip) hold(name string, report, known v1alpha1.AssignmentStatus, n *note) time.Duration {
 	if n.delay == nil {
 		n.delay = &delay{since: t.Clock.Now(), scheduled: scheduled(known), capacityReported: func() bool { return true }}
 	}
@@ -94,8 +93,16 @@ func (t *trip) hold(report, known v1alpha1.AssignmentStatus, n *note) time.Durat
 		n.delay.scheduled, n.delay.capacityReported = count, t.MarkCapacity()
 	}
 	waited := t.Clock.Since(n.delay.since)
-	if report.Phase == v1alpha1.PhaseProgressing && waited < holdProgress {
-		return holdProgress - waited
+	if report.Phase == v1alpha1.PhaseProgressing {
+		// A share that is ready sooner costs the hub one write.
+		remaining := t.progress.Remaining(name, t.Clock.Now())
+		if known.Sequence == report.Sequence && known.Phase != v1alpha1.PhaseProgressing {
+			// The hub has a verdict that is no longer true, which no crowd may keep standing.
+			remaining = pace.Hold - waited
+		}
+		if remaining > 0 {
+			return remaining
+		}
 	}
 	// The hub drops its reservation for replicas that it hears are on nodes, so it must know their room is taken.
 	if !n.delay.capacityReported() && waited < holdForCapacity {

@@ -28,8 +28,8 @@ import (
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/internal/changes"
 	"nave.dev/nave/internal/names"
+	"nave.dev/nave/internal/pace"
 	"nave.dev/nave/internal/parcel"
-	"nave.dev/nave/internal/retry"
 	"nave.dev/nave/spoke/internal/apply"
 	"nave.dev/nave/spoke/internal/health"
 	"nave.dev/nave/spoke/internal/live"
@@ -77,7 +77,9 @@ func Setup(ctx context.Context, mgr manager.Manager, podIndex *pods.Index) (*Run
 	runner, err := controller.NewTyped("local", mgr, controller.TypedOptions[string]{
 		Reconciler:              r,
 		MaxConcurrentReconciles: workers,
-		RateLimiter:             retry.Limiter[string](),
+		NewQueue: func(name string, _ workqueue.TypedRateLimiter[string]) workqueue.TypedRateLimitingInterface[string] {
+			return pace.FairQueue(name, names.TenantOf)
+		},
 	})
 	if err != nil {
 		return nil, err

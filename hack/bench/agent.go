@@ -1,0 +1,130 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"time"
+
+	coordinationv1 "k8s.io/api/coordination/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/hack/testbed"
+	"nave.dev/nave/internal/changes"
+	"nave.dev/nave/internal/kube"
+	"nave.dev/nave/internal/mailbox"
+	"nave.dev/nave/internal/names"
+	"nave.dev/nave/internal/parcel"
+	"nave.dev/nave/internal/retry"
+	"nave.dev/nave/internal/wire"
+)
+
+// heartbeat is the agent's default.
+const heartbeat = 10 * time.Second
+
+// agent does on the hub what a real one does, with its own token: it renews its Lease, watches its mailbox, and answers
+// each order. It has no cluster, so every share is ready at once.
+type agent struct {
+	name string
+	hub  client.WithWatch
+}
+
+// join registers a simulated spoke, waits for the hub to make its mailbox, and starts its agent, which runs until ctx ends.
+func (s *stage) join(ctx context.Context, name string) error {
+	if err := s.hub().Create(ctx, &v1alpha1.SpokeCluster{ObjectMeta: metav1.ObjectMeta{Name: name}}); err != nil {
+		return err
+	}
+	var grant mailbox.Grant
+	err := until(ctx, func() (err error) {
+		grant, err = mailbox.RequestToken(ctx, s.hub(), name, 24*time.Hour)
+		return err
+	})
+	admin, configErr := s.RESTConfig(testbed.Hub)
+	if err := errors.Join(err, configErr); err != nil {
+		return err
+	}
+	config := kube.Tune(rest.AnonymousClientConfig(admin), "simulated-spoke")
+	config.BearerToken = string(grant.Token)
+	a := agent{name: name}
+	if a.hub, err = client.NewWithWatch(config, client.Options{Scheme: kube.Scheme, Mapper: s.hub().RESTMapper()}); err != nil {
+		return err
+	}
+	claim := client.RawPatch(types.MergePatchType, fmt.Appendf(nil, `{"status":{"clusterID":%q,"capacity":{"nodes":50,"readyNodes":50,`+
+		`"allocatable":%[2]s,"free":%[2]s,"nodeGroups":[{"count":50,"free":{"cpu":"16","memory":"64Gi","pods":"110"}}]}}}`,
+		name, `{"cpu":"800","memory":"3200Gi","pods":"5500"}`))
+	started := make(chan struct{})
+	err = until(ctx, func() error {
+		return errors.Join(a.beat(ctx), a.hub.Status().Patch(ctx, &v1alpha1.SpokeCluster{ObjectMeta: metav1.ObjectMeta{Name: name}}, claim))
+	})
+	// An agent that fails shows as a scenario that runs out of patience.
+	s.background.Go(func() { _ = a.serve(ctx, func() { close(started) }) })
+	s.background.Go(func() {
+		for retry.Sleep(ctx, wait.Jitter(heartbeat-time.Second, 0.2)) {
+			_ = a.beat(ctx)
+		}
+	})
+	select {
+	case <-started:
+	case <-ctx.Done():
+	}
+	return err
+}
+
+// until tries again for as long as ctx lasts.
+func until(ctx context.Context, try func() error) error {
+	for {
+		err := try()
+		if err == nil || !retry.Sleep(ctx, 200*time.Millisecond) {
+			return err
+		}
+	}
+}
+
+func (a agent) beat(ctx context.Context) error {
+	key := mailbox.LeaseKey(a.name)
+	patch := fmt.Appendf(nil, `{"metadata":{"annotations":{%q:%q}},"spec":{"holderIdentity":%[2]q,"renewTime":%q}}`,
+		mailbox.AnnotationClusterID, a.name, time.Now().UTC().Format(metav1.RFC3339Micro))
+	return a.hub.Patch(ctx, &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Namespace: key.Namespace, Name: key.Name}}, client.RawPatch(types.MergePatchType, patch))
+}
+
+func (a agent) serve(ctx context.Context, started func()) error {
+	return follow(ctx, a.hub, &v1alpha1.AssignmentList{}, names.Mailbox(a.name), started, func(object client.Object) bool {
+		if order, _ := object.(*v1alpha1.Assignment); order.Status.Sequence != order.Spec.Sequence {
+			report := changes.ReplaceStatus(reportOn(order.Spec))
+			_ = until(ctx, func() error { return client.IgnoreNotFound(a.hub.Status().Patch(ctx, order, report)) })
+		}
+		return false
+	})
+}
+
+// reportOn says that an App's share runs, or is removed.
+func reportOn(spec v1alpha1.AssignmentSpec) v1alpha1.AssignmentStatus {
+	report := v1alpha1.AssignmentStatus{Sequence: spec.Sequence, Digest: parcel.Digest(spec.Order), Phase: v1alpha1.PhaseFinished}
+	if spec.State != v1alpha1.StateRun {
+		return report
+	}
+	var payload wire.App
+	opened, err := parcel.Sealed{Payload: *spec.Payload}.Open()
+	if err := errors.Join(err, parcel.Decode(opened.Spec, &payload)); err != nil {
+		report.Phase, report.Message = v1alpha1.PhaseFailed, err.Error()
+		return report
+	}
+	var detail wire.AppDetail
+	report.Phase, report.Available, report.Usage = v1alpha1.PhaseReady, true, &v1alpha1.UsageReport{}
+	for i, share := range spec.Share {
+		count := share.Replicas
+		report.Units = append(report.Units, v1alpha1.UnitStatus{Name: share.Name, Phase: v1alpha1.PhaseReady, Replicas: count, Ready: count, Scheduled: count})
+		detail.Components = append(detail.Components, wire.ComponentDetail{Name: share.Name, Content: payload.Components[i].Content, Share: share})
+		report.Usage.Own.Pods += int64(count)
+	}
+	// A detail is plain data, which always encodes.
+	encoded, _ := json.Marshal(detail)
+	report.Detail = string(encoded)
+	return report
+}

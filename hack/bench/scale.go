@@ -1,0 +1,204 @@
+package main
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"strconv"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/hack/testbed"
+	"nave.dev/nave/internal/names"
+	"nave.dev/nave/internal/retry"
+)
+
+const (
+	// An App of the base load is on narrowClusters, and one that is timed on wideClusters.
+	narrowClusters, wideClusters = 10, 100
+	wideApps                     = 10
+)
+
+// large is a hub with simulated spokes.
+type large struct {
+	*stage
+	size    int
+	metrics string
+	// lose ends the agent of the first spoke.
+	lose context.CancelFunc
+}
+
+func simulated(i int) string {
+	return fmt.Sprintf("sim-%04d", i)
+}
+
+// scale runs as many Apps as there are simulated spokes.
+func scale(ctx context.Context, set settings) error {
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:0")
+	if err != nil {
+		return err
+	}
+	l := large{size: set.clusters, metrics: listener.Addr().String()}
+	if err := listener.Close(); err != nil {
+		return err
+	}
+	return onStage(ctx, testbed.Options{HubArgs: []string{"--metrics-bind-address", l.metrics}}, func(ctx context.Context, s *stage) error {
+		l.stage = s
+		heading("%d simulated spokes", l.size)
+		for _, step := range []func(context.Context) error{l.enrol, l.fill, l.widen, l.idle, l.loseOne, l.restart} {
+			if err := step(ctx); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+func (l *large) enrol(ctx context.Context) error {
+	began := time.Now()
+	first, lose := context.WithCancel(ctx)
+	l.lose = lose
+	err := errors.Join(l.join(first, simulated(0)), each(ctx, l.size-1, func(i int) error { return l.join(ctx, simulated(i+1)) }))
+	if err == nil {
+		err = until(ctx, func() error { return l.expect(ctx, `nave_cluster_state{`, `state="ready"`, l.size) })
+	}
+	row("Joining them all", "", "%.0f s", time.Since(began).Seconds())
+	return errors.Join(err, makeNamespace(ctx, l.hub(), tenant))
+}
+
+func (l *large) apps(ctx context.Context, prefix string, count int, clusters int32) (time.Duration, error) {
+	placement := v1alpha1.Placement{Count: &clusters, Failover: &v1alpha1.Failover{After: &metav1.Duration{Duration: time.Second}}}
+	return l.untilReady(ctx, app.name, tenant, count, func(i int) client.Object { return app.of(named(tenant, prefix, i), placement) })
+}
+
+func (l *large) fill(ctx context.Context) error {
+	before, err := l.costOf(testbed.Hub)
+	written := l.countWrites()
+	took, fillErr := l.apps(ctx, "base", l.size, narrowClusters)
+	retry.Sleep(ctx, aftermath)
+	after, costErr := l.costOf(testbed.Hub)
+	w, writeErr := written()
+	row(fmt.Sprintf("%d Apps on %d clusters each", l.size, narrowClusters), "", "%.0f s; %.1f s of the hub's CPU; %.1f writes each",
+		took.Seconds(), after.cpuSeconds-before.cpuSeconds, float64(w.all)/float64(l.size))
+	row("The hub's memory then", "500 MiB", "%d MiB", after.resident)
+	return errors.Join(err, fillErr, costErr, writeErr)
+}
+
+func (l *large) widen(ctx context.Context) error {
+	var times []time.Duration
+	for i := range wideApps {
+		took, err := l.apps(ctx, fmt.Sprint("wide-", i), 1, wideClusters)
+		if err != nil {
+			return err
+		}
+		times = append(times, took)
+	}
+	row(fmt.Sprintf("A new App on %d clusters, p90 of %d", wideClusters, wideApps), "3 s", "%s", quantile(times, 0.9))
+	return nil
+}
+
+// work returns a function that counts the hub's passes over resources, and its writes, since this call.
+func (l *large) work(ctx context.Context) func() (passes int, w writes, err error) {
+	const name, label = "controller_runtime_reconcile_total{", `controller="dispatch"`
+	before, beforeErr := l.sum(ctx, name, label)
+	written := l.countWrites()
+	return func() (int, writes, error) {
+		after, afterErr := l.sum(ctx, name, label)
+		w, err := written()
+		return after - before, w, errors.Join(beforeErr, afterErr, err)
+	}
+}
+
+func (l *large) idle(ctx context.Context) error {
+	retry.Sleep(ctx, aftermath)
+	done := l.work(ctx)
+	retry.Sleep(ctx, 2*heartbeat)
+	passes, w, err := done()
+	row("When settled", "no pass", "%d heartbeats, %d passes over resources, %d other writes", w.upkeep, passes, w.all)
+	return err
+}
+
+func (l *large) loseOne(ctx context.Context) error {
+	var held v1alpha1.AssignmentList
+	if err := l.hub().List(ctx, &held, client.InNamespace(names.Mailbox(simulated(0)))); err != nil {
+		return err
+	}
+	done := l.work(ctx)
+	l.lose()
+	err := until(ctx, func() error {
+		var cluster v1alpha1.SpokeCluster
+		if err := l.hub().Get(ctx, client.ObjectKey{Name: simulated(0)}, &cluster); err != nil || meta.IsStatusConditionTrue(cluster.Status.Conditions, v1alpha1.ConditionReady) {
+			return errors.Join(err, errors.New("the cluster is still Ready"))
+		}
+		return nil
+	})
+	retry.Sleep(ctx, 2*aftermath)
+	passes, w, workErr := done()
+	row("The loss of one cluster, with its failover", "in proportion", "%d passes and %d writes for its %d shares", passes, w.all, len(held.Items))
+	return errors.Join(err, workErr)
+}
+
+// restart counts the hub as serving once it has made an App Ready, and as done once it has looked at all the others.
+func (l *large) restart(ctx context.Context) error {
+	if err := l.Stop(ctx, testbed.Hub); err != nil {
+		return err
+	}
+	written, began := l.countWrites(), time.Now()
+	if err := l.Start(ctx, testbed.Hub); err != nil {
+		return err
+	}
+	if _, err := l.apps(ctx, "after-restart", 1, 1); err != nil {
+		return err
+	}
+	serving := time.Since(began)
+	err := until(ctx, func() error { return l.expect(ctx, "workqueue_depth{", `name="dispatch"`, 0) })
+	retry.Sleep(ctx, aftermath)
+	w, writeErr := written()
+	after, costErr := l.costOf(testbed.Hub)
+	row("A restarted hub makes a new App Ready", "30 s", "%.1f s, and then has %d MiB", serving.Seconds(), after.resident)
+	row("Its writes, with that App's", "no rewrite", "%s", w)
+	return errors.Join(err, writeErr, costErr)
+}
+
+// sum adds up the hub's samples that begin with name and have a label.
+func (l *large) sum(ctx context.Context, name, label string) (sum int, err error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+l.metrics+"/metrics", nil)
+	if err != nil {
+		return 0, err
+	}
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		return 0, err
+	}
+	defer func() { _ = response.Body.Close() }()
+	lines, found := bufio.NewScanner(response.Body), false
+	for lines.Scan() {
+		if line := lines.Text(); strings.HasPrefix(line, name) && strings.Contains(line, label) {
+			value, err := strconv.ParseFloat(line[strings.LastIndex(line, " ")+1:], 64)
+			if err != nil {
+				return 0, err
+			}
+			sum, found = sum+int(value), true
+		}
+	}
+	if !found {
+		return 0, errors.Join(lines.Err(), fmt.Errorf("the hub exports no %s%s}", name, label))
+	}
+	return sum, lines.Err()
+}
+
+func (l *large) expect(ctx context.Context, name, label string, want int) error {
+	got, err := l.sum(ctx, name, label)
+	if err == nil && got != want {
+		err = fmt.Errorf("%s%s} is %d, not %d", name, label, got, want)
+	}
+	return err
+}

@@ -1,0 +1,46 @@
+package pace
+
+import (
+	"slices"
+	"testing"
+	"time"
+)
+
+func TestTenantsTakeTurnsAndEachKeepsItsOrder(t *testing.T) {
+	queue := FairQueue("", func(item string) string { return item[:1] })
+	defer queue.ShutDown()
+	for _, item := range []string{"a1", "a2", "a3", "a1", "a4", "b1", "c1", "b2"} {
+		queue.Add(item)
+	}
+	var got []string
+	for queue.Len() > 0 {
+		item, _ := queue.Get()
+		got = append(got, item)
+	}
+	if want := []string{"a1", "b1", "c1", "a2", "b2", "a3", "a4"}; !slices.Equal(want, got) {
+		t.Errorf("want %v, got %v", want, got)
+	}
+}
+
+func TestAHoldGrowsWithTheCrowdUpToItsLimitAndNeverShrinks(t *testing.T) {
+	var holds Holds[int]
+	start := time.Now()
+	expect := func(key int, after, want time.Duration) {
+		t.Helper()
+		if got := holds.Remaining(key, start.Add(after)); got != want {
+			t.Errorf("key %d after %s: want %s, got %s", key, after, want, got)
+		}
+	}
+	expect(0, 0, Hold)
+	expect(1, 0, Hold+holdPerOther)
+	for key := range 1000 {
+		holds.Remaining(key, start)
+	}
+	expect(0, Hold, longestHold-Hold)
+	for key := range 1000 {
+		holds.Release(key + 1)
+	}
+	expect(0, longestHold, 0)
+	holds.Release(0)
+	expect(0, time.Hour, Hold)
+}
