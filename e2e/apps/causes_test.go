@@ -1,6 +1,8 @@
 package apps_test
 
 import (
+	"slices"
+	"strings"
 	"testing"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -86,6 +88,7 @@ func TestAComponentsReadinessIsItsOwnAndEachChangeIsOneEvent(t *testing.T) {
 		return flow.App("shop", flow.On(canary), flow.Components(flow.Component("web", flow.ManualPods("web:"+version)), flow.Component("cache", flow.Pods("cache:1"))))
 	}
 	s.Apply(shop("1"))
+	s.AwaitNotReady("app/shop", "web", "0 of 1")
 	spoke.Play(spoke.AwaitPendingPod(rig.Of("web")), rig.Running())
 	before := s.AwaitReady("app/shop")
 
@@ -103,7 +106,9 @@ func TestAComponentsReadinessIsItsOwnAndEachChangeIsOneEvent(t *testing.T) {
 	}
 	rig.Eventually(t, func() error {
 		ready, notReady := s.Events("ComponentReady"), s.Events("ComponentNotReady")
-		return rig.Expect(len(ready) == 3 && len(notReady) == 1 && rig.Mentions(notReady[0], "web") == nil, "got the events %q and %q", ready, notReady)
+		// The cache has no event if it was ready by its first status.
+		ready = slices.DeleteFunc(ready, func(message string) bool { return strings.Contains(message, "cache") })
+		return rig.Expect(len(ready) == 2 && len(notReady) == 1 && rig.Mentions(notReady[0], "web") == nil, "got the events %q and %q", ready, notReady)
 	})
 }
 

@@ -96,8 +96,10 @@ func (a agent) beat(ctx context.Context) error {
 func (a agent) serve(ctx context.Context, started func()) error {
 	return follow(ctx, a.hub, &v1alpha1.AssignmentList{}, names.Mailbox(a.name), started, func(object client.Object) bool {
 		if order, _ := object.(*v1alpha1.Assignment); order.Status.Sequence != order.Spec.Sequence {
-			report := changes.ReplaceStatus(reportOn(order.Spec))
-			_ = until(ctx, func() error { return client.IgnoreNotFound(a.hub.Status().Patch(ctx, order, report)) })
+			_ = until(ctx, func() error {
+				_, err := changes.WriteStatus(ctx, a.hub, client.ObjectKeyFromObject(order), reportOn(order.Spec))
+				return client.IgnoreNotFound(err)
+			})
 		}
 		return false
 	})

@@ -1,9 +1,11 @@
 package changes
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -20,9 +22,13 @@ func ReplaceSpec(stored *v1alpha1.Assignment, spec v1alpha1.AssignmentSpec) clie
 		stored.UID, stored.Generation, encoded))
 }
 
-// ReplaceStatus returns a patch that sets an Assignment's whole status.
-func ReplaceStatus(status v1alpha1.AssignmentStatus) client.Patch {
+// WriteStatus sets an Assignment's whole status, and returns its new metadata. Asking for no more than that back saves
+// both ends the encoding of a payload.
+func WriteStatus(ctx context.Context, cluster client.StatusClient, key client.ObjectKey, status v1alpha1.AssignmentStatus) (metav1.ObjectMeta, error) {
+	written := &metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{Namespace: key.Namespace, Name: key.Name}}
+	written.SetGroupVersionKind(v1alpha1.GroupVersion.WithKind("Assignment"))
 	// A status is plain data, which always encodes.
 	encoded, _ := json.Marshal(status)
-	return client.RawPatch(types.JSONPatchType, fmt.Appendf(nil, `[{"op":"add","path":"/status","value":%s}]`, encoded))
+	err := cluster.Status().Patch(ctx, written, client.RawPatch(types.JSONPatchType, fmt.Appendf(nil, `[{"op":"add","path":"/status","value":%s}]`, encoded)))
+	return metav1.ObjectMeta{UID: written.UID, ResourceVersion: written.ResourceVersion}, err
 }

@@ -72,6 +72,10 @@ func Run(ctx context.Context, options Options, program Program) error {
 	for _, endpoint := range endpoints {
 		group.Go(func() error { return endpoint.serve(ctx) })
 	}
+	group.Go(func() error {
+		returnMemory(ctx)
+		return nil
+	})
 	group.Go(func() error { return work(ctx) })
 	return group.Wait()
 }
@@ -113,9 +117,10 @@ func (p Program) serveTerm(ctx context.Context, cluster *rest.Config) error {
 
 func (p Program) manage(ctx context.Context, cluster *rest.Config) error {
 	options := manager.Options{
-		Scheme:  kube.Scheme,
-		Cache:   cache.Options{DefaultTransform: cache.TransformStripManagedFields()},
-		Metrics: metricsserver.Options{BindAddress: off},
+		Scheme:         kube.Scheme,
+		MapperProvider: newMapper,
+		Cache:          cache.Options{DefaultTransform: cache.TransformStripManagedFields()},
+		Metrics:        metricsserver.Options{BindAddress: off},
 		// Every term uses the same controller names.
 		Controller: config.Controller{SkipNameValidation: new(true)},
 		// No limit here, so that a manager that has returned has stopped. serveTerm sets the limit.

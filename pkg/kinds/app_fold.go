@@ -148,11 +148,12 @@ func endpointsOf(reports []componentReport, budget int) []v1alpha1.Endpoint {
 	return endpoints
 }
 
-// readinessEvents compares a component's new status with the stored one. A new component starts as not ready.
+// readinessEvents compares a component's new status with the stored one. Its first status is no change, unless
+// that is Unknown.
 func (a app) readinessEvents(now v1alpha1.ComponentStatus) []Event {
 	before := find(a.App.Status.Components, func(s v1alpha1.ComponentStatus) bool { return s.Name == now.Name })
 	switch {
-	case now.Ready == before.Ready || (before.Name == "" && now.Ready == metav1.ConditionFalse):
+	case now.Ready == before.Ready || (before.Name == "" && now.Ready != metav1.ConditionUnknown):
 		return nil
 	case now.Ready == metav1.ConditionTrue:
 		return []Event{{Reason: "ComponentReady", Message: fmt.Sprintf("Component %s is ready", now.Name)}}

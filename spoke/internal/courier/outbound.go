@@ -68,11 +68,11 @@ func (t *trip) answer(ctx context.Context, received *letter, refusal *v1alpha1.A
 
 	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
 	defer cancel()
-	written := named(received.Namespace, received.Name)
-	if err := t.hub.Client.Status().Patch(ctx, written, changes.ReplaceStatus(report)); err != nil {
+	written, err := changes.WriteStatus(ctx, t.hub.Client, client.ObjectKeyFromObject(received), report)
+	if err != nil {
 		return client.IgnoreNotFound(fmt.Errorf("report to the hub: %w", err))
 	}
-	n.reported, n.reportedAt, n.delay = written, t.Clock.Now(), nil
+	n.reported, n.reportedAt, n.delay = &v1alpha1.Assignment{ObjectMeta: written, Status: report}, t.Clock.Now(), nil
 	t.progress.Release(received.Name)
 	return nil
 }

@@ -201,8 +201,8 @@ func (r *Runner) session(assignment *v1alpha1.Assignment, s *state) (*apply.Sess
 		Writer:  writer,
 		Memory:  s.memory,
 		Store: func(ctx context.Context, packed []byte) error {
-			local := &v1alpha1.Assignment{ObjectMeta: metav1.ObjectMeta{Namespace: assignment.Namespace, Name: assignment.Name}}
-			return r.cluster.Client.Status().Patch(ctx, local, changes.ReplaceStatus(v1alpha1.AssignmentStatus{Ledger: packed}))
+			_, err := changes.WriteStatus(ctx, r.cluster.Client, client.ObjectKeyFromObject(assignment), v1alpha1.AssignmentStatus{Ledger: packed})
+			return err
 		},
 	}, err
 }
