@@ -7,6 +7,8 @@ ARCH ?= $(shell go env GOARCH)
 # Further flags for `go test`, and for `nave-demo up`.
 TEST_FLAGS ?=
 DEMO_FLAGS ?=
+# What `make race` tests.
+PACKAGES ?= ./...
 # The seeds of `make soak`, and its size. See docs/soak.md.
 SEEDS ?= 1,2,3
 SOAK_FLAGS ?= -spokes 3 -faults 170 -gentle-faults 140 -quiet 12s
@@ -19,7 +21,7 @@ GO_TEST := NAVE_BINARY='$(BIN)/nave' go test -count=1 -timeout=20m -parallel=8 $
 
 .DEFAULT_GOAL := help
 .DELETE_ON_ERROR:
-.PHONY: help build test e2e soak sabotage bench lint check-alerts generate web image demo demo-down
+.PHONY: help build test race e2e soak sabotage bench lint check-alerts generate web image demo demo-down
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-13s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -32,6 +34,13 @@ endif
 
 test: build ## Run the tests, against real API servers; needs no container engine
 	$(GO_TEST) ./...
+
+# A process that finds a race goes on, so each writes its findings to a file.
+race: ## Run those tests with the race detector, in nave's own processes too; needs a C compiler
+	rm -rf '$(BIN)/race' && CGO_ENABLED=1 $(GO_BUILD) -race -o '$(BIN)/race/' .
+	CGO_ENABLED=1 GORACE='log_path=$(BIN)/race/found atexit_sleep_ms=0' NAVE_BINARY='$(BIN)/race/nave' \
+		go test -race -count=1 -timeout=60m -p=1 -parallel=4 $(TEST_FLAGS) $(PACKAGES); status=$$?; \
+		! cat '$(BIN)'/race/found.* 2>/dev/null && exit $$status
 
 e2e: build ## Run the tests in a browser and on kind clusters; needs Chromium or Chrome, and a container engine
 	$(GO_TEST) -tags kind ./e2e/dashboard/...

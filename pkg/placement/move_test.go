@@ -170,3 +170,16 @@ func TestTolerationSecondsCountFromTheHubsStamp(t *testing.T) {
 	w.spoke("a").Status.Taints = []v1alpha1.Taint{taint}
 	w.expectAt(5*time.Minute, "a=6", "b=6")
 }
+
+func TestARestartOfTheHubRewritesNoShareThatIsStrandedOnASilentCluster(t *testing.T) {
+	w := threeClusters(t, inMode(duplicate, 3), divisible("web", 6))
+	w.settle()
+	w.fail("a")
+	w.settle()
+	if !w.last.Shares["a"].Stranded {
+		t.Fatalf("the share is not stranded: %+v", w.last.Shares["a"])
+	}
+	if w.fleet.WatchedSince = w.request.Now; w.step() {
+		t.Errorf("the restart has changed the shares to %+v", w.last.Shares)
+	}
+}

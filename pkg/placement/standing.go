@@ -108,7 +108,8 @@ func (p *plan) failed(s *site) bool {
 }
 
 func (p *plan) failoverAt(s *site) time.Time {
-	if s.since.Before(p.fleet.WatchedSince) {
+	// A stranded share has had its period under an earlier hub, and a restart must not take that verdict back.
+	if s.since.Before(p.fleet.WatchedSince) && !s.was.Stranded {
 		return p.fleet.WatchedSince.Add(p.after)
 	}
 	return s.since.Add(p.after)
