@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/time/rate"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -23,16 +24,20 @@ const (
 	// spacing is the least time between two reports.
 	spacing = time.Second
 
+	// Pods that come and go all the time cost the hub one write in each busySpacing, after a burst of this many.
+	busySpacing, burst = 10 * time.Second, 6
+
 	// recheck bounds how long a restored hub shows an old capacity, since an agent may not watch its SpokeCluster.
 	recheck = time.Minute
 )
 
 // Reporter keeps the SpokeCluster's status.capacity true.
 type Reporter struct {
-	nodes   cache.Cache
-	pods    *pods.Index
-	clock   clock.Clock
-	changed chan struct{}
+	nodes cache.Cache
+	pods  *pods.Index
+	clock clock.Clock
+	// wanted says that a report on a share waits for the capacity.
+	changed, wanted chan struct{}
 
 	// noticed counts changes, and covered is the count that the hub has been told of.
 	noticed, covered atomic.Uint64
@@ -40,7 +45,7 @@ type Reporter struct {
 
 // NewReporter returns a Reporter that reads nodes from the cache and pods from the index.
 func NewReporter(nodes cache.Cache, index *pods.Index, clock clock.Clock) *Reporter {
-	r := &Reporter{nodes: nodes, pods: index, clock: clock, changed: make(chan struct{}, 1)}
+	r := &Reporter{nodes: nodes, pods: index, clock: clock, changed: make(chan struct{}, 1), wanted: make(chan struct{}, 1)}
 	index.OnChange(func(pod *pods.Pod) {
 		if pod.NodeName != "" {
 			r.notify()
@@ -52,13 +57,20 @@ func NewReporter(nodes cache.Cache, index *pods.Index, clock clock.Clock) *Repor
 // Mark returns a test of whether the hub has been told of every change so far.
 func (r *Reporter) Mark() (reported func() bool) {
 	mark := r.noticed.Load()
+	if r.covered.Load() < mark {
+		signal(r.wanted)
+	}
 	return func() bool { return r.covered.Load() >= mark }
 }
 
 func (r *Reporter) notify() {
 	r.noticed.Add(1)
+	signal(r.changed)
+}
+
+func signal(to chan<- struct{}) {
 	select {
-	case r.changed <- struct{}{}:
+	case to <- struct{}{}:
 	default:
 	}
 }
@@ -87,6 +99,7 @@ func (r *Reporter) Run(ctx context.Context, hub link.Connection) error {
 func (r *Reporter) follow(ctx context.Context, hub link.Connection) error {
 	var reported *v1alpha1.Capacity
 	var due time.Time
+	budget := rate.NewLimiter(rate.Every(busySpacing), burst)
 	for {
 		noticed := r.noticed.Load()
 		var nodes corev1.NodeList
@@ -100,12 +113,19 @@ func (r *Reporter) follow(ctx context.Context, hub link.Connection) error {
 				return err
 			}
 			reported, due = capacity, r.clock.Now().Add(recheck)
+			budget.AllowN(r.clock.Now(), 1)
 		}
 		r.covered.Store(noticed)
 		select {
 		case <-ctx.Done():
 			return nil
 		case <-r.clock.After(spacing):
+		}
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-r.wanted:
+		case <-r.clock.After(time.Duration((1 - budget.TokensAt(r.clock.Now())) * float64(busySpacing))):
 		}
 		select {
 		case <-ctx.Done():
