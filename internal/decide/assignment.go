@@ -93,6 +93,10 @@ func (a *Assignment) possiblyHeld() []string {
 	if a.Phase() != "" && !wire.Unread(a.Status) {
 		return []string{a.digest}
 	}
+	if a.Spec.Sequence > 1 && len(a.Spec.Follows) == 0 {
+		// Whoever wrote that order did not say what came before it, so the sequence alone has to decide.
+		return nil
+	}
 	digests := slices.Clone(a.Spec.Follows)
 	if !slices.Contains(digests, a.digest) {
 		digests = append(digests, a.digest)

@@ -73,7 +73,8 @@ func (p *pass) withdraw(cluster string, stored *Assignment, order v1alpha1.Order
 		order = stored.Spec.Order
 	}
 	// A deletion made after the spoke refused is somebody's fresh wish. One that a restored hub brought back is not.
-	overrule := stored.Runs() || p.resuming(stored.Record.Resumed)
+	// A release deletes nothing, and so needs nobody's word.
+	overrule := stored.Runs() || order.State == v1alpha1.StateRelease || p.resuming(stored.Record.Resumed)
 	return write(p.Resource.ID(), cluster, stored, order, Record{Resumed: p.resumeRequest()}, overrule)
 }
 
