@@ -1,5 +1,5 @@
-// Package replies_test carries out one chosen write of nave's and loses its reply. Each test holds a part of the one
-// fleet still, so they run one at a time.
+// Package replies_test keeps nave from knowing of its own writes: it loses a chosen reply, or holds a watch back. Each
+// test holds a part of the one fleet still, so they run one at a time.
 package replies_test
 
 import (

@@ -4,12 +4,15 @@ import (
 	"testing"
 
 	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/e2e/internal/flow"
 	"nave.dev/nave/e2e/internal/rig"
 	"nave.dev/nave/internal/names"
+	"nave.dev/nave/internal/parcel"
 	"nave.dev/nave/internal/wire"
 )
 
@@ -75,4 +78,33 @@ func TestAnAgentTakesBackAChangeWhoseReplyWasLost(t *testing.T) {
 	rig.Await(s.On(spoke), "shop-web", rig.Image("web:1"))
 	catchUp()
 	s.AwaitReady("app/shop")
+}
+
+func TestNoCopyOfASecretOutlivesAResourceThatGoesBeforeTheCachesHaveIt(t *testing.T) {
+	s := fleet.Scene(t)
+	s.AwaitCluster(spoke, metav1.ConditionTrue)
+	// The agent's first use of a kind waits for its watch, so that has to come before.
+	app := func(name string) string {
+		return flow.App(name, "{}", flow.Components(flow.Component("web", flow.Pods("web:1", "envFrom: [{secretRef: {name: key}}]"))))
+	}
+	s.Apply(flow.Documents("{apiVersion: v1, kind: Secret, metadata: {name: key}, stringData: {key: value}}", app("first")))
+	s.AwaitReady("app/first")
+	owner := names.OwnerID(v1alpha1.ResourceID{Kind: wire.KindApp, Namespace: s.Namespace, Name: "shop"})
+	parts := func() []int {
+		count := func(on rig.Scene, label string) int {
+			var found corev1.SecretList
+			rig.Must(t, on.Client().List(t.Context(), &found, client.MatchingLabels{label: owner}))
+			return len(found.Items)
+		}
+		return []int{count(s, parcel.LabelRevisionOf), count(s, parcel.LabelShareOf), count(s.On(spoke), parcel.LabelShareOf)}
+	}
+
+	lag(s, hub.Own, "secrets")
+	lag(s, agent.Own, "secrets")
+	s.Apply(app("shop"))
+	s.AwaitReady("app/shop")
+	rig.Must(t, rig.Equal([]int{1, 1, 1}, parts()))
+	s.Kubectl("delete", "app", "shop")
+	s.On(spoke).In(names.SystemNamespace).AwaitGone(assignmentOf(s), &v1alpha1.Assignment{})
+	rig.Must(t, rig.Equal([]int{0, 0, 0}, parts()))
 }

@@ -25,6 +25,7 @@ type memo struct {
 	// written is the resource as the hub last wrote it, until the cache has that.
 	written atomic.Pointer[unstructured.Unstructured]
 	inbox   inbox
+	sent    sentParts
 
 	history *revision.History
 	draft   revision.Draft

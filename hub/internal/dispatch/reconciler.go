@@ -69,6 +69,8 @@ type pass struct {
 	id   v1alpha1.ResourceID
 	kind kinds.Kind
 	memo *memo
+	// live stands in for the reconciler's.
+	live partNoter
 	// object is the resource as it is stored. world.Resource is a copy that takes the new status.
 	object *unstructured.Unstructured
 	world  decide.World
@@ -82,7 +84,7 @@ func (r *reconciler) Reconcile(ctx context.Context, id v1alpha1.ResourceID) (rec
 		return reconcile.Result{}, reconcile.TerminalError(fmt.Errorf("this version of nave has no kind %s", id.Kind))
 	}
 	memo, received := r.memos.open(id)
-	p := &pass{reconciler: r, id: id, kind: kind, memo: memo}
+	p := &pass{reconciler: r, id: id, kind: kind, memo: memo, live: partNoter{Client: r.live, sent: &memo.sent}}
 	err := p.observe(ctx)
 	var fleetIsGoing bool
 	if err == nil {

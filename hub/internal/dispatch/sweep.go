@@ -42,15 +42,25 @@ func (p *pass) sweep(ctx context.Context, kind schema.GroupVersionKind, label st
 	if err := p.background.List(ctx, list, client.MatchingFields{byHolder: label + "=" + names.OwnerID(p.id)}); err != nil {
 		return err
 	}
+	if kind == secrets {
+		list.Items = p.memo.sent.complete(list.Items, label)
+	}
 	var failures []error
 	for i := range list.Items {
 		object := &list.Items[i]
 		if object.SetGroupVersionKind(kind); keep(object) {
 			continue
 		}
-		if err := p.live.Delete(ctx, object, client.Preconditions{UID: &object.UID}); client.IgnoreNotFound(err) != nil {
-			failures = append(failures, fmt.Errorf("delete the unused %s %s/%s: %w", kind.Kind, object.Namespace, object.Name, err))
+		var only client.Preconditions
+		// A part that the cache lacks has no UID here. Its name is a hash of this resource's.
+		if object.UID != "" {
+			only.UID = &object.UID
 		}
+		if err := p.live.Delete(ctx, object, only); client.IgnoreNotFound(err) != nil {
+			failures = append(failures, fmt.Errorf("delete the unused %s %s/%s: %w", kind.Kind, object.Namespace, object.Name, err))
+			continue
+		}
+		p.memo.sent.forget(object)
 	}
 	return errors.Join(failures...)
 }

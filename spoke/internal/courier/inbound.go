@@ -115,7 +115,7 @@ func (t *trip) store(ctx context.Context, received *letter, held *v1alpha1.Assig
 	case !equality.Semantic.DeepEqual(held.Spec, spec):
 		err = t.Spoke.Patch(ctx, written, changes.ReplaceSpec(held, spec))
 	default:
-		return t.sweep(ctx, shelf, spec.Payload)
+		return t.sweep(ctx, t.Spoke, shelf, spec.Payload)
 	}
 	if err != nil {
 		return fmt.Errorf("store the Assignment: %w", err)
@@ -138,9 +138,9 @@ func (t *trip) bringParts(ctx context.Context, received *letter, shelf parcel.Sh
 	return shelf.Put(ctx, t.Spoke, sealed.Parts)
 }
 
-func (t *trip) sweep(ctx context.Context, shelf parcel.Shelf, payload *v1alpha1.Payload) error {
+func (t *trip) sweep(ctx context.Context, lister client.Reader, shelf parcel.Shelf, payload *v1alpha1.Payload) error {
 	var parts corev1.SecretList
-	if err := t.Spoke.List(ctx, &parts, client.MatchingLabels{shelf.Label: shelf.OwnerID}, client.UnsafeDisableDeepCopy); err != nil {
+	if err := lister.List(ctx, &parts, client.InNamespace(shelf.Namespace), client.MatchingLabels{shelf.Label: shelf.OwnerID}, client.UnsafeDisableDeepCopy); err != nil {
 		return fmt.Errorf("list the stored parts: %w", err)
 	}
 	var unused []string
@@ -161,7 +161,8 @@ func (t *trip) discard(ctx context.Context, held *v1alpha1.Assignment) error {
 	if report := t.Runner.Report(held.Name); report.Phase != v1alpha1.PhaseFinished || report.Sequence != held.Spec.Sequence {
 		return nil
 	}
-	if err := t.sweep(ctx, parcel.Shelf{Holder: parcel.SharesOf(held.Spec.Resource), Namespace: held.Namespace}, nil); err != nil {
+	// No sweep follows this one, so it cannot go by a cache.
+	if err := t.sweep(ctx, t.Reader, parcel.Shelf{Holder: parcel.SharesOf(held.Spec.Resource), Namespace: held.Namespace}, nil); err != nil {
 		return err
 	}
 	return client.IgnoreNotFound(t.Spoke.Delete(ctx, named(held.Namespace, held.Name), client.Preconditions{UID: &held.UID}))
