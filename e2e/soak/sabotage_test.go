@@ -45,6 +45,9 @@ var sabotages = []struct {
 	{"an approval counts for any revision", referee.Stages, []edit{
 		{"pkg/rollout/annotations.go", "revision == p.in.Revision && named == stage && !p.spent(d)", `revision != "" && named == stage`},
 	}},
+	{"a stage does not wait for the one before", referee.Stages, []edit{
+		{"pkg/rollout/advance.go", "p.hold(s, blocker)\n\t\t\tcontinue", "p.hold(s, blocker)"},
+	}},
 	{"a deleted pool leaves its workers", referee.Convergence, []edit{
 		{"spoke/internal/workers/pool.go", "if !w.claimed() && err == nil {", "if w.going() && err == nil {"},
 	}},

@@ -125,6 +125,8 @@ func (u *User) stagedApp(s *slot) (string, referee.Intent) {
 	// One version for both names the revision on a spoke.
 	job.Version = u.version()
 	web.Version = job.Version
+	// An early approval leaves only the canary's health to hold the second stage, and a late one only itself.
+	u.approveEarly = s.random.IntN(2) == 0
 	if s.broken = s.random.IntN(5) == 0 && s.exists && !s.broken; s.broken {
 		template = flow.ManualPods
 	}
@@ -136,10 +138,15 @@ func (u *User) stagedApp(s *slot) (string, referee.Intent) {
 
 // followRollout starts the next rollout once the last has ended, and until then approves it.
 func (u *User) followRollout(ctx context.Context) error {
-	if app := u.referee.Resource(u.staged.id); app != nil && (app.Holds(v1alpha1.ConditionReady) || app.Holds(v1alpha1.ConditionStalled)) {
+	asks := func(stage v1alpha1.StageStatus) bool { return stage.Phase == v1alpha1.StageAwaitingApproval }
+	switch app := u.referee.Resource(u.staged.id); {
+	case app == nil:
+	case app.Holds(v1alpha1.ConditionReady) || app.Holds(v1alpha1.ConditionStalled):
 		return u.edit(ctx, u.staged)
+	case u.approveEarly || (app.Status.Rollout != nil && slices.ContainsFunc(app.Status.Rollout.Stages, asks)):
+		return u.approve(ctx)
 	}
-	return u.approve(ctx)
+	return nil
 }
 
 // approve lets the staged App's newest revision into its second stage, whether or not it is that stage's turn.

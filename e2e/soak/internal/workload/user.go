@@ -42,10 +42,12 @@ type User struct {
 	// serial numbers versions and names, so that none comes twice.
 	serial int
 	// slots are the resources that are edited, deleted and made again under one name. errands are made anew each time.
-	slots    []*slot
-	staged   *slot
-	errands  map[string][]v1alpha1.ResourceID
-	clusters map[string]standing
+	slots  []*slot
+	staged *slot
+	// approveEarly says that the staged App's version may be approved before its stage asks.
+	approveEarly bool
+	errands      map[string][]v1alpha1.ResourceID
+	clusters     map[string]standing
 }
 
 // slot is one name, and how to make its next spec.
