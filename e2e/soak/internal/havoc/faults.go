@@ -51,8 +51,8 @@ var Kinds = []*Kind{
 	{Name: "stalled link", weight: 4, strike: stall},
 	{Name: "cut link", weight: 6, strike: cut},
 	{Name: "API server restart", weight: 1, strike: restartAPIServer},
-	{Name: "kill", Kills: true, weight: 8, strike: kill},
-	{Name: "kill between a write and its reply", Kills: true, weight: 12, strike: killAfterWrite},
+	{Name: "kill", Kills: true, weight: 5, strike: kill},
+	{Name: "kill between a write and its reply", Kills: true, weight: 8, strike: killAfterWrite},
 	{Name: "kill, and a long absence", Kills: true, weight: 2, strike: killForLong},
 }
 

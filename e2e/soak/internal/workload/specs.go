@@ -22,7 +22,7 @@ const (
 
 func (u *User) addSlots() {
 	add := func(kind, name string, next func(*slot) (string, referee.Intent)) *slot {
-		s := &slot{id: v1alpha1.ResourceID{Kind: kind, Namespace: namespace, Name: name}, next: next, weight: 2, random: rand.New(rand.NewPCG(u.random.Uint64(), 0))}
+		s := &slot{id: v1alpha1.ResourceID{Kind: kind, Namespace: namespace, Name: name}, next: next, random: rand.New(rand.NewPCG(u.random.Uint64(), 0))}
 		u.slots = append(u.slots, s)
 		return s
 	}
@@ -31,8 +31,6 @@ func (u *User) addSlots() {
 	add(wire.KindApp, "divided", u.divided)
 	add(wire.KindApp, "single", u.single)
 	u.staged = add(wire.KindApp, "staged", u.stagedApp)
-	// Most of its rollouts are to reach their end.
-	u.staged.weight = 1
 	add(wire.KindBundle, "site", u.bundle)
 	add(wire.KindClusterBundle, "roles", u.clusterBundle).id.Namespace = ""
 	add(wire.KindWorkerPool, "shells", u.pool)
@@ -127,21 +125,22 @@ func (u *User) stagedApp(s *slot) (string, referee.Intent) {
 	web.Version = job.Version
 	// An early approval leaves only the canary's health to hold the second stage, and a late one only itself.
 	u.approveEarly = s.random.IntN(2) == 0
+	deadline := "progressDeadline: 1m"
 	if s.broken = s.random.IntN(5) == 0 && s.exists && !s.broken; s.broken {
-		template = flow.ManualPods
+		template, deadline = flow.ManualPods, "progressDeadline: 2s"
 	}
-	rollout := flow.Map("progressDeadline: 10s",
+	rollout := flow.Map(deadline,
 		flow.List("stages", flow.Component("canary", flow.List("clusters", spokes[0])), flow.Component("prod", "requireApproval: true")))
 	return flow.App(s.id.Name, pinned(spokes), "rollout: "+rollout, flow.Components(component(job, flow.Pods), component(web, template))),
 		referee.Intent{Clusters: spokes, Canary: spokes[0], Objects: []referee.Object{job, web}}
 }
 
-// followRollout starts the next rollout once the last has ended, and until then approves it.
+// followRollout starts the next rollout once the last has ended, or now and then sooner. Until then it approves.
 func (u *User) followRollout(ctx context.Context) error {
 	asks := func(stage v1alpha1.StageStatus) bool { return stage.Phase == v1alpha1.StageAwaitingApproval }
 	switch app := u.referee.Resource(u.staged.id); {
 	case app == nil:
-	case app.Holds(v1alpha1.ConditionReady) || app.Holds(v1alpha1.ConditionStalled):
+	case app.Holds(v1alpha1.ConditionReady) || app.Holds(v1alpha1.ConditionStalled) || u.staged.random.IntN(20) == 0:
 		return u.edit(ctx, u.staged)
 	case u.approveEarly || (app.Status.Rollout != nil && slices.ContainsFunc(app.Status.Rollout.Stages, asks)):
 		return u.approve(ctx)

@@ -62,8 +62,6 @@ type slot struct {
 	broken bool
 	// exists says that the resource is there now, and made that it has ever been.
 	exists, made bool
-	// weight is its share of the changes.
-	weight int
 }
 
 // New returns the User of an empty fleet.
@@ -74,7 +72,9 @@ func New(fleet *rig.Fleet, judge *referee.Referee, random *rand.Rand, note func(
 	}
 	u.addSlots()
 	for _, s := range u.slots {
-		u.changes.Add(func(ctx context.Context) error { return u.edit(ctx, s) }, s.weight)
+		if s != u.staged {
+			u.changes.Add(func(ctx context.Context) error { return u.edit(ctx, s) }, 2)
+		}
 	}
 	u.changes.Add(u.followRollout, 8)
 	u.changes.Add(u.deleteSlot, 2)
