@@ -41,19 +41,20 @@ type Fault struct {
 	failure error
 }
 
-// Kinds lists every Kind.
+// Kinds lists every Kind. Restarts and cuts are rare, since watches back off for up to a minute after them, and faults
+// find nothing in a fleet that stands still.
 var Kinds = []*Kind{
-	{Name: "failed write", weight: 20, strike: failWrite},
-	{Name: "dropped reply", weight: 16, strike: dropReply},
-	{Name: "dropped reply, with a late watch", weight: 16, strike: dropReplyAndLag},
-	{Name: "late watches", weight: 10, strike: lag},
-	{Name: "slow link", weight: 8, strike: slow},
-	{Name: "stalled link", weight: 4, strike: stall},
-	{Name: "cut link", weight: 6, strike: cut},
+	{Name: "failed write", weight: 60, strike: failWrite},
+	{Name: "dropped reply", weight: 48, strike: dropReply},
+	{Name: "dropped reply, with a late watch", weight: 48, strike: dropReplyAndLag},
+	{Name: "late watches", weight: 30, strike: lag},
+	{Name: "slow link", weight: 24, strike: slow},
+	{Name: "stalled link", weight: 12, strike: stall},
+	{Name: "cut link", weight: 9, strike: cut},
 	{Name: "API server restart", weight: 1, strike: restartAPIServer},
-	{Name: "kill", Kills: true, weight: 5, strike: kill},
-	{Name: "kill between a write and its reply", Kills: true, weight: 8, strike: killAfterWrite},
-	{Name: "kill, and a long absence", Kills: true, weight: 2, strike: killForLong},
+	{Name: "kill", Kills: true, weight: 15, strike: kill},
+	{Name: "kill between a write and its reply", Kills: true, weight: 24, strike: killAfterWrite},
+	{Name: "kill, and a long absence", Kills: true, weight: 6, strike: killForLong},
 }
 
 // Faults returns a source of faults, of all kinds or of those that spare nave's processes.
