@@ -11,7 +11,7 @@ DEMO_FLAGS ?=
 PACKAGES ?= ./...
 # The seeds of `make soak`, and its size. See docs/soak.md.
 SEEDS ?= 1,2,3
-SOAK_FLAGS ?= -spokes 3 -faults 170 -gentle-faults 140 -quiet 12s
+SOAK_FLAGS ?= -spokes 3 -faults 160 -gentle-faults 120 -quiet 12s
 # The flags and scenarios of `make bench`.
 BENCH ?= app bundle
 

@@ -14,9 +14,12 @@ import (
 	"nave.dev/nave/internal/retry"
 )
 
-// Faults last for seconds, so at this pace several are in force at once.
+// Faults last for seconds, so several of a gust are in force at once. The lull after it lets work that takes many
+// steps, such as a rollout, get to its later ones before the next gust.
 const (
-	faultInterval  = 350 * time.Millisecond
+	faultInterval  = 200 * time.Millisecond
+	gust           = 20
+	lull           = 5 * time.Second
 	changeInterval = 400 * time.Millisecond
 )
 
@@ -49,10 +52,13 @@ func (s *soak) storm(ctx context.Context, wanted int, kills bool) error {
 	running.Go(func() { s.changeUntil(ctx, over, &changes) })
 	enough := func() bool { return struck.count() >= wanted && int(changes.Load()) >= wanted/2 }
 	// Some faults meet nothing, and many on a busy machine.
-	next, tries := s.fleet.Faults(s.random, kills), 3*wanted+int(s.patience/faultInterval)
-	for ; tries > 0 && !enough() && retry.Sleep(ctx, faultInterval); tries-- {
+	next, tries := s.fleet.Faults(s.random, kills), 3*wanted+gust*int(s.patience/(gust*faultInterval+lull))
+	for try := 1; try <= tries && !enough() && retry.Sleep(ctx, faultInterval); try++ {
 		fault := next()
 		running.Go(func() { s.strike(ctx, fault, struck) })
+		if try%gust == 0 && !enough() {
+			retry.Sleep(ctx, lull)
+		}
 	}
 	close(over)
 	running.Wait()

@@ -140,7 +140,7 @@ func (u *User) followRollout(ctx context.Context) error {
 	asks := func(stage v1alpha1.StageStatus) bool { return stage.Phase == v1alpha1.StageAwaitingApproval }
 	switch app := u.referee.Resource(u.staged.id); {
 	case app == nil:
-	case app.Holds(v1alpha1.ConditionReady) || app.Holds(v1alpha1.ConditionStalled) || u.staged.random.IntN(20) == 0:
+	case app.Holds(v1alpha1.ConditionReady) || app.Holds(v1alpha1.ConditionStalled) || u.staged.random.IntN(40) == 0:
 		return u.edit(ctx, u.staged)
 	case u.approveEarly || (app.Status.Rollout != nil && slices.ContainsFunc(app.Status.Rollout.Stages, asks)):
 		return u.approve(ctx)
