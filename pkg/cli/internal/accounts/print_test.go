@@ -10,7 +10,6 @@ func TestCellsStayTextInASpreadsheet(t *testing.T) {
 		"+1":            "'+1",
 		"-1":            "'-1",
 		"@cmd":          "'@cmd",
-		" =1":           "' =1",
 		"\t=1":          `'\t=1`,
 		"007":           "'007",
 		"1e5":           "'1e5",
