@@ -36,9 +36,9 @@ test: build ## Run the tests, against real API servers; needs no container engin
 	$(GO_TEST) ./...
 
 # A process that finds a race goes on, so each writes its findings to a file.
-race: ## Run those tests with the race detector, in nave's own processes too; needs a C compiler
+race: build ## Run those tests with the race detector, in nave's own processes too; needs a C compiler
 	rm -rf '$(BIN)/race' && CGO_ENABLED=1 $(GO_BUILD) -race -o '$(BIN)/race/' .
-	CGO_ENABLED=1 GORACE='log_path=$(BIN)/race/found atexit_sleep_ms=0' NAVE_BINARY='$(BIN)/race/nave' \
+	CGO_ENABLED=1 GORACE='log_path=$(BIN)/race/found atexit_sleep_ms=0' NAVE_BINARY='$(BIN)/race/nave' NAVE_DEMO_BINARY='$(BIN)/nave-demo' \
 		go test -race -count=1 -timeout=60m -p=1 -parallel=4 $(TEST_FLAGS) $(PACKAGES); status=$$?; \
 		! cat '$(BIN)'/race/found.* 2>/dev/null && exit $$status
 

@@ -1,6 +1,7 @@
 package process
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 )
@@ -24,12 +25,13 @@ func (r Role) Serve(run func(args []string) error) {
 	os.Exit(0)
 }
 
-// StartRole is Start for the current executable in a role. It ignores spec.Path.
+// StartRole is Start for the current executable in a role, or for $NAVE_DEMO_BINARY if that is set, which spares etcd
+// and kwok a test's race detector. It ignores spec.Path.
 func (g Group) StartRole(role Role, spec Spec) error {
 	self, err := os.Executable()
 	if err != nil {
 		return fmt.Errorf("find this program, to run %s: %w", role, err)
 	}
-	spec.Path, spec.Args = self, append([]string{role.marker()}, spec.Args...)
+	spec.Path, spec.Args = cmp.Or(os.Getenv("NAVE_DEMO_BINARY"), self), append([]string{role.marker()}, spec.Args...)
 	return g.Start(spec)
 }
