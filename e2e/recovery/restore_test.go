@@ -3,6 +3,7 @@ package recovery_test
 import (
 	"path/filepath"
 	"testing"
+	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 
@@ -13,28 +14,38 @@ import (
 	"nave.dev/nave/internal/names"
 )
 
+func lasts(ttl time.Duration) func(*v1alpha1.Session) error {
+	return func(session *v1alpha1.Session) error {
+		return rig.Equal(ttl, session.Status.ExpiresAt.Sub(session.Status.ClaimedAt.Time))
+	}
+}
+
 func TestARestoredHubRestartsNothingDowngradesNothingAndRerunsNothing(t *testing.T) {
 	s := fleet.Scene(t)
 	snapshot := filepath.Join(t.TempDir(), "etcd")
 	s.Apply(flow.Documents(
 		web("steady", "{}", "a:1"), web("upgraded", flow.On(eu), "a:1"), web("overtaken", flow.On(us), "a:1"),
-		flow.Pool(flow.On(eu), 1, 2, flow.Pods("shell:1")), flow.Session("debug"), workflow(flow.On(eu)), flow.Run("early"),
+		flow.Pool(flow.On(eu), 1, 3, flow.Pods("shell:1")), flow.Session("debug"), flow.Session("extended", "ttl: 1h"),
+		workflow(flow.On(eu)), flow.Run("early"),
 	))
 	for _, name := range []string{"app/steady", "app/upgraded", "app/overtaken"} {
 		s.AwaitReady(name)
 	}
 	s.AwaitSession("debug", v1alpha1.SessionActive)
+	s.AwaitSession("extended", v1alpha1.SessionActive)
 	s.AwaitRun("early", v1alpha1.RunSucceeded)
 	start := s.Stop(testbed.Hub)
 	rig.Must(t, fleet.SnapshotHub(t.Context(), snapshot))
 	start()
 
 	s.Apply(flow.Documents(web("upgraded", flow.On(eu), "a:2"), web("overtaken", flow.On(us), "a:2"), web("later", "{}", "a:1"), web("kept", flow.On(eu), "a:1")))
+	s.Apply(flow.Session("extended", "ttl: 8h"))
+	rig.Await(s, "extended", lasts(8*time.Hour))
 	s.Kubectl("delete", "session/debug", "workflowrun/early")
 	for _, name := range []string{"app/upgraded", "app/overtaken", "app/later", "app/kept"} {
 		s.AwaitReady(name)
 	}
-	s.AwaitWorkers("shells", v1alpha1.WorkerCounts{Idle: 1})
+	s.AwaitWorkers("shells", v1alpha1.WorkerCounts{Idle: 1, Claimed: 1})
 	for _, gone := range []v1alpha1.ResourceID{{Kind: "Session", Name: "debug"}, {Kind: "WorkflowRun", Name: "early"}} {
 		gone.Namespace = s.Namespace
 		s.On(eu).In(names.SystemNamespace).AwaitGone(names.Assignment(gone), &v1alpha1.Assignment{})
@@ -59,6 +70,9 @@ func TestARestoredHubRestartsNothingDowngradesNothingAndRerunsNothing(t *testing
 		func(a *v1alpha1.Assignment) error { return rig.Equal(v1alpha1.PhaseRewound, a.Status.Phase) })
 	s.AwaitRun("early", v1alpha1.RunSucceeded)
 	s.AwaitReady("app/steady")
+	s.AwaitSession("extended", v1alpha1.SessionActive, "Rewound")
+	s.Apply(flow.Session("extended", "ttl: 9h"))
+	rig.Await(s, "extended", lasts(9*time.Hour))
 	awaitOrphans(s, "App/kept@"+eu, "App/later@"+eu, "App/later@"+us)
 
 	s.Apply(flow.Documents(web("upgraded", flow.On(eu), "a:2"), web("kept", flow.On(eu), "a:1")))

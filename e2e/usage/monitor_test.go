@@ -36,6 +36,9 @@ func TestTheSampleIsReadyOnceItsPodsAreAnywhere(t *testing.T) {
 	s.AwaitReady("monitor/status-page", "4 of 4 pods ready")
 	rig.Must(t, rig.Mentions(s.Nave("status", "monitor/status-page"), eu, "2/2"))
 
+	_, err := s.TryNave("", "pods", "monitor/status-page")
+	rig.Must(t, rig.Fails(err, "no way into them"))
+
 	s.Kubectl("delete", "monitor", "status-page")
 	rig.Must(t, rig.Equal(2, len(s.On(eu).Pods(client.MatchingLabels{"app": "status-page"}))))
 }

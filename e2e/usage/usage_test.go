@@ -127,3 +127,15 @@ func TestUsageRefusesAnUnknownGroupingOrFormatByName(t *testing.T) {
 	}
 	rig.Must(t, rig.Mentions(s.Nave("usage"), "Nothing is reserved"))
 }
+
+func TestAResourceIsNotChargedForWhatIsInItsWay(t *testing.T) {
+	t.Parallel()
+	s := fleet.Scene(t)
+	s.Apply(monitor("legacy", flow.On(eu), legacy))
+	tenant(s, eu).Apply(foreignPod("old"))
+	s.Apply(flow.Resource("Bundle", "grasping", "placement: "+flow.On(eu), flow.List("manifests", foreignPod("old"), foreignPod("own"))))
+	s.AwaitStalled("bundle/grasping", "Conflict")
+	const one = `"cpu":"250m","memory":"1Gi","pods":1`
+	awaitUsage(s, "bundle/grasping", "{"+one+"}")
+	awaitUsage(s, "monitor/legacy", `{"cpu":"500m","memory":"2Gi","pods":2,"shared":{`+one+"}}")
+}

@@ -214,6 +214,10 @@ func sessionStateOf(report v1alpha1.AssignmentStatus) (state v1alpha1.SessionSta
 // order makes the Session's cluster hold its present spec. It chooses that cluster if no worker has been claimed.
 func (p *sessionPass) order() error {
 	order, record := v1alpha1.Order{State: v1alpha1.StateRun}, Record{UID: p.Session.UID, Pool: p.Session.Spec.PoolName, Generation: p.Session.Generation}
+	if p.outdated() {
+		return &kinds.Problem{Reason: ReasonRewound, Message: p.status.Cluster + " holds a later spec than the hub knows, as after a restore of the hub, " +
+			"and keeps to it; any edit of the Session overrules it"}
+	}
 	var sealed parcel.Sealed
 	if p.stored != nil {
 		record.UID = cmp.Or(p.stored.Record.UID, record.UID)
@@ -241,6 +245,12 @@ func (p *sessionPass) order() error {
 	}
 	p.outcome.Changes = append(p.outcome.Changes, deliver(p.id, p.status.Cluster, p.stored, order, record, sealed.Parts)...)
 	return nil
+}
+
+// outdated reports whether the spec is one that the Session's worker has left behind. Its ttl could end that worker.
+func (p *sessionPass) outdated() bool {
+	return p.status.ClaimedAt != nil && p.stored.Phase() == v1alpha1.PhaseRewound &&
+		p.stored.Status.Held.Digest != p.stored.digest && p.stored.Record.Generation == p.Session.Generation
 }
 
 // render reads the files once: their Secrets may be gone by the time that the ttl is changed.

@@ -49,6 +49,9 @@ func parseResource(reference string) (v1alpha1.ResourceID, error) {
 		return id, nil
 	}
 	kind, name, err := kinds.Parse(reference)
+	if kind.Name == wire.KindMonitor {
+		err = errors.New("a Monitor counts pods and gives no way into them; name the resource that made them")
+	}
 	return v1alpha1.ResourceID{Kind: kind.Name, Name: name}, err
 }
 

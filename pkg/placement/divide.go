@@ -146,6 +146,8 @@ func (d *division) limit(s *site, l *slot) int32 {
 		return min(l.was.Replicas, l.seen.Scheduled)
 	case !l.grows:
 		return l.was.Replicas
+	case s.inherits():
+		return room.Plenty
 	case !s.measured && !d.onlyWhatFits():
 		// A cluster may be Ready before its first report of capacity, and must not miss its share for that.
 		return room.Plenty

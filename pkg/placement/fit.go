@@ -34,6 +34,11 @@ func (p *plan) freeFor(s *site, next *unit) room.Nodes {
 	return s.nodes
 }
 
+// inherits says that the cluster runs the resource as an orphan, whose own pods must not crowd it out.
+func (s *site) inherits() bool {
+	return s.rank.orphaned && !s.was.Active
+}
+
 // misfit is the first unit that a cluster has too little room for.
 type misfit struct {
 	unit         *unit
@@ -43,6 +48,9 @@ type misfit struct {
 
 // try returns nil if a cluster has room for the given number of replicas of each unit, all at once.
 func (p *plan) try(s *site, replicas func(*unit) int32) *misfit {
+	if s.inherits() {
+		return nil
+	}
 	nodes := p.free(s)
 	for i, u := range p.units {
 		needed := replicas(u) - s.slot(u).was.Replicas

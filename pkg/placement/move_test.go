@@ -183,3 +183,15 @@ func TestARestartOfTheHubRewritesNoShareThatIsStrandedOnASilentCluster(t *testin
 		t.Errorf("the restart has changed the shares to %+v", w.last.Shares)
 	}
 }
+
+func TestAnOrphanStaysOnItsClusterThoughItsOwnPodsFillThat(t *testing.T) {
+	for _, spec := range []v1alpha1.ReplicaPlacement{inMode(duplicate, 1), inMode(divide, 1), inMode(byCapacity, 0)} {
+		w := threeClusters(t, spec, divisible("web", 6))
+		w.resize(20, 1, 20)
+		w.request.Key = "App/shop/web"
+		w.spoke("b").Status.Orphans = []v1alpha1.Orphan{{Kind: "App", Namespace: "shop", Name: "web"}}
+		if shares := w.decide().Shares; len(shares) != 1 || unitOf(shares["b"], "web").Replicas != 6 {
+			t.Errorf("%s: want all replicas on b, got %+v", spec.ReplicaMode, shares)
+		}
+	}
+}

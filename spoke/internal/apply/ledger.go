@@ -101,21 +101,6 @@ func (m *Memory) SetNotes(notes json.RawMessage) {
 	m.notes, m.dirty = notes, true
 }
 
-// Inventory lists, in order, the objects that the resource manages. The claims of a StatefulSet are one entry for each
-// of its templates, under the name that theirs begin with.
-func (m *Memory) Inventory() (refs []wire.Ref) {
-	for _, known := range m.sorted() {
-		if known.Retired {
-			continue
-		}
-		refs = append(refs, known.Ref)
-		for _, prefix := range known.Claims {
-			refs = append(refs, wire.Ref{Kind: "PersistentVolumeClaim", Namespace: known.Namespace, Name: prefix})
-		}
-	}
-	return refs
-}
-
 // Unstored says that the stored ledger was lost, so that the next pass writes it again.
 func (m *Memory) Unstored() {
 	m.stored, m.dirty = []byte("{}"), true

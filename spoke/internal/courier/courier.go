@@ -153,7 +153,7 @@ func (t *trip) carry(ctx context.Context, name string) error {
 	if err != nil {
 		return err
 	}
-	return t.answer(ctx, received, refusal, n)
+	return t.answer(ctx, received, held, refusal, n)
 }
 
 // note is what the courier remembers of one Assignment while a cache may be behind, or a report is held back.

@@ -35,7 +35,7 @@ type delay struct {
 }
 
 // answer writes the refusal, or else the report on the order, unless the hub has it already.
-func (t *trip) answer(ctx context.Context, received *letter, refusal *v1alpha1.AssignmentStatus, n *note) error {
+func (t *trip) answer(ctx context.Context, received *letter, held *v1alpha1.Assignment, refusal *v1alpha1.AssignmentStatus, n *note) error {
 	known := received.Status
 	if n.reported != nil && n.reported.UID == received.UID && changes.Newer(n.reported, received) {
 		known = n.reported.Status
@@ -43,11 +43,15 @@ func (t *trip) answer(ctx context.Context, received *letter, refusal *v1alpha1.A
 		n.reported = nil
 	}
 	report := t.Runner.Report(received.Name)
+	report.Usage = t.Meter.Of(received.Spec.Resource)
 	if refusal != nil {
-		refusal.Sequence, refusal.Digest, refusal.Available = received.Spec.Sequence, received.digest, report.Available
+		if report.Sequence == 0 && held != nil {
+			// What the spoke keeps running has had no pass since the agent started.
+			report = known
+		}
+		refusal.Sequence, refusal.Digest, refusal.Available, refusal.Usage = received.Spec.Sequence, received.digest, report.Available, report.Usage
 		report = *refusal
 	}
-	report.Usage = t.Meter.Of(received.Spec.Resource)
 	if report.Drift == nil {
 		report.Drift = known.Drift
 	}

@@ -147,10 +147,11 @@ func (r *Runner) Reconcile(ctx context.Context, name string) (reconcile.Result, 
 		message := text.Clip(strings.Join(summary.Drift, "; "), text.MaxMessage)
 		report.Drift = &v1alpha1.DriftNotice{Time: metav1.Now().Rfc3339Copy(), Message: message}
 	}
-	if report.Phase == v1alpha1.PhaseFinished {
+	// A Monitor that is not ready has not looked, and what it saw earlier is no longer known to be there.
+	if report.Phase == v1alpha1.PhaseFinished || (s.owner.Kind == wire.KindMonitor && report.Phase != v1alpha1.PhaseReady) {
 		r.Drops(s.owner)
 	} else {
-		r.Holds(s.owner, s.memory.Inventory())
+		r.Holds(s.owner, session.Holdings())
 	}
 	r.publish(assignment, report)
 	if s.retrying.Store(summary.Retry); !summary.Retry {

@@ -135,6 +135,7 @@ func (m *Meter) hold(id v1alpha1.ResourceID, refs []wire.Ref) {
 		for _, ref := range before {
 			if touched[ref.Namespace] = true; m.holders[ref] == id {
 				delete(m.holders, ref)
+				m.tellPoolsOf(ref)
 			}
 		}
 		if delete(m.holdings, id); len(refs) > 0 {
@@ -144,10 +145,20 @@ func (m *Meter) hold(id v1alpha1.ResourceID, refs []wire.Ref) {
 	for _, ref := range refs {
 		if _, held := m.holders[ref]; !held {
 			m.holders[ref], touched[ref.Namespace] = id, true
+			m.tellPoolsOf(ref)
 		}
 	}
 	for namespace := range touched {
 		m.resurveyAll(namespace)
+	}
+}
+
+// tellPoolsOf tells each pool that has a worker under a ref whose holder has changed.
+func (m *Meter) tellPoolsOf(ref wire.Ref) {
+	for _, pod := range m.pods.Under(ref) {
+		if pod.Pool != "" {
+			m.listener(v1alpha1.ResourceID{Kind: wire.KindWorkerPool, Namespace: pod.Namespace, Name: pod.Pool})
+		}
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"io"
 	"maps"
 	"math"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -131,11 +132,13 @@ func (r Report) WriteCSV(out io.Writer) error {
 	return csv.NewWriter(out).WriteAll(records)
 }
 
+var dateOrTruth = regexp.MustCompile(`(?i)^(true|false|(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*[-. ]?[0-9][-0-9. ]*)$`)
+
 // asText puts an apostrophe before a cell that a spreadsheet could take for a formula, a number or a date. Where the
 // separator of cells is a semicolon, what follows one would be a cell too.
 func asText(cell string) string {
 	cell = strings.ReplaceAll(terminal.Escape(cell), ";", ";'")
-	if strings.IndexFunc(strings.TrimPrefix(cell, "("), unicode.IsLetter) != 0 {
+	if strings.IndexFunc(strings.TrimPrefix(cell, "("), unicode.IsLetter) != 0 || dateOrTruth.MatchString(cell) {
 		return "'" + cell
 	}
 	return cell
