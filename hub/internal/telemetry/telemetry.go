@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	toolscache "k8s.io/client-go/tools/cache"
 	"k8s.io/utils/clock"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
@@ -30,13 +31,17 @@ func Setup(mgr manager.Manager) error {
 			handlers[object] = changes.Handler(happenings.resourceChanged)
 		}
 		for object, handler := range handlers {
-			informer, err := mgr.GetCache().GetInformer(ctx, object)
+			informer, err := mgr.GetCache().GetInformer(ctx, object, cache.BlockUntilSynced(false))
 			if err == nil {
 				_, err = informer.AddEventHandler(handler)
 			}
-			if err != nil {
+			if err != nil && ctx.Err() == nil {
 				return fmt.Errorf("watch the fleet for its metrics: %w", err)
 			}
+		}
+		// Until then, a scrape would wait for the cache.
+		if !mgr.GetCache().WaitForCacheSync(ctx) {
+			return nil
 		}
 		for _, collector := range append(happenings.collectors(), state{ctx: ctx, cache: mgr.GetCache()}) {
 			if err := metrics.Registry.Register(collector); err != nil {
