@@ -8,6 +8,7 @@ import (
 	"time"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
@@ -17,6 +18,7 @@ import (
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/hack/testbed"
 	"nave.dev/nave/internal/changes"
+	"nave.dev/nave/internal/credential"
 	"nave.dev/nave/internal/kube"
 	"nave.dev/nave/internal/mailbox"
 	"nave.dev/nave/internal/names"
@@ -31,28 +33,38 @@ const heartbeat = 10 * time.Second
 // agent does on the hub what a real one does, with its own token: it renews its Lease, watches its mailbox, and answers
 // each order. It has no cluster, so every share is ready at once.
 type agent struct {
-	name string
-	hub  client.WithWatch
+	name, enrolment string
+	hub             client.WithWatch
 }
 
-// join registers a simulated spoke, waits for the hub to make its mailbox, and starts its agent, which runs until ctx ends.
-func (s *stage) join(ctx context.Context, name string) error {
+// enrolAgent registers a simulated spoke, and gets its token as a real agent does once the hub has made its mailbox.
+func (s *stage) enrolAgent(ctx context.Context, name string) (a agent, err error) {
 	if err := s.hub().Create(ctx, &v1alpha1.SpokeCluster{ObjectMeta: metav1.ObjectMeta{Name: name}}); err != nil {
-		return err
+		return a, err
 	}
-	var grant mailbox.Grant
-	err := until(ctx, func() (err error) {
-		grant, err = mailbox.RequestToken(ctx, s.hub(), name, 24*time.Hour)
-		return err
-	})
+	binding := client.ObjectKey{Namespace: names.Mailbox(name), Name: mailbox.Agent}
+	if err := until(ctx, func() error { return s.hub().Get(ctx, binding, &rbacv1.RoleBinding{}) }); err != nil {
+		return a, err
+	}
+	enrolment, _, err := mailbox.Enrol(ctx, s.hub(), name, credential.Hub{})
+	if err != nil {
+		return a, err
+	}
+	grant, err := mailbox.RequestToken(ctx, s.hub(), enrolment, 24*time.Hour)
 	admin, configErr := s.RESTConfig(testbed.Hub)
 	if err := errors.Join(err, configErr); err != nil {
-		return err
+		return a, err
 	}
 	config := kube.Tune(rest.AnonymousClientConfig(admin), "simulated-spoke")
 	config.BearerToken = string(grant.Token)
-	a := agent{name: name}
-	if a.hub, err = client.NewWithWatch(config, client.Options{Scheme: kube.Scheme, Mapper: s.hub().RESTMapper()}); err != nil {
+	hub, err := client.NewWithWatch(config, client.Options{Scheme: kube.Scheme, Mapper: s.hub().RESTMapper()})
+	return agent{name: name, enrolment: enrolment.ID, hub: hub}, err
+}
+
+// join starts the agent of a new simulated spoke, which runs until ctx ends.
+func (s *stage) join(ctx context.Context, name string) error {
+	a, err := s.enrolAgent(ctx, name)
+	if err != nil {
 		return err
 	}
 	claim := client.RawPatch(types.MergePatchType, fmt.Appendf(nil, `{"status":{"clusterID":%q,"capacity":{"nodes":50,"readyNodes":50,`+
@@ -88,8 +100,8 @@ func until(ctx context.Context, try func() error) error {
 
 func (a agent) beat(ctx context.Context) error {
 	key := mailbox.LeaseKey(a.name)
-	patch := fmt.Appendf(nil, `{"metadata":{"annotations":{%q:%q}},"spec":{"holderIdentity":%[2]q,"renewTime":%q}}`,
-		mailbox.AnnotationClusterID, a.name, time.Now().UTC().Format(metav1.RFC3339Micro))
+	patch := fmt.Appendf(nil, `{"metadata":{"annotations":{%q:%q,%q:%q}},"spec":{"holderIdentity":%q,"renewTime":%q}}`,
+		mailbox.AnnotationClusterID, a.name, mailbox.AnnotationEnrolment, a.enrolment, a.name, time.Now().UTC().Format(metav1.RFC3339Micro))
 	return a.hub.Patch(ctx, &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Namespace: key.Namespace, Name: key.Name}}, client.RawPatch(types.MergePatchType, patch))
 }
 
