@@ -8,7 +8,7 @@ import (
 )
 
 const (
-	// AnnotationIntent, on a resource, holds what Referee.Intend returned for its spec.
+	// AnnotationIntent holds what Referee.Intend returned for a resource's spec.
 	AnnotationIntent = "soak.nave.dev/intent"
 	// LabelVersion holds the version of an object that has no pods. For others it is the tag of their image.
 	LabelVersion = "soak.nave.dev/version"
