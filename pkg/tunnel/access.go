@@ -21,8 +21,9 @@ import (
 const (
 	// Gateway names the gateway's Service, the ConfigMap that publishes its URL, and the audience of its tokens.
 	Gateway = "nave-gateway"
-	// KeyURL is that ConfigMap's key for the URL, and KeyVersion for the version of the hub that wrote it.
-	KeyURL     = "url"
+	// KeyURL is that ConfigMap's key for the URL.
+	KeyURL = "url"
+	// KeyVersion is its key for the version of the hub that wrote it.
 	KeyVersion = "version"
 
 	// ViewAccount is the ServiceAccount whose tokens stand for a namespace's viewers. It has no rights in Kubernetes.
