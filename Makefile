@@ -32,14 +32,15 @@ ifneq ($(shell go env GOOS),linux)
 	GOOS=linux $(GO_BUILD) -o bin/nave-linux .
 endif
 
+# The packages with a fleet spend much of their time waiting, so more of them run at once than a small machine has cores.
 test: build ## Run the tests, against real API servers; needs no container engine
-	$(GO_TEST) ./...
+	$(GO_TEST) -p=3 ./...
 
 # A process that finds a race goes on, so each writes its findings to a file.
 race: build ## Run those tests with the race detector, in nave's own processes too; needs a C compiler
 	rm -rf '$(BIN)/race' && CGO_ENABLED=1 $(GO_BUILD) -race -o '$(BIN)/race/' .
 	CGO_ENABLED=1 GORACE='log_path=$(BIN)/race/found atexit_sleep_ms=0' NAVE_BINARY='$(BIN)/race/nave' NAVE_DEMO_BINARY='$(BIN)/nave-demo' \
-		go test -race -count=1 -timeout=60m -p=1 -parallel=4 $(TEST_FLAGS) $(PACKAGES); status=$$?; \
+		go test -race -count=1 -timeout=60m -p=3 -parallel=4 $(TEST_FLAGS) $(PACKAGES); status=$$?; \
 		! cat '$(BIN)'/race/found.* 2>/dev/null && exit $$status
 
 e2e: build ## Run the tests in a browser and on kind clusters; needs Chromium or Chrome, and a container engine

@@ -45,8 +45,8 @@ func (s Scene) Writes() func() []Write {
 		Must(s.T, err)
 		for line := range bytes.Lines(content[start.Size():]) {
 			var write Write
-			// The first and the last line may be cut.
-			if json.Unmarshal(line, &write) == nil && strings.HasPrefix(write.UserAgent, "nave") {
+			// The first and the last line may be cut. nave-demo may be the program that simulates the nodes.
+			if json.Unmarshal(line, &write) == nil && strings.HasPrefix(write.UserAgent, "nave") && !strings.HasPrefix(write.UserAgent, "nave-demo") {
 				writes = append(writes, write)
 			}
 		}
