@@ -16,8 +16,6 @@ const (
 	singles = 31
 	// aftermath is how long writes still count after a burst, which is longer than any that nave puts off.
 	aftermath = 10 * time.Second
-	// settled is how long a quiet fleet is watched.
-	settled = 30 * time.Second
 )
 
 // bareFleet runs nave as it ships, with leader election, on three API servers that run no workload controller.
@@ -79,7 +77,7 @@ func compare(ctx context.Context, set settings, k kind) error {
 			return err
 		}
 		written := s.countWrites()
-		retry.Sleep(ctx, settled)
+		retry.Sleep(ctx, time.Minute)
 		quiet, err := written()
 
 		heading("%s on 3 clusters", k.name)
@@ -89,8 +87,8 @@ func compare(ctx context.Context, set settings, k kind) error {
 		row("One workload, median", "75 ms", "%s", quantile(times, 0.5))
 		row("CPU of nave's processes in the burst", "12 s", "%.1f s", o.cost.cpuSeconds)
 		row("Their memory afterwards", "250 MiB; an agent 50", "%d MiB; an agent %d", o.cost.resident, o.cost.largestAgent)
-		perMinute := int(time.Minute / settled)
-		row("Hub writes a minute when settled", "50 of Leases and tokens, and no other", "%d of Leases and tokens, and %d others", perMinute*quiet.upkeep, perMinute*quiet.all)
+		row("Of that, what is not the binary's own pages", "", "%d MiB; an agent %d", o.cost.private, o.cost.largestPrivate)
+		row("Hub writes a minute when settled", "50 of Leases and tokens, and no other", "%d of Leases and tokens, and %d others", quiet.upkeep, quiet.all)
 		fmt.Println("\nThe burst's writes:", o.writes)
 		return err
 	})

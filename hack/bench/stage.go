@@ -81,8 +81,8 @@ func each(ctx context.Context, count int, do func(i int) error) error {
 // cost is what some of nave's processes have used.
 type cost struct {
 	cpuSeconds float64
-	// resident and largestAgent are in MiB.
-	resident, largestAgent int
+	// These are in MiB. private leaves out the pages of the binary, which processes share and the kernel can drop.
+	resident, private, largestAgent, largestPrivate int
 }
 
 // costOf reads /proc, so it needs Linux.
@@ -97,12 +97,14 @@ func (s *stage) costOf(clusters ...string) (sum cost, err error) {
 			return sum, err
 		}
 		stat, err := process.Stat()
-		if err != nil {
+		status, statusErr := process.NewStatus()
+		if err := errors.Join(err, statusErr); err != nil {
 			return sum, err
 		}
-		sum.cpuSeconds += stat.CPUTime()
-		if sum.resident += stat.ResidentMemory() / mebibyte; name != testbed.Hub {
-			sum.largestAgent = max(sum.largestAgent, stat.ResidentMemory()/mebibyte)
+		resident, private := int(status.VmRSS/mebibyte), int(status.RssAnon/mebibyte)
+		sum.cpuSeconds, sum.resident, sum.private = sum.cpuSeconds+stat.CPUTime(), sum.resident+resident, sum.private+private
+		if name != testbed.Hub {
+			sum.largestAgent, sum.largestPrivate = max(sum.largestAgent, resident), max(sum.largestPrivate, private)
 		}
 	}
 	return sum, nil

@@ -21,11 +21,11 @@ import (
 )
 
 // A leader gives up retryPeriod + renewDeadline after its last renewal, which is before anyone else may take over.
-// A standby looks every 1 to 2.2 retryPeriods, and so replaces a dead leader within 19 s.
+// A standby looks every 1 to 2.2 retryPeriods, and so replaces a dead leader within 19 s. Each retryPeriod costs a write.
 const (
-	leaseDuration = 12 * time.Second
-	renewDeadline = 9 * time.Second
-	retryPeriod   = 1500 * time.Millisecond
+	leaseDuration = 10 * time.Second
+	renewDeadline = 7 * time.Second
+	retryPeriod   = 2 * time.Second
 )
 
 // term is a leader's work, with the only access to its cluster that it may use.

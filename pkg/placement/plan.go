@@ -155,7 +155,7 @@ func (p *plan) replicate(u *unit) {
 		case !l.hosts:
 		case !l.grows || l.was.Replicas >= u.Replicas:
 			l.Target = min(u.Replicas, l.was.Replicas)
-		case p.onlyWhatFits():
+		case p.onlyWhatFits() && !s.inherits():
 			l.Target = l.was.Replicas + min(u.Replicas-l.was.Replicas, p.freeFor(s, u).Fit(u.pod))
 		default:
 			l.Target = u.Replicas
