@@ -104,7 +104,7 @@ func (s *stage) foreignPods(ctx context.Context, count int) error {
 	})
 	if err == nil {
 		err = each(ctx, count, func(i int) error {
-			return spoke.Create(ctx, foreignPod(named(fmt.Sprint("foreign-", i%namespaces), "service-7d9f8b6c5", i), i))
+			return spoke.Create(ctx, foreignPod(named(fmt.Sprint("foreign-", i/10%namespaces), "service-7d9f8b6c5", i), i))
 		})
 	}
 	if err != nil {
@@ -124,6 +124,7 @@ func (s *stage) foreignPods(ctx context.Context, count int) error {
 	return err
 }
 
+// foreignPod is one of a Deployment's ten.
 func foreignPod(metadata metav1.ObjectMeta, i int) *corev1.Pod {
 	service := fmt.Sprint("service-", i/10)
 	metadata.Labels = map[string]string{"app.kubernetes.io/name": service, "app.kubernetes.io/part-of": "shop", "pod-template-hash": "7d9f8b6c5"}

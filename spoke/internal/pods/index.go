@@ -35,7 +35,7 @@ type Index struct {
 
 // New returns an Index that fills once mgr leads.
 func New(mgr manager.Manager) (*Index, error) {
-	informer, err := WatchAll(mgr, "pods", &corev1.Pod{}, transform, cache.Indexers{
+	informer, err := WatchAll(mgr, "pods", &corev1.Pod{}, newSharer().transform, cache.Indexers{
 		cache.NamespaceIndex: cache.MetaNamespaceIndexFunc,
 		byRef:                refKeys,
 		byConfig:             configKeys,
@@ -120,13 +120,6 @@ func (i *Index) notify(pod *Pod) {
 	for _, listener := range i.listeners {
 		listener(pod)
 	}
-}
-
-func transform(object any) (any, error) {
-	if pod, ok := object.(*corev1.Pod); ok {
-		return Trim(pod), nil
-	}
-	return object, nil
 }
 
 func refKeys(object any) (keys []string, _ error) {
