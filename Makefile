@@ -1,5 +1,6 @@
-# Every target compiles with the same flags, so that one build cache serves them all.
+# Every target compiles with the flags of a release, so that one build cache serves them all.
 export CGO_ENABLED := 0
+export GOFLAGS := $(shell go env GOFLAGS) -trimpath
 
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 IMAGE ?= nave:$(VERSION)
