@@ -16,11 +16,11 @@ type bundleOptions struct {
 	request  bundler.Request
 	selector string
 	adopt    bool
-	output   string
+	output   format
 }
 
 func bundleCommand(env *environment) *cobra.Command {
-	var o bundleOptions
+	o := bundleOptions{output: formatYAML}
 	cmd := &cobra.Command{
 		Use:   "bundle NAME -f FILE|DIR|-",
 		Short: "Print a Bundle of manifests, for kubectl apply",
@@ -50,17 +50,13 @@ that the Bundle names. Without -n, the Bundle takes the namespace that its objec
 	flags.StringVar(&o.selector, "cluster-selector", "", "Label selector of the clusters to run on; without it, every cluster")
 	flags.BoolVar(&o.adopt, "adopt", false, "Take over objects that exist on a cluster already")
 	flags.BoolVar(&o.request.PostHooksWait, "post-hooks-wait", false, "Hold Helm's post hooks back until all else is healthy, as helm --wait does")
-	flags.StringVarP(&o.output, "output", "o", "yaml", "Output format: yaml or json")
+	o.output.add(flags)
 	return cmd
 }
 
 func (o bundleOptions) run(ctx context.Context, env *environment) error {
 	if len(o.request.Sources) == 0 {
 		return errors.New("give the manifests with -f FILE, -f DIR or -f -")
-	}
-	format, known := bundler.Formats[o.output]
-	if !known {
-		return fmt.Errorf("-o takes yaml or json, not %q", o.output)
 	}
 	if o.adopt {
 		o.request.Spec.Adopt = v1alpha1.AdoptAlways
@@ -76,14 +72,14 @@ func (o bundleOptions) run(ctx context.Context, env *environment) error {
 	if err != nil {
 		return err
 	}
-	text, err := format(result.Documents)
+	documents, err := bundler.Formats[string(o.output)](result.Documents)
 	if err != nil {
 		return fmt.Errorf("encode the bundle: %w", err)
 	}
 	if o.selector == "" {
 		env.notef("note: with no --cluster-selector, %s is placed everywhere: on every cluster, now and as they join", o.request.Name)
 	}
-	_, err = env.Out.Write(text)
+	_, err = env.Out.Write(documents)
 	return err
 }
 

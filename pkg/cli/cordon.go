@@ -1,16 +1,11 @@
 package cli
 
 import (
-	"context"
 	"slices"
 
 	"github.com/spf13/cobra"
-	"k8s.io/apimachinery/pkg/api/equality"
-	"k8s.io/client-go/util/retry"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"nave.dev/nave/api/v1alpha1"
-	"nave.dev/nave/internal/kube"
 )
 
 func cordonCommand(env *environment) *cobra.Command {
@@ -48,25 +43,4 @@ func specCommand(env *environment, verb, short, done string, edit func(*v1alpha1
 			return nil
 		},
 	}
-}
-
-// editCluster changes a SpokeCluster's spec, and reports whether there was anything to change. The write is
-// conditional, because a merge patch replaces the whole list of taints.
-func editCluster(ctx context.Context, hub client.Client, name string, edit func(*v1alpha1.SpokeClusterSpec)) (changed bool, err error) {
-	err = kube.RetryOnConflict(retry.DefaultBackoff, func() error {
-		cluster, err := findCluster(ctx, hub, name)
-		if err != nil {
-			return err
-		}
-		if cluster == nil {
-			return noSuchCluster(name)
-		}
-		before := cluster.DeepCopy()
-		edit(&cluster.Spec)
-		if changed = !equality.Semantic.DeepEqual(before.Spec, cluster.Spec); !changed {
-			return nil
-		}
-		return hub.Patch(ctx, cluster, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{}))
-	})
-	return changed, err
 }

@@ -34,15 +34,11 @@ func followDrain(ctx context.Context, env *environment, hub client.WithWatch, na
 		hub: hub, name: name, resources: resourceCollections(""),
 		// A change to any cluster may open or close a destination.
 		spokes:  &collection{kind: kindSpokeCluster},
-		mailbox: &collection{kind: "Assignment", namespace: names.Mailbox(name)},
+		mailbox: &collection{kind: kindAssignment, namespace: names.Mailbox(name)},
 	}
 	screen := page.NewScreen(env.Out)
 	// The resources are read last, so that none is missed that an Assignment was made for.
-	watcher := observer{hub: hub, collections: append([]*collection{w.spokes, w.mailbox}, w.resources...)}
-	watcher.warn = func(format string, args ...any) {
-		screen.Keep()
-		env.notef(format, args...)
-	}
+	watcher := observer{hub: hub, collections: append([]*collection{w.spokes, w.mailbox}, w.resources...), warn: warnBelow(screen, env)}
 	watcher.look = func() (bool, error) {
 		if err := w.assess(ctx); err != nil {
 			return false, err

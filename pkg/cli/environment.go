@@ -49,6 +49,14 @@ func (e *environment) namespace() (string, error) {
 	return namespace, nil
 }
 
+// scope returns the namespace to list, which with -A is "", for all of them.
+func (e *environment) scope(everywhere bool) (string, error) {
+	if everywhere {
+		return "", nil
+	}
+	return e.namespace()
+}
+
 // config returns the way to the hub, without trying it.
 func (e *environment) config() (*rest.Config, error) {
 	config, err := e.flags.ToRawKubeConfigLoader().ClientConfig()

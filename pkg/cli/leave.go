@@ -9,7 +9,6 @@ import (
 
 	"github.com/spf13/cobra"
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -117,24 +116,6 @@ func (o leaveOptions) fateOfWork() string {
 	return "its work keeps running"
 }
 
-// checkIs keeps a wrong kubeconfig from costing another member its agent.
-func (s *spokeAccess) checkIs(ctx context.Context, name string, cluster *v1alpha1.SpokeCluster) error {
-	enrolled, err := install.EnrolledAs(ctx, s)
-	if err != nil {
-		return err
-	}
-	knownID := cluster != nil && cluster.Status.ClusterID != ""
-	switch {
-	case enrolled != "" && enrolled != name:
-		return fmt.Errorf("the spoke's kubeconfig leads to %s, not to %s; nothing was changed", enrolled, name)
-	case knownID && cluster.Status.ClusterID != s.id:
-		return fmt.Errorf("the spoke's kubeconfig leads to another cluster than %s; nothing was changed", name)
-	case !knownID && enrolled == "":
-		return fmt.Errorf("the spoke's kubeconfig leads to a cluster that is not enrolled as %s; nothing was changed", name)
-	}
-	return nil
-}
-
 // dismiss does the hub's side of leaving, and reports whether the hub had anything of the cluster. With no
 // SpokeCluster it closes a mailbox that was left behind, as when somebody removed the finalizer.
 func (o leaveOptions) dismiss(ctx context.Context, env *environment, hub client.Client, name string, cluster *v1alpha1.SpokeCluster) (bool, error) {
@@ -177,20 +158,4 @@ func finishLeaving(ctx context.Context, env *environment, hub client.Client, lea
 		return err
 	}
 	return mailbox.Dismiss(ctx, hub, leaving)
-}
-
-// findCluster returns nil if the hub has no such SpokeCluster.
-func findCluster(ctx context.Context, hub client.Reader, name string) (*v1alpha1.SpokeCluster, error) {
-	cluster := &v1alpha1.SpokeCluster{}
-	switch err := hub.Get(ctx, client.ObjectKey{Name: name}, cluster); {
-	case apierrors.IsNotFound(err):
-		return nil, nil
-	case err != nil:
-		return nil, err
-	}
-	return cluster, nil
-}
-
-func noSuchCluster(name string) error {
-	return fmt.Errorf("the fleet has no cluster named %s; `kubectl get spokes` lists its members", name)
 }

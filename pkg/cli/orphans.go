@@ -59,10 +59,8 @@ func (s *orphanScope) find(ctx context.Context, everywhere bool, references ...s
 		return nil, list, err
 	}
 	if s.cluster != "" {
-		if cluster, err := findCluster(ctx, hub, s.cluster); err != nil {
+		if _, err := getCluster(ctx, hub, s.cluster); err != nil {
 			return nil, list, err
-		} else if cluster == nil {
-			return nil, list, noSuchCluster(s.cluster)
 		}
 	}
 	namespace, err := s.env.namespace()

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"unicode"
 
@@ -19,6 +20,7 @@ import (
 type format string
 
 const (
+	formatCSV  format = "csv"
 	formatJSON format = "json"
 	formatYAML format = "yaml"
 )
@@ -28,19 +30,33 @@ type result interface {
 	Page() *page.Page
 }
 
-func (f *format) add(flags *pflag.FlagSet) {
-	flags.VarP(f, "output", "o", "print json or yaml")
+// add declares -o, which takes json, yaml and any others that the command prints by itself.
+func (f *format) add(flags *pflag.FlagSet, others ...format) {
+	value := formatFlag{chosen: f, known: append(others, formatJSON, formatYAML)}
+	flags.VarP(value, "output", "o", "print "+oneOf(value.choices()))
 }
 
-func (f *format) String() string { return string(*f) }
-func (f *format) Type() string   { return "format" }
+type formatFlag struct {
+	chosen *format
+	known  []format
+}
 
-func (f *format) Set(value string) error {
-	if chosen := format(value); chosen != formatJSON && chosen != formatYAML {
-		return errors.New("use json or yaml")
+func (f formatFlag) String() string { return string(*f.chosen) }
+func (f formatFlag) Type() string   { return "format" }
+
+func (f formatFlag) Set(value string) error {
+	if !slices.Contains(f.known, format(value)) {
+		return errors.New("use " + oneOf(f.choices()))
 	}
-	*f = format(value)
+	*f.chosen = format(value)
 	return nil
+}
+
+func (f formatFlag) choices() (all []string) {
+	for _, known := range f.known {
+		all = append(all, string(known))
+	}
+	return all
 }
 
 func (f *format) print(out io.Writer, r result) error {

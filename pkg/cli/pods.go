@@ -30,11 +30,8 @@ func podsCommand(env *environment) *cobra.Command {
 		Use:     "pods [KIND/NAME]",
 		Short:   "List the pods of a resource, or of the namespace, on every cluster",
 		Example: "  nave pods\n  nave pods app/shop --component web",
-		Args:    cobra.MaximumNArgs(1),
+		Args:    func(cmd *cobra.Command, args []string) error { return resourceOrAll(cmd, args, options.everywhere) },
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if options.everywhere && len(args) > 0 {
-				return errors.New("-A lists all pods; for those of one resource, give its namespace with -n")
-			}
 			if err := options.open(cmd.Context(), env, append(args, "")[0]); err != nil {
 				return err
 			}

@@ -2,21 +2,16 @@ package cli
 
 import (
 	"context"
-	"encoding/json"
-	"fmt"
-	"io"
-	"slices"
 	"strings"
-	"text/tabwriter"
 	"time"
 
 	"github.com/spf13/cobra"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/duration"
-	"sigs.k8s.io/yaml"
 
 	"nave.dev/nave/internal/revision"
-	"nave.dev/nave/internal/terminal"
+	"nave.dev/nave/internal/text"
+	"nave.dev/nave/pkg/cli/internal/page"
 	"nave.dev/nave/pkg/kinds"
 )
 
@@ -27,6 +22,10 @@ type rolloutHistory struct {
 
 	// UnlistedClusters counts the clusters that the status has no room for, and that no entry counts.
 	UnlistedClusters int `json:"unlistedClusters,omitempty"`
+
+	// undoTo is the revision that `nave rollout undo` would choose, if any.
+	undoTo string
+	now    time.Time
 }
 
 type historyEntry struct {
@@ -41,47 +40,43 @@ type historyEntry struct {
 }
 
 func rolloutHistoryCommand(env *environment) *cobra.Command {
-	var output string
+	var output format
 	cmd := &cobra.Command{
 		Use:   "history KIND/NAME",
 		Short: "List the revisions that are kept, and how many clusters run each",
 	}
-	cmd.Flags().StringVarP(&output, "output", "o", "", "json or yaml; the default is a table")
-	return onSubject(env, cmd, func(ctx context.Context, s subject) error { return showHistory(ctx, s, output) })
+	output.add(cmd.Flags())
+	return onSubject(env, cmd, func(ctx context.Context, s subject) error {
+		history, err := readHistory(ctx, s)
+		if err != nil {
+			return err
+		}
+		return output.print(env.Out, history)
+	})
 }
 
-func showHistory(ctx context.Context, s subject, output string) error {
-	if !slices.Contains([]string{"", "json", "yaml"}, output) {
-		return fmt.Errorf("there is no output format %q; use json or yaml", output)
-	}
+func readHistory(ctx context.Context, s subject) (rolloutHistory, error) {
 	resource, err := s.get(ctx)
 	if err != nil {
-		return err
+		return rolloutHistory{}, err
 	}
 	revisions, err := revision.List(ctx, s.hub, resource.ID())
 	if err != nil {
-		return err
+		return rolloutHistory{}, err
 	}
-	history := historyOf(resource, revisions)
-	switch {
-	case output != "":
-		return history.encode(s.env.Out, output)
-	case len(revisions) == 0:
-		s.env.notef("%s has no revision yet.", s)
-		return nil
-	case history.UnlistedClusters > 0:
-		s.env.notef("The counts leave out %d clusters that the status does not list.", history.UnlistedClusters)
-	}
-	return history.tabulate(s.env.Out, time.Now())
+	return historyOf(resource, revisions, time.Now()), nil
 }
 
-func historyOf(r kinds.Resource, revisions []*revision.Revision) rolloutHistory {
+func historyOf(r kinds.Resource, revisions []*revision.Revision, now time.Time) rolloutHistory {
 	status := r.Status()
 	running := map[string]int{}
 	for _, cluster := range status.Clusters {
 		running[cluster.Revision]++
 	}
-	history := rolloutHistory{Revisions: []historyEntry{}, UnlistedClusters: max(int(status.Summary.Clusters)-len(status.Clusters), 0)}
+	history := rolloutHistory{Revisions: []historyEntry{}, UnlistedClusters: max(int(status.Summary.Clusters)-len(status.Clusters), 0), now: now}
+	if target, err := defaultUndoTarget(status, revisions); err == nil {
+		history.undoTo = target.Name
+	}
 	for _, kept := range revisions {
 		history.Revisions = append(history.Revisions, historyEntry{
 			Number:   kept.Number,
@@ -97,27 +92,25 @@ func historyOf(r kinds.Resource, revisions []*revision.Revision) rolloutHistory 
 	return history
 }
 
-func (h rolloutHistory) encode(out io.Writer, format string) error {
-	if format == "json" {
-		encoder := json.NewEncoder(out)
-		encoder.SetIndent("", "  ")
-		return encoder.Encode(h)
+// Page lays the history out.
+func (h rolloutHistory) Page() *page.Page {
+	p := &page.Page{}
+	if len(h.Revisions) == 0 {
+		p.Line(page.Plain.Of("No revision yet."))
+		return p
 	}
-	text, err := yaml.Marshal(h)
-	if err == nil {
-		_, err = out.Write(text)
-	}
-	return err
-}
-
-func (h rolloutHistory) tabulate(out io.Writer, now time.Time) error {
-	table := tabwriter.NewWriter(out, 0, 0, 3, ' ', 0)
-	_, _ = fmt.Fprintln(table, "NUMBER\tREVISION\tAGE\tCLUSTERS\tSTATE")
+	var rows []page.Row
 	for _, entry := range h.Revisions {
-		age := duration.HumanDuration(max(now.Sub(entry.Created.Time), 0))
-		_, _ = fmt.Fprintf(table, "%d\t%s\t%s\t%d\t%s\n", entry.Number, terminal.Escape(entry.Name), age, entry.Clusters, entry.marks())
+		age := duration.HumanDuration(max(h.now.Sub(entry.Created.Time), 0))
+		rows = append(rows, page.Row{
+			page.Plain.F("%d", entry.Number), page.Strong.Of(entry.Name), page.Plain.Of(age), page.Plain.F("%d", entry.Clusters), page.Plain.Of(entry.marks()),
+		})
 	}
-	return table.Flush()
+	p.Table([]string{"NUMBER", "REVISION", "AGE", "CLUSTERS", "STATE"}, rows)
+	if h.UnlistedClusters > 0 {
+		p.Line(page.Faint.F("The counts leave out %s that the status does not list.", text.Count(h.UnlistedClusters, "cluster")))
+	}
+	return p
 }
 
 func (e historyEntry) marks() string {

@@ -140,14 +140,12 @@ func TestRestartNeverReleasesWhatWasTakenBack(t *testing.T) {
 func TestHistoryMarksRevisionsAndCountsClusters(t *testing.T) {
 	now := time.Now()
 	app := appFrom(t, `status: {failedRevision: bb, summary: {clusters: 3}, clusters: [{revision: aa}, {revision: aa}]}`)
-	history := historyOf(app, []*revision.Revision{{Name: "bb", Number: 2, Created: now}, {Name: "aa", Number: 1, Created: now.Add(-time.Hour)}})
+	history := historyOf(app, []*revision.Revision{{Name: "bb", Number: 2, Created: now}, {Name: "aa", Number: 1, Created: now.Add(-time.Hour)}}, now)
 	var out strings.Builder
-	err := history.tabulate(&out, now)
+	err := history.Page().Print(&out)
 	expectChoice(t, "the table", out.String(), err, ""+
 		"NUMBER   REVISION   AGE   CLUSTERS   STATE\n"+
 		"2        bb         0s    0          newest,failed\n"+
-		"1        aa         60m   2          good\n")
-	if history.UnlistedClusters != 1 {
-		t.Errorf("%d clusters are unlisted, want 1", history.UnlistedClusters)
-	}
+		"1        aa         60m   2          good\n"+
+		"The counts leave out 1 cluster that the status does not list.\n")
 }

@@ -16,17 +16,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"nave.dev/nave/internal/interrupt"
-	"nave.dev/nave/internal/kube"
-	"nave.dev/nave/internal/terminal"
 	"nave.dev/nave/internal/version"
 	"nave.dev/nave/pkg/settings"
 )
-
-// interruptedCode is what a shell reports for a process that Ctrl-C ended.
-const interruptedCode = 130
-
-// exitsLikeDiff annotates a command whose exit code 1 is an answer, so that every failure, of usage too, has to be 2.
-const exitsLikeDiff = "exits-like-diff"
 
 // commands lists the commands that talk to the hub. Each gets kubectl's flags.
 func commands(env *environment) []*cobra.Command {
@@ -97,45 +89,4 @@ func rootCommand(env *environment) *cobra.Command {
 		root.AddCommand(cmd)
 	}
 	return root
-}
-
-// exitError ends a command with a code of its choice. With no cause, nothing is printed.
-type exitError struct {
-	code  int
-	cause error
-}
-
-func (e exitError) Error() string {
-	if e.cause == nil {
-		return fmt.Sprintf("exit code %d", e.code)
-	}
-	return e.cause.Error()
-}
-
-func (e exitError) Unwrap() error {
-	return e.cause
-}
-
-func conclude(ctx context.Context, env *environment, err error) int {
-	if err == nil {
-		return 0
-	}
-	code := 1
-	if chosen, is := errors.AsType[exitError](err); is {
-		code, err = chosen.code, chosen.cause
-	} else if ctx.Err() != nil {
-		code, err = interruptedCode, errors.New("interrupted")
-	}
-	if err != nil {
-		_, _ = fmt.Fprintln(env.ErrOut, "error:", terminal.Escape(kube.Explain(err)))
-	}
-	return code
-}
-
-// oneName accepts exactly one argument, the name of a cluster.
-func oneName(cmd *cobra.Command, args []string) error {
-	if len(args) != 1 {
-		return fmt.Errorf("give the name of one cluster, as in `%s eu-1`", cmd.CommandPath())
-	}
-	return checkClusterName(args[0])
 }

@@ -96,11 +96,7 @@ func followRun(ctx context.Context, env *environment, hub client.WithWatch, run 
 	one, screen := &collection{kind: wire.KindWorkflowRun, namespace: run.Namespace, name: run.Name}, page.NewScreen(env.Out)
 	var state overview.Run
 	// A run that is not kept may be deleted as soon as it has ended, so no change can be passed over.
-	watcher := observer{hub: hub, collections: []*collection{one}, eager: true}
-	watcher.warn = func(format string, args ...any) {
-		screen.Keep()
-		env.notef(format, args...)
-	}
+	watcher := observer{hub: hub, collections: []*collection{one}, warn: warnBelow(screen, env), eager: true}
 	watcher.look = func() (bool, error) {
 		seen, err := only[v1alpha1.WorkflowRun](one)
 		if err != nil {

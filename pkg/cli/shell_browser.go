@@ -4,12 +4,8 @@ import (
 	"cmp"
 	"context"
 	"net/http"
-	"os"
-	"os/exec"
-	"runtime"
 	"time"
 
-	"golang.org/x/term"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"nave.dev/nave/api/v1alpha1"
@@ -45,19 +41,4 @@ func (s *shell) serveWeb(ctx context.Context, session *v1alpha1.Session) error {
 	s.env.notef("The terminal of %s on %s is at that address until you press Ctrl-C.", session.Name, session.Status.Cluster)
 	openBrowser(ctx, s.env, local.TerminalLink(path))
 	return local.Serve(ctx)
-}
-
-// openBrowser does so for a user at a terminal. It may fail, as on a machine with no screen: the link has been printed.
-func openBrowser(ctx context.Context, env *environment, link string) {
-	if out, is := env.Out.(*os.File); !is || !term.IsTerminal(int(out.Fd())) {
-		return
-	}
-	opener := "xdg-open"
-	if runtime.GOOS == "darwin" {
-		opener = "open"
-	}
-	// The browser is not to close with this command.
-	if browser := exec.CommandContext(context.WithoutCancel(ctx), opener, link); browser.Start() == nil {
-		_ = browser.Process.Release()
-	}
 }

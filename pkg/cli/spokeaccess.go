@@ -9,6 +9,8 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/internal/install"
 	"nave.dev/nave/internal/kube"
 )
 
@@ -63,4 +65,22 @@ func (f spokeFlags) open(ctx context.Context, env *environment) (*spokeAccess, e
 	}
 	id, err := kube.ClusterID(ctx, spoke)
 	return &spokeAccess{Client: spoke, id: id}, err
+}
+
+// checkIs keeps a wrong kubeconfig from costing another member its agent.
+func (s *spokeAccess) checkIs(ctx context.Context, name string, cluster *v1alpha1.SpokeCluster) error {
+	enrolled, err := install.EnrolledAs(ctx, s)
+	if err != nil {
+		return err
+	}
+	knownID := cluster != nil && cluster.Status.ClusterID != ""
+	switch {
+	case enrolled != "" && enrolled != name:
+		return fmt.Errorf("the spoke's kubeconfig leads to %s, not to %s; nothing was changed", enrolled, name)
+	case knownID && cluster.Status.ClusterID != s.id:
+		return fmt.Errorf("the spoke's kubeconfig leads to another cluster than %s; nothing was changed", name)
+	case !knownID && enrolled == "":
+		return fmt.Errorf("the spoke's kubeconfig leads to a cluster that is not enrolled as %s; nothing was changed", name)
+	}
+	return nil
 }

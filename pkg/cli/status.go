@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 
@@ -11,10 +10,7 @@ import (
 
 	"nave.dev/nave/internal/wire"
 	"nave.dev/nave/pkg/cli/internal/overview"
-	"nave.dev/nave/pkg/kinds"
 )
-
-const kindSpokeCluster = "SpokeCluster"
 
 type statusOptions struct {
 	everywhere, watch bool
@@ -28,32 +24,27 @@ func statusCommand(env *environment) *cobra.Command {
 		Short: "Show the fleet and its resources, or one resource by cluster",
 		Example: "  nave status\n" +
 			"  nave status app/shop --watch",
+		Args: func(cmd *cobra.Command, args []string) error { return resourceOrAll(cmd, args, options.everywhere) },
+		RunE: func(cmd *cobra.Command, args []string) error { return options.run(cmd.Context(), env, args) },
 	}
 	cmd.Flags().BoolVarP(&options.everywhere, "all-namespaces", "A", false, "list the resources of every namespace")
 	cmd.Flags().BoolVarP(&options.watch, "watch", "w", false, "keep showing changes")
 	options.output.add(cmd.Flags())
-
-	onSubject(env, cmd, options.showResource)
-	oneSubject, runOnSubject := cmd.Args, cmd.RunE
-	cmd.Args = func(cmd *cobra.Command, args []string) error {
-		switch {
-		case len(args) == 0:
-			return nil
-		case options.everywhere:
-			return errors.New("-A lists resources; to show one, give its namespace with -n")
-		}
-		return oneSubject(cmd, args)
-	}
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if len(args) == 0 {
-			return options.showFleet(cmd.Context(), env)
-		}
-		if id, isSingle := parseSingle(args[0]); isSingle {
-			return options.showSingle(cmd.Context(), env, id)
-		}
-		return runOnSubject(cmd, args)
-	}
 	return cmd
+}
+
+func (o *statusOptions) run(ctx context.Context, env *environment, args []string) error {
+	if len(args) == 0 {
+		return o.showFleet(ctx, env)
+	}
+	if id, isSingle := parseSingle(args[0]); isSingle {
+		return o.showSingle(ctx, env, id)
+	}
+	s, err := openSubject(ctx, env, args[0])
+	if err != nil {
+		return err
+	}
+	return o.showResource(ctx, s)
 }
 
 func (o *statusOptions) showFleet(ctx context.Context, env *environment) error {
@@ -61,11 +52,9 @@ func (o *statusOptions) showFleet(ctx context.Context, env *environment) error {
 	if err != nil {
 		return err
 	}
-	namespace := ""
-	if !o.everywhere {
-		if namespace, err = env.namespace(); err != nil {
-			return err
-		}
+	namespace, err := env.scope(o.everywhere)
+	if err != nil {
+		return err
 	}
 	spokes, resources := &collection{kind: kindSpokeCluster, optional: true}, resourceCollections(namespace)
 	for _, c := range resources {
@@ -76,38 +65,6 @@ func (o *statusOptions) showFleet(ctx context.Context, env *environment) error {
 	return o.show(ctx, env, hub, append(resources, spokes, sessions, workflows), func() (result, error) {
 		return fleetOverview(namespace, spokes, sessions, workflows, resources)
 	})
-}
-
-// resourceCollections returns a collection for each kind that nave places.
-func resourceCollections(namespace string) []*collection {
-	var all []*collection
-	for _, kind := range kinds.All() {
-		c := &collection{kind: kind.Name}
-		if kind.Namespaced {
-			c.namespace = namespace
-		}
-		all = append(all, c)
-	}
-	return all
-}
-
-// resourcesIn accepts a spec that cannot be read, since the status then says so.
-func resourcesIn(collections ...*collection) ([]kinds.Resource, error) {
-	var all []kinds.Resource
-	for _, c := range collections {
-		kind, err := kinds.Named(c.kind)
-		if err != nil {
-			return nil, err
-		}
-		for _, object := range c.sorted() {
-			resource, err := kind.Decode(object)
-			if resource == nil {
-				return nil, err
-			}
-			all = append(all, resource)
-		}
-	}
-	return all, nil
 }
 
 func fleetOverview(namespace string, spokes, sessions, workflows *collection, collections []*collection) (result, error) {
@@ -142,19 +99,17 @@ func fleetOverview(namespace string, spokes, sessions, workflows *collection, co
 }
 
 func (o *statusOptions) showResource(ctx context.Context, s subject) error {
-	one, seen := &collection{kind: s.kind.Name, namespace: s.key.Namespace, name: s.key.Name}, false
+	one, current := s.track()
 	return o.show(ctx, s.env, s.hub, []*collection{one}, func() (result, error) {
-		resources, err := resourcesIn(one)
-		switch {
-		case err != nil:
+		object, err := current()
+		if err != nil {
 			return nil, err
-		case len(resources) == 0 && seen:
-			return nil, fmt.Errorf("%s was deleted", s)
-		case len(resources) == 0:
-			return nil, s.missing()
 		}
-		seen = true
-		return overview.DetailOf(resources[0]), nil
+		resource, err := s.kind.Decode(object)
+		if resource == nil {
+			return nil, err
+		}
+		return overview.DetailOf(resource), nil
 	})
 }
 
@@ -172,11 +127,7 @@ func (o *statusOptions) show(
 		return o.output.print(env.Out, r)
 	}
 	out := newStream(env.Out, o.output)
-	watcher := observer{hub: hub, collections: collections}
-	watcher.warn = func(format string, args ...any) {
-		out.screen.Keep()
-		env.notef(format, args...)
-	}
+	watcher := observer{hub: hub, collections: collections, warn: warnBelow(out.screen, env)}
 	watcher.look = func() (bool, error) {
 		r, err := view()
 		if err != nil {

@@ -2,8 +2,6 @@ package cli
 
 import (
 	"context"
-	"fmt"
-	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
@@ -11,27 +9,6 @@ import (
 	"nave.dev/nave/internal/wire"
 	"nave.dev/nave/pkg/cli/internal/overview"
 )
-
-// parseSingle reads the KIND/NAME of a kind that is on one cluster at most, and so is no kinds.Resource.
-func parseSingle(reference string) (id v1alpha1.ResourceID, isSingle bool) {
-	kind, name, _ := strings.Cut(reference, "/")
-	kind = strings.TrimSuffix(strings.TrimSuffix(strings.ToLower(kind), "."+v1alpha1.GroupVersion.Group), "s")
-	id.Name = name
-	id.Kind = map[string]string{"session": wire.KindSession, "workflow": wire.KindWorkflow, "workflowrun": wire.KindWorkflowRun, "run": wire.KindWorkflowRun}[kind]
-	return id, id.Kind != "" && name != "" && !strings.Contains(name, "/")
-}
-
-// only returns what a collection of one name holds.
-func only[T any](one *collection) (*T, error) {
-	all, err := typed[T](one)
-	if err != nil {
-		return nil, err
-	}
-	if len(all) == 0 {
-		return nil, fmt.Errorf("there is no %s/%s in the namespace %s", strings.ToLower(one.kind), one.name, one.namespace)
-	}
-	return &all[0], nil
-}
 
 func sumUp[T any, R result](one *collection, summary func(*T) R) (result, error) {
 	found, err := only[T](one)

@@ -11,12 +11,10 @@ import (
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/internal/text"
 	"nave.dev/nave/internal/wire"
 	"nave.dev/nave/pkg/cli/internal/overview"
 	"nave.dev/nave/pkg/cli/internal/remote"
-	"nave.dev/nave/pkg/kinds"
 	"nave.dev/nave/pkg/tunnel"
 )
 
@@ -39,20 +37,6 @@ func (t *target) addFlags(flags *pflag.FlagSet) {
 
 func (t *target) addContainerFlag(flags *pflag.FlagSet, usage string) {
 	flags.StringVarP(&t.request.Container, "container", "c", "", usage)
-}
-
-// parseResource reads the KIND/NAME of anything that has pods.
-func parseResource(reference string) (v1alpha1.ResourceID, error) {
-	if id, isSingle := parseSingle(reference); isSingle && id.Kind == wire.KindWorkflow {
-		return id, errors.New("a Workflow has no pods of its own; name one of its runs, as workflowrun/NAME")
-	} else if isSingle {
-		return id, nil
-	}
-	kind, name, err := kinds.Parse(reference)
-	if kind.Name == wire.KindMonitor {
-		err = errors.New("a Monitor counts pods and gives no way into them; name the resource that made them")
-	}
-	return v1alpha1.ResourceID{Kind: kind.Name, Name: name}, err
 }
 
 // open aims at KIND/NAME or, with no reference, at the whole namespace.
@@ -137,12 +121,4 @@ func (t *target) choosePod(ctx context.Context, line remote.Line) error {
 	}
 	t.request.Cluster, t.request.PodNamespace, t.request.Pod = pod.Cluster, pod.Namespace, pod.Name
 	return nil
-}
-
-// exitAs makes a remote command's exit code this process's.
-func exitAs(code int, err error) error {
-	if err == nil && code != 0 {
-		return exitError{code: code}
-	}
-	return err
 }

@@ -6,7 +6,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"nave.dev/nave/internal/kube"
-	"nave.dev/nave/internal/usage"
 	"nave.dev/nave/pkg/cli/internal/dashboard"
 	"nave.dev/nave/pkg/ui"
 )
@@ -36,10 +35,8 @@ func uiCommand(env *environment) *cobra.Command {
 
 func (o *uiOptions) run(ctx context.Context, env *environment) (err error) {
 	server := &dashboard.Server{}
-	if !o.everywhere {
-		if server.Namespace, err = env.namespace(); err != nil {
-			return err
-		}
+	if server.Namespace, err = env.scope(o.everywhere); err != nil {
+		return err
 	}
 	if server.Config, err = env.config(); err != nil {
 		return err
@@ -71,26 +68,4 @@ func (o *uiOptions) run(ctx context.Context, env *environment) (err error) {
 		openBrowser(ctx, env, link)
 	}
 	return server.Run(ctx)
-}
-
-type usageCall struct {
-	By string `json:"by"`
-}
-
-type usageAnswer struct {
-	usage.Table
-	Note string `json:"note,omitempty"`
-}
-
-// offerUsage lets the dashboard run `nave usage`.
-func offerUsage(server *dashboard.Server) {
-	dashboard.Handle(server, "usage", func(ctx context.Context, call usageCall) (answer usageAnswer, err error) {
-		by, err := usage.ParseGrouping(call.By)
-		if err != nil {
-			return answer, err
-		}
-		report, err := usageIn(ctx, server.Hub, server.Namespace, by, func(gap string) { answer.Note = gap })
-		answer.Table = report.Table
-		return answer, err
-	})
 }

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"strings"
 
-	"nave.dev/nave/internal/revision"
 	"nave.dev/nave/pkg/cli/internal/dashboard"
 	"nave.dev/nave/pkg/cli/internal/preview"
 	"nave.dev/nave/pkg/kinds"
@@ -76,19 +75,8 @@ func (c rolloutCalls) history(ctx context.Context, call resourceCall) (historyAn
 	if err != nil {
 		return historyAnswer{}, err
 	}
-	resource, err := s.get(ctx)
-	if err != nil {
-		return historyAnswer{}, err
-	}
-	revisions, err := revision.List(ctx, s.hub, resource.ID())
-	if err != nil {
-		return historyAnswer{}, err
-	}
-	answer := historyAnswer{Revisions: historyOf(resource, revisions).Revisions}
-	if target, err := defaultUndoTarget(resource.Status(), revisions); err == nil {
-		answer.UndoTo = target.Name
-	}
-	return answer, nil
+	history, err := readHistory(ctx, s)
+	return historyAnswer{Revisions: history.Revisions, UndoTo: history.undoTo}, err
 }
 
 // steer runs a command, and returns what that would have printed.

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"errors"
 
 	"github.com/spf13/cobra"
 	corev1 "k8s.io/api/core/v1"
@@ -14,18 +13,6 @@ import (
 	"nave.dev/nave/internal/wire"
 	"nave.dev/nave/pkg/cli/internal/accounts"
 )
-
-const formatCSV format = "csv"
-
-// tableFormat is the value of -o for a result that is one table.
-type tableFormat struct{ format }
-
-func (f *tableFormat) Set(value string) error {
-	if f.format = format(value); f.format != formatCSV && f.format.Set(value) != nil {
-		return errors.New("use csv, json or yaml")
-	}
-	return nil
-}
 
 // grouping is the value of --by.
 type grouping struct{ usage.Grouping }
@@ -40,7 +27,7 @@ func (g *grouping) Set(value string) (err error) {
 
 func usageCommand(env *environment) *cobra.Command {
 	var everywhere bool
-	var output tableFormat
+	var output format
 	by := grouping{usage.ByResource}
 	cmd := &cobra.Command{
 		Use:   "usage",
@@ -53,7 +40,7 @@ func usageCommand(env *environment) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if output.format == formatCSV {
+			if output == formatCSV {
 				return report.WriteCSV(env.Out)
 			}
 			return output.print(env.Out, report)
@@ -61,7 +48,7 @@ func usageCommand(env *environment) *cobra.Command {
 	}
 	cmd.Flags().BoolVarP(&everywhere, "all-namespaces", "A", false, "count every namespace, and ClusterBundles")
 	cmd.Flags().Var(&by, "by", "one row for each resource, cluster, namespace or label=KEY; a label is the resource's, else its namespace's, else the cluster's")
-	cmd.Flags().VarP(&output, "output", "o", "print csv, json or yaml")
+	output.add(cmd.Flags(), formatCSV)
 	return cmd
 }
 
@@ -70,11 +57,9 @@ func readUsage(ctx context.Context, env *environment, everywhere bool, by usage.
 	if err != nil {
 		return report, err
 	}
-	namespace := ""
-	if !everywhere {
-		if namespace, err = env.namespace(); err != nil {
-			return report, err
-		}
+	namespace, err := env.scope(everywhere)
+	if err != nil {
+		return report, err
 	}
 	return usageIn(ctx, hub, namespace, by, func(gap string) { env.notef("warning: %s", gap) })
 }
@@ -88,7 +73,7 @@ func usageIn(ctx context.Context, hub client.Reader, namespace string, by usage.
 			resources = append(resources, c)
 		}
 	}
-	spokes, mailboxes := &collection{kind: kindSpokeCluster, optional: true}, &collection{kind: "Assignment", optional: true}
+	spokes, mailboxes := &collection{kind: kindSpokeCluster, optional: true}, &collection{kind: kindAssignment, optional: true}
 	if err := loadAll(ctx, hub, append(resources, spokes, mailboxes)); err != nil {
 		return report, err
 	}

@@ -1,92 +1,23 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"fmt"
-	"maps"
-	"slices"
 	"sync"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/watch"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/internal/kube"
 	"nave.dev/nave/internal/retry"
+	"nave.dev/nave/pkg/cli/internal/page"
 )
 
 // settleTime gathers a burst of changes into one look.
 const settleTime = 100 * time.Millisecond
-
-// collection is a copy of some of the hub's objects of one of nave's kinds.
-type collection struct {
-	kind string
-	// An empty namespace or name takes all.
-	namespace, name string
-	// optional makes a refusal set forbidden, and be no error.
-	optional, forbidden bool
-
-	objects map[client.ObjectKey]*unstructured.Unstructured
-	version string
-}
-
-func (c *collection) request(version string) (*unstructured.UnstructuredList, []client.ListOption) {
-	list := &unstructured.UnstructuredList{}
-	list.SetGroupVersionKind(v1alpha1.GroupVersion.WithKind(c.kind + "List"))
-	options := []client.ListOption{client.InNamespace(c.namespace), &client.ListOptions{Raw: &metav1.ListOptions{ResourceVersion: version}}}
-	if c.name != "" {
-		options = append(options, client.MatchingFields{"metadata.name": c.name})
-	}
-	return list, options
-}
-
-func (c *collection) load(ctx context.Context, hub client.Reader) error {
-	list, options := c.request("")
-	err := hub.List(ctx, list, options...)
-	// What could be read before is refused only by an API server that is still starting.
-	if c.forbidden = c.optional && c.objects == nil && apierrors.IsForbidden(err); c.forbidden {
-		return nil
-	} else if err != nil {
-		return fmt.Errorf("list %ss: %w", c.kind, err)
-	}
-	c.objects, c.version = map[client.ObjectKey]*unstructured.Unstructured{}, list.GetResourceVersion()
-	for i := range list.Items {
-		c.objects[client.ObjectKeyFromObject(&list.Items[i])] = &list.Items[i]
-	}
-	return nil
-}
-
-func loadAll(ctx context.Context, hub client.Reader, collections []*collection) error {
-	for _, c := range collections {
-		if err := c.load(ctx, hub); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (c *collection) sorted() []*unstructured.Unstructured {
-	return slices.SortedFunc(maps.Values(c.objects), func(a, b *unstructured.Unstructured) int {
-		return cmp.Or(cmp.Compare(a.GetNamespace(), b.GetNamespace()), cmp.Compare(a.GetName(), b.GetName()))
-	})
-}
-
-// typed returns a collection's objects in the order of their names.
-func typed[T any](c *collection) ([]T, error) {
-	all := make([]T, len(c.objects))
-	for i, object := range c.sorted() {
-		if err := runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &all[i]); err != nil {
-			return nil, fmt.Errorf("decode %s %s: %w", c.kind, object.GetName(), err)
-		}
-	}
-	return all, nil
-}
 
 // observer keeps collections up to date. It outlasts a restart of the API server.
 type observer struct {
@@ -100,6 +31,14 @@ type observer struct {
 	eager bool
 
 	lost bool
+}
+
+// warnBelow returns an observer's warn for a command that draws on a screen.
+func warnBelow(screen *page.Screen, env *environment) func(format string, args ...any) {
+	return func(format string, args ...any) {
+		screen.Keep()
+		env.notef(format, args...)
+	}
 }
 
 func (o *observer) run(ctx context.Context) error {
@@ -118,6 +57,14 @@ func (o *observer) run(ctx context.Context) error {
 		}
 		retry.Sleep(ctx, time.Second)
 	}
+}
+
+// passingFault reports whether a request may succeed if it is repeated. An API server that is starting refuses
+// callers, and knows no custom resources, until it has filled its caches.
+func passingFault(err error, restarting bool) bool {
+	return kube.Unreachable(err) || apierrors.IsServiceUnavailable(err) || apierrors.IsTooManyRequests(err) ||
+		apierrors.IsInternalError(err) || apierrors.IsTimeout(err) ||
+		restarting && (apierrors.IsForbidden(err) || apierrors.IsNotFound(err))
 }
 
 // change is an event of a collection's watch. One with no object says that the watch is over.

@@ -8,11 +8,10 @@ import (
 	"strings"
 	"time"
 
+	"github.com/spf13/cobra"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/wait"
-	"k8s.io/apimachinery/pkg/watch"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"nave.dev/nave/internal/kube"
@@ -31,6 +30,37 @@ type subject struct {
 	hub  client.WithWatch
 	kind kinds.Kind
 	key  client.ObjectKey
+}
+
+// openSubject reads the KIND/NAME of a kinds.Resource, and connects to the hub.
+func openSubject(ctx context.Context, env *environment, reference string) (s subject, err error) {
+	if id, isSingle := parseSingle(reference); isSingle {
+		return s, fmt.Errorf("a %s has no shares or revisions; `nave status %s` says how it stands, and why", id.Kind, reference)
+	}
+	s.env = env
+	if s.kind, s.key.Name, err = kinds.Parse(reference); err != nil {
+		return s, err
+	}
+	if s.kind.Namespaced {
+		if s.key.Namespace, err = env.namespace(); err != nil {
+			return s, err
+		}
+	}
+	s.hub, err = env.hub(ctx)
+	return s, err
+}
+
+// onSubject finishes a command whose one argument is KIND/NAME.
+func onSubject(env *environment, cmd *cobra.Command, run func(context.Context, subject) error) *cobra.Command {
+	cmd.Args = oneResource
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		s, err := openSubject(cmd.Context(), env, args[0])
+		if err != nil {
+			return err
+		}
+		return run(cmd.Context(), s)
+	}
+	return cmd
 }
 
 func (s subject) String() string {
@@ -109,73 +139,34 @@ func (s subject) annotate(ctx context.Context, edit func(r kinds.Resource, annot
 	})
 }
 
-// follow shows each version of the resource to done until that returns true. It outlasts a restart of the API server.
+// track returns a collection of the resource alone, and the way to get the resource out of that once it is loaded.
+func (s subject) track() (one *collection, current func() (*unstructured.Unstructured, error)) {
+	one, seen := &collection{kind: s.kind.Name, namespace: s.key.Namespace, name: s.key.Name}, false
+	return one, func() (*unstructured.Unstructured, error) {
+		switch object := one.objects[s.key]; {
+		case object != nil:
+			seen = true
+			return object, nil
+		case seen:
+			return nil, fmt.Errorf("%s was deleted", s)
+		}
+		return nil, s.missing()
+	}
+}
+
+// follow shows each version of the resource to done until that returns true.
 func (s subject) follow(ctx context.Context, done func(kinds.Resource) bool) error {
-	lost := false
-	for {
-		finished, err := s.watchOnce(ctx, done)
-		switch {
-		case finished:
-			return nil
-		case ctx.Err() != nil:
-			return ctx.Err()
-		case err != nil && !passingFault(err, lost):
-			return err
-		case err != nil && !lost:
-			s.env.notef("Lost the hub, and trying again: %s", kube.Explain(err))
+	one, current := s.track()
+	watcher := observer{hub: s.hub, collections: []*collection{one}, warn: s.env.notef, eager: true}
+	watcher.look = func() (bool, error) {
+		object, err := current()
+		if err != nil {
+			return false, err
 		}
-		lost = err != nil
-		select {
-		case <-ctx.Done():
-		case <-time.After(time.Second):
-		}
-	}
-}
-
-// passingFault reports whether a request may succeed if it is repeated. An API server that is starting refuses
-// callers, and knows no custom resources, until it has filled its caches.
-func passingFault(err error, restarting bool) bool {
-	return kube.Unreachable(err) || apierrors.IsServiceUnavailable(err) || apierrors.IsTooManyRequests(err) ||
-		apierrors.IsInternalError(err) || apierrors.IsTimeout(err) ||
-		restarting && (apierrors.IsForbidden(err) || apierrors.IsNotFound(err))
-}
-
-func (s subject) watchOnce(ctx context.Context, done func(kinds.Resource) bool) (finished bool, err error) {
-	list := &unstructured.UnstructuredList{}
-	list.SetGroupVersionKind(s.kind.GroupVersionKind().GroupVersion().WithKind(s.kind.Name + "List"))
-	only := []client.ListOption{client.InNamespace(s.key.Namespace), client.MatchingFields{"metadata.name": s.key.Name}}
-	if err := s.hub.List(ctx, list, only...); err != nil {
-		return false, fmt.Errorf("read %s: %w", s, err)
-	}
-	if len(list.Items) == 0 {
-		return false, s.missing()
-	}
-	see := func(object *unstructured.Unstructured) (bool, error) {
 		resource, err := s.decode(object)
 		return err == nil && done(resource), err
 	}
-	if finished, err := see(&list.Items[0]); finished || err != nil {
-		return finished, err
-	}
-	from := &client.ListOptions{Raw: &metav1.ListOptions{ResourceVersion: list.GetResourceVersion()}}
-	changes, err := s.hub.Watch(ctx, list, append(only, from)...)
-	if err != nil {
-		return false, fmt.Errorf("watch %s: %w", s, err)
-	}
-	defer changes.Stop()
-	for change := range changes.ResultChan() {
-		object, is := change.Object.(*unstructured.Unstructured)
-		switch {
-		case !is || change.Type == watch.Error:
-			return false, nil
-		case change.Type == watch.Deleted:
-			return false, fmt.Errorf("%s was deleted", s)
-		}
-		if finished, err := see(object); finished || err != nil {
-			return finished, err
-		}
-	}
-	return false, nil
+	return watcher.run(ctx)
 }
 
 // awaitHub waits a short while for a condition that the hub brings about, and reports whether it came.

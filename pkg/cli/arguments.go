@@ -1,0 +1,68 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/internal/wire"
+	"nave.dev/nave/pkg/kinds"
+)
+
+// oneName accepts exactly one argument, the name of a cluster.
+func oneName(cmd *cobra.Command, args []string) error {
+	if len(args) != 1 {
+		return fmt.Errorf("give the name of one cluster, as in `%s eu-1`", cmd.CommandPath())
+	}
+	return checkClusterName(args[0])
+}
+
+func oneResource(cmd *cobra.Command, args []string) error {
+	if len(args) != 1 {
+		return fmt.Errorf("give one KIND/NAME, as in `%s app/shop`", cmd.CommandPath())
+	}
+	return nil
+}
+
+// resourceOrAll accepts one KIND/NAME, or none for a list, which alone can cover every namespace.
+func resourceOrAll(cmd *cobra.Command, args []string, everywhere bool) error {
+	switch {
+	case len(args) == 0:
+		return nil
+	case everywhere:
+		return errors.New("-A is for the whole list; give one resource's namespace with -n")
+	}
+	return oneResource(cmd, args)
+}
+
+// parseSingle reads the KIND/NAME of a kind that is on one cluster at most, and so is no kinds.Resource.
+func parseSingle(reference string) (id v1alpha1.ResourceID, isSingle bool) {
+	kind, name, _ := strings.Cut(reference, "/")
+	kind = strings.TrimSuffix(strings.TrimSuffix(strings.ToLower(kind), "."+v1alpha1.GroupVersion.Group), "s")
+	id.Name = name
+	id.Kind = map[string]string{"session": wire.KindSession, "workflow": wire.KindWorkflow, "workflowrun": wire.KindWorkflowRun, "run": wire.KindWorkflowRun}[kind]
+	return id, id.Kind != "" && name != "" && !strings.Contains(name, "/")
+}
+
+// parseResource reads the KIND/NAME of anything that has pods.
+func parseResource(reference string) (v1alpha1.ResourceID, error) {
+	if id, isSingle := parseSingle(reference); isSingle && id.Kind == wire.KindWorkflow {
+		return id, errors.New("a Workflow has no pods of its own; name one of its runs, as workflowrun/NAME")
+	} else if isSingle {
+		return id, nil
+	}
+	kind, name, err := kinds.Parse(reference)
+	if kind.Name == wire.KindMonitor {
+		err = errors.New("a Monitor counts pods and gives no way into them; name the resource that made them")
+	}
+	return v1alpha1.ResourceID{Kind: kind.Name, Name: name}, err
+}
+
+// oneOf words a choice among two or more, as in "csv, json or yaml".
+func oneOf(choices []string) string {
+	last := len(choices) - 1
+	return strings.Join(choices[:last], ", ") + " or " + choices[last]
+}
