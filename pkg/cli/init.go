@@ -15,11 +15,12 @@ import (
 func initCommand(env *environment) *cobra.Command {
 	var deployment deploymentFlags
 	cmd := &cobra.Command{
-		Use:   "init",
-		Short: "Install or upgrade the hub",
-		Long:  "Install nave's kinds, roles and Deployment on the cluster that is to be the hub. Run it again to upgrade.",
-		Args:  cobra.NoArgs,
-		RunE:  func(cmd *cobra.Command, _ []string) error { return initHub(cmd.Context(), env, deployment) },
+		Use:     "init",
+		Short:   "Install or upgrade the hub",
+		Long:    "Install nave's kinds, roles and Deployment on the cluster that is to be the hub. Run it again to upgrade.",
+		Example: "  nave init\n  nave init --image registry.example.com/nave:TAG",
+		Args:    cobra.NoArgs,
+		RunE:    func(cmd *cobra.Command, _ []string) error { return initHub(cmd.Context(), env, deployment) },
 	}
 	deployment.add(cmd.Flags(), "nave hub")
 	return cmd
