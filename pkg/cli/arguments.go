@@ -12,6 +12,13 @@ import (
 	"nave.dev/nave/pkg/kinds"
 )
 
+func noArguments(cmd *cobra.Command, args []string) error {
+	if len(args) > 0 {
+		return fmt.Errorf("unexpected argument %q; see `%s --help`", args[0], cmd.CommandPath())
+	}
+	return nil
+}
+
 // oneName accepts exactly one argument, the name of a cluster.
 func oneName(cmd *cobra.Command, args []string) error {
 	if len(args) != 1 {
@@ -47,6 +54,14 @@ func parseSingle(reference string) (id v1alpha1.ResourceID, isSingle bool) {
 	return id, id.Kind != "" && name != "" && !strings.Contains(name, "/")
 }
 
+// nameOf reads NAME or KIND/NAME, for a command that takes only one of parseSingle's kinds.
+func nameOf(kind, reference string) (name string, fits bool) {
+	if id, isSingle := parseSingle(reference); isSingle {
+		return id.Name, id.Kind == kind
+	}
+	return reference, reference != "" && !strings.Contains(reference, "/")
+}
+
 // parseResource reads the KIND/NAME of anything that has pods.
 func parseResource(reference string) (v1alpha1.ResourceID, error) {
 	if id, isSingle := parseSingle(reference); isSingle && id.Kind == wire.KindWorkflow {
@@ -59,10 +74,4 @@ func parseResource(reference string) (v1alpha1.ResourceID, error) {
 		err = errors.New("a Monitor counts pods and gives no way into them; name the resource that made them")
 	}
 	return v1alpha1.ResourceID{Kind: kind.Name, Name: name}, err
-}
-
-// oneOf words a choice among two or more, as in "csv, json or yaml".
-func oneOf(choices []string) string {
-	last := len(choices) - 1
-	return strings.Join(choices[:last], ", ") + " or " + choices[last]
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/pkg/cli/internal/bundler"
@@ -25,9 +26,7 @@ func bundleCommand(env *environment) *cobra.Command {
 		Use:   "bundle NAME -f FILE|DIR|-",
 		Short: "Print a Bundle of manifests, for kubectl apply",
 		Long: `Print a Bundle of manifests, for kubectl apply.
-
-It contacts no cluster, and reads no kubeconfig. Secrets and large content are printed first, as parts
-that the Bundle names. Without -n, the Bundle takes the namespace that its objects name, if they name one.`,
+It contacts no cluster, and reads no kubeconfig. Secrets and large content are printed first, as parts that the Bundle names.`,
 		Example: `  helm template shop ./chart | nave bundle shop -f - | kubectl apply -f -
   nave bundle operator -f crds/ -f operator.yaml --cluster-scoped --cluster-selector tier=prod`,
 		Args: func(cmd *cobra.Command, args []string) error {
@@ -40,18 +39,23 @@ that the Bundle names. Without -n, the Bundle takes the namespace that its objec
 			if cmd.Flags().Changed("cluster-selector") && strings.TrimSpace(o.selector) == "" {
 				return errors.New("--cluster-selector is empty: leave it out to place the bundle on every cluster")
 			}
-			o.request.Name, o.request.Namespace, o.request.Stdin = args[0], *env.flags.Namespace, env.In
+			o.request.Name, o.request.Stdin = args[0], env.In
 			return o.run(cmd.Context(), env)
 		},
 	}
 	flags := cmd.Flags()
-	flags.StringArrayVarP(&o.request.Sources, "filename", "f", nil, "File or folder of manifests, or - for standard input; repeatable")
-	flags.BoolVar(&o.request.ClusterScoped, "cluster-scoped", false, "Print a ClusterBundle, which can hold any kind in any namespace")
-	flags.StringVar(&o.selector, "cluster-selector", "", "Label selector of the clusters to run on; without it, every cluster")
-	flags.BoolVar(&o.adopt, "adopt", false, "Take over objects that exist on a cluster already")
-	flags.BoolVar(&o.request.PostHooksWait, "post-hooks-wait", false, "Hold Helm's post hooks back until all else is healthy, as helm --wait does")
+	addFilenames(flags, &o.request.Sources)
+	flags.StringVarP(&o.request.Namespace, "namespace", "n", "", "namespace of the Bundle (default: the one that its objects name)")
+	flags.BoolVar(&o.request.ClusterScoped, "cluster-scoped", false, "print a ClusterBundle, which can hold any kind in any namespace")
+	flags.StringVar(&o.selector, "cluster-selector", "", "label selector of the clusters to run on (default: every cluster)")
+	flags.BoolVar(&o.adopt, "adopt", false, "take over objects that exist on a cluster already")
+	flags.BoolVar(&o.request.PostHooksWait, "post-hooks-wait", false, "hold Helm's post hooks back until all else is healthy, as helm --wait does")
 	o.output.add(flags)
 	return cmd
+}
+
+func addFilenames(flags *pflag.FlagSet, sources *[]string) {
+	flags.StringArrayVarP(sources, "filename", "f", nil, "file or folder of manifests, or - for standard input; may be repeated")
 }
 
 func (o bundleOptions) run(ctx context.Context, env *environment) error {
@@ -65,7 +69,7 @@ func (o bundleOptions) run(ctx context.Context, env *environment) error {
 	if o.request.Spec.Placement.ClusterSelector, err = bundler.ParseSelector(o.selector); err != nil {
 		return fmt.Errorf("--cluster-selector: %w", err)
 	}
-	result, err := buildBundle(ctx, o.request)
+	result, err := abandonable(ctx, func() (bundler.Result, error) { return bundler.Build(o.request) })
 	for _, note := range result.Notes {
 		env.notef("note: %s", note)
 	}
@@ -81,21 +85,4 @@ func (o bundleOptions) run(ctx context.Context, env *environment) error {
 	}
 	_, err = env.Out.Write(documents)
 	return err
-}
-
-// buildBundle lets Ctrl-C end the wait for standard input. A read cannot be cancelled, so it ends with the process.
-func buildBundle(ctx context.Context, request bundler.Request) (bundler.Result, error) {
-	var result bundler.Result
-	done := make(chan error, 1)
-	go func() {
-		var err error
-		result, err = bundler.Build(request)
-		done <- err
-	}()
-	select {
-	case err := <-done:
-		return result, err
-	case <-ctx.Done():
-		return bundler.Result{}, ctx.Err()
-	}
 }

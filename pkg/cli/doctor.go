@@ -16,7 +16,8 @@ func doctorCommand(env *environment) *cobra.Command {
 		Short: "Check the hub and its agents, and say how to mend what is wrong",
 		Long: "Check nave's CRDs and rights, the hub's process, and each agent's heartbeat, version, tunnel, token and authorities.\n" +
 			"It changes nothing. The exit code is 1 if something is broken, and 2 if the hub cannot be asked.",
-		Args:        cobra.NoArgs,
+		Example:     "  nave doctor\n  nave doctor -o json",
+		Args:        noArguments,
 		Annotations: map[string]string{exitsLikeDiff: "true"},
 		RunE:        func(cmd *cobra.Command, _ []string) error { return examine(cmd.Context(), env, output) },
 	}

@@ -17,7 +17,7 @@ import (
 
 type drainOptions struct {
 	wait    bool
-	timeout time.Duration
+	timeout timeout
 }
 
 func drainCommand(env *environment) *cobra.Command {
@@ -30,7 +30,7 @@ func drainCommand(env *environment) *cobra.Command {
 		Example: "  nave plan --drain eu-1\n  nave drain eu-1 --timeout 10m",
 		Args:    oneName,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if err := options.check(); err != nil {
+			if err := options.timeout.check(options.wait, "--wait"); err != nil {
 				return err
 			}
 			hub, err := env.hub(cmd.Context())
@@ -40,19 +40,9 @@ func drainCommand(env *environment) *cobra.Command {
 			return options.run(cmd.Context(), env, hub, args[0])
 		},
 	}
-	cmd.Flags().BoolVar(&options.wait, "wait", true, "follow the drain to its end; if false, only begin it")
-	cmd.Flags().DurationVar(&options.timeout, "timeout", 0, "how long to wait; 0 is for ever")
+	cmd.Flags().BoolVar(&options.wait, "wait", true, "show the drain as it goes, and exit with its result")
+	options.timeout.add(cmd.Flags(), "the drain")
 	return cmd
-}
-
-func (o drainOptions) check() error {
-	switch {
-	case o.timeout < 0:
-		return errors.New("--timeout cannot be negative")
-	case o.timeout > 0 && !o.wait:
-		return errors.New("--timeout has no meaning with --wait=false")
-	}
-	return nil
 }
 
 func (o drainOptions) run(ctx context.Context, env *environment, hub client.WithWatch, name string) error {
@@ -63,11 +53,8 @@ func (o drainOptions) run(ctx context.Context, env *environment, hub client.With
 	if !o.wait {
 		return nil
 	}
-	if o.timeout > 0 {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, o.timeout)
-		defer cancel()
-	}
+	ctx, cancel := o.timeout.bound(ctx)
+	defer cancel()
 	progress, err := followDrain(ctx, env, hub, name)
 	stuck := progress.In(drain.Stuck)
 	switch {

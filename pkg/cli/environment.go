@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/go-logr/logr"
+	"github.com/spf13/pflag"
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 	"k8s.io/cli-runtime/pkg/genericiooptions"
 	"k8s.io/client-go/rest"
@@ -27,8 +28,6 @@ type environment struct {
 	flags *genericclioptions.ConfigFlags
 }
 
-// newEnvironment takes kubectl's flags for choosing a cluster and a user. Those that replace parts of a kubeconfig are
-// left out, since --cluster would be read as a spoke's name.
 func newEnvironment(streams genericiooptions.IOStreams) *environment {
 	return &environment{IOStreams: streams, flags: &genericclioptions.ConfigFlags{
 		KubeConfig:       new(""),
@@ -38,6 +37,28 @@ func newEnvironment(streams genericiooptions.IOStreams) *environment {
 		ImpersonateGroup: new([]string{}),
 		Timeout:          new("0"),
 	}}
+}
+
+// hubFlags declares kubectl's flags for choosing a cluster and a user. Those that replace parts of a kubeconfig are
+// left out, since --cluster would be read as a spoke's name.
+func (e *environment) hubFlags() *pflag.FlagSet {
+	flags := pflag.NewFlagSet("hub", pflag.ContinueOnError)
+	flags.StringVar(e.flags.KubeConfig, "kubeconfig", "", "kubeconfig of the hub (default: $KUBECONFIG, or else ~/.kube/config)")
+	flags.StringVar(e.flags.Context, "context", "", "context of the hub (default: the kubeconfig's current one)")
+	flags.StringVar(e.flags.Impersonate, "as", "", "user to act as")
+	flags.StringArrayVar(e.flags.ImpersonateGroup, "as-group", nil, "group to act as; may be repeated")
+	flags.StringVar(e.flags.Timeout, "request-timeout", "0", "give up on a single request after this `duration`, such as 5s")
+	return flags
+}
+
+func (e *environment) namespaceFlag() *pflag.FlagSet {
+	flags := pflag.NewFlagSet("namespace", pflag.ContinueOnError)
+	flags.StringVarP(e.flags.Namespace, "namespace", "n", "", "namespace on the hub (default: the context's)")
+	return flags
+}
+
+func addAllNamespaces(flags *pflag.FlagSet, everywhere *bool) {
+	flags.BoolVarP(everywhere, "all-namespaces", "A", false, "cover every namespace, and ClusterBundles")
 }
 
 // namespace returns -n, or else the namespace of the kubeconfig's context.

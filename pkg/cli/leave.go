@@ -2,10 +2,8 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"sync"
-	"time"
 
 	"github.com/spf13/cobra"
 	corev1 "k8s.io/api/core/v1"
@@ -23,7 +21,7 @@ type leaveOptions struct {
 	spoke   spokeFlags
 	drain   bool
 	now     bool
-	timeout time.Duration
+	timeout timeout
 }
 
 func leaveCommand(env *environment) *cobra.Command {
@@ -33,19 +31,20 @@ func leaveCommand(env *environment) *cobra.Command {
 		Short: "Take a cluster out of the fleet, and leave its work running",
 		Long: "Delete a cluster's SpokeCluster and revoke its access to the hub. What runs there keeps running,\n" +
 			"unless --drain moves it first. With access to the spoke, remove its agent too.",
-		Args: oneName,
-		RunE: func(cmd *cobra.Command, args []string) error { return options.run(cmd.Context(), env, args[0]) },
+		Example: "  nave leave eu-1\n  nave leave eu-1 --drain --spoke-kubeconfig eu-1.kubeconfig",
+		Args:    oneName,
+		RunE:    func(cmd *cobra.Command, args []string) error { return options.run(cmd.Context(), env, args[0]) },
 	}
 	options.spoke.add(cmd.Flags())
 	cmd.Flags().BoolVar(&options.drain, "drain", false, "move its work to other clusters first, and stay if any of it cannot move")
 	cmd.Flags().BoolVar(&options.now, "now", false, "revoke its access without waiting for its agent to release the work")
-	cmd.Flags().DurationVar(&options.timeout, "timeout", 0, "how long to wait for the drain; 0 is for ever")
+	options.timeout.add(cmd.Flags(), "the drain")
 	return cmd
 }
 
 func (o leaveOptions) run(ctx context.Context, env *environment, name string) error {
-	if o.timeout < 0 || o.timeout > 0 && !o.drain {
-		return errors.New("--timeout goes with --drain, and cannot be negative")
+	if err := o.timeout.check(o.drain, "--drain"); err != nil {
+		return err
 	}
 	hub, err := env.hub(ctx)
 	if err != nil {

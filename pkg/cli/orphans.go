@@ -31,10 +31,8 @@ func orphansCommand(env *environment) *cobra.Command {
 		Short: "List the work that spokes keep running and the hub no longer knows",
 		Long: "List the work that spokes keep running and the hub no longer knows, as after a restore of the hub.\n" +
 			"It covers every namespace unless you give one with -n, and changes nothing.",
-		Example: "  nave orphans\n" +
-			"  nave orphans remove app/shop -n web\n" +
-			"  nave orphans remove --all -A --cluster eu-1",
-		Args: cobra.NoArgs,
+		Example: "  nave orphans\n  nave orphans -n web --cluster eu-1",
+		Args:    knownSubcommand,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			_, list, err := scope.find(cmd.Context(), scope.everywhere || *env.flags.Namespace == "")
 			if err != nil {
@@ -43,8 +41,8 @@ func orphansCommand(env *environment) *cobra.Command {
 			return output.print(env.Out, list)
 		},
 	}
-	cmd.PersistentFlags().StringVar(&scope.cluster, "cluster", "", "only the orphans of this cluster")
-	cmd.PersistentFlags().BoolVarP(&scope.everywhere, "all-namespaces", "A", false, "the orphans of every namespace, and of ClusterBundles")
+	cmd.PersistentFlags().StringVar(&scope.cluster, "cluster", "", "only on this cluster")
+	addAllNamespaces(cmd.PersistentFlags(), &scope.everywhere)
 	output.add(cmd.Flags())
 	cmd.AddCommand(
 		scope.endCommand("remove", "Delete orphans from their clusters, but for volume claims, CRDs and namespaces", v1alpha1.StateRemove),
@@ -77,8 +75,9 @@ func (s *orphanScope) find(ctx context.Context, everywhere bool, references ...s
 func (s *orphanScope) endCommand(verb, short string, state v1alpha1.AssignmentState) *cobra.Command {
 	var all bool
 	cmd := &cobra.Command{
-		Use:   verb + " (KIND/NAME... | --all)",
-		Short: short,
+		Use:     verb + " (KIND/NAME... | --all)",
+		Short:   short,
+		Example: fmt.Sprintf("  nave orphans %s app/shop -n web\n  nave orphans %[1]s --all -A --cluster eu-1", verb),
 		Args: func(_ *cobra.Command, args []string) error {
 			switch {
 			case all == (len(args) > 0):

@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"nave.dev/nave/internal/manifest"
 	"nave.dev/nave/pkg/cli/internal/bundler"
 	"nave.dev/nave/pkg/cli/internal/dryrun"
 	"nave.dev/nave/pkg/cli/internal/preview"
@@ -24,13 +25,13 @@ func planCommand(env *environment) *cobra.Command {
 		Use:   "plan (-f FILE|DIR|- | --drain CLUSTER)",
 		Short: "Preview what applying a file, or draining a cluster, would do",
 		Long: "Show the clusters, replicas, objects and stages that a change would touch. Nothing is changed.\n" +
-			"The exit code is 0 if there would be no change, 1 if there would, and above 1 on an error.",
+			"The exit code is 0 if there would be no change, 1 if there would, and 2 on an error.",
 		Example:     "  nave plan -f shop.yaml\n  nave bundle ingress -f manifests/ | nave plan -f -\n  nave plan --drain eu-1",
 		Annotations: map[string]string{exitsLikeDiff: "true"},
-		Args:        cobra.NoArgs,
+		Args:        noArguments,
 		RunE:        func(cmd *cobra.Command, _ []string) error { return options.run(cmd.Context(), env) },
 	}
-	cmd.Flags().StringArrayVarP(&options.files, "filename", "f", nil, "a file, a folder, or - for standard input; may be repeated")
+	addFilenames(cmd.Flags(), &options.files)
 	cmd.Flags().StringVar(&options.drain, "drain", "", "preview the drain of this `cluster`")
 	options.output.add(cmd.Flags())
 	return cmd
@@ -70,10 +71,13 @@ func (o planOptions) planDrain(ctx context.Context, env *environment) (preview.P
 }
 
 func (o planOptions) planFiles(ctx context.Context, env *environment) (preview.Plan, error) {
-	objects, notes, err := bundler.Read(o.files, env.In, "nave plan")
-	for _, note := range notes {
-		env.notef("%s", note)
-	}
+	objects, err := abandonable(ctx, func() ([]manifest.Object, error) {
+		objects, notes, err := bundler.Read(o.files, env.In, "nave plan")
+		for _, note := range notes {
+			env.notef("note: %s", note)
+		}
+		return objects, err
+	})
 	if err != nil {
 		return preview.Plan{}, err
 	}

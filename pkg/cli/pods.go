@@ -39,7 +39,7 @@ func podsCommand(env *environment) *cobra.Command {
 		},
 	}
 	options.addFlags(cmd.Flags())
-	cmd.Flags().BoolVarP(&options.everywhere, "all-namespaces", "A", false, "list the pods of every namespace, and of ClusterBundles")
+	addAllNamespaces(cmd.Flags(), &options.everywhere)
 	options.output.add(cmd.Flags())
 	return cmd
 }

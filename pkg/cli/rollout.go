@@ -8,10 +8,9 @@ func rolloutCommand(env *environment) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "rollout",
 		Short: "Follow and steer the release of a change",
-		Long: "Follow and steer the release of a change to an App, a Bundle, a ClusterBundle or a WorkerPool.\n" +
+		Long: "Follow and steer the release of a change to an App, a Bundle, a ClusterBundle, a WorkerPool or a Monitor.\n" +
 			"These commands write annotations and never the spec, so a Git sync does not revert them.",
-		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+		Example: "  nave rollout status app/shop\n  nave rollout undo app/shop",
 	}
 	cmd.AddCommand(
 		rolloutStatusCommand(env),
@@ -22,5 +21,5 @@ func rolloutCommand(env *environment) *cobra.Command {
 		rolloutUndoCommand(env),
 		rolloutRestartCommand(env),
 	)
-	return cmd
+	return requireSubcommand(cmd)
 }

@@ -20,10 +20,11 @@ type approveOptions struct {
 func rolloutApproveCommand(env *environment) *cobra.Command {
 	var options approveOptions
 	cmd := &cobra.Command{
-		Use:   "approve KIND/NAME",
-		Short: "Let the newest revision into a stage that requires approval",
+		Use:     "approve KIND/NAME",
+		Short:   "Let the newest revision into a stage that requires approval",
+		Example: "  nave rollout approve app/shop\n  nave rollout approve app/shop --stage prod",
 	}
-	cmd.Flags().StringVar(&options.stage, "stage", "", "stage to approve, even before its turn; the default is the one that waits")
+	cmd.Flags().StringVar(&options.stage, "stage", "", "stage to approve, even before its turn (default: the one that waits)")
 	cmd.Flags().StringVar(&options.revision, "revision", "", "approve only if this is the newest revision")
 	return onSubject(env, cmd, options.run)
 }

@@ -42,8 +42,9 @@ type historyEntry struct {
 func rolloutHistoryCommand(env *environment) *cobra.Command {
 	var output format
 	cmd := &cobra.Command{
-		Use:   "history KIND/NAME",
-		Short: "List the revisions that are kept, and how many clusters run each",
+		Use:     "history KIND/NAME",
+		Short:   "List the revisions that are kept, and how many clusters run each",
+		Example: "  nave rollout history app/shop",
 	}
 	output.add(cmd.Flags())
 	return onSubject(env, cmd, func(ctx context.Context, s subject) error {

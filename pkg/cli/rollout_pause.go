@@ -11,8 +11,9 @@ import (
 
 func rolloutPauseCommand(env *environment) *cobra.Command {
 	return onSubject(env, &cobra.Command{
-		Use:   "pause KIND/NAME",
-		Short: "Release nothing new until resumed; scaling, failover and rollback go on",
+		Use:     "pause KIND/NAME",
+		Short:   "Release nothing new until resumed; scaling, failover and rollback go on",
+		Example: "  nave rollout pause app/shop",
 	}, pauseRollout)
 }
 
@@ -40,6 +41,7 @@ func rolloutResumeCommand(env *environment) *cobra.Command {
 		Short: "End a pause or an undo, and try again what has failed",
 		Long: "End a pause or an undo, release a failed revision again, and run failed Jobs again.\n" +
 			"After the hub was restored from a backup, this also overrules spokes that report Rewound.",
+		Example: "  nave rollout resume app/shop",
 	}, resumeRollout)
 }
 

@@ -17,10 +17,11 @@ import (
 func rolloutRestartCommand(env *environment) *cobra.Command {
 	var component string
 	cmd := &cobra.Command{
-		Use:   "restart KIND/NAME",
-		Short: "Replace an App's pods or a pool's idle workers, by way of its stages; Jobs are not run again",
+		Use:     "restart KIND/NAME",
+		Short:   "Replace an App's pods or a pool's idle workers, by way of its stages; Jobs are not run again",
+		Example: "  nave rollout restart app/shop --component web",
 	}
-	cmd.Flags().StringVar(&component, "component", "", "restart this component only")
+	cmd.Flags().StringVar(&component, "component", "", "only this component of an App")
 	return onSubject(env, cmd, func(ctx context.Context, s subject) error { return restartApp(ctx, s, component) })
 }
 

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -18,30 +17,25 @@ import (
 
 type rolloutStatusOptions struct {
 	watch   bool
-	timeout time.Duration
+	timeout timeout
 }
 
 func rolloutStatusCommand(env *environment) *cobra.Command {
 	var options rolloutStatusOptions
 	cmd := &cobra.Command{
-		Use:   "status KIND/NAME",
-		Short: "Follow a rollout, stage by stage, until it is done",
-		Long:  "Follow a rollout. The exit code is 0 once the resource is Ready, and 1 if it is Stalled or the timeout passes.",
+		Use:     "status KIND/NAME",
+		Short:   "Follow a rollout, stage by stage, until it is done",
+		Long:    "Follow a rollout. The exit code is 0 once the resource is Ready, and 1 if it is Stalled or the timeout passes.",
+		Example: "  nave rollout status app/shop --timeout 10m\n  nave rollout status app/shop --watch=false",
 	}
-	cmd.Flags().BoolVarP(&options.watch, "watch", "w", true, "wait for the outcome; if false, print the progress once")
-	cmd.Flags().DurationVar(&options.timeout, "timeout", 0, "how long to wait; 0 is for ever")
+	cmd.Flags().BoolVarP(&options.watch, "watch", "w", true, "keep showing changes until the rollout is done")
+	options.timeout.add(cmd.Flags(), "the rollout")
 	return onSubject(env, cmd, options.run)
 }
 
 func (o *rolloutStatusOptions) run(ctx context.Context, s subject) error {
-	if o.timeout < 0 {
-		return errors.New("--timeout cannot be negative")
-	}
-	if o.timeout > 0 {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, o.timeout)
-		defer cancel()
-	}
+	ctx, cancel := o.timeout.bound(ctx)
+	defer cancel()
 	last := rolloutProgress{waiting: "the hub did not answer"}
 	err := s.follow(ctx, func(r kinds.Resource) bool {
 		next := progressOf(r)

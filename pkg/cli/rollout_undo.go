@@ -25,8 +25,9 @@ func rolloutUndoCommand(env *environment) *cobra.Command {
 		Short: "Return every cluster to an earlier revision at once",
 		Long: "Return every cluster to an earlier revision at once, past all stages. No Job is run again, and no CRD changes.\n" +
 			"The spec stays as it is, so the resource is Stalled until the spec changes or the rollout is resumed.",
+		Example: "  nave rollout undo app/shop\n  nave rollout undo app/shop --to-revision 3",
 	}
-	cmd.Flags().StringVar(&options.to, "to-revision", "", "name or number of a revision; the default is the last good one before the newest")
+	cmd.Flags().StringVar(&options.to, "to-revision", "", "name or number of a revision (default: the last good one before the newest)")
 	cmd.Flags().StringVar(&options.from, "revision", "", "undo only if this is the newest revision")
 	return onSubject(env, cmd, options.run)
 }

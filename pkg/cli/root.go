@@ -4,7 +4,6 @@ package cli
 import (
 	"context"
 	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -20,35 +19,6 @@ import (
 	"nave.dev/nave/pkg/settings"
 )
 
-// commands lists the commands that talk to the hub. Each gets kubectl's flags.
-func commands(env *environment) []*cobra.Command {
-	return []*cobra.Command{
-		initCommand(env),
-		uninstallCommand(env),
-		doctorCommand(env),
-		joinCommand(env),
-		leaveCommand(env),
-		cordonCommand(env),
-		uncordonCommand(env),
-		drainCommand(env),
-		orphansCommand(env),
-		statusCommand(env),
-		explainCommand(env),
-		planCommand(env),
-		usageCommand(env),
-		rolloutCommand(env),
-		scaleCommand(env),
-		bundleCommand(env),
-		podsCommand(env),
-		logsCommand(env),
-		execCommand(env),
-		cpCommand(env),
-		shellCommand(env),
-		runCommand(env),
-		uiCommand(env),
-	}
-}
-
 // Run runs the command that the process's arguments name, and returns its exit code. The given commands stand beside
 // this package's own. A command's context ends on SIGINT, SIGTERM or SIGHUP; a second signal ends the process.
 func Run(processes ...*cobra.Command) int {
@@ -60,8 +30,16 @@ func Run(processes ...*cobra.Command) int {
 	ctx = log.IntoContext(ctx, logr.Discard())
 
 	env := newEnvironment(genericiooptions.IOStreams{In: os.Stdin, Out: os.Stdout, ErrOut: os.Stderr})
-	root := rootCommand(env)
-	root.AddCommand(processes...)
+	return execute(ctx, env, rootCommand(env, processes...), os.Args)
+}
+
+// execute runs a command line, whose first word is the name that the program was called by.
+func execute(ctx context.Context, env *environment, root *cobra.Command, line []string) int {
+	program, args := filepath.Base(line[0]), line[1:]
+	if strings.HasPrefix(program, "kubectl-") {
+		root.Annotations = map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl nave"}
+	}
+	root.SetArgs(args)
 	cmd, err := root.ExecuteContextC(ctx)
 	if _, chosen := errors.AsType[exitError](err); err != nil && !chosen && ctx.Err() == nil && cmd.Annotations[exitsLikeDiff] != "" {
 		err = exitError{code: 2, cause: err}
@@ -69,24 +47,79 @@ func Run(processes ...*cobra.Command) int {
 	return conclude(ctx, env, err)
 }
 
-func rootCommand(env *environment) *cobra.Command {
+func rootCommand(env *environment, processes ...*cobra.Command) *cobra.Command {
 	root := &cobra.Command{
-		Use:           "nave",
-		Short:         "Run work on many Kubernetes clusters from one",
+		Use:   "nave",
+		Short: "Run work on many Kubernetes clusters from one",
+		Long: "Run work on many Kubernetes clusters from one.\n" +
+			"Apply Apps, Bundles and Workflows to the hub with kubectl. These commands reach the hub as kubectl does.",
 		Version:       version.Version,
+		Args:          knownSubcommand,
+		RunE:          func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	if strings.HasPrefix(filepath.Base(os.Args[0]), "kubectl-") {
-		root.Annotations = map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl nave"}
-	}
-	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
-		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
-	})
+	root.SetOut(env.Out)
+	root.SetErr(env.ErrOut)
+	root.SetFlagErrorFunc(explainFlagError)
 	settings.Bind(root)
-	for _, cmd := range commands(env) {
-		env.flags.AddFlags(cmd.PersistentFlags())
-		root.AddCommand(cmd)
-	}
+	addCommands(root, env, processes)
+	addBuiltins(root)
 	return root
+}
+
+// addCommands gives each command its heading in the help, and those of kubectl's flags that it has a use for.
+func addCommands(root *cobra.Command, env *environment, processes []*cobra.Command) {
+	hubFlags, namespaceFlag := env.hubFlags(), env.namespaceFlag()
+	onHub := func(cmd *cobra.Command) *cobra.Command {
+		cmd.PersistentFlags().AddFlagSet(hubFlags)
+		return cmd
+	}
+	inNamespace := func(cmd *cobra.Command) *cobra.Command {
+		cmd.PersistentFlags().AddFlagSet(namespaceFlag)
+		return onHub(cmd)
+	}
+	group := func(title string, commands ...*cobra.Command) {
+		root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
+		for _, cmd := range commands {
+			cmd.GroupID = title
+			root.AddCommand(cmd)
+		}
+	}
+	// Each group is listed in the order in which a user comes to need it.
+	cobra.EnableCommandSorting = false
+	group("See what runs where",
+		inNamespace(statusCommand(env)), inNamespace(explainCommand(env)), inNamespace(usageCommand(env)), inNamespace(uiCommand(env)))
+	group("Release changes",
+		bundleCommand(env), inNamespace(planCommand(env)), inNamespace(rolloutCommand(env)), inNamespace(scaleCommand(env)))
+	group("Work with what runs",
+		inNamespace(podsCommand(env)), inNamespace(logsCommand(env)), inNamespace(execCommand(env)), inNamespace(cpCommand(env)),
+		inNamespace(shellCommand(env)), inNamespace(runCommand(env)))
+	group("Manage the fleet",
+		onHub(initCommand(env)), onHub(joinCommand(env)), onHub(cordonCommand(env)), onHub(uncordonCommand(env)), onHub(drainCommand(env)),
+		onHub(leaveCommand(env)), inNamespace(orphansCommand(env)), onHub(doctorCommand(env)), onHub(uninstallCommand(env)))
+	group("Run the controllers", processes...)
+}
+
+// addBuiltins adds cobra's own commands, which would answer a wrong argument with their help and the exit code 0.
+func addBuiltins(root *cobra.Command) {
+	root.InitDefaultCompletionCmd()
+	root.InitDefaultHelpCmd()
+	for _, cmd := range root.Commands() {
+		switch cmd.Name() {
+		case "completion":
+			cmd.Short, cmd.Example = "Print the script that completes nave's commands and names in a shell", "  source <(nave completion bash)"
+			cmd.Long = cmd.Short + ".\nThe help of each shell's command says how to install it. For `kubectl nave`, link kubectl_complete-nave to nave on your PATH."
+			requireSubcommand(cmd)
+		case "help":
+			cmd.Short = "Show the help of a command"
+			cmd.Args = func(_ *cobra.Command, args []string) error {
+				topic, rest, err := root.Find(args)
+				if err != nil || !topic.HasSubCommands() {
+					return err
+				}
+				return knownSubcommand(topic, rest)
+			}
+		}
+	}
 }

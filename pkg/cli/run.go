@@ -21,7 +21,8 @@ import (
 type runOptions struct {
 	parameters []string
 	cluster    string
-	follow     bool
+	wait       bool
+	timeout    timeout
 }
 
 func runCommand(env *environment) *cobra.Command {
@@ -29,19 +30,24 @@ func runCommand(env *environment) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "run WORKFLOW",
 		Short: "Start a run of a Workflow",
-		Long: "Start a run, and print its name. With --follow, show its steps as they go, and exit with 0 if it succeeds and\n" +
-			"with 1 if not. Ctrl-C leaves the run going.",
-		Example: "  nave run report -p day=monday --follow",
+		Long: "Start a run, and print its name. With --wait, show its steps as they go, and exit with 0 if it succeeds and\n" +
+			"with 1 if not. Ctrl-C and --timeout leave the run going.",
+		Example: "  nave run report -p day=monday --wait",
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if len(args) != 1 {
+			name, isWorkflow := nameOf(wire.KindWorkflow, append(args, "")[0])
+			if len(args) != 1 || !isWorkflow {
 				return errors.New("give the name of one Workflow, as in `nave run report`")
 			}
-			return options.start(cmd.Context(), env, strings.TrimPrefix(args[0], "workflow/"))
+			if err := options.timeout.check(options.wait, "--wait"); err != nil {
+				return err
+			}
+			return options.start(cmd.Context(), env, name)
 		},
 	}
-	cmd.Flags().StringArrayVarP(&options.parameters, "parameter", "p", nil, "a parameter, as NAME=VALUE; may be repeated")
+	cmd.Flags().StringArrayVarP(&options.parameters, "parameter", "p", nil, "parameter of the run, as NAME=VALUE; may be repeated")
 	cmd.Flags().StringVar(&options.cluster, "cluster", "", "run on this cluster, whatever the Workflow's placement")
-	cmd.Flags().BoolVarP(&options.follow, "follow", "f", false, "show the steps as they go, and exit with the run's result")
+	cmd.Flags().BoolVar(&options.wait, "wait", false, "show the run as it goes, and exit with its result")
+	options.timeout.add(cmd.Flags(), "the run")
 	return cmd
 }
 
@@ -84,15 +90,17 @@ func (o *runOptions) start(ctx context.Context, env *environment, name string) (
 	if err := hub.Create(ctx, run); err != nil {
 		return fmt.Errorf("start a run: %w", err)
 	}
-	if !o.follow {
+	if !o.wait {
 		env.sayf("workflowrun/%s", run.Name)
 		env.notef("Follow it with `nave status workflowrun/%s --watch`.", run.Name)
 		return nil
 	}
-	return followRun(ctx, env, hub, run)
+	return o.follow(ctx, env, hub, run)
 }
 
-func followRun(ctx context.Context, env *environment, hub client.WithWatch, run *v1alpha1.WorkflowRun) error {
+func (o *runOptions) follow(ctx context.Context, env *environment, hub client.WithWatch, run *v1alpha1.WorkflowRun) error {
+	ctx, cancel := o.timeout.bound(ctx)
+	defer cancel()
 	one, screen := &collection{kind: wire.KindWorkflowRun, namespace: run.Namespace, name: run.Name}, page.NewScreen(env.Out)
 	var state overview.Run
 	// A run that is not kept may be deleted as soon as it has ended, so no change can be passed over.
@@ -108,7 +116,9 @@ func followRun(ctx context.Context, env *environment, hub client.WithWatch, run 
 		return false, screen.Show(state.Page())
 	}
 	switch err := watcher.run(ctx); {
-	case ctx.Err() != nil:
+	case err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded):
+		return fmt.Errorf("workflowrun/%s has not ended after %s, and goes on; setting its spec.cancel stops it", run.Name, o.timeout)
+	case err != nil && ctx.Err() != nil:
 		env.notef("workflowrun/%s goes on; setting its spec.cancel stops it.", run.Name)
 		return exitError{code: interruptedCode}
 	case err != nil || state.Phase == v1alpha1.RunSucceeded:

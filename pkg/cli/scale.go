@@ -23,9 +23,10 @@ type scaleOptions struct {
 func scaleCommand(env *environment) *cobra.Command {
 	var options scaleOptions
 	cmd := &cobra.Command{
-		Use:   "scale app/NAME --replicas N",
-		Short: "Set the replicas of an App's component",
-		Long:  "Set the replicas of an App's component in its spec. That makes no revision, and takes effect at once.",
+		Use:     "scale app/NAME --replicas N",
+		Short:   "Set the replicas of an App's component",
+		Long:    "Set the replicas of an App's component in its spec. That makes no revision, and takes effect at once.",
+		Example: "  nave scale app/shop --component web --replicas 6",
 	}
 	cmd.Flags().StringVar(&options.component, "component", "", "component to scale; needed if the App has more than one")
 	cmd.Flags().Int32Var(&options.replicas, "replicas", 0, "replicas for each cluster, or for the fleet if the App divides them")

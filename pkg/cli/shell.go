@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 	"sync"
 	"time"
 
@@ -54,7 +53,7 @@ func shellCommand(env *environment) *cobra.Command {
 	flags := cmd.Flags()
 	flags.StringVar(&options.pool, "pool", "", "take a worker of this WorkerPool")
 	flags.StringVar(&options.cluster, "cluster", "", "take it on this cluster (default: one that has an idle worker)")
-	flags.DurationVar(&options.ttl, "ttl", 0, "how long the worker may be kept (default 1h)")
+	flags.DurationVar(&options.ttl, "ttl", 0, "how long the worker may be kept (default: 1h)")
 	flags.BoolVar(&options.web, "web", false, "open the terminal in the browser, through a local port")
 	flags.BoolVar(&options.share, "share", false, "print a link that gives anyone who has it this Session's terminal")
 	flags.DurationVar(&options.linkTTL, "link-ttl", 0, "how long the link lasts; at least 10m (default: until the Session expires)")
@@ -65,14 +64,12 @@ func (o *shellOptions) parse(args []string, dash int) error {
 	if dash >= 0 {
 		args, o.command = args[:dash], args[dash:]
 	}
+	isSession := true
 	if len(args) > 0 {
-		o.name = args[0]
-		if id, isSingle := parseSingle(o.name); isSingle && id.Kind == wire.KindSession {
-			o.name = id.Name
-		}
+		o.name, isSession = nameOf(wire.KindSession, args[0])
 	}
 	switch {
-	case len(args) > 1 || strings.Contains(o.name, "/"):
+	case len(args) > 1 || !isSession:
 		return errors.New("give at most one Session, and a command after --; for the pod of an App, use `nave exec`")
 	case o.name != "" && (o.pool != "" || o.cluster != "" || o.ttl != 0):
 		return errors.New("--pool, --cluster and --ttl are for a fresh worker, and a Session has its own; leave them out")

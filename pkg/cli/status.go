@@ -27,7 +27,7 @@ func statusCommand(env *environment) *cobra.Command {
 		Args: func(cmd *cobra.Command, args []string) error { return resourceOrAll(cmd, args, options.everywhere) },
 		RunE: func(cmd *cobra.Command, args []string) error { return options.run(cmd.Context(), env, args) },
 	}
-	cmd.Flags().BoolVarP(&options.everywhere, "all-namespaces", "A", false, "list the resources of every namespace")
+	addAllNamespaces(cmd.Flags(), &options.everywhere)
 	cmd.Flags().BoolVarP(&options.watch, "watch", "w", false, "keep showing changes")
 	options.output.add(cmd.Flags())
 	return cmd

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -21,6 +22,7 @@ import (
 // target is the pods that a command works with, and the way to them.
 type target struct {
 	request tunnel.Request
+	step    string
 
 	env    *environment
 	config *rest.Config
@@ -31,7 +33,7 @@ type target struct {
 func (t *target) addFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&t.request.Cluster, "cluster", "", "only on this cluster")
 	flags.StringVar(&t.request.Component, "component", "", "only this component of an App")
-	flags.StringVar(&t.request.Component, "step", "", "only this step of a WorkflowRun")
+	flags.StringVar(&t.step, "step", "", "only this step of a WorkflowRun")
 	flags.StringVar(&t.request.Pod, "pod", "", "only this pod")
 }
 
@@ -47,6 +49,15 @@ func (t *target) open(ctx context.Context, env *environment, reference string) (
 			return err
 		}
 	}
+	switch {
+	case t.request.Component != "" && t.step != "":
+		return errors.New("give either --component or --step")
+	case t.request.Component != "" && reference != "" && resource.Kind != wire.KindApp:
+		return fmt.Errorf("%s has no components; --component is for an App, and --step for a WorkflowRun", t)
+	case t.step != "" && reference != "" && resource.Kind != wire.KindWorkflowRun:
+		return fmt.Errorf("%s has no steps; --step is for a WorkflowRun, and --component for an App", t)
+	}
+	t.request.Component = cmp.Or(t.request.Component, t.step)
 	if resource.Kind != wire.KindClusterBundle {
 		if resource.Namespace, err = env.namespace(); err != nil {
 			return err

@@ -23,11 +23,11 @@ func uiCommand(env *environment) *cobra.Command {
 		Long: "Serve a live dashboard on a local port, until you press Ctrl-C.\n" +
 			"It sees and does what you may, with your credentials, for whoever has the link that is printed.",
 		Example: "  nave ui\n  nave ui -A --port 8080 --no-browser",
-		Args:    cobra.NoArgs,
+		Args:    noArguments,
 		RunE:    func(cmd *cobra.Command, _ []string) error { return options.run(cmd.Context(), env) },
 	}
 	flags := cmd.Flags()
-	flags.BoolVarP(&options.everywhere, "all-namespaces", "A", false, "show the resources of every namespace")
+	addAllNamespaces(flags, &options.everywhere)
 	flags.Uint16Var(&options.port, "port", 0, "port on 127.0.0.1 (default: a free one)")
 	flags.BoolVar(&options.noBrowser, "no-browser", false, "only print the link")
 	return cmd

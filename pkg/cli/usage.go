@@ -32,9 +32,11 @@ func usageCommand(env *environment) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "usage",
 		Short: "Show what resources have reserved, with each pod, claim and Service counted once",
+		Long: "Show what resources have reserved, with each pod, claim and Service counted once.\n" +
+			"With --by label=KEY, the label is the resource's, else its namespace's, else the cluster's.",
 		Example: "  nave usage\n" +
 			"  nave usage -A --by label=team -o csv",
-		Args: cobra.NoArgs,
+		Args: noArguments,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			report, err := readUsage(cmd.Context(), env, everywhere, by.Grouping)
 			if err != nil {
@@ -46,8 +48,8 @@ func usageCommand(env *environment) *cobra.Command {
 			return output.print(env.Out, report)
 		},
 	}
-	cmd.Flags().BoolVarP(&everywhere, "all-namespaces", "A", false, "count every namespace, and ClusterBundles")
-	cmd.Flags().Var(&by, "by", "one row for each resource, cluster, namespace or label=KEY; a label is the resource's, else its namespace's, else the cluster's")
+	addAllNamespaces(cmd.Flags(), &everywhere)
+	cmd.Flags().Var(&by, "by", "one row for each resource, cluster, namespace or label=KEY")
 	output.add(cmd.Flags(), formatCSV)
 	return cmd
 }

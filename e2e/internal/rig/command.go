@@ -37,7 +37,7 @@ func (s Scene) StartNave(args ...string) *Command {
 // StartNaveWith is StartNave for a test that connects the process's streams and starts it by itself.
 func (s Scene) StartNaveWith(start func(*Command) error, args ...string) *Command {
 	s.T.Helper()
-	c := &Command{Cmd: s.Fleet.Nave(s.T.Context(), append([]string{"--namespace", s.Namespace}, args...)...), scene: s, done: make(chan struct{})}
+	c := &Command{Cmd: s.naveCommand(args), scene: s, done: make(chan struct{})}
 	Must(s.T, start(c))
 	go func() {
 		_ = c.Wait()

@@ -97,9 +97,16 @@ func (s Scene) Apply(manifests string) {
 	Must(s.T, err)
 }
 
+// naveCommand gives the namespace as a setting, since not every command has the flag.
+func (s Scene) naveCommand(args []string) *exec.Cmd {
+	command := s.Fleet.Nave(s.T.Context(), args...)
+	command.Env = append(command.Env, "NAVE_NAMESPACE="+s.Namespace)
+	return command
+}
+
 // TryNave runs nave against the hub with input. Its error has what nave printed on standard error.
 func (s Scene) TryNave(input string, args ...string) (string, error) {
-	return output(s.Fleet.Nave(s.T.Context(), append([]string{"--namespace", s.Namespace}, args...)...), input)
+	return output(s.naveCommand(args), input)
 }
 
 // Nave runs nave against the hub, which has to succeed.
