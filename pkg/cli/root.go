@@ -99,6 +99,7 @@ func addCommands(root *cobra.Command, env *environment, processes []*cobra.Comma
 		onHub(initCommand(env)), onHub(joinCommand(env)), onHub(cordonCommand(env)), onHub(uncordonCommand(env)), onHub(drainCommand(env)),
 		onHub(leaveCommand(env)), inNamespace(orphansCommand(env)), onHub(doctorCommand(env)), onHub(uninstallCommand(env)))
 	group("Run the controllers", processes...)
+	root.AddCommand(onHub(versionCommand(env)))
 }
 
 // addBuiltins adds cobra's own commands, which would answer a wrong argument with their help and the exit code 0.

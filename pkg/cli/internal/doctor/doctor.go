@@ -47,7 +47,7 @@ func Examine(ctx context.Context, hub client.Client, config *rest.Config, now ti
 		return Report{}, err
 	}
 	e := &examination{hub: hub, config: config, now: now, shipped: shipped}
-	e.clusters = sync.OnceValues(func() ([]v1alpha1.SpokeCluster, error) { return e.listClusters(ctx) })
+	e.clusters = sync.OnceValues(func() ([]v1alpha1.SpokeCluster, error) { return listClusters(ctx, hub) })
 	e.heartbeats = sync.OnceValues(func() (map[string]*coordinationv1.Lease, error) { return e.listHeartbeats(ctx) })
 	e.gateway = sync.OnceValue(func() error { return e.knock(ctx) })
 	var report Report
@@ -81,9 +81,9 @@ func Examine(ctx context.Context, hub client.Client, config *rest.Config, now ti
 }
 
 // listClusters leaves out those that are leaving.
-func (e *examination) listClusters(ctx context.Context) ([]v1alpha1.SpokeCluster, error) {
+func listClusters(ctx context.Context, hub client.Reader) ([]v1alpha1.SpokeCluster, error) {
 	var list v1alpha1.SpokeClusterList
-	err := e.hub.List(ctx, &list)
+	err := hub.List(ctx, &list)
 	var staying []v1alpha1.SpokeCluster
 	for _, cluster := range list.Items {
 		if cluster.DeletionTimestamp == nil {

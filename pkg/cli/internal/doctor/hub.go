@@ -1,7 +1,6 @@
 package doctor
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,11 +9,9 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	coordinationv1 "k8s.io/api/coordination/v1"
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
 
 	"nave.dev/nave/internal/kube"
-	"nave.dev/nave/internal/version"
 	"nave.dev/nave/pkg/tunnel"
 )
 
@@ -97,33 +94,4 @@ func (e *examination) checkGateway(_ context.Context, check *Check) error {
 		})
 	}
 	return nil
-}
-
-func (e *examination) checkVersions(ctx context.Context, check *Check) error {
-	var notice corev1.ConfigMap
-	if _, err := e.find(ctx, tunnel.Gateway, &notice); err != nil {
-		return err
-	}
-	hub := notice.Data[tunnel.KeyVersion]
-	if hub == "" {
-		check.add(Finding{
-			Result: NotChecked, Reason: "HubVersionUnknown", Problem: "the hub has not stated its version, so agents are compared with this nave",
-			Mend: "run a hub of this version, with its gateway",
-		})
-	} else if hub != version.Version {
-		check.add(Finding{
-			Result: Warning, Reason: "CommandDiffers", Problem: fmt.Sprintf("this nave is %s, and the hub %s", version.Version, hub),
-			Mend: "use a nave of the hub's version, or upgrade the hub with `nave init --image IMAGE`",
-		})
-	}
-	clusters, err := e.clusters()
-	for _, cluster := range clusters {
-		if agent, want := cluster.Status.AgentVersion, cmp.Or(hub, version.Version); agent != "" && agent != want {
-			check.add(Finding{
-				Result: Warning, Reason: "AgentDiffers", Problem: fmt.Sprintf("the agent is %s, not %s", agent, want),
-				Mend: joinAgain + ", which gives it the hub's image",
-			}, cluster.Name)
-		}
-	}
-	return err
 }
