@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -62,16 +63,36 @@ func nameOf(kind, reference string) (name string, fits bool) {
 	return reference, reference != "" && !strings.Contains(reference, "/")
 }
 
-// parseResource reads the KIND/NAME of anything that has pods.
-func parseResource(reference string) (v1alpha1.ResourceID, error) {
-	if id, isSingle := parseSingle(reference); isSingle && id.Kind == wire.KindWorkflow {
-		return id, errors.New("a Workflow has no pods of its own; name one of its runs, as workflowrun/NAME")
-	} else if isSingle {
+// parseReference reads the KIND/NAME of any kind.
+func parseReference(reference string) (v1alpha1.ResourceID, error) {
+	if id, isSingle := parseSingle(reference); isSingle {
 		return id, nil
 	}
 	kind, name, err := kinds.Parse(reference)
-	if kind.Name == wire.KindMonitor {
+	return v1alpha1.ResourceID{Kind: kind.Name, Name: name}, err
+}
+
+// parseResource reads the KIND/NAME of anything that has pods.
+func parseResource(reference string) (v1alpha1.ResourceID, error) {
+	id, err := parseReference(reference)
+	switch id.Kind {
+	case wire.KindWorkflow:
+		err = errors.New("a Workflow has no pods of its own; name one of its runs, as workflowrun/NAME")
+	case wire.KindMonitor:
 		err = errors.New("a Monitor counts pods and gives no way into them; name the resource that made them")
 	}
-	return v1alpha1.ResourceID{Kind: kind.Name, Name: name}, err
+	return id, err
+}
+
+// placedKinds names the kinds of kinds.Resource.
+func placedKinds() (all []string) {
+	for _, kind := range kinds.All() {
+		all = append(all, kind.Name)
+	}
+	return all
+}
+
+// podKinds names the kinds that parseResource accepts.
+func podKinds() []string {
+	return append(slices.DeleteFunc(placedKinds(), func(kind string) bool { return kind == wire.KindMonitor }), wire.KindSession, wire.KindWorkflowRun)
 }

@@ -35,6 +35,7 @@ It contacts no cluster, and reads no kubeconfig. Secrets and large content are p
 			}
 			return nil
 		},
+		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if cmd.Flags().Changed("cluster-selector") && strings.TrimSpace(o.selector) == "" {
 				return errors.New("--cluster-selector is empty: leave it out to place the bundle on every cluster")

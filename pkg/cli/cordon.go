@@ -23,10 +23,11 @@ func uncordonCommand(env *environment) *cobra.Command {
 
 func specCommand(env *environment, verb, short, done string, edit func(*v1alpha1.SpokeClusterSpec)) *cobra.Command {
 	return &cobra.Command{
-		Use:     verb + " NAME",
-		Short:   short,
-		Example: "  nave " + verb + " eu-1",
-		Args:    oneName,
+		Use:               verb + " NAME",
+		Short:             short,
+		Example:           "  nave " + verb + " eu-1",
+		Args:              oneName,
+		ValidArgsFunction: firstArgument(live(env, clusterNames)),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			hub, err := env.hub(cmd.Context())
 			if err != nil {

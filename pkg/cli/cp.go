@@ -41,10 +41,11 @@ type copyOptions struct {
 func cpCommand(env *environment) *cobra.Command {
 	var options copyOptions
 	cmd := &cobra.Command{
-		Use:     "cp (KIND/NAME:PATH LOCAL | LOCAL KIND/NAME:PATH)",
-		Short:   "Copy a file or a folder out of, or into, one of a resource's pods",
-		Long:    "Copy a file or a folder, as cp -r does. The container needs sh and tar. Symbolic links are not copied out of it.",
-		Example: "  nave cp session/debug:/tmp/dump.pcap .\n  nave cp ./site app/shop:/tmp/site --component web --cluster eu-1",
+		Use:               "cp (KIND/NAME:PATH LOCAL | LOCAL KIND/NAME:PATH)",
+		Short:             "Copy a file or a folder out of, or into, one of a resource's pods",
+		Long:              "Copy a file or a folder, as cp -r does. The container needs sh and tar. Symbolic links are not copied out of it.",
+		Example:           "  nave cp session/debug:/tmp/dump.pcap .\n  nave cp ./site app/shop:/tmp/site --component web --cluster eu-1",
+		ValidArgsFunction: completeCopy(env),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			reference, download, err := options.parse(args)
 			if err == nil {
@@ -64,11 +65,37 @@ func cpCommand(env *environment) *cobra.Command {
 	return cmd
 }
 
+// completeCopy offers KIND/NAME: until one is given, and local files where none fits.
+func completeCopy(env *environment) cobra.CompletionFunc {
+	remotes := live(env, func(ctx context.Context, q question) []string {
+		return surround("", references(podKinds()...)(ctx, q), ":")
+	})
+	return func(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
+		_, _, hasRemote := parseRemote(append(args, "")[0])
+		switch {
+		case len(args) > 1 || strings.Contains(typed, ":"):
+			return offer(nil, typed)
+		case hasRemote:
+			return files(cmd, args, typed)
+		}
+		if found, directive := remotes(cmd, args, typed); len(found) > 0 || len(args) == 1 {
+			return found, directive
+		}
+		return files(cmd, args, typed)
+	}
+}
+
+// parseRemote reads KIND/NAME:PATH.
+func parseRemote(arg string) (reference, there string, isRemote bool) {
+	reference, there, _ = strings.Cut(arg, ":")
+	_, err := parseResource(reference)
+	return reference, there, err == nil && there != ""
+}
+
 func (o *copyOptions) parse(args []string) (reference string, download bool, err error) {
 	remotes := 0
 	for i, arg := range args {
-		resource, there, _ := strings.Cut(arg, ":")
-		if _, err := parseResource(resource); err == nil && there != "" {
+		if resource, there, isRemote := parseRemote(arg); isRemote {
 			reference, o.there, download, remotes = resource, there, i == 0, remotes+1
 		} else {
 			o.local = arg

@@ -27,8 +27,9 @@ func drainCommand(env *environment) *cobra.Command {
 		Short: "Move all work off a cluster, each share once its replacement is ready",
 		Long: "Cordon a cluster and move its work to the others. The exit code is 0 once the cluster is empty, and 1 as soon as\n" +
 			"all that is left cannot move. The hub goes on draining until `nave uncordon`, whether or not this command waits.",
-		Example: "  nave plan --drain eu-1\n  nave drain eu-1 --timeout 10m",
-		Args:    oneName,
+		Example:           "  nave plan --drain eu-1\n  nave drain eu-1 --timeout 10m",
+		Args:              oneName,
+		ValidArgsFunction: firstArgument(live(env, clusterNames)),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if err := options.timeout.check(options.wait, "--wait"); err != nil {
 				return err

@@ -12,9 +12,10 @@ func execCommand(env *environment) *cobra.Command {
 	var where target
 	var stdin, tty bool
 	cmd := &cobra.Command{
-		Use:     "exec KIND/NAME -- COMMAND",
-		Short:   "Run a command in one of a resource's pods, and exit as it does",
-		Example: "  nave exec app/shop --component web -- cat /www/index.html\n  nave exec -it app/shop --component web --cluster eu-1 -- sh",
+		Use:               "exec KIND/NAME -- COMMAND",
+		Short:             "Run a command in one of a resource's pods, and exit as it does",
+		Example:           "  nave exec app/shop --component web -- cat /www/index.html\n  nave exec -it app/shop --component web --cluster eu-1 -- sh",
+		ValidArgsFunction: firstArgument(live(env, references(podKinds()...))),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			switch {
 			case cmd.ArgsLenAtDash() != 1 || len(args) < 2:

@@ -29,8 +29,9 @@ func joinCommand(env *environment) *cobra.Command {
 			"Repeated, it gives the agent a new credential and touches no work.",
 		Example: "  nave join eu-1 --spoke-kubeconfig eu-1.kubeconfig --label region=eu\n" +
 			"  nave join eu-2 --print | kubectl --context eu-2 apply -f -",
-		Args: oneName,
-		RunE: func(cmd *cobra.Command, args []string) error { return options.run(cmd.Context(), env, args[0]) },
+		Args:              oneName,
+		ValidArgsFunction: firstArgument(live(env, clusterNames)),
+		RunE:              func(cmd *cobra.Command, args []string) error { return options.run(cmd.Context(), env, args[0]) },
 	}
 	flags := cmd.Flags()
 	options.spoke.add(flags)

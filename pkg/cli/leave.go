@@ -31,9 +31,10 @@ func leaveCommand(env *environment) *cobra.Command {
 		Short: "Take a cluster out of the fleet, and leave its work running",
 		Long: "Delete a cluster's SpokeCluster and revoke its access to the hub. What runs there keeps running,\n" +
 			"unless --drain moves it first. With access to the spoke, remove its agent too.",
-		Example: "  nave leave eu-1\n  nave leave eu-1 --drain --spoke-kubeconfig eu-1.kubeconfig",
-		Args:    oneName,
-		RunE:    func(cmd *cobra.Command, args []string) error { return options.run(cmd.Context(), env, args[0]) },
+		Example:           "  nave leave eu-1\n  nave leave eu-1 --drain --spoke-kubeconfig eu-1.kubeconfig",
+		Args:              oneName,
+		ValidArgsFunction: firstArgument(live(env, clusterNames)),
+		RunE:              func(cmd *cobra.Command, args []string) error { return options.run(cmd.Context(), env, args[0]) },
 	}
 	options.spoke.add(cmd.Flags())
 	cmd.Flags().BoolVar(&options.drain, "drain", false, "move its work to other clusters first, and stay if any of it cannot move")

@@ -24,10 +24,11 @@ type logsOptions struct {
 func logsCommand(env *environment) *cobra.Command {
 	var options logsOptions
 	cmd := &cobra.Command{
-		Use:     "logs KIND/NAME",
-		Short:   "Print the logs of a resource's pods, merged across clusters",
-		Example: "  nave logs app/shop --component web --tail 20\n  nave logs app/shop -f",
-		Args:    oneResource,
+		Use:               "logs KIND/NAME",
+		Short:             "Print the logs of a resource's pods, merged across clusters",
+		Example:           "  nave logs app/shop --component web --tail 20\n  nave logs app/shop -f",
+		Args:              oneResource,
+		ValidArgsFunction: firstArgument(live(env, references(podKinds()...))),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if err := options.complete(); err != nil {
 				return err

@@ -87,6 +87,7 @@ func (s *orphanScope) endCommand(verb, short string, state v1alpha1.AssignmentSt
 			}
 			return nil
 		},
+		ValidArgsFunction: live(s.env, s.candidates),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			for i := range args {
 				args[i] = strings.ToLower(args[i])
@@ -104,6 +105,18 @@ func (s *orphanScope) endCommand(verb, short string, state v1alpha1.AssignmentSt
 	}
 	cmd.Flags().BoolVar(&all, "all", false, "every orphan whose resource is not on the hub")
 	return cmd
+}
+
+// candidates finds the orphans that a command line can name, and has not yet.
+func (s *orphanScope) candidates(ctx context.Context, q question) (all []string) {
+	list, _ := orphans.Find(ctx, q.hub, s.cluster)
+	for _, orphan := range list.Orphans {
+		reference := overview.Reference(orphan.ResourceID)
+		if (orphan.Namespace == "" || orphan.Namespace == q.namespace) && !slices.Contains(q.args, reference) {
+			all = append(all, reference)
+		}
+	}
+	return all
 }
 
 // choose takes an orphan whose resource is on the hub only by name, since that may still be on its way to the cluster.

@@ -27,10 +27,11 @@ type podsOptions struct {
 func podsCommand(env *environment) *cobra.Command {
 	var options podsOptions
 	cmd := &cobra.Command{
-		Use:     "pods [KIND/NAME]",
-		Short:   "List the pods of a resource, or of the namespace, on every cluster",
-		Example: "  nave pods\n  nave pods app/shop --component web",
-		Args:    func(cmd *cobra.Command, args []string) error { return resourceOrAll(cmd, args, options.everywhere) },
+		Use:               "pods [KIND/NAME]",
+		Short:             "List the pods of a resource, or of the namespace, on every cluster",
+		Example:           "  nave pods\n  nave pods app/shop --component web",
+		Args:              func(cmd *cobra.Command, args []string) error { return resourceOrAll(cmd, args, options.everywhere) },
+		ValidArgsFunction: firstArgument(live(env, references(podKinds()...))),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if err := options.open(cmd.Context(), env, append(args, "")[0]); err != nil {
 				return err

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/internal/wire"
 	"nave.dev/nave/pkg/kinds"
 )
 
@@ -20,6 +21,8 @@ func rolloutRestartCommand(env *environment) *cobra.Command {
 		Use:     "restart KIND/NAME",
 		Short:   "Replace an App's pods or a pool's idle workers, by way of its stages; Jobs are not run again",
 		Example: "  nave rollout restart app/shop --component web",
+
+		ValidArgsFunction: firstArgument(live(env, references(wire.KindApp, wire.KindWorkerPool))),
 	}
 	cmd.Flags().StringVar(&component, "component", "", "only this component of an App")
 	return onSubject(env, cmd, func(ctx context.Context, s subject) error { return restartApp(ctx, s, component) })

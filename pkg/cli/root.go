@@ -36,6 +36,13 @@ func Run(processes ...*cobra.Command) int {
 // execute runs a command line, whose first word is the name that the program was called by.
 func execute(ctx context.Context, env *environment, root *cobra.Command, line []string) int {
 	program, args := filepath.Base(line[0]), line[1:]
+	// kubectl asks this program to complete what follows `kubectl nave`.
+	if strings.HasPrefix(program, "kubectl_complete-") {
+		if len(args) == 0 {
+			args = []string{""}
+		}
+		args = append([]string{cobra.ShellCompRequestCmd}, args...)
+	}
 	if strings.HasPrefix(program, "kubectl-") {
 		root.Annotations = map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl nave"}
 	}
@@ -65,6 +72,8 @@ func rootCommand(env *environment, processes ...*cobra.Command) *cobra.Command {
 	settings.Bind(root)
 	addCommands(root, env, processes)
 	addBuiltins(root)
+	root.CompletionOptions.SetDefaultShellCompDirective(cobra.ShellCompDirectiveNoFileComp)
+	completeFlags(env, root)
 	return root
 }
 

@@ -32,7 +32,8 @@ func runCommand(env *environment) *cobra.Command {
 		Short: "Start a run of a Workflow",
 		Long: "Start a run, and print its name. With --wait, show its steps as they go, and exit with 0 if it succeeds and\n" +
 			"with 1 if not. Ctrl-C and --timeout leave the run going.",
-		Example: "  nave run report -p day=monday --wait",
+		Example:           "  nave run report -p day=monday --wait",
+		ValidArgsFunction: firstArgument(live(env, namesOf(wire.KindWorkflow))),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			name, isWorkflow := nameOf(wire.KindWorkflow, append(args, "")[0])
 			if len(args) != 1 || !isWorkflow {

@@ -13,6 +13,7 @@ import (
 
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/internal/kube"
+	"nave.dev/nave/internal/wire"
 )
 
 type scaleOptions struct {
@@ -27,6 +28,8 @@ func scaleCommand(env *environment) *cobra.Command {
 		Short:   "Set the replicas of an App's component",
 		Long:    "Set the replicas of an App's component in its spec. That makes no revision, and takes effect at once.",
 		Example: "  nave scale app/shop --component web --replicas 6",
+
+		ValidArgsFunction: firstArgument(live(env, references(wire.KindApp))),
 	}
 	cmd.Flags().StringVar(&options.component, "component", "", "component to scale; needed if the App has more than one")
 	cmd.Flags().Int32Var(&options.replicas, "replicas", 0, "replicas for each cluster, or for the fleet if the App divides them")

@@ -42,7 +42,8 @@ func shellCommand(env *environment) *cobra.Command {
 		Short: "Open a terminal on a warm worker, and exit as its command does",
 		Long: "Attach to a Session, or take a fresh worker of a pool for as long as the command runs.\n" +
 			"With neither, the namespace's only pool is used.",
-		Example: "  nave shell --pool shells --cluster eu-1\n  nave shell --pool shells -- nslookup shop-web\n  nave shell debug --web",
+		Example:           "  nave shell --pool shells --cluster eu-1\n  nave shell --pool shells -- nslookup shop-web\n  nave shell debug --web",
+		ValidArgsFunction: firstArgument(live(env, namesOf(wire.KindSession))),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if err := options.parse(args, cmd.ArgsLenAtDash()); err != nil {
 				return err

@@ -24,8 +24,9 @@ func statusCommand(env *environment) *cobra.Command {
 		Short: "Show the fleet and its resources, or one resource by cluster",
 		Example: "  nave status\n" +
 			"  nave status app/shop --watch",
-		Args: func(cmd *cobra.Command, args []string) error { return resourceOrAll(cmd, args, options.everywhere) },
-		RunE: func(cmd *cobra.Command, args []string) error { return options.run(cmd.Context(), env, args) },
+		Args:              func(cmd *cobra.Command, args []string) error { return resourceOrAll(cmd, args, options.everywhere) },
+		ValidArgsFunction: firstArgument(live(env, references(append(placedKinds(), wire.KindSession, wire.KindWorkflow, wire.KindWorkflowRun)...))),
+		RunE:              func(cmd *cobra.Command, args []string) error { return options.run(cmd.Context(), env, args) },
 	}
 	addAllNamespaces(cmd.Flags(), &options.everywhere)
 	cmd.Flags().BoolVarP(&options.watch, "watch", "w", false, "keep showing changes")

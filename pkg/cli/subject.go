@@ -50,9 +50,12 @@ func openSubject(ctx context.Context, env *environment, reference string) (s sub
 	return s, err
 }
 
-// onSubject finishes a command whose one argument is KIND/NAME.
+// onSubject finishes a command whose one argument is KIND/NAME. The shell offers every kind unless cmd names fewer.
 func onSubject(env *environment, cmd *cobra.Command, run func(context.Context, subject) error) *cobra.Command {
 	cmd.Args = oneResource
+	if cmd.ValidArgsFunction == nil {
+		cmd.ValidArgsFunction = firstArgument(live(env, references(placedKinds()...)))
+	}
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		s, err := openSubject(cmd.Context(), env, args[0])
 		if err != nil {

@@ -25,6 +25,10 @@ func (g *grouping) Set(value string) (err error) {
 	return err
 }
 
+func (g *grouping) choices() []string {
+	return []string{string(usage.ByResource), string(usage.ByCluster), string(usage.ByNamespace), "label="}
+}
+
 func usageCommand(env *environment) *cobra.Command {
 	var everywhere bool
 	var output format

@@ -20,10 +20,18 @@ const configFlag = "config"
 // The flag --unknown-after is also the variable NAVE_UNKNOWN_AFTER and the file's key unknown-after.
 func Bind(root *cobra.Command) {
 	root.PersistentFlags().String(configFlag, "", "YAML file of settings, keyed by flag name; flags and NAVE_* variables win over it")
-	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error { return resolve(cmd) }
+	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
+		// A request for completion has yet to find the command whose flags it is about.
+		if cmd.Name() == cobra.ShellCompRequestCmd {
+			return nil
+		}
+		return Resolve(cmd)
+	}
 }
 
-func resolve(cmd *cobra.Command) error {
+// Resolve fills the flags of a command under a root that was bound. Only a completion needs to call it, since cobra
+// runs no hook for the command that it completes.
+func Resolve(cmd *cobra.Command) error {
 	source := viper.New()
 	source.SetEnvPrefix("NAVE")
 	source.SetEnvKeyReplacer(strings.NewReplacer("-", "_"))
