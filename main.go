@@ -12,6 +12,8 @@ import (
 	"nave.dev/nave/spoke"
 )
 
+//go:generate go run ./hack/commandref write docs/reference/commands.md
+
 func main() {
 	os.Exit(cli.Run(hub.Command(), spoke.Command()))
 }
