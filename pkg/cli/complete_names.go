@@ -115,7 +115,7 @@ func references(accepted ...string) lookup {
 		var lists sync.WaitGroup
 		for i, kind := range accepted {
 			prefix := strings.ToLower(kind) + "/"
-			if id, _ := parseReference(spelling + "/name"); hasKind && id.Kind == kind {
+			if id, _ := parseReference(spelling+"/name", allKinds()); hasKind && id.Kind == kind {
 				prefix = spelling + "/"
 			} else if !strings.HasPrefix(prefix, q.typed) {
 				continue
@@ -132,7 +132,7 @@ func partsOf(kind string, path ...string) lookup {
 	return func(ctx context.Context, q question) []string {
 		for _, arg := range q.args {
 			reference, _, _ := strings.Cut(arg, ":")
-			if id, err := parseReference(reference); err == nil && (kind == "" || kind == id.Kind) {
+			if id, err := parseReference(reference, allKinds()); err == nil && (kind == "" || kind == id.Kind) {
 				return q.parts(ctx, id, path...)
 			}
 		}

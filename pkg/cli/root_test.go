@@ -3,8 +3,6 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -14,12 +12,8 @@ import (
 )
 
 func TestAnEmptyKubeconfigLeadsNowhere(t *testing.T) {
-	t.Setenv("KUBERNETES_SERVICE_HOST", "")
+	withoutKubeconfig(t)
 	env := newEnvironment(genericiooptions.NewTestIOStreamsDiscard())
-	*env.flags.KubeConfig = filepath.Join(t.TempDir(), "empty")
-	if err := os.WriteFile(*env.flags.KubeConfig, nil, 0o600); err != nil {
-		t.Fatal(err)
-	}
 	if config, err := env.config(); err == nil || !strings.HasPrefix(kube.Explain(err), "no cluster is chosen") {
 		t.Errorf("got %v, %v", config, err)
 	}

@@ -33,10 +33,13 @@ func scaleCommand(env *environment) *cobra.Command {
 	}
 	cmd.Flags().StringVar(&options.component, "component", "", "component to scale; needed if the App has more than one")
 	cmd.Flags().Int32Var(&options.replicas, "replicas", 0, "replicas for each cluster, or for the fleet if the App divides them")
-	return onSubject(env, cmd, func(ctx context.Context, s subject) error {
+	cmd.PreRunE = func(cmd *cobra.Command, _ []string) error {
 		if !cmd.Flags().Changed("replicas") || options.replicas < 0 {
 			return errors.New("give --replicas, with a number that is 0 or more")
 		}
+		return nil
+	}
+	return onSubject(env, cmd, func(ctx context.Context, s subject) error {
 		return kube.RetryOnConflict(busyBackoff, func() error { return options.run(ctx, s) })
 	})
 }

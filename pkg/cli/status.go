@@ -25,7 +25,7 @@ func statusCommand(env *environment) *cobra.Command {
 		Example: "  nave status\n" +
 			"  nave status app/shop --watch",
 		Args:              func(cmd *cobra.Command, args []string) error { return resourceOrAll(cmd, args, options.everywhere) },
-		ValidArgsFunction: firstArgument(live(env, references(append(placedKinds(), wire.KindSession, wire.KindWorkflow, wire.KindWorkflowRun)...))),
+		ValidArgsFunction: firstArgument(live(env, references(allKinds()...))),
 		RunE:              func(cmd *cobra.Command, args []string) error { return options.run(cmd.Context(), env, args) },
 	}
 	addAllNamespaces(cmd.Flags(), &options.everywhere)
@@ -38,7 +38,10 @@ func (o *statusOptions) run(ctx context.Context, env *environment, args []string
 	if len(args) == 0 {
 		return o.showFleet(ctx, env)
 	}
-	if id, isSingle := parseSingle(args[0]); isSingle {
+	switch id, err := parseReference(args[0], allKinds()); {
+	case err != nil:
+		return err
+	case !slices.Contains(placedKinds(), id.Kind):
 		return o.showSingle(ctx, env, id)
 	}
 	s, err := openSubject(ctx, env, args[0])
