@@ -35,7 +35,7 @@ func newEnvironment(streams genericiooptions.IOStreams) *environment {
 		Namespace:        new(""),
 		Impersonate:      new(""),
 		ImpersonateGroup: new([]string{}),
-		Timeout:          new("0"),
+		Timeout:          new(""),
 	}}
 }
 
@@ -47,7 +47,7 @@ func (e *environment) hubFlags() *pflag.FlagSet {
 	flags.StringVar(e.flags.Context, "context", "", "context of the hub (default: the kubeconfig's current one)")
 	flags.StringVar(e.flags.Impersonate, "as", "", "user to act as")
 	flags.StringArrayVar(e.flags.ImpersonateGroup, "as-group", nil, "group to act as; may be repeated")
-	flags.StringVar(e.flags.Timeout, "request-timeout", "0", "give up on a single request after this `duration`, such as 5s")
+	flags.StringVar(e.flags.Timeout, "request-timeout", "", "give up on a single request after this `duration`, such as 5s")
 	return flags
 }
 

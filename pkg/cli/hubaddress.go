@@ -24,7 +24,7 @@ type hubAddressFlags struct {
 
 func (f *hubAddressFlags) add(flags *pflag.FlagSet) {
 	flags.StringVar(&f.url, "hub-url", "", "URL of the hub's API server as the agent reaches it (default: the kubeconfig's)")
-	flags.StringVar(&f.caFile, "hub-ca", "", "PEM file of the authority behind that URL (default: the kubeconfig's)")
+	flags.StringVar(&f.caFile, "hub-ca", "", "PEM file of the authority behind --hub-url (default: the kubeconfig's)")
 }
 
 func (f hubAddressFlags) resolve(hub *rest.Config, inPod bool) (credential.Hub, error) {
