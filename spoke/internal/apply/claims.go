@@ -20,8 +20,8 @@ func (s *Session) noteClaims(known *entry, current *live.Object) {
 		return
 	}
 	for _, prefix := range claimPrefixes(current.Unstructured) {
-		if !slices.Contains(known.Claims, prefix) {
-			known.Claims, s.Memory.dirty = append(known.Claims, prefix), true
+		if !slices.Contains(known.ClaimPrefixes, prefix) {
+			known.ClaimPrefixes, s.Memory.dirty = append(known.ClaimPrefixes, prefix), true
 		}
 	}
 }
@@ -51,7 +51,7 @@ func (s *Session) visitClaims(ctx context.Context, known *entry, remove bool) (f
 	for i := range claims.Items {
 		claim := live.Wrap(&claims.Items[i])
 		_, owned := claim.Owner()
-		if owned || !slices.Contains(known.Claims, ordinal.ReplaceAllString(claim.GetName(), "")) {
+		if owned || !slices.Contains(known.ClaimPrefixes, ordinal.ReplaceAllString(claim.GetName(), "")) {
 			continue
 		}
 		if found = true; remove {

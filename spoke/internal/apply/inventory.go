@@ -22,7 +22,7 @@ func (s *Session) Holdings() (refs []wire.Ref) {
 			continue
 		}
 		refs = append(refs, known.Ref)
-		for _, prefix := range known.Claims {
+		for _, prefix := range known.ClaimPrefixes {
 			refs = append(refs, wire.Ref{Kind: "PersistentVolumeClaim", Namespace: known.Namespace, Name: prefix})
 		}
 	}

@@ -21,7 +21,7 @@ const rememberedRuns = 256
 // may delete itself, so neither a crash nor a missing Job starts it again.
 func (s *Session) ensureJob(ctx context.Context, job *Object) (Result, error) {
 	known := s.Memory.entries[job.Ref]
-	underWay := known.Run != nil && known.Run.UID != "" && !known.Run.finished()
+	underWay := known.Job != nil && known.Job.UID != "" && !known.Job.finished()
 	current, err := s.lookUp(ctx, job.Ref, job.resource, underWay)
 	if err == nil && current != nil {
 		err = s.claim(current)
@@ -57,18 +57,18 @@ func (r *jobRun) finished() bool {
 // runOf returns the run that the Job's content calls for, and begins a new one in the ledger if need be.
 func (s *Session) runOf(job *Object, current *live.Object) *jobRun {
 	known := s.Memory.entries[job.Ref]
-	last, next := known.Run, &jobRun{Content: job.content, Attempt: s.Order.Attempt}
+	last, next := known.Job, &jobRun{Content: job.content, Attempt: s.Order.Attempt}
 	switch {
 	case last != nil && last.Content == job.content && (last.Failure == "" || last.Attempt == s.Order.Attempt):
 		return last
 	case last != nil && last.Content == job.content:
 		next.Replaces = last.UID
-	case s.Order.Rollback && slices.Contains(s.Memory.ran, job.content):
+	case s.Order.Rollback && slices.Contains(s.Memory.startedJobs, job.content):
 		next.Complete = current == nil || current.Annotation(v1alpha1.AnnotationHash) != job.content
 	}
-	s.Memory.ran = append(slices.DeleteFunc(s.Memory.ran, func(content string) bool { return content == job.content }), job.content)
-	s.Memory.ran = s.Memory.ran[max(0, len(s.Memory.ran)-rememberedRuns):]
-	known.Run, s.Memory.dirty = next, true
+	s.Memory.startedJobs = append(slices.DeleteFunc(s.Memory.startedJobs, func(content string) bool { return content == job.content }), job.content)
+	s.Memory.startedJobs = s.Memory.startedJobs[max(0, len(s.Memory.startedJobs)-rememberedRuns):]
+	known.Job, s.Memory.dirty = next, true
 	return next
 }
 

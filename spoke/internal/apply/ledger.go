@@ -22,8 +22,8 @@ type ledger struct {
 	// Objects is the inventory: all that nave may have made. An object is entered before it is applied, and struck off
 	// only once it is seen gone, or seen to be somebody else's.
 	Objects []*entry `json:"objects,omitempty"`
-	// Ran lists the content of the Jobs that were started, the latest last, so that a rollback starts none again.
-	Ran []string `json:"ran,omitempty"`
+	// StartedJobs lists the content of the Jobs that were started, the latest last, so that a rollback starts none again.
+	StartedJobs []string `json:"startedJobs,omitempty"`
 	// Notes are the kind's own.
 	Notes json.RawMessage `json:"notes,omitempty"`
 }
@@ -36,11 +36,11 @@ type entry struct {
 	Admitted string `json:"admitted,omitempty"`
 	// Applied is the hash of the content that is known to have been applied, under the drift policy Report.
 	Applied string `json:"applied,omitempty"`
-	// Claims holds the prefixes of a StatefulSet's claims.
-	Claims []string `json:"claims,omitempty"`
+	// ClaimPrefixes holds how the names of a StatefulSet's claims begin.
+	ClaimPrefixes []string `json:"claimPrefixes,omitempty"`
 	// Retired says that the object is no longer managed, but that it or its claims are there for DeleteAll to take.
 	Retired bool    `json:"retired,omitempty"`
-	Run     *jobRun `json:"run,omitempty"`
+	Job     *jobRun `json:"job,omitempty"`
 }
 
 // jobRun is the one run of a Job's present content.
@@ -58,9 +58,9 @@ type jobRun struct {
 // Memory is what the passes over one resource share: its ledger, and what saves them requests. It is not safe for
 // concurrent use.
 type Memory struct {
-	entries map[wire.Ref]*entry
-	ran     []string
-	notes   json.RawMessage
+	entries     map[wire.Ref]*entry
+	startedJobs []string
+	notes       json.RawMessage
 	// stored is the ledger as it was last written, and dirty says that it may have changed since.
 	stored []byte
 	dirty  bool
@@ -82,7 +82,7 @@ func Recall(packed []byte) (*Memory, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the inventory cannot be read: %w", err)
 	}
-	memory.ran, memory.notes = stored.Ran, stored.Notes
+	memory.startedJobs, memory.notes = stored.StartedJobs, stored.Notes
 	for _, entry := range stored.Objects {
 		if entry != nil {
 			memory.entries[entry.Ref] = entry
@@ -117,7 +117,7 @@ func (m *Memory) store(write func(packed []byte) error) error {
 	if !m.dirty {
 		return nil
 	}
-	plain, err := json.Marshal(ledger{Objects: m.sorted(), Ran: m.ran, Notes: m.notes})
+	plain, err := json.Marshal(ledger{Objects: m.sorted(), StartedJobs: m.startedJobs, Notes: m.notes})
 	if err != nil {
 		return err
 	}

@@ -86,7 +86,7 @@ func (s *Session) remove(ctx context.Context, known *entry, outcome fate) (healt
 	if err != nil {
 		return health.Verdict{}, err
 	}
-	ours, retire := current != nil && s.owns(current), len(known.Claims) > 0 && current == nil
+	ours, retire := current != nil && s.owns(current), len(known.ClaimPrefixes) > 0 && current == nil
 	switch {
 	case !ours:
 	case s.adopted(current):
@@ -102,9 +102,9 @@ func (s *Session) remove(ctx context.Context, known *entry, outcome fate) (healt
 			s.summary.Retry = true
 			return health.Progressing("waiting for its finalizers %v", current.GetFinalizers()), err
 		}
-		retire = len(known.Claims) > 0
+		retire = len(known.ClaimPrefixes) > 0
 	}
-	if err == nil && retire && len(known.Claims) > 0 {
+	if err == nil && retire && len(known.ClaimPrefixes) > 0 {
 		retire, err = s.visitClaims(ctx, known, outcome == deleteAll)
 	}
 	if err != nil {
@@ -113,7 +113,7 @@ func (s *Session) remove(ctx context.Context, known *entry, outcome fate) (healt
 	s.Memory.dirty = true
 	delete(s.Memory.seen, known.Ref)
 	if retire && outcome == keepData {
-		*known = entry{Ref: known.Ref, Version: known.Version, Claims: known.Claims, Retired: true}
+		*known = entry{Ref: known.Ref, Version: known.Version, ClaimPrefixes: known.ClaimPrefixes, Retired: true}
 	} else {
 		delete(s.Memory.entries, known.Ref)
 	}

@@ -23,8 +23,8 @@ const (
 	defaultContainerAnnotation = "kubectl.kubernetes.io/default-container"
 )
 
-// AnnotationBegan is on the pod of each of a run's steps.
-const AnnotationBegan = "nave.dev/began"
+// AnnotationStartedAt is when the attempt of a run's step that a pod serves has started. It is a stored format.
+const AnnotationStartedAt = "nave.dev/started-at"
 
 // Workload names the object that a user made to get pods.
 type Workload struct {
@@ -74,8 +74,8 @@ type Pod struct {
 	DefaultContainer string
 	// These are the values of nave's labels. Only a worker has a Pool, and a step counts as a component.
 	Component, Pool, Session, Run string
-	// Began is when a run's step started in it.
-	Began time.Time
+	// StartedAt is when a run's step started in it.
+	StartedAt time.Time
 }
 
 // Container is the state of one container.
@@ -140,7 +140,7 @@ func Trim(pod *corev1.Pod) *Pod {
 	}
 	if pod.Labels[v1alpha1.LabelOwner] != "" && metav1.GetControllerOfNoCopy(pod) == nil {
 		trimmed.Run = pod.Labels[v1alpha1.LabelRun]
-		trimmed.Began, _ = time.Parse(time.RFC3339Nano, pod.Annotations[AnnotationBegan])
+		trimmed.StartedAt, _ = time.Parse(time.RFC3339Nano, pod.Annotations[AnnotationStartedAt])
 	}
 	trimmed.Workload, trimmed.Template = workloadOf(pod)
 	trimmed.Ready = slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {

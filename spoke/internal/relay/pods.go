@@ -33,7 +33,7 @@ func (c *call) pods() []owned {
 	slices.SortFunc(found, func(a, b owned) int {
 		byName := cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
 		if c.Resource.Kind == wire.KindWorkflowRun {
-			return cmp.Or(a.Began.Compare(b.Began), byName)
+			return cmp.Or(a.StartedAt.Compare(b.StartedAt), byName)
 		}
 		return byName
 	})

@@ -38,7 +38,7 @@ func (p *pass) attend(ctx context.Context, s *step, pod *corev1.Pod, act bool) *
 		return p.follow(ctx, s, pod, act)
 	case s.Attempt.Stop != nil:
 		return s.Attempt.Stop
-	case s.Attempt.UID != "":
+	case s.Attempt.PodUID != "":
 		return failure("its pod %s was deleted", s.Pod)
 	case !act:
 		return nil
@@ -49,7 +49,7 @@ func (p *pass) attend(ctx context.Context, s *step, pod *corev1.Pod, act bool) *
 }
 
 func (p *pass) follow(ctx context.Context, s *step, pod *corev1.Pod, act bool) *outcome {
-	s.Pod, s.Attempt.UID, p.scheduled = pod.Name, pod.UID, p.scheduled || pod.Spec.NodeName != ""
+	s.Pod, s.Attempt.PodUID, p.scheduled = pod.Name, pod.UID, p.scheduled || pod.Spec.NodeName != ""
 	o, trouble := outcomeOf(pod), faultOf(pod)
 	if s.spec.Pool != "" {
 		o, trouble = p.inWorker(s, pod)
@@ -84,10 +84,10 @@ func (p *pass) waitsFor(s *step, message string) {
 func (p *pass) find(ctx context.Context, s *step) (*corev1.Pod, error) {
 	pod, key := &corev1.Pod{}, client.ObjectKey{Namespace: p.work.Owner.Namespace, Name: cmp.Or(s.Pod, p.podName(s))}
 	ours := func() bool {
-		return pod.UID == cmp.Or(s.Attempt.UID, pod.UID) && pod.Labels[v1alpha1.LabelRun] == p.work.Owner.Name
+		return pod.UID == cmp.Or(s.Attempt.PodUID, pod.UID) && pod.Labels[v1alpha1.LabelRun] == p.work.Owner.Name
 	}
 	switch {
-	case s.spec.Pool != "" && s.Attempt.UID == "":
+	case s.spec.Pool != "" && s.Attempt.PodUID == "":
 		return nil, nil
 	case s.spec.Pool != "":
 		if p.Tenants.Client.Get(ctx, key, pod) == nil && ours() {

@@ -50,7 +50,7 @@ func (p *pass) create(ctx context.Context, s *step) *outcome {
 	if err != nil {
 		return p.refused(s, p.work.Refusal(wire.Ref{Kind: "Pod", Namespace: p.work.Owner.Namespace}, err))
 	}
-	s.Pod, s.Attempt.UID, s.Message = pod.Name, pod.UID, ""
+	s.Pod, s.Attempt.PodUID, s.Message = pod.Name, pod.UID, ""
 	return nil
 }
 
@@ -61,7 +61,7 @@ func newPod(run v1alpha1.ResourceID, s *step, variables []v1alpha1.Variable) *co
 	metav1.SetMetaDataLabel(&pod.ObjectMeta, v1alpha1.LabelStep, s.Name)
 	metav1.SetMetaDataLabel(&pod.ObjectMeta, v1alpha1.LabelOwner, names.OwnerID(run))
 	metav1.SetMetaDataAnnotation(&pod.ObjectMeta, v1alpha1.AnnotationOwner, run.String())
-	metav1.SetMetaDataAnnotation(&pod.ObjectMeta, pods.AnnotationBegan, s.Attempt.Since.UTC().Format(time.RFC3339Nano))
+	metav1.SetMetaDataAnnotation(&pod.ObjectMeta, pods.AnnotationStartedAt, s.Attempt.Since.UTC().Format(time.RFC3339Nano))
 	for _, container := range podspec.Containers(&pod.Spec) {
 		for _, variable := range variables {
 			// The kubelet would expand $(NAME) in a value. Coming last, no other variable's value can refer to these.

@@ -21,7 +21,7 @@ const longestBackoff = 10 * time.Minute
 
 // progress is what a run keeps in its ledger. It is a stored format, and all that the graph's rules depend on.
 type progress struct {
-	Started time.Time `json:"started"`
+	StartedAt time.Time `json:"startedAt"`
 	// Steps are in the order of the payload's.
 	Steps []*step `json:"steps"`
 	// Doom is set once the run can no longer succeed.
@@ -45,8 +45,8 @@ type step struct {
 
 type attempt struct {
 	Since time.Time `json:"since"`
-	// UID is empty until the pod is known to exist.
-	UID types.UID `json:"uid,omitempty"`
+	// PodUID is empty until the pod is known to exist.
+	PodUID types.UID `json:"podUID,omitempty"`
 	// Stop is the outcome that the attempt will have once its pod has stopped, if it has been told to.
 	Stop      *outcome  `json:"stop,omitempty"`
 	StopSince time.Time `json:"stopSince,omitzero"`
@@ -83,7 +83,7 @@ type graph struct {
 
 // newGraph takes up stored progress, or starts if there is none.
 func newGraph(spec *wire.Run, stored progress, now time.Time) *graph {
-	g := &graph{progress: progress{Started: cmp.Or(stored.Started, now), Doom: stored.Doom}, spec: spec, byName: map[string]*step{}, now: now}
+	g := &graph{progress: progress{StartedAt: cmp.Or(stored.StartedAt, now), Doom: stored.Doom}, spec: spec, byName: map[string]*step{}, now: now}
 	known := map[string]*step{}
 	for _, done := range spec.Done {
 		known[done.Name] = &step{StepStatus: done}
@@ -164,7 +164,7 @@ func (g *graph) interruption() *outcome {
 	switch {
 	case g.spec.Cancel:
 		d = doom{Phase: v1alpha1.RunCancelled, Reason: "Cancelled", Message: "the run was cancelled"}
-	case g.reached(g.Started.Add(g.spec.Timeout.Duration)):
+	case g.reached(g.StartedAt.Add(g.spec.Timeout.Duration)):
 		d = doom{Phase: v1alpha1.RunFailed, Reason: "Timeout", Message: fmt.Sprintf("the run timed out after %s", g.spec.Timeout.Duration)}
 	default:
 		return nil

@@ -127,7 +127,7 @@ func (p *pass) finish(ctx context.Context, s *step, pod *corev1.Pod, o *outcome)
 		}
 	}
 	p.Desk.Leave(p.work.Owner, p.podName(s))
-	p.Tasks.forget(s.Attempt.UID)
+	p.Tasks.forget(s.Attempt.PodUID)
 	if fatal := p.conclude(s, withoutSecrets(o, secrets)); fatal && pod != nil {
 		s.Log = p.logTail(ctx, pod, secrets)
 	}

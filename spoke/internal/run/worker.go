@@ -51,7 +51,7 @@ func (p *pass) claim(ctx context.Context, s *step) *outcome {
 	if pod == nil {
 		return p.refused(s, verdict)
 	}
-	s.Pod, s.Attempt.UID, s.Message, p.scheduled = pod.Pod, pod.UID, "", true
+	s.Pod, s.Attempt.PodUID, s.Message, p.scheduled = pod.Pod, pod.UID, "", true
 	// The command must not start before the worker is in the ledger, or the loss of that one would go unnoticed.
 	if err := p.store(ctx); err == nil {
 		p.start(s, pod.Container, time.Time{})
@@ -66,7 +66,7 @@ func (p *pass) start(s *step, in tenant.Container, hearBy time.Time) time.Time {
 		exports = append(exports, variable.Name+"="+shellescape.Quote(variable.Value))
 	}
 	script := fmt.Sprintf(stepScript, strings.Join(exports, " "), shellescape.QuoteCommand(s.spec.Command), wire.MaxStepOutputs)
-	return p.Tasks.start(s.Attempt.UID, p.work.Owner, in, script, hearBy)
+	return p.Tasks.start(s.Attempt.PodUID, p.work.Owner, in, script, hearBy)
 }
 
 func firstContainer(pod *corev1.Pod) tenant.Container {
@@ -104,7 +104,7 @@ func (p *pass) inWorker(s *step, worker *corev1.Pod) (o *outcome, trouble string
 // dismissWorkers ends the workers that have done their turn. They stay, as a step's own pod does, for their logs.
 func (p *pass) dismissWorkers(ctx context.Context) {
 	for _, held := range p.Desk.HeldBy(p.work.Owner) {
-		if s := p.byName[held.Step]; s != nil && s.Attempt != nil && (s.Attempt.UID == held.UID || s.Attempt.UID == "" && held.Ticket == p.podName(s)) {
+		if s := p.byName[held.Step]; s != nil && s.Attempt != nil && (s.Attempt.PodUID == held.UID || s.Attempt.PodUID == "" && held.Ticket == p.podName(s)) {
 			continue
 		}
 		since := p.Tasks.dismiss(held, p.work.Owner, p.now)

@@ -17,9 +17,6 @@ import (
 	"nave.dev/nave/spoke/internal/tenant"
 )
 
-// annotationTicket names a claim that is not a Session's. It is a stored format.
-const annotationTicket = "nave.dev/ticket"
-
 // Ticket asks for one worker for one attempt of a step.
 type Ticket struct {
 	Pool, Name, Step string
@@ -44,7 +41,7 @@ func heldOf(w *worker) Held {
 func (d *Desk) Claim(ctx context.Context, work local.Work, t Ticket) (*Held, health.Verdict) {
 	w, verdict := d.take(ctx, work, poolID(work.Owner.Namespace, t.Pool), waiter{claim: claim{work.Owner, t.Name}, created: t.Since}, metav1.ObjectMeta{
 		Labels:      map[string]string{v1alpha1.LabelRun: work.Owner.Name, v1alpha1.LabelStep: t.Step},
-		Annotations: map[string]string{annotationTicket: t.Name, pods.AnnotationBegan: t.Since.UTC().Format(time.RFC3339Nano)},
+		Annotations: map[string]string{annotationStepAttempt: t.Name, pods.AnnotationStartedAt: t.Since.UTC().Format(time.RFC3339Nano)},
 	})
 	if w == nil {
 		return nil, verdict

@@ -126,9 +126,9 @@ func newWorker(pool v1alpha1.ResourceID, template corev1.PodTemplateSpec, conten
 	metav1.SetMetaDataLabel(&pod.ObjectMeta, v1alpha1.LabelOwner, names.OwnerID(pool))
 	metav1.SetMetaDataAnnotation(&pod.ObjectMeta, v1alpha1.AnnotationOwner, pool.String())
 	metav1.SetMetaDataAnnotation(&pod.ObjectMeta, v1alpha1.AnnotationHash, content)
-	if r.Attempt > 0 {
-		pod.Annotations[annotationAttempt] = strconv.Itoa(r.Attempt)
-		pod.Annotations[annotationFailure] = r.Failure
+	if r.Failures > 0 {
+		pod.Annotations[annotationFailures] = strconv.Itoa(r.Failures)
+		pod.Annotations[annotationLastFailure] = r.LastFailure
 	}
 	return pod
 }
@@ -137,7 +137,7 @@ func newWorker(pool v1alpha1.ResourceID, template corev1.PodTemplateSpec, conten
 func (p Pools) reap(ctx context.Context, work local.Work, claimed []*worker) {
 	for _, w := range claimed {
 		key := client.ObjectKey{Namespace: names.SystemNamespace, Name: names.Assignment(w.claim.holder)}
-		expires, err := time.Parse(time.RFC3339, w.Annotations[annotationExpires])
+		expires, err := time.Parse(time.RFC3339, w.Annotations[annotationExpiresAt])
 		switch {
 		case err != nil:
 		case expires.After(p.clock.Now()):

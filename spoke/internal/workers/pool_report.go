@@ -18,10 +18,10 @@ const slowStart = time.Minute
 // poolNotes is what a pool keeps in its ledger. It is a stored format.
 type poolNotes struct {
 	Template string `json:"template"`
-	// WarmAt is the minIdle that the pool has lived up to with that template. It does not stop being ready each time that
-	// a claim takes a worker.
-	WarmAt *int      `json:"warmAt,omitempty"`
-	Owed   []recruit `json:"owed,omitempty"`
+	// WarmMinIdle is the minIdle that the pool has lived up to with that template. It does not stop being ready each time
+	// that a claim takes a worker.
+	WarmMinIdle *int      `json:"warmMinIdle,omitempty"`
+	Owed        []recruit `json:"owed,omitempty"`
 }
 
 func recollectPool(work local.Work, template string) (notes poolNotes) {
@@ -42,13 +42,13 @@ func reportPool(work local.Work, notes poolNotes, d demand, p plan, obstacle hea
 		}
 	}
 	if proven >= min(d.minIdle, d.maxWorkers-spared) {
-		notes.WarmAt = &d.minIdle
+		notes.WarmMinIdle = &d.minIdle
 	}
 	local.Note(work.Session, notes)
 
 	verdict := health.Healthy()
 	overdue := slices.ContainsFunc(p.starting, func(w *worker) bool { return now.Sub(w.CreationTimestamp.Time) >= slowStart })
-	if notes.WarmAt == nil || *notes.WarmAt < d.minIdle || overdue {
+	if notes.WarmMinIdle == nil || *notes.WarmMinIdle < d.minIdle || overdue {
 		verdict = health.Progressing("%d of %d workers are idle", len(p.idle), d.minIdle)
 	}
 	verdict = health.Worst(obstacle, faultOf(p), verdict)
@@ -73,7 +73,7 @@ func faultOf(p plan) health.Verdict {
 		if slices.Contains(p.broken, w) {
 			fault = failureOf(w)
 		}
-		if reason, message, failed := strings.Cut(w.Annotations[annotationFailure], ": "); fault == nil && failed {
+		if reason, message, failed := strings.Cut(w.Annotations[annotationLastFailure], ": "); fault == nil && failed {
 			fault = &pods.Fault{Reason: reason, Message: message}
 		}
 		if fault != nil {
@@ -81,7 +81,7 @@ func faultOf(p plan) health.Verdict {
 		}
 	}
 	for _, r := range slices.Concat(p.create, p.deferred) {
-		if reason, message, failed := strings.Cut(r.Failure, ": "); failed {
+		if reason, message, failed := strings.Cut(r.LastFailure, ": "); failed {
 			return health.Degraded(reason, "%s", message).About("a worker")
 		}
 	}

@@ -46,9 +46,9 @@ type plan struct {
 
 // recruit is a worker to create.
 type recruit struct {
-	Attempt int `json:"attempt"`
-	// Failure is its predecessor's, as REASON: MESSAGE.
-	Failure string `json:"failure"`
+	// Failures counts the workers that failed in its place, and LastFailure is its predecessor's, as REASON: MESSAGE.
+	Failures    int    `json:"failures"`
+	LastFailure string `json:"lastFailure"`
 }
 
 func (p *plan) recheck(at time.Time) {
@@ -85,7 +85,7 @@ func replenish(d demand, all []*worker, now time.Time) plan {
 	}
 	room := max(d.maxWorkers-taken, 0)
 	p.create = heirs[:min(len(heirs), room, createBurst)]
-	p.deferred = slices.DeleteFunc(slices.Clone(heirs[len(p.create):]), func(r recruit) bool { return r.Attempt == 0 })
+	p.deferred = slices.DeleteFunc(slices.Clone(heirs[len(p.create):]), func(r recruit) bool { return r.Failures == 0 })
 	if stuck := room == 0 && len(heirs) > 0 && taken == len(p.claimed)+len(p.outdated)+len(p.idle); stuck {
 		p.keep(&p.outdated, len(p.outdated)-1)
 	}
@@ -127,7 +127,7 @@ func (p *plan) keep(group *[]*worker, few int) int {
 // giveUpOnBroken retires the broken workers whose backoff is over. Until then each keeps its place, as the record of it.
 func (p *plan) giveUpOnBroken(now time.Time) (heirs []recruit) {
 	for _, w := range p.broken {
-		due := w.CreationTimestamp.Add(min(firstBackoff<<min(w.attempt(), 10), longestBackoff))
+		due := w.CreationTimestamp.Add(min(firstBackoff<<min(w.failures(), 10), longestBackoff))
 		switch {
 		case due.After(now):
 			p.recheck(due)
@@ -136,7 +136,7 @@ func (p *plan) giveUpOnBroken(now time.Time) (heirs []recruit) {
 			heirs = append(heirs, recruit{})
 		default:
 			failure := failureOf(w)
-			heirs = append(heirs, recruit{Attempt: w.attempt() + 1, Failure: failure.Reason + ": " + failure.Message})
+			heirs = append(heirs, recruit{Failures: w.failures() + 1, LastFailure: failure.Reason + ": " + failure.Message})
 		}
 		p.retire = append(p.retire, w)
 	}

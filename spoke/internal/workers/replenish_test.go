@@ -30,7 +30,7 @@ func workersIn(descriptions ...string) (all []*worker) {
 			"old":     func() { w.Annotations[v1alpha1.AnnotationHash] = "old" },
 			"young":   func() { w.CreationTimestamp.Time = now },
 			"hung":    func() { w.scheduled, w.CreationTimestamp.Time = true, now.Add(-startPatience) },
-			"third":   func() { w.Annotations[annotationAttempt] = "2" },
+			"third":   func() { w.Annotations[annotationFailures] = "2" },
 		} {
 			if has(word) {
 				edit()
@@ -79,7 +79,7 @@ func TestAPoolTakesOneSafeStepTowardsItsDemand(t *testing.T) {
 		var attempts []int
 		var retired []string
 		for _, r := range p.create {
-			attempts = append(attempts, r.Attempt)
+			attempts = append(attempts, r.Failures)
 		}
 		for _, w := range p.retire {
 			retired = append(retired, w.Name)
@@ -95,7 +95,7 @@ func TestAFullPoolRemembersItsBackoffUntilThereIsRoom(t *testing.T) {
 	for _, state := range []string{"lapsed", "going"} {
 		d.owed = replenish(d, workersIn(state), now).deferred
 	}
-	if created := replenish(d, nil, now).create; len(created) != 1 || created[0].Attempt != 1 {
+	if created := replenish(d, nil, now).create; len(created) != 1 || created[0].Failures != 1 {
 		t.Errorf("got %+v", created)
 	}
 }

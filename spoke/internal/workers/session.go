@@ -43,7 +43,7 @@ func (s Sessions) Run(ctx context.Context, work local.Work) (v1alpha1.Assignment
 	}
 	p.WaitingSince = p.now
 	local.Recollect(work.Session, &p.sessionNotes)
-	if p.Of != "" && p.Of != p.spec.UID {
+	if p.SessionUID != "" && p.SessionUID != p.spec.UID {
 		// The order to remove an earlier Session of this name never came, as when the cluster was out of the fleet.
 		if verdict := s.end(ctx, work, true); !verdict.Fine() {
 			return local.Report(verdict), nil
@@ -61,13 +61,13 @@ func (s Sessions) Run(ctx context.Context, work local.Work) (v1alpha1.Assignment
 	if p.End != nil {
 		s.unseat(p.id, "the Session has ended: "+p.End.Message)
 	}
-	p.Of = p.spec.UID
+	p.SessionUID = p.spec.UID
 	local.Note(work.Session, p.sessionNotes)
 	if err := work.Flush(ctx); err != nil {
 		return v1alpha1.AssignmentStatus{}, err
 	}
 	// Beside the worker of a Session that has ended, that is any which was lost, or claimed with no answer.
-	s.retire(ctx, work, slices.DeleteFunc(p.claimed(), func(w *worker) bool { return p.End == nil && (w.UID == p.UID || p.waits() && w.usable()) }))
+	s.retire(ctx, work, slices.DeleteFunc(p.claimed(), func(w *worker) bool { return p.End == nil && (w.UID == p.PodUID || p.waits() && w.usable()) }))
 	return p.report(verdict)
 }
 
@@ -80,7 +80,7 @@ func (p *sessionPass) attend(ctx context.Context) (health.Verdict, error) {
 		p.end(v1alpha1.SessionExpired, wire.ReasonExpired, "its ttl has passed")
 	}
 	var w *worker
-	if p.End == nil && p.UID != "" {
+	if p.End == nil && p.PodUID != "" {
 		var err error
 		if w, err = p.check(ctx); err != nil {
 			return health.Verdict{}, err
@@ -120,9 +120,9 @@ func (p *sessionPass) reached(at time.Time) bool {
 
 // check returns the Session's worker, or nil if that is lost or has served its turn.
 func (p *sessionPass) check(ctx context.Context) (*worker, error) {
-	ours := func(w *worker) bool { return w.UID == p.UID && w.usable() }
+	ours := func(w *worker) bool { return w.UID == p.PodUID && w.usable() }
 	claimed := p.claimed()
-	if !slices.ContainsFunc(claimed, func(w *worker) bool { return w.UID == p.UID }) {
+	if !slices.ContainsFunc(claimed, func(w *worker) bool { return w.UID == p.PodUID }) {
 		// A cache that has just been filled may be from before the claim.
 		var err error
 		if claimed, err = p.fetch(ctx, p.id.Namespace, v1alpha1.LabelSession, p.id.Name); err != nil {
@@ -139,9 +139,9 @@ func (p *sessionPass) check(ctx context.Context) (*worker, error) {
 		return claimed[i], nil
 	case p.spec.ReplaceWorker && (!p.spec.Once || !attached):
 		p.unseat(p.id, lost+"; attach again for a fresh one")
-		p.sessionNotes = sessionNotes{WaitingSince: p.now, ClaimedAt: p.ClaimedAt, Lost: p.Lost + 1}
+		p.sessionNotes = sessionNotes{WaitingSince: p.now, ClaimedAt: p.ClaimedAt, LostWorkers: p.LostWorkers + 1}
 	default:
-		p.Lost++
+		p.LostWorkers++
 		p.end(v1alpha1.SessionFailed, wire.ReasonWorkerLost, lost)
 	}
 	return nil, nil
@@ -156,15 +156,15 @@ func (p *sessionPass) acquire(ctx context.Context) (*worker, health.Verdict) {
 	w, verdict := p.take(ctx, p.work, p.pool(), p.waiter(), metav1.ObjectMeta{
 		Labels: map[string]string{v1alpha1.LabelSession: p.id.Name},
 		Annotations: map[string]string{
-			annotationExpires: p.now.Add(p.spec.TTL.Duration + time.Second).UTC().Format(time.RFC3339),
-			annotationClaimed: claimedAt.UTC().Format(time.RFC3339Nano),
+			annotationExpiresAt: p.now.Add(p.spec.TTL.Duration + time.Second).UTC().Format(time.RFC3339),
+			annotationClaimedAt: claimedAt.UTC().Format(time.RFC3339Nano),
 		},
 	})
 	if w == nil {
 		return nil, verdict
 	}
-	p.Pod, p.UID, p.ClaimedAt = w.Name, w.UID, claimedAt
-	if noted, err := time.Parse(time.RFC3339Nano, w.Annotations[annotationClaimed]); err == nil {
+	p.Pod, p.PodUID, p.ClaimedAt = w.Name, w.UID, claimedAt
+	if noted, err := time.Parse(time.RFC3339Nano, w.Annotations[annotationClaimedAt]); err == nil {
 		p.ClaimedAt = noted
 	}
 	return w, verdict

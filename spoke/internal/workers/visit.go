@@ -24,17 +24,17 @@ type visit struct {
 
 // sessionNotes is what a Session keeps in its ledger. It is a stored format.
 type sessionNotes struct {
-	// Of is the UID of the Session that these notes are on.
-	Of types.UID `json:"of"`
+	// SessionUID is that of the Session which these notes are on.
+	SessionUID types.UID `json:"sessionUID"`
 	// WaitingSince is when the Session last began to wait for a worker.
 	WaitingSince time.Time `json:"waitingSince"`
 	ClaimedAt    time.Time `json:"claimedAt,omitzero"`
 	// Pod stays when the Session ends, and goes when the worker is replaced.
-	Pod string    `json:"pod,omitempty"`
-	UID types.UID `json:"uid,omitempty"`
+	Pod    string    `json:"pod,omitempty"`
+	PodUID types.UID `json:"podUID,omitempty"`
 	// Furnished says that the worker has its files.
-	Furnished bool  `json:"furnished,omitempty"`
-	Lost      int32 `json:"lost,omitempty"`
+	Furnished   bool  `json:"furnished,omitempty"`
+	LostWorkers int32 `json:"lostWorkers,omitempty"`
 	// End is stored before the worker is destroyed, or a restart would take that for a loss.
 	End *ending `json:"end,omitempty"`
 }
@@ -65,7 +65,7 @@ func (v *visit) pool() v1alpha1.ResourceID {
 }
 
 func (v *visit) waits() bool {
-	return v.End == nil && v.UID == ""
+	return v.End == nil && v.PodUID == ""
 }
 
 func (v *visit) waiter() waiter {
@@ -82,7 +82,7 @@ func (v *visit) end(phase v1alpha1.SessionPhase, reason, message string) {
 
 // report words the verdict on a Session that goes on, or else its end.
 func (v *visit) report(verdict health.Verdict) (v1alpha1.AssignmentStatus, error) {
-	state := v1alpha1.SessionState{Phase: v1alpha1.SessionPending, Pod: v.Pod, LostWorkers: v.Lost}
+	state := v1alpha1.SessionState{Phase: v1alpha1.SessionPending, Pod: v.Pod, LostWorkers: v.LostWorkers}
 	if !v.ClaimedAt.IsZero() {
 		state.ClaimedAt, state.ExpiresAt = &metav1.Time{Time: v.ClaimedAt}, &metav1.Time{Time: v.expiresAt()}
 	}

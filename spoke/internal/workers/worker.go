@@ -18,15 +18,18 @@ import (
 
 // A worker's annotations, beside v1alpha1.AnnotationOwner and v1alpha1.AnnotationHash. They are a stored format.
 const (
-	// annotationAttempt counts the workers that failed in this one's place, and annotationFailure says why the last did.
-	annotationAttempt = "nave.dev/attempt"
-	annotationFailure = "nave.dev/last-failure"
-	// annotationExpires is when a claimed worker may be destroyed, should its Session have vanished.
-	annotationExpires = "nave.dev/expires"
-	// annotationClaimed is when its Session made its first claim, for an agent that has lost its ledger.
-	annotationClaimed = "nave.dev/claimed"
+	// annotationFailures counts the workers that failed in this one's place, and annotationLastFailure says why the
+	// last did.
+	annotationFailures    = "nave.dev/failures"
+	annotationLastFailure = "nave.dev/last-failure"
+	// annotationExpiresAt is when a claimed worker may be destroyed, should its Session have vanished.
+	annotationExpiresAt = "nave.dev/expires-at"
+	// annotationClaimedAt is when its Session made its first claim, for an agent that has lost its ledger.
+	annotationClaimedAt = "nave.dev/claimed-at"
 	// annotationAttached says that the one terminal of a Session with once has been opened.
 	annotationAttached = "nave.dev/attached"
+	// annotationStepAttempt holds the name of the Ticket by which a run has claimed the worker.
+	annotationStepAttempt = "nave.dev/step-attempt"
 )
 
 // worker is what is known of one pod. It is immutable.
@@ -58,7 +61,7 @@ func claimOf(pod *corev1.Pod, trimmed *pods.Pod) claim {
 	case trimmed.Session != "":
 		return claim{holder: sessionID(pod.Namespace, trimmed.Session)}
 	case trimmed.Run != "":
-		return claim{v1alpha1.ResourceID{Kind: wire.KindWorkflowRun, Namespace: pod.Namespace, Name: trimmed.Run}, pod.Annotations[annotationTicket]}
+		return claim{v1alpha1.ResourceID{Kind: wire.KindWorkflowRun, Namespace: pod.Namespace, Name: trimmed.Run}, pod.Annotations[annotationStepAttempt]}
 	}
 	return claim{}
 }
@@ -119,16 +122,16 @@ func (w *worker) template() string {
 	return w.Annotations[v1alpha1.AnnotationHash]
 }
 
-func (w *worker) attempt() int {
-	attempt, _ := strconv.Atoi(w.Annotations[annotationAttempt])
-	return max(attempt, 0)
+func (w *worker) failures() int {
+	failures, _ := strconv.Atoi(w.Annotations[annotationFailures])
+	return max(failures, 0)
 }
 
 // idleFrom is when a ready worker can be claimed. One that follows a failure has to last a moment first, since a
 // container that exits at once may be ready for an instant.
 func (w *worker) idleFrom() time.Time {
 	const probation = 3 * time.Second
-	if w.attempt() > 0 {
+	if w.failures() > 0 {
 		return w.readySince.Add(probation)
 	}
 	return time.Time{}
