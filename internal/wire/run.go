@@ -29,8 +29,6 @@ const (
 
 // Run is the payload of a WorkflowRun. Its objects are the followed configuration and the workspace's claim.
 type Run struct {
-	// Created is the run's place in the queues of pools.
-	Created    metav1.Time       `json:"created"`
 	Steps      []Step            `json:"steps"`
 	Parameters map[string]string `json:"parameters,omitempty"`
 	Timeout    metav1.Duration   `json:"timeout"`

@@ -203,7 +203,7 @@ func (f *Frozen) Timeout(run *v1alpha1.WorkflowRun) time.Duration {
 // lacks a record of them runs them again.
 func (f *Frozen) Render(run *v1alpha1.WorkflowRun) (parcel.Parcel, error) {
 	payload := wire.Run{
-		Created: run.CreationTimestamp, Steps: f.Steps, Parameters: f.Parameters,
+		Steps: f.Steps, Parameters: f.Parameters,
 		Timeout: metav1.Duration{Duration: f.Timeout(run)}, Cancel: run.Spec.Cancel, Suspend: run.Spec.Suspend,
 	}
 	for _, step := range run.Status.Steps {
