@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/internal/uplink"
 	"nave.dev/nave/pkg/tunnel"
 )
 
@@ -63,9 +64,9 @@ func openTunnel(t *testing.T, token, name string) (closed func() error) {
 	must(t, err)
 	route, err := tunnel.Find(t.Context(), configAs(t, token), agent)
 	must(t, err)
-	conn, err := route.Dial(t.Context(), tunnel.AgentPath(name), granted.Token)
+	conn, err := route.Dial(t.Context(), uplink.Path(name), granted.Token)
 	must(t, err)
-	session, err := tunnel.AgentEnd(conn)
+	session, err := uplink.AgentEnd(conn)
 	must(t, err)
 	t.Cleanup(func() { _ = session.Close() })
 	_, err = session.Ping()

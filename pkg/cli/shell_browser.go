@@ -9,6 +9,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/pkg/cli/internal/localweb"
 	"nave.dev/nave/pkg/cli/internal/remote"
 	"nave.dev/nave/pkg/tunnel"
 	"nave.dev/nave/pkg/ui"
@@ -31,12 +32,12 @@ func (s *shell) printLink(ctx context.Context, gateway string, session *v1alpha1
 }
 
 func (s *shell) serveWeb(ctx context.Context, session *v1alpha1.Session) error {
-	local, err := ui.Listen(ctx, 0)
+	local, err := localweb.Listen(ctx, 0)
 	if err != nil {
 		return err
 	}
 	path, attach := tunnel.SessionPath(session), s.attacher(remote.Line{}, session)
-	local.HandleCall("GET "+path, func(w http.ResponseWriter, r *http.Request) { ui.Relay(w, r, attach) })
+	local.HandleCall("GET "+path, func(w http.ResponseWriter, r *http.Request) { localweb.Relay(w, r, attach) })
 	s.env.sayf("%s", local.TerminalLink(path))
 	s.env.notef("The terminal of %s on %s is at that address until you press Ctrl-C.", session.Name, session.Status.Cluster)
 	openBrowser(ctx, s.env, local.TerminalLink(path))

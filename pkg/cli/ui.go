@@ -7,7 +7,7 @@ import (
 
 	"nave.dev/nave/internal/kube"
 	"nave.dev/nave/pkg/cli/internal/dashboard"
-	"nave.dev/nave/pkg/ui"
+	"nave.dev/nave/pkg/cli/internal/localweb"
 )
 
 type uiOptions struct {
@@ -52,7 +52,7 @@ func (o *uiOptions) run(ctx context.Context, env *environment) (err error) {
 	if server.Hub, err = env.client(server.Config); err != nil {
 		return err
 	}
-	if server.Local, err = ui.Listen(ctx, o.port); err != nil {
+	if server.Local, err = localweb.Listen(ctx, o.port); err != nil {
 		return err
 	}
 	rolloutCalls{env: env, server: server}.register()

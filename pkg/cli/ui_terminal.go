@@ -14,9 +14,9 @@ import (
 
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/pkg/cli/internal/dashboard"
+	"nave.dev/nave/pkg/cli/internal/localweb"
 	"nave.dev/nave/pkg/cli/internal/remote"
 	"nave.dev/nave/pkg/tunnel"
-	"nave.dev/nave/pkg/ui"
 )
 
 // terminalCalls lets the dashboard do what `nave shell --web` does.
@@ -100,7 +100,7 @@ func (c *terminalCalls) attach(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, err.Error(), http.StatusUnprocessableEntity)
 		return
 	}
-	ui.Relay(w, r, c.shell(session.Namespace, shellOptions{}).attacher(remote.Line{}, session))
+	localweb.Relay(w, r, c.shell(session.Namespace, shellOptions{}).attacher(remote.Line{}, session))
 }
 
 // endAll deletes the Sessions that this dashboard has made.

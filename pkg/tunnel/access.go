@@ -57,11 +57,6 @@ func SessionPath(session *v1alpha1.Session) string {
 	return path.Join("/v1/namespaces", session.Namespace, "sessions", session.Name, string(session.UID))
 }
 
-// AgentPath is where a cluster's agent opens its tunnel.
-func AgentPath(cluster string) string {
-	return path.Join("/v1/tunnels", cluster)
-}
-
 // LinkAudience is the audience of a token that is good at one SessionPath only.
 func LinkAudience(sessionPath string) string {
 	return Gateway + sessionPath

@@ -51,8 +51,8 @@ const (
 	// HoldTime ends by itself, so that a release cannot be stuck behind input which the command does not read.
 	HoldTime = 250 * time.Millisecond
 
-	// MaxPayload bounds one frame. Data is cut into chunks of chunkSize.
-	MaxPayload = 256 << 10
+	// maxPayload bounds one frame. Data is cut into chunks of chunkSize.
+	maxPayload = 256 << 10
 	chunkSize  = 32 << 10
 	headerSize = 5
 
@@ -99,8 +99,8 @@ func NewConn(conn net.Conn) *Conn {
 
 // Send writes a frame in one piece, which makes it one message of a WebSocket.
 func (c *Conn) Send(frame Frame) error {
-	if len(frame.Payload) > MaxPayload {
-		return fmt.Errorf("a message of %d KiB is over the limit of %d", len(frame.Payload)>>10, MaxPayload>>10)
+	if len(frame.Payload) > maxPayload {
+		return fmt.Errorf("a message of %d KiB is over the limit of %d", len(frame.Payload)>>10, maxPayload>>10)
 	}
 	whole := binary.BigEndian.AppendUint32(append(make([]byte, 0, headerSize+len(frame.Payload)), byte(frame.Kind)), uint32(len(frame.Payload)))
 	c.sending.Lock()
@@ -120,7 +120,7 @@ func (c *Conn) Receive(patience time.Duration) (Frame, error) {
 		return Frame{}, err
 	}
 	size := binary.BigEndian.Uint32(header[1:])
-	if size > MaxPayload {
+	if size > maxPayload {
 		return Frame{}, fmt.Errorf("a frame of %d bytes is over the limit", size)
 	}
 	frame := Frame{Kind: Kind(header[0]), Payload: make([]byte, size)}

@@ -14,12 +14,13 @@ import (
 
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/internal/names"
+	"nave.dev/nave/internal/uplink"
 	"nave.dev/nave/internal/wire"
 	"nave.dev/nave/pkg/tunnel"
 )
 
 // maxCallsOfNamespace is half of what a cluster takes, so that no one tenant can shut the others out of it.
-const maxCallsOfNamespace = tunnel.MaxStreams / 2
+const maxCallsOfNamespace = uplink.MaxStreams / 2
 
 // call is one caller's WebSocket.
 type call struct {

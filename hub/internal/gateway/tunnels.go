@@ -21,6 +21,7 @@ import (
 	"nave.dev/nave/internal/changes"
 	"nave.dev/nave/internal/mailbox"
 	"nave.dev/nave/internal/names"
+	"nave.dev/nave/internal/uplink"
 	"nave.dev/nave/pkg/tunnel"
 )
 
@@ -37,7 +38,7 @@ type tunnels struct {
 }
 
 func newTunnels(clusters client.Reader) *tunnels {
-	return &tunnels{clusters: clusters, streams: newTally(tunnel.MaxStreams), byCluster: map[string]*yamux.Session{}}
+	return &tunnels{clusters: clusters, streams: newTally(uplink.MaxStreams), byCluster: map[string]*yamux.Session{}}
 }
 
 // watch closes the tunnel of a cluster that leaves or loses its ServiceAccount, since its token was checked only when it
@@ -82,7 +83,7 @@ func (g *gateway) serveTunnel(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	g.upgrade(w, r, func(conn net.Conn) {
-		session, err := tunnel.GatewayEnd(conn)
+		session, err := uplink.GatewayEnd(conn)
 		if err != nil {
 			return
 		}
@@ -136,7 +137,7 @@ func (t *tunnels) find(ctx context.Context, cluster string) (session *yamux.Sess
 func (t *tunnels) call(ctx context.Context, cluster string, request tunnel.Request, use func(agent *tunnel.Conn) error) error {
 	release := t.streams.take(cluster)
 	if release == nil {
-		return fmt.Errorf("it has %d calls open, which is the limit", tunnel.MaxStreams)
+		return fmt.Errorf("it has %d calls open, which is the limit", uplink.MaxStreams)
 	}
 	defer release()
 	session, err := t.find(ctx, cluster)

@@ -24,6 +24,7 @@ import (
 	"nave.dev/nave/internal/names"
 	"nave.dev/nave/internal/retry"
 	"nave.dev/nave/internal/text"
+	"nave.dev/nave/internal/uplink"
 	"nave.dev/nave/pkg/tunnel"
 	"nave.dev/nave/spoke/internal/link"
 	"nave.dev/nave/spoke/internal/pods"
@@ -96,7 +97,7 @@ func (r Relay) dial(ctx context.Context, hub link.Connection, token *authenticat
 			return nil, err
 		}
 	}
-	conn, err := route.Dial(ctx, tunnel.AgentPath(hub.Cluster), token.Token)
+	conn, err := route.Dial(ctx, uplink.Path(hub.Cluster), token.Token)
 	if refusal, refused := errors.AsType[*tunnel.RefusedError](err); refused && refusal.Code == http.StatusUnauthorized {
 		*token = authenticationv1.TokenRequestStatus{}
 	}
@@ -106,7 +107,7 @@ func (r Relay) dial(ctx context.Context, hub link.Connection, token *authenticat
 // serve returns when the tunnel has closed, and all its calls have ended.
 func (r Relay) serve(ctx context.Context, conn net.Conn) {
 	defer conn.Close()
-	session, err := tunnel.AgentEnd(conn)
+	session, err := uplink.AgentEnd(conn)
 	if err != nil {
 		return
 	}

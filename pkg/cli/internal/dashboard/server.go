@@ -20,9 +20,9 @@ import (
 	"nave.dev/nave/internal/kube"
 	"nave.dev/nave/internal/retry"
 	"nave.dev/nave/internal/wire"
+	"nave.dev/nave/pkg/cli/internal/localweb"
 	"nave.dev/nave/pkg/kinds"
 	"nave.dev/nave/pkg/tunnel"
-	"nave.dev/nave/pkg/ui"
 )
 
 const (
@@ -35,7 +35,7 @@ const (
 
 // Server serves one user's dashboard.
 type Server struct {
-	Local  *ui.Local
+	Local  *localweb.Server
 	Config *rest.Config
 	Hub    client.WithWatch
 	// Namespace confines what is shown and done. Empty, it takes all.

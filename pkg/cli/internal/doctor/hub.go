@@ -12,6 +12,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"nave.dev/nave/internal/kube"
+	"nave.dev/nave/internal/uplink"
 	"nave.dev/nave/pkg/tunnel"
 )
 
@@ -67,7 +68,7 @@ func (e *examination) knock(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	conn, err := route.Dial(ctx, tunnel.AgentPath("none"), "")
+	conn, err := route.Dial(ctx, uplink.Path("none"), "")
 	if err == nil {
 		_ = conn.Close()
 		return errors.New("what answers there takes calls without a token, and so is not nave's gateway")

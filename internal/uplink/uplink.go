@@ -1,15 +1,25 @@
-package tunnel
+// Package uplink is the connection that each agent keeps open to the gateway. Each of its streams is one call, in the
+// frames of the package tunnel.
+package uplink
 
 import (
 	"io"
 	"net"
+	"path"
 	"time"
 
 	"github.com/hashicorp/yamux"
+
+	"nave.dev/nave/pkg/tunnel"
 )
 
 // MaxStreams bounds the calls that one cluster has open. Each may hold a window of 256 KiB at either end.
 const MaxStreams = 256
+
+// Path is where a cluster's agent opens its tunnel.
+func Path(cluster string) string {
+	return path.Join("/v1/tunnels", cluster)
+}
 
 // GatewayEnd returns the end of a tunnel that opens streams.
 func GatewayEnd(conn net.Conn) (*yamux.Session, error) {
@@ -26,7 +36,7 @@ func muxConfig() *yamux.Config {
 	config.LogOutput = io.Discard
 	config.AcceptBacklog = MaxStreams
 	// Together they bound how long a dead tunnel goes unnoticed.
-	config.KeepAliveInterval, config.ConnectionWriteTimeout = AliveInterval, AliveInterval
+	config.KeepAliveInterval, config.ConnectionWriteTimeout = tunnel.AliveInterval, tunnel.AliveInterval
 	// Only a caller hangs up, and it then wants nothing more. The reset frees an agent that is stuck in a write.
 	config.StreamCloseTimeout = 2 * time.Second
 	return config
