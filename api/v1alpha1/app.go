@@ -57,7 +57,7 @@ type AppSpec struct {
 
 // AppContent is the part of an App that revisions hold and overrides change.
 type AppContent struct {
-	// Components are the parts of the App. Their objects on a spoke are named <app>-<component>.
+	// Components are the App's workloads. Their objects on a spoke are named <app>-<component>.
 	// +listType=map
 	// +listMapKey=name
 	// +kubebuilder:validation:MinItems=1
@@ -107,6 +107,7 @@ type AppStatus struct {
 
 // ComponentStatus is the state of one component across the fleet.
 type ComponentStatus struct {
+	// Name is the component's name in spec.components.
 	Name string `json:"name"`
 
 	// Replicas is how many replicas should run.
@@ -130,16 +131,18 @@ type ComponentStatus struct {
 
 // Endpoint says how to reach a Service on one cluster.
 type Endpoint struct {
+	// Cluster names the SpokeCluster.
 	Cluster string `json:"cluster"`
 
 	// Host is the Service's DNS name inside the cluster.
 	Host string `json:"host"`
 
+	// Ports lists the Service's ports.
 	// +optional
 	// +listType=atomic
 	Ports []EndpointPort `json:"ports,omitempty"`
 
-	// External lists the addresses of the Service's load balancer.
+	// External lists the addresses of the Service's load balancer. It is absent until there is one.
 	// +optional
 	// +listType=atomic
 	External []string `json:"external,omitempty"`
@@ -147,6 +150,7 @@ type Endpoint struct {
 
 // EndpointPort is one port of a Service.
 type EndpointPort struct {
+	// Port is the port at the Service's own address.
 	Port int32 `json:"port"`
 
 	// NodePort is the port on the cluster's nodes, if the Service has one.

@@ -28,12 +28,14 @@ type Assignment struct {
 // ResourceID is the identity of a resource. It has no UID, so that a restored or recreated resource inherits its
 // objects.
 type ResourceID struct {
+	// Kind is the resource's kind, such as App.
 	Kind string `json:"kind"`
 
-	// Namespace is absent for a cluster-scoped resource.
+	// Namespace is the resource's namespace on the hub. It is absent for a cluster-scoped resource.
 	// +optional
 	Namespace string `json:"namespace,omitempty"`
 
+	// Name is the resource's name.
 	Name string `json:"name"`
 }
 
@@ -62,6 +64,7 @@ const (
 
 // AssignmentSpec is the hub's order to one cluster.
 type AssignmentSpec struct {
+	// Resource is the resource that this is a share of. It cannot change.
 	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="an Assignment belongs to one resource"
 	Resource ResourceID `json:"resource"`
 
@@ -84,6 +87,7 @@ type AssignmentSpec struct {
 
 // Order is the part of an Assignment that a spoke acts on.
 type Order struct {
+	// State is Run, Remove (delete the share's objects) or Release (forget them, and leave them running).
 	State AssignmentState `json:"state"`
 
 	// Revision names the content that the payload was rendered from.
@@ -129,12 +133,13 @@ type Payload struct {
 
 // UnitShare is a cluster's share of one unit of a resource, such as an App's component.
 type UnitShare struct {
+	// Name names the unit, such as an App's component or a bundle's workload.
 	Name string `json:"name"`
 
 	// Replicas is how many replicas run here: the lower bound, if the unit has an autoscaler.
 	Replicas int32 `json:"replicas"`
 
-	// MaxReplicas is the upper bound of the unit's autoscaler.
+	// MaxReplicas is the upper bound of the unit's autoscaler, or a pool's maxWorkers. Absent, it has neither.
 	// +optional
 	MaxReplicas int32 `json:"maxReplicas,omitempty"`
 
@@ -175,6 +180,9 @@ type AssignmentStatus struct {
 	// +kubebuilder:validation:MaxLength=64
 	Digest string `json:"digest,omitempty"`
 
+	// Phase is the spoke's verdict: Progressing, Ready, Degraded (a fault that may heal), Failed (one that somebody has
+	// to mend), Rewound (the spoke holds a later order) or Finished (a removal or a release is complete). It is absent
+	// until the spoke has answered.
 	// +optional
 	Phase AssignmentPhase `json:"phase,omitempty"`
 
@@ -184,6 +192,7 @@ type AssignmentStatus struct {
 	// +kubebuilder:validation:Pattern=`^[A-Za-z][A-Za-z0-9]*$`
 	Reason string `json:"reason,omitempty"`
 
+	// Message is the cause in a sentence, with the object that it concerns.
 	// +optional
 	// +kubebuilder:validation:MaxLength=1024
 	Message string `json:"message,omitempty"`
@@ -196,7 +205,7 @@ type AssignmentStatus struct {
 	// +optional
 	Retains bool `json:"retains,omitempty"`
 
-	// Units counts replicas.
+	// Units has the verdict on each unit, and counts its replicas.
 	// +optional
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=128
@@ -207,7 +216,7 @@ type AssignmentStatus struct {
 	// +kubebuilder:validation:MaxLength=720896
 	Detail string `json:"detail,omitempty"`
 
-	// Usage is what the share has reserved.
+	// Usage is what the share has reserved. It is absent while that is nothing.
 	// +optional
 	Usage *UsageReport `json:"usage,omitempty"`
 
@@ -228,6 +237,7 @@ type AssignmentStatus struct {
 
 // UnitStatus is the state of one unit on one cluster.
 type UnitStatus struct {
+	// Name is the unit's name in spec.share.
 	// +kubebuilder:validation:MaxLength=320
 	Name string `json:"name"`
 
@@ -261,21 +271,26 @@ type UnitStatus struct {
 
 // DriftNotice tells of one change to an object on a spoke.
 type DriftNotice struct {
+	// Time is when the agent noticed the change.
 	Time metav1.Time `json:"time"`
 
+	// Message names the object, and says what changed.
 	// +kubebuilder:validation:MaxLength=1024
 	Message string `json:"message"`
 }
 
 // HeldOrder identifies an order that a spoke has stored.
 type HeldOrder struct {
+	// Sequence is the sequence of the order that the spoke holds.
 	// +kubebuilder:validation:Minimum=1
 	// +kubebuilder:validation:Maximum=4503599627370496
 	Sequence int64 `json:"sequence"`
 
+	// Digest is the hash of that order.
 	// +kubebuilder:validation:MaxLength=64
 	Digest string `json:"digest"`
 
+	// Revision is that order's revision. It is absent for an order that has none, such as a removal.
 	// +optional
 	// +kubebuilder:validation:MaxLength=64
 	Revision string `json:"revision,omitempty"`

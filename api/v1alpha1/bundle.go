@@ -159,7 +159,8 @@ type BundleRules struct {
 	// +kubebuilder:validation:MaxItems=32
 	DependsOn []BundleReference `json:"dependsOn,omitempty"`
 
-	// Health replaces the default health check for some kinds.
+	// Health replaces the default health check for some kinds. The default follows kstatus, and reports a custom
+	// resource whose status nave cannot read as Unchecked.
 	// +optional
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=64
@@ -175,14 +176,16 @@ type BundleRules struct {
 
 // PartReference names a ConfigMap or Secret that holds manifests.
 type PartReference struct {
+	// Kind is ConfigMap, or Secret for manifests that hold secret content.
 	// +kubebuilder:validation:Enum=ConfigMap;Secret
 	Kind string `json:"kind"`
 
+	// Name is the name of the ConfigMap or Secret on the hub.
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=253
 	Name string `json:"name"`
 
-	// Namespace is for a ClusterBundle only, where the default is nave-system.
+	// Namespace is where that object is. It is for a ClusterBundle only, and the default is nave-system.
 	// +optional
 	// +kubebuilder:validation:MaxLength=63
 	Namespace string `json:"namespace,omitempty"`
@@ -193,24 +196,28 @@ type PartReference struct {
 // +kubebuilder:validation:XValidation:rule="has(self.name) != has(self.labelSelector)",message="set either name or labelSelector"
 // +kubebuilder:validation:XValidation:rule="!has(self.mirrorStatus) || !self.mirrorStatus || self.apiVersion != 'v1' || !(self.kind in ['ConfigMap', 'Secret'])",message="ConfigMaps and Secrets have no status to mirror",fieldPath=".mirrorStatus"
 type Selection struct {
+	// APIVersion is the group and version of the objects, such as v1 or cert-manager.io/v1.
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=317
 	APIVersion string `json:"apiVersion"`
 
+	// Kind is ConfigMap, Secret, or a kind that the hub's admin allows with a ClusterRole labelled nave.dev/selectable.
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=63
 	Kind string `json:"kind"`
 
-	// Namespace is for a ClusterBundle only, which needs it to select a namespaced kind.
+	// Namespace is where the objects are. It is for a ClusterBundle only, which needs it to select a namespaced kind.
 	// +optional
 	// +kubebuilder:validation:MaxLength=63
 	Namespace string `json:"namespace,omitempty"`
 
+	// Name picks one object. Set either this or labelSelector.
 	// +optional
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=253
 	Name string `json:"name,omitempty"`
 
+	// LabelSelector picks objects by their labels. Set either this or name.
 	// +optional
 	LabelSelector *metav1.LabelSelector `json:"labelSelector,omitempty"`
 
@@ -225,9 +232,11 @@ type Selection struct {
 
 // BundleReference names a ClusterBundle, or a Bundle of the same namespace.
 type BundleReference struct {
+	// Kind is Bundle, for one of the same namespace, or ClusterBundle.
 	// +kubebuilder:validation:Enum=Bundle;ClusterBundle
 	Kind string `json:"kind"`
 
+	// Name is that bundle's name.
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=253
 	Name string `json:"name"`
@@ -237,18 +246,21 @@ type BundleReference struct {
 //
 // +kubebuilder:validation:XValidation:rule="self.kind != 'Secret' || self.apiVersion != 'v1'",message="a health rule cannot read Secrets",fieldPath=".kind"
 type HealthRule struct {
+	// APIVersion is the group and version of the objects to judge, such as cert-manager.io/v1.
 	// +kubebuilder:validation:MaxLength=317
 	APIVersion string `json:"apiVersion"`
 
+	// Kind is the kind of the objects to judge. It cannot be Secret.
 	// +kubebuilder:validation:MaxLength=63
 	Kind string `json:"kind"`
 
-	// Ready is true for a healthy object.
+	// Ready is a CEL expression over `self`, the live object, that is true when it is healthy.
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=4096
 	Ready string `json:"ready"`
 
-	// Failed is true for an object that will not become healthy. It is tried first.
+	// Failed is a CEL expression that is true for an object that will not become healthy. It is tried before ready.
+	// Absent, the rule never reports a failure.
 	// +optional
 	// +kubebuilder:validation:MaxLength=4096
 	Failed string `json:"failed,omitempty"`
@@ -258,11 +270,12 @@ type HealthRule struct {
 //
 // +kubebuilder:validation:XValidation:rule="has(self.target.kind) && self.target.kind != 'Secret'",message="target needs a kind, and not Secret",fieldPath=".target"
 type StatusField struct {
+	// Name is what the value is called in status.fields.
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=63
 	Name string `json:"name"`
 
-	// Target picks the objects to read.
+	// Target picks the objects to read. It needs a kind, which cannot be Secret.
 	Target Target `json:"target"`
 
 	// JSONPath finds the value as kubectl's does, as in .status.loadBalancer.ingress[0].ip.
@@ -273,14 +286,17 @@ type StatusField struct {
 
 // Target picks objects of a bundle. Every field that is set must hold.
 type Target struct {
+	// Kind picks the objects of one kind, such as Deployment. Absent, any kind matches.
 	// +optional
 	// +kubebuilder:validation:MaxLength=63
 	Kind string `json:"kind,omitempty"`
 
+	// Name picks the objects of one name. Absent, any name matches.
 	// +optional
 	// +kubebuilder:validation:MaxLength=253
 	Name string `json:"name,omitempty"`
 
+	// LabelSelector picks objects by their labels. Absent, any labels match.
 	// +optional
 	LabelSelector *metav1.LabelSelector `json:"labelSelector,omitempty"`
 }

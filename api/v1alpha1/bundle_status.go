@@ -33,16 +33,27 @@ const (
 
 // ObjectStatus is the state of one object on one cluster.
 type ObjectStatus struct {
-	Cluster    string `json:"cluster"`
-	APIVersion string `json:"apiVersion"`
-	Kind       string `json:"kind"`
+	// Cluster names the SpokeCluster that the object is on.
+	Cluster string `json:"cluster"`
 
+	// APIVersion is the object's group and version.
+	APIVersion string `json:"apiVersion"`
+
+	// Kind is the object's kind.
+	Kind string `json:"kind"`
+
+	// Namespace is the object's namespace. It is absent for a cluster-scoped object.
 	// +optional
 	Namespace string `json:"namespace,omitempty"`
 
-	Name   string `json:"name"`
+	// Name is the object's name.
+	Name string `json:"name"`
+
+	// Health is Healthy, Progressing, Degraded (a fault that may heal), Failed (one that somebody has to mend),
+	// Unchecked (applied, with a status that nave cannot read) or Unknown (the cluster is silent).
 	Health Health `json:"health"`
 
+	// Message says what is wrong, or what the object is waiting for.
 	// +optional
 	Message string `json:"message,omitempty"`
 
@@ -55,10 +66,14 @@ type ObjectStatus struct {
 // FieldValue is one value that was brought back.
 type FieldValue struct {
 	// Name is the name of the entry in spec.statusFields.
-	Name    string `json:"name"`
+	Name string `json:"name"`
+
+	// Cluster names the SpokeCluster that the value was read on.
 	Cluster string `json:"cluster"`
 
 	// Object is the object that was read, as Kind/name.
 	Object string `json:"object"`
-	Value  string `json:"value"`
+
+	// Value is what the entry's jsonPath found, as text.
+	Value string `json:"value"`
 }

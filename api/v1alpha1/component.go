@@ -28,6 +28,7 @@ const (
 // +kubebuilder:validation:XValidation:rule="!has(self.strategy) || !has(self.strategy.type) || self.strategy.type != (has(self.type) && self.type == 'StatefulSet' ? 'Recreate' : 'OnDelete')",message="Recreate is for a Deployment, and OnDelete for a StatefulSet",fieldPath=".strategy.type"
 // +kubebuilder:validation:XValidation:rule="!has(self.strategy) || !has(self.strategy.rollingUpdate) || (has(self.type) && self.type == 'StatefulSet' ? !has(self.strategy.rollingUpdate.maxSurge) : !has(self.strategy.rollingUpdate.partition))",message="maxSurge is for a Deployment, and partition for a StatefulSet",fieldPath=".strategy.rollingUpdate"
 type Component struct {
+	// Name is unique within the App, and ends the names of the component's objects: <app>-<component>.
 	// +kubebuilder:validation:MaxLength=61
 	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9]*[a-z0-9])?$`
 	Name string `json:"name"`
@@ -58,7 +59,7 @@ type Component struct {
 	// +kubebuilder:validation:items:MaxLength=61
 	DependsOn []string `json:"dependsOn,omitempty"`
 
-	// Service is the spec of a Service for the pods, without a selector.
+	// Service is the spec of a Service for the pods, without a selector. Absent, the component has no Service.
 	// +optional
 	// +kubebuilder:validation:XValidation:rule="!has(self.selector)",message="nave sets the selector",fieldPath=".selector"
 	// +kubebuilder:validation:XValidation:rule="(has(self.ports) && size(self.ports) > 0) || (has(self.clusterIP) && self.clusterIP == 'None')",message="a Service needs ports, unless its clusterIP is None"
@@ -71,7 +72,7 @@ type Component struct {
 	// +kubebuilder:validation:MaxItems=32
 	Configs []Config `json:"configs,omitempty" patchStrategy:"merge" patchMergeKey:"name"`
 
-	// DisruptionBudget limits voluntary evictions on each cluster.
+	// DisruptionBudget limits voluntary evictions on each cluster. Absent, nothing limits them.
 	// +optional
 	DisruptionBudget *DisruptionBudget `json:"disruptionBudget,omitempty"`
 
@@ -83,11 +84,12 @@ type Component struct {
 	// +kubebuilder:validation:MaxItems=16
 	Storage []Storage `json:"storage,omitempty" patchStrategy:"merge" patchMergeKey:"name"`
 
-	// Autoscaling hands the replicas on each cluster to a HorizontalPodAutoscaler. Divide divides its bounds.
+	// Autoscaling hands the replicas on each cluster to a HorizontalPodAutoscaler, and takes the place of replicas. The
+	// replica mode Divide divides its bounds.
 	// +optional
 	Autoscaling *Autoscaling `json:"autoscaling,omitempty"`
 
-	// Strategy says how pods are replaced on each cluster.
+	// Strategy says how pods are replaced on each cluster. The default is Kubernetes' rolling update.
 	// +optional
 	Strategy *Strategy `json:"strategy,omitempty"`
 
@@ -96,19 +98,23 @@ type Component struct {
 	Job *JobSettings `json:"job,omitempty"`
 }
 
-// Storage is one volume of each pod. None of its fields can change once the StatefulSet exists, but for mountPath.
+// Storage is one volume of each pod.
 type Storage struct {
+	// Name names the volume, and starts the names of its claims. It cannot change once the StatefulSet exists.
 	// +kubebuilder:validation:MaxLength=63
 	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9]*[a-z0-9])?$`
 	Name string `json:"name"`
 
+	// MountPath is the absolute path at which every container has the volume.
 	// +kubebuilder:validation:MaxLength=1024
 	// +kubebuilder:validation:Pattern=`^/`
 	MountPath string `json:"mountPath"`
 
+	// Size is the storage that each claim requests, such as 10Gi. It cannot change once the StatefulSet exists.
 	Size resource.Quantity `json:"size"`
 
-	// StorageClassName is the class of the claims. Absent, each cluster uses its default.
+	// StorageClassName is the class of the claims. Absent, each cluster uses its default. It cannot change once the
+	// StatefulSet exists.
 	// +optional
 	StorageClassName *string `json:"storageClassName,omitempty"`
 }
@@ -117,12 +123,13 @@ type Storage struct {
 //
 // +kubebuilder:validation:XValidation:rule="!has(self.minReplicas) || self.minReplicas <= self.maxReplicas",message="minReplicas is more than maxReplicas",fieldPath=".minReplicas"
 type Autoscaling struct {
-	// MinReplicas is the lower bound. The default is 1.
+	// MinReplicas is the lower bound: of each cluster under Duplicate, and of the whole fleet under Divide. The default
+	// is 1.
 	// +optional
 	// +kubebuilder:validation:Minimum=1
 	MinReplicas *int32 `json:"minReplicas,omitempty"`
 
-	// MaxReplicas is the upper bound.
+	// MaxReplicas is the upper bound, which counts as minReplicas does.
 	// +kubebuilder:validation:Minimum=1
 	// +kubebuilder:validation:Maximum=100000
 	MaxReplicas int32 `json:"maxReplicas"`
@@ -132,7 +139,7 @@ type Autoscaling struct {
 	// +listType=atomic
 	Metrics []autoscalingv2.MetricSpec `json:"metrics,omitempty"`
 
-	// Behavior limits how fast it scales.
+	// Behavior limits how fast the autoscaler scales. The defaults are Kubernetes' own.
 	// +optional
 	Behavior *autoscalingv2.HorizontalPodAutoscalerBehavior `json:"behavior,omitempty"`
 }
@@ -146,18 +153,24 @@ type Strategy struct {
 	// +kubebuilder:validation:Enum=RollingUpdate;Recreate;OnDelete
 	Type string `json:"type,omitempty"`
 
+	// RollingUpdate paces the replacement of pods under the type RollingUpdate. The defaults are Kubernetes' own.
 	// +optional
 	RollingUpdate *RollingUpdate `json:"rollingUpdate,omitempty"`
 }
 
 // RollingUpdate paces the replacement of pods. Its fields and their defaults are Kubernetes' own.
 type RollingUpdate struct {
+	// MaxUnavailable is how many of a cluster's pods, or what percentage, may be unavailable during an update. The
+	// default is 25% for a Deployment, and 1 for a StatefulSet.
 	// +optional
 	MaxUnavailable *intstr.IntOrString `json:"maxUnavailable,omitempty"`
 
+	// MaxSurge is how many pods, or what percentage, a Deployment may run beyond its replicas during an update. The
+	// default is 25%.
 	// +optional
 	MaxSurge *intstr.IntOrString `json:"maxSurge,omitempty"`
 
+	// Partition is the lowest ordinal of a StatefulSet's pods to be updated. The default is 0, which updates all.
 	// +optional
 	// +kubebuilder:validation:Minimum=0
 	Partition *int32 `json:"partition,omitempty"`
@@ -193,6 +206,7 @@ type JobSettings struct {
 
 // Config is a folder of files.
 type Config struct {
+	// Name is unique within the component, and is part of the name of the ConfigMap that holds the files.
 	// +kubebuilder:validation:MaxLength=56
 	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9]*[a-z0-9])?$`
 	Name string `json:"name"`
@@ -211,9 +225,13 @@ type Config struct {
 //
 // +kubebuilder:validation:XValidation:rule="has(self.minAvailable) != has(self.maxUnavailable)",message="set either minAvailable or maxUnavailable"
 type DisruptionBudget struct {
+	// MinAvailable is how many of a cluster's pods, or what percentage, must stay available. Set either this or
+	// maxUnavailable.
 	// +optional
 	MinAvailable *intstr.IntOrString `json:"minAvailable,omitempty"`
 
+	// MaxUnavailable is how many of a cluster's pods, or what percentage, may be unavailable. Set either this or
+	// minAvailable.
 	// +optional
 	MaxUnavailable *intstr.IntOrString `json:"maxUnavailable,omitempty"`
 }

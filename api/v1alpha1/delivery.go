@@ -36,12 +36,13 @@ type Delivery struct {
 type Override struct {
 	Match `json:",inline"`
 
-	// Merge is a patch that merges lists by Kubernetes' merge keys.
+	// Merge is a patch that merges lists by Kubernetes' merge keys; for a kind that Kubernetes does not define, it is a
+	// JSON merge patch. Set either this or jsonPatch.
 	// +optional
 	// +kubebuilder:pruning:PreserveUnknownFields
 	Merge *runtime.RawExtension `json:"merge,omitempty"`
 
-	// JSONPatch is a list of RFC 6902 operations.
+	// JSONPatch is a list of RFC 6902 operations. Set either this or merge.
 	// +optional
 	// +listType=atomic
 	// +kubebuilder:validation:MinItems=1
@@ -53,18 +54,22 @@ type Override struct {
 //
 // +kubebuilder:validation:XValidation:rule="(self.op in ['move', 'copy']) == has(self.from)",message="from goes with move and copy, and only with them"
 type PatchOperation struct {
+	// Op is add, remove, replace, move, copy or test.
 	// +kubebuilder:validation:Enum=add;remove;replace;move;copy;test
 	Op string `json:"op"`
 
+	// Path is a JSON pointer to the place to act on, in which ~1 stands for a slash within a key.
 	// +kubebuilder:validation:MaxLength=1024
 	// +kubebuilder:validation:Pattern=`^/`
 	Path string `json:"path"`
 
+	// From is a JSON pointer to the value to move or copy. No other operation takes it.
 	// +optional
 	// +kubebuilder:validation:MaxLength=1024
 	// +kubebuilder:validation:Pattern=`^/`
 	From string `json:"from,omitempty"`
 
+	// Value is what add and replace put at path, and what test expects there.
 	// +optional
 	Value *apiextensionsv1.JSON `json:"value,omitempty"`
 }
@@ -81,7 +86,7 @@ type FleetStatus struct {
 	// +listMapKey=type
 	Conditions []metav1.Condition `json:"conditions,omitempty"`
 
-	// Revision is the hash of the newest valid content and overrides.
+	// Revision is the hash of the newest valid content and overrides. It is absent until there has been any.
 	// +optional
 	Revision string `json:"revision,omitempty"`
 
@@ -89,7 +94,7 @@ type FleetStatus struct {
 	// +optional
 	Placement string `json:"placement,omitempty"`
 
-	// Summary counts clusters.
+	// Summary counts the clusters that have a share of the resource.
 	// +optional
 	Summary Summary `json:"summary"`
 
@@ -98,7 +103,7 @@ type FleetStatus struct {
 	// +listType=atomic
 	Clusters []ClusterStatus `json:"clusters,omitempty"`
 
-	// Usage is what the resource has reserved on all its clusters.
+	// Usage is what the resource has reserved on all its clusters. It is absent while that is nothing.
 	// +optional
 	Usage *UsageStatus `json:"usage,omitempty"`
 
@@ -122,38 +127,41 @@ type OnceJob struct {
 	// Content is the hash of the Job's own content.
 	Content string `json:"content"`
 
+	// Cluster names the SpokeCluster that the Job was started on.
 	Cluster string `json:"cluster"`
 
+	// Complete says that the Job has succeeded, so that its dependents may start.
 	// +optional
 	Complete bool `json:"complete,omitempty"`
 }
 
 // Summary counts the clusters that have a share of a resource.
 type Summary struct {
-	// Clusters counts them all.
+	// Clusters counts all the clusters that have a share.
 	Clusters int32 `json:"clusters"`
 
-	// Ready counts those that run their share and are healthy.
+	// Ready counts the clusters that run their share and are healthy.
 	Ready int32 `json:"ready"`
 
-	// Updated counts those that have applied the newest revision.
+	// Updated counts the clusters that have applied the newest revision.
 	Updated int32 `json:"updated"`
 
-	// Failed counts those that report a fault.
+	// Failed counts the clusters that report a fault.
 	Failed int32 `json:"failed"`
 
-	// Unknown counts those that are silent.
+	// Unknown counts the clusters that are silent.
 	Unknown int32 `json:"unknown"`
 }
 
 // ClusterStatus is the state of a resource on one cluster.
 type ClusterStatus struct {
+	// Name names the SpokeCluster.
 	Name string `json:"name"`
 
 	// Ready is True, False, or Unknown while the cluster is silent.
 	Ready metav1.ConditionStatus `json:"ready"`
 
-	// Revision is the revision released to the cluster.
+	// Revision is the revision released to the cluster. It is absent while a new cluster waits for its stage.
 	// +optional
 	Revision string `json:"revision,omitempty"`
 
@@ -163,7 +171,7 @@ type ClusterStatus struct {
 	// ReadyReplicas is how many of them are up to date and available.
 	ReadyReplicas int32 `json:"readyReplicas"`
 
-	// Usage is what the resource has reserved on the cluster.
+	// Usage is what the resource has reserved on the cluster. It is absent while that is nothing.
 	// +optional
 	Usage *UsageStatus `json:"usage,omitempty"`
 

@@ -39,30 +39,31 @@ type MonitorSpec struct {
 	Selector metav1.LabelSelector `json:"selector"`
 
 	// MinReady is how many of the pods have to be ready, over all the clusters together, for the Monitor to be Ready.
+	// The default is 1.
 	// +optional
 	// +kubebuilder:default=1
 	// +kubebuilder:validation:Minimum=0
 	MinReady int32 `json:"minReady"`
 }
 
-// MonitorStatus is what a Monitor finds across the fleet. In clusters, replicas and readyReplicas count pods.
+// MonitorStatus is what a Monitor finds across the fleet. Its counts are sums over the clusters that are not silent.
+// In clusters, replicas and readyReplicas count pods.
 type MonitorStatus struct {
-	FleetStatus `json:",inline"`
-
-	// The counts are sums over the clusters that are not silent.
+	FleetStatus   `json:",inline"`
 	MonitorCounts `json:",inline"`
 }
 
 // MonitorCounts counts the objects that a Monitor selects.
 type MonitorCounts struct {
-	// Pods counts those that have not finished.
+	// Pods counts the selected pods that have not finished.
 	// +optional
 	Pods int32 `json:"pods"`
 
-	// ReadyPods counts those that are ready, and not being deleted.
+	// ReadyPods counts the pods that are ready, and not being deleted.
 	// +optional
 	ReadyPods int32 `json:"readyPods"`
 
+	// Claims counts the selected volume claims.
 	// +optional
 	Claims int32 `json:"claims"`
 
@@ -70,10 +71,11 @@ type MonitorCounts struct {
 	// +optional
 	BoundClaims int32 `json:"boundClaims"`
 
+	// Services counts the selected Services.
 	// +optional
 	Services int32 `json:"services"`
 
-	// ReadyServices leaves out the load balancers that have no address yet.
+	// ReadyServices counts the Services but for load balancers that have no address yet.
 	// +optional
 	ReadyServices int32 `json:"readyServices"`
 }

@@ -5,13 +5,16 @@ const MaxOrphans = 1000
 
 // Orphan is a share that a cluster keeps running although its mailbox has no order for it, as after a restore of the hub.
 type Orphan struct {
+	// Kind is the kind of the resource that the share belonged to.
 	// +kubebuilder:validation:MaxLength=63
 	Kind string `json:"kind"`
 
+	// Namespace is that resource's namespace. It is absent for a ClusterBundle.
 	// +optional
 	// +kubebuilder:validation:MaxLength=63
 	Namespace string `json:"namespace,omitempty"`
 
+	// Name is that resource's name.
 	// +kubebuilder:validation:MaxLength=253
 	Name string `json:"name"`
 

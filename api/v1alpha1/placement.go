@@ -7,7 +7,8 @@ import (
 
 // Match picks clusters. Both fields must hold, and a match with neither takes every cluster.
 type Match struct {
-	// Clusters lists SpokeClusters by name.
+	// Clusters lists SpokeClusters by name, and cannot be empty. Absent, any name matches. With clusterSelector, both
+	// must hold.
 	// +optional
 	// +listType=set
 	// +kubebuilder:validation:MinItems=1
@@ -16,7 +17,7 @@ type Match struct {
 	// +kubebuilder:validation:items:MaxLength=63
 	Clusters []string `json:"clusters,omitempty"`
 
-	// ClusterSelector picks SpokeClusters by their labels.
+	// ClusterSelector picks SpokeClusters by their labels. Absent, any labels match.
 	// +optional
 	ClusterSelector *metav1.LabelSelector `json:"clusterSelector,omitempty"`
 }
@@ -25,6 +26,8 @@ type Match struct {
 type WeightedMatch struct {
 	Match `json:",inline"`
 
+	// Weight is what each matching cluster weighs. In prefer, a greater weight ranks higher; in weights, it gets more
+	// replicas, and 0 gets none.
 	// +kubebuilder:validation:Minimum=0
 	// +kubebuilder:validation:Maximum=1000000
 	Weight int32 `json:"weight"`
@@ -44,7 +47,7 @@ type Placement struct {
 	Count *int32 `json:"count,omitempty"`
 
 	// SpreadBy lists label keys, the most important first. The chosen clusters cover their values as evenly as the
-	// fleet allows.
+	// fleet allows. It needs count.
 	// +optional
 	// +listType=set
 	// +kubebuilder:validation:MinItems=1
@@ -65,7 +68,8 @@ type Placement struct {
 	// +kubebuilder:validation:MaxItems=32
 	Tolerations []Toleration `json:"tolerations,omitempty"`
 
-	// Failover says what happens to the share of a cluster that stops being Ready.
+	// Failover says what happens to the share of a cluster that stops being Ready. Absent, its fields have their
+	// defaults.
 	// +optional
 	Failover *Failover `json:"failover,omitempty"`
 }
@@ -80,10 +84,12 @@ type SinglePlacement struct {
 	// +kubebuilder:validation:MaxItems=32
 	Prefer []WeightedMatch `json:"prefer,omitempty"`
 
-	// Tolerations let the work onto tainted clusters.
+	// Tolerations let the work onto tainted clusters. They take no tolerationSeconds, since no taint moves work that
+	// has started.
 	// +optional
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=32
+	// +kubebuilder:validation:XValidation:rule="self.all(t, !has(t.tolerationSeconds))",message="tolerationSeconds means nothing here: no taint moves a Session or a run"
 	Tolerations []Toleration `json:"tolerations,omitempty"`
 }
 
@@ -103,6 +109,7 @@ type Toleration struct {
 	// +kubebuilder:validation:Enum=Equal;Exists
 	Operator corev1.TolerationOperator `json:"operator,omitempty"`
 
+	// Value is the taint's value, for the operator Equal. Absent, it matches a taint that has none.
 	// +optional
 	// +kubebuilder:validation:MaxLength=63
 	Value string `json:"value,omitempty"`

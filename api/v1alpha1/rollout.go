@@ -31,7 +31,8 @@ const (
 
 // Rollout releases each new revision stage by stage.
 type Rollout struct {
-	// Stages run in order. A cluster is in the first that matches it, or else in an implicit last one, "rest".
+	// Stages run in order. A cluster is in the first that matches it, or else in an implicit last one, "rest". Absent,
+	// all clusters are in that one.
 	// +optional
 	// +listType=map
 	// +listMapKey=name
@@ -54,6 +55,7 @@ type Rollout struct {
 
 // Stage is one step of a rollout.
 type Stage struct {
+	// Name is what the status and `nave rollout approve` call the stage.
 	// +kubebuilder:validation:MaxLength=63
 	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9]*[a-z0-9])?$`
 	Name string `json:"name"`
@@ -65,7 +67,8 @@ type Stage struct {
 	// +kubebuilder:validation:Minimum=1
 	MaxConcurrent *int32 `json:"maxConcurrent,omitempty"`
 
-	// Soak is how long the stage must stay healthy before the next one opens. It starts again after a fault.
+	// Soak is how long the stage must stay healthy before the next one opens. It starts again after a fault. Absent,
+	// the next one opens at once.
 	// +optional
 	// +kubebuilder:validation:Type=string
 	// +kubebuilder:validation:MaxLength=32
@@ -105,7 +108,8 @@ type RolloutState struct {
 	// +listType=atomic
 	Spent []string `json:"spent,omitempty"`
 
-	// Rollout is the progress of the newest revision.
+	// Rollout is the progress of the newest revision. Without spec.rollout, it is present only during a pause or an
+	// undo.
 	// +optional
 	Rollout *RolloutStatus `json:"rollout,omitempty"`
 }
@@ -128,13 +132,18 @@ const (
 
 // RolloutStatus is the progress of one revision.
 type RolloutStatus struct {
-	Revision string       `json:"revision"`
-	Phase    RolloutPhase `json:"phase"`
+	// Revision is the revision that is being rolled out.
+	Revision string `json:"revision"`
+
+	// Phase is Progressing, Paused, Complete, Failed (it has stopped, and left the clusters as they were), RolledBack
+	// (it has failed, and the clusters were sent back) or Undone (by `nave rollout undo`).
+	Phase RolloutPhase `json:"phase"`
 
 	// Message says what the rollout is waiting for, or why it failed.
 	// +optional
 	Message string `json:"message,omitempty"`
 
+	// Stages has the progress of each stage, in order. The implicit last one is listed if it has clusters.
 	// +optional
 	// +listType=atomic
 	Stages []StageStatus `json:"stages,omitempty"`
@@ -143,9 +152,9 @@ type RolloutStatus struct {
 	// +optional
 	Updating map[string]string `json:"updating,omitempty"`
 
-	// Retried is when the rollout was resumed with a cluster still unhealthy. Deadlines start again from it.
+	// RetriedAt is when the rollout was resumed with a cluster still unhealthy. Deadlines start again from it.
 	// +optional
-	Retried *metav1.Time `json:"retried,omitempty"`
+	RetriedAt *metav1.Time `json:"retriedAt,omitempty"`
 }
 
 // StagePhase is the state of one stage.
@@ -163,7 +172,10 @@ const (
 
 // StageStatus is the progress of one stage.
 type StageStatus struct {
-	Name  string     `json:"name"`
+	// Name is the stage's name in spec.rollout.stages, or "rest".
+	Name string `json:"name"`
+
+	// Phase is Pending, AwaitingApproval, Updating, Soaking, Complete or Failed.
 	Phase StagePhase `json:"phase"`
 
 	// Opened says that the stage's turn has come, and that it needs no approval any more.
@@ -173,15 +185,15 @@ type StageStatus struct {
 	// Clusters counts the stage's clusters.
 	Clusters int32 `json:"clusters"`
 
-	// Updated counts those that the revision was released to.
+	// Updated counts the clusters that the revision was released to.
 	Updated int32 `json:"updated"`
 
-	// Ready counts those that are healthy on it.
+	// Ready counts the clusters that are healthy on the revision.
 	Ready int32 `json:"ready"`
 
-	// SoakStarted is when the stage last became healthy.
+	// SoakStartedAt is when the stage last became healthy. It is absent for a stage without soak.
 	// +optional
-	SoakStarted *metav1.Time `json:"soakStarted,omitempty"`
+	SoakStartedAt *metav1.Time `json:"soakStartedAt,omitempty"`
 
 	// Message says who or what the stage is waiting for.
 	// +optional

@@ -34,12 +34,13 @@ type Session struct {
 // +kubebuilder:validation:XValidation:rule="has(self.placement) == has(oldSelf.placement) && (!has(self.placement) || self.placement == oldSelf.placement)",message="cannot change: make another Session",fieldPath=".placement"
 // +kubebuilder:validation:XValidation:rule="has(self.files) == has(oldSelf.files) && (!has(self.files) || self.files == oldSelf.files)",message="cannot change: make another Session",fieldPath=".files"
 type SessionSpec struct {
-	// PoolName names a WorkerPool of the same namespace.
+	// PoolName names a WorkerPool of the same namespace. It cannot change.
 	// +kubebuilder:validation:MaxLength=52
 	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9]*[a-z0-9])?$`
 	PoolName string `json:"poolName"`
 
-	// Placement narrows the pool's clusters. Among them, one with an idle worker is taken.
+	// Placement narrows the pool's clusters. Among them, one with an idle worker is taken. Absent, any of the pool's
+	// clusters will do. It cannot change.
 	// +optional
 	Placement *SinglePlacement `json:"placement,omitempty"`
 
@@ -57,7 +58,7 @@ type SessionSpec struct {
 	// +kubebuilder:validation:MaxItems=64
 	Env []Variable `json:"env,omitempty"`
 
-	// Files are put into the worker before the Session is Active.
+	// Files are put into the worker before the Session is Active. They cannot change.
 	// +optional
 	// +listType=map
 	// +listMapKey=path
@@ -87,7 +88,7 @@ type SessionSpec struct {
 	// +kubebuilder:validation:XValidation:rule="self.matches('^([0-9]{1,6}([.][0-9]+)?(ms|s|m|h))+$') && duration(self) >= duration('0s')",message="must be a duration such as 30s, 2m or 1h30m"
 	TTLAfterFinished *metav1.Duration `json:"ttlAfterFinished,omitempty"`
 
-	// Once takes one terminal, and ends the Session when that disconnects.
+	// Once lets one terminal attach, and ends the Session when that disconnects.
 	// +optional
 	Once bool `json:"once,omitempty"`
 
@@ -98,10 +99,12 @@ type SessionSpec struct {
 
 // Variable is one environment variable.
 type Variable struct {
+	// Name is the variable's name.
 	// +kubebuilder:validation:MaxLength=256
 	// +kubebuilder:validation:Pattern=`^[A-Za-z_][A-Za-z0-9_]*$`
 	Name string `json:"name"`
 
+	// Value is the variable's value. Absent, it is empty.
 	// +optional
 	// +kubebuilder:validation:MaxLength=4096
 	Value string `json:"value,omitempty"`
@@ -114,11 +117,12 @@ type SecretFile struct {
 	// +kubebuilder:validation:MaxLength=253
 	SecretName string `json:"secretName"`
 
+	// Key names the Secret's value that is the file's content.
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=253
 	Key string `json:"key"`
 
-	// Path is absolute. Missing folders are made.
+	// Path is the file's absolute path in the worker. Missing folders are made.
 	// +kubebuilder:validation:MaxLength=1024
 	// +kubebuilder:validation:Pattern=`^/.*[^/]$`
 	Path string `json:"path"`
@@ -154,22 +158,25 @@ type SessionStatus struct {
 	// +listMapKey=type
 	Conditions []metav1.Condition `json:"conditions,omitempty"`
 
+	// Cluster names the SpokeCluster that the Session was sent to. It is absent until one is chosen.
 	// +optional
 	Cluster string `json:"cluster,omitempty"`
 
 	SessionState `json:",inline"`
 
-	// Usage is what its worker has reserved.
+	// Usage is what the Session's worker has reserved. It is absent while that is nothing.
 	// +optional
 	Usage *UsageStatus `json:"usage,omitempty"`
 
-	// FinishedAt is when the hub learnt of the end.
+	// FinishedAt is when the hub learnt of the Session's end.
 	// +optional
 	FinishedAt *metav1.Time `json:"finishedAt,omitempty"`
 }
 
 // SessionState is what the Session's cluster knows of it.
 type SessionState struct {
+	// Phase is Pending, Active, Expired (the ttl has passed, or the one terminal has gone) or Failed (the worker was
+	// lost, or none could be had).
 	// +optional
 	Phase SessionPhase `json:"phase,omitempty"`
 
@@ -181,6 +188,7 @@ type SessionState struct {
 	// +optional
 	ClaimedAt *metav1.Time `json:"claimedAt,omitempty"`
 
+	// ExpiresAt is when the ttl ends. It is absent until a worker is claimed.
 	// +optional
 	ExpiresAt *metav1.Time `json:"expiresAt,omitempty"`
 

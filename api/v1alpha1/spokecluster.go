@@ -54,14 +54,17 @@ type SpokeClusterSpec struct {
 
 // Taint marks a cluster as a node's taint marks a node.
 type Taint struct {
+	// Key is what a toleration names the taint by.
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=317
 	Key string `json:"key"`
 
+	// Value is what a toleration with the operator Equal has to match. Absent, it is empty.
 	// +optional
 	// +kubebuilder:validation:MaxLength=63
 	Value string `json:"value,omitempty"`
 
+	// Effect is NoSchedule (no new replicas), PreferNoSchedule (ranked last) or NoExecute (what runs moves away too).
 	// +kubebuilder:validation:Enum=NoSchedule;PreferNoSchedule;NoExecute
 	Effect corev1.TaintEffect `json:"effect"`
 
@@ -88,7 +91,7 @@ const (
 //
 // +kubebuilder:validation:XValidation:rule="!has(oldSelf.clusterID) || has(self.clusterID)",message="clusterID cannot be removed; have the cluster leave instead"
 type SpokeClusterStatus struct {
-	// ObservedGeneration is the generation that the hub last saw.
+	// ObservedGeneration is the generation that this status describes, or -1 before the hub has seen the SpokeCluster.
 	// +optional
 	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
 
@@ -131,7 +134,7 @@ type SpokeClusterStatus struct {
 	// +optional
 	OrphanCount int32 `json:"orphanCount,omitempty"`
 
-	// Orphans lists the first 1,000 of them, for `nave orphans`. Written by the agent.
+	// Orphans lists the first 1,000 of those shares, for `nave orphans`. Written by the agent.
 	// +optional
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=1000
@@ -150,18 +153,18 @@ type Capacity struct {
 	// ReadyNodes counts the nodes that are ready and not cordoned.
 	ReadyNodes int32 `json:"readyNodes"`
 
-	// Allocatable is the sum of what those nodes offer to pods.
+	// Allocatable is the sum of what the ready nodes offer to pods.
 	// +optional
 	// +kubebuilder:validation:XValidation:rule="size(self) <= 32",message="at most 32 resources"
 	Allocatable corev1.ResourceList `json:"allocatable,omitempty"`
 
-	// Free is Allocatable less the requests of the pods on those nodes.
+	// Free is allocatable less the requests of the pods on those nodes.
 	// +optional
 	// +kubebuilder:validation:XValidation:rule="size(self) <= 32",message="at most 32 resources"
 	Free corev1.ResourceList `json:"free,omitempty"`
 
-	// NodeGroups breaks Free down, since a pod has to fit on one node. Where a cluster has more shapes of node than
-	// fit here, similar ones share a group that states the least of them.
+	// NodeGroups breaks free down, since a pod has to fit on one node. Where a cluster has more shapes of node than fit
+	// here, similar ones share a group that states the least of them.
 	// +optional
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=64

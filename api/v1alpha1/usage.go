@@ -10,12 +10,15 @@ const NoStorageClass = "(none)"
 // Usage is what some pods, volume claims and Services have reserved. Pods count from when they have a node until they
 // finish or are gone, with their requests as the scheduler sums them.
 type Usage struct {
+	// Pods counts the pods that have a node and have not finished.
 	// +optional
 	Pods int64 `json:"pods,omitempty"`
 
+	// CPU is the CPU that those pods request.
 	// +optional
 	CPU resource.Quantity `json:"cpu,omitzero"`
 
+	// Memory is the memory that those pods request.
 	// +optional
 	Memory resource.Quantity `json:"memory,omitzero"`
 
@@ -29,7 +32,7 @@ type Usage struct {
 	// +kubebuilder:validation:MaxProperties=64
 	Storage map[string]resource.Quantity `json:"storage,omitempty"`
 
-	// LoadBalancers counts the Services of that type.
+	// LoadBalancers counts the Services of the type LoadBalancer.
 	// +optional
 	LoadBalancers int64 `json:"loadBalancers,omitempty"`
 }
@@ -51,23 +54,29 @@ type UsageStatus struct {
 // Amounts is Usage in whole numbers: thousandths of CPU, bytes, and counts. A quantity can have an exponent that takes
 // minutes to add, and the hub does not trust spokes.
 type Amounts struct {
+	// Pods counts the pods that have a node and have not finished.
 	// +optional
 	Pods int64 `json:"pods,omitempty"`
 
+	// MilliCPU is the CPU that those pods request, in thousandths of a core.
 	// +optional
 	MilliCPU int64 `json:"milliCPU,omitempty"`
 
+	// Memory is the memory that those pods request, in bytes.
 	// +optional
 	Memory int64 `json:"memory,omitempty"`
 
+	// Extended holds every other resource that those pods request, by name.
 	// +optional
 	// +kubebuilder:validation:MaxProperties=64
 	Extended map[string]int64 `json:"extended,omitempty"`
 
+	// Storage is what volume claims request, in bytes, by storage class.
 	// +optional
 	// +kubebuilder:validation:MaxProperties=64
 	Storage map[string]int64 `json:"storage,omitempty"`
 
+	// LoadBalancers counts the Services of the type LoadBalancer.
 	// +optional
 	LoadBalancers int64 `json:"loadBalancers,omitempty"`
 }

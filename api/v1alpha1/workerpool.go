@@ -59,14 +59,14 @@ type WorkerPoolSpec struct {
 
 // WorkerPoolContent is the part of a WorkerPool that overrides change.
 type WorkerPoolContent struct {
-	// MinIdle is how many workers each cluster keeps ready for a claim. `kubectl scale` sets it.
+	// MinIdle is how many workers each cluster keeps ready for a claim. The default is 1. `kubectl scale` sets it.
 	// +optional
 	// +kubebuilder:default=1
 	// +kubebuilder:validation:Minimum=0
 	// +kubebuilder:validation:Maximum=1000
 	MinIdle int32 `json:"minIdle"`
 
-	// MaxWorkers bounds each cluster's workers, idle and claimed together. Beyond it, claims queue.
+	// MaxWorkers bounds each cluster's workers, idle and claimed together. Beyond it, claims queue. The default is 10.
 	// +optional
 	// +kubebuilder:default=10
 	// +kubebuilder:validation:Minimum=1
@@ -80,14 +80,12 @@ type WorkerPoolContent struct {
 	Template corev1.PodTemplateSpec `json:"template"`
 }
 
-// WorkerPoolStatus is the state of a pool across the fleet.
+// WorkerPoolStatus is the state of a pool across the fleet. Its counts are sums over the clusters that are not silent.
 type WorkerPoolStatus struct {
-	FleetStatus `json:",inline"`
-
-	// The counts are sums over the clusters that are not silent.
+	FleetStatus  `json:",inline"`
 	WorkerCounts `json:",inline"`
 
-	// Workers has the counts of at most 50 of those clusters, the busiest first.
+	// Workers has the counts of at most 50 of the clusters that are not silent, the busiest first.
 	// +optional
 	// +listType=atomic
 	Workers []ClusterWorkers `json:"workers,omitempty"`
@@ -99,18 +97,20 @@ type WorkerCounts struct {
 	// +optional
 	Idle int32 `json:"idle"`
 
-	// Claimed counts those that serve one.
+	// Claimed counts the workers that serve a Session or a step.
 	// +optional
 	Claimed int32 `json:"claimed"`
 
-	// Waiting counts the claims that are queued.
+	// Waiting counts the Sessions and steps that wait for a worker.
 	// +optional
 	Waiting int32 `json:"waiting"`
 }
 
 // ClusterWorkers is how busy a pool is on one cluster.
 type ClusterWorkers struct {
-	Cluster      string `json:"cluster"`
+	// Cluster names the SpokeCluster.
+	Cluster string `json:"cluster"`
+
 	WorkerCounts `json:",inline"`
 }
 

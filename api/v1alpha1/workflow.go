@@ -30,9 +30,10 @@ type Workflow struct {
 	Status WorkflowStatus `json:"status,omitzero"`
 }
 
-// WorkflowSpec says what a run does, and when one starts.
+// WorkflowSpec says what a run does, and when one starts. Its placement, serviceAccountName, timeout,
+// ttlAfterFinished and failover are the defaults of its runs.
 type WorkflowSpec struct {
-	// Steps each start once those that they depend on have succeeded. With finally, there may be 500.
+	// Steps each start once those that they depend on have succeeded. There may be 500, those under finally included.
 	// +listType=map
 	// +listMapKey=name
 	// +kubebuilder:validation:MinItems=1
@@ -46,24 +47,25 @@ type WorkflowSpec struct {
 	// +kubebuilder:validation:MaxItems=100
 	Finally []Step `json:"finally,omitempty"`
 
+	// Parameters declares the texts that a run may set, and that steps take as inputs.
 	// +optional
 	// +listType=map
 	// +listMapKey=name
 	// +kubebuilder:validation:MaxItems=64
 	Parameters []Parameter `json:"parameters,omitempty"`
 
-	// Workspace is a volume that each run gets for its steps to share.
+	// Workspace is a volume that each run gets for its steps to share. It rules out failover, and steps with a
+	// poolName. Absent, steps share no files.
 	// +optional
 	Workspace *Workspace `json:"workspace,omitempty"`
 
-	// These are the defaults of the runs.
 	RunSettings `json:",inline"`
 
-	// Schedule starts runs by the clock.
+	// Schedule starts runs by the clock. Absent, the clock starts none.
 	// +optional
 	Schedule *Schedule `json:"schedule,omitempty"`
 
-	// Webhook starts a run for each signed delivery to the gateway.
+	// Webhook starts a run for each signed delivery to the gateway. Absent, every delivery is refused.
 	// +optional
 	Webhook *Webhook `json:"webhook,omitempty"`
 
@@ -84,11 +86,12 @@ type WorkflowSpec struct {
 // +kubebuilder:validation:XValidation:rule="(has(self.container) ? 1 : 0) + (has(self.template) ? 1 : 0) + (has(self.poolName) ? 1 : 0) == 1",message="set one of container, template and poolName; a poolName step has a command, and the pool's image"
 // +kubebuilder:validation:XValidation:rule="has(self.poolName) == has(self.command)",message="command goes with poolName, and only with it",fieldPath=".command"
 type Step struct {
+	// Name is unique among steps and finally together.
 	// +kubebuilder:validation:MaxLength=63
 	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9]*[a-z0-9])?$`
 	Name string `json:"name"`
 
-	// Container runs in a pod of its own. It needs no name.
+	// Container runs in a pod of its own, and needs no name. Set one of container, template and poolName.
 	// +optional
 	Container *corev1.Container `json:"container,omitempty"`
 
@@ -96,19 +99,21 @@ type Step struct {
 	// +optional
 	Template *corev1.PodTemplateSpec `json:"template,omitempty"`
 
-	// PoolName runs Command in a warm worker of that WorkerPool.
+	// PoolName names a WorkerPool of the same namespace, in a warm worker of which command runs.
 	// +optional
 	// +kubebuilder:validation:MaxLength=52
 	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9]*[a-z0-9])?$`
 	PoolName string `json:"poolName,omitempty"`
 
+	// Command is the program and its arguments for a step with a poolName. No other step takes it.
 	// +optional
 	// +listType=atomic
 	// +kubebuilder:validation:MinItems=1
 	// +kubebuilder:validation:MaxItems=256
 	Command []string `json:"command,omitempty"`
 
-	// DependsOn names steps of the same list.
+	// DependsOn names steps of the same list, steps or finally, that must have succeeded first. Absent, the step waits
+	// for none of them.
 	// +optional
 	// +listType=set
 	// +kubebuilder:validation:MaxItems=500
@@ -122,8 +127,8 @@ type Step struct {
 	// +kubebuilder:validation:MaxItems=500
 	Inputs []Input `json:"inputs,omitempty"`
 
-	// Outputs, if given, names all that the step writes to the file $NAVE_OUTPUTS, so that an input which asks for
-	// another is refused before anything runs.
+	// Outputs names all that the step writes to the file $NAVE_OUTPUTS, so that an input which asks for another is
+	// refused before anything runs. Absent, that shows only when the step with the input starts.
 	// +optional
 	// +listType=set
 	// +kubebuilder:validation:MaxItems=64
@@ -131,7 +136,7 @@ type Step struct {
 	// +kubebuilder:validation:items:Pattern=`^[A-Za-z_][-.A-Za-z0-9_]*$`
 	Outputs []string `json:"outputs,omitempty"`
 
-	// Retries is how many more attempts follow one that fails.
+	// Retries is how many more attempts follow one that fails. The default is 0.
 	// +optional
 	// +kubebuilder:validation:Minimum=0
 	// +kubebuilder:validation:Maximum=20
@@ -161,22 +166,26 @@ type Step struct {
 //
 // +kubebuilder:validation:XValidation:rule="has(self.parameter) != has(self.step) && has(self.step) == has(self.output)",message="set either parameter, or step and output"
 type Input struct {
+	// Env is the name of the environment variable.
 	// +kubebuilder:validation:MaxLength=256
 	// +kubebuilder:validation:Pattern=`^[A-Za-z_][A-Za-z0-9_]*$`
 	Env string `json:"env"`
 
+	// Parameter names the Workflow's parameter that is the value. Set either this, or step and output.
 	// +optional
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=63
 	Parameter string `json:"parameter,omitempty"`
 
-	// Step has to be one that this step depends on, directly or not. Under finally, it may be any of steps.
+	// Step names the step whose output is the value. It has to be one that this step depends on, directly or not; under
+	// finally, it may be any of steps.
 	// +optional
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=63
 	Step string `json:"step,omitempty"`
 
-	// Output is empty if that step has not succeeded. If it has, and wrote no such output, this step fails.
+	// Output names that step's output. The value is empty if that step has not succeeded. If it has, and wrote no such
+	// output, this step fails.
 	// +optional
 	// +kubebuilder:validation:MaxLength=63
 	// +kubebuilder:validation:Pattern=`^[A-Za-z_][-.A-Za-z0-9_]*$`
@@ -185,6 +194,7 @@ type Input struct {
 
 // Parameter is a text that each run may set.
 type Parameter struct {
+	// Name is what runs, inputs and the webhook call the parameter.
 	// +kubebuilder:validation:MaxLength=63
 	// +kubebuilder:validation:Pattern=`^[A-Za-z_][-.A-Za-z0-9_]*$`
 	Name string `json:"name"`
@@ -197,15 +207,16 @@ type Parameter struct {
 
 // Workspace is a volume claim that lasts as long as its run is kept.
 type Workspace struct {
+	// Size is the storage that each run's claim requests, such as 1Gi.
 	Size resource.Quantity `json:"size"`
 
-	// MountPath is where every container has it. The default is /workspace.
+	// MountPath is where every container has the volume. The default is /workspace.
 	// +optional
 	// +kubebuilder:validation:MaxLength=1024
 	// +kubebuilder:validation:Pattern=`^/`
 	MountPath string `json:"mountPath,omitempty"`
 
-	// StorageClassName defaults to the cluster's default class.
+	// StorageClassName is the class of the claim. Absent, the cluster uses its default.
 	// +optional
 	// +kubebuilder:validation:MaxLength=253
 	StorageClassName *string `json:"storageClassName,omitempty"`
@@ -239,18 +250,20 @@ type Schedule struct {
 	// +kubebuilder:validation:MaxLength=64
 	TimeZone string `json:"timeZone,omitempty"`
 
-	// Overlap is Allow (the default), Skip, or Replace, which cancels the unfinished run.
+	// Overlap says what happens while an earlier scheduled run is unfinished: Allow (the default) starts another, Skip
+	// starts none, and Replace cancels the earlier one.
 	// +optional
 	Overlap OverlapPolicy `json:"overlap,omitempty"`
 }
 
 // Webhook takes JSON that is signed as GitHub and Gitea sign it.
 type Webhook struct {
-	// SecretName and Key say where the shared secret is, in the same namespace on the hub.
+	// SecretName names the Secret that holds the shared secret, in the same namespace on the hub.
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=253
 	SecretName string `json:"secretName"`
 
+	// Key names that Secret's value which signs the deliveries.
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=253
 	Key string `json:"key"`
@@ -265,6 +278,7 @@ type Webhook struct {
 
 // PayloadField maps one field of a delivery to a parameter.
 type PayloadField struct {
+	// Name is the Workflow's parameter to set.
 	// +kubebuilder:validation:MaxLength=63
 	Name string `json:"name"`
 
@@ -286,35 +300,40 @@ type WorkflowStatus struct {
 	// +listMapKey=type
 	Conditions []metav1.Condition `json:"conditions,omitempty"`
 
+	// Queued counts the runs that wait to start.
 	// +optional
 	Queued int32 `json:"queued"`
 
+	// Running counts the runs that have started and not ended.
 	// +optional
 	Running int32 `json:"running"`
 
-	// Usage is what its runs have reserved. All of that is shared, since each run counts its own.
+	// Usage is what the Workflow's runs have reserved. All of that is shared, since each run counts its own.
 	// +optional
 	Usage *UsageStatus `json:"usage,omitempty"`
 
-	// LastRun is the run that finished last, and LastResult its phase.
+	// LastRun names the run that finished last. It is absent until one has.
 	// +optional
 	LastRun string `json:"lastRun,omitempty"`
 
+	// LastResult is how that run ended: Succeeded, Failed or Cancelled.
 	// +optional
 	LastResult RunPhase `json:"lastResult,omitempty"`
 
-	// NextRunAt is when the schedule starts a run, and Schedule the one that it was worked out from.
+	// NextRunAt is when the schedule next starts a run. It is absent without a valid schedule.
 	// +optional
 	NextRunAt *metav1.Time `json:"nextRunAt,omitempty"`
 
+	// Schedule is the cron line and time zone that nextRunAt was worked out from.
 	// +optional
 	Schedule string `json:"schedule,omitempty"`
 
-	// WebhookPath is where the gateway takes deliveries.
+	// WebhookPath is where the gateway takes deliveries. It is absent without a webhook.
 	// +optional
 	WebhookPath string `json:"webhookPath,omitempty"`
 
-	// Deliveries holds hashes of the latest 500, so that one that is repeated after its run has gone is still known.
+	// Deliveries holds hashes of the webhook's latest 500 deliveries, so that one that is repeated after its run has
+	// gone is still known.
 	// +optional
 	// +listType=atomic
 	Deliveries []string `json:"deliveries,omitempty"`

@@ -44,7 +44,8 @@ type WorkflowRun struct {
 	Status WorkflowRunStatus `json:"status,omitzero"`
 }
 
-// WorkflowRunSpec says what to run. Only cancel, suspend, timeout and ttlAfterFinished can change.
+// WorkflowRunSpec says what to run. Its placement, serviceAccountName, timeout, ttlAfterFinished and failover each
+// replace the Workflow's. Only cancel, suspend, timeout and ttlAfterFinished can change.
 //
 // +kubebuilder:validation:XValidation:rule="self.workflowName == oldSelf.workflowName",message="cannot change: make another run",fieldPath=".workflowName"
 // +kubebuilder:validation:XValidation:rule="has(self.parameters) == has(oldSelf.parameters) && (!has(self.parameters) || self.parameters == oldSelf.parameters)",message="cannot change: make another run",fieldPath=".parameters"
@@ -58,15 +59,15 @@ type WorkflowRunSpec struct {
 	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9]*[a-z0-9])?$`
 	WorkflowName string `json:"workflowName"`
 
-	// Parameters are texts of up to 16 KiB each. Whoever may read the run can read them.
+	// Parameters gives values, of up to 16 KiB each, to the Workflow's parameters. One that is left out has its
+	// default. Whoever may read the run can read them.
 	// +optional
 	// +kubebuilder:validation:MaxProperties=64
 	Parameters map[string]string `json:"parameters,omitempty"`
 
-	// Each of these replaces the Workflow's.
 	RunSettings `json:",inline"`
 
-	// Cancel stops the steps that run, and starts no other but those under finally.
+	// Cancel stops the steps that run, and starts no other but those under finally. It cannot be undone.
 	// +optional
 	Cancel bool `json:"cancel,omitempty"`
 
@@ -78,10 +79,12 @@ type WorkflowRunSpec struct {
 // RunSettings are the fields that a Workflow and its runs both have.
 type RunSettings struct {
 	// Placement narrows the clusters. Among them, one is taken that has room for the largest step, and all the pools.
+	// Absent, any cluster will do.
 	// +optional
 	Placement *SinglePlacement `json:"placement,omitempty"`
 
-	// ServiceAccountName is for the pods whose template names none. It has to exist on the cluster.
+	// ServiceAccountName is for the pods whose template names none. It has to exist on the cluster. Absent, they have
+	// the namespace's default.
 	// +optional
 	// +kubebuilder:validation:MaxLength=253
 	ServiceAccountName string `json:"serviceAccountName,omitempty"`
@@ -94,7 +97,8 @@ type RunSettings struct {
 	// +kubebuilder:validation:XValidation:rule="duration(self) >= duration('1s')",message="must be at least 1s"
 	Timeout *metav1.Duration `json:"timeout,omitempty"`
 
-	// TTLAfterFinished is how long a finished run is kept, with its pods, logs and workspace.
+	// TTLAfterFinished is how long a finished run is kept, with its pods, logs and workspace. Absent, it stays until it
+	// is deleted, or drops out of the Workflow's historyLimit.
 	// +optional
 	// +kubebuilder:validation:Type=string
 	// +kubebuilder:validation:MaxLength=32
@@ -109,7 +113,7 @@ type RunSettings struct {
 
 // RunFailover says when a run moves.
 type RunFailover struct {
-	// After is how long its cluster may be not Ready. The default is 2m.
+	// After is how long the run's cluster may be not Ready before the run moves. The default is 2m.
 	// +optional
 	// +kubebuilder:validation:Type=string
 	// +kubebuilder:validation:MaxLength=32
@@ -146,20 +150,23 @@ type WorkflowRunStatus struct {
 	// +listMapKey=type
 	Conditions []metav1.Condition `json:"conditions,omitempty"`
 
+	// Phase is Queued, Running, Succeeded, Failed or Cancelled.
 	// +optional
 	Phase RunPhase `json:"phase,omitempty"`
 
+	// Cluster names the SpokeCluster that the run was sent to. It is absent while the run is Queued.
 	// +optional
 	Cluster string `json:"cluster,omitempty"`
 
-	// Usage is what its steps and its workspace have reserved.
+	// Usage is what the run's steps and workspace have reserved. It is absent while that is nothing.
 	// +optional
 	Usage *UsageStatus `json:"usage,omitempty"`
 
-	// StartedAt is when the run was sent to that cluster, and FinishedAt when the hub learnt of its end.
+	// StartedAt is when the run was sent to that cluster.
 	// +optional
 	StartedAt *metav1.Time `json:"startedAt,omitempty"`
 
+	// FinishedAt is when the hub learnt of the run's end.
 	// +optional
 	FinishedAt *metav1.Time `json:"finishedAt,omitempty"`
 
@@ -196,19 +203,26 @@ func (p StepPhase) Ended() bool {
 
 // StepStatus is the state of one step.
 type StepStatus struct {
-	Name  string    `json:"name"`
+	// Name is the step's name in the Workflow.
+	Name string `json:"name"`
+
+	// Phase is Pending, Running (which includes the wait for a pod or a retry), Succeeded, Failed, Skipped (the run
+	// ended before its turn) or Cancelled.
 	Phase StepPhase `json:"phase"`
 
+	// Attempts counts the attempts that have begun.
 	// +optional
 	Attempts int32 `json:"attempts"`
 
-	// Pod is that of the latest attempt.
+	// Pod names the pod of the latest attempt, on the run's cluster.
 	// +optional
 	Pod string `json:"pod,omitempty"`
 
+	// StartedAt is when the first attempt began.
 	// +optional
 	StartedAt *metav1.Time `json:"startedAt,omitempty"`
 
+	// FinishedAt is when the step ended.
 	// +optional
 	FinishedAt *metav1.Time `json:"finishedAt,omitempty"`
 

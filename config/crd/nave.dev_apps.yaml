@@ -33,21 +33,23 @@ spec:
             description: AppSpec says what an App runs, and where.
             properties:
               components:
-                description: Components are the parts of the App. Their objects on a spoke are named <app>-<component>.
+                description: Components are the App's workloads. Their objects on a spoke are named <app>-<component>.
                 items:
                   description: Component is one workload with the objects that go with it.
                   properties:
                     autoscaling:
-                      description: Autoscaling hands the replicas on each cluster to a HorizontalPodAutoscaler. Divide divides its bounds.
+                      description: |-
+                        Autoscaling hands the replicas on each cluster to a HorizontalPodAutoscaler, and takes the place of replicas. The
+                        replica mode Divide divides its bounds.
                       properties:
                         behavior:
-                          description: Behavior limits how fast it scales.
+                          description: Behavior limits how fast the autoscaler scales. The defaults are Kubernetes' own.
                           properties:
                             scaleDown: {properties: {policies: {items: {properties: {periodSeconds: {format: int32, type: integer}, type: {type: string}, value: {format: int32, type: integer}}, required: [periodSeconds, type, value], type: object}, type: array, x-kubernetes-list-type: atomic}, selectPolicy: {type: string}, stabilizationWindowSeconds: {format: int32, type: integer}, tolerance: {anyOf: [{type: integer}, {type: string}], pattern: '^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$', x-kubernetes-int-or-string: true}}, type: object}
                             scaleUp: {properties: {policies: {items: {properties: {periodSeconds: {format: int32, type: integer}, type: {type: string}, value: {format: int32, type: integer}}, required: [periodSeconds, type, value], type: object}, type: array, x-kubernetes-list-type: atomic}, selectPolicy: {type: string}, stabilizationWindowSeconds: {format: int32, type: integer}, tolerance: {anyOf: [{type: integer}, {type: string}], pattern: '^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$', x-kubernetes-int-or-string: true}}, type: object}
                           type: object
                         maxReplicas:
-                          description: MaxReplicas is the upper bound.
+                          description: MaxReplicas is the upper bound, which counts as minReplicas does.
                           format: int32
                           maximum: 100000
                           minimum: 1
@@ -83,7 +85,9 @@ spec:
                           type: array
                           x-kubernetes-list-type: atomic
                         minReplicas:
-                          description: MinReplicas is the lower bound. The default is 1.
+                          description: |-
+                            MinReplicas is the lower bound: of each cluster under Duplicate, and of the whole fleet under Divide. The default
+                            is 1.
                           format: int32
                           minimum: 1
                           type: integer
@@ -105,7 +109,11 @@ spec:
                             maxLength: 1024
                             pattern: ^/
                             type: string
-                          name: {maxLength: 56, pattern: '^[a-z0-9]([-a-z0-9]*[a-z0-9])?$', type: string}
+                          name:
+                            description: Name is unique within the component, and is part of the name of the ConfigMap that holds the files.
+                            maxLength: 56
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                            type: string
                         required: [files, mountPath, name]
                         type: object
                       maxItems: 32
@@ -121,8 +129,20 @@ spec:
                       type: array
                       x-kubernetes-list-type: set
                     disruptionBudget:
-                      description: DisruptionBudget limits voluntary evictions on each cluster.
-                      properties: {maxUnavailable: {anyOf: [{type: integer}, {type: string}], x-kubernetes-int-or-string: true}, minAvailable: {anyOf: [{type: integer}, {type: string}], x-kubernetes-int-or-string: true}}
+                      description: DisruptionBudget limits voluntary evictions on each cluster. Absent, nothing limits them.
+                      properties:
+                        maxUnavailable:
+                          anyOf: [{type: integer}, {type: string}]
+                          description: |-
+                            MaxUnavailable is how many of a cluster's pods, or what percentage, may be unavailable. Set either this or
+                            minAvailable.
+                          x-kubernetes-int-or-string: true
+                        minAvailable:
+                          anyOf: [{type: integer}, {type: string}]
+                          description: |-
+                            MinAvailable is how many of a cluster's pods, or what percentage, must stay available. Set either this or
+                            maxUnavailable.
+                          x-kubernetes-int-or-string: true
                       type: object
                       x-kubernetes-validations: [{message: set either minAvailable or maxUnavailable, rule: has(self.minAvailable) != has(self.maxUnavailable)}]
                     job:
@@ -143,7 +163,11 @@ spec:
                           enum: [PerCluster, Once]
                           type: string
                       type: object
-                    name: {maxLength: 61, pattern: '^[a-z0-9]([-a-z0-9]*[a-z0-9])?$', type: string}
+                    name:
+                      description: 'Name is unique within the App, and ends the names of the component''s objects: <app>-<component>.'
+                      maxLength: 61
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                      type: string
                     perCluster:
                       description: PerCluster gives every chosen cluster the full count, whatever the replica mode.
                       type: boolean
@@ -154,7 +178,7 @@ spec:
                       minimum: 0
                       type: integer
                     service:
-                      description: Service is the spec of a Service for the pods, without a selector.
+                      description: Service is the spec of a Service for the pods, without a selector. Absent, the component has no Service.
                       properties:
                         allocateLoadBalancerNodePorts: {type: boolean}
                         clusterIP: {type: string}
@@ -183,13 +207,27 @@ spec:
                         Storage gives each pod of a StatefulSet its own volumes, mounted in every container. Their claims outlive the
                         component, a move, and the App unless its deletionPolicy is DeleteAll.
                       items:
-                        description: Storage is one volume of each pod. None of its fields can change once the StatefulSet exists, but for mountPath.
+                        description: Storage is one volume of each pod.
                         properties:
-                          mountPath: {maxLength: 1024, pattern: ^/, type: string}
-                          name: {maxLength: 63, pattern: '^[a-z0-9]([-a-z0-9]*[a-z0-9])?$', type: string}
-                          size: {anyOf: [{type: integer}, {type: string}], pattern: '^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$', x-kubernetes-int-or-string: true}
+                          mountPath:
+                            description: MountPath is the absolute path at which every container has the volume.
+                            maxLength: 1024
+                            pattern: ^/
+                            type: string
+                          name:
+                            description: Name names the volume, and starts the names of its claims. It cannot change once the StatefulSet exists.
+                            maxLength: 63
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                            type: string
+                          size:
+                            anyOf: [{type: integer}, {type: string}]
+                            description: Size is the storage that each claim requests, such as 10Gi. It cannot change once the StatefulSet exists.
+                            pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                            x-kubernetes-int-or-string: true
                           storageClassName:
-                            description: StorageClassName is the class of the claims. Absent, each cluster uses its default.
+                            description: |-
+                              StorageClassName is the class of the claims. Absent, each cluster uses its default. It cannot change once the
+                              StatefulSet exists.
                             type: string
                         required: [mountPath, name, size]
                         type: object
@@ -198,11 +236,28 @@ spec:
                       x-kubernetes-list-map-keys: [name]
                       x-kubernetes-list-type: map
                     strategy:
-                      description: Strategy says how pods are replaced on each cluster.
+                      description: Strategy says how pods are replaced on each cluster. The default is Kubernetes' rolling update.
                       properties:
                         rollingUpdate:
-                          description: RollingUpdate paces the replacement of pods. Its fields and their defaults are Kubernetes' own.
-                          properties: {maxSurge: {anyOf: [{type: integer}, {type: string}], x-kubernetes-int-or-string: true}, maxUnavailable: {anyOf: [{type: integer}, {type: string}], x-kubernetes-int-or-string: true}, partition: {format: int32, minimum: 0, type: integer}}
+                          description: RollingUpdate paces the replacement of pods under the type RollingUpdate. The defaults are Kubernetes' own.
+                          properties:
+                            maxSurge:
+                              anyOf: [{type: integer}, {type: string}]
+                              description: |-
+                                MaxSurge is how many pods, or what percentage, a Deployment may run beyond its replicas during an update. The
+                                default is 25%.
+                              x-kubernetes-int-or-string: true
+                            maxUnavailable:
+                              anyOf: [{type: integer}, {type: string}]
+                              description: |-
+                                MaxUnavailable is how many of a cluster's pods, or what percentage, may be unavailable during an update. The
+                                default is 25% for a Deployment, and 1 for a StatefulSet.
+                              x-kubernetes-int-or-string: true
+                            partition:
+                              description: Partition is the lowest ordinal of a StatefulSet's pods to be updated. The default is 0, which updates all.
+                              format: int32
+                              minimum: 0
+                              type: integer
                           type: object
                         type:
                           description: Type is RollingUpdate (the default), Recreate for a Deployment, or OnDelete for a StatefulSet.
@@ -716,22 +771,41 @@ spec:
                   description: Override changes the content for the clusters that it matches.
                   properties:
                     clusterSelector:
-                      description: ClusterSelector picks SpokeClusters by their labels.
+                      description: ClusterSelector picks SpokeClusters by their labels. Absent, any labels match.
                       properties: {matchExpressions: {items: {properties: {key: {type: string}, operator: {type: string}, values: {items: {type: string}, type: array, x-kubernetes-list-type: atomic}}, required: [key, operator], type: object}, type: array, x-kubernetes-list-type: atomic}, matchLabels: {additionalProperties: {type: string}, type: object}}
                       type: object
                       x-kubernetes-map-type: atomic
                     clusters:
-                      description: Clusters lists SpokeClusters by name.
+                      description: |-
+                        Clusters lists SpokeClusters by name, and cannot be empty. Absent, any name matches. With clusterSelector, both
+                        must hold.
                       items: {maxLength: 63, minLength: 1, type: string}
                       maxItems: 10000
                       minItems: 1
                       type: array
                       x-kubernetes-list-type: set
                     jsonPatch:
-                      description: JSONPatch is a list of RFC 6902 operations.
+                      description: JSONPatch is a list of RFC 6902 operations. Set either this or merge.
                       items:
                         description: PatchOperation is one step of a JSON patch.
-                        properties: {from: {maxLength: 1024, pattern: ^/, type: string}, op: {enum: [add, remove, replace, move, copy, test], type: string}, path: {maxLength: 1024, pattern: ^/, type: string}, value: {x-kubernetes-preserve-unknown-fields: true}}
+                        properties:
+                          from:
+                            description: From is a JSON pointer to the value to move or copy. No other operation takes it.
+                            maxLength: 1024
+                            pattern: ^/
+                            type: string
+                          op:
+                            description: Op is add, remove, replace, move, copy or test.
+                            enum: [add, remove, replace, move, copy, test]
+                            type: string
+                          path:
+                            description: Path is a JSON pointer to the place to act on, in which ~1 stands for a slash within a key.
+                            maxLength: 1024
+                            pattern: ^/
+                            type: string
+                          value:
+                            description: Value is what add and replace put at path, and what test expects there.
+                            x-kubernetes-preserve-unknown-fields: true
                         required: [op, path]
                         type: object
                         x-kubernetes-validations: [{message: 'from goes with move and copy, and only with them', rule: '(self.op in [''move'', ''copy'']) == has(self.from)'}]
@@ -740,7 +814,9 @@ spec:
                       type: array
                       x-kubernetes-list-type: atomic
                     merge:
-                      description: Merge is a patch that merges lists by Kubernetes' merge keys.
+                      description: |-
+                        Merge is a patch that merges lists by Kubernetes' merge keys; for a kind that Kubernetes does not define, it is a
+                        JSON merge patch. Set either this or jsonPatch.
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
                   type: object
@@ -752,12 +828,14 @@ spec:
                 description: Placement chooses the clusters. Write {} for all of them.
                 properties:
                   clusterSelector:
-                    description: ClusterSelector picks SpokeClusters by their labels.
+                    description: ClusterSelector picks SpokeClusters by their labels. Absent, any labels match.
                     properties: {matchExpressions: {items: {properties: {key: {type: string}, operator: {type: string}, values: {items: {type: string}, type: array, x-kubernetes-list-type: atomic}}, required: [key, operator], type: object}, type: array, x-kubernetes-list-type: atomic}, matchLabels: {additionalProperties: {type: string}, type: object}}
                     type: object
                     x-kubernetes-map-type: atomic
                   clusters:
-                    description: Clusters lists SpokeClusters by name.
+                    description: |-
+                      Clusters lists SpokeClusters by name, and cannot be empty. Absent, any name matches. With clusterSelector, both
+                      must hold.
                     items: {maxLength: 63, minLength: 1, type: string}
                     maxItems: 10000
                     minItems: 1
@@ -770,7 +848,9 @@ spec:
                     minimum: 1
                     type: integer
                   failover:
-                    description: Failover says what happens to the share of a cluster that stops being Ready.
+                    description: |-
+                      Failover says what happens to the share of a cluster that stops being Ready. Absent, its fields have their
+                      defaults.
                     properties:
                       after:
                         description: After is how long a cluster may be not Ready before its share moves. The default is 2m.
@@ -793,18 +873,27 @@ spec:
                       description: WeightedMatch gives a weight to the clusters that it matches.
                       properties:
                         clusterSelector:
-                          description: ClusterSelector picks SpokeClusters by their labels.
+                          description: ClusterSelector picks SpokeClusters by their labels. Absent, any labels match.
                           properties: {matchExpressions: {items: {properties: {key: {type: string}, operator: {type: string}, values: {items: {type: string}, type: array, x-kubernetes-list-type: atomic}}, required: [key, operator], type: object}, type: array, x-kubernetes-list-type: atomic}, matchLabels: {additionalProperties: {type: string}, type: object}}
                           type: object
                           x-kubernetes-map-type: atomic
                         clusters:
-                          description: Clusters lists SpokeClusters by name.
+                          description: |-
+                            Clusters lists SpokeClusters by name, and cannot be empty. Absent, any name matches. With clusterSelector, both
+                            must hold.
                           items: {maxLength: 63, minLength: 1, type: string}
                           maxItems: 10000
                           minItems: 1
                           type: array
                           x-kubernetes-list-type: set
-                        weight: {format: int32, maximum: 1000000, minimum: 0, type: integer}
+                        weight:
+                          description: |-
+                            Weight is what each matching cluster weighs. In prefer, a greater weight ranks higher; in weights, it gets more
+                            replicas, and 0 gets none.
+                          format: int32
+                          maximum: 1000000
+                          minimum: 0
+                          type: integer
                       required: [weight]
                       type: object
                     maxItems: 32
@@ -819,7 +908,7 @@ spec:
                   spreadBy:
                     description: |-
                       SpreadBy lists label keys, the most important first. The chosen clusters cover their values as evenly as the
-                      fleet allows.
+                      fleet allows. It needs count.
                     items: {maxLength: 317, minLength: 1, type: string}
                     maxItems: 8
                     minItems: 1
@@ -848,7 +937,10 @@ spec:
                           maximum: 31536000
                           minimum: 0
                           type: integer
-                        value: {maxLength: 63, type: string}
+                        value:
+                          description: Value is the taint's value, for the operator Equal. Absent, it matches a taint that has none.
+                          maxLength: 63
+                          type: string
                       type: object
                       x-kubernetes-validations: [{message: a toleration with no key needs operator Exists, rule: (has(self.key) && size(self.key) > 0) || (has(self.operator) && self.operator == 'Exists')}, {fieldPath: .value, message: operator Exists takes no value, rule: '!has(self.value) || size(self.value) == 0 || !has(self.operator) || self.operator == ''Equal'''}, {fieldPath: .tolerationSeconds, message: tolerationSeconds needs effect NoExecute, rule: '!has(self.tolerationSeconds) || (has(self.effect) && self.effect == ''NoExecute'')'}]
                     maxItems: 32
@@ -862,18 +954,27 @@ spec:
                       description: WeightedMatch gives a weight to the clusters that it matches.
                       properties:
                         clusterSelector:
-                          description: ClusterSelector picks SpokeClusters by their labels.
+                          description: ClusterSelector picks SpokeClusters by their labels. Absent, any labels match.
                           properties: {matchExpressions: {items: {properties: {key: {type: string}, operator: {type: string}, values: {items: {type: string}, type: array, x-kubernetes-list-type: atomic}}, required: [key, operator], type: object}, type: array, x-kubernetes-list-type: atomic}, matchLabels: {additionalProperties: {type: string}, type: object}}
                           type: object
                           x-kubernetes-map-type: atomic
                         clusters:
-                          description: Clusters lists SpokeClusters by name.
+                          description: |-
+                            Clusters lists SpokeClusters by name, and cannot be empty. Absent, any name matches. With clusterSelector, both
+                            must hold.
                           items: {maxLength: 63, minLength: 1, type: string}
                           maxItems: 10000
                           minItems: 1
                           type: array
                           x-kubernetes-list-type: set
-                        weight: {format: int32, maximum: 1000000, minimum: 0, type: integer}
+                        weight:
+                          description: |-
+                            Weight is what each matching cluster weighs. In prefer, a greater weight ranks higher; in weights, it gets more
+                            replicas, and 0 gets none.
+                          format: int32
+                          maximum: 1000000
+                          minimum: 0
+                          type: integer
                       required: [weight]
                       type: object
                     maxItems: 64
@@ -896,17 +997,21 @@ spec:
                     type: string
                     x-kubernetes-validations: [{message: 'must be a duration such as 30s, 2m or 1h30m', rule: 'self.matches(''^([0-9]{1,6}([.][0-9]+)?(ms|s|m|h))+$'') && duration(self) >= duration(''0s'')'}, {message: must be at least 1s, rule: duration(self) >= duration('1s')}]
                   stages:
-                    description: Stages run in order. A cluster is in the first that matches it, or else in an implicit last one, "rest".
+                    description: |-
+                      Stages run in order. A cluster is in the first that matches it, or else in an implicit last one, "rest". Absent,
+                      all clusters are in that one.
                     items:
                       description: Stage is one step of a rollout.
                       properties:
                         clusterSelector:
-                          description: ClusterSelector picks SpokeClusters by their labels.
+                          description: ClusterSelector picks SpokeClusters by their labels. Absent, any labels match.
                           properties: {matchExpressions: {items: {properties: {key: {type: string}, operator: {type: string}, values: {items: {type: string}, type: array, x-kubernetes-list-type: atomic}}, required: [key, operator], type: object}, type: array, x-kubernetes-list-type: atomic}, matchLabels: {additionalProperties: {type: string}, type: object}}
                           type: object
                           x-kubernetes-map-type: atomic
                         clusters:
-                          description: Clusters lists SpokeClusters by name.
+                          description: |-
+                            Clusters lists SpokeClusters by name, and cannot be empty. Absent, any name matches. With clusterSelector, both
+                            must hold.
                           items: {maxLength: 63, minLength: 1, type: string}
                           maxItems: 10000
                           minItems: 1
@@ -917,12 +1022,18 @@ spec:
                           format: int32
                           minimum: 1
                           type: integer
-                        name: {maxLength: 63, pattern: '^[a-z0-9]([-a-z0-9]*[a-z0-9])?$', type: string}
+                        name:
+                          description: Name is what the status and `nave rollout approve` call the stage.
+                          maxLength: 63
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                          type: string
                         requireApproval:
                           description: RequireApproval keeps the stage shut until `nave rollout approve` names it and the revision.
                           type: boolean
                         soak:
-                          description: Soak is how long the stage must stay healthy before the next one opens. It starts again after a fault.
+                          description: |-
+                            Soak is how long the stage must stay healthy before the next one opens. It starts again after a fault. Absent,
+                            the next one opens at once.
                           maxLength: 32
                           type: string
                           x-kubernetes-validations: [{message: 'must be a duration such as 30s, 2m or 1h30m', rule: 'self.matches(''^([0-9]{1,6}([.][0-9]+)?(ms|s|m|h))+$'') && duration(self) >= duration(''0s'')'}]
@@ -948,7 +1059,9 @@ spec:
                     message:
                       description: Message says what is wrong, or what the cluster is waiting for.
                       type: string
-                    name: {type: string}
+                    name:
+                      description: Name names the SpokeCluster.
+                      type: string
                     ready:
                       description: Ready is True, False, or Unknown while the cluster is silent.
                       type: string
@@ -961,40 +1074,62 @@ spec:
                       format: int32
                       type: integer
                     revision:
-                      description: Revision is the revision released to the cluster.
+                      description: Revision is the revision released to the cluster. It is absent while a new cluster waits for its stage.
                       type: string
                     usage:
-                      description: Usage is what the resource has reserved on the cluster.
+                      description: Usage is what the resource has reserved on the cluster. It is absent while that is nothing.
                       properties:
-                        cpu: {anyOf: [{type: integer}, {type: string}], pattern: '^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$', x-kubernetes-int-or-string: true}
+                        cpu:
+                          anyOf: [{type: integer}, {type: string}]
+                          description: CPU is the CPU that those pods request.
+                          pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                          x-kubernetes-int-or-string: true
                         extended:
                           additionalProperties: {anyOf: [{type: integer}, {type: string}], pattern: '^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$', x-kubernetes-int-or-string: true}
                           description: Extended holds every other resource that pods request, such as nvidia.com/gpu or ephemeral-storage.
                           maxProperties: 64
                           type: object
                         loadBalancers:
-                          description: LoadBalancers counts the Services of that type.
+                          description: LoadBalancers counts the Services of the type LoadBalancer.
                           format: int64
                           type: integer
-                        memory: {anyOf: [{type: integer}, {type: string}], pattern: '^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$', x-kubernetes-int-or-string: true}
-                        pods: {format: int64, type: integer}
+                        memory:
+                          anyOf: [{type: integer}, {type: string}]
+                          description: Memory is the memory that those pods request.
+                          pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                          x-kubernetes-int-or-string: true
+                        pods:
+                          description: Pods counts the pods that have a node and have not finished.
+                          format: int64
+                          type: integer
                         shared:
                           description: |-
                             Shared is the part that a sum over resources must leave out, since another resource counts it: an App's pod that a
                             Monitor selects, or a pool's worker that a Session has claimed.
                           properties:
-                            cpu: {anyOf: [{type: integer}, {type: string}], pattern: '^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$', x-kubernetes-int-or-string: true}
+                            cpu:
+                              anyOf: [{type: integer}, {type: string}]
+                              description: CPU is the CPU that those pods request.
+                              pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                              x-kubernetes-int-or-string: true
                             extended:
                               additionalProperties: {anyOf: [{type: integer}, {type: string}], pattern: '^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$', x-kubernetes-int-or-string: true}
                               description: Extended holds every other resource that pods request, such as nvidia.com/gpu or ephemeral-storage.
                               maxProperties: 64
                               type: object
                             loadBalancers:
-                              description: LoadBalancers counts the Services of that type.
+                              description: LoadBalancers counts the Services of the type LoadBalancer.
                               format: int64
                               type: integer
-                            memory: {anyOf: [{type: integer}, {type: string}], pattern: '^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$', x-kubernetes-int-or-string: true}
-                            pods: {format: int64, type: integer}
+                            memory:
+                              anyOf: [{type: integer}, {type: string}]
+                              description: Memory is the memory that those pods request.
+                              pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                              x-kubernetes-int-or-string: true
+                            pods:
+                              description: Pods counts the pods that have a node and have not finished.
+                              format: int64
+                              type: integer
                             storage:
                               additionalProperties: {anyOf: [{type: integer}, {type: string}], pattern: '^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$', x-kubernetes-int-or-string: true}
                               description: Storage is what claims request, by storage class. Those without a class are under "(none)".
@@ -1024,9 +1159,11 @@ spec:
                       items:
                         description: Endpoint says how to reach a Service on one cluster.
                         properties:
-                          cluster: {type: string}
+                          cluster:
+                            description: Cluster names the SpokeCluster.
+                            type: string
                           external:
-                            description: External lists the addresses of the Service's load balancer.
+                            description: External lists the addresses of the Service's load balancer. It is absent until there is one.
                             items: {type: string}
                             type: array
                             x-kubernetes-list-type: atomic
@@ -1034,6 +1171,7 @@ spec:
                             description: Host is the Service's DNS name inside the cluster.
                             type: string
                           ports:
+                            description: Ports lists the Service's ports.
                             items:
                               description: EndpointPort is one port of a Service.
                               properties:
@@ -1041,7 +1179,10 @@ spec:
                                   description: NodePort is the port on the cluster's nodes, if the Service has one.
                                   format: int32
                                   type: integer
-                                port: {format: int32, type: integer}
+                                port:
+                                  description: Port is the port at the Service's own address.
+                                  format: int32
+                                  type: integer
                               required: [port]
                               type: object
                             type: array
@@ -1053,7 +1194,9 @@ spec:
                     message:
                       description: Message says what is wrong, or what the component is waiting for.
                       type: string
-                    name: {type: string}
+                    name:
+                      description: Name is the component's name in spec.components.
+                      type: string
                     ready:
                       description: Ready is True, False, or Unknown when only silent clusters keep it from being True.
                       type: string
@@ -1091,8 +1234,12 @@ spec:
                 items:
                   description: OnceJob is the one run of a Job that runs once for the whole fleet.
                   properties:
-                    cluster: {type: string}
-                    complete: {type: boolean}
+                    cluster:
+                      description: Cluster names the SpokeCluster that the Job was started on.
+                      type: string
+                    complete:
+                      description: Complete says that the Job has succeeded, so that its dependents may start.
+                      type: boolean
                     content:
                       description: Content is the hash of the Job's own content.
                       type: string
@@ -1121,23 +1268,30 @@ spec:
                 description: Resumed is the last value of the annotation nave.dev/resume that the hub has acted on.
                 type: string
               revision:
-                description: Revision is the hash of the newest valid content and overrides.
+                description: Revision is the hash of the newest valid content and overrides. It is absent until there has been any.
                 type: string
               rollout:
-                description: Rollout is the progress of the newest revision.
+                description: |-
+                  Rollout is the progress of the newest revision. Without spec.rollout, it is present only during a pause or an
+                  undo.
                 properties:
                   message:
                     description: Message says what the rollout is waiting for, or why it failed.
                     type: string
                   phase:
-                    description: RolloutPhase is the state of a rollout as a whole.
+                    description: |-
+                      Phase is Progressing, Paused, Complete, Failed (it has stopped, and left the clusters as they were), RolledBack
+                      (it has failed, and the clusters were sent back) or Undone (by `nave rollout undo`).
                     type: string
-                  retried:
-                    description: Retried is when the rollout was resumed with a cluster still unhealthy. Deadlines start again from it.
+                  retriedAt:
+                    description: RetriedAt is when the rollout was resumed with a cluster still unhealthy. Deadlines start again from it.
                     format: date-time
                     type: string
-                  revision: {type: string}
+                  revision:
+                    description: Revision is the revision that is being rolled out.
+                    type: string
                   stages:
+                    description: Stages has the progress of each stage, in order. The implicit last one is listed if it has clusters.
                     items:
                       description: StageStatus is the progress of one stage.
                       properties:
@@ -1148,23 +1302,25 @@ spec:
                         message:
                           description: Message says who or what the stage is waiting for.
                           type: string
-                        name: {type: string}
+                        name:
+                          description: Name is the stage's name in spec.rollout.stages, or "rest".
+                          type: string
                         opened:
                           description: Opened says that the stage's turn has come, and that it needs no approval any more.
                           type: boolean
                         phase:
-                          description: StagePhase is the state of one stage.
+                          description: Phase is Pending, AwaitingApproval, Updating, Soaking, Complete or Failed.
                           type: string
                         ready:
-                          description: Ready counts those that are healthy on it.
+                          description: Ready counts the clusters that are healthy on the revision.
                           format: int32
                           type: integer
-                        soakStarted:
-                          description: SoakStarted is when the stage last became healthy.
+                        soakStartedAt:
+                          description: SoakStartedAt is when the stage last became healthy. It is absent for a stage without soak.
                           format: date-time
                           type: string
                         updated:
-                          description: Updated counts those that the revision was released to.
+                          description: Updated counts the clusters that the revision was released to.
                           format: int32
                           type: integer
                       required: [clusters, name, phase, ready, updated]
@@ -1183,62 +1339,84 @@ spec:
                 type: array
                 x-kubernetes-list-type: atomic
               summary:
-                description: Summary counts clusters.
+                description: Summary counts the clusters that have a share of the resource.
                 properties:
                   clusters:
-                    description: Clusters counts them all.
+                    description: Clusters counts all the clusters that have a share.
                     format: int32
                     type: integer
                   failed:
-                    description: Failed counts those that report a fault.
+                    description: Failed counts the clusters that report a fault.
                     format: int32
                     type: integer
                   ready:
-                    description: Ready counts those that run their share and are healthy.
+                    description: Ready counts the clusters that run their share and are healthy.
                     format: int32
                     type: integer
                   unknown:
-                    description: Unknown counts those that are silent.
+                    description: Unknown counts the clusters that are silent.
                     format: int32
                     type: integer
                   updated:
-                    description: Updated counts those that have applied the newest revision.
+                    description: Updated counts the clusters that have applied the newest revision.
                     format: int32
                     type: integer
                 required: [clusters, failed, ready, unknown, updated]
                 type: object
               usage:
-                description: Usage is what the resource has reserved on all its clusters.
+                description: Usage is what the resource has reserved on all its clusters. It is absent while that is nothing.
                 properties:
-                  cpu: {anyOf: [{type: integer}, {type: string}], pattern: '^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$', x-kubernetes-int-or-string: true}
+                  cpu:
+                    anyOf: [{type: integer}, {type: string}]
+                    description: CPU is the CPU that those pods request.
+                    pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                    x-kubernetes-int-or-string: true
                   extended:
                     additionalProperties: {anyOf: [{type: integer}, {type: string}], pattern: '^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$', x-kubernetes-int-or-string: true}
                     description: Extended holds every other resource that pods request, such as nvidia.com/gpu or ephemeral-storage.
                     maxProperties: 64
                     type: object
                   loadBalancers:
-                    description: LoadBalancers counts the Services of that type.
+                    description: LoadBalancers counts the Services of the type LoadBalancer.
                     format: int64
                     type: integer
-                  memory: {anyOf: [{type: integer}, {type: string}], pattern: '^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$', x-kubernetes-int-or-string: true}
-                  pods: {format: int64, type: integer}
+                  memory:
+                    anyOf: [{type: integer}, {type: string}]
+                    description: Memory is the memory that those pods request.
+                    pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                    x-kubernetes-int-or-string: true
+                  pods:
+                    description: Pods counts the pods that have a node and have not finished.
+                    format: int64
+                    type: integer
                   shared:
                     description: |-
                       Shared is the part that a sum over resources must leave out, since another resource counts it: an App's pod that a
                       Monitor selects, or a pool's worker that a Session has claimed.
                     properties:
-                      cpu: {anyOf: [{type: integer}, {type: string}], pattern: '^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$', x-kubernetes-int-or-string: true}
+                      cpu:
+                        anyOf: [{type: integer}, {type: string}]
+                        description: CPU is the CPU that those pods request.
+                        pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                        x-kubernetes-int-or-string: true
                       extended:
                         additionalProperties: {anyOf: [{type: integer}, {type: string}], pattern: '^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$', x-kubernetes-int-or-string: true}
                         description: Extended holds every other resource that pods request, such as nvidia.com/gpu or ephemeral-storage.
                         maxProperties: 64
                         type: object
                       loadBalancers:
-                        description: LoadBalancers counts the Services of that type.
+                        description: LoadBalancers counts the Services of the type LoadBalancer.
                         format: int64
                         type: integer
-                      memory: {anyOf: [{type: integer}, {type: string}], pattern: '^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$', x-kubernetes-int-or-string: true}
-                      pods: {format: int64, type: integer}
+                      memory:
+                        anyOf: [{type: integer}, {type: string}]
+                        description: Memory is the memory that those pods request.
+                        pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                        x-kubernetes-int-or-string: true
+                      pods:
+                        description: Pods counts the pods that have a node and have not finished.
+                        format: int64
+                        type: integer
                       storage:
                         additionalProperties: {anyOf: [{type: integer}, {type: string}], pattern: '^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$', x-kubernetes-int-or-string: true}
                         description: Storage is what claims request, by storage class. Those without a class are under "(none)".

@@ -68,14 +68,16 @@ spec:
                 description: Record holds the hub's own notes on this share, as JSON. It is no part of the order, and agents do not read it.
                 type: string
               resource:
-                description: |-
-                  ResourceID is the identity of a resource. It has no UID, so that a restored or recreated resource inherits its
-                  objects.
+                description: Resource is the resource that this is a share of. It cannot change.
                 properties:
-                  kind: {type: string}
-                  name: {type: string}
+                  kind:
+                    description: Kind is the resource's kind, such as App.
+                    type: string
+                  name:
+                    description: Name is the resource's name.
+                    type: string
                   namespace:
-                    description: Namespace is absent for a cluster-scoped resource.
+                    description: Namespace is the resource's namespace on the hub. It is absent for a cluster-scoped resource.
                     type: string
                 required: [kind, name]
                 type: object
@@ -100,10 +102,12 @@ spec:
                       description: Done says that a Job which runs once for the whole fleet has completed.
                       type: boolean
                     maxReplicas:
-                      description: MaxReplicas is the upper bound of the unit's autoscaler.
+                      description: MaxReplicas is the upper bound of the unit's autoscaler, or a pool's maxWorkers. Absent, it has neither.
                       format: int32
                       type: integer
-                    name: {type: string}
+                    name:
+                      description: Name names the unit, such as an App's component or a bundle's workload.
+                      type: string
                     replicas:
                       description: 'Replicas is how many replicas run here: the lower bound, if the unit has an autoscaler.'
                       format: int32
@@ -113,7 +117,7 @@ spec:
                 type: array
                 x-kubernetes-list-type: atomic
               state:
-                description: AssignmentState is what the hub wants done with a share.
+                description: State is Run, Remove (delete the share's objects) or Release (forget them, and leave them running).
                 enum: [Run, Remove, Release]
                 type: string
             required: [resource, sequence, state]
@@ -134,12 +138,35 @@ spec:
                 type: string
               drift:
                 description: Drift describes the last change that somebody else made to the share's objects. The hub makes an event of it.
-                properties: {message: {maxLength: 1024, type: string}, time: {format: date-time, pattern: '^[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9]{2}:[0-9]{2}:[0-9]{2}(\.[0-9]{1,9})?Z$', type: string}}
+                properties:
+                  message:
+                    description: Message names the object, and says what changed.
+                    maxLength: 1024
+                    type: string
+                  time:
+                    description: Time is when the agent noticed the change.
+                    format: date-time
+                    pattern: ^[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9]{2}:[0-9]{2}:[0-9]{2}(\.[0-9]{1,9})?Z$
+                    type: string
                 required: [message, time]
                 type: object
               held:
                 description: Held describes the order that the spoke keeps running in the phase Rewound.
-                properties: {digest: {maxLength: 64, type: string}, revision: {maxLength: 64, type: string}, sequence: {format: int64, maximum: 4503599627370496, minimum: 1, type: integer}}
+                properties:
+                  digest:
+                    description: Digest is the hash of that order.
+                    maxLength: 64
+                    type: string
+                  revision:
+                    description: Revision is that order's revision. It is absent for an order that has none, such as a removal.
+                    maxLength: 64
+                    type: string
+                  sequence:
+                    description: Sequence is the sequence of the order that the spoke holds.
+                    format: int64
+                    maximum: 4503599627370496
+                    minimum: 1
+                    type: integer
                 required: [digest, sequence]
                 type: object
               ledger:
@@ -149,9 +176,15 @@ spec:
                 format: byte
                 maxLength: 786432
                 type: string
-              message: {maxLength: 1024, type: string}
+              message:
+                description: Message is the cause in a sentence, with the object that it concerns.
+                maxLength: 1024
+                type: string
               phase:
-                description: AssignmentPhase is a spoke's verdict on its share.
+                description: |-
+                  Phase is the spoke's verdict: Progressing, Ready, Degraded (a fault that may heal), Failed (one that somebody has
+                  to mend), Rewound (the spoke holds a later order) or Finished (a removal or a release is complete). It is absent
+                  until the spoke has answered.
                 enum: [Progressing, Ready, Degraded, Failed, Rewound, Finished]
                 type: string
               reason:
@@ -167,11 +200,14 @@ spec:
                 format: int64
                 type: integer
               units:
-                description: Units counts replicas.
+                description: Units has the verdict on each unit, and counts its replicas.
                 items:
                   description: UnitStatus is the state of one unit on one cluster.
                   properties:
-                    name: {maxLength: 320, type: string}
+                    name:
+                      description: Name is the unit's name in spec.share.
+                      maxLength: 320
+                      type: string
                     phase:
                       description: Phase is the verdict on this unit alone.
                       enum: [Progressing, Ready, Degraded, Failed, Rewound, Finished]
@@ -206,15 +242,67 @@ spec:
                 type: array
                 x-kubernetes-list-type: atomic
               usage:
-                description: Usage is what the share has reserved.
+                description: Usage is what the share has reserved. It is absent while that is nothing.
                 properties:
                   own:
                     description: Own counts under this resource alone.
-                    properties: {extended: {additionalProperties: {format: int64, type: integer}, maxProperties: 64, type: object}, loadBalancers: {format: int64, type: integer}, memory: {format: int64, type: integer}, milliCPU: {format: int64, type: integer}, pods: {format: int64, type: integer}, storage: {additionalProperties: {format: int64, type: integer}, maxProperties: 64, type: object}}
+                    properties:
+                      extended:
+                        additionalProperties: {format: int64, type: integer}
+                        description: Extended holds every other resource that those pods request, by name.
+                        maxProperties: 64
+                        type: object
+                      loadBalancers:
+                        description: LoadBalancers counts the Services of the type LoadBalancer.
+                        format: int64
+                        type: integer
+                      memory:
+                        description: Memory is the memory that those pods request, in bytes.
+                        format: int64
+                        type: integer
+                      milliCPU:
+                        description: MilliCPU is the CPU that those pods request, in thousandths of a core.
+                        format: int64
+                        type: integer
+                      pods:
+                        description: Pods counts the pods that have a node and have not finished.
+                        format: int64
+                        type: integer
+                      storage:
+                        additionalProperties: {format: int64, type: integer}
+                        description: Storage is what volume claims request, in bytes, by storage class.
+                        maxProperties: 64
+                        type: object
                     type: object
                   shared:
                     description: Shared is what the resource covers besides, and another resource has as its own.
-                    properties: {extended: {additionalProperties: {format: int64, type: integer}, maxProperties: 64, type: object}, loadBalancers: {format: int64, type: integer}, memory: {format: int64, type: integer}, milliCPU: {format: int64, type: integer}, pods: {format: int64, type: integer}, storage: {additionalProperties: {format: int64, type: integer}, maxProperties: 64, type: object}}
+                    properties:
+                      extended:
+                        additionalProperties: {format: int64, type: integer}
+                        description: Extended holds every other resource that those pods request, by name.
+                        maxProperties: 64
+                        type: object
+                      loadBalancers:
+                        description: LoadBalancers counts the Services of the type LoadBalancer.
+                        format: int64
+                        type: integer
+                      memory:
+                        description: Memory is the memory that those pods request, in bytes.
+                        format: int64
+                        type: integer
+                      milliCPU:
+                        description: MilliCPU is the CPU that those pods request, in thousandths of a core.
+                        format: int64
+                        type: integer
+                      pods:
+                        description: Pods counts the pods that have a node and have not finished.
+                        format: int64
+                        type: integer
+                      storage:
+                        additionalProperties: {format: int64, type: integer}
+                        description: Storage is what volume claims request, in bytes, by storage class.
+                        maxProperties: 64
+                        type: object
                     type: object
                 type: object
             type: object

@@ -48,7 +48,16 @@ spec:
                 description: DependsOn names bundles that must be ready on a cluster before this one is created or updated there.
                 items:
                   description: BundleReference names a ClusterBundle, or a Bundle of the same namespace.
-                  properties: {kind: {enum: [Bundle, ClusterBundle], type: string}, name: {maxLength: 253, minLength: 1, type: string}}
+                  properties:
+                    kind:
+                      description: Kind is Bundle, for one of the same namespace, or ClusterBundle.
+                      enum: [Bundle, ClusterBundle]
+                      type: string
+                    name:
+                      description: Name is that bundle's name.
+                      maxLength: 253
+                      minLength: 1
+                      type: string
                   required: [kind, name]
                   type: object
                 maxItems: 32
@@ -59,18 +68,28 @@ spec:
                 enum: [Repair, Report]
                 type: string
               health:
-                description: Health replaces the default health check for some kinds.
+                description: |-
+                  Health replaces the default health check for some kinds. The default follows kstatus, and reports a custom
+                  resource whose status nave cannot read as Unchecked.
                 items:
                   description: HealthRule judges the objects of one kind with CEL expressions over `self`.
                   properties:
-                    apiVersion: {maxLength: 317, type: string}
+                    apiVersion:
+                      description: APIVersion is the group and version of the objects to judge, such as cert-manager.io/v1.
+                      maxLength: 317
+                      type: string
                     failed:
-                      description: Failed is true for an object that will not become healthy. It is tried first.
+                      description: |-
+                        Failed is a CEL expression that is true for an object that will not become healthy. It is tried before ready.
+                        Absent, the rule never reports a failure.
                       maxLength: 4096
                       type: string
-                    kind: {maxLength: 63, type: string}
+                    kind:
+                      description: Kind is the kind of the objects to judge. It cannot be Secret.
+                      maxLength: 63
+                      type: string
                     ready:
-                      description: Ready is true for a healthy object.
+                      description: Ready is a CEL expression over `self`, the live object, that is true when it is healthy.
                       maxLength: 4096
                       minLength: 1
                       type: string
@@ -96,10 +115,17 @@ spec:
                 items:
                   description: PartReference names a ConfigMap or Secret that holds manifests.
                   properties:
-                    kind: {enum: [ConfigMap, Secret], type: string}
-                    name: {maxLength: 253, minLength: 1, type: string}
+                    kind:
+                      description: Kind is ConfigMap, or Secret for manifests that hold secret content.
+                      enum: [ConfigMap, Secret]
+                      type: string
+                    name:
+                      description: Name is the name of the ConfigMap or Secret on the hub.
+                      maxLength: 253
+                      minLength: 1
+                      type: string
                     namespace:
-                      description: Namespace is for a ClusterBundle only, where the default is nave-system.
+                      description: Namespace is where that object is. It is for a ClusterBundle only, and the default is nave-system.
                       maxLength: 63
                       type: string
                   required: [kind, name]
@@ -113,22 +139,41 @@ spec:
                   description: TargetedOverride is an Override of some of a bundle's objects.
                   properties:
                     clusterSelector:
-                      description: ClusterSelector picks SpokeClusters by their labels.
+                      description: ClusterSelector picks SpokeClusters by their labels. Absent, any labels match.
                       properties: {matchExpressions: {items: {properties: {key: {type: string}, operator: {type: string}, values: {items: {type: string}, type: array, x-kubernetes-list-type: atomic}}, required: [key, operator], type: object}, type: array, x-kubernetes-list-type: atomic}, matchLabels: {additionalProperties: {type: string}, type: object}}
                       type: object
                       x-kubernetes-map-type: atomic
                     clusters:
-                      description: Clusters lists SpokeClusters by name.
+                      description: |-
+                        Clusters lists SpokeClusters by name, and cannot be empty. Absent, any name matches. With clusterSelector, both
+                        must hold.
                       items: {maxLength: 63, minLength: 1, type: string}
                       maxItems: 10000
                       minItems: 1
                       type: array
                       x-kubernetes-list-type: set
                     jsonPatch:
-                      description: JSONPatch is a list of RFC 6902 operations.
+                      description: JSONPatch is a list of RFC 6902 operations. Set either this or merge.
                       items:
                         description: PatchOperation is one step of a JSON patch.
-                        properties: {from: {maxLength: 1024, pattern: ^/, type: string}, op: {enum: [add, remove, replace, move, copy, test], type: string}, path: {maxLength: 1024, pattern: ^/, type: string}, value: {x-kubernetes-preserve-unknown-fields: true}}
+                        properties:
+                          from:
+                            description: From is a JSON pointer to the value to move or copy. No other operation takes it.
+                            maxLength: 1024
+                            pattern: ^/
+                            type: string
+                          op:
+                            description: Op is add, remove, replace, move, copy or test.
+                            enum: [add, remove, replace, move, copy, test]
+                            type: string
+                          path:
+                            description: Path is a JSON pointer to the place to act on, in which ~1 stands for a slash within a key.
+                            maxLength: 1024
+                            pattern: ^/
+                            type: string
+                          value:
+                            description: Value is what add and replace put at path, and what test expects there.
+                            x-kubernetes-preserve-unknown-fields: true
                         required: [op, path]
                         type: object
                         x-kubernetes-validations: [{message: 'from goes with move and copy, and only with them', rule: '(self.op in [''move'', ''copy'']) == has(self.from)'}]
@@ -137,22 +182,27 @@ spec:
                       type: array
                       x-kubernetes-list-type: atomic
                     merge:
-                      description: Merge is a patch that merges lists by Kubernetes' merge keys.
+                      description: |-
+                        Merge is a patch that merges lists by Kubernetes' merge keys; for a kind that Kubernetes does not define, it is a
+                        JSON merge patch. Set either this or jsonPatch.
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
                     target:
                       description: Target picks the objects. Absent, the override changes all of them.
                       properties:
-                        kind: {maxLength: 63, type: string}
+                        kind:
+                          description: Kind picks the objects of one kind, such as Deployment. Absent, any kind matches.
+                          maxLength: 63
+                          type: string
                         labelSelector:
-                          description: |-
-                            A label selector is a label query over a set of resources. The result of matchLabels and
-                            matchExpressions are ANDed. An empty label selector matches all objects. A null
-                            label selector matches no objects.
+                          description: LabelSelector picks objects by their labels. Absent, any labels match.
                           properties: {matchExpressions: {items: {properties: {key: {type: string}, operator: {type: string}, values: {items: {type: string}, type: array, x-kubernetes-list-type: atomic}}, required: [key, operator], type: object}, type: array, x-kubernetes-list-type: atomic}, matchLabels: {additionalProperties: {type: string}, type: object}}
                           type: object
                           x-kubernetes-map-type: atomic
-                        name: {maxLength: 253, type: string}
+                        name:
+                          description: Name picks the objects of one name. Absent, any name matches.
+                          maxLength: 253
+                          type: string
                       type: object
                   type: object
                   x-kubernetes-validations: [{message: set either merge or jsonPatch, rule: has(self.merge) != has(self.jsonPatch)}]
@@ -163,12 +213,14 @@ spec:
                 description: Placement chooses the clusters. Write {} for all of them.
                 properties:
                   clusterSelector:
-                    description: ClusterSelector picks SpokeClusters by their labels.
+                    description: ClusterSelector picks SpokeClusters by their labels. Absent, any labels match.
                     properties: {matchExpressions: {items: {properties: {key: {type: string}, operator: {type: string}, values: {items: {type: string}, type: array, x-kubernetes-list-type: atomic}}, required: [key, operator], type: object}, type: array, x-kubernetes-list-type: atomic}, matchLabels: {additionalProperties: {type: string}, type: object}}
                     type: object
                     x-kubernetes-map-type: atomic
                   clusters:
-                    description: Clusters lists SpokeClusters by name.
+                    description: |-
+                      Clusters lists SpokeClusters by name, and cannot be empty. Absent, any name matches. With clusterSelector, both
+                      must hold.
                     items: {maxLength: 63, minLength: 1, type: string}
                     maxItems: 10000
                     minItems: 1
@@ -181,7 +233,9 @@ spec:
                     minimum: 1
                     type: integer
                   failover:
-                    description: Failover says what happens to the share of a cluster that stops being Ready.
+                    description: |-
+                      Failover says what happens to the share of a cluster that stops being Ready. Absent, its fields have their
+                      defaults.
                     properties:
                       after:
                         description: After is how long a cluster may be not Ready before its share moves. The default is 2m.
@@ -204,18 +258,27 @@ spec:
                       description: WeightedMatch gives a weight to the clusters that it matches.
                       properties:
                         clusterSelector:
-                          description: ClusterSelector picks SpokeClusters by their labels.
+                          description: ClusterSelector picks SpokeClusters by their labels. Absent, any labels match.
                           properties: {matchExpressions: {items: {properties: {key: {type: string}, operator: {type: string}, values: {items: {type: string}, type: array, x-kubernetes-list-type: atomic}}, required: [key, operator], type: object}, type: array, x-kubernetes-list-type: atomic}, matchLabels: {additionalProperties: {type: string}, type: object}}
                           type: object
                           x-kubernetes-map-type: atomic
                         clusters:
-                          description: Clusters lists SpokeClusters by name.
+                          description: |-
+                            Clusters lists SpokeClusters by name, and cannot be empty. Absent, any name matches. With clusterSelector, both
+                            must hold.
                           items: {maxLength: 63, minLength: 1, type: string}
                           maxItems: 10000
                           minItems: 1
                           type: array
                           x-kubernetes-list-type: set
-                        weight: {format: int32, maximum: 1000000, minimum: 0, type: integer}
+                        weight:
+                          description: |-
+                            Weight is what each matching cluster weighs. In prefer, a greater weight ranks higher; in weights, it gets more
+                            replicas, and 0 gets none.
+                          format: int32
+                          maximum: 1000000
+                          minimum: 0
+                          type: integer
                       required: [weight]
                       type: object
                     maxItems: 32
@@ -224,7 +287,7 @@ spec:
                   spreadBy:
                     description: |-
                       SpreadBy lists label keys, the most important first. The chosen clusters cover their values as evenly as the
-                      fleet allows.
+                      fleet allows. It needs count.
                     items: {maxLength: 317, minLength: 1, type: string}
                     maxItems: 8
                     minItems: 1
@@ -253,7 +316,10 @@ spec:
                           maximum: 31536000
                           minimum: 0
                           type: integer
-                        value: {maxLength: 63, type: string}
+                        value:
+                          description: Value is the taint's value, for the operator Equal. Absent, it matches a taint that has none.
+                          maxLength: 63
+                          type: string
                       type: object
                       x-kubernetes-validations: [{message: a toleration with no key needs operator Exists, rule: (has(self.key) && size(self.key) > 0) || (has(self.operator) && self.operator == 'Exists')}, {fieldPath: .value, message: operator Exists takes no value, rule: '!has(self.value) || size(self.value) == 0 || !has(self.operator) || self.operator == ''Equal'''}, {fieldPath: .tolerationSeconds, message: tolerationSeconds needs effect NoExecute, rule: '!has(self.tolerationSeconds) || (has(self.effect) && self.effect == ''NoExecute'')'}]
                     maxItems: 32
@@ -276,17 +342,21 @@ spec:
                     type: string
                     x-kubernetes-validations: [{message: 'must be a duration such as 30s, 2m or 1h30m', rule: 'self.matches(''^([0-9]{1,6}([.][0-9]+)?(ms|s|m|h))+$'') && duration(self) >= duration(''0s'')'}, {message: must be at least 1s, rule: duration(self) >= duration('1s')}]
                   stages:
-                    description: Stages run in order. A cluster is in the first that matches it, or else in an implicit last one, "rest".
+                    description: |-
+                      Stages run in order. A cluster is in the first that matches it, or else in an implicit last one, "rest". Absent,
+                      all clusters are in that one.
                     items:
                       description: Stage is one step of a rollout.
                       properties:
                         clusterSelector:
-                          description: ClusterSelector picks SpokeClusters by their labels.
+                          description: ClusterSelector picks SpokeClusters by their labels. Absent, any labels match.
                           properties: {matchExpressions: {items: {properties: {key: {type: string}, operator: {type: string}, values: {items: {type: string}, type: array, x-kubernetes-list-type: atomic}}, required: [key, operator], type: object}, type: array, x-kubernetes-list-type: atomic}, matchLabels: {additionalProperties: {type: string}, type: object}}
                           type: object
                           x-kubernetes-map-type: atomic
                         clusters:
-                          description: Clusters lists SpokeClusters by name.
+                          description: |-
+                            Clusters lists SpokeClusters by name, and cannot be empty. Absent, any name matches. With clusterSelector, both
+                            must hold.
                           items: {maxLength: 63, minLength: 1, type: string}
                           maxItems: 10000
                           minItems: 1
@@ -297,12 +367,18 @@ spec:
                           format: int32
                           minimum: 1
                           type: integer
-                        name: {maxLength: 63, pattern: '^[a-z0-9]([-a-z0-9]*[a-z0-9])?$', type: string}
+                        name:
+                          description: Name is what the status and `nave rollout approve` call the stage.
+                          maxLength: 63
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                          type: string
                         requireApproval:
                           description: RequireApproval keeps the stage shut until `nave rollout approve` names it and the revision.
                           type: boolean
                         soak:
-                          description: Soak is how long the stage must stay healthy before the next one opens. It starts again after a fault.
+                          description: |-
+                            Soak is how long the stage must stay healthy before the next one opens. It starts again after a fault. Absent,
+                            the next one opens at once.
                           maxLength: 32
                           type: string
                           x-kubernetes-validations: [{message: 'must be a duration such as 30s, 2m or 1h30m', rule: 'self.matches(''^([0-9]{1,6}([.][0-9]+)?(ms|s|m|h))+$'') && duration(self) >= duration(''0s'')'}]
@@ -318,22 +394,31 @@ spec:
                 items:
                   description: Selection picks live objects of the hub.
                   properties:
-                    apiVersion: {maxLength: 317, minLength: 1, type: string}
-                    kind: {maxLength: 63, minLength: 1, type: string}
+                    apiVersion:
+                      description: APIVersion is the group and version of the objects, such as v1 or cert-manager.io/v1.
+                      maxLength: 317
+                      minLength: 1
+                      type: string
+                    kind:
+                      description: Kind is ConfigMap, Secret, or a kind that the hub's admin allows with a ClusterRole labelled nave.dev/selectable.
+                      maxLength: 63
+                      minLength: 1
+                      type: string
                     labelSelector:
-                      description: |-
-                        A label selector is a label query over a set of resources. The result of matchLabels and
-                        matchExpressions are ANDed. An empty label selector matches all objects. A null
-                        label selector matches no objects.
+                      description: LabelSelector picks objects by their labels. Set either this or name.
                       properties: {matchExpressions: {items: {properties: {key: {type: string}, operator: {type: string}, values: {items: {type: string}, type: array, x-kubernetes-list-type: atomic}}, required: [key, operator], type: object}, type: array, x-kubernetes-list-type: atomic}, matchLabels: {additionalProperties: {type: string}, type: object}}
                       type: object
                       x-kubernetes-map-type: atomic
                     mirrorStatus:
                       description: MirrorStatus copies each object's status back onto the hub's object, while the bundle is on exactly one cluster.
                       type: boolean
-                    name: {maxLength: 253, minLength: 1, type: string}
+                    name:
+                      description: Name picks one object. Set either this or labelSelector.
+                      maxLength: 253
+                      minLength: 1
+                      type: string
                     namespace:
-                      description: Namespace is for a ClusterBundle only, which needs it to select a namespaced kind.
+                      description: Namespace is where the objects are. It is for a ClusterBundle only, which needs it to select a namespaced kind.
                       maxLength: 63
                       type: string
                     prune:
@@ -355,20 +440,27 @@ spec:
                       maxLength: 512
                       minLength: 1
                       type: string
-                    name: {maxLength: 63, minLength: 1, type: string}
+                    name:
+                      description: Name is what the value is called in status.fields.
+                      maxLength: 63
+                      minLength: 1
+                      type: string
                     target:
-                      description: Target picks the objects to read.
+                      description: Target picks the objects to read. It needs a kind, which cannot be Secret.
                       properties:
-                        kind: {maxLength: 63, type: string}
+                        kind:
+                          description: Kind picks the objects of one kind, such as Deployment. Absent, any kind matches.
+                          maxLength: 63
+                          type: string
                         labelSelector:
-                          description: |-
-                            A label selector is a label query over a set of resources. The result of matchLabels and
-                            matchExpressions are ANDed. An empty label selector matches all objects. A null
-                            label selector matches no objects.
+                          description: LabelSelector picks objects by their labels. Absent, any labels match.
                           properties: {matchExpressions: {items: {properties: {key: {type: string}, operator: {type: string}, values: {items: {type: string}, type: array, x-kubernetes-list-type: atomic}}, required: [key, operator], type: object}, type: array, x-kubernetes-list-type: atomic}, matchLabels: {additionalProperties: {type: string}, type: object}}
                           type: object
                           x-kubernetes-map-type: atomic
-                        name: {maxLength: 253, type: string}
+                        name:
+                          description: Name picks the objects of one name. Absent, any name matches.
+                          maxLength: 253
+                          type: string
                       type: object
                   required: [jsonPath, name, target]
                   type: object
@@ -392,7 +484,9 @@ spec:
                     message:
                       description: Message says what is wrong, or what the cluster is waiting for.
                       type: string
-                    name: {type: string}
+                    name:
+                      description: Name names the SpokeCluster.
+                      type: string
                     ready:
                       description: Ready is True, False, or Unknown while the cluster is silent.
                       type: string
@@ -405,40 +499,62 @@ spec:
                       format: int32
                       type: integer
                     revision:
-                      description: Revision is the revision released to the cluster.
+                      description: Revision is the revision released to the cluster. It is absent while a new cluster waits for its stage.
                       type: string
                     usage:
-                      description: Usage is what the resource has reserved on the cluster.
+                      description: Usage is what the resource has reserved on the cluster. It is absent while that is nothing.
                       properties:
-                        cpu: {anyOf: [{type: integer}, {type: string}], pattern: '^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$', x-kubernetes-int-or-string: true}
+                        cpu:
+                          anyOf: [{type: integer}, {type: string}]
+                          description: CPU is the CPU that those pods request.
+                          pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                          x-kubernetes-int-or-string: true
                         extended:
                           additionalProperties: {anyOf: [{type: integer}, {type: string}], pattern: '^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$', x-kubernetes-int-or-string: true}
                           description: Extended holds every other resource that pods request, such as nvidia.com/gpu or ephemeral-storage.
                           maxProperties: 64
                           type: object
                         loadBalancers:
-                          description: LoadBalancers counts the Services of that type.
+                          description: LoadBalancers counts the Services of the type LoadBalancer.
                           format: int64
                           type: integer
-                        memory: {anyOf: [{type: integer}, {type: string}], pattern: '^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$', x-kubernetes-int-or-string: true}
-                        pods: {format: int64, type: integer}
+                        memory:
+                          anyOf: [{type: integer}, {type: string}]
+                          description: Memory is the memory that those pods request.
+                          pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                          x-kubernetes-int-or-string: true
+                        pods:
+                          description: Pods counts the pods that have a node and have not finished.
+                          format: int64
+                          type: integer
                         shared:
                           description: |-
                             Shared is the part that a sum over resources must leave out, since another resource counts it: an App's pod that a
                             Monitor selects, or a pool's worker that a Session has claimed.
                           properties:
-                            cpu: {anyOf: [{type: integer}, {type: string}], pattern: '^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$', x-kubernetes-int-or-string: true}
+                            cpu:
+                              anyOf: [{type: integer}, {type: string}]
+                              description: CPU is the CPU that those pods request.
+                              pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                              x-kubernetes-int-or-string: true
                             extended:
                               additionalProperties: {anyOf: [{type: integer}, {type: string}], pattern: '^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$', x-kubernetes-int-or-string: true}
                               description: Extended holds every other resource that pods request, such as nvidia.com/gpu or ephemeral-storage.
                               maxProperties: 64
                               type: object
                             loadBalancers:
-                              description: LoadBalancers counts the Services of that type.
+                              description: LoadBalancers counts the Services of the type LoadBalancer.
                               format: int64
                               type: integer
-                            memory: {anyOf: [{type: integer}, {type: string}], pattern: '^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$', x-kubernetes-int-or-string: true}
-                            pods: {format: int64, type: integer}
+                            memory:
+                              anyOf: [{type: integer}, {type: string}]
+                              description: Memory is the memory that those pods request.
+                              pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                              x-kubernetes-int-or-string: true
+                            pods:
+                              description: Pods counts the pods that have a node and have not finished.
+                              format: int64
+                              type: integer
                             storage:
                               additionalProperties: {anyOf: [{type: integer}, {type: string}], pattern: '^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$', x-kubernetes-int-or-string: true}
                               description: Storage is what claims request, by storage class. Those without a class are under "(none)".
@@ -472,14 +588,18 @@ spec:
                 items:
                   description: FieldValue is one value that was brought back.
                   properties:
-                    cluster: {type: string}
+                    cluster:
+                      description: Cluster names the SpokeCluster that the value was read on.
+                      type: string
                     name:
                       description: Name is the name of the entry in spec.statusFields.
                       type: string
                     object:
                       description: Object is the object that was read, as Kind/name.
                       type: string
-                    value: {type: string}
+                    value:
+                      description: Value is what the entry's jsonPath found, as text.
+                      type: string
                   required: [cluster, name, object, value]
                   type: object
                 type: array
@@ -494,20 +614,34 @@ spec:
                 items:
                   description: ObjectStatus is the state of one object on one cluster.
                   properties:
-                    apiVersion: {type: string}
-                    cluster: {type: string}
+                    apiVersion:
+                      description: APIVersion is the object's group and version.
+                      type: string
+                    cluster:
+                      description: Cluster names the SpokeCluster that the object is on.
+                      type: string
                     drift:
                       description: Drift lists fields that differ from the manifest, under the drift policy Report.
                       items: {type: string}
                       type: array
                       x-kubernetes-list-type: atomic
                     health:
-                      description: Health is the verdict on one object.
+                      description: |-
+                        Health is Healthy, Progressing, Degraded (a fault that may heal), Failed (one that somebody has to mend),
+                        Unchecked (applied, with a status that nave cannot read) or Unknown (the cluster is silent).
                       type: string
-                    kind: {type: string}
-                    message: {type: string}
-                    name: {type: string}
-                    namespace: {type: string}
+                    kind:
+                      description: Kind is the object's kind.
+                      type: string
+                    message:
+                      description: Message says what is wrong, or what the object is waiting for.
+                      type: string
+                    name:
+                      description: Name is the object's name.
+                      type: string
+                    namespace:
+                      description: Namespace is the object's namespace. It is absent for a cluster-scoped object.
+                      type: string
                   required: [apiVersion, cluster, health, kind, name]
                   type: object
                 type: array
@@ -521,8 +655,12 @@ spec:
                 items:
                   description: OnceJob is the one run of a Job that runs once for the whole fleet.
                   properties:
-                    cluster: {type: string}
-                    complete: {type: boolean}
+                    cluster:
+                      description: Cluster names the SpokeCluster that the Job was started on.
+                      type: string
+                    complete:
+                      description: Complete says that the Job has succeeded, so that its dependents may start.
+                      type: boolean
                     content:
                       description: Content is the hash of the Job's own content.
                       type: string
@@ -551,23 +689,30 @@ spec:
                 description: Resumed is the last value of the annotation nave.dev/resume that the hub has acted on.
                 type: string
               revision:
-                description: Revision is the hash of the newest valid content and overrides.
+                description: Revision is the hash of the newest valid content and overrides. It is absent until there has been any.
                 type: string
               rollout:
-                description: Rollout is the progress of the newest revision.
+                description: |-
+                  Rollout is the progress of the newest revision. Without spec.rollout, it is present only during a pause or an
+                  undo.
                 properties:
                   message:
                     description: Message says what the rollout is waiting for, or why it failed.
                     type: string
                   phase:
-                    description: RolloutPhase is the state of a rollout as a whole.
+                    description: |-
+                      Phase is Progressing, Paused, Complete, Failed (it has stopped, and left the clusters as they were), RolledBack
+                      (it has failed, and the clusters were sent back) or Undone (by `nave rollout undo`).
                     type: string
-                  retried:
-                    description: Retried is when the rollout was resumed with a cluster still unhealthy. Deadlines start again from it.
+                  retriedAt:
+                    description: RetriedAt is when the rollout was resumed with a cluster still unhealthy. Deadlines start again from it.
                     format: date-time
                     type: string
-                  revision: {type: string}
+                  revision:
+                    description: Revision is the revision that is being rolled out.
+                    type: string
                   stages:
+                    description: Stages has the progress of each stage, in order. The implicit last one is listed if it has clusters.
                     items:
                       description: StageStatus is the progress of one stage.
                       properties:
@@ -578,23 +723,25 @@ spec:
                         message:
                           description: Message says who or what the stage is waiting for.
                           type: string
-                        name: {type: string}
+                        name:
+                          description: Name is the stage's name in spec.rollout.stages, or "rest".
+                          type: string
                         opened:
                           description: Opened says that the stage's turn has come, and that it needs no approval any more.
                           type: boolean
                         phase:
-                          description: StagePhase is the state of one stage.
+                          description: Phase is Pending, AwaitingApproval, Updating, Soaking, Complete or Failed.
                           type: string
                         ready:
-                          description: Ready counts those that are healthy on it.
+                          description: Ready counts the clusters that are healthy on the revision.
                           format: int32
                           type: integer
-                        soakStarted:
-                          description: SoakStarted is when the stage last became healthy.
+                        soakStartedAt:
+                          description: SoakStartedAt is when the stage last became healthy. It is absent for a stage without soak.
                           format: date-time
                           type: string
                         updated:
-                          description: Updated counts those that the revision was released to.
+                          description: Updated counts the clusters that the revision was released to.
                           format: int32
                           type: integer
                       required: [clusters, name, phase, ready, updated]
@@ -613,62 +760,84 @@ spec:
                 type: array
                 x-kubernetes-list-type: atomic
               summary:
-                description: Summary counts clusters.
+                description: Summary counts the clusters that have a share of the resource.
                 properties:
                   clusters:
-                    description: Clusters counts them all.
+                    description: Clusters counts all the clusters that have a share.
                     format: int32
                     type: integer
                   failed:
-                    description: Failed counts those that report a fault.
+                    description: Failed counts the clusters that report a fault.
                     format: int32
                     type: integer
                   ready:
-                    description: Ready counts those that run their share and are healthy.
+                    description: Ready counts the clusters that run their share and are healthy.
                     format: int32
                     type: integer
                   unknown:
-                    description: Unknown counts those that are silent.
+                    description: Unknown counts the clusters that are silent.
                     format: int32
                     type: integer
                   updated:
-                    description: Updated counts those that have applied the newest revision.
+                    description: Updated counts the clusters that have applied the newest revision.
                     format: int32
                     type: integer
                 required: [clusters, failed, ready, unknown, updated]
                 type: object
               usage:
-                description: Usage is what the resource has reserved on all its clusters.
+                description: Usage is what the resource has reserved on all its clusters. It is absent while that is nothing.
                 properties:
-                  cpu: {anyOf: [{type: integer}, {type: string}], pattern: '^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$', x-kubernetes-int-or-string: true}
+                  cpu:
+                    anyOf: [{type: integer}, {type: string}]
+                    description: CPU is the CPU that those pods request.
+                    pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                    x-kubernetes-int-or-string: true
                   extended:
                     additionalProperties: {anyOf: [{type: integer}, {type: string}], pattern: '^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$', x-kubernetes-int-or-string: true}
                     description: Extended holds every other resource that pods request, such as nvidia.com/gpu or ephemeral-storage.
                     maxProperties: 64
                     type: object
                   loadBalancers:
-                    description: LoadBalancers counts the Services of that type.
+                    description: LoadBalancers counts the Services of the type LoadBalancer.
                     format: int64
                     type: integer
-                  memory: {anyOf: [{type: integer}, {type: string}], pattern: '^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$', x-kubernetes-int-or-string: true}
-                  pods: {format: int64, type: integer}
+                  memory:
+                    anyOf: [{type: integer}, {type: string}]
+                    description: Memory is the memory that those pods request.
+                    pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                    x-kubernetes-int-or-string: true
+                  pods:
+                    description: Pods counts the pods that have a node and have not finished.
+                    format: int64
+                    type: integer
                   shared:
                     description: |-
                       Shared is the part that a sum over resources must leave out, since another resource counts it: an App's pod that a
                       Monitor selects, or a pool's worker that a Session has claimed.
                     properties:
-                      cpu: {anyOf: [{type: integer}, {type: string}], pattern: '^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$', x-kubernetes-int-or-string: true}
+                      cpu:
+                        anyOf: [{type: integer}, {type: string}]
+                        description: CPU is the CPU that those pods request.
+                        pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                        x-kubernetes-int-or-string: true
                       extended:
                         additionalProperties: {anyOf: [{type: integer}, {type: string}], pattern: '^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$', x-kubernetes-int-or-string: true}
                         description: Extended holds every other resource that pods request, such as nvidia.com/gpu or ephemeral-storage.
                         maxProperties: 64
                         type: object
                       loadBalancers:
-                        description: LoadBalancers counts the Services of that type.
+                        description: LoadBalancers counts the Services of the type LoadBalancer.
                         format: int64
                         type: integer
-                      memory: {anyOf: [{type: integer}, {type: string}], pattern: '^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$', x-kubernetes-int-or-string: true}
-                      pods: {format: int64, type: integer}
+                      memory:
+                        anyOf: [{type: integer}, {type: string}]
+                        description: Memory is the memory that those pods request.
+                        pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                        x-kubernetes-int-or-string: true
+                      pods:
+                        description: Pods counts the pods that have a node and have not finished.
+                        format: int64
+                        type: integer
                       storage:
                         additionalProperties: {anyOf: [{type: integer}, {type: string}], pattern: '^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$', x-kubernetes-int-or-string: true}
                         description: Storage is what claims request, by storage class. Those without a class are under "(none)".

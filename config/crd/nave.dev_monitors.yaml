@@ -36,7 +36,9 @@ spec:
             properties:
               minReady:
                 default: 1
-                description: MinReady is how many of the pods have to be ready, over all the clusters together, for the Monitor to be Ready.
+                description: |-
+                  MinReady is how many of the pods have to be ready, over all the clusters together, for the Monitor to be Ready.
+                  The default is 1.
                 format: int32
                 minimum: 0
                 type: integer
@@ -46,12 +48,14 @@ spec:
                   tolerations of its own it tolerates every taint, and without failover it stays on a silent cluster.
                 properties:
                   clusterSelector:
-                    description: ClusterSelector picks SpokeClusters by their labels.
+                    description: ClusterSelector picks SpokeClusters by their labels. Absent, any labels match.
                     properties: {matchExpressions: {items: {properties: {key: {type: string}, operator: {type: string}, values: {items: {type: string}, type: array, x-kubernetes-list-type: atomic}}, required: [key, operator], type: object}, type: array, x-kubernetes-list-type: atomic}, matchLabels: {additionalProperties: {type: string}, type: object}}
                     type: object
                     x-kubernetes-map-type: atomic
                   clusters:
-                    description: Clusters lists SpokeClusters by name.
+                    description: |-
+                      Clusters lists SpokeClusters by name, and cannot be empty. Absent, any name matches. With clusterSelector, both
+                      must hold.
                     items: {maxLength: 63, minLength: 1, type: string}
                     maxItems: 10000
                     minItems: 1
@@ -64,7 +68,9 @@ spec:
                     minimum: 1
                     type: integer
                   failover:
-                    description: Failover says what happens to the share of a cluster that stops being Ready.
+                    description: |-
+                      Failover says what happens to the share of a cluster that stops being Ready. Absent, its fields have their
+                      defaults.
                     properties:
                       after:
                         description: After is how long a cluster may be not Ready before its share moves. The default is 2m.
@@ -87,18 +93,27 @@ spec:
                       description: WeightedMatch gives a weight to the clusters that it matches.
                       properties:
                         clusterSelector:
-                          description: ClusterSelector picks SpokeClusters by their labels.
+                          description: ClusterSelector picks SpokeClusters by their labels. Absent, any labels match.
                           properties: {matchExpressions: {items: {properties: {key: {type: string}, operator: {type: string}, values: {items: {type: string}, type: array, x-kubernetes-list-type: atomic}}, required: [key, operator], type: object}, type: array, x-kubernetes-list-type: atomic}, matchLabels: {additionalProperties: {type: string}, type: object}}
                           type: object
                           x-kubernetes-map-type: atomic
                         clusters:
-                          description: Clusters lists SpokeClusters by name.
+                          description: |-
+                            Clusters lists SpokeClusters by name, and cannot be empty. Absent, any name matches. With clusterSelector, both
+                            must hold.
                           items: {maxLength: 63, minLength: 1, type: string}
                           maxItems: 10000
                           minItems: 1
                           type: array
                           x-kubernetes-list-type: set
-                        weight: {format: int32, maximum: 1000000, minimum: 0, type: integer}
+                        weight:
+                          description: |-
+                            Weight is what each matching cluster weighs. In prefer, a greater weight ranks higher; in weights, it gets more
+                            replicas, and 0 gets none.
+                          format: int32
+                          maximum: 1000000
+                          minimum: 0
+                          type: integer
                       required: [weight]
                       type: object
                     maxItems: 32
@@ -107,7 +122,7 @@ spec:
                   spreadBy:
                     description: |-
                       SpreadBy lists label keys, the most important first. The chosen clusters cover their values as evenly as the
-                      fleet allows.
+                      fleet allows. It needs count.
                     items: {maxLength: 317, minLength: 1, type: string}
                     maxItems: 8
                     minItems: 1
@@ -136,7 +151,10 @@ spec:
                           maximum: 31536000
                           minimum: 0
                           type: integer
-                        value: {maxLength: 63, type: string}
+                        value:
+                          description: Value is the taint's value, for the operator Equal. Absent, it matches a taint that has none.
+                          maxLength: 63
+                          type: string
                       type: object
                       x-kubernetes-validations: [{message: a toleration with no key needs operator Exists, rule: (has(self.key) && size(self.key) > 0) || (has(self.operator) && self.operator == 'Exists')}, {fieldPath: .value, message: operator Exists takes no value, rule: '!has(self.value) || size(self.value) == 0 || !has(self.operator) || self.operator == ''Equal'''}, {fieldPath: .tolerationSeconds, message: tolerationSeconds needs effect NoExecute, rule: '!has(self.tolerationSeconds) || (has(self.effect) && self.effect == ''NoExecute'')'}]
                     maxItems: 32
@@ -153,13 +171,18 @@ spec:
             type: object
           status:
             default: {observedGeneration: -1}
-            description: MonitorStatus is what a Monitor finds across the fleet. In clusters, replicas and readyReplicas count pods.
+            description: |-
+              MonitorStatus is what a Monitor finds across the fleet. Its counts are sums over the clusters that are not silent.
+              In clusters, replicas and readyReplicas count pods.
             properties:
               boundClaims:
                 description: BoundClaims counts the claims that have a volume.
                 format: int32
                 type: integer
-              claims: {format: int32, type: integer}
+              claims:
+                description: Claims counts the selected volume claims.
+                format: int32
+                type: integer
               clusters:
                 description: Clusters lists at most 50 of the clusters, the unhealthy first.
                 items:
@@ -168,7 +191,9 @@ spec:
                     message:
                       description: Message says what is wrong, or what the cluster is waiting for.
                       type: string
-                    name: {type: string}
+                    name:
+                      description: Name names the SpokeCluster.
+                      type: string
                     ready:
                       description: Ready is True, False, or Unknown while the cluster is silent.
                       type: string
@@ -181,40 +206,62 @@ spec:
                       format: int32
                       type: integer
                     revision:
-                      description: Revision is the revision released to the cluster.
+                      description: Revision is the revision released to the cluster. It is absent while a new cluster waits for its stage.
                       type: string
                     usage:
-                      description: Usage is what the resource has reserved on the cluster.
+                      description: Usage is what the resource has reserved on the cluster. It is absent while that is nothing.
                       properties:
-                        cpu: {anyOf: [{type: integer}, {type: string}], pattern: '^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$', x-kubernetes-int-or-string: true}
+                        cpu:
+                          anyOf: [{type: integer}, {type: string}]
+                          description: CPU is the CPU that those pods request.
+                          pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                          x-kubernetes-int-or-string: true
                         extended:
                           additionalProperties: {anyOf: [{type: integer}, {type: string}], pattern: '^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$', x-kubernetes-int-or-string: true}
                           description: Extended holds every other resource that pods request, such as nvidia.com/gpu or ephemeral-storage.
                           maxProperties: 64
                           type: object
                         loadBalancers:
-                          description: LoadBalancers counts the Services of that type.
+                          description: LoadBalancers counts the Services of the type LoadBalancer.
                           format: int64
                           type: integer
-                        memory: {anyOf: [{type: integer}, {type: string}], pattern: '^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$', x-kubernetes-int-or-string: true}
-                        pods: {format: int64, type: integer}
+                        memory:
+                          anyOf: [{type: integer}, {type: string}]
+                          description: Memory is the memory that those pods request.
+                          pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                          x-kubernetes-int-or-string: true
+                        pods:
+                          description: Pods counts the pods that have a node and have not finished.
+                          format: int64
+                          type: integer
                         shared:
                           description: |-
                             Shared is the part that a sum over resources must leave out, since another resource counts it: an App's pod that a
                             Monitor selects, or a pool's worker that a Session has claimed.
                           properties:
-                            cpu: {anyOf: [{type: integer}, {type: string}], pattern: '^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$', x-kubernetes-int-or-string: true}
+                            cpu:
+                              anyOf: [{type: integer}, {type: string}]
+                              description: CPU is the CPU that those pods request.
+                              pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                              x-kubernetes-int-or-string: true
                             extended:
                               additionalProperties: {anyOf: [{type: integer}, {type: string}], pattern: '^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$', x-kubernetes-int-or-string: true}
                               description: Extended holds every other resource that pods request, such as nvidia.com/gpu or ephemeral-storage.
                               maxProperties: 64
                               type: object
                             loadBalancers:
-                              description: LoadBalancers counts the Services of that type.
+                              description: LoadBalancers counts the Services of the type LoadBalancer.
                               format: int64
                               type: integer
-                            memory: {anyOf: [{type: integer}, {type: string}], pattern: '^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$', x-kubernetes-int-or-string: true}
-                            pods: {format: int64, type: integer}
+                            memory:
+                              anyOf: [{type: integer}, {type: string}]
+                              description: Memory is the memory that those pods request.
+                              pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                              x-kubernetes-int-or-string: true
+                            pods:
+                              description: Pods counts the pods that have a node and have not finished.
+                              format: int64
+                              type: integer
                             storage:
                               additionalProperties: {anyOf: [{type: integer}, {type: string}], pattern: '^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$', x-kubernetes-int-or-string: true}
                               description: Storage is what claims request, by storage class. Those without a class are under "(none)".
@@ -255,8 +302,12 @@ spec:
                 items:
                   description: OnceJob is the one run of a Job that runs once for the whole fleet.
                   properties:
-                    cluster: {type: string}
-                    complete: {type: boolean}
+                    cluster:
+                      description: Cluster names the SpokeCluster that the Job was started on.
+                      type: string
+                    complete:
+                      description: Complete says that the Job has succeeded, so that its dependents may start.
+                      type: boolean
                     content:
                       description: Content is the hash of the Job's own content.
                       type: string
@@ -276,18 +327,18 @@ spec:
                 description: Placement says in short why the resource is where it is. `nave explain` gives the reason for every cluster.
                 type: string
               pods:
-                description: Pods counts those that have not finished.
+                description: Pods counts the selected pods that have not finished.
                 format: int32
                 type: integer
               previousGoodRevision:
                 description: PreviousGoodRevision was the good revision before it. An undo of the good revision returns to it.
                 type: string
               readyPods:
-                description: ReadyPods counts those that are ready, and not being deleted.
+                description: ReadyPods counts the pods that are ready, and not being deleted.
                 format: int32
                 type: integer
               readyServices:
-                description: ReadyServices leaves out the load balancers that have no address yet.
+                description: ReadyServices counts the Services but for load balancers that have no address yet.
                 format: int32
                 type: integer
               recalledRevision:
@@ -297,23 +348,30 @@ spec:
                 description: Resumed is the last value of the annotation nave.dev/resume that the hub has acted on.
                 type: string
               revision:
-                description: Revision is the hash of the newest valid content and overrides.
+                description: Revision is the hash of the newest valid content and overrides. It is absent until there has been any.
                 type: string
               rollout:
-                description: Rollout is the progress of the newest revision.
+                description: |-
+                  Rollout is the progress of the newest revision. Without spec.rollout, it is present only during a pause or an
+                  undo.
                 properties:
                   message:
                     description: Message says what the rollout is waiting for, or why it failed.
                     type: string
                   phase:
-                    description: RolloutPhase is the state of a rollout as a whole.
+                    description: |-
+                      Phase is Progressing, Paused, Complete, Failed (it has stopped, and left the clusters as they were), RolledBack
+                      (it has failed, and the clusters were sent back) or Undone (by `nave rollout undo`).
                     type: string
-                  retried:
-                    description: Retried is when the rollout was resumed with a cluster still unhealthy. Deadlines start again from it.
+                  retriedAt:
+                    description: RetriedAt is when the rollout was resumed with a cluster still unhealthy. Deadlines start again from it.
                     format: date-time
                     type: string
-                  revision: {type: string}
+                  revision:
+                    description: Revision is the revision that is being rolled out.
+                    type: string
                   stages:
+                    description: Stages has the progress of each stage, in order. The implicit last one is listed if it has clusters.
                     items:
                       description: StageStatus is the progress of one stage.
                       properties:
@@ -324,23 +382,25 @@ spec:
                         message:
                           description: Message says who or what the stage is waiting for.
                           type: string
-                        name: {type: string}
+                        name:
+                          description: Name is the stage's name in spec.rollout.stages, or "rest".
+                          type: string
                         opened:
                           description: Opened says that the stage's turn has come, and that it needs no approval any more.
                           type: boolean
                         phase:
-                          description: StagePhase is the state of one stage.
+                          description: Phase is Pending, AwaitingApproval, Updating, Soaking, Complete or Failed.
                           type: string
                         ready:
-                          description: Ready counts those that are healthy on it.
+                          description: Ready counts the clusters that are healthy on the revision.
                           format: int32
                           type: integer
-                        soakStarted:
-                          description: SoakStarted is when the stage last became healthy.
+                        soakStartedAt:
+                          description: SoakStartedAt is when the stage last became healthy. It is absent for a stage without soak.
                           format: date-time
                           type: string
                         updated:
-                          description: Updated counts those that the revision was released to.
+                          description: Updated counts the clusters that the revision was released to.
                           format: int32
                           type: integer
                       required: [clusters, name, phase, ready, updated]
@@ -353,69 +413,94 @@ spec:
                     type: object
                 required: [phase, revision]
                 type: object
-              services: {format: int32, type: integer}
+              services:
+                description: Services counts the selected Services.
+                format: int32
+                type: integer
               spent:
                 description: Spent lists the approvals and the undo that the annotations still hold, but that belong to an earlier rollout.
                 items: {type: string}
                 type: array
                 x-kubernetes-list-type: atomic
               summary:
-                description: Summary counts clusters.
+                description: Summary counts the clusters that have a share of the resource.
                 properties:
                   clusters:
-                    description: Clusters counts them all.
+                    description: Clusters counts all the clusters that have a share.
                     format: int32
                     type: integer
                   failed:
-                    description: Failed counts those that report a fault.
+                    description: Failed counts the clusters that report a fault.
                     format: int32
                     type: integer
                   ready:
-                    description: Ready counts those that run their share and are healthy.
+                    description: Ready counts the clusters that run their share and are healthy.
                     format: int32
                     type: integer
                   unknown:
-                    description: Unknown counts those that are silent.
+                    description: Unknown counts the clusters that are silent.
                     format: int32
                     type: integer
                   updated:
-                    description: Updated counts those that have applied the newest revision.
+                    description: Updated counts the clusters that have applied the newest revision.
                     format: int32
                     type: integer
                 required: [clusters, failed, ready, unknown, updated]
                 type: object
               usage:
-                description: Usage is what the resource has reserved on all its clusters.
+                description: Usage is what the resource has reserved on all its clusters. It is absent while that is nothing.
                 properties:
-                  cpu: {anyOf: [{type: integer}, {type: string}], pattern: '^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$', x-kubernetes-int-or-string: true}
+                  cpu:
+                    anyOf: [{type: integer}, {type: string}]
+                    description: CPU is the CPU that those pods request.
+                    pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                    x-kubernetes-int-or-string: true
                   extended:
                     additionalProperties: {anyOf: [{type: integer}, {type: string}], pattern: '^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$', x-kubernetes-int-or-string: true}
                     description: Extended holds every other resource that pods request, such as nvidia.com/gpu or ephemeral-storage.
                     maxProperties: 64
                     type: object
                   loadBalancers:
-                    description: LoadBalancers counts the Services of that type.
+                    description: LoadBalancers counts the Services of the type LoadBalancer.
                     format: int64
                     type: integer
-                  memory: {anyOf: [{type: integer}, {type: string}], pattern: '^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$', x-kubernetes-int-or-string: true}
-                  pods: {format: int64, type: integer}
+                  memory:
+                    anyOf: [{type: integer}, {type: string}]
+                    description: Memory is the memory that those pods request.
+                    pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                    x-kubernetes-int-or-string: true
+                  pods:
+                    description: Pods counts the pods that have a node and have not finished.
+                    format: int64
+                    type: integer
                   shared:
                     description: |-
                       Shared is the part that a sum over resources must leave out, since another resource counts it: an App's pod that a
                       Monitor selects, or a pool's worker that a Session has claimed.
                     properties:
-                      cpu: {anyOf: [{type: integer}, {type: string}], pattern: '^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$', x-kubernetes-int-or-string: true}
+                      cpu:
+                        anyOf: [{type: integer}, {type: string}]
+                        description: CPU is the CPU that those pods request.
+                        pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                        x-kubernetes-int-or-string: true
                       extended:
                         additionalProperties: {anyOf: [{type: integer}, {type: string}], pattern: '^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$', x-kubernetes-int-or-string: true}
                         description: Extended holds every other resource that pods request, such as nvidia.com/gpu or ephemeral-storage.
                         maxProperties: 64
                         type: object
                       loadBalancers:
-                        description: LoadBalancers counts the Services of that type.
+                        description: LoadBalancers counts the Services of the type LoadBalancer.
                         format: int64
                         type: integer
-                      memory: {anyOf: [{type: integer}, {type: string}], pattern: '^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$', x-kubernetes-int-or-string: true}
-                      pods: {format: int64, type: integer}
+                      memory:
+                        anyOf: [{type: integer}, {type: string}]
+                        description: Memory is the memory that those pods request.
+                        pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                        x-kubernetes-int-or-string: true
+                      pods:
+                        description: Pods counts the pods that have a node and have not finished.
+                        format: int64
+                        type: integer
                       storage:
                         additionalProperties: {anyOf: [{type: integer}, {type: string}], pattern: '^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$', x-kubernetes-int-or-string: true}
                         description: Storage is what claims request, by storage class. Those without a class are under "(none)".

@@ -42,7 +42,16 @@ spec:
                 description: 'Env is added to the environment of each command. It is no place for secrets: use files.'
                 items:
                   description: Variable is one environment variable.
-                  properties: {name: {maxLength: 256, pattern: '^[A-Za-z_][A-Za-z0-9_]*$', type: string}, value: {maxLength: 4096, type: string}}
+                  properties:
+                    name:
+                      description: Name is the variable's name.
+                      maxLength: 256
+                      pattern: ^[A-Za-z_][A-Za-z0-9_]*$
+                      type: string
+                    value:
+                      description: Value is the variable's value. Absent, it is empty.
+                      maxLength: 4096
+                      type: string
                   required: [name]
                   type: object
                 maxItems: 64
@@ -50,13 +59,17 @@ spec:
                 x-kubernetes-list-map-keys: [name]
                 x-kubernetes-list-type: map
               files:
-                description: Files are put into the worker before the Session is Active.
+                description: Files are put into the worker before the Session is Active. They cannot change.
                 items:
                   description: SecretFile is one value of a Secret, as a file that only the worker's user can read.
                   properties:
-                    key: {maxLength: 253, minLength: 1, type: string}
+                    key:
+                      description: Key names the Secret's value that is the file's content.
+                      maxLength: 253
+                      minLength: 1
+                      type: string
                     path:
-                      description: Path is absolute. Missing folders are made.
+                      description: Path is the file's absolute path in the worker. Missing folders are made.
                       maxLength: 1024
                       pattern: ^/.*[^/]$
                       type: string
@@ -72,7 +85,7 @@ spec:
                 x-kubernetes-list-map-keys: [path]
                 x-kubernetes-list-type: map
               once:
-                description: Once takes one terminal, and ends the Session when that disconnects.
+                description: Once lets one terminal attach, and ends the Session when that disconnects.
                 type: boolean
               pendingTimeout:
                 description: PendingTimeout is how long the Session may wait for a worker. The default is 5m.
@@ -80,15 +93,19 @@ spec:
                 type: string
                 x-kubernetes-validations: [{message: 'must be a duration such as 30s, 2m or 1h30m', rule: 'self.matches(''^([0-9]{1,6}([.][0-9]+)?(ms|s|m|h))+$'') && duration(self) >= duration(''0s'')'}, {message: must be at least 1s, rule: duration(self) >= duration('1s')}]
               placement:
-                description: Placement narrows the pool's clusters. Among them, one with an idle worker is taken.
+                description: |-
+                  Placement narrows the pool's clusters. Among them, one with an idle worker is taken. Absent, any of the pool's
+                  clusters will do. It cannot change.
                 properties:
                   clusterSelector:
-                    description: ClusterSelector picks SpokeClusters by their labels.
+                    description: ClusterSelector picks SpokeClusters by their labels. Absent, any labels match.
                     properties: {matchExpressions: {items: {properties: {key: {type: string}, operator: {type: string}, values: {items: {type: string}, type: array, x-kubernetes-list-type: atomic}}, required: [key, operator], type: object}, type: array, x-kubernetes-list-type: atomic}, matchLabels: {additionalProperties: {type: string}, type: object}}
                     type: object
                     x-kubernetes-map-type: atomic
                   clusters:
-                    description: Clusters lists SpokeClusters by name.
+                    description: |-
+                      Clusters lists SpokeClusters by name, and cannot be empty. Absent, any name matches. With clusterSelector, both
+                      must hold.
                     items: {maxLength: 63, minLength: 1, type: string}
                     maxItems: 10000
                     minItems: 1
@@ -100,25 +117,36 @@ spec:
                       description: WeightedMatch gives a weight to the clusters that it matches.
                       properties:
                         clusterSelector:
-                          description: ClusterSelector picks SpokeClusters by their labels.
+                          description: ClusterSelector picks SpokeClusters by their labels. Absent, any labels match.
                           properties: {matchExpressions: {items: {properties: {key: {type: string}, operator: {type: string}, values: {items: {type: string}, type: array, x-kubernetes-list-type: atomic}}, required: [key, operator], type: object}, type: array, x-kubernetes-list-type: atomic}, matchLabels: {additionalProperties: {type: string}, type: object}}
                           type: object
                           x-kubernetes-map-type: atomic
                         clusters:
-                          description: Clusters lists SpokeClusters by name.
+                          description: |-
+                            Clusters lists SpokeClusters by name, and cannot be empty. Absent, any name matches. With clusterSelector, both
+                            must hold.
                           items: {maxLength: 63, minLength: 1, type: string}
                           maxItems: 10000
                           minItems: 1
                           type: array
                           x-kubernetes-list-type: set
-                        weight: {format: int32, maximum: 1000000, minimum: 0, type: integer}
+                        weight:
+                          description: |-
+                            Weight is what each matching cluster weighs. In prefer, a greater weight ranks higher; in weights, it gets more
+                            replicas, and 0 gets none.
+                          format: int32
+                          maximum: 1000000
+                          minimum: 0
+                          type: integer
                       required: [weight]
                       type: object
                     maxItems: 32
                     type: array
                     x-kubernetes-list-type: atomic
                   tolerations:
-                    description: Tolerations let the work onto tainted clusters.
+                    description: |-
+                      Tolerations let the work onto tainted clusters. They take no tolerationSeconds, since no taint moves work that
+                      has started.
                     items:
                       description: Toleration matches taints of a SpokeCluster.
                       properties:
@@ -140,15 +168,19 @@ spec:
                           maximum: 31536000
                           minimum: 0
                           type: integer
-                        value: {maxLength: 63, type: string}
+                        value:
+                          description: Value is the taint's value, for the operator Equal. Absent, it matches a taint that has none.
+                          maxLength: 63
+                          type: string
                       type: object
                       x-kubernetes-validations: [{message: a toleration with no key needs operator Exists, rule: (has(self.key) && size(self.key) > 0) || (has(self.operator) && self.operator == 'Exists')}, {fieldPath: .value, message: operator Exists takes no value, rule: '!has(self.value) || size(self.value) == 0 || !has(self.operator) || self.operator == ''Equal'''}, {fieldPath: .tolerationSeconds, message: tolerationSeconds needs effect NoExecute, rule: '!has(self.tolerationSeconds) || (has(self.effect) && self.effect == ''NoExecute'')'}]
                     maxItems: 32
                     type: array
                     x-kubernetes-list-type: atomic
+                    x-kubernetes-validations: [{message: 'tolerationSeconds means nothing here: no taint moves a Session or a run', rule: 'self.all(t, !has(t.tolerationSeconds))'}]
                 type: object
               poolName:
-                description: PoolName names a WorkerPool of the same namespace.
+                description: PoolName names a WorkerPool of the same namespace. It cannot change.
                 maxLength: 52
                 pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                 type: string
@@ -176,16 +208,21 @@ spec:
                 description: ClaimedAt is when the first worker was claimed, by the cluster's clock.
                 format: date-time
                 type: string
-              cluster: {type: string}
+              cluster:
+                description: Cluster names the SpokeCluster that the Session was sent to. It is absent until one is chosen.
+                type: string
               conditions:
                 description: Conditions holds Ready, Available, Reconciling and Stalled.
                 items: {properties: {lastTransitionTime: {format: date-time, type: string}, message: {maxLength: 32768, type: string}, observedGeneration: {format: int64, minimum: 0, type: integer}, reason: {maxLength: 1024, minLength: 1, pattern: '^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$', type: string}, status: {enum: ["True", "False", Unknown], type: string}, type: {maxLength: 316, pattern: '^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$', type: string}}, required: [lastTransitionTime, message, reason, status, type], type: object}
                 type: array
                 x-kubernetes-list-map-keys: [type]
                 x-kubernetes-list-type: map
-              expiresAt: {format: date-time, type: string}
+              expiresAt:
+                description: ExpiresAt is when the ttl ends. It is absent until a worker is claimed.
+                format: date-time
+                type: string
               finishedAt:
-                description: FinishedAt is when the hub learnt of the end.
+                description: FinishedAt is when the hub learnt of the Session's end.
                 format: date-time
                 type: string
               lostWorkers:
@@ -197,43 +234,67 @@ spec:
                 format: int64
                 type: integer
               phase:
-                description: SessionPhase is where a Session is in its life.
+                description: |-
+                  Phase is Pending, Active, Expired (the ttl has passed, or the one terminal has gone) or Failed (the worker was
+                  lost, or none could be had).
                 type: string
               pod:
                 description: Pod is the worker, in the namespace of the same name on the cluster.
                 type: string
               usage:
-                description: Usage is what its worker has reserved.
+                description: Usage is what the Session's worker has reserved. It is absent while that is nothing.
                 properties:
-                  cpu: {anyOf: [{type: integer}, {type: string}], pattern: '^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$', x-kubernetes-int-or-string: true}
+                  cpu:
+                    anyOf: [{type: integer}, {type: string}]
+                    description: CPU is the CPU that those pods request.
+                    pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                    x-kubernetes-int-or-string: true
                   extended:
                     additionalProperties: {anyOf: [{type: integer}, {type: string}], pattern: '^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$', x-kubernetes-int-or-string: true}
                     description: Extended holds every other resource that pods request, such as nvidia.com/gpu or ephemeral-storage.
                     maxProperties: 64
                     type: object
                   loadBalancers:
-                    description: LoadBalancers counts the Services of that type.
+                    description: LoadBalancers counts the Services of the type LoadBalancer.
                     format: int64
                     type: integer
-                  memory: {anyOf: [{type: integer}, {type: string}], pattern: '^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$', x-kubernetes-int-or-string: true}
-                  pods: {format: int64, type: integer}
+                  memory:
+                    anyOf: [{type: integer}, {type: string}]
+                    description: Memory is the memory that those pods request.
+                    pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                    x-kubernetes-int-or-string: true
+                  pods:
+                    description: Pods counts the pods that have a node and have not finished.
+                    format: int64
+                    type: integer
                   shared:
                     description: |-
                       Shared is the part that a sum over resources must leave out, since another resource counts it: an App's pod that a
                       Monitor selects, or a pool's worker that a Session has claimed.
                     properties:
-                      cpu: {anyOf: [{type: integer}, {type: string}], pattern: '^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$', x-kubernetes-int-or-string: true}
+                      cpu:
+                        anyOf: [{type: integer}, {type: string}]
+                        description: CPU is the CPU that those pods request.
+                        pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                        x-kubernetes-int-or-string: true
                       extended:
                         additionalProperties: {anyOf: [{type: integer}, {type: string}], pattern: '^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$', x-kubernetes-int-or-string: true}
                         description: Extended holds every other resource that pods request, such as nvidia.com/gpu or ephemeral-storage.
                         maxProperties: 64
                         type: object
                       loadBalancers:
-                        description: LoadBalancers counts the Services of that type.
+                        description: LoadBalancers counts the Services of the type LoadBalancer.
                         format: int64
                         type: integer
-                      memory: {anyOf: [{type: integer}, {type: string}], pattern: '^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$', x-kubernetes-int-or-string: true}
-                      pods: {format: int64, type: integer}
+                      memory:
+                        anyOf: [{type: integer}, {type: string}]
+                        description: Memory is the memory that those pods request.
+                        pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                        x-kubernetes-int-or-string: true
+                      pods:
+                        description: Pods counts the pods that have a node and have not finished.
+                        format: int64
+                        type: integer
                       storage:
                         additionalProperties: {anyOf: [{type: integer}, {type: string}], pattern: '^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$', x-kubernetes-int-or-string: true}
                         description: Storage is what claims request, by storage class. Those without a class are under "(none)".

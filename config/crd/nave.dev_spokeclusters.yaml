@@ -46,13 +46,23 @@ spec:
                 items:
                   description: Taint marks a cluster as a node's taint marks a node.
                   properties:
-                    effect: {enum: [NoSchedule, PreferNoSchedule, NoExecute], type: string}
-                    key: {maxLength: 317, minLength: 1, type: string}
+                    effect:
+                      description: Effect is NoSchedule (no new replicas), PreferNoSchedule (ranked last) or NoExecute (what runs moves away too).
+                      enum: [NoSchedule, PreferNoSchedule, NoExecute]
+                      type: string
+                    key:
+                      description: Key is what a toleration names the taint by.
+                      maxLength: 317
+                      minLength: 1
+                      type: string
                     timeAdded:
                       description: TimeAdded is when a toleration's tolerationSeconds start. Absent, they start when the hub first sees the taint.
                       format: date-time
                       type: string
-                    value: {maxLength: 63, type: string}
+                    value:
+                      description: Value is what a toleration with the operator Equal has to match. Absent, it is empty.
+                      maxLength: 63
+                      type: string
                   required: [effect, key]
                   type: object
                 maxItems: 32
@@ -75,18 +85,18 @@ spec:
                 properties:
                   allocatable:
                     additionalProperties: {anyOf: [{type: integer}, {type: string}], pattern: '^[+-]?[0-9]{1,40}(\.[0-9]{1,9})?([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$', x-kubernetes-int-or-string: true}
-                    description: Allocatable is the sum of what those nodes offer to pods.
+                    description: Allocatable is the sum of what the ready nodes offer to pods.
                     type: object
                     x-kubernetes-validations: [{message: at most 32 resources, rule: size(self) <= 32}]
                   free:
                     additionalProperties: {anyOf: [{type: integer}, {type: string}], pattern: '^[+-]?[0-9]{1,40}(\.[0-9]{1,9})?([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$', x-kubernetes-int-or-string: true}
-                    description: Free is Allocatable less the requests of the pods on those nodes.
+                    description: Free is allocatable less the requests of the pods on those nodes.
                     type: object
                     x-kubernetes-validations: [{message: at most 32 resources, rule: size(self) <= 32}]
                   nodeGroups:
                     description: |-
-                      NodeGroups breaks Free down, since a pod has to fit on one node. Where a cluster has more shapes of node than
-                      fit here, similar ones share a group that states the least of them.
+                      NodeGroups breaks free down, since a pod has to fit on one node. Where a cluster has more shapes of node than fit
+                      here, similar ones share a group that states the least of them.
                     items:
                       description: NodeGroup is a number of nodes with the same taints and the same room.
                       properties:
@@ -106,14 +116,24 @@ spec:
                           items:
                             description: Taint marks a cluster as a node's taint marks a node.
                             properties:
-                              effect: {enum: [NoSchedule, PreferNoSchedule, NoExecute], type: string}
-                              key: {maxLength: 317, minLength: 1, type: string}
+                              effect:
+                                description: Effect is NoSchedule (no new replicas), PreferNoSchedule (ranked last) or NoExecute (what runs moves away too).
+                                enum: [NoSchedule, PreferNoSchedule, NoExecute]
+                                type: string
+                              key:
+                                description: Key is what a toleration names the taint by.
+                                maxLength: 317
+                                minLength: 1
+                                type: string
                               timeAdded:
                                 description: TimeAdded is when a toleration's tolerationSeconds start. Absent, they start when the hub first sees the taint.
                                 format: date-time
                                 pattern: ^[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9]{2}:[0-9]{2}:[0-9]{2}(\.[0-9]{1,9})?Z$
                                 type: string
-                              value: {maxLength: 63, type: string}
+                              value:
+                                description: Value is what a toleration with the operator Equal has to match. Absent, it is empty.
+                                maxLength: 63
+                                type: string
                             required: [effect, key]
                             type: object
                           maxItems: 16
@@ -159,7 +179,7 @@ spec:
                 maxLength: 128
                 type: string
               observedGeneration:
-                description: ObservedGeneration is the generation that the hub last saw.
+                description: ObservedGeneration is the generation that this status describes, or -1 before the hub has seen the SpokeCluster.
                 format: int64
                 type: integer
               orphanCount:
@@ -169,10 +189,36 @@ spec:
                 minimum: -2147483648
                 type: integer
               orphans:
-                description: Orphans lists the first 1,000 of them, for `nave orphans`. Written by the agent.
+                description: Orphans lists the first 1,000 of those shares, for `nave orphans`. Written by the agent.
                 items:
                   description: Orphan is a share that a cluster keeps running although its mailbox has no order for it, as after a restore of the hub.
-                  properties: {digest: {maxLength: 64, type: string}, kind: {maxLength: 63, type: string}, name: {maxLength: 253, type: string}, namespace: {maxLength: 63, type: string}, revision: {maxLength: 64, type: string}, sequence: {format: int64, maximum: 4503599627370496, minimum: 1, type: integer}}
+                  properties:
+                    digest:
+                      description: Digest is the hash of that order.
+                      maxLength: 64
+                      type: string
+                    kind:
+                      description: Kind is the kind of the resource that the share belonged to.
+                      maxLength: 63
+                      type: string
+                    name:
+                      description: Name is that resource's name.
+                      maxLength: 253
+                      type: string
+                    namespace:
+                      description: Namespace is that resource's namespace. It is absent for a ClusterBundle.
+                      maxLength: 63
+                      type: string
+                    revision:
+                      description: Revision is that order's revision. It is absent for an order that has none, such as a removal.
+                      maxLength: 64
+                      type: string
+                    sequence:
+                      description: Sequence is the sequence of the order that the spoke holds.
+                      format: int64
+                      maximum: 4503599627370496
+                      minimum: 1
+                      type: integer
                   required: [digest, kind, name, sequence]
                   type: object
                 maxItems: 1000
@@ -183,14 +229,24 @@ spec:
                 items:
                   description: Taint marks a cluster as a node's taint marks a node.
                   properties:
-                    effect: {enum: [NoSchedule, PreferNoSchedule, NoExecute], type: string}
-                    key: {maxLength: 317, minLength: 1, type: string}
+                    effect:
+                      description: Effect is NoSchedule (no new replicas), PreferNoSchedule (ranked last) or NoExecute (what runs moves away too).
+                      enum: [NoSchedule, PreferNoSchedule, NoExecute]
+                      type: string
+                    key:
+                      description: Key is what a toleration names the taint by.
+                      maxLength: 317
+                      minLength: 1
+                      type: string
                     timeAdded:
                       description: TimeAdded is when a toleration's tolerationSeconds start. Absent, they start when the hub first sees the taint.
                       format: date-time
                       pattern: ^[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9]{2}:[0-9]{2}:[0-9]{2}(\.[0-9]{1,9})?Z$
                       type: string
-                    value: {maxLength: 63, type: string}
+                    value:
+                      description: Value is what a toleration with the operator Equal has to match. Absent, it is empty.
+                      maxLength: 63
+                      type: string
                   required: [effect, key]
                   type: object
                 maxItems: 32
@@ -199,35 +255,57 @@ spec:
               usage:
                 description: Usage is what nave's resources have reserved on the cluster, with each object counted once. Written by the hub.
                 properties:
-                  cpu: {anyOf: [{type: integer}, {type: string}], pattern: '^[+-]?[0-9]{1,40}(\.[0-9]{1,9})?([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$', x-kubernetes-int-or-string: true}
+                  cpu:
+                    anyOf: [{type: integer}, {type: string}]
+                    description: CPU is the CPU that those pods request.
+                    pattern: ^[+-]?[0-9]{1,40}(\.[0-9]{1,9})?([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                    x-kubernetes-int-or-string: true
                   extended:
                     additionalProperties: {anyOf: [{type: integer}, {type: string}], pattern: '^[+-]?[0-9]{1,40}(\.[0-9]{1,9})?([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$', x-kubernetes-int-or-string: true}
                     description: Extended holds every other resource that pods request, such as nvidia.com/gpu or ephemeral-storage.
                     maxProperties: 64
                     type: object
                   loadBalancers:
-                    description: LoadBalancers counts the Services of that type.
+                    description: LoadBalancers counts the Services of the type LoadBalancer.
                     format: int64
                     type: integer
-                  memory: {anyOf: [{type: integer}, {type: string}], pattern: '^[+-]?[0-9]{1,40}(\.[0-9]{1,9})?([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$', x-kubernetes-int-or-string: true}
-                  pods: {format: int64, type: integer}
+                  memory:
+                    anyOf: [{type: integer}, {type: string}]
+                    description: Memory is the memory that those pods request.
+                    pattern: ^[+-]?[0-9]{1,40}(\.[0-9]{1,9})?([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                    x-kubernetes-int-or-string: true
+                  pods:
+                    description: Pods counts the pods that have a node and have not finished.
+                    format: int64
+                    type: integer
                   shared:
                     description: |-
                       Shared is the part that a sum over resources must leave out, since another resource counts it: an App's pod that a
                       Monitor selects, or a pool's worker that a Session has claimed.
                     properties:
-                      cpu: {anyOf: [{type: integer}, {type: string}], pattern: '^[+-]?[0-9]{1,40}(\.[0-9]{1,9})?([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$', x-kubernetes-int-or-string: true}
+                      cpu:
+                        anyOf: [{type: integer}, {type: string}]
+                        description: CPU is the CPU that those pods request.
+                        pattern: ^[+-]?[0-9]{1,40}(\.[0-9]{1,9})?([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                        x-kubernetes-int-or-string: true
                       extended:
                         additionalProperties: {anyOf: [{type: integer}, {type: string}], pattern: '^[+-]?[0-9]{1,40}(\.[0-9]{1,9})?([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$', x-kubernetes-int-or-string: true}
                         description: Extended holds every other resource that pods request, such as nvidia.com/gpu or ephemeral-storage.
                         maxProperties: 64
                         type: object
                       loadBalancers:
-                        description: LoadBalancers counts the Services of that type.
+                        description: LoadBalancers counts the Services of the type LoadBalancer.
                         format: int64
                         type: integer
-                      memory: {anyOf: [{type: integer}, {type: string}], pattern: '^[+-]?[0-9]{1,40}(\.[0-9]{1,9})?([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$', x-kubernetes-int-or-string: true}
-                      pods: {format: int64, type: integer}
+                      memory:
+                        anyOf: [{type: integer}, {type: string}]
+                        description: Memory is the memory that those pods request.
+                        pattern: ^[+-]?[0-9]{1,40}(\.[0-9]{1,9})?([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                        x-kubernetes-int-or-string: true
+                      pods:
+                        description: Pods counts the pods that have a node and have not finished.
+                        format: int64
+                        type: integer
                       storage:
                         additionalProperties: {anyOf: [{type: integer}, {type: string}], pattern: '^[+-]?[0-9]{1,40}(\.[0-9]{1,9})?([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$', x-kubernetes-int-or-string: true}
                         description: Storage is what claims request, by storage class. Those without a class are under "(none)".

@@ -40,14 +40,14 @@ spec:
                 type: string
               maxWorkers:
                 default: 10
-                description: MaxWorkers bounds each cluster's workers, idle and claimed together. Beyond it, claims queue.
+                description: MaxWorkers bounds each cluster's workers, idle and claimed together. Beyond it, claims queue. The default is 10.
                 format: int32
                 maximum: 1000
                 minimum: 1
                 type: integer
               minIdle:
                 default: 1
-                description: MinIdle is how many workers each cluster keeps ready for a claim. `kubectl scale` sets it.
+                description: MinIdle is how many workers each cluster keeps ready for a claim. The default is 1. `kubectl scale` sets it.
                 format: int32
                 maximum: 1000
                 minimum: 0
@@ -58,22 +58,41 @@ spec:
                   description: Override changes the content for the clusters that it matches.
                   properties:
                     clusterSelector:
-                      description: ClusterSelector picks SpokeClusters by their labels.
+                      description: ClusterSelector picks SpokeClusters by their labels. Absent, any labels match.
                       properties: {matchExpressions: {items: {properties: {key: {type: string}, operator: {type: string}, values: {items: {type: string}, type: array, x-kubernetes-list-type: atomic}}, required: [key, operator], type: object}, type: array, x-kubernetes-list-type: atomic}, matchLabels: {additionalProperties: {type: string}, type: object}}
                       type: object
                       x-kubernetes-map-type: atomic
                     clusters:
-                      description: Clusters lists SpokeClusters by name.
+                      description: |-
+                        Clusters lists SpokeClusters by name, and cannot be empty. Absent, any name matches. With clusterSelector, both
+                        must hold.
                       items: {maxLength: 63, minLength: 1, type: string}
                       maxItems: 10000
                       minItems: 1
                       type: array
                       x-kubernetes-list-type: set
                     jsonPatch:
-                      description: JSONPatch is a list of RFC 6902 operations.
+                      description: JSONPatch is a list of RFC 6902 operations. Set either this or merge.
                       items:
                         description: PatchOperation is one step of a JSON patch.
-                        properties: {from: {maxLength: 1024, pattern: ^/, type: string}, op: {enum: [add, remove, replace, move, copy, test], type: string}, path: {maxLength: 1024, pattern: ^/, type: string}, value: {x-kubernetes-preserve-unknown-fields: true}}
+                        properties:
+                          from:
+                            description: From is a JSON pointer to the value to move or copy. No other operation takes it.
+                            maxLength: 1024
+                            pattern: ^/
+                            type: string
+                          op:
+                            description: Op is add, remove, replace, move, copy or test.
+                            enum: [add, remove, replace, move, copy, test]
+                            type: string
+                          path:
+                            description: Path is a JSON pointer to the place to act on, in which ~1 stands for a slash within a key.
+                            maxLength: 1024
+                            pattern: ^/
+                            type: string
+                          value:
+                            description: Value is what add and replace put at path, and what test expects there.
+                            x-kubernetes-preserve-unknown-fields: true
                         required: [op, path]
                         type: object
                         x-kubernetes-validations: [{message: 'from goes with move and copy, and only with them', rule: '(self.op in [''move'', ''copy'']) == has(self.from)'}]
@@ -82,7 +101,9 @@ spec:
                       type: array
                       x-kubernetes-list-type: atomic
                     merge:
-                      description: Merge is a patch that merges lists by Kubernetes' merge keys.
+                      description: |-
+                        Merge is a patch that merges lists by Kubernetes' merge keys; for a kind that Kubernetes does not define, it is a
+                        JSON merge patch. Set either this or jsonPatch.
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
                   type: object
@@ -94,12 +115,14 @@ spec:
                 description: Placement chooses the clusters. Write {} for all of them.
                 properties:
                   clusterSelector:
-                    description: ClusterSelector picks SpokeClusters by their labels.
+                    description: ClusterSelector picks SpokeClusters by their labels. Absent, any labels match.
                     properties: {matchExpressions: {items: {properties: {key: {type: string}, operator: {type: string}, values: {items: {type: string}, type: array, x-kubernetes-list-type: atomic}}, required: [key, operator], type: object}, type: array, x-kubernetes-list-type: atomic}, matchLabels: {additionalProperties: {type: string}, type: object}}
                     type: object
                     x-kubernetes-map-type: atomic
                   clusters:
-                    description: Clusters lists SpokeClusters by name.
+                    description: |-
+                      Clusters lists SpokeClusters by name, and cannot be empty. Absent, any name matches. With clusterSelector, both
+                      must hold.
                     items: {maxLength: 63, minLength: 1, type: string}
                     maxItems: 10000
                     minItems: 1
@@ -112,7 +135,9 @@ spec:
                     minimum: 1
                     type: integer
                   failover:
-                    description: Failover says what happens to the share of a cluster that stops being Ready.
+                    description: |-
+                      Failover says what happens to the share of a cluster that stops being Ready. Absent, its fields have their
+                      defaults.
                     properties:
                       after:
                         description: After is how long a cluster may be not Ready before its share moves. The default is 2m.
@@ -135,18 +160,27 @@ spec:
                       description: WeightedMatch gives a weight to the clusters that it matches.
                       properties:
                         clusterSelector:
-                          description: ClusterSelector picks SpokeClusters by their labels.
+                          description: ClusterSelector picks SpokeClusters by their labels. Absent, any labels match.
                           properties: {matchExpressions: {items: {properties: {key: {type: string}, operator: {type: string}, values: {items: {type: string}, type: array, x-kubernetes-list-type: atomic}}, required: [key, operator], type: object}, type: array, x-kubernetes-list-type: atomic}, matchLabels: {additionalProperties: {type: string}, type: object}}
                           type: object
                           x-kubernetes-map-type: atomic
                         clusters:
-                          description: Clusters lists SpokeClusters by name.
+                          description: |-
+                            Clusters lists SpokeClusters by name, and cannot be empty. Absent, any name matches. With clusterSelector, both
+                            must hold.
                           items: {maxLength: 63, minLength: 1, type: string}
                           maxItems: 10000
                           minItems: 1
                           type: array
                           x-kubernetes-list-type: set
-                        weight: {format: int32, maximum: 1000000, minimum: 0, type: integer}
+                        weight:
+                          description: |-
+                            Weight is what each matching cluster weighs. In prefer, a greater weight ranks higher; in weights, it gets more
+                            replicas, and 0 gets none.
+                          format: int32
+                          maximum: 1000000
+                          minimum: 0
+                          type: integer
                       required: [weight]
                       type: object
                     maxItems: 32
@@ -155,7 +189,7 @@ spec:
                   spreadBy:
                     description: |-
                       SpreadBy lists label keys, the most important first. The chosen clusters cover their values as evenly as the
-                      fleet allows.
+                      fleet allows. It needs count.
                     items: {maxLength: 317, minLength: 1, type: string}
                     maxItems: 8
                     minItems: 1
@@ -184,7 +218,10 @@ spec:
                           maximum: 31536000
                           minimum: 0
                           type: integer
-                        value: {maxLength: 63, type: string}
+                        value:
+                          description: Value is the taint's value, for the operator Equal. Absent, it matches a taint that has none.
+                          maxLength: 63
+                          type: string
                       type: object
                       x-kubernetes-validations: [{message: a toleration with no key needs operator Exists, rule: (has(self.key) && size(self.key) > 0) || (has(self.operator) && self.operator == 'Exists')}, {fieldPath: .value, message: operator Exists takes no value, rule: '!has(self.value) || size(self.value) == 0 || !has(self.operator) || self.operator == ''Equal'''}, {fieldPath: .tolerationSeconds, message: tolerationSeconds needs effect NoExecute, rule: '!has(self.tolerationSeconds) || (has(self.effect) && self.effect == ''NoExecute'')'}]
                     maxItems: 32
@@ -207,17 +244,21 @@ spec:
                     type: string
                     x-kubernetes-validations: [{message: 'must be a duration such as 30s, 2m or 1h30m', rule: 'self.matches(''^([0-9]{1,6}([.][0-9]+)?(ms|s|m|h))+$'') && duration(self) >= duration(''0s'')'}, {message: must be at least 1s, rule: duration(self) >= duration('1s')}]
                   stages:
-                    description: Stages run in order. A cluster is in the first that matches it, or else in an implicit last one, "rest".
+                    description: |-
+                      Stages run in order. A cluster is in the first that matches it, or else in an implicit last one, "rest". Absent,
+                      all clusters are in that one.
                     items:
                       description: Stage is one step of a rollout.
                       properties:
                         clusterSelector:
-                          description: ClusterSelector picks SpokeClusters by their labels.
+                          description: ClusterSelector picks SpokeClusters by their labels. Absent, any labels match.
                           properties: {matchExpressions: {items: {properties: {key: {type: string}, operator: {type: string}, values: {items: {type: string}, type: array, x-kubernetes-list-type: atomic}}, required: [key, operator], type: object}, type: array, x-kubernetes-list-type: atomic}, matchLabels: {additionalProperties: {type: string}, type: object}}
                           type: object
                           x-kubernetes-map-type: atomic
                         clusters:
-                          description: Clusters lists SpokeClusters by name.
+                          description: |-
+                            Clusters lists SpokeClusters by name, and cannot be empty. Absent, any name matches. With clusterSelector, both
+                            must hold.
                           items: {maxLength: 63, minLength: 1, type: string}
                           maxItems: 10000
                           minItems: 1
@@ -228,12 +269,18 @@ spec:
                           format: int32
                           minimum: 1
                           type: integer
-                        name: {maxLength: 63, pattern: '^[a-z0-9]([-a-z0-9]*[a-z0-9])?$', type: string}
+                        name:
+                          description: Name is what the status and `nave rollout approve` call the stage.
+                          maxLength: 63
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                          type: string
                         requireApproval:
                           description: RequireApproval keeps the stage shut until `nave rollout approve` names it and the revision.
                           type: boolean
                         soak:
-                          description: Soak is how long the stage must stay healthy before the next one opens. It starts again after a fault.
+                          description: |-
+                            Soak is how long the stage must stay healthy before the next one opens. It starts again after a fault. Absent,
+                            the next one opens at once.
                           maxLength: 32
                           type: string
                           x-kubernetes-validations: [{message: 'must be a duration such as 30s, 2m or 1h30m', rule: 'self.matches(''^([0-9]{1,6}([.][0-9]+)?(ms|s|m|h))+$'') && duration(self) >= duration(''0s'')'}]
@@ -683,10 +730,10 @@ spec:
             x-kubernetes-validations: [{fieldPath: .minIdle, message: minIdle is more than maxWorkers, rule: self.minIdle <= self.maxWorkers}]
           status:
             default: {observedGeneration: -1}
-            description: WorkerPoolStatus is the state of a pool across the fleet.
+            description: WorkerPoolStatus is the state of a pool across the fleet. Its counts are sums over the clusters that are not silent.
             properties:
               claimed:
-                description: Claimed counts those that serve one.
+                description: Claimed counts the workers that serve a Session or a step.
                 format: int32
                 type: integer
               clusters:
@@ -697,7 +744,9 @@ spec:
                     message:
                       description: Message says what is wrong, or what the cluster is waiting for.
                       type: string
-                    name: {type: string}
+                    name:
+                      description: Name names the SpokeCluster.
+                      type: string
                     ready:
                       description: Ready is True, False, or Unknown while the cluster is silent.
                       type: string
@@ -710,40 +759,62 @@ spec:
                       format: int32
                       type: integer
                     revision:
-                      description: Revision is the revision released to the cluster.
+                      description: Revision is the revision released to the cluster. It is absent while a new cluster waits for its stage.
                       type: string
                     usage:
-                      description: Usage is what the resource has reserved on the cluster.
+                      description: Usage is what the resource has reserved on the cluster. It is absent while that is nothing.
                       properties:
-                        cpu: {anyOf: [{type: integer}, {type: string}], pattern: '^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$', x-kubernetes-int-or-string: true}
+                        cpu:
+                          anyOf: [{type: integer}, {type: string}]
+                          description: CPU is the CPU that those pods request.
+                          pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                          x-kubernetes-int-or-string: true
                         extended:
                           additionalProperties: {anyOf: [{type: integer}, {type: string}], pattern: '^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$', x-kubernetes-int-or-string: true}
                           description: Extended holds every other resource that pods request, such as nvidia.com/gpu or ephemeral-storage.
                           maxProperties: 64
                           type: object
                         loadBalancers:
-                          description: LoadBalancers counts the Services of that type.
+                          description: LoadBalancers counts the Services of the type LoadBalancer.
                           format: int64
                           type: integer
-                        memory: {anyOf: [{type: integer}, {type: string}], pattern: '^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$', x-kubernetes-int-or-string: true}
-                        pods: {format: int64, type: integer}
+                        memory:
+                          anyOf: [{type: integer}, {type: string}]
+                          description: Memory is the memory that those pods request.
+                          pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                          x-kubernetes-int-or-string: true
+                        pods:
+                          description: Pods counts the pods that have a node and have not finished.
+                          format: int64
+                          type: integer
                         shared:
                           description: |-
                             Shared is the part that a sum over resources must leave out, since another resource counts it: an App's pod that a
                             Monitor selects, or a pool's worker that a Session has claimed.
                           properties:
-                            cpu: {anyOf: [{type: integer}, {type: string}], pattern: '^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$', x-kubernetes-int-or-string: true}
+                            cpu:
+                              anyOf: [{type: integer}, {type: string}]
+                              description: CPU is the CPU that those pods request.
+                              pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                              x-kubernetes-int-or-string: true
                             extended:
                               additionalProperties: {anyOf: [{type: integer}, {type: string}], pattern: '^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$', x-kubernetes-int-or-string: true}
                               description: Extended holds every other resource that pods request, such as nvidia.com/gpu or ephemeral-storage.
                               maxProperties: 64
                               type: object
                             loadBalancers:
-                              description: LoadBalancers counts the Services of that type.
+                              description: LoadBalancers counts the Services of the type LoadBalancer.
                               format: int64
                               type: integer
-                            memory: {anyOf: [{type: integer}, {type: string}], pattern: '^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$', x-kubernetes-int-or-string: true}
-                            pods: {format: int64, type: integer}
+                            memory:
+                              anyOf: [{type: integer}, {type: string}]
+                              description: Memory is the memory that those pods request.
+                              pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                              x-kubernetes-int-or-string: true
+                            pods:
+                              description: Pods counts the pods that have a node and have not finished.
+                              format: int64
+                              type: integer
                             storage:
                               additionalProperties: {anyOf: [{type: integer}, {type: string}], pattern: '^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$', x-kubernetes-int-or-string: true}
                               description: Storage is what claims request, by storage class. Those without a class are under "(none)".
@@ -788,8 +859,12 @@ spec:
                 items:
                   description: OnceJob is the one run of a Job that runs once for the whole fleet.
                   properties:
-                    cluster: {type: string}
-                    complete: {type: boolean}
+                    cluster:
+                      description: Cluster names the SpokeCluster that the Job was started on.
+                      type: string
+                    complete:
+                      description: Complete says that the Job has succeeded, so that its dependents may start.
+                      type: boolean
                     content:
                       description: Content is the hash of the Job's own content.
                       type: string
@@ -818,23 +893,30 @@ spec:
                 description: Resumed is the last value of the annotation nave.dev/resume that the hub has acted on.
                 type: string
               revision:
-                description: Revision is the hash of the newest valid content and overrides.
+                description: Revision is the hash of the newest valid content and overrides. It is absent until there has been any.
                 type: string
               rollout:
-                description: Rollout is the progress of the newest revision.
+                description: |-
+                  Rollout is the progress of the newest revision. Without spec.rollout, it is present only during a pause or an
+                  undo.
                 properties:
                   message:
                     description: Message says what the rollout is waiting for, or why it failed.
                     type: string
                   phase:
-                    description: RolloutPhase is the state of a rollout as a whole.
+                    description: |-
+                      Phase is Progressing, Paused, Complete, Failed (it has stopped, and left the clusters as they were), RolledBack
+                      (it has failed, and the clusters were sent back) or Undone (by `nave rollout undo`).
                     type: string
-                  retried:
-                    description: Retried is when the rollout was resumed with a cluster still unhealthy. Deadlines start again from it.
+                  retriedAt:
+                    description: RetriedAt is when the rollout was resumed with a cluster still unhealthy. Deadlines start again from it.
                     format: date-time
                     type: string
-                  revision: {type: string}
+                  revision:
+                    description: Revision is the revision that is being rolled out.
+                    type: string
                   stages:
+                    description: Stages has the progress of each stage, in order. The implicit last one is listed if it has clusters.
                     items:
                       description: StageStatus is the progress of one stage.
                       properties:
@@ -845,23 +927,25 @@ spec:
                         message:
                           description: Message says who or what the stage is waiting for.
                           type: string
-                        name: {type: string}
+                        name:
+                          description: Name is the stage's name in spec.rollout.stages, or "rest".
+                          type: string
                         opened:
                           description: Opened says that the stage's turn has come, and that it needs no approval any more.
                           type: boolean
                         phase:
-                          description: StagePhase is the state of one stage.
+                          description: Phase is Pending, AwaitingApproval, Updating, Soaking, Complete or Failed.
                           type: string
                         ready:
-                          description: Ready counts those that are healthy on it.
+                          description: Ready counts the clusters that are healthy on the revision.
                           format: int32
                           type: integer
-                        soakStarted:
-                          description: SoakStarted is when the stage last became healthy.
+                        soakStartedAt:
+                          description: SoakStartedAt is when the stage last became healthy. It is absent for a stage without soak.
                           format: date-time
                           type: string
                         updated:
-                          description: Updated counts those that the revision was released to.
+                          description: Updated counts the clusters that the revision was released to.
                           format: int32
                           type: integer
                       required: [clusters, name, phase, ready, updated]
@@ -880,62 +964,84 @@ spec:
                 type: array
                 x-kubernetes-list-type: atomic
               summary:
-                description: Summary counts clusters.
+                description: Summary counts the clusters that have a share of the resource.
                 properties:
                   clusters:
-                    description: Clusters counts them all.
+                    description: Clusters counts all the clusters that have a share.
                     format: int32
                     type: integer
                   failed:
-                    description: Failed counts those that report a fault.
+                    description: Failed counts the clusters that report a fault.
                     format: int32
                     type: integer
                   ready:
-                    description: Ready counts those that run their share and are healthy.
+                    description: Ready counts the clusters that run their share and are healthy.
                     format: int32
                     type: integer
                   unknown:
-                    description: Unknown counts those that are silent.
+                    description: Unknown counts the clusters that are silent.
                     format: int32
                     type: integer
                   updated:
-                    description: Updated counts those that have applied the newest revision.
+                    description: Updated counts the clusters that have applied the newest revision.
                     format: int32
                     type: integer
                 required: [clusters, failed, ready, unknown, updated]
                 type: object
               usage:
-                description: Usage is what the resource has reserved on all its clusters.
+                description: Usage is what the resource has reserved on all its clusters. It is absent while that is nothing.
                 properties:
-                  cpu: {anyOf: [{type: integer}, {type: string}], pattern: '^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$', x-kubernetes-int-or-string: true}
+                  cpu:
+                    anyOf: [{type: integer}, {type: string}]
+                    description: CPU is the CPU that those pods request.
+                    pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                    x-kubernetes-int-or-string: true
                   extended:
                     additionalProperties: {anyOf: [{type: integer}, {type: string}], pattern: '^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$', x-kubernetes-int-or-string: true}
                     description: Extended holds every other resource that pods request, such as nvidia.com/gpu or ephemeral-storage.
                     maxProperties: 64
                     type: object
                   loadBalancers:
-                    description: LoadBalancers counts the Services of that type.
+                    description: LoadBalancers counts the Services of the type LoadBalancer.
                     format: int64
                     type: integer
-                  memory: {anyOf: [{type: integer}, {type: string}], pattern: '^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$', x-kubernetes-int-or-string: true}
-                  pods: {format: int64, type: integer}
+                  memory:
+                    anyOf: [{type: integer}, {type: string}]
+                    description: Memory is the memory that those pods request.
+                    pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                    x-kubernetes-int-or-string: true
+                  pods:
+                    description: Pods counts the pods that have a node and have not finished.
+                    format: int64
+                    type: integer
                   shared:
                     description: |-
                       Shared is the part that a sum over resources must leave out, since another resource counts it: an App's pod that a
                       Monitor selects, or a pool's worker that a Session has claimed.
                     properties:
-                      cpu: {anyOf: [{type: integer}, {type: string}], pattern: '^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$', x-kubernetes-int-or-string: true}
+                      cpu:
+                        anyOf: [{type: integer}, {type: string}]
+                        description: CPU is the CPU that those pods request.
+                        pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                        x-kubernetes-int-or-string: true
                       extended:
                         additionalProperties: {anyOf: [{type: integer}, {type: string}], pattern: '^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$', x-kubernetes-int-or-string: true}
                         description: Extended holds every other resource that pods request, such as nvidia.com/gpu or ephemeral-storage.
                         maxProperties: 64
                         type: object
                       loadBalancers:
-                        description: LoadBalancers counts the Services of that type.
+                        description: LoadBalancers counts the Services of the type LoadBalancer.
                         format: int64
                         type: integer
-                      memory: {anyOf: [{type: integer}, {type: string}], pattern: '^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$', x-kubernetes-int-or-string: true}
-                      pods: {format: int64, type: integer}
+                      memory:
+                        anyOf: [{type: integer}, {type: string}]
+                        description: Memory is the memory that those pods request.
+                        pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                        x-kubernetes-int-or-string: true
+                      pods:
+                        description: Pods counts the pods that have a node and have not finished.
+                        format: int64
+                        type: integer
                       storage:
                         additionalProperties: {anyOf: [{type: integer}, {type: string}], pattern: '^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$', x-kubernetes-int-or-string: true}
                         description: Storage is what claims request, by storage class. Those without a class are under "(none)".
@@ -952,25 +1058,27 @@ spec:
                     type: object
                 type: object
               waiting:
-                description: Waiting counts the claims that are queued.
+                description: Waiting counts the Sessions and steps that wait for a worker.
                 format: int32
                 type: integer
               workers:
-                description: Workers has the counts of at most 50 of those clusters, the busiest first.
+                description: Workers has the counts of at most 50 of the clusters that are not silent, the busiest first.
                 items:
                   description: ClusterWorkers is how busy a pool is on one cluster.
                   properties:
                     claimed:
-                      description: Claimed counts those that serve one.
+                      description: Claimed counts the workers that serve a Session or a step.
                       format: int32
                       type: integer
-                    cluster: {type: string}
+                    cluster:
+                      description: Cluster names the SpokeCluster.
+                      type: string
                     idle:
                       description: Idle counts the workers that are ready for a claim.
                       format: int32
                       type: integer
                     waiting:
-                      description: Waiting counts the claims that are queued.
+                      description: Waiting counts the Sessions and steps that wait for a worker.
                       format: int32
                       type: integer
                   required: [cluster]

@@ -32,10 +32,12 @@ spec:
             type: string
           metadata: {type: object}
           spec:
-            description: WorkflowRunSpec says what to run. Only cancel, suspend, timeout and ttlAfterFinished can change.
+            description: |-
+              WorkflowRunSpec says what to run. Its placement, serviceAccountName, timeout, ttlAfterFinished and failover each
+              replace the Workflow's. Only cancel, suspend, timeout and ttlAfterFinished can change.
             properties:
               cancel:
-                description: Cancel stops the steps that run, and starts no other but those under finally.
+                description: Cancel stops the steps that run, and starts no other but those under finally. It cannot be undone.
                 type: boolean
               failover:
                 description: |-
@@ -43,26 +45,32 @@ spec:
                   step that the hub does not know to have succeeded may run twice. Absent, the run waits.
                 properties:
                   after:
-                    description: After is how long its cluster may be not Ready. The default is 2m.
+                    description: After is how long the run's cluster may be not Ready before the run moves. The default is 2m.
                     maxLength: 32
                     type: string
                     x-kubernetes-validations: [{message: 'must be a duration such as 30s, 2m or 1h30m', rule: 'self.matches(''^([0-9]{1,6}([.][0-9]+)?(ms|s|m|h))+$'') && duration(self) >= duration(''0s'')'}]
                 type: object
               parameters:
                 additionalProperties: {type: string}
-                description: Parameters are texts of up to 16 KiB each. Whoever may read the run can read them.
+                description: |-
+                  Parameters gives values, of up to 16 KiB each, to the Workflow's parameters. One that is left out has its
+                  default. Whoever may read the run can read them.
                 maxProperties: 64
                 type: object
               placement:
-                description: Placement narrows the clusters. Among them, one is taken that has room for the largest step, and all the pools.
+                description: |-
+                  Placement narrows the clusters. Among them, one is taken that has room for the largest step, and all the pools.
+                  Absent, any cluster will do.
                 properties:
                   clusterSelector:
-                    description: ClusterSelector picks SpokeClusters by their labels.
+                    description: ClusterSelector picks SpokeClusters by their labels. Absent, any labels match.
                     properties: {matchExpressions: {items: {properties: {key: {type: string}, operator: {type: string}, values: {items: {type: string}, type: array, x-kubernetes-list-type: atomic}}, required: [key, operator], type: object}, type: array, x-kubernetes-list-type: atomic}, matchLabels: {additionalProperties: {type: string}, type: object}}
                     type: object
                     x-kubernetes-map-type: atomic
                   clusters:
-                    description: Clusters lists SpokeClusters by name.
+                    description: |-
+                      Clusters lists SpokeClusters by name, and cannot be empty. Absent, any name matches. With clusterSelector, both
+                      must hold.
                     items: {maxLength: 63, minLength: 1, type: string}
                     maxItems: 10000
                     minItems: 1
@@ -74,25 +82,36 @@ spec:
                       description: WeightedMatch gives a weight to the clusters that it matches.
                       properties:
                         clusterSelector:
-                          description: ClusterSelector picks SpokeClusters by their labels.
+                          description: ClusterSelector picks SpokeClusters by their labels. Absent, any labels match.
                           properties: {matchExpressions: {items: {properties: {key: {type: string}, operator: {type: string}, values: {items: {type: string}, type: array, x-kubernetes-list-type: atomic}}, required: [key, operator], type: object}, type: array, x-kubernetes-list-type: atomic}, matchLabels: {additionalProperties: {type: string}, type: object}}
                           type: object
                           x-kubernetes-map-type: atomic
                         clusters:
-                          description: Clusters lists SpokeClusters by name.
+                          description: |-
+                            Clusters lists SpokeClusters by name, and cannot be empty. Absent, any name matches. With clusterSelector, both
+                            must hold.
                           items: {maxLength: 63, minLength: 1, type: string}
                           maxItems: 10000
                           minItems: 1
                           type: array
                           x-kubernetes-list-type: set
-                        weight: {format: int32, maximum: 1000000, minimum: 0, type: integer}
+                        weight:
+                          description: |-
+                            Weight is what each matching cluster weighs. In prefer, a greater weight ranks higher; in weights, it gets more
+                            replicas, and 0 gets none.
+                          format: int32
+                          maximum: 1000000
+                          minimum: 0
+                          type: integer
                       required: [weight]
                       type: object
                     maxItems: 32
                     type: array
                     x-kubernetes-list-type: atomic
                   tolerations:
-                    description: Tolerations let the work onto tainted clusters.
+                    description: |-
+                      Tolerations let the work onto tainted clusters. They take no tolerationSeconds, since no taint moves work that
+                      has started.
                     items:
                       description: Toleration matches taints of a SpokeCluster.
                       properties:
@@ -114,15 +133,21 @@ spec:
                           maximum: 31536000
                           minimum: 0
                           type: integer
-                        value: {maxLength: 63, type: string}
+                        value:
+                          description: Value is the taint's value, for the operator Equal. Absent, it matches a taint that has none.
+                          maxLength: 63
+                          type: string
                       type: object
                       x-kubernetes-validations: [{message: a toleration with no key needs operator Exists, rule: (has(self.key) && size(self.key) > 0) || (has(self.operator) && self.operator == 'Exists')}, {fieldPath: .value, message: operator Exists takes no value, rule: '!has(self.value) || size(self.value) == 0 || !has(self.operator) || self.operator == ''Equal'''}, {fieldPath: .tolerationSeconds, message: tolerationSeconds needs effect NoExecute, rule: '!has(self.tolerationSeconds) || (has(self.effect) && self.effect == ''NoExecute'')'}]
                     maxItems: 32
                     type: array
                     x-kubernetes-list-type: atomic
+                    x-kubernetes-validations: [{message: 'tolerationSeconds means nothing here: no taint moves a Session or a run', rule: 'self.all(t, !has(t.tolerationSeconds))'}]
                 type: object
               serviceAccountName:
-                description: ServiceAccountName is for the pods whose template names none. It has to exist on the cluster.
+                description: |-
+                  ServiceAccountName is for the pods whose template names none. It has to exist on the cluster. Absent, they have
+                  the namespace's default.
                 maxLength: 253
                 type: string
               suspend:
@@ -134,7 +159,9 @@ spec:
                 type: string
                 x-kubernetes-validations: [{message: 'must be a duration such as 30s, 2m or 1h30m', rule: 'self.matches(''^([0-9]{1,6}([.][0-9]+)?(ms|s|m|h))+$'') && duration(self) >= duration(''0s'')'}, {message: must be at least 1s, rule: duration(self) >= duration('1s')}]
               ttlAfterFinished:
-                description: TTLAfterFinished is how long a finished run is kept, with its pods, logs and workspace.
+                description: |-
+                  TTLAfterFinished is how long a finished run is kept, with its pods, logs and workspace. Absent, it stays until it
+                  is deleted, or drops out of the Workflow's historyLimit.
                 maxLength: 32
                 type: string
                 x-kubernetes-validations: [{message: 'must be a duration such as 30s, 2m or 1h30m', rule: 'self.matches(''^([0-9]{1,6}([.][0-9]+)?(ms|s|m|h))+$'') && duration(self) >= duration(''0s'')'}]
@@ -156,14 +183,19 @@ spec:
             default: {observedGeneration: -1}
             description: WorkflowRunStatus is the state of a run. The hub writes all of it.
             properties:
-              cluster: {type: string}
+              cluster:
+                description: Cluster names the SpokeCluster that the run was sent to. It is absent while the run is Queued.
+                type: string
               conditions:
                 description: Conditions holds Ready and Available, which are true once the run has succeeded, Reconciling, and Stalled.
                 items: {properties: {lastTransitionTime: {format: date-time, type: string}, message: {maxLength: 32768, type: string}, observedGeneration: {format: int64, minimum: 0, type: integer}, reason: {maxLength: 1024, minLength: 1, pattern: '^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$', type: string}, status: {enum: ["True", "False", Unknown], type: string}, type: {maxLength: 316, pattern: '^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$', type: string}}, required: [lastTransitionTime, message, reason, status, type], type: object}
                 type: array
                 x-kubernetes-list-map-keys: [type]
                 x-kubernetes-list-type: map
-              finishedAt: {format: date-time, type: string}
+              finishedAt:
+                description: FinishedAt is when the hub learnt of the run's end.
+                format: date-time
+                type: string
               frozen:
                 description: Frozen names the Secrets in which the hub keeps the run's steps and configuration.
                 items: {type: string}
@@ -174,10 +206,10 @@ spec:
                 format: int64
                 type: integer
               phase:
-                description: RunPhase is where a run is in its life.
+                description: Phase is Queued, Running, Succeeded, Failed or Cancelled.
                 type: string
               startedAt:
-                description: StartedAt is when the run was sent to that cluster, and FinishedAt when the hub learnt of its end.
+                description: StartedAt is when the run was sent to that cluster.
                 format: date-time
                 type: string
               steps:
@@ -185,62 +217,97 @@ spec:
                 items:
                   description: StepStatus is the state of one step.
                   properties:
-                    attempts: {format: int32, type: integer}
-                    finishedAt: {format: date-time, type: string}
+                    attempts:
+                      description: Attempts counts the attempts that have begun.
+                      format: int32
+                      type: integer
+                    finishedAt:
+                      description: FinishedAt is when the step ended.
+                      format: date-time
+                      type: string
                     log:
                       description: Log is the end of the log of the step that made the run fail.
                       type: string
                     message:
                       description: Message says what the step waits for, or the exit code or the reason with which its latest attempt failed.
                       type: string
-                    name: {type: string}
+                    name:
+                      description: Name is the step's name in the Workflow.
+                      type: string
                     outputs:
                       additionalProperties: {type: string}
                       description: Outputs are what a step that has succeeded wrote to $NAVE_OUTPUTS.
                       type: object
                     phase:
-                      description: StepPhase is where a step is in its life.
+                      description: |-
+                        Phase is Pending, Running (which includes the wait for a pod or a retry), Succeeded, Failed, Skipped (the run
+                        ended before its turn) or Cancelled.
                       type: string
                     pod:
-                      description: Pod is that of the latest attempt.
+                      description: Pod names the pod of the latest attempt, on the run's cluster.
                       type: string
-                    startedAt: {format: date-time, type: string}
+                    startedAt:
+                      description: StartedAt is when the first attempt began.
+                      format: date-time
+                      type: string
                   required: [name, phase]
                   type: object
                 type: array
                 x-kubernetes-list-type: atomic
               usage:
-                description: Usage is what its steps and its workspace have reserved.
+                description: Usage is what the run's steps and workspace have reserved. It is absent while that is nothing.
                 properties:
-                  cpu: {anyOf: [{type: integer}, {type: string}], pattern: '^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$', x-kubernetes-int-or-string: true}
+                  cpu:
+                    anyOf: [{type: integer}, {type: string}]
+                    description: CPU is the CPU that those pods request.
+                    pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                    x-kubernetes-int-or-string: true
                   extended:
                     additionalProperties: {anyOf: [{type: integer}, {type: string}], pattern: '^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$', x-kubernetes-int-or-string: true}
                     description: Extended holds every other resource that pods request, such as nvidia.com/gpu or ephemeral-storage.
                     maxProperties: 64
                     type: object
                   loadBalancers:
-                    description: LoadBalancers counts the Services of that type.
+                    description: LoadBalancers counts the Services of the type LoadBalancer.
                     format: int64
                     type: integer
-                  memory: {anyOf: [{type: integer}, {type: string}], pattern: '^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$', x-kubernetes-int-or-string: true}
-                  pods: {format: int64, type: integer}
+                  memory:
+                    anyOf: [{type: integer}, {type: string}]
+                    description: Memory is the memory that those pods request.
+                    pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                    x-kubernetes-int-or-string: true
+                  pods:
+                    description: Pods counts the pods that have a node and have not finished.
+                    format: int64
+                    type: integer
                   shared:
                     description: |-
                       Shared is the part that a sum over resources must leave out, since another resource counts it: an App's pod that a
                       Monitor selects, or a pool's worker that a Session has claimed.
                     properties:
-                      cpu: {anyOf: [{type: integer}, {type: string}], pattern: '^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$', x-kubernetes-int-or-string: true}
+                      cpu:
+                        anyOf: [{type: integer}, {type: string}]
+                        description: CPU is the CPU that those pods request.
+                        pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                        x-kubernetes-int-or-string: true
                       extended:
                         additionalProperties: {anyOf: [{type: integer}, {type: string}], pattern: '^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$', x-kubernetes-int-or-string: true}
                         description: Extended holds every other resource that pods request, such as nvidia.com/gpu or ephemeral-storage.
                         maxProperties: 64
                         type: object
                       loadBalancers:
-                        description: LoadBalancers counts the Services of that type.
+                        description: LoadBalancers counts the Services of the type LoadBalancer.
                         format: int64
                         type: integer
-                      memory: {anyOf: [{type: integer}, {type: string}], pattern: '^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$', x-kubernetes-int-or-string: true}
-                      pods: {format: int64, type: integer}
+                      memory:
+                        anyOf: [{type: integer}, {type: string}]
+                        description: Memory is the memory that those pods request.
+                        pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                        x-kubernetes-int-or-string: true
+                      pods:
+                        description: Pods counts the pods that have a node and have not finished.
+                        format: int64
+                        type: integer
                       storage:
                         additionalProperties: {anyOf: [{type: integer}, {type: string}], pattern: '^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$', x-kubernetes-int-or-string: true}
                         description: Storage is what claims request, by storage class. Those without a class are under "(none)".

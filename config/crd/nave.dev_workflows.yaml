@@ -30,7 +30,9 @@ spec:
             type: string
           metadata: {type: object}
           spec:
-            description: WorkflowSpec says what a run does, and when one starts.
+            description: |-
+              WorkflowSpec says what a run does, and when one starts. Its placement, serviceAccountName, timeout,
+              ttlAfterFinished and failover are the defaults of its runs.
             properties:
               failover:
                 description: |-
@@ -38,7 +40,7 @@ spec:
                   step that the hub does not know to have succeeded may run twice. Absent, the run waits.
                 properties:
                   after:
-                    description: After is how long its cluster may be not Ready. The default is 2m.
+                    description: After is how long the run's cluster may be not Ready before the run moves. The default is 2m.
                     maxLength: 32
                     type: string
                     x-kubernetes-validations: [{message: 'must be a duration such as 30s, 2m or 1h30m', rule: 'self.matches(''^([0-9]{1,6}([.][0-9]+)?(ms|s|m|h))+$'') && duration(self) >= duration(''0s'')'}]
@@ -53,9 +55,15 @@ spec:
                       maxLength: 32
                       type: string
                       x-kubernetes-validations: [{message: 'must be a duration such as 30s, 2m or 1h30m', rule: 'self.matches(''^([0-9]{1,6}([.][0-9]+)?(ms|s|m|h))+$'') && duration(self) >= duration(''0s'')'}]
-                    command: {items: {type: string}, maxItems: 256, minItems: 1, type: array, x-kubernetes-list-type: atomic}
+                    command:
+                      description: Command is the program and its arguments for a step with a poolName. No other step takes it.
+                      items: {type: string}
+                      maxItems: 256
+                      minItems: 1
+                      type: array
+                      x-kubernetes-list-type: atomic
                     container:
-                      description: Container runs in a pod of its own. It needs no name.
+                      description: Container runs in a pod of its own, and needs no name. Set one of container, template and poolName.
                       properties:
                         args: {items: {type: string}, type: array, x-kubernetes-list-type: atomic}
                         command: {items: {type: string}, type: array, x-kubernetes-list-type: atomic}
@@ -156,7 +164,9 @@ spec:
                         workingDir: {type: string}
                       type: object
                     dependsOn:
-                      description: DependsOn names steps of the same list.
+                      description: |-
+                        DependsOn names steps of the same list, steps or finally, that must have succeeded first. Absent, the step waits
+                        for none of them.
                       items: {maxLength: 63, type: string}
                       maxItems: 500
                       type: array
@@ -166,15 +176,27 @@ spec:
                       items:
                         description: Input is a parameter, or an output of an earlier step, as an environment variable.
                         properties:
-                          env: {maxLength: 256, pattern: '^[A-Za-z_][A-Za-z0-9_]*$', type: string}
+                          env:
+                            description: Env is the name of the environment variable.
+                            maxLength: 256
+                            pattern: ^[A-Za-z_][A-Za-z0-9_]*$
+                            type: string
                           output:
-                            description: Output is empty if that step has not succeeded. If it has, and wrote no such output, this step fails.
+                            description: |-
+                              Output names that step's output. The value is empty if that step has not succeeded. If it has, and wrote no such
+                              output, this step fails.
                             maxLength: 63
                             pattern: ^[A-Za-z_][-.A-Za-z0-9_]*$
                             type: string
-                          parameter: {maxLength: 63, minLength: 1, type: string}
+                          parameter:
+                            description: Parameter names the Workflow's parameter that is the value. Set either this, or step and output.
+                            maxLength: 63
+                            minLength: 1
+                            type: string
                           step:
-                            description: Step has to be one that this step depends on, directly or not. Under finally, it may be any of steps.
+                            description: |-
+                              Step names the step whose output is the value. It has to be one that this step depends on, directly or not; under
+                              finally, it may be any of steps.
                             maxLength: 63
                             minLength: 1
                             type: string
@@ -185,25 +207,29 @@ spec:
                       type: array
                       x-kubernetes-list-map-keys: [env]
                       x-kubernetes-list-type: map
-                    name: {maxLength: 63, pattern: '^[a-z0-9]([-a-z0-9]*[a-z0-9])?$', type: string}
+                    name:
+                      description: Name is unique among steps and finally together.
+                      maxLength: 63
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                      type: string
                     optional:
                       description: Optional lets the run go on, and succeed, although this step fails.
                       type: boolean
                     outputs:
                       description: |-
-                        Outputs, if given, names all that the step writes to the file $NAVE_OUTPUTS, so that an input which asks for
-                        another is refused before anything runs.
+                        Outputs names all that the step writes to the file $NAVE_OUTPUTS, so that an input which asks for another is
+                        refused before anything runs. Absent, that shows only when the step with the input starts.
                       items: {maxLength: 63, pattern: '^[A-Za-z_][-.A-Za-z0-9_]*$', type: string}
                       maxItems: 64
                       type: array
                       x-kubernetes-list-type: set
                     poolName:
-                      description: PoolName runs Command in a warm worker of that WorkerPool.
+                      description: PoolName names a WorkerPool of the same namespace, in a warm worker of which command runs.
                       maxLength: 52
                       pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                       type: string
                     retries:
-                      description: Retries is how many more attempts follow one that fails.
+                      description: Retries is how many more attempts follow one that fails. The default is 0.
                       format: int32
                       maximum: 20
                       minimum: 0
@@ -664,6 +690,7 @@ spec:
                 minimum: 1
                 type: integer
               parameters:
+                description: Parameters declares the texts that a run may set, and that steps take as inputs.
                 items:
                   description: Parameter is a text that each run may set.
                   properties:
@@ -671,7 +698,11 @@ spec:
                       description: Default is the value for a run that sets none. Absent, every run has to.
                       maxLength: 16384
                       type: string
-                    name: {maxLength: 63, pattern: '^[A-Za-z_][-.A-Za-z0-9_]*$', type: string}
+                    name:
+                      description: Name is what runs, inputs and the webhook call the parameter.
+                      maxLength: 63
+                      pattern: ^[A-Za-z_][-.A-Za-z0-9_]*$
+                      type: string
                   required: [name]
                   type: object
                 maxItems: 64
@@ -679,15 +710,19 @@ spec:
                 x-kubernetes-list-map-keys: [name]
                 x-kubernetes-list-type: map
               placement:
-                description: Placement narrows the clusters. Among them, one is taken that has room for the largest step, and all the pools.
+                description: |-
+                  Placement narrows the clusters. Among them, one is taken that has room for the largest step, and all the pools.
+                  Absent, any cluster will do.
                 properties:
                   clusterSelector:
-                    description: ClusterSelector picks SpokeClusters by their labels.
+                    description: ClusterSelector picks SpokeClusters by their labels. Absent, any labels match.
                     properties: {matchExpressions: {items: {properties: {key: {type: string}, operator: {type: string}, values: {items: {type: string}, type: array, x-kubernetes-list-type: atomic}}, required: [key, operator], type: object}, type: array, x-kubernetes-list-type: atomic}, matchLabels: {additionalProperties: {type: string}, type: object}}
                     type: object
                     x-kubernetes-map-type: atomic
                   clusters:
-                    description: Clusters lists SpokeClusters by name.
+                    description: |-
+                      Clusters lists SpokeClusters by name, and cannot be empty. Absent, any name matches. With clusterSelector, both
+                      must hold.
                     items: {maxLength: 63, minLength: 1, type: string}
                     maxItems: 10000
                     minItems: 1
@@ -699,25 +734,36 @@ spec:
                       description: WeightedMatch gives a weight to the clusters that it matches.
                       properties:
                         clusterSelector:
-                          description: ClusterSelector picks SpokeClusters by their labels.
+                          description: ClusterSelector picks SpokeClusters by their labels. Absent, any labels match.
                           properties: {matchExpressions: {items: {properties: {key: {type: string}, operator: {type: string}, values: {items: {type: string}, type: array, x-kubernetes-list-type: atomic}}, required: [key, operator], type: object}, type: array, x-kubernetes-list-type: atomic}, matchLabels: {additionalProperties: {type: string}, type: object}}
                           type: object
                           x-kubernetes-map-type: atomic
                         clusters:
-                          description: Clusters lists SpokeClusters by name.
+                          description: |-
+                            Clusters lists SpokeClusters by name, and cannot be empty. Absent, any name matches. With clusterSelector, both
+                            must hold.
                           items: {maxLength: 63, minLength: 1, type: string}
                           maxItems: 10000
                           minItems: 1
                           type: array
                           x-kubernetes-list-type: set
-                        weight: {format: int32, maximum: 1000000, minimum: 0, type: integer}
+                        weight:
+                          description: |-
+                            Weight is what each matching cluster weighs. In prefer, a greater weight ranks higher; in weights, it gets more
+                            replicas, and 0 gets none.
+                          format: int32
+                          maximum: 1000000
+                          minimum: 0
+                          type: integer
                       required: [weight]
                       type: object
                     maxItems: 32
                     type: array
                     x-kubernetes-list-type: atomic
                   tolerations:
-                    description: Tolerations let the work onto tainted clusters.
+                    description: |-
+                      Tolerations let the work onto tainted clusters. They take no tolerationSeconds, since no taint moves work that
+                      has started.
                     items:
                       description: Toleration matches taints of a SpokeCluster.
                       properties:
@@ -739,22 +785,28 @@ spec:
                           maximum: 31536000
                           minimum: 0
                           type: integer
-                        value: {maxLength: 63, type: string}
+                        value:
+                          description: Value is the taint's value, for the operator Equal. Absent, it matches a taint that has none.
+                          maxLength: 63
+                          type: string
                       type: object
                       x-kubernetes-validations: [{message: a toleration with no key needs operator Exists, rule: (has(self.key) && size(self.key) > 0) || (has(self.operator) && self.operator == 'Exists')}, {fieldPath: .value, message: operator Exists takes no value, rule: '!has(self.value) || size(self.value) == 0 || !has(self.operator) || self.operator == ''Equal'''}, {fieldPath: .tolerationSeconds, message: tolerationSeconds needs effect NoExecute, rule: '!has(self.tolerationSeconds) || (has(self.effect) && self.effect == ''NoExecute'')'}]
                     maxItems: 32
                     type: array
                     x-kubernetes-list-type: atomic
+                    x-kubernetes-validations: [{message: 'tolerationSeconds means nothing here: no taint moves a Session or a run', rule: 'self.all(t, !has(t.tolerationSeconds))'}]
                 type: object
               schedule:
-                description: Schedule starts runs by the clock.
+                description: Schedule starts runs by the clock. Absent, the clock starts none.
                 properties:
                   cron:
                     description: 'Cron has five fields: minute, hour, day of the month, month and day of the week.'
                     maxLength: 256
                     type: string
                   overlap:
-                    description: Overlap is Allow (the default), Skip, or Replace, which cancels the unfinished run.
+                    description: |-
+                      Overlap says what happens while an earlier scheduled run is unfinished: Allow (the default) starts another, Skip
+                      starts none, and Replace cancels the earlier one.
                     enum: [Allow, Skip, Replace]
                     type: string
                   timeZone:
@@ -764,11 +816,13 @@ spec:
                 required: [cron]
                 type: object
               serviceAccountName:
-                description: ServiceAccountName is for the pods whose template names none. It has to exist on the cluster.
+                description: |-
+                  ServiceAccountName is for the pods whose template names none. It has to exist on the cluster. Absent, they have
+                  the namespace's default.
                 maxLength: 253
                 type: string
               steps:
-                description: Steps each start once those that they depend on have succeeded. With finally, there may be 500.
+                description: Steps each start once those that they depend on have succeeded. There may be 500, those under finally included.
                 items:
                   description: Step is one node of the graph.
                   properties:
@@ -777,9 +831,15 @@ spec:
                       maxLength: 32
                       type: string
                       x-kubernetes-validations: [{message: 'must be a duration such as 30s, 2m or 1h30m', rule: 'self.matches(''^([0-9]{1,6}([.][0-9]+)?(ms|s|m|h))+$'') && duration(self) >= duration(''0s'')'}]
-                    command: {items: {type: string}, maxItems: 256, minItems: 1, type: array, x-kubernetes-list-type: atomic}
+                    command:
+                      description: Command is the program and its arguments for a step with a poolName. No other step takes it.
+                      items: {type: string}
+                      maxItems: 256
+                      minItems: 1
+                      type: array
+                      x-kubernetes-list-type: atomic
                     container:
-                      description: Container runs in a pod of its own. It needs no name.
+                      description: Container runs in a pod of its own, and needs no name. Set one of container, template and poolName.
                       properties:
                         args: {items: {type: string}, type: array, x-kubernetes-list-type: atomic}
                         command: {items: {type: string}, type: array, x-kubernetes-list-type: atomic}
@@ -880,7 +940,9 @@ spec:
                         workingDir: {type: string}
                       type: object
                     dependsOn:
-                      description: DependsOn names steps of the same list.
+                      description: |-
+                        DependsOn names steps of the same list, steps or finally, that must have succeeded first. Absent, the step waits
+                        for none of them.
                       items: {maxLength: 63, type: string}
                       maxItems: 500
                       type: array
@@ -890,15 +952,27 @@ spec:
                       items:
                         description: Input is a parameter, or an output of an earlier step, as an environment variable.
                         properties:
-                          env: {maxLength: 256, pattern: '^[A-Za-z_][A-Za-z0-9_]*$', type: string}
+                          env:
+                            description: Env is the name of the environment variable.
+                            maxLength: 256
+                            pattern: ^[A-Za-z_][A-Za-z0-9_]*$
+                            type: string
                           output:
-                            description: Output is empty if that step has not succeeded. If it has, and wrote no such output, this step fails.
+                            description: |-
+                              Output names that step's output. The value is empty if that step has not succeeded. If it has, and wrote no such
+                              output, this step fails.
                             maxLength: 63
                             pattern: ^[A-Za-z_][-.A-Za-z0-9_]*$
                             type: string
-                          parameter: {maxLength: 63, minLength: 1, type: string}
+                          parameter:
+                            description: Parameter names the Workflow's parameter that is the value. Set either this, or step and output.
+                            maxLength: 63
+                            minLength: 1
+                            type: string
                           step:
-                            description: Step has to be one that this step depends on, directly or not. Under finally, it may be any of steps.
+                            description: |-
+                              Step names the step whose output is the value. It has to be one that this step depends on, directly or not; under
+                              finally, it may be any of steps.
                             maxLength: 63
                             minLength: 1
                             type: string
@@ -909,25 +983,29 @@ spec:
                       type: array
                       x-kubernetes-list-map-keys: [env]
                       x-kubernetes-list-type: map
-                    name: {maxLength: 63, pattern: '^[a-z0-9]([-a-z0-9]*[a-z0-9])?$', type: string}
+                    name:
+                      description: Name is unique among steps and finally together.
+                      maxLength: 63
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                      type: string
                     optional:
                       description: Optional lets the run go on, and succeed, although this step fails.
                       type: boolean
                     outputs:
                       description: |-
-                        Outputs, if given, names all that the step writes to the file $NAVE_OUTPUTS, so that an input which asks for
-                        another is refused before anything runs.
+                        Outputs names all that the step writes to the file $NAVE_OUTPUTS, so that an input which asks for another is
+                        refused before anything runs. Absent, that shows only when the step with the input starts.
                       items: {maxLength: 63, pattern: '^[A-Za-z_][-.A-Za-z0-9_]*$', type: string}
                       maxItems: 64
                       type: array
                       x-kubernetes-list-type: set
                     poolName:
-                      description: PoolName runs Command in a warm worker of that WorkerPool.
+                      description: PoolName names a WorkerPool of the same namespace, in a warm worker of which command runs.
                       maxLength: 52
                       pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                       type: string
                     retries:
-                      description: Retries is how many more attempts follow one that fails.
+                      description: Retries is how many more attempts follow one that fails. The default is 0.
                       format: int32
                       maximum: 20
                       minimum: 0
@@ -1382,14 +1460,20 @@ spec:
                 type: string
                 x-kubernetes-validations: [{message: 'must be a duration such as 30s, 2m or 1h30m', rule: 'self.matches(''^([0-9]{1,6}([.][0-9]+)?(ms|s|m|h))+$'') && duration(self) >= duration(''0s'')'}, {message: must be at least 1s, rule: duration(self) >= duration('1s')}]
               ttlAfterFinished:
-                description: TTLAfterFinished is how long a finished run is kept, with its pods, logs and workspace.
+                description: |-
+                  TTLAfterFinished is how long a finished run is kept, with its pods, logs and workspace. Absent, it stays until it
+                  is deleted, or drops out of the Workflow's historyLimit.
                 maxLength: 32
                 type: string
                 x-kubernetes-validations: [{message: 'must be a duration such as 30s, 2m or 1h30m', rule: 'self.matches(''^([0-9]{1,6}([.][0-9]+)?(ms|s|m|h))+$'') && duration(self) >= duration(''0s'')'}]
               webhook:
-                description: Webhook starts a run for each signed delivery to the gateway.
+                description: Webhook starts a run for each signed delivery to the gateway. Absent, every delivery is refused.
                 properties:
-                  key: {maxLength: 253, minLength: 1, type: string}
+                  key:
+                    description: Key names that Secret's value which signs the deliveries.
+                    maxLength: 253
+                    minLength: 1
+                    type: string
                   parameters:
                     description: Parameters are taken from the payload. One that it lacks gets its default.
                     items:
@@ -1400,7 +1484,10 @@ spec:
                           maxLength: 512
                           minLength: 1
                           type: string
-                        name: {maxLength: 63, type: string}
+                        name:
+                          description: Name is the Workflow's parameter to set.
+                          maxLength: 63
+                          type: string
                       required: [jsonPath, name]
                       type: object
                     maxItems: 64
@@ -1408,27 +1495,33 @@ spec:
                     x-kubernetes-list-map-keys: [name]
                     x-kubernetes-list-type: map
                   secretName:
-                    description: SecretName and Key say where the shared secret is, in the same namespace on the hub.
+                    description: SecretName names the Secret that holds the shared secret, in the same namespace on the hub.
                     maxLength: 253
                     minLength: 1
                     type: string
                 required: [key, secretName]
                 type: object
               workspace:
-                description: Workspace is a volume that each run gets for its steps to share.
+                description: |-
+                  Workspace is a volume that each run gets for its steps to share. It rules out failover, and steps with a
+                  poolName. Absent, steps share no files.
                 properties:
                   accessMode:
                     description: AccessMode is ReadWriteOnce (the default, which keeps steps that run at once on one node) or ReadWriteMany.
                     enum: [ReadWriteOnce, ReadWriteMany]
                     type: string
                   mountPath:
-                    description: MountPath is where every container has it. The default is /workspace.
+                    description: MountPath is where every container has the volume. The default is /workspace.
                     maxLength: 1024
                     pattern: ^/
                     type: string
-                  size: {anyOf: [{type: integer}, {type: string}], pattern: '^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$', x-kubernetes-int-or-string: true}
+                  size:
+                    anyOf: [{type: integer}, {type: string}]
+                    description: Size is the storage that each run's claim requests, such as 1Gi.
+                    pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                    x-kubernetes-int-or-string: true
                   storageClassName:
-                    description: StorageClassName defaults to the cluster's default class.
+                    description: StorageClassName is the class of the claim. Absent, the cluster uses its default.
                     maxLength: 253
                     type: string
                 required: [size]
@@ -1446,59 +1539,91 @@ spec:
                 x-kubernetes-list-map-keys: [type]
                 x-kubernetes-list-type: map
               deliveries:
-                description: Deliveries holds hashes of the latest 500, so that one that is repeated after its run has gone is still known.
+                description: |-
+                  Deliveries holds hashes of the webhook's latest 500 deliveries, so that one that is repeated after its run has
+                  gone is still known.
                 items: {type: string}
                 type: array
                 x-kubernetes-list-type: atomic
               lastResult:
-                description: RunPhase is where a run is in its life.
+                description: 'LastResult is how that run ended: Succeeded, Failed or Cancelled.'
                 type: string
               lastRun:
-                description: LastRun is the run that finished last, and LastResult its phase.
+                description: LastRun names the run that finished last. It is absent until one has.
                 type: string
               nextRunAt:
-                description: NextRunAt is when the schedule starts a run, and Schedule the one that it was worked out from.
+                description: NextRunAt is when the schedule next starts a run. It is absent without a valid schedule.
                 format: date-time
                 type: string
               observedGeneration:
                 description: ObservedGeneration is the generation that this status describes, or -1 before the hub has seen the Workflow.
                 format: int64
                 type: integer
-              queued: {format: int32, type: integer}
-              running: {format: int32, type: integer}
-              schedule: {type: string}
+              queued:
+                description: Queued counts the runs that wait to start.
+                format: int32
+                type: integer
+              running:
+                description: Running counts the runs that have started and not ended.
+                format: int32
+                type: integer
+              schedule:
+                description: Schedule is the cron line and time zone that nextRunAt was worked out from.
+                type: string
               usage:
-                description: Usage is what its runs have reserved. All of that is shared, since each run counts its own.
+                description: Usage is what the Workflow's runs have reserved. All of that is shared, since each run counts its own.
                 properties:
-                  cpu: {anyOf: [{type: integer}, {type: string}], pattern: '^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$', x-kubernetes-int-or-string: true}
+                  cpu:
+                    anyOf: [{type: integer}, {type: string}]
+                    description: CPU is the CPU that those pods request.
+                    pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                    x-kubernetes-int-or-string: true
                   extended:
                     additionalProperties: {anyOf: [{type: integer}, {type: string}], pattern: '^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$', x-kubernetes-int-or-string: true}
                     description: Extended holds every other resource that pods request, such as nvidia.com/gpu or ephemeral-storage.
                     maxProperties: 64
                     type: object
                   loadBalancers:
-                    description: LoadBalancers counts the Services of that type.
+                    description: LoadBalancers counts the Services of the type LoadBalancer.
                     format: int64
                     type: integer
-                  memory: {anyOf: [{type: integer}, {type: string}], pattern: '^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$', x-kubernetes-int-or-string: true}
-                  pods: {format: int64, type: integer}
+                  memory:
+                    anyOf: [{type: integer}, {type: string}]
+                    description: Memory is the memory that those pods request.
+                    pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                    x-kubernetes-int-or-string: true
+                  pods:
+                    description: Pods counts the pods that have a node and have not finished.
+                    format: int64
+                    type: integer
                   shared:
                     description: |-
                       Shared is the part that a sum over resources must leave out, since another resource counts it: an App's pod that a
                       Monitor selects, or a pool's worker that a Session has claimed.
                     properties:
-                      cpu: {anyOf: [{type: integer}, {type: string}], pattern: '^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$', x-kubernetes-int-or-string: true}
+                      cpu:
+                        anyOf: [{type: integer}, {type: string}]
+                        description: CPU is the CPU that those pods request.
+                        pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                        x-kubernetes-int-or-string: true
                       extended:
                         additionalProperties: {anyOf: [{type: integer}, {type: string}], pattern: '^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$', x-kubernetes-int-or-string: true}
                         description: Extended holds every other resource that pods request, such as nvidia.com/gpu or ephemeral-storage.
                         maxProperties: 64
                         type: object
                       loadBalancers:
-                        description: LoadBalancers counts the Services of that type.
+                        description: LoadBalancers counts the Services of the type LoadBalancer.
                         format: int64
                         type: integer
-                      memory: {anyOf: [{type: integer}, {type: string}], pattern: '^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$', x-kubernetes-int-or-string: true}
-                      pods: {format: int64, type: integer}
+                      memory:
+                        anyOf: [{type: integer}, {type: string}]
+                        description: Memory is the memory that those pods request.
+                        pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                        x-kubernetes-int-or-string: true
+                      pods:
+                        description: Pods counts the pods that have a node and have not finished.
+                        format: int64
+                        type: integer
                       storage:
                         additionalProperties: {anyOf: [{type: integer}, {type: string}], pattern: '^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$', x-kubernetes-int-or-string: true}
                         description: Storage is what claims request, by storage class. Those without a class are under "(none)".
@@ -1515,7 +1640,7 @@ spec:
                     type: object
                 type: object
               webhookPath:
-                description: WebhookPath is where the gateway takes deliveries.
+                description: WebhookPath is where the gateway takes deliveries. It is absent without a webhook.
                 type: string
             type: object
         required: [spec]

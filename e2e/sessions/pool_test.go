@@ -124,6 +124,7 @@ func TestABadFieldIsRefusedByName(t *testing.T) {
 	for manifest, words := range map[string]string{
 		flow.Pool("{}", 3, 2, flow.Pods("a:1")): "minIdle",
 		flow.Pool("{}", 1, 2, strings.Replace(flow.Pods("a:1"), "{containers", "{restartPolicy: Always, containers", 1)): "restartPolicy",
+		flow.Session("other", "placement: {tolerations: [{key: a, effect: NoExecute, tolerationSeconds: 5}]}"):           "no taint moves",
 		flow.Session("other", "ttl: forever"):                                 "ttl",
 		flow.Session("other", "placement: {count: 2}"):                        "count",
 		flow.Session("other", "env: [{name: 'A=B'}]"):                         "env[0].name",

@@ -182,10 +182,10 @@ func (p *pass) soak(i int) {
 	if s.Soak == nil || s.Soak.Duration <= 0 || len(s.clusters) == 0 || p.passed(i) {
 		return
 	}
-	if s.status.SoakStarted == nil {
-		s.status.SoakStarted = p.timestamp()
+	if s.status.SoakStartedAt == nil {
+		s.status.SoakStartedAt = p.timestamp()
 	}
-	if end := s.status.SoakStarted.Add(s.Soak.Duration); !p.reached(end) {
+	if end := s.status.SoakStartedAt.Add(s.Soak.Duration); !p.reached(end) {
 		s.set(v1alpha1.StageSoaking, "soaking until "+end.UTC().Format(time.RFC3339))
 	}
 }
@@ -194,7 +194,7 @@ func (p *pass) soak(i int) {
 // maxConcurrent and a pause still apply.
 func (p *pass) catchUp() {
 	p.seatNewcomers(p.in.Revision)
-	p.status.Retried = nil
+	p.status.RetriedAt = nil
 	for _, s := range slices.Backward(p.stages) {
 		p.fillSlots(s, p.in.Revision)
 		s.status = v1alpha1.StageStatus{Name: s.Name, Phase: v1alpha1.StageComplete, Opened: true}

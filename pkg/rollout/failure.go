@@ -42,12 +42,12 @@ func (p *pass) deadline() time.Duration {
 
 // failsAt returns when an unhealthy cluster fails the rollout.
 func (p *pass) failsAt(c Cluster) time.Time {
-	retried := p.status.Retried != nil && !c.Since.After(p.status.Retried.Time)
+	retried := p.status.RetriedAt != nil && !c.Since.After(p.status.RetriedAt.Time)
 	switch {
 	case retried && c.Health == Failed:
-		return p.status.Retried.Add(min(retryGrace, p.deadline()))
+		return p.status.RetriedAt.Add(min(retryGrace, p.deadline()))
 	case retried:
-		return p.status.Retried.Add(p.deadline())
+		return p.status.RetriedAt.Add(p.deadline())
 	case c.Health == Failed:
 		return p.in.Now
 	}

@@ -54,7 +54,7 @@ func (p *pass) begin() {
 		p.status = &v1alpha1.RolloutStatus{Revision: p.in.Revision, Updating: p.status.Updating}
 	}
 	if retry && slices.ContainsFunc(p.members, p.unwell) {
-		p.status.Retried = p.timestamp()
+		p.status.RetriedAt = p.timestamp()
 	}
 	p.stages = groupByStage(p.in.Spec, p.members, p.status.Stages)
 }

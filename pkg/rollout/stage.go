@@ -53,7 +53,7 @@ func (s *stage) set(phase v1alpha1.StagePhase, message string) {
 // interrupt is set for a stage that is not known to be healthy, whose soak must therefore start again.
 func (s *stage) interrupt(phase v1alpha1.StagePhase, message string) {
 	s.set(phase, message)
-	s.status.SoakStarted = nil
+	s.status.SoakStartedAt = nil
 }
 
 func (p *pass) stageStatuses() []v1alpha1.StageStatus {

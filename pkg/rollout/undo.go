@@ -13,7 +13,7 @@ func (p *pass) undo(to string) {
 	for _, s := range p.stages {
 		s.status = v1alpha1.StageStatus{Name: s.Name, Phase: v1alpha1.StagePending}
 	}
-	p.status.Retried = nil
+	p.status.RetriedAt = nil
 	p.freeSlots(to)
 	if !p.kept(to) {
 		p.status.Message = fmt.Sprintf("cannot undo revision %s: the history does not hold revision %s", from, to)
