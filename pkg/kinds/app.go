@@ -7,7 +7,6 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/internal/podspec"
@@ -23,7 +22,7 @@ func newApp() Resource {
 	return app{&v1alpha1.App{}}
 }
 
-func (a app) Object() client.Object         { return a.App }
+func (a app) Object() Object                { return a.App }
 func (a app) ID() v1alpha1.ResourceID       { return idOf(wire.KindApp, a.App) }
 func (a app) Status() *v1alpha1.FleetStatus { return &a.App.Status.FleetStatus }
 

@@ -13,6 +13,9 @@ import (
 	"nave.dev/nave/api/v1alpha1"
 )
 
+// reasonDependencyCycle means that components, or steps, depend on each other in a ring.
+const reasonDependencyCycle = "DependencyCycle"
+
 // validateApp finds what would fail on every spoke alike. It repeats a little of the CRD's schema, which never sees
 // the result of an override.
 func validateApp(content *v1alpha1.AppContent) error {
@@ -118,7 +121,7 @@ func inDependencyOrder(content *v1alpha1.AppContent) ([]*v1alpha1.Component, err
 // checkCycle returns a Problem if a path of dependencies has led back to a name that is on it.
 func checkCycle(path []string, name string) error {
 	if start := slices.Index(path, name); start >= 0 {
-		return problemf(ReasonDependencyCycle, "dependsOn has a cycle: %s", strings.Join(append(path[start:], name), " -> "))
+		return problemf(reasonDependencyCycle, "dependsOn has a cycle: %s", strings.Join(append(path[start:], name), " -> "))
 	}
 	return nil
 }

@@ -9,7 +9,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/internal/healthrule"
@@ -24,7 +23,7 @@ const maxBundleUnits = 100
 // bundle is a Bundle or a ClusterBundle, which differ only in having a namespace.
 type bundle struct {
 	kind   string
-	object client.Object
+	object Object
 	spec   *v1alpha1.BundleSpec
 	status *v1alpha1.BundleStatus
 }
@@ -39,7 +38,7 @@ func newClusterBundle() Resource {
 	return bundle{kind: wire.KindClusterBundle, object: object, spec: &object.Spec, status: &object.Status}
 }
 
-func (b bundle) Object() client.Object         { return b.object }
+func (b bundle) Object() Object                { return b.object }
 func (b bundle) ID() v1alpha1.ResourceID       { return idOf(b.kind, b.object) }
 func (b bundle) Status() *v1alpha1.FleetStatus { return &b.status.FleetStatus }
 

@@ -8,7 +8,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/internal/parcel"
@@ -17,8 +16,8 @@ import (
 	"nave.dev/nave/pkg/placement"
 )
 
-// ReasonTooFewReady means that a Monitor finds fewer ready pods than its minReady.
-const ReasonTooFewReady = "TooFewReady"
+// reasonTooFewReady means that a Monitor finds fewer ready pods than its minReady.
+const reasonTooFewReady = "TooFewReady"
 
 // maxSelected bounds each count that a spoke can report, above the 150,000 pods that a cluster can have.
 const maxSelected = 200_000
@@ -31,7 +30,7 @@ func newMonitor() Resource {
 	return monitor{&v1alpha1.Monitor{}}
 }
 
-func (m monitor) Object() client.Object         { return m.Monitor }
+func (m monitor) Object() Object                { return m.Monitor }
 func (m monitor) ID() v1alpha1.ResourceID       { return idOf(wire.KindMonitor, m.Monitor) }
 func (m monitor) Status() *v1alpha1.FleetStatus { return &m.Monitor.Status.FleetStatus }
 
@@ -83,7 +82,7 @@ func (m monitor) Fold(_ Demand, reports []Report) Folded {
 	}
 	ready := fmt.Sprintf("%d of %s ready", status.ReadyPods, text.Count(int(status.Pods), "pod"))
 	if status.ReadyPods < m.Spec.MinReady {
-		return Folded{Shortfall: &Problem{Reason: ReasonTooFewReady, Message: fmt.Sprintf("%s, and minReady is %d%s", ready, m.Spec.MinReady, trouble)}}
+		return Folded{Shortfall: &Problem{Reason: reasonTooFewReady, Message: fmt.Sprintf("%s, and minReady is %d%s", ready, m.Spec.MinReady, trouble)}}
 	}
 	return Folded{Note: ready + trouble}
 }

@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/internal/podspec"
@@ -30,7 +29,7 @@ func newPool() Resource {
 	return pool{&v1alpha1.WorkerPool{}}
 }
 
-func (p pool) Object() client.Object         { return p.WorkerPool }
+func (p pool) Object() Object                { return p.WorkerPool }
 func (p pool) ID() v1alpha1.ResourceID       { return idOf(wire.KindWorkerPool, p.WorkerPool) }
 func (p pool) Status() *v1alpha1.FleetStatus { return &p.WorkerPool.Status.FleetStatus }
 

@@ -7,7 +7,6 @@ const (
 	ReasonInvalidSpec     = "InvalidSpec"
 	ReasonInvalidManifest = "InvalidManifest"
 	ReasonInvalidOverride = "InvalidOverride"
-	ReasonDependencyCycle = "DependencyCycle"
 	ReasonSourceMissing   = "SourceMissing"
 )
 

@@ -17,8 +17,8 @@ import (
 	"nave.dev/nave/internal/wire"
 )
 
-// ReasonInvalidParameters means that a run's parameters do not fit its Workflow.
-const ReasonInvalidParameters = "InvalidParameters"
+// reasonInvalidParameters means that a run's parameters do not fit its Workflow.
+const reasonInvalidParameters = "InvalidParameters"
 
 // maxParameter is far below the 128 KiB that Linux allows one environment variable.
 const maxParameter = 16 << 10
@@ -175,7 +175,7 @@ func Parameters(spec *v1alpha1.WorkflowSpec, given map[string]string) (map[strin
 	}
 	for _, name := range slices.Sorted(maps.Keys(given)) {
 		if !slices.Contains(known, name) {
-			return nil, problemf(ReasonInvalidParameters, "there is no parameter %q; the Workflow has [%s]", text.Clip(name, 63), text.List(known, 10))
+			return nil, problemf(reasonInvalidParameters, "there is no parameter %q; the Workflow has [%s]", text.Clip(name, 63), text.List(known, 10))
 		}
 	}
 	values := map[string]string{}
@@ -183,12 +183,12 @@ func Parameters(spec *v1alpha1.WorkflowSpec, given map[string]string) (map[strin
 		value, isGiven := given[parameter.Name]
 		switch {
 		case !isGiven && parameter.Default == nil:
-			return nil, problemf(ReasonInvalidParameters, "the parameter %s has no default, and needs a value", parameter.Name)
+			return nil, problemf(reasonInvalidParameters, "the parameter %s has no default, and needs a value", parameter.Name)
 		case !isGiven:
 			value = *parameter.Default
 		}
 		if len(value) > maxParameter || strings.ContainsRune(value, 0) {
-			return nil, problemf(ReasonInvalidParameters, "the parameter %s must be text of at most %d KiB, with no NUL", parameter.Name, maxParameter>>10)
+			return nil, problemf(reasonInvalidParameters, "the parameter %s must be text of at most %d KiB, with no NUL", parameter.Name, maxParameter>>10)
 		}
 		values[parameter.Name] = value
 	}
