@@ -14,8 +14,8 @@ import (
 
 // Reasons of a resource that is being deleted.
 const (
-	ReasonDeleting  = "Deleting"
-	ReasonProtected = "Protected"
+	reasonDeleting  = "Deleting"
+	reasonProtected = "Protected"
 )
 
 // Deletion is what to do for a resource that is being deleted.
@@ -34,7 +34,7 @@ func Delete(world World, releaseOnly bool) Deletion {
 	p.status.ObservedGeneration, p.status.Usage = p.Resource.Object().GetGeneration(), usageOf(p.Clusters, p.Assignments)
 	if p.Resource.Object().GetAnnotations()[v1alpha1.AnnotationProtect] == "true" && !releaseOnly {
 		message := "deleted, but its work stays until the annotation " + v1alpha1.AnnotationProtect + " is removed"
-		p.conditions().say(verdict{ready: metav1.ConditionFalse, stalled: true, reason: ReasonProtected, message: message})
+		p.conditions().say(verdict{ready: metav1.ConditionFalse, stalled: true, reason: reasonProtected, message: message})
 		return Deletion{Changes: Tidy(p.Clusters, p.Assignments, false)}
 	}
 	order := v1alpha1.Order{State: v1alpha1.StateRemove, DeleteAll: p.policy.DeletionPolicy == v1alpha1.DeletionDeleteAll}
@@ -58,7 +58,7 @@ func Delete(world World, releaseOnly bool) Deletion {
 	}
 	deletion.Done = len(awaited) == 0
 	message := "waiting for " + text.List(awaited, 3) + text.List(causes[:min(1, len(causes))], 1)
-	p.conditions().say(verdict{ready: metav1.ConditionFalse, reason: ReasonDeleting, message: message})
+	p.conditions().say(verdict{ready: metav1.ConditionFalse, reason: reasonDeleting, message: message})
 	return deletion
 }
 

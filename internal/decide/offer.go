@@ -13,8 +13,8 @@ import (
 	"nave.dev/nave/pkg/placement"
 )
 
-// ReasonPoolNotFound means that there is no pool of the name that a Session or a step asks for.
-const ReasonPoolNotFound = "PoolNotFound"
+// reasonPoolNotFound means that there is no pool of the name that a Session or a step asks for.
+const reasonPoolNotFound = "PoolNotFound"
 
 // Offer is a pool, as a Session or a run that looks for a cluster sees it.
 type Offer struct {
@@ -28,7 +28,7 @@ type Offer struct {
 
 func (o Offer) check(pool, namespace string) error {
 	if o.Pool == nil || o.Pool.Object().GetDeletionTimestamp() != nil {
-		return &kinds.Problem{Reason: ReasonPoolNotFound, Message: fmt.Sprintf("there is no WorkerPool %s in the namespace %s", pool, namespace)}
+		return &kinds.Problem{Reason: reasonPoolNotFound, Message: fmt.Sprintf("there is no WorkerPool %s in the namespace %s", pool, namespace)}
 	}
 	return nil
 }

@@ -10,8 +10,8 @@ import (
 	"nave.dev/nave/pkg/placement"
 )
 
-// ReasonJobLost means that a Job of the scope Once was started on a cluster that will not say how it ended.
-const ReasonJobLost = "JobLost"
+// reasonJobLost means that a Job of the scope Once was started on a cluster that will not say how it ended.
+const reasonJobLost = "JobLost"
 
 // scheduleOnceJobs picks a cluster for each Job that runs once for the fleet, and notes when it completes. The choice
 // is stored before any cluster hears of it, and only a person's resume ever undoes it.
@@ -35,7 +35,7 @@ func (p *pass) scheduleOnceJobs() {
 	}
 	for _, job := range p.target.Demand.Once {
 		if run := p.runOf(job); run != nil && !run.Complete && !p.answersFor(*run) {
-			p.complain(&kinds.Problem{Reason: ReasonJobLost, Message: fmt.Sprintf(
+			p.complain(&kinds.Problem{Reason: reasonJobLost, Message: fmt.Sprintf(
 				"Job %s was started on %s, which has not said how it ended; if it is safe to run again, run `nave rollout resume`",
 				job.Name, run.Cluster)})
 		}

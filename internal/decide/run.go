@@ -185,7 +185,7 @@ func (p *runPass) observe(v verdict) (verdict, error) {
 		return p.giveUp(v1alpha1.RunFailed, v.reason, v.message), nil
 	}
 	if p.stored.Phase() == v1alpha1.PhaseRewound && p.stored.Status.Held.Revision == "" {
-		return p.giveUp(v1alpha1.RunFailed, ReasonRewound, "it had been removed from "+p.status.Cluster+" before the hub was restored"), nil
+		return p.giveUp(v1alpha1.RunFailed, reasonRewound, "it had been removed from "+p.status.Cluster+" before the hub was restored"), nil
 	}
 	cluster, from := clusterNamed(p.Clusters, p.status.Cluster), p.status.Cluster
 	gone := cluster == nil || cluster.Leaving
@@ -202,7 +202,7 @@ func (p *runPass) observe(v verdict) (verdict, error) {
 	case p.overdue(silenceGrace):
 		return p.giveUp(v1alpha1.RunFailed, "Timeout", "its timeout has passed with no word from "+from), nil
 	}
-	return verdict{ready: metav1.ConditionUnknown, reason: ReasonClusterUnknown, message: "no word from " + from}, nil
+	return verdict{ready: metav1.ConditionUnknown, reason: reasonClusterUnknown, message: "no word from " + from}, nil
 }
 
 func (p *runPass) overdue(grace time.Duration) bool {

@@ -17,19 +17,19 @@ import (
 
 // Why a run is still Queued, with nothing wrong.
 const (
-	ReasonQueued    = "Queued"
-	ReasonSuspended = "Suspended"
+	reasonQueued    = "Queued"
+	reasonSuspended = "Suspended"
 )
 
 // passes reports whether a Problem of a run may go away by itself.
 func passes(reason string) bool {
-	return slices.Contains([]string{ReasonProgressing, ReasonQueued, ReasonSuspended, placement.ReasonNoCapacity}, reason)
+	return slices.Contains([]string{ReasonProgressing, reasonQueued, reasonSuspended, placement.ReasonNoCapacity}, reason)
 }
 
 // start gives a queued run its cluster, or returns the Problem that it waits for.
 func (p *runPass) start() error {
 	if p.Run.Spec.Suspend {
-		return &kinds.Problem{Reason: ReasonSuspended, Message: "suspended before its start"}
+		return &kinds.Problem{Reason: reasonSuspended, Message: "suspended before its start"}
 	}
 	// A run that was restored without its status goes back to its cluster, which knows how far it has come.
 	for _, name := range slices.Sorted(maps.Keys(p.Assignments)) {
@@ -40,7 +40,7 @@ func (p *runPass) start() error {
 		}
 	}
 	if turn, err := p.Turn(); err != nil || !turn {
-		return cmp.Or[error](err, &kinds.Problem{Reason: ReasonQueued, Message: "waiting for earlier runs of " + p.Run.Spec.WorkflowName})
+		return cmp.Or[error](err, &kinds.Problem{Reason: reasonQueued, Message: "waiting for earlier runs of " + p.Run.Spec.WorkflowName})
 	}
 	chosen, err := p.choose(nil)
 	if err == nil && !chosen {

@@ -158,7 +158,7 @@ func (p *sessionPass) observe() verdict {
 	case p.overdue():
 		return p.end(v1alpha1.SessionExpired, wire.ReasonExpired, "its ttl has passed")
 	}
-	return verdict{ready: metav1.ConditionUnknown, reason: ReasonClusterUnknown, message: "no word from " + p.status.Cluster}
+	return verdict{ready: metav1.ConditionUnknown, reason: reasonClusterUnknown, message: "no word from " + p.status.Cluster}
 }
 
 // overdue goes by the hub's clock, which counts only where the spoke's cannot.
@@ -172,7 +172,7 @@ func (p *sessionPass) checkPool() error {
 	if err != nil || offer.Shares[p.status.Cluster].Runs() {
 		return err
 	}
-	return &kinds.Problem{Reason: ReasonPoolNotFound, Message: fmt.Sprintf("the pool %s is no longer on %s", p.Session.Spec.PoolName, p.status.Cluster)}
+	return &kinds.Problem{Reason: reasonPoolNotFound, Message: fmt.Sprintf("the pool %s is no longer on %s", p.Session.Spec.PoolName, p.status.Cluster)}
 }
 
 func (p *sessionPass) takeReport() verdict {
@@ -196,7 +196,7 @@ func (p *sessionPass) takeReport() verdict {
 		return p.end(state.Phase, v.reason, v.message)
 	}
 	if report.Phase == v1alpha1.PhaseReady {
-		v = verdict{ready: metav1.ConditionTrue, reason: ReasonReady, message: "active on " + p.status.Cluster}
+		v = verdict{ready: metav1.ConditionTrue, reason: reasonReady, message: "active on " + p.status.Cluster}
 		if state.LostWorkers > 0 {
 			v.message += ", in a fresh worker after " + text.Count(int(state.LostWorkers), "lost one")
 		}
@@ -215,7 +215,7 @@ func sessionStateOf(report v1alpha1.AssignmentStatus) (state v1alpha1.SessionSta
 func (p *sessionPass) order() error {
 	order, record := v1alpha1.Order{State: v1alpha1.StateRun}, Record{UID: p.Session.UID, Pool: p.Session.Spec.PoolName, Generation: p.Session.Generation}
 	if p.outdated() {
-		return &kinds.Problem{Reason: ReasonRewound, Message: p.status.Cluster + " holds a later spec than the hub knows, as after a restore of the hub, " +
+		return &kinds.Problem{Reason: reasonRewound, Message: p.status.Cluster + " holds a later spec than the hub knows, as after a restore of the hub, " +
 			"and keeps to it; any edit of the Session overrules it"}
 	}
 	var sealed parcel.Sealed

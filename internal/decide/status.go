@@ -18,10 +18,10 @@ const maxClusters = 50
 
 // Reasons of the conditions, besides those of Problems and those that spokes report.
 const (
-	ReasonReady          = "Ready"
+	reasonReady          = "Ready"
 	ReasonProgressing    = "Progressing"
-	ReasonClusterUnknown = "ClusterUnknown"
-	ReasonRewound        = "Rewound"
+	reasonClusterUnknown = "ClusterUnknown"
+	reasonRewound        = "Rewound"
 )
 
 // standing is how a cluster does, the worst first.
@@ -101,7 +101,7 @@ func (p *pass) rowOf(slot *slot) row {
 	case phase == v1alpha1.PhaseDegraded:
 		r.standing, r.reason, r.Message = degraded, slot.stored.Status.Reason, causeOf(slot.stored)
 	case phase == v1alpha1.PhaseRewound:
-		r.standing, r.reason, r.Message = failed, ReasonRewound, causeOf(slot.stored)
+		r.standing, r.reason, r.Message = failed, reasonRewound, causeOf(slot.stored)
 	default:
 		r.standing, r.reason, r.Message = failed, slot.stored.Status.Reason, causeOf(slot.stored)
 	}
@@ -185,7 +185,7 @@ func (p *pass) judge(rows []row) verdict {
 	case worst.standing <= degraded:
 		notReady.stalled, notReady.reason = worst.standing == failed, cmp.Or(worst.reason, "Unhealthy")
 	case worst.standing == unknown:
-		return verdict{ready: metav1.ConditionUnknown, reason: ReasonClusterUnknown, message: "no word from " + text.List(alike, 3)}
+		return verdict{ready: metav1.ConditionUnknown, reason: reasonClusterUnknown, message: "no word from " + text.List(alike, 3)}
 	case p.waiting != "" && p.status.Rollout != nil:
 		notReady.message = p.waiting
 	case worst.standing == ready && p.outcome.Shortfall != nil:
@@ -195,7 +195,7 @@ func (p *pass) judge(rows []row) verdict {
 		if p.outcome.Note != "" {
 			message += "; " + p.outcome.Note
 		}
-		return verdict{ready: metav1.ConditionTrue, reason: ReasonReady, message: message}
+		return verdict{ready: metav1.ConditionTrue, reason: reasonReady, message: message}
 	}
 	return notReady
 }
@@ -215,7 +215,7 @@ func (p *pass) setAvailable() {
 			status, reason, message = metav1.ConditionTrue, "Serving", "serving on at least one cluster"
 			break
 		}
-		status, reason, message = metav1.ConditionUnknown, ReasonClusterUnknown, "every cluster that served is silent"
+		status, reason, message = metav1.ConditionUnknown, reasonClusterUnknown, "every cluster that served is silent"
 	}
 	p.conditions().set(v1alpha1.ConditionAvailable, status, reason, message)
 }

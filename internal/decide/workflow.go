@@ -56,7 +56,7 @@ func Workflow(world WorkflowWorld) (outcome WorkflowOutcome) {
 	if len(finished) > 0 {
 		status.LastRun, status.LastResult = finished[0].Name, finished[0].Phase
 	}
-	v := verdict{ready: metav1.ConditionTrue, reason: ReasonReady, message: "ready to run"}
+	v := verdict{ready: metav1.ConditionTrue, reason: reasonReady, message: "ready to run"}
 	invalid, _ := errors.AsType[*kinds.Problem](cmp.Or(kinds.CheckWorkflow(spec), kinds.CheckTriggers(spec)))
 	if invalid == nil && spec.Schedule != nil {
 		outcome = world.tick()

@@ -88,15 +88,6 @@ func checkSpelling(kind schema.GroupKind) error {
 	return nil
 }
 
-// ClusterScoped tells the scope of a built-in kind, or of one whose CRD is among the objects. To ask about many kinds,
-// use ScopesOf.
-func ClusterScoped(kind schema.GroupKind, objects []Object) (clusterScoped, known bool) {
-	if clusterScoped, known = Scopes(nil).ClusterScoped(kind); known {
-		return clusterScoped, true
-	}
-	return ScopesOf(objects).ClusterScoped(kind)
-}
-
 // Scopes says of each kind that a bundle defines whether it is cluster-scoped.
 type Scopes map[schema.GroupKind]bool
 

@@ -45,7 +45,7 @@ func Thaw(ctx context.Context, hub client.Reader, run v1alpha1.ResourceID, parts
 		err = parcel.Decode(opened.Spec, frozen)
 	}
 	if err != nil {
-		return nil, &kinds.Problem{Reason: ReasonHistoryUnreadable, Message: fmt.Sprintf("its frozen steps cannot be read: %v", err)}
+		return nil, &kinds.Problem{Reason: reasonHistoryUnreadable, Message: fmt.Sprintf("its frozen steps cannot be read: %v", err)}
 	}
 	frozen.Objects = opened.Objects
 	return frozen, nil

@@ -70,7 +70,7 @@ func gather(ctx context.Context, hub Hub, resource kinds.Resource, history *Hist
 		return Draft{}, err
 	}
 	if revision.Demand.Empty && !emptiedByPruning(ctx, latest, content) {
-		return Draft{}, &kinds.Problem{Reason: ReasonEmptyContent, Message: "there is nothing to run: select matches no object on the hub"}
+		return Draft{}, &kinds.Problem{Reason: reasonEmptyContent, Message: "there is nothing to run: select matches no object on the hub"}
 	}
 	revision.Demand.Empty = false
 	draft.Revision = revision

@@ -181,7 +181,7 @@ func (h Hub) checkSelectable(ctx context.Context, source kinds.Source) error {
 			return nil
 		}
 	}
-	return &kinds.Problem{Reason: ReasonSourceNotAllowed, Message: fmt.Sprintf(
+	return &kinds.Problem{Reason: reasonSourceNotAllowed, Message: fmt.Sprintf(
 		"%s cannot be selected: the hub's admin allows it with a ClusterRole labelled %s=true that can get, list and watch %s",
 		source.Kind.Kind, v1alpha1.LabelSelectable, resource)}
 }

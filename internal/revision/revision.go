@@ -21,9 +21,9 @@ import (
 
 // Reasons of the Problems that arise here.
 const (
-	ReasonSourceNotAllowed  = "SourceNotAllowed"
-	ReasonEmptyContent      = "EmptyContent"
-	ReasonHistoryUnreadable = "HistoryUnreadable"
+	reasonSourceNotAllowed  = "SourceNotAllowed"
+	reasonEmptyContent      = "EmptyContent"
+	reasonHistoryUnreadable = "HistoryUnreadable"
 )
 
 const nameDigits = 10
@@ -144,7 +144,7 @@ func (r *Revision) load(ctx context.Context) error {
 		err = parcel.Decode(opened.Spec, &content)
 	}
 	if err != nil {
-		return &kinds.Problem{Reason: ReasonHistoryUnreadable, Message: fmt.Sprintf("revision %s cannot be read: %v", r.Name, err)}
+		return &kinds.Problem{Reason: reasonHistoryUnreadable, Message: fmt.Sprintf("revision %s cannot be read: %v", r.Name, err)}
 	}
 	content.Sources = opened.Objects
 	return r.hold(content)
