@@ -19,7 +19,6 @@ import (
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/internal/names"
 	"nave.dev/nave/internal/parcel"
-	"nave.dev/nave/pkg/kinds"
 )
 
 // Kept is how many of the newest revisions a history keeps, besides those still in use.
@@ -219,17 +218,4 @@ func (h *History) Prune(ctx context.Context, writer client.Writer, newest int, i
 		h.Forget(object.Name)
 	}
 	return nil
-}
-
-// unload frees the content of a stored revision, which can be read again.
-func (r *Revision) unload() {
-	r.loaded = nil
-}
-
-// contentOf returns the content of a stored revision.
-func contentOf(ctx context.Context, revision *Revision) (kinds.Content, error) {
-	if err := revision.load(ctx); err != nil {
-		return kinds.Content{}, err
-	}
-	return revision.loaded.content, nil
 }

@@ -150,6 +150,19 @@ func (r *Revision) load(ctx context.Context) error {
 	return r.hold(content)
 }
 
+// unload frees the content of a stored revision, which can be read again.
+func (r *Revision) unload() {
+	r.loaded = nil
+}
+
+// contentOf returns the content of a stored revision.
+func contentOf(ctx context.Context, revision *Revision) (kinds.Content, error) {
+	if err := revision.load(ctx); err != nil {
+		return kinds.Content{}, err
+	}
+	return revision.loaded.content, nil
+}
+
 // VariantFor says which overrides apply to a cluster.
 func (r *Revision) VariantFor(ctx context.Context, cluster *placement.Cluster) (Variant, error) {
 	if err := r.load(ctx); err != nil {

@@ -1,0 +1,69 @@
+package decide
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/pkg/placement"
+)
+
+// Reservations returns the room that the Assignment has been promised and does not occupy yet.
+func (a *Assignment) Reservations() []placement.Reservation {
+	if !a.Runs() {
+		return nil
+	}
+	return Reservations(a.Record.Share, a.Record.Pods, a)
+}
+
+// Reservations returns the room that a share will take beyond what its Assignment, if it has one, is known to occupy.
+func Reservations(share placement.Share, pods map[string]placement.Pod, stored *Assignment) []placement.Reservation {
+	var reserved []placement.Reservation
+	for _, unit := range share.Units {
+		if replicas := unit.Replicas - stored.accountedFor(unit); share.Active && replicas > 0 {
+			reserved = append(reserved, placement.Reservation{Pod: pods[unit.Name], Replicas: replicas})
+		}
+	}
+	return reserved
+}
+
+// accountedFor counts the replicas of a unit that need no reservation: those that the cluster's capacity reflects, and
+// those that the spoke cannot start, which must not block the cluster for everybody else.
+func (a *Assignment) accountedFor(unit placement.UnitShare) int32 {
+	if !a.Runs() {
+		return 0
+	}
+	reported, _ := a.unit(unit.Name)
+	ordered, isOrdered := a.share(unit.Name)
+	switch phase := a.Phase(); {
+	case phase == "" || phase == v1alpha1.PhaseProgressing:
+		return reported.Scheduled
+	case isOrdered:
+		return ordered.Replicas
+	default:
+		return unit.Replicas
+	}
+}
+
+// Pods returns what each unit of a demand needs.
+func Pods(demand placement.Demand) map[string]placement.Pod {
+	pods := map[string]placement.Pod{}
+	for _, unit := range demand.Units {
+		if len(unit.Pod.Requests) > 0 || len(unit.Pod.Tolerations) > 0 {
+			pods[unit.Name] = unit.Pod
+		}
+	}
+	return pods
+}
+
+// InOrder lists one cluster's reservations in an order that does not depend on who asks, or when.
+func InOrder(byResource map[v1alpha1.ResourceID][]placement.Reservation) []placement.Reservation {
+	var reservations []placement.Reservation
+	for _, id := range slices.SortedFunc(maps.Keys(byResource), func(a, b v1alpha1.ResourceID) int {
+		return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Kind, b.Kind))
+	}) {
+		reservations = append(reservations, byResource[id]...)
+	}
+	return reservations
+}
