@@ -198,7 +198,7 @@ func (p *sessionPass) takeReport() verdict {
 	if report.Phase == v1alpha1.PhaseReady {
 		v = verdict{ready: metav1.ConditionTrue, reason: reasonReady, message: "active on " + p.status.Cluster}
 		if state.LostWorkers > 0 {
-			v.message += ", in a fresh worker after " + text.Count(int(state.LostWorkers), "lost one")
+			v.message += ", in a fresh worker after " + text.Count(state.LostWorkers, "lost one")
 		}
 	}
 	return v

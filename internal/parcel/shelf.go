@@ -8,7 +8,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"nave.dev/nave/api/v1alpha1"
@@ -65,7 +64,7 @@ func (s Shelf) Put(ctx context.Context, writer client.Writer, parts []Part) erro
 				Labels:    map[string]string{s.Label: s.OwnerID},
 			},
 			Type:      SecretType,
-			Immutable: ptr.To(true),
+			Immutable: new(true),
 			Data:      map[string][]byte{dataKey: Compress(part.Data)},
 		}
 		if err := writer.Create(ctx, secret); client.IgnoreAlreadyExists(err) != nil {

@@ -26,7 +26,7 @@ func References(spec *corev1.PodSpec) []Reference {
 	var refs references
 	for i := range spec.ImagePullSecrets {
 		// The kubelet goes on without a pull secret that it cannot find.
-		refs.add(Secret, &spec.ImagePullSecrets[i].Name, ptr.To(true))
+		refs.add(Secret, &spec.ImagePullSecrets[i].Name, new(true))
 	}
 	for _, container := range Containers(spec) {
 		refs.addEnv(container)

@@ -3,7 +3,6 @@ package revision
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -32,21 +31,11 @@ func Freeze(ctx context.Context, hub client.Writer, run v1alpha1.ResourceID, fro
 
 // Thaw reads that back.
 func Thaw(ctx context.Context, hub client.Reader, run v1alpha1.ResourceID, parts []string) (*kinds.Frozen, error) {
-	sealed, err := shelfOf(run).Fetch(ctx, hub, v1alpha1.Payload{Format: parcel.Format, Parts: parts})
-	if err != nil && !errors.Is(err, parcel.ErrUnreadable) {
+	frozen := &kinds.Frozen{}
+	objects, err := read(ctx, hub, shelfOf(run), v1alpha1.Payload{Format: parcel.Format, Parts: parts}, "its frozen steps", frozen)
+	if err != nil {
 		return nil, err
 	}
-	var opened parcel.Parcel
-	frozen := &kinds.Frozen{}
-	if err == nil {
-		opened, err = sealed.Open()
-	}
-	if err == nil {
-		err = parcel.Decode(opened.Spec, frozen)
-	}
-	if err != nil {
-		return nil, &kinds.Problem{Reason: reasonHistoryUnreadable, Message: fmt.Sprintf("its frozen steps cannot be read: %v", err)}
-	}
-	frozen.Objects = opened.Objects
+	frozen.Objects = objects
 	return frozen, nil
 }

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"nave.dev/nave/api/v1alpha1"
@@ -131,23 +132,32 @@ func (r *Revision) load(ctx context.Context) error {
 	if r.loaded != nil {
 		return nil
 	}
-	sealed, err := r.shelf.Fetch(ctx, r.reader, r.payload)
-	if err != nil && !errors.Is(err, parcel.ErrUnreadable) {
+	var content kinds.Content
+	sources, err := read(ctx, r.reader, r.shelf, r.payload, "revision "+r.Name, &content)
+	if err != nil {
 		return err
 	}
+	content.Sources = sources
+	return r.hold(content)
+}
+
+// read decodes a stored payload's spec, and returns its objects. Content that is lost or damaged is a Problem.
+func read[T any](ctx context.Context, hub client.Reader, shelf parcel.Shelf, payload v1alpha1.Payload, what string, spec *T) ([]*unstructured.Unstructured, error) {
+	sealed, err := shelf.Fetch(ctx, hub, payload)
+	if err != nil && !errors.Is(err, parcel.ErrUnreadable) {
+		return nil, err
+	}
 	var opened parcel.Parcel
-	var content kinds.Content
 	if err == nil {
 		opened, err = sealed.Open()
 	}
 	if err == nil {
-		err = parcel.Decode(opened.Spec, &content)
+		err = parcel.Decode(opened.Spec, spec)
 	}
 	if err != nil {
-		return &kinds.Problem{Reason: reasonHistoryUnreadable, Message: fmt.Sprintf("revision %s cannot be read: %v", r.Name, err)}
+		return nil, &kinds.Problem{Reason: reasonHistoryUnreadable, Message: fmt.Sprintf("%s cannot be read: %v", what, err)}
 	}
-	content.Sources = opened.Objects
-	return r.hold(content)
+	return opened.Objects, nil
 }
 
 // unload frees the content of a stored revision, which can be read again.

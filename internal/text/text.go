@@ -33,7 +33,7 @@ func List(items []string, few int) string {
 }
 
 // Count returns a number with its noun, as in "1 cluster" and "2 clusters".
-func Count(n int, noun string) string {
+func Count[N int | int32](n N, noun string) string {
 	if n == 1 {
 		return "1 " + noun
 	}

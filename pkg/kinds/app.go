@@ -57,9 +57,9 @@ func (a app) normalize(component *v1alpha1.Component) {
 	case component.Type == v1alpha1.ComponentJob:
 		return
 	case component.Autoscaling != nil:
-		component.Autoscaling.MinReplicas, component.Autoscaling.MaxReplicas = ptr.To(fromShare), fromShare
+		component.Autoscaling.MinReplicas, component.Autoscaling.MaxReplicas = new(fromShare), fromShare
 	default:
-		component.Replicas = ptr.To(fromShare)
+		component.Replicas = new(fromShare)
 	}
 	restart := a.Annotations[v1alpha1.AnnotationRestart] + " " + a.Annotations[v1alpha1.AnnotationRestart+"."+component.Name]
 	if restart = strings.TrimSpace(restart); restart != "" {

@@ -80,7 +80,7 @@ func (m monitor) Fold(_ Demand, reports []Report) Folded {
 			row.Replicas, row.ReadyReplicas, row.Message = found.Pods, found.ReadyPods, cmp.Or(row.Message, found.Trouble)
 		}
 	}
-	ready := fmt.Sprintf("%d of %s ready", status.ReadyPods, text.Count(int(status.Pods), "pod"))
+	ready := fmt.Sprintf("%d of %s ready", status.ReadyPods, text.Count(status.Pods, "pod"))
 	if status.ReadyPods < m.Spec.MinReady {
 		return Folded{Shortfall: &Problem{Reason: reasonTooFewReady, Message: fmt.Sprintf("%s, and minReady is %d%s", ready, m.Spec.MinReady, trouble)}}
 	}

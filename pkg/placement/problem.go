@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"nave.dev/nave/internal/text"
 	"nave.dev/nave/pkg/placement/internal/room"
 )
 
@@ -65,13 +66,13 @@ func (p *plan) lackOfClusters() *Problem {
 	}
 	if misfits := filter(p.sites, func(s *site) bool { return s.misfit != nil }); len(misfits) > 0 {
 		return &Problem{ReasonNoCapacity, fmt.Sprintf("%d of %s found; on the best of the rest, %s",
-			chosen, plural(max(p.wanted, 1), "cluster"), nearestMiss(misfits))}
+			chosen, text.Count(max(p.wanted, 1), "cluster"), nearestMiss(misfits))}
 	}
 	unusable := filter(p.sites, func(s *site) bool { return s.matches && !s.chosen })
 	if chosen == 0 {
 		return &Problem{ReasonClustersUnavailable, "no matching cluster takes new work: " + list(unusable, p.unavailability)}
 	}
-	message := fmt.Sprintf("count is %d, but only %s can be used", p.count, plural(chosen, "matching cluster"))
+	message := fmt.Sprintf("count is %d, but only %s can be used", p.count, text.Count(chosen, "matching cluster"))
 	if len(unusable) > 0 {
 		message += ": " + list(unusable, p.unavailability)
 	}
@@ -87,7 +88,7 @@ func nearestMiss(sites []*site) string {
 			left = append(left, m.before.Take(m.unit.pod, m.fits)...)
 		}
 	}
-	return fmt.Sprintf("%s has room for %d of %s: %s", best.unit.Name, best.fits, plural(best.needed, "replica"), left.Shortage(best.unit.pod))
+	return fmt.Sprintf("%s has room for %d of %s: %s", best.unit.Name, best.fits, text.Count(best.needed, "replica"), left.Shortage(best.unit.pod))
 }
 
 // lackOfReplicas reports the first unit that has fewer replicas than it asks for.
@@ -97,7 +98,7 @@ func (p *plan) lackOfReplicas() *Problem {
 		if missing == 0 {
 			continue
 		}
-		what := fmt.Sprintf("%s lacks %d of %s", u.Name, missing, plural(u.Replicas, "replica"))
+		what := fmt.Sprintf("%s lacks %d of %s", u.Name, missing, text.Count(u.Replicas, "replica"))
 		if !u.divided && len(candidates) > 0 {
 			what += " on " + list(candidates, func(s *site) string { return s.Name })
 		}

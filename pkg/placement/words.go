@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/internal/text"
 )
 
 // maxNamed is how many clusters a message names.
@@ -23,7 +24,7 @@ func (p *plan) summary() string {
 		if p.divided {
 			verb = "divided over "
 		}
-		summary = verb + plural(len(staying), "cluster") + ": " + list(staying, p.nameAndSize)
+		summary = verb + text.Count(len(staying), "cluster") + ": " + list(staying, p.nameAndSize)
 	}
 	if leaving := filter(p.sites, p.leaving); len(leaving) > 0 {
 		summary += "; leaving " + list(leaving, func(s *site) string { return s.Name })
@@ -148,11 +149,4 @@ func list(sites []*site, describe func(*site) string) string {
 		return fmt.Sprintf("%s and %d more", strings.Join(parts, ", "), more)
 	}
 	return strings.Join(parts, ", ")
-}
-
-func plural[N int | int32](n N, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
 }

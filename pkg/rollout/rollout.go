@@ -45,7 +45,7 @@ type Cluster struct {
 	Cause string
 
 	// Since is where deadlines count from: the latest of when Revision was released to the cluster, when it last
-	// stopped being Healthy, when the cluster last became Ready, and when the hub started.
+	// stopped being Healthy, when the cluster last became Ready, and when somebody last asked to resume.
 	Since time.Time
 }
 

@@ -1,11 +1,10 @@
 package rollout
 
 import (
-	"fmt"
 	"slices"
-	"strings"
 
 	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/internal/text"
 )
 
 // A stage joins a stage's spec, its clusters and its progress.
@@ -87,15 +86,11 @@ func (p *pass) counted(s *stage) v1alpha1.StageStatus {
 
 // named lists the clusters that satisfy a condition, briefly enough for a message. It is empty if none does.
 func named(clusters []Cluster, want func(Cluster) bool) string {
-	const most = 3
 	var names []string
 	for _, c := range clusters {
 		if want(c) {
 			names = append(names, c.Name)
 		}
 	}
-	if len(names) > most {
-		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
-	}
-	return strings.Join(names, ", ")
+	return text.List(names, 3)
 }

@@ -19,6 +19,7 @@ import (
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/internal/changes"
 	"nave.dev/nave/internal/decide"
+	"nave.dev/nave/internal/revision"
 	"nave.dev/nave/internal/wire"
 	"nave.dev/nave/pkg/kinds"
 	"nave.dev/nave/pkg/placement"
@@ -150,6 +151,11 @@ func (p *pass) readNamespace(ctx context.Context) error {
 	}
 	p.world.NamespaceLabels = namespace.Labels
 	return nil
+}
+
+// watchedHub reads sources so that a change to one brings another pass.
+func (p *pass) watchedHub(ctx context.Context) revision.Hub {
+	return revision.Hub{Client: p.live, Watch: func(source kinds.Source) error { return p.watchSource(ctx, p.id, source) }}
 }
 
 func (p *pass) recheckAt(at time.Time) {

@@ -103,8 +103,7 @@ func (p *pass) gather(ctx context.Context) error {
 	if _, touched := p.sources.of(p.id); touched || !version.equal(p.memo.drafted) {
 		p.memo.drafted, p.memo.mirrored = specVersion{}, nil
 		p.sources.forget(p.id)
-		hub := revision.Hub{Client: p.live, Watch: func(source kinds.Source) error { return p.watchSource(ctx, p.id, source) }}
-		draft, err := revision.Gather(ctx, hub, p.world.Resource, p.memo.history)
+		draft, err := revision.Gather(ctx, p.watchedHub(ctx), p.world.Resource, p.memo.history)
 		if err != nil {
 			p.world.Draft.Problem = &kinds.Problem{Reason: "SourceUnreadable", Message: err.Error()}
 			return err

@@ -13,7 +13,6 @@ import (
 
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/internal/decide"
-	"nave.dev/nave/internal/revision"
 	"nave.dev/nave/internal/wire"
 	"nave.dev/nave/pkg/kinds"
 )
@@ -50,8 +49,7 @@ func (p *pass) dispatchSession(ctx context.Context, session *v1alpha1.Session) e
 			return p.offer(ctx, session.Spec.PoolName)
 		},
 		Sources: func() ([]*unstructured.Unstructured, error) {
-			hub := revision.Hub{Client: p.live, Watch: func(source kinds.Source) error { return p.watchSource(ctx, p.id, source) }}
-			return hub.Find(ctx, kinds.SessionSources(session))
+			return p.watchedHub(ctx).Find(ctx, kinds.SessionSources(session))
 		},
 	})
 	if err != nil {

@@ -13,7 +13,6 @@ import (
 
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/internal/decide"
-	"nave.dev/nave/internal/revision"
 	"nave.dev/nave/pkg/kinds"
 )
 
@@ -96,8 +95,7 @@ func (p *pass) fire(ctx context.Context, outcome decide.WorkflowOutcome) error {
 }
 
 func (p *pass) checkWebhookSecret(ctx context.Context, webhook *v1alpha1.Webhook) (*kinds.Problem, error) {
-	hub := revision.Hub{Client: p.live, Watch: func(source kinds.Source) error { return p.watchSource(ctx, p.id, source) }}
-	found, err := hub.Find(ctx, []kinds.Source{{Kind: secrets, Namespace: p.id.Namespace, Name: webhook.SecretName}})
+	found, err := p.watchedHub(ctx).Find(ctx, []kinds.Source{{Kind: secrets, Namespace: p.id.Namespace, Name: webhook.SecretName}})
 	if err != nil || (len(found) > 0 && textOf(found[0], "data", webhook.Key) != "") {
 		return nil, err
 	}

@@ -83,7 +83,11 @@ func collectCluster(emit emitter, cluster *v1alpha1.SpokeCluster) (ready bool) {
 		word = "silent"
 	}
 	emit(clusterState, 1, cluster.Name, word)
-	emit(cordoned, map[bool]float64{true: 1}[cluster.Spec.Unschedulable], cluster.Name)
+	var isCordoned float64
+	if cluster.Spec.Unschedulable {
+		isCordoned = 1
+	}
+	emit(cordoned, isCordoned, cluster.Name)
 	if capacity := cluster.Status.Capacity; capacity != nil {
 		for _, name := range []corev1.ResourceName{corev1.ResourceCPU, corev1.ResourceMemory} {
 			offered, left := capacity.Allocatable[name], capacity.Free[name]
