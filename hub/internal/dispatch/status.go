@@ -14,7 +14,6 @@ import (
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/internal/decide"
 	"nave.dev/nave/internal/events"
-	"nave.dev/nave/internal/wire"
 	"nave.dev/nave/pkg/kinds"
 )
 
@@ -41,7 +40,7 @@ func (p *pass) holdStatus() bool {
 }
 
 // canWait reports whether the new status has the stored one's verdict, and differs in no more than figures that are on
-// their way: those of work in progress, of usage, or of what a Monitor counts.
+// their way: those of work in progress, of usage, or of what a resource that runs nothing counts.
 func (p *pass) canWait() bool {
 	stored, _ := p.kind.Decode(p.object)
 	if stored == nil {
@@ -57,7 +56,7 @@ func (p *pass) canWait() bool {
 		return false
 	case after.Reason == decide.ReasonProgressing:
 		return true
-	case p.id.Kind == wire.KindMonitor:
+	case p.watchesOnly():
 		return !equality.Semantic.DeepEqual(stored.Object(), p.world.Resource.Object())
 	case len(was.Clusters) != len(is.Clusters) || equality.Semantic.DeepEqual(was.Usage, is.Usage):
 		return false
@@ -67,6 +66,11 @@ func (p *pass) canWait() bool {
 		was.Clusters[i].Usage = is.Clusters[i].Usage
 	}
 	return equality.Semantic.DeepEqual(stored.Object(), p.world.Resource.Object())
+}
+
+func (p *pass) watchesOnly() bool {
+	latest := p.world.History.Latest()
+	return latest != nil && latest.Demand.WatchesOnly
 }
 
 func (p *pass) writeStatus(ctx context.Context, news []kinds.Event) error {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -16,6 +17,7 @@ import (
 	"nave.dev/nave/internal/names"
 	"nave.dev/nave/internal/uplink"
 	"nave.dev/nave/internal/wire"
+	"nave.dev/nave/pkg/kinds"
 	"nave.dev/nave/pkg/tunnel"
 )
 
@@ -119,13 +121,22 @@ func (c *call) answer(ctx context.Context) (tunnel.Outcome, error) {
 // subject reads the resource that the request names.
 func (c *call) subject(ctx context.Context) (*unstructured.Unstructured, error) {
 	id := c.request.Resource
+	if !hasPods(id) {
+		return nil, fmt.Errorf("there is no %s %s in this namespace", id.Kind, id.Name)
+	}
 	object := &unstructured.Unstructured{}
 	object.SetGroupVersionKind(v1alpha1.GroupVersion.WithKind(id.Kind))
+	return object, c.live.Get(ctx, client.ObjectKey{Namespace: id.Namespace, Name: id.Name}, object)
+}
+
+// hasPods reports whether an identity is of a kind that makes pods, and has a namespace just if that kind does.
+func hasPods(id v1alpha1.ResourceID) bool {
+	namespaced := id.Namespace != ""
 	switch id.Kind {
-	case wire.KindApp, wire.KindBundle, wire.KindWorkerPool, wire.KindSession, wire.KindWorkflowRun, wire.KindClusterBundle:
-		if (id.Namespace == "") == (id.Kind == wire.KindClusterBundle) {
-			return object, c.live.Get(ctx, client.ObjectKey{Namespace: id.Namespace, Name: id.Name}, object)
-		}
+	case wire.KindMonitor:
+		return false
+	case wire.KindSession, wire.KindWorkflowRun:
+		return namespaced
 	}
-	return nil, fmt.Errorf("there is no %s %s in this namespace", id.Kind, id.Name)
+	return slices.ContainsFunc(kinds.All(), func(kind kinds.Kind) bool { return kind.Name == id.Kind && kind.Namespaced == namespaced })
 }
