@@ -4,6 +4,7 @@ import (
 	"maps"
 	"strings"
 	"testing"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
@@ -12,6 +13,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"nave.dev/nave/hack/testbed"
+	"nave.dev/nave/internal/credential"
+	"nave.dev/nave/internal/mailbox"
 )
 
 func TestAClusterJoinsAndLeavesWhileNoHubProcessRuns(t *testing.T) {
@@ -83,11 +86,12 @@ func TestJoiningAgainEndsTheOldTokensAndKeepsTheMailbox(t *testing.T) {
 	part := &corev1.Secret{ObjectMeta: named(mailboxOf(name), "content")}
 	must(t, hub.Create(t.Context(), part))
 	token, before := s.secret(t, "nave-credential", "token"), get(t, hub, member(name))
+	first := credential.Enrolment{ID: s.secret(t, "nave-credential", "enrolment"), Cluster: name}
 
 	// A manifest that nobody applies ends nothing.
 	nave(t, "join", name, "--print", "--no-deploy")
 	awaitHeartbeats(t, name, 2)
-	must(t, fetch(t, hub, &corev1.Secret{ObjectMeta: named(mailboxOf(name), "nave-credential-"+s.secret(t, "nave-credential", "enrolment"))}))
+	must(t, fetch(t, hub, &corev1.Secret{ObjectMeta: named(mailboxOf(name), "nave-credential-"+first.ID)}))
 
 	s.join(t, name, "--label", "tier=canary")
 	eventually(t, func() error {
@@ -100,6 +104,9 @@ func TestJoiningAgainEndsTheOldTokensAndKeepsTheMailbox(t *testing.T) {
 		t.Errorf("the SpokeCluster became %+v", after)
 	}
 	must(t, fetch(t, hub, part))
+	if _, err := mailbox.RequestToken(t.Context(), hub, first, time.Hour); !apierrors.IsNotFound(err) {
+		t.Errorf("a renewal under the first enrolment gets %v, want it refused", err)
+	}
 	eventually(t, func() error { return unauthorized(t, token, name) })
 	awaitHeartbeats(t, name, 1)
 }

@@ -7,7 +7,6 @@ import (
 
 	authenticationv1 "k8s.io/api/authentication/v1"
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"nave.dev/nave/internal/credential"
@@ -64,12 +63,7 @@ func Enrol(ctx context.Context, hub client.Client, cluster string, address crede
 // RequestToken asks for a token that lasts until it expires, a later enrolment takes over, or the mailbox closes.
 func RequestToken(ctx context.Context, hub client.Client, enrolment credential.Enrolment, lifetime time.Duration) (Grant, error) {
 	bound := &authenticationv1.BoundObjectReference{APIVersion: "v1", Kind: "Secret", Name: credentialAnchor(enrolment.Cluster, enrolment.ID).Name}
-	grant, err := requestToken(ctx, hub, enrolment.Cluster, lifetime, bound)
-	if apierrors.IsNotFound(err) {
-		// An older `nave join` made no anchor.
-		return requestToken(ctx, hub, enrolment.Cluster, lifetime, nil)
-	}
-	return grant, err
+	return requestToken(ctx, hub, enrolment.Cluster, lifetime, bound)
 }
 
 func requestToken(
