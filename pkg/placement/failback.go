@@ -111,7 +111,10 @@ func (d *division) rememberLoans() {
 	}
 	lending := false
 	for _, s := range d.sites {
-		if l := s.slot(d.unit); s.cause == causeFailed || l.was.Lent > 0 && s.cause == noCause {
+		l := s.slot(d.unit)
+		// Its refusal is forgotten once every replica has a node, and a loan that was left would then bring them back for ever.
+		forfeits := l.grows && l.refuses()
+		if s.cause == causeFailed || l.was.Lent > 0 && s.cause == noCause && !forfeits {
 			l.Lent = min(max(l.was.Lent+l.was.Target-l.Target, 0), borrowed)
 			lending = lending || l.Lent > 0
 			d.waiting = d.waiting || l.Lent > 0 && l.grows

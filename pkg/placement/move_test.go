@@ -87,6 +87,11 @@ func TestFailoverAndFailback(t *testing.T) {
 	even, one, never := inMode(divide, 0), inMode(duplicate, 1), v1alpha1.Failover{Failback: v1alpha1.FailbackNever}
 	play(t, []scenario{
 		{reason: "a share fails over", spec: even, then: fail, during: "a=2>0 b=3 c=3", want: "b=3 c=3"},
+		{reason: "a cluster that cannot schedule what came back is not tried again", spec: inMode(byCapacity, 0), then: func(w *world) {
+			failAndRecover(w)
+			w.resize(2)
+			w.spoke("a").refuses = true
+		}, during: "a=2 b=6>4", want: "b=6"},
 		{reason: "a counted copy fails over", spec: one, then: fail, during: "a=6>0 b=6", want: "b=6"},
 		{reason: "a copy on every cluster has nowhere to go", spec: inMode(duplicate, 0), then: fail, want: "a=6 b=6 c=6"},
 		{reason: "not with mode Never", spec: failing(one, v1alpha1.Failover{Mode: v1alpha1.FailoverNever}), then: fail, want: "a=6"},
