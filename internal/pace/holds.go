@@ -9,7 +9,7 @@ const (
 	// Hold is how long news of mere progress waits for a verdict to overtake it, while little else waits.
 	Hold = time.Second
 	// A crowd takes longer to reach its verdicts, and writes on the way there would slow it further.
-	holdPerOther = 100 * time.Millisecond
+	holdPerOther = 200 * time.Millisecond
 	longestHold  = 30 * time.Second
 )
 
