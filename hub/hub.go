@@ -14,6 +14,7 @@ import (
 	"nave.dev/nave/hub/internal/dispatch"
 	"nave.dev/nave/hub/internal/gateway"
 	"nave.dev/nave/hub/internal/membership"
+	"nave.dev/nave/hub/internal/profiles"
 	"nave.dev/nave/hub/internal/telemetry"
 	"nave.dev/nave/internal/kube"
 	"nave.dev/nave/internal/process"
@@ -61,5 +62,5 @@ func (s settings) setup(ctx context.Context, mgr manager.Manager) error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(dispatch.Setup(ctx, mgr, liveness), gateway.Setup(ctx, mgr, s.gateway), telemetry.Setup(mgr))
+	return errors.Join(dispatch.Setup(ctx, mgr, liveness), gateway.Setup(ctx, mgr, s.gateway), telemetry.Setup(mgr), profiles.Setup(mgr))
 }

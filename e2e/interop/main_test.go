@@ -1,0 +1,20 @@
+// Package interop_test holds nave to other tools: Argo CD, the readers of ClusterProfiles, and a manager that hands its work over.
+package interop_test
+
+import (
+	"testing"
+
+	"nave.dev/nave/e2e/internal/rig"
+	"nave.dev/nave/hack/testbed"
+)
+
+const (
+	eu = "spoke-1"
+	us = "spoke-2"
+)
+
+var fleet rig.Fleet
+
+func TestMain(m *testing.M) {
+	rig.Main(m, testbed.Options{Spokes: 2, HubArgs: []string{"--unknown-after", "6s"}, SpokeArgs: []string{"--heartbeat-interval", "500ms"}}, &fleet)
+}
