@@ -1,4 +1,4 @@
-// Package config embeds the manifests that ship with nave.
+// Package config embeds the manifests that ship with nave. Its folder is also the Helm chart.
 package config
 
 import "embed"
@@ -12,3 +12,8 @@ var CRDs embed.FS
 //
 //go:embed samples/*.yaml
 var Samples embed.FS
+
+// Install holds what `nave init` and `nave join` apply: hub/ on the hub, spoke/ on each spoke, and the namespaces of system/.
+//
+//go:embed system/*.yaml hub/*.yaml spoke/*.yaml
+var Install embed.FS

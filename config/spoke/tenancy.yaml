@@ -11,10 +11,3 @@ aggregationRule:
         rbac.authorization.k8s.io/aggregate-to-admin: "true"
     - matchLabels:
         nave.dev/aggregate-to-tenant: "true"
----
-apiVersion: v1
-kind: Namespace
-metadata:
-  name: default
-  labels:
-    nave.dev/tenant: "true"

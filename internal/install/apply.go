@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"time"
 
-	appsv1 "k8s.io/api/apps/v1"
 	"k8s.io/apiextensions-apiserver/pkg/apihelpers"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
@@ -14,7 +13,6 @@ import (
 
 	"nave.dev/nave/internal/kube"
 	"nave.dev/nave/internal/names"
-	"nave.dev/nave/internal/version"
 )
 
 const (
@@ -64,24 +62,4 @@ func awaitEstablished(ctx context.Context, cluster client.Reader, name string) e
 		return fmt.Errorf("the CustomResourceDefinition %s is not established: %w", name, err)
 	}
 	return nil
-}
-
-// DefaultImage is the image of this build.
-func DefaultImage() string {
-	return "nave:" + version.Version
-}
-
-// HubImage returns the image that the hub's Deployment runs, or "" if there is no such Deployment.
-func HubImage(ctx context.Context, hub client.Reader) (string, error) {
-	var deployment appsv1.Deployment
-	err := hub.Get(ctx, client.ObjectKey{Namespace: names.SystemNamespace, Name: "nave-hub"}, &deployment)
-	if client.IgnoreNotFound(err) != nil {
-		return "", fmt.Errorf("find the hub's image: %w", err)
-	}
-	for _, container := range deployment.Spec.Template.Spec.Containers {
-		if container.Name == "nave" {
-			return container.Image, nil
-		}
-	}
-	return "", nil
 }

@@ -25,12 +25,13 @@ type Manifests []client.Object
 // Hub returns what a hub needs. With no image, it leaves out the Deployment.
 func Hub(image string) (Manifests, error) {
 	var l loader
-	l.read(config.Install, "system/*.yaml")
+	l.read(config.Install, "system/namespace.yaml")
 	l.read(config.CRDs, "crd/*.yaml")
 	l.read(config.Install, "hub/mailbox-role.yaml")
 	l.read(config.Install, "hub/user-roles.yaml")
 	l.read(config.Install, "hub/rbac.yaml")
 	l.read(config.Install, "hub/gateway.yaml")
+	l.read(config.Install, "hub/profiles.yaml")
 	l.deployment("hub/deployment.yaml", image)
 	return l.manifests, l.err
 }
@@ -38,13 +39,22 @@ func Hub(image string) (Manifests, error) {
 // Spoke returns what a spoke needs. With no image, it leaves out the Deployment.
 func Spoke(enrolment credential.Enrolment, image string) (Manifests, error) {
 	var l loader
-	l.read(config.Install, "system/*.yaml")
+	l.read(config.Install, "system/namespace.yaml")
+	l.read(config.Install, "system/default.yaml")
 	l.read(config.CRDs, "crd/nave.dev_assignments.yaml")
 	l.read(config.Install, "spoke/tenancy.yaml")
 	l.read(config.Install, "spoke/rbac.yaml")
 	l.manifests = append(l.manifests, enrolment.Secret())
 	l.deployment("spoke/deployment.yaml", image)
 	return l.manifests, l.err
+}
+
+// Enrolment returns what a spoke needs beside the Helm chart.
+func Enrolment(enrolment credential.Enrolment) (Manifests, error) {
+	var l loader
+	l.read(config.Install, "system/namespace.yaml")
+	l.read(config.Install, "system/default.yaml")
+	return append(l.manifests, enrolment.Secret()), l.err
 }
 
 // Print writes the manifests for `kubectl apply -f`.

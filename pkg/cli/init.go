@@ -7,7 +7,6 @@ import (
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"nave.dev/nave/internal/install"
 )
@@ -38,10 +37,14 @@ func initHub(ctx context.Context, env *environment, deployment deploymentFlags) 
 	if err != nil {
 		return err
 	}
-	image, err := deployment.chooseImage(ctx, hub)
+	running, err := install.FindHub(ctx, hub)
 	if err != nil {
 		return err
 	}
+	if running.ByHelm {
+		return errors.New("this hub was installed with Helm; upgrade or repair it with `helm upgrade`")
+	}
+	image := deployment.chooseImage(running)
 	manifests, err := install.Hub(image)
 	if err != nil {
 		return err
@@ -77,10 +80,9 @@ func (d deploymentFlags) check() error {
 }
 
 // chooseImage returns "" when nothing is to be deployed.
-func (d deploymentFlags) chooseImage(ctx context.Context, hub client.Reader) (string, error) {
-	if d.skip || d.image != "" {
-		return d.image, nil
+func (d deploymentFlags) chooseImage(hub install.Deployed) string {
+	if d.skip {
+		return ""
 	}
-	running, err := install.HubImage(ctx, hub)
-	return cmp.Or(running, install.DefaultImage()), err
+	return cmp.Or(d.image, hub.Image, install.DefaultImage())
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"nave.dev/nave/internal/credential"
 	"nave.dev/nave/internal/install"
@@ -15,6 +16,7 @@ import (
 type joinOptions struct {
 	spoke      spokeFlags
 	print      bool
+	enrolOnly  bool
 	labels     []string
 	address    hubAddressFlags
 	deployment deploymentFlags
@@ -38,6 +40,7 @@ func joinCommand(env *environment) *cobra.Command {
 	options.address.add(flags)
 	options.deployment.add(flags, "nave spoke")
 	flags.BoolVar(&options.print, "print", false, "print a manifest to apply on the spoke, with a token that ends at the first heartbeat")
+	flags.BoolVar(&options.enrolOnly, "enrol-only", false, "leave the agent to the Helm chart, and give the spoke only its credential and namespaces")
 	flags.StringSliceVar(&options.labels, "label", nil, "label of the cluster, as KEY=VALUE; may be repeated")
 	return cmd
 }
@@ -48,6 +51,8 @@ func (o joinOptions) check() error {
 		return errors.New("--print takes the place of access to the spoke; leave out --spoke-kubeconfig and --spoke-context")
 	case !o.print && !o.spoke.given():
 		return errors.New("pass --spoke-kubeconfig, or --print for a manifest to apply on the spoke")
+	case o.enrolOnly && o.deployment != deploymentFlags{}:
+		return errors.New("--enrol-only installs no agent; leave out --image and --no-deploy")
 	}
 	return o.deployment.check()
 }
@@ -68,15 +73,15 @@ func (o joinOptions) run(ctx context.Context, env *environment, name string) err
 	if err != nil {
 		return err
 	}
-	image, err := o.deployment.chooseImage(ctx, hub)
-	if err != nil {
-		return err
-	}
 	spoke := &spokeAccess{}
 	if !o.print {
 		if spoke, err = o.spoke.open(ctx, env); err != nil {
 			return err
 		}
+	}
+	manifestsFor, err := o.chooseManifests(ctx, hub, spoke)
+	if err != nil {
+		return err
 	}
 	if err := register(ctx, env, hub, applicant{name: name, id: spoke.id, labels: labels}); err != nil {
 		return err
@@ -85,7 +90,7 @@ func (o joinOptions) run(ctx context.Context, env *environment, name string) err
 	if err != nil {
 		return err
 	}
-	manifests, err := install.Spoke(enrolment, image)
+	manifests, err := manifestsFor(enrolment)
 	if err != nil {
 		return err
 	}
@@ -95,6 +100,29 @@ func (o joinOptions) run(ctx context.Context, env *environment, name string) err
 		return manifests.Print(env.Out)
 	}
 	return o.install(ctx, env, name, spoke, manifests)
+}
+
+// chooseManifests leaves an agent that Helm has installed to Helm, whose next upgrade would conflict with an apply of ours.
+func (o joinOptions) chooseManifests(
+	ctx context.Context, hub client.Reader, spoke *spokeAccess,
+) (manifestsFor func(credential.Enrolment) (install.Manifests, error), err error) {
+	var agent, running install.Deployed
+	if !o.print {
+		if agent, err = install.FindAgent(ctx, spoke); err != nil {
+			return nil, err
+		}
+	}
+	switch {
+	case agent.ByHelm && o.deployment != deploymentFlags{}:
+		return nil, errors.New("this agent was installed with Helm; change it with `helm upgrade`, and leave out --image and --no-deploy")
+	case agent.ByHelm || o.enrolOnly:
+		return install.Enrolment, nil
+	case o.deployment == deploymentFlags{}:
+		running, err = install.FindHub(ctx, hub)
+	}
+	return func(enrolment credential.Enrolment) (install.Manifests, error) {
+		return install.Spoke(enrolment, o.deployment.chooseImage(running))
+	}, err
 }
 
 func (o joinOptions) hubAddress(env *environment) (credential.Hub, error) {
@@ -116,9 +144,12 @@ func (o joinOptions) install(ctx context.Context, env *environment, name string,
 	if previous != "" && previous != name {
 		env.notef("This cluster was enrolled as %s. Its agent keeps that name for as long as a hub still accepts it.", previous)
 	}
-	if o.deployment.skip {
+	switch {
+	case o.deployment.skip:
 		env.sayf("%s has joined. It turns Ready once you run `nave spoke` with its kubeconfig.", name)
-	} else {
+	case o.enrolOnly:
+		env.sayf("%s has joined. It turns Ready once the Helm chart's agent runs there.", name)
+	default:
 		env.sayf("%s has joined. Watch it turn Ready with `kubectl get spokes --watch`.", name)
 	}
 	return nil
