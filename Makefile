@@ -5,6 +5,10 @@ export GOFLAGS := $(shell go env GOFLAGS) -trimpath
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 IMAGE ?= nave:$(VERSION)
 ARCH ?= $(shell go env GOARCH)
+# What `make dist` builds for: some of linux/amd64, linux/arm64, darwin/amd64 and darwin/arm64, or all. The default is this machine.
+PLATFORMS ?=
+# Where `make install` puts the programs: PREFIX/bin, or else where `go install` would.
+BINDIR ?= $(if $(PREFIX),$(PREFIX)/bin,$(or $(shell go env GOBIN),$(firstword $(subst :, ,$(shell go env GOPATH)))/bin))
 # Further flags for `go test`, and for `nave-demo up`.
 TEST_FLAGS ?=
 DEMO_FLAGS ?=
@@ -22,16 +26,25 @@ GO_TEST := NAVE_BINARY='$(BIN)/nave' go test -count=1 -timeout=20m -parallel=8 $
 
 .DEFAULT_GOAL := help
 .DELETE_ON_ERROR:
-.PHONY: help build test race e2e soak sabotage bench lint check-alerts generate web image demo demo-down
+.PHONY: help build install dist test race e2e soak sabotage bench vet lint check-alerts check-generated generate web image demo demo-down
 
 help: ## List these targets
-	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-13s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
 build: ## Build nave and nave-demo into bin/
 	$(GO_BUILD) -o bin/ . ./hack/nave-demo
 ifneq ($(shell go env GOOS),linux)
 	GOOS=linux $(GO_BUILD) -o bin/nave-linux .
 endif
+
+install: build ## Install nave, kubectl-nave and nave-demo in PREFIX/bin, or else in Go's own bin
+	install -d '$(DESTDIR)$(BINDIR)'
+	install bin/nave bin/nave-demo $(if $(filter linux,$(shell go env GOOS)),,bin/nave-linux) '$(DESTDIR)$(BINDIR)'
+	cd '$(DESTDIR)$(BINDIR)' && ln -sf nave kubectl-nave && ln -sf nave kubectl_complete-nave
+	@command -v nave >/dev/null || echo 'Add $(BINDIR) to your PATH.'
+
+dist: ## Write the archives, the image, the Helm chart and their checksums to dist/
+	go run ./hack/dist -version '$(VERSION)' -image '$(IMAGE)' $(PLATFORMS)
 
 # The packages with a fleet spend much of their time waiting, so more of them run at once than a small machine has cores.
 test: build ## Run the tests, against real API servers; needs no container engine
@@ -44,9 +57,10 @@ race: build ## Run those tests with the race detector, in nave's own processes t
 		go test -race -count=1 -timeout=60m -p=3 -parallel=4 $(TEST_FLAGS) $(PACKAGES); status=$$?; \
 		! cat '$(BIN)'/race/found.* 2>/dev/null && exit $$status
 
-e2e: build ## Run the tests in a browser and on kind clusters; needs Chromium or Chrome, and a container engine
+e2e: build ## Run the tests in a browser and on kind clusters; needs Chromium or Chrome, Helm 4 and a container engine
 	$(GO_TEST) -tags kind ./e2e/dashboard/...
 	$(GO_TEST) -tags kind ./e2e/kind/...
+	$(GO_TEST) -tags kind ./e2e/release/...
 
 soak: build ## Check the promises through 1,000 random faults; takes a quarter of an hour
 	$(GO_TEST) -v -timeout=3h ./e2e/soak -run UnderFaults -seeds '$(SEEDS)' $(SOAK_FLAGS)
@@ -57,6 +71,9 @@ sabotage: build ## Break nave on purpose, to show that each check of the soak ca
 bench: build ## Measure what changes cost; needs Linux. See docs/performance.md
 	NAVE_BINARY='$(BIN)/nave' go run ./hack/bench $(BENCH)
 
+vet: ## Type-check all code, tests included
+	go vet -tags kind,sabotage ./...
+
 lint: bin/tools/golangci-lint ## Lint all code, tests included
 	bin/tools/golangci-lint run ./...
 
@@ -65,7 +82,10 @@ check-alerts: ## Test the alert rules and the dashboard's queries; needs Prometh
 	sed -n 's/[$$]__rate_interval/5m/; s/.*"expr": \(".*"\), "legendFormat".*/    - {record: panel, expr: \1}/p' config/monitoring/dashboard.json | \
 		{ printf 'groups:\n  - name: dashboard\n    rules:\n'; cat; } | promtool check rules --lint=none /dev/stdin >/dev/null
 
-generate: bin/tools/controller-gen ## Regenerate the CRDs and deep copies
+check-generated: ## Fail if a generated file is out of date; needs Node.js
+	hack/check-generated
+
+generate: bin/tools/controller-gen ## Regenerate the CRDs, the deep copies and docs/reference
 	PATH='$(BIN)/tools':"$$PATH" go generate ./...
 
 web: ## Type-check the browser's code and build it into pkg/ui/dist; needs Node.js

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"nave.dev/nave/internal/interrupt"
+	"nave.dev/nave/internal/version"
 )
 
 const (
@@ -39,6 +40,7 @@ func newRootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:           "nave-demo",
 		Short:         "Run a hub and its spokes on this machine, to try nave on",
+		Version:       version.Version,
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}

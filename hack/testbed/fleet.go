@@ -153,15 +153,23 @@ func (f *Fleet) Unpause(ctx context.Context, name string) error {
 
 // LoadProgram makes an image of a static Linux binary, loads it into the named Kind cluster, and returns its name.
 func (f *Fleet) LoadProgram(name, binary string) (image string, err error) {
-	if err := f.hasOn(Kind, name); err != nil {
-		return "", err
-	}
 	image, archive, err := buildImage(binary)
 	if err != nil {
 		return "", err
 	}
-	return image, kindProvider{f}.cluster(name).LoadImage(archive)
+	return image, f.LoadImage(name, archive)
 }
+
+// LoadImage loads an image archive into the named Kind cluster.
+func (f *Fleet) LoadImage(name string, archive []byte) error {
+	if err := f.hasOn(Kind, name); err != nil {
+		return err
+	}
+	return kindProvider{f}.cluster(name).LoadImage(archive)
+}
+
+// HubURL is where the pods of a Kind fleet reach its hub.
+func (f *Fleet) HubURL() string { return kindProvider{f}.cluster(Hub).InternalURL() }
 
 func (f *Fleet) has(name string) error {
 	if !slices.Contains(f.Clusters(), name) {

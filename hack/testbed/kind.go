@@ -55,7 +55,7 @@ func (p kindProvider) prepareInstall(ctx context.Context, progress io.Writer) (i
 	if err != nil {
 		return nil, nil, err
 	}
-	return []string{"--image", tag}, []string{"--image", tag, "--hub-url", p.cluster(Hub).InternalURL()}, nil
+	return []string{"--image", tag}, []string{"--image", tag, "--hub-url", p.fleet.HubURL()}, nil
 }
 
 // buildImage tags the image by its content, so that a second Up rolls the Deployments only for a new binary.
