@@ -1,4 +1,4 @@
-// Package manual_test holds the manual to the repository: what it links to and the tests that it names exist.
+// Package manual_test holds the manual to the product: its examples are valid, and what it links to and the tests that it names exist.
 package manual_test
 
 import (
