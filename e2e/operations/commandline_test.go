@@ -103,6 +103,7 @@ func TestTheShellCompletesOrphansButNoneThatItWouldExpand(t *testing.T) {
 	awaitCompletion(s, "orphans remove ", "app/a app/b :4")
 	awaitCompletion(s, "orphans release app/a ", "app/b :4")
 	awaitCompletion(s, "orphans remove --cluster "+eu+" ", ":4")
+	rig.Must(t, rig.Mentions(s.Nave("orphans", "release", "Apps/a"), "keeper will release app/a"))
 }
 
 func TestARunGoesOnWhenTheWaitForItTimesOut(t *testing.T) {
@@ -111,4 +112,23 @@ func TestARunGoesOnWhenTheWaitForItTimesOut(t *testing.T) {
 	_, err := s.TryNave("", "run", "flow", "--wait", "--timeout", "1s")
 	rig.Must(t, rig.Fails(err, "exit status 1", "has not ended after 1s, and goes on"))
 	s.AwaitRun(s.On(eu).AwaitPendingPod(nil).Labels[v1alpha1.LabelRun], v1alpha1.RunRunning)
+}
+
+func TestAWrongNameIsRefusedBeforeAnythingIsMade(t *testing.T) {
+	s := fleet.Scene(t)
+	s.Apply(flow.Documents(flow.Pool(flow.On(eu), 1, 2, flow.Pods("shell:1")), flow.Session("debug"),
+		flow.Workflow(flow.On(eu), []string{flow.Component("build", flow.Pods("step:1"))})))
+	s.AwaitSession("debug", v1alpha1.SessionActive)
+	for line, want := range map[string]string{
+		"logs app/none":                                   "there is no app/none in the namespace " + s.Namespace,
+		"pods --cluster none":                             "no cluster named none",
+		"run flow --cluster none":                         "no cluster named none",
+		"shell --cluster none":                            "no cluster named none",
+		"exec session/debug --pod none -- date":           "has no running pod that matches",
+		"exec session/debug --cluster " + us + " -- date": `on the cluster "` + us,
+	} {
+		_, err := s.TryNave("", strings.Fields(line)...)
+		rig.Must(t, rig.Fails(err, want))
+	}
+	rig.Must(t, rig.Equal("session.nave.dev/debug\n", s.Kubectl("get", "sessions,workflowruns", "-o", "name")))
 }

@@ -34,6 +34,14 @@ func getCluster(ctx context.Context, hub client.Reader, name string) (*v1alpha1.
 	return cluster, err
 }
 
+// checkClusterFlag refuses a --cluster that the fleet is known to lack. A tenant need not be able to read clusters.
+func checkClusterFlag(ctx context.Context, hub client.Reader, name string) error {
+	if name != "" && apierrors.IsNotFound(hub.Get(ctx, client.ObjectKey{Name: name}, &v1alpha1.SpokeCluster{})) {
+		return noSuchCluster(name)
+	}
+	return nil
+}
+
 func noSuchCluster(name string) error {
 	return fmt.Errorf("the fleet has no cluster named %s; `kubectl get spokes` lists its members", name)
 }

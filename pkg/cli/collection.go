@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -107,7 +106,7 @@ func only[T any](one *collection) (*T, error) {
 		return nil, err
 	}
 	if len(all) == 0 {
-		return nil, fmt.Errorf("there is no %s/%s in the namespace %s", strings.ToLower(one.kind), one.name, one.namespace)
+		return nil, noSuchResource(v1alpha1.ResourceID{Kind: one.kind, Namespace: one.namespace, Name: one.name})
 	}
 	return &all[0], nil
 }

@@ -90,7 +90,11 @@ func (s *orphanScope) endCommand(verb, short string, state v1alpha1.AssignmentSt
 		ValidArgsFunction: live(s.env, s.candidates),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			for i := range args {
+				// An orphan may be of a kind that only a later version knows.
 				args[i] = strings.ToLower(args[i])
+				if id, err := parseReference(args[i], allKinds()); err == nil {
+					args[i] = overview.Reference(id)
+				}
 			}
 			hub, list, err := s.find(cmd.Context(), s.everywhere, args...)
 			if err != nil {

@@ -8,6 +8,7 @@ import (
 
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/internal/wire"
+	"nave.dev/nave/pkg/cli/internal/overview"
 	"nave.dev/nave/pkg/kinds"
 )
 
@@ -68,4 +69,11 @@ func nameOf(kind, reference string) (name string, fits bool) {
 		return id.Name, id.Kind == kind
 	}
 	return reference, reference != "" && !strings.Contains(reference, "/")
+}
+
+func noSuchResource(id v1alpha1.ResourceID) error {
+	if id.Namespace == "" {
+		return fmt.Errorf("there is no %s", overview.Reference(id))
+	}
+	return fmt.Errorf("there is no %s in the namespace %s", overview.Reference(id), id.Namespace)
 }

@@ -79,9 +79,12 @@ func (o *runOptions) start(ctx context.Context, env *environment, name string) (
 	if err != nil {
 		return err
 	}
+	if err := checkClusterFlag(ctx, hub, o.cluster); err != nil {
+		return err
+	}
 	var workflow v1alpha1.Workflow
 	if err := hub.Get(ctx, client.ObjectKey{Namespace: run.Namespace, Name: name}, &workflow); apierrors.IsNotFound(err) {
-		return fmt.Errorf("there is no workflow/%s in the namespace %s", name, run.Namespace)
+		return noSuchResource(v1alpha1.ResourceID{Kind: wire.KindWorkflow, Namespace: run.Namespace, Name: name})
 	} else if err != nil {
 		return fmt.Errorf("read workflow/%s: %w", name, err)
 	}

@@ -86,7 +86,8 @@ func (o *shellOptions) parse(args []string, dash int) error {
 	return nil
 }
 
-func (s *shell) run(ctx context.Context) (err error) {
+// open finds the hub, and the pool if no Session is named.
+func (s *shell) open(ctx context.Context) (err error) {
 	if s.namespace, err = s.env.namespace(); err != nil {
 		return err
 	}
@@ -96,10 +97,18 @@ func (s *shell) run(ctx context.Context) (err error) {
 	if s.hub, err = s.env.hub(ctx); err != nil {
 		return err
 	}
-	if s.name == "" {
-		if s.pool, err = s.findPool(ctx); err != nil {
-			return err
-		}
+	if s.name != "" {
+		return nil
+	}
+	if s.pool, err = s.findPool(ctx); err != nil {
+		return err
+	}
+	return checkClusterFlag(ctx, s.hub, s.cluster)
+}
+
+func (s *shell) run(ctx context.Context) error {
+	if err := s.open(ctx); err != nil {
+		return err
 	}
 	// A user who may not attach is told so before a worker is spent.
 	line, err := remote.Connect(ctx, s.config, s.hub, s.namespace, tunnel.ExecAccount)

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -14,7 +13,9 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/internal/kube"
+	"nave.dev/nave/pkg/cli/internal/overview"
 	"nave.dev/nave/pkg/kinds"
 )
 
@@ -66,15 +67,12 @@ func onSubject(env *environment, cmd *cobra.Command, run func(context.Context, s
 	return cmd
 }
 
-func (s subject) String() string {
-	return strings.ToLower(s.kind.Name) + "/" + s.key.Name
+func (s subject) id() v1alpha1.ResourceID {
+	return v1alpha1.ResourceID{Kind: s.kind.Name, Namespace: s.key.Namespace, Name: s.key.Name}
 }
 
-func (s subject) missing() error {
-	if s.key.Namespace == "" {
-		return fmt.Errorf("there is no %s", s)
-	}
-	return fmt.Errorf("there is no %s in the namespace %s", s, s.key.Namespace)
+func (s subject) String() string {
+	return overview.Reference(s.id())
 }
 
 func (s subject) blank() *unstructured.Unstructured {
@@ -88,7 +86,7 @@ func (s subject) blank() *unstructured.Unstructured {
 func (s subject) fetch(ctx context.Context) (*unstructured.Unstructured, error) {
 	object := s.blank()
 	if err := s.hub.Get(ctx, s.key, object); apierrors.IsNotFound(err) {
-		return nil, s.missing()
+		return nil, noSuchResource(s.id())
 	} else if err != nil {
 		return nil, fmt.Errorf("read %s: %w", s, err)
 	}
@@ -153,7 +151,7 @@ func (s subject) track() (one *collection, current func() (*unstructured.Unstruc
 		case seen:
 			return nil, fmt.Errorf("%s was deleted", s)
 		}
-		return nil, s.missing()
+		return nil, noSuchResource(s.id())
 	}
 }
 

@@ -9,9 +9,12 @@ import (
 	"strings"
 
 	"github.com/spf13/pflag"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/internal/text"
 	"nave.dev/nave/internal/wire"
 	"nave.dev/nave/pkg/cli/internal/overview"
@@ -66,8 +69,22 @@ func (t *target) open(ctx context.Context, env *environment, reference string) (
 	if t.config, err = env.config(); err != nil {
 		return err
 	}
-	t.hub, err = env.hub(ctx)
-	return err
+	if t.hub, err = env.hub(ctx); err != nil {
+		return err
+	}
+	return t.checkNames(ctx)
+}
+
+// checkNames refuses a resource or a cluster that the hub is known to lack. All else is for the gateway to decide.
+func (t *target) checkNames(ctx context.Context) error {
+	if id := t.request.Resource; id.Name != "" {
+		object := &metav1.PartialObjectMetadata{}
+		object.SetGroupVersionKind(v1alpha1.GroupVersion.WithKind(id.Kind))
+		if apierrors.IsNotFound(t.hub.Get(ctx, client.ObjectKey{Namespace: id.Namespace, Name: id.Name}, object)) {
+			return noSuchResource(id)
+		}
+	}
+	return checkClusterFlag(ctx, t.hub, t.request.Cluster)
 }
 
 func (t *target) String() string {
@@ -97,7 +114,8 @@ func (t *target) pods(ctx context.Context, line remote.Line) (pods []tunnel.Pod,
 // run runs a command in one running pod, and ends as that does.
 func (t *target) run(ctx context.Context, console remote.Console, command ...string) error {
 	line, err := remote.ConnectToEnter(ctx, t.config, t.hub, t.request.Resource.Namespace)
-	if err == nil && t.request.Resource.Kind != wire.KindSession {
+	// The gateway finds a Session's pod by itself, and would not heed --cluster or --pod.
+	if err == nil && (t.request.Resource.Kind != wire.KindSession || t.request.Cluster != "" || t.request.Pod != "") {
 		err = t.choosePod(ctx, line)
 	}
 	if err != nil {
