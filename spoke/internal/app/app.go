@@ -13,7 +13,7 @@ import (
 	"nave.dev/nave/internal/parcel"
 	"nave.dev/nave/internal/text"
 	"nave.dev/nave/internal/wire"
-	"nave.dev/nave/spoke/internal/bundle"
+	"nave.dev/nave/spoke/internal/apply"
 	"nave.dev/nave/spoke/internal/health"
 	"nave.dev/nave/spoke/internal/local"
 )
@@ -44,7 +44,7 @@ func (Reconciler) Run(ctx context.Context, work local.Work) (v1alpha1.Assignment
 		components[i] = declare(work, plan, unclaimed)
 	}
 	shared := slices.DeleteFunc(slices.Clone(work.Objects), func(object *unstructured.Unstructured) bool { return unclaimed[wire.RefOf(object)] == nil })
-	sharedOutcomes := bundle.Apply(ctx, work.Session, work.Declare(shared), health.Healthy())
+	sharedOutcomes := work.EnsureAll(ctx, work.Declare(shared), health.Healthy())
 
 	verdict, outcomes := health.Healthy(), slices.Clone(sharedOutcomes)
 	for _, c := range components {
@@ -55,7 +55,7 @@ func (Reconciler) Run(ctx context.Context, work local.Work) (v1alpha1.Assignment
 		}
 	}
 	pruning := work.Prune(ctx, func(stale wire.Ref) bool { return stillNeeded(work, stale, components, sharedOutcomes) })
-	return report(health.Worst(verdict, bundle.Worst(sharedOutcomes), pruning), components, outcomes)
+	return report(health.Worst(verdict, apply.Worst(sharedOutcomes), pruning), components, outcomes)
 }
 
 // gateOf judges what a component depends on, directly or not. Those have had their turn, since they come first.
@@ -73,8 +73,8 @@ func gateOf(dependent *component, components []*component) health.Verdict {
 }
 
 // stillNeeded holds an object that the payload has dropped for as long as what replaces it is not in place.
-func stillNeeded(work local.Work, stale wire.Ref, components []*component, shared []bundle.Outcome) bool {
-	if bundle.IsConfig(stale) {
+func stillNeeded(work local.Work, stale wire.Ref, components []*component, shared []apply.Outcome) bool {
+	if apply.IsConfig(stale) {
 		// A workload in mid-update may have no old pod at this moment, and still need to make one.
 		if slices.ContainsFunc(components, func(c *component) bool { return !c.verdict.Fine() }) {
 			return true
@@ -90,13 +90,13 @@ func stillNeeded(work local.Work, stale wire.Ref, components []*component, share
 			return !c.applied() || (stale.Group == "apps" && !c.verdict.Fine())
 		}
 	}
-	return bundle.MayBeReplacing(shared, stale)
+	return apply.MayBeReplacing(shared, stale)
 }
 
-func report(verdict health.Verdict, components []*component, outcomes []bundle.Outcome) (v1alpha1.AssignmentStatus, error) {
+func report(verdict health.Verdict, components []*component, outcomes []apply.Outcome) (v1alpha1.AssignmentStatus, error) {
 	status := local.Report(verdict)
-	serving, _ := bundle.Serving(outcomes)
-	onlyJobs := !slices.ContainsFunc(outcomes, func(o bundle.Outcome) bool { return o.Ref.Group == "apps" })
+	serving, _ := apply.Serving(outcomes)
+	onlyJobs := !slices.ContainsFunc(outcomes, func(o apply.Outcome) bool { return o.Ref.Group == "apps" })
 	status.Available = serving || (onlyJobs && verdict.Fine())
 	var detail wire.AppDetail
 	for _, c := range components {

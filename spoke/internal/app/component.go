@@ -13,7 +13,6 @@ import (
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/internal/wire"
 	"nave.dev/nave/spoke/internal/apply"
-	"nave.dev/nave/spoke/internal/bundle"
 	"nave.dev/nave/spoke/internal/health"
 	"nave.dev/nave/spoke/internal/local"
 )
@@ -37,7 +36,7 @@ type component struct {
 
 	// gate is the verdict on what the component depends on.
 	gate     health.Verdict
-	outcomes []bundle.Outcome
+	outcomes []apply.Outcome
 	verdict  health.Verdict
 }
 
@@ -94,7 +93,7 @@ func (c *component) run(ctx context.Context, work local.Work, gate health.Verdic
 		work.Scale(ctx, c.workload)
 	}
 	for _, object := range c.objects {
-		c.outcomes = append(c.outcomes, bundle.Outcome{Object: object, Result: work.Ensure(ctx, object, gate)})
+		c.outcomes = append(c.outcomes, apply.Outcome{Object: object, Result: work.Ensure(ctx, object, gate)})
 	}
 	c.judge(work)
 }
@@ -141,11 +140,11 @@ func (c *component) judge(work local.Work) {
 
 // applied reports whether the spoke has all of the component's new content.
 func (c *component) applied() bool {
-	return !slices.ContainsFunc(c.outcomes, func(o bundle.Outcome) bool { return !o.Applied })
+	return !slices.ContainsFunc(c.outcomes, func(o apply.Outcome) bool { return !o.Applied })
 }
 
 func (c *component) endpoint() *v1alpha1.Endpoint {
-	i := slices.IndexFunc(c.outcomes, func(o bundle.Outcome) bool { return o.Ref.Kind == "Service" && o.Live != nil })
+	i := slices.IndexFunc(c.outcomes, func(o apply.Outcome) bool { return o.Ref.Kind == "Service" && o.Live != nil })
 	var service corev1.Service
 	if i < 0 || runtime.DefaultUnstructuredConverter.FromUnstructured(c.outcomes[i].Live.Object, &service) != nil {
 		return nil

@@ -9,6 +9,7 @@ import (
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/internal/parcel"
 	"nave.dev/nave/internal/wire"
+	"nave.dev/nave/spoke/internal/apply"
 	"nave.dev/nave/spoke/internal/health"
 	"nave.dev/nave/spoke/internal/local"
 )
@@ -30,17 +31,17 @@ func (Reconciler) Run(ctx context.Context, work local.Work) (v1alpha1.Assignment
 	work.Rules = spec.BundleRules
 	objects := work.Declare(work.Objects)
 	gate := work.Await(dependencies(work.Owner, spec.DependsOn))
-	outcomes := Apply(ctx, work.Session, objects, gate)
+	outcomes := work.EnsureAll(ctx, objects, gate)
 
-	verdict := Worst(outcomes)
+	verdict := apply.Worst(outcomes)
 	held := slices.ContainsFunc(objects, work.Held)
 	if gate.Health == v1alpha1.HealthFailed || (held && !gate.Fine() && !verdict.Worse(gate)) {
 		verdict = gate
 	}
 	if !held {
 		pruning := work.Prune(ctx, func(stale wire.Ref) bool {
-			inUse := !verdict.Fine() && IsConfig(stale) && work.Health.Pods.Uses(stale.Kind, stale.Namespace, stale.Name)
-			return inUse || MayBeReplacing(outcomes, stale)
+			inUse := !verdict.Fine() && apply.IsConfig(stale) && work.Health.Pods.Uses(stale.Kind, stale.Namespace, stale.Name)
+			return inUse || apply.MayBeReplacing(outcomes, stale)
 		})
 		if pruning.Worse(verdict) {
 			verdict = pruning
@@ -48,7 +49,7 @@ func (Reconciler) Run(ctx context.Context, work local.Work) (v1alpha1.Assignment
 	}
 
 	report := local.Report(verdict)
-	serving, hasWorkloads := Serving(outcomes)
+	serving, hasWorkloads := apply.Serving(outcomes)
 	report.Available = serving || (!hasWorkloads && verdict.Fine())
 	report.Units = units(work.Order.Share, outcomes)
 	var err error
@@ -68,8 +69,8 @@ func dependencies(owner v1alpha1.ResourceID, references []v1alpha1.BundleReferen
 }
 
 // units counts the replicas of the workloads that the hub has asked about.
-func units(shares []v1alpha1.UnitShare, outcomes []Outcome) []v1alpha1.UnitStatus {
-	byName := map[string][]Outcome{}
+func units(shares []v1alpha1.UnitShare, outcomes []apply.Outcome) []v1alpha1.UnitStatus {
+	byName := map[string][]apply.Outcome{}
 	for _, outcome := range outcomes {
 		if outcome.Ref.Group == "apps" {
 			byName[outcome.Ref.UnitName()] = append(byName[outcome.Ref.UnitName()], outcome)
@@ -84,7 +85,7 @@ func units(shares []v1alpha1.UnitShare, outcomes []Outcome) []v1alpha1.UnitStatu
 			sum.Scheduled += outcome.Replicas.Scheduled
 			sum.Unschedulable += outcome.Replicas.Unschedulable
 		}
-		verdict := Worst(byName[share.Name])
+		verdict := apply.Worst(byName[share.Name])
 		if verdict.Replicas = sum; sum.Wanted == 0 && !verdict.Fine() {
 			verdict.Replicas.Wanted = share.Replicas
 		}

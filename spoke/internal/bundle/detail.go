@@ -11,12 +11,13 @@ import (
 	"nave.dev/nave/internal/parcel"
 	"nave.dev/nave/internal/text"
 	"nave.dev/nave/internal/wire"
+	"nave.dev/nave/spoke/internal/apply"
 	"nave.dev/nave/spoke/internal/health"
 	"nave.dev/nave/spoke/internal/local"
 )
 
 // detail reports on single objects, within the bounds of a report.
-func detail(spec wire.Bundle, outcomes []Outcome) (string, error) {
+func detail(spec wire.Bundle, outcomes []apply.Outcome) (string, error) {
 	d := wire.BundleDetail{Fields: fieldValues(spec.StatusFields, outcomes)}
 	for _, outcome := range outcomes {
 		if outcome.Health == v1alpha1.HealthUnchecked {
@@ -46,7 +47,7 @@ func detail(spec wire.Bundle, outcomes []Outcome) (string, error) {
 	})
 }
 
-func objectStatus(outcome Outcome) v1alpha1.ObjectStatus {
+func objectStatus(outcome apply.Outcome) v1alpha1.ObjectStatus {
 	return v1alpha1.ObjectStatus{
 		APIVersion: outcome.GetAPIVersion(),
 		Kind:       outcome.Ref.Kind,
@@ -58,7 +59,7 @@ func objectStatus(outcome Outcome) v1alpha1.ObjectStatus {
 	}
 }
 
-func mirrorOf(spec wire.Bundle, outcome Outcome) (wire.Mirror, bool) {
+func mirrorOf(spec wire.Bundle, outcome apply.Outcome) (wire.Mirror, bool) {
 	if !outcome.Applied || outcome.Live == nil || outcome.Live.Object["status"] == nil || !slices.Contains(spec.Mirror, outcome.Ref) {
 		return wire.Mirror{}, false
 	}
@@ -66,7 +67,7 @@ func mirrorOf(spec wire.Bundle, outcome Outcome) (wire.Mirror, bool) {
 	return wire.Mirror{Ref: outcome.Ref, Generation: outcome.Live.GetGeneration(), Status: status}, err == nil
 }
 
-func fieldValues(fields []v1alpha1.StatusField, outcomes []Outcome) (values []v1alpha1.FieldValue) {
+func fieldValues(fields []v1alpha1.StatusField, outcomes []apply.Outcome) (values []v1alpha1.FieldValue) {
 	for _, field := range fields {
 		path, pathErr := healthrule.ParsePath(field.JSONPath)
 		target, targetErr := wire.NewTarget(&field.Target)
@@ -88,7 +89,7 @@ func fieldValues(fields []v1alpha1.StatusField, outcomes []Outcome) (values []v1
 }
 
 // readable returns what may be brought back of an object: of one that came out of a Secret, its status only.
-func readable(outcome Outcome) *unstructured.Unstructured {
+func readable(outcome apply.Outcome) *unstructured.Unstructured {
 	if !parcel.Confidential(outcome.Unstructured) {
 		return outcome.Live
 	}

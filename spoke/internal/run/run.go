@@ -14,7 +14,7 @@ import (
 	"nave.dev/nave/internal/parcel"
 	"nave.dev/nave/internal/text"
 	"nave.dev/nave/internal/wire"
-	"nave.dev/nave/spoke/internal/bundle"
+	"nave.dev/nave/spoke/internal/apply"
 	"nave.dev/nave/spoke/internal/health"
 	"nave.dev/nave/spoke/internal/local"
 	"nave.dev/nave/spoke/internal/tenant"
@@ -71,8 +71,8 @@ func (r Reconciler) Run(ctx context.Context, work local.Work) (v1alpha1.Assignme
 
 // provide makes the configuration and the workspace. A claim need not be bound before a pod asks for it.
 func (p *pass) provide(ctx context.Context, objects []*unstructured.Unstructured) {
-	outcomes := bundle.Apply(ctx, p.work.Session, p.work.Declare(objects), health.Healthy())
-	p.obstacle = bundle.Worst(slices.DeleteFunc(outcomes, func(o bundle.Outcome) bool { return o.Applied }))
+	outcomes := p.work.EnsureAll(ctx, p.work.Declare(objects), health.Healthy())
+	p.obstacle = apply.Worst(slices.DeleteFunc(outcomes, func(o apply.Outcome) bool { return o.Applied }))
 }
 
 // drive takes the run as far as it goes without waiting. Each round stores what it has decided before it acts.

@@ -20,7 +20,7 @@ import (
 	"nave.dev/nave/internal/names"
 	"nave.dev/nave/internal/parcel"
 	"nave.dev/nave/internal/wire"
-	"nave.dev/nave/spoke/internal/bundle"
+	"nave.dev/nave/spoke/internal/apply"
 	"nave.dev/nave/spoke/internal/health"
 	"nave.dev/nave/spoke/internal/local"
 )
@@ -51,7 +51,7 @@ func (p Pools) Run(ctx context.Context, work local.Work) (v1alpha1.AssignmentSta
 	if err != nil {
 		return v1alpha1.AssignmentStatus{}, err
 	}
-	outcomes := bundle.Apply(ctx, work.Session, work.Declare(configs), health.Healthy())
+	outcomes := work.EnsureAll(ctx, work.Declare(configs), health.Healthy())
 
 	waiting, _ := p.line(work.Owner)
 	share, now := work.Share(wire.UnitWorkers), p.clock.Now()
@@ -61,7 +61,7 @@ func (p Pools) Run(ctx context.Context, work local.Work) (v1alpha1.AssignmentSta
 	d.owed, d.refillAt = notes.Owed, p.refillAt(work.Owner)
 	next := replenish(d, p.workersOf(work.Owner), now)
 
-	obstacle := bundle.Worst(outcomes)
+	obstacle := apply.Worst(outcomes)
 	if obstacle.Fine() && len(next.create) > 0 {
 		obstacle = work.Expect(ctx, spec.Expects)
 	}
