@@ -7,12 +7,8 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime/schema"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"nave.dev/nave/api/v1alpha1"
-	"nave.dev/nave/internal/changes"
-	"nave.dev/nave/internal/wire"
 	"nave.dev/nave/spoke/internal/health"
 	"nave.dev/nave/spoke/internal/live"
 )
@@ -26,31 +22,6 @@ type Result struct {
 	Applied bool
 	// Drift names the fields that differ and were left so.
 	Drift []string
-}
-
-// sighting is what this process last knew of an object.
-type sighting struct {
-	// ObjectMeta has the UID and the resource version of the object as nave last wrote it.
-	metav1.ObjectMeta
-	adopted bool
-	// doubtful says that a later write has failed, which may have been carried out all the same.
-	doubtful bool
-	// content and fields are the hashes of what was applied, and of the fields that nave owned afterwards.
-	content, fields string
-	// drift was found in the resource version driftAt.
-	drift   []string
-	driftAt string
-
-	repairs     int
-	repairedAt  time.Time
-	refusedFrom time.Time
-}
-
-func (s *Session) sighting(ref wire.Ref) *sighting {
-	if s.Memory.seen[ref] == nil {
-		s.Memory.seen[ref] = &sighting{}
-	}
-	return s.Memory.seen[ref]
 }
 
 // Ensure makes an admitted object exist as declared, and judges it. It only looks at one that is not admitted, and
@@ -131,35 +102,6 @@ func (s *Session) judge(ctx context.Context, object *Object, current *live.Objec
 		known.Applied, s.Memory.dirty = object.content, true
 	}
 	return Result{Verdict: s.Health.Check(ctx, current.Unstructured, s.Rules.Health), Live: current.Unstructured, Applied: true}, nil
-}
-
-// lookUp returns an object, or nil. It asks the API server whenever the cache may be behind what this process knows;
-// and, with certain, before it says that there is none.
-func (s *Session) lookUp(ctx context.Context, ref wire.Ref, resource schema.GroupVersionResource, certain bool) (*live.Object, error) {
-	cached, known := s.Live.Get(ctx, resource, ref.Namespace, ref.Name)
-	seen := s.Memory.seen[ref]
-	if seen != nil && seen.doubtful {
-		current, err := s.fetch(ctx, ref, resource)
-		if seen.doubtful = err != nil; current != nil {
-			seen.ResourceVersion = current.GetResourceVersion()
-		}
-		return current, err
-	}
-	if known && cached != nil && (seen == nil || !changes.Newer(seen, cached)) {
-		return cached, nil
-	}
-	if known && seen == nil && !certain {
-		return nil, nil
-	}
-	return s.fetch(ctx, ref, resource)
-}
-
-func (s *Session) fetch(ctx context.Context, ref wire.Ref, resource schema.GroupVersionResource) (*live.Object, error) {
-	fetched, err := s.Agent.Resource(resource).Namespace(ref.Namespace).Get(ctx, ref.Name, metav1.GetOptions{})
-	if err != nil {
-		return nil, client.IgnoreNotFound(err)
-	}
-	return live.Wrap(fetched), nil
 }
 
 // Rehearse finds out whether changes to objects that belong together would all be taken, before any is made. It

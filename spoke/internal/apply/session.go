@@ -3,21 +3,16 @@
 package apply
 
 import (
-	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/dynamic"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"nave.dev/nave/api/v1alpha1"
-	"nave.dev/nave/internal/names"
 	"nave.dev/nave/internal/wire"
 	"nave.dev/nave/spoke/internal/health"
 	"nave.dev/nave/spoke/internal/live"
@@ -63,130 +58,6 @@ type Summary struct {
 	Drift []string
 
 	broken error
-}
-
-type mapping struct {
-	*meta.RESTMapping
-	err error
-}
-
-// Object is one object of the payload.
-type Object struct {
-	*unstructured.Unstructured
-	Ref wire.Ref
-	// Autoscaled says that an autoscaler is to own the replicas, even if it does not exist yet.
-	Autoscaled bool
-
-	resource schema.GroupVersionResource
-	// obstacle is why the object cannot be applied at all, if it cannot.
-	obstacle *health.Verdict
-	// declared is the hash of the object as the payload has it, and content the hash of what is applied.
-	declared, content string
-}
-
-// SetCount sets a number that comes from the share. That does not make the object pass its gates again.
-func (o *Object) SetCount(value int32, path ...string) {
-	// The payload's objects have a spec.
-	_ = unstructured.SetNestedField(o.Object, int64(value), path...)
-	o.content = hashOf(o.Unstructured)
-}
-
-func hashOf(object *unstructured.Unstructured) string {
-	// What was decoded from JSON encodes again.
-	encoded, _ := json.Marshal(object.Object)
-	return names.Hash(16, encoded)
-}
-
-// Declare takes in the objects that should exist, and enters them in the inventory. Prune removes all others.
-func (s *Session) Declare(manifests []*unstructured.Unstructured) []*Object {
-	if s.declared == nil {
-		s.declared, s.unmapped = map[wire.Ref]bool{}, map[wire.Ref]bool{}
-	}
-	objects := make([]*Object, len(manifests))
-	for i, manifest := range manifests {
-		object := s.resolve(manifest)
-		if objects[i] = object; object.obstacle != nil {
-			s.unmapped[wire.Ref{Group: object.Ref.Group, Kind: object.Ref.Kind, Name: object.Ref.Name}] = true
-			continue
-		}
-		if s.declared[object.Ref] {
-			object.obstacle = new(health.Failed("Conflict", "is in the content twice"))
-			continue
-		}
-		s.declared[object.Ref] = true
-		s.enter(object)
-	}
-	return objects
-}
-
-func (s *Session) resolve(manifest *unstructured.Unstructured) *Object {
-	object := &Object{Unstructured: manifest}
-	switch mapped := s.mapping(manifest.GroupVersionKind()); {
-	case meta.IsNoMatchError(mapped.err):
-		object.obstacle = new(s.missingKind(manifest))
-	case mapped.err != nil:
-		object.obstacle = new(s.verdictOn(object, mapped.err))
-	case mapped.Scope.Name() == meta.RESTScopeNameNamespace:
-		object.resource = mapped.Resource
-		manifest.SetNamespace(cmp.Or(s.Owner.Namespace, manifest.GetNamespace(), metav1.NamespaceDefault))
-	case s.Owner.Namespace != "":
-		object.obstacle = new(health.Failed("Forbidden", "is cluster-scoped, which only a ClusterBundle may hold"))
-	default:
-		object.resource = mapped.Resource
-		manifest.SetNamespace("")
-	}
-	leaveToOthers(manifest)
-	object.Ref, object.declared = wire.RefOf(manifest), hashOf(manifest)
-	object.content = object.declared
-	return object
-}
-
-func (s *Session) missingKind(manifest *unstructured.Unstructured) health.Verdict {
-	s.summary.Retry = true
-	return health.Progressing("waiting for its CRD: the cluster has no kind %s in %s", manifest.GetKind(), manifest.GetAPIVersion())
-}
-
-// mapping asks once for each kind in a pass, since each miss makes the mapper ask the API server.
-func (s *Session) mapping(kind schema.GroupVersionKind) mapping {
-	if s.mappings == nil {
-		s.mappings = map[schema.GroupVersionKind]mapping{}
-	}
-	mapped, known := s.mappings[kind]
-	if !known {
-		mapped.RESTMapping, mapped.err = s.Mapper.RESTMapping(kind.GroupKind(), kind.Version)
-		s.mappings[kind] = mapped
-	}
-	return mapped
-}
-
-func (s *Session) enter(object *Object) {
-	known := s.Memory.entries[object.Ref]
-	if known == nil {
-		known = &entry{Ref: object.Ref}
-		s.Memory.entries[object.Ref] = known
-	}
-	if version := object.resource.Version; known.Version != version || known.Retired {
-		known.Version, known.Retired, s.Memory.dirty = version, false, true
-	}
-}
-
-// Admit records that objects have passed their gates.
-func (s *Session) Admit(objects ...*Object) {
-	for _, object := range objects {
-		if s.Held(object) {
-			s.Memory.entries[object.Ref].Admitted, s.Memory.dirty = object.declared, true
-		}
-	}
-}
-
-// Admitted reports whether this very content has passed its gates, now or earlier.
-func (s *Session) Admitted(object *Object) bool {
-	return object.obstacle == nil && s.Memory.entries[object.Ref].Admitted == object.declared
-}
-
-// Held reports whether nothing but a gate keeps an object's content from being applied.
-func (s *Session) Held(object *Object) bool {
-	return object.obstacle == nil && !s.Admitted(object)
 }
 
 // RecheckIn asks for another pass within a time, if that is not zero.

@@ -3,6 +3,7 @@ package apply
 import (
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -121,12 +122,6 @@ func (s *Session) write(ctx context.Context, object *Object, desired *unstructur
 	return written, nil
 }
 
-func (s *Session) remember(object *Object, applied *live.Object) {
-	seen := s.sighting(object.Ref)
-	seen.UID, seen.ResourceVersion, seen.adopted = applied.GetUID(), applied.GetResourceVersion(), applied.Annotation(v1alpha1.AnnotationAdopted) != ""
-	seen.content, seen.fields, seen.drift, seen.driftAt = object.content, applied.Fields, nil, ""
-}
-
 func (s *Session) send(ctx context.Context, object *Object, desired *unstructured.Unstructured, dryRun []string) (*live.Object, error) {
 	body, err := desired.MarshalJSON()
 	if err != nil {
@@ -138,4 +133,17 @@ func (s *Session) send(ctx context.Context, object *Object, desired *unstructure
 		return nil, err
 	}
 	return live.Wrap(applied), nil
+}
+
+// merge patches the given fields of this very object.
+func (s *Session) merge(ctx context.Context, object *Object, current *live.Object, fields string) (*live.Object, error) {
+	patch := fmt.Appendf(nil, `{"metadata":{"uid":%q},%s}`, current.GetUID(), fields)
+	patched, err := s.Writer.Resource(object.resource).Namespace(object.Ref.Namespace).
+		Patch(ctx, object.Ref.Name, types.MergePatchType, patch, metav1.PatchOptions{FieldManager: names.FieldManager})
+	if err != nil {
+		s.sighting(object.Ref).doubtful = true
+		return nil, err
+	}
+	s.sighting(object.Ref).ResourceVersion = patched.GetResourceVersion()
+	return live.Wrap(patched), nil
 }

@@ -68,11 +68,6 @@ func (c Checker) explain(ctx context.Context, object *unstructured.Unstructured,
 	return verdict
 }
 
-func (v Verdict) because(cause Verdict) Verdict {
-	v.Health, v.Reason, v.Message = cause.Health, cause.Reason, cause.Message
-	return v
-}
-
 // blame puts the pods' fault, if they have one, into a verdict. Of several it takes the same one each time.
 func (c Checker) blame(verdict Verdict, own []*pods.Pod) Verdict {
 	now := c.Clock.Now()

@@ -3,7 +3,6 @@ package local
 import (
 	"context"
 	"errors"
-	"fmt"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -18,7 +17,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"nave.dev/nave/api/v1alpha1"
-	"nave.dev/nave/internal/changes"
 	"nave.dev/nave/internal/names"
 	"nave.dev/nave/internal/parcel"
 	"nave.dev/nave/internal/retry"
@@ -60,35 +58,6 @@ type state struct {
 	memory   *apply.Memory
 	storedIn types.UID
 	backoff  retry.Backoff
-}
-
-// Accept checks that this agent can run a payload in full.
-func (r *Runner) Accept(kind string, sealed parcel.Sealed) (parcel.Parcel, error) {
-	reconciler := r.kinds[kind]
-	if reconciler == nil {
-		return parcel.Parcel{}, fmt.Errorf("the kind %s was %w", kind, parcel.ErrTooNew)
-	}
-	opened, err := sealed.Open()
-	if err != nil {
-		return opened, err
-	}
-	return opened, reconciler.Accept(opened.Spec)
-}
-
-// Unreadable words why a payload cannot be run, or returns false for an error that trying again may mend.
-func Unreadable(err error) (health.Verdict, bool) {
-	switch {
-	case errors.Is(err, parcel.ErrTooNew):
-		return health.Failed(wire.ReasonAgentTooOld, "%v; upgrade this cluster's agent with `nave join`", err), true
-	case errors.Is(err, parcel.ErrUnreadable), errors.Is(err, parcel.ErrMalformed):
-		return health.Degraded(wire.ReasonPartUnreadable, "%v; what runs is left as it is", err), true
-	}
-	return health.Verdict{}, false
-}
-
-// Register makes a reconciler run the shares of a kind.
-func (r *Runner) Register(kind string, reconciler Reconciler) {
-	r.kinds[kind] = reconciler
 }
 
 // Over reports whether a resource is a Session or a run that has neither a ledger in memory nor a pod here.
@@ -191,110 +160,6 @@ func (r *Runner) stateOf(assignment *v1alpha1.Assignment) (*state, error) {
 		s.memory.Unstored()
 	}
 	return s, nil
-}
-
-func (r *Runner) session(assignment *v1alpha1.Assignment, s *state) (*apply.Session, error) {
-	writer, err := r.tenants.ClientFor(s.owner.Namespace)
-	return &apply.Session{
-		Cluster: r.cluster,
-		Owner:   s.owner,
-		Order:   assignment.Spec.Order,
-		Writer:  writer,
-		Memory:  s.memory,
-		Store: func(ctx context.Context, packed []byte) error {
-			_, err := changes.WriteStatus(ctx, r.cluster.Client, client.ObjectKeyFromObject(assignment), v1alpha1.AssignmentStatus{Ledger: packed})
-			return err
-		},
-	}, err
-}
-
-func (r *Runner) pass(ctx context.Context, assignment *v1alpha1.Assignment, session *apply.Session) (v1alpha1.AssignmentStatus, error) {
-	if assignment.Spec.State != v1alpha1.StateRun {
-		return r.withdraw(ctx, session), nil
-	}
-	opened, err := r.open(ctx, assignment)
-	if verdict, unreadable := Unreadable(err); unreadable {
-		return Report(verdict), nil
-	}
-	if err != nil {
-		return v1alpha1.AssignmentStatus{}, err
-	}
-	if verdict, err := r.admit(ctx, session); err != nil || !verdict.Fine() {
-		return Report(verdict), err
-	}
-	report, err := r.kinds[session.Owner.Kind].Run(ctx, Work{
-		Session: session,
-		Spec:    opened.Spec,
-		Objects: opened.Objects,
-		Await: func(awaited []v1alpha1.ResourceID) health.Verdict {
-			return r.await(session.Owner, awaited, func(name string) int64 { return r.runningSequence(ctx, name) })
-		},
-	})
-	if verdict, unreadable := Unreadable(err); unreadable {
-		return Report(verdict), nil
-	}
-	return report, err
-}
-
-func (r *Runner) open(ctx context.Context, assignment *v1alpha1.Assignment) (parcel.Parcel, error) {
-	if assignment.Spec.Payload == nil {
-		return parcel.Parcel{}, parcel.ErrMalformed
-	}
-	shelf := parcel.Shelf{Holder: parcel.SharesOf(assignment.Spec.Resource), Namespace: names.SystemNamespace}
-	sealed, err := shelf.Fetch(ctx, r.cluster.Client, *assignment.Spec.Payload)
-	if errors.Is(err, parcel.ErrUnreadable) {
-		sealed, err = shelf.Fetch(ctx, r.reader, *assignment.Spec.Payload)
-	}
-	if err != nil {
-		return parcel.Parcel{}, err
-	}
-	return r.Accept(assignment.Spec.Resource.Kind, sealed)
-}
-
-func (r *Runner) admit(ctx context.Context, session *apply.Session) (health.Verdict, error) {
-	if session.Owner.Namespace == "" {
-		return health.Healthy(), nil
-	}
-	err := r.tenants.Admit(ctx, session.Owner.Namespace, true)
-	_, refused := errors.AsType[tenant.RefusedError](err)
-	switch {
-	case refused:
-		return health.Failed("NamespaceNotAllowed", "%v", err), nil
-	case errors.Is(err, tenant.ErrTerminating):
-		return health.Progressing("%v", err), nil
-	case apierrors.IsForbidden(err), apierrors.IsInvalid(err):
-		session.RecheckIn(longestRetry)
-		return health.Failed("Forbidden", "%v", err), nil
-	}
-	return health.Healthy(), err
-}
-
-func (r *Runner) withdraw(ctx context.Context, session *apply.Session) v1alpha1.AssignmentStatus {
-	r.await(session.Owner, nil, nil)
-	if session.Owner.Namespace != "" {
-		// This only puts back a lost RoleBinding. If the tenant cannot act, the removal itself says so.
-		_ = r.tenants.Admit(ctx, session.Owner.Namespace, false)
-	}
-	if withdrawer, has := r.kinds[session.Owner.Kind].(Withdrawer); has {
-		if verdict := withdrawer.Withdraw(ctx, Work{Session: session}); !verdict.Fine() {
-			return Report(verdict)
-		}
-	}
-	session.Memory.SetNotes(nil)
-	verdict, retains := session.Withdraw(ctx)
-	if !verdict.Fine() {
-		return Report(verdict)
-	}
-	return v1alpha1.AssignmentStatus{Phase: v1alpha1.PhaseFinished, Retains: retains}
-}
-
-func (r *Runner) runningSequence(ctx context.Context, name string) int64 {
-	var assignment v1alpha1.Assignment
-	err := r.cluster.Client.Get(ctx, client.ObjectKey{Namespace: names.SystemNamespace, Name: name}, &assignment, client.UnsafeDisableDeepCopy)
-	if err != nil || assignment.Spec.State != v1alpha1.StateRun {
-		return 0
-	}
-	return assignment.Spec.Sequence
 }
 
 func (r *Runner) publish(assignment *v1alpha1.Assignment, report v1alpha1.AssignmentStatus) {

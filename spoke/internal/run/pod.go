@@ -10,23 +10,16 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/internal/names"
 	"nave.dev/nave/internal/podspec"
 	"nave.dev/nave/internal/wire"
-	"nave.dev/nave/spoke/internal/health"
-	"nave.dev/nave/spoke/internal/local"
 	"nave.dev/nave/spoke/internal/pods"
 )
 
-const (
-	// maxPodMessages is how many bytes of last messages a kubelet keeps for a pod, in equal shares for its containers.
-	maxPodMessages = 12 << 10
-	// withdrawPoll is how often to look whether a removed run's pods have gone. After a restart nothing watches them.
-	withdrawPoll = 500 * time.Millisecond
-)
+// maxPodMessages is how many bytes of last messages a kubelet keeps for a pod, in equal shares for its containers.
+const maxPodMessages = 12 << 10
 
 // create makes the pod of a step that has a template.
 func (p *pass) create(ctx context.Context, s *step) *outcome {
@@ -127,29 +120,4 @@ func exitMessage(pod *corev1.Pod, container string, exit *corev1.ContainerStateT
 		message += " (" + exit.Reason + ")"
 	}
 	return message
-}
-
-// Withdraw implements local.Withdrawer. The pods go before the inventory does, which has the workspace.
-func (r Reconciler) Withdraw(ctx context.Context, work local.Work) health.Verdict {
-	r.Desk.LeaveAll(work.Owner)
-	r.Tasks.forgetAll(work.Owner)
-	if work.Order.State == v1alpha1.StateRelease {
-		return health.Healthy()
-	}
-	var left corev1.PodList
-	err := r.Tenants.Reader.List(ctx, &left, client.InNamespace(work.Owner.Namespace), client.MatchingLabels{v1alpha1.LabelRun: work.Owner.Name})
-	if err != nil {
-		return work.Refusal(wire.Ref{Kind: "Pod", Namespace: work.Owner.Namespace}, err)
-	}
-	p, verdict := &pass{Reconciler: r, work: work}, health.Healthy()
-	for i := range left.Items {
-		pod := &left.Items[i]
-		stranded := pod.DeletionTimestamp != nil && work.Health.Clock.Now().After(pod.DeletionTimestamp.Add(stopPatience))
-		if pod.Labels[v1alpha1.LabelOwner] != "" && !stranded {
-			p.halt(ctx, pod, true)
-			work.RecheckIn(withdrawPoll)
-			verdict = health.Progressing("waiting for its pods to go")
-		}
-	}
-	return verdict
 }

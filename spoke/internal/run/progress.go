@@ -1,5 +1,3 @@
-// Package run drives WorkflowRuns on a spoke. An attempt is in the ledger before its pod exists, and its outcome before
-// anything that depends on it starts, so no crash repeats or loses a step.
 package run
 
 import (

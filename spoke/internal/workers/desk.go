@@ -22,7 +22,6 @@ import (
 
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/internal/changes"
-	"nave.dev/nave/internal/wire"
 	"nave.dev/nave/spoke/internal/tenant"
 )
 
@@ -63,12 +62,6 @@ type roster struct {
 	template string
 	// refillAt ends the pause after a claim, or a succession of them that began at firstClaim.
 	firstClaim, refillAt time.Time
-}
-
-type waiter struct {
-	claim
-	// until is zero for a waiter that leaves by itself.
-	created, until time.Time
 }
 
 // Caches restricts the manager's cache of pods to workers.
@@ -149,19 +142,6 @@ func (d *Desk) edit(pool v1alpha1.ResourceID, change func(*roster) (changed bool
 	}
 }
 
-// call wakes those whose turn it is, and reports whether others are left to wait.
-func (d *Desk) call(pool v1alpha1.ResourceID) (unserved bool) {
-	waiting, idle := d.line(pool)
-	for _, next := range waiting[:min(len(waiting), len(idle))] {
-		d.wake(next.holder, 0)
-	}
-	return len(waiting) > len(idle)
-}
-
-func sessionID(namespace, name string) v1alpha1.ResourceID {
-	return v1alpha1.ResourceID{Kind: wire.KindSession, Namespace: namespace, Name: name}
-}
-
 // put takes in a state of a worker, unless a later one is known.
 func (d *Desk) put(w *worker) {
 	if w == nil {
@@ -225,6 +205,12 @@ func (d *Desk) workersOf(pool v1alpha1.ResourceID) []*worker {
 	return nil
 }
 
+func (d *Desk) poolsIn(namespace string) []v1alpha1.ResourceID {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return slices.DeleteFunc(slices.Collect(maps.Keys(d.pools)), func(pool v1alpha1.ResourceID) bool { return pool.Namespace != namespace })
+}
+
 func (d *Desk) prefer(pool v1alpha1.ResourceID, template string) {
 	d.edit(pool, func(r *roster) bool {
 		r.template = template
@@ -250,48 +236,4 @@ func (d *Desk) refillAt(pool v1alpha1.ResourceID) time.Time {
 		return r.refillAt
 	}
 	return time.Time{}
-}
-
-func (d *Desk) enqueue(pool v1alpha1.ResourceID, w waiter) {
-	d.edit(pool, func(r *roster) bool {
-		_, queued := r.queue[w.claim]
-		r.queue[w.claim] = w
-		return !queued
-	})
-}
-
-// line returns a pool's queue, the oldest first, and its idle workers. The first waiter is due the first worker, the
-// second the second, and so on, so that claims which are made at once do not collide.
-func (d *Desk) line(pool v1alpha1.ResourceID) (waiting []waiter, idle []*worker) {
-	now := d.clock.Now()
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	r := d.pools[pool]
-	if r == nil {
-		return nil, nil
-	}
-	served := map[claim]bool{}
-	for _, w := range r.workers {
-		if w.idle(now) {
-			idle = append(idle, w)
-		} else if w.usable() {
-			served[w.claim] = true
-		}
-	}
-	for _, w := range r.queue {
-		if !served[w.claim] && (w.until.IsZero() || w.until.After(now)) {
-			waiting = append(waiting, w)
-		}
-	}
-	outdated := func(w *worker) int {
-		if w.template() == r.template {
-			return 0
-		}
-		return 1
-	}
-	slices.SortFunc(waiting, func(a, b waiter) int {
-		return cmp.Or(a.created.Compare(b.created), cmp.Compare(a.holder.Name, b.holder.Name), cmp.Compare(a.ticket, b.ticket))
-	})
-	slices.SortFunc(idle, func(a, b *worker) int { return cmp.Or(outdated(a)-outdated(b), oldestFirst(a, b)) })
-	return waiting, idle
 }

@@ -61,10 +61,6 @@ func (d *Desk) terminals(session v1alpha1.ResourceID) (attached, open bool) {
 	return s != nil && s.attached, s != nil && s.terminals > 0
 }
 
-func containerOf(w *worker) tenant.Container {
-	return tenant.Container{Tenant: w.Namespace, Namespace: w.Namespace, Pod: w.Name, Name: w.container}
-}
-
 // Enter lets use run something in a Session's worker, with a context that ends when the Session does, and then has the
 // reason as its cause. If terminal is set, that is the Session's terminal, of which one with once has only one.
 func (d *Desk) Enter(ctx context.Context, session v1alpha1.ResourceID, terminal bool, use func(context.Context, tenant.Container, wire.Session) error) error {

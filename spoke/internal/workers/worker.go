@@ -1,5 +1,6 @@
-// Package workers runs WorkerPools and Sessions on a spoke, and lends workers to runs. A worker is a pod with no owner but its labels. A claim is
-// one conditional write of a label, which is never taken off again, so no worker can serve two claims.
+// Package workers runs WorkerPools and Sessions on a spoke, and lends workers to runs. A worker is a pod with no owner
+// but its labels. A claim is one conditional write of a label, which is never taken off again, so no worker can serve
+// two claims.
 package workers
 
 import (
@@ -14,6 +15,7 @@ import (
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/internal/wire"
 	"nave.dev/nave/spoke/internal/pods"
+	"nave.dev/nave/spoke/internal/tenant"
 )
 
 // A worker's annotations, beside v1alpha1.AnnotationOwner and v1alpha1.AnnotationHash. They are a stored format.
@@ -68,6 +70,10 @@ func claimOf(pod *corev1.Pod, trimmed *pods.Pod) claim {
 
 func poolID(namespace, name string) v1alpha1.ResourceID {
 	return v1alpha1.ResourceID{Kind: wire.KindWorkerPool, Namespace: namespace, Name: name}
+}
+
+func sessionID(namespace, name string) v1alpha1.ResourceID {
+	return v1alpha1.ResourceID{Kind: wire.KindSession, Namespace: namespace, Name: name}
 }
 
 // workerOf returns nil for a pod that only has a label like a worker's.
@@ -139,6 +145,10 @@ func (w *worker) idleFrom() time.Time {
 
 func (w *worker) idle(now time.Time) bool {
 	return !w.claimed() && !w.going() && w.ready() && !w.idleFrom().After(now)
+}
+
+func containerOf(w *worker) tenant.Container {
+	return tenant.Container{Tenant: w.Namespace, Namespace: w.Namespace, Pod: w.Name, Name: w.container}
 }
 
 func oldestFirst(a, b *worker) int {

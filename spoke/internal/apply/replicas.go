@@ -1,0 +1,81 @@
+package apply
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	autoscalingv2 "k8s.io/api/autoscaling/v2"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/internal/names"
+	"nave.dev/nave/internal/wire"
+	"nave.dev/nave/spoke/internal/live"
+)
+
+// ByScaleTarget indexes HorizontalPodAutoscalers by ScaleTargetKeys.
+const ByScaleTarget = "scaleTarget"
+
+// ScaleTargetKeys returns what an autoscaler scales, as Kind/name.
+func ScaleTargetKeys(object client.Object) []string {
+	autoscaler, ok := object.(*autoscalingv2.HorizontalPodAutoscaler)
+	if !ok {
+		return nil
+	}
+	return []string{autoscaler.Spec.ScaleTargetRef.Kind + "/" + autoscaler.Spec.ScaleTargetRef.Name}
+}
+
+func replicasOf(object *unstructured.Unstructured) (int64, bool) {
+	replicas, found, _ := unstructured.NestedInt64(object.Object, "spec", "replicas")
+	return replicas, found
+}
+
+// leaveReplicas keeps an apply from undoing an autoscaler's work. An autoscaler neither scales to zero nor from it, so
+// those two steps stay nave's.
+func (s *Session) leaveReplicas(ctx context.Context, object *Object, current *live.Object, desired *unstructured.Unstructured) {
+	running, _ := replicasOf(current.Unstructured)
+	wanted, stated := replicasOf(desired)
+	if running == 0 || (stated && wanted == 0) || !s.autoscaled(ctx, object) {
+		return
+	}
+	if !current.OwnsReplicas {
+		unstructured.RemoveNestedField(desired.Object, "spec", "replicas")
+		return
+	}
+	// Dropping a field that only nave owns would reset it to 1.
+	_ = unstructured.SetNestedField(desired.Object, running, "spec", "replicas")
+	desired.SetResourceVersion(current.GetResourceVersion())
+}
+
+func (s *Session) autoscaled(ctx context.Context, object *Object) bool {
+	if object.Autoscaled {
+		return true
+	}
+	var autoscalers autoscalingv2.HorizontalPodAutoscalerList
+	err := s.Client.List(ctx, &autoscalers, client.InNamespace(object.Ref.Namespace),
+		client.MatchingFields{ByScaleTarget: object.Ref.Kind + "/" + object.Ref.Name})
+	// One that this resource made and no longer declares is about to be pruned.
+	return err == nil && slices.ContainsFunc(autoscalers.Items, func(autoscaler autoscalingv2.HorizontalPodAutoscaler) bool {
+		ref := wire.Ref{Group: autoscalingv2.GroupName, Kind: "HorizontalPodAutoscaler", Namespace: autoscaler.Namespace, Name: autoscaler.Name}
+		return s.declared[ref] || autoscaler.Labels[v1alpha1.LabelOwner] != names.OwnerID(s.Owner)
+	})
+}
+
+// Scale gives a workload whose new content is held back the replicas of that content, since shares change at once.
+func (s *Session) Scale(ctx context.Context, object *Object) {
+	if object.obstacle != nil {
+		return
+	}
+	current, err := s.lookUp(ctx, object.Ref, object.resource, false)
+	if current != nil && s.owns(current) {
+		wanted, stated := replicasOf(s.desired(ctx, object, current))
+		if running, _ := replicasOf(current.Unstructured); stated && wanted != running {
+			_, err = s.merge(ctx, object, current, fmt.Sprintf(`"spec":{"replicas":%d}`, wanted))
+		}
+	}
+	if err != nil {
+		s.verdictOn(object, err)
+	}
+}

@@ -1,0 +1,75 @@
+package apply
+
+import (
+	"context"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/internal/changes"
+	"nave.dev/nave/internal/wire"
+	"nave.dev/nave/spoke/internal/live"
+)
+
+// sighting is what this process last knew of an object.
+type sighting struct {
+	// ObjectMeta has the UID and the resource version of the object as nave last wrote it.
+	metav1.ObjectMeta
+	adopted bool
+	// doubtful says that a later write has failed, which may have been carried out all the same.
+	doubtful bool
+	// content and fields are the hashes of what was applied, and of the fields that nave owned afterwards.
+	content, fields string
+	// drift was found in the resource version driftAt.
+	drift   []string
+	driftAt string
+
+	repairs     int
+	repairedAt  time.Time
+	refusedFrom time.Time
+}
+
+func (s *Session) sighting(ref wire.Ref) *sighting {
+	if s.Memory.seen[ref] == nil {
+		s.Memory.seen[ref] = &sighting{}
+	}
+	return s.Memory.seen[ref]
+}
+
+func (s *Session) remember(object *Object, applied *live.Object) {
+	seen := s.sighting(object.Ref)
+	seen.UID, seen.ResourceVersion, seen.adopted = applied.GetUID(), applied.GetResourceVersion(), applied.Annotation(v1alpha1.AnnotationAdopted) != ""
+	seen.content, seen.fields, seen.drift, seen.driftAt = object.content, applied.Fields, nil, ""
+}
+
+// lookUp returns an object, or nil. It asks the API server whenever the cache may be behind what this process knows;
+// and, with certain, before it says that there is none.
+func (s *Session) lookUp(ctx context.Context, ref wire.Ref, resource schema.GroupVersionResource, certain bool) (*live.Object, error) {
+	cached, known := s.Live.Get(ctx, resource, ref.Namespace, ref.Name)
+	seen := s.Memory.seen[ref]
+	if seen != nil && seen.doubtful {
+		current, err := s.fetch(ctx, ref, resource)
+		if seen.doubtful = err != nil; current != nil {
+			seen.ResourceVersion = current.GetResourceVersion()
+		}
+		return current, err
+	}
+	if known && cached != nil && (seen == nil || !changes.Newer(seen, cached)) {
+		return cached, nil
+	}
+	if known && seen == nil && !certain {
+		return nil, nil
+	}
+	return s.fetch(ctx, ref, resource)
+}
+
+func (s *Session) fetch(ctx context.Context, ref wire.Ref, resource schema.GroupVersionResource) (*live.Object, error) {
+	fetched, err := s.Agent.Resource(resource).Namespace(ref.Namespace).Get(ctx, ref.Name, metav1.GetOptions{})
+	if err != nil {
+		return nil, client.IgnoreNotFound(err)
+	}
+	return live.Wrap(fetched), nil
+}

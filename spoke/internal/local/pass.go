@@ -1,0 +1,121 @@
+package local
+
+import (
+	"context"
+	"errors"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/internal/changes"
+	"nave.dev/nave/internal/names"
+	"nave.dev/nave/internal/parcel"
+	"nave.dev/nave/spoke/internal/apply"
+	"nave.dev/nave/spoke/internal/health"
+	"nave.dev/nave/spoke/internal/tenant"
+)
+
+func (r *Runner) session(assignment *v1alpha1.Assignment, s *state) (*apply.Session, error) {
+	writer, err := r.tenants.ClientFor(s.owner.Namespace)
+	return &apply.Session{
+		Cluster: r.cluster,
+		Owner:   s.owner,
+		Order:   assignment.Spec.Order,
+		Writer:  writer,
+		Memory:  s.memory,
+		Store: func(ctx context.Context, packed []byte) error {
+			_, err := changes.WriteStatus(ctx, r.cluster.Client, client.ObjectKeyFromObject(assignment), v1alpha1.AssignmentStatus{Ledger: packed})
+			return err
+		},
+	}, err
+}
+
+func (r *Runner) pass(ctx context.Context, assignment *v1alpha1.Assignment, session *apply.Session) (v1alpha1.AssignmentStatus, error) {
+	if assignment.Spec.State != v1alpha1.StateRun {
+		return r.withdraw(ctx, session), nil
+	}
+	opened, err := r.open(ctx, assignment)
+	if verdict, unreadable := Unreadable(err); unreadable {
+		return Report(verdict), nil
+	}
+	if err != nil {
+		return v1alpha1.AssignmentStatus{}, err
+	}
+	if verdict, err := r.admit(ctx, session); err != nil || !verdict.Fine() {
+		return Report(verdict), err
+	}
+	report, err := r.kinds[session.Owner.Kind].Run(ctx, Work{
+		Session: session,
+		Spec:    opened.Spec,
+		Objects: opened.Objects,
+		Await: func(awaited []v1alpha1.ResourceID) health.Verdict {
+			return r.await(session.Owner, awaited, func(name string) int64 { return r.runningSequence(ctx, name) })
+		},
+	})
+	if verdict, unreadable := Unreadable(err); unreadable {
+		return Report(verdict), nil
+	}
+	return report, err
+}
+
+func (r *Runner) open(ctx context.Context, assignment *v1alpha1.Assignment) (parcel.Parcel, error) {
+	if assignment.Spec.Payload == nil {
+		return parcel.Parcel{}, parcel.ErrMalformed
+	}
+	shelf := parcel.Shelf{Holder: parcel.SharesOf(assignment.Spec.Resource), Namespace: names.SystemNamespace}
+	sealed, err := shelf.Fetch(ctx, r.cluster.Client, *assignment.Spec.Payload)
+	if errors.Is(err, parcel.ErrUnreadable) {
+		sealed, err = shelf.Fetch(ctx, r.reader, *assignment.Spec.Payload)
+	}
+	if err != nil {
+		return parcel.Parcel{}, err
+	}
+	return r.Accept(assignment.Spec.Resource.Kind, sealed)
+}
+
+func (r *Runner) admit(ctx context.Context, session *apply.Session) (health.Verdict, error) {
+	if session.Owner.Namespace == "" {
+		return health.Healthy(), nil
+	}
+	err := r.tenants.Admit(ctx, session.Owner.Namespace, true)
+	_, refused := errors.AsType[tenant.RefusedError](err)
+	switch {
+	case refused:
+		return health.Failed("NamespaceNotAllowed", "%v", err), nil
+	case errors.Is(err, tenant.ErrTerminating):
+		return health.Progressing("%v", err), nil
+	case apierrors.IsForbidden(err), apierrors.IsInvalid(err):
+		session.RecheckIn(longestRetry)
+		return health.Failed("Forbidden", "%v", err), nil
+	}
+	return health.Healthy(), err
+}
+
+func (r *Runner) withdraw(ctx context.Context, session *apply.Session) v1alpha1.AssignmentStatus {
+	r.await(session.Owner, nil, nil)
+	if session.Owner.Namespace != "" {
+		// This only puts back a lost RoleBinding. If the tenant cannot act, the removal itself says so.
+		_ = r.tenants.Admit(ctx, session.Owner.Namespace, false)
+	}
+	if withdrawer, has := r.kinds[session.Owner.Kind].(Withdrawer); has {
+		if verdict := withdrawer.Withdraw(ctx, Work{Session: session}); !verdict.Fine() {
+			return Report(verdict)
+		}
+	}
+	session.Memory.SetNotes(nil)
+	verdict, retains := session.Withdraw(ctx)
+	if !verdict.Fine() {
+		return Report(verdict)
+	}
+	return v1alpha1.AssignmentStatus{Phase: v1alpha1.PhaseFinished, Retains: retains}
+}
+
+func (r *Runner) runningSequence(ctx context.Context, name string) int64 {
+	var assignment v1alpha1.Assignment
+	err := r.cluster.Client.Get(ctx, client.ObjectKey{Namespace: names.SystemNamespace, Name: name}, &assignment, client.UnsafeDisableDeepCopy)
+	if err != nil || assignment.Spec.State != v1alpha1.StateRun {
+		return 0
+	}
+	return assignment.Spec.Sequence
+}
