@@ -108,8 +108,9 @@ func (a *agent) setup(ctx context.Context, mgr manager.Manager) error {
 		return err
 	}
 	runner.Holds, runner.Drops = gauge.Hold, gauge.Forget
-	tasks := run.NewTasks(tenant.New(mgr), func(id v1alpha1.ResourceID) { runner.Wake(names.Assignment(id), 0) })
-	runner.Register(wire.KindWorkflowRun, run.Reconciler{Tenants: tenant.New(mgr), Desk: desk, Tasks: tasks})
+	tenants := tenant.New(mgr)
+	tasks := run.NewTasks(tenants, func(id v1alpha1.ResourceID) { runner.Wake(names.Assignment(id), 0) })
+	runner.Register(wire.KindWorkflowRun, run.Reconciler{Tenants: tenants, Desk: desk, Tasks: tasks})
 	runner.Register(wire.KindApp, app.Reconciler{})
 	runner.Register(wire.KindBundle, bundle.Reconciler{})
 	runner.Register(wire.KindClusterBundle, bundle.Reconciler{})
@@ -117,7 +118,7 @@ func (a *agent) setup(ctx context.Context, mgr manager.Manager) error {
 	runner.Register(wire.KindMonitor, meter.Monitors{Meter: gauge})
 	runner.Register(wire.KindSession, workers.Sessions{Desk: desk})
 
-	hub.Register("relay", relay.Relay{Tenants: tenant.New(mgr), Pods: podIndex, OwnerOf: runner.OwnerOf, Desk: desk, Clock: clock.RealClock{}}.Run)
+	hub.Register("relay", relay.Relay{Tenants: tenants, Pods: podIndex, OwnerOf: runner.OwnerOf, Desk: desk, Clock: clock.RealClock{}}.Run)
 	reporter := capacity.NewReporter(mgr.GetCache(), podIndex, clock.RealClock{})
 	hub.Register("capacity", reporter.Run)
 	hub.Register("courier", courier.Courier{
@@ -126,7 +127,6 @@ func (a *agent) setup(ctx context.Context, mgr manager.Manager) error {
 		Cache:        mgr.GetCache(),
 		Runner:       runner,
 		Meter:        gauge,
-		Over:         runner.Over,
 		MarkCapacity: reporter.Mark,
 		Clock:        clock.RealClock{},
 	}.Run)

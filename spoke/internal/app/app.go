@@ -110,6 +110,6 @@ func report(verdict health.Verdict, components []*component, outcomes []apply.Ou
 		})
 	}
 	var err error
-	status.Detail, err = local.Detail(&detail, func() bool { return false })
+	status.Detail, err = local.Detail(&detail, nil)
 	return status, err
 }

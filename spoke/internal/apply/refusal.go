@@ -40,9 +40,9 @@ func (e *verdictError) Error() string {
 	return e.verdict.Message
 }
 
-// Refusal words the failure of a request that a kind has made by itself, and has it retried.
-func (s *Session) Refusal(about wire.Ref, err error) health.Verdict {
-	verdict := s.verdictOn(&Object{Ref: about}, err)
+// PodRefusal words the failure of a request about the pods that a kind makes by itself, and has it retried.
+func (s *Session) PodRefusal(err error) health.Verdict {
+	verdict := s.verdictOn(&Object{Ref: wire.Ref{Kind: "Pod", Namespace: s.Owner.Namespace}}, err)
 	s.RecheckIn(verdict.RecheckIn)
 	verdict.Message = health.WithoutPodName(verdict.Message)
 	return verdict

@@ -10,12 +10,12 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	toolscache "k8s.io/client-go/tools/cache"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/internal/changes"
 	"nave.dev/nave/spoke/internal/link"
 	"nave.dev/nave/spoke/internal/pods"
 )
@@ -81,11 +81,7 @@ func (r *Reporter) Run(ctx context.Context, hub link.Connection) error {
 	if err != nil {
 		return fmt.Errorf("watch nodes: %w", err)
 	}
-	registration, err := informer.AddEventHandler(toolscache.ResourceEventHandlerFuncs{
-		AddFunc:    func(any) { r.notify() },
-		UpdateFunc: func(any, any) { r.notify() },
-		DeleteFunc: func(any) { r.notify() },
-	})
+	registration, err := informer.AddEventHandler(changes.Handler(func(_, _ *corev1.Node) { r.notify() }))
 	if err != nil {
 		return fmt.Errorf("watch nodes: %w", err)
 	}

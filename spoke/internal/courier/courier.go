@@ -41,8 +41,6 @@ type Courier struct {
 	Cache  cache.Informers
 	Runner *local.Runner
 	Meter  *meter.Meter
-	// Over reports whether a resource is one that must never start twice, and of which nothing is left here.
-	Over func(v1alpha1.ResourceID) bool
 	// MarkCapacity returns a test of whether the hub has been told of the pods that are on nodes now.
 	MarkCapacity func() (reported func() bool)
 	Clock        clock.PassiveClock

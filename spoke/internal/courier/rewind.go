@@ -17,7 +17,7 @@ func (t *trip) rewound(received *letter, held *v1alpha1.Assignment) *v1alpha1.He
 	switch {
 	case held != nil && rewinds(received, held):
 		return new(heldOrder(held))
-	case held == nil && received.Spec.State == v1alpha1.StateRun && answered(received) && t.Over(received.Spec.Resource):
+	case held == nil && received.Spec.State == v1alpha1.StateRun && answered(received) && t.Runner.Over(received.Spec.Resource):
 		// The spoke has had this very Assignment, and dropped it after its removal.
 		return &v1alpha1.HeldOrder{Sequence: received.Spec.Sequence, Digest: parcel.Digest(v1alpha1.Order{State: v1alpha1.StateRemove})}
 	}

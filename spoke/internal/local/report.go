@@ -42,7 +42,8 @@ func Unit(name string, verdict health.Verdict) v1alpha1.UnitStatus {
 	}
 }
 
-// Detail encodes a report's detail. For as long as that is too large, shrink is asked to leave something out.
+// Detail encodes a report's detail. For as long as that is too large, shrink, unless it is nil, is asked
+// to leave something out.
 func Detail[T any](detail *T, shrink func() bool) (string, error) {
 	for {
 		encoded, err := json.Marshal(detail)
@@ -51,7 +52,7 @@ func Detail[T any](detail *T, shrink func() bool) (string, error) {
 			return "", fmt.Errorf("encode the report: %w", err)
 		case len(encoded) <= wire.MaxDetail:
 			return string(encoded), nil
-		case !shrink():
+		case shrink == nil || !shrink():
 			return "", nil
 		}
 	}

@@ -60,7 +60,8 @@ type state struct {
 	backoff  retry.Backoff
 }
 
-// Over reports whether a resource is a Session or a run that has neither a ledger in memory nor a pod here.
+// Over reports whether a resource is a Session or a run, which must never start twice, and has neither a ledger in
+// memory nor a pod here.
 func (r *Runner) Over(id v1alpha1.ResourceID) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()

@@ -55,8 +55,8 @@ func (r Monitors) Run(ctx context.Context, work local.Work) (v1alpha1.Assignment
 		return v1alpha1.AssignmentStatus{}, err
 	}
 	found := r.Meter.survey(work.Owner, selector)
-	detail, err := json.Marshal(found)
-	return v1alpha1.AssignmentStatus{Phase: v1alpha1.PhaseReady, Available: found.ReadyPods > 0, Detail: string(detail)}, err
+	detail, err := local.Detail(&found, nil)
+	return v1alpha1.AssignmentStatus{Phase: v1alpha1.PhaseReady, Available: found.ReadyPods > 0, Detail: detail}, err
 }
 
 // survey is one Monitor's look at its namespace.

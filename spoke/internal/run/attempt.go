@@ -137,7 +137,7 @@ func (p *pass) halt(ctx context.Context, pod *corev1.Pod, remove bool) bool {
 		_, err = writer.Patch(ctx, pod.Name, types.MergePatchType, []byte(patch), metav1.PatchOptions{FieldManager: names.FieldManager})
 	}
 	if err = client.IgnoreNotFound(err); err != nil {
-		p.work.Refusal(wire.Ref{Kind: "Pod", Namespace: pod.Namespace}, err)
+		p.work.PodRefusal(err)
 	}
 	return err == nil
 }

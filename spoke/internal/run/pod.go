@@ -41,19 +41,16 @@ func (p *pass) create(ctx context.Context, s *step) *outcome {
 		pod, err = writer.Create(ctx, pod, metav1.CreateOptions{FieldManager: names.FieldManager})
 	}
 	if err != nil {
-		return p.refused(s, p.work.Refusal(wire.Ref{Kind: "Pod", Namespace: p.work.Owner.Namespace}, err))
+		return p.refused(s, p.work.PodRefusal(err))
 	}
 	s.Pod, s.Attempt.PodUID, s.Message = pod.Name, pod.UID, ""
 	return nil
 }
 
 func newPod(run v1alpha1.ResourceID, s *step, variables []v1alpha1.Variable) *corev1.Pod {
-	template := s.spec.Template.DeepCopy()
-	pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: run.Namespace, Labels: template.Labels, Annotations: template.Annotations}, Spec: template.Spec}
+	pod := pods.FromTemplate(run, s.spec.Template)
 	metav1.SetMetaDataLabel(&pod.ObjectMeta, v1alpha1.LabelRun, run.Name)
 	metav1.SetMetaDataLabel(&pod.ObjectMeta, v1alpha1.LabelStep, s.Name)
-	metav1.SetMetaDataLabel(&pod.ObjectMeta, v1alpha1.LabelOwner, names.OwnerID(run))
-	metav1.SetMetaDataAnnotation(&pod.ObjectMeta, v1alpha1.AnnotationOwner, run.String())
 	metav1.SetMetaDataAnnotation(&pod.ObjectMeta, pods.AnnotationStartedAt, s.Attempt.Since.UTC().Format(time.RFC3339Nano))
 	for _, container := range podspec.Containers(&pod.Spec) {
 		for _, variable := range variables {

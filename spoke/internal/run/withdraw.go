@@ -8,7 +8,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"nave.dev/nave/api/v1alpha1"
-	"nave.dev/nave/internal/wire"
 	"nave.dev/nave/spoke/internal/health"
 	"nave.dev/nave/spoke/internal/local"
 )
@@ -26,7 +25,7 @@ func (r Reconciler) Withdraw(ctx context.Context, work local.Work) health.Verdic
 	var left corev1.PodList
 	err := r.Tenants.Reader.List(ctx, &left, client.InNamespace(work.Owner.Namespace), client.MatchingLabels{v1alpha1.LabelRun: work.Owner.Name})
 	if err != nil {
-		return work.Refusal(wire.Ref{Kind: "Pod", Namespace: work.Owner.Namespace}, err)
+		return work.PodRefusal(err)
 	}
 	p, verdict := &pass{Reconciler: r, work: work}, health.Healthy()
 	for i := range left.Items {

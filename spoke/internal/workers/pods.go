@@ -12,7 +12,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"nave.dev/nave/internal/names"
-	"nave.dev/nave/internal/wire"
 )
 
 // create makes a worker. As with each of these writes, it is made as the tenant, and the Desk hears of it at once.
@@ -76,9 +75,4 @@ func (d *Desk) fetch(ctx context.Context, namespace, label, value string) ([]*wo
 		}
 	}
 	return found, nil
-}
-
-// podRef stands for all of a namespace's workers where a refusal is worded.
-func podRef(namespace string) wire.Ref {
-	return wire.Ref{Kind: "Pod", Namespace: namespace}
 }

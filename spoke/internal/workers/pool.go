@@ -23,6 +23,7 @@ import (
 	"nave.dev/nave/spoke/internal/apply"
 	"nave.dev/nave/spoke/internal/health"
 	"nave.dev/nave/spoke/internal/local"
+	"nave.dev/nave/spoke/internal/pods"
 )
 
 // configPoll is how often to look whether the last worker that uses an old config has gone.
@@ -97,7 +98,7 @@ func (p Pools) carryOut(ctx context.Context, work local.Work, next plan, templat
 	verdict := health.Healthy()
 	for _, r := range next.create {
 		if err := p.create(ctx, newWorker(work.Owner, template, d.template, r)); err != nil {
-			verdict = work.Refusal(podRef(work.Owner.Namespace), err)
+			verdict = work.PodRefusal(err)
 			break
 		}
 	}
@@ -109,22 +110,18 @@ func (d *Desk) retire(ctx context.Context, work local.Work, workers []*worker) h
 	verdict := health.Healthy()
 	for _, w := range workers {
 		if err := d.destroy(ctx, w); err != nil && !apierrors.IsConflict(err) {
-			verdict = work.Refusal(podRef(w.Namespace), err)
+			verdict = work.PodRefusal(err)
 		}
 	}
 	return verdict
 }
 
 func newWorker(pool v1alpha1.ResourceID, template corev1.PodTemplateSpec, content string, r recruit) *corev1.Pod {
-	template = *template.DeepCopy()
-	pod := &corev1.Pod{Spec: template.Spec, ObjectMeta: metav1.ObjectMeta{
-		Namespace: pool.Namespace, GenerateName: pool.Name + "-", Labels: template.Labels, Annotations: template.Annotations,
-	}}
+	pod := pods.FromTemplate(pool, &template)
+	pod.GenerateName = pool.Name + "-"
 	delete(pod.Labels, v1alpha1.LabelSession)
 	delete(pod.Labels, v1alpha1.LabelRun)
 	metav1.SetMetaDataLabel(&pod.ObjectMeta, v1alpha1.LabelPool, pool.Name)
-	metav1.SetMetaDataLabel(&pod.ObjectMeta, v1alpha1.LabelOwner, names.OwnerID(pool))
-	metav1.SetMetaDataAnnotation(&pod.ObjectMeta, v1alpha1.AnnotationOwner, pool.String())
 	metav1.SetMetaDataAnnotation(&pod.ObjectMeta, v1alpha1.AnnotationHash, content)
 	if r.Failures > 0 {
 		pod.Annotations[annotationFailures] = strconv.Itoa(r.Failures)
@@ -160,7 +157,7 @@ func (p Pools) Withdraw(ctx context.Context, work local.Work) health.Verdict {
 		}
 	}
 	if err != nil {
-		return work.Refusal(podRef(work.Owner.Namespace), err)
+		return work.PodRefusal(err)
 	}
 	return health.Healthy()
 }

@@ -62,7 +62,7 @@ func reportPool(work local.Work, notes poolNotes, d demand, p plan, obstacle hea
 	status.Detail, err = local.Detail(&wire.PoolDetail{
 		WorkerCounts: v1alpha1.WorkerCounts{Idle: int32(idle), Claimed: int32(len(p.claimed)), Waiting: int32(d.waiting)},
 		MaxWorkers:   int32(d.maxWorkers),
-	}, func() bool { return false })
+	}, nil)
 	return status, err
 }
 

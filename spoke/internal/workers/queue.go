@@ -97,7 +97,7 @@ func (d *Desk) take(ctx context.Context, work local.Work, pool v1alpha1.Resource
 		// The change that caused this calls the queue again.
 		return nil, queued
 	case err != nil:
-		return nil, work.Refusal(podRef(pool.Namespace), err)
+		return nil, work.PodRefusal(err)
 	default:
 		return claimed, health.Healthy()
 	}

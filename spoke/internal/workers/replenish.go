@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"nave.dev/nave/internal/alarm"
 	"nave.dev/nave/spoke/internal/pods"
 )
 
@@ -51,12 +52,6 @@ type recruit struct {
 	LastFailure string `json:"lastFailure"`
 }
 
-func (p *plan) recheck(at time.Time) {
-	if p.recheckAt.IsZero() || at.Before(p.recheckAt) {
-		p.recheckAt = at
-	}
-}
-
 // replenish never touches a claimed worker. It keeps outdated idle ones for as long as their replacements are not
 // ready, so that a bad template leaves the pool working.
 func replenish(d demand, all []*worker, now time.Time) plan {
@@ -74,7 +69,7 @@ func replenish(d demand, all []*worker, now time.Time) plan {
 	heirs := p.giveUpOnBroken(now)
 	if d.refillAt.After(now) && len(p.idle) > d.waiting {
 		left = min(left, len(d.owed))
-		p.recheck(d.refillAt)
+		alarm.Set(&p.recheckAt, d.refillAt)
 	}
 	heirs = append(heirs, slices.Concat(d.owed, make([]recruit, left))[:left]...)
 	taken := 0
@@ -106,13 +101,13 @@ func (p *plan) classify(w *worker, template string, now time.Time) {
 		p.idle = append(p.idle, w)
 	case w.ready():
 		p.starting = append(p.starting, w)
-		p.recheck(w.idleFrom())
+		alarm.Set(&p.recheckAt, w.idleFrom())
 	case w.ended || w.wasReady || (w.scheduled && !w.CreationTimestamp.Add(startPatience).After(now)):
 		p.broken = append(p.broken, w)
 	default:
 		// One that has no node is the scheduler's to try again.
 		if p.starting = append(p.starting, w); w.scheduled {
-			p.recheck(w.CreationTimestamp.Add(startPatience))
+			alarm.Set(&p.recheckAt, w.CreationTimestamp.Add(startPatience))
 		}
 	}
 }
@@ -130,7 +125,7 @@ func (p *plan) giveUpOnBroken(now time.Time) (heirs []recruit) {
 		due := w.CreationTimestamp.Add(min(firstBackoff<<min(w.failures(), 10), longestBackoff))
 		switch {
 		case due.After(now):
-			p.recheck(due)
+			alarm.Set(&p.recheckAt, due)
 			continue
 		case w.wasReady && now.Sub(w.CreationTimestamp.Time) > startPatience:
 			heirs = append(heirs, recruit{})
@@ -155,9 +150,5 @@ func (p *plan) takesPlace(w *worker, now time.Time) bool {
 	if !w.going() {
 		return true
 	}
-	gone := w.DeletionTimestamp.Add(goingPatience)
-	if gone.After(now) {
-		p.recheck(gone)
-	}
-	return gone.After(now)
+	return !alarm.Reached(&p.recheckAt, w.DeletionTimestamp.Add(goingPatience), now)
 }

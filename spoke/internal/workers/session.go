@@ -184,7 +184,7 @@ func (s Sessions) end(ctx context.Context, work local.Work, destroy bool) health
 		claimed, err = s.fetch(ctx, work.Owner.Namespace, v1alpha1.LabelSession, work.Owner.Name)
 	}
 	if err != nil {
-		return work.Refusal(podRef(work.Owner.Namespace), err)
+		return work.PodRefusal(err)
 	}
 	return s.retire(ctx, work, claimed)
 }

@@ -95,6 +95,6 @@ func (v *visit) report(verdict health.Verdict) (v1alpha1.AssignmentStatus, error
 	status := local.Report(verdict)
 	status.Available = verdict.Fine()
 	var err error
-	status.Detail, err = local.Detail(&state, func() bool { return false })
+	status.Detail, err = local.Detail(&state, nil)
 	return status, err
 }
