@@ -11,7 +11,7 @@ import (
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/internal/changes"
 	"nave.dev/nave/internal/pace"
-	"nave.dev/nave/internal/wire"
+	"nave.dev/nave/spoke/internal/meter"
 )
 
 const (
@@ -61,7 +61,7 @@ func (t *trip) answer(ctx context.Context, received *letter, held *v1alpha1.Assi
 		return nil
 	}
 	wait := t.hold(received.Name, report, known, n)
-	if onlyFigures(received.Spec.Resource, report, known) {
+	if meter.OnlyFigures(received.Spec.Resource, report, known) {
 		// The first of them waits too: after a restart, one share's figures depend on passes over others.
 		wait = max(pace.Hold-t.Clock.Since(n.delay.since), figureSpacing-t.Clock.Since(n.reportedAt))
 	}
@@ -79,13 +79,6 @@ func (t *trip) answer(ctx context.Context, received *letter, held *v1alpha1.Assi
 	n.reported, n.reportedAt, n.delay = &v1alpha1.Assignment{ObjectMeta: written, Status: report}, t.Clock.Now(), nil
 	t.progress.Release(received.Name)
 	return nil
-}
-
-func onlyFigures(id v1alpha1.ResourceID, report, known v1alpha1.AssignmentStatus) bool {
-	if report.Usage = known.Usage; id.Kind == wire.KindMonitor {
-		report.Detail, report.Available = known.Detail, known.Available
-	}
-	return equality.Semantic.DeepEqual(report, known)
 }
 
 // hold returns how much longer a report should wait.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/client-go/tools/cache"
@@ -57,6 +58,14 @@ func (r Monitors) Run(ctx context.Context, work local.Work) (v1alpha1.Assignment
 	found := r.Meter.survey(work.Owner, selector)
 	detail, err := local.Detail(&found, nil)
 	return v1alpha1.AssignmentStatus{Phase: v1alpha1.PhaseReady, Available: found.ReadyPods > 0, Detail: detail}, err
+}
+
+// OnlyFigures reports whether a resource's report differs from the known one in nothing but usage and a Monitor's counts.
+func OnlyFigures(id v1alpha1.ResourceID, report, known v1alpha1.AssignmentStatus) bool {
+	if report.Usage = known.Usage; id.Kind == wire.KindMonitor {
+		report.Detail, report.Available = known.Detail, known.Available
+	}
+	return equality.Semantic.DeepEqual(report, known)
 }
 
 // survey is one Monitor's look at its namespace.
