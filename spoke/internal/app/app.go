@@ -3,7 +3,6 @@ package app
 
 import (
 	"context"
-	"encoding/json"
 	"slices"
 	"time"
 
@@ -25,8 +24,8 @@ const pollInterval = 3 * time.Second
 type Reconciler struct{}
 
 // Accept implements local.Reconciler.
-func (Reconciler) Accept(spec json.RawMessage) error {
-	return parcel.Decode(spec, &wire.App{})
+func (Reconciler) Accept(payload parcel.Parcel) error {
+	return parcel.Decode(payload.Spec, &wire.App{})
 }
 
 // Run implements local.Reconciler.

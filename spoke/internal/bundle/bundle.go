@@ -3,7 +3,6 @@ package bundle
 
 import (
 	"context"
-	"encoding/json"
 	"slices"
 
 	"nave.dev/nave/api/v1alpha1"
@@ -18,8 +17,8 @@ import (
 type Reconciler struct{}
 
 // Accept implements local.Reconciler.
-func (Reconciler) Accept(spec json.RawMessage) error {
-	return parcel.Decode(spec, &wire.Bundle{})
+func (Reconciler) Accept(payload parcel.Parcel) error {
+	return parcel.Decode(payload.Spec, &wire.Bundle{})
 }
 
 // Run implements local.Reconciler.

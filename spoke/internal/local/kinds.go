@@ -2,7 +2,6 @@ package local
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 
@@ -14,8 +13,9 @@ import (
 
 // Reconciler runs the shares of one kind.
 type Reconciler interface {
-	// Accept decodes a payload's spec strictly. The courier stores no order that fails it.
-	Accept(spec json.RawMessage) error
+	// Accept decodes strictly all of a payload that Run reads into Go's types. The courier stores no order that fails
+	// it, so the last one goes on running.
+	Accept(payload parcel.Parcel) error
 	// Run makes one pass, and reports.
 	Run(ctx context.Context, work Work) (v1alpha1.AssignmentStatus, error)
 }
@@ -41,7 +41,7 @@ func (r *Runner) Accept(kind string, sealed parcel.Sealed) (parcel.Parcel, error
 	if err != nil {
 		return opened, err
 	}
-	return opened, reconciler.Accept(opened.Spec)
+	return opened, reconciler.Accept(opened)
 }
 
 // Unreadable words why a payload cannot be run, or returns false for an error that trying again may mend.

@@ -45,7 +45,7 @@ func (r *Runner) pass(ctx context.Context, assignment *v1alpha1.Assignment, sess
 	if verdict, err := r.admit(ctx, session); err != nil || !verdict.Fine() {
 		return Report(verdict), err
 	}
-	report, err := r.kinds[session.Owner.Kind].Run(ctx, Work{
+	return r.kinds[session.Owner.Kind].Run(ctx, Work{
 		Session: session,
 		Spec:    opened.Spec,
 		Objects: opened.Objects,
@@ -53,10 +53,6 @@ func (r *Runner) pass(ctx context.Context, assignment *v1alpha1.Assignment, sess
 			return r.await(session.Owner, awaited, func(name string) int64 { return r.runningSequence(ctx, name) })
 		},
 	})
-	if verdict, unreadable := Unreadable(err); unreadable {
-		return Report(verdict), nil
-	}
-	return report, err
 }
 
 func (r *Runner) open(ctx context.Context, assignment *v1alpha1.Assignment) (parcel.Parcel, error) {

@@ -29,8 +29,8 @@ type Monitors struct {
 }
 
 // Accept implements local.Reconciler.
-func (Monitors) Accept(spec json.RawMessage) error {
-	_, err := selectorOf(spec)
+func (Monitors) Accept(payload parcel.Parcel) error {
+	_, err := selectorOf(payload.Spec)
 	return err
 }
 

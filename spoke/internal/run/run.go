@@ -4,7 +4,6 @@ package run
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -43,8 +42,8 @@ type pass struct {
 }
 
 // Accept implements local.Reconciler.
-func (Reconciler) Accept(spec json.RawMessage) error {
-	return parcel.Decode(spec, &wire.Run{})
+func (Reconciler) Accept(payload parcel.Parcel) error {
+	return parcel.Decode(payload.Spec, &wire.Run{})
 }
 
 // Run implements local.Reconciler.

@@ -2,7 +2,6 @@ package workers
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"slices"
 	"strconv"
@@ -35,8 +34,12 @@ type Pools struct {
 }
 
 // Accept implements local.Reconciler.
-func (Pools) Accept(spec json.RawMessage) error {
-	return parcel.Decode(spec, &wire.Pool{})
+func (Pools) Accept(payload parcel.Parcel) error {
+	if err := parcel.Decode(payload.Spec, &wire.Pool{}); err != nil {
+		return err
+	}
+	_, _, err := splitTemplate(payload.Objects)
+	return err
 }
 
 // Run implements local.Reconciler.

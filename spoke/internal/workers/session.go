@@ -2,7 +2,6 @@ package workers
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -31,8 +30,8 @@ type sessionPass struct {
 }
 
 // Accept implements local.Reconciler.
-func (Sessions) Accept(spec json.RawMessage) error {
-	return parcel.Decode(spec, &wire.Session{})
+func (Sessions) Accept(payload parcel.Parcel) error {
+	return parcel.Decode(payload.Spec, &wire.Session{})
 }
 
 // Run implements local.Reconciler.

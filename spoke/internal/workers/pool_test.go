@@ -1,0 +1,31 @@
+package workers
+
+import (
+	"errors"
+	"fmt"
+	"testing"
+
+	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/internal/parcel"
+)
+
+func poolPayload(t *testing.T, podSpec string) parcel.Parcel {
+	t.Helper()
+	inline := fmt.Sprintf(`{"spec":{"content":"1"},"objects":[{"apiVersion":"v1","kind":"PodTemplate","template":{"spec":%s}}]}`, podSpec)
+	payload, err := parcel.Sealed{Payload: v1alpha1.Payload{Format: parcel.Format, Inline: inline}}.Open()
+	if err != nil {
+		t.Fatal(err)
+	}
+	return payload
+}
+
+func TestATemplateWithAFieldThatTheAgentLacksIsRefusedBeforeItReplacesTheLast(t *testing.T) {
+	for podSpec, want := range map[string]error{
+		`{"containers":[{"name":"main","image":"shell:1"}]}`:                nil,
+		`{"containers":[{"name":"main","image":"shell:1"}],"novelty":true}`: parcel.ErrTooNew,
+	} {
+		if err := (Pools{}).Accept(poolPayload(t, podSpec)); !errors.Is(err, want) {
+			t.Errorf("%s: want the error %v, got %v", podSpec, want, err)
+		}
+	}
+}
