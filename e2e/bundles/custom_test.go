@@ -1,6 +1,7 @@
 package bundles_test
 
 import (
+	"strings"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
@@ -50,6 +51,19 @@ func TestACRDAndItsResourceGoOutTogetherAndTheVerdictIsHonest(t *testing.T) {
 	rig.Must(t, rig.Equal("", spoke.Kubectl("get", "widgets."+group(s), "-o", "name")),
 		spoke.Fetch("widgets."+group(s), &apiextensionsv1.CustomResourceDefinition{}),
 		rig.Equal(corev1.NamespaceActive, rig.Get[corev1.Namespace](spoke, s.Namespace).Status.Phase))
+}
+
+func TestAnOperatorsKindThatIsCalledNamespaceIsDeletedLikeAnyOther(t *testing.T) {
+	t.Parallel()
+	s := fleet.Scene(t)
+	spoke, renamed := s.On(eu), strings.NewReplacer("Widget", "Namespace")
+	spoke.Apply(flow.Documents(renamed.Replace(widgetCRD(s)), widgetRole(s, v1alpha1.LabelAggregateToTenant)))
+	s.Apply(bundle("site", manifests(renamed.Replace(widget(s, "gear")))))
+	s.AwaitReady("bundle/site")
+	rig.Must(t, rig.Mentions(spoke.Kubectl("get", "widgets."+group(s), "-o", "name"), "gear"))
+
+	s.Kubectl("delete", "bundle", "site")
+	rig.Must(t, rig.Equal("", spoke.Kubectl("get", "widgets."+group(s), "-o", "name")))
 }
 
 func TestAResourceWaitsForItsCRDAndForTheTenantsRight(t *testing.T) {

@@ -39,3 +39,8 @@ func Rank(ref wire.Ref) int {
 	}
 	return rankOf(otherKinds)
 }
+
+// isNamespace goes by the group too, since operators have kinds of that name.
+func isNamespace(ref wire.Ref) bool {
+	return ref.Group == "" && ref.Kind == "Namespace"
+}
