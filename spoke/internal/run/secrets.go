@@ -1,6 +1,7 @@
 package run
 
 import (
+	"bytes"
 	"context"
 	"encoding/base64"
 	"io"
@@ -93,7 +94,15 @@ func (p *pass) logTail(ctx context.Context, pod *corev1.Pod, secrets []string) s
 		return ""
 	}
 	defer log.Close()
-	content, _ := io.ReadAll(io.LimitReader(log, maxTailRead))
+	return tailOf(log, secrets)
+}
+
+func tailOf(log io.Reader, secrets []string) string {
+	content, err := io.ReadAll(io.LimitReader(log, maxTailRead))
+	if err != nil || len(content) == maxTailRead {
+		// The last line is cut, and may end in the first part of a secret.
+		content = content[:bytes.LastIndexByte(content, '\n')+1]
+	}
 	tail := hide(string(content), secrets)
 	return strings.ToValidUTF8(tail[max(len(tail)-wire.MaxLogTail, 0):], "?")
 }
