@@ -44,6 +44,7 @@ func (t *trip) tellOfOrphans(ctx context.Context) {
 			retry.Sleep(ctx, backoff.Next())
 			continue
 		}
+		problem.Solved()
 		backoff.Reset()
 		select {
 		case <-ctx.Done():
