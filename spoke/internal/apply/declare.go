@@ -40,6 +40,8 @@ func (o *Object) SetCount(value int32, path ...string) {
 	o.content = hashOf(o.Unstructured)
 }
 
+// hashOf is a stored format: with another hash for the same object, each Job would run again. It takes the payload's own
+// fields, never one of Kubernetes' Go types, whose encoding changes with their version.
 func hashOf(object *unstructured.Unstructured) string {
 	// What was decoded from JSON encodes again.
 	encoded, _ := json.Marshal(object.Object)

@@ -24,7 +24,8 @@ import (
 // stopPatience is how long past its grace period a pod may take to stop. On a dead node it never does.
 const stopPatience = 30 * time.Second
 
-// podName is the name of the attempt's pod, or of its claim on a worker.
+// podName is the name of the attempt's pod, or of its claim on a worker. It is a stored format: an agent that died
+// before it had noted the pod finds it by this name.
 func (p *pass) podName(s *step) string {
 	base := p.work.Owner.Name + "-" + s.Name
 	hash := names.Hash(8, []byte(p.work.Owner.Name), []byte(s.Name), []byte(strconv.Itoa(int(s.Attempts))))

@@ -20,7 +20,7 @@ const (
 	// stepScript starts a step's command unless that has been done, and prints its exit code and outputs once it has
 	// ended. The command's subshell outlives this shell, so an agent that restarts sends the same script again. Its output
 	// goes to the container's own log. /dev/shm is writable for any user, even with a read-only root. The braces keep a
-	// script that is cut short from running at all.
+	// script that is cut short from running at all. The files are a stored format, since the next agent may be a later one.
 	stepScript = `{
 d=/dev/shm/nave-step
 if mkdir $d 2>/dev/null; then

@@ -29,3 +29,18 @@ func TestATemplateWithAFieldThatTheAgentLacksIsRefusedBeforeItReplacesTheLast(t 
 		}
 	}
 }
+
+func TestOnlyTheHubsHashOutdatesAWorker(t *testing.T) {
+	template, _, err := splitTemplate(poolPayload(t, `{"containers":[{"name":"main","image":"shell:1"}]}`).Objects)
+	if err != nil {
+		t.Fatal(err)
+	}
+	pod := newWorker(poolID("team", "shells"), template, "1", recruit{})
+	// As another version of the agent, or of Kubernetes, might have made it.
+	pod.Spec.Containers[0].TerminationMessagePath, pod.Annotations["novelty"] = "/other", "true"
+	for content, retired := range map[string]int{"1": 0, "2": 1} {
+		if p := replenish(demand{template: content, minIdle: 1, maxWorkers: 2}, []*worker{workerOf(pod)}, now); len(p.retire) != retired {
+			t.Errorf("with the content %s, want %d retired, got %+v", content, retired, p)
+		}
+	}
+}
