@@ -130,12 +130,12 @@ func (s *Session) Admit(objects ...*Object) {
 	}
 }
 
-// Admitted reports whether this very content has passed its gates, now or earlier.
-func (s *Session) Admitted(object *Object) bool {
+// admitted reports whether this very content has passed its gates, now or earlier.
+func (s *Session) admitted(object *Object) bool {
 	return object.obstacle == nil && s.Memory.entries[object.Ref].Admitted == object.declared
 }
 
 // Held reports whether nothing but a gate keeps an object's content from being applied.
 func (s *Session) Held(object *Object) bool {
-	return object.obstacle == nil && !s.Admitted(object)
+	return object.obstacle == nil && !s.admitted(object)
 }

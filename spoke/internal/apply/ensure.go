@@ -33,7 +33,7 @@ func (s *Session) Ensure(ctx context.Context, object *Object, waiting health.Ver
 	var result Result
 	var err error
 	switch {
-	case !s.Admitted(object):
+	case !s.admitted(object):
 		result = s.observe(ctx, object, waiting)
 	case object.Ref.Group == "batch" && object.Ref.Kind == "Job":
 		result, err = s.ensureJob(ctx, object)

@@ -26,16 +26,16 @@ const (
 	thirdPartyKinds = "(third party)"
 )
 
-// Rank returns an object's place in the order of applying. Removal goes the other way.
-func Rank(ref wire.Ref) int {
+// rank returns an object's place in the order of applying. Removal goes the other way.
+func rank(ref wire.Ref) int {
 	rankOf := func(kind string) int {
 		return slices.IndexFunc(ranks, func(kinds []string) bool { return slices.Contains(kinds, kind) })
 	}
 	if health.ThirdParty(ref.Group) {
 		return rankOf(thirdPartyKinds)
 	}
-	if rank := rankOf(ref.Kind); rank >= 0 {
-		return rank
+	if listed := rankOf(ref.Kind); listed >= 0 {
+		return listed
 	}
 	return rankOf(otherKinds)
 }

@@ -59,7 +59,7 @@ func (s *Session) Withdraw(ctx context.Context) (verdict health.Verdict, retains
 
 // removeInOrder lets custom resources go first, while the operator that has to finalize them still runs.
 func (s *Session) removeInOrder(ctx context.Context, entries []*entry, outcome fate) health.Verdict {
-	slices.SortStableFunc(entries, func(a, b *entry) int { return Rank(b.Ref) - Rank(a.Ref) })
+	slices.SortStableFunc(entries, func(a, b *entry) int { return rank(b.Ref) - rank(a.Ref) })
 	worst := health.Healthy()
 	for _, thirdParty := range []bool{true, false} {
 		for _, known := range entries {

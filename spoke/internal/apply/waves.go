@@ -34,7 +34,7 @@ func (s *Session) EnsureAll(ctx context.Context, objects []*Object, gate health.
 	}
 	objects = slices.Clone(objects)
 	slices.SortStableFunc(objects, func(a, b *Object) int {
-		return cmp.Or(cmp.Compare(waves[a], waves[b]), Rank(a.Ref)-Rank(b.Ref))
+		return cmp.Or(cmp.Compare(waves[a], waves[b]), rank(a.Ref)-rank(b.Ref))
 	})
 
 	var outcomes []Outcome

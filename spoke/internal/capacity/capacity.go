@@ -24,9 +24,9 @@ const (
 // amounts counts CPU in thousandths, and every other resource in its unit.
 type amounts map[corev1.ResourceName]int64
 
-// Measure returns the room on the nodes that the pods leave. It does not depend on the order of either, and never
+// measure returns the room on the nodes that the pods leave. It does not depend on the order of either, and never
 // states more room than there is.
-func Measure(nodes []corev1.Node, all []*pods.Pod) *v1alpha1.Capacity {
+func measure(nodes []corev1.Node, all []*pods.Pod) *v1alpha1.Capacity {
 	usable := slices.DeleteFunc(slices.Clone(nodes), func(node corev1.Node) bool { return !takesPods(&node) })
 	allocatable := amounts{}
 	for i := range usable {

@@ -84,7 +84,7 @@ func TestMeasure(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			if diff := cmp.Diff(&c.want, Measure(c.nodes, c.pods)); diff != "" {
+			if diff := cmp.Diff(&c.want, measure(c.nodes, c.pods)); diff != "" {
 				t.Error(diff)
 			}
 		})
@@ -101,7 +101,7 @@ func TestAnyClusterFitsTheSchema(t *testing.T) {
 		overtainted.Spec.Taints = append(overtainted.Spec.Taints, taint)
 		plain.Status.Allocatable[corev1.ResourceName(fmt.Sprint("a.io/device-", i))] = resource.MustParse("1")
 	}
-	got := Measure(append(nodes, overtainted, plain), nil)
+	got := measure(append(nodes, overtainted, plain), nil)
 	if len(got.Free) != maxResources || len(got.NodeGroups) != maxGroups {
 		t.Errorf("%d resources and %d groups", len(got.Free), len(got.NodeGroups))
 	}
@@ -120,8 +120,8 @@ func TestMergedGroupsNeverPromiseRoomThatNoNodeHas(t *testing.T) {
 		for i := range nodes {
 			nodes[i] = node(fmt.Sprint(i), fmt.Sprintf("cpu=%d memory=%d x.io/gpu=%d", size.Draw(t, "cpu"), size.Draw(t, "memory"), i%3))
 		}
-		got := Measure(nodes, nil)
-		if diff := cmp.Diff(got, Measure(rapid.Permutation(nodes).Draw(t, "order"), nil)); diff != "" {
+		got := measure(nodes, nil)
+		if diff := cmp.Diff(got, measure(rapid.Permutation(nodes).Draw(t, "order"), nil)); diff != "" {
 			t.Fatalf("the order of the nodes matters: %s", diff)
 		}
 		counted := 0
@@ -162,7 +162,7 @@ func TestMergingSparesTheOneNodeThatIsUnlikeTheRest(t *testing.T) {
 	for i := range 5000 {
 		nodes = append(nodes, node(fmt.Sprint(i), fmt.Sprintf("cpu=%dm memory=%dMi", 1000+i, 4096+i*7919%4096)))
 	}
-	if first := Measure(nodes, nil).NodeGroups[0]; first.Free.Cpu().Value() != 64 {
+	if first := measure(nodes, nil).NodeGroups[0]; first.Free.Cpu().Value() != 64 {
 		t.Errorf("the roomiest group is %+v", first)
 	}
 }

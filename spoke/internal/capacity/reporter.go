@@ -102,7 +102,7 @@ func (r *Reporter) follow(ctx context.Context, hub link.Connection) error {
 		if err := r.nodes.List(ctx, &nodes, client.UnsafeDisableDeepCopy); err != nil {
 			return fmt.Errorf("list nodes: %w", err)
 		}
-		capacity := Measure(nodes.Items, r.pods.All())
+		capacity := measure(nodes.Items, r.pods.All())
 		if !equality.Semantic.DeepEqual(capacity, reported) || !r.clock.Now().Before(due) {
 			err := hub.UpdateStatus(ctx, func(status *v1alpha1.SpokeClusterStatus) { status.Capacity = capacity.DeepCopy() })
 			if err != nil {

@@ -9,10 +9,10 @@ import (
 	corev1 "k8s.io/api/core/v1"
 )
 
-// The faults that callers tell apart.
 const (
+	// ReasonUnschedulable is the fault of a pod that no node takes.
 	ReasonUnschedulable = "Unschedulable"
-	ReasonCrashLoop     = "CrashLoopBackOff"
+	reasonCrashLoop     = "CrashLoopBackOff"
 )
 
 // probation is how long a restarted container has to run before its crash is over. Without it, a crash loop would
@@ -91,14 +91,14 @@ func waitingFault(container corev1.ContainerStatus) *Fault {
 			message += ": " + cause
 		}
 		return &Fault{Reason: "ImagePullBackOff", Message: message}
-	case ReasonCrashLoop:
+	case reasonCrashLoop:
 		return crashLoop(container.Name, container.LastTerminationState.Terminated)
 	}
 	return &Fault{Reason: waiting.Reason, Message: fmt.Sprintf("container %s: %s", container.Name, waiting.Message)}
 }
 
 func crashLoop(container string, exit *corev1.ContainerStateTerminated) *Fault {
-	return &Fault{Reason: ReasonCrashLoop, Message: exitMessage(container, exit)}
+	return &Fault{Reason: reasonCrashLoop, Message: exitMessage(container, exit)}
 }
 
 func exitMessage(container string, exit *corev1.ContainerStateTerminated) string {

@@ -11,7 +11,7 @@ import (
 func TestAFaultIsWordedTheSameWhileItsCauseLasts(t *testing.T) {
 	const crashed = "lastState: {terminated: {exitCode: 137, reason: OOMKilled, message: secret output}}"
 	pull := &Fault{Reason: "ImagePullBackOff", Message: "container main cannot pull the image web:1: not found"}
-	crash := &Fault{Reason: ReasonCrashLoop, Message: "container main exited with code 137 (OOMKilled)"}
+	crash := &Fault{Reason: reasonCrashLoop, Message: "container main exited with code 137 (OOMKilled)"}
 	for status, want := range map[string]*Fault{
 		"state: {waiting: {reason: ContainerCreating}}":                                                      nil,
 		"state: {running: {}}":                                                                               nil,

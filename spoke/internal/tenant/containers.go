@@ -31,7 +31,7 @@ func (t Tenants) Exec(ctx context.Context, in Container, command []string, strea
 	}, scheme.ParameterCodec)
 	config := rest.CopyConfig(t.Config)
 	if in.Tenant != "" {
-		config.Impersonate = rest.ImpersonationConfig{UserName: User(in.Tenant)}
+		config.Impersonate = rest.ImpersonationConfig{UserName: userOf(in.Tenant)}
 	}
 	// There is no fallback on SPDY, over which a broken connection looks like an exit code of zero.
 	executor, err := remotecommand.NewWebSocketExecutor(config, http.MethodGet, request.URL().String())

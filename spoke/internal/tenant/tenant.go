@@ -58,8 +58,8 @@ func New(mgr manager.Manager) Tenants {
 	return Tenants{Client: mgr.GetClient(), Reader: mgr.GetAPIReader(), Config: mgr.GetConfig(), HTTP: mgr.GetHTTPClient()}
 }
 
-// User returns whom the agent impersonates in a namespace.
-func User(namespace string) string {
+// userOf returns whom the agent impersonates in a namespace.
+func userOf(namespace string) string {
 	return "nave:tenant:" + namespace
 }
 
@@ -92,7 +92,7 @@ func (t Tenants) httpFor(namespace string) *http.Client {
 	if namespace == "" {
 		return t.HTTP
 	}
-	impersonation := transport.ImpersonationConfig{UserName: User(namespace)}
+	impersonation := transport.ImpersonationConfig{UserName: userOf(namespace)}
 	return &http.Client{Transport: transport.NewImpersonatingRoundTripper(impersonation, t.HTTP.Transport)}
 }
 
@@ -137,7 +137,7 @@ func (t Tenants) get(ctx context.Context, key client.ObjectKey, object client.Ob
 
 func (t Tenants) bind(ctx context.Context, namespace string) error {
 	role := rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "ClusterRole", Name: names.TenantRole}
-	subject := rbacv1.Subject{APIGroup: rbacv1.GroupName, Kind: rbacv1.UserKind, Name: User(namespace)}
+	subject := rbacv1.Subject{APIGroup: rbacv1.GroupName, Kind: rbacv1.UserKind, Name: userOf(namespace)}
 	binding := &rbacv1.RoleBinding{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: names.TenantRole}}
 	err := t.get(ctx, client.ObjectKeyFromObject(binding), binding)
 	switch {
@@ -164,7 +164,7 @@ func (t Tenants) bind(ctx context.Context, namespace string) error {
 func (t Tenants) awaitGrant(ctx context.Context, namespace string) {
 	_ = wait.PollUntilContextTimeout(ctx, 20*time.Millisecond, grantPatience, true, func(ctx context.Context) (bool, error) {
 		review := &authorizationv1.SubjectAccessReview{Spec: authorizationv1.SubjectAccessReviewSpec{
-			User:               User(namespace),
+			User:               userOf(namespace),
 			ResourceAttributes: &authorizationv1.ResourceAttributes{Namespace: namespace, Verb: "create", Resource: "configmaps"},
 		}}
 		err := t.Client.Create(ctx, review)
