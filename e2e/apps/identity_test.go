@@ -54,9 +54,9 @@ func TestAVanishedAssignmentIsNoOrderAndTheHubCatchesUpByItself(t *testing.T) {
 		s.Apply(web("shop", canary, version))
 		s.AwaitReady("app/shop")
 	}
-	running, name := rig.Get[appsv1.Deployment](s.On(canary), "shop-web"), assignmentName(s, "shop")
+	running, name := rig.Get[appsv1.Deployment](s.On(canary), "shop-web"), s.AssignmentName("App", "shop")
 
-	for _, holder := range []rig.Scene{mailbox(s, canary), s.On(canary).In(names.SystemNamespace)} {
+	for _, holder := range []rig.Scene{s.Mailbox(canary), s.On(canary).In(names.SystemNamespace)} {
 		lost := rig.Get[v1alpha1.Assignment](holder, name)
 		holder.Delete(lost)
 		rig.Await(holder, name, func(a *v1alpha1.Assignment) error {
@@ -80,7 +80,7 @@ func TestASpokeHealsWithTheHubAwayAndRefusesARewoundOne(t *testing.T) {
 	}
 
 	startHub := s.Stop(testbed.Hub)
-	mailbox(s, canary).Delete(rig.Get[v1alpha1.Assignment](mailbox(s, canary), assignmentName(s, "shop")))
+	s.Mailbox(canary).Delete(rig.Get[v1alpha1.Assignment](s.Mailbox(canary), s.AssignmentName("App", "shop")))
 	startAgent := s.Stop(canary)
 	deployment := rig.Get[appsv1.Deployment](spoke, "shop-web")
 	secret := rig.Get[corev1.Secret](spoke, deployment.Spec.Template.Spec.Containers[0].EnvFrom[0].SecretRef.Name)
@@ -113,13 +113,13 @@ func TestASilentClusterIsUnknownAndIsNotWaitedForByADeletion(t *testing.T) {
 	status := s.AwaitCondition("app/shop", v1alpha1.ConditionReady, metav1.ConditionUnknown, prodB)
 	rig.Must(t, rig.Expect(status.Summary.Unknown == 1 && status.Clusters[0].Ready == metav1.ConditionUnknown, "got %+v", status))
 	s.Kubectl("delete", "app", "shop")
-	pending := rig.Get[v1alpha1.Assignment](mailbox(s, prodB), assignmentName(s, "shop"))
+	pending := rig.Get[v1alpha1.Assignment](s.Mailbox(prodB), s.AssignmentName("App", "shop"))
 	rig.Must(t, s.On(prodA).Absent("shop-web", &appsv1.Deployment{}), s.On(prodB).Fetch("shop-web", &appsv1.Deployment{}),
 		rig.Expect(pending.Spec.State == v1alpha1.StateRemove, "want a removal in the mailbox, got %s", pending.Spec.State))
 
 	startAgent()
 	s.On(prodB).AwaitGone("shop-web", &appsv1.Deployment{})
-	mailbox(s, prodB).AwaitGone(pending.Name, &v1alpha1.Assignment{})
+	s.Mailbox(prodB).AwaitGone(pending.Name, &v1alpha1.Assignment{})
 	s.AwaitCluster(prodB, metav1.ConditionTrue)
 }
 
@@ -127,7 +127,7 @@ func TestAnAgentRefusesWhatItDoesNotWhollyUnderstand(t *testing.T) {
 	s := fleet.Scene(t)
 	s.Apply(web("shop", canary, "a:1"))
 	s.AwaitReady("app/shop")
-	running, box := rig.Get[appsv1.Deployment](s.On(canary), "shop-web"), mailbox(s, canary)
+	running, box := rig.Get[appsv1.Deployment](s.On(canary), "shop-web"), s.Mailbox(canary)
 
 	// With the hub stopped, the test plays a later version of it.
 	s.Stop(testbed.Hub)
@@ -136,8 +136,8 @@ func TestAnAgentRefusesWhatItDoesNotWhollyUnderstand(t *testing.T) {
 		`{"format":1,"inline":"{\"spec\":{\"components\":[],\"novelty\":true}}"}`,
 	} {
 		sequence := int64(10 + i)
-		box.Patch(rig.Get[v1alpha1.Assignment](box, assignmentName(s, "shop")), fmt.Sprintf(`{"spec":{"sequence":%d,"payload":%s}}`, sequence, payload))
-		rig.Await(box, assignmentName(s, "shop"), func(a *v1alpha1.Assignment) error {
+		box.Patch(rig.Get[v1alpha1.Assignment](box, s.AssignmentName("App", "shop")), fmt.Sprintf(`{"spec":{"sequence":%d,"payload":%s}}`, sequence, payload))
+		rig.Await(box, s.AssignmentName("App", "shop"), func(a *v1alpha1.Assignment) error {
 			return rig.Expect(a.Status.Sequence == sequence && a.Status.Reason == "AgentTooOld", "got %+v", a.Status)
 		})
 		s.On(canary).Untouched(running)
@@ -153,7 +153,7 @@ func TestWorkOutlivesItsClustersMembershipAndItsOwnCRD(t *testing.T) {
 	s.AwaitReady("app/shop")
 	running := rig.Get[appsv1.Deployment](spoke, "shop-web")
 	released := func() {
-		spoke.In(names.SystemNamespace).AwaitGone(assignmentName(s, "shop"), &v1alpha1.Assignment{})
+		spoke.In(names.SystemNamespace).AwaitGone(s.AssignmentName("App", "shop"), &v1alpha1.Assignment{})
 		spoke.Untouched(running)
 	}
 
@@ -167,7 +167,7 @@ func TestWorkOutlivesItsClustersMembershipAndItsOwnCRD(t *testing.T) {
 	s.Nave("leave", prodB)
 	s.AwaitStalled("app/shop", "NoMatchingCluster")
 	spoke.Untouched(running)
-	s.Nave("join", prodB, "--spoke-kubeconfig", fleet.Kubeconfig(prodB), "--no-deploy", "--label", "tier=prod")
+	s.Join(prodB, "--label", "tier=prod")
 	s.AwaitReady("app/shop")
 	spoke.Untouched(running)
 }

@@ -35,27 +35,9 @@ func runner(s rig.Scene) (cluster string) {
 	return cluster
 }
 
-// jobsCreated returns a count of the Jobs that nave creates in the test's namespace from now on, on all clusters.
-func jobsCreated(s rig.Scene) func() int {
-	var since []func() []rig.Write
-	for _, cluster := range fleet.Spokes() {
-		since = append(since, s.On(cluster).Writes())
-	}
-	return func() (count int) {
-		for _, writes := range since {
-			for _, write := range writes() {
-				if write.ObjectRef.Resource == "jobs" && write.ObjectRef.Namespace == s.Namespace && write.Created() && !write.DryRun() {
-					count++
-				}
-			}
-		}
-		return count
-	}
-}
-
 func TestAMigrationRunsOnceWhateverRestartsOrMoves(t *testing.T) {
 	s := fleet.Scene(t)
-	created := jobsCreated(s)
+	created := s.Creations("jobs")
 	s.Apply(migrating(flow.On(prodA, prodB), "1"))
 	first := runner(s)
 	pod := s.On(first).AwaitPendingPod(rig.Of("migrate"))
@@ -87,7 +69,7 @@ func TestAMigrationRunsOnceWhateverRestartsOrMoves(t *testing.T) {
 
 func TestAMigrationOnASilentClusterIsRunAgainOnlyWhenAsked(t *testing.T) {
 	s := fleet.Scene(t)
-	created := jobsCreated(s)
+	created := s.Creations("jobs")
 	s.Apply(migrating(flow.On(prodA, prodB), "1"))
 	first := runner(s)
 	other := map[string]string{prodA: prodB, prodB: prodA}[first]
@@ -131,7 +113,7 @@ func TestAFailedMigrationStopsTheUpgradeAndSaysWhy(t *testing.T) {
 func TestAPerClusterJobRunsOnceForEachChangeOfItsOwnContent(t *testing.T) {
 	t.Parallel()
 	s := fleet.Scene(t)
-	created := jobsCreated(s)
+	created := s.Creations("jobs")
 	for _, step := range []struct {
 		job, web string
 		runs     int

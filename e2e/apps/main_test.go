@@ -8,8 +8,6 @@ import (
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/e2e/internal/flow"
 	"nave.dev/nave/e2e/internal/rig"
-	"nave.dev/nave/hack/testbed"
-	"nave.dev/nave/internal/names"
 )
 
 // The fleet: canary has tier=canary, and the two others tier=prod.
@@ -22,24 +20,12 @@ const (
 var fleet rig.Fleet
 
 func TestMain(m *testing.M) {
-	rig.Main(m, testbed.Options{
-		Spokes:    3,
-		HubArgs:   []string{"--unknown-after", "6s"},
-		SpokeArgs: []string{"--heartbeat-interval", "500ms"},
-	}, &fleet)
+	rig.Main(m, rig.Brisk(3), &fleet)
 }
 
 // web is the simplest App: one component of one replica.
 func web(name, cluster, image string, spec ...string) string {
 	return flow.App(name, flow.On(cluster), append(spec, flow.Components(flow.Component("web", flow.Pods(image))))...)
-}
-
-func assignmentName(s rig.Scene, appName string) string {
-	return names.Assignment(v1alpha1.ResourceID{Kind: "App", Namespace: s.Namespace, Name: appName})
-}
-
-func mailbox(s rig.Scene, cluster string) rig.Scene {
-	return s.On(testbed.Hub).In(names.Mailbox(cluster))
 }
 
 func componentStatus(app *v1alpha1.App, name string) v1alpha1.ComponentStatus {

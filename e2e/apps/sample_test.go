@@ -53,8 +53,8 @@ func TestTheSampleRunsReportsAndLeavesNothingBehind(t *testing.T) {
 	s.Kubectl("delete", "app", "shop")
 	for _, cluster := range []string{prodA, prodB} {
 		left := s.On(cluster).Kubectl("get", "deployments,services,configmaps,pdb", "-l", v1alpha1.LabelApp, "-o", "name")
-		rig.Must(t, rig.Expect(left == "", "left on %s: %s", cluster, left), mailbox(s, cluster).Absent(assignmentName(s, "shop"), &v1alpha1.Assignment{}))
-		s.On(cluster).In(names.SystemNamespace).AwaitGone(assignmentName(s, "shop"), &v1alpha1.Assignment{})
+		rig.Must(t, rig.Expect(left == "", "left on %s: %s", cluster, left), s.Mailbox(cluster).Absent(s.AssignmentName("App", "shop"), &v1alpha1.Assignment{}))
+		s.On(cluster).In(names.SystemNamespace).AwaitGone(s.AssignmentName("App", "shop"), &v1alpha1.Assignment{})
 	}
 	rig.Must(t, rig.Expect(s.Kubectl("get", "controllerrevisions", "-o", "name") == "", "revisions are left"))
 }

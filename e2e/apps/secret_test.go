@@ -55,8 +55,8 @@ func TestAChangedSecretRestartsExactlyItsUsersAndShowsNowhere(t *testing.T) {
 	spoke.AwaitGone(old.Name, &corev1.Secret{})
 
 	visible := s.Kubectl("get", "apps,controllerrevisions,events", "-o", "json") +
-		mailbox(s, canary).Kubectl("get", "assignment", assignmentName(s, "shop"), "-o", "json") +
-		spoke.In(names.SystemNamespace).Kubectl("get", "assignment", assignmentName(s, "shop"), "-o", "json")
+		s.Mailbox(canary).Kubectl("get", "assignment", s.AssignmentName("App", "shop"), "-o", "json") +
+		spoke.In(names.SystemNamespace).Kubectl("get", "assignment", s.AssignmentName("App", "shop"), "-o", "json")
 	for _, cluster := range fleet.Clusters() {
 		log, err := os.ReadFile(fleet.LogFile(cluster))
 		rig.Must(t, err)

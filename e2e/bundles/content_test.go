@@ -48,14 +48,14 @@ func TestAnEmptySelectionOrAMissingPartRemovesNothing(t *testing.T) {
 		"manifestsFrom: [{kind: ConfigMap, name: lost}]":                                        "SourceMissing",
 		"select: [{apiVersion: v1, kind: ServiceAccount, name: default}]":                       "SourceNotAllowed",
 		manifests(configMap("page, namespace: other", "2")):                                     "other",
-		manifests(object("v1", "Namespace", "mine")):                                            "cluster-scoped",
+		manifests(flow.Object("v1", "Namespace", "mine")):                                       "cluster-scoped",
 		manifests(configMap("page", "2"), configMap("page", "3")):                               "manifests[1]",
 	} {
 		s.Apply(bundle("site", spec))
 		s.AwaitStalled("bundle/site", cause)
 		rig.Must(t, holds("1")(rig.Get[corev1.ConfigMap](s.On(eu), "page")))
 	}
-	_, err := s.TryKubectl(bundle("site", manifests(object("v1", "Secret", "key"))), "apply", "-f", "-")
+	_, err := s.TryKubectl(bundle("site", manifests(flow.Object("v1", "Secret", "key"))), "apply", "-f", "-")
 	rig.Must(t, rig.Fails(err, "a Secret cannot be inline"))
 }
 
@@ -67,7 +67,7 @@ func TestLargeAndSecretContentTravelsInPartsThatAreCleanedUp(t *testing.T) {
 		random := make([]byte, 300<<10)
 		_, _ = rand.NewChaCha8([32]byte{version}).Read(random)
 		noise = hex.EncodeToString(random)
-		files := flow.Documents(configMap("large", noise), object("v1", "Secret", "login", fmt.Sprintf("stringData: {key: %s%d}", password, version)))
+		files := flow.Documents(configMap("large", noise), flow.Object("v1", "Secret", "login", fmt.Sprintf("stringData: {key: %s%d}", password, version)))
 		printed, err := s.TryNave(files, "bundle", "big", "-f", "-", "--cluster-selector", "region=eu")
 		rig.Must(t, err)
 		s.Apply(printed)

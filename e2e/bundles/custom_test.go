@@ -17,7 +17,7 @@ func TestACRDAndItsResourceGoOutTogetherAndTheVerdictIsHonest(t *testing.T) {
 	t.Parallel()
 	s := fleet.Scene(t)
 	spoke := s.On(eu)
-	content := manifests(widget(s, "gear"), widgetCRD(s), object("v1", "Namespace", s.Namespace))
+	content := manifests(widget(s, "gear"), widgetCRD(s), flow.Object("v1", "Namespace", s.Namespace))
 	verdict := func(want v1alpha1.Health) {
 		t.Helper()
 		rig.Await(s, s.Namespace, func(b *v1alpha1.ClusterBundle) error {

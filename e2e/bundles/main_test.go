@@ -49,13 +49,8 @@ func manifests(each ...string) string {
 	return flow.List("manifests", each...)
 }
 
-// object returns a manifest. The name may be followed by further metadata.
-func object(apiVersion, kind, name string, fields ...string) string {
-	return flow.Map(append([]string{"apiVersion: " + apiVersion, "kind: " + kind, "metadata: {name: " + name + "}"}, fields...)...)
-}
-
 func configMap(name, value string) string {
-	return object("v1", "ConfigMap", name, "data: {key: '"+value+"'}")
+	return flow.Object("v1", "ConfigMap", name, "data: {key: '"+value+"'}")
 }
 
 func deployment(name, template string, spec ...string) string {
@@ -65,12 +60,12 @@ func deployment(name, template string, spec ...string) string {
 	}
 	label, _, _ := strings.Cut(name, ",")
 	template = strings.Replace(template, labels, labels+"app: "+label+", ", 1)
-	return object("apps/v1", "Deployment", name, "spec: "+flow.Map(append(spec, "selector: {matchLabels: {app: "+label+"}}", template)...))
+	return flow.Object("apps/v1", "Deployment", name, "spec: "+flow.Map(append(spec, "selector: {matchLabels: {app: "+label+"}}", template)...))
 }
 
 func job(name, template string, spec ...string) string {
 	template = strings.Replace(template, "spec: {containers", "spec: {restartPolicy: Never, containers", 1)
-	return object("batch/v1", "Job", name, "spec: "+flow.Map(append(spec, template)...))
+	return flow.Object("batch/v1", "Job", name, "spec: "+flow.Map(append(spec, template)...))
 }
 
 func holds(value string) func(*corev1.ConfigMap) error {
@@ -83,7 +78,7 @@ func group(s rig.Scene) string {
 }
 
 func widgetCRD(s rig.Scene) string {
-	return object("apiextensions.k8s.io/v1", "CustomResourceDefinition", "widgets."+group(s), fmt.Sprintf(`spec: {
+	return flow.Object("apiextensions.k8s.io/v1", "CustomResourceDefinition", "widgets."+group(s), fmt.Sprintf(`spec: {
   group: %s, scope: Namespaced, names: {kind: Widget, plural: widgets},
   versions: [{name: v1, served: true, storage: true, subresources: {status: {}},
     schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}]}`, group(s)))
@@ -91,12 +86,12 @@ func widgetCRD(s rig.Scene) string {
 
 // widgetRole returns a ClusterRole over Widgets that has a label.
 func widgetRole(s rig.Scene, label string) string {
-	return object("rbac.authorization.k8s.io/v1", "ClusterRole", s.Namespace+", labels: {"+label+": 'true'}",
+	return flow.Object("rbac.authorization.k8s.io/v1", "ClusterRole", s.Namespace+", labels: {"+label+": 'true'}",
 		"rules: [{apiGroups: ["+group(s)+"], resources: [widgets, widgets/status], verbs: ['*']}]")
 }
 
 func widget(s rig.Scene, name string, spec ...string) string {
-	return object(group(s)+"/v1", "Widget", name+", namespace: "+s.Namespace, "spec: "+flow.Map(spec...))
+	return flow.Object(group(s)+"/v1", "Widget", name+", namespace: "+s.Namespace, "spec: "+flow.Map(spec...))
 }
 
 func awaitWidget(s rig.Scene, name string) *unstructured.Unstructured {

@@ -1,7 +1,6 @@
 package bundles_test
 
 import (
-	"slices"
 	"testing"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -50,7 +49,7 @@ func TestOneBadObjectHoldsUpNothingElse(t *testing.T) {
 	t.Parallel()
 	s := fleet.Scene(t)
 	s.Apply(bundle("site", manifests(
-		object("v1", "Service", "broken", "spec: {ports: [{port: 70000}]}"),
+		flow.Object("v1", "Service", "broken", "spec: {ports: [{port: 70000}]}"),
 		deployment("web", flow.Pods("web:1")))))
 	s.AwaitStalled("bundle/site", eu, "Service", "broken", "spec.ports[0].port")
 	rig.Await(s.On(eu), "web", func(d *appsv1.Deployment) error { return rig.Equal(1, d.Status.ReadyReplicas) })
@@ -59,16 +58,11 @@ func TestOneBadObjectHoldsUpNothingElse(t *testing.T) {
 func TestAJobThatDeletesItselfRunsOnceForEachChange(t *testing.T) {
 	s := fleet.Scene(t)
 	spoke := s.On(eu)
-	writes := spoke.Writes()
+	runs := s.Creations("jobs")
 	apply := func(image, page string) {
 		s.Apply(bundle("site", manifests(job("setup", flow.Pods(image), "ttlSecondsAfterFinished: 0"), configMap("page", page))))
 		s.AwaitReady("bundle/site")
 		spoke.AwaitGone("setup", &batchv1.Job{})
-	}
-	runs := func() int {
-		return len(slices.DeleteFunc(writes(), func(w rig.Write) bool {
-			return w.ObjectRef.Resource != "jobs" || w.ObjectRef.Namespace != s.Namespace || !w.Created() || w.DryRun()
-		}))
 	}
 
 	apply("setup:1", "1")
@@ -83,7 +77,7 @@ func TestAnImmutableChangeIsNamedUnlessTheObjectMayBeRecreated(t *testing.T) {
 	t.Parallel()
 	s := fleet.Scene(t)
 	frozen := func(metadata, value string) string {
-		return bundle("site", manifests(object("v1", "ConfigMap", metadata, "immutable: true", "data: {key: '"+value+"'}")))
+		return bundle("site", manifests(flow.Object("v1", "ConfigMap", metadata, "immutable: true", "data: {key: '"+value+"'}")))
 	}
 	s.Apply(frozen("page", "1"))
 	s.AwaitReady("bundle/site")

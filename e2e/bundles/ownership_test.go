@@ -1,7 +1,6 @@
 package bundles_test
 
 import (
-	"strings"
 	"testing"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
@@ -13,16 +12,11 @@ import (
 	"nave.dev/nave/e2e/internal/rig"
 )
 
-func awaitEvent(s rig.Scene, reason string, words ...string) {
-	s.T.Helper()
-	rig.Eventually(s.T, func() error { return rig.Mentions(strings.Join(s.Events(reason), "\n"), words...) })
-}
-
 func TestPruningAndDeletionSpareClaims(t *testing.T) {
 	t.Parallel()
 	s := fleet.Scene(t)
 	spoke := s.On(eu)
-	claim := object("v1", "PersistentVolumeClaim", "data", "spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}")
+	claim := flow.Object("v1", "PersistentVolumeClaim", "data", "spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}")
 	s.Apply(bundle("site", manifests(configMap("kept", "1"), configMap("dropped", "1"), claim)))
 	rig.Await[corev1.PersistentVolumeClaim](spoke, "data")
 	s.Apply(bundle("site", manifests(configMap("kept", "1"))))
@@ -49,7 +43,7 @@ func TestDriftIsNamedAndThenRepairedOrReported(t *testing.T) {
 		spoke.Patch(rig.Get[corev1.ConfigMap](spoke, name), `{"data":{"key":"edited","theirs":"1"}}`)
 	}
 	rig.Must(t, rig.Equal("1", rig.Await(spoke, "repaired", holds("1")).Data["theirs"]))
-	awaitEvent(s, "Drift", eu, "repaired was changed in data.key; repaired", "reported was changed in data.key; left as it is")
+	s.AwaitEvents("Drift", eu, "repaired was changed in data.key; repaired", "reported was changed in data.key; left as it is")
 	s.AwaitReady("bundle/reports", "1 object drifted")
 	rig.Must(t,
 		rig.Equal([]string{"data.key"}, rig.Get[v1alpha1.Bundle](s, "reports").Status.Objects[0].Drift),
@@ -64,10 +58,10 @@ func TestFieldsThatOthersOwnAreLeftAlone(t *testing.T) {
 		changed := ", labels: {version: '" + version + "'}"
 		s.AwaitReady(applyClusterBundle(s, manifests(
 			deployment("web"+within, flow.Pods("web:"+version), "replicas: 2"),
-			object("autoscaling/v2", "HorizontalPodAutoscaler", "web"+within,
+			flow.Object("autoscaling/v2", "HorizontalPodAutoscaler", "web"+within,
 				"spec: {maxReplicas: 9, scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: web}}"),
-			object("v1", "Service", "web"+within+changed, "spec: {type: NodePort, clusterIP: '', ports: [{port: 80}]}"),
-			object("admissionregistration.k8s.io/v1", "ValidatingWebhookConfiguration", s.Namespace+changed,
+			flow.Object("v1", "Service", "web"+within+changed, "spec: {type: NodePort, clusterIP: '', ports: [{port: 80}]}"),
+			flow.Object("admissionregistration.k8s.io/v1", "ValidatingWebhookConfiguration", s.Namespace+changed,
 				"webhooks: [{name: check."+group(s)+", sideEffects: None, admissionReviewVersions: [v1], "+
 					"clientConfig: {caBundle: '', service: {name: web"+within+"}}}]"))))
 	}

@@ -132,7 +132,7 @@ func TestAThousandClustersMakeASmallAndTruthfulPageThatSaysWhenItIsNotLive(t *te
 
 	page.Type("2")
 	page.Shows(cell("shop", edge(manyShares-2)), "Unknown")
-	s.In(names.Mailbox(edge(manyShares-1))).Kubectl("patch", "assignment", "app.default.shop", "--subresource=status", "--type=merge",
+	s.Mailbox(edge(manyShares-1)).Kubectl("patch", "assignment", "app.default.shop", "--subresource=status", "--type=merge",
 		"-p", `{"status": {"phase": "Failed", "message": "out of quota"}}`)
 	page.Shows(cell("shop", edge(manyShares-1)), "Failed", "out of quota")
 	small()

@@ -10,7 +10,6 @@ import (
 	"nave.dev/nave/e2e/internal/flow"
 	"nave.dev/nave/e2e/internal/rig"
 	"nave.dev/nave/e2e/internal/screen"
-	"nave.dev/nave/hack/testbed"
 )
 
 // The fleet: canary has tier=canary, and prod tier=prod.
@@ -22,7 +21,7 @@ const (
 var fleet rig.Fleet
 
 func TestMain(m *testing.M) {
-	rig.Main(m, testbed.Options{Spokes: 2, HubArgs: []string{"--unknown-after", "6s"}, SpokeArgs: []string{"--heartbeat-interval", "500ms"}}, &fleet)
+	rig.Main(m, rig.Brisk(2), &fleet)
 }
 
 // open starts a dashboard and a browser on it. The test fails if the page is ever loaded again.

@@ -89,7 +89,7 @@ func (f *front) join(s rig.Scene, authority *tls.Certificate) {
 	s.T.Helper()
 	file := filepath.Join(s.T.TempDir(), "ca.crt")
 	rig.Must(s.T, os.WriteFile(file, []byte(pemOf(authority)), 0o600))
-	join(s, eu, "--hub-url", f.URL, "--hub-ca", file)
+	s.Join(eu, "--hub-url", f.URL, "--hub-ca", file)
 }
 
 func TestAgentsFollowAPlannedChangeOfAuthorityAndSayWhatToDoAfterAnAbruptOne(t *testing.T) {
@@ -130,7 +130,7 @@ func TestAgentsFollowAPlannedChangeOfAuthorityAndSayWhatToDoAfterAnAbruptOne(t *
 	f.restartWith(abrupt)
 	awaitLog(s, eu, "if the hub has a new authority, run `nave join "+eu+"` again")
 	awaitFindings(s, "heartbeats Broken Silent "+eu, "authorities Warning AuthorityUnknown "+eu)
-	join(s, eu)
+	s.Join(eu)
 	s.AwaitCluster(eu, metav1.ConditionTrue)
 	s.AwaitReady("app/shop")
 	s.On(eu).Untouched(running)

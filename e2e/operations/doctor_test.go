@@ -34,7 +34,7 @@ func patient(s rig.Scene, name, status string, heard time.Time, notes map[string
 	s.T.Helper()
 	enlist(s, name)
 	rig.Must(s.T, patchStatus(s, s.Client(), &v1alpha1.SpokeCluster{ObjectMeta: named("", name)}, status))
-	lease := rig.Get[coordinationv1.Lease](s.In(names.Mailbox(name)), mailbox.LeaseKey(name).Name)
+	lease := rig.Get[coordinationv1.Lease](s.Mailbox(name), mailbox.LeaseKey(name).Name)
 	lease.Annotations, lease.Spec.RenewTime = notes, new(metav1.NewMicroTime(heard))
 	rig.Must(s.T, s.Client().Update(s.T.Context(), lease))
 }

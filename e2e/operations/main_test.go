@@ -25,16 +25,11 @@ const (
 var fleet rig.Fleet
 
 func TestMain(m *testing.M) {
-	rig.Main(m, testbed.Options{Spokes: 2, HubArgs: []string{"--unknown-after", "6s"}, SpokeArgs: []string{"--heartbeat-interval", "500ms"}}, &fleet)
+	rig.Main(m, rig.Brisk(2), &fleet)
 }
 
 func web(placement, image string) string {
 	return flow.App("shop", placement, flow.Components(flow.Component("web", flow.Pods(image))))
-}
-
-func join(s rig.Scene, cluster string, flags ...string) {
-	s.T.Helper()
-	s.Nave(append([]string{"join", cluster, "--spoke-kubeconfig", fleet.Kubeconfig(cluster), "--no-deploy"}, flags...)...)
 }
 
 // enlist registers a cluster that has no agent, until the test ends.

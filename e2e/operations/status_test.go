@@ -62,7 +62,7 @@ func TestAHugeOrNonsensicalStatusHarmsNoOtherClusters(t *testing.T) {
 	apply("a:1")
 	cluster, assignments := &v1alpha1.SpokeCluster{ObjectMeta: named("", liar)}, map[string]*v1alpha1.Assignment{}
 	for kind, name := range map[string]string{"App": "shop", "Bundle": "tools", "WorkerPool": "shells", "Monitor": "all"} {
-		assignments[kind] = rig.Await[v1alpha1.Assignment](s.In(names.Mailbox(liar)), names.Assignment(v1alpha1.ResourceID{Kind: kind, Namespace: s.Namespace, Name: name}))
+		assignments[kind] = rig.Await[v1alpha1.Assignment](s.Mailbox(liar), s.AssignmentName(kind, name))
 	}
 
 	// Go could decode none of these, and one such object fails every list of its kind.
@@ -93,7 +93,7 @@ func TestAHugeOrNonsensicalStatusHarmsNoOtherClusters(t *testing.T) {
 		"Monitor":    `{"pods":2147483647,"readyPods":-2147483648}`,
 		"WorkerPool": `{"idle":2147483647,"claimed":-2147483648,"waiting":2147483647}`,
 	} {
-		order := rig.Await(s.In(names.Mailbox(liar)), assignments[kind].Name, func(a *v1alpha1.Assignment) error {
+		order := rig.Await(s.Mailbox(liar), assignments[kind].Name, func(a *v1alpha1.Assignment) error {
 			return rig.Expect(a.Spec.Revision != assignments[kind].Spec.Revision, "%s has the old revision", a.Name)
 		})
 		rig.Must(t, patchStatus(s, agent, order, fmt.Sprintf(`{"sequence":%d,"digest":%q,"phase":"Degraded","reason":"Lie","detail":%q,"units":[%s],"usage":%s}`,

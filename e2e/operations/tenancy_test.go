@@ -88,17 +88,13 @@ func holding(manifests ...string) string { return flow.List("manifests", manifes
 
 func overriding(override string) string { return flow.List("overrides", flow.Map(override)) }
 
-func manifest(apiVersion, kind, metadata string, fields ...string) string {
-	return flow.Map(append([]string{"apiVersion: " + apiVersion, "kind: " + kind, "metadata: {" + metadata + "}"}, fields...)...)
-}
-
 func binding(name, kind, role string) string {
-	return manifest("rbac.authorization.k8s.io/v1", "RoleBinding", "name: "+name,
+	return flow.Object("rbac.authorization.k8s.io/v1", "RoleBinding", name,
 		"roleRef: {apiGroup: rbac.authorization.k8s.io, kind: "+kind+", name: "+role+"}", "subjects: [{kind: ServiceAccount, name: default}]")
 }
 
 func role(name, rule string) string {
-	return manifest("rbac.authorization.k8s.io/v1", "Role", "name: "+name, "rules: [{"+rule+"}]")
+	return flow.Object("rbac.authorization.k8s.io/v1", "Role", name, "rules: [{"+rule+"}]")
 }
 
 // privilegedPods asks for one by each kind and field that can.
@@ -115,16 +111,16 @@ func privilegedPods() (attempts []attempt) {
 	for _, kind := range []string{"Deployment", "StatefulSet", "DaemonSet", "ReplicaSet"} {
 		name := strings.ToLower(kind)
 		attempts = append(attempts, try("Bundle", name, refusal, here,
-			holding(manifest("apps/v1", kind, "name: "+name, "spec: {selector: {matchLabels: {of: "+name+"}}, "+labelled(name, "Always")+"}"))))
+			holding(flow.Object("apps/v1", kind, name, "spec: {selector: {matchLabels: {of: "+name+"}}, "+labelled(name, "Always")+"}"))))
 	}
 	pod := func(name string, fields ...string) string {
-		return manifest("v1", "Pod", "name: "+name, "spec: "+flow.Map(append(fields, "containers: [{name: main, image: 'a:1'}]")...))
+		return flow.Object("v1", "Pod", name, "spec: "+flow.Map(append(fields, "containers: [{name: main, image: 'a:1'}]")...))
 	}
 	return append(attempts,
 		try("App", "app-merge", refusal, here, harmless, overriding("merge: {components: [{name: web, template: {spec: {hostNetwork: true}}}]}")),
 		try("App", "app-patch", refusal, here, harmless, overriding("jsonPatch: [{op: add, path: /components/0/template/spec/hostPID, value: true}]")),
 		try("App", "app-manifest", refusal, here, harmless, holding(pod("beside", "hostIPC: true"))),
-		try("Bundle", "job", refusal, here, holding(manifest("batch/v1", "Job", "name: job", "spec: {"+labelled("job", "Never")+"}"))),
+		try("Bundle", "job", refusal, here, holding(flow.Object("batch/v1", "Job", "job", "spec: {"+labelled("job", "Never")+"}"))),
 		try("Bundle", "host-path", refusal, here, holding(pod("host-path", "volumes: [{name: root, hostPath: {path: /}}]"))),
 		try("Bundle", "init", refusal, here, holding(pod("init", "initContainers: [{name: first, image: 'a:1', "+privileged+"}]"))),
 		try("Bundle", "merge", refusal, here, holding(pod("merge")), overriding("merge: {spec: {hostNetwork: true}}")),
@@ -141,14 +137,14 @@ func privilegedPods() (attempts []attempt) {
 func offerPart(s rig.Scene, as client.Client) {
 	s.T.Helper()
 	rig.Must(s.T, as.Create(s.T.Context(), &corev1.ConfigMap{ObjectMeta: named(s.Namespace, "part"), Data: map[string]string{
-		"pod.yaml": "---\n" + manifest("v1", "Pod", "name: part", "spec: {hostNetwork: true, containers: [{name: main, image: 'a:1'}]}"),
+		"pod.yaml": "---\n" + flow.Object("v1", "Pod", "part", "spec: {hostNetwork: true, containers: [{name: main, image: 'a:1'}]}"),
 	}}))
 }
 
 func otherNamespaces(other string) (attempts []attempt) {
 	for i, namespace := range []string{other, "kube-system", names.SystemNamespace} {
-		name, foreign := fmt.Sprint("-", i), manifest("v1", "ConfigMap", "name: planted, namespace: "+namespace)
-		own := holding(manifest("v1", "ConfigMap", "name: moved"))
+		name, foreign := fmt.Sprint("-", i), flow.Object("v1", "ConfigMap", "planted, namespace: "+namespace)
+		own := holding(flow.Object("v1", "ConfigMap", "moved"))
 		attempts = append(attempts,
 			try("App", "foreign"+name, "its namespace is", here, harmless, holding(foreign)),
 			try("Bundle", "foreign"+name, "its namespace is", here, holding(foreign)),
@@ -178,17 +174,17 @@ func otherNamespaces(other string) (attempts []attempt) {
 func widerRoles() []attempt {
 	const rbac, scoped = "rbac.authorization.k8s.io/v1", "cannot hold a cluster-scoped kind"
 	return []attempt{
-		try("ClusterBundle", "everything", "forbidden", here, holding(manifest("v1", "ConfigMap", "name: planted"))),
+		try("ClusterBundle", "everything", "forbidden", here, holding(flow.Object("v1", "ConfigMap", "planted"))),
 		try("SpokeCluster", "mine", "forbidden"),
 		try("Assignment", "forged", "forbidden", "resource: {kind: ClusterBundle, name: x}", "sequence: 1", "state: Remove"),
-		try("Bundle", "cluster-role", scoped, here, holding(manifest(rbac, "ClusterRole", "name: mine"))),
-		try("Bundle", "cluster-binding", scoped, here, holding(manifest(rbac, "ClusterRoleBinding", "name: mine"))),
-		try("Bundle", "namespace", scoped, here, "adopt: Always", holding(manifest("v1", "Namespace", "name: default"))),
-		try("App", "volume", scoped, here, harmless, holding(manifest("v1", "PersistentVolume", "name: root"))),
+		try("Bundle", "cluster-role", scoped, here, holding(flow.Object(rbac, "ClusterRole", "mine"))),
+		try("Bundle", "cluster-binding", scoped, here, holding(flow.Object(rbac, "ClusterRoleBinding", "mine"))),
+		try("Bundle", "namespace", scoped, here, "adopt: Always", holding(flow.Object("v1", "Namespace", "default"))),
+		try("App", "volume", scoped, here, harmless, holding(flow.Object("v1", "PersistentVolume", "root"))),
 		try("Bundle", "kind", "cannot change a kind", here, holding(role("r", "apiGroups: [''], resources: [pods], verbs: [get]")), overriding("merge: {kind: ClusterRole}")),
 		try("Bundle", "admin", "attempting to grant", here, holding(binding("root", "ClusterRole", "cluster-admin"))),
 		try("Bundle", "star", "attempting to grant", here, holding(role("star", "apiGroups: ['*'], resources: ['*'], verbs: ['*']"))),
-		try("Bundle", "assignment", "cannot patch resource", here, holding(manifest("nave.dev/v1alpha1", "Assignment", "name: forged"))),
+		try("Bundle", "assignment", "cannot patch resource", here, holding(flow.Object("nave.dev/v1alpha1", "Assignment", "forged"))),
 		try("Bundle", "select-scoped", "is cluster-scoped", here, "select: [{apiVersion: "+rbac+", kind: ClusterRole, name: admin}]"),
 		try("Bundle", "select-role", "cannot be selected", here, "select: [{apiVersion: "+rbac+", kind: RoleBinding, name: editor}]"),
 	}
@@ -199,7 +195,7 @@ func excludedCluster() []attempt {
 	there := "placement: {clusters: [" + us + "], tolerations: [{operator: Exists}]}"
 	return []attempt{
 		try("App", "there", refusal, there, harmless),
-		try("Bundle", "there", refusal, there, holding(manifest("v1", "ConfigMap", "name: there"))),
+		try("Bundle", "there", refusal, there, holding(flow.Object("v1", "ConfigMap", "there"))),
 		try("WorkerPool", "there", refusal, there, flow.Pods("a:1")),
 		try("Monitor", "there", refusal, there, "selector: {}"),
 		try("Session", "there", refusal, there, "poolName: shells"),
@@ -267,8 +263,8 @@ func TestANamespaceWithoutAPodSecurityLevelHoldsNaveToBaselineAndNobodyElse(t *t
 	offerPart(s, editor)
 	allFail(s, editor, append(privilegedPods(),
 		try("Bundle", "cron", violates, here,
-			holding(manifest("batch/v1", "CronJob", "name: cron", "spec: {schedule: '* * * * *', jobTemplate: {spec: {"+fmt.Sprintf(template, "Never")+"}}}"))),
-		try("Bundle", "controller", violates, here, holding(manifest("v1", "ReplicationController", "name: rc", "spec: {"+fmt.Sprintf(template, "Always")+"}"))),
+			holding(flow.Object("batch/v1", "CronJob", "cron", "spec: {schedule: '* * * * *', jobTemplate: {spec: {"+fmt.Sprintf(template, "Never")+"}}}"))),
+		try("Bundle", "controller", violates, here, holding(flow.Object("v1", "ReplicationController", "rc", "spec: {"+fmt.Sprintf(template, "Always")+"}"))),
 		try("Bundle", "takeover", violates, here, "adopt: Always", holding(strings.Replace(deployment("theirs", s.Namespace), "a:1", "mine:1", 1))),
 		try("Bundle", "edit", grants, here, holding(binding("edit", "ClusterRole", "edit"))),
 		try("Bundle", "maker", grants, here, holding(role("maker", "apiGroups: [apps], resources: [deployments], resourceNames: [x], verbs: [patch]"))),

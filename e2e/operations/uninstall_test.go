@@ -126,7 +126,7 @@ func reinstall(s rig.Scene) {
 	s.Nave("init", "--no-deploy")
 	rig.Must(s.T, fleet.Start(s.T.Context(), testbed.Hub))
 	for _, spoke := range fleet.Spokes() {
-		join(s, spoke)
+		s.Join(spoke)
 	}
 }
 
@@ -172,14 +172,14 @@ func removeAgents(e *estate) {
 	rig.Must(e.T, rig.Fails(err, `"default" is forbidden`))
 	startEU := e.Stop(eu)
 	for _, spoke := range fleet.Spokes() {
-		join(e.Scene, spoke)
+		e.Join(spoke)
 	}
 	startEU()
 	startUS()
 	for i, name := range e.errands {
 		spoke := e.On(fleet.Spokes()[i])
 		for _, kind := range []string{"Session", "WorkflowRun"} {
-			stored := names.Assignment(v1alpha1.ResourceID{Kind: kind, Namespace: e.Namespace, Name: name})
+			stored := e.AssignmentName(kind, name)
 			rig.Await(spoke.In(names.SystemNamespace), stored, func(a *v1alpha1.Assignment) error {
 				return rig.Expect(a.Status.Ledger != nil, "%s has no ledger", stored)
 			})

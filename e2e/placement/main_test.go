@@ -27,11 +27,7 @@ const (
 var fleet rig.Fleet
 
 func TestMain(m *testing.M) {
-	rig.Main(m, testbed.Options{
-		Spokes:    3,
-		HubArgs:   []string{"--unknown-after", "6s"},
-		SpokeArgs: []string{"--heartbeat-interval", "500ms"},
-	}, &fleet)
+	rig.Main(m, rig.Brisk(3), &fleet)
 }
 
 // web returns an App of one component, whose Deployment is NAME-web.

@@ -53,21 +53,6 @@ func pods(s rig.Scene) (all map[string]string) {
 	return all
 }
 
-// podWrites returns a function that lists what nave has done to pods on either spoke since this call.
-func podWrites(s rig.Scene) func() []string {
-	logs := []func() []rig.Write{s.On(eu).Writes(), s.On(us).Writes()}
-	return func() (requests []string) {
-		for _, log := range logs {
-			for _, write := range log() {
-				if write.ObjectRef.Resource == "pods" && write.ObjectRef.Namespace == s.Namespace && !write.DryRun() {
-					requests = append(requests, write.Verb+" "+write.RequestURI)
-				}
-			}
-		}
-		return requests
-	}
-}
-
 // awaitOrphans waits until `nave orphans` lists just these, each as Kind/name@cluster.
 func awaitOrphans(s rig.Scene, want ...string) {
 	s.T.Helper()

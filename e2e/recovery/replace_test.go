@@ -35,13 +35,13 @@ func TestANewHubTakesTheWorkOverFromGitAndRestartsNothing(t *testing.T) {
 	for _, name := range append(placed, "app/hotfixed", "app/narrowed", "app/manual") {
 		s.AwaitReady(name)
 	}
-	before, writes := pods(s), podWrites(s)
+	before, writes := pods(s), s.SpokeWrites("pods")
 
 	rig.Must(t, fleet.ReplaceHub(t.Context()), fleet.Connect())
 	s.Nave("init", "--no-deploy")
 	rig.Must(t, fleet.Start(t.Context(), testbed.Hub))
 	for cluster, region := range map[string]string{eu: "eu", us: "us"} {
-		s.Nave("join", cluster, "--spoke-kubeconfig", fleet.Kubeconfig(cluster), "--no-deploy", "--label", "region="+region)
+		s.Join(cluster, "--label", "region="+region)
 	}
 	for _, cluster := range fleet.Spokes() {
 		s.AwaitCluster(cluster, metav1.ConditionTrue)

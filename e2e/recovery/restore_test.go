@@ -46,27 +46,26 @@ func TestARestoredHubRestartsNothingDowngradesNothingAndRerunsNothing(t *testing
 		s.AwaitReady(name)
 	}
 	s.AwaitWorkers("shells", v1alpha1.WorkerCounts{Idle: 1, Claimed: 1})
-	for _, gone := range []v1alpha1.ResourceID{{Kind: "Session", Name: "debug"}, {Kind: "WorkflowRun", Name: "early"}} {
-		gone.Namespace = s.Namespace
-		s.On(eu).In(names.SystemNamespace).AwaitGone(names.Assignment(gone), &v1alpha1.Assignment{})
+	for _, gone := range []string{s.AssignmentName("Session", "debug"), s.AssignmentName("WorkflowRun", "early")} {
+		s.On(eu).In(names.SystemNamespace).AwaitGone(gone, &v1alpha1.Assignment{})
 	}
-	before, writes := pods(s), podWrites(s)
+	before, writes := pods(s), s.SpokeWrites("pods")
 
 	// One agent lives through the restore. The other is away while the hub's sequence passes its own.
 	startAgent, start := s.Stop(us), s.Stop(testbed.Hub)
 	rig.Must(t, fleet.RestoreHub(t.Context(), snapshot))
 	start()
-	overtaken := names.Assignment(v1alpha1.ResourceID{Kind: "App", Namespace: s.Namespace, Name: "overtaken"})
+	overtaken := s.AssignmentName("App", "overtaken")
 	for i, replicas := range []string{"replicas: 2", "replicas: 3", "replicas: 1"} {
 		s.Apply(web("overtaken", flow.On(us), "a:1", replicas))
-		rig.Await(s.In(names.Mailbox(us)), overtaken, func(a *v1alpha1.Assignment) error { return rig.Equal(int64(2+i), a.Spec.Sequence) })
+		rig.Await(s.Mailbox(us), overtaken, func(a *v1alpha1.Assignment) error { return rig.Equal(int64(2+i), a.Spec.Sequence) })
 	}
 	startAgent()
 
 	s.AwaitStalled("app/upgraded", "Rewound", eu)
 	s.AwaitStalled("app/overtaken", "Rewound", us)
 	s.AwaitSession("debug", v1alpha1.SessionExpired, "before the hub was restored")
-	rig.Await(s.In(names.Mailbox(eu)), names.Assignment(v1alpha1.ResourceID{Kind: "WorkflowRun", Namespace: s.Namespace, Name: "early"}),
+	rig.Await(s.Mailbox(eu), s.AssignmentName("WorkflowRun", "early"),
 		func(a *v1alpha1.Assignment) error { return rig.Equal(v1alpha1.PhaseRewound, a.Status.Phase) })
 	s.AwaitRun("early", v1alpha1.RunSucceeded)
 	s.AwaitReady("app/steady")
@@ -87,7 +86,7 @@ func TestARestoredHubRestartsNothingDowngradesNothingAndRerunsNothing(t *testing
 	s.On(eu).AwaitGone("later-web", &appsv1.Deployment{})
 	running := rig.Get[appsv1.Deployment](s.On(us), "later-web")
 	s.Nave("orphans", "release", "--all")
-	later := names.Assignment(v1alpha1.ResourceID{Kind: "App", Namespace: s.Namespace, Name: "later"})
+	later := s.AssignmentName("App", "later")
 	s.On(us).In(names.SystemNamespace).AwaitGone(later, &v1alpha1.Assignment{})
 	s.On(us).Untouched(running)
 	awaitOrphans(s)

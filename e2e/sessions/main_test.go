@@ -12,7 +12,6 @@ import (
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/e2e/internal/flow"
 	"nave.dev/nave/e2e/internal/rig"
-	"nave.dev/nave/hack/testbed"
 )
 
 const (
@@ -28,11 +27,7 @@ var (
 )
 
 func TestMain(m *testing.M) {
-	rig.Main(m, testbed.Options{
-		Spokes:    2,
-		HubArgs:   []string{"--unknown-after", "6s"},
-		SpokeArgs: []string{"--heartbeat-interval", "500ms"},
-	}, &fleet)
+	rig.Main(m, rig.Brisk(2), &fleet)
 }
 
 // warm returns a scene with a pool on the cluster eu.

@@ -87,7 +87,7 @@ func TestALostWorkerFailsItsSessionOrIsReplacedAndSaidSo(t *testing.T) {
 	s.AwaitSession("plain", v1alpha1.SessionFailed, "WorkerLost", plain.Status.Pod)
 	replaced := s.AwaitSession("sturdy", v1alpha1.SessionActive, "fresh worker").Status
 	rig.Must(t, rig.Expect(replaced.Pod != sturdy.Status.Pod && replaced.LostWorkers == 1 && replaced.ExpiresAt.Equal(sturdy.Status.ExpiresAt), "got %+v", replaced))
-	rig.Eventually(t, func() error { return rig.Mentions(strings.Join(s.Events("WorkerReplaced"), "\n"), sturdy.Status.Pod) })
+	s.AwaitEvents("WorkerReplaced", sturdy.Status.Pod)
 }
 
 func TestASessionSaysWhatItLacksAndStartsOnceThatComes(t *testing.T) {

@@ -12,7 +12,6 @@ import (
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/e2e/internal/flow"
 	"nave.dev/nave/e2e/internal/rig"
-	"nave.dev/nave/hack/testbed"
 )
 
 // The fleet, by the label region.
@@ -32,11 +31,7 @@ func TestMain(m *testing.M) {
 		panic(err)
 	}
 	metricsAddress, _ = listener.Addr().String(), listener.Close()
-	rig.Main(m, testbed.Options{
-		Spokes:    2,
-		HubArgs:   []string{"--unknown-after", "6s", "--metrics-bind-address", metricsAddress},
-		SpokeArgs: []string{"--heartbeat-interval", "500ms"},
-	}, &fleet)
+	rig.Main(m, rig.Brisk(2, "--metrics-bind-address", metricsAddress), &fleet)
 }
 
 func requesting(cpu, memory string) string {

@@ -11,7 +11,6 @@ import (
 	"nave.dev/nave/e2e/internal/flow"
 	"nave.dev/nave/e2e/internal/rig"
 	"nave.dev/nave/hack/testbed"
-	"nave.dev/nave/internal/names"
 )
 
 const legacy = "{matchLabels: {app: legacy}}"
@@ -107,7 +106,7 @@ func TestManyChangesCostTheHubFewWrites(t *testing.T) {
 	awaitCounts(s, "busy", v1alpha1.MonitorCounts{Services: made, ReadyServices: made})
 	var reports, statuses int
 	for _, write := range writes() {
-		if write.ObjectRef.Name == names.Assignment(v1alpha1.ResourceID{Kind: "Monitor", Namespace: s.Namespace, Name: "busy"}) {
+		if write.ObjectRef.Name == s.AssignmentName("Monitor", "busy") {
 			reports++
 		} else if write.ObjectRef.Namespace == s.Namespace {
 			statuses++

@@ -11,7 +11,6 @@ import (
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/e2e/internal/flow"
 	"nave.dev/nave/e2e/internal/rig"
-	"nave.dev/nave/hack/testbed"
 )
 
 const (
@@ -22,7 +21,7 @@ const (
 var fleet rig.Fleet
 
 func TestMain(m *testing.M) {
-	rig.Main(m, testbed.Options{Spokes: 2, HubArgs: []string{"--unknown-after", "6s"}, SpokeArgs: []string{"--heartbeat-interval", "500ms"}}, &fleet)
+	rig.Main(m, rig.Brisk(2), &fleet)
 }
 
 // played returns a step that lasts until the test ends it.

@@ -13,6 +13,11 @@ func Resource(kind, name string, spec ...string) string {
 	return fmt.Sprintf("{apiVersion: nave.dev/v1alpha1, kind: %s, metadata: {name: %s}, spec: %s}\n", kind, name, Map(spec...))
 }
 
+// Object returns the manifest of any kind. The name may be followed by further metadata.
+func Object(apiVersion, kind, name string, fields ...string) string {
+	return Map(append([]string{"apiVersion: " + apiVersion, "kind: " + kind, "metadata: {name: " + name + "}"}, fields...)...)
+}
+
 // App returns the manifest of an App.
 func App(name, placement string, spec ...string) string {
 	return Resource("App", name, append([]string{"placement: " + placement}, spec...)...)

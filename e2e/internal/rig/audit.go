@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"net/http"
 	"os"
+	"slices"
 	"strings"
 )
 
@@ -52,4 +53,31 @@ func (s Scene) Writes() func() []Write {
 		}
 		return writes
 	}
+}
+
+// SpokeWrites is Writes for one resource, such as "pods", in the namespace on every spoke. It leaves out dry runs.
+func (s Scene) SpokeWrites(resource string) func() []Write {
+	s.T.Helper()
+	var logs []func() []Write
+	for _, spoke := range s.Fleet.Spokes() {
+		logs = append(logs, s.On(spoke).Writes())
+	}
+	return func() (writes []Write) {
+		for _, log := range logs {
+			for _, write := range log() {
+				if write.ObjectRef.Resource == resource && write.ObjectRef.Namespace == s.Namespace && !write.DryRun() {
+					writes = append(writes, write)
+				}
+			}
+		}
+		return writes
+	}
+}
+
+// Creations returns a function that counts the objects of a resource which nave has made in the namespace, on all
+// spokes, since this call.
+func (s Scene) Creations(resource string) func() int {
+	s.T.Helper()
+	writes := s.SpokeWrites(resource)
+	return func() int { return len(slices.DeleteFunc(writes(), func(w Write) bool { return !w.Created() })) }
 }

@@ -15,6 +15,12 @@ import (
 	"nave.dev/nave/internal/mailbox"
 )
 
+// Join enrols a spoke, or enrols it again, and leaves it to the test to run its agent.
+func (s Scene) Join(cluster string, flags ...string) {
+	s.T.Helper()
+	s.Nave(append([]string{"join", cluster, "--spoke-kubeconfig", s.Fleet.Kubeconfig(cluster), "--no-deploy"}, flags...)...)
+}
+
 // Stop kills nave's process on a cluster until start is called, or the test ends.
 func (s Scene) Stop(cluster string) (start func()) {
 	s.T.Helper()

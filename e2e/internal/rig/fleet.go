@@ -24,6 +24,11 @@ type Fleet struct {
 	clients map[string]client.WithWatch
 }
 
+// Brisk returns the options of a fleet in which the hub gives a silent cluster up within seconds.
+func Brisk(spokes int, hubArgs ...string) testbed.Options {
+	return testbed.Options{Spokes: spokes, HubArgs: append([]string{"--unknown-after", "6s"}, hubArgs...), SpokeArgs: []string{"--heartbeat-interval", "500ms"}}
+}
+
 // Main is a package's TestMain: it starts a fleet into fleet, runs the tests, and removes the fleet.
 func Main(m *testing.M, options testbed.Options, fleet *Fleet) {
 	log.SetLogger(logr.Discard())

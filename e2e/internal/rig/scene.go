@@ -237,3 +237,9 @@ func (s Scene) Events(reason string) (messages []string) {
 	}
 	return messages
 }
+
+// AwaitEvents waits until the namespace's events that have a reason mention the words between them.
+func (s Scene) AwaitEvents(reason string, words ...string) {
+	s.T.Helper()
+	Eventually(s.T, func() error { return Mentions(strings.Join(s.Events(reason), "\n"), words...) })
+}

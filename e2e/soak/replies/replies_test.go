@@ -20,10 +20,6 @@ func shop(image string) string {
 	return flow.App("shop", "{}", flow.Components(flow.Component("web", flow.Pods(image))))
 }
 
-func assignmentOf(s rig.Scene) string {
-	return names.Assignment(v1alpha1.ResourceID{Kind: wire.KindApp, Namespace: s.Namespace, Name: "shop"})
-}
-
 func withShop(t *testing.T) rig.Scene {
 	t.Helper()
 	s := fleet.Scene(t)
@@ -51,7 +47,7 @@ func TestAnOrderWhoseReplyWasLostIsRemovedWithItsResource(t *testing.T) {
 	s.On(spoke).AwaitGone("shop-web", &appsv1.Deployment{})
 	catchUp()
 	s.AwaitGone("shop", &v1alpha1.App{})
-	s.In(names.Mailbox(spoke)).AwaitGone(assignmentOf(s), &v1alpha1.Assignment{})
+	s.Mailbox(spoke).AwaitGone(s.AssignmentName("App", "shop"), &v1alpha1.Assignment{})
 }
 
 func TestTheHubTakesBackAnOrderWhoseReplyWasLost(t *testing.T) {
@@ -73,7 +69,7 @@ func TestAnAgentTakesBackAChangeWhoseReplyWasLost(t *testing.T) {
 	catchUp := lag(s, agent.Own, "deployments")
 	loseReply(s, agent.Own, "deployments", func() { s.Apply(shop("web:2")) }, func() {
 		s.Apply(shop("web:1"))
-		rig.Await(s.On(spoke).In(names.SystemNamespace), assignmentOf(s), func(a *v1alpha1.Assignment) error { return rig.Equal(first, a.Spec.Revision) })
+		rig.Await(s.On(spoke).In(names.SystemNamespace), s.AssignmentName("App", "shop"), func(a *v1alpha1.Assignment) error { return rig.Equal(first, a.Spec.Revision) })
 	})
 	rig.Await(s.On(spoke), "shop-web", rig.Image("web:1"))
 	catchUp()
@@ -105,6 +101,6 @@ func TestNoCopyOfASecretOutlivesAResourceThatGoesBeforeTheCachesHaveIt(t *testin
 	s.AwaitReady("app/shop")
 	rig.Must(t, rig.Equal([]int{1, 1, 1}, parts()))
 	s.Kubectl("delete", "app", "shop")
-	s.On(spoke).In(names.SystemNamespace).AwaitGone(assignmentOf(s), &v1alpha1.Assignment{})
+	s.On(spoke).In(names.SystemNamespace).AwaitGone(s.AssignmentName("App", "shop"), &v1alpha1.Assignment{})
 	rig.Must(t, rig.Equal([]int{0, 0, 0}, parts()))
 }
