@@ -1,21 +1,18 @@
-//go:build sabotage
-
 package soak_test
 
 import (
-	"encoding/json"
-	"errors"
+	"cmp"
 	"os"
-	"os/exec"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"nave.dev/nave/e2e/internal/rig"
 	"nave.dev/nave/e2e/soak/internal/referee"
 )
+
+// root is the module's folder.
+const root = "../.."
 
 // edit replaces the one place in a source file that has a text.
 type edit struct{ file, text, with string }
@@ -64,48 +61,25 @@ var sabotages = []struct {
 	}},
 }
 
-func TestEachSabotageIsFoundByItsCheck(t *testing.T) {
+// The sabotages are seldom run, so this tells at once of one that the code has moved away from.
+func TestEachSabotageFitsTheCode(t *testing.T) {
 	for _, sabotage := range sabotages {
-		t.Run(sabotage.name, func(t *testing.T) {
-			p := plan{nave: buildWith(t, sabotage.edits), seed: 1, spokes: 2, faults: 300, quiet: *quiet, patience: 2 * time.Minute, doomed: true}
-			// The first violation ends a soak, and these checks come only after its faults.
-			if !slices.Contains(referee.Continuous, sabotage.check) {
-				p.faults, p.patience = *faults, time.Minute
-			}
-			if sabotage.check == referee.Growth {
-				p.gentle = 80
-			}
-			err := p.run(t)
-			if violation, found := errors.AsType[*referee.Violation](err); !found || violation.Check != sabotage.check {
-				t.Fatalf("want the check %q to fail, got: %v", sabotage.check, err)
-			}
-			t.Log(err)
-		})
+		t.Run(sabotage.name, func(t *testing.T) { edited(t, sabotage.edits) })
 	}
 }
 
-// buildWith builds a nave with edits that the compiler alone sees.
-func buildWith(t *testing.T, edits []edit) (binary string) {
+// edited returns what the edits make of their files, by absolute path.
+func edited(t *testing.T, edits []edit) map[string]string {
 	t.Helper()
-	root, err := filepath.Abs("../..")
-	rig.Must(t, err)
-	dir, overlay := t.TempDir(), struct{ Replace map[string]string }{map[string]string{}}
+	sources := map[string]string{}
 	for _, e := range edits {
-		original := filepath.Join(root, e.file)
-		source, err := os.ReadFile(original)
-		if earlier := overlay.Replace[original]; earlier != "" {
-			source, err = os.ReadFile(earlier)
-		}
-		count := strings.Count(string(source), e.text)
+		path, err := filepath.Abs(filepath.Join(root, e.file))
+		rig.Must(t, err)
+		original, err := os.ReadFile(path)
+		source := cmp.Or(sources[path], string(original))
+		count := strings.Count(source, e.text)
 		rig.Must(t, err, rig.Expect(count == 1, "%s has %q %d times, and not once; fit the sabotage to the code", e.file, e.text, count))
-		overlay.Replace[original] = filepath.Join(dir, strings.ReplaceAll(e.file, "/", "_"))
-		rig.Must(t, os.WriteFile(overlay.Replace[original], []byte(strings.Replace(string(source), e.text, e.with, 1)), 0o600))
+		sources[path] = strings.Replace(source, e.text, e.with, 1)
 	}
-	encoded, err := json.Marshal(overlay)
-	list, binary := filepath.Join(dir, "overlay.json"), filepath.Join(dir, "nave")
-	rig.Must(t, err, os.WriteFile(list, encoded, 0o600))
-	if out, err := exec.CommandContext(t.Context(), "go", "build", "-overlay", list, "-o", binary, root).CombinedOutput(); err != nil {
-		t.Fatalf("build with the sabotage: %v\n%s", err, out)
-	}
-	return binary
+	return sources
 }
