@@ -1,6 +1,6 @@
 // Numbers, times and names in words.
 
-import type { ResourceID } from "./types";
+import type { Cluster, ResourceID } from "./types";
 
 const whole = new Intl.NumberFormat("en", { maximumFractionDigits: 1 });
 const fraction = new Intl.NumberFormat("en", { maximumFractionDigits: 3 });
@@ -46,6 +46,10 @@ export function idOf({ kind, namespace, name }: ResourceID): ResourceID {
 
 export function keyOf({ kind, namespace, name }: ResourceID): string {
   return namespace ? `${kind}/${namespace}/${name}` : `${kind}/${name}`;
+}
+
+export function labelsOf(cluster?: Cluster): string[] {
+  return Object.entries(cluster?.labels ?? {}).map((label) => label.join("="));
 }
 
 /** Whether each word of a filter is in one of the texts. */

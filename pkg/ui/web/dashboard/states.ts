@@ -58,9 +58,11 @@ export function resourceState(resource: Resource): State {
   return stateOf(gated ? "AwaitingApproval" : resource.verdict);
 }
 
+export const earlierRevision: State = { tone: "wait", word: "Earlier revision" };
+
 export function shareState(share: Share, resource: Resource): State {
   if (share.ready === "True") {
-    return share.revision === resource.revision ? stateOf("Ready") : { tone: "wait", word: "Earlier revision" };
+    return share.revision === resource.revision ? stateOf("Ready") : earlierRevision;
   }
   return stateOf(share.ready === "Unknown" ? "Unknown" : share.failed ? "Failed" : "Progressing");
 }

@@ -3,7 +3,6 @@
 import type { ComponentChildren } from "preact";
 import { useEffect } from "preact/hooks";
 import type { State, Tone } from "../states";
-import { fleet } from "../store";
 import { Icon, type IconName } from "./icon";
 
 export interface Parent {
@@ -95,44 +94,6 @@ export function Empty({ icon, title, command, children }: Parent & { icon: IconN
       <h2>{title}</h2>
       <p>{children}</p>
       {command && <code>{command}</code>}
-    </div>
-  );
-}
-
-export function isHidden(kind: string): boolean {
-  return fleet.link.hidden[kind] !== undefined;
-}
-
-/** Says which of the kinds are not shown, and why. */
-export function Withheld({ kinds }: { kinds: string[] }) {
-  const reasons = new Set(kinds.flatMap((kind) => fleet.link.hidden[kind] ?? []));
-  const named = (reason: string): string => kinds.filter((kind) => fleet.link.hidden[kind] === reason).join("s, ") + "s";
-  const refusedEverywhere = !fleet.link.namespace && kinds.some((kind) => isHidden(kind) && kind !== "SpokeCluster");
-  return reasons.size === 0 ? null : (
-    <Notice icon="lock">
-      {[...reasons].map((reason) => `Not shown, since ${reason}: ${named(reason)}. `)}
-      {refusedEverywhere && <Words text="With rights in one namespace, start `nave ui -n NAMESPACE`." />}
-    </Notice>
-  );
-}
-
-export function scope(): string {
-  return fleet.link.namespace ? `the namespace ${fleet.link.namespace}` : "all namespaces";
-}
-
-/** A name that leads somewhere, with its namespace where several are shown. */
-export function Name({ of, href, kind }: { of: { name: string; namespace?: string }; href?: string; kind?: string }) {
-  const detail = [kind, !fleet.link.namespace && of.namespace].filter(Boolean).join(" · ");
-  return (
-    <div class="name" title={of.name}>
-      {href ? (
-        <a href={href} data-stop>
-          {of.name}
-        </a>
-      ) : (
-        <strong>{of.name}</strong>
-      )}
-      {detail && <small>{detail}</small>}
     </div>
   );
 }

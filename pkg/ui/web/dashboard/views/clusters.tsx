@@ -1,14 +1,14 @@
 import { useState } from "preact/hooks";
-import { bytes, count, matches, number, sum } from "../format";
-import { Badge, Bar, Card, Empty, Figure, Filter, Heading, isHidden, type Portion, Words } from "../parts/basics";
+import { bytes, count, labelsOf, matches, number, sum } from "../format";
+import { Badge, Bar, Card, Empty, Figure, Filter, Heading, type Portion, Words } from "../parts/basics";
 import { List } from "../parts/paging";
+import { isHidden } from "../parts/scope";
 import { clusterState, urgency } from "../states";
 import { fleet } from "../store";
 import type { Cluster } from "../types";
 
 const offered = (cluster: Cluster, resource: string): number => cluster.allocatable?.[resource] ?? 0;
 const requested = (cluster: Cluster, resource: string): number => Math.max(offered(cluster, resource) - (cluster.free?.[resource] ?? 0), 0);
-const labelsOf = (cluster: Cluster): string[] => Object.entries(cluster.labels ?? {}).map(([key, value]) => `${key}=${value}`);
 
 function load(used: number, whole: number): Portion {
   return [used >= 0.9 * whole ? "wait" : "accent", used];

@@ -1,28 +1,24 @@
 // Resources against clusters.
 
 import { useState } from "preact/hooks";
-import { count, keyOf, matches, number } from "../format";
+import { count, keyOf, labelsOf, matches, number } from "../format";
 import { onGridKey } from "../keys";
-import { Badge, Card, Empty, Filter, Heading, isHidden, Name, Notice, scope, Withheld, Words } from "../parts/basics";
+import { Badge, Card, Empty, Filter, Heading, Words } from "../parts/basics";
 import { Icon } from "../parts/icon";
 import { usePage } from "../parts/paging";
-import { replicasOf, resourceState, shareState, type State, stateOf, urgency } from "../states";
+import { isHidden, Name, scope, Unlisted, unlisted, Withheld } from "../parts/scope";
+import { earlierRevision, replicasOf, resourceState, shareState, type State, stateOf, urgency } from "../states";
 import { byName, fleet } from "../store";
 import type { Resource } from "../types";
 
 const resourceKinds = ["App", "Bundle", "ClusterBundle", "WorkerPool", "Monitor"];
 
-const legend: State[] = [stateOf("Ready"), stateOf("Progressing"), { tone: "wait", word: "Earlier revision" }, stateOf("Failed"), stateOf("Unknown")];
+const legend: State[] = [stateOf("Ready"), stateOf("Progressing"), earlierRevision, stateOf("Failed"), stateOf("Unknown")];
 
 /** How many columns fit beside the resources' names, as wide cells and as small squares. */
 function room(): { roomy: number; tight: number } {
   const width = (document.getElementById("trouble")?.clientWidth ?? 0) - 384;
   return { roomy: Math.max(Math.floor(width / 94), 3), tight: Math.max(Math.floor(width / 28), 10) };
-}
-
-/** How many of a resource's clusters the page does not know by name. */
-export function unlisted(resource: Resource): number {
-  return Math.max(resource.summary.clusters - fleet.sharesOf(keyOf(resource)).size, 0);
 }
 
 /** The clusters on which something is wrong come first. */
@@ -33,8 +29,7 @@ function columnsOf(resources: Resource[], filter: string): string[] {
       ranks.set(share.name, Math.min(ranks.get(share.name) ?? 3, share.failed ? 0 : share.ready === "Unknown" ? 1 : 2));
     }
   }
-  const labels = (name: string): string[] => Object.entries(fleet.clusters.get(name)?.labels ?? {}).map((label) => label.join("="));
-  const names = [...ranks.keys()].filter((name) => !filter || matches(filter, name, ...labels(name)));
+  const names = [...ranks.keys()].filter((name) => !filter || matches(filter, name, ...labelsOf(fleet.clusters.get(name))));
   // A few are all in sight, and so keep their places.
   const ranked = names.length > room().roomy;
   return names.sort((a, b) => (ranked ? (ranks.get(a) ?? 0) - (ranks.get(b) ?? 0) : 0) || byName(a, b));
@@ -158,14 +153,5 @@ export function Grid() {
         )
       )}
     </>
-  );
-}
-
-export function Unlisted() {
-  return !(isHidden("Assignment") || isHidden("SpokeCluster")) ? null : (
-    <Notice icon="lock">
-      A status lists 50 clusters, the unhealthy first. The others are counted but not listed, since that takes the right to list and watch Assignments and
-      SpokeClusters.
-    </Notice>
   );
 }

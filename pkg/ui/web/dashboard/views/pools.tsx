@@ -1,9 +1,10 @@
 import { useState } from "preact/hooks";
 import { call, causeOf } from "../api";
 import { count, keyOf, matches, number, sentence } from "../format";
-import { Badge, Bar, Card, Empty, Filter, Heading, isHidden, Name, Notice, scope, Withheld, Words } from "../parts/basics";
+import { Badge, Bar, Card, Empty, Filter, Heading, Notice, Words } from "../parts/basics";
 import { Icon } from "../parts/icon";
 import { usePage } from "../parts/paging";
+import { isHidden, Name, scope, Withheld } from "../parts/scope";
 import { resourceState } from "../states";
 import { fleet, isLive } from "../store";
 import type { Resource } from "../types";

@@ -3,12 +3,12 @@
 import { useState } from "preact/hooks";
 import { count, idOf, keyOf, matches, number, sentence } from "../format";
 import { useAnswer } from "../hooks";
-import { Badge, Card, Empty, Filter, Heading, Message, Notice, scope, Withheld, Words } from "../parts/basics";
+import { Badge, Card, Filter, Heading, Message, Notice, Words } from "../parts/basics";
 import { List } from "../parts/paging";
+import { Missing, Unlisted, unlisted } from "../parts/scope";
 import { readiness, replicasOf, resourceState, shareState, type State, stateOf, urgency } from "../states";
 import { byName, fleet } from "../store";
 import type { Component, Resource, Share, SpokeObject } from "../types";
-import { Unlisted, unlisted } from "./grid";
 import { Revisions, Rollout, Undo } from "./rollout";
 
 interface Place {
@@ -128,17 +128,6 @@ function Details({ resource }: { resource: Resource }) {
         )}
         <Revisions resource={resource} history={history} />
       </div>
-    </>
-  );
-}
-
-export function Missing({ kind, id, view }: { kind: string; id: string; view: string }) {
-  return (
-    <>
-      <Withheld kinds={[kind]} />
-      <Empty icon="search" title={`${id} is not here`}>
-        It has been deleted, or is not among what you may see in {scope()}. <a href={`#/${view}`}>Show the {view}</a>.
-      </Empty>
     </>
   );
 }

@@ -9,10 +9,10 @@ import { Badge, Bar, Card, Notice, Words } from "../parts/basics";
 import { Confirm } from "../parts/dialog";
 import { Icon } from "../parts/icon";
 import { List } from "../parts/paging";
+import { unlisted } from "../parts/scope";
 import { stateOf } from "../states";
 import { fleet, isLive } from "../store";
 import type { History, Resource, Revision, Stage } from "../types";
-import { unlisted } from "./grid";
 
 function StageCard({ stage, place, approve }: { stage: Stage; place: number; approve: () => void }) {
   const state = stateOf(stage.phase);

@@ -6,11 +6,11 @@ import { useAnswer } from "../hooks";
 import { box, layOut } from "../layout";
 import { Badge, Card, Heading, Notice, Words } from "../parts/basics";
 import { Icon } from "../parts/icon";
+import { Missing } from "../parts/scope";
 import { type State, stateOf } from "../states";
 import { fleet } from "../store";
 import type { GraphStep, Run, Step } from "../types";
 import { Log } from "./log";
-import { Missing } from "./resource";
 import { runState, Took } from "./runs";
 
 function stepState(step: Step, run: Run): State {

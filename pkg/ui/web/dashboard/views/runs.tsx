@@ -1,8 +1,9 @@
 import { useState } from "preact/hooks";
 import { matches, span } from "../format";
 import { useNow } from "../hooks";
-import { Badge, Bar, Card, Empty, Filter, Heading, isHidden, Message, Name, scope, Withheld, Words } from "../parts/basics";
+import { Badge, Bar, Card, Empty, Filter, Heading, Message, Words } from "../parts/basics";
 import { List } from "../parts/paging";
+import { isHidden, Name, scope, Withheld } from "../parts/scope";
 import { type State, stateOf } from "../states";
 import { fleet, isLive } from "../store";
 import type { Run, Workflow } from "../types";

@@ -1,13 +1,13 @@
 import { useEffect, useState } from "preact/hooks";
 import { call, terminalLink } from "../api";
 import { sentence, span } from "../format";
-import { Badge, Empty, Name, Words } from "../parts/basics";
+import { Badge, Empty, Words } from "../parts/basics";
 import { Confirm } from "../parts/dialog";
 import { List } from "../parts/paging";
+import { Missing, Name } from "../parts/scope";
 import { stateOf } from "../states";
 import { fleet, isLive } from "../store";
 import type { Session } from "../types";
-import { Missing } from "./resource";
 
 export function Sessions({ sessions, filter }: { sessions: Session[]; filter: string }) {
   const [doomed, doom] = useState<Session>();

@@ -3,8 +3,9 @@
 import { useState } from "preact/hooks";
 import { bytes, number, sentence, sum } from "../format";
 import { useAnswer } from "../hooks";
-import { Bar, Card, Empty, Figure, Heading, Notice, scope } from "../parts/basics";
+import { Bar, Card, Empty, Figure, Heading, Notice } from "../parts/basics";
 import { List } from "../parts/paging";
+import { scope } from "../parts/scope";
 import { byName, fleet } from "../store";
 import type { UsageRow, UsageTable } from "../types";
 
