@@ -92,6 +92,10 @@ func TestFailoverAndFailback(t *testing.T) {
 			w.resize(2)
 			w.spoke("a").refuses = true
 		}, during: "a=2 b=6>4", want: "b=6"},
+		{reason: "a share that is stranded just after a restart is decided once", spec: even, before: func(w *world) { w.resize(20, 3, 2) }, then: func(w *world) {
+			w.fail("a")
+			w.fleet.WatchedSince, w.request.Placement = w.request.Now, inMode(divide, 2)
+		}, want: "a=2>1 b=3 c=2", stall: placement.ReasonNoDestination},
 		{reason: "a counted copy fails over", spec: one, then: fail, during: "a=6>0 b=6", want: "b=6"},
 		{reason: "a copy on every cluster has nowhere to go", spec: inMode(duplicate, 0), then: fail, want: "a=6 b=6 c=6"},
 		{reason: "not with mode Never", spec: failing(one, v1alpha1.Failover{Mode: v1alpha1.FailoverNever}), then: fail, want: "a=6"},

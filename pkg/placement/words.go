@@ -79,7 +79,8 @@ func (p *plan) whyLeave(s *site) string {
 		return s.taint.phrase()
 	case s.cause == causeFailed && s.Ready:
 		return "failed, and has been Ready for less than a minute"
-	case s.cause == causeFailed:
+	case s.cause == causeFailed || s.stranded && !s.Ready:
+		// Once it is stored as stranded, a restarted hub counts the cluster as failed, and the note must not change then.
 		return "is not Ready"
 	case p.weightless(s):
 		return "has weight 0"
