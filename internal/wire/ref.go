@@ -32,6 +32,11 @@ func (r Ref) UnitName() string {
 	return r.Kind + "/" + r.Name
 }
 
+// IsNamespace goes by the group too, since operators have kinds of that name.
+func (r Ref) IsNamespace() bool {
+	return r.Group == "" && r.Kind == "Namespace"
+}
+
 // HoldsData reports whether deleting the object would delete data, so that only DeleteAll does.
 func (r Ref) HoldsData() bool {
 	return (r.Group == "" && (r.Kind == "PersistentVolumeClaim" || r.Kind == "PersistentVolume")) || r.Kind == "CustomResourceDefinition"

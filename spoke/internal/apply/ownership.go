@@ -43,7 +43,7 @@ func (s *Session) claim(object *live.Object) error {
 		return nil
 	case owned && object.GetLabels()[v1alpha1.LabelOwner] != "":
 		conflict = health.Failed("Conflict", "belongs to %s", owner)
-	case s.Rules.Adopt == v1alpha1.AdoptAlways || (isNamespace(wire.RefOf(object.Unstructured)) && object.Annotation(tenant.AnnotationImplied) != ""):
+	case s.Rules.Adopt == v1alpha1.AdoptAlways || (wire.RefOf(object.Unstructured).IsNamespace() && object.Annotation(tenant.AnnotationImplied) != ""):
 		return nil
 	case owned:
 		conflict = health.Failed("Conflict", "was left behind by %s; delete it, or adopt it with a bundle", owner)

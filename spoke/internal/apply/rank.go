@@ -39,8 +39,3 @@ func rank(ref wire.Ref) int {
 	}
 	return rankOf(otherKinds)
 }
-
-// isNamespace goes by the group too, since operators have kinds of that name.
-func isNamespace(ref wire.Ref) bool {
-	return ref.Group == "" && ref.Kind == "Namespace"
-}

@@ -91,7 +91,7 @@ func (s *Session) remove(ctx context.Context, known *entry, outcome fate) (healt
 	case !ours:
 	case s.adopted(current):
 		err = s.release(ctx, resource, current, v1alpha1.AnnotationOwner, v1alpha1.AnnotationHash, v1alpha1.AnnotationAdopted)
-	case outcome == releaseAll || isNamespace(known.Ref) || (outcome == keepData && known.HoldsData()):
+	case outcome == releaseAll || known.IsNamespace() || (outcome == keepData && known.HoldsData()):
 		err, retire = s.release(ctx, resource, current), known.HoldsData()
 	default:
 		s.noteClaims(known, current)

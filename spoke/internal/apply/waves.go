@@ -19,7 +19,7 @@ func waveOf(object *Object) int {
 	if wave, err := strconv.Atoi(object.GetAnnotations()[v1alpha1.AnnotationWave]); err == nil {
 		return wave
 	}
-	if isNamespace(object.Ref) || object.Ref.Kind == "CustomResourceDefinition" {
+	if object.Ref.IsNamespace() || object.Ref.Kind == "CustomResourceDefinition" {
 		return foundations
 	}
 	return 0

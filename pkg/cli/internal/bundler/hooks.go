@@ -11,6 +11,7 @@ import (
 
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/internal/manifest"
+	"nave.dev/nave/internal/wire"
 )
 
 const (
@@ -156,10 +157,10 @@ func (b *build) setWave(h hook, wave int) {
 	for _, key := range []string{hookAnnotation, weightAnnotation, "helm.sh/hook-delete-policy", "helm.sh/hook-output-log-policy"} {
 		delete(annotations, key)
 	}
-	switch kind := h.GetKind(); {
+	switch ref := wire.RefOf(h.Unstructured); {
 	case annotations[v1alpha1.AnnotationWave] != nil:
 		b.note(h.Object, "the Helm %s hook keeps its own %s", h.events, v1alpha1.AnnotationWave)
-	case kind == "Namespace" || kind == "CustomResourceDefinition":
+	case ref.IsNamespace() || ref.Kind == "CustomResourceDefinition":
 		b.note(h.Object, "the Helm %s hook goes before every wave", h.events)
 	case wave == 0:
 		b.note(h.Object, "the Helm %s hook is applied together with the other objects, the first time too", h.events)
@@ -173,7 +174,8 @@ func (b *build) setWave(h hook, wave int) {
 }
 
 func outlivesBundle(object manifest.Object) bool {
-	return slices.Contains([]string{"CustomResourceDefinition", "Namespace", "PersistentVolumeClaim"}, object.GetKind())
+	ref := wire.RefOf(object.Unstructured)
+	return ref.IsNamespace() || ref.HoldsData()
 }
 
 // annotationsOf returns the object's own map. GetAnnotations returns none at all if one value is not text.

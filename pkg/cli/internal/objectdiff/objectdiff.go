@@ -129,7 +129,7 @@ func write(before, after *unstructured.Unstructured) (Change, error) {
 
 func removal(object *unstructured.Unstructured) Change {
 	change := Change{Action: Delete, Ref: wire.RefOf(object)}
-	if change.HoldsData() || change.Kind == "Namespace" {
+	if change.HoldsData() || change.IsNamespace() {
 		change.Action, change.Note = Keep, "it stays, and is not managed any more"
 	} else if claims, _, _ := unstructured.NestedSlice(object.Object, "spec", "volumeClaimTemplates"); len(claims) > 0 {
 		change.Note = "its volume claims stay"
