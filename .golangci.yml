@@ -59,6 +59,12 @@ linters:
           deny:
             - {pkg: nave.dev/nave/hub, desc: shared packages import neither hub nor spoke}
             - {pkg: nave.dev/nave/spoke, desc: shared packages import neither hub nor spoke}
+        pure:
+          files: ["${base-path}/pkg/placement/**", "${base-path}/pkg/rollout/**", "${base-path}/pkg/kinds/**", "!$test"]
+          deny:
+            - {pkg: sigs.k8s.io/controller-runtime, desc: decisions are pure and reach no API server}
+            - {pkg: k8s.io/client-go/rest, desc: decisions are pure and reach no API server}
+            - {pkg: k8s.io/utils/clock, desc: decisions are given the time}
         black-box:
           files: ["${base-path}/e2e/**", "${base-path}/hack/testbed/**", "${base-path}/hack/nave-demo/**"]
           deny:

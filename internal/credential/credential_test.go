@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	corev1 "k8s.io/api/core/v1"
 )
 
 var sample = Credential{
@@ -18,6 +20,20 @@ var sample = Credential{
 
 func TestACredentialSurvivesItsSecret(t *testing.T) {
 	if got, err := Parse(sample.Secret()); err != nil || got != sample {
+		t.Errorf("got %+v, %v", got, err)
+	}
+}
+
+// An agent that cannot read the Secret of its predecessor has to be joined again.
+func TestTheKeysOfAStoredCredentialStayTheSame(t *testing.T) {
+	secret := &corev1.Secret{Data: map[string][]byte{}}
+	for key, value := range map[string]string{
+		"enrolment": "1", "name": "eu", "hub-url": "https://hub", "ca.crt": "pem", "server-name": "api", "token": "hunter2",
+		"cluster-id": "uid", "renew-after": "1970-01-01T00:01:40Z", "expires": "1970-01-01T00:16:40Z",
+	} {
+		secret.Data[key] = []byte(value)
+	}
+	if got, err := Parse(secret); err != nil || got != sample {
 		t.Errorf("got %+v, %v", got, err)
 	}
 }
