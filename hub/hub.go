@@ -31,10 +31,11 @@ type settings struct {
 func Command() *cobra.Command {
 	var s settings
 	cmd := &cobra.Command{
-		Use:   "hub",
-		Short: "Run the hub's controllers",
-		Args:  cobra.NoArgs,
-		RunE:  func(cmd *cobra.Command, _ []string) error { return s.run(cmd.Context()) },
+		Use:     "hub",
+		Short:   "Run the hub's controllers",
+		Example: "  nave init --no-deploy\n  nave hub --kubeconfig hub.kubeconfig",
+		Args:    cobra.ExactArgs(0),
+		RunE:    func(cmd *cobra.Command, _ []string) error { return s.run(cmd.Context()) },
 	}
 	s.process.AddFlags(cmd.Flags())
 	cmd.Flags().DurationVar(&s.unknownAfter, "unknown-after", 40*time.Second,

@@ -46,11 +46,12 @@ type agent struct {
 func Command() *cobra.Command {
 	var a agent
 	cmd := &cobra.Command{
-		Use:   "spoke",
-		Short: "Run a spoke's agent",
-		Long:  "Run the agent of a cluster that `nave join` has prepared. Its kubeconfig is the spoke's own.",
-		Args:  cobra.NoArgs,
-		RunE:  func(cmd *cobra.Command, _ []string) error { return a.run(cmd.Context()) },
+		Use:     "spoke",
+		Short:   "Run a spoke's agent",
+		Long:    "Run the agent of a cluster that `nave join` has prepared. Its kubeconfig is the spoke's own.",
+		Example: "  nave join eu-1 --spoke-kubeconfig eu-1.kubeconfig --no-deploy\n  nave spoke --kubeconfig eu-1.kubeconfig",
+		Args:    cobra.ExactArgs(0),
+		RunE:    func(cmd *cobra.Command, _ []string) error { return a.run(cmd.Context()) },
 	}
 	flags := cmd.Flags()
 	a.process.AddFlags(flags)

@@ -48,7 +48,7 @@ func BenchmarkShell(b *testing.B) {
 }
 
 // BenchmarkChain takes turns between ten steps in a row that each run `true`, in warm workers and in pods of their own.
-// It times `nave run --wait`.
+// It times `nave run --follow`.
 func BenchmarkChain(b *testing.B) {
 	s := fleet.Scene(b)
 	s.Apply(flow.Pool(flow.On(canary), 10, 20, flow.Pods(busybox)))
@@ -61,7 +61,7 @@ func BenchmarkChain(b *testing.B) {
 		s.Kubectl("delete", "workflowruns", "--all")
 		s.AwaitWorkers("shells", v1alpha1.WorkerCounts{Idle: 10})
 		start := time.Now()
-		s.Nave("run", "flow", "--wait")
+		s.Nave("run", "flow", "--follow")
 		return time.Since(start)
 	}
 	var warmTimes, coldTimes []time.Duration

@@ -109,7 +109,7 @@ func TestTheShellCompletesOrphansButNoneThatItWouldExpand(t *testing.T) {
 func TestARunGoesOnWhenTheWaitForItTimesOut(t *testing.T) {
 	s := fleet.Scene(t)
 	s.Apply(flow.Workflow(flow.On(eu), []string{flow.Component("build", flow.ManualPods("step:1"))}))
-	_, err := s.TryNave("", "run", "flow", "--wait", "--timeout", "1s")
+	_, err := s.TryNave("", "run", "flow", "--follow", "--timeout", "1s")
 	rig.Must(t, rig.Fails(err, "exit status 1", "has not ended after 1s, and goes on"))
 	s.AwaitRun(s.On(eu).AwaitPendingPod(nil).Labels[v1alpha1.LabelRun], v1alpha1.RunRunning)
 }

@@ -19,7 +19,7 @@ func TestAFailedRunNamesItsStepSkipsTheRestAndCleansUp(t *testing.T) {
 	s := fleet.Scene(t)
 	s.Apply(flow.Workflow(flow.On(eu), []string{played("build", "retries: 1", "backoff: 100ms"), instant("ship", "dependsOn: [build]")},
 		flow.List("finally", played("tell"))))
-	command := s.StartNave("run", "flow", "--wait")
+	command := s.StartNave("run", "flow", "--follow")
 	name := s.On(eu).AwaitPendingPod(nil).Labels[v1alpha1.LabelRun]
 	end(s.On(eu), name, "build", 1, "")
 	end(s.On(eu), name, "build", 7, "")
@@ -126,7 +126,7 @@ func TestWhatCannotRunIsStalledByNameAndStartsOnceMended(t *testing.T) {
 	s.Apply(flow.Workflow(flow.On(eu), []string{instant("a")}, "maxConcurrentRuns: 1"))
 	s.AwaitRun("one", v1alpha1.RunSucceeded)
 	s.AwaitRun("odd", v1alpha1.RunQueued, `there is no parameter "dya"`)
-	rig.Must(t, rig.Mentions(s.Nave("run", "flow", "--wait"), "1 step succeeded"), rig.Mentions(s.Nave("status"), "flow", "Succeeded"))
+	rig.Must(t, rig.Mentions(s.Nave("run", "flow", "--follow"), "1 step succeeded"), rig.Mentions(s.Nave("status"), "flow", "Succeeded"))
 }
 
 func TestARunThatItsClusterRefusesCanBeCancelledAndTimesOut(t *testing.T) {

@@ -39,20 +39,15 @@ func newEnvironment(streams genericiooptions.IOStreams) *environment {
 	}}
 }
 
-// hubFlags declares kubectl's flags for choosing a cluster and a user. Those that replace parts of a kubeconfig are
+// kubectlFlags declares those for choosing a cluster, a user and a namespace. Those that replace parts of a kubeconfig are
 // left out, since --cluster would be read as a spoke's name.
-func (e *environment) hubFlags() *pflag.FlagSet {
-	flags := pflag.NewFlagSet("hub", pflag.ContinueOnError)
+func (e *environment) kubectlFlags() *pflag.FlagSet {
+	flags := pflag.NewFlagSet("kubectl", pflag.ContinueOnError)
 	flags.StringVar(e.flags.KubeConfig, "kubeconfig", "", "kubeconfig of the hub (default: $KUBECONFIG, or else ~/.kube/config)")
 	flags.StringVar(e.flags.Context, "context", "", "context of the hub (default: the kubeconfig's current one)")
 	flags.StringVar(e.flags.Impersonate, "as", "", "user to act as")
 	flags.StringArrayVar(e.flags.ImpersonateGroup, "as-group", nil, "group to act as; may be repeated")
 	flags.StringVar(e.flags.Timeout, "request-timeout", "", "give up on a single request after this `duration`, such as 5s")
-	return flags
-}
-
-func (e *environment) namespaceFlag() *pflag.FlagSet {
-	flags := pflag.NewFlagSet("namespace", pflag.ContinueOnError)
 	flags.StringVarP(e.flags.Namespace, "namespace", "n", "", "namespace on the hub (default: the context's)")
 	return flags
 }

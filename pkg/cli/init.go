@@ -18,7 +18,7 @@ func initCommand(env *environment) *cobra.Command {
 		Short:   "Install or upgrade the hub",
 		Long:    "Install nave's kinds, roles and Deployment on the cluster that is to be the hub. Run it again to upgrade.",
 		Example: "  nave init\n  nave init --image registry.example.com/nave:TAG",
-		Args:    cobra.NoArgs,
+		Args:    noArguments,
 		RunE:    func(cmd *cobra.Command, _ []string) error { return initHub(cmd.Context(), env, deployment) },
 	}
 	deployment.add(cmd.Flags(), "nave hub")

@@ -30,13 +30,12 @@ func TestAMistakeGetsOneLineOfAdviceAndFails(t *testing.T) {
 		"nave pods app/a -A":                        "-A is for the whole list",
 		"nave run app/a":                            "give the name of one Workflow",
 		"nave shell app/a":                          "use `nave exec`",
-		"nave cordon eu-1 -n shop":                  "unknown shorthand flag: 'n'",
-		"nave bundle a -f - --context hub":          "unknown flag: --context",
+		"nave init hub":                             `unexpected argument "hub"`,
 		"nave status -o csv":                        "use json or yaml",
 		"nave usage -o wide":                        "use csv, json or yaml",
 		"nave drain eu-1 --timeout -1s":             "use a duration such as",
 		"nave drain eu-1 --timeout 1m --wait=false": "--timeout has no use without --wait",
-		"nave run report --timeout 1m":              "--timeout has no use without --wait",
+		"nave run report --timeout 1m":              "--timeout has no use without --follow",
 		"nave leave eu-1 --timeout 1m":              "--timeout has no use without --drain",
 		"nave logs app/a --step build":              "app/a has no steps",
 		"nave logs bundle/a --component web":        "bundle/a has no components",
@@ -50,6 +49,15 @@ func TestAMistakeGetsOneLineOfAdviceAndFails(t *testing.T) {
 		stdout, stderr, code := typeLine(t, line)
 		if code == 0 || stdout != "" || strings.Count(stderr, "\n") != 1 || !strings.Contains(stderr, want) {
 			t.Errorf("%s: got the code %d, the output %q and the error %q; want an error with %q", line, code, stdout, stderr, want)
+		}
+	}
+}
+
+func TestOneWrapperServesEveryCommand(t *testing.T) {
+	withoutKubeconfig(t)
+	for _, command := range []string{"cordon", "doctor", "bundle", "rollout undo", "version"} {
+		if _, stderr, code := typeLine(t, "nave --context hub -n shop "+command+" --help"); code != 0 {
+			t.Errorf("%s: %s", command, stderr)
 		}
 	}
 }

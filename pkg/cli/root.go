@@ -77,38 +77,29 @@ func rootCommand(env *environment, processes ...*cobra.Command) *cobra.Command {
 	return root
 }
 
-// addCommands gives each command its heading in the help, and those of kubectl's flags that it has a use for.
+// addCommands gives each command its heading in the help. As in kubectl, all take the flags that choose a hub and a
+// namespace, so that one alias or wrapper serves them all.
 func addCommands(root *cobra.Command, env *environment, processes []*cobra.Command) {
-	hubFlags, namespaceFlag := env.hubFlags(), env.namespaceFlag()
-	onHub := func(cmd *cobra.Command) *cobra.Command {
-		cmd.PersistentFlags().AddFlagSet(hubFlags)
-		return cmd
-	}
-	inNamespace := func(cmd *cobra.Command) *cobra.Command {
-		cmd.PersistentFlags().AddFlagSet(namespaceFlag)
-		return onHub(cmd)
-	}
+	kubectlFlags := env.kubectlFlags()
 	group := func(title string, commands ...*cobra.Command) {
 		root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
 		for _, cmd := range commands {
 			cmd.GroupID = title
-			root.AddCommand(cmd)
 		}
+		root.AddCommand(commands...)
 	}
 	// Each group is listed in the order in which a user comes to need it.
 	cobra.EnableCommandSorting = false
-	group("See what runs where",
-		inNamespace(statusCommand(env)), inNamespace(explainCommand(env)), inNamespace(usageCommand(env)), inNamespace(uiCommand(env)))
-	group("Release changes",
-		bundleCommand(env), inNamespace(planCommand(env)), inNamespace(rolloutCommand(env)), inNamespace(scaleCommand(env)))
-	group("Work with what runs",
-		inNamespace(podsCommand(env)), inNamespace(logsCommand(env)), inNamespace(execCommand(env)), inNamespace(cpCommand(env)),
-		inNamespace(shellCommand(env)), inNamespace(runCommand(env)))
-	group("Manage the fleet",
-		onHub(initCommand(env)), onHub(joinCommand(env)), onHub(cordonCommand(env)), onHub(uncordonCommand(env)), onHub(drainCommand(env)),
-		onHub(leaveCommand(env)), inNamespace(orphansCommand(env)), onHub(doctorCommand(env)), onHub(uninstallCommand(env)))
+	group("See what runs where", statusCommand(env), explainCommand(env), usageCommand(env), uiCommand(env))
+	group("Release changes", bundleCommand(env), planCommand(env), rolloutCommand(env), scaleCommand(env))
+	group("Work with what runs", podsCommand(env), logsCommand(env), execCommand(env), cpCommand(env), shellCommand(env), runCommand(env))
+	group("Manage the fleet", initCommand(env), joinCommand(env), cordonCommand(env), uncordonCommand(env), drainCommand(env),
+		leaveCommand(env), orphansCommand(env), doctorCommand(env), uninstallCommand(env))
+	root.AddCommand(versionCommand(env))
+	for _, cmd := range root.Commands() {
+		cmd.PersistentFlags().AddFlagSet(kubectlFlags)
+	}
 	group("Run the controllers", processes...)
-	root.AddCommand(onHub(versionCommand(env)))
 }
 
 // addBuiltins adds cobra's own commands, which would answer a wrong argument with their help and the exit code 0.

@@ -21,7 +21,7 @@ import (
 type runOptions struct {
 	parameters []string
 	cluster    string
-	wait       bool
+	follows    bool
 	timeout    timeout
 }
 
@@ -30,16 +30,16 @@ func runCommand(env *environment) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "run WORKFLOW",
 		Short: "Start a run of a Workflow",
-		Long: "Start a run, and print its name. With --wait, show its steps as they go, and exit with 0 if it succeeds and\n" +
+		Long: "Start a run, and print its name. With --follow, show its steps as they go, and exit with 0 if it succeeds and\n" +
 			"with 1 if not. Ctrl-C and --timeout leave the run going.",
-		Example:           "  nave run report -p day=monday --wait",
+		Example:           "  nave run report -p day=monday --follow",
 		ValidArgsFunction: firstArgument(live(env, namesOf(wire.KindWorkflow))),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			name, isWorkflow := nameOf(wire.KindWorkflow, append(args, "")[0])
 			if len(args) != 1 || !isWorkflow {
 				return errors.New("give the name of one Workflow, as in `nave run report`")
 			}
-			if err := options.timeout.check(options.wait, "--wait"); err != nil {
+			if err := options.timeout.check(options.follows, "--follow"); err != nil {
 				return err
 			}
 			return options.start(cmd.Context(), env, name)
@@ -47,7 +47,7 @@ func runCommand(env *environment) *cobra.Command {
 	}
 	cmd.Flags().StringArrayVarP(&options.parameters, "parameter", "p", nil, "parameter of the run, as NAME=VALUE; may be repeated")
 	cmd.Flags().StringVar(&options.cluster, "cluster", "", "run on this cluster, whatever the Workflow's placement")
-	cmd.Flags().BoolVar(&options.wait, "wait", false, "show the run as it goes, and exit with its result")
+	cmd.Flags().BoolVarP(&options.follows, "follow", "f", false, "show the run as it goes, and exit with its result")
 	options.timeout.add(cmd.Flags(), "the run")
 	return cmd
 }
@@ -94,7 +94,7 @@ func (o *runOptions) start(ctx context.Context, env *environment, name string) (
 	if err := hub.Create(ctx, run); err != nil {
 		return fmt.Errorf("start a run: %w", err)
 	}
-	if !o.wait {
+	if !o.follows {
 		env.sayf("workflowrun/%s", run.Name)
 		env.notef("Follow it with `nave status workflowrun/%s --watch`.", run.Name)
 		return nil

@@ -17,7 +17,7 @@ func uninstallCommand(env *environment) *cobra.Command {
 		Long: "Delete nave's Deployment, roles, mailboxes and kinds from the hub, and with the kinds all Apps and other resources.\n" +
 			"What runs on the spokes keeps running. It also finishes a removal that was begun by hand.",
 		Example: "  nave uninstall --yes --context old-hub",
-		Args:    cobra.NoArgs,
+		Args:    noArguments,
 		RunE:    func(cmd *cobra.Command, _ []string) error { return uninstall(cmd.Context(), env, sure) },
 	}
 	cmd.Flags().BoolVar(&sure, "yes", false, "confirm that all of nave's resources on this cluster are to be deleted")
