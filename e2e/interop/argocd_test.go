@@ -86,7 +86,7 @@ func (a argo) await(kind, name, health string, words ...string) {
 
 func (a argo) awaitAssignment(cluster, app, health string, words ...string) {
 	a.T.Helper()
-	argo{a.In("nave-spoke-" + cluster), a.settings}.await("Assignment", "app."+a.Namespace+"."+app, health, words...)
+	argo{a.Mailbox(cluster), a.settings}.await("Assignment", a.AssignmentName("App", app), health, words...)
 }
 
 func web(name, placement, template string, spec ...string) string {

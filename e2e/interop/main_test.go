@@ -5,7 +5,6 @@ import (
 	"testing"
 
 	"nave.dev/nave/e2e/internal/rig"
-	"nave.dev/nave/hack/testbed"
 )
 
 const (
@@ -16,5 +15,5 @@ const (
 var fleet rig.Fleet
 
 func TestMain(m *testing.M) {
-	rig.Main(m, testbed.Options{Spokes: 2, HubArgs: []string{"--unknown-after", "6s"}, SpokeArgs: []string{"--heartbeat-interval", "500ms"}}, &fleet)
+	rig.Main(m, rig.Brisk(2), &fleet)
 }
