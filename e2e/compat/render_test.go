@@ -21,6 +21,7 @@ func TestTheManifestsOfEachReleaseGiveTheSameHashes(t *testing.T) {
 		s.Apply(string(r.read(t, "manifests.yaml")))
 		s.On(spoke).Play(s.On(spoke).AwaitPendingPod(nil), rig.Running())
 		awaitSettled(s)
+		s.AwaitReady("bundle/leaving")
 		s.Kubectl("patch", "app/shop", "--type=json", "--patch-file", r.path("change.yaml"))
 		awaitSettled(s)
 

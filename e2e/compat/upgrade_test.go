@@ -3,6 +3,7 @@ package compat_test
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -28,11 +29,18 @@ func TestWhatEachReleaseStoredRunsOnUntouched(t *testing.T) {
 				object.SetName("former-" + object.GetName())
 			}
 		}
+		// Only the ledger then says that this Job and this step have run.
+		onSpoke = onSpoke.without("Job shop/seed", "Pod shop/going-first-")
 		onHub.plant(s)
 		onSpoke.plant(there)
 		hubWrites, spokeWrites := s.Writes(), there.Writes()
-		startAgent()
+
+		t.Log("An order to remove, which comes before the agent has run, has only the stored inventory to go by")
 		startHub()
+		orderRemoval(s, "leaving")
+		startAgent()
+		there.AwaitGone("leaving", &corev1.ConfigMap{})
+		onSpoke = onSpoke.without("ConfigMap shop/leaving")
 
 		t.Log("The hub takes up each resource, and the agent each order, with nothing to change")
 		for _, resource := range placed {
@@ -40,7 +48,7 @@ func TestWhatEachReleaseStoredRunsOnUntouched(t *testing.T) {
 		}
 		awaitSettled(s)
 		s.AwaitHeartbeats(spoke, 6)
-		changed := slices.DeleteFunc(spokeWrites(), func(w rig.Write) bool { return w.ObjectRef.Namespace != tenant || w.DryRun() || w.ObjectRef.Resource == "rolebindings" })
+		changed := slices.DeleteFunc(spokeWrites(), func(w rig.Write) bool { return w.ObjectRef.Namespace != tenant || w.DryRun() || w.ObjectRef.Resource == "rolebindings" || w.ObjectRef.Name == "leaving" })
 		added := slices.DeleteFunc(hubWrites(), func(w rig.Write) bool {
 			return !w.Created() || !slices.Contains([]string{"controllerrevisions", "assignments", "secrets"}, w.ObjectRef.Resource)
 		})
@@ -68,12 +76,30 @@ func TestWhatEachReleaseStoredRunsOnUntouched(t *testing.T) {
 		s.Nave("rollout", "undo", "app/shop")
 		rig.Await(there, "shop-web", rig.Image("web:1"))
 
-		t.Log("The inventory is whole")
+		t.Log("Deletion leaves nothing behind")
 		s.Kubectl("delete", "app/shop", "bundle/plain", "clusterbundle/policy", "workerpool/shells", "workflowruns/going", "workflowruns/done")
 		rig.Eventually(t, func() error {
 			left := slices.DeleteFunc(gather(there), func(object *unstructured.Unstructured) bool { return object.GetLabels()[v1alpha1.LabelOwner] == "" })
 			return rig.Equal([]string(nil), left.identities())
 		})
+	})
+}
+
+// orderRemoval deletes a Bundle, and stores the order to remove it on the spoke, as a courier would just before it stopped.
+func orderRemoval(s rig.Scene, bundle string) {
+	s.Kubectl("delete", "bundle", bundle, "--wait=false")
+	assignment := s.AssignmentName("Bundle", bundle)
+	order := rig.Await(s.Mailbox(spoke), assignment, func(a *v1alpha1.Assignment) error { return rig.Equal(v1alpha1.StateRemove, a.Spec.State) })
+	there := s.On(spoke).In("nave-system")
+	held := rig.Get[v1alpha1.Assignment](there, assignment)
+	held.Spec = order.Spec
+	rig.Must(s.T, there.Client().Update(s.T.Context(), held))
+}
+
+// without leaves out the objects whose descriptions start so.
+func (objects stored) without(prefixes ...string) stored {
+	return slices.DeleteFunc(slices.Clone(objects), func(object *unstructured.Unstructured) bool {
+		return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(kube.Describe(object), prefix) })
 	})
 }
 

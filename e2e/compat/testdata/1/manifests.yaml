@@ -112,6 +112,13 @@ spec:
         template: {spec: {restartPolicy: Never, containers: [{name: main, image: "seed:1"}]}}
 ---
 apiVersion: nave.dev/v1alpha1
+kind: Bundle
+metadata: {name: leaving}
+spec:
+  placement: {clusters: [spoke-1]}
+  manifests: [{apiVersion: v1, kind: ConfigMap, metadata: {name: leaving}}]
+---
+apiVersion: nave.dev/v1alpha1
 kind: Monitor
 metadata: {name: all}
 spec:
