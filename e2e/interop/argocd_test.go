@@ -188,6 +188,7 @@ func TestArgoCDJudgesSessionsWorkflowsAndRuns(t *testing.T) {
 	}
 	a.Apply(flow.Workflow(flow.On(us), []string{step("a", "b"), step("b", "a")}))
 	a.await("Workflow", "flow", "Degraded", "cycle")
+	rig.Must(t, rig.Mentions(a.Nave("status", "workflow/flow"), "Stalled"))
 	a.Apply(flow.Workflow(flow.On(us), []string{step("a", "")}))
 	a.await("Workflow", "flow", "Healthy")
 

@@ -109,7 +109,7 @@ func (e *examination) checkTunnels(_ context.Context, check *Check) error {
 		default:
 			check.add(Finding{
 				Result: Broken, Reason: "NoTunnel", Problem: state,
-				Mend: "let WebSockets pass from the cluster to the hub's API server, or to its --gateway-url",
+				Mend: "unless the hub has just restarted, let WebSockets pass from the cluster to the hub's API server, or to its --gateway-url",
 			}, a.name)
 		}
 	}

@@ -87,6 +87,7 @@ type Workflow struct {
 	Namespace  string            `json:"namespace"`
 	Name       string            `json:"name"`
 	Ready      bool              `json:"ready"`
+	Stalled    bool              `json:"stalled"`
 	Message    string            `json:"message"`
 	Running    int32             `json:"running"`
 	Queued     int32             `json:"queued"`
@@ -100,6 +101,7 @@ func WorkflowOf(workflow *v1alpha1.Workflow) Workflow {
 	return Workflow{
 		Namespace: workflow.Namespace, Name: workflow.Name, Ready: meta.IsStatusConditionTrue(status.Conditions, v1alpha1.ConditionReady),
 		Message: messageOf(status.Conditions), Running: status.Running, Queued: status.Queued, LastRun: status.LastRun, LastResult: status.LastResult,
+		Stalled: meta.IsStatusConditionTrue(status.Conditions, v1alpha1.ConditionStalled),
 	}
 }
 
@@ -118,7 +120,9 @@ func writeWorkflows(p *page.Page, workflows []Workflow, namespaces bool) {
 			namespace = page.Plain.Of(w.Namespace)
 		}
 		state := page.Good.Of("Ready")
-		if !w.Ready {
+		if w.Stalled {
+			state = page.Bad.Of(string(Stalled))
+		} else if !w.Ready {
 			state = page.Bad.Of("NotReady")
 		}
 		rows = append(rows, page.Row{
