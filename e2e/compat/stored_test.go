@@ -72,7 +72,9 @@ func (objects stored) plant(s rig.Scene) {
 	rig.Must(s.T, err)
 	defer etcd.Close()
 	// The garbage collector takes an object whose owner is not there yet.
-	slices.SortStableFunc(objects, func(a, b *unstructured.Unstructured) int { return len(a.GetOwnerReferences()) - len(b.GetOwnerReferences()) })
+	slices.SortStableFunc(objects, func(a, b *unstructured.Unstructured) int {
+		return len(a.GetOwnerReferences()) - len(b.GetOwnerReferences())
+	})
 	for _, object := range objects {
 		value, err := json.Marshal(object)
 		rig.Must(s.T, err)

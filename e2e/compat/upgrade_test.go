@@ -48,7 +48,9 @@ func TestWhatEachReleaseStoredRunsOnUntouched(t *testing.T) {
 		}
 		awaitSettled(s)
 		s.AwaitHeartbeats(spoke, 6)
-		changed := slices.DeleteFunc(spokeWrites(), func(w rig.Write) bool { return w.ObjectRef.Namespace != tenant || w.DryRun() || w.ObjectRef.Resource == "rolebindings" || w.ObjectRef.Name == "leaving" })
+		changed := slices.DeleteFunc(spokeWrites(), func(w rig.Write) bool {
+			return w.ObjectRef.Namespace != tenant || w.DryRun() || w.ObjectRef.Resource == "rolebindings" || w.ObjectRef.Name == "leaving"
+		})
 		added := slices.DeleteFunc(hubWrites(), func(w rig.Write) bool {
 			return !w.Created() || !slices.Contains([]string{"controllerrevisions", "assignments", "secrets"}, w.ObjectRef.Resource)
 		})

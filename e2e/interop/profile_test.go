@@ -103,6 +103,8 @@ func TestEachClusterIsPublishedOnceTheHubHasClusterProfiles(t *testing.T) {
 		_, err := readProfile(s, "brief")
 		return rig.Fails(err, "NotFound")
 	})
-	needless := slices.DeleteFunc(writes(), func(w rig.Write) bool { return w.ObjectRef.Resource != "clusterprofiles" || w.ObjectRef.Name == "brief" })
+	needless := slices.DeleteFunc(writes(), func(w rig.Write) bool {
+		return w.ObjectRef.Resource != "clusterprofiles" || w.ObjectRef.Name == "brief"
+	})
 	rig.Must(t, rig.Expect(len(needless) == 0, "a restarted hub wrote %+v", needless))
 }

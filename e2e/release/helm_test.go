@@ -20,6 +20,7 @@ import (
 const spoke = "spoke-1"
 
 func TestHelmInstallsUpgradesAndRemovesAFleet(t *testing.T) {
+	t.Parallel()
 	hub, agent := system(t, testbed.Hub), system(t, spoke)
 	for _, cluster := range fleet.Clusters() {
 		rig.Must(t, fleet.LoadImage(cluster, []byte(read(t, released(t, imageFile)))))

@@ -40,6 +40,11 @@ func TestMain(m *testing.M) {
 		fmt.Fprintln(os.Stderr, "These tests need Helm 4 on PATH.")
 		os.Exit(1)
 	}
+	var err error
+	if distDir, err = os.MkdirTemp("", "nave-release-"); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(1)
+	}
 	rig.Main(m, testbed.Options{Provider: testbed.Kind, Spokes: 1, Bare: true, NodeImage: os.Getenv("NAVE_NODE_IMAGE")}, &fleet)
 	_ = os.RemoveAll(distDir)
 }
@@ -76,11 +81,8 @@ func released(t *testing.T, name string) string {
 	building.Do(func() {
 		source := clone(t)
 		run(t, source, "make", "dist", "VERSION="+version, "IMAGE=nave:"+version, "PLATFORMS=")
-		dir, err := os.MkdirTemp("", "nave-release-")
-		rig.Must(t, err, os.CopyFS(dir, os.DirFS(filepath.Join(source, "dist"))), os.RemoveAll(source))
-		distDir = dir
+		rig.Must(t, os.CopyFS(distDir, os.DirFS(filepath.Join(source, "dist"))), os.RemoveAll(source))
 	})
-	rig.Must(t, rig.Expect(distDir != "", "`make dist` has failed"))
 	return filepath.Join(distDir, name)
 }
 
