@@ -16,6 +16,8 @@ formatters:
 
 linters:
   default: standard
+  # `make vet` has that covered.
+  disable: [govet]
   enable:
     - bodyclose
     - copyloopvar
