@@ -134,28 +134,27 @@ func TestASettledFleetWritesOnlyLeasesAndARestartRewritesNothing(t *testing.T) {
 	s.AwaitReady("app/shop")
 	s.AwaitReady("app/keyed")
 
-	// heartbeats waits for some seconds' worth of them, and returns all that was written meanwhile.
-	heartbeats := func(meanwhile func()) (others []rig.Write) {
+	// heartbeats waits for two of them a second, and returns all else that was written meanwhile.
+	heartbeats := func(count int, meanwhile func()) (others []rig.Write) {
 		since := map[string]func() []rig.Write{}
 		for _, cluster := range fleet.Clusters() {
 			since[cluster] = s.On(cluster).Writes()
 		}
 		meanwhile()
 		isLease := func(w rig.Write) bool { return w.ObjectRef.Resource == "leases" }
-		later := s.Writes()
-		rig.Eventually(t, func() error { return rig.Expect(len(later()) >= 24, "too few heartbeats") })
+		s.AwaitHeartbeats(prodA, count)
 		for _, writes := range since {
 			others = append(others, slices.DeleteFunc(writes(), isLease)...)
 		}
 		return others
 	}
-	// What earlier tests deleted may still be going.
+	// What earlier tests deleted may still be going, and a busy cluster holds its new capacity back for up to 11 s.
 	rig.Eventually(t, func() error {
-		writes := heartbeats(func() {})
+		writes := heartbeats(28, func() {})
 		return rig.Expect(len(writes) == 0, "a settled fleet wrote %+v", writes)
 	})
 
-	writes := heartbeats(func() {
+	writes := heartbeats(8, func() {
 		s.Stop(testbed.Hub)()
 		s.Stop(prodA)()
 	})
@@ -163,7 +162,7 @@ func TestASettledFleetWritesOnlyLeasesAndARestartRewritesNothing(t *testing.T) {
 	for _, write := range slices.DeleteFunc(writes, rig.Write.DryRun) {
 		// A tunnel takes a token and its review, neither of which is stored. The testbed's gateway has a new port.
 		if ref := write.ObjectRef; ref.Subresource != "token" && ref.Resource != "tokenreviews" && ref.Name != tunnel.Gateway {
-			failures = append(failures, errors.New("a restart wrote "+write.Verb+" "+write.RequestURI))
+			failures = append(failures, errors.New("after a restart, "+write.UserAgent+" wrote "+write.RequestURI))
 		}
 	}
 	rig.Must(t, failures...)
