@@ -50,14 +50,16 @@ func BenchmarkDecide(b *testing.B) {
 			})
 		}
 	}
-	b.Run("Settled100k/1000", func(b *testing.B) {
-		w := benchWorld(b, weighted, 1000, 100_000)
-		for name, share := range w.decide().Shares {
-			n := share.Units[0].Replicas
-			w.request.Current[name] = placement.Current{Share: share, Ready: true, Units: map[string]placement.Observed{"web": {Ready: n, Scheduled: n}}}
-		}
-		benchDecide(b, w.snapshot(), w.request)
-	})
+	b.Run("Settled100k/1000", func(b *testing.B) { benchSettled(b, benchWorld(b, weighted, 1000, 100_000)) })
+	b.Run("SettledCount/1000", func(b *testing.B) { benchSettled(b, benchWorld(b, counted, 1000, 3)) })
+}
+
+func benchSettled(b *testing.B, w *world) {
+	for name, share := range w.decide().Shares {
+		n := share.Units[0].Replicas
+		w.request.Current[name] = placement.Current{Share: share, Ready: true, Units: map[string]placement.Observed{"web": {Ready: n, Scheduled: n}}}
+	}
+	benchDecide(b, w.snapshot(), w.request)
 }
 
 func benchDecide(b *testing.B, fleet placement.Fleet, request placement.Request) {

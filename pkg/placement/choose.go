@@ -71,6 +71,7 @@ func (p *plan) chooseCount() {
 	picker := newPicker(p.spreadBy)
 	picker.keep(soundestFirst(placed), p.count, p.staying)
 	picker.keep(soundestFirst(running), p.wanted, p.staying)
+	p.vacancy = picker.picked < p.wanted
 	picker.pick(fresh, p.wanted, p.roominess)
 	p.waiting = p.waiting || picker.picked < p.wanted
 	picker.keep(soundestFirst(lastResort), p.wanted, p.staying)

@@ -25,8 +25,8 @@ type Fleet struct {
 	WatchedSince time.Time
 
 	// Reserved lists the replicas of all resources, this one included, that are assigned to a cluster but not yet in
-	// its reported capacity. It is called at most once for each cluster, and only where room matters. If it is nil,
-	// only this resource's own unscheduled replicas are reserved.
+	// its reported capacity. It is called only where room matters. If it is nil, only this resource's own
+	// unscheduled replicas are reserved.
 	Reserved func(cluster string) []Reservation
 }
 
@@ -170,6 +170,9 @@ type Verdict struct {
 // except that it may use room which that result freed, or refill the place in a count of a cluster which that result
 // is emptying, even with the same cluster. Given any part of its result, it goes on safely from there.
 func Decide(fleet Fleet, request Request) Decision {
+	if decision, final := amongIncumbents(fleet, request); final {
+		return decision
+	}
 	return newPlan(fleet, request).decide()
 }
 

@@ -22,6 +22,8 @@ type plan struct {
 	frozen *Problem
 	// wanted is how many clusters a count asks for and the replicas can occupy.
 	wanted int
+	// vacancy says that the count had a place for a cluster with no share.
+	vacancy bool
 
 	waiting   bool
 	recheckAt time.Time

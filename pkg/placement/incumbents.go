@@ -1,0 +1,30 @@
+package placement
+
+// amongIncumbents decides on the clusters that have a share, and reports whether the rest of the fleet would have made no
+// difference. That is the usual case once a count is filled, when a report from one cluster should not cost a look at all.
+func amongIncumbents(fleet Fleet, request Request) (Decision, bool) {
+	if request.Placement.Count == nil || len(request.Current) == 0 {
+		return Decision{}, false
+	}
+	incumbents := make([]*Cluster, 0, len(request.Current))
+	for _, c := range fleet.Clusters {
+		current, has := request.Current[c.Name]
+		if !has {
+			continue
+		}
+		// The cluster that it stands in for may have no share.
+		if current.Share.StandsInFor != "" {
+			return Decision{}, false
+		}
+		incumbents = append(incumbents, c)
+	}
+	fleet.Clusters = incumbents
+	p := newPlan(fleet, request)
+	// A division remembers more of its overflow while any cluster is barred.
+	if p.divides() {
+		return Decision{}, false
+	}
+	decision := p.decide()
+	// A problem also tells of the clusters that were passed over.
+	return decision, !p.vacancy && decision.Problem == nil
+}
