@@ -47,7 +47,7 @@ func newPolicy(request *Request) (policy, error) {
 		failover = *spec.Failover
 	}
 	p := policy{
-		mode:        cmp.Or(spec.ReplicaMode, v1alpha1.ReplicaModeDuplicate),
+		mode:        modeOf(request),
 		spreadBy:    spec.SpreadBy,
 		tolerations: spec.Tolerations,
 		after:       defaultFailoverAfter,
@@ -66,6 +66,10 @@ func newPolicy(request *Request) (policy, error) {
 	p.prefer, errPrefer = parseWeighted("prefer", spec.Prefer)
 	p.weights, errWeights = parseWeighted("weights", spec.Weights)
 	return p, cmp.Or(errMatch, errPrefer, errWeights, p.check(request))
+}
+
+func modeOf(request *Request) v1alpha1.ReplicaMode {
+	return cmp.Or(request.Placement.ReplicaMode, v1alpha1.ReplicaModeDuplicate)
 }
 
 func parseWeighted(field string, matches []v1alpha1.WeightedMatch) ([]weighted, error) {
