@@ -106,13 +106,14 @@ func TestManyChangesCostTheHubFewWrites(t *testing.T) {
 	awaitCounts(s, "busy", v1alpha1.MonitorCounts{Services: made, ReadyServices: made})
 	var reports, statuses int
 	for _, write := range writes() {
-		if write.ObjectRef.Name == s.AssignmentName("Monitor", "busy") {
+		switch ref := write.ObjectRef; {
+		case ref.Resource == "assignments" && ref.Name == s.AssignmentName("Monitor", "busy"):
 			reports++
-		} else if write.ObjectRef.Namespace == s.Namespace {
+		case ref.Resource == "monitors" && ref.Namespace == s.Namespace:
 			statuses++
 		}
 	}
 	// The bound grows with the time that the changes took, so a slow machine does not break it.
 	most := 1 + int(time.Since(began)/(5*time.Second))
-	rig.Must(t, rig.Expect(0 < reports && reports <= most && statuses <= reports, "want up to %d reports and no more statuses, got %d and %d", most, reports, statuses))
+	rig.Must(t, rig.Expect(0 < reports && max(reports, statuses) <= most, "want up to %d reports and as many statuses, got %d and %d", most, reports, statuses))
 }

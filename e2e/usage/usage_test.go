@@ -2,6 +2,7 @@ package usage_test
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"nave.dev/nave/api/v1alpha1"
@@ -28,6 +29,8 @@ func TestASilentClusterIsStaleAndNotZeroAndARestartRewritesNothing(t *testing.T)
 	s.Apply(flow.Documents(web("{}"), monitor("all", "{}", "{}")))
 	const fresh = `{"cpu":"200m","memory":"128Mi","pods":2}`
 	awaitUsage(s, "spokecluster/"+us, fresh)
+	s.AwaitReady("app/web")
+	awaitUsage(s, "app/web", `{"cpu":"400m","memory":"256Mi","pods":4}`)
 	s.AwaitReady("monitor/all", "4 of 4")
 	awaitUsage(s, "monitor/all", `{"cpu":"400m","memory":"256Mi","pods":4,"shared":{"cpu":"400m","memory":"256Mi","pods":4}}`)
 	writes := s.Writes()
@@ -44,7 +47,9 @@ func TestASilentClusterIsStaleAndNotZeroAndARestartRewritesNothing(t *testing.T)
 	awaitUsage(s, "spokecluster/"+us, fresh)
 	s.AwaitHeartbeats(us, 4)
 	for _, write := range writes() {
-		rig.Must(t, rig.Expect(write.ObjectRef.Resource != "assignments", "the restarted agent has written %s", write.RequestURI))
+		// What an earlier test has left may still be going.
+		own := write.ObjectRef.Resource == "assignments" && strings.Contains(write.ObjectRef.Name, s.Namespace)
+		rig.Must(t, rig.Expect(!own, "the restarted agent has written %s", write.RequestURI))
 	}
 }
 

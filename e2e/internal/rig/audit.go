@@ -7,13 +7,15 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"time"
 )
 
 // Write is one request of nave's that changed something, or tried to.
 type Write struct {
-	Verb       string `json:"verb"`
-	RequestURI string `json:"requestURI"`
-	UserAgent  string `json:"userAgent"`
+	Received   time.Time `json:"requestReceivedTimestamp"`
+	Verb       string    `json:"verb"`
+	RequestURI string    `json:"requestURI"`
+	UserAgent  string    `json:"userAgent"`
 	ObjectRef  struct {
 		Resource    string `json:"resource"`
 		Subresource string `json:"subresource"`
@@ -35,19 +37,26 @@ func (w Write) DryRun() bool {
 	return strings.Contains(w.RequestURI, "dryRun=")
 }
 
+// byNave leaves out nave-demo, which may be the program that simulates the nodes.
+func (w Write) byNave() bool {
+	return strings.HasPrefix(w.UserAgent, "nave") && !strings.HasPrefix(w.UserAgent, "nave-demo")
+}
+
 // Writes returns a function that lists what nave has sent to the cluster since this call.
 func (s Scene) Writes() func() []Write {
 	s.T.Helper()
 	path := s.Fleet.AuditLog(s.Cluster)
 	start, err := os.Stat(path)
 	Must(s.T, err)
+	// A write can be seen before it is logged, so the place in the log does not tell which came earlier.
+	since := time.Now().Truncate(time.Microsecond)
 	return func() (writes []Write) {
 		content, err := os.ReadFile(path)
 		Must(s.T, err)
 		for line := range bytes.Lines(content[start.Size():]) {
 			var write Write
-			// The first and the last line may be cut. nave-demo may be the program that simulates the nodes.
-			if json.Unmarshal(line, &write) == nil && strings.HasPrefix(write.UserAgent, "nave") && !strings.HasPrefix(write.UserAgent, "nave-demo") {
+			// The first and the last line may be cut.
+			if json.Unmarshal(line, &write) == nil && write.byNave() && !write.Received.Before(since) {
 				writes = append(writes, write)
 			}
 		}

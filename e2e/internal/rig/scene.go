@@ -90,14 +90,6 @@ func (s Scene) Kubectl(args ...string) string {
 	return out
 }
 
-// Apply is `kubectl apply`, which has to succeed. The flag spares kubectl the parsing of schemas that it has built in, or
-// does not use for a custom resource, which is most of its time.
-func (s Scene) Apply(manifests string) {
-	s.T.Helper()
-	_, err := s.TryKubectl(manifests, "apply", "--openapi-patch=false", "-f", "-")
-	Must(s.T, err)
-}
-
 // naveCommand gives the namespace as a setting, since not every command has the flag.
 func (s Scene) naveCommand(args []string) *exec.Cmd {
 	command := s.Fleet.Nave(s.T.Context(), args...)
