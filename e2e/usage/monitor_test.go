@@ -99,9 +99,11 @@ func TestManyChangesCostTheHubFewWrites(t *testing.T) {
 	s.Apply(monitor("busy", flow.On(us), legacy, "minReady: 0"))
 	s.AwaitReady("monitor/busy")
 	spoke, writes, began := tenant(s, us), s.Writes(), time.Now()
-	const made = 40
+	const made = 24
 	for i := range made {
 		spoke.Apply(foreign("Service", fmt.Sprint("door-", i), "{clusterIP: None}"))
+		// Changes that come at once would share a report even if nothing held it back.
+		s.AwaitHeartbeats(us, 1)
 	}
 	awaitCounts(s, "busy", v1alpha1.MonitorCounts{Services: made, ReadyServices: made})
 	var reports, statuses int
@@ -113,7 +115,8 @@ func TestManyChangesCostTheHubFewWrites(t *testing.T) {
 			statuses++
 		}
 	}
-	// The bound grows with the time that the changes took, so a slow machine does not break it.
-	most := 1 + int(time.Since(began)/(5*time.Second))
+	// The bound grows with the time that the changes took, so a slow machine does not break it. One write may have
+	// been on its way when the count began.
+	most := 2 + int(time.Since(began)/(5*time.Second))
 	rig.Must(t, rig.Expect(0 < reports && max(reports, statuses) <= most, "want up to %d reports and as many statuses, got %d and %d", most, reports, statuses))
 }
