@@ -18,8 +18,8 @@ import (
 
 // BenchmarkAThousandClusters has an App on every one of them.
 func BenchmarkAThousandClusters(b *testing.B) {
-	s, hub := bareHub(b)
-	populate(s, hub, manyClusters)
+	s := bareHub(b)
+	populate(s, manyClusters)
 	page := screen.Open(b, s.StartNave("ui").AwaitLine("http://"))
 	page.Shows(".figures", "of 1,000")
 	// Unlike Shows, this does not pause between looks.
@@ -36,7 +36,7 @@ func BenchmarkAThousandClusters(b *testing.B) {
 		spoke := &v1alpha1.SpokeCluster{ObjectMeta: metav1.ObjectMeta{Name: edge(0)}}
 		for i := 0; b.Loop(); i++ {
 			patch := fmt.Appendf(nil, `{"status": {"agentVersion": "v%d"}}`, i)
-			rig.Must(b, hub.Status().Patch(b.Context(), spoke, client.RawPatch(types.MergePatchType, patch)))
+			rig.Must(b, s.Client().Status().Patch(b.Context(), spoke, client.RawPatch(types.MergePatchType, patch)))
 			await(fmt.Sprintf("[title='Agent v%d']", i))
 		}
 	})

@@ -22,7 +22,6 @@ import (
 	"nave.dev/nave/e2e/internal/rig"
 	"nave.dev/nave/e2e/internal/screen"
 	"nave.dev/nave/hack/testbed"
-	"nave.dev/nave/internal/kube"
 	"nave.dev/nave/internal/names"
 	"nave.dev/nave/internal/parcel"
 )
@@ -40,21 +39,17 @@ func edge(i int) string {
 }
 
 // bareHub returns a hub of the test's own, with no spokes.
-func bareHub(t testing.TB) (rig.Scene, client.Client) {
+func bareHub(t testing.TB) rig.Scene {
 	t.Helper()
 	nave, err := testbed.BuildNave(t.Context())
 	rig.Must(t, err)
 	bare, err := testbed.Up(t.Context(), testbed.Options{Nave: nave, HubArgs: []string{"--leader-elect=true"}})
 	rig.Must(t, err)
 	t.Cleanup(func() { rig.Must(t, bare.Down(t.Context())) })
-	config, err := bare.RESTConfig(testbed.Hub)
-	rig.Must(t, err)
-	hub, err := client.New(config, client.Options{Scheme: kube.Scheme})
-	rig.Must(t, err)
-	rig.Eventually(t, func() error {
-		return hub.Get(t.Context(), client.ObjectKey{Namespace: names.SystemNamespace, Name: names.HubLease}, &coordinationv1.Lease{})
-	})
-	return rig.Scene{T: t, Fleet: &rig.Fleet{Fleet: bare}, Cluster: testbed.Hub, Namespace: metav1.NamespaceDefault}, hub
+	s := rig.Scene{T: t, Fleet: &rig.Fleet{Fleet: bare}, Cluster: testbed.Hub, Namespace: metav1.NamespaceDefault}
+	rig.Must(t, s.Fleet.Connect())
+	rig.Await[coordinationv1.Lease](s.In(names.SystemNamespace), names.HubLease)
+	return s
 }
 
 // addCluster writes what the hub and an agent would of a cluster, and of the first ones' shares of the App shop.
@@ -90,8 +85,9 @@ func addCluster(ctx context.Context, hub client.Client, i, shares int) error {
 	return hub.Status().Update(ctx, share)
 }
 
-func populate(s rig.Scene, hub client.Client, shares int) {
+func populate(s rig.Scene, shares int) {
 	s.T.Helper()
+	hub := s.Client()
 	// From here on the test plays the hub, which would open a mailbox for each cluster.
 	rig.Must(s.T, s.Fleet.Stop(s.T.Context(), testbed.Hub))
 	writers, ctx := errgroup.WithContext(s.T.Context())
@@ -111,14 +107,14 @@ func populate(s rig.Scene, hub client.Client, shares int) {
 
 func TestAThousandClustersMakeASmallAndTruthfulPageThatSaysWhenItIsNotLive(t *testing.T) {
 	t.Parallel()
-	s, hub := bareHub(t)
+	s := bareHub(t)
 	page, ui := open(t, s, "-A")
 	small := func() {
 		t.Helper()
 		rig.Must(t, rig.Expect(page.Count("*") <= mostElements, "the page has %d elements", page.Count("*")))
 	}
 	page.Shows(".empty", "The fleet has no clusters yet")
-	populate(s, hub, manyShares)
+	populate(s, manyShares)
 	page.Shows("#trouble", "nave is not running on the hub")
 	page.Shows(".figures", "999 of 1,000")
 	page.ShowsAsText("#clusters tbody tr:first-child")

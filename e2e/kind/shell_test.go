@@ -113,7 +113,7 @@ func TestOnlyTheLeaderOfTwoHubsTakesCalls(t *testing.T) {
 	leader := system.Pods(map[string]string{"nave.dev/leader": "true"})[0]
 	system.Kubectl("scale", "deployment/nave-hub", "--replicas=2")
 	defer system.Kubectl("scale", "deployment/nave-hub", "--replicas=1")
-	system.Kubectl("rollout", "status", "deployment/nave-hub", "--timeout=90s")
+	system.Kubectl("rollout", "status", "deployment/nave-hub", "--timeout=4m")
 	for range 8 {
 		rig.Must(t, rig.Mentions(s.Nave("pods"), canary))
 	}

@@ -10,6 +10,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/e2e/internal/rig"
 )
 
 func TestCapacityFollowsNodesAndPods(t *testing.T) {
@@ -19,24 +20,24 @@ func TestCapacityFollowsNodesAndPods(t *testing.T) {
 	name, _ := s.becomeMember(t)
 	await := func(nodes int32, cpu, gpus string) (capacity *v1alpha1.Capacity) {
 		t.Helper()
-		eventually(t, func() error {
+		rig.Eventually(t, func() error {
 			capacity = get(t, hub, member(name)).Status.Capacity
 			if capacity == nil {
-				return expect(false, "no capacity")
+				return rig.Expect(false, "no capacity")
 			}
 			freeGPUs := ""
 			if quantity, has := capacity.Free[gpu]; has {
 				freeGPUs = quantity.String()
 			}
-			return expect(capacity.ReadyNodes == nodes && capacity.Free.Cpu().String() == cpu && freeGPUs == gpus,
+			return rig.Expect(capacity.ReadyNodes == nodes && capacity.Free.Cpu().String() == cpu && freeGPUs == gpus,
 				"want %d nodes, %s CPU and %q GPUs, got %+v", nodes, cpu, gpus, capacity)
 		})
 		return capacity
 	}
 	create := func(object client.Object) {
-		must(t, s.Create(t.Context(), object))
+		rig.Must(t, s.Create(t.Context(), object))
 		t.Cleanup(func() {
-			must(t, client.IgnoreNotFound(s.Delete(context.WithoutCancel(t.Context()), object, client.GracePeriodSeconds(0))))
+			rig.Must(t, client.IgnoreNotFound(s.Delete(context.WithoutCancel(t.Context()), object, client.GracePeriodSeconds(0))))
 		})
 	}
 	await(2, "16", "")
@@ -63,7 +64,7 @@ func TestCapacityFollowsNodesAndPods(t *testing.T) {
 		t.Errorf("no group describes the tainted node: %+v", groups)
 	}
 
-	must(t, s.Patch(t.Context(), node, merge(`{"spec":{"unschedulable":true}}`)))
+	rig.Must(t, s.Patch(t.Context(), node, merge(`{"spec":{"unschedulable":true}}`)))
 	if capacity := await(2, "16", ""); capacity.Nodes != 3 {
 		t.Errorf("a cordoned node is still a node, but the count is %d", capacity.Nodes)
 	}

@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/e2e/internal/rig"
 	"nave.dev/nave/hack/testbed"
 )
 
@@ -75,13 +76,13 @@ func TestAnAgentsCredentialReachesOnlyItsOwnMailbox(t *testing.T) {
 func reissue(t *testing.T, s *spoke, expires time.Time) string {
 	t.Helper()
 	token, err := fleet.Reissue(testbed.Hub, s.secret(t, "nave-credential", "token"), expires)
-	must(t, err)
+	rig.Must(t, err)
 	return token
 }
 
 func unauthorized(t *testing.T, token, name string) error {
 	err := fetch(t, hubAs(t, token), member(name))
-	return expect(apierrors.IsUnauthorized(err), "the token gets %v", err)
+	return rig.Expect(apierrors.IsUnauthorized(err), "the token gets %v", err)
 }
 
 func TestATokenIsRenewedWhenDueAndWorkersFollowIt(t *testing.T) {
@@ -99,20 +100,20 @@ func TestATokenIsRenewedWhenDueAndWorkersFollowIt(t *testing.T) {
 
 	// An API server takes a token for a minute beyond its end, so this one has 15 s.
 	old, due := reissue(t, s, time.Now().Add(15*time.Second-time.Minute)), time.Now().Add(2*time.Second).Truncate(time.Second)
-	must(t, s.Patch(t.Context(), &corev1.Secret{ObjectMeta: named(system, "nave-credential")},
+	rig.Must(t, s.Patch(t.Context(), &corev1.Secret{ObjectMeta: named(system, "nave-credential")},
 		merge(`{"stringData":{"token":"`+old+`","renew-after":"`+due.Format(time.RFC3339)+`"}}`)))
-	eventually(t, func() error {
-		return expect(s.secret(t, "nave-credential", "token") != old, "the token is not renewed")
+	rig.Eventually(t, func() error {
+		return rig.Expect(s.secret(t, "nave-credential", "token") != old, "the token is not renewed")
 	})
 	if time.Now().Before(due) {
 		t.Error("the token was renewed before it was due")
 	}
 	within("renew-after", 10*time.Minute)
-	eventually(t, func() error { return unauthorized(t, old, name) })
+	rig.Eventually(t, func() error { return unauthorized(t, old, name) })
 	awaitHeartbeats(t, name, 2)
 
 	// That running workers present the stored token shows when it is a bad one.
-	must(t, s.Patch(t.Context(), &corev1.Secret{ObjectMeta: named(system, "nave-credential")}, merge(`{"stringData":{"token":"bad"}}`)))
+	rig.Must(t, s.Patch(t.Context(), &corev1.Secret{ObjectMeta: named(system, "nave-credential")}, merge(`{"stringData":{"token":"bad"}}`)))
 	agent.awaitLog(t, "run `nave join "+name+"` again")
 	if starts := strings.Count(agent.log(), "Working for the hub"); starts != 1 {
 		t.Errorf("the workers were started %d times", starts)
@@ -125,20 +126,20 @@ func TestAnAgentWithoutAUsableCredentialStaysUpAndSaysWhatToDo(t *testing.T) {
 	s.join(t, name, "--hub-url", "https://"+freeAddress(t))
 	agent := s.startAgent(t, "--health-probe-bind-address", probes)
 	agent.awaitLog(t, "connection refused")
-	must(t, serves(t, probes, "/readyz", "ok"))
+	rig.Must(t, serves(t, probes, "/readyz", "ok"))
 
-	must(t, s.Delete(t.Context(), &corev1.Secret{ObjectMeta: named(system, "nave-enrolment")}))
+	rig.Must(t, s.Delete(t.Context(), &corev1.Secret{ObjectMeta: named(system, "nave-enrolment")}))
 	agent.awaitLog(t, "not enrolled with a hub; run `nave join`")
 
 	s.join(t, name)
 	awaitReady(t, name)
 	agent.kill()
 	spent := reissue(t, s, time.Now().Add(-time.Hour))
-	must(t, s.Patch(t.Context(), &corev1.Secret{ObjectMeta: named(system, "nave-credential")},
+	rig.Must(t, s.Patch(t.Context(), &corev1.Secret{ObjectMeta: named(system, "nave-credential")},
 		merge(`{"stringData":{"token":"`+spent+`","renew-after":"2020-01-01T00:00:00Z","expires":"2020-02-01T00:00:00Z"}}`)))
 	agent = s.startAgent(t, "--health-probe-bind-address", probes)
 	agent.awaitLog(t, "expired at 2020-02-01T00:00:00Z; run `nave join "+name+"` again")
-	must(t, serves(t, probes, "/readyz", "ok"))
+	rig.Must(t, serves(t, probes, "/readyz", "ok"))
 
 	s.join(t, name)
 	awaitHeartbeats(t, name, 2)
@@ -148,25 +149,25 @@ func TestAnAgentWithoutAUsableCredentialStaysUpAndSaysWhatToDo(t *testing.T) {
 func TestTheHubMakesAndRepairsTheMailboxOfAnySpokeCluster(t *testing.T) {
 	t.Parallel()
 	name := newName(t)
-	must(t, hub.Create(t.Context(), member(name)))
+	rig.Must(t, hub.Create(t.Context(), member(name)))
 	binding := &rbacv1.RoleBinding{ObjectMeta: named(mailboxOf(name), "nave-agent")}
 	role := &rbacv1.ClusterRole{ObjectMeta: named("", mailboxOf(name))}
-	eventually(t, func() error { return fetch(t, hub, binding) })
+	rig.Eventually(t, func() error { return fetch(t, hub, binding) })
 	if finalizers := get(t, hub, member(name)).Finalizers; len(finalizers) != 1 {
 		t.Errorf("the finalizers are %v", finalizers)
 	}
 
-	must(t, hub.Patch(t.Context(), role, merge(`{"rules":[]}`)), hub.Patch(t.Context(), binding, merge(`{"subjects":[{"kind":"User","name":"eve"}]}`)))
-	eventually(t, func() error {
-		return expect(len(get(t, hub, role).Rules) == 2 && get(t, hub, binding).Subjects[0].Name == "nave-agent", "not repaired: %v, %v", role, binding)
+	rig.Must(t, hub.Patch(t.Context(), role, merge(`{"rules":[]}`)), hub.Patch(t.Context(), binding, merge(`{"subjects":[{"kind":"User","name":"eve"}]}`)))
+	rig.Eventually(t, func() error {
+		return rig.Expect(len(get(t, hub, role).Rules) == 2 && get(t, hub, binding).Subjects[0].Name == "nave-agent", "not repaired: %v, %v", role, binding)
 	})
 	for _, object := range []client.Object{
 		binding, role, leaseOf(name),
 		&rbacv1.ClusterRoleBinding{ObjectMeta: named("", mailboxOf(name))},
 		&corev1.ServiceAccount{ObjectMeta: named(mailboxOf(name), "nave-agent")},
 	} {
-		must(t, hub.Delete(t.Context(), object))
-		eventually(t, func() error { return fetch(t, hub, object) })
+		rig.Must(t, hub.Delete(t.Context(), object))
+		rig.Eventually(t, func() error { return fetch(t, hub, object) })
 		if len(object.GetOwnerReferences()) > 0 {
 			t.Errorf("%T has an owner, and would not survive a restore", object)
 		}

@@ -7,6 +7,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"nave.dev/nave/e2e/internal/rig"
 )
 
 func TestOneClusterCannotJoinUnderTwoNames(t *testing.T) {
@@ -15,7 +17,7 @@ func TestOneClusterCannotJoinUnderTwoNames(t *testing.T) {
 	first, agent := s.becomeMember(t)
 
 	refused(t, "has already joined as "+first, s.joinArgs(second)...)
-	must(t, gone(t, hub, member(second)))
+	rig.Must(t, gone(t, hub, member(second)))
 
 	s.joinByManifest(t, second)
 	agent.awaitLog(t, "has already joined as "+first)
@@ -23,7 +25,7 @@ func TestOneClusterCannotJoinUnderTwoNames(t *testing.T) {
 	awaitReadiness(t, second, metav1.ConditionUnknown, "AwaitingAgent")
 
 	// An agent that has lost its credential cannot know, so the hub has to.
-	must(t, s.Delete(t.Context(), &corev1.Secret{ObjectMeta: named(system, "nave-credential")}))
+	rig.Must(t, s.Delete(t.Context(), &corev1.Secret{ObjectMeta: named(system, "nave-credential")}))
 	awaitHeartbeats(t, second, 2)
 	if ready := awaitReadiness(t, second, metav1.ConditionFalse, "Duplicate"); !strings.Contains(ready.Message, first) {
 		t.Errorf("the message does not name the original: %s", ready.Message)
@@ -50,7 +52,7 @@ func TestTwoClustersCannotJoinUnderOneName(t *testing.T) {
 
 	// As when a backup of one cluster is restored into another.
 	copied := get(t, owner, &corev1.Secret{ObjectMeta: named(system, "nave-credential")})
-	must(t, other.Create(t.Context(), &corev1.Secret{ObjectMeta: named(system, copied.Name), Data: copied.Data}))
+	rig.Must(t, other.Create(t.Context(), &corev1.Secret{ObjectMeta: named(system, copied.Name), Data: copied.Data}))
 	agent.awaitLog(t, "was issued to another cluster")
 	if strings.Contains(agent.log(), "Working for the hub") {
 		t.Error("the other cluster's agent took up work")

@@ -9,30 +9,32 @@ import (
 	authenticationv1 "k8s.io/api/authentication/v1"
 	corev1 "k8s.io/api/core/v1"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
+
+	"nave.dev/nave/e2e/internal/rig"
 )
 
 func TestOneOfTwoHubsLeadsAndHandsOverOnShutdown(t *testing.T) {
 	stopHub(t)
 	request := &authenticationv1.TokenRequest{}
-	must(t, hub.SubResource("token").Create(t.Context(), &corev1.ServiceAccount{ObjectMeta: named(system, "nave-hub")}, request))
+	rig.Must(t, hub.SubResource("token").Create(t.Context(), &corev1.ServiceAccount{ObjectMeta: named(system, "nave-hub")}, request))
 	kubeconfig := editedKubeconfig(t, func(_ *clientcmdapi.Cluster, user *clientcmdapi.AuthInfo) {
 		*user = clientcmdapi.AuthInfo{Token: request.Status.Token}
 	})
 	startReplica := func() (replica *process, metrics string) {
 		metrics, probes := freeAddress(t), freeAddress(t)
 		replica = start(t, "hub", "--kubeconfig", kubeconfig, "--leader-elect=true", "--metrics-bind-address", metrics, "--health-probe-bind-address", probes)
-		eventually(t, func() error { return serves(t, probes, "/readyz", "ok") })
-		must(t, serves(t, probes, "/healthz", "ok"))
+		rig.Eventually(t, func() error { return serves(t, probes, "/readyz", "ok") })
+		rig.Must(t, serves(t, probes, "/healthz", "ok"))
 		return replica, metrics
 	}
 	const leads = `leader_election_master_status{name="nave-hub"} `
 	name := newName(t)
-	must(t, hub.Create(t.Context(), member(name)))
+	rig.Must(t, hub.Create(t.Context(), member(name)))
 
 	leader, leaderMetrics := startReplica()
-	eventually(t, func() error { return serves(t, leaderMetrics, "/metrics", leads+"1") })
+	rig.Eventually(t, func() error { return serves(t, leaderMetrics, "/metrics", leads+"1") })
 	standby, standbyMetrics := startReplica()
-	eventually(t, func() error { return serves(t, standbyMetrics, "/metrics", leads+"0") })
+	rig.Eventually(t, func() error { return serves(t, standbyMetrics, "/metrics", leads+"0") })
 	awaitVerdict(t, name, "cordon")
 	if strings.Contains(standby.log(), "Starting Controller") {
 		t.Error("the standby runs controllers")

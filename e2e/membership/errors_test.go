@@ -8,6 +8,7 @@ import (
 
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
+	"nave.dev/nave/e2e/internal/rig"
 	"nave.dev/nave/hack/testbed"
 )
 
@@ -28,7 +29,7 @@ func TestEveryFailureIsOnePlainSentence(t *testing.T) {
 		empty     = filepath.Join(t.TempDir(), "empty")
 		quiet     = "--metrics-bind-address=0 --health-probe-bind-address=0 "
 	)
-	must(t, os.WriteFile(empty, nil, 0o600))
+	rig.Must(t, os.WriteFile(empty, nil, 0o600))
 	for _, c := range []struct{ args, phrase string }{
 		{"init --kubeconfig " + away, "connection refused"},
 		{"cordon a --kubeconfig " + mute, "no answer"},
@@ -62,7 +63,7 @@ func TestEveryFailureIsOnePlainSentence(t *testing.T) {
 	} {
 		refused(t, c.phrase, strings.Fields(c.args)...)
 	}
-	must(t, gone(t, hub, member("a")))
+	rig.Must(t, gone(t, hub, member("a")))
 }
 
 func TestTheBinaryWorksAsAKubectlPlugin(t *testing.T) {

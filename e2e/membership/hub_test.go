@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/e2e/internal/rig"
 	"nave.dev/nave/hack/testbed"
 )
 
@@ -20,14 +21,14 @@ import (
 func hubAs(t *testing.T, token string) client.WithWatch {
 	t.Helper()
 	c, err := client.NewWithWatch(configAs(t, token), client.Options{Scheme: hub.Scheme(), Mapper: hub.RESTMapper()})
-	must(t, err)
+	rig.Must(t, err)
 	return c
 }
 
 func configAs(t *testing.T, token string) *rest.Config {
 	t.Helper()
 	admin, err := fleet.RESTConfig(testbed.Hub)
-	must(t, err)
+	rig.Must(t, err)
 	config := rest.AnonymousClientConfig(admin)
 	config.BearerToken = token
 	return config
@@ -37,11 +38,11 @@ func configAs(t *testing.T, token string) *rest.Config {
 func editedKubeconfig(t *testing.T, edit func(*clientcmdapi.Cluster, *clientcmdapi.AuthInfo)) string {
 	t.Helper()
 	config, err := clientcmd.LoadFromFile(fleet.Kubeconfig(testbed.Hub))
-	must(t, err)
+	rig.Must(t, err)
 	current := config.Contexts[config.CurrentContext]
 	edit(config.Clusters[current.Cluster], config.AuthInfos[current.AuthInfo])
 	path := filepath.Join(t.TempDir(), "kubeconfig")
-	must(t, clientcmd.WriteToFile(*config, path))
+	rig.Must(t, clientcmd.WriteToFile(*config, path))
 	return path
 }
 
@@ -67,9 +68,9 @@ func readiness(t *testing.T, name string) metav1.Condition {
 
 func awaitReadiness(t *testing.T, name string, status metav1.ConditionStatus, reason string) (ready metav1.Condition) {
 	t.Helper()
-	eventually(t, func() error {
+	rig.Eventually(t, func() error {
 		ready = readiness(t, name)
-		return expect(ready.Status == status && ready.Reason == reason, "want %s to be %s for the reason %s, got %+v", name, status, reason, ready)
+		return rig.Expect(ready.Status == status && ready.Reason == reason, "want %s to be %s for the reason %s, got %+v", name, status, reason, ready)
 	})
 	return ready
 }
@@ -84,8 +85,8 @@ func awaitHeartbeats(t *testing.T, name string, count int) {
 	t.Helper()
 	for range count {
 		last := get(t, hub, leaseOf(name)).Spec.RenewTime
-		eventually(t, func() error {
-			return expect(!get(t, hub, leaseOf(name)).Spec.RenewTime.Equal(last), "no heartbeat of %s", name)
+		rig.Eventually(t, func() error {
+			return rig.Expect(!get(t, hub, leaseOf(name)).Spec.RenewTime.Equal(last), "no heartbeat of %s", name)
 		})
 	}
 }

@@ -10,18 +10,20 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"nave.dev/nave/e2e/internal/rig"
 )
 
 func TestInitAndJoinDeployRestrictedPodsAndKeepAnOperatorsChanges(t *testing.T) {
 	t.Parallel()
 	hubDeployment := func() *appsv1.Deployment { return &appsv1.Deployment{ObjectMeta: named(system, "nave-hub")} }
-	t.Cleanup(func() { must(t, hub.Delete(context.WithoutCancel(t.Context()), hubDeployment())) })
+	t.Cleanup(func() { rig.Must(t, hub.Delete(context.WithoutCancel(t.Context()), hubDeployment())) })
 
 	// The namespace enforces the restricted standard, so the server warns of a template that falls short of it.
 	if result := nave(t, "init", "--image", "registry.example/nave:1"); result.stderr != "" {
 		t.Errorf("init warns: %s", result.stderr)
 	}
-	must(t, hub.Patch(t.Context(), hubDeployment(), merge(`{"spec":{"replicas":2}}`)))
+	rig.Must(t, hub.Patch(t.Context(), hubDeployment(), merge(`{"spec":{"replicas":2}}`)))
 	before := get(t, hub, hubDeployment())
 	nave(t, "init")
 	if after := get(t, hub, hubDeployment()); after.Generation != before.Generation {
@@ -36,24 +38,24 @@ func TestInitAndJoinDeployRestrictedPodsAndKeepAnOperatorsChanges(t *testing.T) 
 	if image := agent.Spec.Template.Spec.Containers[0].Image; image != "registry.example/nave:1" {
 		t.Errorf("the agent's image is %s, not the hub's", image)
 	}
-	must(t, s.Patch(t.Context(), agent, merge(`{"spec":{"replicas":2}}`)))
+	rig.Must(t, s.Patch(t.Context(), agent, merge(`{"spec":{"replicas":2}}`)))
 	nave(t, "join", name, "--spoke-kubeconfig", s.kubeconfig, "--hub-url", "https://hub.example:6443")
-	eventually(t, func() error {
-		return expect(get(t, s, agent).Status.ReadyReplicas == 2, "the agent's two pods are not admitted: %+v", agent.Status)
+	rig.Eventually(t, func() error {
+		return rig.Expect(get(t, s, agent).Status.ReadyReplicas == 2, "the agent's two pods are not admitted: %+v", agent.Status)
 	})
 	if url := s.secret(t, "nave-enrolment", "hub-url"); url != "https://hub.example:6443" {
 		t.Errorf("the agent would dial %s", url)
 	}
 
 	nave(t, "leave", name, "--spoke-kubeconfig", s.kubeconfig)
-	must(t, gone(t, s, agent), gone(t, s, &rbacv1.ClusterRoleBinding{ObjectMeta: named("", "nave-spoke")}),
+	rig.Must(t, gone(t, s, agent), gone(t, s, &rbacv1.ClusterRoleBinding{ObjectMeta: named("", "nave-spoke")}),
 		gone(t, s, &corev1.Secret{ObjectMeta: named(system, "nave-enrolment")}))
 }
 
 func TestKubernetesRolesCoverAppsButNotTheirStatusNorTheFleet(t *testing.T) {
 	t.Parallel()
 	for _, role := range []string{"view", "edit", "admin"} {
-		must(t, client.IgnoreAlreadyExists(hub.Create(t.Context(), &rbacv1.RoleBinding{
+		rig.Must(t, client.IgnoreAlreadyExists(hub.Create(t.Context(), &rbacv1.RoleBinding{
 			ObjectMeta: named("default", role),
 			RoleRef:    rbacv1.RoleRef{Kind: "ClusterRole", Name: role},
 			Subjects:   []rbacv1.Subject{{Kind: "User", Name: role}},
@@ -73,15 +75,15 @@ func TestKubernetesRolesCoverAppsButNotTheirStatusNorTheFleet(t *testing.T) {
 		{"admin", "create", "clusterbundles", false},
 	} {
 		resource, subresource, _ := strings.Cut(c.resource, "/")
-		eventually(t, func() error {
+		rig.Eventually(t, func() error {
 			review := &authorizationv1.SubjectAccessReview{Spec: authorizationv1.SubjectAccessReviewSpec{
 				User: c.user,
 				ResourceAttributes: &authorizationv1.ResourceAttributes{
 					Namespace: "default", Verb: c.verb, Group: "nave.dev", Resource: resource, Subresource: subresource,
 				},
 			}}
-			must(t, hub.Create(t.Context(), review))
-			return expect(review.Status.Allowed == c.allowed, "want %+v", c)
+			rig.Must(t, hub.Create(t.Context(), review))
+			return rig.Expect(review.Status.Allowed == c.allowed, "want %+v", c)
 		})
 	}
 }

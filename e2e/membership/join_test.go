@@ -12,6 +12,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"nave.dev/nave/e2e/internal/rig"
 	"nave.dev/nave/hack/testbed"
 	"nave.dev/nave/internal/credential"
 	"nave.dev/nave/internal/mailbox"
@@ -25,9 +26,9 @@ func TestAClusterJoinsAndLeavesWhileNoHubProcessRuns(t *testing.T) {
 	awaitHeartbeats(t, name, 1)
 
 	agent := hubAs(t, s.secret(t, "nave-credential", "token"))
-	must(t, fetch(t, agent, member(name)))
+	rig.Must(t, fetch(t, agent, member(name)))
 	nave(t, "leave", name)
-	must(t, gone(t, hub, member(name)), shutOut(t, agent, name))
+	rig.Must(t, gone(t, hub, member(name)), shutOut(t, agent, name))
 }
 
 func TestJoinMakesAReadyMemberThatTenantsCanUse(t *testing.T) {
@@ -38,9 +39,9 @@ func TestJoinMakesAReadyMemberThatTenantsCanUse(t *testing.T) {
 	s.startAgent(t)
 	awaitReady(t, name)
 
-	eventually(t, func() error {
+	rig.Eventually(t, func() error {
 		status := get(t, hub, member(name)).Status
-		return expect(status.ClusterID == s.id(t) && strings.HasPrefix(status.KubernetesVersion, "v1.") && status.AgentVersion != "" &&
+		return rig.Expect(status.ClusterID == s.id(t) && strings.HasPrefix(status.KubernetesVersion, "v1.") && status.AgentVersion != "" &&
 			status.ObservedGeneration == 1, "the status is incomplete: %+v", status)
 	})
 	if labels := get(t, hub, member(name)).Labels; !maps.Equal(labels, map[string]string{"region": "eu", "tier": "prod"}) {
@@ -49,11 +50,11 @@ func TestJoinMakesAReadyMemberThatTenantsCanUse(t *testing.T) {
 	if get(t, s, &corev1.Namespace{ObjectMeta: named("", "default")}).Labels["nave.dev/tenant"] != "true" {
 		t.Error("the namespace default is closed to tenants")
 	}
-	eventually(t, func() error {
-		return expect(len(get(t, s, &rbacv1.ClusterRole{ObjectMeta: named("", "nave-tenant")}).Rules) > 0, "nave-tenant has no rules")
+	rig.Eventually(t, func() error {
+		return rig.Expect(len(get(t, s, &rbacv1.ClusterRole{ObjectMeta: named("", "nave-tenant")}).Rules) > 0, "nave-tenant has no rules")
 	})
 	var crds apiextensionsv1.CustomResourceDefinitionList
-	must(t, s.List(t.Context(), &crds))
+	rig.Must(t, s.List(t.Context(), &crds))
 	if len(crds.Items) != 1 || crds.Items[0].Name != "assignments.nave.dev" {
 		t.Errorf("the spoke has %d CRDs, and should have Assignment only", len(crds.Items))
 	}
@@ -64,13 +65,13 @@ func TestAPrintedTokenDiesAtTheFirstHeartbeat(t *testing.T) {
 	s, name := takeSpoke(t), newName(t)
 	s.joinByManifest(t, name)
 	printed := hubAs(t, s.secret(t, "nave-enrolment", "token"))
-	must(t, fetch(t, printed, member(name)))
+	rig.Must(t, fetch(t, printed, member(name)))
 
 	first := s.startAgent(t)
 	awaitReady(t, name)
-	eventually(t, func() error {
+	rig.Eventually(t, func() error {
 		err := fetch(t, printed, member(name))
-		return expect(apierrors.IsUnauthorized(err), "the printed token gets %v", err)
+		return rig.Expect(apierrors.IsUnauthorized(err), "the printed token gets %v", err)
 	})
 
 	first.kill()
@@ -84,17 +85,17 @@ func TestJoiningAgainEndsTheOldTokensAndKeepsTheMailbox(t *testing.T) {
 	name, _ := s.becomeMember(t)
 	nave(t, "cordon", name)
 	part := &corev1.Secret{ObjectMeta: named(mailboxOf(name), "content")}
-	must(t, hub.Create(t.Context(), part))
+	rig.Must(t, hub.Create(t.Context(), part))
 	token, before := s.secret(t, "nave-credential", "token"), get(t, hub, member(name))
 	first := credential.Enrolment{ID: s.secret(t, "nave-credential", "enrolment"), Cluster: name}
 
 	// A manifest that nobody applies ends nothing.
 	nave(t, "join", name, "--print", "--no-deploy")
 	awaitHeartbeats(t, name, 2)
-	must(t, fetch(t, hub, &corev1.Secret{ObjectMeta: named(mailboxOf(name), "nave-credential-"+first.ID)}))
+	rig.Must(t, fetch(t, hub, &corev1.Secret{ObjectMeta: named(mailboxOf(name), "nave-credential-"+first.ID)}))
 
 	s.join(t, name, "--label", "tier=canary")
-	eventually(t, func() error {
+	rig.Eventually(t, func() error {
 		return gone(t, hub, &corev1.Secret{ObjectMeta: named(mailboxOf(name), "nave-enrolment")})
 	})
 	if s.secret(t, "nave-credential", "token") == token {
@@ -103,11 +104,11 @@ func TestJoiningAgainEndsTheOldTokensAndKeepsTheMailbox(t *testing.T) {
 	if after := get(t, hub, member(name)); after.UID != before.UID || !after.Spec.Unschedulable || after.Labels["tier"] != "canary" {
 		t.Errorf("the SpokeCluster became %+v", after)
 	}
-	must(t, fetch(t, hub, part))
+	rig.Must(t, fetch(t, hub, part))
 	if _, err := mailbox.RequestToken(t.Context(), hub, first, time.Hour); !apierrors.IsNotFound(err) {
 		t.Errorf("a renewal under the first enrolment gets %v, want it refused", err)
 	}
-	eventually(t, func() error { return unauthorized(t, token, name) })
+	rig.Eventually(t, func() error { return unauthorized(t, token, name) })
 	awaitHeartbeats(t, name, 1)
 }
 
@@ -120,5 +121,5 @@ func TestAHubCanBeItsOwnSpoke(t *testing.T) {
 	if namespace := get(t, hub, &corev1.Namespace{ObjectMeta: named("", system)}); namespace.DeletionTimestamp != nil {
 		t.Error("removing the agent deleted the hub's namespace")
 	}
-	must(t, fetch(t, hub, &apiextensionsv1.CustomResourceDefinition{ObjectMeta: named("", "assignments.nave.dev")}))
+	rig.Must(t, fetch(t, hub, &apiextensionsv1.CustomResourceDefinition{ObjectMeta: named("", "assignments.nave.dev")}))
 }

@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/e2e/internal/rig"
 	"nave.dev/nave/internal/uplink"
 	"nave.dev/nave/pkg/tunnel"
 )
@@ -26,7 +27,7 @@ func shutOut(t *testing.T, agent client.Client, name string) error {
 		fetch(t, agent, member(name)),
 		agent.List(t.Context(), &v1alpha1.AssignmentList{}, client.InNamespace(mailboxOf(name))),
 	} {
-		failures = append(failures, expect(apierrors.IsForbidden(err) || apierrors.IsUnauthorized(err), "the agent's token gets %v", err))
+		failures = append(failures, rig.Expect(apierrors.IsForbidden(err) || apierrors.IsUnauthorized(err), "the agent's token gets %v", err))
 	}
 	return errors.Join(failures...)
 }
@@ -40,14 +41,14 @@ func TestLeaveRevokesAccessAndTheClusterCanJoinAgainAtOnce(t *testing.T) {
 	if said := nave(t, "leave", name).stdout; !strings.Contains(said, "--spoke-kubeconfig") {
 		t.Errorf("leave does not say how to remove the agent: %s", said)
 	}
-	must(t, shutOut(t, agent, name), gone(t, hub, member(name)),
+	rig.Must(t, shutOut(t, agent, name), gone(t, hub, member(name)),
 		gone(t, hub, &rbacv1.ClusterRole{ObjectMeta: named("", mailboxOf(name))}),
 		gone(t, hub, &rbacv1.ClusterRoleBinding{ObjectMeta: named("", mailboxOf(name))}))
 	process.awaitLog(t, "the hub refuses this agent's token")
 
 	s.join(t, name)
 	awaitReady(t, name)
-	eventually(t, func() error { return shutOut(t, agent, name) })
+	rig.Eventually(t, func() error { return shutOut(t, agent, name) })
 
 	nave(t, "leave", name)
 	nave(t, "leave", name, "--spoke-kubeconfig", s.kubeconfig)
@@ -61,17 +62,17 @@ func openTunnel(t *testing.T, token, name string) (closed func() error) {
 	t.Helper()
 	agent := hubAs(t, token)
 	granted, err := tunnel.Mint(t.Context(), agent, client.ObjectKey{Namespace: mailboxOf(name), Name: "nave-agent"}, tunnel.Gateway, 0)
-	must(t, err)
+	rig.Must(t, err)
 	route, err := tunnel.Find(t.Context(), configAs(t, token), agent)
-	must(t, err)
+	rig.Must(t, err)
 	conn, err := route.Dial(t.Context(), uplink.Path(name), granted.Token)
-	must(t, err)
+	rig.Must(t, err)
 	session, err := uplink.AgentEnd(conn)
-	must(t, err)
+	rig.Must(t, err)
 	t.Cleanup(func() { _ = session.Close() })
 	_, err = session.Ping()
-	must(t, err)
-	return func() error { return expect(session.IsClosed(), "the tunnel is open") }
+	rig.Must(t, err)
+	return func() error { return rig.Expect(session.IsClosed(), "the tunnel is open") }
 }
 
 func TestLeavingNowShutsOutWhoeverHasADeadAgentsTokenWithItsTunnelAndItsWatch(t *testing.T) {
@@ -82,15 +83,15 @@ func TestLeavingNowShutsOutWhoeverHasADeadAgentsTokenWithItsTunnelAndItsWatch(t 
 	process.kill()
 	thief, release, closed := hubAs(t, token), holdWork(t, name), openTunnel(t, token, name)
 	watch, err := thief.Watch(t.Context(), &v1alpha1.AssignmentList{}, client.InNamespace(mailboxOf(name)))
-	must(t, err)
+	rig.Must(t, err)
 	defer watch.Stop()
 	work, _ := (<-watch.ResultChan()).Object.(*v1alpha1.Assignment)
 
 	if said := nave(t, "leave", name, "--now").stderr; said != "" {
 		t.Errorf("leave waited: %s", said)
 	}
-	must(t, shutOut(t, thief, name))
-	eventually(t, closed)
+	rig.Must(t, shutOut(t, thief, name))
+	rig.Eventually(t, closed)
 
 	// Kubernetes leaves the watch open, on a namespace that nothing can be put into.
 	release()
@@ -106,10 +107,10 @@ func TestDeletingAnAgentsServiceAccountClosesItsTunnel(t *testing.T) {
 	nave(t, "join", name, "--print", "--no-deploy")
 	account, request := &corev1.ServiceAccount{ObjectMeta: named(mailboxOf(name), "nave-agent")}, &authenticationv1.TokenRequest{}
 	awaitReadiness(t, name, metav1.ConditionUnknown, "AwaitingAgent")
-	must(t, hub.SubResource("token").Create(t.Context(), account, request))
+	rig.Must(t, hub.SubResource("token").Create(t.Context(), account, request))
 	closed := openTunnel(t, request.Status.Token, name)
-	must(t, hub.Delete(t.Context(), account))
-	eventually(t, closed)
+	rig.Must(t, hub.Delete(t.Context(), account))
+	rig.Eventually(t, closed)
 }
 
 // holdWork puts an Assignment into a mailbox that nothing but the returned function can remove.
@@ -123,10 +124,10 @@ func holdWork(t *testing.T, name string) (release func()) {
 			Order:    v1alpha1.Order{State: v1alpha1.StateRelease},
 		},
 	}
-	must(t, hub.Create(t.Context(), work))
+	rig.Must(t, hub.Create(t.Context(), work))
 	release = func() {
 		ctx := context.WithoutCancel(t.Context())
-		must(t, client.IgnoreNotFound(hub.Delete(ctx, work)), client.IgnoreNotFound(hub.Patch(ctx, work, merge(`{"metadata":{"finalizers":null}}`))))
+		rig.Must(t, client.IgnoreNotFound(hub.Delete(ctx, work)), client.IgnoreNotFound(hub.Patch(ctx, work, merge(`{"metadata":{"finalizers":null}}`))))
 	}
 	t.Cleanup(release)
 	return release
@@ -138,22 +139,22 @@ func TestADeletedClusterKeepsItsAccessUntilItsWorkIsReleased(t *testing.T) {
 	name, _ := s.becomeMember(t)
 	agent, release := hubAs(t, s.secret(t, "nave-credential", "token")), holdWork(t, name)
 
-	must(t, hub.Delete(t.Context(), member(name)))
+	rig.Must(t, hub.Delete(t.Context(), member(name)))
 	awaitHeartbeats(t, name, 3)
-	must(t, fetch(t, agent, member(name)))
+	rig.Must(t, fetch(t, agent, member(name)))
 
 	release()
-	eventually(t, func() error { return gone(t, hub, member(name)) })
-	must(t, shutOut(t, agent, name))
+	rig.Eventually(t, func() error { return gone(t, hub, member(name)) })
+	rig.Must(t, shutOut(t, agent, name))
 }
 
 func TestWorkThatIsNeverReleasedDelaysLeavingByTwentySeconds(t *testing.T) {
 	t.Parallel()
 	name, _ := takeSpoke(t).becomeMember(t)
 	holdWork(t, name)
-	must(t, hub.Delete(t.Context(), member(name)))
+	rig.Must(t, hub.Delete(t.Context(), member(name)))
 	deleted := get(t, hub, member(name)).DeletionTimestamp.Time
-	eventually(t, func() error { return gone(t, hub, member(name)) })
+	rig.Eventually(t, func() error { return gone(t, hub, member(name)) })
 	if waited := time.Since(deleted); waited < 20*time.Second {
 		t.Errorf("the hub waited only %s", waited)
 	}

@@ -11,6 +11,7 @@ import (
 	coordinationv1 "k8s.io/api/coordination/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"nave.dev/nave/e2e/internal/rig"
 	"nave.dev/nave/hack/testbed"
 )
 
@@ -18,9 +19,9 @@ import (
 func awaitVerdict(t *testing.T, name, verb string) metav1.Condition {
 	t.Helper()
 	nave(t, verb, name)
-	eventually(t, func() error {
+	rig.Eventually(t, func() error {
 		cluster := get(t, hub, member(name))
-		return expect(cluster.Status.ObservedGeneration == cluster.Generation, "no hub has seen generation %d", cluster.Generation)
+		return rig.Expect(cluster.Status.ObservedGeneration == cluster.Generation, "no hub has seen generation %d", cluster.Generation)
 	})
 	return readiness(t, name)
 }
@@ -30,8 +31,8 @@ func TestSilenceStartsAfreshWhenTheHubRestarts(t *testing.T) {
 	name, agent := s.becomeMember(t)
 	stopHub(t)
 	agent.kill()
-	eventually(t, func() error {
-		return expect(time.Since(get(t, hub, leaseOf(name)).Spec.RenewTime.Time) > unknownAfter, "the last heartbeat is still recent")
+	rig.Eventually(t, func() error {
+		return rig.Expect(time.Since(get(t, hub, leaseOf(name)).Spec.RenewTime.Time) > unknownAfter, "the last heartbeat is still recent")
 	})
 
 	restarted := time.Now()
@@ -59,8 +60,8 @@ func TestAnAgentReportsThatItsAPIServerIsDownEvenAfterThatCostsItTheLead(t *test
 	t.Parallel()
 	s := useAsSpoke(t, fragileSpoke)
 	name, agent := s.becomeMember(t, "--leader-elect=true")
-	restore := func() { must(t, fleet.StartAPIServer(context.WithoutCancel(t.Context()), s.cluster)) }
-	must(t, fleet.StopAPIServer(t.Context(), s.cluster))
+	restore := func() { rig.Must(t, fleet.StartAPIServer(context.WithoutCancel(t.Context()), s.cluster)) }
+	rig.Must(t, fleet.StopAPIServer(t.Context(), s.cluster))
 	t.Cleanup(restore)
 
 	if ready := awaitReadiness(t, name, metav1.ConditionFalse, "APIServerDown"); !strings.Contains(ready.Message, "cannot reach") {
@@ -71,7 +72,7 @@ func TestAnAgentReportsThatItsAPIServerIsDownEvenAfterThatCostsItTheLead(t *test
 	awaitReadiness(t, name, metav1.ConditionFalse, "APIServerDown")
 
 	// A deposed agent must not contradict a replica that has taken over.
-	must(t, hub.Patch(t.Context(), leaseOf(name), merge(`{"spec":{"holderIdentity":"another replica"}}`)))
+	rig.Must(t, hub.Patch(t.Context(), leaseOf(name), merge(`{"spec":{"holderIdentity":"another replica"}}`)))
 	awaitReadiness(t, name, metav1.ConditionUnknown, "Silent")
 
 	restore()
@@ -98,9 +99,9 @@ func TestASilentClusterIsUnknownUntilItIsHeardAgain(t *testing.T) {
 func TestASettledMemberCausesNoWriteButItsLeaseAcrossRestarts(t *testing.T) {
 	s := takeSpoke(t)
 	name, agent := s.becomeMember(t)
-	eventually(t, func() error {
+	rig.Eventually(t, func() error {
 		status := get(t, hub, member(name)).Status
-		return expect(status.Capacity != nil && status.AgentVersion != "", "not settled: %+v", status)
+		return rig.Expect(status.Capacity != nil && status.AgentVersion != "", "not settled: %+v", status)
 	})
 	awaitHeartbeats(t, name, 2)
 	settled := time.Now()
@@ -112,7 +113,7 @@ func TestASettledMemberCausesNoWriteButItsLeaseAcrossRestarts(t *testing.T) {
 	awaitHeartbeats(t, name, int(unknownAfter/heartbeatInterval)+2)
 
 	audit, err := os.ReadFile(fleet.AuditLog(testbed.Hub))
-	must(t, err)
+	rig.Must(t, err)
 	heartbeats, republished := 0, false
 	for line := range strings.Lines(string(audit)) {
 		var write struct {

@@ -18,6 +18,7 @@ import (
 	"testing"
 	"time"
 
+	"nave.dev/nave/e2e/internal/rig"
 	"nave.dev/nave/hack/testbed"
 )
 
@@ -52,10 +53,10 @@ func nave(t *testing.T, args ...string) outcome {
 	return result
 }
 
-// refused runs a command that has to fail promptly, with one line that holds the phrase.
+// refused runs a command that has to fail rather than hang, with one line that holds the phrase.
 func refused(t *testing.T, phrase string, args ...string) {
 	t.Helper()
-	ctx, cancel := context.WithTimeout(t.Context(), 20*time.Second)
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	defer cancel()
 	result := try(t, fleet.Nave(ctx, args...))
 	oneLine := strings.HasPrefix(result.stderr, "error: ") && strings.Count(result.stderr, "\n") == 1
@@ -76,7 +77,7 @@ func start(t *testing.T, command string, args ...string) *process {
 	t.Helper()
 	p := &process{logFile: filepath.Join(t.TempDir(), "log"), exited: make(chan struct{})}
 	out, err := os.Create(p.logFile)
-	must(t, err)
+	rig.Must(t, err)
 	defer out.Close()
 	defaults := []string{command, "--leader-elect=false", "--metrics-bind-address=0", "--health-probe-bind-address=0", "--log-level=debug"}
 	if command == "hub" {
@@ -84,7 +85,7 @@ func start(t *testing.T, command string, args ...string) *process {
 	}
 	p.cmd = fleet.Nave(t.Context(), append(defaults, args...)...)
 	p.cmd.Stdout, p.cmd.Stderr = out, out
-	must(t, p.cmd.Start())
+	rig.Must(t, p.cmd.Start())
 	go func() {
 		_ = p.cmd.Wait()
 		close(p.exited)
@@ -108,7 +109,7 @@ func (p *process) kill() {
 // terminate asks for a clean shutdown.
 func (p *process) terminate(t *testing.T) {
 	t.Helper()
-	must(t, p.cmd.Process.Signal(syscall.SIGTERM))
+	rig.Must(t, p.cmd.Process.Signal(syscall.SIGTERM))
 	select {
 	case <-p.exited:
 	case <-time.After(10 * time.Second):
@@ -126,26 +127,26 @@ func (p *process) log() string {
 
 func (p *process) awaitLog(t *testing.T, phrase string) {
 	t.Helper()
-	eventually(t, func() error { return expect(strings.Contains(p.log(), phrase), "the log lacks %q", phrase) })
+	rig.Eventually(t, func() error { return rig.Expect(strings.Contains(p.log(), phrase), "the log lacks %q", phrase) })
 }
 
 // stopHub kills the fleet's hub process until startHub, or the end of the test.
 func stopHub(t *testing.T) {
 	t.Helper()
-	must(t, fleet.Stop(t.Context(), testbed.Hub))
+	rig.Must(t, fleet.Stop(t.Context(), testbed.Hub))
 	t.Cleanup(func() { startHub(t) })
 }
 
 func startHub(t *testing.T) {
 	t.Helper()
-	must(t, fleet.Start(context.WithoutCancel(t.Context()), testbed.Hub))
+	rig.Must(t, fleet.Start(context.WithoutCancel(t.Context()), testbed.Hub))
 }
 
 // listen opens a loopback port on which nothing answers.
 func listen(t *testing.T) net.Listener {
 	t.Helper()
 	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
-	must(t, err)
+	rig.Must(t, err)
 	t.Cleanup(func() { _ = listener.Close() })
 	return listener
 }
@@ -153,7 +154,7 @@ func listen(t *testing.T) net.Listener {
 func freeAddress(t *testing.T) string {
 	t.Helper()
 	listener := listen(t)
-	must(t, listener.Close())
+	rig.Must(t, listener.Close())
 	return listener.Addr().String()
 }
 

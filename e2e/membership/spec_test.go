@@ -3,12 +3,14 @@ package membership_test
 import (
 	"strings"
 	"testing"
+
+	"nave.dev/nave/e2e/internal/rig"
 )
 
 func TestCordonAndUncordonChangeOnlyWhatTheyOwn(t *testing.T) {
 	t.Parallel()
 	name := newName(t)
-	must(t, hub.Create(t.Context(), member(name)), hub.Patch(t.Context(), member(name), merge(`{"spec":{"taints":[
+	rig.Must(t, hub.Create(t.Context(), member(name)), hub.Patch(t.Context(), member(name), merge(`{"spec":{"taints":[
 		{"key":"nave.dev/drain","effect":"NoExecute"}, {"key":"gpu","effect":"NoSchedule"}]}}`)))
 
 	awaitVerdict(t, name, "cordon")
@@ -30,10 +32,10 @@ func TestCordonAndUncordonChangeOnlyWhatTheyOwn(t *testing.T) {
 func TestAnInvalidNamespaceSelectorIsReported(t *testing.T) {
 	t.Parallel()
 	name := newName(t)
-	must(t, hub.Create(t.Context(), member(name)), hub.Patch(t.Context(), member(name),
+	rig.Must(t, hub.Create(t.Context(), member(name)), hub.Patch(t.Context(), member(name),
 		merge(`{"spec":{"namespaceSelector":{"matchExpressions":[{"key":"team","operator":"Among"}]}}}`)))
-	eventually(t, func() error {
+	rig.Eventually(t, func() error {
 		message := readiness(t, name).Message
-		return expect(strings.Contains(message, "spec.namespaceSelector") && strings.Contains(message, "Among"), "the message is %q", message)
+		return rig.Expect(strings.Contains(message, "spec.namespaceSelector") && strings.Contains(message, "Among"), "the message is %q", message)
 	})
 }

@@ -10,6 +10,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"nave.dev/nave/e2e/internal/rig"
 )
 
 const system = "nave-system"
@@ -44,12 +46,12 @@ func takeSpokes(t *testing.T, count int) []*spoke {
 func useAsSpoke(t *testing.T, cluster string) *spoke {
 	t.Helper()
 	config, err := fleet.RESTConfig(cluster)
-	must(t, err)
+	rig.Must(t, err)
 	c, err := newClient(config)
-	must(t, err)
+	rig.Must(t, err)
 	t.Cleanup(func() {
 		for _, name := range []string{"nave-enrolment", "nave-credential"} {
-			must(t, client.IgnoreNotFound(c.Delete(context.WithoutCancel(t.Context()), &corev1.Secret{ObjectMeta: named(system, name)})))
+			rig.Must(t, client.IgnoreNotFound(c.Delete(context.WithoutCancel(t.Context()), &corev1.Secret{ObjectMeta: named(system, name)})))
 		}
 	})
 	return &spoke{Client: c, cluster: cluster, kubeconfig: fleet.Kubeconfig(cluster)}
@@ -104,7 +106,7 @@ func (s *spoke) becomeMember(t *testing.T, agentArgs ...string) (name string, ag
 func (s *spoke) secret(t *testing.T, name, key string) string {
 	t.Helper()
 	var secret corev1.Secret
-	must(t, client.IgnoreNotFound(s.Get(t.Context(), client.ObjectKey{Namespace: system, Name: name}, &secret)))
+	rig.Must(t, client.IgnoreNotFound(s.Get(t.Context(), client.ObjectKey{Namespace: system, Name: name}, &secret)))
 	return string(secret.Data[key])
 }
 

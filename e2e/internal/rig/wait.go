@@ -10,8 +10,9 @@ import (
 	"github.com/google/go-cmp/cmp"
 )
 
-// patience is how long a condition may take on a busy machine. It is no measure of speed.
-const patience = 90 * time.Second
+// patience is how long a condition may take on a busy machine. It is no measure of speed: on two slow cores, with
+// the other tests beside it, a chain of real pods that wait for each other takes over 90 s.
+const patience = 4 * time.Minute
 
 // Must ends the test at any error.
 func Must(t testing.TB, errs ...error) {
