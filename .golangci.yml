@@ -9,10 +9,10 @@ issues:
   max-same-issues: 0
 
 formatters:
-  enable: [gofmt, goimports]
+  enable: [gofmt, gci]
   settings:
-    goimports:
-      local-prefixes: [nave.dev/nave]
+    gci:
+      sections: [standard, default, localmodule]
 
 linters:
   default: standard
