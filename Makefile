@@ -74,8 +74,9 @@ bench: build ## Measure what changes cost; needs Linux. See docs/performance.md
 vet: ## Type-check all code, tests included
 	go vet -tags kind,sabotage ./...
 
+# A cache that checkouts share replays findings under another one's paths, where their exemptions may no longer be read.
 lint: bin/tools/golangci-lint ## Lint all code, tests included
-	bin/tools/golangci-lint run ./...
+	GOLANGCI_LINT_CACHE='$(BIN)/lint-cache' bin/tools/golangci-lint run ./...
 
 check-alerts: ## Test the alert rules and the dashboard's queries; needs Prometheus' promtool
 	promtool test rules config/monitoring/alerts_test.yaml
