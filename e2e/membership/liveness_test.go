@@ -2,8 +2,6 @@ package membership_test
 
 import (
 	"context"
-	"encoding/json"
-	"os"
 	"strings"
 	"testing"
 	"time"
@@ -104,7 +102,7 @@ func TestASettledMemberCausesNoWriteButItsLeaseAcrossRestarts(t *testing.T) {
 		return rig.Expect(status.Capacity != nil && status.AgentVersion != "", "not settled: %+v", status)
 	})
 	awaitHeartbeats(t, name, 2)
-	settled := time.Now()
+	writes := rig.Scene{T: t, Fleet: &rig.Fleet{Fleet: fleet}, Cluster: testbed.Hub}.Writes()
 
 	agent.kill()
 	stopHub(t)
@@ -112,20 +110,8 @@ func TestASettledMemberCausesNoWriteButItsLeaseAcrossRestarts(t *testing.T) {
 	startHub(t)
 	awaitHeartbeats(t, name, int(unknownAfter/heartbeatInterval)+2)
 
-	audit, err := os.ReadFile(fleet.AuditLog(testbed.Hub))
-	rig.Must(t, err)
 	heartbeats, republished := 0, false
-	for line := range strings.Lines(string(audit)) {
-		var write struct {
-			RequestURI, Verb         string
-			User                     struct{ Username string }
-			RequestReceivedTimestamp time.Time
-		}
-		// The last line may be half written.
-		if json.Unmarshal([]byte(line), &write) != nil || write.RequestReceivedTimestamp.Before(settled) ||
-			!strings.HasPrefix(write.User.Username, "system:serviceaccount:nave-") {
-			continue
-		}
+	for _, write := range writes() {
 		switch uri := write.RequestURI; {
 		case strings.Contains(uri, mailboxOf(name)+"/leases/nave-heartbeat"):
 			heartbeats++
@@ -135,7 +121,7 @@ func TestASettledMemberCausesNoWriteButItsLeaseAcrossRestarts(t *testing.T) {
 			// The new hub's gateway has another port.
 			republished = true
 		default:
-			t.Errorf("%s wrote: %s %s", write.User.Username, write.Verb, write.RequestURI)
+			t.Errorf("%s wrote: %s %s", write.UserAgent, write.Verb, write.RequestURI)
 		}
 	}
 	if heartbeats == 0 {
