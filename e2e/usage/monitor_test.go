@@ -118,5 +118,6 @@ func TestManyChangesCostTheHubFewWrites(t *testing.T) {
 	// The bound grows with the time that the changes took, so a slow machine does not break it. One write may have
 	// been on its way when the count began.
 	most := 2 + int(time.Since(began)/(5*time.Second))
-	rig.Must(t, rig.Expect(0 < reports && max(reports, statuses) <= most, "want up to %d reports and as many statuses, got %d and %d", most, reports, statuses))
+	rig.Must(t, rig.Expect(0 < reports && max(reports, statuses) <= most, "want up to %d reports and as many statuses, got %d and %d", most, reports, statuses),
+		rig.Expect(statuses <= reports+1, "%d reports have cost %d statuses", reports, statuses))
 }
