@@ -23,11 +23,12 @@ type settings struct {
 }
 
 var scenarios = map[string]func(context.Context, settings) error{
-	"app":    func(ctx context.Context, s settings) error { return compare(ctx, s, app) },
-	"bundle": func(ctx context.Context, s settings) error { return compare(ctx, s, bundle) },
-	"demo":   withControllers,
-	"scale":  scale,
-	"loads":  loads,
+	"app":     func(ctx context.Context, s settings) error { return compare(ctx, s, app) },
+	"bundle":  func(ctx context.Context, s settings) error { return compare(ctx, s, bundle) },
+	"demo":    withControllers,
+	"scale":   scale,
+	"loads":   loads,
+	"largest": largest,
 }
 
 func main() {

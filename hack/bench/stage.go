@@ -82,7 +82,7 @@ func each(ctx context.Context, count int, do func(i int) error) error {
 type cost struct {
 	cpuSeconds float64
 	// These are in MiB. private leaves out the pages of the binary, which processes share and the kernel can drop.
-	resident, private, largestAgent, largestPrivate int
+	resident, peak, private, largestAgent, largestPrivate int
 }
 
 // costOf reads /proc, so it needs Linux.
@@ -103,6 +103,7 @@ func (s *stage) costOf(clusters ...string) (sum cost, err error) {
 		}
 		resident, private := int(status.VmRSS/mebibyte), int(status.RssAnon/mebibyte)
 		sum.cpuSeconds, sum.resident, sum.private = sum.cpuSeconds+stat.CPUTime(), sum.resident+resident, sum.private+private
+		sum.peak += int(status.VmHWM / mebibyte)
 		if name != testbed.Hub {
 			sum.largestAgent, sum.largestPrivate = max(sum.largestAgent, resident), max(sum.largestPrivate, private)
 		}

@@ -36,7 +36,17 @@ var errTooDeep = fmt.Errorf("values are nested more than %d deep", maxDepth)
 // budget counts what a bundle has used.
 type budget struct {
 	bytes, weight, objects int
-	spent                  bool
+	spent, large           bool
+
+	// awaitTurn, if set, is called when the bundle proves large.
+	awaitTurn func()
+}
+
+func (b *budget) proveLarge() {
+	if !b.large && b.awaitTurn != nil {
+		b.awaitTurn()
+	}
+	b.large = true
 }
 
 func (b *budget) bytesLeft() int {
@@ -47,12 +57,18 @@ func (b *budget) addBytes(n int) error {
 	if b.bytes += n; b.bytes > MaxBytes {
 		return b.refuse(fmt.Sprintf("over %d MiB, counted with gzip and YAML aliases expanded", MaxBytes>>20))
 	}
+	if b.bytes > smallBytes {
+		b.proveLarge()
+	}
 	return nil
 }
 
 func (b *budget) addWeight(n int) error {
 	if b.weight += n; b.weight > maxWeight {
 		return b.refuse("too many values, counted with YAML aliases expanded")
+	}
+	if b.weight > smallWeight {
+		b.proveLarge()
 	}
 	return nil
 }

@@ -9,8 +9,12 @@ import (
 // mark makes at most two nodes, of under 200 bytes each. A mebibyte of comma-separated digits has to pass.
 const maxMarks = 600_000
 
-// tooDense counts the marks that can start a value or a comment. It does not parse, so it counts those in strings too.
 func tooDense(text []byte) bool {
+	return countMarks(text) > maxMarks
+}
+
+// countMarks counts what can start a value or a comment. It does not parse, so it counts marks in strings too.
+func countMarks(text []byte) int {
 	marks := 0
 	for i, c := range text {
 		switch c {
@@ -22,7 +26,7 @@ func tooDense(text []byte) bool {
 			}
 		}
 	}
-	return marks > maxMarks
+	return marks
 }
 
 func isWordByte(c byte) bool {

@@ -20,7 +20,7 @@ var (
 
 // readText returns the input as UTF-8 whose lines end in LF.
 func readText(in io.Reader, b *budget) ([]byte, error) {
-	text, err := decompress(in, int64(b.bytesLeft())+1)
+	text, err := decompress(in, b)
 	if err != nil {
 		return nil, err
 	}
@@ -41,15 +41,15 @@ func readText(in io.Reader, b *budget) ([]byte, error) {
 	return text, checkEncoding(text)
 }
 
-// decompress reads at most limit bytes, through gzip if the input needs it.
-func decompress(in io.Reader, limit int64) ([]byte, error) {
+// decompress reads the input, through gzip if it needs that.
+func decompress(in io.Reader, b *budget) ([]byte, error) {
 	buffered := bufio.NewReader(in)
 	start, err := buffered.Peek(len(gzipMagic))
 	if err != nil && !errors.Is(err, io.EOF) {
 		return nil, err
 	}
 	if !bytes.Equal(start, gzipMagic) {
-		return io.ReadAll(io.LimitReader(buffered, limit))
+		return readWithin(buffered, b)
 	}
 	// The outer limit ends a stream of empty gzip members, which would never reach the inner one.
 	outer := &io.LimitedReader{R: buffered, N: 2 * MaxBytes}
@@ -57,7 +57,7 @@ func decompress(in io.Reader, limit int64) ([]byte, error) {
 	if err != nil {
 		return nil, fmt.Errorf("damaged gzip: %w", err)
 	}
-	text, err := io.ReadAll(io.LimitReader(unzipped, limit))
+	text, err := readWithin(unzipped, b)
 	if outer.N == 0 {
 		return nil, fmt.Errorf("%w: over %d MiB of gzip", ErrTooLarge, 2*MaxBytes>>20)
 	}
@@ -65,6 +65,17 @@ func decompress(in io.Reader, limit int64) ([]byte, error) {
 		return nil, fmt.Errorf("damaged gzip: %w", err)
 	}
 	return text, nil
+}
+
+// readWithin reads at most one byte more than the budget has left.
+func readWithin(in io.Reader, b *budget) ([]byte, error) {
+	in = io.LimitReader(in, int64(b.bytesLeft())+1)
+	start, err := io.ReadAll(io.LimitReader(in, smallBytes+1))
+	if err != nil || len(start) <= smallBytes {
+		return start, err
+	}
+	b.proveLarge()
+	return io.ReadAll(io.MultiReader(bytes.NewReader(start), in))
 }
 
 func checkEncoding(text []byte) error {

@@ -17,7 +17,11 @@ import (
 // yamlDocument decodes the section from the parser's nodes. The library's own decoding has no bound on the bytes that
 // aliases expand to, takes quadratic time to find duplicate keys, and quotes values in its errors.
 func (s section) yamlDocument(b *budget) (any, error) {
-	if tooDense(s.text) {
+	marks := countMarks(s.text)
+	if marks > smallMarks {
+		b.proveLarge()
+	}
+	if marks > maxMarks {
 		return s.largeList(b)
 	}
 	return s.decodeYAML(b)

@@ -22,7 +22,9 @@ func (a app) Render(content Content, overrides []int) (Rendering, error) {
 		return Rendering{}, err
 	}
 	config := follower{prefix: a.Name, labels: map[string]string{v1alpha1.LabelApp: a.Name}, namespace: a.Namespace, sources: content.Sources}
-	if config.shared, err = readInline(&manifest.Reader{}, spec.Manifests); err != nil {
+	reader, done := turns.Reader()
+	defer done()
+	if config.shared, err = readInline(reader, spec.Manifests); err != nil {
 		return Rendering{}, err
 	}
 

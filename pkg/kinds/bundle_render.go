@@ -21,7 +21,9 @@ func (b bundle) Render(content Content, overrides []int) (Rendering, error) {
 	if err := decodeStrictly(content.Spec, &spec); err != nil {
 		return Rendering{}, problemf(ReasonInvalidSpec, "the revision cannot be read: %v", err)
 	}
-	objects, err := b.written(&spec, content.Sources)
+	reader, done := turns.Reader()
+	defer done()
+	objects, err := b.written(reader, &spec, content.Sources)
 	if err != nil {
 		return Rendering{}, err
 	}
@@ -42,9 +44,8 @@ func (b bundle) Render(content Content, overrides []int) (Rendering, error) {
 }
 
 // written returns the objects of manifests and manifestsFrom.
-func (b bundle) written(spec *v1alpha1.BundleContent, sources []*unstructured.Unstructured) ([]manifest.Object, error) {
-	var reader manifest.Reader
-	objects, err := readInline(&reader, spec.Manifests)
+func (b bundle) written(reader *manifest.Reader, spec *v1alpha1.BundleContent, sources []*unstructured.Unstructured) ([]manifest.Object, error) {
+	objects, err := readInline(reader, spec.Manifests)
 	if err != nil {
 		return nil, err
 	}
@@ -62,7 +63,7 @@ func (b bundle) written(spec *v1alpha1.BundleContent, sources []*unstructured.Un
 		return nil, problemf(ReasonInvalidManifest, "%v", err)
 	}
 	for _, stream := range streams {
-		read, err := readManifests(&reader, stream)
+		read, err := readManifests(reader, stream)
 		if err != nil {
 			return nil, err
 		}

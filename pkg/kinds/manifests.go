@@ -16,6 +16,9 @@ import (
 	"nave.dev/nave/internal/wire"
 )
 
+// turns is for the whole process, as its memory is.
+var turns = manifest.NewTurns()
+
 // readInline reads the manifests of a spec.
 func readInline(reader *manifest.Reader, manifests []v1alpha1.Manifest) ([]manifest.Object, error) {
 	var objects []manifest.Object
