@@ -2,6 +2,7 @@ package heartbeat
 
 import (
 	"context"
+	"errors"
 	"regexp"
 	"strings"
 	"sync"
@@ -27,7 +28,8 @@ func (h *health) probe(ctx context.Context, spoke rest.Interface) {
 	probeCtx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	body, err := spoke.Get().AbsPath("/readyz").MaxRetries(0).DoRaw(probeCtx)
-	if ctx.Err() == nil {
+	// A deposed leader's requests are cancelled before its context is, which says nothing of the server.
+	if ctx.Err() == nil && !errors.Is(err, context.Canceled) {
 		h.record(body, err)
 	}
 }
