@@ -14,6 +14,13 @@ const (
 	// field.
 	AnnotationRecreate = "nave.dev/recreate"
 
+	// AnnotationStateless, set to "true" on a manifest, says that deleting the object loses no data, so that it may move
+	// to another cluster. "false" says that it holds data, whatever the catalog says of its kind.
+	AnnotationStateless = "nave.dev/stateless"
+
+	// AnnotationNoStatus, set to "true" on a custom resource, says that it works although no controller writes its status.
+	AnnotationNoStatus = "nave.dev/no-status"
+
 	// LabelPartOf marks a ConfigMap or Secret that `nave bundle` made for one bundle. The hub deletes it once that
 	// bundle no longer names it.
 	LabelPartOf = "nave.dev/part-of"

@@ -1,0 +1,2 @@
+kinds:
+  ServiceMonitor: {stateless: true, noStatus: true}

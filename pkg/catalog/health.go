@@ -1,0 +1,87 @@
+package catalog
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/internal/healthrule"
+)
+
+// NotSeen is the message about an object whose status describes an earlier generation.
+const NotSeen = "its controller has not seen the change yet"
+
+const (
+	reasonUnhealthy = "Unhealthy"
+	noStatusYet     = "its controller has not written a status yet"
+)
+
+// Verdict is what a custom resource's status says of it.
+type Verdict struct {
+	Health v1alpha1.Health
+	// Reason is one word, for a fault. Message does not name the object.
+	Reason, Message string
+}
+
+// Judge reads a custom resource's health, by the catalog's rules for its kind or else by common conventions.
+// canHoldStatus says whether the kind's CRD provides for a status. It is called only for an object that has none.
+func Judge(object *unstructured.Unstructured, canHoldStatus func() bool) Verdict {
+	known := lookUp(object.GroupVersionKind().GroupKind())
+	known.NoStatus = known.NoStatus || object.GetAnnotations()[v1alpha1.AnnotationNoStatus] == "true"
+	status, _ := object.Object["status"].(map[string]any)
+	verdict, index := firstVerdict(known.Health, object)
+	observed, stated := observedGeneration(object)
+	switch {
+	case stated && observed < object.GetGeneration():
+		return Verdict{Health: v1alpha1.HealthProgressing, Message: NotSeen}
+	case index >= 0:
+		return tempered(verdict, object)
+	case len(known.Health) == 0 && len(status) > 0:
+		verdict = byConvention(object)
+		if known.NoStatus && verdict.Health == v1alpha1.HealthUnchecked {
+			return Verdict{Health: v1alpha1.HealthHealthy}
+		}
+		return verdict
+	case known.NoStatus:
+		return Verdict{Health: v1alpha1.HealthHealthy}
+	case len(status) > 0:
+		return Verdict{Health: v1alpha1.HealthProgressing, Message: awaited(known.Health, object)}
+	case len(known.Health) > 0 || canHoldStatus():
+		return Verdict{Health: v1alpha1.HealthProgressing, Message: noStatusYet + "; if nothing writes one for this kind, annotate the object with " +
+			v1alpha1.AnnotationNoStatus + `: "true", or give its bundle a health rule with ready: "true"`}
+	}
+	return Verdict{Health: v1alpha1.HealthUnchecked, Message: "applied; its kind has no status"}
+}
+
+// observedGeneration reads status.observedGeneration, which a few operators write as a string.
+func observedGeneration(object *unstructured.Unstructured) (generation int64, stated bool) {
+	field, _, _ := unstructured.NestedFieldNoCopy(object.Object, "status", "observedGeneration")
+	switch field := field.(type) {
+	case int64:
+		return field, true
+	case string:
+		generation, err := strconv.ParseInt(field, 10, 64)
+		return generation, err == nil
+	}
+	return 0, false
+}
+
+// tempered completes the verdict on a fault. Failed ends a rollout at once, so it needs a status that is known to be about
+// the present spec: an earlier failure must not undo the very change that mends it.
+func tempered(verdict Verdict, object *unstructured.Unstructured) Verdict {
+	if verdict.Health != v1alpha1.HealthFailed && verdict.Health != v1alpha1.HealthDegraded {
+		return verdict
+	}
+	generation := object.GetGeneration()
+	observed, _ := observedGeneration(object)
+	current := generation <= 1 || observed == generation ||
+		slices.ContainsFunc(healthrule.Conditions(object), func(c healthrule.Condition) bool { return c.Generation == generation })
+	if !current {
+		verdict.Health = v1alpha1.HealthDegraded
+	}
+	verdict.Reason = cmp.Or(verdict.Reason, reasonUnhealthy)
+	return verdict
+}
