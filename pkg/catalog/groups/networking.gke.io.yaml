@@ -1,0 +1,3 @@
+# Follows github.com/kubernetes/ingress-gce: pkg/apis/frontendconfig.
+kinds:
+  FrontendConfig: {stateless: true, noStatus: true}

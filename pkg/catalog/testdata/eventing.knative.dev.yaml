@@ -1,0 +1,4 @@
+- {kind: Broker, case: ready, want: Healthy, status: {conditions: [{type: Ready, status: "True"}]}}
+- {kind: Trigger, case: ready, want: Healthy, status: {conditions: [{type: Ready, status: "True"}]}}
+- {kind: Broker, case: no ingress yet, want: Progressing, status: {conditions: [{type: Ready, status: Unknown}]}}
+- {kind: Trigger, case: no broker, want: Degraded, status: {conditions: [{type: Ready, status: "False", reason: BrokerDoesNotExist}]}}

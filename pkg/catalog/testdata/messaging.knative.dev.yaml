@@ -1,0 +1,2 @@
+- {kind: Channel, case: ready, want: Healthy, status: {conditions: [{type: Ready, status: "True"}]}}
+- {kind: Subscription, case: no channel, want: Degraded, status: {conditions: [{type: Ready, status: "False"}]}}

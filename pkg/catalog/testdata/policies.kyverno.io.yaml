@@ -1,0 +1,17 @@
+- {kind: ValidatingPolicy, case: ready, want: Healthy, status: {conditionStatus: {ready: true}}}
+- {kind: NamespacedValidatingPolicy, case: ready, want: Healthy, status: {conditionStatus: {ready: true}}}
+- {kind: ImageValidatingPolicy, case: ready, want: Healthy, status: {conditionStatus: {ready: true}}}
+- {kind: NamespacedImageValidatingPolicy, case: ready, want: Healthy, status: {conditionStatus: {ready: true}}}
+- {kind: MutatingPolicy, case: ready, want: Healthy, status: {conditionStatus: {ready: true}}}
+- {kind: NamespacedMutatingPolicy, case: ready, want: Healthy, status: {conditionStatus: {ready: true}}}
+- {kind: GeneratingPolicy, case: ready, want: Healthy, status: {conditionStatus: {ready: true}}}
+- {kind: NamespacedGeneratingPolicy, case: ready, want: Healthy, status: {conditionStatus: {ready: true}}}
+- {kind: NamespacedValidatingPolicy, case: not in force, want: Progressing, status: {conditionStatus: {ready: false}}}
+- {kind: ImageValidatingPolicy, case: not in force, want: Progressing, status: {conditionStatus: {ready: false}}}
+- {kind: NamespacedImageValidatingPolicy, case: not in force, want: Progressing, status: {conditionStatus: {ready: false}}}
+- {kind: MutatingPolicy, case: not in force, want: Progressing, status: {conditionStatus: {ready: false}}}
+- {kind: NamespacedMutatingPolicy, case: not in force, want: Progressing, status: {conditionStatus: {ready: false}}}
+- {kind: GeneratingPolicy, case: not in force, want: Progressing, status: {conditionStatus: {ready: false}}}
+- {kind: NamespacedGeneratingPolicy, case: not in force, want: Progressing, status: {conditionStatus: {ready: false}}}
+- {kind: ValidatingPolicy, case: cannot report, want: Degraded, message: permissions,
+   status: {conditionStatus: {ready: false, conditions: [{type: RBACPermissionsGranted, status: "False"}]}}}

@@ -1,0 +1,8 @@
+- {kind: PingSource, case: ready, want: Healthy, status: {conditions: [{type: Ready, status: "True"}]}}
+- {kind: SinkBinding, case: ready, want: Healthy, status: {conditions: [{type: Ready, status: "True"}]}}
+- {kind: ContainerSource, case: ready, want: Healthy, status: {conditions: [{type: Ready, status: "True"}]}}
+- {kind: ApiServerSource, case: ready, want: Healthy, status: {conditions: [{type: Ready, status: "True"}]}}
+- {kind: PingSource, case: no sink, want: Degraded, status: {conditions: [{type: Ready, status: "False", reason: NotFound}]}}
+- {kind: SinkBinding, case: no sink, want: Degraded, status: {conditions: [{type: Ready, status: "False", reason: NotFound}]}}
+- {kind: ContainerSource, case: no sink, want: Degraded, status: {conditions: [{type: Ready, status: "False", reason: NotFound}]}}
+- {kind: ApiServerSource, case: no sink, want: Degraded, status: {conditions: [{type: Ready, status: "False", reason: NotFound}]}}
