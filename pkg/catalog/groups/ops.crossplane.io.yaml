@@ -1,0 +1,14 @@
+# Follows github.com/crossplane/crossplane: apis/ops/v1alpha1. These are not managed resources, and have no condition Ready.
+kinds:
+  Operation:
+    health:
+      - {when: "status.condition('Succeeded') == 'False'", is: Failed, says: the operation has failed, detail: "status.why('Succeeded')"}
+      - conditions: [Succeeded, Synced]
+  CronOperation:
+    health:
+      - {when: "status.reason('Scheduling') == 'SchedulePaused'", is: Healthy}
+      - conditions: [Scheduling]
+  WatchOperation:
+    health:
+      - {when: "status.reason('Watching') == 'WatchPaused'", is: Healthy}
+      - conditions: [Watching]

@@ -1,0 +1,4 @@
+- {kind: postgresql, case: running, want: Healthy, status: {PostgresClusterStatus: Running}}
+- {kind: postgresql, case: invalid, want: Failed, status: {PostgresClusterStatus: Invalid}}
+- {kind: postgresql, case: a sync failed, want: Degraded, message: SyncFailed, status: {PostgresClusterStatus: SyncFailed}}
+- {kind: postgresql, case: first start, want: Progressing, message: Creating, status: {PostgresClusterStatus: Creating}}

@@ -1,0 +1,10 @@
+- {kind: Tenant, case: green, want: Healthy, status: {currentState: Initialized, healthStatus: green}}
+- {kind: Tenant, case: first start, want: Progressing, status: {currentState: Waiting for Tenant to be healthy, healthStatus: red}}
+- {kind: Tenant, case: its health is not known yet, want: Progressing, status: {currentState: Initialized}}
+- kind: Tenant
+  case: a refused change
+  want: Degraded
+  message: Not Allowed
+  status: {currentState: Pool Decommissioning Not Allowed, healthStatus: green}
+- {kind: Tenant, case: red, want: Degraded, message: writes, status: {currentState: Initialized, healthStatus: red}}
+- {kind: Tenant, case: yellow, want: Degraded, message: drives, status: {currentState: Initialized, healthStatus: yellow}}

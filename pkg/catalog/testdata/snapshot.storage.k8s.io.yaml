@@ -1,0 +1,6 @@
+- {kind: VolumeSnapshot, case: ready, want: Healthy, status: {readyToUse: true}}
+- {kind: VolumeSnapshotContent, case: ready, want: Healthy, status: {readyToUse: true}}
+- {kind: VolumeSnapshot, case: being taken, want: Progressing, status: {readyToUse: false}}
+- {kind: VolumeSnapshot, case: an error, want: Degraded, message: no class, status: {readyToUse: false, error: {message: no class}}}
+- {kind: VolumeSnapshotContent, case: an error, want: Degraded, message: no class, status: {readyToUse: false, error: {message: no class}}}
+- {kind: VolumeSnapshotClass, case: no status, want: Healthy}

@@ -1,0 +1,31 @@
+- {kind: SparkApplication, case: completed, want: Healthy, status: {applicationState: {state: COMPLETED}}}
+- {kind: SparkApplication, case: suspended, want: Healthy, spec: {suspend: true}, status: {applicationState: {state: SUSPENDED}}}
+- kind: SparkApplication
+  case: failed
+  want: Failed
+  message: out of memory
+  status: {applicationState: {state: FAILED, errorMessage: out of memory}}
+- {kind: SparkApplication, case: may be tried again, want: Degraded, status: {applicationState: {state: SUBMISSION_FAILED}}}
+- kind: SparkApplication
+  case: a stream
+  want: Healthy
+  spec: {restartPolicy: {type: Always}}
+  status: {applicationState: {state: RUNNING}, executorState: {a: RUNNING}}
+- kind: SparkApplication
+  case: a stream without executors
+  want: Progressing
+  spec: {restartPolicy: {type: Always}}
+  status: {applicationState: {state: RUNNING}, executorState: {a: PENDING}}
+- kind: SparkApplication
+  case: a batch
+  want: Progressing
+  message: completes
+  spec: {restartPolicy: {type: Never}}
+  status: {applicationState: {state: RUNNING}, executorState: {a: RUNNING}}
+- {kind: SparkApplication, case: submitted, want: Progressing, message: SUBMITTED, status: {applicationState: {state: SUBMITTED}}}
+- {kind: ScheduledSparkApplication, case: scheduled, want: Healthy, status: {scheduleState: Scheduled}}
+- kind: ScheduledSparkApplication
+  case: a bad schedule
+  want: Failed
+  message: five fields
+  status: {scheduleState: FailedValidation, reason: five fields}
