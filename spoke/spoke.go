@@ -119,7 +119,7 @@ func (a *agent) setup(ctx context.Context, mgr manager.Manager) error {
 	runner.Register(wire.KindMonitor, meter.Monitors{Meter: gauge})
 	runner.Register(wire.KindSession, workers.Sessions{Desk: desk})
 
-	hub.Register("relay", relay.Relay{Tenants: tenants, Pods: podIndex, OwnerOf: runner.OwnerOf, Desk: desk, Clock: clock.RealClock{}}.Run)
+	hub.Register("relay", relay.Relay{Tenants: tenants, Pods: podIndex, OwnerOf: runner.OwnerOf, Orders: runner, Desk: desk, Clock: clock.RealClock{}}.Run)
 	reporter := capacity.NewReporter(mgr.GetCache(), podIndex, clock.RealClock{})
 	hub.Register("capacity", reporter.Run)
 	hub.Register("courier", courier.Courier{

@@ -90,7 +90,8 @@ type Order struct {
 	// State is Run, Remove (delete the share's objects) or Release (forget them, and leave them running).
 	State AssignmentState `json:"state"`
 
-	// Revision names the content that the payload was rendered from.
+	// Revision names the content that the payload was rendered from. A Release has one only if the cluster is leaving the
+	// fleet while the resource lives on, and the spoke then marks the objects so that it can find them again.
 	// +optional
 	Revision string `json:"revision,omitempty"`
 
@@ -106,6 +107,11 @@ type Order struct {
 	// DeleteAll makes a removal take volume claims and CRDs too.
 	// +optional
 	DeleteAll bool `json:"deleteAll,omitempty"`
+
+	// KeepData makes a removal release the objects that may hold data, such as an operator's database, because the work
+	// has moved and was not deleted.
+	// +optional
+	KeepData bool `json:"keepData,omitempty"`
 
 	// Rollback marks a return to an earlier revision, which reruns no Job and changes no CRD.
 	// +optional
@@ -201,9 +207,21 @@ type AssignmentStatus struct {
 	// +optional
 	Available bool `json:"available,omitempty"`
 
-	// Retains says that a finished removal left volume claims or CRDs, which DeleteAll would take.
+	// Retains says that a finished removal left objects in place, such as volume claims or CRDs.
 	// +optional
 	Retains bool `json:"retains,omitempty"`
+
+	// Retained names the first 20 of those objects.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=20
+	// +kubebuilder:validation:items:MaxLength=400
+	Retained []string `json:"retained,omitempty"`
+
+	// Unverified names an object that may hold data and whose health cannot be read. The share then replaces no other.
+	// +optional
+	// +kubebuilder:validation:MaxLength=400
+	Unverified string `json:"unverified,omitempty"`
 
 	// Units has the verdict on each unit, and counts its replicas.
 	// +optional
@@ -294,6 +312,39 @@ type HeldOrder struct {
 	// +optional
 	// +kubebuilder:validation:MaxLength=64
 	Revision string `json:"revision,omitempty"`
+
+	// OnceJobs lists the order's Jobs of the scope Once that have completed, or that were started on this cluster.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=64
+	OnceJobs []HeldJob `json:"onceJobs,omitempty"`
+
+	// Secrets names the first 256 of the Secrets that an App runs with. Each name ends in a hash of the content. It is
+	// absent in a SpokeCluster's list of orphans.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=256
+	// +kubebuilder:validation:items:MaxLength=253
+	Secrets []string `json:"secrets,omitempty"`
+}
+
+// HeldJob is what a spoke knows of a Job that runs once for the whole fleet.
+type HeldJob struct {
+	// Name is the Job's component.
+	// +kubebuilder:validation:MaxLength=63
+	Name string `json:"name"`
+
+	// Content is the hash of the Job as this cluster got it.
+	// +kubebuilder:validation:MaxLength=64
+	Content string `json:"content"`
+
+	// Here says that the Job was started on this cluster.
+	// +optional
+	Here bool `json:"here,omitempty"`
+
+	// Complete says that the Job has succeeded.
+	// +optional
+	Complete bool `json:"complete,omitempty"`
 }
 
 // AssignmentList is a list of Assignments.

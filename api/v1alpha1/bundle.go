@@ -166,8 +166,8 @@ type BundleRules struct {
 	// +kubebuilder:validation:MaxItems=32
 	DependsOn []BundleReference `json:"dependsOn,omitempty"`
 
-	// Health replaces the default health check for some kinds. The default follows kstatus, and reports a custom
-	// resource whose status nave cannot read as Unchecked.
+	// Health replaces the default health check for some kinds. The default reads a custom resource by nave's catalog of
+	// well-known kinds, or else by common conventions.
 	// +optional
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=64

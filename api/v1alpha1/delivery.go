@@ -103,6 +103,17 @@ type FleetStatus struct {
 	// +listType=atomic
 	Clusters []ClusterStatus `json:"clusters,omitempty"`
 
+	// FormerClusters lists at most 50 clusters that the resource has left and that still have some of it, those whose copy
+	// may still run first.
+	// +optional
+	// +listType=atomic
+	FormerClusters []FormerCluster `json:"formerClusters,omitempty"`
+
+	// ObservedSources has a hash for each kind of hub object that the content is made from, such as ConfigMap. It covers
+	// the resource versions that this status describes, since an edit of such an object raises no generation here.
+	// +optional
+	ObservedSources map[string]string `json:"observedSources,omitempty"`
+
 	// Usage is what the resource has reserved on all its clusters. It is absent while that is nothing.
 	// +optional
 	Usage *UsageStatus `json:"usage,omitempty"`
@@ -127,12 +138,30 @@ type OnceJob struct {
 	// Content is the hash of the Job's own content.
 	Content string `json:"content"`
 
-	// Cluster names the SpokeCluster that the Job was started on.
+	// Cluster names the SpokeCluster that the Job was started on. It is empty if a new hub has learnt only that the Job
+	// is complete.
 	Cluster string `json:"cluster"`
 
 	// Complete says that the Job has succeeded, so that its dependents may start.
 	// +optional
 	Complete bool `json:"complete,omitempty"`
+}
+
+// FormerCluster is a cluster that a resource has left.
+type FormerCluster struct {
+	// Name names the SpokeCluster.
+	Name string `json:"name"`
+
+	// Removed says that the cluster has confirmed the removal of the old copy. Until then, that may still run.
+	Removed bool `json:"removed"`
+
+	// Retained names at most 20 objects that were left in place and are no longer managed, such as those that hold data.
+	// +optional
+	// +listType=atomic
+	Retained []string `json:"retained,omitempty"`
+
+	// Message says what is still there, and why.
+	Message string `json:"message"`
 }
 
 // Summary counts the clusters that have a share of a resource.

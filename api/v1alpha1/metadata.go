@@ -14,6 +14,10 @@ const (
 	// the annotation is removed.
 	AnnotationProtect = "nave.dev/protect"
 
+	// AnnotationRecovered is written by `nave secrets recover` on a generated Secret of the hub. It names, separated by
+	// commas, the spokes' copies of the Secret whose values were brought back or given up.
+	AnnotationRecovered = "nave.dev/recovered"
+
 	// AnnotationResume is written by `nave rollout resume`. The hub acts once on each new value.
 	AnnotationResume = "nave.dev/resume"
 
@@ -30,6 +34,9 @@ const (
 	// LabelOwner holds a hash of AnnotationOwner for as long as nave manages the object.
 	LabelOwner = "nave.dev/owner-id"
 
+	// LabelLeft takes the place of LabelOwner when the cluster leaves the fleet, so that its work is found if it joins again.
+	LabelLeft = "nave.dev/left-by"
+
 	// AnnotationAdopted marks an object that nave did not make, and so never deletes.
 	AnnotationAdopted = "nave.dev/adopted"
 
@@ -45,6 +52,9 @@ const (
 
 // TaintDrain is the key of the NoExecute taint that `nave drain` puts on a SpokeCluster.
 const TaintDrain = "nave.dev/drain"
+
+// DrainAll is the value of that taint after `nave drain --all`, which also removes the ClusterBundles that have no count.
+const DrainAll = "all"
 
 // Condition types. Resources follow kstatus: Reconciling and Stalled are abnormal when true.
 const (

@@ -185,7 +185,8 @@ const (
 //
 // +kubebuilder:validation:XValidation:rule="!has(self.mode) || self.mode != 'Never' || (!has(self.after) && !has(self.failback))",message="after and failback mean nothing with mode Never",fieldPath=".mode"
 type Failover struct {
-	// Mode is Auto (the default: everything moves but work with volume claims), Always or Never.
+	// Mode is Auto (the default: everything moves but work that may hold data, in a PersistentVolumeClaim or a custom
+	// resource), Always or Never.
 	// +optional
 	Mode FailoverMode `json:"mode,omitempty"`
 

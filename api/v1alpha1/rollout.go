@@ -191,6 +191,12 @@ type StageStatus struct {
 	// Ready counts the clusters that are healthy on the revision.
 	Ready int32 `json:"ready"`
 
+	// Silent names the clusters that fell silent after they got the revision. The stage waits for them, even if their work
+	// has failed over, since the revision may be what cut them off.
+	// +optional
+	// +listType=atomic
+	Silent []string `json:"silent,omitempty"`
+
 	// SoakStartedAt is when the stage last became healthy. It is absent for a stage without soak.
 	// +optional
 	SoakStartedAt *metav1.Time `json:"soakStartedAt,omitempty"`

@@ -47,6 +47,11 @@ spec:
                 items: {type: string}
                 type: array
                 x-kubernetes-list-type: atomic
+              keepData:
+                description: |-
+                  KeepData makes a removal release the objects that may hold data, such as an operator's database, because the work
+                  has moved and was not deleted.
+                type: boolean
               payload:
                 description: Payload is the rendered content. It is present in the state Run only.
                 properties:
@@ -83,7 +88,9 @@ spec:
                 type: object
                 x-kubernetes-validations: [{message: an Assignment belongs to one resource, rule: self == oldSelf}]
               revision:
-                description: Revision names the content that the payload was rendered from.
+                description: |-
+                  Revision names the content that the payload was rendered from. A Release has one only if the cluster is leaving the
+                  fleet while the resource lives on, and the spoke then marks the objects so that it can find them again.
                 type: string
               rollback:
                 description: Rollback marks a return to an earlier revision, which reruns no Job and changes no CRD.
@@ -157,10 +164,42 @@ spec:
                     description: Digest is the hash of that order.
                     maxLength: 64
                     type: string
+                  onceJobs:
+                    description: OnceJobs lists the order's Jobs of the scope Once that have completed, or that were started on this cluster.
+                    items:
+                      description: HeldJob is what a spoke knows of a Job that runs once for the whole fleet.
+                      properties:
+                        complete:
+                          description: Complete says that the Job has succeeded.
+                          type: boolean
+                        content:
+                          description: Content is the hash of the Job as this cluster got it.
+                          maxLength: 64
+                          type: string
+                        here:
+                          description: Here says that the Job was started on this cluster.
+                          type: boolean
+                        name:
+                          description: Name is the Job's component.
+                          maxLength: 63
+                          type: string
+                      required: [content, name]
+                      type: object
+                    maxItems: 64
+                    type: array
+                    x-kubernetes-list-type: atomic
                   revision:
                     description: Revision is that order's revision. It is absent for an order that has none, such as a removal.
                     maxLength: 64
                     type: string
+                  secrets:
+                    description: |-
+                      Secrets names the first 256 of the Secrets that an App runs with. Each name ends in a hash of the content. It is
+                      absent in a SpokeCluster's list of orphans.
+                    items: {maxLength: 253, type: string}
+                    maxItems: 256
+                    type: array
+                    x-kubernetes-list-type: atomic
                   sequence:
                     description: Sequence is the sequence of the order that the spoke holds.
                     format: int64
@@ -192,8 +231,14 @@ spec:
                 maxLength: 64
                 pattern: ^[A-Za-z][A-Za-z0-9]*$
                 type: string
+              retained:
+                description: Retained names the first 20 of those objects.
+                items: {maxLength: 400, type: string}
+                maxItems: 20
+                type: array
+                x-kubernetes-list-type: atomic
               retains:
-                description: Retains says that a finished removal left volume claims or CRDs, which DeleteAll would take.
+                description: Retains says that a finished removal left objects in place, such as volume claims or CRDs.
                 type: boolean
               sequence:
                 description: Sequence is the sequence that this report answers.
@@ -241,6 +286,10 @@ spec:
                 maxItems: 128
                 type: array
                 x-kubernetes-list-type: atomic
+              unverified:
+                description: Unverified names an object that may hold data and whose health cannot be read. The share then replaces no other.
+                maxLength: 400
+                type: string
               usage:
                 description: Usage is what the share has reserved. It is absent while that is nothing.
                 properties:

@@ -69,8 +69,8 @@ spec:
                 type: string
               health:
                 description: |-
-                  Health replaces the default health check for some kinds. The default follows kstatus, and reports a custom
-                  resource whose status nave cannot read as Unchecked.
+                  Health replaces the default health check for some kinds. The default reads a custom resource by nave's catalog of
+                  well-known kinds, or else by common conventions.
                 items:
                   description: HealthRule judges the objects of one kind with CEL expressions over `self`.
                   properties:
@@ -247,7 +247,9 @@ spec:
                         enum: [Paced, Never]
                         type: string
                       mode:
-                        description: 'Mode is Auto (the default: everything moves but work with volume claims), Always or Never.'
+                        description: |-
+                          Mode is Auto (the default: everything moves but work that may hold data, in a PersistentVolumeClaim or a custom
+                          resource), Always or Never.
                         enum: [Auto, Always, Never]
                         type: string
                     type: object
@@ -604,6 +606,31 @@ spec:
                   type: object
                 type: array
                 x-kubernetes-list-type: atomic
+              formerClusters:
+                description: |-
+                  FormerClusters lists at most 50 clusters that the resource has left and that still have some of it, those whose copy
+                  may still run first.
+                items:
+                  description: FormerCluster is a cluster that a resource has left.
+                  properties:
+                    message:
+                      description: Message says what is still there, and why.
+                      type: string
+                    name:
+                      description: Name names the SpokeCluster.
+                      type: string
+                    removed:
+                      description: Removed says that the cluster has confirmed the removal of the old copy. Until then, that may still run.
+                      type: boolean
+                    retained:
+                      description: Retained names at most 20 objects that were left in place and are no longer managed, such as those that hold data.
+                      items: {type: string}
+                      type: array
+                      x-kubernetes-list-type: atomic
+                  required: [message, name, removed]
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
               goodRevision:
                 description: GoodRevision is the last revision that was healthy on every cluster. Rollbacks return to it.
                 type: string
@@ -650,13 +677,21 @@ spec:
                 description: ObservedGeneration is the generation that this status describes, or -1 before the hub has seen the resource.
                 format: int64
                 type: integer
+              observedSources:
+                additionalProperties: {type: string}
+                description: |-
+                  ObservedSources has a hash for each kind of hub object that the content is made from, such as ConfigMap. It covers
+                  the resource versions that this status describes, since an edit of such an object raises no generation here.
+                type: object
               onceJobs:
                 description: OnceJobs records where each Job of the scope Once was started, so that it is never started again.
                 items:
                   description: OnceJob is the one run of a Job that runs once for the whole fleet.
                   properties:
                     cluster:
-                      description: Cluster names the SpokeCluster that the Job was started on.
+                      description: |-
+                        Cluster names the SpokeCluster that the Job was started on. It is empty if a new hub has learnt only that the Job
+                        is complete.
                       type: string
                     complete:
                       description: Complete says that the Job has succeeded, so that its dependents may start.
@@ -736,6 +771,13 @@ spec:
                           description: Ready counts the clusters that are healthy on the revision.
                           format: int32
                           type: integer
+                        silent:
+                          description: |-
+                            Silent names the clusters that fell silent after they got the revision. The stage waits for them, even if their work
+                            has failed over, since the revision may be what cut them off.
+                          items: {type: string}
+                          type: array
+                          x-kubernetes-list-type: atomic
                         soakStartedAt:
                           description: SoakStartedAt is when the stage last became healthy. It is absent for a stage without soak.
                           format: date-time

@@ -209,10 +209,42 @@ spec:
                       description: Namespace is that resource's namespace. It is absent for a ClusterBundle.
                       maxLength: 63
                       type: string
+                    onceJobs:
+                      description: OnceJobs lists the order's Jobs of the scope Once that have completed, or that were started on this cluster.
+                      items:
+                        description: HeldJob is what a spoke knows of a Job that runs once for the whole fleet.
+                        properties:
+                          complete:
+                            description: Complete says that the Job has succeeded.
+                            type: boolean
+                          content:
+                            description: Content is the hash of the Job as this cluster got it.
+                            maxLength: 64
+                            type: string
+                          here:
+                            description: Here says that the Job was started on this cluster.
+                            type: boolean
+                          name:
+                            description: Name is the Job's component.
+                            maxLength: 63
+                            type: string
+                        required: [content, name]
+                        type: object
+                      maxItems: 64
+                      type: array
+                      x-kubernetes-list-type: atomic
                     revision:
                       description: Revision is that order's revision. It is absent for an order that has none, such as a removal.
                       maxLength: 64
                       type: string
+                    secrets:
+                      description: |-
+                        Secrets names the first 256 of the Secrets that an App runs with. Each name ends in a hash of the content. It is
+                        absent in a SpokeCluster's list of orphans.
+                      items: {maxLength: 253, type: string}
+                      maxItems: 256
+                      type: array
+                      x-kubernetes-list-type: atomic
                     sequence:
                       description: Sequence is the sequence of the order that the spoke holds.
                       format: int64

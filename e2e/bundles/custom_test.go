@@ -28,6 +28,8 @@ func TestACRDAndItsResourceGoOutTogetherAndTheVerdictIsHonest(t *testing.T) {
 	}
 
 	name := applyClusterBundle(s, content)
+	verdict(v1alpha1.HealthProgressing)
+	operate(spoke, "gear", `{"teeth":12}`)
 	s.AwaitReady(name, "1 object applied with health unchecked")
 	verdict(v1alpha1.HealthUnchecked)
 	operate(spoke, "gear", `{"conditions":[{"type":"Available","status":"False","message":"out of oil"}]}`)
@@ -58,7 +60,7 @@ func TestAnOperatorsKindThatIsCalledNamespaceIsDeletedLikeAnyOther(t *testing.T)
 	s := fleet.Scene(t)
 	spoke, renamed := s.On(eu), strings.NewReplacer("Widget", "Namespace")
 	spoke.Apply(flow.Documents(renamed.Replace(widgetCRD(s)), widgetRole(s, v1alpha1.LabelAggregateToTenant)))
-	s.Apply(bundle("site", manifests(renamed.Replace(widget(s, "gear")))))
+	s.Apply(bundle("site", manifests(renamed.Replace(widget(s, "gear, annotations: {"+noStatus+"}")))))
 	s.AwaitReady("bundle/site")
 	rig.Must(t, rig.Mentions(spoke.Kubectl("get", "widgets."+group(s), "-o", "name"), "gear"))
 
@@ -70,7 +72,7 @@ func TestAResourceWaitsForItsCRDAndForTheTenantsRight(t *testing.T) {
 	t.Parallel()
 	s := fleet.Scene(t)
 	spoke := s.On(eu)
-	s.Apply(bundle("site", manifests(widget(s, "gear"), configMap("page", "1"))))
+	s.Apply(bundle("site", manifests(widget(s, "gear, annotations: {"+noStatus+"}"), configMap("page", "1"))))
 	s.AwaitNotReady("bundle/site", "waiting for its CRD")
 	rig.Must(t, spoke.Fetch("page", &corev1.ConfigMap{}))
 
@@ -103,4 +105,23 @@ func TestASelectedResourceGetsItsOneCopysStatus(t *testing.T) {
 		teeth, _, _ := unstructured.NestedInt64(awaitWidget(spoke, "gear").Object, "spec", "teeth")
 		return rig.Equal(13, teeth)
 	})
+}
+
+func TestAResourceThatNoControllerHasSeenHoldsTheNextWaveAndTheCatalogKnowsBetter(t *testing.T) {
+	t.Parallel()
+	s := fleet.Scene(t)
+	spoke := s.On(eu)
+	rollout := rig.Operator{Group: "argoproj.io", Kind: "Rollout", Plural: "rollouts"}
+	monitor := rig.Operator{Group: "monitoring.coreos.com", Kind: "ServiceMonitor", Plural: "servicemonitors"}
+	rollout.Install(s, eu)
+	monitor.Install(s, eu)
+	spoke.Apply(flow.Documents(strings.Replace(widgetCRD(s), "subresources: {status: {}},", "", 1), widgetRole(s, v1alpha1.LabelAggregateToTenant)))
+	s.Apply(bundle("site", manifests(monitor.Manifest("web"), widget(s, "gear"), rollout.Manifest("web"), configMap("later, annotations: {nave.dev/wave: '1'}", "1"))))
+	s.AwaitNotReady("bundle/site", "Rollout", "has not written a status", v1alpha1.AnnotationNoStatus)
+
+	rollout.Report(spoke, "web", `{"observedGeneration":"1","phase":"Degraded","abort":true,"message":"the error rate is too high"}`)
+	s.AwaitStalled("bundle/site", "aborted", "the error rate is too high")
+	rig.Must(t, spoke.Absent("later", &corev1.ConfigMap{}))
+	rollout.Report(spoke, "web", `{"phase":"Healthy","abort":null,"message":null}`)
+	s.AwaitReady("bundle/site", "1 object applied with health unchecked")
 }

@@ -21,6 +21,9 @@ import (
 const (
 	eu = "spoke-1"
 	us = "spoke-2"
+
+	// noStatus is for a Widget whose operator the test does not play.
+	noStatus = "nave.dev/no-status: 'true'"
 )
 
 var fleet rig.Fleet

@@ -94,15 +94,13 @@ func commandNames(t *testing.T, binary string, command ...string) []string {
 	return names
 }
 
-// goNames lists what another module can import.
+// goNames lists the Go API that is promised.
 func goNames(t *testing.T) (names []string) {
 	repository := os.DirFS("../..")
-	rig.Must(t, fs.WalkDir(repository, ".", func(name string, entry fs.DirEntry, err error) error {
+	rig.Must(t, fs.WalkDir(repository, "api", func(name string, entry fs.DirEntry, err error) error {
 		switch {
 		case err != nil:
 			return err
-		case entry.IsDir() && name != "." && (slices.Contains([]string{"internal", "testdata", "node_modules"}, entry.Name()) || entry.Name()[0] == '.'):
-			return fs.SkipDir
 		case path.Ext(name) != ".go" || strings.HasSuffix(name, "_test.go") || strings.HasPrefix(entry.Name(), "zz_"):
 			return nil
 		}

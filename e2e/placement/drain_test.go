@@ -2,9 +2,12 @@ package placement_test
 
 import (
 	"bytes"
+	"context"
 	"testing"
 
 	appsv1 "k8s.io/api/apps/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/e2e/internal/flow"
@@ -55,8 +58,37 @@ func TestADrainListsWhatCannotMoveAndLeaveStopsAtIt(t *testing.T) {
 
 	for _, command := range [][]string{{"drain", eu}, {"leave", eu, "--drain"}} {
 		progress, err := s.TryNave("", command...)
-		rig.Must(t, rig.Fails(err, "2 resources cannot leave "+eu, "app/pinned", "app/data"), rig.Mentions(progress, "Stuck", "volume claims"))
+		rig.Must(t, rig.Fails(err, "2 resources cannot leave "+eu, "app/pinned", "app/data"), rig.Mentions(progress, "Stuck", "volume claims", "starts empty"))
 	}
 	rig.Must(t, rig.Equal([]int32{1, 0, 0}, s.Shares("pinned-web")), rig.Equal([]int32{1, 0, 0}, s.Shares("data-web")),
 		rig.Expect(rig.Get[v1alpha1.SpokeCluster](s, eu).DeletionTimestamp == nil, "%s has left", eu))
+}
+
+func TestADrainLeavesAddOnsAndWithAllRemovesThemLast(t *testing.T) {
+	s := alone(t)
+	s.ResetAtEnd(eu)
+	addOn, role := "clusterbundle/"+s.Namespace, &rbacv1.ClusterRole{}
+	s.Apply(flow.Documents(
+		flow.Resource("ClusterBundle", s.Namespace, "placement: {}", flow.List("manifests", flow.Object("rbac.authorization.k8s.io/v1", "ClusterRole", s.Namespace))),
+		web("pinned", flow.On(eu), 1, flow.Pods("web:1"))))
+	t.Cleanup(func() {
+		rig.Must(t, s.Client().Delete(context.WithoutCancel(t.Context()), &v1alpha1.ClusterBundle{ObjectMeta: metav1.ObjectMeta{Name: s.Namespace}}))
+	})
+	s.AwaitReady(addOn)
+	s.AwaitReady("app/pinned")
+
+	for _, command := range [][]string{{"drain", eu}, {"drain", eu, "--all"}} {
+		plan, _ := s.TryNave("", append([]string{"plan", "--drain"}, command[1:]...)...)
+		progress, err := s.TryNave("", command...)
+		rig.Must(t, rig.Fails(err, "1 resource cannot leave", "app/pinned"), rig.Mentions(progress, "Stays", addOn), rig.Mentions(plan, addOn+" would stay"),
+			s.On(eu).Fetch(s.Namespace, role))
+	}
+
+	t.Log("The hub goes on with no command waiting")
+	s.Kubectl("delete", "app/pinned")
+	s.On(eu).AwaitGone(s.Namespace, role)
+	s.Nave("uncordon", eu)
+	s.AwaitReady(addOn, "3 clusters")
+	rig.Must(t, rig.Mentions(s.Nave("drain", eu), "is drained, but for 1 add-on"), s.On(eu).Fetch(s.Namespace, role))
+	rig.Must(t, rig.Mentions(s.Nave("drain", eu, "--all"), eu+" is drained."), s.On(eu).Absent(s.Namespace, role))
 }

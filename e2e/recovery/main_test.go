@@ -8,8 +8,10 @@ import (
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/e2e/internal/flow"
 	"nave.dev/nave/e2e/internal/rig"
 	"nave.dev/nave/hack/testbed"
@@ -67,4 +69,18 @@ func awaitOrphans(s rig.Scene, want ...string) {
 		}
 		return rig.Equal(want, got)
 	})
+}
+
+// joinAll joins both spokes to a new hub, and waits until that knows what they run.
+func joinAll(s rig.Scene) {
+	s.T.Helper()
+	for cluster, region := range map[string]string{eu: "eu", us: "us"} {
+		s.Join(cluster, "--label", "region="+region)
+	}
+	for _, cluster := range fleet.Spokes() {
+		s.AwaitCluster(cluster, metav1.ConditionTrue)
+		rig.Await(s, cluster, func(c *v1alpha1.SpokeCluster) error {
+			return rig.Expect(c.Status.OrphanCount > 0, "%s lists no orphan", cluster)
+		})
+	}
 }

@@ -4,7 +4,6 @@ import (
 	"testing"
 
 	appsv1 "k8s.io/api/apps/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/e2e/internal/flow"
@@ -40,15 +39,7 @@ func TestANewHubTakesTheWorkOverFromGitAndRestartsNothing(t *testing.T) {
 	rig.Must(t, fleet.ReplaceHub(t.Context()), fleet.Connect())
 	s.Nave("init", "--no-deploy")
 	rig.Must(t, fleet.Start(t.Context(), testbed.Hub))
-	for cluster, region := range map[string]string{eu: "eu", us: "us"} {
-		s.Join(cluster, "--label", "region="+region)
-	}
-	for _, cluster := range fleet.Spokes() {
-		s.AwaitCluster(cluster, metav1.ConditionTrue)
-		rig.Await(s, cluster, func(c *v1alpha1.SpokeCluster) error {
-			return rig.Expect(c.Status.OrphanCount > 0, "%s lists no orphan", cluster)
-		})
-	}
+	joinAll(s)
 	s.Kubectl("create", "namespace", s.Namespace)
 	s.Apply(git)
 

@@ -12,6 +12,10 @@ import (
 	"nave.dev/nave/api/v1alpha1"
 )
 
+// Strictly is for each write of an order. A CRD that is older than the program would else drop a field in silence, and the
+// order might then delete what it was meant to keep.
+const Strictly = client.FieldValidation(metav1.FieldValidationStrict)
+
 // ReplaceSpec returns a patch that holds only if the Assignment's spec is still the stored one. Unlike a resource
 // version, that never conflicts with a write of the status.
 func ReplaceSpec(stored *v1alpha1.Assignment, spec v1alpha1.AssignmentSpec) client.Patch {

@@ -12,6 +12,7 @@ import (
 	"nave.dev/nave/internal/parcel"
 	"nave.dev/nave/internal/revision"
 	"nave.dev/nave/internal/wire"
+	"nave.dev/nave/pkg/kinds"
 	"nave.dev/nave/pkg/placement"
 )
 
@@ -22,6 +23,10 @@ type Record struct {
 	Pods map[string]placement.Pod `json:"pods,omitempty"`
 	// Variant says which overrides the payload has.
 	Variant revision.Variant `json:"variant,omitempty"`
+	// Data is the hub's last verdict on what may hold data on the cluster.
+	Data kinds.Data `json:"data,omitzero"`
+	// AddOn says that the resource is a ClusterBundle without a count, which a drain takes last.
+	AddOn bool `json:"addOn,omitempty"`
 	// Since is when the cluster's progress deadline started, while one runs.
 	Since *metav1.Time `json:"since,omitempty"`
 	// Resumed is the last request to resume that this Assignment has seen.
@@ -84,6 +89,18 @@ func (a *Assignment) Phase() v1alpha1.AssignmentPhase {
 	return a.Status.Phase
 }
 
+// Idle reports whether an Assignment that is to run has nothing running: a Monitor's, or that of a run that has ended.
+func (a *Assignment) Idle() bool {
+	var run wire.RunDetail
+	kind := a.Spec.Resource.Kind
+	return kind == wire.KindMonitor || (kind == wire.KindWorkflowRun && json.Unmarshal([]byte(a.Status.Detail), &run) == nil && run.Phase.Ended())
+}
+
+// HoldsUpAddOns reports whether the Assignment is work that has to be gone before a drain takes its cluster's add-ons away.
+func (a *Assignment) HoldsUpAddOns() bool {
+	return !a.Record.AddOn && a.Phase() != v1alpha1.PhaseFinished && (!a.Runs() || !a.Idle())
+}
+
 // possiblyHeld returns the digests of the orders that the cluster may hold: the last that it is known to have stored,
 // and all since. Of too many it keeps the first, for a cluster that fell silent, and the last, for one that is back.
 func (a *Assignment) possiblyHeld() []string {
@@ -124,9 +141,9 @@ func (a *Assignment) share(name string) (v1alpha1.UnitShare, bool) {
 }
 
 // current is the Assignment as placement sees it.
-func (a *Assignment) current() placement.Current {
-	phase := a.Phase()
-	current := placement.Current{Share: a.Record.Share, Ready: a.Runs() && phase == v1alpha1.PhaseReady}
+func (a *Assignment) current(data kinds.Data) placement.Current {
+	phase, verified := a.Phase(), a.Status.Unverified == ""
+	current := placement.Current{Share: a.Record.Share, Ready: a.Runs() && phase == v1alpha1.PhaseReady && verified, Data: data.String()}
 	if !a.Runs() || phase == "" || phase == v1alpha1.PhaseRewound {
 		return current
 	}
@@ -137,6 +154,10 @@ func (a *Assignment) current() placement.Current {
 		if _, ordered := a.share(share.Name); !ordered || unit.Phase == v1alpha1.PhaseReady {
 			// A unit that this cluster's revision lacks, or whose count an override sets, has nothing to wait for.
 			observed.Ready, observed.Scheduled = max(observed.Ready, share.Replicas), max(observed.Scheduled, share.Replicas)
+		}
+		if !verified {
+			// Pods that are ready replace none elsewhere while the data beside them is in doubt.
+			observed.Ready = 0
 		}
 		current.Units[share.Name] = observed
 	}

@@ -38,6 +38,8 @@ type World struct {
 	Assignments map[string]*Assignment
 	// Place decides on a request with the fleet's reservations.
 	Place func(placement.Request) placement.Decision
+	// Busy reports whether a cluster has an Assignment, of any resource, that HoldsUpAddOns.
+	Busy func(cluster string) bool
 
 	Now time.Time
 }
@@ -95,7 +97,11 @@ type pass struct {
 	waiting string
 	// problems has the most pressing first.
 	problems []kinds.Problem
-	rendered map[rendering]parcel.Sealed
+	payloads payloads
+	// data is by cluster, for those that have a copy.
+	data map[string]kinds.Data
+	// addOn is placement's Request.AddOn.
+	addOn bool
 }
 
 // slot is a cluster with a share.
@@ -134,7 +140,7 @@ func Decide(ctx context.Context, world World) (Outcome, error) {
 	} else if err := p.advance(ctx); err != nil {
 		return Outcome{}, err
 	}
-	p.status.Resumed = p.resumeRequest()
+	p.status.Resumed, p.status.ObservedSources = p.resumeRequest(), p.Draft.Sources
 	p.complain(p.Draft.Problem)
 	p.report(ctx)
 	p.outcome.InUse = p.inUse()
@@ -149,11 +155,15 @@ func newPass(world World) *pass {
 		World:    world,
 		policy:   world.Resource.Policy(),
 		status:   world.Resource.Status(),
-		rendered: map[rendering]parcel.Sealed{},
+		payloads: newPayloads(),
+		data:     map[string]kinds.Data{},
 	}
 }
 
 func (p *pass) advance(ctx context.Context) error {
+	if err := p.judgeData(ctx); err != nil {
+		return err
+	}
 	p.place()
 	if err := p.acceptDraft(ctx); err != nil {
 		return err
@@ -164,13 +174,16 @@ func (p *pass) advance(ctx context.Context) error {
 	}
 	p.status.Revision = p.target.Name
 	p.roll()
-	p.scheduleOnceJobs()
+	if err := p.scheduleOnceJobs(ctx); err != nil {
+		return err
+	}
 	if err := p.order(ctx); err != nil {
 		return err
 	}
 	if problem := p.outcome.Placement.Problem; problem != nil {
 		p.complain(&kinds.Problem{Reason: problem.Reason, Message: problem.Message})
 	}
+	p.checkReplacements()
 	return nil
 }
 
@@ -199,11 +212,13 @@ func (p *pass) place() {
 		Placement:       p.policy.Placement,
 		Demand:          p.demand.Demand,
 		Current:         map[string]placement.Current{},
+		Busy:            p.Busy,
 		Now:             p.Now,
 	}
 	for name, stored := range p.Assignments {
-		request.Current[name] = stored.current()
+		request.Current[name] = stored.current(p.data[name])
 	}
+	p.addOn = request.AddOn()
 	decision := p.Place(request)
 	p.outcome.Placement, p.status.Placement = decision, decision.Summary
 	p.recheckAt(decision.RecheckAt)
@@ -224,7 +239,6 @@ func (p *pass) totalDemand() kinds.Demand {
 		if other == nil {
 			continue
 		}
-		demand.HasClaims = demand.HasClaims || other.Demand.HasClaims
 		for _, unit := range other.Demand.Units {
 			if !slices.ContainsFunc(demand.Units, func(u placement.Unit) bool { return u.Name == unit.Name }) {
 				// What it depended on may since have come to depend on it.
@@ -246,7 +260,7 @@ func (p *pass) acceptDraft(ctx context.Context) error {
 	}
 	if latest == nil || latest.Name != draft.Name {
 		for _, slot := range p.slots {
-			_, err := p.render(ctx, draft, slot.cluster)
+			_, err := p.factsFor(ctx, draft, slot.cluster)
 			if p.complainOf(slot.cluster, err) {
 				p.target = latest
 				return nil

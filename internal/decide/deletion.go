@@ -98,7 +98,9 @@ func tidy(cluster *placement.Cluster, stored *Assignment, resourceGone bool) *Ch
 	case stored.Phase() == v1alpha1.PhaseFinished && (resourceGone || cluster.Leaving):
 		return &Change{Cluster: cluster.Name}
 	case cluster.Leaving && (stored.Runs() || stored.Spec.State == v1alpha1.StateRelease):
-		return write(stored.Spec.Resource, cluster.Name, stored, v1alpha1.Order{State: v1alpha1.StateRelease}, Record{}, true)
+		// The revision tells the spoke that the resource lives on.
+		order := v1alpha1.Order{State: v1alpha1.StateRelease, Revision: stored.Spec.Revision}
+		return write(stored.Spec.Resource, cluster.Name, stored, order, Record{}, true)
 	}
 	return nil
 }

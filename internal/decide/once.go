@@ -1,6 +1,7 @@
 package decide
 
 import (
+	"context"
 	"fmt"
 	"maps"
 	"slices"
@@ -15,7 +16,7 @@ const reasonJobLost = "JobLost"
 
 // scheduleOnceJobs picks a cluster for each Job that runs once for the fleet, and notes when it completes. The choice
 // is stored before any cluster hears of it, and only a person's resume ever undoes it.
-func (p *pass) scheduleOnceJobs() {
+func (p *pass) scheduleOnceJobs(ctx context.Context) error {
 	previous := p.status.OnceJobs
 	p.status.OnceJobs = nil
 	for _, run := range previous {
@@ -24,6 +25,9 @@ func (p *pass) scheduleOnceJobs() {
 		if p.stillMatters(run) && !abandoned {
 			p.status.OnceJobs = append(p.status.OnceJobs, run)
 		}
+	}
+	if err := p.learnOnceJobs(ctx); err != nil {
+		return err
 	}
 	// The cluster that ran a Job last goes first: it replaces a run that is still going, so the two never overlap.
 	candidates := slices.Clone(p.slots)
@@ -40,6 +44,7 @@ func (p *pass) scheduleOnceJobs() {
 				job.Name, run.Cluster)})
 		}
 	}
+	return nil
 }
 
 func (p *pass) start(job kinds.Once, slot *slot) {

@@ -10,16 +10,9 @@ import (
 
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/internal/parcel"
-	"nave.dev/nave/internal/revision"
 	"nave.dev/nave/internal/wire"
 	"nave.dev/nave/pkg/placement"
 )
-
-// rendering identifies a payload, which many clusters may share.
-type rendering struct {
-	revision string
-	variant  revision.Variant
-}
 
 // order turns slots into Assignments, and removes the Assignments that have no slot.
 func (p *pass) order(ctx context.Context) error {
@@ -61,7 +54,7 @@ func unitShare(share placement.Share, name string) placement.UnitShare {
 // orderSlot sets the slot's order, and returns the write that it takes, if any.
 func (p *pass) orderSlot(ctx context.Context, slot *slot) (*Change, error) {
 	order := v1alpha1.Order{State: v1alpha1.StateRun}
-	record := Record{Share: slot.share, Pods: Pods(p.demand.Demand), Resumed: p.resumeRequest()}
+	record := Record{Share: slot.share, Pods: Pods(p.demand.Demand), Resumed: p.resumeRequest(), Data: p.data[slot.cluster.Name], AddOn: p.addOn}
 	if slot.stored.Runs() {
 		order, record.Variant = slot.stored.Spec.Order, slot.stored.Record.Variant
 	}
@@ -75,7 +68,7 @@ func (p *pass) orderSlot(ctx context.Context, slot *slot) (*Change, error) {
 	order.Share = p.shareOf(slot, order)
 	record.Since = p.nextDeadlineStart(slot)
 
-	resumed := slot.stored != nil && p.resuming(slot.stored.Record.Resumed)
+	resumed := slot.stored != nil && p.mayOverrule(slot.cluster.Name, slot.stored) && p.resuming(slot.stored.Record.Resumed)
 	if resumed && slot.stored.Phase() == v1alpha1.PhaseFailed {
 		order.Attempt = p.resumeRequest()
 	}
@@ -106,31 +99,17 @@ func (p *pass) renew(ctx context.Context, slot *slot, order *v1alpha1.Order, rec
 	if order.Revision == released.Name && record.Variant == variant && !partsLost {
 		return nil, nil
 	}
-	sealed, err := p.render(ctx, released, slot.cluster)
+	sealed, err := p.render(ctx, released, variant)
 	if err != nil {
 		return nil, err
 	}
+	facts, _ := released.Facts(variant)
+	record.Data = record.Data.Or(facts.Data)
 	if order.Revision != released.Name {
 		order.Rollback = slot.rollback && slot.stored.Runs()
 	}
 	order.Revision, order.Payload, record.Variant = released.Name, &sealed.Payload, variant
 	return sealed.Parts, nil
-}
-
-func (p *pass) render(ctx context.Context, from *revision.Revision, cluster *placement.Cluster) (parcel.Sealed, error) {
-	variant, err := from.VariantFor(ctx, cluster)
-	if err != nil {
-		return parcel.Sealed{}, err
-	}
-	key := rendering{revision: from.Name, variant: variant}
-	if _, done := p.rendered[key]; !done {
-		sealed, err := from.Render(p.Resource, variant)
-		if err != nil {
-			return parcel.Sealed{}, err
-		}
-		p.rendered[key] = sealed
-	}
-	return p.rendered[key], nil
 }
 
 // shareOf returns the slot's replicas of the units that the order's revision has.
@@ -174,8 +153,12 @@ func (p *pass) removals() []Change {
 			if stored.Runs() {
 				order = v1alpha1.Order{State: v1alpha1.StateRemove}
 			}
-			record := Record{Share: share, Resumed: p.resumeRequest()}
-			change = write(p.Resource.ID(), name, stored, order, record, p.resuming(stored.Record.Resumed))
+			// The resource lives on, so nobody has asked for its data to be deleted.
+			if order.State == v1alpha1.StateRemove && !order.DeleteAll && p.data[name].Object != "" {
+				order.KeepData = true
+			}
+			record := Record{Share: share, Resumed: p.resumeRequest(), AddOn: p.addOn}
+			change = write(p.Resource.ID(), name, stored, order, record, p.mayOverrule(name, stored) && p.resuming(stored.Record.Resumed))
 		}
 		if change != nil {
 			changes = append(changes, *change)

@@ -19,6 +19,9 @@ func PlacementRequest(world World) (request placement.Request, placed bool) {
 	if p.target = cmp.Or(p.Draft.Revision, p.History.Latest()); p.target == nil || p.Unreadable {
 		return request, false
 	}
+	for name, stored := range p.Assignments {
+		p.data[name] = stored.Record.Data
+	}
 	p.place()
 	return request, true
 }

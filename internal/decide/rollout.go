@@ -8,6 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/internal/revision"
 	"nave.dev/nave/internal/wire"
 	"nave.dev/nave/pkg/kinds"
 	"nave.dev/nave/pkg/placement"
@@ -37,6 +38,11 @@ func (p *pass) roll() {
 	}
 	for _, slot := range p.slots {
 		input.Clusters = append(input.Clusters, p.rolloutCluster(slot, stages))
+	}
+	for name, share := range p.outcome.Placement.Shares {
+		if share.FailedOver {
+			input.FailedOver = append(input.FailedOver, name)
+		}
 	}
 	step := rollout.Next(input)
 	for _, slot := range p.slots {
@@ -85,7 +91,18 @@ func (p *pass) rolloutCluster(slot *slot, stages []placement.Matcher) rollout.Cl
 		}
 	}
 	cluster.Health, cluster.Cause = p.health(slot)
+	cluster.Refuses = slot.stored.Phase() == v1alpha1.PhaseRewound
+	if cluster.Refuses && slot.stored.Runs() && p.supersedes(*slot.stored.Status.Held) {
+		cluster.Revision = p.target.Name
+	}
 	return cluster
+}
+
+// supersedes reports whether a cluster that keeps to another order is to be offered the newest revision, whatever its stage: it
+// runs that already, or this hub's earlier revisions all have generated values that were given up since.
+func (p *pass) supersedes(held v1alpha1.HeldOrder) bool {
+	recovered := slices.ContainsFunc(p.Draft.Generated, func(secret revision.Generated) bool { return len(secret.Recovered) > 0 })
+	return held.Revision == p.target.Name || (recovered && p.status.GoodRevision == "")
 }
 
 func (p *pass) health(slot *slot) (health rollout.Health, cause string) {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/internal/parcel"
@@ -28,6 +29,10 @@ type RunWorld struct {
 	// Frozen is nil if the run could not be frozen, or thawed. Problem then says why.
 	Frozen  *kinds.Frozen
 	Problem *kinds.Problem
+	// Objects reads the Objects of Frozen, which may be large, and so are not kept with it.
+	Objects func() ([]*unstructured.Unstructured, error)
+	// Refusal is the API server's answer, if it has refused a write of the last pass.
+	Refusal string
 
 	Clusters    []*placement.Cluster
 	Assignments map[string]*Assignment
@@ -178,7 +183,10 @@ func (p *runPass) observe(v verdict) (verdict, error) {
 			return v, nil
 		}
 	}
-	// An agent that refuses a run neither cancels it nor times it out.
+	if p.stored == nil && p.Refusal != "" {
+		v = refusedWith(p.Refusal)
+	}
+	// An agent that refuses a run, or never gets it, neither cancels it nor times it out.
 	if v.stalled && p.Run.Spec.Cancel {
 		return p.giveUp(v1alpha1.RunCancelled, "Cancelled", "the run was cancelled"), nil
 	} else if v.stalled && p.overdue(0) {
@@ -242,7 +250,11 @@ func (p *runPass) order() error {
 	}
 	var parts []parcel.Part
 	if p.stored == nil || record.Generation != p.Run.Generation || p.stored.Status.Reason == wire.ReasonPartUnreadable {
-		rendered, err := p.Frozen.Render(p.Run)
+		objects, err := p.Objects()
+		if err != nil {
+			return err
+		}
+		rendered, err := p.Frozen.Render(p.Run, objects)
 		if err != nil {
 			return err
 		}

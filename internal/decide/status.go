@@ -40,6 +40,8 @@ type row struct {
 	v1alpha1.ClusterStatus
 	standing standing
 	reason   string
+	// note is placement's, on why the share leaves or cannot.
+	note string
 }
 
 // report is the one place that derives the status.
@@ -67,7 +69,11 @@ func (p *pass) report(ctx context.Context) {
 	}
 	p.status.ObservedGeneration = p.Resource.Object().GetGeneration()
 	p.outcome.Folded = p.Resource.Fold(p.demand, reports)
-	p.conditions().say(p.judge(rows))
+	var note string
+	p.status.FormerClusters, note = p.formerClusters()
+	v := p.judge(rows)
+	v.message += note
+	p.conditions().say(v)
 	p.setAvailable()
 }
 
@@ -105,8 +111,11 @@ func (p *pass) rowOf(slot *slot) row {
 	default:
 		r.standing, r.reason, r.Message = failed, slot.stored.Status.Reason, causeOf(slot.stored)
 	}
-	if slot.share.Note != "" && r.Ready == metav1.ConditionTrue {
-		r.Message = slot.share.Note
+	r.note = slot.share.Note
+	if r.note != "" && r.Ready == metav1.ConditionTrue {
+		r.Message = r.note
+	} else if r.note != "" && r.standing == unknown {
+		r.Message += "; its copy " + r.note
 	}
 	return r
 }
@@ -149,12 +158,8 @@ func (p *pass) reportOf(ctx context.Context, slot *slot) kinds.Report {
 			return nil
 		}
 		// Content that does not render has no units, and is reported where it is ordered.
-		variant, err := p.target.VariantFor(ctx, slot.cluster)
-		if err != nil {
-			return nil
-		}
-		units, _ := p.target.Units(p.Resource, variant)
-		return units
+		facts, _ := p.factsFor(ctx, p.target, slot.cluster)
+		return facts.Units
 	})
 	return report
 }
@@ -185,7 +190,11 @@ func (p *pass) judge(rows []row) verdict {
 	case worst.standing <= degraded:
 		notReady.stalled, notReady.reason = worst.standing == failed, cmp.Or(worst.reason, "Unhealthy")
 	case worst.standing == unknown:
-		return verdict{ready: metav1.ConditionUnknown, reason: reasonClusterUnknown, message: "no word from " + text.List(alike, 3)}
+		message := "no word from " + text.List(alike, 3)
+		if worst.note != "" {
+			message += "; the copy on " + worst.Name + " " + worst.note
+		}
+		return verdict{ready: metav1.ConditionUnknown, reason: reasonClusterUnknown, message: message}
 	case p.waiting != "" && p.status.Rollout != nil:
 		notReady.message = p.waiting
 	case worst.standing == ready && p.outcome.Shortfall != nil:
@@ -218,9 +227,4 @@ func (p *pass) setAvailable() {
 		status, reason, message = metav1.ConditionUnknown, reasonClusterUnknown, "every cluster that served is silent"
 	}
 	p.conditions().set(v1alpha1.ConditionAvailable, status, reason, message)
-}
-
-// Undelivered makes a status say that its decision could not be carried out.
-func Undelivered(world World, cause error) {
-	newPass(world).conditions().say(verdict{ready: metav1.ConditionFalse, reason: "DeliveryFailed", message: cause.Error()})
 }

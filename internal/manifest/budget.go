@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"context"
 	"errors"
 	"fmt"
 )
@@ -29,7 +30,7 @@ const (
 )
 
 // ErrTooLarge is in every error about a bundle that is over its limits. To read on after it is of no use.
-var ErrTooLarge = errors.New("too large for one bundle")
+var ErrTooLarge = errors.New("too large for one resource")
 
 var errTooDeep = fmt.Errorf("values are nested more than %d deep", maxDepth)
 
@@ -38,15 +39,38 @@ type budget struct {
 	bytes, weight, objects int
 	spent, large           bool
 
-	// awaitTurn, if set, is called when the bundle proves large.
-	awaitTurn func()
+	// ctx is nil for work that nothing interrupts. interrupted is why the work has stopped, through no fault of the content.
+	ctx         context.Context
+	interrupted error
 }
 
-func (b *budget) proveLarge() {
-	if !b.large && b.awaitTurn != nil {
-		b.awaitTurn()
+func (b *budget) proveLarge() error {
+	if b.large || b.ctx == nil {
+		return nil
 	}
 	b.large = true
+	return b.interrupt(EnterLarge(b.ctx))
+}
+
+func (b *budget) checkLarge() error {
+	if b.bytes > SmallBytes || b.weight > smallWeight {
+		return b.proveLarge()
+	}
+	return nil
+}
+
+func (b *budget) checkCancelled() error {
+	if b.ctx == nil {
+		return nil
+	}
+	return b.interrupt(b.ctx.Err())
+}
+
+func (b *budget) interrupt(cause error) error {
+	if cause != nil {
+		b.spent, b.interrupted = true, cause
+	}
+	return cause
 }
 
 func (b *budget) bytesLeft() int {
@@ -57,27 +81,21 @@ func (b *budget) addBytes(n int) error {
 	if b.bytes += n; b.bytes > MaxBytes {
 		return b.refuse(fmt.Sprintf("over %d MiB, counted with gzip and YAML aliases expanded", MaxBytes>>20))
 	}
-	if b.bytes > smallBytes {
-		b.proveLarge()
-	}
-	return nil
+	return b.checkLarge()
 }
 
 func (b *budget) addWeight(n int) error {
 	if b.weight += n; b.weight > maxWeight {
 		return b.refuse("too many values, counted with YAML aliases expanded")
 	}
-	if b.weight > smallWeight {
-		b.proveLarge()
-	}
-	return nil
+	return b.checkLarge()
 }
 
 func (b *budget) addObject() error {
 	if b.objects++; b.objects > MaxObjects {
 		return b.refuse(fmt.Sprintf("over %d objects", MaxObjects))
 	}
-	return nil
+	return b.checkCancelled()
 }
 
 func (b *budget) refuse(cause string) error {

@@ -4,6 +4,7 @@
 package manifest
 
 import (
+	"context"
 	"fmt"
 	"io"
 
@@ -36,6 +37,17 @@ func (o Object) Describe() string {
 // is ready. It is not for concurrent use.
 type Reader struct {
 	budget budget
+	work   int
+}
+
+// NewReader returns a Reader that stops when ctx ends, or when the content proves large and the gate in ctx is shut.
+func NewReader(ctx context.Context) *Reader {
+	return &Reader{budget: budget{ctx: ctx}}
+}
+
+// Interrupted returns what has stopped the Reader, if that was not its content. Its other errors then mean nothing.
+func (r *Reader) Interrupted() error {
+	return r.budget.interrupted
 }
 
 // Read returns the objects in YAML or JSON, plain or gzipped, with lists flattened. It cleans nothing, and input

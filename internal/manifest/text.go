@@ -70,11 +70,13 @@ func decompress(in io.Reader, b *budget) ([]byte, error) {
 // readWithin reads at most one byte more than the budget has left.
 func readWithin(in io.Reader, b *budget) ([]byte, error) {
 	in = io.LimitReader(in, int64(b.bytesLeft())+1)
-	start, err := io.ReadAll(io.LimitReader(in, smallBytes+1))
-	if err != nil || len(start) <= smallBytes {
+	start, err := io.ReadAll(io.LimitReader(in, SmallBytes+1))
+	if err != nil || len(start) <= SmallBytes {
 		return start, err
 	}
-	b.proveLarge()
+	if err := b.proveLarge(); err != nil {
+		return nil, err
+	}
 	return io.ReadAll(io.MultiReader(bytes.NewReader(start), in))
 }
 

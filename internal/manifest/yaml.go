@@ -19,7 +19,9 @@ import (
 func (s section) yamlDocument(b *budget) (any, error) {
 	marks := countMarks(s.text)
 	if marks > smallMarks {
-		b.proveLarge()
+		if err := b.proveLarge(); err != nil {
+			return nil, err
+		}
 	}
 	if marks > maxMarks {
 		return s.largeList(b)

@@ -10,14 +10,14 @@ import (
 // FairQueue returns a work queue in which tenants take turns, so that one's burst holds another's single change up by
 // one item and not by all of them. A queue with a name has metrics.
 func FairQueue[T comparable](name string, tenantOf func(T) string) workqueue.TypedRateLimitingInterface[T] {
-	queue := workqueue.NewTypedWithConfig(workqueue.TypedQueueConfig[T]{Name: name, Queue: &turns[T]{tenantOf: tenantOf, waiting: map[string][]T{}}})
+	queue := workqueue.NewTypedWithConfig(workqueue.TypedQueueConfig[T]{Name: name, Queue: newFairOrder(tenantOf)})
 	return workqueue.NewTypedRateLimitingQueueWithConfig(retry.Limiter[T](), workqueue.TypedRateLimitingQueueConfig[T]{
 		DelayingQueue: workqueue.NewTypedDelayingQueueWithConfig(workqueue.TypedDelayingQueueConfig[T]{Name: name, Queue: queue}),
 	})
 }
 
-// turns implements workqueue.Queue, whose caller holds a lock and pushes no item twice.
-type turns[T comparable] struct {
+// fairOrder implements workqueue.Queue, whose caller holds a lock and pushes no item twice.
+type fairOrder[T comparable] struct {
 	tenantOf func(T) string
 	waiting  map[string][]T
 	// order has each tenant with items that wait, the next first.
@@ -25,13 +25,17 @@ type turns[T comparable] struct {
 	length int
 }
 
-func (*turns[T]) Touch(T) {}
+func newFairOrder[T comparable](tenantOf func(T) string) *fairOrder[T] {
+	return &fairOrder[T]{tenantOf: tenantOf, waiting: map[string][]T{}}
+}
 
-func (t *turns[T]) Len() int {
+func (*fairOrder[T]) Touch(T) {}
+
+func (t *fairOrder[T]) Len() int {
 	return t.length
 }
 
-func (t *turns[T]) Push(item T) {
+func (t *fairOrder[T]) Push(item T) {
 	tenant := t.tenantOf(item)
 	if len(t.waiting[tenant]) == 0 {
 		t.order = append(t.order, tenant)
@@ -40,7 +44,7 @@ func (t *turns[T]) Push(item T) {
 	t.length++
 }
 
-func (t *turns[T]) Pop() T {
+func (t *fairOrder[T]) Pop() T {
 	tenant, items := t.order[0], t.waiting[t.order[0]]
 	t.order, t.length = t.order[1:], t.length-1
 	if delete(t.waiting, tenant); len(items) > 1 {

@@ -44,3 +44,26 @@ func TestAHoldGrowsWithTheCrowdUpToItsLimitAndNeverShrinks(t *testing.T) {
 	holds.Release(0)
 	expect(0, time.Hour, Hold)
 }
+
+func TestThoseThatWaitForATurnAreWokenByTenantAndCannotBeOvertaken(t *testing.T) {
+	var woken []string
+	turns := NewTurns[string](1, func(item string) string { return item[:1] }, func(item string) { woken = append(woken, item) })
+	if !turns.Take("key", "a1") || !turns.Take("other", "b9") {
+		t.Fatal("a free place was not given")
+	}
+	for _, item := range []string{"a2", "a3", "a2", "b1"} {
+		if turns.Take("key", item) {
+			t.Fatalf("%s got a place that is taken", item)
+		}
+	}
+	turns.End("a1")
+	if turns.Take("key", "c1") || !turns.Take("key", "a2") {
+		t.Fatal("the place was not kept for the one that was woken")
+	}
+	for _, item := range []string{"a2", "b1", "a3", "c1"} {
+		turns.End(item)
+	}
+	if want := []string{"a2", "b1", "a3", "c1"}; !slices.Equal(want, woken) || !turns.Take("key", "d1") {
+		t.Errorf("want %v woken and the place free, got %v", want, woken)
+	}
+}

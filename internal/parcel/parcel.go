@@ -45,6 +45,15 @@ type Sealed struct {
 	Parts   []Part
 }
 
+// Bytes returns the size of the content, before any compression.
+func (s Sealed) Bytes() int {
+	size := len(s.Payload.Inline)
+	for _, part := range s.Parts {
+		size += len(part.Data)
+	}
+	return size
+}
+
 // Part is one piece of what is not inline.
 type Part struct {
 	Name string

@@ -32,7 +32,7 @@ func Freeze(ctx context.Context, hub client.Writer, run v1alpha1.ResourceID, fro
 // Thaw reads that back.
 func Thaw(ctx context.Context, hub client.Reader, run v1alpha1.ResourceID, parts []string) (*kinds.Frozen, error) {
 	frozen := &kinds.Frozen{}
-	objects, err := read(ctx, hub, shelfOf(run), v1alpha1.Payload{Format: parcel.Format, Parts: parts}, "its frozen steps", frozen)
+	objects, _, err := read(ctx, hub, shelfOf(run), v1alpha1.Payload{Format: parcel.Format, Parts: parts}, "its frozen steps", frozen)
 	if err != nil {
 		return nil, err
 	}

@@ -11,6 +11,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"nave.dev/nave/internal/manifest"
 	"nave.dev/nave/internal/text"
 	"nave.dev/nave/internal/wire"
 	"nave.dev/nave/pkg/kinds"
@@ -22,59 +23,69 @@ type Draft struct {
 	Revision *Revision
 	// Problem says why it is invalid; or, beside a Revision, which sources are gone and run from their snapshots.
 	Problem *kinds.Problem
+	// Sources is for status.observedSources. It is nil if not all sources could be read.
+	Sources map[string]string
+	// Generated has the resource's generated Secrets.
+	Generated []Generated
 }
 
 // Gather makes a resource's draft. Its error is one that trying again may mend.
 func Gather(ctx context.Context, hub Hub, resource kinds.Resource, history *History) (Draft, error) {
-	draft, err := gather(ctx, hub, resource, history)
+	var draft Draft
+	err := draft.gather(ctx, hub, resource, history)
 	if problem, ok := errors.AsType[*kinds.Problem](err); ok {
-		return Draft{Problem: problem}, nil
+		draft.Problem, err = problem, nil
 	}
 	return draft, err
 }
 
-func gather(ctx context.Context, hub Hub, resource kinds.Resource, history *History) (Draft, error) {
-	content, sources, err := resource.Content()
+func (d *Draft) gather(ctx context.Context, hub Hub, resource kinds.Resource, history *History) error {
+	reader := manifest.NewReader(ctx)
+	content, sources, err := resource.Content(reader)
 	if err != nil {
-		return Draft{}, err
+		return cmp.Or(reader.Interrupted(), err)
 	}
 	found, err := hub.findAll(ctx, sources, history)
 	if err != nil {
-		return Draft{}, err
+		return err
 	}
-	content.Sources = inOrder(found)
+	d.Sources, d.Generated = found.versions.hashes(), found.generated
+	content.Sources = inOrder(found.snapshots)
 	revision, err := newRevision(resource.ID(), content)
 	if err != nil {
-		return Draft{}, err
+		return err
 	}
 
-	var draft Draft
 	latest := history.Latest()
 	if latest != nil && latest.Name != revision.Name && len(sources) > 0 {
-		gone, err := keepSnapshots(ctx, latest, sources, found)
+		gone, err := keepSnapshots(ctx, latest, sources, found.snapshots)
 		if err != nil {
-			return Draft{}, err
+			return err
 		}
 		if len(gone) > 0 {
-			draft.Problem = sourceMissing(gone, "gone from the hub; the last snapshot keeps running")
-			content.Sources = inOrder(found)
+			d.Problem = sourceMissing(gone, "gone from the hub; the last snapshot keeps running")
+			content.Sources = inOrder(found.snapshots)
 			if revision, err = newRevision(resource.ID(), content); err != nil {
-				return Draft{}, err
+				return err
 			}
 		}
 	}
 	if absent := neverSeen(sources, content.Sources); len(absent) > 0 {
-		return Draft{}, sourceMissing(absent, "not found on the hub")
+		return sourceMissing(absent, "not found on the hub")
 	}
-	if revision.Demand, err = resource.Demand(content); err != nil {
-		return Draft{}, err
+	base, err := revision.render(ctx, resource, "")
+	if err != nil {
+		return err
 	}
-	if revision.Demand.Empty && !emptiedByPruning(ctx, latest, content) {
-		return Draft{}, &kinds.Problem{Reason: reasonEmptyContent, Message: "there is nothing to run: select matches no object on the hub"}
+	revision.Demand = resource.Demand(base)
+	if revision.Demand.Empty {
+		if err := checkEmptiedByPruning(ctx, latest, content); err != nil {
+			return err
+		}
 	}
 	revision.Demand.Empty = false
-	draft.Revision = revision
-	return draft, nil
+	d.Revision = revision
+	return nil
 }
 
 // keepSnapshots adds to found what the latest revision has of the sources and the hub no longer does.
@@ -111,14 +122,19 @@ func neverSeen(sources []kinds.Source, objects []*unstructured.Unstructured) (ab
 	return absent
 }
 
-// emptiedByPruning tells the one way in which content may become empty: the spec is as before, and the objects went
+// checkEmptiedByPruning allows the one way in which content may become empty: the spec is as before, and the objects went
 // that it asks to prune. An edit that selects nothing is taken for a mistake.
-func emptiedByPruning(ctx context.Context, latest *Revision, content kinds.Content) bool {
-	if latest == nil {
-		return false
+func checkEmptiedByPruning(ctx context.Context, latest *Revision, content kinds.Content) error {
+	if latest != nil {
+		previous, err := contentOf(ctx, latest)
+		if _, unreadable := errors.AsType[*kinds.Problem](err); err != nil && !unreadable {
+			return err
+		}
+		if err == nil && bytes.Equal(previous.Spec, content.Spec) {
+			return nil
+		}
 	}
-	previous, err := contentOf(ctx, latest)
-	return err == nil && bytes.Equal(previous.Spec, content.Spec)
+	return &kinds.Problem{Reason: reasonEmptyContent, Message: "there is nothing to run: select matches no object on the hub"}
 }
 
 func sourceMissing(objects []string, state string) *kinds.Problem {

@@ -144,7 +144,7 @@ func (h *History) Record(ctx context.Context, writer client.Writer, revision *Re
 		}
 	}
 	// The content is in hand, so this is the moment to put back parts that were lost.
-	if known == nil || (len(known.payload.Parts) > 0 && known.load(ctx) != nil) {
+	if known == nil || (len(known.payload.Parts) > 0 && !known.whole(ctx)) {
 		if err := h.putParts(ctx, writer, revision); err != nil {
 			return err
 		}
@@ -161,9 +161,25 @@ func (h *History) Record(ctx context.Context, writer client.Writer, revision *Re
 	return nil
 }
 
+// whole reports whether a stored revision's parts are all there.
+func (r *Revision) whole(ctx context.Context) bool {
+	_, err := r.shelf.Fetch(ctx, r.reader, r.payload)
+	return err == nil
+}
+
+// Shed frees the large content of all revisions.
+func (h *History) Shed() {
+	for _, revision := range h.revisions {
+		revision.Shed()
+	}
+}
+
 func (h *History) putParts(ctx context.Context, writer client.Writer, revision *Revision) error {
 	if len(revision.payload.Parts) == 0 {
 		return nil
+	}
+	if err := revision.load(ctx); err != nil {
+		return err
 	}
 	sealed, err := revision.seal()
 	if err != nil {

@@ -1,6 +1,7 @@
 package revision
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -23,7 +24,8 @@ import (
 const (
 	// maxSourceBytes leaves room for the largest bundle in Secrets, whose data is in base64.
 	maxSourceBytes = manifest.MaxBytes * 3 / 2
-	pageSize       = 100
+	// pageSize bounds what one request can bring before anything has counted it, since an object may have over 1 MiB.
+	pageSize = 25
 )
 
 // Hub reads sources.
@@ -32,36 +34,67 @@ type Hub struct {
 	Client client.Client
 	// Watch, if set, is told each source that may be read, before it is.
 	Watch func(kinds.Source) error
+	// Holdings, if set, lists the orders for the resource that spokes hold and this hub did not give.
+	Holdings func() []Holding
 }
 
 // Find returns snapshots of the objects that the sources pick. None of the sources may be generated.
 func (h Hub) Find(ctx context.Context, sources []kinds.Source) ([]*unstructured.Unstructured, error) {
 	found, err := h.findAll(ctx, sources, nil)
-	return inOrder(found), err
+	return inOrder(found.snapshots), err
 }
 
-func (h Hub) findAll(ctx context.Context, sources []kinds.Source, history *History) (map[wire.Ref]*unstructured.Unstructured, error) {
-	found := map[wire.Ref]*unstructured.Unstructured{}
-	size := 0
+// findings is what the hub has of some sources.
+type findings struct {
+	snapshots map[wire.Ref]*unstructured.Unstructured
+	bytes     int
+	versions  versions
+	generated []Generated
+}
+
+func (h Hub) findAll(ctx context.Context, sources []kinds.Source, history *History) (findings, error) {
+	found := findings{snapshots: map[wire.Ref]*unstructured.Unstructured{}, versions: versions{}}
+	if len(sources) > manifest.MaxObjects {
+		return findings{}, tooManySources()
+	}
 	for _, source := range sources {
+		found.versions.expect(source)
 		err := h.visit(ctx, source, history, func(object *unstructured.Unstructured) error {
-			ref := wire.RefOf(object)
-			if found[ref] != nil || !travels(object) {
-				return nil
+			found.versions.add(source, object)
+			if source.Generate == nil {
+				return found.add(ctx, source, object)
 			}
-			found[ref] = snapshotOf(object, source)
-			encoded, err := found[ref].MarshalJSON()
-			if size += len(encoded); size > maxSourceBytes || len(found) > manifest.MaxObjects {
-				return &kinds.Problem{Reason: kinds.ReasonInvalidManifest, Message: fmt.Sprintf(
-					"the hub objects that this names are over the limit of %d MiB and %d objects", manifest.MaxBytes>>20, manifest.MaxObjects)}
-			}
-			return err
+			generated, err := generatedOf(history.id, source, object)
+			found.generated = append(found.generated, generated)
+			return cmp.Or(err, found.add(ctx, source, object))
 		})
 		if err != nil {
-			return nil, err
+			return findings{}, err
 		}
 	}
 	return found, nil
+}
+
+func (f *findings) add(ctx context.Context, source kinds.Source, object *unstructured.Unstructured) error {
+	ref := wire.RefOf(object)
+	if f.snapshots[ref] != nil || !travels(object) {
+		return nil
+	}
+	f.snapshots[ref] = snapshotOf(object, source)
+	encoded, err := f.snapshots[ref].MarshalJSON()
+	f.bytes += len(encoded)
+	switch {
+	case f.bytes > maxSourceBytes || len(f.snapshots) > manifest.MaxObjects:
+		return tooManySources()
+	case err == nil && f.bytes > manifest.SmallBytes:
+		return manifest.EnterLarge(ctx)
+	}
+	return err
+}
+
+func tooManySources() error {
+	return &kinds.Problem{Reason: kinds.ReasonInvalidManifest, Message: fmt.Sprintf(
+		"the hub objects that this names are over the limit of %d MiB and %d objects", manifest.MaxBytes>>20, manifest.MaxObjects)}
 }
 
 func (h Hub) visit(ctx context.Context, source kinds.Source, history *History, each func(*unstructured.Unstructured) error) error {
@@ -73,26 +106,44 @@ func (h Hub) visit(ctx context.Context, source kinds.Source, history *History, e
 			return err
 		}
 	}
+	if source.Generate == nil {
+		return h.read(ctx, source, each)
+	}
+	secret := &unstructured.Unstructured{}
+	secret.SetGroupVersionKind(source.Kind)
+	err := h.read(ctx, source, func(stored *unstructured.Unstructured) error {
+		secret = stored
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	if secret, err = h.generate(ctx, source, secret, history); err != nil {
+		return fmt.Errorf("generate Secret %s: %w", source.Name, err)
+	}
+	return each(secret)
+}
+
+// read calls each with the objects that a source picks. That there is none is for the caller to judge.
+func (h Hub) read(ctx context.Context, source kinds.Source, each func(*unstructured.Unstructured) error) error {
 	if source.Selector != nil {
-		return h.visitSelected(ctx, source, each)
+		return h.readSelected(ctx, source, each)
+	}
+	if !validName(source.Name) {
+		return nil
 	}
 	object := &unstructured.Unstructured{}
 	object.SetGroupVersionKind(source.Kind)
-	err := h.Client.Get(ctx, client.ObjectKey{Namespace: source.Namespace, Name: source.Name}, object)
-	switch {
-	case client.IgnoreNotFound(err) != nil && validName(source.Name):
-		return fmt.Errorf("read %s %s: %w", source.Kind.Kind, source.Name, err)
-	case source.Generate != nil:
-		if object, err = h.generate(ctx, source, object, history); err != nil {
-			return fmt.Errorf("generate Secret %s: %w", source.Name, err)
-		}
+	switch err := h.Client.Get(ctx, client.ObjectKey{Namespace: source.Namespace, Name: source.Name}, object); {
+	case apierrors.IsNotFound(err):
+		return nil
 	case err != nil:
-		return nil //nolint:nilerr // There is no such object, which the caller judges.
+		return fmt.Errorf("read %s %s: %w", source.Kind.Kind, source.Name, err)
 	}
 	return each(object)
 }
 
-func (h Hub) visitSelected(ctx context.Context, source kinds.Source, each func(*unstructured.Unstructured) error) error {
+func (h Hub) readSelected(ctx context.Context, source kinds.Source, each func(*unstructured.Unstructured) error) error {
 	for next := ""; ; {
 		page := &unstructured.UnstructuredList{}
 		page.SetGroupVersionKind(source.Kind)

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -14,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/internal/manifest"
 	"nave.dev/nave/internal/names"
 	"nave.dev/nave/internal/parcel"
 	"nave.dev/nave/pkg/kinds"
@@ -27,7 +29,12 @@ const (
 	reasonHistoryUnreadable = "HistoryUnreadable"
 )
 
-const nameDigits = 10
+const (
+	nameDigits = 10
+	// maxResident is the most content that a revision keeps in memory between passes. Beyond what fits in its
+	// ControllerRevision, many small resources could each hold a copy of the same large sources.
+	maxResident = 128 << 10
+)
 
 // Revision is one version of a resource's content. It is not safe for concurrent use.
 type Revision struct {
@@ -42,21 +49,34 @@ type Revision struct {
 	shelf   parcel.Shelf
 	reader  client.Reader
 	payload v1alpha1.Payload
-	// loaded is nil until the content is needed.
-	loaded *loaded
+	// content is nil until it is needed, and again after Shed. bytes is its encoded size.
+	content *kinds.Content
+	bytes   int
+	// learnt is nil until the content has been read once.
+	learnt *learnt
+	// lost says that the content was shed and could not be read back.
+	lost bool
 }
 
-// loaded is a revision's content, and what has been learnt from it.
-type loaded struct {
-	content  kinds.Content
+// learnt is what has been found out from a revision's content. It is small, however large that is.
+type learnt struct {
 	matchers []placement.Matcher
-	// outcomes remembers each variant's rendering but for its objects, which may be large.
 	outcomes map[Variant]outcome
 }
 
+// outcome has the Facts of a variant, or the Problem with it.
 type outcome struct {
-	units map[string]string
+	facts Facts
 	err   error
+}
+
+// Facts is what is remembered of a variant's rendering.
+type Facts struct {
+	// Units holds a hash of each unit's own content, for a kind that reports on its units one by one.
+	Units map[string]string
+	Data  kinds.Data
+	// Bytes is the size of the payload.
+	Bytes int
 }
 
 // Variant says which of a revision's overrides apply to a cluster, as indexes separated by commas.
@@ -94,13 +114,17 @@ func newRevision(id v1alpha1.ResourceID, content kinds.Content) (*Revision, erro
 	if err != nil {
 		return nil, err
 	}
-	revision.payload = sealed.Payload
+	revision.payload, revision.bytes = sealed.Payload, sealed.Bytes()
 	revision.Name = names.Hash(nameDigits, []byte(sealed.Payload.Inline), []byte(strings.Join(sealed.Payload.Parts, ",")))
 	return revision, nil
 }
 
 func (r *Revision) hold(content kinds.Content) error {
-	held := &loaded{content: content, outcomes: map[Variant]outcome{}}
+	if r.learnt != nil {
+		r.content = &content
+		return nil
+	}
+	held := &learnt{outcomes: map[Variant]outcome{}}
 	for i, override := range content.Overrides {
 		matcher, err := placement.NewMatcher(override.Match)
 		if err != nil {
@@ -108,16 +132,16 @@ func (r *Revision) hold(content kinds.Content) error {
 		}
 		held.matchers = append(held.matchers, matcher)
 	}
-	r.loaded = held
+	r.content, r.learnt = &content, held
 	return nil
 }
 
 func (r *Revision) seal() (parcel.Sealed, error) {
-	spec, err := json.Marshal(r.loaded.content)
+	spec, err := json.Marshal(r.content)
 	if err != nil {
 		return parcel.Sealed{}, fmt.Errorf("encode a revision: %w", err)
 	}
-	return sealOrRefuse(r.shelf.Holder, parcel.Parcel{Spec: spec, Objects: r.loaded.content.Sources})
+	return sealOrRefuse(r.shelf.Holder, parcel.Parcel{Spec: spec, Objects: r.content.Sources})
 }
 
 func sealOrRefuse(holder parcel.Holder, content parcel.Parcel) (parcel.Sealed, error) {
@@ -129,23 +153,29 @@ func sealOrRefuse(holder parcel.Holder, content parcel.Parcel) (parcel.Sealed, e
 }
 
 func (r *Revision) load(ctx context.Context) error {
-	if r.loaded != nil {
+	if r.content != nil {
 		return nil
 	}
 	var content kinds.Content
-	sources, err := read(ctx, r.reader, r.shelf, r.payload, "revision "+r.Name, &content)
+	sources, size, err := read(ctx, r.reader, r.shelf, r.payload, "revision "+r.Name, &content)
 	if err != nil {
+		_, r.lost = errors.AsType[*kinds.Problem](err)
 		return err
 	}
-	content.Sources = sources
+	content.Sources, r.bytes = sources, size
 	return r.hold(content)
 }
 
-// read decodes a stored payload's spec, and returns its objects. Content that is lost or damaged is a Problem.
-func read[T any](ctx context.Context, hub client.Reader, shelf parcel.Shelf, payload v1alpha1.Payload, what string, spec *T) ([]*unstructured.Unstructured, error) {
+// read decodes a stored payload's spec, and returns its objects and its size. Content that is lost or damaged is a Problem.
+func read[T any](ctx context.Context, hub client.Reader, shelf parcel.Shelf, payload v1alpha1.Payload, what string, spec *T) ([]*unstructured.Unstructured, int, error) {
+	if len(payload.Parts) > 1 {
+		if err := manifest.EnterLarge(ctx); err != nil {
+			return nil, 0, err
+		}
+	}
 	sealed, err := shelf.Fetch(ctx, hub, payload)
 	if err != nil && !errors.Is(err, parcel.ErrUnreadable) {
-		return nil, err
+		return nil, 0, err
 	}
 	var opened parcel.Parcel
 	if err == nil {
@@ -155,14 +185,24 @@ func read[T any](ctx context.Context, hub client.Reader, shelf parcel.Shelf, pay
 		err = parcel.Decode(opened.Spec, spec)
 	}
 	if err != nil {
-		return nil, &kinds.Problem{Reason: reasonHistoryUnreadable, Message: fmt.Sprintf("%s cannot be read: %v", what, err)}
+		return nil, 0, &kinds.Problem{Reason: reasonHistoryUnreadable, Message: fmt.Sprintf("%s cannot be read: %v", what, err)}
 	}
-	return opened.Objects, nil
+	return opened.Objects, sealed.Bytes(), nil
 }
 
 // unload frees the content of a stored revision, which can be read again.
 func (r *Revision) unload() {
-	r.loaded = nil
+	r.content, r.learnt = nil, nil
+}
+
+// Shed frees large content, and keeps what was learnt from it. It reports false if the revision is of no further use: its
+// content is large and not stored, or was not found where it was stored.
+func (r *Revision) Shed() bool {
+	if r.bytes <= maxResident {
+		return true
+	}
+	r.content = nil
+	return r.reader != nil && !r.lost
 }
 
 // contentOf returns the content of a stored revision.
@@ -170,16 +210,18 @@ func contentOf(ctx context.Context, revision *Revision) (kinds.Content, error) {
 	if err := revision.load(ctx); err != nil {
 		return kinds.Content{}, err
 	}
-	return revision.loaded.content, nil
+	return *revision.content, nil
 }
 
 // VariantFor says which overrides apply to a cluster.
 func (r *Revision) VariantFor(ctx context.Context, cluster *placement.Cluster) (Variant, error) {
-	if err := r.load(ctx); err != nil {
-		return "", err
+	if r.learnt == nil {
+		if err := r.load(ctx); err != nil {
+			return "", err
+		}
 	}
 	var indexes []string
-	for i, matcher := range r.loaded.matchers {
+	for i, matcher := range r.learnt.matchers {
 		if matcher.Matches(cluster) {
 			indexes = append(indexes, strconv.Itoa(i))
 		}
@@ -188,26 +230,53 @@ func (r *Revision) VariantFor(ctx context.Context, cluster *placement.Cluster) (
 }
 
 // Render returns the payload of a variant that VariantFor gave.
-func (r *Revision) Render(resource kinds.Resource, variant Variant) (parcel.Sealed, error) {
-	if err := r.loaded.outcomes[variant].err; err != nil {
+func (r *Revision) Render(ctx context.Context, resource kinds.Resource, variant Variant) (parcel.Sealed, error) {
+	if _, err := r.Facts(variant); err != nil {
 		return parcel.Sealed{}, err
 	}
 	var sealed parcel.Sealed
-	rendering, err := resource.Render(r.loaded.content, variant.indexes())
+	rendering, err := r.render(ctx, resource, variant)
 	if err == nil {
 		sealed, err = sealOrRefuse(parcel.SharesOf(resource.ID()), rendering.Parcel)
+		known := r.learnt.outcomes[variant]
+		known.facts.Bytes, known.err = sealed.Bytes(), err
+		r.learnt.outcomes[variant] = known
 	}
-	r.loaded.outcomes[variant] = outcome{units: rendering.Units, err: err}
 	return sealed, err
 }
 
-// Units returns the hashes of a variant's units, or why it does not render. It renders only the first time.
-func (r *Revision) Units(resource kinds.Resource, variant Variant) (map[string]string, error) {
-	if _, known := r.loaded.outcomes[variant]; !known {
-		if _, err := r.Render(resource, variant); err != nil {
-			return nil, err
-		}
+// render learns a variant's Facts, but for its size, or the Problem with it.
+func (r *Revision) render(ctx context.Context, resource kinds.Resource, variant Variant) (kinds.Rendering, error) {
+	if err := r.load(ctx); err != nil {
+		return kinds.Rendering{}, err
 	}
-	known := r.loaded.outcomes[variant]
-	return known.units, known.err
+	indexes := variant.indexes()
+	if slices.ContainsFunc(indexes, func(i int) bool { return i < 0 || i >= len(r.content.Overrides) }) {
+		return kinds.Rendering{}, &kinds.Problem{Reason: reasonHistoryUnreadable, Message: fmt.Sprintf("revision %s has no overrides %s", r.Name, variant)}
+	}
+	reader := manifest.NewReader(ctx)
+	rendering, err := resource.Render(reader, *r.content, indexes)
+	if reader.Interrupted() != nil {
+		return kinds.Rendering{}, reader.Interrupted()
+	}
+	r.learnt.outcomes[variant] = outcome{facts: Facts{Units: rendering.Units, Data: kinds.DataOf(rendering.Parcel.Objects)}, err: err}
+	return rendering, err
+}
+
+// Knows reports whether a variant has been rendered, with success or not.
+func (r *Revision) Knows(variant Variant) bool {
+	if r.learnt == nil {
+		return false
+	}
+	_, known := r.learnt.outcomes[variant]
+	return known
+}
+
+// Facts returns what came of rendering a variant. They are empty unless the revision Knows it.
+func (r *Revision) Facts(variant Variant) (Facts, error) {
+	if r.learnt == nil {
+		return Facts{}, nil
+	}
+	known := r.learnt.outcomes[variant]
+	return known.facts, known.err
 }

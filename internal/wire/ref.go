@@ -4,6 +4,12 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 )
 
+// Bounds of the objects that a report names outside its detail.
+const (
+	MaxObjectName = 400
+	MaxRetained   = 20
+)
+
 // Ref identifies an object, whatever the version of its API.
 type Ref struct {
 	Group     string `json:"group,omitempty"`
@@ -37,7 +43,12 @@ func (r Ref) IsNamespace() bool {
 	return r.Group == "" && r.Kind == "Namespace"
 }
 
+// IsVolume reports whether the object is a PersistentVolumeClaim or a PersistentVolume.
+func (r Ref) IsVolume() bool {
+	return r.Group == "" && (r.Kind == "PersistentVolumeClaim" || r.Kind == "PersistentVolume")
+}
+
 // HoldsData reports whether deleting the object would delete data, so that only DeleteAll does.
 func (r Ref) HoldsData() bool {
-	return (r.Group == "" && (r.Kind == "PersistentVolumeClaim" || r.Kind == "PersistentVolume")) || r.Kind == "CustomResourceDefinition"
+	return r.IsVolume() || r.Kind == "CustomResourceDefinition"
 }

@@ -27,11 +27,18 @@ const (
 	ReasonAgentTooOld = "AgentTooOld"
 	// ReasonPartUnreadable makes the hub store the order's parts again.
 	ReasonPartUnreadable = "PartUnreadable"
+	// ReasonStoreRefused means that the spoke's API server does not let the agent store the order, or its inventory.
+	ReasonStoreRefused = "StoreRefused"
 	// ReasonProgressDeadline is a Deployment's own deadline, which does not cut a rollout's short.
 	ReasonProgressDeadline = "ProgressDeadlineExceeded"
 )
 
-// Unread reports whether a report says that the spoke could not read the order, and so may not have stored it.
+// Leaves reports whether an order releases a share because its cluster is leaving the fleet, while the resource lives on.
+func Leaves(order v1alpha1.Order) bool {
+	return order.State == v1alpha1.StateRelease && order.Revision != ""
+}
+
+// Unread reports whether a report says that the spoke could not take the order in, and so may not have stored it.
 func Unread(report v1alpha1.AssignmentStatus) bool {
-	return report.Reason == ReasonAgentTooOld || report.Reason == ReasonPartUnreadable
+	return report.Reason == ReasonAgentTooOld || report.Reason == ReasonPartUnreadable || report.Reason == ReasonStoreRefused
 }

@@ -15,9 +15,9 @@ import (
 
 // The types of condition that many operators share.
 var (
-	// readiness says, when True, that the object works.
+	// readiness says, when True, that the whole object works.
 	readiness = []string{"Ready", "Available", "Healthy", "Succeeded", "Programmed", "Established"}
-	// prerequisites must not be False, and say no more than that the object was taken in.
+	// prerequisites must be True too, and stand for readiness in a kind that has nothing better.
 	prerequisites = []string{"Synced", "Accepted", "Admitted", "Reconciled", "ReconcileSuccess", "ResolvedRefs", "Installed", "Valid"}
 	// faults must not be True.
 	faults = []string{"Degraded", "Failed", "Failure", "Error", "Errored", "Invalid", "InvalidSpec", "NotReady", "Unhealthy", "ReconcileError"}

@@ -26,6 +26,10 @@ type Verdict struct {
 	Reason, Message string
 }
 
+func (v Verdict) fault() bool {
+	return v.Health == v1alpha1.HealthFailed || v.Health == v1alpha1.HealthDegraded
+}
+
 // Judge reads a custom resource's health, by the catalog's rules for its kind or else by common conventions.
 // canHoldStatus says whether the kind's CRD provides for a status. It is called only for an object that has none.
 func Judge(object *unstructured.Unstructured, canHoldStatus func() bool) Verdict {
@@ -34,8 +38,14 @@ func Judge(object *unstructured.Unstructured, canHoldStatus func() bool) Verdict
 	status, _ := object.Object["status"].(map[string]any)
 	verdict, index := firstVerdict(known.Health, object)
 	observed, stated := observedGeneration(object)
+	// A status that need not be written at all cannot be waited for.
+	behind := stated && observed < object.GetGeneration() && !known.NoStatus
 	switch {
-	case stated && observed < object.GetGeneration():
+	case behind && verdict.fault():
+		// Some operators raise observedGeneration only once they have succeeded, and this is then why they have not.
+		verdict.Health, verdict.Message = v1alpha1.HealthDegraded, verdict.Message+" (its controller has not finished with the change yet)"
+		return tempered(verdict, object)
+	case behind:
 		return Verdict{Health: v1alpha1.HealthProgressing, Message: NotSeen}
 	case index >= 0:
 		return tempered(verdict, object)
@@ -72,7 +82,7 @@ func observedGeneration(object *unstructured.Unstructured) (generation int64, st
 // tempered completes the verdict on a fault. Failed ends a rollout at once, so it needs a status that is known to be about
 // the present spec: an earlier failure must not undo the very change that mends it.
 func tempered(verdict Verdict, object *unstructured.Unstructured) Verdict {
-	if verdict.Health != v1alpha1.HealthFailed && verdict.Health != v1alpha1.HealthDegraded {
+	if !verdict.fault() {
 		return verdict
 	}
 	generation := object.GetGeneration()

@@ -17,6 +17,7 @@ import (
 
 type drainOptions struct {
 	wait    bool
+	all     bool
 	timeout timeout
 }
 
@@ -26,7 +27,8 @@ func drainCommand(env *environment) *cobra.Command {
 		Use:   "drain NAME",
 		Short: "Move all work off a cluster, each share once its replacement is ready",
 		Long: "Cordon a cluster and move its work to the others. The exit code is 0 once the cluster is empty, and 1 as soon as\n" +
-			"all that is left cannot move. The hub goes on draining until `nave uncordon`, whether or not this command waits.",
+			"all that is left cannot move. The hub goes on draining until `nave uncordon`, whether or not this command waits.\n" +
+			"Add-ons, which are the ClusterBundles without a count, stay unless you give --all.",
 		Example:           "  nave plan --drain eu-1\n  nave drain eu-1 --timeout 10m",
 		Args:              oneName,
 		ValidArgsFunction: firstArgument(live(env, clusterNames)),
@@ -42,12 +44,13 @@ func drainCommand(env *environment) *cobra.Command {
 		},
 	}
 	cmd.Flags().BoolVar(&options.wait, "wait", true, "show the drain as it goes, and exit with its result")
+	cmd.Flags().BoolVar(&options.all, "all", false, "also remove the add-ons, once all other work has gone")
 	options.timeout.add(cmd.Flags(), "the drain")
 	return cmd
 }
 
 func (o drainOptions) run(ctx context.Context, env *environment, hub client.WithWatch, name string) error {
-	if _, err := editCluster(ctx, hub, name, func(spec *v1alpha1.SpokeClusterSpec) { drain.Begin(spec, time.Now()) }); err != nil {
+	if _, err := editCluster(ctx, hub, name, func(spec *v1alpha1.SpokeClusterSpec) { drain.Begin(spec, time.Now(), o.all) }); err != nil {
 		return err
 	}
 	env.sayf("%s is cordoned and draining; `nave uncordon %[1]s` ends that.", name)
@@ -57,7 +60,10 @@ func (o drainOptions) run(ctx context.Context, env *environment, hub client.With
 	ctx, cancel := o.timeout.bound(ctx)
 	defer cancel()
 	progress, err := followDrain(ctx, env, hub, name)
-	stuck := progress.In(drain.Stuck)
+	stuck, addOns := progress.In(drain.Stuck), progress.In(drain.AddOn)
+	if o.all && len(stuck) == 0 {
+		stuck = addOns
+	}
 	switch {
 	case err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded):
 		return fmt.Errorf("%s is not empty after %s, and goes on draining%s", name, o.timeout, listItems(append(stuck, progress.In(drain.Moving)...)))
@@ -65,6 +71,9 @@ func (o drainOptions) run(ctx context.Context, env *environment, hub client.With
 		return err
 	case len(stuck) > 0:
 		return fmt.Errorf("%s cannot leave %s%s", text.Count(len(stuck), "resource"), name, listItems(stuck))
+	case len(addOns) > 0:
+		env.sayf("%s is drained, but for %s%s.", name, text.Count(len(addOns), "add-on"), listItems(addOns))
+		return nil
 	}
 	env.sayf("%s is drained.", name)
 	return nil

@@ -111,7 +111,7 @@ func (o leaveOptions) drainFirst(ctx context.Context, env *environment, hub clie
 
 func (o leaveOptions) fateOfWork() string {
 	if o.drain {
-		return "its work has moved"
+		return "its work has moved, but for any add-ons"
 	}
 	return "its work keeps running"
 }

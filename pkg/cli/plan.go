@@ -16,6 +16,7 @@ import (
 type planOptions struct {
 	files  []string
 	drain  string
+	all    bool
 	output format
 }
 
@@ -33,6 +34,7 @@ func planCommand(env *environment) *cobra.Command {
 	}
 	addFilenames(cmd.Flags(), &options.files)
 	cmd.Flags().StringVar(&options.drain, "drain", "", "preview the drain of this `cluster`")
+	cmd.Flags().BoolVar(&options.all, "all", false, "with --drain, preview a drain that removes the add-ons too")
 	options.output.add(cmd.Flags())
 	return cmd
 }
@@ -40,6 +42,9 @@ func planCommand(env *environment) *cobra.Command {
 func (o planOptions) run(ctx context.Context, env *environment) error {
 	if (len(o.files) == 0) == (o.drain == "") {
 		return errors.New("give either -f or --drain, as in `nave plan -f shop.yaml`")
+	}
+	if o.all && o.drain == "" {
+		return errors.New("--all goes with --drain, as in `nave plan --drain eu-1 --all`")
 	}
 	makePlan := o.planFiles
 	if o.drain != "" {
@@ -67,7 +72,7 @@ func (o planOptions) planDrain(ctx context.Context, env *environment) (preview.P
 	if !fleet.Has(o.drain) {
 		return preview.Plan{}, noSuchCluster(o.drain)
 	}
-	return fleet.PlanDrain(ctx, o.drain)
+	return fleet.PlanDrain(ctx, o.drain, o.all)
 }
 
 func (o planOptions) planFiles(ctx context.Context, env *environment) (preview.Plan, error) {

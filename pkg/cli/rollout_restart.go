@@ -48,9 +48,9 @@ func restartApp(ctx context.Context, s subject, component string) error {
 	}
 	// The generation stays the same, so a `nave rollout status` that came sooner would report on the old revision.
 	var after string
-	seen, err := s.awaitHub(ctx, func(r kinds.Resource) bool {
+	seen, err := s.awaitHub(ctx, func(r kinds.Resource) (bool, error) {
 		after = r.Status().Revision
-		return after != before
+		return after != before, nil
 	})
 	switch {
 	case err != nil:

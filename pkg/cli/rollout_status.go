@@ -37,15 +37,20 @@ func (o *rolloutStatusOptions) run(ctx context.Context, s subject) error {
 	ctx, cancel := o.timeout.bound(ctx)
 	defer cancel()
 	last := rolloutProgress{waiting: "the hub did not answer"}
-	err := s.follow(ctx, func(r kinds.Resource) bool {
-		next := progressOf(r)
+	sources := sourceCheck{subject: s}
+	err := s.follow(ctx, func(r kinds.Resource) (bool, error) {
+		unseen, err := sources.unseen(ctx, r)
+		if err != nil {
+			return false, err
+		}
+		next := progressOf(r, unseen)
 		for _, line := range next.lines {
 			if !slices.Contains(last.lines, line) {
 				s.env.sayf("%s", line)
 			}
 		}
 		last = next
-		return !o.watch || next.ready || next.stalled != nil
+		return !o.watch || next.ready || next.stalled != nil, nil
 	})
 	switch {
 	case errors.Is(err, context.DeadlineExceeded):
@@ -68,8 +73,9 @@ type rolloutProgress struct {
 	stalled *metav1.Condition
 }
 
-func progressOf(r kinds.Resource) rolloutProgress {
-	if change := unseenChange(r); change != "" {
+// progressOf takes the change that the hub has yet to see, if there is one.
+func progressOf(r kinds.Resource, change string) rolloutProgress {
+	if change != "" {
 		return rolloutProgress{lines: []string{"Waiting for the hub to see " + change + "."}, waiting: "the hub has not seen " + change}
 	}
 	status := r.Status()

@@ -58,7 +58,8 @@ func TestStatusTrustsOnlyWhatAnswersTheLatestChange(t *testing.T) {
 		{"ready before the undo", `{metadata: {annotations: {nave.dev/undo: bb/aa}}, status: {` + ready + `}}`, "the hub has not seen the undo"},
 		{"ready with a spent undo", `{metadata: {annotations: {nave.dev/undo: bb/aa}}, status: {spent: [bb/aa], ` + ready + `}}`, "ready"},
 	} {
-		progress := progressOf(appFrom(t, c.app))
+		app := appFrom(t, c.app)
+		progress := progressOf(app, unseenChange(app))
 		got := progress.waiting
 		if progress.ready {
 			got = "ready"

@@ -94,7 +94,7 @@ func addCommands(root *cobra.Command, env *environment, processes []*cobra.Comma
 	group("Release changes", bundleCommand(env), planCommand(env), rolloutCommand(env), scaleCommand(env))
 	group("Work with what runs", podsCommand(env), logsCommand(env), execCommand(env), cpCommand(env), shellCommand(env), runCommand(env))
 	group("Manage the fleet", initCommand(env), joinCommand(env), cordonCommand(env), uncordonCommand(env), drainCommand(env),
-		leaveCommand(env), orphansCommand(env), doctorCommand(env), uninstallCommand(env))
+		leaveCommand(env), orphansCommand(env), secretsCommand(env), doctorCommand(env), uninstallCommand(env))
 	root.AddCommand(versionCommand(env))
 	for _, cmd := range root.Commands() {
 		cmd.PersistentFlags().AddFlagSet(kubectlFlags)

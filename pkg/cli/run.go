@@ -12,6 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/internal/manifest"
 	"nave.dev/nave/internal/wire"
 	"nave.dev/nave/pkg/cli/internal/overview"
 	"nave.dev/nave/pkg/cli/internal/page"
@@ -88,7 +89,7 @@ func (o *runOptions) start(ctx context.Context, env *environment, name string) (
 	} else if err != nil {
 		return fmt.Errorf("read workflow/%s: %w", name, err)
 	}
-	if _, err := kinds.Freeze(&workflow, run, nil); err != nil {
+	if _, err := kinds.Freeze(manifest.NewReader(ctx), &workflow, run, nil); err != nil {
 		return fmt.Errorf("workflow/%s: %w", name, err)
 	}
 	if err := hub.Create(ctx, run); err != nil {

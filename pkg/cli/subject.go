@@ -156,7 +156,7 @@ func (s subject) track() (one *collection, current func() (*unstructured.Unstruc
 }
 
 // follow shows each version of the resource to done until that returns true.
-func (s subject) follow(ctx context.Context, done func(kinds.Resource) bool) error {
+func (s subject) follow(ctx context.Context, done func(kinds.Resource) (bool, error)) error {
 	one, current := s.track()
 	watcher := observer{hub: s.hub, collections: []*collection{one}, warn: s.env.notef, eager: true}
 	watcher.look = func() (bool, error) {
@@ -165,13 +165,16 @@ func (s subject) follow(ctx context.Context, done func(kinds.Resource) bool) err
 			return false, err
 		}
 		resource, err := s.decode(object)
-		return err == nil && done(resource), err
+		if err != nil {
+			return false, err
+		}
+		return done(resource)
 	}
 	return watcher.run(ctx)
 }
 
 // awaitHub waits a short while for a condition that the hub brings about, and reports whether it came.
-func (s subject) awaitHub(ctx context.Context, done func(kinds.Resource) bool) (bool, error) {
+func (s subject) awaitHub(ctx context.Context, done func(kinds.Resource) (bool, error)) (bool, error) {
 	ctx, cancel := context.WithTimeout(ctx, hubPatience)
 	defer cancel()
 	err := s.follow(ctx, done)
@@ -181,12 +184,14 @@ func (s subject) awaitHub(ctx context.Context, done func(kinds.Resource) bool) (
 	return err == nil, err
 }
 
-// newestRevision returns the revision of the spec as it is now, once the hub has worked that out.
+// newestRevision returns the revision of the spec and its sources as they are now, once the hub has worked that out.
 func (s subject) newestRevision(ctx context.Context) (string, error) {
 	var revision string
-	seen, err := s.awaitHub(ctx, func(r kinds.Resource) bool {
+	sources := sourceCheck{subject: s}
+	seen, err := s.awaitHub(ctx, func(r kinds.Resource) (bool, error) {
 		revision = r.Status().Revision
-		return unseenChange(r) == ""
+		change, err := sources.unseen(ctx, r)
+		return change == "" && err == nil, err
 	})
 	switch {
 	case err != nil:

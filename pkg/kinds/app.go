@@ -1,6 +1,7 @@
 package kinds
 
 import (
+	"cmp"
 	"encoding/json"
 	"slices"
 	"strings"
@@ -9,6 +10,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/internal/manifest"
 	"nave.dev/nave/internal/podspec"
 	"nave.dev/nave/internal/wire"
 	"nave.dev/nave/pkg/placement"
@@ -30,7 +32,7 @@ func (a app) Policy() Policy {
 	return Policy{Placement: a.Spec.Placement, Delivery: a.Spec.Delivery}
 }
 
-func (a app) Content() (Content, []Source, error) {
+func (a app) Content(reader *manifest.Reader) (Content, []Source, error) {
 	base := a.Spec.AppContent.DeepCopy()
 	for i := range base.Components {
 		a.normalize(&base.Components[i])
@@ -40,11 +42,23 @@ func (a app) Content() (Content, []Source, error) {
 		return Content{}, nil, problemf(ReasonInvalidSpec, "spec cannot be encoded: %v", err)
 	}
 	content := Content{Spec: spec, Overrides: untargeted(a.Spec.Overrides)}
-	variants := overriddenVariants(content)
-	if err := a.checkDividedReplicas(variants); err != nil {
-		return Content{}, nil, err
+	sources := a.generatedSources()
+	follow := func(variant *v1alpha1.AppContent) {
+		for i := range variant.Components {
+			sources.follow(&variant.Components[i].Template.Spec)
+		}
 	}
-	return content, a.sources(base, variants), nil
+	var dividedErr error
+	err = visitVariants(reader, content, func(document []byte, index int) ([]byte, error) {
+		document, variant, err := overrideApp(reader, document, base, a.Spec.Overrides[index])
+		if err == nil {
+			follow(variant)
+			dividedErr = cmp.Or(dividedErr, a.checkDividedReplicas(variant, index))
+		}
+		return document, err
+	})
+	follow(base)
+	return content, sources.list, cmp.Or(err, dividedErr)
 }
 
 // normalize takes out of a component what is not content, and puts in what is.
@@ -67,18 +81,12 @@ func (a app) normalize(component *v1alpha1.Component) {
 	}
 }
 
-// sources lists the ConfigMaps and Secrets that the templates name, on any cluster.
-func (a app) sources(base *v1alpha1.AppContent, variants []variant) []Source {
-	var sources []Source
+func (a app) generatedSources() *followed {
+	sources := &followed{namespace: a.Namespace}
 	for i, generated := range a.Spec.GeneratedSecrets {
 		source := followedSource(podspec.Secret, a.Namespace, generated.Name)
 		source.Generate = &a.Spec.GeneratedSecrets[i]
-		sources = append(sources, source)
-	}
-	for _, variant := range append(variants, variant{content: base}) {
-		for i := range variant.content.Components {
-			sources = withFollowed(sources, a.Namespace, &variant.content.Components[i].Template.Spec)
-		}
+		sources.add(source)
 	}
 	return sources
 }
@@ -88,34 +96,27 @@ func (a app) divides(component *v1alpha1.Component) bool {
 	return mode != "" && mode != v1alpha1.ReplicaModeDuplicate && !component.PerCluster && component.Type != v1alpha1.ComponentJob
 }
 
-func (a app) checkDividedReplicas(variants []variant) error {
-	for _, variant := range variants {
-		for i := range a.Spec.Components {
-			component := &a.Spec.Components[i]
-			replicas, maxReplicas := pinnedReplicas(componentNamed(variant.content, component.Name))
-			if a.divides(component) && (replicas != nil || maxReplicas != nil) {
-				return problemf(ReasonInvalidOverride,
-					"overrides[%d] sets the replicas of %s, which are divided: use placement.weights, or make it perCluster",
-					variant.override, component.Name)
-			}
+func (a app) checkDividedReplicas(variant *v1alpha1.AppContent, override int) error {
+	for i := range a.Spec.Components {
+		component := &a.Spec.Components[i]
+		replicas, maxReplicas := pinnedReplicas(componentNamed(variant, component.Name))
+		if a.divides(component) && (replicas != nil || maxReplicas != nil) {
+			return problemf(ReasonInvalidOverride,
+				"overrides[%d] sets the replicas of %s, which are divided: use placement.weights, or make it perCluster", override, component.Name)
 		}
 	}
 	return nil
 }
 
-func (a app) Demand(content Content) (Demand, error) {
-	rendering, err := a.Render(content, nil)
-	if err != nil {
-		return Demand{}, err
-	}
-	demand := Demand{Demand: placement.Demand{HasClaims: slices.ContainsFunc(rendering.Parcel.Objects, holdsClaims)}}
+func (a app) Demand(base Rendering) Demand {
+	var demand Demand
 	for i := range a.Spec.Components {
 		component := &a.Spec.Components[i]
 		dependsOn := slices.DeleteFunc(slices.Clone(component.DependsOn), func(name string) bool {
 			return runsOnce(componentNamed(&a.Spec.AppContent, name))
 		})
 		if runsOnce(component) {
-			demand.Once = append(demand.Once, Once{Name: component.Name, Content: rendering.Units[component.Name], DependsOn: dependsOn})
+			demand.Once = append(demand.Once, Once{Name: component.Name, Content: base.Units[component.Name], DependsOn: dependsOn})
 			continue
 		}
 		unit := placement.Unit{
@@ -130,7 +131,7 @@ func (a app) Demand(content Content) (Demand, error) {
 		}
 		demand.Units = append(demand.Units, unit)
 	}
-	return demand, nil
+	return demand
 }
 
 func runsOnce(component *v1alpha1.Component) bool {

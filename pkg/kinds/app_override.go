@@ -9,17 +9,14 @@ import (
 	"k8s.io/utils/ptr"
 
 	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/internal/manifest"
 )
 
-// variant is an App's content after some of its overrides.
-type variant struct {
-	// override is the index of the last one that was applied.
-	override int
-	content  *v1alpha1.AppContent
-}
-
 // overridden decodes an App's content with the given overrides applied, and checks it after each of them.
-func overridden(content Content, overrides []int) (*v1alpha1.AppContent, error) {
+func overridden(reader *manifest.Reader, content Content, overrides []int) (*v1alpha1.AppContent, error) {
+	if err := reader.Hold(manifest.SizeOf(content.Spec)); err != nil {
+		return nil, err
+	}
 	current := &v1alpha1.AppContent{}
 	if err := decodeStrictly(content.Spec, current); err != nil {
 		return nil, problemf(ReasonInvalidSpec, "the revision cannot be read: %v", err)
@@ -30,44 +27,19 @@ func overridden(content Content, overrides []int) (*v1alpha1.AppContent, error) 
 	document := []byte(content.Spec)
 	for _, index := range overrides {
 		var err error
-		if document, current, err = overrideApp(document, current, content.Overrides[index].Override); err != nil {
+		if document, current, err = overrideApp(reader, document, current, content.Overrides[index].Override); err != nil {
 			return nil, overrideProblem(index, err)
 		}
 	}
 	return current, nil
 }
 
-// overriddenVariants shows what the overrides can lead to without knowing the fleet, which a revision must not depend
-// on: each override by itself, and each on top of those before it. One that fails is left out here, and is reported
-// when a cluster needs it.
-func overriddenVariants(content Content) []variant {
-	if len(content.Overrides) == 0 {
-		return nil
-	}
-	base, err := overridden(content, nil)
-	if err != nil {
-		return nil
-	}
-	var variants []variant
-	stacked := []byte(content.Spec)
-	for index, override := range content.Overrides {
-		if _, alone, err := overrideApp(content.Spec, base, override.Override); err == nil {
-			variants = append(variants, variant{override: index, content: alone})
-		}
-		if document, onTop, err := overrideApp(stacked, base, override.Override); err == nil {
-			stacked = document
-			variants = append(variants, variant{override: index, content: onTop})
-		}
-	}
-	return variants
-}
-
-func overrideApp(document []byte, before *v1alpha1.AppContent, override v1alpha1.Override) ([]byte, *v1alpha1.AppContent, error) {
+func overrideApp(reader *manifest.Reader, document []byte, before *v1alpha1.AppContent, override v1alpha1.Override) ([]byte, *v1alpha1.AppContent, error) {
 	schema, err := strategicpatch.NewPatchMetaFromStruct(v1alpha1.AppContent{})
 	if err != nil {
 		return nil, nil, err
 	}
-	if document, err = patch(document, override, schema); err != nil {
+	if document, err = patch(reader, document, override, schema); err != nil {
 		return nil, nil, err
 	}
 	after := &v1alpha1.AppContent{}

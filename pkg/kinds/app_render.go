@@ -3,6 +3,7 @@ package kinds
 import (
 	"encoding/json"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 
@@ -12,8 +13,8 @@ import (
 	"nave.dev/nave/internal/wire"
 )
 
-func (a app) Render(content Content, overrides []int) (Rendering, error) {
-	spec, err := overridden(content, overrides)
+func (a app) Render(reader *manifest.Reader, content Content, overrides []int) (Rendering, error) {
+	spec, err := overridden(reader, content, overrides)
 	if err != nil {
 		return Rendering{}, err
 	}
@@ -22,8 +23,12 @@ func (a app) Render(content Content, overrides []int) (Rendering, error) {
 		return Rendering{}, err
 	}
 	config := follower{prefix: a.Name, labels: map[string]string{v1alpha1.LabelApp: a.Name}, namespace: a.Namespace, sources: content.Sources}
-	reader, done := turns.Reader()
-	defer done()
+	// The reader is about to count the manifests a second time.
+	for _, inline := range spec.Manifests {
+		if err := reader.Grow(manifest.SizeOf(inline.Raw), manifest.Size{}); err != nil {
+			return Rendering{}, err
+		}
+	}
 	if config.shared, err = readInline(reader, spec.Manifests); err != nil {
 		return Rendering{}, err
 	}
@@ -32,6 +37,9 @@ func (a app) Render(content Content, overrides []int) (Rendering, error) {
 	var payload wire.App
 	var objects []manifest.Object
 	for _, component := range components {
+		if err := countMounts(reader, &component.Template.Spec, mountsOf(component)); err != nil {
+			return Rendering{}, problemf(mountsReason(overrides), "component %s: with its configs and storage mounted in each container, it is %v", component.Name, err)
+		}
 		plan, own, err := a.renderComponent(component, &config)
 		if err != nil {
 			return Rendering{}, problemf(ReasonInvalidSpec, "component %s: %v", component.Name, err)
@@ -42,6 +50,23 @@ func (a app) Render(content Content, overrides []int) (Rendering, error) {
 	}
 	rendering.Parcel, err = pack(a.ID(), payload, append(config.shared, objects...))
 	return rendering, err
+}
+
+func mountsOf(component *v1alpha1.Component) (mounts []corev1.VolumeMount) {
+	for _, config := range component.Configs {
+		mounts = append(mounts, corev1.VolumeMount{Name: config.Name, MountPath: config.MountPath})
+	}
+	for _, storage := range component.Storage {
+		mounts = append(mounts, corev1.VolumeMount{Name: storage.Name, MountPath: storage.MountPath})
+	}
+	return mounts
+}
+
+func mountsReason(overrides []int) string {
+	if len(overrides) > 0 {
+		return ReasonInvalidOverride
+	}
+	return ReasonInvalidSpec
 }
 
 func (a app) renderComponent(component *v1alpha1.Component, config *follower) (wire.Component, []manifest.Object, error) {

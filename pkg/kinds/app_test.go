@@ -7,6 +7,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/internal/manifest"
 	"nave.dev/nave/pkg/kinds"
 )
 
@@ -14,7 +15,7 @@ const pods = "template: {spec: {containers: [{name: main, image: web}]}}"
 
 func TestOnlyContentIsPartOfAnAppsRevision(t *testing.T) {
 	contentOf := func(spec string) string {
-		content, _, err := resource(t, "app", spec).Content()
+		content, _, err := resource(t, "app", spec).Content(&manifest.Reader{})
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -12,6 +12,7 @@ import (
 
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/internal/healthrule"
+	"nave.dev/nave/internal/manifest"
 	"nave.dev/nave/internal/names"
 	"nave.dev/nave/internal/wire"
 	"nave.dev/nave/pkg/placement"
@@ -46,7 +47,7 @@ func (b bundle) Policy() Policy {
 	return Policy{Placement: v1alpha1.ReplicaPlacement{Placement: b.spec.Placement}, Delivery: b.spec.Delivery}
 }
 
-func (b bundle) Content() (Content, []Source, error) {
+func (b bundle) Content(*manifest.Reader) (Content, []Source, error) {
 	if err := b.validateRules(); err != nil {
 		return Content{}, nil, problemf(ReasonInvalidSpec, "%v", err)
 	}
@@ -114,14 +115,9 @@ func (b bundle) validateRules() error {
 	return nil
 }
 
-func (b bundle) Demand(content Content) (Demand, error) {
-	rendering, err := b.Render(content, nil)
-	if err != nil {
-		return Demand{}, err
-	}
-	objects := rendering.Parcel.Objects
+func (b bundle) Demand(base Rendering) Demand {
+	objects := base.Parcel.Objects
 	demand := Demand{Empty: len(objects) == 0}
-	demand.HasClaims = slices.ContainsFunc(objects, holdsClaims)
 	for _, object := range objects {
 		kind, spec := object.GetKind(), podSpecOf(object)
 		if spec == nil || (kind != "Deployment" && kind != "StatefulSet" && kind != "ReplicaSet") {
@@ -138,5 +134,5 @@ func (b bundle) Demand(content Content) (Demand, error) {
 			demand.Units = append(demand.Units, unit)
 		}
 	}
-	return demand, nil
+	return demand
 }

@@ -16,18 +16,16 @@ import (
 	"nave.dev/nave/internal/wire"
 )
 
-func (b bundle) Render(content Content, overrides []int) (Rendering, error) {
+func (b bundle) Render(reader *manifest.Reader, content Content, overrides []int) (Rendering, error) {
 	var spec v1alpha1.BundleContent
 	if err := decodeStrictly(content.Spec, &spec); err != nil {
 		return Rendering{}, problemf(ReasonInvalidSpec, "the revision cannot be read: %v", err)
 	}
-	reader, done := turns.Reader()
-	defer done()
 	objects, err := b.written(reader, &spec, content.Sources)
 	if err != nil {
 		return Rendering{}, err
 	}
-	selected, mirror, err := b.selected(&spec, content.Sources)
+	selected, mirror, err := b.selected(reader, &spec, content.Sources)
 	if err != nil {
 		return Rendering{}, err
 	}
@@ -35,7 +33,7 @@ func (b bundle) Render(content Content, overrides []int) (Rendering, error) {
 		return Rendering{}, problemf(ReasonInvalidManifest, "%d objects are over the limit of %d", len(objects), manifest.MaxObjects)
 	}
 	for _, index := range overrides {
-		if err := overrideObjects(objects, content.Overrides[index]); err != nil {
+		if err := overrideObjects(reader, objects, content.Overrides[index]); err != nil {
 			return Rendering{}, overrideProblem(index, err)
 		}
 	}
@@ -76,7 +74,7 @@ func (b bundle) written(reader *manifest.Reader, spec *v1alpha1.BundleContent, s
 }
 
 // selected returns copies of the selected objects, and names those whose status is to be mirrored.
-func (b bundle) selected(spec *v1alpha1.BundleContent, sources []*unstructured.Unstructured) (objects []manifest.Object, mirror []wire.Ref, err error) {
+func (b bundle) selected(reader *manifest.Reader, spec *v1alpha1.BundleContent, sources []*unstructured.Unstructured) (objects []manifest.Object, mirror []wire.Ref, err error) {
 	taken, mirrored := map[wire.Ref]bool{}, map[wire.Ref]bool{}
 	for i, selection := range spec.Select {
 		source, err := b.selectedSource(selection)
@@ -87,6 +85,11 @@ func (b bundle) selected(spec *v1alpha1.BundleContent, sources []*unstructured.U
 			ref := wire.RefOf(object)
 			if !taken[ref] {
 				taken[ref] = true
+				// What was decoded from JSON encodes again.
+				document, _ := object.MarshalJSON()
+				if err := reader.Hold(manifest.SizeOf(document)); err != nil {
+					return nil, nil, err
+				}
 				objects = append(objects, manifest.Object{Unstructured: object.DeepCopy(), Origin: fmt.Sprintf("select[%d]", i)})
 			}
 			if selection.MirrorStatus && !mirrored[ref] {
@@ -98,7 +101,7 @@ func (b bundle) selected(spec *v1alpha1.BundleContent, sources []*unstructured.U
 	return objects, mirror, nil
 }
 
-func overrideObjects(objects []manifest.Object, override v1alpha1.TargetedOverride) error {
+func overrideObjects(reader *manifest.Reader, objects []manifest.Object, override v1alpha1.TargetedOverride) error {
 	target, err := wire.NewTarget(override.Target)
 	if err != nil {
 		return fmt.Errorf("target: %w", err)
@@ -109,7 +112,7 @@ func overrideObjects(objects []manifest.Object, override v1alpha1.TargetedOverri
 			continue
 		}
 		picked = true
-		if objects[i].Unstructured, err = overrideObject(object.Unstructured, override.Override); err != nil {
+		if objects[i].Unstructured, err = overrideObject(reader, object.Unstructured, override.Override); err != nil {
 			return fmt.Errorf("%s: %w", wire.RefOf(object.Unstructured), err)
 		}
 	}
@@ -119,15 +122,15 @@ func overrideObjects(objects []manifest.Object, override v1alpha1.TargetedOverri
 	return nil
 }
 
-func overrideObject(object *unstructured.Unstructured, override v1alpha1.Override) (*unstructured.Unstructured, error) {
+func overrideObject(reader *manifest.Reader, object *unstructured.Unstructured, override v1alpha1.Override) (*unstructured.Unstructured, error) {
 	// A test would let a value be guessed from the status, and a copy could put it where messages quote it.
 	reads := func(operation v1alpha1.PatchOperation) bool { return operation.Op == "test" || operation.From != "" }
 	if parcel.Confidential(object) && slices.ContainsFunc(override.JSONPatch, reads) {
 		return nil, errors.New("an override cannot read a Secret's content with test, copy or move")
 	}
-	changed, err := patchObject(object, override)
+	changed, err := patchObject(reader, object, override)
 	switch confidential := parcel.Confidential(object); {
-	case err != nil && confidential && override.Merge != nil:
+	case err != nil && confidential && override.Merge != nil && !errors.Is(err, manifest.ErrTooLarge):
 		return nil, errors.New("the merge does not fit it")
 	case err != nil:
 		return nil, err
@@ -141,7 +144,7 @@ func overrideObject(object *unstructured.Unstructured, override v1alpha1.Overrid
 	return changed, nil
 }
 
-func patchObject(object *unstructured.Unstructured, override v1alpha1.Override) (*unstructured.Unstructured, error) {
+func patchObject(reader *manifest.Reader, object *unstructured.Unstructured, override v1alpha1.Override) (*unstructured.Unstructured, error) {
 	document, err := object.MarshalJSON()
 	if err != nil {
 		return nil, err
@@ -153,7 +156,7 @@ func patchObject(object *unstructured.Unstructured, override v1alpha1.Override) 
 			return nil, err
 		}
 	}
-	patched, err := patch(document, override, schema)
+	patched, err := patch(reader, document, override, schema)
 	if err != nil {
 		return nil, err
 	}

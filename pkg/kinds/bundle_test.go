@@ -45,9 +45,9 @@ func TestABundleAsksForItsWorkloadsAndKnowsItsClaims(t *testing.T) {
     {apiVersion: apps/v1, kind: Deployment, metadata: {name: web}, spec: {replicas: 3, template: {spec: {
       containers: [{name: main, resources: {limits: {cpu: 2}}}], volumes: [{name: data, persistentVolumeClaim: {claimName: data}}]}}}},
     {apiVersion: v1, kind: ConfigMap, metadata: {name: page}}]}`)
-	content, _, _ := bundle.Content()
-	demand, err := bundle.Demand(content)
-	if err != nil || !demand.HasClaims || len(demand.Units) != 1 || demand.Units[0].Replicas != 3 || demand.Units[0].Pod.Requests.Cpu().Value() != 2 {
+	base, err := render(bundle)
+	demand := bundle.Demand(base)
+	if err != nil || !kinds.DataOf(base.Parcel.Objects).Claims || len(demand.Units) != 1 || demand.Units[0].Replicas != 3 || demand.Units[0].Pod.Requests.Cpu().Value() != 2 {
 		t.Errorf("got %+v and %v", demand, err)
 	}
 }

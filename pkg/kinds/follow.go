@@ -25,40 +25,60 @@ type follower struct {
 	namespace string
 	sources   []*unstructured.Unstructured
 	// shared holds the copies, and the resource's own manifests, which stand in for the hub's objects of their name.
-	shared []manifest.Object
+	shared   []manifest.Object
+	resolved map[wire.Ref]string
 }
 
 // follow points a pod at content-hashed copies, so that a change to one replaces exactly the pods that use it. It
 // returns what the pod needs and the spoke has to have itself.
 func (f *follower) follow(spec *corev1.PodSpec) (expects []wire.Ref, err error) {
+	expected := map[wire.Ref]bool{}
 	for _, reference := range podspec.References(spec) {
 		ref := wire.Ref{Kind: reference.Kind, Namespace: f.namespace, Name: *reference.Name}
-		originals := coreSource(ref.Kind, ref.Namespace, ref.Name).Among(f.sources)
+		name, err := f.resolve(ref)
 		switch {
-		case f.has(ref):
-		case len(originals) > 0:
-			if *reference.Name, err = f.copyOf(originals[0]); err != nil {
-				return nil, err
-			}
-		case !reference.Optional && !slices.Contains(expects, ref):
-			expects = append(expects, ref)
+		case err != nil:
+			return nil, err
+		case name != "":
+			*reference.Name = name
+		case !reference.Optional && !expected[ref]:
+			expected[ref], expects = true, append(expects, ref)
 		}
 	}
 	return expects, nil
 }
 
+// resolve returns the name of the object that a pod gets for a reference, or nothing if the resource does not bring one.
+// It works that out once, since thousands of references may name one large object.
+func (f *follower) resolve(ref wire.Ref) (name string, err error) {
+	if name, known := f.resolved[ref]; known {
+		return name, nil
+	}
+	if f.has(ref) {
+		name = ref.Name
+	} else if originals := coreSource(ref.Kind, ref.Namespace, ref.Name).Among(f.sources); len(originals) > 0 {
+		if name, err = f.copyOf(originals[0]); err != nil {
+			return "", err
+		}
+	}
+	if f.resolved == nil {
+		f.resolved = map[wire.Ref]string{}
+	}
+	f.resolved[ref] = name
+	return name, nil
+}
+
 func (f *follower) copyOf(original *unstructured.Unstructured) (name string, err error) {
-	encoded, err := json.Marshal(original)
-	if err != nil {
-		return "", fmt.Errorf("encode %s: %w", wire.RefOf(original), err)
+	if name, err = CopyName(f.prefix, original); err != nil {
+		return "", err
 	}
 	copied := original.DeepCopy()
-	copied.SetName(names.Fit(f.prefix+"-"+original.GetName(), "-"+names.Hash(hashDigits, []byte(f.prefix), encoded)))
+	copied.SetName(name)
 	copied.SetLabels(f.labels)
 	if !f.has(wire.RefOf(copied)) {
 		f.shared = append(f.shared, manifest.Object{Unstructured: copied, Origin: "the hub's " + wire.RefOf(original).String()})
 	}
-	return copied.GetName(), nil
+	return name, nil
 }
 
 func (f *follower) has(ref wire.Ref) bool {
@@ -68,14 +88,47 @@ func (f *follower) has(ref wire.Ref) bool {
 	})
 }
 
-// withFollowed adds to sources the ConfigMaps and Secrets that a pod names.
-func withFollowed(sources []Source, namespace string, spec *corev1.PodSpec) []Source {
-	for _, reference := range podspec.References(spec) {
-		if !slices.ContainsFunc(sources, func(s Source) bool { return s.Kind.Kind == reference.Kind && s.Name == *reference.Name }) {
-			sources = append(sources, followedSource(reference.Kind, namespace, *reference.Name))
-		}
+// CopyName returns what the spokes call their copy of the snapshot of a ConfigMap or Secret. For an App, prefix is its name.
+func CopyName(prefix string, snapshot *unstructured.Unstructured) (string, error) {
+	encoded, err := json.Marshal(snapshot)
+	if err != nil {
+		return "", fmt.Errorf("encode %s: %w", wire.RefOf(snapshot), err)
 	}
-	return sources
+	return copyName(prefix, snapshot.GetName(), names.Hash(hashDigits, []byte(prefix), encoded)), nil
+}
+
+// IsCopyOf reports whether a name is one that CopyName gives to an object, with any content.
+func IsCopyOf(name, prefix, original string) bool {
+	return len(name) > hashDigits && name == copyName(prefix, original, name[len(name)-hashDigits:])
+}
+
+func copyName(prefix, original, hash string) string {
+	return names.Fit(prefix+"-"+original, "-"+hash)
+}
+
+// followed collects the ConfigMaps and Secrets that pods name, each once.
+type followed struct {
+	namespace string
+	list      []Source
+	listed    map[wire.Ref]bool
+}
+
+func (f *followed) follow(spec *corev1.PodSpec) {
+	for _, reference := range podspec.References(spec) {
+		f.add(followedSource(reference.Kind, f.namespace, *reference.Name))
+	}
+}
+
+// add stops just past the number of sources that the hub reads for one resource, which it then refuses.
+func (f *followed) add(source Source) {
+	ref := wire.Ref{Kind: source.Kind.Kind, Name: source.Name}
+	if f.listed[ref] || len(f.list) > manifest.MaxObjects {
+		return
+	}
+	if f.listed == nil {
+		f.listed = map[wire.Ref]bool{}
+	}
+	f.listed[ref], f.list = true, append(f.list, source)
 }
 
 func followedSource(kind, namespace, name string) Source {

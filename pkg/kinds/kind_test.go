@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/yaml"
 
+	"nave.dev/nave/internal/manifest"
 	"nave.dev/nave/pkg/kinds"
 )
 
@@ -36,7 +37,7 @@ func resource(t *testing.T, kindName, spec string) kinds.Resource {
 
 // render renders a resource with all its overrides, and with the given objects on the hub.
 func render(r kinds.Resource, sources ...*unstructured.Unstructured) (kinds.Rendering, error) {
-	content, _, err := r.Content()
+	content, _, err := r.Content(&manifest.Reader{})
 	if err != nil {
 		return kinds.Rendering{}, err
 	}
@@ -45,7 +46,7 @@ func render(r kinds.Resource, sources ...*unstructured.Unstructured) (kinds.Rend
 	for i := range content.Overrides {
 		all = append(all, i)
 	}
-	return r.Render(content, all)
+	return r.Render(&manifest.Reader{}, content, all)
 }
 
 func wantProblem(t *testing.T, err error, reason, words string) {

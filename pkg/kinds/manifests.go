@@ -16,9 +16,6 @@ import (
 	"nave.dev/nave/internal/wire"
 )
 
-// turns is for the whole process, as its memory is.
-var turns = manifest.NewTurns()
-
 // readInline reads the manifests of a spec.
 func readInline(reader *manifest.Reader, manifests []v1alpha1.Manifest) ([]manifest.Object, error) {
 	var objects []manifest.Object
@@ -99,16 +96,4 @@ func podSpecOf(object *unstructured.Unstructured) *corev1.PodSpec {
 		return nil
 	}
 	return spec
-}
-
-// holdsClaims reports whether an object ties its resource to data on one cluster.
-func holdsClaims(object *unstructured.Unstructured) bool {
-	if object.GetAPIVersion() == "v1" && object.GetKind() == "PersistentVolumeClaim" {
-		return true
-	}
-	if templates, _, _ := unstructured.NestedSlice(object.Object, "spec", "volumeClaimTemplates"); len(templates) > 0 {
-		return true
-	}
-	spec := podSpecOf(object)
-	return spec != nil && podspec.HasClaims(spec)
 }

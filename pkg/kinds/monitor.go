@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/internal/manifest"
 	"nave.dev/nave/internal/parcel"
 	"nave.dev/nave/internal/text"
 	"nave.dev/nave/internal/wire"
@@ -44,7 +45,7 @@ func (m monitor) Policy() Policy {
 	return Policy{Placement: v1alpha1.ReplicaPlacement{Placement: where}}
 }
 
-func (m monitor) Content() (Content, []Source, error) {
+func (m monitor) Content(*manifest.Reader) (Content, []Source, error) {
 	if _, err := metav1.LabelSelectorAsSelector(&m.Spec.Selector); err != nil {
 		return Content{}, nil, problemf(ReasonInvalidSpec, "selector: %v", err)
 	}
@@ -52,11 +53,11 @@ func (m monitor) Content() (Content, []Source, error) {
 	return Content{Spec: spec}, nil, err
 }
 
-func (monitor) Demand(Content) (Demand, error) {
-	return Demand{Demand: placement.Demand{WatchesOnly: true}}, nil
+func (monitor) Demand(Rendering) Demand {
+	return Demand{Demand: placement.Demand{WatchesOnly: true}}
 }
 
-func (monitor) Render(content Content, _ []int) (Rendering, error) {
+func (monitor) Render(_ *manifest.Reader, content Content, _ []int) (Rendering, error) {
 	return Rendering{Parcel: parcel.Parcel{Spec: content.Spec}}, nil
 }
 

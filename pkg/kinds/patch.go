@@ -1,6 +1,7 @@
 package kinds
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -10,22 +11,67 @@ import (
 	kjson "sigs.k8s.io/json"
 
 	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/internal/manifest"
 )
 
-// maxCopyGrowth keeps a chain of JSON patch copies, which doubles at each step, from filling the hub's memory.
-const maxCopyGrowth = 1 << 20
+const (
+	// maxCopyGrowth keeps a chain of JSON patch copies, which doubles at each step, from filling the hub's memory.
+	maxCopyGrowth = 1 << 20
+	// maxDocument bounds what overrides make of one object, or of an App's spec. Patching takes many times a document's size in
+	// memory, and no API server stores an object of even half this size.
+	maxDocument = 8 << 20
+)
 
-// patch applies an override to a JSON document. Lists merge by the keys that schema gives; with no schema, merge is a
-// JSON merge patch.
-func patch(document []byte, override v1alpha1.Override, schema strategicpatch.LookupPatchMeta) ([]byte, error) {
-	switch {
-	case override.Merge == nil:
-		return applyOperations(document, override.JSONPatch)
-	case schema == nil:
-		return jsonpatch.MergePatch(document, override.Merge.Raw)
-	default:
-		return strategicMerge(document, override.Merge.Raw, schema)
+// patch applies an override to a JSON document, and has the reader count the growth before anything decodes it. Lists merge
+// by the keys that schema gives; with no schema, merge is a JSON merge patch.
+func patch(reader *manifest.Reader, document []byte, override v1alpha1.Override, schema strategicpatch.LookupPatchMeta) ([]byte, error) {
+	patched, err := applyOverride(reader, document, override, schema)
+	if err != nil {
+		return nil, err
 	}
+	if len(patched) > max(len(document), maxDocument) {
+		return nil, fmt.Errorf("%w: it would grow to over %d MiB", manifest.ErrTooLarge, maxDocument>>20)
+	}
+	return patched, reader.Grow(manifest.SizeOf(document), manifest.SizeOf(patched))
+}
+
+func applyOverride(reader *manifest.Reader, document []byte, override v1alpha1.Override, schema strategicpatch.LookupPatchMeta) ([]byte, error) {
+	if override.Merge == nil {
+		return applyOperations(reader, document, override.JSONPatch)
+	}
+	if err := cmp.Or(reader.Work(document), reader.Work(override.Merge.Raw)); err != nil {
+		return nil, err
+	}
+	if schema == nil {
+		return jsonpatch.MergePatch(document, override.Merge.Raw)
+	}
+	return strategicMerge(document, override.Merge.Raw, schema)
+}
+
+// visitVariants shows what the overrides can lead to without knowing the fleet, which a revision must not depend on: each
+// override by itself, and each on top of those before it. try patches a document and looks at the result, which is not kept.
+// An override that fails is passed over here, and is reported when a cluster needs it; one that is too large is refused.
+func visitVariants(reader *manifest.Reader, content Content, try func(document []byte, override int) ([]byte, error)) error {
+	base := []byte(content.Spec)
+	if len(content.Overrides) == 0 {
+		return nil
+	}
+	if err := reader.Hold(manifest.SizeOf(base)); err != nil {
+		return err
+	}
+	stacked := base
+	for index := range content.Overrides {
+		_, errAlone := reader.Aside(func() ([]byte, error) { return try(base, index) })
+		onTop, errOnTop := reader.Aside(func() ([]byte, error) { return try(stacked, index) })
+		if errOnTop == nil {
+			errOnTop = reader.Grow(manifest.SizeOf(stacked), manifest.SizeOf(onTop))
+			stacked = onTop
+		}
+		if err := errors.Join(errAlone, errOnTop); errors.Is(err, manifest.ErrTooLarge) || reader.Interrupted() != nil {
+			return overrideProblem(index, cmp.Or(errOnTop, errAlone))
+		}
+	}
+	return nil
 }
 
 func strategicMerge(document, merge []byte, schema strategicpatch.LookupPatchMeta) (merged []byte, err error) {
@@ -38,13 +84,16 @@ func strategicMerge(document, merge []byte, schema strategicpatch.LookupPatchMet
 	return strategicpatch.StrategicMergePatchUsingLookupPatchMeta(document, merge, schema)
 }
 
-func applyOperations(document []byte, operations []v1alpha1.PatchOperation) ([]byte, error) {
+func applyOperations(reader *manifest.Reader, document []byte, operations []v1alpha1.PatchOperation) ([]byte, error) {
 	options := jsonpatch.NewApplyOptions()
 	options.SupportNegativeIndices = false
 	limit := len(document) + 2*maxCopyGrowth
 	for i, operation := range operations {
 		fail := func(cause string) error {
 			return fmt.Errorf("jsonPatch[%d]: %s %s: %s", i, operation.Op, operation.Path, cause)
+		}
+		if err := reader.Work(document); err != nil {
+			return nil, err
 		}
 		encoded, err := json.Marshal([]v1alpha1.PatchOperation{operation})
 		if err != nil {

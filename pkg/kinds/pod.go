@@ -1,6 +1,7 @@
 package kinds
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -10,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 	resourcehelper "k8s.io/component-helpers/resource"
 
+	"nave.dev/nave/internal/manifest"
 	"nave.dev/nave/internal/podspec"
 	"nave.dev/nave/pkg/placement"
 )
@@ -54,4 +56,11 @@ func validateContainers(spec *corev1.PodSpec) error {
 		}
 	}
 	return nil
+}
+
+// countMounts counts what a pod is about to grow by, when each of its containers gets each of the mounts.
+func countMounts(reader *manifest.Reader, spec *corev1.PodSpec, mounts []corev1.VolumeMount) error {
+	// Mounts are plain data, which always encodes.
+	encoded, _ := json.Marshal(mounts)
+	return reader.Grow(manifest.Size{}, manifest.SizeOf(encoded).Times(len(spec.InitContainers)+len(spec.Containers)))
 }

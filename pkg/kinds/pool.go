@@ -8,7 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"nave.dev/nave/api/v1alpha1"
-	"nave.dev/nave/internal/podspec"
+	"nave.dev/nave/internal/manifest"
 	"nave.dev/nave/internal/wire"
 	"nave.dev/nave/pkg/placement"
 )
@@ -37,7 +37,7 @@ func (p pool) Policy() Policy {
 	return Policy{Placement: v1alpha1.ReplicaPlacement{Placement: p.Spec.Placement}, Delivery: p.Spec.Delivery}
 }
 
-func (p pool) Content() (Content, []Source, error) {
+func (p pool) Content(reader *manifest.Reader) (Content, []Source, error) {
 	base := p.Spec.WorkerPoolContent.DeepCopy()
 	base.MinIdle, base.MaxWorkers = fromShare, fromShare
 	if restart := p.Annotations[v1alpha1.AnnotationRestart]; restart != "" {
@@ -48,29 +48,21 @@ func (p pool) Content() (Content, []Source, error) {
 		return Content{}, nil, problemf(ReasonInvalidSpec, "spec cannot be encoded: %v", err)
 	}
 	content := Content{Spec: spec, Overrides: untargeted(p.Spec.Overrides)}
-	sources := withFollowed(nil, p.Namespace, &base.Template.Spec)
-	// As for an App: each override by itself, and each on top of those before it that apply.
-	var stacked []int
-	for index := range content.Overrides {
-		if alone, err := overriddenPool(content, []int{index}); err == nil {
-			sources = withFollowed(sources, p.Namespace, &alone.Template.Spec)
+	sources := followed{namespace: p.Namespace}
+	sources.follow(&base.Template.Spec)
+	err = visitVariants(reader, content, func(document []byte, index int) ([]byte, error) {
+		document, variant, err := overridePool(reader, document, p.Spec.Overrides[index])
+		if err == nil {
+			sources.follow(&variant.Template.Spec)
 		}
-		if onTop, err := overriddenPool(content, append(stacked, index)); err == nil {
-			stacked, sources = append(stacked, index), withFollowed(sources, p.Namespace, &onTop.Template.Spec)
-		}
-	}
-	return content, sources, nil
+		return document, err
+	})
+	return content, sources.list, err
 }
 
-func (p pool) Demand(content Content) (Demand, error) {
-	if _, err := p.Render(content, nil); err != nil {
-		return Demand{}, err
-	}
-	spec := &p.Spec.Template.Spec
-	return Demand{Demand: placement.Demand{
-		HasClaims: podspec.HasClaims(spec),
-		Units:     []placement.Unit{{Name: wire.UnitWorkers, Replicas: p.Spec.MinIdle, MaxReplicas: p.Spec.MaxWorkers, Pod: podOf(spec)}},
-	}}, nil
+func (p pool) Demand(Rendering) Demand {
+	workers := placement.Unit{Name: wire.UnitWorkers, Replicas: p.Spec.MinIdle, MaxReplicas: p.Spec.MaxWorkers, Pod: podOf(&p.Spec.Template.Spec)}
+	return Demand{Demand: placement.Demand{Units: []placement.Unit{workers}}}
 }
 
 func (p pool) Fold(_ Demand, reports []Report) Folded {

@@ -25,8 +25,8 @@ const (
 	workerGrace int64 = 2
 )
 
-func (p pool) Render(content Content, overrides []int) (Rendering, error) {
-	spec, err := overriddenPool(content, overrides)
+func (p pool) Render(reader *manifest.Reader, content Content, overrides []int) (Rendering, error) {
+	spec, err := overriddenPool(reader, content, overrides)
 	if err != nil {
 		return Rendering{}, err
 	}
@@ -64,25 +64,33 @@ func makeWorker(spec *corev1.PodSpec) {
 }
 
 // overriddenPool decodes a pool's content with the given overrides applied, and checks it after each of them.
-func overriddenPool(content Content, overrides []int) (*v1alpha1.WorkerPoolContent, error) {
+func overriddenPool(reader *manifest.Reader, content Content, overrides []int) (*v1alpha1.WorkerPoolContent, error) {
 	document := []byte(content.Spec)
+	if err := reader.Hold(manifest.SizeOf(document)); err != nil {
+		return nil, err
+	}
 	current, err := decodePool(document)
 	if err != nil {
 		return nil, problemf(ReasonInvalidSpec, "%v", err)
 	}
-	schema, err := strategicpatch.NewPatchMetaFromStruct(current)
-	if err != nil {
-		return nil, err
-	}
 	for _, index := range overrides {
-		if document, err = patch(document, content.Overrides[index].Override, schema); err == nil {
-			current, err = decodePool(document)
-		}
-		if err != nil {
+		if document, current, err = overridePool(reader, document, content.Overrides[index].Override); err != nil {
 			return nil, overrideProblem(index, err)
 		}
 	}
 	return current, nil
+}
+
+func overridePool(reader *manifest.Reader, document []byte, override v1alpha1.Override) ([]byte, *v1alpha1.WorkerPoolContent, error) {
+	schema, err := strategicpatch.NewPatchMetaFromStruct(v1alpha1.WorkerPoolContent{})
+	if err != nil {
+		return nil, nil, err
+	}
+	if document, err = patch(reader, document, override, schema); err != nil {
+		return nil, nil, err
+	}
+	after, err := decodePool(document)
+	return document, after, err
 }
 
 func decodePool(document []byte) (*v1alpha1.WorkerPoolContent, error) {

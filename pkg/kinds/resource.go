@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/internal/manifest"
 	"nave.dev/nave/internal/parcel"
 	"nave.dev/nave/internal/wire"
 	"nave.dev/nave/pkg/placement"
@@ -29,11 +30,12 @@ type Resource interface {
 	Policy() Policy
 
 	// Content returns what a revision holds, all but its Sources, and says which hub objects those are.
-	Content() (Content, []Source, error)
-	// Demand says what content needs of the fleet, at the replicas that the spec asks for.
-	Demand(content Content) (Demand, error)
-	// Render makes a cluster's payload out of any revision's content, and the indexes of the overrides that match.
-	Render(content Content, overrides []int) (Rendering, error)
+	Content(reader *manifest.Reader) (Content, []Source, error)
+	// Demand says what the spec needs of the fleet, given its content rendered with no override.
+	Demand(base Rendering) Demand
+	// Render makes a cluster's payload out of any revision's content, and the indexes of the overrides that match. Like
+	// Content, it takes a fresh reader, which holds all that it makes to the limits of a bundle.
+	Render(reader *manifest.Reader, content Content, overrides []int) (Rendering, error)
 	// Fold writes the part of the object's status that is the kind's own.
 	Fold(demand Demand, reports []Report) Folded
 }

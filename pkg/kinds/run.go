@@ -14,6 +14,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/internal/manifest"
 	"nave.dev/nave/internal/parcel"
 	"nave.dev/nave/internal/podspec"
 	"nave.dev/nave/internal/wire"
@@ -53,17 +54,18 @@ func templateOf(step *v1alpha1.Step) *corev1.PodTemplateSpec {
 }
 
 // RunSources says which hub objects follow a Workflow's steps.
-func RunSources(workflow *v1alpha1.Workflow) (sources []Source) {
+func RunSources(workflow *v1alpha1.Workflow) []Source {
+	sources := followed{namespace: workflow.Namespace}
 	for _, step := range slices.Concat(workflow.Spec.Steps, workflow.Spec.Finally) {
 		if template := templateOf(&step); template != nil {
-			sources = withFollowed(sources, workflow.Namespace, &template.Spec)
+			sources.follow(&template.Spec)
 		}
 	}
-	return sources
+	return sources.list
 }
 
 // Freeze renders a Workflow for one run, with the objects that the hub has of its sources.
-func Freeze(workflow *v1alpha1.Workflow, run *v1alpha1.WorkflowRun, found []*unstructured.Unstructured) (*Frozen, error) {
+func Freeze(reader *manifest.Reader, workflow *v1alpha1.Workflow, run *v1alpha1.WorkflowRun, found []*unstructured.Unstructured) (*Frozen, error) {
 	spec, own := &workflow.Spec, run.Spec.RunSettings
 	frozen := &Frozen{MaxConcurrentRuns: spec.MaxConcurrentRuns, Settings: spec.RunSettings}
 	settings := &frozen.Settings
@@ -80,6 +82,9 @@ func Freeze(workflow *v1alpha1.Workflow, run *v1alpha1.WorkflowRun, found []*uns
 	for i, step := range slices.Concat(spec.Steps, spec.Finally) {
 		planned := planStep(&step, i >= len(spec.Steps))
 		if planned.Template != nil {
+			if err := countWorkspace(reader, &planned.Template.Spec, spec.Workspace); err != nil {
+				return nil, problemf(ReasonInvalidSpec, "step %s: with the workspace mounted in each container, it is %v", step.Name, err)
+			}
 			equip(&planned.Template.Spec, run.Name, spec.Workspace, settings.ServiceAccountName)
 			if planned.Expects, err = config.follow(&planned.Template.Spec); err != nil {
 				return nil, err
@@ -112,6 +117,13 @@ func planStep(step *v1alpha1.Step, finally bool) wire.Step {
 		planned.Timeout.Duration = defaultFinallyTimeout
 	}
 	return planned
+}
+
+func countWorkspace(reader *manifest.Reader, spec *corev1.PodSpec, workspace *v1alpha1.Workspace) error {
+	if workspace == nil {
+		return nil
+	}
+	return countMounts(reader, spec, []corev1.VolumeMount{{Name: workspaceVolume, MountPath: workspace.MountPath}})
 }
 
 // equip gives a step's pod all but its inputs. The outputs are the first container's last message, which the kubelet
@@ -201,7 +213,7 @@ func (f *Frozen) Timeout(run *v1alpha1.WorkflowRun) time.Duration {
 
 // Render makes the payload for a run's present spec. It names the steps that have succeeded, so that no cluster which
 // lacks a record of them runs them again.
-func (f *Frozen) Render(run *v1alpha1.WorkflowRun) (parcel.Parcel, error) {
+func (f *Frozen) Render(run *v1alpha1.WorkflowRun, objects []*unstructured.Unstructured) (parcel.Parcel, error) {
 	payload := wire.Run{
 		Steps: f.Steps, Parameters: f.Parameters,
 		Timeout: metav1.Duration{Duration: f.Timeout(run)}, Cancel: run.Spec.Cancel, Suspend: run.Spec.Suspend,
@@ -215,5 +227,5 @@ func (f *Frozen) Render(run *v1alpha1.WorkflowRun) (parcel.Parcel, error) {
 	if err != nil {
 		return parcel.Parcel{}, fmt.Errorf("encode the payload: %w", err)
 	}
-	return parcel.Parcel{Spec: spec, Objects: f.Objects}, nil
+	return parcel.Parcel{Spec: spec, Objects: objects}, nil
 }

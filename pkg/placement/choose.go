@@ -51,10 +51,10 @@ func (p *plan) chooseCount() {
 	var placed, running, fresh, lastResort []*site
 	for _, s := range p.sites {
 		switch {
-		case s.cause != noCause || p.weightless(s) && (!p.anchored || !s.was.Active):
+		case s.cause != noCause || p.weightless(s) && !s.anchored:
 		case homes[s.Name]:
 			placed = append(placed, s)
-		case !s.was.Active || p.divided && !p.anchored && p.hollow(s):
+		case !s.was.Active || p.divided && !s.anchored && p.hollow(s):
 			if s.open() && !s.some((*slot).refuses) {
 				fresh = append(fresh, s)
 			}
@@ -107,7 +107,7 @@ func (p *plan) hollow(s *site) bool {
 
 // unfit says that a cluster with a share makes no use of its place in the count.
 func (p *plan) unfit(s *site) bool {
-	if p.anchored {
+	if s.anchored {
 		return false
 	}
 	if !p.idle && !s.open() && p.hollow(s) {
@@ -138,7 +138,7 @@ func (p *plan) staying(s *site) roominess {
 
 func soundestFirst(sites []*site) []*site {
 	slices.SortStableFunc(sites, func(a, b *site) int {
-		return cmp.Or(firstIf(a.Ready, b.Ready), firstIf(a.healthy, b.healthy), firstIf(a.was.chosen(), b.was.chosen()))
+		return cmp.Or(firstIf(a.Ready, b.Ready), firstIf(a.anchored, b.anchored), firstIf(a.healthy, b.healthy), firstIf(a.was.chosen(), b.was.chosen()))
 	})
 	return sites
 }

@@ -25,12 +25,13 @@ type Cluster struct {
 
 	since      time.Time // when Ready last changed
 	cordoned   bool
+	drainsAll  bool // its drain takes the add-ons too
 	taints     []taint
 	namespaces labels.Selector // nil admits all
 	unreadable bool            // the namespaceSelector does not parse
 	measured   bool            // capacity is reported
 	nodes      room.Nodes
-	orphans    map[string]bool // the keys of what it runs with no order
+	orphans    map[string]v1alpha1.HeldOrder // what it runs with no order, by key
 }
 
 type taint struct {
@@ -54,13 +55,17 @@ func NewCluster(spoke *v1alpha1.SpokeCluster) *Cluster {
 	}
 	for _, orphan := range spoke.Status.Orphans {
 		if c.orphans == nil {
-			c.orphans = map[string]bool{}
+			c.orphans = map[string]v1alpha1.HeldOrder{}
 		}
-		c.orphans[orphan.Resource().String()] = true
+		c.orphans[orphan.Resource().String()] = *orphan.HeldOrder.DeepCopy()
 	}
 	for _, t := range spoke.Spec.Taints {
 		added := timeAdded(t, spoke.Status.Taints)
 		t.TimeAdded = nil
+		if t.Key == v1alpha1.TaintDrain && t.Value == v1alpha1.DrainAll {
+			// A toleration of the drain holds for both kinds.
+			c.drainsAll, t.Value = true, ""
+		}
 		c.taints = append(c.taints, taint{t, added})
 	}
 	if spoke.Spec.NamespaceSelector != nil {
@@ -68,6 +73,17 @@ func NewCluster(spoke *v1alpha1.SpokeCluster) *Cluster {
 		c.namespaces, c.unreadable = selector, err != nil
 	}
 	return c
+}
+
+// DrainsAll reports whether the cluster is to lose its add-ons once all else has gone.
+func (c *Cluster) DrainsAll() bool {
+	return c.drainsAll
+}
+
+// Orphan returns the order that the cluster holds for a resource that its mailbox has nothing for, if it holds one.
+func (c *Cluster) Orphan(key string) (order v1alpha1.HeldOrder, holds bool) {
+	order, holds = c.orphans[key]
+	return order, holds
 }
 
 func timeAdded(t v1alpha1.Taint, stamped []v1alpha1.Taint) time.Time {

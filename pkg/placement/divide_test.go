@@ -104,7 +104,7 @@ func TestUnschedulableReplicasSpill(t *testing.T) {
 		{reason: "but not if every cluster refuses", spec: inMode(divide, 0), before: refuse("a", "b", "c"), want: "a=2 b=2 c=2"},
 		{reason: "nor with volume claims", spec: inMode(duplicate, 1), want: "a=6", before: func(w *world) {
 			refuse("a")(w)
-			w.request.Demand.HasClaims = true
+			withClaims(w)
 		}},
 	})
 }

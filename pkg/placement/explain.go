@@ -58,6 +58,9 @@ func (p *plan) explainShare(s *site, share Share) string {
 	} else if limit := p.explainLimit(s); limit != "" {
 		parts = append(parts, limit)
 	}
+	if share.Note == "" && s.anchored && p.hasDestination() {
+		parts = append(parts, "does not move by itself, because of "+s.data)
+	}
 	if !s.Ready && s.chosen && p.frozen == nil {
 		parts = append(parts, p.explainFailover(s))
 	}
@@ -101,10 +104,10 @@ func (p *plan) explainLimit(s *site) string {
 
 func (p *plan) explainFailover(s *site) string {
 	switch {
-	case !p.divided && p.count == 0:
+	case !p.hasDestination():
 		return "no failover, since every matching cluster has a copy"
-	case p.anchored:
-		return "no failover for work with volume claims"
+	case s.anchored:
+		return "no failover for work that may hold data"
 	case !p.mayFailOver:
 		return "failover.mode is Never"
 	case p.fleet.MostlySilent:

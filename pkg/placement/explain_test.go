@@ -43,7 +43,8 @@ func TestEveryDecisionIsExplained(t *testing.T) {
 			w.request.Placement.ClusterSelector = selecting("region", "eu")
 		}, []string{
 			"on 1 cluster: a", "",
-			"runs 6 of 6 web; preference 3; stays for its volume claims: set placement.failover.mode to Always, or change the placement",
+			"runs 6 of 6 web; preference 3; stays for its volume claims: to move it, set placement.failover.mode to Always or change the placement; " +
+				"the data does not follow, so a new volume starts empty",
 			"is being drained",
 			"does not match the selector region=eu",
 		}},

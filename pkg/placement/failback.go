@@ -12,7 +12,8 @@ func (p *plan) homes() map[string]bool {
 	}
 	awaited := map[string]bool{}
 	for _, s := range p.sites {
-		if s.was.Active && s.was.StandsInFor != "" {
+		// A stand-in that has come to hold data keeps its place.
+		if s.was.Active && s.was.StandsInFor != "" && !s.anchored {
 			awaited[s.was.StandsInFor] = true
 		}
 	}
@@ -69,6 +70,9 @@ func (p *plan) appointStandIns() {
 
 // reclaim gives recovered clusters the replicas that they lent. The borrowers lose them as in a scale-down.
 func (d *division) reclaim() {
+	if d.someAnchored {
+		return
+	}
 	available := max(d.left(), 0)
 	for _, s := range d.sites {
 		if l := s.slot(d.unit); s.Ready && l.was.Lent == 0 {

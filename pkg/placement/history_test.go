@@ -18,7 +18,12 @@ func TestPromisesHoldThroughAnyHistory(t *testing.T) {
 		spec := drawPlacement(t, duplicate, divide, byCapacity)
 		drawCount(t, &spec)
 		w := drawWorld(t, spec, drawUnits(t)...)
-		w.request.Demand.HasClaims = rapid.IntRange(0, 5).Draw(t, "claims") == 5
+		switch rapid.IntRange(0, 5).Draw(t, "claims") {
+		case 4:
+			claimsOn(w.spokes[0].Name)(w)
+		case 5:
+			withClaims(w)
+		}
 		w.settle()
 		for range rapid.IntRange(1, 25).Draw(t, "events") {
 			if rapid.IntRange(0, 2).Draw(t, "edit") == 2 {

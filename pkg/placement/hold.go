@@ -95,10 +95,10 @@ func (p *plan) markArrivals(u *unit) {
 	}
 }
 
-// serves says that a cluster has a share that is here to stay. One with volume claims keeps its place in a count even
+// serves says that a cluster has a share that is here to stay. One with data keeps its place in a count even
 // without replicas, so that the next ones find their data.
 func (p *plan) serves(s *site) bool {
-	return s.chosen && (!p.divided || s.some((*slot).targeted) || p.anchored && p.count > 0 && s.was.Active)
+	return s.chosen && (!p.divided || s.some((*slot).targeted) || s.anchored && p.count > 0)
 }
 
 // proven says that a cluster is known to run all that this decision asks of it.
@@ -121,7 +121,7 @@ func (p *plan) holdCopies() {
 	}
 	replaced := someReady && allReady && p.frozen == nil && !slices.ContainsFunc(p.units, p.homeless)
 	for _, s := range p.sites {
-		if s.was.Active {
+		if s.was.Active && (!s.dismissed || s.chosen) {
 			s.stranded = !p.serves(s) && (s.some((*slot).targeted) || !placed)
 			s.keepsCopy = !replaced || !s.chosen && s.some((*slot).runs)
 		}

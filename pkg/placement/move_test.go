@@ -16,7 +16,48 @@ func failing(spec v1alpha1.ReplicaPlacement, failover v1alpha1.Failover) v1alpha
 	return spec
 }
 
-func withClaims(w *world) { w.request.Demand.HasClaims = true }
+func withClaims(w *world) { w.data = func(string) bool { return true } }
+
+func claimsOn(only string) func(*world) {
+	return func(w *world) { w.data = func(cluster string) bool { return cluster == only } }
+}
+
+func TestEachClusterStaysOrMovesByItsOwnData(t *testing.T) {
+	two := inMode(duplicate, 2)
+	play(t, []scenario{
+		{reason: "the cluster with data is not drained", spec: two, before: claimsOn("a"), then: func(w *world) { w.drain("a") }, want: "a=6 b=6"},
+		{reason: "nor failed over", spec: two, before: claimsOn("a"), then: func(w *world) { w.fail("a") }, want: "a=6 b=6"},
+		{reason: "another is drained", spec: two, before: claimsOn("a"), then: func(w *world) { w.drain("b") }, during: "a=6 b=6>0 c=6", want: "a=6 c=6"},
+		{reason: "and failed over", spec: inMode(divide, 0), before: claimsOn("a"), then: func(w *world) { w.fail("b") },
+			during: "a=3 b=2>0 c=3", want: "a=3 c=3"},
+		{reason: "a smaller count keeps the cluster with data", spec: two, before: claimsOn("b"), then: func(w *world) { w.request.Placement.Count = new(int32(1)) },
+			want: "b=6"},
+		{reason: "a stand-in with data does not give its place back", spec: inMode(duplicate, 1), before: claimsOn("b"), want: "b=6", then: func(w *world) {
+			w.fail("a")
+			w.settle()
+			w.recover("a")
+		}},
+	})
+}
+
+func TestADrainTakesAddOnsOnlyWhenAskedAndLast(t *testing.T) {
+	addOn := func(w *world) { w.request.ClusterScoped = true }
+	drainAll := func(busy bool) func(*world) {
+		return func(w *world) {
+			w.drain("a")
+			w.spoke("a").Spec.Taints[0].Value = v1alpha1.DrainAll
+			w.request.Busy = func(string) bool { return busy }
+		}
+	}
+	everywhere := inMode(duplicate, 0)
+	play(t, []scenario{
+		{reason: "a plain drain leaves them", spec: everywhere, before: addOn, then: func(w *world) { w.drain("a") }, want: "a=6 b=6 c=6"},
+		{reason: "but not one with a count", spec: inMode(duplicate, 1), before: addOn, then: func(w *world) { w.drain("a") }, during: "a=6>0 b=6", want: "b=6"},
+		{reason: "another taint evicts them", spec: everywhere, before: addOn, then: func(w *world) { w.taint("a", "gone", "NoExecute") }, want: "b=6 c=6"},
+		{reason: "they wait for other work", spec: everywhere, before: addOn, then: drainAll(true), want: "a=6 b=6 c=6"},
+		{reason: "and then go, data or not", spec: everywhere, before: func(w *world) { addOn(w); withClaims(w) }, then: drainAll(false), want: "b=6 c=6"},
+	})
+}
 
 func TestDrainMakesBeforeItBreaks(t *testing.T) {
 	drain := func(w *world) { w.drain("a") }

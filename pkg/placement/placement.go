@@ -65,9 +65,6 @@ type Unit struct {
 type Demand struct {
 	Units []Unit `json:"units,omitempty"`
 
-	// HasClaims says that the resource keeps data in volume claims, which do not follow a move.
-	HasClaims bool `json:"hasClaims,omitempty"`
-
 	// WatchesOnly says that the resource runs nothing, so that no cordon bars it.
 	WatchesOnly bool `json:"watchesOnly,omitempty"`
 }
@@ -91,7 +88,17 @@ type Request struct {
 	// Current holds the stored shares, by cluster.
 	Current map[string]Current
 
+	// Busy reports whether a cluster still has work other than add-ons. It is called only for an add-on, and only about a
+	// cluster that is to lose its add-ons too. If it is nil, none has.
+	Busy func(cluster string) bool
+
 	Now time.Time
+}
+
+// AddOn reports whether the request is for a ClusterBundle without a count. Like a DaemonSet on a node, that belongs to each
+// of its clusters and other work there may need it, so a drain passes it over.
+func (r *Request) AddOn() bool {
+	return r.ClusterScoped && r.Placement.Count == nil
 }
 
 // Current is a stored share and its cluster's report.
@@ -101,6 +108,9 @@ type Current struct {
 
 	// Ready says that the spoke reports its present order as wholly healthy.
 	Ready bool
+
+	// Data names what may hold data on this cluster, as in "stays for ...". Data does not follow a move.
+	Data string
 
 	// Units is the spoke's latest report, which may be of an earlier share.
 	Units map[string]Observed

@@ -18,6 +18,8 @@ type plan struct {
 	divided bool
 	// idle says that no replicas are asked for.
 	idle bool
+	// someAnchored says that a share stays with its data. No replicas are rebalanced then.
+	someAnchored bool
 	// frozen is set if the placement is invalid or matches nothing. Then what runs is scaled, and nothing moves.
 	frozen *Problem
 	// wanted is how many clusters a count asks for and the replicas can occupy.
@@ -46,7 +48,8 @@ func newPlan(fleet Fleet, request Request) *plan {
 	}
 	seed := hash(0, request.Key)
 	for _, s := range p.sites {
-		s.weight, s.rank = p.weightOf(s.Cluster), rank{orphaned: s.orphans[request.Key], preference: p.preferenceFor(s.Cluster), lot: hash(seed, s.Name)}
+		_, orphaned := s.orphans[request.Key]
+		s.weight, s.rank = p.weightOf(s.Cluster), rank{orphaned: orphaned, preference: p.preferenceFor(s.Cluster), lot: hash(seed, s.Name)}
 		p.assess(s)
 	}
 	p.sites = byRank(p.sites)
@@ -112,6 +115,8 @@ func (p *plan) gather() {
 func (p *plan) recall(s *site, current Current) {
 	s.was = current.Share
 	s.healthy = s.Ready && s.was.Active && current.Ready
+	s.data, s.anchored = current.Data, s.was.Active && current.Data != "" && !p.leavesData
+	p.someAnchored = p.someAnchored || s.anchored
 	for _, u := range p.units {
 		l := s.slot(u)
 		l.was = s.was.unit(u.Name, u.index)
@@ -144,7 +149,7 @@ func (p *plan) findHosts(u *unit) {
 			// A new dependency that the cluster cannot take is no reason to move what runs there.
 			neverCame := !dep.ran() && (!s.open() || !need.divided)
 			l.grows = false
-			l.hosts = l.hosts && l.ran() && (p.anchored || p.frozen != nil || neverCame)
+			l.hosts = l.hosts && l.ran() && (s.anchored || p.frozen != nil || neverCame)
 		}
 	}
 }

@@ -30,8 +30,8 @@ type policy struct {
 	after       time.Duration
 	failsBack   bool
 
-	// anchored work has data on its clusters, so only an edit of the placement moves it.
-	anchored bool
+	// leavesData lets work move away from its data.
+	leavesData bool
 }
 
 type weighted struct {
@@ -52,9 +52,9 @@ func newPolicy(request *Request) (policy, error) {
 		tolerations: spec.Tolerations,
 		after:       defaultFailoverAfter,
 		failsBack:   failover.Failback != v1alpha1.FailbackNever,
-		anchored:    request.Demand.HasClaims && failover.Mode != v1alpha1.FailoverAlways,
+		mayFailOver: failover.Mode != v1alpha1.FailoverNever,
+		leavesData:  failover.Mode == v1alpha1.FailoverAlways,
 	}
-	p.mayFailOver = !p.anchored && failover.Mode != v1alpha1.FailoverNever
 	if failover.After != nil {
 		p.after = failover.After.Duration
 	}

@@ -55,7 +55,7 @@ func (p *plan) cannotLeave(s *site) bool {
 
 func (p *plan) misplaced(s *site, u *unit) bool {
 	l := s.slot(u)
-	return u.divided && l.targeted() && (!l.hosts || s.weight == 0 && s.Ready && !p.anchored)
+	return u.divided && l.targeted() && (!l.hosts || s.weight == 0 && s.Ready && !p.someAnchored)
 }
 
 // lackOfClusters reports a count that is not reached, or that no cluster at all is chosen.

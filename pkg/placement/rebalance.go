@@ -11,7 +11,7 @@ import (
 // rebalance frees the replicas that clusters have beyond their weights, and returns each site's fair share. It
 // returns nil for work that does not rebalance.
 func (d *division) rebalance() []int32 {
-	if d.anchored || d.frozen != nil {
+	if d.someAnchored || d.frozen != nil {
 		d.shrink()
 		return nil
 	}
@@ -115,7 +115,7 @@ func (d *division) rememberOverflow(fair []int32) {
 // forgetEmptiedPlaces reckons overflow without the clusters that lose their place in a count by having no replica
 // left. The next decision will not count them in either.
 func (p *plan) forgetEmptiedPlaces() {
-	if p.count == 0 || !p.byWeight() || p.anchored {
+	if p.count == 0 || !p.byWeight() || p.someAnchored {
 		return
 	}
 	emptied := filter(p.sites, func(s *site) bool { return s.chosen && s.was.Active && !p.serves(s) })

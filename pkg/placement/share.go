@@ -1,5 +1,9 @@
 package placement
 
+import (
+	"slices"
+)
+
 // Share is one cluster's part of a resource. It is stored, and each change costs a write, so it holds nothing that
 // changes while the placement is at rest.
 type Share struct {
@@ -59,6 +63,11 @@ type UnitShare struct {
 
 	// Refused says that the cluster could not schedule the unit, so that spilled replicas do not come back to it.
 	Refused bool `json:"refused,omitempty"`
+}
+
+// Shrinking reports whether the share has something that runs only until its replacement is ready.
+func (s *Share) Shrinking() bool {
+	return s.Leaving || slices.ContainsFunc(s.Units, func(u UnitShare) bool { return u.Replicas > u.Target })
 }
 
 // chosen says that the share's cluster had a place in the placement.

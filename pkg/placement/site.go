@@ -24,8 +24,13 @@ type site struct {
 
 	// wasFailed says that an earlier decision failed the cluster over, or that it has a stand-in.
 	wasFailed bool
-	// pinned says that a taint would evict the share but for its volume claims.
+	// data is Current.Data. anchored says that the share stays with it, so that only an edit of the placement moves it.
+	data     string
+	anchored bool
+	// pinned says that a taint would evict the share if it were not anchored.
 	pinned bool
+	// dismissed says that the share is an add-on that a drain takes away, with no replacement.
+	dismissed bool
 
 	chosen      bool
 	standsInFor string

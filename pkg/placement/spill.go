@@ -21,8 +21,9 @@ func (p *plan) allowSpills() {
 	}
 }
 
-// maySpill is false with volume claims, since a pod that is unschedulable now may have written data before.
-func (p *plan) maySpill(u *unit) bool { return !p.anchored && (u.divided || p.count > 0) }
+// maySpill says that there can be another cluster to try. An anchored share never does, since a pod that is unschedulable now
+// may have written data before.
+func (p *plan) maySpill(u *unit) bool { return u.divided || p.count > 0 }
 
 // refuses says that the cluster could not schedule the unit, whatever its capacity suggests.
 func (l *slot) refuses() bool { return l.Refused || l.seen.Unschedulable > 0 }
@@ -30,7 +31,7 @@ func (l *slot) refuses() bool { return l.Refused || l.seen.Unschedulable > 0 }
 // stuck says that some of the unit's replicas here should try another cluster.
 func (s *site) stuck(u *unit) bool {
 	l := s.slot(u)
-	return u.spills && s.Ready && l.seen.Unschedulable > 0 && l.seen.Scheduled < l.was.Replicas
+	return u.spills && !s.anchored && s.Ready && l.seen.Unschedulable > 0 && l.seen.Scheduled < l.was.Replicas
 }
 
 // rememberRefusals marks the clusters that could not schedule a unit, until every replica has a node and any
@@ -43,7 +44,7 @@ func (p *plan) rememberRefusals(problem *Problem) {
 	for _, s := range p.sites {
 		for _, u := range p.units {
 			l := s.slot(u)
-			l.Refused = unresolved && (l.Refused || p.maySpill(u) && l.refuses())
+			l.Refused = unresolved && (l.Refused || p.maySpill(u) && !s.anchored && l.refuses())
 		}
 	}
 }

@@ -57,7 +57,9 @@ func (p *plan) assess(s *site) {
 		s.cause = causeNamespace
 	case !s.matches:
 		s.cause = causeUnmatched
-	case evicted && p.anchored && s.was.Active:
+	case s.dismissed:
+		s.cause = causeTaint
+	case evicted && s.anchored:
 		s.pinned = true
 	case evicted:
 		s.cause = causeTaint
@@ -78,6 +80,11 @@ func (p *plan) assessTaints(s *site) (evicted bool) {
 		case forGood:
 		case t.Effect == corev1.TaintEffectPreferNoSchedule:
 			s.rank.avoided = true
+		case isDrain(*t) && p.request.AddOn():
+			s.taint, s.dismissed = t, s.drainsAll && p.outstayed(s, t, period) && (p.request.Busy == nil || !p.request.Busy(s.Name))
+			if s.dismissed {
+				return true
+			}
 		case t.Effect == corev1.TaintEffectNoExecute && p.outstayed(s, t, period):
 			s.taint = t
 			return true
@@ -94,9 +101,8 @@ func (p *plan) outstayed(s *site, t *taint, period time.Duration) bool {
 
 // failed reports whether a cluster's share belongs elsewhere because it is not Ready, or has not been for long.
 func (p *plan) failed(s *site) bool {
-	hasDestination := p.divided || p.count > 0
 	switch {
-	case !p.mayFailOver || !hasDestination:
+	case !p.mayFailOver || s.anchored || !p.hasDestination():
 		return false
 	case s.wasFailed:
 		return !s.Ready || !p.reached(s.since.Add(failbackAfter))
@@ -106,6 +112,9 @@ func (p *plan) failed(s *site) bool {
 		return p.reached(p.failoverAt(s))
 	}
 }
+
+// hasDestination is false if every matching cluster has a whole copy already.
+func (p *plan) hasDestination() bool { return p.divided || p.count > 0 }
 
 func (p *plan) failoverAt(s *site) time.Time {
 	// A stranded share has had its period under an earlier hub, and a restart must not take that verdict back.

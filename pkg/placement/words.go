@@ -51,12 +51,17 @@ func (p *plan) note(s *site) string {
 			return "stays until the placement is valid and matches a cluster"
 		}
 		return ""
-	case s.pinned:
-		return "stays for its volume claims: set placement.failover.mode to Always, or change the placement"
+	case s.pinned || s.anchored && s.chosen && !s.Ready && p.mayFailOver && p.hasDestination():
+		return "stays for " + s.data + ": to move it, set placement.failover.mode to Always or change the placement; " +
+			"the data does not follow, so a new volume starts empty"
 	case p.cannotLeave(s):
 		return "stays for want of a destination: the cluster " + p.whyLeave(s)
 	case p.leaving(s):
 		return "leaves once its replacement is ready: the cluster " + p.whyLeave(s)
+	case s.taint != nil && isDrain(*s.taint) && p.request.AddOn() && s.drainsAll:
+		return "stays until all other work has left the cluster, since it is an add-on"
+	case s.taint != nil && isDrain(*s.taint) && p.request.AddOn():
+		return "stays, since it is an add-on that other work may need; `nave drain " + s.Name + " --all` removes it last"
 	case slices.ContainsFunc(s.taints, isDrain):
 		return "stays while the placement tolerates the taint " + v1alpha1.TaintDrain
 	default:

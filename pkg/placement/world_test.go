@@ -32,6 +32,8 @@ type world struct {
 	fleet   placement.Fleet
 	request placement.Request
 	last    placement.Decision
+	// data says which clusters get volume claims with their share. If it is nil, none does.
+	data func(cluster string) bool
 }
 
 // spoke is a cluster of one node.
@@ -151,6 +153,12 @@ func (s *spoke) measure() {
 }
 
 func (w *world) snapshot() placement.Fleet {
+	for name, current := range w.request.Current {
+		if current.Data = ""; w.data != nil && w.data(name) {
+			current.Data = "its volume claims"
+		}
+		w.request.Current[name] = current
+	}
 	fleet := w.fleet
 	for _, s := range w.spokes {
 		fleet.Clusters = append(fleet.Clusters, placement.NewCluster(&s.SpokeCluster))

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/internal/text"
 )
 
 const waitingForResume = "paused until `nave rollout resume`"
@@ -59,6 +60,7 @@ func (p *pass) conclude() {
 func (p *pass) advance() {
 	var blocker *stage
 	for i, s := range p.stages {
+		s.status.Silent = p.silenced(i)
 		if blocker != nil {
 			p.hold(s, blocker)
 			continue
@@ -78,6 +80,25 @@ func (p *pass) advance() {
 	default:
 		p.Waiting = "waiting for a Ready cluster to run the revision"
 	}
+}
+
+// silenced names the clusters of a stage that have not answered since some time after they got the newest revision. A
+// failover takes such a cluster out of its stage and says nothing in the revision's favour, so the name is remembered.
+func (p *pass) silenced(i int) []string {
+	failedOver := func(name string) bool { return slices.Contains(p.in.FailedOver, name) }
+	var names []string
+	for _, name := range p.stages[i].status.Silent {
+		if failedOver(name) {
+			names = append(names, name)
+		}
+	}
+	for _, c := range p.in.Clusters {
+		if p.cutOff(c) && min(c.Stage, len(p.stages)-1) == i && (!c.Leaving || failedOver(c.Name)) {
+			names = append(names, c.Name)
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
 }
 
 func (p *pass) waitFor(s *stage) {
@@ -126,7 +147,7 @@ func (p *pass) anyFrom(i int, want func(Cluster) bool) bool {
 	return slices.ContainsFunc(p.stages[i:], func(s *stage) bool { return slices.ContainsFunc(s.clusters, want) })
 }
 
-// strays names the clusters that are unhealthy on the newest revision in a stage that has not opened.
+// strays names the clusters that are unhealthy or silent on the newest revision in a stage that has not opened.
 func (p *pass) strays() string {
 	var shut []Cluster
 	for _, s := range p.stages {
@@ -134,7 +155,7 @@ func (p *pass) strays() string {
 			shut = append(shut, s.clusters...)
 		}
 	}
-	return named(shut, p.unwell)
+	return named(shut, p.suspect)
 }
 
 // passed reports whether the rollout has gone beyond a stage.
@@ -147,7 +168,10 @@ func (p *pass) update(i int) bool {
 	s := p.stages[i]
 	p.fillSlots(s, p.in.Revision)
 	waiting := p.outstanding(s, p.unwell)
-	if waiting == "" && len(s.clusters) > 0 && !slices.ContainsFunc(s.clusters, Cluster.answers) && !p.passed(i) {
+	if len(s.status.Silent) > 0 {
+		waiting = "waiting for " + text.List(s.status.Silent, 3) + ", which fell silent after getting the revision; " +
+			"undo the change, or take what is silent out of the placement to go on without it"
+	} else if waiting == "" && len(s.clusters) > 0 && !slices.ContainsFunc(s.clusters, Cluster.answers) && !p.passed(i) {
 		waiting = "no cluster answers: waiting for " + named(s.clusters, func(Cluster) bool { return true })
 	}
 	if waiting != "" {

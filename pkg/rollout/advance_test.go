@@ -149,7 +149,7 @@ func TestStagesOpenInOrder(t *testing.T) {
 	}})
 }
 
-func TestSilentClustersAreSkipped(t *testing.T) {
+func TestClustersThatWereSilentBeforehandAreSkipped(t *testing.T) {
 	tell(t, []story{{
 		reason: "they catch up within maxConcurrent when they return",
 		spec:   staged(oneByOne), stages: []string{"a b c"},
@@ -169,30 +169,76 @@ func TestSilentClustersAreSkipped(t *testing.T) {
 		reason: "a stage of only silent clusters waits, and fails nothing",
 		spec:   staged(canary, prod), stages: []string{"a", "b"},
 		play: func(f *fleet) {
-			f.edit("v2")
 			f.silence("a")
+			f.edit("v2")
 			f.wait(time.Hour)
-			f.runs("a=v2 b=v1")
+			f.runs("a=v1 b=v1")
 			f.waitsFor("no cluster answers: waiting for a")
 		},
+	}})
+}
+
+func TestAClusterThatFallsSilentOnTheRevisionHoldsItsStage(t *testing.T) {
+	const held = "a, which fell silent after getting the revision"
+	tell(t, []story{{
+		reason: "beside a healthy one, with no failure, and until it is back",
+		spec:   staged(canary, prod), stages: []string{"a b", "c"},
+		play: func(f *fleet) {
+			f.edit("v2")
+			f.silence("a")
+			f.heal("b")
+			f.wait(time.Hour)
+			f.runs("a=v2 b=v2 c=v1")
+			f.waitsFor(held)
+			f.revive("a")
+			f.heal("a")
+			f.runs("a=v2 b=v2 c=v2")
+		},
 	}, {
-		reason: "one that fell silent in mid-update keeps its slot",
+		reason: "even if it was healthy first, and its soak starts again",
+		spec:   staged(soaked, prod), stages: []string{"a b", "c"},
+		play: func(f *fleet) {
+			f.edit("v2")
+			f.heal("a", "b")
+			f.silence("a")
+			f.wait(time.Hour)
+			f.revive("a")
+			f.runs("a=v2 b=v2 c=v1")
+			f.rechecksIn(30 * time.Second)
+		},
+	}, {
+		reason: "and keeps its slot in mid-update",
 		spec:   staged(oneByOne), stages: []string{"a b"},
 		play: func(f *fleet) {
 			f.edit("v2")
 			f.silence("a")
 			f.runs("a=v2 b=v1")
-			f.waitsFor("a, silent in mid-update")
+			f.waitsFor(held)
 		},
 	}, {
-		reason: "one that fell silent after its update holds no slot",
+		reason: "or takes one again after its update",
 		spec:   staged(oneByOne), stages: []string{"a b c"},
 		play: func(f *fleet) {
 			f.edit("v2")
 			f.heal("a")
 			f.silence("a")
 			f.heal("b")
-			f.runs("a=v2 b=v2 c=v2")
+			f.runs("a=v2 b=v2 c=v1")
+		},
+	}, {
+		reason: "through a failover, until the placement gives it up",
+		spec:   staged(canary, prod), stages: []string{"a", "b"},
+		play: func(f *fleet) {
+			f.edit("v2")
+			f.in.FailedOver, f.spoke("a").Leaving = []string{"a"}, true
+			f.silence("a")
+			f.spokes = f.spokes[1:]
+			f.wait(time.Hour)
+			f.runs("b=v1")
+			f.waitsFor(held)
+			f.in.FailedOver = nil
+			f.pass()
+			f.runs("b=v2")
 		},
 	}})
 }

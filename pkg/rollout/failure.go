@@ -136,6 +136,7 @@ func (p *pass) completeRecall() {
 // haltStages stops the stages from claiming to wait for anything.
 func (p *pass) haltStages() {
 	for _, s := range p.stages {
+		s.status.Silent = nil
 		switch s.status.Phase {
 		case v1alpha1.StageFailed, v1alpha1.StageComplete:
 		default:

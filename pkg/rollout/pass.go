@@ -126,6 +126,16 @@ func (p *pass) unwell(c Cluster) bool {
 	return c.Revision == p.in.Revision && c.answers() && c.Health != Healthy
 }
 
+// cutOff reports whether a cluster has got the newest revision, and is silent. None is sent it while it is silent.
+func (p *pass) cutOff(c Cluster) bool {
+	return c.Revision == p.in.Revision && !c.answers() && !c.Refuses
+}
+
+// suspect reports whether a cluster gives reason to doubt the newest revision.
+func (p *pass) suspect(c Cluster) bool {
+	return p.unwell(c) || p.cutOff(c)
+}
+
 // behind reports whether a cluster has yet to get the newest revision.
 func (p *pass) behind(c Cluster) bool {
 	return c.Revision != p.in.Revision

@@ -62,7 +62,8 @@ func (r *referee) done(i int, stage v1alpha1.Stage) bool {
 	well := r.count(func(s *spoke) bool {
 		return s.Stage == i && !s.silent && s.Revision == r.revision && s.Health == rollout.Healthy
 	})
-	if well < live || all > 0 && live == 0 && i >= r.furthest {
+	cutOff := r.count(func(s *spoke) bool { return s.Stage == i && s.silent && s.Revision == r.revision })
+	if well < live || cutOff > 0 && r.f.in.Spec != nil || all > 0 && live == 0 && i >= r.furthest {
 		delete(r.healthySince, i)
 		return false
 	}

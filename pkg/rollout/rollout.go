@@ -41,6 +41,9 @@ type Cluster struct {
 
 	Health Health
 
+	// Refuses says that the Health is Unknown because the spoke keeps to another hub's order, and not because it is silent.
+	Refuses bool
+
 	// Cause is the spoke's explanation of a Health other than Healthy.
 	Cause string
 
@@ -70,6 +73,9 @@ type Input struct {
 	Kept func(revision string) bool
 
 	Clusters []Cluster
+
+	// FailedOver names the clusters that have lost their share, or are losing it, because they were not Ready.
+	FailedOver []string
 
 	Now time.Time
 }

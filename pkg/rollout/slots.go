@@ -40,7 +40,7 @@ func (p *pass) fillSlots(s *stage, target string) {
 		switch {
 		case c.answers() && p.Releases[c.Name].Revision != target:
 			due = append(due, c)
-		case p.holdsSlot(c), target != p.State.GoodRevision && p.unwell(c): // Until a revision is good, a relapse counts.
+		case p.holdsSlot(c), target != p.State.GoodRevision && p.suspect(c): // Until a revision is good, a relapse or a silence counts.
 			busy++
 		}
 	}

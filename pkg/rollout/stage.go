@@ -61,7 +61,7 @@ func (p *pass) stageStatuses() []v1alpha1.StageStatus {
 	}
 	var statuses []v1alpha1.StageStatus
 	for i, s := range p.stages {
-		if i < len(p.in.Spec.Stages) || len(s.clusters) > 0 {
+		if i < len(p.in.Spec.Stages) || len(s.clusters)+len(s.status.Silent) > 0 {
 			statuses = append(statuses, p.counted(s))
 		}
 	}

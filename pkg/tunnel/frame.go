@@ -42,6 +42,9 @@ const (
 
 	// Hold is empty, and stops a command's output for HoldTime. It is how a browser, which cannot stop reading, keeps up.
 	Hold Kind = 12
+
+	// Revealed holds a Secret.
+	Revealed Kind = 13
 )
 
 const (
@@ -68,7 +71,7 @@ type Frame struct {
 
 // Message is what a frame can hold as JSON.
 type Message interface {
-	Request | Outcome | Size | Pod | Line | Gap
+	Request | Outcome | Size | Pod | Line | Gap | Secret
 }
 
 // Encode makes a frame of a message.

@@ -16,6 +16,8 @@ const (
 	Exec Verb = "exec"
 	// Attach opens a Session's terminal, or moves one file to or from its worker.
 	Attach Verb = "attach"
+	// Secrets reads one cluster's copies of an App's generated Secrets.
+	Secrets Verb = "secrets"
 )
 
 // Request says what a call is for.
@@ -41,6 +43,9 @@ type Request struct {
 	// Upload is the path that the input is written to, and Download one that is read to the output.
 	Upload   string `json:"upload,omitempty"`
 	Download string `json:"download,omitempty"`
+
+	// Secrets names the App's generated Secrets. It is the gateway's to set.
+	Secrets []string `json:"secrets,omitempty"`
 
 	Follow   bool `json:"follow,omitempty"`
 	Previous bool `json:"previous,omitempty"`
@@ -110,6 +115,15 @@ type Line struct {
 // Source names the log that a line is of, within its cluster.
 func (l Line) Source() string {
 	return l.Pod + "/" + l.Container
+}
+
+// Secret is a cluster's copy of one of the hub's Secrets.
+type Secret struct {
+	// Name is the hub's name for it, and Copy the cluster's.
+	Name string            `json:"name"`
+	Copy string            `json:"copy"`
+	Type string            `json:"type"`
+	Data map[string][]byte `json:"data"`
 }
 
 // Gap is something that an answer lacks.

@@ -139,7 +139,11 @@ func (s Scene) AwaitGone(name string, object client.Object) {
 // Patch is a JSON merge patch of an object that was read before.
 func (s Scene) Patch(object client.Object, patch string) {
 	s.T.Helper()
-	Must(s.T, s.Client().Patch(s.T.Context(), object, client.RawPatch(types.MergePatchType, []byte(patch))))
+	Must(s.T, s.Client().Patch(s.T.Context(), object, mergePatch(patch)))
+}
+
+func mergePatch(patch string) client.Patch {
+	return client.RawPatch(types.MergePatchType, []byte(patch))
 }
 
 // Delete deletes an object that was read before.

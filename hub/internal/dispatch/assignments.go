@@ -200,9 +200,9 @@ func (a *assignments) write(ctx context.Context, live client.Client, id v1alpha1
 	case err != nil:
 	case stored == nil:
 		object.Spec = *change.Spec.DeepCopy()
-		err = live.Create(ctx, object)
+		err = live.Create(ctx, object, changes.Strictly)
 	default:
-		err = live.Patch(ctx, object, changes.ReplaceSpec(stored.Assignment, *change.Spec))
+		err = live.Patch(ctx, object, changes.ReplaceSpec(stored.Assignment, *change.Spec), changes.Strictly)
 	}
 	if err == nil {
 		object.ManagedFields = nil

@@ -58,9 +58,7 @@ func (f *fleet) update(before, after *v1alpha1.SpokeCluster) clusterChange {
 	}
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	i, found := slices.BinarySearchFunc(f.clusters, cmp.Or(after, before).Name, func(c *placement.Cluster, name string) int {
-		return strings.Compare(c.Name, name)
-	})
+	i, found := slices.BinarySearchFunc(f.clusters, cmp.Or(after, before).Name, byName)
 	rest := f.clusters[i:]
 	if found {
 		rest = rest[1:]
@@ -91,6 +89,16 @@ func (f *fleet) snapshot() []*placement.Cluster {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	return f.clusters
+}
+
+func (f *fleet) drainsAll(name string) bool {
+	clusters := f.snapshot()
+	i, found := slices.BinarySearchFunc(clusters, name, byName)
+	return found && clusters[i].DrainsAll()
+}
+
+func byName(c *placement.Cluster, name string) int {
+	return strings.Compare(c.Name, name)
 }
 
 func (f *fleet) waitingForRoom() []v1alpha1.ResourceID {

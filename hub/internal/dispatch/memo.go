@@ -35,12 +35,24 @@ type memo struct {
 	parts map[wire.Ref]bool
 	// mirrored holds the statuses that were copied since the sources last changed.
 	mirrored map[wire.Ref]string
-	// frozen is what the parts frozenIn hold of a run.
+	// frozen is what the parts frozenIn hold of a run, but for its objects.
 	frozen   *kinds.Frozen
 	frozenIn []string
+	// refusal is the API server's answer to a write that it has refused, until a pass has ended without such.
+	refusal string
 }
 
-// inbox is what watches leave for the next pass.
+// shed frees the large content that a pass has needed.
+func (m *memo) shed() {
+	if m.history != nil {
+		m.history.Shed()
+	}
+	if m.draft.Revision != nil && !m.draft.Revision.Shed() {
+		m.draft, m.drafted = revision.Draft{}, specVersion{}
+	}
+}
+
+// inbox is what watches leave for the next pass that gets as far as to act on it.
 type inbox struct {
 	notices       []kinds.Event
 	lostRevisions []string
@@ -76,17 +88,22 @@ func newMemos() *memos {
 	return &memos{byID: map[v1alpha1.ResourceID]*memo{}}
 }
 
-// open returns a resource's memo, and empties its inbox.
-func (m *memos) open(id v1alpha1.ResourceID) (*memo, inbox) {
+func (m *memos) open(id v1alpha1.ResourceID) *memo {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.byID[id] == nil {
 		m.byID[id] = &memo{parts: map[wire.Ref]bool{}}
 	}
-	opened := m.byID[id]
-	received := opened.inbox
-	opened.inbox = inbox{}
-	return opened, received
+	return m.byID[id]
+}
+
+// collect empties a memo's inbox. The caller must act on all of it before anything can fail.
+func (m *memos) collect(from *memo) inbox {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	received := from.inbox
+	from.inbox = inbox{}
+	return received
 }
 
 func (m *memos) forget(id v1alpha1.ResourceID) {

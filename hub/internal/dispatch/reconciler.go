@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"sync"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -19,6 +18,7 @@ import (
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/internal/changes"
 	"nave.dev/nave/internal/decide"
+	"nave.dev/nave/internal/manifest"
 	"nave.dev/nave/internal/revision"
 	"nave.dev/nave/internal/wire"
 	"nave.dev/nave/pkg/kinds"
@@ -58,8 +58,7 @@ type reconciler struct {
 	assignments *assignments
 	sources     *sources
 	memos       *memos
-	// offering and admitting each let one Session, or one run, at a time count what is free.
-	offering, admitting sync.Mutex
+	turns       turns
 }
 
 // pass is one reconciliation of one resource.
@@ -82,31 +81,42 @@ func (r *reconciler) Reconcile(ctx context.Context, id v1alpha1.ResourceID) (rec
 	if !known {
 		return reconcile.Result{}, reconcile.TerminalError(fmt.Errorf("this version of nave has no kind %s", id.Kind))
 	}
-	memo, received := r.memos.open(id)
+	defer r.turns.end(id)
+	if !r.turns.working.Take(tenantOf(id), id) {
+		return reconcile.Result{}, nil
+	}
+	memo := r.memos.open(id)
+	defer memo.shed()
 	p := &pass{reconciler: r, id: id, kind: kind, memo: memo, live: partNoter{Client: r.live, sent: &memo.sent}}
-	err := p.observe(ctx)
-	var fleetIsGoing bool
-	if err == nil {
-		fleetIsGoing, err = p.fleetIsGoing(ctx)
-	}
-	switch {
-	case err != nil:
-	case fleetIsGoing:
-		err = p.standDown(ctx)
-	case id.Kind == sessionKind.Name:
-		err = p.session(ctx)
-	case id.Kind == runKind.Name:
-		err = p.run(ctx)
-	case id.Kind == workflowKind.Name:
-		err = p.workflow(ctx)
-	default:
-		err = p.resource(ctx, received)
-	}
-	if errors.Is(err, errOutdated) {
+	ctx = manifest.WithGate(ctx, func() error { return r.turns.enterLarge(id) })
+	switch err := p.settleRefusal(ctx, p.reconcile(ctx)); {
+	case errors.Is(err, errNotItsTurn):
+		return reconcile.Result{}, nil
+	case errors.Is(err, errOutdated):
 		// The change that overtook this pass brings the next one.
 		return reconcile.Result{RequeueAfter: time.Second}, nil
+	default:
+		return reconcile.Result{}, err
 	}
-	return reconcile.Result{}, err
+}
+
+func (p *pass) reconcile(ctx context.Context) error {
+	if err := p.observe(ctx); err != nil {
+		return err
+	}
+	switch fleetIsGoing, err := p.fleetIsGoing(ctx); {
+	case err != nil:
+		return err
+	case fleetIsGoing:
+		return p.standDown(ctx)
+	case p.id.Kind == sessionKind.Name:
+		return p.session(ctx)
+	case p.id.Kind == runKind.Name:
+		return p.run(ctx)
+	case p.id.Kind == workflowKind.Name:
+		return p.workflow(ctx)
+	}
+	return p.resource(ctx)
 }
 
 // observe reads the resource, if it exists, and its Assignments.
@@ -158,6 +168,11 @@ func (p *pass) watchedHub(ctx context.Context) revision.Hub {
 	return revision.Hub{Client: p.live, Watch: func(source kinds.Source) error { return p.watchSource(ctx, p.id, source) }}
 }
 
+// busy implements decide.World.Busy.
+func (p *pass) busy(cluster string) bool {
+	return p.assignments.count(cluster, func(a *decide.Assignment) bool { return a.Spec.Resource != p.id && a.HoldsUpAddOns() }) > 0
+}
+
 func (p *pass) recheckAt(at time.Time) {
 	if !at.IsZero() {
 		p.recheckAfter(at.Sub(p.world.Now))
@@ -166,9 +181,4 @@ func (p *pass) recheckAt(at time.Time) {
 
 func (p *pass) recheckAfter(delay time.Duration) {
 	p.queue.AddAfter(p.id, max(delay, time.Millisecond))
-}
-
-// refused reports whether the API server has said no, rather than "not now".
-func refused(err error) bool {
-	return apierrors.IsForbidden(err) || apierrors.IsRequestEntityTooLargeError(err) || apierrors.IsBadRequest(err)
 }

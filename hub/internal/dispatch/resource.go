@@ -12,29 +12,32 @@ import (
 )
 
 // resource is a pass over a kinds.Resource, which may be gone.
-func (p *pass) resource(ctx context.Context, received inbox) error {
+func (p *pass) resource(ctx context.Context) error {
 	if p.object == nil {
 		return p.tidy(ctx)
 	}
-	if err := p.decode(ctx, received); err != nil {
+	if err := p.decode(ctx); err != nil {
 		return err
 	}
 	if p.object.GetDeletionTimestamp() != nil {
 		return p.finalize(ctx)
 	}
-	p.emit(ctx, received.notices)
 	return p.dispatch(ctx)
 }
 
 // decode gives the world its resource and its history.
-func (p *pass) decode(ctx context.Context, received inbox) (err error) {
+func (p *pass) decode(ctx context.Context) (err error) {
 	if p.memo.history == nil {
 		if p.memo.history, err = revision.Load(ctx, p.background, p.live, p.id); err != nil {
 			return err
 		}
 	}
+	received := p.memos.collect(p.memo)
 	for _, name := range received.lostRevisions {
 		p.memo.history.Forget(name)
+	}
+	if p.object.GetDeletionTimestamp() == nil {
+		p.emit(ctx, received.notices)
 	}
 	if err := p.memo.history.Confirm(ctx); err != nil {
 		return err
@@ -58,26 +61,28 @@ func (p *pass) dispatch(ctx context.Context) error {
 	if gatherErr != nil && !refused(gatherErr) {
 		return gatherErr
 	}
-	p.world.Place = p.place
+	p.world.Place, p.world.Busy = p.place, p.busy
 	outcome, err := decide.Decide(ctx, p.world)
+	p.turns.rendering.End(p.id)
 	if err != nil {
 		return err
 	}
 	p.recheckAt(outcome.RecheckAt)
 	if err := p.commit(ctx, outcome); err != nil {
-		return p.reportRefusal(ctx, err)
+		return err
 	}
 	err = multierror.Append(
 		p.assignments.change(ctx, p.live, p.id, p.world.Assignments, outcome.Changes),
 		p.mirror(ctx, outcome.Mirrors),
 	).ErrorOrNil()
-	if refused(err) {
-		decide.Undelivered(p.world, firstOf(err))
+	isRefused := p.noteRefusal(ctx, err)
+	if isRefused {
+		decide.Undelivered(p.world.Resource.Status(), outcome.Changes, p.assignments.of(p.id))
 	}
-	if !outcome.Durable || refused(err) {
+	if !outcome.Durable || isRefused {
 		err = errors.Join(err, p.report(ctx, outcome))
 	}
-	return errors.Join(gatherErr, err, p.clean(ctx, outcome))
+	return errors.Join(reported(gatherErr), err, p.clean(ctx, outcome))
 }
 
 // commit stores what must be known before any cluster acts on it.
@@ -103,7 +108,9 @@ func (p *pass) gather(ctx context.Context) error {
 	if _, touched := p.sources.of(p.id); touched || !version.equal(p.memo.drafted) {
 		p.memo.drafted, p.memo.mirrored = specVersion{}, nil
 		p.sources.forget(p.id)
-		draft, err := revision.Gather(ctx, p.watchedHub(ctx), p.world.Resource, p.memo.history)
+		hub := p.watchedHub(ctx)
+		hub.Holdings = p.world.Holdings
+		draft, err := revision.Gather(ctx, hub, p.world.Resource, p.memo.history)
 		if err != nil {
 			p.world.Draft.Problem = &kinds.Problem{Reason: "SourceUnreadable", Message: err.Error()}
 			return err
@@ -111,15 +118,12 @@ func (p *pass) gather(ctx context.Context) error {
 		if draft.Revision == nil {
 			p.sources.awaitAPI(p.id)
 		}
-		p.memo.draft, p.memo.drafted = draft, version
+		p.memo.draft = draft
+		// Whether a spoke holds generated values depends on the fleet, and so is asked again on each pass.
+		if draft.Problem == nil || draft.Problem.Reason != revision.ReasonSecretsHeld {
+			p.memo.drafted = version
+		}
 	}
 	p.world.Draft = p.memo.draft
 	return nil
-}
-
-func firstOf(err error) error {
-	if several, ok := errors.AsType[*multierror.Error](err); ok {
-		return several.Errors[0]
-	}
-	return err
 }

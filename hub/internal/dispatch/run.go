@@ -6,15 +6,16 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"sync"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/internal/decide"
+	"nave.dev/nave/internal/manifest"
 	"nave.dev/nave/internal/revision"
 	"nave.dev/nave/pkg/kinds"
 	"nave.dev/nave/pkg/placement"
@@ -36,10 +37,11 @@ func (p *pass) run(ctx context.Context) error {
 	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(p.object.Object, run); err != nil {
 		return fmt.Errorf("decode the run: %w", err)
 	}
-	world := decide.RunWorld{Run: run, Clusters: p.world.Clusters, Assignments: p.world.Assignments, Now: p.world.Now}
+	world := decide.RunWorld{Run: run, Clusters: p.world.Clusters, Assignments: p.world.Assignments, Refusal: p.memo.refusal, Now: p.world.Now}
 	known := len(run.Status.Frozen) > 0
 	var err error
 	world.Frozen, err = p.frozen(ctx, run)
+	world.Objects = func() ([]*unstructured.Unstructured, error) { return p.frozenObjects(ctx, run, world.Frozen) }
 	if problem, is := errors.AsType[*kinds.Problem](err); is {
 		world.Problem, err = problem, nil
 	} else if refused(err) {
@@ -48,7 +50,7 @@ func (p *pass) run(ctx context.Context) error {
 	} else if err != nil {
 		return err
 	}
-	return errors.Join(err, p.dispatchRun(ctx, world, !known && world.Frozen != nil))
+	return errors.Join(reported(err), p.dispatchRun(ctx, world, !known && world.Frozen != nil))
 }
 
 // frozen returns what the run keeps of its Workflow, and freezes that the first time. For a run that has ended without,
@@ -62,15 +64,31 @@ func (p *pass) frozen(ctx context.Context, run *v1alpha1.WorkflowRun) (frozen *k
 	case run.Status.Phase.Ended():
 		return nil, nil
 	default:
-		if frozen, err = p.freeze(ctx, run); err == nil {
+		frozen, err = p.freeze(ctx, run)
+		p.turns.rendering.End(p.id)
+		if err == nil {
 			run.Status.Frozen, err = revision.Freeze(ctx, p.live, p.id, frozen)
 		}
 	}
 	if err != nil {
 		return nil, err
 	}
-	p.memo.frozen, p.memo.frozenIn = frozen, run.Status.Frozen
+	bare := *frozen
+	bare.Objects = nil
+	p.memo.frozen, p.memo.frozenIn = &bare, run.Status.Frozen
 	return frozen, nil
+}
+
+// frozenObjects reads a run's objects back, unless this pass has them in hand.
+func (p *pass) frozenObjects(ctx context.Context, run *v1alpha1.WorkflowRun, frozen *kinds.Frozen) ([]*unstructured.Unstructured, error) {
+	if frozen != p.memo.frozen {
+		return frozen.Objects, nil
+	}
+	whole, err := revision.Thaw(ctx, p.live, p.id, run.Status.Frozen)
+	if err != nil {
+		return nil, err
+	}
+	return whole.Objects, nil
 }
 
 // freeze reads the Workflow from the API server: a run that is applied together with an edit must get that edit.
@@ -90,19 +108,14 @@ func (p *pass) freeze(ctx context.Context, run *v1alpha1.WorkflowRun) (*kinds.Fr
 	if err != nil {
 		return nil, err
 	}
-	return kinds.Freeze(workflow, run, found)
+	reader := manifest.NewReader(ctx)
+	frozen, err := kinds.Freeze(reader, workflow, run, found)
+	return frozen, cmp.Or(reader.Interrupted(), err)
 }
 
 func (p *pass) dispatchRun(ctx context.Context, world decide.RunWorld, justFrozen bool) error {
 	run := world.Run
-	// From its turn until its Assignment is written, no other run may count the same free place.
-	release := func() {}
-	defer func() { release() }()
-	world.Turn = func() (bool, error) {
-		p.admitting.Lock()
-		release = sync.OnceFunc(p.admitting.Unlock)
-		return p.turn(ctx, run, world.Frozen)
-	}
+	world.Turn = func() (bool, error) { return p.turn(ctx, run, world.Frozen) }
 	world.Offer = func(pool string) (decide.Offer, error) { return p.offer(ctx, pool) }
 	waiting := false
 	world.Place = func(among []*placement.Cluster, request placement.Request) (placement.Decision, error) {
@@ -115,6 +128,11 @@ func (p *pass) dispatchRun(ctx context.Context, world decide.RunWorld, justFroze
 		return decision, nil
 	}
 	outcome, err := decide.Run(world)
+	p.turns.rendering.End(p.id)
+	if errors.Is(err, errNotItsTurn) && justFrozen {
+		// Or the next pass would freeze whatever the Workflow has become by then.
+		return cmp.Or(p.storeFrozen(ctx, run), err)
+	}
 	if err != nil {
 		return err
 	}
@@ -128,7 +146,8 @@ func (p *pass) dispatchRun(ctx context.Context, world decide.RunWorld, justFroze
 	if (run.Status.Cluster != "" && !waiting) || len(outcome.Changes) > 0 || run.Status.Phase.Ended() {
 		err = p.carryOut(ctx, outcome.Changes)
 	}
-	if release(); err != nil {
+	p.turns.counting.End(p.id)
+	if err != nil {
 		return err
 	}
 	if ready := meta.FindStatusCondition(run.Status.Conditions, v1alpha1.ConditionReady); ready.Reason != decide.ReasonProgressing || !p.holdStatus() {
@@ -140,6 +159,15 @@ func (p *pass) dispatchRun(ctx context.Context, world decide.RunWorld, justFroze
 	return err
 }
 
+// storeFrozen stores nothing of a run's new status but the names of its parts.
+func (p *pass) storeFrozen(ctx context.Context, run *v1alpha1.WorkflowRun) error {
+	stored := p.object.DeepCopy()
+	if err := unstructured.SetNestedStringSlice(stored.Object, run.Status.Frozen, "status", "frozen"); err != nil {
+		return err
+	}
+	return p.storeStatus(ctx, stored, nil)
+}
+
 // turn goes by the Workflow's present limit.
 func (p *pass) turn(ctx context.Context, run *v1alpha1.WorkflowRun, frozen *kinds.Frozen) (bool, error) {
 	limit, object := frozen.MaxConcurrentRuns, untyped(workflowKind)
@@ -148,6 +176,9 @@ func (p *pass) turn(ctx context.Context, run *v1alpha1.WorkflowRun, frozen *kind
 	}
 	if limit == nil {
 		return true, nil
+	}
+	if err := p.turns.startCounting(p.id, workflowKind.Name, run.Spec.WorkflowName); err != nil {
+		return false, err
 	}
 	runs, err := p.runsOf(ctx, run.Namespace, run.Spec.WorkflowName)
 	for i := range runs {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"sync"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -38,20 +37,19 @@ func (p *pass) session(ctx context.Context) error {
 }
 
 func (p *pass) dispatchSession(ctx context.Context, session *v1alpha1.Session) error {
-	// From an offer until its Assignment is written, no other Session may count the same idle workers.
-	release := func() {}
-	defer func() { release() }()
 	outcome, err := decide.Session(decide.SessionWorld{
 		Session: session, Clusters: p.world.Clusters, Assignments: p.world.Assignments, Now: p.world.Now,
 		Offer: func() (decide.Offer, error) {
-			p.offering.Lock()
-			release = sync.OnceFunc(p.offering.Unlock)
+			if err := p.turns.startCounting(p.id, wire.KindWorkerPool, session.Spec.PoolName); err != nil {
+				return decide.Offer{}, err
+			}
 			return p.offer(ctx, session.Spec.PoolName)
 		},
 		Sources: func() ([]*unstructured.Unstructured, error) {
 			return p.watchedHub(ctx).Find(ctx, kinds.SessionSources(session))
 		},
 	})
+	p.turns.rendering.End(p.id)
 	if err != nil {
 		return err
 	}
@@ -63,7 +61,11 @@ func (p *pass) dispatchSession(ctx context.Context, session *v1alpha1.Session) e
 		}
 	}
 	err = p.carryOut(ctx, outcome.Changes)
-	if release(); err != nil {
+	p.turns.counting.End(p.id)
+	if p.noteRefusal(ctx, err) {
+		return errors.Join(err, p.storeStatus(ctx, session, nil))
+	}
+	if err != nil {
 		return err
 	}
 	if outcome.Discard {

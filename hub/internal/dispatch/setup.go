@@ -27,8 +27,6 @@ import (
 	"nave.dev/nave/internal/retry"
 )
 
-const workers = 16
-
 // Silence tells whether the hub itself may be cut off. See membership.Liveness.
 type Silence interface {
 	Silence() (mostlySilent bool, watchedSince time.Time)
@@ -64,11 +62,12 @@ func Setup(ctx context.Context, mgr manager.Manager, silence Silence) error {
 		synced:      make(chan struct{}),
 		accounts:    workqueue.NewTypedRateLimitingQueue(retry.Limiter[string]()),
 	}
+	r.turns = newTurns(func(id v1alpha1.ResourceID) { r.queue.Add(id) })
 	dispatcher, err := controller.NewTyped("dispatch", mgr, controller.TypedOptions[v1alpha1.ResourceID]{
 		Reconciler:              r,
 		MaxConcurrentReconciles: workers,
 		NewQueue: func(name string, _ workqueue.TypedRateLimiter[v1alpha1.ResourceID]) queue {
-			return pace.FairQueue(name, func(id v1alpha1.ResourceID) string { return id.Namespace })
+			return pace.FairQueue(name, tenantOf)
 		},
 	})
 	if err != nil {

@@ -2,7 +2,6 @@ package dispatch
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"reflect"
 
@@ -84,26 +83,18 @@ func (p *pass) storeStatus(ctx context.Context, copied client.Object, news []kin
 	if err != nil {
 		return fmt.Errorf("encode the status: %w", err)
 	}
-	if reflect.DeepEqual(decided["status"], p.object.Object["status"]) {
+	status, _ := decided["status"].(map[string]any)
+	if status, err = p.withRefusal(status); err != nil {
+		return err
+	}
+	if stored, _ := p.object.Object["status"].(map[string]any); reflect.DeepEqual(status, stored) {
 		return nil
 	}
-	if err := p.patch(ctx, field("/status", decided["status"])); err != nil {
+	if err := p.patch(ctx, field("/status", status)); err != nil {
 		return fmt.Errorf("write the status: %w", err)
 	}
 	p.emit(ctx, news)
 	return nil
-}
-
-// reportRefusal tells the user why a decision could not be stored, and keeps the rest of the status as it was.
-func (p *pass) reportRefusal(ctx context.Context, cause error) error {
-	if !refused(cause) {
-		return cause
-	}
-	if p.world.Resource, _ = p.kind.Decode(p.object); p.world.Resource == nil {
-		return cause
-	}
-	decide.Undelivered(p.world, cause)
-	return errors.Join(cause, p.writeStatus(ctx, nil))
 }
 
 func (p *pass) emit(ctx context.Context, all []kinds.Event) {

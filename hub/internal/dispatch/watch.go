@@ -12,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/sets"
 	toolscache "k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -19,6 +20,7 @@ import (
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/internal/changes"
 	"nave.dev/nave/internal/names"
+	"nave.dev/nave/internal/wire"
 	"nave.dev/nave/pkg/kinds"
 )
 
@@ -104,7 +106,9 @@ func (r *reconciler) resourceHandler(kind kinds.Kind) toolscache.ResourceEventHa
 
 func (r *reconciler) clusterChanged(before, after *v1alpha1.SpokeCluster) {
 	r.accounts.AddAfter(cmp.Or(after, before).Name, usageDelay)
-	switch r.fleet.update(before, after) {
+	change := r.fleet.update(before, after)
+	r.wake(orphansChanged(before, after), 0)
+	switch change {
 	case roomChanged:
 		r.wake(r.fleet.waitingForRoom(), settle)
 	case fellSilent:
@@ -114,6 +118,21 @@ func (r *reconciler) clusterChanged(before, after *v1alpha1.SpokeCluster) {
 		r.wake(r.memos.all(), settle)
 	case nothingChanged:
 	}
+}
+
+// orphansChanged names the resources that have come into a cluster's list of orphans, or have left it.
+func orphansChanged(before, after *v1alpha1.SpokeCluster) []v1alpha1.ResourceID {
+	listed := func(cluster *v1alpha1.SpokeCluster) sets.Set[v1alpha1.ResourceID] {
+		ids := sets.New[v1alpha1.ResourceID]()
+		for i := 0; cluster != nil && i < len(cluster.Status.Orphans); i++ {
+			// Only an App's generated Secrets and Once Jobs depend on it.
+			if id := cluster.Status.Orphans[i].Resource(); id.Kind == wire.KindApp {
+				ids.Insert(id)
+			}
+		}
+		return ids
+	}
+	return listed(before).SymmetricDifference(listed(after)).UnsortedList()
 }
 
 func (r *reconciler) assignmentChanged(before, after *v1alpha1.Assignment) {
@@ -133,6 +152,9 @@ func (r *reconciler) assignmentChanged(before, after *v1alpha1.Assignment) {
 	}
 	r.accounts.AddAfter(cluster, usageDelay)
 	r.queue.Add(id)
+	if r.fleet.drainsAll(cluster) {
+		r.wake(slices.DeleteFunc(r.assignments.on(cluster), func(other v1alpha1.ResourceID) bool { return other.Kind != wire.KindClusterBundle }), settle)
+	}
 }
 
 func (r *reconciler) revisionChanged(before, after *appsv1.ControllerRevision) {

@@ -4,10 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
@@ -20,6 +22,7 @@ import (
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/internal/names"
 	"nave.dev/nave/internal/retry"
+	"nave.dev/nave/internal/wire"
 	"nave.dev/nave/pkg/tunnel"
 )
 
@@ -34,9 +37,11 @@ func scopeKeys(object client.Object) []string {
 	return []string{tunnel.Scope(assignment.Spec.Resource.Namespace)}
 }
 
-// accounts gives each namespace that has work on some cluster the two ServiceAccounts whose tokens the gateway takes.
+// accounts gives each namespace that has work on some cluster the two ServiceAccounts whose tokens the gateway takes. An App
+// with generated Secrets counts as such work, since a new hub may have to ask a cluster for their values before it places the App.
 type accounts struct {
-	hub client.Client
+	hub  client.Client
+	apps client.Reader
 }
 
 func keepAccounts(mgr manager.Manager) error {
@@ -52,20 +57,39 @@ func keepAccounts(mgr manager.Manager) error {
 		Watches(&v1alpha1.Assignment{}, handler.EnqueueRequestsFromMapFunc(func(_ context.Context, assignment client.Object) []reconcile.Request {
 			return in(scopeKeys(assignment)...)
 		}), noUpdates).
+		Watches(&unstructured.Unstructured{Object: appType()}, handler.EnqueueRequestsFromMapFunc(func(_ context.Context, app client.Object) []reconcile.Request {
+			if untyped, is := app.(*unstructured.Unstructured); !is || len(generatedSecrets(untyped)) == 0 {
+				return nil
+			}
+			return in(app.GetNamespace())
+		}), builder.WithPredicates(predicate.GenerationChangedPredicate{})).
 		WatchesMetadata(&corev1.ServiceAccount{}, handler.EnqueueRequestsFromMapFunc(func(_ context.Context, account client.Object) []reconcile.Request {
 			return in(account.GetNamespace())
 		}), noUpdates).
-		Complete(accounts{hub: mgr.GetClient()})
+		Complete(accounts{hub: mgr.GetClient(), apps: mgr.GetCache()})
+}
+
+func appType() map[string]any {
+	return map[string]any{"apiVersion": v1alpha1.GroupVersion.String(), "kind": wire.KindApp}
 }
 
 // Reconcile implements reconcile.Reconciler, for the namespace that the request names.
 func (a accounts) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
-	var work v1alpha1.AssignmentList
-	err := a.hub.List(ctx, &work, client.MatchingFields{byScope: request.Name}, client.Limit(1), client.UnsafeDisableDeepCopy)
-	if err != nil || len(work.Items) == 0 {
+	if needed, err := a.needed(ctx, request.Name); err != nil || !needed {
 		return reconcile.Result{}, err
 	}
 	return reconcile.Result{}, errors.Join(a.ensure(ctx, request.Name, tunnel.ViewAccount), a.ensure(ctx, request.Name, tunnel.ExecAccount))
+}
+
+func (a accounts) needed(ctx context.Context, namespace string) (bool, error) {
+	var work v1alpha1.AssignmentList
+	err := a.hub.List(ctx, &work, client.MatchingFields{byScope: namespace}, client.Limit(1), client.UnsafeDisableDeepCopy)
+	if err != nil || len(work.Items) > 0 {
+		return true, err
+	}
+	apps := &unstructured.UnstructuredList{Object: appType()}
+	err = a.apps.List(ctx, apps, client.InNamespace(namespace), client.UnsafeDisableDeepCopy)
+	return slices.ContainsFunc(apps.Items, func(app unstructured.Unstructured) bool { return len(generatedSecrets(&app)) > 0 }), err
 }
 
 func accountMetadata() *metav1.PartialObjectMetadata {

@@ -46,7 +46,7 @@ func (g *gateway) serveCall(w http.ResponseWriter, r *http.Request) {
 		verb, allowed.linkAudience = tunnel.Attach, tunnel.LinkAudience(r.URL.Path)
 	case tunnel.Pods, tunnel.Logs:
 		allowed.accounts = append(allowed.accounts, tunnel.ViewAccount)
-	case tunnel.Exec:
+	case tunnel.Exec, tunnel.Secrets:
 	default:
 		http.NotFound(w, r)
 		return
@@ -112,10 +112,14 @@ func (c *call) pass(ctx context.Context, frame tunnel.Frame) {
 }
 
 func (c *call) answer(ctx context.Context) (tunnel.Outcome, error) {
-	if c.request.Verb == tunnel.Pods || c.request.Verb == tunnel.Logs {
+	switch c.request.Verb {
+	case tunnel.Pods, tunnel.Logs:
 		return tunnel.Outcome{}, c.gather(ctx)
+	case tunnel.Secrets:
+		return c.secrets(ctx)
+	default:
+		return c.enter(ctx)
 	}
-	return c.enter(ctx)
 }
 
 // subject reads the resource that the request names.

@@ -26,9 +26,14 @@ func (c *call) enter(ctx context.Context) (outcome tunnel.Outcome, err error) {
 	if err != nil {
 		return outcome, err
 	}
-	cluster := c.request.Cluster
 	// The event comes before the agent is asked, so that hanging up at once cannot avoid it.
 	events.Send(context.WithoutCancel(ctx), c.hub, subject, c.event())
+	return c.forward(ctx)
+}
+
+// forward connects the caller to the agent of the request's one cluster.
+func (c *call) forward(ctx context.Context) (outcome tunnel.Outcome, err error) {
+	cluster := c.request.Cluster
 	err = c.tunnels.call(ctx, cluster, c.request, func(agent *tunnel.Conn) error {
 		c.input.Store(agent)
 		close(c.piped)
@@ -52,7 +57,7 @@ func (c *call) aim(ctx context.Context, subject *unstructured.Unstructured) erro
 	if c.request.Resource.Kind == wire.KindSession {
 		return c.aimAtSession(subject)
 	}
-	clusters, err := c.clusters(ctx)
+	clusters, _, err := c.clusters(ctx)
 	if err == nil && !slices.Contains(clusters, c.request.Cluster) {
 		err = fmt.Errorf("%s is not on the cluster %q", c.request.Resource, c.request.Cluster)
 	}

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"nave.dev/nave/api/v1alpha1"
@@ -25,20 +26,24 @@ const (
 	maxSource  = 320
 )
 
-// clusters names those that run what the request asks about.
-func (c *call) clusters(ctx context.Context) ([]string, error) {
+// clusters names those that run what the request asks about. For a list of pods, it includes those that have yet to confirm
+// the removal of an old copy. former has the ones that are there for no other reason.
+func (c *call) clusters(ctx context.Context) (clusters []string, former sets.Set[string], err error) {
 	var assignments v1alpha1.AssignmentList
-	err := c.hub.List(ctx, &assignments, client.MatchingFields{byScope: tunnel.Scope(c.request.Resource.Namespace)}, client.UnsafeDisableDeepCopy)
-	var clusters []string
+	err = c.hub.List(ctx, &assignments, client.MatchingFields{byScope: tunnel.Scope(c.request.Resource.Namespace)}, client.UnsafeDisableDeepCopy)
+	running, removing := sets.New[string](), sets.New[string]()
 	for i := range assignments.Items {
-		spec := &assignments.Items[i].Spec
+		spec, report := &assignments.Items[i].Spec, &assignments.Items[i].Status
 		cluster, _ := names.ClusterOf(assignments.Items[i].Namespace)
-		if spec.State == v1alpha1.StateRun && c.request.Covers(spec.Resource) && (c.request.Cluster == "" || c.request.Cluster == cluster) {
-			clusters = append(clusters, cluster)
+		switch {
+		case !c.request.Covers(spec.Resource) || (c.request.Cluster != "" && c.request.Cluster != cluster):
+		case spec.State == v1alpha1.StateRun:
+			running.Insert(cluster)
+		case spec.State == v1alpha1.StateRemove && c.request.Verb == tunnel.Pods && report.Phase != v1alpha1.PhaseFinished:
+			removing.Insert(cluster)
 		}
 	}
-	slices.Sort(clusters)
-	return slices.Compact(clusters), err
+	return sets.List(running.Union(removing)), removing.Difference(running), err
 }
 
 // gather asks every cluster at once, so that one that is dead holds up no other.
@@ -52,7 +57,7 @@ func (c *call) gather(ctx context.Context) error {
 	defer feeds.Wait()
 	request, stops := c.request, map[string]context.CancelFunc{}
 	for {
-		clusters, err := c.clusters(ctx)
+		clusters, former, err := c.clusters(ctx)
 		if err == nil && len(clusters)+len(stops) == 0 && c.request.Cluster != "" && !c.request.Follow {
 			err = fmt.Errorf("none of that is on the cluster %q", c.request.Cluster)
 		}
@@ -67,7 +72,7 @@ func (c *call) gather(ctx context.Context) error {
 				ctx, stop := context.WithCancel(ctx)
 				stops[cluster] = stop
 				asked := request
-				feeds.Go(func() { (&feed{call: c, cluster: cluster, asked: asked}).run(ctx) })
+				feeds.Go(func() { (&feed{call: c, cluster: cluster, former: former.Has(cluster), asked: asked}).run(ctx) })
 			}
 		}
 		if err != nil || !c.request.Follow || !retry.Sleep(ctx, followInterval) {
@@ -85,6 +90,8 @@ func (c *call) gather(ctx context.Context) error {
 type feed struct {
 	*call
 	cluster string
+	// former says that the cluster has no share any more, and may still run an old copy.
+	former bool
 	// asked moves on with each line, so that a log that is picked up again repeats nothing.
 	asked tunnel.Request
 	// missing says that the caller has been told that the cluster is.
@@ -101,6 +108,9 @@ func (f *feed) run(ctx context.Context) {
 		}
 		if err != nil && ctx.Err() == nil && !f.missing {
 			f.missing = true
+			if f.former {
+				err = fmt.Errorf("an old copy may still run there, since its removal is not confirmed: %w", err)
+			}
 			_ = f.caller.Send(tunnel.Encode(tunnel.Missed, tunnel.Gap{Cluster: f.cluster, Cause: text.Clip(err.Error(), text.MaxMessage)}))
 		}
 		if !f.asked.Follow || !retry.Sleep(ctx, followInterval) {

@@ -97,6 +97,7 @@ func report(verdict health.Verdict, components []*component, outcomes []apply.Ou
 	serving, _ := apply.Serving(outcomes)
 	onlyJobs := !slices.ContainsFunc(outcomes, func(o apply.Outcome) bool { return o.Ref.Group == "apps" })
 	status.Available = serving || (onlyJobs && verdict.Fine())
+	status.Unverified = apply.Unverified(outcomes)
 	var detail wire.AppDetail
 	for _, c := range components {
 		status.Units = append(status.Units, local.Unit(c.Name, c.verdict))

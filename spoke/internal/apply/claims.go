@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"nave.dev/nave/pkg/catalog"
 	"nave.dev/nave/spoke/internal/live"
 )
 
@@ -51,7 +52,7 @@ func (s *Session) visitClaims(ctx context.Context, known *entry, remove bool) (f
 	for i := range claims.Items {
 		claim := live.Wrap(&claims.Items[i])
 		_, owned := claim.Owner()
-		if owned || !slices.Contains(known.ClaimPrefixes, ordinal.ReplaceAllString(claim.GetName(), "")) {
+		if owned || (remove && catalog.Kept(claim.Unstructured)) || !slices.Contains(known.ClaimPrefixes, ordinal.ReplaceAllString(claim.GetName(), "")) {
 			continue
 		}
 		if found = true; remove {

@@ -117,7 +117,7 @@ func (s *Session) enter(object *Object) {
 		s.Memory.entries[object.Ref] = known
 	}
 	if version := object.resource.Version; known.Version != version || known.Retired {
-		known.Version, known.Retired, s.Memory.dirty = version, false, true
+		known.Version, known.Retired, known.Spared, s.Memory.dirty = version, false, false, true
 	}
 }
 

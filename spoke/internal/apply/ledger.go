@@ -39,8 +39,10 @@ type entry struct {
 	// ClaimPrefixes holds how the names of a StatefulSet's claims begin.
 	ClaimPrefixes []string `json:"claimPrefixes,omitempty"`
 	// Retired says that the object is no longer managed, but that it or its claims are there for DeleteAll to take.
-	Retired bool    `json:"retired,omitempty"`
-	Job     *jobRun `json:"job,omitempty"`
+	Retired bool `json:"retired,omitempty"`
+	// Spared says, of a retired entry, that the object itself was left in place, and not only its claims.
+	Spared bool    `json:"spared,omitempty"`
+	Job    *jobRun `json:"job,omitempty"`
 }
 
 // jobRun is the one run of a Job's present content.

@@ -3,8 +3,11 @@ package apply
 import (
 	"slices"
 
+	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/internal/podspec"
+	"nave.dev/nave/internal/text"
 	"nave.dev/nave/internal/wire"
+	"nave.dev/nave/pkg/catalog"
 	"nave.dev/nave/spoke/internal/health"
 )
 
@@ -51,4 +54,14 @@ func Serving(outcomes []Outcome) (serving, hasWorkloads bool) {
 		}
 	}
 	return serving && hasWorkloads, hasWorkloads
+}
+
+// Unverified names the first object that may hold data and whose health cannot be read, if there is one.
+func Unverified(outcomes []Outcome) string {
+	for _, outcome := range outcomes {
+		if outcome.Health == v1alpha1.HealthUnchecked && catalog.MayHoldData(outcome.Unstructured) {
+			return text.Clip(outcome.Ref.String(), wire.MaxObjectName)
+		}
+	}
+	return ""
 }

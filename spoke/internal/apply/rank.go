@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"nave.dev/nave/internal/wire"
-	"nave.dev/nave/spoke/internal/health"
+	"nave.dev/nave/pkg/catalog"
 )
 
 // ranks lists kinds in the order in which to apply them, so that each finds what it needs. Webhooks come last, since
@@ -31,7 +31,7 @@ func rank(ref wire.Ref) int {
 	rankOf := func(kind string) int {
 		return slices.IndexFunc(ranks, func(kinds []string) bool { return slices.Contains(kinds, kind) })
 	}
-	if health.ThirdParty(ref.Group) {
+	if catalog.IsCustom(ref.Group) {
 		return rankOf(thirdPartyKinds)
 	}
 	if listed := rankOf(ref.Kind); listed >= 0 {

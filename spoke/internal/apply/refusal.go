@@ -16,6 +16,7 @@ import (
 	"nave.dev/nave/internal/parcel"
 	"nave.dev/nave/internal/text"
 	"nave.dev/nave/internal/wire"
+	"nave.dev/nave/pkg/catalog"
 	"nave.dev/nave/spoke/internal/health"
 	"nave.dev/nave/spoke/internal/live"
 )
@@ -164,7 +165,7 @@ func (s *Session) immutable(object *Object, current *live.Object, err error) err
 		}
 	}
 	advice := "undo the change, or delete the object on this cluster"
-	if s.Owner.Kind != wire.KindApp && !s.adopted(current) {
+	if s.Owner.Kind != wire.KindApp && !s.adopted(current) && !catalog.Kept(current.Unstructured) {
 		advice = fmt.Sprintf("undo the change, or give the manifest the annotation %s: \"true\"", v1alpha1.AnnotationRecreate)
 	}
 	return &verdictError{health.Failed("ImmutableField", "%s cannot be changed; %s", text.List(slices.Compact(fields), 5), advice)}

@@ -3,6 +3,7 @@ package apply
 import (
 	"context"
 	"slices"
+	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -15,21 +16,13 @@ import (
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/internal/names"
 	"nave.dev/nave/internal/wire"
+	"nave.dev/nave/pkg/catalog"
 	"nave.dev/nave/spoke/internal/health"
 	"nave.dev/nave/spoke/internal/live"
 )
 
-// fate is how far a removal goes.
-type fate int
-
-const (
-	// releaseAll deletes nothing.
-	releaseAll fate = iota
-	// keepData deletes all but what holds data.
-	keepData
-	// deleteAll deletes claims and CRDs too.
-	deleteAll
-)
+// retainedRecheck is how often to look whether what a removal has left is still there. No watch covers released objects.
+const retainedRecheck = time.Minute
 
 // Prune removes the inventory's objects that were not declared, but for those that hold says to keep for now. It
 // returns a failure, if there was one. That an object takes time to go is none.
@@ -37,24 +30,37 @@ func (s *Session) Prune(ctx context.Context, hold func(wire.Ref) bool) health.Ve
 	stale := slices.DeleteFunc(s.Memory.sorted(), func(e *entry) bool {
 		return e.Retired || s.declared[e.Ref] || s.unmapped[wire.Ref{Group: e.Group, Kind: e.Kind, Name: e.Name}] || hold(e.Ref)
 	})
-	if verdict := s.removeInOrder(ctx, stale, keepData); verdict.Health != v1alpha1.HealthProgressing {
+	if verdict := s.removeInOrder(ctx, stale, keepClaims); verdict.Health != v1alpha1.HealthProgressing {
 		return verdict
 	}
 	return health.Healthy()
 }
 
-// Withdraw carries out an order to remove or to release. Its verdict is healthy once that is complete, and retains says
-// whether DeleteAll would then find more to delete.
-func (s *Session) Withdraw(ctx context.Context) (verdict health.Verdict, retains bool) {
-	outcome := keepData
-	if s.Order.State == v1alpha1.StateRelease {
-		outcome = releaseAll
-	} else if s.Order.DeleteAll {
-		outcome = deleteAll
+// Inherit enters objects of the resource that the inventory has lost, so that Withdraw deals with them.
+func (s *Session) Inherit(objects []live.Marked) {
+	for _, object := range objects {
+		if s.Memory.entries[object.Ref] == nil {
+			s.Memory.entries[object.Ref], s.Memory.dirty = &entry{Ref: object.Ref, Version: object.Version}, true
+		}
 	}
-	entries := slices.DeleteFunc(s.Memory.sorted(), func(e *entry) bool { return e.Retired && outcome == keepData })
-	verdict = s.removeInOrder(ctx, entries, outcome)
-	return verdict, len(s.Memory.entries) > 0
+}
+
+// Withdraw carries out an order to remove or to release. Its verdict is healthy once that is complete.
+func (s *Session) Withdraw(ctx context.Context) health.Verdict {
+	outcome := keepClaims
+	switch {
+	case s.Order.State == v1alpha1.StateRelease:
+		outcome = releaseAll
+	case s.Order.DeleteAll:
+		outcome = deleteAll
+	case s.Order.KeepData:
+		outcome = moveAway
+	}
+	verdict := s.removeInOrder(ctx, s.Memory.sorted(), outcome)
+	if len(s.Memory.entries) > 0 {
+		s.RecheckIn(retainedRecheck)
+	}
+	return verdict
 }
 
 // removeInOrder lets custom resources go first, while the operator that has to finalize them still runs.
@@ -63,7 +69,7 @@ func (s *Session) removeInOrder(ctx context.Context, entries []*entry, outcome f
 	worst := health.Healthy()
 	for _, thirdParty := range []bool{true, false} {
 		for _, known := range entries {
-			if health.ThirdParty(known.Group) != thirdParty {
+			if catalog.IsCustom(known.Group) != thirdParty {
 				continue
 			}
 			verdict, err := s.remove(ctx, known, outcome)
@@ -86,13 +92,19 @@ func (s *Session) remove(ctx context.Context, known *entry, outcome fate) (healt
 	if err != nil {
 		return health.Verdict{}, err
 	}
-	ours, retire := current != nil && s.owns(current), len(known.ClaimPrefixes) > 0 && current == nil
+	ours, spared := current != nil && s.owns(current), false
+	if ours && !s.adopted(current) && outcome != releaseAll && !known.IsNamespace() {
+		if spared, err = s.spares(ctx, known, current, outcome); err != nil {
+			return health.Verdict{}, err
+		}
+	}
+	gone := current == nil
 	switch {
 	case !ours:
 	case s.adopted(current):
 		err = s.release(ctx, resource, current, v1alpha1.AnnotationOwner, v1alpha1.AnnotationHash, v1alpha1.AnnotationAdopted)
-	case outcome == releaseAll || known.IsNamespace() || (outcome == keepData && known.HoldsData()):
-		err, retire = s.release(ctx, resource, current), known.HoldsData()
+	case spared || outcome == releaseAll || known.IsNamespace():
+		err = s.release(ctx, resource, current)
 	default:
 		s.noteClaims(known, current)
 		if err := s.delete(ctx, resource, current); err != nil {
@@ -102,18 +114,19 @@ func (s *Session) remove(ctx context.Context, known *entry, outcome fate) (healt
 			s.summary.Retry = true
 			return health.Progressing("waiting for its finalizers %v", current.GetFinalizers()), err
 		}
-		retire = len(known.ClaimPrefixes) > 0
+		gone = true
 	}
-	if err == nil && retire && len(known.ClaimPrefixes) > 0 {
-		retire, err = s.visitClaims(ctx, known, outcome == deleteAll)
+	claimsLeft := false
+	if err == nil && gone && len(known.ClaimPrefixes) > 0 {
+		claimsLeft, err = s.visitClaims(ctx, known, outcome == deleteAll)
 	}
 	if err != nil {
 		return health.Verdict{}, err
 	}
 	s.Memory.dirty = true
 	delete(s.Memory.seen, known.Ref)
-	if retire && outcome == keepData {
-		*known = entry{Ref: known.Ref, Version: known.Version, ClaimPrefixes: known.ClaimPrefixes, Retired: true}
+	if (spared || claimsLeft) && outcome.retires() {
+		*known = entry{Ref: known.Ref, Version: known.Version, ClaimPrefixes: known.ClaimPrefixes, Retired: true, Spared: spared}
 	} else {
 		delete(s.Memory.entries, known.Ref)
 	}
@@ -145,10 +158,21 @@ func (s *Session) delete(ctx context.Context, resource schema.GroupVersionResour
 	}))
 }
 
-// release stops managing an object: it takes nave's label off, and the given annotations.
+// release stops managing an object: it takes nave's label off, and the given annotations. On a cluster that is leaving its
+// fleet, an object that stays the resource's gets another label in return.
 func (s *Session) release(ctx context.Context, resource schema.GroupVersionResource, current *live.Object, annotations ...string) error {
+	leaving := wire.Leaves(s.Order) && len(annotations) == 0
+	if leaving && current.GetLabels()[v1alpha1.LabelOwner] == "" {
+		// It was released before, perhaps by this very order.
+		return nil
+	}
 	stripped := current.DeepCopy()
 	unstructured.RemoveNestedField(stripped.Object, "metadata", "labels", v1alpha1.LabelOwner)
+	unstructured.RemoveNestedField(stripped.Object, "metadata", "labels", v1alpha1.LabelLeft)
+	if leaving {
+		// It has labels, since it had nave's.
+		_ = unstructured.SetNestedField(stripped.Object, names.OwnerID(s.Owner), "metadata", "labels", v1alpha1.LabelLeft)
+	}
 	for _, key := range annotations {
 		unstructured.RemoveNestedField(stripped.Object, "metadata", "annotations", key)
 	}

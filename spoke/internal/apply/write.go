@@ -14,6 +14,7 @@ import (
 
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/internal/names"
+	"nave.dev/nave/pkg/catalog"
 	"nave.dev/nave/spoke/internal/health"
 	"nave.dev/nave/spoke/internal/live"
 	"nave.dev/nave/spoke/internal/tenant"
@@ -46,6 +47,9 @@ func (s *Session) create(ctx context.Context, object *Object) (*live.Object, err
 
 func (s *Session) update(ctx context.Context, object *Object, current *live.Object) (*live.Object, error) {
 	current, err := s.clearStrategy(ctx, object, current)
+	if err == nil && current.GetLabels()[v1alpha1.LabelLeft] != "" {
+		current, err = s.unmarkLeft(ctx, object, current)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -54,7 +58,7 @@ func (s *Session) update(ctx context.Context, object *Object, current *live.Obje
 	if err == nil || !changesImmutable(err) {
 		return updated, err
 	}
-	if object.GetAnnotations()[v1alpha1.AnnotationRecreate] != "true" || s.adopted(current) {
+	if object.GetAnnotations()[v1alpha1.AnnotationRecreate] != "true" || s.adopted(current) || catalog.Kept(current.Unstructured) {
 		return nil, s.immutable(object, current, err)
 	}
 	if err := s.replace(ctx, object, current); err != nil {
@@ -135,9 +139,17 @@ func (s *Session) send(ctx context.Context, object *Object, desired *unstructure
 	return live.Wrap(applied), nil
 }
 
+// unmarkLeft takes off the label that an object got when its cluster left the fleet. No apply would, since none has set it.
+func (s *Session) unmarkLeft(ctx context.Context, object *Object, current *live.Object) (*live.Object, error) {
+	return s.patch(ctx, object, fmt.Appendf(nil, `{"metadata":{"uid":%q,"labels":{%q:null}}}`, current.GetUID(), v1alpha1.LabelLeft))
+}
+
 // merge patches the given fields of this very object.
 func (s *Session) merge(ctx context.Context, object *Object, current *live.Object, fields string) (*live.Object, error) {
-	patch := fmt.Appendf(nil, `{"metadata":{"uid":%q},%s}`, current.GetUID(), fields)
+	return s.patch(ctx, object, fmt.Appendf(nil, `{"metadata":{"uid":%q},%s}`, current.GetUID(), fields))
+}
+
+func (s *Session) patch(ctx context.Context, object *Object, patch []byte) (*live.Object, error) {
 	patched, err := s.Writer.Resource(object.resource).Namespace(object.Ref.Namespace).
 		Patch(ctx, object.Ref.Name, types.MergePatchType, patch, metav1.PatchOptions{FieldManager: names.FieldManager})
 	if err != nil {

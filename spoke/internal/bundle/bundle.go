@@ -50,7 +50,7 @@ func (Reconciler) Run(ctx context.Context, work local.Work) (v1alpha1.Assignment
 	report := local.Report(verdict)
 	serving, hasWorkloads := apply.Serving(outcomes)
 	report.Available = serving || (!hasWorkloads && verdict.Fine())
-	report.Units = units(work.Order.Share, outcomes)
+	report.Units, report.Unverified = units(work.Order.Share, outcomes), apply.Unverified(outcomes)
 	var err error
 	report.Detail, err = detail(spec, outcomes)
 	return report, err

@@ -11,8 +11,8 @@ import (
 	"nave.dev/nave/internal/parcel"
 	"nave.dev/nave/internal/text"
 	"nave.dev/nave/internal/wire"
+	"nave.dev/nave/pkg/catalog"
 	"nave.dev/nave/spoke/internal/apply"
-	"nave.dev/nave/spoke/internal/health"
 	"nave.dev/nave/spoke/internal/local"
 )
 
@@ -26,7 +26,7 @@ func detail(spec wire.Bundle, outcomes []apply.Outcome) (string, error) {
 		if len(outcome.Drift) > 0 {
 			d.Drifted++
 		}
-		if health.ThirdParty(outcome.Ref.Group) || !outcome.Fine() || len(outcome.Drift) > 0 {
+		if catalog.IsCustom(outcome.Ref.Group) || !outcome.Fine() || len(outcome.Drift) > 0 {
 			d.Objects = append(d.Objects, objectStatus(outcome))
 		}
 		if mirror, found := mirrorOf(spec, outcome); found {

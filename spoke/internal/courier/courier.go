@@ -7,6 +7,7 @@ import (
 	"context"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -52,6 +53,8 @@ type trip struct {
 	hub     link.Connection
 	mailbox toolscache.Store
 	queue   workqueue.TypedRateLimitingInterface[string]
+	// searched says that the spoke has been searched for leftovers, on this trip or an earlier one.
+	searched *atomic.Bool
 	// progress holds the reports that tell of no more than that.
 	progress pace.Holds[string]
 
@@ -63,8 +66,9 @@ type trip struct {
 
 // Run is a link.Worker.
 func (c Courier) Run(ctx context.Context, hub link.Connection) error {
+	var searched atomic.Bool
 	for ctx.Err() == nil {
-		if err := c.travel(ctx, hub); err != nil {
+		if err := c.travel(ctx, hub, &searched); err != nil {
 			return err
 		}
 		retry.Sleep(ctx, tripPause)
@@ -73,13 +77,13 @@ func (c Courier) Run(ctx context.Context, hub link.Connection) error {
 }
 
 // travel makes one trip, which ends with ctx or when the watch of the mailbox breaks.
-func (c Courier) travel(ctx context.Context, hub link.Connection) error {
+func (c Courier) travel(ctx context.Context, hub link.Connection, searched *atomic.Bool) error {
 	ctx, stop := context.WithCancel(ctx)
 	var running sync.WaitGroup
 	defer running.Wait()
 	defer stop()
 	t := &trip{
-		Courier: c, hub: hub, queue: pace.FairQueue("", names.TenantOf),
+		Courier: c, hub: hub, searched: searched, queue: pace.FairQueue("", names.TenantOf),
 		notes: map[string]*note{}, orphaned: map[string]bool{}, orphansChanged: make(chan struct{}, 1),
 	}
 	defer t.queue.ShutDown()
@@ -107,6 +111,7 @@ func (c Courier) travel(ctx context.Context, hub link.Connection) error {
 
 	if c.Meter.WaitForSync(ctx) == nil && toolscache.WaitForCacheSync(ctx.Done(), mailbox.HasSynced) {
 		running.Go(func() { t.tellOfOrphans(ctx) })
+		running.Go(func() { t.findLeftovers(ctx) })
 		for range workers {
 			running.Go(func() { t.work(ctx) })
 		}

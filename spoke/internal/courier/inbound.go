@@ -22,8 +22,12 @@ import (
 	"nave.dev/nave/spoke/internal/local"
 )
 
-// partRetry is how soon to look again for a part that the mailbox lacks.
-const partRetry = 2 * time.Second
+const (
+	// partRetry is how soon to look again for a part that the mailbox lacks.
+	partRetry = 2 * time.Second
+	// refusalRetry is how soon to try again a write that the spoke's API server has refused.
+	refusalRetry = 5 * time.Second
+)
 
 // letter is an Assignment of the mailbox.
 type letter struct {
@@ -77,10 +81,14 @@ func (t *trip) held(ctx context.Context, name string, n *note) (*v1alpha1.Assign
 func (t *trip) receive(ctx context.Context, received *letter, held *v1alpha1.Assignment, n *note) (*v1alpha1.AssignmentStatus, error) {
 	err := received.unreadable
 	if err == nil {
-		if kept := t.rewound(received, held); kept != nil {
-			return &v1alpha1.AssignmentStatus{Phase: v1alpha1.PhaseRewound, Held: kept}, nil
+		if kept, err := t.rewound(ctx, received, held); kept != nil {
+			return &v1alpha1.AssignmentStatus{Phase: v1alpha1.PhaseRewound, Held: kept}, err
 		}
 		err = t.store(ctx, received, held, n)
+	}
+	if verdict, refused := local.StoreRefused(err); refused {
+		t.queue.AddAfter(received.Name, refusalRetry)
+		return new(local.Report(verdict)), nil
 	}
 	if verdict, unreadable := local.Unreadable(err); unreadable {
 		if verdict.Reason == wire.ReasonPartUnreadable {
@@ -111,9 +119,9 @@ func (t *trip) store(ctx context.Context, received *letter, held *v1alpha1.Assig
 	switch {
 	case held == nil:
 		written.Spec = spec
-		err = t.Spoke.Create(ctx, written)
+		err = t.Spoke.Create(ctx, written, changes.Strictly)
 	case !equality.Semantic.DeepEqual(held.Spec, spec):
-		err = t.Spoke.Patch(ctx, written, changes.ReplaceSpec(held, spec))
+		err = t.Spoke.Patch(ctx, written, changes.ReplaceSpec(held, spec), changes.Strictly)
 	default:
 		return t.sweep(ctx, t.Spoke, shelf, spec.Payload)
 	}

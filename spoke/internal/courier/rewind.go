@@ -1,6 +1,7 @@
 package courier
 
 import (
+	"context"
 	"slices"
 
 	"nave.dev/nave/api/v1alpha1"
@@ -8,20 +9,17 @@ import (
 	"nave.dev/nave/internal/wire"
 )
 
-func heldOrder(held *v1alpha1.Assignment) v1alpha1.HeldOrder {
-	return v1alpha1.HeldOrder{Sequence: held.Spec.Sequence, Digest: parcel.Digest(held.Spec.Order), Revision: held.Spec.Revision}
-}
-
 // rewound returns what the spoke keeps to if an order comes from a hub that knows less than the spoke does, or else nil.
-func (t *trip) rewound(received *letter, held *v1alpha1.Assignment) *v1alpha1.HeldOrder {
+func (t *trip) rewound(ctx context.Context, received *letter, held *v1alpha1.Assignment) (*v1alpha1.HeldOrder, error) {
 	switch {
 	case held != nil && rewinds(received, held):
-		return new(heldOrder(held))
+		kept, err := t.Runner.Describe(ctx, held)
+		return &kept, err
 	case held == nil && received.Spec.State == v1alpha1.StateRun && answered(received) && t.Runner.Over(received.Spec.Resource):
 		// The spoke has had this very Assignment, and dropped it after its removal.
-		return &v1alpha1.HeldOrder{Sequence: received.Spec.Sequence, Digest: parcel.Digest(v1alpha1.Order{State: v1alpha1.StateRemove})}
+		return &v1alpha1.HeldOrder{Sequence: received.Spec.Sequence, Digest: parcel.Digest(v1alpha1.Order{State: v1alpha1.StateRemove})}, nil
 	}
-	return nil
+	return nil, nil
 }
 
 // answered reports whether the spoke has ever got as far as to judge the Assignment's order.

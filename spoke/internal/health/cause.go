@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/internal/healthrule"
 	"nave.dev/nave/spoke/internal/pods"
 )
 
@@ -39,8 +40,8 @@ func (c Checker) explain(ctx context.Context, object *unstructured.Unstructured,
 	if verdict = c.blame(verdict, own); verdict.Health == v1alpha1.HealthDegraded {
 		return verdict
 	}
-	if failure := conditionOf(object, string(appsv1.DeploymentReplicaFailure)); failure.status == isTrue {
-		return verdict.because(Degraded(reasonFailedCreate, "%s", WithoutPodName(failure.message)))
+	if failure := healthrule.ConditionOf(object, string(appsv1.DeploymentReplicaFailure)); failure.Status == isTrue {
+		return verdict.because(Degraded(reasonFailedCreate, "%s", WithoutPodName(failure.Message)))
 	}
 	if kind := object.GetKind(); kind != "Deployment" && kind != "ReplicaSet" && len(own) < int(verdict.Replicas.Wanted) {
 		verdict.RecheckIn = eventInterval

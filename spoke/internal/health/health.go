@@ -14,7 +14,7 @@ import (
 
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/internal/healthrule"
-	"nave.dev/nave/internal/kube"
+	"nave.dev/nave/pkg/catalog"
 	"nave.dev/nave/spoke/internal/pods"
 )
 
@@ -22,8 +22,9 @@ import (
 type Checker struct {
 	Pods *pods.Index
 	// Reader asks the API server. It is used only to explain an object that is not healthy.
-	Reader client.Reader
-	Clock  clock.PassiveClock
+	Reader      client.Reader
+	Definitions *Definitions
+	Clock       clock.PassiveClock
 }
 
 // Check judges an object, by the first of the rules that is for its kind or else by the default.
@@ -42,11 +43,6 @@ func (c Checker) Check(ctx context.Context, object *unstructured.Unstructured, r
 	return verdict
 }
 
-// ThirdParty reports whether an object is of a kind that Kubernetes itself does not have.
-func ThirdParty(group string) bool {
-	return !kube.Scheme.IsGroupRegistered(group) && group != "apiregistration.k8s.io" || group == v1alpha1.GroupVersion.Group
-}
-
 func (c Checker) byDefault(ctx context.Context, object *unstructured.Unstructured) Verdict {
 	kind := object.GroupVersionKind().GroupKind()
 	switch kind.String() {
@@ -61,12 +57,15 @@ func (c Checker) byDefault(ctx context.Context, object *unstructured.Unstructure
 			return Healthy()
 		}
 	}
-	return byConditions(object, ThirdParty(kind.Group))
+	if catalog.IsCustom(kind.Group) {
+		return c.custom(ctx, object)
+	}
+	return byConditions(object)
 }
 
 func byRule(object *unstructured.Unstructured, rule v1alpha1.HealthRule) Verdict {
 	if observed, found, _ := unstructured.NestedInt64(object.Object, "status", "observedGeneration"); found && observed < object.GetGeneration() {
-		return Progressing("its controller has not seen the change yet")
+		return Progressing(catalog.NotSeen)
 	}
 	holds := func(source string) (bool, error) {
 		expression, err := healthrule.Compile(source)

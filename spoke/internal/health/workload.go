@@ -1,7 +1,6 @@
 package health
 
 import (
-	"cmp"
 	"context"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -10,7 +9,9 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/internal/healthrule"
 	"nave.dev/nave/internal/wire"
+	"nave.dev/nave/pkg/catalog"
 	"nave.dev/nave/spoke/internal/pods"
 )
 
@@ -59,7 +60,7 @@ func (c Checker) workload(ctx context.Context, object *unstructured.Unstructured
 	}
 	replicas.Scheduled = min(max(replicas.Scheduled, replicas.Ready), replicas.Wanted)
 	if observed, _, _ := unstructured.NestedInt64(object.Object, "status", "observedGeneration"); observed < object.GetGeneration() {
-		verdict := Progressing("its controller has not seen the change yet")
+		verdict := Progressing(catalog.NotSeen)
 		replicas.Ready = 0
 		verdict.Replicas = replicas
 		return verdict
@@ -70,12 +71,12 @@ func (c Checker) workload(ctx context.Context, object *unstructured.Unstructured
 	if replicas.Outdated > 0 {
 		own = c.ofPresentTemplate(ctx, object, own)
 	}
-	if complete && conditionOf(object, string(appsv1.DeploymentAvailable)).status != string(corev1.ConditionFalse) {
+	if complete && healthrule.ConditionOf(object, string(appsv1.DeploymentAvailable)).Status != string(corev1.ConditionFalse) {
 		verdict.Health, verdict.Message = v1alpha1.HealthHealthy, ""
 		return c.blame(verdict, recovering(own))
 	}
 	verdict = c.explain(ctx, object, verdict, running(own))
-	if conditionOf(object, string(appsv1.DeploymentProgressing)).reason == wire.ReasonProgressDeadline {
+	if healthrule.ConditionOf(object, string(appsv1.DeploymentProgressing)).Reason == wire.ReasonProgressDeadline {
 		verdict.Health, verdict.Reason = v1alpha1.HealthFailed, wire.ReasonProgressDeadline
 		verdict.Message += " (past the Deployment's progress deadline)"
 	}
@@ -84,7 +85,7 @@ func (c Checker) workload(ctx context.Context, object *unstructured.Unstructured
 
 // JobOutcome says whether a Job has completed or failed.
 func JobOutcome(job *unstructured.Unstructured) (complete, failed bool) {
-	return conditionOf(job, string(batchv1.JobComplete)).status == isTrue, conditionOf(job, string(batchv1.JobFailed)).status == isTrue
+	return healthrule.ConditionOf(job, string(batchv1.JobComplete)).Status == isTrue, healthrule.ConditionOf(job, string(batchv1.JobFailed)).Status == isTrue
 }
 
 // CompletedJob is the verdict on a Job that has run to its end.
@@ -101,8 +102,8 @@ func (c Checker) job(ctx context.Context, job *unstructured.Unstructured) Verdic
 	verdict := Progressing("has not completed")
 	verdict.Replicas.Wanted = 1
 	if failed {
-		failure := conditionOf(job, string(batchv1.JobFailed))
-		message := cmp.Or(failure.message, failure.reason)
+		failure := healthrule.ConditionOf(job, string(batchv1.JobFailed))
+		message := failure.Why()
 		if cause := c.blame(verdict, own); cause.Health == v1alpha1.HealthDegraded {
 			message += "; " + cause.Message
 		}
@@ -126,7 +127,7 @@ func (c Checker) pod(ctx context.Context, pod *unstructured.Unstructured) Verdic
 		return Healthy()
 	case phase == string(corev1.PodFailed):
 		return Failed("PodFailed", "%s", c.blame(Progressing("the pod has failed"), own).Message)
-	case conditionOf(pod, string(corev1.PodReady)).status == isTrue:
+	case healthrule.ConditionOf(pod, string(corev1.PodReady)).Status == isTrue:
 		return c.blame(Healthy(), recovering(own))
 	}
 	return c.explain(ctx, pod, Progressing("is not ready"), own)

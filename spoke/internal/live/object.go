@@ -2,7 +2,6 @@ package live
 
 import (
 	"encoding/json"
-	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -49,11 +48,5 @@ func (o *Object) Annotation(key string) string {
 
 // Owner returns the resource that the object's annotation names.
 func (o *Object) Owner() (v1alpha1.ResourceID, bool) {
-	switch fields := strings.Split(o.Annotation(v1alpha1.AnnotationOwner), "/"); len(fields) {
-	case 2:
-		return v1alpha1.ResourceID{Kind: fields[0], Name: fields[1]}, true
-	case 3:
-		return v1alpha1.ResourceID{Kind: fields[0], Namespace: fields[1], Name: fields[2]}, true
-	}
-	return v1alpha1.ResourceID{}, false
+	return parseOwner(o.Annotation(v1alpha1.AnnotationOwner))
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/internal/kube"
 	"nave.dev/nave/internal/parcel"
 	"nave.dev/nave/internal/wire"
 	"nave.dev/nave/spoke/internal/health"
@@ -53,4 +54,13 @@ func Unreadable(err error) (health.Verdict, bool) {
 		return health.Degraded(wire.ReasonPartUnreadable, "%v; what runs is left as it is", err), true
 	}
 	return health.Verdict{}, false
+}
+
+// StoreRefused words that the spoke's API server does not let the agent write its own records, or returns false for another error.
+func StoreRefused(err error) (health.Verdict, bool) {
+	refusal := kube.Refusal(err)
+	if refusal == nil {
+		return health.Verdict{}, false
+	}
+	return health.Failed(wire.ReasonStoreRefused, "%v; what runs is left as it is", refusal), true
 }

@@ -11,6 +11,8 @@ import (
 	"nave.dev/nave/internal/changes"
 	"nave.dev/nave/internal/names"
 	"nave.dev/nave/internal/parcel"
+	"nave.dev/nave/internal/text"
+	"nave.dev/nave/internal/wire"
 	"nave.dev/nave/spoke/internal/apply"
 	"nave.dev/nave/spoke/internal/health"
 	"nave.dev/nave/spoke/internal/tenant"
@@ -32,7 +34,13 @@ func (r *Runner) session(assignment *v1alpha1.Assignment, s *state) (*apply.Sess
 }
 
 func (r *Runner) pass(ctx context.Context, assignment *v1alpha1.Assignment, session *apply.Session) (v1alpha1.AssignmentStatus, error) {
+	if wire.Leaves(assignment.Spec.Order) {
+		return r.withdraw(ctx, session), nil
+	}
+	// An order to run takes back the leftovers that it names. It prunes no other, since it may come from a hub that is behind.
+	left := r.takeLeftovers(session.Owner)
 	if assignment.Spec.State != v1alpha1.StateRun {
+		session.Inherit(left)
 		return r.withdraw(ctx, session), nil
 	}
 	opened, err := r.open(ctx, assignment)
@@ -100,11 +108,15 @@ func (r *Runner) withdraw(ctx context.Context, session *apply.Session) v1alpha1.
 		}
 	}
 	session.Memory.SetNotes(nil)
-	verdict, retains := session.Withdraw(ctx)
-	if !verdict.Fine() {
+	if verdict := session.Withdraw(ctx); !verdict.Fine() {
 		return Report(verdict)
 	}
-	return v1alpha1.AssignmentStatus{Phase: v1alpha1.PhaseFinished, Retains: retains}
+	retained := session.Retained()
+	report := v1alpha1.AssignmentStatus{Phase: v1alpha1.PhaseFinished, Retains: len(retained) > 0}
+	for _, name := range retained[:min(len(retained), wire.MaxRetained)] {
+		report.Retained = append(report.Retained, text.Clip(name, wire.MaxObjectName))
+	}
+	return report
 }
 
 func (r *Runner) runningSequence(ctx context.Context, name string) int64 {

@@ -11,6 +11,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
@@ -42,17 +43,21 @@ type Runner struct {
 	kinds   map[string]Reconciler
 	cluster apply.Cluster
 	tenants tenant.Tenants
+	config  *rest.Config
 	reader  client.Reader
 	queue   workqueue.TypedRateLimitingInterface[string]
 
 	mu     sync.Mutex
 	states map[string]*state
+	left   leftovers
 }
 
-// state is what the passes over one Assignment share. Watches read owner and retrying only.
+// state is what the passes over one Assignment share. Watches read owner, retrying and leaves only.
 type state struct {
 	owner    v1alpha1.ResourceID
 	retrying atomic.Bool
+	// leaves says that the order makes leftovers of the objects. It may still be stored when the cluster joins again.
+	leaves atomic.Bool
 
 	// memory is newer than the stored ledger may be in the cache, so it is read from there only once.
 	memory   *apply.Memory
@@ -104,6 +109,7 @@ func (r *Runner) Reconcile(ctx context.Context, name string) (reconcile.Result, 
 			err, assignment.Namespace, name)))
 		return reconcile.Result{}, nil
 	}
+	s.leaves.Store(wire.Leaves(assignment.Spec.Order))
 	session, err := r.session(assignment, s)
 	if err != nil {
 		return reconcile.Result{}, err
@@ -111,6 +117,9 @@ func (r *Runner) Reconcile(ctx context.Context, name string) (reconcile.Result, 
 	report, err := r.pass(ctx, assignment, session)
 	summary, closeErr := session.Close(ctx)
 	if err = errors.Join(err, closeErr); err != nil {
+		if verdict, refused := StoreRefused(closeErr); refused {
+			r.publish(assignment, Report(verdict))
+		}
 		return reconcile.Result{}, err
 	}
 	if len(summary.Drift) > 0 {

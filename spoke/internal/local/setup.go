@@ -48,6 +48,7 @@ func Setup(ctx context.Context, mgr manager.Manager, podIndex *pods.Index) (*Run
 	r := &Runner{
 		Board:   newBoard(),
 		kinds:   map[string]Reconciler{},
+		config:  mgr.GetConfig(),
 		reader:  mgr.GetAPIReader(),
 		tenants: tenant.New(mgr),
 		states:  map[string]*state{},
@@ -61,7 +62,9 @@ func Setup(ctx context.Context, mgr manager.Manager, podIndex *pods.Index) (*Run
 		Client: mgr.GetClient(),
 		Mapper: mgr.GetRESTMapper(),
 		Live:   live.NewCache(agent, func(owner v1alpha1.ResourceID) { r.queue.Add(names.Assignment(owner)) }),
-		Health: health.Checker{Pods: podIndex, Reader: mgr.GetAPIReader(), Clock: clock.RealClock{}},
+		Health: health.Checker{
+			Pods: podIndex, Reader: mgr.GetAPIReader(), Definitions: health.NewDefinitions(mgr.GetClient(), mgr.GetAPIReader()), Clock: clock.RealClock{},
+		},
 	}
 	runner, err := controller.NewTyped("local", mgr, controller.TypedOptions[string]{
 		Reconciler:              r,

@@ -31,7 +31,11 @@ type Work struct {
 
 // Share returns the order's share of a unit, which is empty if it has none.
 func (w Work) Share(unit string) v1alpha1.UnitShare {
-	for _, share := range w.Order.Share {
+	return shareOf(w.Order, unit)
+}
+
+func shareOf(order v1alpha1.Order, unit string) v1alpha1.UnitShare {
+	for _, share := range order.Share {
 		if share.Name == unit {
 			return share
 		}

@@ -61,6 +61,8 @@ func (c *call) answer(ctx context.Context) error {
 		return c.logs(ctx)
 	case tunnel.Exec, tunnel.Attach:
 		return c.enter(ctx)
+	case tunnel.Secrets:
+		return c.secrets(ctx)
 	}
 	return fmt.Errorf("its agent is too old for %s; upgrade it with `nave join`", c.Verb)
 }

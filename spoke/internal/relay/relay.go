@@ -44,6 +44,7 @@ type Relay struct {
 	Pods    *pods.Index
 	// OwnerOf returns the App or bundle that a pod's workload belongs to.
 	OwnerOf func(*pods.Pod) (v1alpha1.ResourceID, bool)
+	Orders  Orders
 	Desk    *workers.Desk
 	Clock   clock.Clock
 }

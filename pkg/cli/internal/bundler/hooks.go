@@ -55,9 +55,6 @@ func (b *build) translateHooks(objects []manifest.Object) ([]manifest.Object, er
 		problems manifest.Problems
 	)
 	for _, object := range objects {
-		if annotation(object, "helm.sh/resource-policy") == "keep" && !outlivesBundle(object) {
-			b.note(object, "helm.sh/resource-policy has no effect: the object is deleted when it leaves the bundle")
-		}
 		if annotation(object, hookAnnotation) == "" {
 			kept = append(kept, object)
 			continue
@@ -171,11 +168,6 @@ func (b *build) setWave(h hook, wave int) {
 	if len(annotations) == 0 {
 		unstructured.RemoveNestedField(h.Object.Object, "metadata", "annotations")
 	}
-}
-
-func outlivesBundle(object manifest.Object) bool {
-	ref := wire.RefOf(object.Unstructured)
-	return ref.IsNamespace() || ref.HoldsData()
 }
 
 // annotationsOf returns the object's own map. GetAnnotations returns none at all if one value is not text.

@@ -3,7 +3,6 @@ package drain
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"slices"
 	"time"
@@ -14,26 +13,37 @@ import (
 
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/internal/decide"
+	"nave.dev/nave/internal/text"
 	"nave.dev/nave/internal/wire"
 	"nave.dev/nave/pkg/kinds"
-	"nave.dev/nave/pkg/placement"
 )
 
-// Begin cordons a cluster and taints it. A drain that has begun keeps its time, from which tolerations count.
-func Begin(spec *v1alpha1.SpokeClusterSpec, now time.Time) {
+// Begin cordons a cluster and taints it. With all, the drain takes its add-ons too. A drain that has begun keeps its time,
+// from which tolerations count.
+func Begin(spec *v1alpha1.SpokeClusterSpec, now time.Time, all bool) {
 	spec.Unschedulable = true
 	if !Begun(spec) {
 		spec.Taints = append(spec.Taints, v1alpha1.Taint{
 			Key: v1alpha1.TaintDrain, Effect: corev1.TaintEffectNoExecute, TimeAdded: new(metav1.NewTime(now).Rfc3339Copy()),
 		})
 	}
+	if all {
+		spec.Taints[slices.IndexFunc(spec.Taints, isDrain)].Value = v1alpha1.DrainAll
+	}
 }
 
 // Begun reports whether a cluster has the taint that drains it.
 func Begun(spec *v1alpha1.SpokeClusterSpec) bool {
-	return slices.ContainsFunc(spec.Taints, func(t v1alpha1.Taint) bool {
-		return t.Key == v1alpha1.TaintDrain && t.Effect == corev1.TaintEffectNoExecute
-	})
+	return slices.ContainsFunc(spec.Taints, isDrain)
+}
+
+// TakesAll reports whether a cluster's drain takes its add-ons too.
+func TakesAll(spec *v1alpha1.SpokeClusterSpec) bool {
+	return slices.ContainsFunc(spec.Taints, func(t v1alpha1.Taint) bool { return isDrain(t) && t.Value == v1alpha1.DrainAll })
+}
+
+func isDrain(t v1alpha1.Taint) bool {
+	return t.Key == v1alpha1.TaintDrain && t.Effect == corev1.TaintEffectNoExecute
 }
 
 // State is where a share stands in a drain.
@@ -44,6 +54,8 @@ const (
 	Moving State = "Moving"
 	Gone   State = "Gone"
 	Stuck  State = "Stuck"
+	// AddOn is a ClusterBundle without a count, which stays or else goes last.
+	AddOn State = "Stays"
 )
 
 // Why a share stays that has no living resource.
@@ -59,13 +71,12 @@ func Stays(id v1alpha1.ResourceID) bool {
 
 // AssessStay judges the Assignment of such a resource, which is to run.
 func AssessStay(stored *decide.Assignment) (State, string) {
-	var run wire.RunDetail
-	switch _ = json.Unmarshal([]byte(stored.Status.Detail), &run); {
+	switch {
 	case stored.Spec.Resource.Kind == wire.KindMonitor:
 		return Gone, "a Monitor runs nothing that could move"
 	case stored.Spec.Resource.Kind == wire.KindSession:
 		return Moving, "a Session does not move: the drain waits until it expires or is deleted"
-	case run.Phase.Ended():
+	case stored.Idle():
 		return Gone, "it has finished; its logs and its workspace stay for as long as it is kept"
 	}
 	return Moving, "a run does not move: the drain waits until it finishes"
@@ -76,7 +87,7 @@ type Item struct {
 	Resource v1alpha1.ResourceID
 	State    State
 	Reason   string
-	// ByPlacement says that the share is Stuck by the hub's last decision, which a change may have overtaken.
+	// ByPlacement says that the share is held back by the hub's last decision, which a change may have overtaken.
 	ByPlacement bool
 }
 
@@ -93,8 +104,7 @@ func Assess(cluster *v1alpha1.SpokeCluster, stored *decide.Assignment, resource 
 	case resource == nil:
 		item.Reason = Orphaned
 	case resource.Object().GetDeletionTimestamp() == nil:
-		item.State, item.Reason = assessShare(cluster.Name, stored.Record.Share, resource)
-		item.ByPlacement = item.State == Stuck
+		item.State, item.Reason, item.ByPlacement = assessShare(cluster, stored.Record, resource)
 	case resource.Object().GetAnnotations()[v1alpha1.AnnotationProtect] == "true":
 		item.Reason = Protected
 	default:
@@ -106,7 +116,7 @@ func Assess(cluster *v1alpha1.SpokeCluster, stored *decide.Assignment, resource 
 func assessRemoval(cluster *v1alpha1.SpokeCluster, stored *decide.Assignment) (State, string) {
 	switch phase := stored.Phase(); {
 	case phase == v1alpha1.PhaseFinished && stored.Status.Retains:
-		return Gone, "its volume claims or CRDs stay behind"
+		return Gone, "left in place: " + cmp.Or(text.List(stored.Status.Retained, 3), "its volume claims or CRDs")
 	case phase == v1alpha1.PhaseFinished:
 		return Gone, ""
 	case !meta.IsStatusConditionTrue(cluster.Status.Conditions, v1alpha1.ConditionReady):
@@ -119,23 +129,25 @@ func assessRemoval(cluster *v1alpha1.SpokeCluster, stored *decide.Assignment) (S
 	return Moving, cmp.Or(stored.Status.Message, "being removed")
 }
 
-func assessShare(cluster string, share placement.Share, resource kinds.Resource) (State, string) {
-	status := resource.Status()
+func assessShare(cluster *v1alpha1.SpokeCluster, record decide.Record, resource kinds.Resource) (state State, reason string, byPlacement bool) {
+	status, share := resource.Status(), record.Share
 	stalled := meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionStalled)
+	isStalled := stalled != nil && stalled.Status == metav1.ConditionTrue
 	switch {
-	case Shrinking(share):
-		return Moving, "waits for its replacement" + obstacle(cluster, status)
+	case share.Shrinking() && isStalled && stalled.Reason == decide.ReasonHealthUnknown:
+		return Stuck, stalled.Message, false
+	case share.Shrinking():
+		return Moving, "waits for its replacement" + obstacle(cluster.Name, status), false
+	case record.AddOn && TakesAll(&cluster.Spec):
+		return AddOn, "an add-on, which goes once all other work has gone", true
+	case record.AddOn:
+		return AddOn, "an add-on, which other work may need; --all removes it last", false
 	case share.Note != "":
-		return Stuck, share.Note
-	case stalled != nil && stalled.Status == metav1.ConditionTrue:
-		return Stuck, fmt.Sprintf("it is Stalled (%s): %s", stalled.Reason, stalled.Message)
+		return Stuck, share.Note, true
+	case isStalled:
+		return Stuck, fmt.Sprintf("it is Stalled (%s): %s", stalled.Reason, stalled.Message), true
 	}
-	return Moving, "waits for the hub"
-}
-
-// Shrinking reports whether a share has something that runs only until its replacement is ready.
-func Shrinking(share placement.Share) bool {
-	return share.Leaving || slices.ContainsFunc(share.Units, func(u placement.UnitShare) bool { return u.Replicas > u.Target })
+	return Moving, "waits for the hub", false
 }
 
 // obstacle names the least healthy of the other clusters, which a status lists first.

@@ -38,8 +38,8 @@ func (p *Progress) In(state State) []Item {
 // Page lays the progress out, with what needs attention first, since a terminal may not have room for all.
 func (p *Progress) Page() *page.Page {
 	out := &page.Page{}
-	tones := map[State]page.Tone{Stuck: page.Bad, Moving: page.Warning, Gone: page.Good}
-	for _, item := range slices.Concat(p.In(Stuck), p.In(Moving), p.In(Gone)) {
+	tones := map[State]page.Tone{Stuck: page.Bad, Moving: page.Warning, AddOn: page.Plain, Gone: page.Good}
+	for _, item := range slices.Concat(p.In(Stuck), p.In(Moving), p.In(AddOn), p.In(Gone)) {
 		line := []page.Text{tones[item.State].F("  %-8s", item.State), page.Strong.Of(overview.FullName(item.Resource))}
 		if item.Reason != "" {
 			line = append(line, page.Plain.Of(": "+item.Reason))

@@ -13,6 +13,7 @@ import (
 
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/internal/wire"
+	"nave.dev/nave/pkg/catalog"
 )
 
 // Action is what happens to one object.
@@ -41,8 +42,9 @@ type Change struct {
 	Diff string `json:"diff,omitempty"`
 }
 
-// Between returns the changes: those of the objects that stay or come, in their order, and then those that go.
-func Between(before, after []*unstructured.Unstructured) ([]Change, error) {
+// Between returns the changes: those of the objects that stay or come, in their order, and then those that go. moved says
+// that the cluster loses its share, so that what may hold data is left in place.
+func Between(before, after []*unstructured.Unstructured, moved bool) ([]Change, error) {
 	old := map[wire.Ref]*unstructured.Unstructured{}
 	for _, object := range before {
 		old[wire.RefOf(object)] = object
@@ -68,7 +70,7 @@ func Between(before, after []*unstructured.Unstructured) ([]Change, error) {
 	}
 	for _, object := range before {
 		if old[wire.RefOf(object)] != nil {
-			changes = append(changes, removal(object))
+			changes = append(changes, removal(object, moved))
 		}
 	}
 	return changes, nil
@@ -127,9 +129,9 @@ func write(before, after *unstructured.Unstructured) (Change, error) {
 	return change, nil
 }
 
-func removal(object *unstructured.Unstructured) Change {
+func removal(object *unstructured.Unstructured, moved bool) Change {
 	change := Change{Action: Delete, Ref: wire.RefOf(object)}
-	if change.HoldsData() || change.IsNamespace() {
+	if change.HoldsData() || change.IsNamespace() || catalog.Kept(object) || (moved && catalog.MayHoldData(object)) {
 		change.Action, change.Note = Keep, "it stays, and is not managed any more"
 	} else if claims, _, _ := unstructured.NestedSlice(object.Object, "spec", "volumeClaimTemplates"); len(claims) > 0 {
 		change.Note = "its volume claims stay"

@@ -11,8 +11,19 @@ func TestOnlyKubernetesOwnNamespaceOutlivesItsResource(t *testing.T) {
 		object := &unstructured.Unstructured{}
 		object.SetAPIVersion(apiVersion)
 		object.SetKind("Namespace")
-		if got := removal(object).Action; got != want {
+		if got := removal(object, false).Action; got != want {
 			t.Errorf("%s: got %s, want %s", apiVersion, got, want)
 		}
+	}
+}
+
+func TestAPlanKeepsWhatAMoveOrHelmsPolicyKeeps(t *testing.T) {
+	database := &unstructured.Unstructured{Object: map[string]any{"apiVersion": "example.com/v1", "kind": "Database"}}
+	if got := removal(database, true).Action; got != Keep {
+		t.Errorf("a moved Database: got %s", got)
+	}
+	database.SetAnnotations(map[string]string{"helm.sh/resource-policy": "keep"})
+	if got := removal(database, false).Action; got != Keep {
+		t.Errorf("a kept Database: got %s", got)
 	}
 }

@@ -17,14 +17,15 @@ import (
 type Detail struct {
 	Headline `json:",inline"`
 
-	Conditions []metav1.Condition         `json:"conditions,omitempty"`
-	Placement  string                     `json:"placement,omitempty"`
-	Clusters   []v1alpha1.ClusterStatus   `json:"clusters,omitempty"`
-	Components []v1alpha1.ComponentStatus `json:"components,omitempty"`
-	Objects    []v1alpha1.ObjectStatus    `json:"objects,omitempty"`
-	Fields     []v1alpha1.FieldValue      `json:"fields,omitempty"`
-	Workers    []v1alpha1.ClusterWorkers  `json:"workers,omitempty"`
-	Rollout    *v1alpha1.RolloutStatus    `json:"rollout,omitempty"`
+	Conditions     []metav1.Condition         `json:"conditions,omitempty"`
+	Placement      string                     `json:"placement,omitempty"`
+	Clusters       []v1alpha1.ClusterStatus   `json:"clusters,omitempty"`
+	FormerClusters []v1alpha1.FormerCluster   `json:"formerClusters,omitempty"`
+	Components     []v1alpha1.ComponentStatus `json:"components,omitempty"`
+	Objects        []v1alpha1.ObjectStatus    `json:"objects,omitempty"`
+	Fields         []v1alpha1.FieldValue      `json:"fields,omitempty"`
+	Workers        []v1alpha1.ClusterWorkers  `json:"workers,omitempty"`
+	Rollout        *v1alpha1.RolloutStatus    `json:"rollout,omitempty"`
 }
 
 // DetailOf collects what a resource's status says.
@@ -32,7 +33,7 @@ func DetailOf(r kinds.Resource) Detail {
 	status := r.Status()
 	d := Detail{
 		Headline: HeadlineOf(r), Conditions: status.Conditions, Placement: status.Placement, Clusters: status.Clusters,
-		Rollout: status.Rollout,
+		FormerClusters: status.FormerClusters, Rollout: status.Rollout,
 	}
 	switch object := r.Object().(type) {
 	case *v1alpha1.App:
@@ -52,6 +53,7 @@ func (d Detail) Page() *page.Page {
 	p := &page.Page{}
 	d.writeHead(p)
 	WriteShares(p, d.Clusters, d.Summary)
+	WriteFormerClusters(p, d.FormerClusters)
 	d.writeComponents(p)
 	d.writeEndpoints(p)
 	d.writeWorkers(p)
@@ -101,6 +103,19 @@ func WriteShares(p *page.Page, clusters []v1alpha1.ClusterStatus, summary v1alph
 	if more := int(summary.Clusters) - len(clusters); more > 0 {
 		p.Line(page.Faint.F("and %d more; the unhealthy are listed first", more))
 	}
+}
+
+// WriteFormerClusters adds the table of the clusters that a resource has left, and that still have some of it.
+func WriteFormerClusters(p *page.Page, clusters []v1alpha1.FormerCluster) {
+	var rows []page.Row
+	for _, c := range clusters {
+		tone := page.Warning
+		if c.Removed {
+			tone = page.Plain
+		}
+		rows = append(rows, page.Row{page.Strong.Of(c.Name), tone.Of(c.Message)})
+	}
+	p.Table([]string{"FORMER CLUSTER", "WHAT IS LEFT"}, rows)
 }
 
 func (d Detail) writeComponents(p *page.Page) {

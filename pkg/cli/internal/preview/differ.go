@@ -124,7 +124,7 @@ func (d *differ) group(cluster string, from, to content) error {
 	changes, known := d.known[[2]string{from.key, to.key}]
 	if !known {
 		var err error
-		if changes, err = objectdiff.Between(from.objects, to.objects); err != nil {
+		if changes, err = objectdiff.Between(from.objects, to.objects, to.key == ""); err != nil {
 			return err
 		}
 		d.known[[2]string{from.key, to.key}] = changes

@@ -25,6 +25,9 @@ type Explanation struct {
 	// Clusters has every cluster of the fleet, the chosen first.
 	Clusters []Verdict `json:"clusters,omitempty"`
 
+	// FormerClusters are those of the resource's status.
+	FormerClusters []v1alpha1.FormerCluster `json:"formerClusters,omitempty"`
+
 	// Limited says why there are no verdicts, but only Shares, which are those of the resource's status.
 	Limited string                   `json:"limited,omitempty"`
 	Shares  []v1alpha1.ClusterStatus `json:"shares,omitempty"`
@@ -61,7 +64,13 @@ func (f *Fleet) Explain(ctx context.Context, object *unstructured.Unstructured) 
 		return explanation, nil
 	}
 	decision, verdicts := placement.Explain(f.forPlacement(), request)
-	explanation := Explanation{ResourceID: world.Resource.ID(), Placement: decision.Summary, Problem: (*Problem)(decision.Problem)}
+	explanation := Explanation{
+		ResourceID: world.Resource.ID(), Placement: decision.Summary, Problem: (*Problem)(decision.Problem),
+		FormerClusters: world.Resource.Status().FormerClusters,
+	}
+	if stalled := stalledBy(world.Resource); explanation.Problem == nil && stalled != nil && stalled.Reason == decide.ReasonHealthUnknown {
+		explanation.Problem = stalled
+	}
 	for _, chosen := range []bool{true, false} {
 		for _, v := range verdicts {
 			if v.Chosen == chosen {
@@ -77,6 +86,7 @@ func FromStatus(r kinds.Resource, why string) Explanation {
 	status := r.Status()
 	return Explanation{
 		ResourceID: r.ID(), Placement: status.Placement, Problem: stalledBy(r), Limited: why, Shares: status.Clusters, summary: status.Summary,
+		FormerClusters: status.FormerClusters,
 	}
 }
 
@@ -100,6 +110,9 @@ func (e Explanation) Page() *page.Page {
 	p.Table([]string{"CLUSTER", "CHOSEN", "REASON"}, rows)
 	if e.Limited != "" {
 		overview.WriteShares(p, e.Shares, e.summary)
+	}
+	overview.WriteFormerClusters(p, e.FormerClusters)
+	if e.Limited != "" {
 		p.Gap()
 		p.Line(page.Plain.F("This is only what its status says: %s.", e.Limited))
 	}

@@ -36,6 +36,8 @@ type Fleet struct {
 	// assignments is by resource and cluster, and reserved by cluster and resource.
 	assignments map[v1alpha1.ResourceID]map[string]*decide.Assignment
 	reserved    map[string]map[v1alpha1.ResourceID][]placement.Reservation
+	// drained has the resources that the plan of a drain has seen leave the cluster.
+	drained map[v1alpha1.ResourceID]bool
 }
 
 // Load reads the fleet.
@@ -142,6 +144,7 @@ func (f *Fleet) worldOf(ctx context.Context, object *unstructured.Unstructured, 
 	id := world.Resource.ID()
 	world.Assignments = map[string]*decide.Assignment{}
 	maps.Copy(world.Assignments, f.assignments[id])
+	world.Busy = func(cluster string) bool { return f.busy(cluster, id) }
 	if world.NamespaceLabels, err = f.namespaceLabels(ctx, id.Namespace); err != nil {
 		return world, err
 	}
@@ -154,9 +157,19 @@ func (f *Fleet) worldOf(ctx context.Context, object *unstructured.Unstructured, 
 	case stored && seen && latest != nil:
 		world.Draft.Revision = latest
 	default:
-		world.Draft, err = revision.Gather(ctx, revision.Hub{Client: f.hub}, world.Resource, world.History)
+		world.Draft, err = revision.Gather(ctx, revision.Hub{Client: f.hub, Holdings: world.Holdings}, world.Resource, world.History)
 	}
 	return world, err
+}
+
+// busy implements decide.World.Busy for one resource.
+func (f *Fleet) busy(cluster string, except v1alpha1.ResourceID) bool {
+	for id, byCluster := range f.assignments {
+		if stored := byCluster[cluster]; stored != nil && id != except && !f.drained[id] && stored.HoldsUpAddOns() {
+			return true
+		}
+	}
+	return false
 }
 
 // namespaceLabels asks for the right to read a namespace only if some cluster selects by its labels.

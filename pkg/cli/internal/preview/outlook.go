@@ -7,7 +7,6 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"nave.dev/nave/internal/decide"
-	"nave.dev/nave/pkg/cli/internal/drain"
 	"nave.dev/nave/pkg/placement"
 )
 
@@ -34,7 +33,7 @@ func (f *Fleet) Outlook(ctx context.Context, object *unstructured.Unstructured, 
 	for {
 		decision := placement.Decide(f.forPlacement(), request)
 		share := decision.Shares[cluster]
-		if !share.Active || drain.Shrinking(share) {
+		if !share.Active || share.Shrinking() {
 			return Outlook{Moves: true, At: outlook.At}, nil
 		}
 		if outlook.At.IsZero() {

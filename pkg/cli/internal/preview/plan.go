@@ -16,6 +16,8 @@ type Plan struct {
 	// Drain names the cluster of a drain, and Stuck has what could not leave it.
 	Drain string  `json:"drain,omitempty"`
 	Stuck []Stuck `json:"stuck,omitempty"`
+	// AddOns names the ClusterBundles that the drain would leave in place.
+	AddOns []v1alpha1.ResourceID `json:"addOns,omitempty"`
 }
 
 // Stuck is a share that a drain could not move.

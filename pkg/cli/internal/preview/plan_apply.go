@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/internal/manifest"
 	"nave.dev/nave/internal/wire"
 	"nave.dev/nave/pkg/cli/internal/dryrun"
 	"nave.dev/nave/pkg/kinds"
@@ -102,7 +103,7 @@ func hasStake(kind kinds.Kind, object *unstructured.Unstructured, changes []dryr
 		return false
 	}
 	// Content that is invalid has no sources, and stays invalid whatever they hold.
-	_, sources, _ := resource.Content()
+	_, sources, _ := resource.Content(&manifest.Reader{})
 	return slices.ContainsFunc(changes, func(change dryrun.Applied) bool {
 		versions := []*unstructured.Unstructured{change.After}
 		if change.Before != nil {

@@ -22,22 +22,37 @@ func (f *Fleet) Has(cluster string) bool {
 	return f.spokes[cluster] != nil
 }
 
-// PlanDrain previews the drain of a cluster that the fleet has.
-func (f *Fleet) PlanDrain(ctx context.Context, cluster string) (Plan, error) {
+// PlanDrain previews the drain of a cluster that the fleet has. With all, that takes its add-ons too.
+func (f *Fleet) PlanDrain(ctx context.Context, cluster string, all bool) (Plan, error) {
 	spoke := f.spokes[cluster].DeepCopy()
-	drain.Begin(&spoke.Spec, f.now)
+	drain.Begin(&spoke.Spec, f.now, all)
 	f.setSpokes(*spoke)
+	f.drained = map[v1alpha1.ResourceID]bool{}
 	plan := Plan{Drain: cluster, Resources: []ResourcePlan{}}
+	var work, addOns []v1alpha1.ResourceID
 	byName := func(a, b v1alpha1.ResourceID) int { return cmp.Compare(a.String(), b.String()) }
 	for _, id := range slices.SortedFunc(maps.Keys(f.assignments), byName) {
-		if !f.assignments[id][cluster].Runs() {
-			continue
+		switch stored := f.assignments[id][cluster]; {
+		case !stored.Runs():
+			f.drained[id] = true
+		case stored.Record.AddOn:
+			addOns = append(addOns, id)
+		default:
+			work = append(work, id)
 		}
+	}
+	if drain.TakesAll(&spoke.Spec) {
+		work = append(work, addOns...)
+	} else {
+		plan.AddOns = addOns
+	}
+	for _, id := range work {
 		plan.Changes = true
 		stays, err := f.planLeaving(ctx, &plan, id)
 		if err != nil {
 			return Plan{}, err
 		}
+		f.drained[id] = stays == ""
 		if stays != "" {
 			plan.Stuck = append(plan.Stuck, Stuck{ResourceID: id, Reason: stays})
 		}

@@ -32,16 +32,23 @@ func (plan Plan) Page() *page.Page {
 	for _, stuck := range plan.Stuck {
 		p.Line(page.Bad.F("%s would stay", overview.FullName(stuck.ResourceID)), page.Plain.Of(": "+stuck.Reason))
 	}
+	for _, addOn := range plan.AddOns {
+		p.Line(page.Plain.F("%s would stay, since it is an add-on; --all removes it last.", overview.FullName(addOn)))
+	}
 	p.Line(page.Strong.Of(plan.conclusion()))
 	return p
 }
 
 func (plan Plan) conclusion() string {
 	switch {
+	case len(plan.AddOns) > 0 && !plan.Changes:
+		return fmt.Sprintf("No changes: only add-ons run on %s.", plan.Drain)
 	case plan.Drain != "" && !plan.Changes:
 		return fmt.Sprintf("No changes: nothing runs on %s.", plan.Drain)
 	case len(plan.Stuck) > 0:
 		return fmt.Sprintf("The drain would not finish: %s cannot leave %s.", text.Count(len(plan.Stuck), "resource"), plan.Drain)
+	case len(plan.AddOns) > 0:
+		return fmt.Sprintf("The drain would empty %s, but for %s.", plan.Drain, text.Count(len(plan.AddOns), "add-on"))
 	case plan.Drain != "":
 		return fmt.Sprintf("The drain would empty %s.", plan.Drain)
 	case !plan.Changes:

@@ -15,6 +15,7 @@ import (
 	"nave.dev/nave/internal/text"
 	"nave.dev/nave/internal/wire"
 	"nave.dev/nave/pkg/cli/internal/objectdiff"
+	"nave.dev/nave/pkg/kinds"
 	"nave.dev/nave/pkg/placement"
 	"nave.dev/nave/pkg/rollout"
 )
@@ -121,12 +122,12 @@ func (c *forecast) hostsOf(unit string) []string {
 func (c *forecast) warnOfData(shares []ClusterPlan) (warnings []string) {
 	var left []string
 	for _, share := range shares {
-		if running := c.world.History.Get(share.Revision.From); share.Effect == Lost && running != nil && running.Demand.HasClaims {
+		if share.Effect == Lost && c.actual[share.Name].Record.Data != (kinds.Data{}) {
 			left = append(left, share.Name)
 		}
 	}
 	if len(left) > 0 {
-		warnings = append(warnings, "the data in its volume claims stays on "+text.List(left, 5)+", and does not follow")
+		warnings = append(warnings, "its data stays on "+text.List(left, 5)+" and does not follow, so a new volume starts empty")
 	}
 	if c.random {
 		warnings = append(warnings, "the hub will generate Secret values, so the revision and the names that hash them will differ from those shown")

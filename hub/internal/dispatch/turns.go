@@ -1,0 +1,71 @@
+package dispatch
+
+import (
+	"errors"
+
+	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/internal/pace"
+)
+
+const (
+	workers = 32
+	// workersOfTenant leaves half of the workers to the others, however slow one tenant's writes are.
+	workersOfTenant = workers / 2
+)
+
+// errNotItsTurn ends a pass that has to wait. The resource gets another when its turn has come.
+var errNotItsTurn = errors.New("it waits for its turn")
+
+// turns holds all that one pass may have to wait for while another has it. No pass waits on a worker, and what a pass has
+// while it writes belongs to its own tenant.
+type turns struct {
+	// working is by tenant.
+	working *pace.Turns[string, v1alpha1.ResourceID]
+	// counting is by Workflow or pool. From counting its free places until the Assignment is written, no other run or
+	// Session may count them.
+	counting *pace.Turns[v1alpha1.ResourceID, v1alpha1.ResourceID]
+	// rendering lets one pass at a time decode large content, which takes many times its size in memory. holding, which is by
+	// tenant, also covers the time for which the encoded result is written.
+	rendering *pace.Turns[struct{}, v1alpha1.ResourceID]
+	holding   *pace.Turns[string, v1alpha1.ResourceID]
+}
+
+func tenantOf(id v1alpha1.ResourceID) string {
+	return id.Namespace
+}
+
+func newTurns(wake func(v1alpha1.ResourceID)) turns {
+	return turns{
+		working:   pace.NewTurns[string](workersOfTenant, tenantOf, wake),
+		counting:  pace.NewTurns[v1alpha1.ResourceID](1, tenantOf, wake),
+		rendering: pace.NewTurns[struct{}](1, tenantOf, wake),
+		holding:   pace.NewTurns[string](1, tenantOf, wake),
+	}
+}
+
+// startCounting takes the turn at the places of a Workflow or a pool.
+func (t turns) startCounting(id v1alpha1.ResourceID, kind, name string) error {
+	if !t.counting.Take(v1alpha1.ResourceID{Kind: kind, Namespace: id.Namespace, Name: name}, id) {
+		return errNotItsTurn
+	}
+	return nil
+}
+
+// enterLarge is the gate for large content.
+func (t turns) enterLarge(id v1alpha1.ResourceID) error {
+	if !t.holding.Take(tenantOf(id), id) || !t.rendering.Take(struct{}{}, id) {
+		return errNotItsTurn
+	}
+	return nil
+}
+
+// end gives up what a pass had. One that waits to render keeps its tenant's place, or the next in that line would take it, and
+// the two would each get one of the turns that they both need.
+func (t turns) end(id v1alpha1.ResourceID) {
+	t.rendering.End(id)
+	if !t.rendering.Waits(struct{}{}, id) {
+		t.holding.End(id)
+	}
+	t.counting.End(id)
+	t.working.End(id)
+}

@@ -1,0 +1,42 @@
+package gateway
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"nave.dev/nave/internal/events"
+	"nave.dev/nave/internal/wire"
+	"nave.dev/nave/pkg/tunnel"
+)
+
+// generatedSecrets names those of an App.
+func generatedSecrets(app *unstructured.Unstructured) (names []string) {
+	field, _, _ := unstructured.NestedFieldNoCopy(app.Object, "spec", "generatedSecrets")
+	entries, _ := field.([]any)
+	for _, entry := range entries {
+		fields, _ := entry.(map[string]any)
+		name, _ := fields["name"].(string)
+		names = append(names, name)
+	}
+	return names
+}
+
+// secrets passes on one cluster's values of an App's generated Secrets. The hub need have no order for that cluster, since
+// this is how a new hub gets the values back. Whoever may enter the App's pods can read them there too.
+func (c *call) secrets(ctx context.Context) (outcome tunnel.Outcome, err error) {
+	if c.request.Resource.Kind != wire.KindApp {
+		return outcome, errors.New("only an App has generated Secrets")
+	}
+	app, err := c.subject(ctx)
+	if err != nil {
+		return outcome, err
+	}
+	c.request.Secrets = generatedSecrets(app)
+	events.Send(context.WithoutCancel(ctx), c.hub, app, events.Event{Source: tunnel.Gateway, Reason: "Recover", Message: fmt.Sprintf(
+		"Asked %s for the generated Secrets %s (%s)", c.request.Cluster, strings.Join(c.request.Secrets, ", "), c.bearer)})
+	return c.forward(ctx)
+}

@@ -1,0 +1,83 @@
+package catalog
+
+import (
+	"slices"
+	"strings"
+
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/client-go/kubernetes/scheme"
+
+	"nave.dev/nave/api/v1alpha1"
+)
+
+// AnnotationResourcePolicy is Helm's annotation. With the value keep, an object is released and never deleted.
+const AnnotationResourcePolicy = "helm.sh/resource-policy"
+
+// IsCustom reports whether an API group is one that Kubernetes itself does not have.
+func IsCustom(group string) bool {
+	return !scheme.Scheme.IsGroupRegistered(group) && group != apiextensionsv1.GroupName && group != "apiregistration.k8s.io"
+}
+
+// Kept reports whether an object asks never to be deleted. Like Helm, it ignores the value's case and spaces.
+func Kept(object *unstructured.Unstructured) bool {
+	return strings.EqualFold(strings.TrimSpace(object.GetAnnotations()[AnnotationResourcePolicy]), "keep")
+}
+
+// DeclaredStateless reports whether an object says of itself that deleting it loses no data.
+func DeclaredStateless(object *unstructured.Unstructured) bool {
+	return object.GetAnnotations()[v1alpha1.AnnotationStateless] == "true"
+}
+
+// MayHoldData reports whether deleting an object might lose data that is beyond nave's sight, as when an operator then
+// deletes a database's volumes. That is so for any custom resource until something says otherwise.
+func MayHoldData(object *unstructured.Unstructured) bool {
+	kind := object.GroupVersionKind().GroupKind()
+	switch {
+	case DeclaredStateless(object):
+		return false
+	case object.GetAnnotations()[v1alpha1.AnnotationStateless] == "false":
+		return true
+	}
+	return IsCustom(kind.Group) && (!lookUp(kind).Stateless || ClaimsOf(object).Templates)
+}
+
+// Claims are the PersistentVolumeClaims that an object's spec refers to.
+type Claims struct {
+	// Names are those that its pods mount.
+	Names []string
+	// Templates says that claims are made for its pods, which outlive them.
+	Templates bool
+}
+
+// ClaimsOf searches an object's whole spec, since each kind keeps its pod templates in a place of its own.
+func ClaimsOf(object *unstructured.Unstructured) (claims Claims) {
+	// A CRD's schema has the same field names, and means no claim by them.
+	if object.GroupVersionKind().Group != apiextensionsv1.GroupName {
+		claims.search(object.Object["spec"])
+		claims.search(object.Object["template"])
+	}
+	slices.Sort(claims.Names)
+	return claims
+}
+
+func (c *Claims) search(value any) {
+	switch value := value.(type) {
+	case []any:
+		for _, item := range value {
+			c.search(item)
+		}
+	case map[string]any:
+		if name, found, _ := unstructured.NestedString(value, "persistentVolumeClaim", "claimName"); found {
+			c.Names = append(c.Names, name)
+		}
+		templates, _ := value["volumeClaimTemplates"].([]any)
+		c.Templates = c.Templates || len(templates) > 0 || value["volumeClaimTemplate"] != nil
+		for key, field := range value {
+			// An ephemeral volume's claim goes with its pod.
+			if key != "ephemeral" {
+				c.search(field)
+			}
+		}
+	}
+}

@@ -1,0 +1,84 @@
+package apply
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"nave.dev/nave/pkg/catalog"
+	"nave.dev/nave/spoke/internal/live"
+)
+
+// fate is how far a removal goes.
+type fate int
+
+const (
+	// releaseAll deletes nothing.
+	releaseAll fate = iota
+	// moveAway deletes all that is known to hold no data.
+	moveAway
+	// keepClaims deletes all but claims, volumes and CRDs.
+	keepClaims
+	// deleteAll deletes those too.
+	deleteAll
+)
+
+// retires reports whether what is left in place stays in the inventory, to be listed, and for DeleteAll to take.
+func (f fate) retires() bool {
+	return f == moveAway || f == keepClaims
+}
+
+// spares reports whether a removal leaves one of the resource's own objects in place, for what it holds or what it asks.
+func (s *Session) spares(ctx context.Context, known *entry, current *live.Object, outcome fate) (bool, error) {
+	switch {
+	case catalog.Kept(current.Unstructured):
+		return true, nil
+	case outcome == deleteAll && known.Kind == "CustomResourceDefinition" && !catalog.IsCustom(known.Group):
+		return s.definesKept(ctx, current)
+	case outcome == deleteAll:
+		return false, nil
+	}
+	return known.HoldsData() || known.Retired || (outcome == moveAway && catalog.MayHoldData(current.Unstructured)), nil
+}
+
+// definesKept reports whether deleting a CRD would take an object with it that asks never to be deleted.
+func (s *Session) definesKept(ctx context.Context, definition *live.Object) (bool, error) {
+	group, _, _ := unstructured.NestedString(definition.Object, "spec", "group")
+	kind, _, _ := unstructured.NestedString(definition.Object, "spec", "names", "kind")
+	mapping, err := s.Mapper.RESTMapping(schema.GroupKind{Group: group, Kind: kind})
+	if meta.IsNoMatchError(err) || definition.GetDeletionTimestamp() != nil {
+		return false, nil
+	} else if err != nil {
+		return false, err
+	}
+	for options := (metav1.ListOptions{Limit: 100}); ; {
+		page, err := s.Agent.Resource(mapping.Resource).List(ctx, options)
+		if err != nil {
+			return false, client.IgnoreNotFound(fmt.Errorf("list its objects: %w", err))
+		}
+		kept := slices.ContainsFunc(page.Items, func(object unstructured.Unstructured) bool { return catalog.Kept(&object) })
+		if options.Continue = page.GetContinue(); kept || options.Continue == "" {
+			return kept, nil
+		}
+	}
+}
+
+// Retained names what is in the inventory once a removal is complete, those objects first that may still be running.
+func (s *Session) Retained() (names []string) {
+	entries := s.Memory.sorted()
+	slices.SortStableFunc(entries, func(a, b *entry) int { return rank(b.Ref) - rank(a.Ref) })
+	for _, known := range entries {
+		if len(known.ClaimPrefixes) > 0 && !known.Spared {
+			names = append(names, "the PersistentVolumeClaims of "+known.String())
+		} else {
+			names = append(names, known.String())
+		}
+	}
+	return names
+}

@@ -1,0 +1,115 @@
+package live
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/discovery"
+	"k8s.io/client-go/metadata"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/pager"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/internal/names"
+	"nave.dev/nave/internal/wire"
+)
+
+const (
+	parallelLists = 4
+	// listPatience keeps one broken API, as behind a dead conversion webhook, from holding up the rest.
+	listPatience = time.Minute
+)
+
+// Marked is an object that carries a resource's marks.
+type Marked struct {
+	wire.Ref
+	Version string
+}
+
+// Survey searches every kind of the cluster for the objects that nave has made, and manages or left behind when the cluster
+// left its fleet. It returns those of the resources that are wanted, by resource. A kind that cannot be listed is passed over.
+func Survey(ctx context.Context, config *rest.Config, wanted func(v1alpha1.ResourceID) bool) (map[v1alpha1.ResourceID][]Marked, error) {
+	// Listing every kind would log a warning for each that is deprecated.
+	config = rest.CopyConfig(config)
+	config.WarningHandlerWithContext = rest.NoWarnings{}
+	server, err := discovery.NewDiscoveryClientForConfig(config)
+	if err != nil {
+		return nil, err
+	}
+	lister, err := metadata.NewForConfig(config)
+	if err != nil {
+		return nil, err
+	}
+	groups, err := server.ServerPreferredResources()
+	if err != nil && !discovery.IsGroupDiscoveryFailedError(err) {
+		return nil, err
+	}
+	s := &survey{lister: lister, wanted: wanted, found: map[v1alpha1.ResourceID][]Marked{}}
+	var lists errgroup.Group
+	lists.SetLimit(parallelLists)
+	for _, group := range groups {
+		version, _ := schema.ParseGroupVersion(group.GroupVersion)
+		for _, resource := range group.APIResources {
+			if resource.Kind == "Event" || !slices.Contains(resource.Verbs, "list") || !slices.Contains(resource.Verbs, "patch") {
+				continue
+			}
+			lists.Go(func() error {
+				s.search(ctx, version.WithResource(resource.Name), resource.Kind, v1alpha1.LabelLeft)
+				s.search(ctx, version.WithResource(resource.Name), resource.Kind, v1alpha1.LabelOwner)
+				return ctx.Err()
+			})
+		}
+	}
+	return s.found, lists.Wait()
+}
+
+type survey struct {
+	lister metadata.Interface
+	wanted func(v1alpha1.ResourceID) bool
+
+	mu    sync.Mutex
+	found map[v1alpha1.ResourceID][]Marked
+}
+
+func (s *survey) search(ctx context.Context, resource schema.GroupVersionResource, kind, label string) {
+	ctx, cancel := context.WithTimeout(ctx, listPatience)
+	defer cancel()
+	pages := pager.New(func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
+		return s.lister.Resource(resource).List(ctx, options)
+	})
+	err := pages.EachListItem(ctx, metav1.ListOptions{LabelSelector: label}, func(item runtime.Object) error {
+		object, _ := item.(*metav1.PartialObjectMetadata)
+		owner, owned := parseOwner(object.Annotations[v1alpha1.AnnotationOwner])
+		// Controllers copy labels and annotations to what they make. A tenant's marks count only in its own namespace.
+		if !owned || object.Labels[label] != names.OwnerID(owner) || metav1.GetControllerOf(object) != nil || object.DeletionTimestamp != nil ||
+			(owner.Namespace != "" && owner.Namespace != object.Namespace) || !s.wanted(owner) {
+			return nil
+		}
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		ref := wire.Ref{Group: resource.Group, Kind: kind, Namespace: object.Namespace, Name: object.Name}
+		s.found[owner] = append(s.found[owner], Marked{Ref: ref, Version: resource.Version})
+		return nil
+	})
+	if err != nil {
+		log.FromContext(ctx).V(1).Info("A kind could not be searched for work that was left behind", "resource", resource.String(), "cause", err.Error())
+	}
+}
+
+func parseOwner(annotation string) (v1alpha1.ResourceID, bool) {
+	switch fields := strings.Split(annotation, "/"); len(fields) {
+	case 2:
+		return v1alpha1.ResourceID{Kind: fields[0], Name: fields[1]}, true
+	case 3:
+		return v1alpha1.ResourceID{Kind: fields[0], Namespace: fields[1], Name: fields[2]}, true
+	}
+	return v1alpha1.ResourceID{}, false
+}
