@@ -108,8 +108,8 @@ type Order struct {
 	// +optional
 	DeleteAll bool `json:"deleteAll,omitempty"`
 
-	// KeepData makes a removal release the objects that may hold data, such as an operator's database, because the work
-	// has moved and was not deleted.
+	// KeepData has the spoke release, and not delete, the objects that may hold data, such as an operator's database. It is
+	// for an order that nobody gave in order to delete them, as when work moves or a spoke is overruled.
 	// +optional
 	KeepData bool `json:"keepData,omitempty"`
 
@@ -211,7 +211,8 @@ type AssignmentStatus struct {
 	// +optional
 	Retains bool `json:"retains,omitempty"`
 
-	// Retained names the first 20 of those objects.
+	// Retained names the first 20 of those objects. For a share that runs, it names the custom resources that have left its
+	// content and were not deleted.
 	// +optional
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=20
@@ -312,6 +313,11 @@ type HeldOrder struct {
 	// +optional
 	// +kubebuilder:validation:MaxLength=64
 	Revision string `json:"revision,omitempty"`
+
+	// Described says that onceJobs and secrets are complete. It is absent if the agent is too old to fill them in, or cannot
+	// read the order's content.
+	// +optional
+	Described bool `json:"described,omitempty"`
 
 	// OnceJobs lists the order's Jobs of the scope Once that have completed, or that were started on this cluster.
 	// +optional

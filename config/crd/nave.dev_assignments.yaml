@@ -49,8 +49,8 @@ spec:
                 x-kubernetes-list-type: atomic
               keepData:
                 description: |-
-                  KeepData makes a removal release the objects that may hold data, such as an operator's database, because the work
-                  has moved and was not deleted.
+                  KeepData has the spoke release, and not delete, the objects that may hold data, such as an operator's database. It is
+                  for an order that nobody gave in order to delete them, as when work moves or a spoke is overruled.
                 type: boolean
               payload:
                 description: Payload is the rendered content. It is present in the state Run only.
@@ -160,6 +160,11 @@ spec:
               held:
                 description: Held describes the order that the spoke keeps running in the phase Rewound.
                 properties:
+                  described:
+                    description: |-
+                      Described says that onceJobs and secrets are complete. It is absent if the agent is too old to fill them in, or cannot
+                      read the order's content.
+                    type: boolean
                   digest:
                     description: Digest is the hash of that order.
                     maxLength: 64
@@ -232,7 +237,9 @@ spec:
                 pattern: ^[A-Za-z][A-Za-z0-9]*$
                 type: string
               retained:
-                description: Retained names the first 20 of those objects.
+                description: |-
+                  Retained names the first 20 of those objects. For a share that runs, it names the custom resources that have left its
+                  content and were not deleted.
                 items: {maxLength: 400, type: string}
                 maxItems: 20
                 type: array

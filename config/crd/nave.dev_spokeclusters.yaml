@@ -193,6 +193,11 @@ spec:
                 items:
                   description: Orphan is a share that a cluster keeps running although its mailbox has no order for it, as after a restore of the hub.
                   properties:
+                    described:
+                      description: |-
+                        Described says that onceJobs and secrets are complete. It is absent if the agent is too old to fill them in, or cannot
+                        read the order's content.
+                      type: boolean
                     digest:
                       description: Digest is the hash of that order.
                       maxLength: 64

@@ -43,3 +43,29 @@ func TestDeleteAllSparesTheCRDOfAnObjectThatIsKept(t *testing.T) {
 	definition := rig.Get[apiextensionsv1.CustomResourceDefinition](s.On(eu), "widgets."+group(s))
 	rig.Must(t, rig.Expect(definition.DeletionTimestamp == nil, "the CRD is being deleted"), rig.Mentions(s.On(eu).Kubectl("get", definition.Name), "gear"))
 }
+
+func TestARollbackLeavesAResourceThatMayHoldDataAndAnEditDeletesIt(t *testing.T) {
+	t.Parallel()
+	s := fleet.Scene(t)
+	spoke, database := s.On(eu), rig.Operator{Group: group(s), Kind: "Database", Plural: "databases"}
+	database.Install(s, eu)
+	with := func(page string, more ...string) string {
+		return bundle("site", manifests(append(more, configMap("page", page))...))
+	}
+	s.Apply(with("1"))
+	s.AwaitReady("bundle/site")
+	s.Apply(with("2", database.Manifest("orders")))
+	database.Report(spoke, "orders", `{"phase":"Running"}`)
+	s.AwaitReady("bundle/site")
+
+	s.Nave("rollout", "undo", "bundle/site")
+	rig.Await(s, "site", func(b *v1alpha1.Bundle) error {
+		return rig.Mentions(b.Status.Clusters[0].Message, "left in place", "Database")
+	})
+	rig.Must(t, spoke.Fetch("orders", database.Blank()))
+
+	s.Apply(with("3", database.Manifest("orders")))
+	s.AwaitReady("bundle/site")
+	s.Apply(with("4"))
+	spoke.AwaitGone("orders", database.Blank())
+}

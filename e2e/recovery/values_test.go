@@ -52,10 +52,17 @@ func resume(s rig.Scene, app string) {
 	})
 }
 
-func TestANewHubNeitherReplacesGeneratedValuesNorRunsAOnceJobAgain(t *testing.T) {
+func TestANewHubLosesNoGeneratedValueNorDataAndRunsNoOnceJobAgain(t *testing.T) {
 	s := fleet.Scene(t)
 	const staged = "rollout: {stages: [{name: first, clusters: [" + eu + "]}]}"
 	s.Apply(flow.Documents(keyed("late", "a:1"), keyed("early", "a:1", staged), keyed("spent", "a:1"), migrated("same", "a:1"), migrated("hotfixed", "a:2")))
+	database := rig.Operator{Group: "db.example.com", Kind: "Database", Plural: "databases"}
+	database.Install(s, eu)
+	store := func(more ...string) string {
+		return flow.Resource("Bundle", "store", "placement: "+flow.On(eu), flow.List("manifests", append(more, flow.Object("v1", "ConfigMap", "store"))...))
+	}
+	s.Apply(store(database.Manifest("not-in-git")))
+	database.Await(s.On(eu), "not-in-git")
 	for _, name := range []string{"late", "early", "spent", "same", "hotfixed"} {
 		s.AwaitReady("app/" + name)
 	}
@@ -95,6 +102,11 @@ func TestANewHubNeitherReplacesGeneratedValuesNorRunsAOnceJobAgain(t *testing.T)
 	resume(s, "spent")
 	s.AwaitReady("app/spent")
 	rig.Must(t, rig.Expect(passwordOn(s.On(eu), "spent") != spent, "the value that was given up still runs"))
+
+	s.Apply(store())
+	s.AwaitStalled("bundle/store", "Rewound")
+	s.Nave("rollout", "resume", "bundle/store")
+	rig.Must(t, rig.Mentions(s.AwaitReady("bundle/store").Clusters[0].Message, "not-in-git"), s.On(eu).Fetch("not-in-git", database.Blank()))
 
 	s.AwaitReady("app/same")
 	rig.Await(s, "hotfixed", func(app *v1alpha1.App) error { return rig.Equal(2, app.Status.Summary.Failed) })

@@ -49,14 +49,15 @@ var sabotages = []struct {
 		{"spoke/internal/workers/pool.go", "if !w.claimed() && err == nil {", "if w.going() && err == nil {"},
 	}},
 	{"the hub writes every status every second", referee.Silence, []edit{
-		{"hub/internal/dispatch/status.go", `if reflect.DeepEqual(decided["status"], p.object.Object["status"]) {`,
+		{"hub/internal/dispatch/status.go", `if stored, _ := p.object.Object["status"].(map[string]any); reflect.DeepEqual(status, stored) {`,
 			`if p.recheckAfter(time.Second); reflect.DeepEqual(decided["status"], nil) {`},
 	}},
 	{"a failed pass leaks a goroutine", referee.Growth, []edit{
-		{"hub/internal/dispatch/reconciler.go", "if errors.Is(err, errOutdated) {", "if err != nil { go time.Sleep(time.Hour) }\nif errors.Is(err, errOutdated) {"},
+		{"hub/internal/dispatch/reconciler.go", "switch err := p.settleRefusal(ctx, p.reconcile(ctx)); {",
+			"err := p.settleRefusal(ctx, p.reconcile(ctx))\nif err != nil { go time.Sleep(time.Hour) }\nswitch {"},
 	}},
 	{"each pass leaks 4 KiB", referee.Growth, []edit{
-		{"hub/internal/dispatch/memo.go", "opened := m.byID[id]", "opened := m.byID[id]\nleaked = append(leaked, make([]byte, 4<<10))"},
+		{"hub/internal/dispatch/memo.go", "return m.byID[id]", "leaked = append(leaked, make([]byte, 4<<10))\nreturn m.byID[id]"},
 		{"hub/internal/dispatch/memo.go", "func newMemos()", "var leaked [][]byte\nfunc newMemos()"},
 	}},
 }

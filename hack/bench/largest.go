@@ -15,7 +15,7 @@ import (
 	"nave.dev/nave/internal/parcel"
 )
 
-// largest measures what Bundles of the largest size cost the hub: one, and then as many as it has workers.
+// largest measures what Bundles of the largest size cost the hub: one, and then sixteen at once.
 // They match no cluster, so the hub reads them and no more.
 func largest(ctx context.Context, _ settings) error {
 	return onStage(ctx, testbed.Options{Spokes: 1, IdleSpokes: true}, func(ctx context.Context, s *stage) error {

@@ -141,15 +141,19 @@ func (p *pass) judgeData(ctx context.Context) error {
 	return nil
 }
 
-// dataOrdered keeps to the earlier verdict if the order's content cannot be looked at any more.
+// dataOrdered assumes the worst of content that cannot be looked at any more.
 func (p *pass) dataOrdered(ctx context.Context, stored *Assignment) (kinds.Data, error) {
 	ordered := p.revisionNamed(stored.Spec.Revision)
-	if !stored.Runs() || ordered == nil {
-		return stored.Record.Data, nil
+	if !stored.Runs() {
+		return kinds.Data{}, nil
+	}
+	unread := stored.Record.Data.Or(kinds.Data{Unread: true})
+	if ordered == nil {
+		return unread, nil
 	}
 	facts, err := p.factsOf(ctx, ordered, stored.Record.Variant)
 	if isProblem(err) {
-		return stored.Record.Data, nil
+		return unread, nil
 	}
 	return facts.Data, err
 }

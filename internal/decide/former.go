@@ -33,10 +33,7 @@ func (p *pass) formerClusters() (former []v1alpha1.FormerCluster, note string) {
 				running = append(running, name)
 			}
 		case stored.Status.Retains:
-			left := cmp.Or(text.List(stored.Status.Retained, 3), "volume claims or CRDs")
-			former = append(former, v1alpha1.FormerCluster{
-				Name: name, Removed: true, Retained: stored.Status.Retained, Message: "left in place, and no longer managed: " + left,
-			})
+			former = append(former, v1alpha1.FormerCluster{Name: name, Removed: true, Retained: stored.Status.Retained, Message: leftInPlace(stored.Status)})
 			retaining = append(retaining, name)
 		}
 	}
@@ -49,6 +46,10 @@ func (p *pass) formerClusters() (former []v1alpha1.FormerCluster, note string) {
 		notes = append(notes, "; objects were left in place on "+text.List(retaining, 3))
 	}
 	return former[:min(len(former), maxClusters)], strings.Join(notes, "")
+}
+
+func leftInPlace(report v1alpha1.AssignmentStatus) string {
+	return "left in place, and no longer managed: " + cmp.Or(text.List(report.Retained, 3), "volume claims or CRDs")
 }
 
 func whyNotRemoved(cluster *placement.Cluster, stored *Assignment) string {

@@ -6,6 +6,7 @@ import (
 
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/internal/revision"
+	"nave.dev/nave/internal/wire"
 	"nave.dev/nave/pkg/kinds"
 )
 
@@ -28,11 +29,22 @@ func (w World) Holdings() (holdings []revision.Holding) {
 	return holdings
 }
 
-// mayOverrule reports whether a resume may replace the order that a cluster keeps to. It may not while that would delete the
-// last copy of generated values, and the pass then says how to bring them back.
+// holdsUnknown reports whether the cluster keeps to content that this hub has never seen, and its agent is new enough to be
+// told to keep the data in that.
+func (a *Assignment) holdsUnknown() bool {
+	return a.Phase() == v1alpha1.PhaseRewound && a.Status.Held.Described
+}
+
+// mayOverrule reports whether a resume may replace the order that a cluster keeps to. It may not while that could delete the
+// last copy of generated values or run a Once Job again, and the pass then says what to do first.
 func (p *pass) mayOverrule(cluster string, stored *Assignment) bool {
-	if stored.Phase() != v1alpha1.PhaseRewound || p.History.Get(stored.Status.Held.Revision) != nil {
+	if stored.Phase() != v1alpha1.PhaseRewound || p.History.Get(stored.Status.Held.Revision) != nil || stored.Status.Held.Revision == "" {
 		return true
+	}
+	if !stored.Status.Held.Described && len(p.target.Demand.Once) > 0 {
+		p.complain(&kinds.Problem{Reason: wire.ReasonAgentTooOld, Message: cluster +
+			" keeps to another order and does not say which Once Jobs have run, so a resume does not overrule it; upgrade its agent with `nave join`"})
+		return false
 	}
 	problem := p.Draft.Endangers(p.Resource.ID(), revision.Holding{Cluster: cluster, HeldOrder: *stored.Status.Held})
 	p.complain(problem)

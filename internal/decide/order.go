@@ -69,6 +69,7 @@ func (p *pass) orderSlot(ctx context.Context, slot *slot) (*Change, error) {
 	record.Since = p.nextDeadlineStart(slot)
 
 	resumed := slot.stored != nil && p.mayOverrule(slot.cluster.Name, slot.stored) && p.resuming(slot.stored.Record.Resumed)
+	order.KeepData = order.KeepData || (resumed && slot.stored.holdsUnknown())
 	if resumed && slot.stored.Phase() == v1alpha1.PhaseFailed {
 		order.Attempt = p.resumeRequest()
 	}
@@ -106,7 +107,10 @@ func (p *pass) renew(ctx context.Context, slot *slot, order *v1alpha1.Order, rec
 	facts, _ := released.Facts(variant)
 	record.Data = record.Data.Or(facts.Data)
 	if order.Revision != released.Name {
-		order.Rollback = slot.rollback && slot.stored.Runs()
+		order.Rollback, order.KeepData = slot.rollback && slot.stored.Runs(), false
+	} else if record.Variant != variant {
+		// The cluster's labels have changed, and nobody has edited the content.
+		order.KeepData = order.KeepData || p.data[slot.cluster.Name].BeyondClaims()
 	}
 	order.Revision, order.Payload, record.Variant = released.Name, &sealed.Payload, variant
 	return sealed.Parts, nil
@@ -154,7 +158,7 @@ func (p *pass) removals() []Change {
 				order = v1alpha1.Order{State: v1alpha1.StateRemove}
 			}
 			// The resource lives on, so nobody has asked for its data to be deleted.
-			if order.State == v1alpha1.StateRemove && !order.DeleteAll && p.data[name].Object != "" {
+			if order.State == v1alpha1.StateRemove && !order.DeleteAll && (p.data[name].BeyondClaims() || stored.holdsUnknown()) {
 				order.KeepData = true
 			}
 			record := Record{Share: share, Resumed: p.resumeRequest(), AddOn: p.addOn}

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/internal/parcel"
@@ -29,8 +28,8 @@ type RunWorld struct {
 	// Frozen is nil if the run could not be frozen, or thawed. Problem then says why.
 	Frozen  *kinds.Frozen
 	Problem *kinds.Problem
-	// Objects reads the Objects of Frozen, which may be large, and so are not kept with it.
-	Objects func() ([]*unstructured.Unstructured, error)
+	// Whole reads all of Frozen, which may be only its Outline.
+	Whole func() (*kinds.Frozen, error)
 	// Refusal is the API server's answer, if it has refused a write of the last pass.
 	Refusal string
 
@@ -250,11 +249,11 @@ func (p *runPass) order() error {
 	}
 	var parts []parcel.Part
 	if p.stored == nil || record.Generation != p.Run.Generation || p.stored.Status.Reason == wire.ReasonPartUnreadable {
-		objects, err := p.Objects()
+		whole, err := p.Whole()
 		if err != nil {
 			return err
 		}
-		rendered, err := p.Frozen.Render(p.Run, objects)
+		rendered, err := whole.Render(p.Run)
 		if err != nil {
 			return err
 		}

@@ -100,7 +100,11 @@ func (p *runPass) choose(current map[string]placement.Current) (chosen bool, err
 			return false, offer.problem(fmt.Sprintf("no cluster has the pool %s and all the others that it needs", pool))
 		}
 	}
-	request := placement.Request{Key: p.id.String(), Demand: p.Frozen.Demand(), Current: current, Now: p.Now}
+	whole, err := p.Whole()
+	if err != nil {
+		return false, err
+	}
+	request := placement.Request{Key: p.id.String(), Demand: whole.Demand(), Current: current, Now: p.Now}
 	request.Placement.Placement = v1alpha1.Placement{Match: spec.Match, Prefer: spec.Prefer, Tolerations: spec.Tolerations, Count: new(int32(1))}
 	if failover := p.Frozen.Settings.Failover; failover != nil {
 		request.Placement.Failover = &v1alpha1.Failover{Mode: v1alpha1.FailoverAlways, After: failover.After, Failback: v1alpha1.FailbackNever}

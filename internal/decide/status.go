@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -116,6 +117,9 @@ func (p *pass) rowOf(slot *slot) row {
 		r.Message = r.note
 	} else if r.note != "" && r.standing == unknown {
 		r.Message += "; its copy " + r.note
+	}
+	if r.Ready == metav1.ConditionTrue && len(slot.stored.Status.Retained) > 0 {
+		r.Message = strings.TrimPrefix(r.Message+"; "+leftInPlace(slot.stored.Status), "; ")
 	}
 	return r
 }

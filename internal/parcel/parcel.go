@@ -157,7 +157,7 @@ func Decode[T any](data []byte, into *T) error {
 // Digest hashes what an order makes a spoke run. How the hub came to give the order is left out, so that a restored
 // hub recognizes what a spoke holds.
 func Digest(order v1alpha1.Order) string {
-	order.Rollback, order.Attempt = false, ""
+	order.Rollback, order.KeepData, order.Attempt = false, false, ""
 	// An Order is plain data, which always encodes.
 	data, _ := json.Marshal(order)
 	return names.Hash(32, data)

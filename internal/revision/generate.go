@@ -16,6 +16,7 @@ import (
 
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/internal/names"
+	"nave.dev/nave/internal/wire"
 	"nave.dev/nave/pkg/kinds"
 )
 
@@ -54,10 +55,14 @@ func Recovered(secret metav1.Object) []string {
 
 // Endangers returns a Problem if replacing what a cluster holds could delete the last copy of generated values.
 func (d Draft) Endangers(app v1alpha1.ResourceID, holding Holding) *kinds.Problem {
-	if d.Problem != nil && d.Problem.Reason == ReasonSecretsHeld {
+	// With sources that could not all be read, there is nothing to compare with.
+	if d.Revision == nil && d.Sources == nil && (len(holding.Secrets) > 0 || (!holding.Described && app.Kind == wire.KindApp)) {
 		return d.Problem
 	}
 	for _, secret := range d.Generated {
+		if !holding.Described && len(secret.Recovered) == 0 {
+			return secretsHeld(app, holding.Cluster, "may run other values of the generated Secret "+secret.Name+" than the hub has, so a resume does not overrule it")
+		}
 		if slices.ContainsFunc(holding.Secrets, func(name string) bool {
 			return kinds.IsCopyOf(name, app.Name, secret.Name) && name != secret.Copy && !slices.Contains(secret.Recovered, name)
 		}) {

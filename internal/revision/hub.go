@@ -24,8 +24,12 @@ import (
 const (
 	// maxSourceBytes leaves room for the largest bundle in Secrets, whose data is in base64.
 	maxSourceBytes = manifest.MaxBytes * 3 / 2
+	// maxReadBytes bounds all that is read for that, since selections may overlap, or pick objects that do not travel.
+	maxReadBytes = 4 * maxSourceBytes
+	// objectBytes is the least that an object counts for there.
+	objectBytes = 4 << 10
 	// pageSize bounds what one request can bring before anything has counted it, since an object may have over 1 MiB.
-	pageSize = 25
+	pageSize = 10
 )
 
 // Hub reads sources.
@@ -47,9 +51,10 @@ func (h Hub) Find(ctx context.Context, sources []kinds.Source) ([]*unstructured.
 // findings is what the hub has of some sources.
 type findings struct {
 	snapshots map[wire.Ref]*unstructured.Unstructured
-	bytes     int
-	versions  versions
-	generated []Generated
+	// bytes is the size of the snapshots, and readBytes that of all that was read.
+	bytes, readBytes int
+	versions         versions
+	generated        []Generated
 }
 
 func (h Hub) findAll(ctx context.Context, sources []kinds.Source, history *History) (findings, error) {
@@ -77,19 +82,27 @@ func (h Hub) findAll(ctx context.Context, sources []kinds.Source, history *Histo
 
 func (f *findings) add(ctx context.Context, source kinds.Source, object *unstructured.Unstructured) error {
 	ref := wire.RefOf(object)
-	if f.snapshots[ref] != nil || !travels(object) {
-		return nil
+	wanted := f.snapshots[ref] == nil && travels(object) && !feedsBack(source, object)
+	encoded, err := snapshotOf(object, source).MarshalJSON()
+	f.readBytes += max(len(encoded), objectBytes)
+	if wanted {
+		f.snapshots[ref] = object
+		f.bytes += len(encoded)
 	}
-	f.snapshots[ref] = snapshotOf(object, source)
-	encoded, err := f.snapshots[ref].MarshalJSON()
-	f.bytes += len(encoded)
 	switch {
-	case f.bytes > maxSourceBytes || len(f.snapshots) > manifest.MaxObjects:
+	case f.bytes > maxSourceBytes || f.readBytes > maxReadBytes || len(f.snapshots) > manifest.MaxObjects:
 		return tooManySources()
 	case err == nil && f.bytes > manifest.SmallBytes:
 		return manifest.EnterLarge(ctx)
 	}
 	return err
+}
+
+// feedsBack is true of what a selector must pass over: what a bundle was made of, and what nave put on a hub that is its own spoke.
+func feedsBack(source kinds.Source, object *unstructured.Unstructured) bool {
+	labels := object.GetLabels()
+	return source.Selector != nil &&
+		(labels[v1alpha1.LabelPartOf] != "" || (labels[v1alpha1.LabelOwner] != "" && object.GetAnnotations()[v1alpha1.AnnotationAdopted] == ""))
 }
 
 func tooManySources() error {
@@ -156,11 +169,6 @@ func (h Hub) readSelected(ctx context.Context, source kinds.Source, each func(*u
 			return fmt.Errorf("list %s: %w", source.Kind.Kind, err)
 		}
 		for i := range page.Items {
-			// What a bundle was made of, and what nave put on a hub that is its own spoke, would feed back into itself.
-			labels := page.Items[i].GetLabels()
-			if labels[v1alpha1.LabelPartOf] != "" || (labels[v1alpha1.LabelOwner] != "" && page.Items[i].GetAnnotations()[v1alpha1.AnnotationAdopted] == "") {
-				continue
-			}
 			if err := each(&page.Items[i]); err != nil {
 				return err
 			}

@@ -27,7 +27,9 @@ func (v versions) expect(source kinds.Source) {
 }
 
 func (v versions) add(source kinds.Source, object *unstructured.Unstructured) {
-	v[kindOf(source)][object.GetNamespace()+"/"+object.GetName()+"@"+object.GetResourceVersion()] = true
+	if !feedsBack(source, object) {
+		v[kindOf(source)][object.GetNamespace()+"/"+object.GetName()+"@"+object.GetResourceVersion()] = true
+	}
 }
 
 // hashes has one entry for each kind, so that a reader who may not see Secrets can still check the rest.

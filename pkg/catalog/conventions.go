@@ -25,6 +25,8 @@ var (
 	partialFault = regexp.MustCompile(`(Degraded|Failed|Failure|Error)$`)
 	// finished is the reason with which Progressing stays True after the work is done, as a Deployment's does.
 	finished = regexp.MustCompile(`(?i)available|complete|succe|ready`)
+	// unfinished is a reason that has one of those words, and means the opposite.
+	unfinished = regexp.MustCompile(`(?i)not|wait|unavailable|incomplete|unsucce|unready`)
 )
 
 // summaryFields hold a word for the state of the whole object.
@@ -100,7 +102,8 @@ func signOf(condition healthrule.Condition, works bool) Verdict {
 		return Verdict{Health: v1alpha1.HealthFailed, Reason: condition.Type, Message: message}
 	case slices.Contains(faults, condition.Type) || (!works && partialFault.MatchString(condition.Type)):
 		return Verdict{Health: v1alpha1.HealthDegraded, Reason: condition.Type, Message: message}
-	case condition.Type == v1alpha1.ConditionReconciling || (condition.Type == "Progressing" && !finished.MatchString(condition.Reason)):
+	case condition.Type == v1alpha1.ConditionReconciling,
+		condition.Type == "Progressing" && (!finished.MatchString(condition.Reason) || unfinished.MatchString(condition.Reason)):
 		return Verdict{Health: v1alpha1.HealthProgressing, Message: message}
 	}
 	return Verdict{}

@@ -2,6 +2,8 @@ package catalog
 
 import (
 	"cmp"
+	"maps"
+	"reflect"
 	"slices"
 	"strconv"
 
@@ -35,7 +37,7 @@ func (v Verdict) fault() bool {
 func Judge(object *unstructured.Unstructured, canHoldStatus func() bool) Verdict {
 	known := lookUp(object.GroupVersionKind().GroupKind())
 	known.NoStatus = known.NoStatus || object.GetAnnotations()[v1alpha1.AnnotationNoStatus] == "true"
-	status, _ := object.Object["status"].(map[string]any)
+	written := !blank(object.Object["status"])
 	verdict, index := firstVerdict(known.Health, object)
 	observed, stated := observedGeneration(object)
 	// A status that need not be written at all cannot be waited for.
@@ -49,7 +51,7 @@ func Judge(object *unstructured.Unstructured, canHoldStatus func() bool) Verdict
 		return Verdict{Health: v1alpha1.HealthProgressing, Message: NotSeen}
 	case index >= 0:
 		return tempered(verdict, object)
-	case len(known.Health) == 0 && len(status) > 0:
+	case len(known.Health) == 0 && written:
 		verdict = byConvention(object)
 		if known.NoStatus && verdict.Health == v1alpha1.HealthUnchecked {
 			return Verdict{Health: v1alpha1.HealthHealthy}
@@ -57,13 +59,25 @@ func Judge(object *unstructured.Unstructured, canHoldStatus func() bool) Verdict
 		return verdict
 	case known.NoStatus:
 		return Verdict{Health: v1alpha1.HealthHealthy}
-	case len(status) > 0:
+	case written:
 		return Verdict{Health: v1alpha1.HealthProgressing, Message: awaited(known.Health, object)}
 	case len(known.Health) > 0 || canHoldStatus():
 		return Verdict{Health: v1alpha1.HealthProgressing, Message: noStatusYet + "; if nothing writes one for this kind, annotate the object with " +
 			v1alpha1.AnnotationNoStatus + `: "true", or give its bundle a health rule with ready: "true"`}
 	}
 	return Verdict{Health: v1alpha1.HealthUnchecked, Message: "applied; its kind has no status"}
+}
+
+// blank reports whether a value has only zeros in it, like the status that some CRDs give each new object by default.
+func blank(value any) bool {
+	filled := func(value any) bool { return !blank(value) }
+	switch value := value.(type) {
+	case map[string]any:
+		return !slices.ContainsFunc(slices.Collect(maps.Values(value)), filled)
+	case []any:
+		return !slices.ContainsFunc(value, filled)
+	}
+	return value == nil || reflect.ValueOf(value).IsZero()
 }
 
 // observedGeneration reads status.observedGeneration, which a few operators write as a string.

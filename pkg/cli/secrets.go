@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -20,6 +21,7 @@ import (
 	"nave.dev/nave/internal/revision"
 	"nave.dev/nave/internal/wire"
 	"nave.dev/nave/pkg/cli/internal/remote"
+	"nave.dev/nave/pkg/kinds"
 	"nave.dev/nave/pkg/tunnel"
 )
 
@@ -76,8 +78,19 @@ func (o *recoverOptions) run(ctx context.Context, s subject) error {
 		}
 		s.env.sayf("Secret %s: %s.", generated.Name, said)
 	}
+	// A `nave rollout status` that came sooner would report the stall that this has just ended.
+	before := heldSecrets(resource)
+	_, err = s.awaitHub(ctx, func(r kinds.Resource) (bool, error) { return before == "" || heldSecrets(r) != before, nil })
 	s.env.notef("See how it goes on with `nave rollout status %s -n %s`.", s, s.key.Namespace)
-	return nil
+	return err
+}
+
+// heldSecrets returns the message of a resource that is Stalled for its generated Secrets, or nothing.
+func heldSecrets(r kinds.Resource) string {
+	if stalled := meta.FindStatusCondition(r.Status().Conditions, v1alpha1.ConditionStalled); stalled != nil && stalled.Reason == revision.ReasonSecretsHeld {
+		return stalled.Message
+	}
+	return ""
 }
 
 // fetch returns the cluster's copies, by the name of the hub's Secret.

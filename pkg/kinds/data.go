@@ -16,6 +16,8 @@ type Data struct {
 	Claims bool `json:"claims,omitempty"`
 	// Object names the first other object that may hold data, such as an operator's database.
 	Object string `json:"object,omitempty"`
+	// Unread says that the content could not be looked at, and so may hold anything.
+	Unread bool `json:"unread,omitempty"`
 }
 
 // DataOf judges the objects that one cluster gets.
@@ -47,8 +49,13 @@ func (d Data) Or(other Data) Data {
 	if d.Object == "" {
 		d.Object = other.Object
 	}
-	d.Claims = d.Claims || other.Claims
+	d.Claims, d.Unread = d.Claims || other.Claims, d.Unread || other.Unread
 	return d
+}
+
+// BeyondClaims reports whether there may be data in objects that a spoke deletes unless it is told to keep them.
+func (d Data) BeyondClaims() bool {
+	return d.Object != "" || d.Unread
 }
 
 // String completes "stays for ...". It is empty if there is no data.
@@ -58,6 +65,8 @@ func (d Data) String() string {
 		return "its volume claims"
 	case d.Object != "":
 		return "the data that " + d.Object + " may hold (if it holds none, annotate it with " + v1alpha1.AnnotationStateless + `: "true")`
+	case d.Unread:
+		return "the data that it may hold, since the hub cannot read the revision that it runs"
 	}
 	return ""
 }

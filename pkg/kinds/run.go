@@ -174,6 +174,15 @@ func claimOf(run *v1alpha1.WorkflowRun, workspace *v1alpha1.Workspace) *corev1.P
 	}
 }
 
+// Outline returns a copy without what may be large, which is all that only Demand and Render need.
+func (f *Frozen) Outline() *Frozen {
+	outline := &Frozen{Settings: f.Settings, MaxConcurrentRuns: f.MaxConcurrentRuns}
+	for _, step := range f.Steps {
+		outline.Steps = append(outline.Steps, wire.Step{Name: step.Name, Finally: step.Finally, Pool: step.Pool})
+	}
+	return outline
+}
+
 // Pools names those that the steps run in.
 func (f *Frozen) Pools() (pools []string) {
 	for _, step := range f.Steps {
@@ -213,7 +222,7 @@ func (f *Frozen) Timeout(run *v1alpha1.WorkflowRun) time.Duration {
 
 // Render makes the payload for a run's present spec. It names the steps that have succeeded, so that no cluster which
 // lacks a record of them runs them again.
-func (f *Frozen) Render(run *v1alpha1.WorkflowRun, objects []*unstructured.Unstructured) (parcel.Parcel, error) {
+func (f *Frozen) Render(run *v1alpha1.WorkflowRun) (parcel.Parcel, error) {
 	payload := wire.Run{
 		Steps: f.Steps, Parameters: f.Parameters,
 		Timeout: metav1.Duration{Duration: f.Timeout(run)}, Cancel: run.Spec.Cancel, Suspend: run.Spec.Suspend,
@@ -227,5 +236,5 @@ func (f *Frozen) Render(run *v1alpha1.WorkflowRun, objects []*unstructured.Unstr
 	if err != nil {
 		return parcel.Parcel{}, fmt.Errorf("encode the payload: %w", err)
 	}
-	return parcel.Parcel{Spec: spec, Objects: objects}, nil
+	return parcel.Parcel{Spec: spec, Objects: f.Objects}, nil
 }

@@ -35,7 +35,7 @@ type memo struct {
 	parts map[wire.Ref]bool
 	// mirrored holds the statuses that were copied since the sources last changed.
 	mirrored map[wire.Ref]string
-	// frozen is what the parts frozenIn hold of a run, but for its objects.
+	// frozen is the outline of what the parts frozenIn hold of a run.
 	frozen   *kinds.Frozen
 	frozenIn []string
 	// refusal is the API server's answer to a write that it has refused, until a pass has ended without such.

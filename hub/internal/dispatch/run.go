@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -41,7 +42,12 @@ func (p *pass) run(ctx context.Context) error {
 	known := len(run.Status.Frozen) > 0
 	var err error
 	world.Frozen, err = p.frozen(ctx, run)
-	world.Objects = func() ([]*unstructured.Unstructured, error) { return p.frozenObjects(ctx, run, world.Frozen) }
+	world.Whole = sync.OnceValues(func() (*kinds.Frozen, error) {
+		if world.Frozen != p.memo.frozen {
+			return world.Frozen, nil
+		}
+		return revision.Thaw(ctx, p.live, p.id, run.Status.Frozen)
+	})
 	if problem, is := errors.AsType[*kinds.Problem](err); is {
 		world.Problem, err = problem, nil
 	} else if refused(err) {
@@ -53,8 +59,8 @@ func (p *pass) run(ctx context.Context) error {
 	return errors.Join(reported(err), p.dispatchRun(ctx, world, !known && world.Frozen != nil))
 }
 
-// frozen returns what the run keeps of its Workflow, and freezes that the first time. For a run that has ended without,
-// it returns nil.
+// frozen returns what the run keeps of its Workflow, and freezes that the first time. Later passes get only its outline. For a
+// run that has ended without, it returns nil.
 func (p *pass) frozen(ctx context.Context, run *v1alpha1.WorkflowRun) (frozen *kinds.Frozen, err error) {
 	switch {
 	case p.memo.frozen != nil && slices.Equal(p.memo.frozenIn, run.Status.Frozen):
@@ -73,22 +79,8 @@ func (p *pass) frozen(ctx context.Context, run *v1alpha1.WorkflowRun) (frozen *k
 	if err != nil {
 		return nil, err
 	}
-	bare := *frozen
-	bare.Objects = nil
-	p.memo.frozen, p.memo.frozenIn = &bare, run.Status.Frozen
+	p.memo.frozen, p.memo.frozenIn = frozen.Outline(), run.Status.Frozen
 	return frozen, nil
-}
-
-// frozenObjects reads a run's objects back, unless this pass has them in hand.
-func (p *pass) frozenObjects(ctx context.Context, run *v1alpha1.WorkflowRun, frozen *kinds.Frozen) ([]*unstructured.Unstructured, error) {
-	if frozen != p.memo.frozen {
-		return frozen.Objects, nil
-	}
-	whole, err := revision.Thaw(ctx, p.live, p.id, run.Status.Frozen)
-	if err != nil {
-		return nil, err
-	}
-	return whole.Objects, nil
 }
 
 // freeze reads the Workflow from the API server: a run that is applied together with an edit must get that edit.

@@ -29,7 +29,9 @@
 - {kind: Thing, case: "an error state", want: Degraded, message: "ERROR", status: {state: ERROR}}
 - {kind: Thing, case: "a pending phase beside Ready", want: Progressing, message: "Pending", status: {phase: Pending, conditions: [{type: Ready, status: "True"}]}}
 - {kind: Thing, case: "not ready in a word", want: Progressing, status: {status: Not Ready}}
-- {kind: Thing, case: "a flag", want: Progressing, status: {ready: false}}
+- {kind: Thing, case: "a flag", want: Progressing, message: "not ready", status: {ready: false, shards: 3}}
+- {kind: Thing, case: "only the defaults of its CRD", want: Progressing, message: "has not written", status: {conditions: [], replicas: 0}}
+- {kind: Thing, case: "a reason that only sounds done", want: Progressing, status: {conditions: [{type: Progressing, status: "True", reason: ReplicasUnavailable}]}}
 # What holds for every kind of the catalog.
 - group: k8s.elastic.co
   kind: Elasticsearch

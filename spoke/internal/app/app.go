@@ -54,7 +54,9 @@ func (Reconciler) Run(ctx context.Context, work local.Work) (v1alpha1.Assignment
 		}
 	}
 	pruning := work.Prune(ctx, func(stale wire.Ref) bool { return stillNeeded(work, stale, components, sharedOutcomes) })
-	return report(health.Worst(verdict, apply.Worst(sharedOutcomes), pruning), components, outcomes)
+	status, err := report(health.Worst(verdict, apply.Worst(sharedOutcomes), pruning), components, outcomes)
+	status.Retained = work.Retained()
+	return status, err
 }
 
 // gateOf judges what a component depends on, directly or not. Those have had their turn, since they come first.

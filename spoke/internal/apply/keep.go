@@ -11,6 +11,9 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/internal/text"
+	"nave.dev/nave/internal/wire"
 	"nave.dev/nave/pkg/catalog"
 	"nave.dev/nave/spoke/internal/live"
 )
@@ -21,8 +24,8 @@ type fate int
 const (
 	// releaseAll deletes nothing.
 	releaseAll fate = iota
-	// moveAway deletes all that is known to hold no data.
-	moveAway
+	// keepData deletes all that is known to hold no data.
+	keepData
 	// keepClaims deletes all but claims, volumes and CRDs.
 	keepClaims
 	// deleteAll deletes those too.
@@ -31,7 +34,7 @@ const (
 
 // retires reports whether what is left in place stays in the inventory, to be listed, and for DeleteAll to take.
 func (f fate) retires() bool {
-	return f == moveAway || f == keepClaims
+	return f == keepData || f == keepClaims
 }
 
 // spares reports whether a removal leaves one of the resource's own objects in place, for what it holds or what it asks.
@@ -44,7 +47,7 @@ func (s *Session) spares(ctx context.Context, known *entry, current *live.Object
 	case outcome == deleteAll:
 		return false, nil
 	}
-	return known.HoldsData() || known.Retired || (outcome == moveAway && catalog.MayHoldData(current.Unstructured)), nil
+	return known.HoldsData() || known.Retired || (outcome == keepData && catalog.MayHoldData(current.Unstructured)), nil
 }
 
 // definesKept reports whether deleting a CRD would take an object with it that asks never to be deleted.
@@ -69,16 +72,24 @@ func (s *Session) definesKept(ctx context.Context, definition *live.Object) (boo
 	}
 }
 
-// Retained names what is in the inventory once a removal is complete, those objects first that may still be running.
+// unmanagedCustom reports whether the entry is of a custom resource that was left in place, and so may still be running.
+func (e *entry) unmanagedCustom() bool {
+	return e.Spared && catalog.IsCustom(e.Group)
+}
+
+// Retained names what was left in place, the custom resources first. While the share runs it names only those, since the
+// claims that it has outgrown cost no more than their storage.
 func (s *Session) Retained() (names []string) {
-	entries := s.Memory.sorted()
+	entries := slices.DeleteFunc(s.Memory.sorted(), func(e *entry) bool {
+		return !e.Retired || (s.Order.State == v1alpha1.StateRun && !e.unmanagedCustom())
+	})
 	slices.SortStableFunc(entries, func(a, b *entry) int { return rank(b.Ref) - rank(a.Ref) })
-	for _, known := range entries {
+	for _, known := range entries[:min(len(entries), wire.MaxRetained)] {
+		name := known.String()
 		if len(known.ClaimPrefixes) > 0 && !known.Spared {
-			names = append(names, "the PersistentVolumeClaims of "+known.String())
-		} else {
-			names = append(names, known.String())
+			name = "the PersistentVolumeClaims of " + name
 		}
+		names = append(names, text.Clip(name, wire.MaxObjectName))
 	}
 	return names
 }

@@ -28,9 +28,18 @@ const retainedRecheck = time.Minute
 // returns a failure, if there was one. That an object takes time to go is none.
 func (s *Session) Prune(ctx context.Context, hold func(wire.Ref) bool) health.Verdict {
 	stale := slices.DeleteFunc(s.Memory.sorted(), func(e *entry) bool {
-		return e.Retired || s.declared[e.Ref] || s.unmapped[wire.Ref{Group: e.Group, Kind: e.Kind, Name: e.Name}] || hold(e.Ref)
+		return (e.Retired && !e.unmanagedCustom()) || s.declared[e.Ref] || s.unmapped[wire.Ref{Group: e.Group, Kind: e.Kind, Name: e.Name}] || hold(e.Ref)
 	})
-	if verdict := s.removeInOrder(ctx, stale, keepClaims); verdict.Health != v1alpha1.HealthProgressing {
+	outcome := keepClaims
+	// Only an edit that takes an object out is an order to delete its data. A rollback is none.
+	if s.Order.KeepData || s.Order.Rollback {
+		outcome = keepData
+	}
+	verdict := s.removeInOrder(ctx, stale, outcome)
+	if slices.ContainsFunc(stale, (*entry).unmanagedCustom) {
+		s.RecheckIn(retainedRecheck)
+	}
+	if verdict.Health != v1alpha1.HealthProgressing {
 		return verdict
 	}
 	return health.Healthy()
@@ -54,7 +63,7 @@ func (s *Session) Withdraw(ctx context.Context) health.Verdict {
 	case s.Order.DeleteAll:
 		outcome = deleteAll
 	case s.Order.KeepData:
-		outcome = moveAway
+		outcome = keepData
 	}
 	verdict := s.removeInOrder(ctx, s.Memory.sorted(), outcome)
 	if len(s.Memory.entries) > 0 {

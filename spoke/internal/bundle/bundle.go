@@ -51,6 +51,7 @@ func (Reconciler) Run(ctx context.Context, work local.Work) (v1alpha1.Assignment
 	serving, hasWorkloads := apply.Serving(outcomes)
 	report.Available = serving || (!hasWorkloads && verdict.Fine())
 	report.Units, report.Unverified = units(work.Order.Share, outcomes), apply.Unverified(outcomes)
+	report.Retained = work.Retained()
 	var err error
 	report.Detail, err = detail(spec, outcomes)
 	return report, err

@@ -34,8 +34,8 @@ type Marked struct {
 	Version string
 }
 
-// Survey searches every kind of the cluster for the objects that nave has made, and manages or left behind when the cluster
-// left its fleet. It returns those of the resources that are wanted, by resource. A kind that cannot be listed is passed over.
+// Survey searches every kind of the cluster for the objects that nave released when the cluster left its fleet. It returns
+// those of the resources that are wanted, by resource. A kind that cannot be listed is passed over.
 func Survey(ctx context.Context, config *rest.Config, wanted func(v1alpha1.ResourceID) bool) (map[v1alpha1.ResourceID][]Marked, error) {
 	// Listing every kind would log a warning for each that is deprecated.
 	config = rest.CopyConfig(config)
@@ -62,8 +62,7 @@ func Survey(ctx context.Context, config *rest.Config, wanted func(v1alpha1.Resou
 				continue
 			}
 			lists.Go(func() error {
-				s.search(ctx, version.WithResource(resource.Name), resource.Kind, v1alpha1.LabelLeft)
-				s.search(ctx, version.WithResource(resource.Name), resource.Kind, v1alpha1.LabelOwner)
+				s.search(ctx, version.WithResource(resource.Name), resource.Kind)
 				return ctx.Err()
 			})
 		}
@@ -79,17 +78,17 @@ type survey struct {
 	found map[v1alpha1.ResourceID][]Marked
 }
 
-func (s *survey) search(ctx context.Context, resource schema.GroupVersionResource, kind, label string) {
+func (s *survey) search(ctx context.Context, resource schema.GroupVersionResource, kind string) {
 	ctx, cancel := context.WithTimeout(ctx, listPatience)
 	defer cancel()
 	pages := pager.New(func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
 		return s.lister.Resource(resource).List(ctx, options)
 	})
-	err := pages.EachListItem(ctx, metav1.ListOptions{LabelSelector: label}, func(item runtime.Object) error {
+	err := pages.EachListItem(ctx, metav1.ListOptions{LabelSelector: v1alpha1.LabelLeft}, func(item runtime.Object) error {
 		object, _ := item.(*metav1.PartialObjectMetadata)
 		owner, owned := parseOwner(object.Annotations[v1alpha1.AnnotationOwner])
 		// Controllers copy labels and annotations to what they make. A tenant's marks count only in its own namespace.
-		if !owned || object.Labels[label] != names.OwnerID(owner) || metav1.GetControllerOf(object) != nil || object.DeletionTimestamp != nil ||
+		if !owned || object.Labels[v1alpha1.LabelLeft] != names.OwnerID(owner) || metav1.GetControllerOf(object) != nil || object.DeletionTimestamp != nil ||
 			(owner.Namespace != "" && owner.Namespace != object.Namespace) || !s.wanted(owner) {
 			return nil
 		}

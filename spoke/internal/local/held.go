@@ -20,6 +20,7 @@ const maxHeldSecrets = 256
 func (r *Runner) Describe(ctx context.Context, held *v1alpha1.Assignment) (v1alpha1.HeldOrder, error) {
 	described := v1alpha1.HeldOrder{Sequence: held.Spec.Sequence, Digest: parcel.Digest(held.Spec.Order), Revision: held.Spec.Revision}
 	if held.Spec.State != v1alpha1.StateRun || held.Spec.Resource.Kind != wire.KindApp {
+		described.Described = true
 		return described, nil
 	}
 	var app wire.App
@@ -30,6 +31,7 @@ func (r *Runner) Describe(ctx context.Context, held *v1alpha1.Assignment) (v1alp
 	if _, unreadable := Unreadable(err); err != nil && !unreadable {
 		return described, err
 	}
+	described.Described = err == nil
 	for _, object := range opened.Objects {
 		if ref := wire.RefOf(object); ref.Group == "" && ref.Kind == podspec.Secret && len(described.Secrets) < maxHeldSecrets {
 			described.Secrets = append(described.Secrets, ref.Name)

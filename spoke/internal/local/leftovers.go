@@ -13,7 +13,7 @@ import (
 	"nave.dev/nave/spoke/internal/live"
 )
 
-// leftovers is the work of which the spoke has objects and no order, because it has left a fleet or its agent was removed.
+// leftovers is the work of which the spoke has objects and no order, because it has left a fleet.
 // The Runner's lock guards it.
 type leftovers struct {
 	objects map[v1alpha1.ResourceID][]live.Marked

@@ -11,7 +11,6 @@ import (
 	"nave.dev/nave/internal/changes"
 	"nave.dev/nave/internal/names"
 	"nave.dev/nave/internal/parcel"
-	"nave.dev/nave/internal/text"
 	"nave.dev/nave/internal/wire"
 	"nave.dev/nave/spoke/internal/apply"
 	"nave.dev/nave/spoke/internal/health"
@@ -112,11 +111,7 @@ func (r *Runner) withdraw(ctx context.Context, session *apply.Session) v1alpha1.
 		return Report(verdict)
 	}
 	retained := session.Retained()
-	report := v1alpha1.AssignmentStatus{Phase: v1alpha1.PhaseFinished, Retains: len(retained) > 0}
-	for _, name := range retained[:min(len(retained), wire.MaxRetained)] {
-		report.Retained = append(report.Retained, text.Clip(name, wire.MaxObjectName))
-	}
-	return report
+	return v1alpha1.AssignmentStatus{Phase: v1alpha1.PhaseFinished, Retains: len(retained) > 0, Retained: retained}
 }
 
 func (r *Runner) runningSequence(ctx context.Context, name string) int64 {
