@@ -2,6 +2,7 @@ package catalog
 
 import (
 	"cmp"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -23,6 +24,10 @@ var (
 	faults = []string{"Degraded", "Failed", "Failure", "Error", "Errored", "Invalid", "InvalidSpec", "NotReady", "Unhealthy", "ReconcileError"}
 	// partialFault is the fault of one part, such as a backup. It counts unless the object also says that it works.
 	partialFault = regexp.MustCompile(`(Degraded|Failed|Failure|Error)$`)
+	// partialReadiness is the readiness of one part, such as the pods.
+	partialReadiness = regexp.MustCompile(`(Ready|Available|Healthy|Synced)$`)
+	// failure is a reason that names a failure.
+	failure = regexp.MustCompile(`(Failed|Failure|Error)$`)
 	// finished is the reason with which Progressing stays True after the work is done, as a Deployment's does.
 	finished = regexp.MustCompile(`(?i)available|complete|succe|ready`)
 	// unfinished is a reason that has one of those words, and means the opposite.
@@ -31,6 +36,9 @@ var (
 
 // summaryFields hold a word for the state of the whole object.
 var summaryFields = []string{"phase", "state", "status", "health"}
+
+// partialField holds a word for the state of one part.
+var partialField = regexp.MustCompile(`(Phase|State|Status|Health)$`)
 
 // summaryWords says what such a word means, once it is in lower case and has only its letters.
 var summaryWords = []struct {
@@ -49,6 +57,9 @@ var notLetters = regexp.MustCompile(`[^a-z]`)
 // byConvention reads the status of a kind that the catalog has no rules for. The worst sign in it counts.
 func byConvention(object *unstructured.Unstructured) Verdict {
 	signs := append(conditionSigns(object), summarySigns(object)...)
+	if len(signs) == 0 {
+		signs = partialSigns(object)
+	}
 	for _, health := range []v1alpha1.Health{v1alpha1.HealthFailed, v1alpha1.HealthDegraded, v1alpha1.HealthProgressing, v1alpha1.HealthHealthy} {
 		if i := slices.IndexFunc(signs, func(sign Verdict) bool { return sign.Health == health }); i >= 0 {
 			return signs[i]
@@ -57,14 +68,19 @@ func byConvention(object *unstructured.Unstructured) Verdict {
 	return Verdict{Health: v1alpha1.HealthUnchecked, Message: "applied; its status says nothing that nave can read"}
 }
 
-func conditionSigns(object *unstructured.Unstructured) (signs []Verdict) {
+// latestConditions has the last condition of each type, since some operators keep a history.
+func latestConditions(object *unstructured.Unstructured) map[string]healthrule.Condition {
 	latest := map[string]healthrule.Condition{}
-	conditions := healthrule.Conditions(object)
-	for _, condition := range conditions {
+	for _, condition := range healthrule.Conditions(object) {
 		latest[condition.Type] = condition
 	}
+	return latest
+}
+
+func conditionSigns(object *unstructured.Unstructured) (signs []Verdict) {
+	latest := latestConditions(object)
 	works := slices.ContainsFunc(readiness, func(name string) bool { return latest[name].Status == string(metav1.ConditionTrue) })
-	for _, condition := range conditions {
+	for _, condition := range healthrule.Conditions(object) {
 		if condition != latest[condition.Type] {
 			continue
 		}
@@ -109,28 +125,60 @@ func signOf(condition healthrule.Condition, works bool) Verdict {
 	return Verdict{}
 }
 
+// meaningOf returns "" for a value that says nothing about health.
+func meaningOf(word string) v1alpha1.Health {
+	letters := notLetters.ReplaceAllString(strings.ToLower(word), "")
+	for _, meaning := range summaryWords {
+		if meaning.pattern.MatchString(letters) {
+			return meaning.health
+		}
+	}
+	return ""
+}
+
+// partialSigns finds the parts that are amiss. One part cannot show that the whole works, or that it has failed for good.
+func partialSigns(object *unstructured.Unstructured) (signs []Verdict) {
+	latest := latestConditions(object)
+	for _, name := range slices.Sorted(maps.Keys(latest)) {
+		condition := latest[name]
+		deniesFault := slices.Contains(faults, name) || partialFault.MatchString(name) || strings.HasPrefix(condition.Reason, "No")
+		if condition.Status == string(metav1.ConditionFalse) && !deniesFault && (partialReadiness.MatchString(name) || failure.MatchString(condition.Reason)) {
+			signs = append(signs, notMet(condition))
+		}
+	}
+	status, _ := object.Object["status"].(map[string]any)
+	for _, field := range slices.Sorted(maps.Keys(status)) {
+		word, _ := status[field].(string)
+		if health := meaningOf(word); partialField.MatchString(field) && health != "" && health != v1alpha1.HealthHealthy {
+			if health == v1alpha1.HealthFailed {
+				health = v1alpha1.HealthDegraded
+			}
+			signs = append(signs, Verdict{Health: health, Message: "its " + field + " is " + word})
+		}
+	}
+	return signs
+}
+
 func summarySigns(object *unstructured.Unstructured) (signs []Verdict) {
 	status, _ := object.Object["status"].(map[string]any)
 	detail, _ := status["message"].(string)
 	for _, field := range summaryFields {
 		word, _ := status[field].(string)
-		letters := notLetters.ReplaceAllString(strings.ToLower(word), "")
-		for _, meaning := range summaryWords {
-			if !meaning.pattern.MatchString(letters) {
-				continue
-			}
-			sign := Verdict{Health: meaning.health}
-			if meaning.health != v1alpha1.HealthHealthy {
-				sign.Message = strings.TrimSuffix("its "+field+" is "+word+": "+detail, ": ")
-			}
-			signs = append(signs, tempered(sign, object))
-			break
+		sign := Verdict{Health: meaningOf(word)}
+		if sign.Health == "" {
+			continue
 		}
+		if sign.Health != v1alpha1.HealthHealthy {
+			sign.Message = strings.TrimSuffix("its "+field+" is "+word+": "+detail, ": ")
+		}
+		signs = append(signs, tempered(sign, object))
 	}
-	if ready, stated := status["ready"].(bool); ready {
-		signs = append(signs, Verdict{Health: v1alpha1.HealthHealthy})
-	} else if stated {
-		signs = append(signs, Verdict{Health: v1alpha1.HealthProgressing, Message: "its status says that it is not ready"})
+	for _, flag := range []string{"ready", "healthy"} {
+		if set, stated := status[flag].(bool); set {
+			signs = append(signs, Verdict{Health: v1alpha1.HealthHealthy})
+		} else if stated {
+			signs = append(signs, Verdict{Health: v1alpha1.HealthProgressing, Message: "its status says that it is not " + flag})
+		}
 	}
 	return signs
 }

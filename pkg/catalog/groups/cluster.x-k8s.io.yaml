@@ -75,7 +75,7 @@ kinds:
       # The phase is Running throughout a rollout, so the counts decide.
       - when: >-
           has(status.observedGeneration) && status.?replicas.orValue(0) == self.spec.replicas &&
-          status.?availableReplicas.orValue(0) >= self.spec.replicas &&
+          status.?availableReplicas.orValue(0) >= self.spec.replicas && !status.?phase.orValue('').startsWith('Scaling') &&
           status.?upToDateReplicas.or(status.?updatedReplicas).orValue(0) >= self.spec.replicas
         is: Healthy
       - *waiting

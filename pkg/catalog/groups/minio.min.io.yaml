@@ -10,4 +10,5 @@ kinds:
       - {when: "!(status.currentState in ['', 'Initialized'])", is: Degraded, says: the operator reports a fault, detail: status.currentState}
       - {when: "status.healthStatus == 'red'", is: Degraded, says: it cannot serve writes, detail: status.healthMessage}
       - {when: "status.healthStatus == 'yellow'", is: Degraded, says: some of its servers or drives are out, detail: status.healthMessage}
-      - {when: "status.currentState == 'Initialized' && status.healthStatus == 'green'", is: Healthy}
+      # Operators that report healthStatus write it before Initialized. Older ones have no such field.
+      - {when: "status.currentState == 'Initialized'", is: Healthy}

@@ -13,16 +13,15 @@ kinds:
         is: Degraded
         says: an attempt has failed
         detail: status.applicationState.errorMessage
-      # A batch is unfinished while it runs. Only the spec can show that an application is meant to run for good.
+      # Nothing in the object tells a stream from a batch, and a stream never completes.
       - when: >-
           status.applicationState.state == 'RUNNING' &&
-          (self.spec.restartPolicy.type == 'Always' || self.spec.sparkConf.exists(key, key.contains('.streaming.'))) &&
           (status.executorState.exists(pod, status.executorState[pod] == 'RUNNING') || self.spec.dynamicAllocation.enabled ||
           self.spec.sparkConf['spark.dynamicAllocation.enabled'] == 'true')
         is: Healthy
       - when: status.applicationState.state == 'RUNNING'
         is: Progressing
-        says: it is running, and is ready once it completes, or once it has an executor if its restartPolicy is Always
+        says: its driver is running, and has no executor yet
       - {when: has(status.applicationState.state), is: Progressing, says: it has not completed, detail: status.applicationState.state}
   ScheduledSparkApplication:
     health:

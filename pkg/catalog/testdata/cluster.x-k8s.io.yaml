@@ -103,3 +103,8 @@
   want: Degraded
   message: no extension
   status: {conditions: [{type: VariablesReconciled, status: "False", message: no extension}]}
+- kind: MachineDeployment
+  case: the counts lag behind the phase
+  want: Progressing
+  spec: {replicas: 2}
+  status: {observedGeneration: 1, phase: ScalingDown, replicas: 2, availableReplicas: 2, updatedReplicas: 2}

@@ -32,6 +32,15 @@
 - {kind: Thing, case: "a flag", want: Progressing, message: "not ready", status: {ready: false, shards: 3}}
 - {kind: Thing, case: "only the defaults of its CRD", want: Progressing, message: "has not written", status: {conditions: [], replicas: 0}}
 - {kind: Thing, case: "a reason that only sounds done", want: Progressing, status: {conditions: [{type: Progressing, status: "True", reason: ReplicasUnavailable}]}}
+- {kind: Thing, case: "a flag for health", want: Progressing, message: "not healthy", status: {healthy: false, version: v2}}
+- {kind: Thing, case: "a part that is not ready", want: Degraded, message: "quorum", status: {conditions: [{type: PodsReady, status: "False", message: no quorum}]}}
+- {kind: Thing, case: "a part that is ready", want: Unchecked, status: {conditions: [{type: PodsReady, status: "True"}]}}
+- {kind: Thing, case: "a part beside Ready", want: Healthy, status: {backupState: Failed, conditions: [{type: BackupReady, status: "False"}, {type: Ready, status: "True"}]}}
+- {kind: Thing, case: "a step that has failed", want: Degraded, status: {conditions: [{type: Complete, status: "False", reason: JobFailed}]}}
+- {kind: Thing, case: "a fault that is denied", want: Unchecked, status: {conditions: [{type: Faulty, status: "False", reason: NoError}, {type: NotReady, status: "False"}]}}
+- {kind: Thing, case: "the state of a part", want: Degraded, message: "clusterState is Failed", status: {clusterState: Failed}}
+- {kind: Thing, case: "a part that is not done", want: Progressing, status: {certificateStatus: Provisioning}}
+- {kind: Thing, case: "a name that sounds like a state", want: Unchecked, status: {queue: failed}}
 # What holds for every kind of the catalog.
 - group: k8s.elastic.co
   kind: Elasticsearch

@@ -1,6 +1,6 @@
 - {kind: Tenant, case: green, want: Healthy, status: {currentState: Initialized, healthStatus: green}}
 - {kind: Tenant, case: first start, want: Progressing, status: {currentState: Waiting for Tenant to be healthy, healthStatus: red}}
-- {kind: Tenant, case: its health is not known yet, want: Progressing, status: {currentState: Initialized}}
+- {kind: Tenant, case: an older operator, want: Healthy, status: {currentState: Initialized}}
 - kind: Tenant
   case: a refused change
   want: Degraded

@@ -6,22 +6,17 @@
   message: out of memory
   status: {applicationState: {state: FAILED, errorMessage: out of memory}}
 - {kind: SparkApplication, case: may be tried again, want: Degraded, status: {applicationState: {state: SUBMISSION_FAILED}}}
+- {kind: SparkApplication, case: at work, want: Healthy, status: {applicationState: {state: RUNNING}, executorState: {a: RUNNING}}}
 - kind: SparkApplication
-  case: a stream
+  case: idle, and may have no executors
   want: Healthy
-  spec: {restartPolicy: {type: Always}}
-  status: {applicationState: {state: RUNNING}, executorState: {a: RUNNING}}
+  spec: {dynamicAllocation: {enabled: true}}
+  status: {applicationState: {state: RUNNING}}
 - kind: SparkApplication
-  case: a stream without executors
+  case: without executors
   want: Progressing
-  spec: {restartPolicy: {type: Always}}
+  message: no executor
   status: {applicationState: {state: RUNNING}, executorState: {a: PENDING}}
-- kind: SparkApplication
-  case: a batch
-  want: Progressing
-  message: completes
-  spec: {restartPolicy: {type: Never}}
-  status: {applicationState: {state: RUNNING}, executorState: {a: RUNNING}}
 - {kind: SparkApplication, case: submitted, want: Progressing, message: SUBMITTED, status: {applicationState: {state: SUBMITTED}}}
 - {kind: ScheduledSparkApplication, case: scheduled, want: Healthy, status: {scheduleState: Scheduled}}
 - kind: ScheduledSparkApplication
