@@ -1,18 +1,12 @@
 package kinds
 
 import (
-	"errors"
 	"fmt"
-	"reflect"
-	"slices"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/util/strategicpatch"
-	"k8s.io/client-go/kubernetes/scheme"
 
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/internal/manifest"
-	"nave.dev/nave/internal/parcel"
 	"nave.dev/nave/internal/wire"
 )
 
@@ -101,77 +95,3 @@ func (b bundle) selected(reader *manifest.Reader, spec *v1alpha1.BundleContent, 
 	return objects, mirror, nil
 }
 
-func overrideObjects(reader *manifest.Reader, objects []manifest.Object, override v1alpha1.TargetedOverride) error {
-	target, err := wire.NewTarget(override.Target)
-	if err != nil {
-		return fmt.Errorf("target: %w", err)
-	}
-	picked := false
-	for i, object := range objects {
-		if !target.Picks(object.Unstructured) {
-			continue
-		}
-		picked = true
-		if objects[i].Unstructured, err = overrideObject(reader, object.Unstructured, override.Override); err != nil {
-			return fmt.Errorf("%s: %w", wire.RefOf(object.Unstructured), err)
-		}
-	}
-	if !picked {
-		return errors.New("target matches no object")
-	}
-	return nil
-}
-
-func overrideObject(reader *manifest.Reader, object *unstructured.Unstructured, override v1alpha1.Override) (*unstructured.Unstructured, error) {
-	// A test would let a value be guessed from the status, and a copy could put it where messages quote it.
-	reads := func(operation v1alpha1.PatchOperation) bool { return operation.Op == "test" || operation.From != "" }
-	if parcel.Confidential(object) && slices.ContainsFunc(override.JSONPatch, reads) {
-		return nil, errors.New("an override cannot read a Secret's content with test, copy or move")
-	}
-	changed, err := patchObject(reader, object, override)
-	switch confidential := parcel.Confidential(object); {
-	case err != nil && confidential && override.Merge != nil && !errors.Is(err, manifest.ErrTooLarge):
-		return nil, errors.New("the merge does not fit it")
-	case err != nil:
-		return nil, err
-	case wire.RefOf(changed) != wire.RefOf(object):
-		return nil, errors.New("an override cannot change a kind, a name or a namespace")
-	case confidential && !parcel.Confidential(changed):
-		return nil, errors.New("an override cannot make secret content public")
-	case isSecret(object) && (changed.Object["stringData"] != nil || !reflect.DeepEqual(changed.Object["data"], object.Object["data"])):
-		return nil, errors.New("an override cannot set a Secret's data, since everyone who reads the bundle would see it")
-	}
-	return changed, nil
-}
-
-func patchObject(reader *manifest.Reader, object *unstructured.Unstructured, override v1alpha1.Override) (*unstructured.Unstructured, error) {
-	document, err := object.MarshalJSON()
-	if err != nil {
-		return nil, err
-	}
-	var schema strategicpatch.LookupPatchMeta
-	typed, unknownKind := scheme.Scheme.New(object.GroupVersionKind())
-	if unknownKind == nil {
-		if schema, err = strategicpatch.NewPatchMetaFromStruct(typed); err != nil {
-			return nil, err
-		}
-	}
-	patched, err := patch(reader, document, override, schema)
-	if err != nil {
-		return nil, err
-	}
-	// A manifest for a newer Kubernetes may have fields that this build lacks, and those are not the override's fault.
-	if unknownKind == nil && decodeStrictly(document, typed.DeepCopyObject()) == nil {
-		if err := decodeStrictly(patched, typed); err != nil {
-			if parcel.Confidential(object) {
-				err = errors.New("the result is not valid")
-			}
-			return nil, err
-		}
-	}
-	changed := &unstructured.Unstructured{}
-	if changed.UnmarshalJSON(patched) != nil {
-		return nil, errors.New("the result is not an object")
-	}
-	return changed, nil
-}
