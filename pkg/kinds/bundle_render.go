@@ -94,4 +94,3 @@ func (b bundle) selected(reader *manifest.Reader, spec *v1alpha1.BundleContent, 
 	}
 	return objects, mirror, nil
 }
-
