@@ -245,3 +245,19 @@ func TestAnOrphanStaysOnItsClusterThoughItsOwnPodsFillThat(t *testing.T) {
 		}
 	}
 }
+
+func TestNoReplicaMovesWhileClustersStrikeAnOrphanOffOneByOne(t *testing.T) {
+	for _, order := range [][]string{{"a", "b", "c"}, {"c", "b", "a"}} {
+		w := threeClusters(t, inMode(divide, 0), divisible("web", 4))
+		w.request.Key = "App/shop/web"
+		for _, name := range order {
+			w.spoke(name).Status.Orphans = []v1alpha1.Orphan{{Kind: "App", Namespace: "shop", Name: "web"}}
+		}
+		w.settle()
+		for _, name := range order {
+			if w.spoke(name).Status.Orphans = nil; w.step() {
+				t.Errorf("once %s of %v lists no orphan, the shares are %+v", name, order, w.last.Shares)
+			}
+		}
+	}
+}

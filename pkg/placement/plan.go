@@ -47,8 +47,14 @@ func newPlan(fleet Fleet, request Request) *plan {
 		p.freeze(p.nothingMatches())
 	}
 	seed := hash(0, request.Key)
+	listsOrphan := func(s *site) bool {
+		_, lists := s.Orphan(request.Key)
+		return lists
+	}
+	// Clusters strike an orphan off one by one as their orders arrive, which must not change their ranks among each other.
+	takingOver := slices.ContainsFunc(p.sites, listsOrphan)
 	for _, s := range p.sites {
-		_, orphaned := s.orphans[request.Key]
+		orphaned := listsOrphan(s) || takingOver && s.was.Active
 		s.weight, s.rank = p.weightOf(s.Cluster), rank{orphaned: orphaned, preference: p.preferenceFor(s.Cluster), lot: hash(seed, s.Name)}
 		p.assess(s)
 	}

@@ -58,7 +58,7 @@ type slot struct {
 
 // rank orders clusters for new replicas.
 type rank struct {
-	// orphaned says that the cluster runs the resource already, though the hub has forgotten it.
+	// orphaned says that the cluster runs the resource already, while the hub has forgotten that of some cluster.
 	orphaned   bool
 	avoided    bool
 	preference int64
