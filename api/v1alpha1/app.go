@@ -119,7 +119,7 @@ type ComponentStatus struct {
 	// Ready is True, False, or Unknown when only silent clusters keep it from being True.
 	Ready metav1.ConditionStatus `json:"ready"`
 
-	// Message says what is wrong, or what the component is waiting for.
+	// Message says what is wrong, or what the component is waiting for. For a ready component it is a note, as of a pause.
 	// +optional
 	Message string `json:"message,omitempty"`
 

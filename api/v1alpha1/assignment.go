@@ -198,7 +198,8 @@ type AssignmentStatus struct {
 	// +kubebuilder:validation:Pattern=`^[A-Za-z][A-Za-z0-9]*$`
 	Reason string `json:"reason,omitempty"`
 
-	// Message is the cause in a sentence, with the object that it concerns.
+	// Message is the cause in a sentence, with the object that it concerns. In the phase Ready it names what is paused or
+	// cannot autoscale, if anything.
 	// +optional
 	// +kubebuilder:validation:MaxLength=1024
 	Message string `json:"message,omitempty"`
@@ -243,6 +244,13 @@ type AssignmentStatus struct {
 	// +optional
 	Drift *DriftNotice `json:"drift,omitempty"`
 
+	// Warnings holds the last 10 warnings that the spoke's API server gave when it took a change. The hub makes an event of
+	// each.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=10
+	Warnings []WarningNotice `json:"warnings,omitempty"`
+
 	// Held describes the order that the spoke keeps running in the phase Rewound.
 	// +optional
 	Held *HeldOrder `json:"held,omitempty"`
@@ -269,7 +277,7 @@ type UnitStatus struct {
 	// +kubebuilder:validation:Maximum=1000000
 	Replicas int32 `json:"replicas,omitempty"`
 
-	// Ready counts the available replicas of the current revision.
+	// Ready counts the available replicas, but for those that an update is about to replace.
 	// +optional
 	// +kubebuilder:validation:Minimum=0
 	// +kubebuilder:validation:Maximum=1000000
@@ -306,6 +314,16 @@ type DriftNotice struct {
 	Time metav1.Time `json:"time"`
 
 	// Message names the object, and says what changed.
+	// +kubebuilder:validation:MaxLength=1024
+	Message string `json:"message"`
+}
+
+// WarningNotice tells of the warnings with which a spoke's API server took one object.
+type WarningNotice struct {
+	// Time is when the agent applied the object.
+	Time metav1.Time `json:"time"`
+
+	// Message names the object, and quotes the warnings unless the object is confidential.
 	// +kubebuilder:validation:MaxLength=1024
 	Message string `json:"message"`
 }

@@ -4,8 +4,8 @@ package v1alpha1
 type BundleStatus struct {
 	FleetStatus `json:",inline"`
 
-	// Objects gives the verdict, by cluster, on each third-party resource and on each other object that is unhealthy or
-	// has drifted: at most 100 entries, the unhealthy first.
+	// Objects gives the verdict, by cluster, on each third-party resource and on each other object that is unhealthy, has
+	// a message or has drifted: at most 100 entries, the unhealthy first.
 	// +optional
 	// +listType=atomic
 	Objects []ObjectStatus `json:"objects,omitempty"`
@@ -25,6 +25,8 @@ const (
 	HealthProgressing Health = "Progressing"
 	HealthDegraded    Health = "Degraded"
 	HealthFailed      Health = "Failed"
+	// HealthPaused means that the object will not be ready until somebody resumes it, or what it waits for.
+	HealthPaused Health = "Paused"
 	// HealthUnchecked means that the object was applied, and that nave cannot read its status.
 	HealthUnchecked Health = "Unchecked"
 	// HealthUnknown means that the object's cluster is silent.
@@ -49,11 +51,11 @@ type ObjectStatus struct {
 	// Name is the object's name.
 	Name string `json:"name"`
 
-	// Health is Healthy, Progressing, Degraded (a fault that may heal), Failed (one that somebody has to mend),
-	// Unchecked (applied, with a status that nave cannot read) or Unknown (the cluster is silent).
+	// Health is Healthy, Progressing, Paused (not ready until somebody resumes it), Degraded (a fault that may heal), Failed
+	// (one that somebody has to mend), Unchecked (applied, with a status that nave cannot read) or Unknown (the cluster is silent).
 	Health Health `json:"health"`
 
-	// Message says what is wrong, or what the object is waiting for.
+	// Message says what is wrong, or what the object is waiting for. For a healthy object it is a note, as of a pause.
 	// +optional
 	Message string `json:"message,omitempty"`
 

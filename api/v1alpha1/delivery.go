@@ -197,14 +197,14 @@ type ClusterStatus struct {
 	// Replicas is how many replicas the cluster should run.
 	Replicas int32 `json:"replicas"`
 
-	// ReadyReplicas is how many of them are up to date and available.
+	// ReadyReplicas is how many of them are available, without those that an update is about to replace.
 	ReadyReplicas int32 `json:"readyReplicas"`
 
 	// Usage is what the resource has reserved on the cluster. It is absent while that is nothing.
 	// +optional
 	Usage *UsageStatus `json:"usage,omitempty"`
 
-	// Message says what is wrong, or what the cluster is waiting for.
+	// Message says what is wrong, or what the cluster is waiting for. For a ready cluster it is a note, as of a pause.
 	// +optional
 	Message string `json:"message,omitempty"`
 }

@@ -26,7 +26,7 @@ data:
           return true
         end
       end
-      return rollout.phase == "Paused" or (obj.spec or {}).suspend == true
+      return ready.reason == "Paused" or rollout.phase == "Paused" or (obj.spec or {}).suspend == true
     end
 
     local health = "Progressing"

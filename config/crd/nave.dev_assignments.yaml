@@ -221,7 +221,9 @@ spec:
                 maxLength: 786432
                 type: string
               message:
-                description: Message is the cause in a sentence, with the object that it concerns.
+                description: |-
+                  Message is the cause in a sentence, with the object that it concerns. In the phase Ready it names what is paused or
+                  cannot autoscale, if anything.
                 maxLength: 1024
                 type: string
               phase:
@@ -277,7 +279,7 @@ spec:
                       enum: [Progressing, Ready, Degraded, Failed, Rewound, Finished]
                       type: string
                     ready:
-                      description: Ready counts the available replicas of the current revision.
+                      description: Ready counts the available replicas, but for those that an update is about to replace.
                       format: int32
                       maximum: 1000000
                       minimum: 0
@@ -373,6 +375,27 @@ spec:
                         type: object
                     type: object
                 type: object
+              warnings:
+                description: |-
+                  Warnings holds the last 10 warnings that the spoke's API server gave when it took a change. The hub makes an event of
+                  each.
+                items:
+                  description: WarningNotice tells of the warnings with which a spoke's API server took one object.
+                  properties:
+                    message:
+                      description: Message names the object, and quotes the warnings unless the object is confidential.
+                      maxLength: 1024
+                      type: string
+                    time:
+                      description: Time is when the agent applied the object.
+                      format: date-time
+                      pattern: ^[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9]{2}:[0-9]{2}:[0-9]{2}(\.[0-9]{1,9})?Z$
+                      type: string
+                  required: [message, time]
+                  type: object
+                maxItems: 10
+                type: array
+                x-kubernetes-list-type: atomic
             type: object
         required: [spec]
         type: object

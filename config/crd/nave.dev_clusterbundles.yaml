@@ -484,7 +484,7 @@ spec:
                   description: ClusterStatus is the state of a resource on one cluster.
                   properties:
                     message:
-                      description: Message says what is wrong, or what the cluster is waiting for.
+                      description: Message says what is wrong, or what the cluster is waiting for. For a ready cluster it is a note, as of a pause.
                       type: string
                     name:
                       description: Name names the SpokeCluster.
@@ -493,7 +493,7 @@ spec:
                       description: Ready is True, False, or Unknown while the cluster is silent.
                       type: string
                     readyReplicas:
-                      description: ReadyReplicas is how many of them are up to date and available.
+                      description: ReadyReplicas is how many of them are available, without those that an update is about to replace.
                       format: int32
                       type: integer
                     replicas:
@@ -636,8 +636,8 @@ spec:
                 type: string
               objects:
                 description: |-
-                  Objects gives the verdict, by cluster, on each third-party resource and on each other object that is unhealthy or
-                  has drifted: at most 100 entries, the unhealthy first.
+                  Objects gives the verdict, by cluster, on each third-party resource and on each other object that is unhealthy, has
+                  a message or has drifted: at most 100 entries, the unhealthy first.
                 items:
                   description: ObjectStatus is the state of one object on one cluster.
                   properties:
@@ -654,14 +654,14 @@ spec:
                       x-kubernetes-list-type: atomic
                     health:
                       description: |-
-                        Health is Healthy, Progressing, Degraded (a fault that may heal), Failed (one that somebody has to mend),
-                        Unchecked (applied, with a status that nave cannot read) or Unknown (the cluster is silent).
+                        Health is Healthy, Progressing, Paused (not ready until somebody resumes it), Degraded (a fault that may heal), Failed
+                        (one that somebody has to mend), Unchecked (applied, with a status that nave cannot read) or Unknown (the cluster is silent).
                       type: string
                     kind:
                       description: Kind is the object's kind.
                       type: string
                     message:
-                      description: Message says what is wrong, or what the object is waiting for.
+                      description: Message says what is wrong, or what the object is waiting for. For a healthy object it is a note, as of a pause.
                       type: string
                     name:
                       description: Name is the object's name.

@@ -744,7 +744,7 @@ spec:
                   description: ClusterStatus is the state of a resource on one cluster.
                   properties:
                     message:
-                      description: Message says what is wrong, or what the cluster is waiting for.
+                      description: Message says what is wrong, or what the cluster is waiting for. For a ready cluster it is a note, as of a pause.
                       type: string
                     name:
                       description: Name names the SpokeCluster.
@@ -753,7 +753,7 @@ spec:
                       description: Ready is True, False, or Unknown while the cluster is silent.
                       type: string
                     readyReplicas:
-                      description: ReadyReplicas is how many of them are up to date and available.
+                      description: ReadyReplicas is how many of them are available, without those that an update is about to replace.
                       format: int32
                       type: integer
                     replicas:

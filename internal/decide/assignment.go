@@ -93,6 +93,11 @@ func (a *Assignment) Phase() v1alpha1.AssignmentPhase {
 	return a.Status.Phase
 }
 
+// paused reports whether the share is not ready only because something in it is paused or suspended.
+func (a *Assignment) paused() bool {
+	return a.Phase() == v1alpha1.PhaseProgressing && a.Status.Reason == wire.ReasonPaused
+}
+
 // Idle reports whether an Assignment that is to run has nothing running: a Monitor's, or that of a run that has ended.
 func (a *Assignment) Idle() bool {
 	var run wire.RunDetail

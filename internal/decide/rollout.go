@@ -117,6 +117,8 @@ func (p *pass) health(slot *slot) (health rollout.Health, cause string) {
 		return rollout.Progressing, "its agent has not answered"
 	case phase == v1alpha1.PhaseReady:
 		return rollout.Healthy, ""
+	case stored.paused():
+		return rollout.Paused, stored.Status.Message
 	case phase == v1alpha1.PhaseProgressing || p.resuming(stored.Record.Resumed):
 		return rollout.Progressing, stored.Status.Message
 	case phase == v1alpha1.PhaseDegraded || stored.Status.Reason == wire.ReasonProgressDeadline:
@@ -151,7 +153,8 @@ func (p *pass) nextDeadlineStart(slot *slot) *metav1.Time {
 		return nil
 	}
 	moved := !slot.stored.Runs() || slot.stored.Spec.Revision != slot.release
-	if health, _ := p.health(slot); health == rollout.Unknown || (health == rollout.Healthy && !moved) {
+	health, _ := p.health(slot)
+	if atRest := health == rollout.Healthy || health == rollout.Paused; health == rollout.Unknown || (atRest && !moved) {
 		return nil
 	}
 	if since := p.deadlineStart(slot); since != nil && !moved {

@@ -12,6 +12,7 @@ import (
 
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/internal/text"
+	"nave.dev/nave/internal/wire"
 	"nave.dev/nave/pkg/kinds"
 )
 
@@ -31,6 +32,7 @@ type standing int
 const (
 	failed standing = iota
 	degraded
+	paused
 	progressing
 	unknown
 	ready
@@ -43,6 +45,8 @@ type row struct {
 	reason   string
 	// note is placement's, on why the share leaves or cannot.
 	note string
+	// remark is the spoke's, on what is paused or cannot autoscale in a share that is ready.
+	remark string
 }
 
 // report is the one place that derives the status.
@@ -99,10 +103,12 @@ func (p *pass) rowOf(slot *slot) row {
 	case phase == "":
 		r.Message = "sent to its agent"
 	case phase == v1alpha1.PhaseReady:
-		r.standing, r.Ready = ready, metav1.ConditionTrue
+		r.standing, r.Ready, r.remark = ready, metav1.ConditionTrue, slot.stored.Status.Message
 		if slot.share.Leaving || r.Revision != p.status.Revision {
 			r.standing, r.Message = progressing, "runs an earlier revision"
 		}
+	case slot.stored.paused():
+		r.standing, r.Message = paused, causeOf(slot.stored)
 	case phase == v1alpha1.PhaseProgressing:
 		r.Message = causeOf(slot.stored)
 	case phase == v1alpha1.PhaseDegraded:
@@ -117,6 +123,9 @@ func (p *pass) rowOf(slot *slot) row {
 		r.Message = r.note
 	} else if r.note != "" && r.standing == unknown {
 		r.Message += "; its copy " + r.note
+	}
+	if r.remark != "" {
+		r.Message = strings.TrimPrefix(r.Message+"; "+r.remark, "; ")
 	}
 	if r.Ready == metav1.ConditionTrue && len(slot.stored.Status.Retained) > 0 {
 		r.Message = strings.TrimPrefix(r.Message+"; "+leftInPlace(slot.stored.Status), "; ")
@@ -186,13 +195,12 @@ func (p *pass) judge(rows []row) verdict {
 			alike = append(alike, row.Name)
 		}
 	}
-	notReady.message = worst.Name + ": " + worst.Message
-	if len(alike) > 1 {
-		notReady.message += fmt.Sprintf(" (and %s)", text.Count(len(alike)-1, "more cluster"))
-	}
+	notReady.message = worst.Name + ": " + worst.Message + andMore(len(alike)-1)
 	switch {
 	case worst.standing <= degraded:
 		notReady.stalled, notReady.reason = worst.standing == failed, cmp.Or(worst.reason, "Unhealthy")
+	case worst.standing == paused:
+		notReady.reason = wire.ReasonPaused
 	case worst.standing == unknown:
 		message := "no word from " + text.List(alike, 3)
 		if worst.note != "" {
@@ -208,9 +216,25 @@ func (p *pass) judge(rows []row) verdict {
 		if p.outcome.Note != "" {
 			message += "; " + p.outcome.Note
 		}
-		return verdict{ready: metav1.ConditionTrue, reason: reasonReady, message: message}
+		return verdict{ready: metav1.ConditionTrue, reason: reasonReady, message: message + remarks(rows)}
 	}
 	return notReady
+}
+
+// remarks quotes the first cluster that has a remark, and counts the others that have one.
+func remarks(rows []row) string {
+	rows = slices.DeleteFunc(slices.Clone(rows), func(r row) bool { return r.remark == "" })
+	if len(rows) == 0 {
+		return ""
+	}
+	return "; " + rows[0].Name + ": " + rows[0].remark + andMore(len(rows)-1)
+}
+
+func andMore(clusters int) string {
+	if clusters == 0 {
+		return ""
+	}
+	return " (and " + text.Count(clusters, "more cluster") + ")"
 }
 
 func (p *pass) conditions() conditions {

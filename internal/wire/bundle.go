@@ -48,7 +48,8 @@ type Mirror struct {
 func WorstFirst(a, b v1alpha1.ObjectStatus) int {
 	order := []v1alpha1.Health{
 		v1alpha1.HealthHealthy, v1alpha1.HealthUnchecked, v1alpha1.HealthUnknown,
-		v1alpha1.HealthProgressing, v1alpha1.HealthDegraded, v1alpha1.HealthFailed,
+		v1alpha1.HealthPaused, v1alpha1.HealthProgressing, v1alpha1.HealthDegraded, v1alpha1.HealthFailed,
 	}
-	return cmp.Or(slices.Index(order, b.Health)-slices.Index(order, a.Health), len(b.Drift)-len(a.Drift))
+	noted := func(o v1alpha1.ObjectStatus) int { return min(len(o.Message), 1) }
+	return cmp.Or(slices.Index(order, b.Health)-slices.Index(order, a.Health), len(b.Drift)-len(a.Drift), noted(b)-noted(a))
 }

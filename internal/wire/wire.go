@@ -31,7 +31,12 @@ const (
 	ReasonStoreRefused = "StoreRefused"
 	// ReasonProgressDeadline is a Deployment's own deadline, which does not cut a rollout's short.
 	ReasonProgressDeadline = "ProgressDeadlineExceeded"
+	// ReasonPaused goes with the phase Progressing. All that the share still waits for is paused or suspended, so no deadline runs.
+	ReasonPaused = "Paused"
 )
+
+// MaxWarnings is the most warnings in a report.
+const MaxWarnings = 10
 
 // Leaves reports whether an order releases a share because its cluster is leaving the fleet, while the resource lives on.
 func Leaves(order v1alpha1.Order) bool {

@@ -34,6 +34,8 @@ type entry struct {
 	NoStatus bool `json:"noStatus"`
 	// Health is tried in order, and the first rule that applies gives the verdict.
 	Health []rule `json:"health"`
+	// Notes is tried in order too, and the first that applies is said of an object that is healthy.
+	Notes []note `json:"notes"`
 }
 
 // groups panics on a bad file, since the files are part of the program and its tests read each one.

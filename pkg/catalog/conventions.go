@@ -60,7 +60,9 @@ func byConvention(object *unstructured.Unstructured) Verdict {
 	if len(signs) == 0 {
 		signs = partialSigns(object)
 	}
-	for _, health := range []v1alpha1.Health{v1alpha1.HealthFailed, v1alpha1.HealthDegraded, v1alpha1.HealthProgressing, v1alpha1.HealthHealthy} {
+	for _, health := range []v1alpha1.Health{
+		v1alpha1.HealthFailed, v1alpha1.HealthDegraded, v1alpha1.HealthPaused, v1alpha1.HealthProgressing, v1alpha1.HealthHealthy,
+	} {
 		if i := slices.IndexFunc(signs, func(sign Verdict) bool { return sign.Health == health }); i >= 0 {
 			return signs[i]
 		}

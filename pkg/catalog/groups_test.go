@@ -23,6 +23,7 @@ type example struct {
 	Case        string            `json:"case"`
 	Want        v1alpha1.Health   `json:"want"`
 	Message     string            `json:"message"`
+	Note        string            `json:"note"`
 	Generation  int64             `json:"generation"`
 	Annotations map[string]string `json:"annotations"`
 	Spec        json.RawMessage   `json:"spec"`
@@ -57,8 +58,12 @@ func (e example) check(t *testing.T, group string) *unstructured.Unstructured {
 	object.SetName("example")
 	object.SetGeneration(cmp.Or(e.Generation, 1))
 	object.SetAnnotations(e.Annotations)
-	if got := Judge(object, func() bool { return true }); got.Health != e.Want || !strings.Contains(got.Message, e.Message) {
+	got := Judge(object, func() bool { return true })
+	if got.Health != e.Want || !strings.Contains(got.Message, e.Message) {
 		t.Errorf("%s, %s: got %s %q, want %s with %q", e.Kind, e.Case, got.Health, got.Message, e.Want, e.Message)
+	}
+	if got.Health == v1alpha1.HealthHealthy && (!strings.Contains(got.Note, e.Note) || (e.Note == "" && got.Note != "")) {
+		t.Errorf("%s, %s: got the note %q, want %q", e.Kind, e.Case, got.Note, e.Note)
 	}
 	return object
 }
@@ -76,7 +81,7 @@ func (r rule) validate() error {
 	if _, err := healthrule.CompileText(cmp.Or(r.Detail, "''")); err != nil {
 		return fmt.Errorf("detail: %w", err)
 	}
-	fault := r.Is == v1alpha1.HealthProgressing || r.Is == v1alpha1.HealthDegraded || r.Is == v1alpha1.HealthFailed
+	fault := r.Is == v1alpha1.HealthProgressing || r.Is == v1alpha1.HealthPaused || r.Is == v1alpha1.HealthDegraded || r.Is == v1alpha1.HealthFailed
 	if fault != (r.Says != "") || (!fault && r.Is != v1alpha1.HealthHealthy) {
 		return fmt.Errorf("is %q with says %q: each verdict but Healthy needs a message", r.Is, r.Says)
 	}
@@ -105,6 +110,9 @@ func TestEachKindHasAHealthyAndAnUnhealthyCaseAndEachRuleDecidesOne(t *testing.T
 				if _, i := firstVerdict(file.Kinds[kind].Health, object); i >= 0 {
 					decided[fmt.Sprint(file.Kinds[kind].Health[i])] = true
 				}
+				if _, i := firstNote(file.Kinds[kind].Notes, object); i >= 0 {
+					decided[fmt.Sprint(file.Kinds[kind].Notes[i])] = true
+				}
 			}
 			for kind, known := range file.Kinds {
 				if len(known.Health) > 0 && (!healthy[kind] || !unhealthy[kind]) {
@@ -113,6 +121,11 @@ func TestEachKindHasAHealthyAndAnUnhealthyCaseAndEachRuleDecidesOne(t *testing.T
 				for i, r := range known.Health {
 					if !decided[fmt.Sprint(r)] {
 						t.Errorf("%s, rule %d decides no case", kind, i)
+					}
+				}
+				for i, n := range known.Notes {
+					if !decided[fmt.Sprint(n)] {
+						t.Errorf("%s, note %d applies to no case", kind, i)
 					}
 				}
 			}

@@ -26,6 +26,8 @@ type Verdict struct {
 	Health v1alpha1.Health
 	// Reason is one word, for a fault. Message does not name the object.
 	Reason, Message string
+	// Note is what the user should know even if the object is healthy, such as a pause.
+	Note string
 }
 
 func (v Verdict) fault() bool {
@@ -36,6 +38,12 @@ func (v Verdict) fault() bool {
 // canHoldStatus says whether the kind's CRD provides for a status. It is called only for an object that has none.
 func Judge(object *unstructured.Unstructured, canHoldStatus func() bool) Verdict {
 	known := lookUp(object.GroupVersionKind().GroupKind())
+	verdict := judge(known, object, canHoldStatus)
+	verdict.Note, _ = firstNote(known.Notes, object)
+	return withPause(verdict, pauseOf(object))
+}
+
+func judge(known entry, object *unstructured.Unstructured, canHoldStatus func() bool) Verdict {
 	known.NoStatus = known.NoStatus || object.GetAnnotations()[v1alpha1.AnnotationNoStatus] == "true"
 	written := !blank(object.Object["status"])
 	verdict, index := firstVerdict(known.Health, object)
@@ -47,6 +55,9 @@ func Judge(object *unstructured.Unstructured, canHoldStatus func() bool) Verdict
 		// Some operators raise observedGeneration only once they have succeeded, and this is then why they have not.
 		verdict.Health, verdict.Message = v1alpha1.HealthDegraded, verdict.Message+" (its controller has not finished with the change yet)"
 		return tempered(verdict, object)
+	case behind && verdict.Health == v1alpha1.HealthPaused:
+		// A controller that is paused may never see the change.
+		return verdict
 	case behind:
 		return Verdict{Health: v1alpha1.HealthProgressing, Message: NotSeen}
 	case index >= 0:

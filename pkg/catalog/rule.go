@@ -66,8 +66,11 @@ func judgeConditions(types []string, object *unstructured.Unstructured) (verdict
 	return Verdict{Health: v1alpha1.HealthHealthy}, allTrue
 }
 
-// notMet is the verdict on a condition that should be True and is False.
+// notMet is the verdict on a condition that should be True and is False. That is no fault if its reason is a pause.
 func notMet(condition healthrule.Condition) Verdict {
+	if pauseWord.MatchString(condition.Reason) {
+		return Verdict{Health: v1alpha1.HealthPaused, Message: "is paused: " + condition.Why()}
+	}
 	return Verdict{Health: v1alpha1.HealthDegraded, Reason: "Not" + condition.Type, Message: cmp.Or(condition.Why(), condition.Type+" is False")}
 }
 

@@ -81,7 +81,7 @@ func reportsOn(component *v1alpha1.Component, reports []Report, details []wire.A
 
 func foldComponent(name string, demand Demand, reports []componentReport) v1alpha1.ComponentStatus {
 	status := v1alpha1.ComponentStatus{Name: name}
-	var faults, waits, silent []string
+	var faults, waits, silent, notes []string
 	staying := 0
 	for _, report := range reports {
 		if report.Leaving {
@@ -107,6 +107,8 @@ func foldComponent(name string, demand Demand, reports []componentReport) v1alph
 				waits = append(waits, message)
 			} else if report.unit.Phase != v1alpha1.PhaseReady {
 				faults = append(faults, message)
+			} else if report.detail.Message != "" {
+				notes = append(notes, message)
 			}
 		}
 	}
@@ -122,6 +124,8 @@ func foldComponent(name string, demand Demand, reports []componentReport) v1alph
 		status.Message = text.Clip(troubles[0], text.MaxMessage)
 	case len(silent) > 0:
 		status.Ready, status.Message = metav1.ConditionUnknown, "no word from "+text.List(silent, 3)
+	case len(notes) > 0:
+		status.Ready, status.Message = metav1.ConditionTrue, text.Clip(notes[0], text.MaxMessage)
 	default:
 		status.Ready = metav1.ConditionTrue
 	}

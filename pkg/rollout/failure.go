@@ -24,7 +24,7 @@ func (p *pass) failed() bool {
 		return false
 	}
 	for _, s := range p.stages {
-		i := slices.IndexFunc(s.clusters, func(c Cluster) bool { return p.unwell(c) && p.reached(p.failsAt(c)) })
+		i := slices.IndexFunc(s.clusters, func(c Cluster) bool { return p.unwell(c) && c.Health != Paused && p.reached(p.failsAt(c)) })
 		if i >= 0 {
 			p.recordFailure(s, s.clusters[i])
 			return true

@@ -31,6 +31,16 @@ func TestAFailedRevisionIsRolledBack(t *testing.T) {
 			f.waitsFor("stage canary")
 		},
 	}, {
+		reason: "a cluster on which something is paused holds its stage, and has no deadline",
+		spec:   staged(canary, prod), stages: []string{"a", "b"},
+		play: func(f *fleet) {
+			f.edit("v2")
+			f.fault("a", rollout.Paused)
+			f.wait(time.Hour)
+			f.runs("a=v2 b=v1")
+			f.waitsFor("stage canary")
+		},
+	}, {
 		reason: "a cluster that has waited for a node has its grace on top of the deadline",
 		spec:   staged(canary, prod), stages: []string{"a", "b"},
 		play: func(f *fleet) {

@@ -23,6 +23,8 @@ const (
 	Failed
 	// Unknown means that the cluster is not Ready.
 	Unknown
+	// Paused means not healthy until somebody resumes an object there. It holds its stage, and has no deadline.
+	Paused
 )
 
 // Cluster is a cluster that placement has given a share.

@@ -147,14 +147,29 @@ func (r *reconciler) assignmentChanged(before, after *v1alpha1.Assignment) {
 	} else {
 		r.assignments.put(cluster, after)
 	}
-	if before != nil && after != nil && after.Status.Drift != nil && (before.Status.Drift == nil || *before.Status.Drift != *after.Status.Drift) {
-		r.memos.notify(id, kinds.Event{Warning: true, Reason: "Drift", Message: cluster + ": " + after.Status.Drift.Message})
+	if before != nil && after != nil {
+		for _, notice := range newNotices(cluster, before.Status, after.Status) {
+			r.memos.notify(id, notice)
+		}
 	}
 	r.accounts.AddAfter(cluster, usageDelay)
 	r.queue.Add(id)
 	if r.fleet.drainsAll(cluster) {
 		r.wake(slices.DeleteFunc(r.assignments.on(cluster), func(other v1alpha1.ResourceID) bool { return other.Kind != wire.KindClusterBundle }), settle)
 	}
+}
+
+// newNotices returns an event for each notice that a cluster's report has gained.
+func newNotices(cluster string, before, after v1alpha1.AssignmentStatus) (notices []kinds.Event) {
+	if after.Drift != nil && (before.Drift == nil || *before.Drift != *after.Drift) {
+		notices = append(notices, kinds.Event{Warning: true, Reason: "Drift", Message: cluster + ": " + after.Drift.Message})
+	}
+	for _, warning := range after.Warnings {
+		if !slices.Contains(before.Warnings, warning) {
+			notices = append(notices, kinds.Event{Warning: true, Reason: "AppliedWithWarning", Message: cluster + ": " + warning.Message})
+		}
+	}
+	return notices
 }
 
 func (r *reconciler) revisionChanged(before, after *appsv1.ControllerRevision) {

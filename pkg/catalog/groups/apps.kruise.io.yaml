@@ -4,6 +4,12 @@
 kinds:
   CloneSet:
     stateless: true
+    notes: &leftBehind
+      - when: >-
+          status.?updatedReplicas.or(status.?updatedReadyReplicas).or(status.?updatedNumberScheduled).or(status.?updatedPods).orValue(0) <
+          status.?replicas.or(status.?desiredNumberScheduled).or(status.?matchedPods).orValue(0)
+        says: its update strategy leaves some pods on an earlier template
+      - {when: self.spec.updateStrategy.paused || self.spec.updateStrategy.rollingUpdate.paused, says: its update is paused}
     health:
       - when: >-
           status.replicas == self.spec.replicas && status.availableReplicas >= self.spec.replicas &&
@@ -19,11 +25,12 @@ kinds:
       - {when: "status.reason('Progressing') == 'ProgressDeadlineExceeded'", is: Degraded, says: its update has passed its deadline}
       - &paused
         when: self.spec.updateStrategy.paused || self.spec.updateStrategy.rollingUpdate.paused
-        is: Progressing
+        is: Paused
         says: its update is paused
       - &waiting {when: has(status.observedGeneration), is: Progressing, says: not all of its pods are updated and ready}
   StatefulSet:
     stateless: true
+    notes: *leftBehind
     health:
       - when: >-
           has(status.observedGeneration) && status.replicas == self.spec.replicas &&
@@ -36,6 +43,7 @@ kinds:
       - *waiting
   DaemonSet:
     stateless: true
+    notes: *leftBehind
     health:
       - when: >-
           has(status.observedGeneration) && status.?numberAvailable.orValue(0) >= status.desiredNumberScheduled &&
@@ -48,6 +56,7 @@ kinds:
       - *waiting
   SidecarSet:
     stateless: true
+    notes: *leftBehind
     health:
       - when: >-
           has(status.observedGeneration) && status.?updatedReadyPods.orValue(0) >= status.updatedPods &&
@@ -59,6 +68,7 @@ kinds:
       - *waiting
   # Not stateless, since its subsets may be StatefulSets with volumes.
   UnitedDeployment:
+    notes: *leftBehind
     health:
       - when: >-
           status.condition('SubsetFailure') == 'True' || status.condition('SubsetProvisioned') == 'False' ||
@@ -82,7 +92,7 @@ kinds:
         detail: status.why('Failed') + status.why('Complete')
       - {when: "status.phase == 'completed'", is: Healthy}
       - {when: "status.failed > 0", is: Degraded, says: some of its pods have failed}
-      - {when: "status.phase == 'paused'", is: Progressing, says: it is paused}
+      - {when: "status.phase == 'paused'", is: Paused, says: it is paused}
       # Such a job stays running, for the nodes that are yet to come.
       - when: self.spec.completionPolicy.type == 'Never' && status.active == 0 && status.succeeded >= status.desired
         is: Healthy

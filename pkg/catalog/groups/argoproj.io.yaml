@@ -21,7 +21,7 @@ kinds:
         says: it is not making progress
         detail: status.?message.orValue(status.why('Progressing'))
       - when: size(status.pauseConditions) > 0
-        is: Progressing
+        is: Paused
         says: the update is paused
         detail: status.pauseConditions[0].reason
       - {when: "status.phase == 'Healthy'", is: Healthy}
@@ -34,7 +34,7 @@ kinds:
           (has(self.spec.strategy.blueGreen) || has(self.spec.strategy.canary.trafficRouting) ||
           status.?replicas.orValue(0) == status.?updatedReplicas.orValue(0))
         is: Healthy
-      - {when: "self.spec.paused", is: Progressing, says: it is paused before the end of an update}
+      - {when: "self.spec.paused", is: Paused, says: it is paused before the end of an update}
       - {when: "has(status.currentPodHash)", is: Progressing, says: it is rolling out, detail: status.message}
   AnalysisRun:
     health:

@@ -9,7 +9,7 @@ kinds:
         is: Failed
         says: its controller has given up
         detail: status.?failureMessage.orValue(status.?failureReason.orValue(''))
-      - {when: "status.condition('Paused') == 'True' || self.spec.paused", is: Progressing, says: its reconciliation is paused}
+      - {when: "status.condition('Paused') == 'True' || self.spec.paused", is: Paused, says: its reconciliation is paused}
       # Before v1beta2 a condition has a severity, and ordinary scaling or waiting may be a Warning too.
       - when: >-
           status.conditions.exists(c, c.type == 'Ready' && c.status == 'False' &&

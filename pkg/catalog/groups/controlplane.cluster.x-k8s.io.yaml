@@ -8,7 +8,7 @@ kinds:
         is: Failed
         says: its controller has given up
         detail: status.?failureMessage.orValue(status.?failureReason.orValue(''))
-      - &paused {when: "status.condition('Paused') == 'True' || self.spec.paused", is: Progressing, says: its reconciliation is paused}
+      - &paused {when: "status.condition('Paused') == 'True' || self.spec.paused", is: Paused, says: its reconciliation is paused}
       # Before v1beta2 a condition has a severity, and ordinary scaling or waiting may be a Warning too.
       - &fault
         when: >-

@@ -4,7 +4,7 @@ subgroups: true
 kinds:
   "*":
     health:
-      - {when: "status.reason('Synced') == 'ReconcilePaused'", is: Progressing, says: its reconciliation is paused}
+      - {when: "status.reason('Synced') == 'ReconcilePaused'", is: Paused, says: its reconciliation is paused}
       - {when: "status.condition('Synced') == 'False'", is: Degraded, says: it could not be synced, detail: "status.why('Synced')"}
       # Providers made with Upjet work in the background, where Synced may not show how that went.
       - {when: "status.reason('AsyncOperation') == 'Ongoing'", is: Progressing, says: the provider is changing it}

@@ -42,4 +42,5 @@ kinds:
         detail: status.jobManagerDeploymentStatus
       # A session cluster has no job of its own.
       - {when: "status.jobStatus.state == 'RUNNING' || (!has(self.spec.job) && status.jobManagerDeploymentStatus == 'READY')", is: Healthy}
+    notes: [{when: "self.spec.job.state == 'suspended'", says: is suspended}]
   FlinkSessionJob: *job

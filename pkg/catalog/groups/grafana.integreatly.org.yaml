@@ -2,7 +2,7 @@
 kinds:
   Grafana:
     health:
-      - {when: self.spec.suspend, is: Progressing, says: its reconciliation is suspended}
+      - {when: self.spec.suspend, is: Paused, says: its reconciliation is suspended}
       - {when: "status.stageStatus == 'failed'", is: Degraded, says: the operator could not set it up, detail: status.lastMessage}
       # Only the condition names a generation, and early releases lack it.
       - when: >-
@@ -12,7 +12,7 @@ kinds:
   # Each kind of content has a condition of its own, such as DashboardSynchronized.
   "*": &content
     health:
-      - {when: "status.condition('Suspended') == 'True'", is: Progressing, says: its reconciliation is suspended}
+      - {when: "status.condition('Suspended') == 'True'", is: Paused, says: its reconciliation is suspended}
       - when: status.condition('NoMatchingInstance') == 'True' || (!has(status.conditions) && status.NoMatchingInstances)
         is: Degraded
         says: no ready Grafana matches its instanceSelector

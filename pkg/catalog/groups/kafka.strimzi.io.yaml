@@ -3,7 +3,7 @@
 kinds:
   Kafka: &common
     health:
-      - &paused {when: "status.condition('ReconciliationPaused') == 'True'", is: Progressing, says: its reconciliation is paused}
+      - &paused {when: "status.condition('ReconciliationPaused') == 'True'", is: Paused, says: its reconciliation is paused}
       - {when: "status.reason('NotReady') == 'Creating'", is: Progressing, says: it is being deployed}
       - &notReady {when: "status.condition('NotReady') == 'True'", is: Degraded, says: it is not ready, detail: "status.why('NotReady')"}
       - &ready {conditions: [Ready]}
@@ -45,5 +45,5 @@ kinds:
       - {when: "self.metadata.annotations['strimzi.io/rebalance-template'] == 'true'", is: Healthy}
       - *paused
       - *notReady
-      - {when: "status.condition('ProposalReady') == 'True'", is: Progressing, says: its proposal is waiting for approval}
+      - {when: "status.condition('ProposalReady') == 'True'", is: Paused, says: its proposal is waiting for approval}
       - *ready

@@ -2,7 +2,7 @@
 kinds:
   Prometheus: &server
     health:
-      - {when: self.spec.paused, is: Progressing, says: its reconciliation is paused}
+      - {when: self.spec.paused, is: Paused, says: its reconciliation is paused}
       - when: status.condition('Reconciled') == 'False'
         is: Degraded
         says: the operator could not reconcile it

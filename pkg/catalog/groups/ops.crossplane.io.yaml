@@ -8,7 +8,9 @@ kinds:
     health:
       - {when: "status.reason('Scheduling') == 'SchedulePaused'", is: Healthy}
       - conditions: [Scheduling]
+    notes: [{when: "status.reason('Scheduling') == 'SchedulePaused'", says: is paused}]
   WatchOperation:
     health:
       - {when: "status.reason('Watching') == 'WatchPaused'", is: Healthy}
       - conditions: [Watching]
+    notes: [{when: "status.reason('Watching') == 'WatchPaused'", says: is paused}]

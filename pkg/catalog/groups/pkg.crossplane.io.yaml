@@ -3,7 +3,7 @@ kinds:
   # Deleting a Provider or a Configuration deletes the CRDs that it brought, and so their objects.
   Provider: &package
     health:
-      - {when: "status.reason('Synced') == 'ReconcilePaused'", is: Progressing, says: its reconciliation is paused}
+      - {when: "status.reason('Synced') == 'ReconcilePaused'", is: Paused, says: its reconciliation is paused}
       # The reason is the same while it unpacks and after an error, so the message decides.
       - when: status.reason('Installed') == 'UnpackingPackage' && !status.why('Installed').matches('^(UnpackingPackage$|Waiting)')
         is: Degraded

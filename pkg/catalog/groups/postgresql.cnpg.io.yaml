@@ -1,9 +1,10 @@
 # Follows github.com/cloudnative-pg/cloudnative-pg: api/v1 and internal/controller.
 kinds:
   Cluster:
+    notes: [{when: "status.condition('cnpg.io/hibernation') == 'True'", says: is hibernating}]
     health:
       - {when: "status.condition('cnpg.io/hibernation') == 'True'", is: Healthy}
-      - {when: "self.metadata.annotations['cnpg.io/reconciliationLoop'] == 'disabled'", is: Progressing, says: its reconciliation is paused}
+      - {when: "self.metadata.annotations['cnpg.io/reconciliationLoop'] == 'disabled'", is: Paused, says: its reconciliation is paused}
       - when: status.phase.startsWith('Cluster is unrecoverable') || status.phase == 'Invalid cluster definition'
         is: Failed
         says: the operator cannot go on without help

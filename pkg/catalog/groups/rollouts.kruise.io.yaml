@@ -8,7 +8,7 @@ kinds:
       - when: >-
           status.reason('Progressing') == 'Paused' || status.canaryStatus.currentStepState == 'StepPaused' ||
           status.blueGreenStatus.currentStepState == 'StepPaused'
-        is: Progressing
+        is: Paused
         says: the release is paused
         detail: status.message
       - {when: has(status.phase), is: Progressing, says: the release is not finished, detail: status.message}

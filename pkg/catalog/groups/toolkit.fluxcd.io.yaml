@@ -7,7 +7,7 @@ kinds:
     health: &flux
       # Suspending raises the generation and freezes the conditions, so the last outcome stands.
       - &resting {when: "self.spec.suspend && self.status.condition('Ready') == 'True'", is: Healthy}
-      - &suspended {when: self.spec.suspend, is: Progressing, says: it is suspended and not ready, detail: "self.status.why('Ready')"}
+      - &suspended {when: self.spec.suspend, is: Paused, says: it is suspended and not ready, detail: "self.status.why('Ready')"}
       - &stalled {when: "status.condition('Stalled') == 'True'", is: Failed, says: Flux has given up, detail: "status.why('Stalled')"}
       - &working
         when: >-

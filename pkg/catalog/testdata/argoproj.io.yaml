@@ -9,11 +9,11 @@
 - {kind: Rollout, case: aborted, want: Failed, message: too many errors, generation: 2,
    status: {observedGeneration: "2", abort: true, phase: Degraded, message: too many errors}}
 - {kind: Rollout, case: past its deadline, want: Degraded, message: timed out, status: {phase: Degraded, message: timed out}}
-- {kind: Rollout, case: at a pause step, want: Progressing, message: CanaryPauseStep,
+- {kind: Rollout, case: at a pause step, want: Paused, message: CanaryPauseStep,
    status: {phase: Paused, pauseConditions: [{reason: CanaryPauseStep}]}}
-- {kind: Rollout, case: paused with nothing to roll out, want: Healthy, spec: {paused: true, strategy: {canary: {}}},
+- {kind: Rollout, case: paused with nothing to roll out, want: Healthy, note: is paused, spec: {paused: true, strategy: {canary: {}}},
    status: {phase: Paused, stableRS: a, currentPodHash: a, replicas: 1, updatedReplicas: 1, availableReplicas: 1}}
-- {kind: Rollout, case: paused in an update, want: Progressing, message: paused, spec: {paused: true, strategy: {canary: {}}},
+- {kind: Rollout, case: paused in an update, want: Paused, message: paused, spec: {paused: true, strategy: {canary: {}}},
    status: {phase: Paused, stableRS: a, currentPodHash: b, replicas: 1, updatedReplicas: 1, availableReplicas: 1}}
 - {kind: Rollout, case: updating, want: Progressing, message: more replicas,
    status: {phase: Progressing, currentPodHash: b, message: more replicas are due}}

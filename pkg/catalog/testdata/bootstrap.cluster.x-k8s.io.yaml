@@ -10,4 +10,4 @@
   want: Degraded
   status: {conditions: [{type: Ready, status: "False", reason: DataSecretGenerationFailed, severity: Warning}]}
 - {kind: KubeadmConfig, case: failed, want: Failed, status: {failureMessage: bad format}}
-- {kind: KubeadmConfig, case: paused, want: Progressing, message: paused, status: {conditions: [{type: Paused, status: "True"}]}}
+- {kind: KubeadmConfig, case: paused, want: Paused, message: paused, status: {conditions: [{type: Paused, status: "True"}]}}

@@ -19,7 +19,7 @@
 - {kind: Cluster, case: failed, want: Failed, message: no such region, status: {phase: Failed, failureMessage: no such region}}
 - kind: Cluster
   case: paused
-  want: Progressing
+  want: Paused
   message: paused
   spec: {paused: true}
   status: {phase: Provisioned, conditions: [{type: Ready, status: "True"}]}

@@ -24,7 +24,7 @@
     updatedReplicas: 1
     conditions: [{type: Available, status: "True"}, {type: EtcdClusterHealthy, status: "False", message: alarm}]
 - {kind: KubeadmControlPlane, case: failed, want: Failed, status: {failureReason: InvalidConfiguration}}
-- {kind: KubeadmControlPlane, case: paused, want: Progressing, message: paused, status: {conditions: [{type: Paused, status: "True"}]}}
+- {kind: KubeadmControlPlane, case: paused, want: Paused, message: paused, status: {conditions: [{type: Paused, status: "True"}]}}
 - kind: KubeadmControlPlane
   case: no certificates
   want: Degraded

@@ -41,6 +41,16 @@
 - {kind: Thing, case: "the state of a part", want: Degraded, message: "clusterState is Failed", status: {clusterState: Failed}}
 - {kind: Thing, case: "a part that is not done", want: Progressing, status: {certificateStatus: Provisioning}}
 - {kind: Thing, case: "a name that sounds like a state", want: Unchecked, status: {queue: failed}}
+# Pauses.
+- {kind: Thing, case: suspended when ready, want: Healthy, note: is suspended, spec: {suspend: true}, status: {phase: Ready}}
+- {kind: Thing, case: not suspended, want: Healthy, spec: {suspend: false}, status: {phase: Ready, conditions: [{type: Paused, status: "False"}]}}
+- {kind: Thing, case: paused from the start, want: Paused, message: is paused, spec: {paused: true}}
+- {kind: Thing, case: paused before a change, want: Paused, message: has not seen the change, generation: 2, spec: {paused: true},
+   status: {observedGeneration: 1, phase: Ready}}
+- {kind: Thing, case: paused by its condition, want: Paused, status: {phase: Pending, conditions: [{type: Paused, status: "True"}]}}
+- {kind: Thing, case: not ready for a pause, want: Paused, status: {conditions: [{type: Ready, status: "False", reason: Suspended}]}}
+- {kind: Thing, case: a pause that failed, want: Degraded, status: {conditions: [{type: Ready, status: "False", reason: FailedToPause}]}}
+- {kind: Thing, case: paused and broken, want: Degraded, message: it is paused, spec: {paused: true}, status: {phase: Error}}
 # What holds for every kind of the catalog.
 - group: k8s.elastic.co
   kind: Elasticsearch

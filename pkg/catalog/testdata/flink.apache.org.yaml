@@ -41,6 +41,7 @@
 - kind: FlinkDeployment
   case: suspended
   want: Healthy
+  note: is suspended
   spec: {job: {state: suspended}}
   status: {lifecycleState: SUSPENDED, jobManagerDeploymentStatus: MISSING}
 - kind: FlinkDeployment

@@ -5,7 +5,7 @@
   generation: 2
   status: {stage: complete, stageStatus: success, conditions: [{type: GrafanaReady, status: "True", observedGeneration: 1}]}
 - {kind: Grafana, case: a stage failed, want: Degraded, message: denied, status: {stage: ingress, stageStatus: failed, lastMessage: denied}}
-- {kind: Grafana, case: suspended, want: Progressing, message: suspended, spec: {suspend: true}}
+- {kind: Grafana, case: suspended, want: Paused, message: suspended, spec: {suspend: true}}
 - {kind: GrafanaDashboard, case: applied, want: Healthy, status: {conditions: [{type: DashboardSynchronized, status: "True"}]}}
 - kind: GrafanaDashboard
   case: a change is not seen
@@ -24,7 +24,7 @@
   status: {conditions: [{type: NoMatchingInstance, status: "True"}]}
 - kind: GrafanaDashboard
   case: suspended
-  want: Progressing
+  want: Paused
   message: suspended
   status: {conditions: [{type: Suspended, status: "True"}]}
 - {kind: GrafanaDatasource, case: applied by an early release, want: Healthy, status: {hash: abc}}

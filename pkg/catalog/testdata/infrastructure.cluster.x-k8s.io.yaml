@@ -11,5 +11,5 @@
   case: an error after it was ready
   want: Degraded
   status: {ready: true, conditions: [{type: Ready, status: "False", reason: NetworkFailed, severity: Error}]}
-- {kind: ExampleCluster, case: paused, want: Progressing, message: paused, status: {conditions: [{type: Paused, status: "True"}]}}
+- {kind: ExampleCluster, case: paused, want: Paused, message: paused, status: {conditions: [{type: Paused, status: "True"}]}}
 - {kind: ExampleMachine, case: failed, want: Failed, message: terminated, status: {failureMessage: terminated}}

@@ -3,7 +3,7 @@
   want: Healthy
   status: {conditions: [{type: Warning, status: "True"}, {type: Ready, status: "True"}]}
 - {kind: Kafka, case: first start, want: Progressing, status: {conditions: [{type: NotReady, status: "True", reason: Creating}]}}
-- {kind: Kafka, case: paused, want: Progressing, message: paused, status: {conditions: [{type: ReconciliationPaused, status: "True"}]}}
+- {kind: Kafka, case: paused, want: Paused, message: paused, status: {conditions: [{type: ReconciliationPaused, status: "True"}]}}
 - {kind: KafkaConnect, case: ready, want: Healthy, status: {conditions: [{type: Ready, status: "True"}]}}
 - {kind: KafkaMirrorMaker, case: ready, want: Healthy, status: {conditions: [{type: Ready, status: "True"}]}}
 - {kind: KafkaUser, case: ready, want: Healthy, status: {conditions: [{type: Ready, status: "True"}]}}
@@ -59,6 +59,6 @@
 - {kind: KafkaRebalance, case: a template, want: Healthy, annotations: {strimzi.io/rebalance-template: "true"}}
 - kind: KafkaRebalance
   case: not approved
-  want: Progressing
+  want: Paused
   message: approval
   status: {conditions: [{type: ProposalReady, status: "True"}]}

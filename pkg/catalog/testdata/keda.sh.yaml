@@ -7,7 +7,7 @@
 - {kind: ScaledJob, case: its triggers fail, want: Degraded, status: {conditions: [{type: Ready, status: "False", reason: TriggerError}]}}
 - {kind: ScaledObject, case: new, want: Progressing,
    status: {conditions: [{type: Ready, status: Unknown}, {type: Paused, status: "False"}]}}
-- {kind: ScaledObject, case: paused, want: Healthy,
+- {kind: ScaledObject, case: paused, want: Healthy, note: is paused,
    status: {conditions: [{type: Ready, status: "True"}, {type: Paused, status: "True"}, {type: HPAActive, status: "False"}]}}
 - {kind: ScaledObject, case: one trigger fails, want: Degraded, message: some triggers,
    status: {conditions: [{type: Ready, status: Unknown, reason: PartialTriggerError}]}}

@@ -26,7 +26,7 @@
 - {kind: ThanosRuler, case: no pod is ready, want: Degraded, status: {conditions: [{type: Available, status: "False", reason: NoPodReady}]}}
 - kind: Prometheus
   case: paused
-  want: Progressing
+  want: Paused
   message: paused
   spec: {paused: true}
   status: {conditions: [{type: Available, status: "True"}, {type: Reconciled, status: "True"}]}

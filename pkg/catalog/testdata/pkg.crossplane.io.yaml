@@ -24,7 +24,7 @@
   status: {conditions: [{type: Installed, status: "True"}, {type: Healthy, status: "False"}]}
 - kind: Provider
   case: paused
-  want: Progressing
+  want: Paused
   message: paused
   status: {conditions: [{type: Synced, status: "False", reason: ReconcilePaused}]}
 - kind: Provider

@@ -11,10 +11,11 @@
 - kind: Cluster
   case: hibernating on request
   want: Healthy
+  note: is hibernating
   status: {phase: Cluster in healthy state, conditions: [{type: cnpg.io/hibernation, status: "True"}]}
 - kind: Cluster
   case: paused
-  want: Progressing
+  want: Paused
   message: paused
   annotations: {cnpg.io/reconciliationLoop: disabled}
   status: {phase: Cluster in healthy state, readyInstances: 1}
@@ -46,7 +47,7 @@
 - {kind: Backup, case: archiving fails, want: Degraded, status: {phase: walArchivingFailing}}
 - {kind: Backup, case: under way, want: Progressing, message: running, status: {phase: running}}
 - {kind: ScheduledBackup, case: scheduled, want: Healthy, status: {lastCheckTime: "2026-01-01T00:00:00Z"}}
-- {kind: ScheduledBackup, case: suspended from the start, want: Healthy, spec: {suspend: true}}
+- {kind: ScheduledBackup, case: suspended from the start, want: Healthy, note: is suspended, spec: {suspend: true}}
 - {kind: ScheduledBackup, case: refused, want: Degraded, message: bad schedule, status: {error: bad schedule}}
 - {kind: Database, case: waiting, want: Progressing, message: not the primary, status: {message: not the primary}}
 - {kind: Database, case: applied, want: Healthy, status: {applied: true, observedGeneration: 1}}

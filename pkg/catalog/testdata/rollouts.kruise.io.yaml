@@ -4,7 +4,7 @@
   status: {phase: Healthy, conditions: [{type: Succeeded, status: "False"}]}
 - kind: Rollout
   case: waiting for approval
-  want: Progressing
+  want: Paused
   message: paused
   status: {phase: Progressing, canaryStatus: {currentStepState: StepPaused}}
 - {kind: Rollout, case: no workload, want: Progressing, message: Not Found, status: {phase: Initial, message: Workload Not Found}}

@@ -1,5 +1,5 @@
 - {kind: SparkApplication, case: completed, want: Healthy, status: {applicationState: {state: COMPLETED}}}
-- {kind: SparkApplication, case: suspended, want: Healthy, spec: {suspend: true}, status: {applicationState: {state: SUSPENDED}}}
+- {kind: SparkApplication, case: suspended, want: Healthy, note: is suspended, spec: {suspend: true}, status: {applicationState: {state: SUSPENDED}}}
 - kind: SparkApplication
   case: failed
   want: Failed

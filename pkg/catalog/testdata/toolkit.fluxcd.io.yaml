@@ -1,9 +1,9 @@
 - {kind: Kustomization, case: applied, want: Healthy, group: kustomize.toolkit.fluxcd.io,
    status: {observedGeneration: 1, conditions: [{type: Ready, status: "True", observedGeneration: 1}]}}
 - {kind: Kustomization, case: new, want: Progressing, message: not seen, status: {observedGeneration: -1}}
-- {kind: Kustomization, case: suspended when ready, want: Healthy, generation: 2, spec: {suspend: true},
+- {kind: Kustomization, case: suspended when ready, want: Healthy, note: is suspended, generation: 2, spec: {suspend: true},
    status: {observedGeneration: 2, conditions: [{type: Ready, status: "True", observedGeneration: 1}]}}
-- {kind: Kustomization, case: suspended when broken, want: Progressing, message: suspended, spec: {suspend: true},
+- {kind: Kustomization, case: suspended when broken, want: Paused, message: suspended, spec: {suspend: true},
    status: {conditions: [{type: Ready, status: "False"}]}}
 - {kind: Kustomization, case: waiting for another, want: Progressing,
    status: {conditions: [{type: Ready, status: "False", reason: DependencyNotReady}]}}

@@ -23,7 +23,7 @@
   status: {conditions: [{type: Ready, status: "True"}, {type: Synced, status: "True", observedGeneration: 1}]}
 - kind: Bucket
   case: paused
-  want: Progressing
+  want: Paused
   message: paused
   status: {conditions: [{type: Ready, status: "True"}, {type: Synced, status: "False", reason: ReconcilePaused}]}
 - kind: Bucket

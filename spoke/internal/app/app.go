@@ -10,7 +10,6 @@ import (
 
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/internal/parcel"
-	"nave.dev/nave/internal/text"
 	"nave.dev/nave/internal/wire"
 	"nave.dev/nave/spoke/internal/apply"
 	"nave.dev/nave/spoke/internal/health"
@@ -64,8 +63,8 @@ func gateOf(dependent *component, components []*component) health.Verdict {
 	for _, c := range components {
 		switch {
 		case !slices.Contains(dependent.DependsOn, c.Name):
-		case !c.verdict.Fine():
-			return health.Progressing("waiting for %s", c.Name)
+		case c.verdict.Blocks():
+			return c.verdict.Awaited(c.Name)
 		case !c.gate.Fine():
 			return c.gate
 		}
@@ -95,7 +94,7 @@ func stillNeeded(work local.Work, stale wire.Ref, components []*component, share
 }
 
 func report(verdict health.Verdict, components []*component, outcomes []apply.Outcome) (v1alpha1.AssignmentStatus, error) {
-	status := local.Report(verdict)
+	status := local.ReportWithNotes(verdict, apply.Notes(outcomes))
 	serving, _ := apply.Serving(outcomes)
 	onlyJobs := !slices.ContainsFunc(outcomes, func(o apply.Outcome) bool { return o.Ref.Group == "apps" })
 	status.Available = serving || (onlyJobs && verdict.Fine())
@@ -107,7 +106,7 @@ func report(verdict health.Verdict, components []*component, outcomes []apply.Ou
 			Name:     c.Name,
 			Content:  c.Content,
 			Share:    c.share,
-			Message:  text.Clip(c.verdict.Message, text.MaxMessage),
+			Message:  c.message(),
 			Endpoint: c.endpoint(),
 		})
 	}

@@ -11,6 +11,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/internal/text"
 	"nave.dev/nave/internal/wire"
 	"nave.dev/nave/spoke/internal/apply"
 	"nave.dev/nave/spoke/internal/health"
@@ -93,7 +94,7 @@ func (c *component) run(ctx context.Context, work local.Work, gate health.Verdic
 		work.Scale(ctx, c.workload)
 	}
 	for _, object := range c.objects {
-		c.outcomes = append(c.outcomes, apply.Outcome{Object: object, Result: work.Ensure(ctx, object, gate)})
+		c.outcomes = append(c.outcomes, work.Deliver(ctx, object, gate))
 	}
 	c.judge(work)
 }
@@ -122,13 +123,13 @@ func (c *component) judge(work local.Work) {
 	replicas := c.verdict.Replicas
 	if !c.workload.Autoscaled || replicas.Wanted == 0 {
 		replicas.Wanted = c.replicas
-	} else if c.applied() && c.verdict.Health == v1alpha1.HealthProgressing && replicas.Outdated == 0 && replicas.Ready >= c.replicas {
+	} else if c.applied() && c.verdict.Phase() == v1alpha1.PhaseProgressing && replicas.Outdated == 0 && replicas.Ready >= c.replicas {
 		// The autoscaler is at work, which is no change of health.
 		c.verdict = health.Healthy()
 	}
 	for _, outcome := range c.outcomes {
-		// The other objects have done their part once they are applied.
-		if outcome.Object == c.workload || outcome.Applied || !outcome.Worse(c.verdict) {
+		// The other objects have done their part once they are applied, but for the autoscaler.
+		if outcome.Object == c.workload || (outcome.Applied && outcome.Ref.Kind != kindAutoscaler) || !outcome.Worse(c.verdict) {
 			continue
 		}
 		if c.verdict = outcome.Verdict(); work.Held(outcome.Object) {
@@ -136,6 +137,14 @@ func (c *component) judge(work local.Work) {
 		}
 	}
 	c.verdict.Replicas = replicas
+}
+
+// message says what is wrong with the component or what it waits for, or else gives its objects' notes.
+func (c *component) message() string {
+	if c.verdict.Fine() {
+		return local.JoinNotes(apply.Notes(c.outcomes))
+	}
+	return text.Clip(c.verdict.Message, text.MaxMessage)
 }
 
 // applied reports whether the spoke has all of the component's new content.

@@ -33,6 +33,16 @@ func Worst(outcomes []Outcome) health.Verdict {
 	return worst
 }
 
+// Notes returns the objects' notes, each with its object's name.
+func Notes(outcomes []Outcome) (notes []string) {
+	for _, outcome := range outcomes {
+		if outcome.Note != "" {
+			notes = append(notes, outcome.Ref.String()+": "+outcome.Note)
+		}
+	}
+	return notes
+}
+
 // MayBeReplacing reports whether an object that failed to go out may be the successor of one that is no longer
 // declared, which then has to stay.
 func MayBeReplacing(outcomes []Outcome, stale wire.Ref) bool {

@@ -56,6 +56,8 @@ type Summary struct {
 	RecheckIn time.Duration
 	// Drift describes the changes by others that this pass has found.
 	Drift []string
+	// Warnings has one message for each object whose new content the API server has taken with a warning.
+	Warnings []string
 
 	broken error
 }

@@ -46,14 +46,14 @@ func (s *Session) EnsureAll(ctx context.Context, objects []*Object, gate health.
 		if gate.Fine() {
 			s.Admit(objects[:end]...)
 		}
-		nextGate := gate
+		first := len(outcomes)
 		for _, object := range objects[:end] {
-			outcome := Outcome{Object: object, Result: s.Ensure(ctx, object, gate)}
-			if outcomes = append(outcomes, outcome); !outcome.Fine() && nextGate.Fine() && wave != foundations {
-				nextGate = health.Progressing("waiting for wave %d", wave)
-			}
+			outcomes = append(outcomes, s.Deliver(ctx, object, gate))
 		}
-		objects, gate = objects[end:], nextGate
+		if worst := Worst(outcomes[first:]); worst.Blocks() && gate.Fine() && wave != foundations {
+			gate = worst.Awaited("wave " + strconv.Itoa(wave))
+		}
+		objects = objects[end:]
 	}
 	return outcomes
 }

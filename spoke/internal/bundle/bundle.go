@@ -47,7 +47,7 @@ func (Reconciler) Run(ctx context.Context, work local.Work) (v1alpha1.Assignment
 		}
 	}
 
-	report := local.Report(verdict)
+	report := local.ReportWithNotes(verdict, apply.Notes(outcomes))
 	serving, hasWorkloads := apply.Serving(outcomes)
 	report.Available = serving || (!hasWorkloads && verdict.Fine())
 	report.Units, report.Unverified = units(work.Order.Share, outcomes), apply.Unverified(outcomes)

@@ -26,7 +26,7 @@ func detail(spec wire.Bundle, outcomes []apply.Outcome) (string, error) {
 		if len(outcome.Drift) > 0 {
 			d.Drifted++
 		}
-		if catalog.IsCustom(outcome.Ref.Group) || !outcome.Fine() || len(outcome.Drift) > 0 {
+		if catalog.IsCustom(outcome.Ref.Group) || !outcome.Fine() || outcome.Note != "" || len(outcome.Drift) > 0 {
 			d.Objects = append(d.Objects, objectStatus(outcome))
 		}
 		if mirror, found := mirrorOf(spec, outcome); found {
@@ -54,7 +54,7 @@ func objectStatus(outcome apply.Outcome) v1alpha1.ObjectStatus {
 		Namespace:  outcome.Ref.Namespace,
 		Name:       outcome.Ref.Name,
 		Health:     outcome.Health,
-		Message:    text.Clip(outcome.Message, wire.MaxValue),
+		Message:    text.Clip(outcome.Words(), wire.MaxValue),
 		Drift:      outcome.Drift[:min(len(outcome.Drift), wire.MaxDriftFields)],
 	}
 }

@@ -165,6 +165,8 @@ type note struct {
 	reported   *v1alpha1.Assignment
 	reportedAt time.Time
 	delay      *delay
+	// warned holds the warnings that were last sent to the hub.
+	warned []v1alpha1.WarningNotice
 }
 
 func (t *trip) noteOn(name string) *note {

@@ -55,6 +55,10 @@ func (t *trip) answer(ctx context.Context, received *letter, held *v1alpha1.Assi
 	if report.Drift == nil {
 		report.Drift = known.Drift
 	}
+	if len(report.Warnings) == 0 || equality.Semantic.DeepEqual(report.Warnings, n.warned) {
+		// Only a new warning is worth a write, whether or not the hub has kept the earlier ones.
+		report.Warnings = known.Warnings
+	}
 	if report.Sequence != received.Spec.Sequence || report.Digest != received.digest || equality.Semantic.DeepEqual(report, known) {
 		n.delay = nil
 		t.progress.Release(received.Name)
@@ -77,6 +81,9 @@ func (t *trip) answer(ctx context.Context, received *letter, held *v1alpha1.Assi
 		return client.IgnoreNotFound(fmt.Errorf("report to the hub: %w", err))
 	}
 	n.reported, n.reportedAt, n.delay = &v1alpha1.Assignment{ObjectMeta: written, Status: report}, t.Clock.Now(), nil
+	if len(report.Warnings) > 0 {
+		n.warned = report.Warnings
+	}
 	t.progress.Release(received.Name)
 	return nil
 }

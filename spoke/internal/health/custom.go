@@ -14,6 +14,7 @@ import (
 	"k8s.io/utils/lru"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/pkg/catalog"
 )
 
@@ -88,7 +89,10 @@ func (c Checker) custom(ctx context.Context, object *unstructured.Unstructured) 
 		// An object is not taken for ready on a guess.
 		return holds || err != nil
 	})
-	verdict.Health, verdict.Reason, verdict.Message = judged.Health, judged.Reason, judged.Message
+	verdict.Health, verdict.Reason, verdict.Message, verdict.Note = judged.Health, judged.Reason, judged.Message, judged.Note
+	if judged.Health == v1alpha1.HealthPaused {
+		return verdict.because(Paused("%s", judged.Message))
+	}
 	if judged.Reason != "" {
 		verdict.Message = judged.Reason + ": " + judged.Message
 	}

@@ -7,7 +7,9 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/client-go/dynamic"
 	"k8s.io/utils/clock"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -15,6 +17,7 @@ import (
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/internal/healthrule"
 	"nave.dev/nave/pkg/catalog"
+	"nave.dev/nave/spoke/internal/live"
 	"nave.dev/nave/spoke/internal/pods"
 )
 
@@ -25,6 +28,10 @@ type Checker struct {
 	Reader      client.Reader
 	Definitions *Definitions
 	Clock       clock.PassiveClock
+	// Mapper, Live and Agent find an autoscaler's target.
+	Mapper meta.RESTMapper
+	Live   *live.Cache
+	Agent  dynamic.Interface
 }
 
 // Check judges an object, by the first of the rules that is for its kind or else by the default.
@@ -35,12 +42,22 @@ func (c Checker) Check(ctx context.Context, object *unstructured.Unstructured, r
 	verdict := c.byDefault(ctx, object)
 	for _, rule := range rules {
 		if rule.APIVersion == object.GetAPIVersion() && rule.Kind == object.GetKind() {
-			ruled := byRule(object, rule)
-			ruled.Replicas = verdict.Replicas
-			return ruled
+			return overrule(verdict, byRule(object, rule))
 		}
 	}
 	return verdict
+}
+
+// overrule replaces the default verdict with a rule's. The counts stay, and so does the word of a pause.
+func overrule(verdict, ruled Verdict) Verdict {
+	ruled.Replicas, ruled.Note = verdict.Replicas, verdict.Note
+	if verdict.Health == v1alpha1.HealthPaused {
+		ruled.Note = verdict.Message
+		if ruled.Health == v1alpha1.HealthProgressing {
+			return ruled.because(verdict)
+		}
+	}
+	return ruled
 }
 
 func (c Checker) byDefault(ctx context.Context, object *unstructured.Unstructured) Verdict {
@@ -50,6 +67,10 @@ func (c Checker) byDefault(ctx context.Context, object *unstructured.Unstructure
 		return c.workload(ctx, object)
 	case "Job.batch":
 		return c.job(ctx, object)
+	case "CronJob.batch":
+		return cronJob(object)
+	case "HorizontalPodAutoscaler.autoscaling":
+		return judgeAutoscaler(object, c.findTarget(ctx, object))
 	case "Pod":
 		return c.pod(ctx, object)
 	case "PersistentVolumeClaim":

@@ -3,9 +3,11 @@ package health
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/internal/wire"
 )
 
 // Verdict is the state of one object.
@@ -13,6 +15,10 @@ type Verdict struct {
 	Health v1alpha1.Health
 	// Reason is one word, and Message does not name the object.
 	Reason, Message string
+	// Note is what the user should know even if the object holds nothing up, such as a pause. It does not name the object.
+	Note string
+	// Aside marks a fault that no other object waits for, since it may last until those are in place: an autoscaler's.
+	Aside bool
 	// Replicas is set for a workload.
 	Replicas Replicas
 	// RecheckIn is how soon the verdict may change with no event to tell of it, or zero.
@@ -22,7 +28,8 @@ type Verdict struct {
 // Replicas counts a workload's pods.
 type Replicas struct {
 	Wanted int32
-	// Ready counts the available pods of the present template, Serving those of any, and Outdated the other templates'.
+	// Ready counts the available pods that no update is about to replace, and Serving all the available ones. Outdated counts
+	// the pods of earlier templates, but for those that the update strategy leaves alone.
 	Ready, Serving, Outdated int32
 	Scheduled, Unschedulable int32
 	// Declined counts the unschedulable pods that a node autoscaler adds no node for, and OverQuota those that a ResourceQuota
@@ -51,8 +58,40 @@ func (v Verdict) Phase() v1alpha1.AssignmentPhase {
 
 // Worse reports whether v matters more than other.
 func (v Verdict) Worse(other Verdict) bool {
-	order := []v1alpha1.AssignmentPhase{v1alpha1.PhaseReady, v1alpha1.PhaseProgressing, v1alpha1.PhaseDegraded, v1alpha1.PhaseFailed}
-	return slices.Index(order, v.Phase()) > slices.Index(order, other.Phase())
+	return v.weight() > other.weight()
+}
+
+// weight puts a pause below progress, so that a share is Paused, and has no deadline, only when nothing in it is on its way. A
+// fault that is aside counts only once all else is fine.
+func (v Verdict) weight() int {
+	switch {
+	case v.Fine():
+		return 0
+	case v.Aside:
+		return 1
+	}
+	return 2 + slices.Index([]v1alpha1.Health{v1alpha1.HealthPaused, v1alpha1.HealthProgressing, v1alpha1.HealthDegraded, v1alpha1.HealthFailed}, v.Health)
+}
+
+// Blocks reports whether what comes after the object has to wait for it.
+func (v Verdict) Blocks() bool {
+	return !v.Fine() && !v.Aside
+}
+
+// Awaited returns the verdict on what waits for the object, which is paused for as long as the object is.
+func (v Verdict) Awaited(name string) Verdict {
+	if v.Health == v1alpha1.HealthPaused {
+		return Paused("waiting for %s, which is paused", name)
+	}
+	return Progressing("waiting for %s", name)
+}
+
+// Words returns all that there is to say of the object.
+func (v Verdict) Words() string {
+	if !v.Fine() || v.Note == "" {
+		return v.Message
+	}
+	return strings.TrimSuffix(v.Note+"; "+v.Message, "; ")
 }
 
 // Worst returns the verdict that matters most, or the first of several.
@@ -79,6 +118,16 @@ func (v Verdict) because(cause Verdict) Verdict {
 // Healthy is the verdict on an object that works.
 func Healthy() Verdict {
 	return Verdict{Health: v1alpha1.HealthHealthy}
+}
+
+// Noted is the verdict on an object that works, with something that the user should know.
+func Noted(format string, args ...any) Verdict {
+	return Verdict{Health: v1alpha1.HealthHealthy, Note: fmt.Sprintf(format, args...)}
+}
+
+// Paused is the verdict on an object that will not be ready until somebody resumes it.
+func Paused(format string, args ...any) Verdict {
+	return Verdict{Health: v1alpha1.HealthPaused, Reason: wire.ReasonPaused, Message: fmt.Sprintf(format, args...)}
 }
 
 // Progressing is the verdict on an object that is on its way.

@@ -26,8 +26,9 @@ func count(object *unstructured.Unstructured, path ...string) int32 {
 	return int32(min(max(value, 0), most))
 }
 
-// replicasOf reads a workload's counts, and whether its controller has nothing left to do.
-func replicasOf(object *unstructured.Unstructured) (replicas Replicas, complete bool) {
+// replicasOf reads a workload's counts, and whether its controller has nothing left to do. leftBehind tells of the outdated
+// pods that the update strategy leaves to the user, which are not waited for.
+func replicasOf(object *unstructured.Unstructured) (replicas Replicas, complete bool, leftBehind string) {
 	reported := func(field string) int32 { return count(object, "status", field) }
 	wanted, all, available := count(object, "spec", "replicas"), reported("replicas"), reported("availableReplicas")
 	updated := reported("updatedReplicas")
@@ -38,20 +39,20 @@ func replicasOf(object *unstructured.Unstructured) (replicas Replicas, complete 
 	case "ReplicaSet":
 		updated = all
 	}
-	// Pods that the strategy leaves to the user are not waited for.
-	if strategy, _, _ := unstructured.NestedString(object.Object, "spec", "updateStrategy", "type"); strategy == "OnDelete" {
-		updated = all
+	outdated := max(all-updated, 0)
+	left, why := leftByStrategy(object, outdated)
+	if left > 0 {
+		leftBehind = onEarlierTemplate(left) + ", because " + why
 	}
-	updated = min(all, updated+count(object, "spec", "updateStrategy", "rollingUpdate", "partition"))
 
-	replicas = Replicas{Wanted: wanted, Serving: available, Outdated: all - updated}
+	replicas = Replicas{Wanted: wanted, Serving: available, Outdated: outdated - left}
 	// The counts do not say which pods are the available ones, so assume the worst: the outdated.
 	replicas.Ready = min(max(available-replicas.Outdated, 0), wanted)
-	return replicas, replicas.Ready == wanted && all == wanted && replicas.Outdated == 0
+	return replicas, replicas.Ready == wanted && all == wanted && replicas.Outdated == 0, leftBehind
 }
 
 func (c Checker) workload(ctx context.Context, object *unstructured.Unstructured) Verdict {
-	replicas, complete := replicasOf(object)
+	replicas, complete, leftBehind := replicasOf(object)
 	own := c.podsOf(object)
 	for _, pod := range own {
 		if pod.NodeName != "" && !pod.Finished {
@@ -66,17 +67,31 @@ func (c Checker) workload(ctx context.Context, object *unstructured.Unstructured
 		return verdict
 	}
 
-	verdict := Progressing("%d of %d replicas are ready", replicas.Ready, replicas.Wanted)
+	verdict := Progressing("%s", readyCount(replicas))
 	verdict.Replicas = replicas
+	if leftBehind != "" {
+		verdict.Message += ", and " + leftBehind
+		verdict.Note = verdict.Message
+	}
 	if replicas.Outdated > 0 {
 		own = c.ofPresentTemplate(ctx, object, own)
 	}
 	if complete && healthrule.ConditionOf(object, string(appsv1.DeploymentAvailable)).Status != string(corev1.ConditionFalse) {
 		verdict.Health, verdict.Message = v1alpha1.HealthHealthy, ""
-		return c.blame(verdict, recovering(own))
+		verdict = c.blame(verdict, recovering(own))
+	} else {
+		verdict = c.explain(ctx, object, verdict, running(own), unmade(replicas.Wanted, c.Pods.Of(workloadOf(object))))
+		verdict = pastDeadline(object, verdict)
 	}
-	verdict = c.explain(ctx, object, verdict, running(own), unmade(replicas.Wanted, c.Pods.Of(workloadOf(object))))
-	if healthrule.ConditionOf(object, string(appsv1.DeploymentProgressing)).Reason == wire.ReasonProgressDeadline {
+	if specSays(object, "paused") {
+		return pausedDeployment(verdict)
+	}
+	return verdict
+}
+
+// pastDeadline fails a Deployment that has missed its own deadline. A pause stops that deadline, but leaves the condition standing.
+func pastDeadline(object *unstructured.Unstructured, verdict Verdict) Verdict {
+	if !specSays(object, "paused") && healthrule.ConditionOf(object, string(appsv1.DeploymentProgressing)).Reason == wire.ReasonProgressDeadline {
 		verdict.Health, verdict.Reason = v1alpha1.HealthFailed, wire.ReasonProgressDeadline
 		verdict.Message += " (past the Deployment's progress deadline)"
 	}
@@ -110,6 +125,9 @@ func (c Checker) job(ctx context.Context, job *unstructured.Unstructured) Verdic
 		verdict = Failed(ReasonJobFailed, "%s", message)
 		verdict.Replicas = Replicas{Wanted: 1, Scheduled: 1}
 		return verdict
+	}
+	if specSays(job, "suspend") {
+		return suspendedJob(job)
 	}
 	for _, pod := range own {
 		if pod.NodeName != "" {

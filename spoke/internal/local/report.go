@@ -3,10 +3,14 @@ package local
 import (
 	"encoding/json"
 	"fmt"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/internal/text"
 	"nave.dev/nave/internal/wire"
+	"nave.dev/nave/spoke/internal/apply"
 	"nave.dev/nave/spoke/internal/health"
 )
 
@@ -17,6 +21,39 @@ func Report(verdict health.Verdict) v1alpha1.AssignmentStatus {
 		status.Reason, status.Message = reasonOf(verdict), text.Clip(verdict.Message, text.MaxMessage)
 	}
 	return status
+}
+
+// ReportWithNotes is Report for a share whose objects may have notes. They are the message of a share that is ready.
+func ReportWithNotes(verdict health.Verdict, notes []string) v1alpha1.AssignmentStatus {
+	status := Report(verdict)
+	if verdict.Fine() {
+		status.Message = JoinNotes(notes)
+	}
+	return status
+}
+
+// JoinNotes makes one message of the first few notes, and counts the rest.
+func JoinNotes(notes []string) string {
+	const few = 3
+	if len(notes) > few {
+		notes = append(notes[:few:few], "and notes on "+text.Count(len(notes)-few, "more object"))
+	}
+	return text.Clip(strings.Join(notes, "; "), text.MaxMessage)
+}
+
+// withNotices adds to a report what the hub is to make events of.
+func withNotices(report v1alpha1.AssignmentStatus, summary apply.Summary, now metav1.Time) v1alpha1.AssignmentStatus {
+	if len(summary.Drift) > 0 {
+		report.Drift = &v1alpha1.DriftNotice{Time: now, Message: text.Clip(strings.Join(summary.Drift, "; "), text.MaxMessage)}
+	}
+	warnings := summary.Warnings
+	if named := wire.MaxWarnings - 1; len(warnings) > wire.MaxWarnings {
+		warnings = append(warnings[:named:named], fmt.Sprintf("%d more objects were applied with warnings", len(warnings)-named))
+	}
+	for _, warning := range warnings {
+		report.Warnings = append(report.Warnings, v1alpha1.WarningNotice{Time: now, Message: text.Clip(warning, text.MaxMessage)})
+	}
+	return report
 }
 
 // reasonOf keeps a reason that came from a kubelet within what the hub takes, which would refuse the whole report.

@@ -3,7 +3,6 @@ package local
 import (
 	"context"
 	"errors"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -21,7 +20,6 @@ import (
 	"nave.dev/nave/internal/names"
 	"nave.dev/nave/internal/parcel"
 	"nave.dev/nave/internal/retry"
-	"nave.dev/nave/internal/text"
 	"nave.dev/nave/internal/wire"
 	"nave.dev/nave/spoke/internal/apply"
 	"nave.dev/nave/spoke/internal/health"
@@ -122,10 +120,7 @@ func (r *Runner) Reconcile(ctx context.Context, name string) (reconcile.Result, 
 		}
 		return reconcile.Result{}, err
 	}
-	if len(summary.Drift) > 0 {
-		message := text.Clip(strings.Join(summary.Drift, "; "), text.MaxMessage)
-		report.Drift = &v1alpha1.DriftNotice{Time: metav1.Now().Rfc3339Copy(), Message: message}
-	}
+	report = withNotices(report, summary, metav1.Now().Rfc3339Copy())
 	// A Monitor that is not ready has not looked, and what it saw earlier is no longer known to be there.
 	if report.Phase == v1alpha1.PhaseFinished || (s.owner.Kind == wire.KindMonitor && report.Phase != v1alpha1.PhaseReady) {
 		r.Drops(s.owner)

@@ -5,6 +5,7 @@ package local
 import (
 	"context"
 	"errors"
+	"net/http"
 
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	corev1 "k8s.io/api/core/v1"
@@ -53,17 +54,20 @@ func Setup(ctx context.Context, mgr manager.Manager, podIndex *pods.Index) (*Run
 		tenants: tenant.New(mgr),
 		states:  map[string]*state{},
 	}
+	r.tenants.HTTP = &http.Client{Transport: apply.WarningTransport{Next: r.tenants.HTTP.Transport}, Timeout: r.tenants.HTTP.Timeout}
 	agent, err := r.tenants.ClientFor("")
 	if err != nil {
 		return nil, err
 	}
+	objects := live.NewCache(agent, func(owner v1alpha1.ResourceID) { r.queue.Add(names.Assignment(owner)) })
 	r.cluster = apply.Cluster{
 		Agent:  agent,
 		Client: mgr.GetClient(),
 		Mapper: mgr.GetRESTMapper(),
-		Live:   live.NewCache(agent, func(owner v1alpha1.ResourceID) { r.queue.Add(names.Assignment(owner)) }),
+		Live:   objects,
 		Health: health.Checker{
 			Pods: podIndex, Reader: mgr.GetAPIReader(), Definitions: health.NewDefinitions(mgr.GetClient(), mgr.GetAPIReader()), Clock: clock.RealClock{},
+			Mapper: mgr.GetRESTMapper(), Live: objects, Agent: agent,
 		},
 	}
 	runner, err := controller.NewTyped("local", mgr, controller.TypedOptions[string]{

@@ -7,6 +7,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/internal/wire"
 	"nave.dev/nave/pkg/cli/internal/page"
 	"nave.dev/nave/pkg/kinds"
 )
@@ -19,6 +20,7 @@ const (
 	Pending     Verdict = "Pending"
 	Ready       Verdict = "Ready"
 	Progressing Verdict = "Progressing"
+	Paused      Verdict = "Paused"
 	Degraded    Verdict = "Degraded"
 	Unknown     Verdict = "Unknown"
 	Stalled     Verdict = "Stalled"
@@ -69,6 +71,8 @@ func judge(status *v1alpha1.FleetStatus) (Verdict, *metav1.Condition) {
 		return Unknown, ready
 	case status.Summary.Failed > 0:
 		return Degraded, ready
+	case ready.Reason == wire.ReasonPaused:
+		return Paused, ready
 	default:
 		return Progressing, ready
 	}

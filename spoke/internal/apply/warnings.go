@@ -1,0 +1,84 @@
+package apply
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+
+	utilnet "k8s.io/apimachinery/pkg/util/net"
+
+	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/internal/parcel"
+	"nave.dev/nave/internal/text"
+	"nave.dev/nave/spoke/internal/health"
+)
+
+// warningCode is the code of the Warning headers that are meant for a user.
+const warningCode = 299
+
+// warnings holds what the API server has said of one object's writes, each text once.
+type warnings []string
+
+type warningsKey struct{}
+
+// warn keeps a warning about the object that ctx is for, if that is getting new content.
+func warn(ctx context.Context, warning string) {
+	if heard, listening := ctx.Value(warningsKey{}).(*warnings); listening && !slices.Contains(*heard, warning) {
+		*heard = append(*heard, warning)
+	}
+}
+
+// WarningTransport passes the API server's warnings on to the Session that has caused them. client-go's own handler of
+// warnings cannot tell a write from a read, a dry run or a refusal.
+type WarningTransport struct {
+	Next http.RoundTripper
+}
+
+// RoundTrip implements http.RoundTripper.
+func (t WarningTransport) RoundTrip(request *http.Request) (*http.Response, error) {
+	response, err := t.Next.RoundTrip(request)
+	if err != nil || request.Method == http.MethodGet || request.URL.Query().Has("dryRun") || response.StatusCode >= http.StatusMultipleChoices {
+		return response, err
+	}
+	// A header that does not parse is left out, as kubectl leaves it out.
+	headers, _ := utilnet.ParseWarningHeaders(response.Header.Values("Warning"))
+	for _, header := range headers {
+		if header.Code == warningCode && header.Text != "" {
+			warn(request.Context(), header.Text)
+		}
+	}
+	return response, nil
+}
+
+// Deliver is Ensure, and also puts the API server's warnings about new content into the summary. A repair of drift would only
+// repeat them.
+func (s *Session) Deliver(ctx context.Context, object *Object, waiting health.Verdict) Outcome {
+	var heard warnings
+	if s.changes(ctx, object) {
+		ctx = context.WithValue(ctx, warningsKey{}, &heard)
+	}
+	outcome := Outcome{Object: object, Result: s.Ensure(ctx, object, waiting)}
+	if len(heard) > 0 {
+		s.summary.Warnings = append(s.summary.Warnings, heard.about(object))
+	}
+	return outcome
+}
+
+// changes reports whether an object is due for content that the cluster is not known to have.
+func (s *Session) changes(ctx context.Context, object *Object) bool {
+	if !s.admitted(object) {
+		return false
+	}
+	current, _ := s.Live.Get(ctx, object.resource, object.Ref.Namespace, object.Ref.Name)
+	return current == nil || current.Annotation(v1alpha1.AnnotationHash) != object.content
+}
+
+func (w warnings) about(object *Object) string {
+	applied := fmt.Sprintf("%s was applied with %s", object.Ref, text.Count(len(w), "warning"))
+	if parcel.Confidential(object.Unstructured) {
+		return applied + "; the text is withheld, since it may quote a Secret"
+	}
+	return applied + ": " + strings.Join(w, "; ")
+}
