@@ -2,6 +2,7 @@ package tenant
 
 import (
 	"context"
+	"encoding/json"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -72,13 +73,13 @@ func (g guardedObjects) Create(
 	return g.ResourceInterface.Create(ctx, object, options, subresources...)
 }
 
-// Patch judges what an apply would result in, since a harmless manifest may adopt a privileged workload and give it
-// another image. Other patches carry nothing of a tenant's.
+// Patch judges what a patch would result in, since a harmless manifest may adopt a privileged workload and give it
+// another image.
 func (g guardedObjects) Patch(
 	ctx context.Context, name string, kind types.PatchType, patch []byte, options metav1.PatchOptions, subresources ...string,
 ) (*unstructured.Unstructured, error) {
 	applies, err := g.baseline.applies(ctx)
-	if applies && kind == types.ApplyPatchType {
+	if applies && (kind == types.ApplyPatchType || changesContent(g.resource, patch)) {
 		trial := options
 		trial.DryRun = []string{metav1.DryRunAll}
 		var result *unstructured.Unstructured
@@ -90,4 +91,18 @@ func (g guardedObjects) Patch(
 		return nil, err
 	}
 	return g.ResourceInterface.Patch(ctx, name, kind, patch, options, subresources...)
+}
+
+// changesContent is false only for a merge patch that leaves pods and rules as they are, such as one that releases an object.
+func changesContent(resource schema.GroupResource, patch []byte) bool {
+	var fields map[string]any
+	if json.Unmarshal(patch, &fields) != nil {
+		return true
+	}
+	delete(fields, "metadata")
+	if path := templates[resource]; len(path) > 0 {
+		_, found, err := unstructured.NestedFieldNoCopy(fields, path...)
+		return found || err != nil
+	}
+	return len(fields) > 0
 }
