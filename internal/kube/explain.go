@@ -6,14 +6,18 @@ import (
 	"fmt"
 	"net"
 	"net/url"
+	"regexp"
 	"strings"
 	"syscall"
 
 	"github.com/hashicorp/go-multierror"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/tools/clientcmd"
 )
+
+var lackOfRight = regexp.MustCompile(` cannot \w+ (resource|path) `)
 
 // Unreachable reports whether a request got no answer at all.
 func Unreachable(err error) bool {
@@ -24,6 +28,11 @@ func Unreachable(err error) bool {
 // Refused reports whether a server answered that the caller's credential is invalid or lacks the right.
 func Refused(err error) bool {
 	return apierrors.IsUnauthorized(err) || apierrors.IsForbidden(err)
+}
+
+// LacksRight reports whether a server's authorizer has refused a request, and not a quota or a policy.
+func LacksRight(err error) bool {
+	return apierrors.IsForbidden(err) && lackOfRight.MatchString(err.Error())
 }
 
 // Explain words an error for a person, on one line. It keeps the context that callers wrapped around the cause.
@@ -39,15 +48,26 @@ func Explain(err error) string {
 	if failed, is := errors.AsType[*url.Error](err); is {
 		return strings.Replace(text, failed.Error(), fmt.Sprintf("cannot reach %s: %s", origin(failed.URL), cause(failed)), 1)
 	}
+	if refusal, is := errors.AsType[*apierrors.StatusError](err); is {
+		text = strings.Replace(text, refusal.Error(), subjectOf(refusal.ErrStatus)+Words(refusal.ErrStatus), 1)
+	}
 	switch {
 	case errors.Is(err, clientcmd.ErrEmptyConfig):
 		return "no cluster is chosen; pass --kubeconfig or --context, or set KUBECONFIG"
 	case meta.IsNoMatchError(err):
 		return text + "; `nave init` installs or upgrades nave's kinds"
-	case apierrors.IsForbidden(err) && strings.Contains(text, " cannot "):
+	case LacksRight(err):
 		return text + "; ask the cluster's administrator for that right"
 	}
 	return strings.Join(strings.Fields(text), " ")
+}
+
+// subjectOf returns the start of a refusal that names the object. The refusal of a patch that cannot be decoded names none.
+func subjectOf(status metav1.Status) string {
+	if strings.HasPrefix(status.Message, " ") {
+		return ""
+	}
+	return subject.FindString(status.Message)
 }
 
 func origin(address string) string {

@@ -39,3 +39,25 @@ func Count[N int | int32](n N, noun string) string {
 	}
 	return fmt.Sprintf("%d %ss", n, noun)
 }
+
+// OneLine joins the lines of a message. A semicolon parts two lines, unless the first ends in punctuation or the second is indented further.
+func OneLine(message string) string {
+	var joined strings.Builder
+	lastIndent := 0
+	for line := range strings.Lines(message) {
+		words := strings.Join(strings.Fields(line), " ")
+		if words == "" {
+			continue
+		}
+		indent := len(line) - len(strings.TrimLeft(line, " \t"))
+		if before := joined.String(); before != "" {
+			if indent <= lastIndent && !strings.ContainsAny(before[len(before)-1:], ":;,.") {
+				joined.WriteString(";")
+			}
+			joined.WriteString(" ")
+		}
+		joined.WriteString(words)
+		lastIndent = indent
+	}
+	return joined.String()
+}

@@ -34,7 +34,7 @@ func (p *pass) noteRefusal(ctx context.Context, err error) bool {
 	if refusal == nil || p.object == nil {
 		return false
 	}
-	if words := text.Clip(refusal.Error(), text.MaxMessage); words != p.memo.refusal {
+	if words := text.Clip(kube.Explain(refusal), text.MaxMessage); words != p.memo.refusal {
 		p.memo.refusal = words
 		// The refused write may be that of the status itself.
 		p.emit(ctx, []kinds.Event{{Warning: true, Reason: decide.ReasonDeliveryFailed, Message: words}})

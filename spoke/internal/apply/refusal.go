@@ -1,6 +1,7 @@
 package apply
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"regexp"
@@ -13,6 +14,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/internal/kube"
 	"nave.dev/nave/internal/parcel"
 	"nave.dev/nave/internal/text"
 	"nave.dev/nave/internal/wire"
@@ -28,8 +30,6 @@ var (
 	immutability = regexp.MustCompile(`immutable|may not change|may not be changed|cannot change|cannot be changed|` +
 		`updates to statefulset spec|pod updates may not|updates to \w+ are forbidden`)
 	lackOfRights = regexp.MustCompile(`cannot \w+ resource|attempting to grant RBAC`)
-	// schemaErrors is how an apply that does not fit its kind's schema is refused, with the code of an internal error.
-	schemaErrors = regexp.MustCompile(`^failed to create typed patch object \([^)]*\): `)
 )
 
 // verdictError is a failure that is worded already.
@@ -45,7 +45,6 @@ func (e *verdictError) Error() string {
 func (s *Session) PodRefusal(err error) health.Verdict {
 	verdict := s.verdictOn(&Object{Ref: wire.Ref{Kind: "Pod", Namespace: s.Owner.Namespace}}, err)
 	s.RecheckIn(verdict.RecheckIn)
-	verdict.Message = health.WithoutPodName(verdict.Message)
 	return verdict
 }
 
@@ -60,7 +59,7 @@ func (s *Session) verdictOn(object *Object, err error) health.Verdict {
 		s.summary.broken = err
 		return health.Progressing("the API server did not answer")
 	}
-	message := messageOf(status, object.Unstructured != nil && parcel.Confidential(object.Unstructured))
+	message := messageOf(status, object)
 	switch {
 	case apierrors.IsConflict(err), apierrors.IsTooManyRequests(err), apierrors.IsTimeout(err), apierrors.IsServerTimeout(err):
 		return health.Progressing("the API server asked to try again")
@@ -69,10 +68,10 @@ func (s *Session) verdictOn(object *Object, err error) health.Verdict {
 	case (apierrors.IsNotFound(err) || apierrors.IsMethodNotSupported(err)) && object.Unstructured != nil:
 		return s.missingKind(object.Unstructured)
 	case overQuota(err):
-		return health.Degraded(health.ReasonQuotaExceeded, "%s", status.Message)
+		return health.Degraded(health.ReasonQuotaExceeded, "%s", kube.Words(status))
 	case apierrors.IsForbidden(err):
 		return s.forbidden(object.Ref, status, message)
-	case apierrors.IsInvalid(err), apierrors.IsBadRequest(err), apierrors.IsRequestEntityTooLargeError(err), schemaErrors.MatchString(status.Message):
+	case apierrors.IsInvalid(err), apierrors.IsBadRequest(err), apierrors.IsRequestEntityTooLargeError(err), kube.Misfit(status):
 		return health.Failed("Invalid", "%s", message)
 	}
 	return health.Degraded("ApplyFailed", "%s", message)
@@ -85,7 +84,7 @@ func (s *Session) forbidden(ref wire.Ref, status metav1.Status, message string) 
 	}
 	if s.Owner.Namespace != "" && lackOfRights.MatchString(status.Message) {
 		message = fmt.Sprintf("%s; the cluster's owner grants tenants more with a ClusterRole labelled %s=true",
-			text.Clip(status.Message, text.MaxMessage/2), v1alpha1.LabelAggregateToTenant)
+			text.Clip(kube.Words(status), text.MaxMessage/2), v1alpha1.LabelAggregateToTenant)
 	}
 	if lag := seen.refusedFrom.Add(rightsLag).Sub(now); lag > 0 {
 		verdict := health.Progressing("%s", message)
@@ -111,24 +110,12 @@ func causesOf(status metav1.Status) []metav1.StatusCause {
 }
 
 // messageOf returns the API server's words. Those can quote the object, so of a confidential one it names fields only.
-func messageOf(status metav1.Status, confidential bool) string {
-	var causes []string
-	for _, cause := range causesOf(status) {
-		if confidential {
-			causes = append(causes, cause.Field)
-		} else {
-			causes = append(causes, cause.Field+": "+cause.Message)
-		}
+func messageOf(status metav1.Status, object *Object) string {
+	words := kube.Words(status)
+	if object.Unstructured != nil && parcel.Confidential(object.Unstructured) {
+		words = kube.DiscreetWords(status)
 	}
-	switch {
-	case confidential && len(causes) > 0:
-		return "the API server refused " + text.List(causes, 5)
-	case confidential:
-		return fmt.Sprintf("the API server refused it with code %d; its words are left out, since they may quote secret content", status.Code)
-	case len(causes) > 0 && status.Reason == metav1.StatusReasonInvalid:
-		return strings.Join(causes, "; ")
-	}
-	return schemaErrors.ReplaceAllString(status.Message, "")
+	return kube.WithPodSecurityAdvice(words, object.Ref.Namespace)
 }
 
 func overQuota(err error) bool {
@@ -144,9 +131,12 @@ func namespaceIsMissing(err error) bool {
 // that, and none of those is a reason to recreate anything.
 func changesImmutable(err error) bool {
 	status, _ := statusOf(err)
-	return apierrors.IsInvalid(err) && slices.ContainsFunc(causesOf(status), func(cause metav1.StatusCause) bool {
-		return immutability.MatchString(cause.Message)
-	})
+	return apierrors.IsInvalid(err) && slices.ContainsFunc(causesOf(status), blamesImmutable)
+}
+
+// blamesImmutable is false for an admission policy's denial, which has no field and may use any words.
+func blamesImmutable(cause metav1.StatusCause) bool {
+	return cause.Field != "" && immutability.MatchString(kube.Complaint(cause))
 }
 
 // immutable names the fields that an update cannot change.
@@ -154,14 +144,14 @@ func (s *Session) immutable(object *Object, current *live.Object, err error) err
 	status, _ := statusOf(err)
 	var fields []string
 	for _, cause := range causesOf(status) {
-		if !immutability.MatchString(cause.Message) {
+		if !blamesImmutable(cause) {
 			continue
 		}
 		// For a StatefulSet, a claim or a pod, the API server blames the whole spec.
 		if precise := frozenDifferences(object, current); cause.Field == "spec" && len(precise) > 0 {
 			fields = append(fields, precise...)
 		} else {
-			fields = append(fields, cause.Field)
+			fields = append(fields, cmp.Or(kube.FieldOf(cause), "a field"))
 		}
 	}
 	advice := "undo the change, or delete the object on this cluster"

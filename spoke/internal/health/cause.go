@@ -15,6 +15,7 @@ import (
 
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/internal/healthrule"
+	"nave.dev/nave/internal/kube"
 	"nave.dev/nave/spoke/internal/pods"
 )
 
@@ -26,12 +27,8 @@ const (
 	deploymentRevision = "deployment.kubernetes.io/revision"
 )
 
-var podName = regexp.MustCompile(`(\(combined from similar events\): )?(Error creating: |create Pod \S+ in StatefulSet \S+ failed error: )?pods "[^"]*" is forbidden: `)
-
-// WithoutPodName takes out of a refusal to create a pod what makes it differ from the next.
-func WithoutPodName(message string) string {
-	return podName.ReplaceAllString(message, "")
-}
+// controllersPrefix is what a controller puts before the API server's refusal of a pod. It differs from one try to the next.
+var controllersPrefix = regexp.MustCompile(`^(\(combined from similar events\): )?(Error creating: |[cC]reate Pod \S+ in StatefulSet \S+ failed error: )?`)
 
 // explain looks for why a workload is not ready: in its pods, then in the refusal to create them. Of its replicas,
 // podless have no pod.
@@ -50,7 +47,8 @@ func (c Checker) explain(ctx context.Context, object *unstructured.Unstructured,
 		return verdict
 	}
 	if refusal != "" {
-		return verdict.because(Degraded(reasonFailedCreate, "%s", WithoutPodName(refusal)))
+		words := kube.Reword(controllersPrefix.ReplaceAllString(refusal, ""))
+		return verdict.because(Degraded(reasonFailedCreate, "%s", kube.WithPodSecurityAdvice(words, object.GetNamespace())))
 	}
 	slices.SortFunc(own, func(a, b *pods.Pod) int { return cmp.Compare(a.Name, b.Name) })
 	for _, pod := range own {

@@ -49,7 +49,7 @@ func (r *Runner) Accept(kind string, sealed parcel.Sealed) (parcel.Parcel, error
 func Unreadable(err error) (health.Verdict, bool) {
 	switch {
 	case errors.Is(err, parcel.ErrTooNew):
-		return health.Failed(wire.ReasonAgentTooOld, "%v; upgrade this cluster's agent with `nave join`", err), true
+		return health.Failed(wire.ReasonAgentTooOld, "%v; upgrade this cluster's agent with `nave join NAME --spoke-kubeconfig FILE`", err), true
 	case errors.Is(err, parcel.ErrUnreadable), errors.Is(err, parcel.ErrMalformed):
 		return health.Degraded(wire.ReasonPartUnreadable, "%v; what runs is left as it is", err), true
 	}
@@ -62,5 +62,5 @@ func StoreRefused(err error) (health.Verdict, bool) {
 	if refusal == nil {
 		return health.Verdict{}, false
 	}
-	return health.Failed(wire.ReasonStoreRefused, "%v; what runs is left as it is", refusal), true
+	return health.Failed(wire.ReasonStoreRefused, "%s; what runs is left as it is", kube.Explain(refusal)), true
 }

@@ -2,7 +2,6 @@ package tenant
 
 import (
 	"context"
-	"fmt"
 	"net/http"
 	"slices"
 
@@ -64,13 +63,13 @@ func (b baseline) check(ctx context.Context, resource schema.GroupResource, obje
 	if path, makesPods := templates[resource]; makesPods {
 		template, err := templateAt(object, path)
 		if err != nil {
-			return b.refuse("its pods cannot be read")
+			return apierrors.NewBadRequest("a value in its pod template has the wrong type, such as a number in place of text")
 		}
 		return b.checkPod(&template.ObjectMeta, &template.Spec)
 	}
 	rules, err := b.granted(ctx, resource, object)
 	if err == nil && writesPods(rules) {
-		return b.refuse("it grants the right to write pods, which could then violate PodSecurity \"baseline:latest\"")
+		return refuse("it grants the right to write pods, which could then violate PodSecurity \"baseline:latest\"")
 	}
 	return err
 }
@@ -91,7 +90,7 @@ func evaluate(level podsecurity.Level, metadata *metav1.ObjectMeta, spec *corev1
 func (b baseline) checkPod(metadata *metav1.ObjectMeta, spec *corev1.PodSpec) error {
 	if result := evaluate(podsecurity.LevelBaseline, metadata, spec); !result.Allowed {
 		// The details would quote the object, which may be confidential.
-		return b.refuse(`violates PodSecurity "baseline:latest": ` + result.ForbiddenReason())
+		return refuse(`violates PodSecurity "baseline:latest": ` + result.ForbiddenReason())
 	}
 	return nil
 }
@@ -133,10 +132,10 @@ func writesPods(rules []rbacv1.PolicyRule) bool {
 	return allows("", "pods/ephemeralcontainers")
 }
 
-func (b baseline) refuse(cause string) error {
+// refuse answers as an API server does, so that the refusal gets the same advice.
+func refuse(cause string) error {
 	return &apierrors.StatusError{ErrStatus: metav1.Status{
 		Status: metav1.StatusFailure, Code: http.StatusForbidden, Reason: metav1.StatusReasonForbidden,
-		Message: fmt.Sprintf("%s; nave holds tenants to that level until the cluster's owner sets one with `kubectl label namespace %s %s=LEVEL`",
-			cause, b.namespace, podsecurity.EnforceLevelLabel),
+		Message: cause + "; nave holds tenants to that level in a namespace that sets none",
 	}}
 }
