@@ -42,6 +42,17 @@ type budget struct {
 	// ctx is nil for work that nothing interrupts. interrupted is why the work has stopped, through no fault of the content.
 	ctx         context.Context
 	interrupted error
+
+	// place is the file that is being read, and warnings are of what was dropped or replaced, as kubectl does.
+	place    string
+	warnings []string
+}
+
+// warn keeps the first few warnings. It words no others, since to word one may take a pass over the document.
+func (b *budget) warn(word func() error) {
+	if len(b.warnings) < maxListed {
+		b.warnings = append(b.warnings, fmt.Sprintf("%s: %v", b.place, word()))
+	}
 }
 
 func (b *budget) proveLarge() error {

@@ -66,6 +66,6 @@ func TestAListTooDenseToParseAtOnceIsReadItemByItem(t *testing.T) {
 	if last := objects[count-1]; last.GetKind() != "ConfigMap" || child(last.Object, "data")["rows"] != "- "+row+"\n" {
 		t.Errorf("%s was misread", last.Describe())
 	}
-	_, err := read(strings.Replace(text, "kind:", "- {a: 1, a: 2}\nkind:", 1))
-	wantError(t, err, "line 703: duplicate key")
+	_, err := read(strings.Replace(text, "kind:", "- {a: .inf}\nkind:", 1))
+	wantError(t, err, "line 703: a number")
 }

@@ -22,10 +22,10 @@ func isJSON(text []byte) bool {
 	if json.NewDecoder(bytes.NewReader(text)).Decode(&first) != nil {
 		return false
 	}
-	return bytes.HasPrefix(bytes.TrimSpace(text[len(first):]), []byte("{"))
+	return !section{text: text[len(first):]}.blank()
 }
 
-// jsonDecoder builds values token by token, to charge each before the next and to see duplicate keys.
+// jsonDecoder builds values token by token, to charge each before the next and to see repeated keys.
 type jsonDecoder struct {
 	section
 	tokens *json.Decoder
@@ -36,9 +36,18 @@ func (s section) jsonDocuments(b *budget) iter.Seq2[any, error] {
 	return func(yield func(any, error) bool) {
 		d := jsonDecoder{section: s, tokens: json.NewDecoder(bytes.NewReader(s.text)), budget: b}
 		d.tokens.UseNumber()
-		for len(bytes.TrimLeft(s.text[d.tokens.InputOffset():], " \t\n")) > 0 {
+		for {
 			value, err := d.value(0)
 			if !yield(value, err) || err != nil {
+				return
+			}
+			rest := bytes.TrimLeft(s.text[d.tokens.InputOffset():], " \t\n")
+			if len(rest) == 0 {
+				return
+			}
+			if rest[0] != '{' {
+				// kubectl reads what follows JSON as YAML.
+				yield(section{text: s.text[d.tokens.InputOffset():], line: d.currentLine()}.body().yamlDocument(b))
 				return
 			}
 		}
@@ -88,7 +97,7 @@ func (d jsonDecoder) object(depth int) (any, error) {
 		}
 		key, _ := token.(string) // The decoder allows nothing else here.
 		if _, taken := object[key]; taken {
-			return nil, d.duplicateKey(d.currentLine(), key)
+			d.budget.warn(func() error { return d.repeatedKey(d.currentLine(), key) })
 		}
 		if object[key], err = d.value(depth + 1); err != nil {
 			return nil, err

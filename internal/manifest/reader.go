@@ -50,9 +50,15 @@ func (r *Reader) Interrupted() error {
 	return r.budget.interrupted
 }
 
+// Warnings tell of input that kubectl takes in silence, but not as it is written, such as a repeated key.
+func (r *Reader) Warnings() []string {
+	return r.budget.warnings
+}
+
 // Read returns the objects in YAML or JSON, plain or gzipped, with lists flattened. It cleans nothing, and input
 // without objects is no error. It reports every bad document, and then returns no objects.
 func (r *Reader) Read(origin string, in io.Reader) ([]Object, error) {
+	r.budget.place = origin
 	text, err := readText(in, &r.budget)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", origin, err)

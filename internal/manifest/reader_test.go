@@ -68,6 +68,8 @@ var spellings = map[string]string{
 	"gzip":              gzipped(mapA) + gzipped("---\n"+mapB),
 	"concatenated JSON": jsonA + jsonB + "\n",
 	"JSON among YAML":   "# Source: a\n" + jsonA + "\n# end\n--- " + jsonB,
+	"YAML after JSON":   jsonA + "\n" + mapB,
+	"a comment on ---":  mapA + "---# next\n" + mapB,
 	"flow style":        "{apiVersion: v1, kind: ConfigMap, metadata: {name: a}}\n---\n" + mapB,
 	"nested Lists":      `{"kind":"List","items":[` + jsonA + `,{"kind":"List","items":[` + jsonB + `]},{"kind":"List","items":null}]}`,
 	"a typed list":      "apiVersion: v1\nkind: ConfigMapList\nitems:\n- metadata: {name: a}\n- metadata: {name: b}\n",
@@ -96,6 +98,7 @@ func TestValuesAreReadAsKubectlReadsThem(t *testing.T) {
 		"[2001-01-01, 2001-01-01T10:00:00Z, ~, Null, '', =, <<, !!binary aGk=, !custom 3]",
 		"{on: a, 1: b, 1.50: c, 0x10: d, '<<': e}",
 		"{a: &a {p: 1, q: 1}, b: &b {q: 2, r: 2}, c: {p: 0, <<: [*a, *b], r: 3}}",
+		"{a: 1, a: 2, b: {p: 1}, b: {q: 1}, .inf: c, -.INF: d, e: !!binary //8=}",
 		"|\n  text\n\n   --- more\n",
 		">-\n  folded\n  text\n",
 	} {
@@ -117,9 +120,6 @@ func TestValuesAreReadAsKubectlReadsThem(t *testing.T) {
 }
 
 var refusals = map[string]string{
-	mapA + "---\n" + mapB + "data: {k: a, k: b}": "in, document 2: line 10: duplicate key k",
-	mapA + mapB:                 `"---" missing`,
-	"{\"a\": 1,\n\"a\": 2}":     "line 2: duplicate key a",
 	"---\n# empty\n---\nprose":  "document 2: this is text",
 	"- a":                       "this is an array",
 	"replicas: 3":               "no apiVersion and no kind",
@@ -131,7 +131,7 @@ var refusals = map[string]string{
 	"```yaml\n" + mapA:                                 "line 1 is a Markdown fence",
 	mapA + "data: {k: .inf}":                           "JSON cannot hold",
 	mapA + "data: &a {k: *a}":                          "contains itself",
-	mapA + "data: {k: caf\xe9}":                        "line 5 is not UTF-8",
+	mapA + "data: {k: \x00}":                           "line 5 is not UTF-8",
 	jsonA + jsonB[:20]:                                 "document 2: line 1: the JSON is cut short",
 	gzipped(mapA)[:30]:                                 "damaged gzip",
 	mapA + "  namespace: {{ .Release.Namespace }}":     "line 5: an unrendered template",
@@ -148,6 +148,26 @@ func TestBadInputIsRefusedWithItsPlaceAndCause(t *testing.T) {
 		objects, err := read(text)
 		if wantError(t, err, want); objects != nil {
 			t.Errorf("%q gave objects too", text)
+		}
+	}
+}
+
+func TestWhatKubectlDropsOrReplacesIsReadAlikeWithAWarning(t *testing.T) {
+	for _, c := range []struct{ text, same, warning string }{
+		{mapA + "data: {k: a, k: b}", mapA + "data: {k: b}", "in: line 5: the key k is repeated"},
+		{mapA + mapB, mapB, `"---" missing`},
+		{`{"kind": "Pod",` + "\n" + jsonA[1:], jsonA, "line 2: the key kind is repeated"},
+		{mapA + "...\n" + mapB, mapA, "after the end of this document is ignored"},
+		{mapA + "data: {k: caf\xe9}", mapA + "data: {k: caf\ufffd}", "line 5 is not UTF-8"},
+		{"{apiVersion: v1, kind: Secret, metadata: {name: a}, hunter2, hunter2}", "{apiVersion: v1, kind: Secret, metadata: {name: a}, hunter2}", "a key is repeated"},
+	} {
+		var reader Reader
+		objects, err := reader.Read("in", strings.NewReader(c.text))
+		if err != nil || len(objects) != 1 || !cmp.Equal(objects[0].Object, mustRead(t, c.same)[0].Object) {
+			t.Errorf("%q gave %v and the error %v", c.text, objects, err)
+		}
+		if warnings := strings.Join(reader.Warnings(), "; "); !strings.Contains(warnings, c.warning) {
+			t.Errorf("%q gave the warnings %q", c.text, warnings)
 		}
 	}
 }

@@ -42,7 +42,7 @@ func sections(text []byte) iter.Seq[section] {
 
 func startsDocument(line []byte) bool {
 	rest, found := bytes.CutPrefix(line, []byte("---"))
-	return found && (len(rest) == 0 || isSpace(rest[0]))
+	return found && (len(rest) == 0 || isSpace(rest[0]) || rest[0] == '#')
 }
 
 func isSpace(c byte) bool {
@@ -85,12 +85,12 @@ func (s section) documents(b *budget) iter.Seq2[any, error] {
 
 var secretKind = regexp.MustCompile(`kind["']?\s*:\s*["']?Secret`)
 
-// duplicateKey names the key, unless it may be in a Secret, where a value that lacks its quotes can be read as keys.
-func (s section) duplicateKey(line int, key string) error {
+// repeatedKey names the key, unless it may be in a Secret, where a value that lacks its quotes can be read as keys.
+func (s section) repeatedKey(line int, key string) error {
 	if secretKind.Match(s.text) {
-		return atLine(line, errors.New("duplicate key"))
+		return atLine(line, errors.New("a key is repeated, and its last value wins"))
 	}
-	return atLine(line, fmt.Errorf("duplicate key %s%s", clip(key), missingSeparatorHint(key)))
+	return atLine(line, fmt.Errorf("the key %s is repeated, and its last value wins%s", clip(key), missingSeparatorHint(key)))
 }
 
 func missingSeparatorHint(key string) string {

@@ -9,7 +9,7 @@ import (
 	"math"
 	"slices"
 	"strconv"
-	"unicode/utf8"
+	"strings"
 
 	"go.yaml.in/yaml/v3"
 )
@@ -40,10 +40,10 @@ func (s section) decodeYAML(b *budget) (any, error) {
 	} else if err != nil {
 		return nil, s.syntaxError(err)
 	}
-	if err := parser.Decode(&extra); err == nil {
-		return nil, atLine(s.line+extra.Line-1, errors.New(`a new document has to start with "---" on a line of its own`))
-	} else if !errors.Is(err, io.EOF) {
-		return nil, s.syntaxError(err)
+	if err := parser.Decode(&extra); !errors.Is(err, io.EOF) {
+		b.warn(func() error {
+			return atLine(s.line, errors.New(`text after the end of this document is ignored: a new document has to start with "---"`))
+		})
 	}
 	return yamlDecoder{section: s, budget: b}.value(document.Content[0], 0)
 }
@@ -109,7 +109,7 @@ func (d yamlDecoder) mapping(node *yaml.Node, depth int) (any, error) {
 			return nil, err
 		}
 		if written[key] {
-			return nil, d.duplicateKey(d.line+pair[0].Line-1, key)
+			d.budget.warn(func() error { return d.repeatedKey(d.line+pair[0].Line-1, key) })
 		}
 		result[key], written[key] = value, true
 	}
@@ -146,7 +146,9 @@ func (d yamlDecoder) key(node *yaml.Node) (string, error) {
 		return "", d.errorAt(node, errors.New("a key has to be text"))
 	}
 	key, err := d.scalar(node)
-	if err != nil {
+	if errors.Is(err, errNotFinite) {
+		return strings.ToLower(strings.TrimPrefix(node.Value, "+")), nil
+	} else if err != nil {
 		return "", err
 	}
 	switch key := key.(type) {
@@ -200,9 +202,7 @@ func (d yamlDecoder) scalar(node *yaml.Node) (any, error) {
 		}
 		return number(value), nil
 	case string:
-		if !utf8.ValidString(value) {
-			return nil, d.errorAt(node, errors.New("a !!binary value is not text: remove the tag to keep it as base64"))
-		}
+		return string([]rune(value)), nil // JSON has U+FFFD for each byte of a !!binary value that is not text.
 	}
 	return value, nil
 }

@@ -71,9 +71,7 @@ func (o bundleOptions) run(ctx context.Context, env *environment) error {
 		return fmt.Errorf("--cluster-selector: %w", err)
 	}
 	result, err := abandonable(ctx, func() (bundler.Result, error) { return bundler.Build(o.request) })
-	for _, note := range result.Notes {
-		env.notef("note: %s", note)
-	}
+	env.remark(result.Notes, result.Warnings)
 	if err != nil {
 		return err
 	}

@@ -119,6 +119,16 @@ func (e *environment) HandleWarningHeader(_ int, _, text string) {
 	e.notef("warning: %s", text)
 }
 
+// remark prints the notes and the warnings that came of reading manifests.
+func (e *environment) remark(notes, warnings []string) {
+	for _, note := range notes {
+		e.notef("note: %s", note)
+	}
+	for _, warning := range warnings {
+		e.notef("warning: %s", warning)
+	}
+}
+
 // sayf prints one line of a command's result, escaped.
 func (e *environment) sayf(format string, args ...any) {
 	_, _ = fmt.Fprintln(e.Out, terminal.Escape(fmt.Sprintf(format, args...)))

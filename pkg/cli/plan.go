@@ -77,10 +77,8 @@ func (o planOptions) planDrain(ctx context.Context, env *environment) (preview.P
 
 func (o planOptions) planFiles(ctx context.Context, env *environment) (preview.Plan, error) {
 	objects, err := abandonable(ctx, func() ([]manifest.Object, error) {
-		objects, notes, err := bundler.Read(o.files, env.In, "nave plan")
-		for _, note := range notes {
-			env.notef("note: %s", note)
-		}
+		objects, notes, warnings, err := bundler.Read(o.files, env.In, "nave plan")
+		env.remark(notes, warnings)
 		return objects, err
 	})
 	if err != nil {
@@ -94,7 +92,8 @@ func (o planOptions) planFiles(ctx context.Context, env *environment) (preview.P
 	if applier.Namespace, err = env.namespace(); err != nil {
 		return preview.Plan{}, err
 	}
-	applied, err := applier.ApplyAll(ctx, objects)
+	applied, warnings, err := applier.ApplyAll(ctx, objects)
+	env.remark(nil, warnings)
 	if err != nil {
 		return preview.Plan{}, err
 	}

@@ -81,7 +81,18 @@ func strategicMerge(document, merge []byte, schema strategicpatch.LookupPatchMet
 			err = errors.New("merge does not have the shape of what it patches")
 		}
 	}()
-	return strategicpatch.StrategicMergePatchUsingLookupPatchMeta(document, merge, schema)
+	var original, changes map[string]any
+	// The decoder's errors can quote the document, which may be secret.
+	if kjson.UnmarshalCaseSensitivePreserveInts(document, &original) != nil || kjson.UnmarshalCaseSensitivePreserveInts(merge, &changes) != nil {
+		return nil, errors.New("merge has to be a map")
+	}
+	editEnv(original, markShadowed)
+	result, err := strategicpatch.StrategicMergeMapPatchUsingLookupPatchMeta(original, changes, schema)
+	if err != nil {
+		return nil, err
+	}
+	editEnv(map[string]any(result), unmarkShadowed)
+	return json.Marshal(result)
 }
 
 func applyOperations(reader *manifest.Reader, document []byte, operations []v1alpha1.PatchOperation) ([]byte, error) {

@@ -43,21 +43,24 @@ type Result struct {
 
 	// Notes tell the user what was left out or translated.
 	Notes []string
+
+	// Warnings tell of what is probably a mistake, and that kubectl or a newer cluster takes.
+	Warnings []string
 }
 
 // build is the state of one call of Build.
 type build struct {
 	Request
 	// command is what the user ran.
-	command string
-	notes   []string
+	command         string
+	notes, warnings []string
 }
 
-// Build returns the same result for the same request. With an error it returns no documents, but may return notes.
+// Build returns the same result for the same request. With an error it returns no documents, but may return notes and warnings.
 func Build(request Request) (Result, error) {
-	b := &build{Request: request, command: "nave bundle NAME"}
+	b := &build{Request: request, command: "nave bundle " + request.Name}
 	documents, err := b.run()
-	return Result{Documents: documents, Notes: b.notes}, err
+	return Result{Documents: documents, Notes: b.notes, Warnings: b.warnings}, err
 }
 
 func (b *build) run() ([]*unstructured.Unstructured, error) {
@@ -82,8 +85,13 @@ func (b *build) run() ([]*unstructured.Unstructured, error) {
 		return nil, errors.New("every object was left out, and a bundle cannot be empty")
 	}
 	b.nameGenerated(objects)
+	objects, repeated := manifest.LastOfEach(objects, b.defaultNamespace(objects))
+	b.warnings = append(b.warnings, repeated...)
 	id, err := b.settleNamespaces(objects)
 	if err != nil {
+		return nil, err
+	}
+	if err := b.checkTypes(objects); err != nil {
 		return nil, err
 	}
 	return b.assemble(id, objects)

@@ -13,12 +13,12 @@ import (
 	"nave.dev/nave/internal/manifest"
 )
 
-// Read returns the objects of files, folders and "-" as Build would find them, and notes on what it left out. Advice on
+// Read returns the objects of files, folders and "-" as Build would find them, with its notes and warnings. Advice on
 // input that has to be rendered first pipes it into the given command.
-func Read(sources []string, in io.Reader, command string) (objects []manifest.Object, notes []string, err error) {
+func Read(sources []string, in io.Reader, command string) (objects []manifest.Object, notes, warnings []string, err error) {
 	b := &build{Request: Request{Sources: sources, Stdin: in}, command: command}
 	objects, err = b.load()
-	return objects, b.notes, err
+	return objects, b.notes, b.warnings, err
 }
 
 // load reads every source. Each has to hold an object: a generator that failed upstream in a pipe must not yield a
@@ -30,8 +30,8 @@ func (b *build) load() ([]manifest.Object, error) {
 		problems manifest.Problems
 	)
 	for i, source := range b.Sources {
-		if slices.Contains(b.Sources[:i], source) {
-			return nil, fmt.Errorf("-f %s is given twice", source)
+		if slices.Contains(b.Sources[i+1:], source) {
+			continue // Its objects come again, and the last ones win.
 		}
 		files, err := b.filesOf(source)
 		problems.Add(err)
@@ -48,6 +48,7 @@ func (b *build) load() ([]manifest.Object, error) {
 			problems.Add(fmt.Errorf("%s holds no objects, and empty input is taken for a mistake", originOf(source)))
 		}
 	}
+	b.warnings = append(b.warnings, reader.Warnings()...)
 	return objects, problems.Err()
 }
 

@@ -17,9 +17,10 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"nave.dev/nave/internal/kube"
 	"nave.dev/nave/internal/manifest"
 	"nave.dev/nave/internal/parcel"
-	"nave.dev/nave/internal/wire"
+	"nave.dev/nave/pkg/cli/internal/typecheck"
 )
 
 // Applier applies objects in a dry run.
@@ -34,34 +35,48 @@ type Applier struct {
 type Applied struct {
 	// Before is nil for an object that would be created.
 	Before, After *unstructured.Unstructured
+	// Origin names the object and where it was read.
+	Origin string
 }
 
 // ApplyAll reports every object that the server refuses.
-func (a Applier) ApplyAll(ctx context.Context, objects []manifest.Object) ([]Applied, error) {
-	var all []Applied
+func (a Applier) ApplyAll(ctx context.Context, objects []manifest.Object) (all []Applied, warnings []string, err error) {
 	var problems manifest.Problems
-	origins := map[wire.Ref]string{}
-	for _, object := range objects {
-		applied, err := a.apply(ctx, object.Unstructured)
-		ref := wire.RefOf(object.Unstructured)
-		switch {
-		case ctx.Err() != nil:
-			return nil, ctx.Err()
-		case err != nil:
-			problems.Add(fmt.Errorf("%s: %w", object.Describe(), reword(err, object.Unstructured)))
-		case origins[ref] != "":
-			problems.Add(object.Errorf("it is also in %s", origins[ref]))
+	objects, warnings = manifest.LastOfEach(objects, a.Namespace)
+	for i, object := range objects {
+		// The server's words would name no field for a bad quantity, and cannot be shown for a Secret.
+		if faults := typecheck.Inspect(object.Unstructured).Faults; len(faults) > 0 {
+			problems.Add(object.Errorf("%s", strings.Join(faults, "; ")))
+			continue
 		}
-		all, origins[ref] = append(all, applied), object.Origin
+		applied, err := a.apply(ctx, object.Unstructured)
+		if made := indexOfNamespace(objects, object.GetNamespace()); lacksNamespace(err) && made >= 0 {
+			applied, err = a.createElsewhere(ctx, object.Unstructured)
+			if made > i {
+				warnings = append(warnings, object.Describe()+": kubectl applies objects in order, so put its Namespace before it")
+			}
+		}
+		if ctx.Err() != nil {
+			return nil, nil, ctx.Err()
+		}
+		if err != nil {
+			problems.Add(object.Errorf("%w", reword(err, object.Unstructured)))
+		}
+		applied.Origin = object.Describe()
+		all = append(all, applied)
 	}
-	return all, problems.Err()
+	return all, warnings, problems.Err()
+}
+
+func (a Applier) dryRun() client.Client {
+	return client.WithFieldValidation(client.NewDryRunClient(a.Hub), metav1.FieldValidationStrict)
 }
 
 func (a Applier) apply(ctx context.Context, object *unstructured.Unstructured) (Applied, error) {
 	if err := a.settleNamespace(object); err != nil {
 		return Applied{}, err
 	}
-	hub := client.WithFieldValidation(client.NewDryRunClient(a.Hub), metav1.FieldValidationStrict)
+	hub := a.dryRun()
 	applied := Applied{Before: &unstructured.Unstructured{}, After: object.DeepCopy()}
 	applied.Before.SetGroupVersionKind(object.GroupVersionKind())
 	switch err := hub.Get(ctx, client.ObjectKeyFromObject(object), applied.Before); {
@@ -99,24 +114,28 @@ func (a Applier) settleNamespace(object *unstructured.Unstructured) error {
 	return nil
 }
 
-// reword keeps an object's content out of an error: the server quotes all of it when it cannot decode a patch.
+func statusOf(err error) (status metav1.Status, refused bool) {
+	refusal, refused := errors.AsType[*apierrors.StatusError](err)
+	if !refused {
+		return status, false
+	}
+	return refusal.ErrStatus, true
+}
+
+// reword makes one line of a refusal, and keeps a confidential object's content out of it.
 func reword(err error, object *unstructured.Unstructured) error {
-	refusal, is := errors.AsType[*apierrors.StatusError](err)
-	if !is {
+	status, refused := statusOf(err)
+	switch words := kube.Words(status); {
+	case !refused:
 		return err
+	case lacksNamespace(err):
+		return fmt.Errorf("the hub has no namespace %s: add the Namespace to the file, or run `kubectl create namespace %[1]s`", object.GetNamespace())
+	case kube.LacksRight(err):
+		return errors.New(words + "; ask the cluster's administrator for that right")
+	case !parcel.Confidential(object) || apierrors.IsForbidden(err) || apierrors.IsConflict(err) || strings.HasPrefix(words, "unknown field"):
+		return errors.New(words)
 	}
-	status := refusal.ErrStatus
-	const strict = "strict decoding error: "
-	if at := strings.LastIndex(status.Message, strict); at >= 0 {
-		return errors.New(status.Message[at+len(strict):])
-	}
-	switch {
-	case apierrors.IsNotFound(err) && status.Details != nil && status.Details.Kind == "namespaces":
-		return fmt.Errorf("the namespace %s has to exist before the hub can check what goes into it", object.GetNamespace())
-	case !parcel.Confidential(object) || apierrors.IsForbidden(err) || apierrors.IsConflict(err):
-		return err
-	}
-	return errors.New("the hub refuses it, in words that may quote its values; `kubectl apply --dry-run=server` shows them")
+	return errors.New(kube.DiscreetWords(status) + "; apply the file with kubectl's --dry-run=server to see the whole refusal")
 }
 
 // Fields names the parts of an object that would change, as in spec.placement.

@@ -1,6 +1,7 @@
 package preview
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -33,13 +34,20 @@ func (f *Fleet) PlanApply(ctx context.Context, file []dryrun.Applied) (Plan, err
 	if err != nil {
 		return Plan{}, err
 	}
+	var problems manifest.Problems
 	for i, applied := range append(resources, affected...) {
 		if applied.After.GetDeletionTimestamp() != nil {
 			return Plan{}, fmt.Errorf("%s is being deleted", wire.RefOf(applied.After))
 		}
-		resource, _, err := f.planResource(ctx, applied.After, false)
+		resource, foreseen, err := f.planResource(ctx, applied.After, false)
 		if err != nil {
 			return Plan{}, err
+		}
+		// The file is not to blame for the faults of a resource whose content it leaves as it is.
+		if i < len(resources) || foreseen.revises(applied.After) {
+			warnings, err := foreseen.checkTypes(ctx, cmp.Or(applied.Origin, wire.RefOf(applied.After).String()))
+			problems.Add(err)
+			resource.Warnings = append(resource.Warnings, warnings...)
 		}
 		resource.Created, resource.Fields = applied.Before == nil, applied.Fields()
 		if resource.Changes = resource.Changes || applied.Changes(); resource.Changes || resource.Problem != nil || i < len(resources) {
@@ -47,7 +55,7 @@ func (f *Fleet) PlanApply(ctx context.Context, file []dryrun.Applied) (Plan, err
 		}
 	}
 	plan.Changes = len(others) > 0 || slices.ContainsFunc(plan.Resources, func(r ResourcePlan) bool { return r.Changes })
-	return plan, nil
+	return plan, problems.Err()
 }
 
 func isResource(object *unstructured.Unstructured) bool {
