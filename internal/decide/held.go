@@ -43,7 +43,8 @@ func (p *pass) mayOverrule(cluster string, stored *Assignment) bool {
 	}
 	if !stored.Status.Held.Described && len(p.target.Demand.Once) > 0 {
 		p.complain(&kinds.Problem{Reason: wire.ReasonAgentTooOld, Message: cluster +
-			" keeps to another order and does not say which Once Jobs have run, so a resume does not overrule it; upgrade its agent with `nave join`"})
+			" keeps to another order and does not say which Once Jobs have run, so a resume does not overrule it; upgrade its agent with `nave join " +
+			cluster + " --spoke-kubeconfig FILE`"})
 		return false
 	}
 	problem := p.Draft.Endangers(p.Resource.ID(), revision.Holding{Cluster: cluster, HeldOrder: *stored.Status.Held})

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/internal/names"
 	"nave.dev/nave/pkg/kinds"
 	"nave.dev/nave/pkg/placement"
 )
@@ -40,8 +41,8 @@ func (p *pass) scheduleOnceJobs(ctx context.Context) error {
 	for _, job := range p.target.Demand.Once {
 		if run := p.runOf(job); run != nil && !run.Complete && !p.answersFor(*run) {
 			p.complain(&kinds.Problem{Reason: reasonJobLost, Message: fmt.Sprintf(
-				"Job %s was started on %s, which has not said how it ended; if it is safe to run again, run `nave rollout resume`",
-				job.Name, run.Cluster)})
+				"Job %s was started on %s, which has not said how it ended; if it is safe to run again, run `nave rollout resume %s`",
+				job.Name, run.Cluster, names.Arguments(p.Resource.ID()))})
 		}
 	}
 	return nil

@@ -28,6 +28,7 @@ func (p *pass) roll() {
 		return
 	}
 	input := rollout.Input{
+		Resource:    p.Resource.ID(),
 		Spec:        p.policy.Rollout,
 		Revision:    p.target.Name,
 		State:       p.status.RolloutState,

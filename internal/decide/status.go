@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/internal/names"
 	"nave.dev/nave/internal/text"
 	"nave.dev/nave/internal/wire"
 	"nave.dev/nave/pkg/kinds"
@@ -153,7 +154,7 @@ func causeOf(stored *Assignment) string {
 		return stored.Status.Message
 	}
 	return fmt.Sprintf("it holds a later order than the hub knows (revision %s), as after a restore of the hub, and keeps to it; "+
-		"`nave rollout resume` overrules it", cmp.Or(stored.Status.Held.Revision, "none"))
+		"`nave rollout resume %s` overrules it", cmp.Or(stored.Status.Held.Revision, "none"), names.Arguments(stored.Spec.Resource))
 }
 
 func (p *pass) reportOf(ctx context.Context, slot *slot) kinds.Report {

@@ -70,6 +70,15 @@ func OwnerID(id v1alpha1.ResourceID) string {
 	return Hash(20, []byte(id.String()))
 }
 
+// Arguments returns what names a resource on the command line of nave or kubectl, as in "app/shop -n web".
+func Arguments(id v1alpha1.ResourceID) string {
+	reference := strings.ToLower(id.Kind) + "/" + id.Name
+	if id.Namespace == "" {
+		return reference
+	}
+	return reference + " -n " + id.Namespace
+}
+
 // Fit joins base and suffix into an object's name. A base that is too long is cut, and kept distinct by a hash.
 func Fit(base, suffix string) string {
 	const hashLength = 16

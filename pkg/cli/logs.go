@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"nave.dev/nave/internal/names"
 	"nave.dev/nave/internal/terminal"
 	"nave.dev/nave/pkg/cli/internal/remote"
 	"nave.dev/nave/pkg/tunnel"
@@ -84,7 +85,7 @@ func (o *logsOptions) print(ctx context.Context) error {
 	case err != nil:
 		return err
 	case !printed && o.gaps.err() == nil:
-		o.env.notef("No lines. `nave pods %s` lists its pods.", &o.target)
+		o.env.notef("No lines. `nave pods %s` lists its pods.", names.Arguments(o.target.request.Resource))
 	}
 	return o.gaps.err()
 }

@@ -127,7 +127,7 @@ func (s *orphanScope) candidates(ctx context.Context, q question) (all []string)
 func (s *orphanScope) choose(list orphans.List, references []string) (chosen []orphans.Orphan, err error) {
 	for _, reference := range references {
 		if !slices.ContainsFunc(list.Orphans, func(o orphans.Orphan) bool { return overview.Reference(o.ResourceID) == reference }) {
-			return nil, fmt.Errorf("%s is no orphan of this namespace, so nothing was changed; `nave orphans` lists them", reference)
+			return nil, fmt.Errorf("%s is no orphan of this namespace, so nothing was changed; `nave orphans -A` lists them", reference)
 		}
 	}
 	for _, orphan := range list.Orphans {

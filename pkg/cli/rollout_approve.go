@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/rand"
 
 	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/internal/names"
 	"nave.dev/nave/pkg/kinds"
 )
 
@@ -55,7 +56,7 @@ func (o *approveOptions) run(ctx context.Context, s subject) error {
 	}
 	s.env.sayf("Revision %s of %s is approved for the stage %s.", revision, s, stage)
 	if paused {
-		s.env.notef("The rollout is paused until `nave rollout resume %s`.", s)
+		s.env.notef("The rollout is paused until `nave rollout resume %s`.", s.arguments())
 	}
 	return nil
 }
@@ -69,9 +70,9 @@ func stageToApprove(r kinds.Resource, asked string) (string, error) {
 	case asked != "" && !slices.Contains(gates, asked):
 		return "", fmt.Errorf("no stage named %q requires approval; choose from %s", asked, strings.Join(gates, ", "))
 	case status.FailedRevision == status.Revision:
-		return "", fmt.Errorf("revision %s has failed; run `nave rollout resume` first", status.Revision)
+		return "", fmt.Errorf("revision %s has failed; run `nave rollout resume %s` first", status.Revision, names.Arguments(r.ID()))
 	case undoStands(r):
-		return "", fmt.Errorf("revision %s was undone; run `nave rollout resume` first", status.Revision)
+		return "", fmt.Errorf("revision %s was undone; run `nave rollout resume %s` first", status.Revision, names.Arguments(r.ID()))
 	case status.GoodRevision == status.Revision:
 		return "", fmt.Errorf("revision %s has been through every stage", status.Revision)
 	case asked != "":

@@ -56,9 +56,9 @@ func restartApp(ctx context.Context, s subject, component string) error {
 	case err != nil:
 		return err
 	case !seen:
-		return fmt.Errorf("the restart is recorded, but the hub has made no revision of it yet; see `nave rollout status %s`", s)
+		return fmt.Errorf("the restart is recorded, but the hub has made no revision of it yet; see `nave rollout status %s`", s.arguments())
 	case paused:
-		s.env.sayf("%s will restart as revision %s after `nave rollout resume %[1]s`.", s, after)
+		s.env.sayf("%s will restart as revision %s after `nave rollout resume %s`.", s, after, s.arguments())
 	default:
 		s.env.sayf("%s is restarting as revision %s.", s, after)
 	}

@@ -50,7 +50,7 @@ func (o *undoOptions) run(ctx context.Context, s subject) error {
 			return err
 		}
 		if to, err = undoTarget(r.Status(), history, o.to); err != nil {
-			return fmt.Errorf("cannot undo %s: %w; see `nave rollout history %[1]s`", s, err)
+			return fmt.Errorf("cannot undo %s: %w; see `nave rollout history %s`", s, err, s.arguments())
 		}
 		annotations[v1alpha1.AnnotationUndo] = from + "/" + to.Name + "/" + freshWord()
 		return nil
@@ -59,7 +59,7 @@ func (o *undoOptions) run(ctx context.Context, s subject) error {
 		return err
 	}
 	s.env.sayf("%s is returning to revision %s (number %d).", s, to.Name, to.Number)
-	s.env.sayf("Its spec still holds the undone revision %s, so it is Stalled until you change the spec or run `nave rollout resume %s`.", from, s)
+	s.env.sayf("Its spec still holds the undone revision %s, so it is Stalled until you change the spec or run `nave rollout resume %s`.", from, s.arguments())
 	return nil
 }
 

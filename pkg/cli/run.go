@@ -97,7 +97,7 @@ func (o *runOptions) start(ctx context.Context, env *environment, name string) (
 	}
 	if !o.follows {
 		env.sayf("workflowrun/%s", run.Name)
-		env.notef("Follow it with `nave status workflowrun/%s --watch`.", run.Name)
+		env.notef("Follow it with `nave status workflowrun/%s -n %s --watch`.", run.Name, run.Namespace)
 		return nil
 	}
 	return o.follow(ctx, env, hub, run)

@@ -61,7 +61,7 @@ func (o *recoverOptions) run(ctx context.Context, s subject) error {
 	case !isApp || len(app.Spec.GeneratedSecrets) == 0:
 		return fmt.Errorf("%s has no generatedSecrets, so there is nothing to recover", s)
 	case o.cluster == "":
-		return errors.New("name the cluster to read the values on with --cluster; `nave status " + s.String() + "` names one")
+		return errors.New("name the cluster to read the values on with --cluster; `nave status " + s.arguments() + "` names one")
 	}
 	copies, err := o.fetch(ctx, s)
 	if err != nil {
@@ -81,7 +81,7 @@ func (o *recoverOptions) run(ctx context.Context, s subject) error {
 	// A `nave rollout status` that came sooner would report the stall that this has just ended.
 	before := heldSecrets(resource)
 	_, err = s.awaitHub(ctx, func(r kinds.Resource) (bool, error) { return before == "" || heldSecrets(r) != before, nil })
-	s.env.notef("See how it goes on with `nave rollout status %s -n %s`.", s, s.key.Namespace)
+	s.env.notef("See how it goes on with `nave rollout status %s`.", s.arguments())
 	return err
 }
 

@@ -36,8 +36,8 @@ func (s *shell) printLink(ctx context.Context, session *v1alpha1.Session) error 
 		ends = granted.ExpirationTimestamp.Time
 	}
 	s.env.sayf("%s", ui.TerminalLink(line.Published, path, granted.Token))
-	s.env.notef("Anyone who has this link has the terminal and the files of %s until %s. `kubectl delete session %[1]s` ends that.",
-		session.Name, ends.Local().Format(time.DateTime))
+	s.env.notef("Anyone who has this link has the terminal and the files of %s until %s. `kubectl delete session %[1]s -n %[3]s` ends that.",
+		session.Name, ends.Local().Format(time.DateTime), s.namespace)
 	return nil
 }
 

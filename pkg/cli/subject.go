@@ -15,6 +15,7 @@ import (
 
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/internal/kube"
+	"nave.dev/nave/internal/names"
 	"nave.dev/nave/pkg/cli/internal/overview"
 	"nave.dev/nave/pkg/kinds"
 )
@@ -36,7 +37,9 @@ type subject struct {
 // openSubject reads the KIND/NAME of a kinds.Resource, and connects to the hub.
 func openSubject(ctx context.Context, env *environment, reference string) (s subject, err error) {
 	if id, isSingle := parseSingle(reference); isSingle {
-		return s, fmt.Errorf("a %s has no shares or revisions; `nave status %s` says how it stands, and why", id.Kind, reference)
+		// Without a kubeconfig the advice is still right, and lacks only its -n.
+		id.Namespace, _ = env.namespace()
+		return s, fmt.Errorf("a %s has no shares or revisions; `nave status %s` says how it stands, and why", id.Kind, names.Arguments(id))
 	}
 	s.env = env
 	if s.kind, s.key.Name, err = kinds.Parse(reference); err != nil {
@@ -73,6 +76,11 @@ func (s subject) id() v1alpha1.ResourceID {
 
 func (s subject) String() string {
 	return overview.Reference(s.id())
+}
+
+// arguments names the subject in a command that a message suggests.
+func (s subject) arguments() string {
+	return names.Arguments(s.id())
 }
 
 func (s subject) blank() *unstructured.Unstructured {
@@ -199,7 +207,7 @@ func (s subject) newestRevision(ctx context.Context) (string, error) {
 	case !seen:
 		return "", fmt.Errorf("the hub has not seen the latest change to %s; check that `nave hub` is running", s)
 	case revision == "":
-		return "", fmt.Errorf("%s has no valid revision yet; `nave rollout status %[1]s` says why", s)
+		return "", fmt.Errorf("%s has no valid revision yet; `nave rollout status %s` says why", s, s.arguments())
 	}
 	return revision, nil
 }
@@ -207,7 +215,7 @@ func (s subject) newestRevision(ctx context.Context) (string, error) {
 // stillAt fails if a resource has moved on from the revision that a command has decided about.
 func (s subject) stillAt(r kinds.Resource, revision string) error {
 	if r.Status().Revision != revision || r.Status().ObservedGeneration != r.Object().GetGeneration() {
-		return fmt.Errorf("%s has just changed; look at `nave rollout status %[1]s`, and try again", s)
+		return fmt.Errorf("%s has just changed; look at `nave rollout status %s`, and try again", s, s.arguments())
 	}
 	return nil
 }

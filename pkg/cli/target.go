@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/internal/names"
 	"nave.dev/nave/internal/text"
 	"nave.dev/nave/internal/wire"
 	"nave.dev/nave/pkg/cli/internal/overview"
@@ -140,7 +141,7 @@ func (t *target) choosePod(ctx context.Context, line remote.Line) error {
 	slices.Sort(components)
 	switch components = slices.Compact(components); {
 	case len(pods) == 0:
-		return fmt.Errorf("%s has no running pod that matches; see `nave pods %[1]s`", t)
+		return fmt.Errorf("%s has no running pod that matches; see `nave pods %s`", t, names.Arguments(t.request.Resource))
 	case len(components) > 1 && components[0] != "":
 		return fmt.Errorf("%s has several parts; choose one of %s with --component or --step", t, text.List(components, 10))
 	}

@@ -6,10 +6,18 @@ import (
 	"time"
 
 	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/internal/names"
 	"nave.dev/nave/internal/text"
 )
 
-const waitingForResume = "paused until `nave rollout resume`"
+// command returns a subcommand of nave rollout for this resource, ready to paste.
+func (p *pass) command(verb string) string {
+	return fmt.Sprintf("`nave rollout %s %s`", verb, names.Arguments(p.in.Resource))
+}
+
+func (p *pass) waitingForResume() string {
+	return "paused until " + p.command("resume")
+}
 
 // releaseAtOnce serves a resource that has no rollout spec.
 func (p *pass) releaseAtOnce() {
@@ -25,7 +33,7 @@ func (p *pass) releaseAtOnce() {
 		p.seatNewcomers(p.in.Revision)
 	}
 	if slices.ContainsFunc(p.members, func(c Cluster) bool { return p.Releases[c.Name].Revision != p.in.Revision }) {
-		p.Waiting = "the rollout is " + waitingForResume
+		p.Waiting = "the rollout is " + p.waitingForResume()
 	}
 	p.conclude()
 }
@@ -86,19 +94,19 @@ func (p *pass) advance() {
 // failover takes such a cluster out of its stage and says nothing in the revision's favour, so the name is remembered.
 func (p *pass) silenced(i int) []string {
 	failedOver := func(name string) bool { return slices.Contains(p.in.FailedOver, name) }
-	var names []string
+	var silent []string
 	for _, name := range p.stages[i].status.Silent {
 		if failedOver(name) {
-			names = append(names, name)
+			silent = append(silent, name)
 		}
 	}
 	for _, c := range p.in.Clusters {
 		if p.cutOff(c) && min(c.Stage, len(p.stages)-1) == i && (!c.Leaving || failedOver(c.Name)) {
-			names = append(names, c.Name)
+			silent = append(silent, c.Name)
 		}
 	}
-	slices.Sort(names)
-	return slices.Compact(names)
+	slices.Sort(silent)
+	return slices.Compact(silent)
 }
 
 func (p *pass) waitFor(s *stage) {
@@ -129,11 +137,11 @@ func (p *pass) enter(i int) bool {
 	strays := p.strays()
 	switch {
 	case s.RequireApproval && !p.approved(s.Name):
-		s.interrupt(v1alpha1.StageAwaitingApproval, "waiting for `nave rollout approve`")
+		s.interrupt(v1alpha1.StageAwaitingApproval, "waiting for "+p.command("approve"))
 	case len(s.clusters) == 0:
 		return true
 	case p.paused() && slices.ContainsFunc(s.clusters, p.behind):
-		s.interrupt(v1alpha1.StagePending, waitingForResume)
+		s.interrupt(v1alpha1.StagePending, p.waitingForResume())
 	case strays != "" && slices.ContainsFunc(s.clusters, p.behind):
 		s.interrupt(v1alpha1.StagePending, "waiting for "+strays+" to become healthy")
 	default:
@@ -190,7 +198,7 @@ func (p *pass) outstanding(s *stage, unfinished func(Cluster) bool) string {
 	})
 	switch {
 	case queued && p.paused():
-		return waitingForResume
+		return p.waitingForResume()
 	case updating != "":
 		return "waiting for " + updating + " to become healthy"
 	case queued:

@@ -14,7 +14,7 @@ func TestAnApprovalOpensOneStageOfOneRollout(t *testing.T) {
 		play: func(f *fleet) {
 			f.edit("v2")
 			f.approve("v1/prod, v2/canary,v2,,prod")
-			f.waitsFor("stage prod: waiting for `nave rollout approve`")
+			f.waitsFor("stage prod: waiting for `nave rollout approve app/shop -n web`")
 			f.approve("v2/canary, v2/prod")
 			f.runs("a=v2")
 		},

@@ -71,7 +71,7 @@ func (p *pass) recordFailure(s *stage, c Cluster) {
 
 // retreat serves a revision that has failed: it rolls back, or else leaves the clusters as they are.
 func (p *pass) retreat() {
-	const wayOut = "change the spec, or try again with `nave rollout resume`"
+	wayOut := "change the spec, or try again with " + p.command("resume")
 	if p.status.Phase != v1alpha1.RolloutFailed && p.status.Phase != v1alpha1.RolloutRolledBack {
 		p.status.Message = fmt.Sprintf("revision %s failed", p.in.Revision) // An undo has replaced the cause.
 	}

@@ -41,6 +41,7 @@ type fleet struct {
 func newFleet(t reporter, spec *v1alpha1.Rollout, stages ...string) *fleet {
 	f := &fleet{t: t, lost: map[string]bool{}}
 	f.in = rollout.Input{
+		Resource:    v1alpha1.ResourceID{Kind: "App", Namespace: "web", Name: "shop"},
 		Spec:        spec,
 		Annotations: map[string]string{},
 		Kept:        func(revision string) bool { return !f.lost[revision] },

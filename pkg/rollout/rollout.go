@@ -59,6 +59,9 @@ type Cluster struct {
 
 // Input is all that a step depends on. Next changes none of it.
 type Input struct {
+	// Resource is named in the commands that messages suggest.
+	Resource v1alpha1.ResourceID
+
 	// Spec is nil for a resource that goes to all clusters at once and is never rolled back.
 	Spec *v1alpha1.Rollout
 

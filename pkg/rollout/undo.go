@@ -8,7 +8,7 @@ import (
 
 // undo runs an earlier revision in place of the newest, on all clusters at once.
 func (p *pass) undo(to string) {
-	const wayOut = "change the spec, or release it again with `nave rollout resume`"
+	wayOut := "change the spec, or release it again with " + p.command("resume")
 	from := p.in.Revision
 	for _, s := range p.stages {
 		s.status = v1alpha1.StageStatus{Name: s.Name, Phase: v1alpha1.StagePending}
@@ -17,7 +17,7 @@ func (p *pass) undo(to string) {
 	p.freeSlots(to)
 	if !p.kept(to) {
 		p.status.Message = fmt.Sprintf("cannot undo revision %s: the history does not hold revision %s", from, to)
-		p.stall(v1alpha1.RolloutUndone, "RevisionMissing", p.status.Message+"; choose another from `nave rollout history`")
+		p.stall(v1alpha1.RolloutUndone, "RevisionMissing", p.status.Message+"; choose another from "+p.command("history"))
 		return
 	}
 	p.discredit(from)

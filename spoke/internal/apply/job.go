@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/internal/names"
 	"nave.dev/nave/spoke/internal/health"
 	"nave.dev/nave/spoke/internal/live"
 	"nave.dev/nave/spoke/internal/pods"
@@ -141,7 +142,7 @@ func (s *Session) follow(ctx context.Context, run *jobRun, current *live.Object)
 	case failed:
 		run.Failure = verdict.Message
 	case current == nil:
-		run.Failure = health.Failed(health.ReasonJobFailed, "was deleted before it had finished; `nave rollout resume` runs it again").Message
+		run.Failure = health.Failed(health.ReasonJobFailed, "was deleted before it had finished; `nave rollout resume %s` runs it again", names.Arguments(s.Owner)).Message
 	default:
 		return verdict
 	}

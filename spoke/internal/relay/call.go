@@ -64,5 +64,5 @@ func (c *call) answer(ctx context.Context) error {
 	case tunnel.Secrets:
 		return c.secrets(ctx)
 	}
-	return fmt.Errorf("its agent is too old for %s; upgrade it with `nave join`", c.Verb)
+	return fmt.Errorf("its agent is too old for %s; upgrade it with `nave join NAME --spoke-kubeconfig FILE`", c.Verb)
 }

@@ -3,7 +3,6 @@ package relay
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 
 	"k8s.io/client-go/tools/remotecommand"
@@ -19,7 +18,8 @@ var bestShell = []string{"sh", "-c", "command -v bash >/dev/null && exec bash; e
 func (c *call) enter(ctx context.Context) error {
 	switch c.Resource.Kind {
 	case wire.KindWorkerPool:
-		return errors.New("a pool's workers are for Sessions only, each of which must find its own untouched; use `nave shell --pool`")
+		return fmt.Errorf("a pool's workers are for Sessions only, each of which must find its own untouched; use `nave shell --pool %s -n %s`",
+			c.Resource.Name, c.Resource.Namespace)
 	case wire.KindSession:
 		terminal := c.Verb == tunnel.Attach && c.Upload+c.Download == ""
 		return c.Desk.Enter(ctx, c.Resource, terminal, func(ctx context.Context, in tenant.Container, spec wire.Session) error {

@@ -13,6 +13,7 @@ import (
 
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/internal/decide"
+	"nave.dev/nave/internal/names"
 	"nave.dev/nave/internal/text"
 	"nave.dev/nave/internal/wire"
 	"nave.dev/nave/pkg/kinds"
@@ -60,7 +61,6 @@ const (
 
 // Why a share stays that has no living resource.
 const (
-	Orphaned  = "its resource is not on the hub any more, which is no order to remove it: apply the resource again, or use `nave orphans remove`"
 	Protected = "it is deleted, and held in place by the annotation " + v1alpha1.AnnotationProtect
 )
 
@@ -82,6 +82,12 @@ func AssessStay(stored *decide.Assignment) (State, string) {
 	return Moving, "a run does not move: the drain waits until it finishes"
 }
 
+// Orphaned says why the share of a resource that the hub no longer has stays on a cluster.
+func Orphaned(id v1alpha1.ResourceID, cluster string) string {
+	return "its resource is not on the hub any more, which is no order to remove it: apply the resource again, or run `nave orphans remove " +
+		names.Arguments(id) + " --cluster " + cluster + "`"
+}
+
 // Item is one resource's share on the cluster.
 type Item struct {
 	Resource v1alpha1.ResourceID
@@ -96,13 +102,13 @@ func Assess(cluster *v1alpha1.SpokeCluster, stored *decide.Assignment, resource 
 	item := Item{Resource: stored.Spec.Resource, State: Stuck}
 	switch phase := stored.Phase(); {
 	case phase == v1alpha1.PhaseRewound:
-		item.Reason = "the cluster holds a later order than the hub knows: `nave rollout resume` overrules it"
+		item.Reason = "the cluster holds a later order than the hub knows: `nave rollout resume " + names.Arguments(item.Resource) + "` overrules it"
 	case !stored.Runs():
 		item.State, item.Reason = assessRemoval(cluster, stored)
 	case Stays(item.Resource):
 		item.State, item.Reason = AssessStay(stored)
 	case resource == nil:
-		item.Reason = Orphaned
+		item.Reason = Orphaned(item.Resource, cluster.Name)
 	case resource.Object().GetDeletionTimestamp() == nil:
 		item.State, item.Reason, item.ByPlacement = assessShare(cluster, stored.Record, resource)
 	case resource.Object().GetAnnotations()[v1alpha1.AnnotationProtect] == "true":

@@ -153,7 +153,8 @@ func (l List) Page() *page.Page {
 	if p.Gap(); len(rows) == 0 {
 		p.Line(page.Plain.Of("There are no orphans."))
 	} else {
-		p.Line(page.Faint.Of("They keep running. Apply a resource again to take its work back, or use `nave orphans remove` or `release`."))
+		p.Line(page.Faint.F("They keep running. Apply a resource again to take its work back, or run a command such as "+
+			"`nave orphans remove %s` or `nave orphans release %[1]s`.", names.Arguments(l.Orphans[0].ResourceID)))
 	}
 	if l.Unlisted > 0 {
 		p.Line(page.Warning.F("%d more are not listed, and appear as these go.", l.Unlisted))

@@ -75,7 +75,7 @@ func (f *Fleet) planLeaving(ctx context.Context, plan *Plan, id v1alpha1.Resourc
 	object.SetGroupVersionKind(kind.GroupVersionKind())
 	switch err := f.hub.Get(ctx, client.ObjectKey{Namespace: id.Namespace, Name: id.Name}, object); {
 	case apierrors.IsNotFound(err):
-		return drain.Orphaned, nil
+		return drain.Orphaned(id, plan.Drain), nil
 	case err != nil:
 		return "", fmt.Errorf("read %s: %w", id, err)
 	case object.GetDeletionTimestamp() != nil && object.GetAnnotations()[v1alpha1.AnnotationProtect] == "true":

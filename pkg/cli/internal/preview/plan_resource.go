@@ -11,6 +11,7 @@ import (
 
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/internal/decide"
+	"nave.dev/nave/internal/names"
 	"nave.dev/nave/internal/podspec"
 	"nave.dev/nave/internal/text"
 	"nave.dev/nave/internal/wire"
@@ -138,7 +139,7 @@ func (c *forecast) warnOfData(shares []ClusterPlan) (warnings []string) {
 // warnOfDelays names what the forecast has assumed away.
 func (c *forecast) warnOfDelays() (warnings []string) {
 	if c.rollout != nil && c.rollout.Phase == v1alpha1.RolloutPaused {
-		warnings = append(warnings, "its rollout is paused: no cluster gets a new revision before `nave rollout resume`")
+		warnings = append(warnings, "its rollout is paused: no cluster gets a new revision before `nave rollout resume "+names.Arguments(c.id)+"`")
 	}
 	var ailing []string
 	for _, cluster := range slices.Sorted(maps.Keys(c.actual)) {

@@ -60,7 +60,11 @@ export function Log({ run, step }: { run: Run; step: Step }) {
         </Notice>
       )}
       <div id="log" ref={screen} role="log" aria-label={`Log of ${step.name}`} tabIndex={0} onScroll={scrolled}>
-        {lines.length === maxLines && <p class="aside">The last {number(maxLines)} lines. <code>nave logs</code> prints all.</p>}
+        {lines.length === maxLines && (
+          <p class="aside">
+            The last {number(maxLines)} lines. <code>{`nave logs workflowrun/${run.name} -n ${run.namespace} --step ${step.name}`}</code> prints all.
+          </p>
+        )}
         {lines.map((line, i) => (
           <div key={dropped + i}>
             {sourceOf(line) !== sourceOf(lines[i - 1]) && <p class="aside">{sourceOf(line)}</p>}
