@@ -151,8 +151,8 @@ const (
 
 // BundleRules tell a spoke how to treat a bundle's objects.
 type BundleRules struct {
-	// Adopt is Never (the default: an object that exists already is a conflict) or Always. An adopted object is never
-	// deleted, and another resource's object is never adopted.
+	// Adopt is Never (the default: an object that exists already is a conflict) or Always. With Always, another resource's
+	// object passes to this bundle once that resource drops it. An adopted object that nave did not make is never deleted.
 	// +optional
 	Adopt AdoptPolicy `json:"adopt,omitempty"`
 

@@ -34,8 +34,8 @@ spec:
             properties:
               adopt:
                 description: |-
-                  Adopt is Never (the default: an object that exists already is a conflict) or Always. An adopted object is never
-                  deleted, and another resource's object is never adopted.
+                  Adopt is Never (the default: an object that exists already is a conflict) or Always. With Always, another resource's
+                  object passes to this bundle once that resource drops it. An adopted object that nave did not make is never deleted.
                 enum: [Never, Always]
                 type: string
               deletionPolicy:

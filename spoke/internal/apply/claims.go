@@ -9,7 +9,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"nave.dev/nave/internal/wire"
 	"nave.dev/nave/pkg/catalog"
 	"nave.dev/nave/spoke/internal/live"
 )
@@ -17,10 +19,13 @@ import (
 // noteClaims enters the claims of a StatefulSet that nave has made. Those of one that it adopted, or could not have,
 // are not its to delete.
 func (s *Session) noteClaims(known *entry, current *live.Object) {
-	if s.adopted(current) {
-		return
+	if !s.adopted(current) {
+		s.notePrefixes(known, claimPrefixes(current.Unstructured))
 	}
-	for _, prefix := range claimPrefixes(current.Unstructured) {
+}
+
+func (s *Session) notePrefixes(known *entry, prefixes []string) {
+	for _, prefix := range prefixes {
 		if !slices.Contains(known.ClaimPrefixes, prefix) {
 			known.ClaimPrefixes, s.Memory.dirty = append(known.ClaimPrefixes, prefix), true
 		}
@@ -56,12 +61,21 @@ func (s *Session) visitClaims(ctx context.Context, known *entry, remove bool) (f
 			continue
 		}
 		if found = true; remove {
-			if err := s.delete(ctx, resource, claim); err != nil {
+			if err := s.deleteUnlessClaimed(ctx, resource, claim); err != nil {
 				return true, err
 			}
 		}
 	}
 	return found, nil
+}
+
+// deleteUnlessClaimed leaves a StatefulSet's PersistentVolumeClaim to a bundle that lists it, and has yet to adopt it.
+func (s *Session) deleteUnlessClaimed(ctx context.Context, resource schema.GroupVersionResource, claim *live.Object) error {
+	claimants, err := s.claimantsOf(ctx, wire.RefOf(claim.Unstructured))
+	if err != nil || len(claimants) > 0 {
+		return err
+	}
+	return s.delete(ctx, resource, claim)
 }
 
 var ordinal = regexp.MustCompile(`[0-9]+$`)

@@ -3,6 +3,7 @@ package apply
 import (
 	"cmp"
 	"encoding/json"
+	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -113,8 +114,12 @@ func (s *Session) mapping(kind schema.GroupVersionKind) mapping {
 func (s *Session) enter(object *Object) {
 	known := s.Memory.entries[object.Ref]
 	if known == nil {
-		known = &entry{Ref: object.Ref}
+		known = &entry{Ref: object.Ref, enteredAt: s.Health.Clock.Now()}
 		s.Memory.entries[object.Ref] = known
+	}
+	if !known.droppedAt.IsZero() {
+		known.droppedAt = time.Time{}
+		s.Exchange.retract(object.Ref, s.Owner)
 	}
 	if version := object.resource.Version; known.Version != version || known.Retired {
 		known.Version, known.Retired, known.Spared, s.Memory.dirty = version, false, false, true

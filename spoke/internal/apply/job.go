@@ -26,6 +26,8 @@ func (s *Session) ensureJob(ctx context.Context, job *Object) (Result, error) {
 	current, err := s.lookUp(ctx, job.Ref, job.resource, underWay)
 	if err == nil && current != nil {
 		err = s.claim(current)
+	} else if err == nil {
+		err = s.inheritDeletedRun(ctx, job)
 	}
 	if err != nil {
 		return Result{}, err
@@ -55,6 +57,11 @@ func (r *jobRun) finished() bool {
 	return r.Complete || r.Failure != ""
 }
 
+// isOf reports whether there is a run, whether it has started, and whether it has a Job's present content.
+func (r *jobRun) isOf(job *Object) bool {
+	return r != nil && r.Content == job.content && (r.UID != "" || r.finished())
+}
+
 // runOf returns the run that the Job's content calls for, and begins a new one in the ledger if need be.
 func (s *Session) runOf(job *Object, current *live.Object) *jobRun {
 	known := s.Memory.entries[job.Ref]
@@ -67,10 +74,14 @@ func (s *Session) runOf(job *Object, current *live.Object) *jobRun {
 	case s.Order.Rollback && slices.Contains(s.Memory.startedJobs, job.content):
 		next.Complete = current == nil || current.Annotation(v1alpha1.AnnotationHash) != job.content
 	}
-	s.Memory.startedJobs = append(slices.DeleteFunc(s.Memory.startedJobs, func(content string) bool { return content == job.content }), job.content)
-	s.Memory.startedJobs = s.Memory.startedJobs[max(0, len(s.Memory.startedJobs)-rememberedRuns):]
-	known.Job, s.Memory.dirty = next, true
+	s.enterRun(known, next)
 	return next
+}
+
+func (s *Session) enterRun(known *entry, run *jobRun) {
+	s.Memory.startedJobs = append(slices.DeleteFunc(s.Memory.startedJobs, func(content string) bool { return content == run.Content }), run.Content)
+	s.Memory.startedJobs = s.Memory.startedJobs[max(0, len(s.Memory.startedJobs)-rememberedRuns):]
+	known.Job, s.Memory.dirty = run, true
 }
 
 // start returns the run's Job, which it creates if it never has. It returns nil if that is gone.

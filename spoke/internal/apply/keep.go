@@ -37,6 +37,45 @@ func (f fate) retires() bool {
 	return f == keepData || f == keepClaims
 }
 
+// removalStep is what a removal does with one object.
+type removalStep int
+
+const (
+	// forget is for an object that is gone, or somebody else's.
+	forget removalStep = iota
+	// giveBack takes all of nave's marks off an adopted object.
+	giveBack
+	// leave releases an object, and spare also keeps it in the inventory.
+	leave
+	spare
+	destroy
+)
+
+func (s *Session) stepFor(ctx context.Context, known *entry, current *live.Object, outcome fate) (removalStep, error) {
+	switch {
+	case current == nil || !s.owns(current):
+		return forget, nil
+	case s.adopted(current):
+		return giveBack, nil
+	case outcome == releaseAll || known.IsNamespace():
+		return leave, nil
+	}
+	if spared, err := s.spares(ctx, known, current, outcome); spared || err != nil {
+		return spare, err
+	}
+	return destroy, nil
+}
+
+// isFinal reports whether a step loses something that a bundle which claims the object later could not get back: the object,
+// the outcome of a Job, which may delete itself, or the PersistentVolumeClaims of a StatefulSet that is gone.
+func (step removalStep) isFinal(known *entry, current *live.Object, outcome fate) bool {
+	hasOutcome := known.Job != nil && known.Job.finished()
+	if current != nil {
+		return step != forget && current.GetDeletionTimestamp() == nil && (step == destroy || hasOutcome)
+	}
+	return hasOutcome || (outcome == deleteAll && len(known.ClaimPrefixes) > 0)
+}
+
 // spares reports whether a removal leaves one of the resource's own objects in place, for what it holds or what it asks.
 func (s *Session) spares(ctx context.Context, known *entry, current *live.Object, outcome fate) (bool, error) {
 	switch {
@@ -50,7 +89,8 @@ func (s *Session) spares(ctx context.Context, known *entry, current *live.Object
 	return known.HoldsData() || known.Retired || (outcome == keepData && catalog.MayHoldData(current.Unstructured)), nil
 }
 
-// definesKept reports whether deleting a CRD would take an object with it that asks never to be deleted.
+// definesKept reports whether deleting a CRD would take an object with it that asks never to be deleted, or that a
+// bundle claims.
 func (s *Session) definesKept(ctx context.Context, definition *live.Object) (bool, error) {
 	group, _, _ := unstructured.NestedString(definition.Object, "spec", "group")
 	kind, _, _ := unstructured.NestedString(definition.Object, "spec", "names", "kind")
@@ -65,9 +105,14 @@ func (s *Session) definesKept(ctx context.Context, definition *live.Object) (boo
 		if err != nil {
 			return false, client.IgnoreNotFound(fmt.Errorf("list its objects: %w", err))
 		}
-		kept := slices.ContainsFunc(page.Items, func(object unstructured.Unstructured) bool { return catalog.Kept(&object) })
-		if options.Continue = page.GetContinue(); kept || options.Continue == "" {
-			return kept, nil
+		for i := range page.Items {
+			claimants, err := s.claimantsOf(ctx, wire.RefOf(&page.Items[i]))
+			if err != nil || len(claimants) > 0 || catalog.Kept(&page.Items[i]) {
+				return true, err
+			}
+		}
+		if options.Continue = page.GetContinue(); options.Continue == "" {
+			return false, nil
 		}
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	"k8s.io/apimachinery/pkg/types"
 
@@ -43,6 +44,9 @@ type entry struct {
 	// Spared says, of a retired entry, that the object itself was left in place, and not only its claims.
 	Spared bool    `json:"spared,omitempty"`
 	Job    *jobRun `json:"job,omitempty"`
+
+	// enteredAt and droppedAt are when this process saw the object join the content and leave it, if it has.
+	enteredAt, droppedAt time.Time
 }
 
 // jobRun is the one run of a Job's present content.

@@ -1,6 +1,8 @@
 package apply
 
 import (
+	"fmt"
+
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/internal/names"
 	"nave.dev/nave/internal/wire"
@@ -28,10 +30,18 @@ func (s *Session) managed(object *live.Object) bool {
 // adopted reports whether an object that this resource has, or is about to take, was made by somebody else.
 func (s *Session) adopted(object *live.Object) bool {
 	if !s.owns(object) {
-		return true
+		former, owned := object.Owner()
+		return !owned || !MayPass(former, s.Owner) || !madeFor(object, former)
 	}
 	seen := s.Memory.seen[wire.RefOf(object.Unstructured)]
 	return object.Annotation(v1alpha1.AnnotationAdopted) != "" || (seen != nil && seen.UID == object.GetUID() && seen.adopted)
+}
+
+// madeFor reports whether nave has made an object for a resource. Marks alone do not show that: people and controllers copy
+// them, and a tenant may put them on anything that it can edit.
+func madeFor(object *live.Object, resource v1alpha1.ResourceID) bool {
+	withinReach := resource.Namespace == "" || resource.Namespace == object.GetNamespace()
+	return withinReach && object.Fields != "" && object.Annotation(v1alpha1.AnnotationAdopted) == ""
 }
 
 // claim fails unless this resource may write to an existing object.
@@ -42,8 +52,12 @@ func (s *Session) claim(object *live.Object) error {
 	case s.owns(object):
 		return nil
 	case owned && object.GetLabels()[v1alpha1.LabelOwner] != "":
-		conflict = health.Failed("Conflict", "belongs to %s", owner)
+		conflict = s.dispute(wire.RefOf(object.Unstructured), owner)
 	case s.Rules.Adopt == v1alpha1.AdoptAlways || (wire.RefOf(object.Unstructured).IsNamespace() && object.Annotation(tenant.AnnotationImplied) != ""):
+		if owned {
+			// Its inventory may list the object as left in place.
+			s.wake(owner)
+		}
 		return nil
 	case owned:
 		conflict = health.Failed("Conflict", "was left behind by %s; delete it, or adopt it with a bundle", owner)
@@ -51,4 +65,30 @@ func (s *Session) claim(object *live.Object) error {
 		conflict = health.Failed("Conflict", "exists, and nave did not make it; delete it, or adopt it with a bundle that has adopt: Always")
 	}
 	return &verdictError{conflict}
+}
+
+// dispute is the verdict on an object that another resource manages.
+func (s *Session) dispute(ref wire.Ref, owner v1alpha1.ResourceID) health.Verdict {
+	if known := s.Memory.entries[ref]; known != nil && s.Rules.Adopt == v1alpha1.AdoptAlways && MayPass(owner, s.Owner) {
+		// The order that drops the object may be just behind this one, and a Conflict would fail a rollout.
+		if patience := editGrace - s.Health.Clock.Since(known.enteredAt); patience > 0 {
+			verdict := health.Progressing("waiting for %s to drop it", owner)
+			verdict.RecheckIn = patience
+			return verdict
+		}
+	}
+	return health.Failed("Conflict", "belongs to %s%s", owner, howToPass(owner, s.Owner, s.Rules.Adopt))
+}
+
+// howToPass returns the advice that ends the message of a conflict, if there is any.
+func howToPass(from, to v1alpha1.ResourceID, adopt v1alpha1.AdoptPolicy) string {
+	switch {
+	case MayPass(from, to) && adopt == v1alpha1.AdoptAlways:
+		return fmt.Sprintf("; to pass it to this bundle, take it out of that %[1]s, or delete that %[1]s", from.Kind)
+	case MayPass(from, to):
+		return fmt.Sprintf("; to pass it to this bundle, set adopt: Always here, and then take it out of that %s", from.Kind)
+	case from.Kind == wire.KindClusterBundle && to.Kind == wire.KindBundle:
+		return "; a Bundle can adopt it only after that ClusterBundle has released it, as with deletionPolicy: Orphan"
+	}
+	return ""
 }

@@ -24,22 +24,23 @@ import (
 // retainedRecheck is how often to look whether what a removal has left is still there. No watch covers released objects.
 const retainedRecheck = time.Minute
 
-// Prune removes the inventory's objects that were not declared, but for those that hold says to keep for now. It
-// returns a failure, if there was one. That an object takes time to go is none.
+// Prune removes the inventory's objects that were not declared, but for those that hold says to keep for now. An object
+// that a bundle claims passes to it even so, or two bundles that swap objects would wait for each other. Prune returns a
+// failure, if there was one, or that a removal has yet to begin. That an object takes time to go is neither.
 func (s *Session) Prune(ctx context.Context, hold func(wire.Ref) bool) health.Verdict {
 	stale := slices.DeleteFunc(s.Memory.sorted(), func(e *entry) bool {
-		return (e.Retired && !e.unmanagedCustom()) || s.declared[e.Ref] || s.unmapped[wire.Ref{Group: e.Group, Kind: e.Kind, Name: e.Name}] || hold(e.Ref)
+		return s.declared[e.Ref] || s.unmapped[wire.Ref{Group: e.Group, Kind: e.Kind, Name: e.Name}]
 	})
 	outcome := keepClaims
 	// Only an edit that takes an object out is an order to delete its data. A rollback is none.
 	if s.Order.KeepData || s.Order.Rollback {
 		outcome = keepData
 	}
-	verdict := s.removeInOrder(ctx, stale, outcome)
+	verdict := s.removeInOrder(ctx, stale, outcome, func(e *entry) bool { return (e.Retired && !e.unmanagedCustom()) || hold(e.Ref) })
 	if slices.ContainsFunc(stale, (*entry).unmanagedCustom) {
 		s.RecheckIn(retainedRecheck)
 	}
-	if verdict.Health != v1alpha1.HealthProgressing {
+	if verdict.Health != v1alpha1.HealthProgressing || s.passing {
 		return verdict
 	}
 	return health.Healthy()
@@ -65,15 +66,21 @@ func (s *Session) Withdraw(ctx context.Context) health.Verdict {
 	case s.Order.KeepData:
 		outcome = keepData
 	}
-	verdict := s.removeInOrder(ctx, s.Memory.sorted(), outcome)
+	verdict := s.removeInOrder(ctx, s.Memory.sorted(), outcome, func(*entry) bool { return false })
 	if len(s.Memory.entries) > 0 {
 		s.RecheckIn(retainedRecheck)
 	}
 	return verdict
 }
 
-// removeInOrder lets custom resources go first, while the operator that has to finalize them still runs.
-func (s *Session) removeInOrder(ctx context.Context, entries []*entry, outcome fate) health.Verdict {
+// removeInOrder lets custom resources go first, while the operator that has to finalize them still runs. What is held
+// stays as it is, unless a bundle claims it.
+func (s *Session) removeInOrder(ctx context.Context, entries []*entry, outcome fate, held func(*entry) bool) health.Verdict {
+	for _, known := range entries {
+		if known.droppedAt.IsZero() {
+			known.droppedAt = s.Health.Clock.Now()
+		}
+	}
 	slices.SortStableFunc(entries, func(a, b *entry) int { return rank(b.Ref) - rank(a.Ref) })
 	worst := health.Healthy()
 	for _, thirdParty := range []bool{true, false} {
@@ -81,7 +88,7 @@ func (s *Session) removeInOrder(ctx context.Context, entries []*entry, outcome f
 			if catalog.IsCustom(known.Group) != thirdParty {
 				continue
 			}
-			verdict, err := s.remove(ctx, known, outcome)
+			verdict, err := s.remove(ctx, known, outcome, held(known))
 			if err != nil {
 				verdict = s.verdictOn(&Object{Ref: known.Ref}, err)
 			}
@@ -96,25 +103,35 @@ func (s *Session) removeInOrder(ctx context.Context, entries []*entry, outcome f
 	return worst
 }
 
-func (s *Session) remove(ctx context.Context, known *entry, outcome fate) (health.Verdict, error) {
+func (s *Session) remove(ctx context.Context, known *entry, outcome fate, held bool) (health.Verdict, error) {
+	claimants, err := s.claimantsOf(ctx, known.Ref)
+	if len(claimants) == 0 {
+		s.Exchange.retract(known.Ref, s.Owner)
+	}
+	if err != nil || (held && len(claimants) == 0) {
+		return health.Healthy(), err
+	}
 	resource, current, err := s.find(ctx, known)
 	if err != nil {
 		return health.Verdict{}, err
 	}
-	ours, spared := current != nil && s.owns(current), false
-	if ours && !s.adopted(current) && outcome != releaseAll && !known.IsNamespace() {
-		if spared, err = s.spares(ctx, known, current, outcome); err != nil {
-			return health.Verdict{}, err
+	step, err := s.stepFor(ctx, known, current, outcome)
+	if err != nil {
+		return health.Verdict{}, err
+	}
+	if step.isFinal(known, current, outcome) {
+		if verdict := s.passOn(known, current, claimants); !verdict.Fine() {
+			return verdict, nil
 		}
 	}
 	gone := current == nil
-	switch {
-	case !ours:
-	case s.adopted(current):
+	switch step {
+	case forget:
+	case giveBack:
 		err = s.release(ctx, resource, current, v1alpha1.AnnotationOwner, v1alpha1.AnnotationHash, v1alpha1.AnnotationAdopted)
-	case spared || outcome == releaseAll || known.IsNamespace():
+	case leave, spare:
 		err = s.release(ctx, resource, current)
-	default:
+	case destroy:
 		s.noteClaims(known, current)
 		if err := s.delete(ctx, resource, current); err != nil {
 			return health.Verdict{}, err
@@ -127,11 +144,21 @@ func (s *Session) remove(ctx context.Context, known *entry, outcome fate) (healt
 	}
 	claimsLeft := false
 	if err == nil && gone && len(known.ClaimPrefixes) > 0 {
-		claimsLeft, err = s.visitClaims(ctx, known, outcome == deleteAll)
+		claimsLeft, err = s.visitClaims(ctx, known, outcome == deleteAll && len(claimants) == 0)
 	}
 	if err != nil {
 		return health.Verdict{}, err
 	}
+	if step != forget && current.GetLabels()[v1alpha1.LabelOwner] != "" {
+		s.wake(claimants...)
+	}
+	s.strikeOff(known, step == spare, claimsLeft, outcome)
+	return health.Healthy(), nil
+}
+
+// strikeOff ends the management of an object, and keeps an entry for what DeleteAll may still take.
+func (s *Session) strikeOff(known *entry, spared, claimsLeft bool, outcome fate) {
+	s.Exchange.retract(known.Ref, s.Owner)
 	s.Memory.dirty = true
 	delete(s.Memory.seen, known.Ref)
 	if (spared || claimsLeft) && outcome.retires() {
@@ -139,7 +166,6 @@ func (s *Session) remove(ctx context.Context, known *entry, outcome fate) (healt
 	} else {
 		delete(s.Memory.entries, known.Ref)
 	}
-	return health.Healthy(), nil
 }
 
 func (s *Session) find(ctx context.Context, known *entry) (schema.GroupVersionResource, *live.Object, error) {

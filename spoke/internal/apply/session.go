@@ -26,6 +26,8 @@ type Cluster struct {
 	Mapper meta.RESTMapper
 	Live   *live.Cache
 	Health health.Checker
+
+	Exchange *Exchange
 }
 
 // Session is one pass over one resource's objects. It is not safe for concurrent use.
@@ -46,6 +48,10 @@ type Session struct {
 	unmapped map[wire.Ref]bool
 	mappings map[schema.GroupVersionKind]mapping
 	summary  Summary
+
+	// passing says that a removal waits for a claim or a claimant.
+	passing bool
+	toWake  []v1alpha1.ResourceID
 }
 
 // Summary is what a pass leaves for its caller to do.
@@ -91,5 +97,8 @@ func (s *Session) Flush(ctx context.Context) error {
 // Close ends the pass. With an error the API server was out of reach, and the pass's verdicts mean nothing.
 func (s *Session) Close(ctx context.Context) (Summary, error) {
 	err := errors.Join(s.Flush(ctx), ctx.Err())
+	for _, other := range s.toWake {
+		s.Exchange.Wake(other)
+	}
 	return s.summary, err
 }

@@ -29,6 +29,7 @@ func (Reconciler) Run(ctx context.Context, work local.Work) (v1alpha1.Assignment
 	}
 	work.Rules = spec.BundleRules
 	objects := work.Declare(work.Objects)
+	work.TakeOver(ctx, objects)
 	gate := work.Await(dependencies(work.Owner, spec.DependsOn))
 	outcomes := work.EnsureAll(ctx, objects, gate)
 
@@ -37,17 +38,12 @@ func (Reconciler) Run(ctx context.Context, work local.Work) (v1alpha1.Assignment
 	if gate.Health == v1alpha1.HealthFailed || (held && !gate.Fine() && !verdict.Worse(gate)) {
 		verdict = gate
 	}
-	if !held {
-		pruning := work.Prune(ctx, func(stale wire.Ref) bool {
-			inUse := !verdict.Fine() && apply.IsConfig(stale) && work.Health.Pods.Uses(stale.Kind, stale.Namespace, stale.Name)
-			return inUse || apply.MayBeReplacing(outcomes, stale)
-		})
-		if pruning.Worse(verdict) {
-			verdict = pruning
-		}
-	}
+	pruning := work.Prune(ctx, func(stale wire.Ref) bool {
+		inUse := !verdict.Fine() && apply.IsConfig(stale) && work.Health.Pods.Uses(stale.Kind, stale.Namespace, stale.Name)
+		return held || inUse || apply.MayBeReplacing(outcomes, stale)
+	})
 
-	report := local.ReportWithNotes(verdict, apply.Notes(outcomes))
+	report := local.ReportWithNotes(health.Worst(verdict, pruning), apply.Notes(outcomes))
 	serving, hasWorkloads := apply.Serving(outcomes)
 	report.Available = serving || (!hasWorkloads && verdict.Fine())
 	report.Units, report.Unverified = units(work.Order.Share, outcomes), apply.Unverified(outcomes)

@@ -156,6 +156,7 @@ func (t *trip) carry(ctx context.Context, name string) error {
 	if err != nil {
 		return err
 	}
+	t.Runner.Arrivals.Settle(received.Spec.Resource)
 	return t.answer(ctx, received, held, refusal, n)
 }
 

@@ -61,7 +61,12 @@ func (t *trip) watchMailbox(ctx context.Context, broken func()) (toolscache.Shar
 	}); err != nil {
 		return nil, err
 	}
-	_, err = informer.AddEventHandler(changes.Handler(func(before, after *letter) { t.queue.Add(cmp.Or(after, before).Name) }))
+	_, err = informer.AddEventHandler(changes.Handler(func(before, after *letter) {
+		if after != nil && (before == nil || before.digest != after.digest) {
+			t.Runner.Arrivals.Announce(after.Spec)
+		}
+		t.queue.Add(cmp.Or(after, before).Name)
+	}))
 	return informer, err
 }
 

@@ -32,6 +32,7 @@ const longestRetry = 10 * time.Second
 // Runner makes passes over the spoke's own copies of its Assignments.
 type Runner struct {
 	*Board
+	Arrivals Arrivals
 
 	// Holds is told of a share's inventory before each report on it goes out, and Drops of a share that is over. Set
 	// both before the manager starts.
@@ -44,6 +45,7 @@ type Runner struct {
 	config  *rest.Config
 	reader  client.Reader
 	queue   workqueue.TypedRateLimitingInterface[string]
+	claims  claimsCache
 
 	mu     sync.Mutex
 	states map[string]*state
@@ -141,6 +143,7 @@ func (r *Runner) Reconcile(ctx context.Context, name string) (reconcile.Result, 
 func (r *Runner) lose(name string) {
 	finished := r.Report(name).Phase == v1alpha1.PhaseFinished
 	r.erase(name)
+	r.claims.forget(name)
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if finished {

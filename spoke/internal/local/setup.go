@@ -69,6 +69,12 @@ func Setup(ctx context.Context, mgr manager.Manager, podIndex *pods.Index) (*Run
 			Pods: podIndex, Reader: mgr.GetAPIReader(), Definitions: health.NewDefinitions(mgr.GetClient(), mgr.GetAPIReader()), Clock: clock.RealClock{},
 			Mapper: mgr.GetRESTMapper(), Live: objects, Agent: agent,
 		},
+		Exchange: &apply.Exchange{
+			Claimants: r.claimants,
+			Arriving:  r.Arrivals.mayClaimFrom,
+			Ledgers:   r.ledgers,
+			Wake:      func(id v1alpha1.ResourceID) { r.Wake(names.Assignment(id), 0) },
+		},
 	}
 	runner, err := controller.NewTyped("local", mgr, controller.TypedOptions[string]{
 		Reconciler:              r,
@@ -83,6 +89,7 @@ func Setup(ctx context.Context, mgr manager.Manager, podIndex *pods.Index) (*Run
 	return r, errors.Join(
 		mgr.Add(r.cluster.Live),
 		mgr.GetFieldIndexer().IndexField(ctx, &autoscalingv2.HorizontalPodAutoscaler{}, apply.ByScaleTarget, apply.ScaleTargetKeys),
+		mgr.GetFieldIndexer().IndexField(ctx, &v1alpha1.Assignment{}, byBundleTenant, bundleTenantKeys),
 		runner.Watch(source.TypedFunc[string](func(_ context.Context, queue workqueue.TypedRateLimitingInterface[string]) error {
 			r.queue = queue
 			return r.watch(ctx, mgr.GetCache())
