@@ -11,11 +11,18 @@ import (
 	"strings"
 	"unicode"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"nave.dev/nave/api/v1alpha1"
 )
+
+// identity tells objects apart on a cluster.
+type identity struct {
+	kind            schema.GroupKind
+	namespace, name string
+}
 
 // Check reports what keeps the objects from being one Bundle in a namespace or, if that is "", one ClusterBundle.
 func Check(objects []Object, namespace string) error {
@@ -23,7 +30,11 @@ func Check(objects []Object, namespace string) error {
 	scopes := ScopesOf(objects)
 	origins := make(map[identity]string, len(objects))
 	for _, object := range objects {
-		id := scopes.identify(object, namespace)
+		id := identity{kind: object.GroupVersionKind().GroupKind(), name: object.GetName()}
+		clusterScoped, _ := scopes.ClusterScoped(id.kind)
+		if !clusterScoped {
+			id.namespace = cmp.Or(object.GetNamespace(), namespace, metav1.NamespaceDefault)
+		}
 		for _, err := range []error{
 			checkIdentity(id), checkScope(id, namespace), cmp.Or(checkServed(object), checkSpelling(id.kind)),
 			checkWave(object), checkValues(object),

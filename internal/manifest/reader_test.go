@@ -120,6 +120,7 @@ func TestValuesAreReadAsKubectlReadsThem(t *testing.T) {
 }
 
 var refusals = map[string]string{
+	mapA + mapB:                 `"---" missing`,
 	"---\n# empty\n---\nprose":  "document 2: this is text",
 	"- a":                       "this is an array",
 	"replicas: 3":               "no apiVersion and no kind",
@@ -155,7 +156,6 @@ func TestBadInputIsRefusedWithItsPlaceAndCause(t *testing.T) {
 func TestWhatKubectlDropsOrReplacesIsReadAlikeWithAWarning(t *testing.T) {
 	for _, c := range []struct{ text, same, warning string }{
 		{mapA + "data: {k: a, k: b}", mapA + "data: {k: b}", "in: line 5: the key k is repeated"},
-		{mapA + mapB, mapB, `"---" missing`},
 		{`{"kind": "Pod",` + "\n" + jsonA[1:], jsonA, "line 2: the key kind is repeated"},
 		{mapA + "...\n" + mapB, mapA, "after the end of this document is ignored"},
 		{mapA + "data: {k: caf\xe9}", mapA + "data: {k: caf\ufffd}", "line 5 is not UTF-8"},

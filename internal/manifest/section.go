@@ -90,14 +90,7 @@ func (s section) repeatedKey(line int, key string) error {
 	if secretKind.Match(s.text) {
 		return atLine(line, errors.New("a key is repeated, and its last value wins"))
 	}
-	return atLine(line, fmt.Errorf("the key %s is repeated, and its last value wins%s", clip(key), missingSeparatorHint(key)))
-}
-
-func missingSeparatorHint(key string) string {
-	if key == "apiVersion" || key == "kind" {
-		return ` (is a "---" missing between two objects?)`
-	}
-	return ""
+	return atLine(line, fmt.Errorf("the key %s is repeated, and its last value wins", clip(key)))
 }
 
 func atLine(line int, err error) error {

@@ -92,7 +92,7 @@ func (d yamlDecoder) mapping(node *yaml.Node, depth int) (any, error) {
 		return nil, err
 	}
 	result := make(map[string]any, len(node.Content)/2)
-	written := make(map[string]bool, len(node.Content)/2)
+	written, repeated := make(map[string]bool, len(node.Content)/2), map[string]bool{}
 	for pair := range slices.Chunk(node.Content, 2) {
 		value, err := d.value(pair[1], depth+1)
 		if err != nil {
@@ -109,6 +109,11 @@ func (d yamlDecoder) mapping(node *yaml.Node, depth int) (any, error) {
 			return nil, err
 		}
 		if written[key] {
+			// kubectl would lose the first object, and nave would then delete it.
+			repeated[key] = true
+			if depth == 0 && repeated["kind"] && repeated["metadata"] {
+				return nil, d.errorAt(pair[0], errors.New(`kind and metadata are repeated: is a "---" missing between two objects?`))
+			}
 			d.budget.warn(func() error { return d.repeatedKey(d.line+pair[0].Line-1, key) })
 		}
 		result[key], written[key] = value, true

@@ -32,7 +32,6 @@ func (a app) Render(reader *manifest.Reader, content Content, overrides []int) (
 	if config.shared, err = readInline(reader, spec.Manifests); err != nil {
 		return Rendering{}, err
 	}
-	config.shared, _ = manifest.LastOfEach(config.shared, a.Namespace)
 
 	rendering := Rendering{Units: map[string]string{}}
 	var payload wire.App

@@ -64,7 +64,6 @@ func (b bundle) written(reader *manifest.Reader, spec *v1alpha1.BundleContent, s
 		}
 		objects = append(objects, read...)
 	}
-	objects, _ = manifest.LastOfEach(objects, b.ID().Namespace)
 	return objects, nil
 }
 

@@ -85,8 +85,6 @@ func (b *build) run() ([]*unstructured.Unstructured, error) {
 		return nil, errors.New("every object was left out, and a bundle cannot be empty")
 	}
 	b.nameGenerated(objects)
-	objects, repeated := manifest.LastOfEach(objects, b.defaultNamespace(objects))
-	b.warnings = append(b.warnings, repeated...)
 	id, err := b.settleNamespaces(objects)
 	if err != nil {
 		return nil, err

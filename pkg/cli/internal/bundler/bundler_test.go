@@ -274,6 +274,8 @@ func TestSources(t *testing.T) {
 	for sources, refusal := range map[string]string{
 		"app -":          "standard input holds no objects",
 		"app/empty.yaml": "holds no objects",
+		"app app":        "given twice",
+		"app app/b.yml":  "duplicate of app/b.yml, document 1",
 		"chart":          "helm template",
 		"overlay":        "kubectl kustomize overlay",
 		"absent":         "absent: no such file",

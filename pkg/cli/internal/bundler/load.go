@@ -30,8 +30,8 @@ func (b *build) load() ([]manifest.Object, error) {
 		problems manifest.Problems
 	)
 	for i, source := range b.Sources {
-		if slices.Contains(b.Sources[i+1:], source) {
-			continue // Its objects come again, and the last ones win.
+		if slices.Contains(b.Sources[:i], source) {
+			return nil, fmt.Errorf("-f %s is given twice", source)
 		}
 		files, err := b.filesOf(source)
 		problems.Add(err)

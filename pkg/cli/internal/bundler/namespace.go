@@ -47,16 +47,6 @@ func (b *build) settleNamespaces(objects []manifest.Object) (v1alpha1.ResourceID
 	return v1alpha1.ResourceID{Kind: "Bundle", Namespace: namespace, Name: b.Name}, problems.Err()
 }
 
-// defaultNamespace returns where the objects go that name no namespace, or "" if that is left to kubectl.
-func (b *build) defaultNamespace(objects []manifest.Object) string {
-	if b.Namespace != "" || b.ClusterScoped {
-		return b.Namespace
-	}
-	// Several namespaces are refused when they are settled.
-	namespace, _ := commonNamespace(objects)
-	return namespace
-}
-
 // commonNamespace returns the first namespace that the objects name, or "", and an error if they name several.
 func commonNamespace(objects []manifest.Object) (string, error) {
 	first, named := "", sets.New[string]()

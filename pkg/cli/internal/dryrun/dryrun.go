@@ -20,6 +20,7 @@ import (
 	"nave.dev/nave/internal/kube"
 	"nave.dev/nave/internal/manifest"
 	"nave.dev/nave/internal/parcel"
+	"nave.dev/nave/internal/wire"
 	"nave.dev/nave/pkg/cli/internal/typecheck"
 )
 
@@ -42,7 +43,7 @@ type Applied struct {
 // ApplyAll reports every object that the server refuses.
 func (a Applier) ApplyAll(ctx context.Context, objects []manifest.Object) (all []Applied, warnings []string, err error) {
 	var problems manifest.Problems
-	objects, warnings = manifest.LastOfEach(objects, a.Namespace)
+	origins := map[wire.Ref]string{}
 	for i, object := range objects {
 		// The server's words would name no field for a bad quantity, and cannot be shown for a Secret.
 		if faults := typecheck.Inspect(object.Unstructured).Faults; len(faults) > 0 {
@@ -59,10 +60,13 @@ func (a Applier) ApplyAll(ctx context.Context, objects []manifest.Object) (all [
 		if ctx.Err() != nil {
 			return nil, nil, ctx.Err()
 		}
+		ref := wire.RefOf(object.Unstructured)
 		if err != nil {
 			problems.Add(object.Errorf("%w", reword(err, object.Unstructured)))
+		} else if origins[ref] != "" {
+			problems.Add(object.Errorf("it is also in %s", origins[ref]))
 		}
-		applied.Origin = object.Describe()
+		applied.Origin, origins[ref] = object.Describe(), object.Origin
 		all = append(all, applied)
 	}
 	return all, warnings, problems.Err()
