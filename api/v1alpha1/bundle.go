@@ -160,6 +160,13 @@ type BundleRules struct {
 	// +optional
 	Drift DriftPolicy `json:"drift,omitempty"`
 
+	// Ignore names fields that are set when their object is created, and then left to others. They are never drift, and
+	// a new value in the manifest does not reach an object that exists.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=64
+	Ignore []IgnoreRule `json:"ignore,omitempty"`
+
 	// DependsOn names bundles that must be ready on a cluster before this one is created or updated there.
 	// +optional
 	// +listType=atomic
@@ -179,6 +186,21 @@ type BundleRules struct {
 	// +listMapKey=name
 	// +kubebuilder:validation:MaxItems=16
 	StatusFields []StatusField `json:"statusFields,omitempty"`
+}
+
+// IgnoreRule leaves some fields of some objects to others.
+type IgnoreRule struct {
+	// Target picks the objects. Absent, the rule holds for all of them.
+	// +optional
+	Target *Target `json:"target,omitempty"`
+
+	// Paths lead to the fields, as in spec.replicas or spec.template.spec.containers[main].resources. An item of a list
+	// is picked by its name, by its index in the manifest, or by * for all. A JSON pointer such as /spec/replicas works too.
+	// +listType=atomic
+	// +kubebuilder:validation:MinItems=1
+	// +kubebuilder:validation:MaxItems=64
+	// +kubebuilder:validation:items:MaxLength=512
+	Paths []string `json:"paths"`
 }
 
 // PartReference names a ConfigMap or Secret that holds manifests.

@@ -99,6 +99,44 @@ spec:
                 maxItems: 64
                 type: array
                 x-kubernetes-list-type: atomic
+              ignore:
+                description: |-
+                  Ignore names fields that are set when their object is created, and then left to others. They are never drift, and
+                  a new value in the manifest does not reach an object that exists.
+                items:
+                  description: IgnoreRule leaves some fields of some objects to others.
+                  properties:
+                    paths:
+                      description: |-
+                        Paths lead to the fields, as in spec.replicas or spec.template.spec.containers[main].resources. An item of a list
+                        is picked by its name, by its index in the manifest, or by * for all. A JSON pointer such as /spec/replicas works too.
+                      items: {maxLength: 512, type: string}
+                      maxItems: 64
+                      minItems: 1
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    target:
+                      description: Target picks the objects. Absent, the rule holds for all of them.
+                      properties:
+                        kind:
+                          description: Kind picks the objects of one kind, such as Deployment. Absent, any kind matches.
+                          maxLength: 63
+                          type: string
+                        labelSelector:
+                          description: LabelSelector picks objects by their labels. Absent, any labels match.
+                          properties: {matchExpressions: {items: {properties: {key: {type: string}, operator: {type: string}, values: {items: {type: string}, type: array, x-kubernetes-list-type: atomic}}, required: [key, operator], type: object}, type: array, x-kubernetes-list-type: atomic}, matchLabels: {additionalProperties: {type: string}, type: object}}
+                          type: object
+                          x-kubernetes-map-type: atomic
+                        name:
+                          description: Name picks the objects of one name. Absent, any name matches.
+                          maxLength: 253
+                          type: string
+                      type: object
+                  required: [paths]
+                  type: object
+                maxItems: 64
+                type: array
+                x-kubernetes-list-type: atomic
               manifests:
                 description: Manifests are objects for the spokes. They are never created on the hub, and cannot be Secrets.
                 items:

@@ -109,6 +109,16 @@ func (b bundle) validateRules() error {
 			return fmt.Errorf("statusFields[%d].target: %w", i, err)
 		}
 	}
+	for i, rule := range b.spec.Ignore {
+		if _, err := wire.NewTarget(rule.Target); err != nil {
+			return fmt.Errorf("ignore[%d].target: %w", i, err)
+		}
+		for j, path := range rule.Paths {
+			if _, err := wire.ParseIgnoredPath(path); err != nil {
+				return fmt.Errorf("ignore[%d].paths[%d]: %q %w", i, j, path, err)
+			}
+		}
+	}
 	if slices.Contains(b.spec.DependsOn, v1alpha1.BundleReference{Kind: b.kind, Name: b.object.GetName()}) {
 		return fmt.Errorf("dependsOn has a cycle: %s depends on itself", b.object.GetName())
 	}

@@ -3,15 +3,16 @@ package apply
 import (
 	"context"
 	"fmt"
+	"reflect"
 	"slices"
 	"time"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/internal/events"
 	"nave.dev/nave/internal/text"
+	"nave.dev/nave/spoke/internal/fields"
 	"nave.dev/nave/spoke/internal/health"
 	"nave.dev/nave/spoke/internal/live"
 )
@@ -30,21 +31,23 @@ const (
 // untouched; when they are not, a dry run tells what an apply would change.
 func (s *Session) keep(ctx context.Context, object *Object, current *live.Object) (Result, error) {
 	seen := s.sighting(object.Ref)
-	if seen.content == object.content && seen.fields == current.Fields && seen.UID == current.GetUID() {
+	if s.untouched(object, current) {
+		seen.intact = current
 		return s.judge(ctx, object, current, nil)
 	}
 	drift := seen.drift
-	if seen.driftAt != current.GetResourceVersion() {
-		rehearsed, err := s.send(ctx, object, s.desired(ctx, object, current), []string{metav1.DryRunAll})
+	if seen.driftAt != current.GetResourceVersion() || !reflect.DeepEqual(seen.driftLeft, s.ignored(object)) {
+		rehearsal, err := s.send(ctx, object, current, dryRun)
 		switch {
-		case changesImmutable(err) || changesStrategy(object, current):
-			drift = differences(object.Unstructured, current.Unstructured, false)
+		case changesImmutable(err):
+			drift = differences(s.change(ctx, object, current).Plan().Apply, current.Unstructured, false)
 		case err != nil:
 			return Result{}, err
 		default:
-			if drift = differences(rehearsed.Unstructured, current.Unstructured, true); len(drift) == 0 && rehearsed.Fields == current.Fields {
-				s.remember(object, current)
-				return s.judge(ctx, object, current, nil)
+			drift = differences(rehearsal.after.Unstructured, rehearsal.before.Unstructured, true)
+			if len(drift) == 0 && (rehearsal.whole || rehearsal.after.Fields == rehearsal.before.Fields) {
+				s.remember(object, rehearsal.before)
+				return s.judge(ctx, object, rehearsal.before, nil)
 			}
 		}
 	}
@@ -52,7 +55,7 @@ func (s *Session) keep(ctx context.Context, object *Object, current *live.Object
 		if len(drift) > 0 && !slices.Equal(drift, seen.drift) {
 			s.announce(ctx, current.Unstructured, object, drift)
 		}
-		seen.drift, seen.driftAt = drift, current.GetResourceVersion()
+		seen.drift, seen.driftAt, seen.driftLeft = drift, current.GetResourceVersion(), s.ignored(object)
 		result, err := s.judge(ctx, object, current, nil)
 		result.Drift = drift
 		return result, err
@@ -65,6 +68,17 @@ func (s *Session) keep(ctx context.Context, object *Object, current *live.Object
 		s.announce(ctx, current.Unstructured, object, drift)
 	}
 	return s.judge(ctx, object, repaired, err)
+}
+
+// untouched reports whether nobody has changed a field of nave's since the object was last seen to match its content.
+func (s *Session) untouched(object *Object, current *live.Object) bool {
+	seen := s.sighting(object.Ref)
+	if seen.content != object.content || seen.UID != current.GetUID() || seen.intact.Fields != current.Fields || !reflect.DeepEqual(seen.left, s.ignored(object)) {
+		return false
+	}
+	// Some kinds, such as Service, count no generations.
+	sameSpec := seen.intact.GetResourceVersion() == current.GetResourceVersion() || (current.GetGeneration() > 0 && seen.intact.GetGeneration() == current.GetGeneration())
+	return sameSpec || !fields.Disturbed(snapshotOf(seen.intact), snapshotOf(current))
 }
 
 // deletedByOthers deals with a missing object if it is not to be created now.

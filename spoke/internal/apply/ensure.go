@@ -5,10 +5,10 @@ import (
 	"errors"
 	"time"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/internal/wire"
 	"nave.dev/nave/spoke/internal/health"
 	"nave.dev/nave/spoke/internal/live"
 )
@@ -101,6 +101,9 @@ func (s *Session) judge(ctx context.Context, object *Object, current *live.Objec
 	if s.Rules.Drift == v1alpha1.DriftReport && known.Applied != object.content {
 		known.Applied, s.Memory.dirty = object.content, true
 	}
+	if zero := statesZero(object) && s.Owner.Kind != wire.KindApp; known.ZeroReplicas != zero {
+		known.ZeroReplicas, s.Memory.dirty = zero, true
+	}
 	return Result{Verdict: s.Health.Check(ctx, current.Unstructured, s.Rules.Health), Live: current.Unstructured, Applied: true}, nil
 }
 
@@ -113,8 +116,8 @@ func (s *Session) Rehearse(ctx context.Context, objects []*Object) (*Object, hea
 		}
 		current, err := s.lookUp(ctx, object.Ref, object.resource, false)
 		if current != nil {
-			if err = s.claim(current); err == nil && !changesStrategy(object, current) {
-				_, err = s.send(ctx, object, s.desired(ctx, object, current), []string{metav1.DryRunAll})
+			if err = s.claim(current); err == nil {
+				_, err = s.send(ctx, object, current, dryRun)
 			}
 		}
 		if changesImmutable(err) {

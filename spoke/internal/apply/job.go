@@ -172,7 +172,7 @@ func (s *Session) afterRun(ctx context.Context, job *Object, run *jobRun, curren
 	if !hasLifetime(job.Unstructured) || hasLifetime(current.Unstructured) {
 		return nil
 	}
-	_, err := s.write(ctx, job, s.desired(ctx, job, current))
+	_, err := s.write(ctx, job, current)
 	return err
 }
 

@@ -37,6 +37,8 @@ type entry struct {
 	Admitted string `json:"admitted,omitempty"`
 	// Applied is the hash of the content that is known to have been applied, under the drift policy Report.
 	Applied string `json:"applied,omitempty"`
+	// ZeroReplicas says that the manifest that was last applied states zero replicas.
+	ZeroReplicas bool `json:"zeroReplicas,omitempty"`
 	// ClaimPrefixes holds how the names of a StatefulSet's claims begin.
 	ClaimPrefixes []string `json:"claimPrefixes,omitempty"`
 	// Retired says that the object is no longer managed, but that it or its claims are there for DeleteAll to take.

@@ -32,21 +32,27 @@ func replicasOf(object *unstructured.Unstructured) (int64, bool) {
 	return replicas, found
 }
 
-// leaveReplicas keeps an apply from undoing an autoscaler's work. An autoscaler neither scales to zero nor from it, so
-// those two steps stay nave's.
-func (s *Session) leaveReplicas(ctx context.Context, object *Object, current *live.Object, desired *unstructured.Unstructured) {
-	running, _ := replicasOf(current.Unstructured)
-	wanted, stated := replicasOf(desired)
-	if running == 0 || (stated && wanted == 0) || !s.autoscaled(ctx, object) {
-		return
+var replicasPath = wire.Path{"spec", "replicas"}
+
+// leavesReplicas reports whether a workload's replicas are an autoscaler's to set. A HorizontalPodAutoscaler neither scales
+// to zero nor from it, so nave takes those steps when the manifest does. Other scalers, such as KEDA, take them beside an
+// autoscaler of their own, but never for an App's.
+func (s *Session) leavesReplicas(ctx context.Context, object *Object, current *live.Object) bool {
+	running, scalable := replicasOf(current.Unstructured)
+	switch {
+	case !scalable || !s.autoscaled(ctx, object):
+		return false
+	case running == 0:
+		return !object.Autoscaled && !snapshotOf(current).Manages(replicasPath)
+	case statesZero(object):
+		return s.Owner.Kind != wire.KindApp && (!s.revised(object, current) || s.Memory.entries[object.Ref].ZeroReplicas)
 	}
-	if !current.OwnsReplicas {
-		unstructured.RemoveNestedField(desired.Object, "spec", "replicas")
-		return
-	}
-	// Dropping a field that only nave owns would reset it to 1.
-	_ = unstructured.SetNestedField(desired.Object, running, "spec", "replicas")
-	desired.SetResourceVersion(current.GetResourceVersion())
+	return true
+}
+
+func statesZero(object *Object) bool {
+	wanted, stated := replicasOf(object.Unstructured)
+	return stated && wanted == 0
 }
 
 func (s *Session) autoscaled(ctx context.Context, object *Object) bool {
@@ -69,10 +75,10 @@ func (s *Session) Scale(ctx context.Context, object *Object) {
 		return
 	}
 	current, err := s.lookUp(ctx, object.Ref, object.resource, false)
-	if current != nil && s.owns(current) {
-		wanted, stated := replicasOf(s.desired(ctx, object, current))
+	if current != nil && s.owns(current) && !s.leavesReplicas(ctx, object, current) {
+		wanted, stated := replicasOf(object.Unstructured)
 		if running, _ := replicasOf(current.Unstructured); stated && wanted != running {
-			_, err = s.merge(ctx, object, current, fmt.Sprintf(`"spec":{"replicas":%d}`, wanted))
+			_, err = s.patch(ctx, object, fmt.Appendf(nil, `{"metadata":{"uid":%q},"spec":{"replicas":%d}}`, current.GetUID(), wanted))
 		}
 	}
 	if err != nil {

@@ -21,11 +21,17 @@ type sighting struct {
 	adopted bool
 	// doubtful says that a later write has failed, which may have been carried out all the same.
 	doubtful bool
-	// content and fields are the hashes of what was applied, and of the fields that nave owned afterwards.
-	content, fields string
-	// drift was found in the resource version driftAt.
-	drift   []string
-	driftAt string
+	// content and declared are the hashes of what was applied, and left has the fields that it left to others by a rule.
+	content, declared string
+	left              []wire.Path
+	// intact is the object when it was last seen to match that content.
+	intact *live.Object
+	// hopeless is the content and the resource version for which no way around a refusal was found.
+	hopeless [2]string
+	// drift was found in the resource version driftAt, outside the fields driftLeft.
+	drift     []string
+	driftAt   string
+	driftLeft []wire.Path
 
 	repairs     int
 	repairedAt  time.Time
@@ -42,7 +48,8 @@ func (s *Session) sighting(ref wire.Ref) *sighting {
 func (s *Session) remember(object *Object, applied *live.Object) {
 	seen := s.sighting(object.Ref)
 	seen.UID, seen.ResourceVersion, seen.adopted = applied.GetUID(), applied.GetResourceVersion(), applied.Annotation(v1alpha1.AnnotationAdopted) != ""
-	seen.content, seen.fields, seen.drift, seen.driftAt = object.content, applied.Fields, nil, ""
+	seen.content, seen.declared, seen.left = object.content, object.declared, s.ignored(object)
+	seen.intact, seen.drift, seen.driftAt = applied, nil, ""
 }
 
 // lookUp returns an object, or nil. It asks the API server whenever the cache may be behind what this process knows;

@@ -2,13 +2,13 @@ package apply
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
 
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -20,23 +20,17 @@ import (
 	"nave.dev/nave/spoke/internal/tenant"
 )
 
-// neverStored is a resource version that no object has. An apply that carries it creates a missing object and is
-// refused for an existing one, so that nobody's object is taken between a look and a write.
-const neverStored = "1"
-
 // errExists comes from create, together with the object that is in the way.
 var errExists = errors.New("exists already")
 
 func (s *Session) create(ctx context.Context, object *Object) (*live.Object, error) {
-	desired := s.desired(ctx, object, nil)
-	desired.SetResourceVersion(neverStored)
-	created, err := s.write(ctx, object, desired)
+	created, err := s.write(ctx, object, nil)
 	if s.Owner.Namespace == "" && namespaceIsMissing(err) {
 		if err = client.IgnoreAlreadyExists(s.Client.Create(ctx, tenant.Implied(object.Ref.Namespace))); err == nil {
-			created, err = s.write(ctx, object, desired)
+			created, err = s.write(ctx, object, nil)
 		}
 	}
-	if !apierrors.IsConflict(err) {
+	if !apierrors.IsConflict(err) && !apierrors.IsAlreadyExists(err) {
 		return created, err
 	}
 	if existing, fetchErr := s.fetch(ctx, object.Ref, object.resource); existing != nil && fetchErr == nil {
@@ -46,17 +40,15 @@ func (s *Session) create(ctx context.Context, object *Object) (*live.Object, err
 }
 
 func (s *Session) update(ctx context.Context, object *Object, current *live.Object) (*live.Object, error) {
-	current, err := s.clearStrategy(ctx, object, current)
-	if err == nil && current.GetLabels()[v1alpha1.LabelLeft] != "" {
-		current, err = s.unmarkLeft(ctx, object, current)
+	prepared, err := s.prepare(ctx, object, current)
+	if err == nil {
+		var updated *live.Object
+		if updated, err = s.write(ctx, object, prepared); err == nil {
+			return updated, nil
+		}
 	}
-	if err != nil {
+	if !changesImmutable(err) {
 		return nil, err
-	}
-	desired := s.desired(ctx, object, current)
-	updated, err := s.write(ctx, object, desired)
-	if err == nil || !changesImmutable(err) {
-		return updated, err
 	}
 	if object.GetAnnotations()[v1alpha1.AnnotationRecreate] != "true" || s.adopted(current) || catalog.Kept(current.Unstructured) {
 		return nil, s.immutable(object, current, err)
@@ -71,12 +63,41 @@ func (s *Session) update(ctx context.Context, object *Object, current *live.Obje
 	return created, err
 }
 
+// prepare changes the metadata that no apply would.
+func (s *Session) prepare(ctx context.Context, object *Object, current *live.Object) (*live.Object, error) {
+	switch {
+	case s.foreign(current) && current.Annotation(tenant.AnnotationImplied) == "":
+		return s.takeFields(ctx, object, current)
+	case current.GetLabels()[v1alpha1.LabelLeft] != "":
+		// The object got that label when its cluster left the fleet.
+		return s.patch(ctx, object, fmt.Appendf(nil, `{"metadata":{"uid":%q,"labels":{%q:null}}}`, current.GetUID(), v1alpha1.LabelLeft))
+	}
+	return current, nil
+}
+
+// takeFields makes nave the manager of what the manifest states, in place of kubectl or Helm. It changes no content, and
+// touches no object that would then refuse the manifest.
+func (s *Session) takeFields(ctx context.Context, object *Object, current *live.Object) (*live.Object, error) {
+	rehearsal, err := s.send(ctx, object, current, dryRun)
+	if err != nil {
+		return nil, err
+	}
+	current = rehearsal.before
+	patch, err := json.Marshal(map[string]map[string]any{"metadata": {
+		"resourceVersion": current.GetResourceVersion(),
+		"managedFields":   s.change(ctx, object, current).Plan().Adoption(),
+		// kubectl's copy of the manifest would soon be wrong, and that of a Secret holds its values.
+		"annotations": map[string]*string{corev1.LastAppliedConfigAnnotation: nil},
+	}})
+	if err != nil {
+		return nil, err
+	}
+	return s.patch(ctx, object, patch)
+}
+
 // replace deletes an object to make way for its new content, once the API server has said that it would take that.
 func (s *Session) replace(ctx context.Context, object *Object, current *live.Object) error {
-	writer := s.Writer.Resource(object.resource).Namespace(object.Ref.Namespace)
-	trial := metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}, FieldValidation: metav1.FieldValidationStrict}
-	// A quota counts the old object as well, and has room again once that is gone.
-	if _, err := writer.Create(ctx, s.desired(ctx, object, nil), trial); err != nil && !apierrors.IsAlreadyExists(err) && !overQuota(err) {
+	if err := s.creatable(ctx, object); err != nil {
 		return err
 	}
 	if known := s.Memory.entries[object.Ref]; known.Applied != "" {
@@ -89,64 +110,28 @@ func (s *Session) replace(ctx context.Context, object *Object, current *live.Obj
 	return s.delete(ctx, object.resource, current)
 }
 
-// desired returns what to apply. With the current object, the apply holds for that very object only.
-func (s *Session) desired(ctx context.Context, object *Object, current *live.Object) *unstructured.Unstructured {
-	desired := object.DeepCopy()
-	labels := map[string]string{}
-	maps.Copy(labels, desired.GetLabels())
-	labels[v1alpha1.LabelOwner] = names.OwnerID(s.Owner)
-	annotations := map[string]string{}
-	maps.Copy(annotations, desired.GetAnnotations())
-	annotations[v1alpha1.AnnotationOwner], annotations[v1alpha1.AnnotationHash] = s.Owner.String(), object.content
-	if current != nil {
-		desired.SetUID(current.GetUID())
-		if !s.owns(current) {
-			desired.SetResourceVersion(current.GetResourceVersion())
-		}
-		if s.adopted(current) {
-			annotations[v1alpha1.AnnotationAdopted] = "true"
-		}
-		s.leaveReplicas(ctx, object, current, desired)
+// creatable fails unless the API server would create an object from the manifest, were there none.
+func (s *Session) creatable(ctx context.Context, object *Object) error {
+	_, err := s.request(object, dryRun).post(ctx, s.marks(object).On(object.Object))
+	// A quota counts the old object as well, and has room again once that is gone.
+	if apierrors.IsAlreadyExists(err) || overQuota(err) {
+		return nil
 	}
-	desired.SetLabels(labels)
-	desired.SetAnnotations(annotations)
-	return desired
+	return err
 }
 
-func (s *Session) write(ctx context.Context, object *Object, desired *unstructured.Unstructured) (*live.Object, error) {
+// write makes the current object match its manifest, or with none creates it.
+func (s *Session) write(ctx context.Context, object *Object, current *live.Object) (*live.Object, error) {
 	if err := s.Flush(ctx); err != nil {
 		return nil, err
 	}
-	written, err := s.send(ctx, object, desired, nil)
+	written, err := s.send(ctx, object, current, nil)
 	if err != nil {
 		s.sighting(object.Ref).doubtful = true
 		return nil, err
 	}
-	s.remember(object, written)
-	return written, nil
-}
-
-func (s *Session) send(ctx context.Context, object *Object, desired *unstructured.Unstructured, dryRun []string) (*live.Object, error) {
-	body, err := desired.MarshalJSON()
-	if err != nil {
-		return nil, err
-	}
-	options := metav1.PatchOptions{FieldManager: names.FieldManager, Force: new(true), DryRun: dryRun}
-	applied, err := s.Writer.Resource(object.resource).Namespace(object.Ref.Namespace).Patch(ctx, object.Ref.Name, types.ApplyPatchType, body, options)
-	if err != nil {
-		return nil, err
-	}
-	return live.Wrap(applied), nil
-}
-
-// unmarkLeft takes off the label that an object got when its cluster left the fleet. No apply would, since none has set it.
-func (s *Session) unmarkLeft(ctx context.Context, object *Object, current *live.Object) (*live.Object, error) {
-	return s.patch(ctx, object, fmt.Appendf(nil, `{"metadata":{"uid":%q,"labels":{%q:null}}}`, current.GetUID(), v1alpha1.LabelLeft))
-}
-
-// merge patches the given fields of this very object.
-func (s *Session) merge(ctx context.Context, object *Object, current *live.Object, fields string) (*live.Object, error) {
-	return s.patch(ctx, object, fmt.Appendf(nil, `{"metadata":{"uid":%q},%s}`, current.GetUID(), fields))
+	s.remember(object, written.after)
+	return written.after, nil
 }
 
 func (s *Session) patch(ctx context.Context, object *Object, patch []byte) (*live.Object, error) {

@@ -10,32 +10,27 @@ import (
 	"nave.dev/nave/internal/names"
 )
 
-// Object is an object of the spoke, without its managed fields. It is shared, and must not be changed.
+// Object is an object of the spoke. It is shared, and must not be changed.
 type Object struct {
 	*unstructured.Unstructured
-	// Fields is a hash of the set of fields that nave has applied and still owns. The API server takes a field out of
+	// Managers are its managed fields. They are kept apart, since as text they take a fraction of the memory.
+	Managers []metav1.ManagedFieldsEntry
+	// Fields is a hash of the set of fields that nave has written and still owns. The API server takes a field out of
 	// that set when somebody else changes it, so an object whose Fields are as nave left them has not drifted.
 	Fields string
-	// OwnsReplicas says that spec.replicas is among them.
-	OwnsReplicas bool
 }
 
 // Wrap takes over an object that the API server returned.
 func Wrap(object *unstructured.Unstructured) *Object {
-	wrapped := &Object{Unstructured: object}
-	for _, entry := range object.GetManagedFields() {
-		if entry.Manager != names.FieldManager || entry.Operation != metav1.ManagedFieldsOperationApply || entry.FieldsV1 == nil {
-			continue
+	wrapped := &Object{Unstructured: object, Managers: object.GetManagedFields()}
+	var owned []byte
+	for _, entry := range wrapped.Managers {
+		if entry.Manager == names.FieldManager && entry.FieldsV1 != nil {
+			raw, _ := json.Marshal(entry.FieldsV1)
+			owned = append(owned, raw...)
 		}
-		raw, _ := json.Marshal(entry.FieldsV1)
-		var owned struct {
-			Spec struct {
-				Replicas *struct{} `json:"f:replicas"`
-			} `json:"f:spec"`
-		}
-		wrapped.Fields = names.Hash(16, raw)
-		wrapped.OwnsReplicas = json.Unmarshal(raw, &owned) == nil && owned.Spec.Replicas != nil
 	}
+	wrapped.Fields = names.Hash(16, owned)
 	object.SetManagedFields(nil)
 	return wrapped
 }

@@ -1,0 +1,132 @@
+package apply
+
+import (
+	"context"
+	"regexp"
+	"slices"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"nave.dev/nave/internal/wire"
+	"nave.dev/nave/spoke/internal/fields"
+	"nave.dev/nave/spoke/internal/live"
+)
+
+// maxTrials bounds the dry runs of one search.
+const maxTrials = 32
+
+// oneOf is how a custom resource's schema names a map that has two branches.
+var oneOf = regexp.MustCompile(`"([^"]+)" must (?:not )?validate`)
+
+// refusesContent reports whether the API server, a policy or a webhook has judged what an object would hold.
+func refusesContent(err error) bool {
+	return apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) || (apierrors.IsForbidden(err) && !overQuota(err) && !refusedFor(err, lackOfRights))
+}
+
+// wayAround looks for a plan that the API server takes, when it has refused the manifest because of what others have done to
+// the object. Only the server knows a kind's rules, so dry runs ask it. With no way, wayAround returns the refusal.
+func (s *Session) wayAround(ctx context.Context, object *Object, current *live.Object, change fields.Change, refusal error) (fields.Plan, error) {
+	seen, attempt := s.sighting(object.Ref), [2]string{object.content, current.GetResourceVersion()}
+	if seen.hopeless == attempt {
+		return fields.Plan{}, refusal
+	}
+	found := &search{request: s.request(object, dryRun), current: current, plan: change.Plan(), refusal: refusal, trials: maxTrials}
+	// A value that no new object could have either is the manifest's fault.
+	if raised := found.plan.Raised(); len(raised) > 0 && !changesImmutable(refusal) && s.creatable(ctx, object) == nil {
+		change = found.leaveRaised(ctx, change, raised)
+	}
+	found.clearObstacles(ctx)
+	if found.refusal != nil && found.plan.Sweeps {
+		change.SpareInstalled = true
+		found.try(ctx, change.Plan())
+	}
+	switch {
+	case found.refusal == nil:
+		return found.plan, nil
+	case found.failure != nil:
+		return fields.Plan{}, found.failure
+	}
+	seen.hopeless = attempt
+	return fields.Plan{}, found.refusal
+}
+
+// search holds the best plan so far.
+type search struct {
+	request request
+	current *live.Object
+	trials  int
+
+	plan fields.Plan
+	// refusal is the answer to plan, and failure that of a trial which says nothing about its content.
+	refusal, failure error
+}
+
+// try takes a plan on if the API server has less against it.
+func (s *search) try(ctx context.Context, plan fields.Plan) bool {
+	if s.refusal == nil || s.failure != nil || s.trials == 0 {
+		return false
+	}
+	s.trials--
+	_, err := s.request.update(ctx, plan, s.current)
+	if err != nil && !refusesContent(err) {
+		s.failure = err
+		return false
+	}
+	if fewer := len(refusedFields(err)); err != nil && (fewer == 0 || fewer >= len(refusedFields(s.refusal)) || changesImmutable(err) != changesImmutable(s.refusal)) {
+		return false
+	}
+	s.plan, s.refusal = plan, err
+	return true
+}
+
+// leaveRaised leaves the values that can only grow as they have grown. It tries each alone, and then all together.
+func (s *search) leaveRaised(ctx context.Context, change fields.Change, raised []wire.Path) fields.Change {
+	choices := slices.Collect(slices.Chunk(raised, 1))
+	if len(raised) > 1 {
+		choices = append(choices, raised)
+	}
+	for _, paths := range choices {
+		wider := change
+		wider.Leave = slices.Concat(change.Leave, paths)
+		if s.refusal != nil && s.trials > 0 && s.try(ctx, wider.Plan()) {
+			change = wider
+		}
+	}
+	return change
+}
+
+// clearObstacles takes out what others have put where the manifest's fields belong.
+func (s *search) clearObstacles(ctx context.Context) {
+	if len(refusedFields(s.refusal)) == 0 || changesImmutable(s.refusal) {
+		return
+	}
+	if !s.plan.NeedsWhole {
+		// An apply may order a list's items otherwise, and a refusal counts them.
+		whole := s.plan
+		whole.NeedsWhole = true
+		if _, err := s.request.update(ctx, whole, s.current); err == nil || len(refusedFields(err)) > 0 {
+			s.plan, s.refusal = whole, err
+		}
+	}
+	for cleared := true; cleared; {
+		cleared = slices.ContainsFunc(refusedFields(s.refusal), func(field wire.Path) bool {
+			return slices.ContainsFunc(s.plan.Obstacles(field), func(obstacle wire.Path) bool { return s.try(ctx, s.plan.Without(obstacle)) })
+		})
+	}
+}
+
+// refusedFields returns the field of each cause of a refusal that names one.
+func refusedFields(err error) (paths []wire.Path) {
+	status, _ := statusOf(err)
+	for _, cause := range causesOf(status) {
+		field := cause.Field
+		if named := oneOf.FindStringSubmatch(cause.Message); named != nil {
+			field = named[1]
+		}
+		// A patch that does not decode is blamed as a whole, and <nil> is the whole object.
+		if path, err := wire.ParsePath(field); err == nil && field != "patch" && field != "<nil>" {
+			paths = append(paths, path)
+		}
+	}
+	return paths
+}

@@ -1,0 +1,80 @@
+package apply
+
+import (
+	"context"
+
+	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/internal/names"
+	"nave.dev/nave/internal/wire"
+	"nave.dev/nave/spoke/internal/fields"
+	"nave.dev/nave/spoke/internal/live"
+)
+
+// change describes the update of an existing object to its manifest.
+func (s *Session) change(ctx context.Context, object *Object, current *live.Object) fields.Change {
+	change := fields.Change{
+		Manifest: object.Unstructured,
+		Marks:    s.marks(object),
+		Current:  snapshotOf(current),
+		Revised:  s.revised(object, current),
+		Rollback: s.Order.Rollback,
+		Adopted:  s.adopted(current),
+		Leave:    s.ignored(object),
+	}
+	if change.Adopted {
+		change.Marks.Annotations[v1alpha1.AnnotationAdopted] = "true"
+	}
+	if s.leavesReplicas(ctx, object, current) {
+		change.Leave = append(change.Leave, replicasPath)
+	}
+	switch seen := s.sighting(object.Ref); {
+	case s.foreign(current):
+		// Whatever it lacks, nobody has taken from nave.
+		change.Intact = &change.Current
+	case seen.intact != nil && seen.intact.GetUID() == current.GetUID():
+		change.Intact = new(snapshotOf(seen.intact))
+	}
+	return change
+}
+
+func snapshotOf(object *live.Object) fields.Snapshot {
+	return fields.Snapshot{Object: object.Object, Managers: object.Managers}
+}
+
+func (s *Session) marks(object *Object) fields.Marks {
+	return fields.Marks{
+		Labels:      map[string]string{v1alpha1.LabelOwner: names.OwnerID(s.Owner)},
+		Annotations: map[string]string{v1alpha1.AnnotationOwner: s.Owner.String(), v1alpha1.AnnotationHash: object.content},
+	}
+}
+
+// foreign reports whether an object comes from outside nave, so that writing to it adopts it.
+func (s *Session) foreign(current *live.Object) bool {
+	_, marked := current.Owner()
+	return !marked && !s.owns(current)
+}
+
+// revised reports whether nave has last written an object from another manifest. An App's count of replicas is no part of that.
+func (s *Session) revised(object *Object, current *live.Object) bool {
+	written := current.Annotation(v1alpha1.AnnotationHash)
+	if seen := s.sighting(object.Ref); seen.UID == current.GetUID() && seen.declared != "" && (written == seen.content || written == "") {
+		return seen.declared != object.declared
+	}
+	return written != "" && written != object.content && !s.foreign(current)
+}
+
+// ignored returns the fields of an object that the bundle's rules leave to others.
+func (s *Session) ignored(object *Object) (paths []wire.Path) {
+	for _, rule := range s.Rules.Ignore {
+		// The hub has refused a revision whose rules do not parse.
+		if target, err := wire.NewTarget(rule.Target); err != nil || !target.Picks(object.Unstructured) {
+			continue
+		}
+		for _, text := range rule.Paths {
+			if path, err := wire.ParseIgnoredPath(text); err == nil {
+				paths = append(paths, path)
+			}
+		}
+	}
+	return paths
+}

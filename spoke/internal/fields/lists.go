@@ -1,0 +1,127 @@
+package fields
+
+import (
+	"slices"
+
+	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
+	"sigs.k8s.io/structured-merge-diff/v6/value"
+)
+
+// list is the managers of a list.
+type list struct {
+	*owners
+	// byItem says that the items are managed one by one: by the fields in keys, or with no keys by their values.
+	byItem bool
+	keys   []string
+}
+
+func (o *owners) list() list {
+	l := list{owners: o}
+	for _, child := range o.children {
+		l.byItem = child.element.FieldName == nil
+		if child.element.Key == nil {
+			continue
+		}
+		for _, key := range *child.element.Key {
+			if !slices.Contains(l.keys, key.Name) {
+				l.keys = append(l.keys, key.Name)
+			}
+		}
+	}
+	return l
+}
+
+// elementOf returns the name under which managers list an item that the API server has stored.
+func (l list) elementOf(item any) fieldpath.PathElement {
+	if len(l.keys) == 0 {
+		return fieldpath.ValueElement(value.NewValueInterface(item))
+	}
+	var key value.FieldList
+	for _, name := range l.keys {
+		if content := fieldOf(item, name); content != nil {
+			key = append(key, value.Field{Name: name, Value: value.NewValueInterface(content)})
+		}
+	}
+	key.Sort()
+	return fieldpath.PathElement{Key: &key}
+}
+
+func (l list) item(item any) *owners {
+	if !l.byItem {
+		return l.owners
+	}
+	return l.child(l.elementOf(item))
+}
+
+// none is the index of an item that has no counterpart.
+const none = -1
+
+// pair finds the index in stored of each item of stated. Items that repeat a key are paired in their order.
+func (l list) pair(stated, stored []any) []int {
+	pairs, taken := slices.Repeat([]int{none}, len(stated)), make([]bool, len(stored))
+	if !l.byItem {
+		for i := range min(len(stated), len(stored)) {
+			pairs[i] = i
+		}
+		return pairs
+	}
+	// A manifest may leave a key to its default. The items that state the most keys choose first.
+	var groups [][]string
+	for _, item := range stated {
+		if keys := l.keysOf(item); !slices.ContainsFunc(groups, func(group []string) bool { return slices.Equal(group, keys) }) {
+			groups = append(groups, keys)
+		}
+	}
+	slices.SortStableFunc(groups, func(a, b []string) int { return len(b) - len(a) })
+	for _, keys := range groups {
+		by, waiting := list{keys: keys}, map[string][]int{}
+		for j, item := range stored {
+			if !taken[j] && l.defaultsBeyond(keys, item) {
+				name := by.elementOf(item).String()
+				waiting[name] = append(waiting[name], j)
+			}
+		}
+		for i, item := range stated {
+			if name := by.elementOf(item).String(); slices.Equal(l.keysOf(item), keys) && len(waiting[name]) > 0 {
+				pairs[i], waiting[name] = waiting[name][0], waiting[name][1:]
+				taken[pairs[i]] = true
+			}
+		}
+	}
+	return pairs
+}
+
+// keysOf names the keys that an item has.
+func (l list) keysOf(item any) []string {
+	return slices.DeleteFunc(slices.Clone(l.keys), func(key string) bool { return fieldOf(item, key) == nil })
+}
+
+// defaultsBeyond reports whether a stored item's further keys may be defaults. Kubernetes' own kinds have just one such
+// default, the protocol TCP. Any other value may be one if the item comes from a manifest.
+func (l list) defaultsBeyond(keys []string, item any) bool {
+	chosen := func(key string) bool { return !slices.Contains(keys, key) && fieldOf(item, key) != "TCP" }
+	return !slices.ContainsFunc(l.keysOf(item), chosen) || l.item(item).here&(nave|installer) != 0
+}
+
+// inverse turns the result of pair around.
+func inverse(pairs []int, stored int) []int {
+	inverted := slices.Repeat([]int{none}, stored)
+	for i, j := range pairs {
+		if j != none {
+			inverted[j] = i
+		}
+	}
+	return inverted
+}
+
+func fieldOf(object any, name string) any {
+	fields, _ := object.(map[string]any)
+	return fields[name]
+}
+
+func itemAt(items []any, index int) any {
+	if index == none {
+		return nil
+	}
+	return items[index]
+}

@@ -1,0 +1,105 @@
+package fields
+
+import (
+	"maps"
+	"slices"
+	"strconv"
+
+	"nave.dev/nave/internal/wire"
+)
+
+// Obstacles returns what others have put beside a field that the API server refuses in the whole object, the likeliest
+// cause first. The manifest's branch of a one-of cannot go in beside another, nor its port beside one of the same name.
+func (p Plan) Obstacles(refused wire.Path) []wire.Path {
+	at := place{stated: p.root.stated, stored: p.merged, owners: p.root.owners}
+	var found []obstacle
+	for depth := 0; depth <= len(refused) && at.stated != nil; depth++ {
+		// Anything further off has a purpose of its own, as a sidecar does.
+		_, isList := at.stored.([]any)
+		near := depth >= len(refused)-1 || (isList && depth == len(refused)-2)
+		next := place{}
+		for _, child := range at.children() {
+			onPath := depth < len(refused) && child.step == refused[depth]
+			if onPath {
+				next = child.place
+			}
+			if near && child.stated == nil && child.owners.within&controller == 0 && depth > 0 && refused[0] != "metadata" {
+				found = append(found, obstacle{append(slices.Clone(refused[:depth]), child.step), onPath, child.owners.within&editors != 0})
+			}
+		}
+		at = next
+	}
+	slices.SortStableFunc(found, func(a, b obstacle) int { return b.likelihood() - a.likelihood() })
+	paths := make([]wire.Path, len(found))
+	for i := range found {
+		paths[i] = found[i].path
+	}
+	return paths
+}
+
+type obstacle struct {
+	path            wire.Path
+	refused, edited bool
+}
+
+func (o obstacle) likelihood() int {
+	switch {
+	case o.refused:
+		return 2
+	case o.edited:
+		return 1
+	}
+	return 0
+}
+
+type child struct {
+	step string
+	place
+}
+
+// children returns the stored fields of a map, or the stored items of a list.
+func (p place) children() (children []child) {
+	switch stored := p.stored.(type) {
+	case map[string]any:
+		for _, name := range slices.Sorted(maps.Keys(stored)) {
+			children = append(children, child{name, p.field(name)})
+		}
+	case []any:
+		stated, _ := p.stated.([]any)
+		managed := p.owners.list()
+		for j, i := range inverse(managed.pair(stated, stored), len(stored)) {
+			children = append(children, child{strconv.Itoa(j), place{stated: itemAt(stated, i), stored: stored[j], owners: managed.item(stored[j])}})
+		}
+	}
+	return children
+}
+
+// Without returns the plan with one of its Obstacles taken out of the whole object.
+func (p Plan) Without(obstacle wire.Path) Plan {
+	p.merged, _ = without(p.merged, obstacle).(map[string]any)
+	p.NeedsWhole = true
+	return p
+}
+
+func without(content any, path wire.Path) any {
+	switch content := content.(type) {
+	case map[string]any:
+		content = maps.Clone(content)
+		if len(path) == 1 {
+			delete(content, path[0])
+		} else {
+			content[path[0]] = without(content[path[0]], path[1:])
+		}
+		return content
+	case []any:
+		// Obstacles has made it of an index.
+		index, _ := strconv.Atoi(path[0])
+		content = slices.Clone(content)
+		if len(path) == 1 {
+			return slices.Delete(content, index, index+1)
+		}
+		content[index] = without(content[index], path[1:])
+		return content
+	}
+	return content
+}

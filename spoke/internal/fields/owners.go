@@ -1,0 +1,145 @@
+package fields
+
+import (
+	"bytes"
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
+
+	"nave.dev/nave/internal/names"
+)
+
+// role is a set of the kinds of field manager.
+type role uint8
+
+const (
+	// applied is nave, by server-side apply, and patched is nave by any other write.
+	applied role = 1 << iota
+	patched
+	// formerly is nave too, when the object last matched its manifest.
+	formerly
+	// installer is a tool that makes objects from manifests, such as `kubectl apply` or Helm.
+	installer
+	// hand is one of kubectl's commands that edit an object.
+	hand
+	// updater is any other program that updates or patches. It may be a controller, or a person's editor.
+	updater
+	// controller is any other program that uses server-side apply or a subresource.
+	controller
+
+	nave   = applied | patched
+	others = installer | hand | updater | controller
+	// editors can remove a field that is nave's. No apply can.
+	editors = installer | hand | updater
+)
+
+var installers = []string{
+	"kubectl", "kubectl-client-side-apply", "kubectl-last-applied", "kubectl-create", "helm",
+	"argocd-controller", "helm-controller", "kustomize-controller", "fleetagent",
+	// The API server gives this one all the fields of an object that had no managers.
+	"before-first-apply",
+}
+
+func (s Snapshot) roleOf(entry metav1.ManagedFieldsEntry) role {
+	applies := entry.Operation == metav1.ManagedFieldsOperationApply
+	switch {
+	case entry.Subresource != "":
+		return controller
+	case entry.Manager == names.FieldManager && applies:
+		return applied
+	// The agent patches a namespace's Pod Security level, which is no manifest's to drop.
+	case entry.Manager == names.FieldManager && s.Object["kind"] != "Namespace":
+		return patched
+	case slices.Contains(installers, entry.Manager):
+		return installer
+	case applies:
+		return controller
+	case strings.HasPrefix(entry.Manager, "kubectl-"):
+		return hand
+	}
+	return updater
+}
+
+func setOf(entry metav1.ManagedFieldsEntry) *fieldpath.Set {
+	set := fieldpath.NewSet()
+	if entry.FieldsV1 != nil {
+		// The API server has written it.
+		raw, _ := entry.FieldsV1.MarshalJSON()
+		_ = set.FromJSON(bytes.NewReader(raw))
+	}
+	return set
+}
+
+// owners says who manages a field, and each field below it. Since a manager's fields end at a value that is replaced as
+// a whole, and name a list's items by their keys, it also tells as much of the kind's schema as a merge needs.
+type owners struct {
+	element fieldpath.PathElement
+	// here has the managers of the field itself, and within also those of the fields below it.
+	here, within role
+	children     map[string]*owners
+}
+
+// unowned stands for any field that has no manager: a default, or what a webhook has added.
+var unowned = &owners{}
+
+func ownersOf(current Snapshot, intact *Snapshot) *owners {
+	root := &owners{}
+	for _, entry := range current.Managers {
+		root.enter(setOf(entry), current.roleOf(entry))
+	}
+	if intact != nil {
+		for _, entry := range intact.Managers {
+			if intact.roleOf(entry)&nave != 0 {
+				root.enter(setOf(entry), formerly)
+			}
+		}
+	}
+	return root
+}
+
+func (o *owners) enter(set *fieldpath.Set, manager role) {
+	set.Iterate(func(path fieldpath.Path) {
+		at := o
+		for _, element := range path {
+			at.within |= manager
+			if at.children == nil {
+				at.children = map[string]*owners{}
+			}
+			name := element.String()
+			if at.children[name] == nil {
+				at.children[name] = &owners{element: element}
+			}
+			at = at.children[name]
+		}
+		at.here |= manager
+		at.within |= manager
+	})
+}
+
+func (o *owners) child(element fieldpath.PathElement) *owners {
+	if child := o.children[element.String()]; child != nil {
+		return child
+	}
+	return unowned
+}
+
+func (o *owners) field(name string) *owners {
+	return o.child(fieldpath.FieldNameElement(name))
+}
+
+// atomic reports whether the field is managed as a whole.
+func (o *owners) atomic() bool {
+	return o.here != 0 && len(o.children) == 0
+}
+
+// some reports whether the managers of the field, or of one below it, pass a test.
+func (o *owners) some(test func(role) bool) bool {
+	for _, child := range o.children {
+		if child.some(test) {
+			return true
+		}
+	}
+	return test(o.here)
+}

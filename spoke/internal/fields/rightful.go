@@ -1,0 +1,125 @@
+package fields
+
+import (
+	"fmt"
+	"maps"
+	"reflect"
+	"regexp"
+	"slices"
+	"strconv"
+
+	"k8s.io/apimachinery/pkg/api/resource"
+
+	"nave.dev/nave/internal/wire"
+)
+
+// rightful returns the fields that others have changed with every right.
+func (c *Change) rightful(root place) (paths []wire.Path) {
+	growing := func(path ...string) []wire.Path {
+		return slices.DeleteFunc(c.raised(root, nil), func(raised wire.Path) bool {
+			return !slices.EqualFunc(raised, path, func(step, wanted string) bool { return step == wanted || wanted == wire.Every })
+		})
+	}
+	switch c.Manifest.GroupVersionKind().GroupKind().String() {
+	case "PersistentVolumeClaim":
+		return growing("spec", "resources", "requests", "storage")
+	case "PersistentVolume":
+		return growing("spec", "capacity", "storage")
+	case "StatefulSet.apps":
+		return growing("spec", "volumeClaimTemplates", wire.Every, "spec", "resources", "requests", "storage")
+	case "ValidatingWebhookConfiguration.admissionregistration.k8s.io", "MutatingWebhookConfiguration.admissionregistration.k8s.io":
+		for i, webhook := range root.field("webhooks").items() {
+			if narrowedByAKS(webhook.field("namespaceSelector")) {
+				paths = append(paths, wire.Path{"webhooks", strconv.Itoa(i), "namespaceSelector"})
+			}
+		}
+	}
+	return paths
+}
+
+// narrowedByAKS reports whether a webhook's selector is the manifest's, with the expressions that AKS adds to exempt its own namespaces.
+func narrowedByAKS(selector place) bool {
+	stated, _ := fieldOf(selector.stated, "matchExpressions").([]any)
+	stored, _ := fieldOf(selector.stored, "matchExpressions").([]any)
+	among := func(expressions []any, one any) bool {
+		return slices.ContainsFunc(expressions, func(other any) bool { return covers(one, other) || covers(other, one) })
+	}
+	lost := slices.ContainsFunc(stated, func(expression any) bool { return !among(stored, expression) })
+	added := slices.DeleteFunc(slices.Clone(stored), func(expression any) bool { return among(stated, expression) })
+	foreign := slices.ContainsFunc(added, func(expression any) bool {
+		key, operator := fieldOf(expression, "key"), fieldOf(expression, "operator")
+		return (key != "control-plane" && key != "kubernetes.azure.com/managedby") || (operator != "NotIn" && operator != "DoesNotExist")
+	})
+	statedLabels, _ := fieldOf(selector.stated, "matchLabels").(map[string]any)
+	storedLabels, _ := fieldOf(selector.stored, "matchLabels").(map[string]any)
+	return selector.owners.within&nave == 0 && len(added) > 0 && !lost && !foreign && maps.Equal(statedLabels, storedLabels)
+}
+
+// covers reports whether a map has each field of another, with the same value.
+func covers(whole, part any) bool {
+	fields, _ := part.(map[string]any)
+	for name, content := range fields {
+		if !reflect.DeepEqual(content, fieldOf(whole, name)) && !empty(content) {
+			return false
+		}
+	}
+	return true
+}
+
+// raised returns the numbers and quantities that are higher on the cluster than in the manifest. One that only nave
+// manages is no such thing, since then the manifest has lowered it; unless that is a rollback.
+func (c *Change) raised(p place, at wire.Path) (paths []wire.Path) {
+	switch stated := p.stated.(type) {
+	case map[string]any:
+		for _, name := range slices.Sorted(maps.Keys(stated)) {
+			field := p.field(name)
+			if p.owners.atomic() {
+				field.owners = p.owners
+			}
+			if name != "metadata" {
+				paths = append(paths, c.raised(field, append(slices.Clip(at), name))...)
+			}
+		}
+	case []any:
+		for i, item := range p.items() {
+			paths = append(paths, c.raised(item, append(slices.Clip(at), strconv.Itoa(i)))...)
+		}
+	default:
+		if reflect.DeepEqual(stated, p.stored) || (p.owners.here&nave != 0 && p.owners.here&others == 0 && !c.Rollback) {
+			return nil
+		}
+		want, wantsAmount := amountOf(stated)
+		have, hasAmount := amountOf(p.stored)
+		if wantsAmount && hasAmount && have.Cmp(want) > 0 {
+			return []wire.Path{at}
+		}
+	}
+	return paths
+}
+
+// amount has no exponent, since parsing a quantity with a large one takes minutes.
+var amount = regexp.MustCompile(`^[0-9.]{1,24}([numkMGTPE]|[KMGTPE]i)?$`)
+
+func amountOf(content any) (resource.Quantity, bool) {
+	text := fmt.Sprint(content)
+	if !amount.MatchString(text) {
+		return resource.Quantity{}, false
+	}
+	quantity, err := resource.ParseQuantity(text)
+	return quantity, err == nil
+}
+
+// items returns the stated items of a list, each with its stored counterpart.
+func (p place) items() (items []place) {
+	stated, _ := p.stated.([]any)
+	stored, _ := p.stored.([]any)
+	managed := p.owners.list()
+	for i, j := range managed.pair(stated, stored) {
+		item := place{stated: stated[i], owners: unowned}
+		if j != none {
+			item.stored, item.owners = stored[j], managed.item(stored[j])
+		}
+		items = append(items, item)
+	}
+	return items
+}
