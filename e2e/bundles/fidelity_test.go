@@ -291,8 +291,9 @@ func jsonPatch(at string, from, to any) (operations []operation, adds bool) {
 				gained--
 			}
 		}
-		// What comes with another type is part of that branch.
-		adds = adds || (gained > 0 && (fromMap["type"] == nil || fromMap["type"] == toMap["type"]))
+		// What comes with another type is part of that branch. A type that is taken away may come back as the default.
+		switched := fromMap["type"] != nil && toMap["type"] != nil && fromMap["type"] != toMap["type"]
+		adds = adds || (gained > 0 && !switched) || (fromMap["type"] != nil && toMap["type"] == nil)
 	case len(fromList) > 0 && len(fromList) == len(toList) && (len(fromList) == 1 || !reflect.DeepEqual(fromList[0], toList[len(toList)-1])):
 		for i := range fromList {
 			descend(fmt.Sprint(i), fromList[i], toList[i])

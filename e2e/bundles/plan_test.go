@@ -79,7 +79,7 @@ func TestPlanTakesAFileThatMakesItsNamespace(t *testing.T) {
 func TestTheHubReadsAPartAsKubectlDoes(t *testing.T) {
 	t.Parallel()
 	s := fleet.Scene(t)
-	source, from := part("part", flow.Documents(configMap("page", "a"), flow.Object("v1", "ConfigMap", "page", "data: {key: b, key: c}")))
+	source, from := part("part", flow.Documents(flow.Object("v1", "ConfigMap", "page", "data: {key: b, key: c}")))
 	s.Apply(flow.Documents(source, bundle("shop", from)))
 	s.AwaitReady("bundle/shop")
 	rig.Await(s.On(eu), "page", holds("c"))

@@ -48,6 +48,9 @@ func ParseIgnoredPath(text string) (Path, error) {
 	if err != nil {
 		return nil, err
 	}
+	if strings.ContainsAny(path[0], "/$") {
+		return nil, errPathSyntax
+	}
 	identifies := path[0] == "metadata" && (len(path) == 1 || !slices.Contains([]string{"labels", "annotations", "finalizers"}, path[1]))
 	if identifies || slices.Contains([]string{"apiVersion", "kind", "status", Every}, path[0]) {
 		return nil, errors.New("cannot be ignored; name a label, an annotation, or a field of the object's content such as spec.replicas")

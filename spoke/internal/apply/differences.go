@@ -32,7 +32,7 @@ func compare(path string, wanted, current any, whole bool, paths *[]string) {
 	currentItems, _ := current.([]any)
 	switch {
 	case wanted == nil && !whole:
-	case wantedIsMap && (currentIsMap || current == nil):
+	case wantedIsMap && (currentIsMap || (current == nil && (len(wantedFields) > 0 || !whole))):
 		keys := slices.Collect(maps.Keys(wantedFields))
 		if whole {
 			keys = slices.AppendSeq(keys, maps.Keys(currentFields))

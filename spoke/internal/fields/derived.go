@@ -58,7 +58,7 @@ func aliasOf(alias string) func(*merger, place, map[string]any) bool {
 
 // A StatefulSet gets the default partition only together with the default type.
 func onlyBesideADefaultType(m *merger, p place, merged map[string]any) bool {
-	return m.Revised && fieldOf(p.stated, "type") != nil && p.owners.field("rollingUpdate").within == 0 &&
+	return m.Revised && fieldOf(p.stated, "type") != nil && p.owners.field("rollingUpdate").within&(updater|controller) == 0 &&
 		reflect.DeepEqual(merged["rollingUpdate"], map[string]any{"partition": int64(0)})
 }
 

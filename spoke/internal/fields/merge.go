@@ -112,7 +112,7 @@ func (m *merger) unstated(p place, isItem bool) (rest any, stays bool) {
 	o := p.owners
 	items, isList := p.stored.([]any)
 	switch {
-	case isList && len(items) == 0 && o.within == 0 && m.Revised:
+	case isList && len(items) == 0 && o.within&others == 0 && m.Revised:
 		// An apply manages a list by its items, and so never an empty one.
 		m.beyondApply = true
 		return nil, false

@@ -88,6 +88,8 @@ type Plan struct {
 // unswept has the fields that are most likely meant to stay with an installer, or whose loss cannot be undone.
 var unswept = []wire.Path{
 	{"spec", "replicas"},
+	{"metadata", "finalizers"},
+	{"metadata", "ownerReferences"},
 	{"metadata", "labels", "app.kubernetes.io/managed-by"},
 	{"metadata", "annotations", "meta.helm.sh/release-name"},
 	{"metadata", "annotations", "meta.helm.sh/release-namespace"},
@@ -110,7 +112,7 @@ func (c Change) Plan() Plan {
 	if plan.Sweeps && !c.SpareInstalled && c.Manifest.GroupVersionKind() != corev1.SchemeGroupVersion.WithKind("Secret") {
 		m.removable |= installer
 		for _, path := range unswept {
-			if at := root.at(path); at.stated == nil && at.owners.here&nave == 0 {
+			if at := root.at(path); at.stated == nil && at.owners.within&nave == 0 {
 				left = append(left, path)
 			}
 		}

@@ -17,6 +17,7 @@ type Object struct {
 	Managers []metav1.ManagedFieldsEntry
 	// Fields is a hash of the set of fields that nave has written and still owns. The API server takes a field out of
 	// that set when somebody else changes it, so an object whose Fields are as nave left them has not drifted.
+	// It is empty if nave owns none.
 	Fields string
 }
 
@@ -30,7 +31,9 @@ func Wrap(object *unstructured.Unstructured) *Object {
 			owned = append(owned, raw...)
 		}
 	}
-	wrapped.Fields = names.Hash(16, owned)
+	if len(owned) > 0 {
+		wrapped.Fields = names.Hash(16, owned)
+	}
 	object.SetManagedFields(nil)
 	return wrapped
 }

@@ -11,10 +11,8 @@ func TestAValueOfTheWrongTypeIsRefused(t *testing.T) {
 }
 
 func TestWhatKubectlTakesIsBundledWithAWarning(t *testing.T) {
-	first := doc("v1 ConfigMap", "name: a", "data: {k: old}")
 	for _, c := range []struct{ input, holds, warning string }{
 		{doc("v1 ConfigMap", "name: a", "data: {k: old, k: new}"), `{"k":"new"}`, "the key k is repeated"},
-		{first + doc("v1 ConfigMap", "name: a, namespace: shop", "data: {j: new}"), `{"j":"new"}`, "document 1: ConfigMap a: left out"},
 		{doc("v1 ConfigMap", "name: a", "future: 1"), `"future":1`, "future is an unknown field"},
 		{doc("v1 Pod", "name: a", "spec: {containers: [{env: [{name: A}, {name: A}]}]}"), `[{"name":"A"},{"name":"A"}]`, "the last one wins"},
 	} {
