@@ -241,8 +241,8 @@ func edit(s rig.Scene, one specimen) bool {
 		turned := variety.Draw{Seed: one.draw.Seed, Turn: choice}
 		edited := turned.Manifest(one.a.GetKind(), one.a.GetName(), group(s))
 		edited.SetNamespace(s.Namespace)
-		operations, adds := jsonPatch("", one.a.Object, edited.Object)
-		if len(operations) == 0 || adds || slices.ContainsFunc(operations, func(o operation) bool { return o.Path == "/metadata/annotations" }) {
+		operations, adds := jsonPatch("", one.a.Object, edited.Object, one.drift == "")
+		if len(operations) == 0 || adds || slices.ContainsFunc(operations, func(o operation) bool { return slices.Contains(unnoticeable, o.Path) }) {
 			continue
 		}
 		patch, err := json.Marshal(operations)
@@ -257,6 +257,9 @@ func edit(s rig.Scene, one specimen) bool {
 	return false
 }
 
+// unnoticeable has the paths whose removal says nothing of drift: the first holds nave's marks, and the second may come back as the default.
+var unnoticeable = []string{"/metadata/annotations", "/spec/updateStrategy"}
+
 type operation struct {
 	Op    string `json:"op"`
 	Path  string `json:"path"`
@@ -264,13 +267,13 @@ type operation struct {
 }
 
 // jsonPatch returns the way from one value to another, and whether that adds something in the place of nothing.
-func jsonPatch(at string, from, to any) (operations []operation, adds bool) {
+func jsonPatch(at string, from, to any, undone bool) (operations []operation, adds bool) {
 	fromMap, _ := from.(map[string]any)
 	toMap, _ := to.(map[string]any)
 	fromList, _ := from.([]any)
 	toList, _ := to.([]any)
 	descend := func(step string, from, to any) {
-		more, added := jsonPatch(at+"/"+strings.ReplaceAll(step, "/", "~1"), from, to)
+		more, added := jsonPatch(at+"/"+strings.ReplaceAll(step, "/", "~1"), from, to, undone)
 		operations, adds = append(operations, more...), adds || added
 	}
 	switch {
@@ -291,8 +294,8 @@ func jsonPatch(at string, from, to any) (operations []operation, adds bool) {
 				gained--
 			}
 		}
-		// What comes with another type is part of that branch. A type that is taken away may come back as the default.
-		switched := fromMap["type"] != nil && toMap["type"] != nil && fromMap["type"] != toMap["type"]
+		// What comes with another type goes when that is undone. A type that is taken away may come back as the default.
+		switched := undone && fromMap["type"] != nil && toMap["type"] != nil && fromMap["type"] != toMap["type"]
 		adds = adds || (gained > 0 && !switched) || (fromMap["type"] != nil && toMap["type"] == nil)
 	case len(fromList) > 0 && len(fromList) == len(toList) && (len(fromList) == 1 || !reflect.DeepEqual(fromList[0], toList[len(toList)-1])):
 		for i := range fromList {

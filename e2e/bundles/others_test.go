@@ -80,6 +80,12 @@ func TestABranchThatSomebodyAddedDoesNotBlockTheManifests(t *testing.T) {
 	container := spec.Template.Spec.Containers[0]
 	rig.Must(t, rig.Equal(appsv1.RollingUpdateDeploymentStrategyType, spec.Strategy.Type), rig.Equal(nil, container.LivenessProbe.HTTPGet),
 		rig.Equal(7, container.LivenessProbe.PeriodSeconds), rig.Equal("/theirs", container.WorkingDir))
+	s.AwaitEvents("Drift", "livenessProbe.httpGet", "in the way of its manifest; removed")
+
+	t.Log("Somebody's limit is no such branch")
+	spoke.Kubectl("set", "resources", "deployment/web", "--limits=cpu=1")
+	s.Apply(bundle("site", manifests(deployment("web", flow.Pods("web:3", "resources: {requests: {cpu: 2}}"), "replicas: 0"))))
+	s.AwaitStalled("bundle/site", "less than or equal to cpu limit")
 }
 
 func TestAdoptionRestartsNothingAndLeavesWhatTheManifestNeverStated(t *testing.T) {
@@ -97,6 +103,11 @@ func TestAdoptionRestartsNothingAndLeavesWhatTheManifestNeverStated(t *testing.T
 
 	s.Apply(bundle("site", "adopt: Always", manifests(deployment("web", flow.Pods("web:1", "env: [{name: KEEP, value: '1'}]")))))
 	rig.Await(spoke, "web", environment("THEIRS=1", "KEEP=1"), rig.Replicas(2))
+
+	t.Log("Nor does that go when the object is written whole, or with a hotfix that the manifest takes up in part")
+	spoke.Kubectl("set", "env", "deployment/web", "--field-manager=kubectl-client-side-apply", "FIX=1", "MORE=1")
+	s.Apply(bundle("site", "adopt: Always", manifests(deployment("web", flow.Pods("web:1", "env: [{name: FIX, value: '1'}]"), "strategy: {type: Recreate}"))))
+	rig.Await(spoke, "web", environment("THEIRS=1", "FIX=1", "MORE=1"), rig.Replicas(2))
 }
 
 func TestWhatAnEarlierReleaseLeftBehindGoesWithTheNextChangeAndNotBefore(t *testing.T) {
@@ -119,7 +130,8 @@ func TestWhatAnEarlierReleaseLeftBehindGoesWithTheNextChangeAndNotBefore(t *test
 	kubectl := installed[slices.IndexFunc(installed, func(m metav1.ManagedFieldsEntry) bool { return m.Manager == "kubectl-client-side-apply" })]
 	entry, err := json.Marshal(kubectl)
 	rig.Must(t, err)
-	spoke.Kubectl("patch", "deployment/adopted", "--type=json", "-p", `[{"op":"add","path":"/metadata/managedFields/-","value":`+string(entry)+`}]`)
+	remnant := slices.IndexFunc(rig.Get[appsv1.Deployment](spoke, "adopted").ManagedFields, func(m metav1.ManagedFieldsEntry) bool { return m.Manager == "before-adoption" })
+	spoke.Kubectl("patch", "deployment/adopted", "--type=json", "-p", fmt.Sprintf(`[{"op":"replace","path":"/metadata/managedFields/%d","value":%s}]`, remnant, entry))
 	spoke.Kubectl("patch", "deployment/made", "--field-manager=nave", "-p", `{"spec":{"strategy":{"type":"Recreate","rollingUpdate":null}}}`)
 	for _, name := range []string{"adopted", "made"} {
 		before := rig.Get[appsv1.Deployment](spoke, name)
@@ -170,6 +182,9 @@ func TestAScalerMayGoToZeroAndTheManifestStillCan(t *testing.T) {
 	awaitPass(spoke)
 	send("web:3", 0)
 	has(2)
+	spoke.Kubectl("scale", "deployment/web", "--replicas=0")
+	send("web:3", 3)
+	has(3)
 	rig.Must(t, rig.Expect(!strings.Contains(strings.Join(s.Events("Drift"), ""), "replicas"), "the scaler was fought: %v", s.Events("Drift")))
 }
 
@@ -204,6 +219,25 @@ func TestAValueThatCanOnlyGrowStaysGrownButAManifestCannotShrinkIt(t *testing.T)
 
 	s.AwaitReady(send("c", 30))
 	s.AwaitStalled(send("d", 25), "a disk does not shrink")
+}
+
+func TestAStatefulSetWhoseClaimsHaveGrownIsAdoptedAndGoesOnChanging(t *testing.T) {
+	t.Parallel()
+	s := fleet.Scene(t)
+	spoke := s.On(eu)
+	s.Apply(bundle("site", manifests(witness)))
+	s.AwaitReady("bundle/site")
+	statefulSet := func(image, size string) string {
+		claims := "volumeClaimTemplates: [{metadata: {name: data}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: " + size + "}}}}]"
+		return strings.Replace(deployment("db", flow.Pods(image), "replicas: 0", "serviceName: db", claims), "Deployment", "StatefulSet", 1)
+	}
+	spoke.Apply(statefulSet("db:1", "2Gi"))
+	for _, image := range []string{"db:1", "db:2", "db:3"} {
+		s.Apply(bundle("site", "adopt: Always", manifests(statefulSet(image, "1Gi"))))
+		s.AwaitReady("bundle/site")
+	}
+	spec := rig.Get[appsv1.StatefulSet](spoke, "db").Spec
+	rig.Must(t, rig.Equal("db:3 2Gi", spec.Template.Spec.Containers[0].Image+" "+spec.VolumeClaimTemplates[0].Spec.Resources.Requests.Storage().String()))
 }
 
 func TestTheExemptionsThatAKSAddsToAWebhookStay(t *testing.T) {

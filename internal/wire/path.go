@@ -2,6 +2,7 @@ package wire
 
 import (
 	"errors"
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -12,6 +13,8 @@ type Path []string
 
 // Every is the step to all the fields of a map, or to all the items of a list.
 const Every = "*"
+
+const maxSteps = 32
 
 var (
 	pointerEscapes = strings.NewReplacer("~1", "/", "~0", "~")
@@ -47,6 +50,9 @@ func ParseIgnoredPath(text string) (Path, error) {
 	path, err := ParsePath(text)
 	if err != nil {
 		return nil, err
+	}
+	if len(path) > maxSteps {
+		return nil, fmt.Errorf("has over %d steps; name a map that holds the field", maxSteps)
 	}
 	if strings.ContainsAny(path[0], "/$") {
 		return nil, errPathSyntax

@@ -15,8 +15,14 @@ import (
 // maxTrials bounds the dry runs of one search.
 const maxTrials = 32
 
-// oneOf is how a custom resource's schema names a map that has two branches.
-var oneOf = regexp.MustCompile(`"([^"]+)" must (?:not )?validate`)
+var (
+	// oneOf is how a custom resource's schema names a map that has two branches.
+	oneOf = regexp.MustCompile(`"([^"]+)" must (?:not )?validate`)
+	// overBound is a complaint about a size. Whoever has set the bound, such as a limit below the manifest's request, has meant it.
+	overBound = regexp.MustCompile(`(less|greater) than|must (be )?equal|exceed|^Too (long|many)`)
+	// shrinking is how a webhook or a policy that names no field says that a value can only grow.
+	shrinking = regexp.MustCompile(`(?i)shr[iu]nk|decreas|reduc|smaller|lower|less than|grow|increas|expan`)
+)
 
 // refusesContent reports whether the API server, a policy or a webhook has judged what an object would hold.
 func refusesContent(err error) bool {
@@ -31,8 +37,9 @@ func (s *Session) wayAround(ctx context.Context, object *Object, current *live.O
 		return fields.Plan{}, refusal
 	}
 	found := &search{request: s.request(object, dryRun), current: current, plan: change.Plan(), refusal: refusal, trials: maxTrials}
-	// A value that no new object could have either is the manifest's fault.
-	if raised := found.plan.Raised(); len(raised) > 0 && !changesImmutable(refusal) && s.creatable(ctx, object) == nil {
+	// A value that no new object could have either is the manifest's fault, and a freeze refuses any change.
+	mayGrow := !changesImmutable(refusal) && (len(refusedFields(refusal)) > 0 || refusedFor(refusal, shrinking))
+	if raised := found.plan.Raised(); len(raised) > 0 && mayGrow && s.creatable(ctx, object) == nil {
 		change = found.leaveRaised(ctx, change, raised)
 	}
 	found.clearObstacles(ctx)
@@ -109,14 +116,19 @@ func (s *search) clearObstacles(ctx context.Context) {
 		}
 	}
 	for cleared := true; cleared; {
-		cleared = slices.ContainsFunc(refusedFields(s.refusal), func(field wire.Path) bool {
-			return slices.ContainsFunc(s.plan.Obstacles(field), func(obstacle wire.Path) bool { return s.try(ctx, s.plan.Without(obstacle)) })
+		cleared = slices.ContainsFunc(refusedFields(s.refusal), func(field refusedField) bool {
+			return !overBound.MatchString(field.complaint) && slices.ContainsFunc(s.plan.Obstacles(field.path), func(obstacle wire.Path) bool { return s.try(ctx, s.plan.Without(obstacle)) })
 		})
 	}
 }
 
-// refusedFields returns the field of each cause of a refusal that names one.
-func refusedFields(err error) (paths []wire.Path) {
+type refusedField struct {
+	path      wire.Path
+	complaint string
+}
+
+// refusedFields returns the causes of a refusal that name a field.
+func refusedFields(err error) (refused []refusedField) {
 	status, _ := statusOf(err)
 	for _, cause := range causesOf(status) {
 		field := cause.Field
@@ -125,8 +137,8 @@ func refusedFields(err error) (paths []wire.Path) {
 		}
 		// A patch that does not decode is blamed as a whole, and <nil> is the whole object.
 		if path, err := wire.ParsePath(field); err == nil && field != "patch" && field != "<nil>" {
-			paths = append(paths, path)
+			refused = append(refused, refusedField{path, cause.Message})
 		}
 	}
-	return paths
+	return refused
 }

@@ -5,7 +5,6 @@ import (
 
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/internal/names"
-	"nave.dev/nave/internal/wire"
 	"nave.dev/nave/spoke/internal/fields"
 	"nave.dev/nave/spoke/internal/live"
 )
@@ -13,13 +12,14 @@ import (
 // change describes the update of an existing object to its manifest.
 func (s *Session) change(ctx context.Context, object *Object, current *live.Object) fields.Change {
 	change := fields.Change{
-		Manifest: object.Unstructured,
-		Marks:    s.marks(object),
-		Current:  snapshotOf(current),
-		Revised:  s.revised(object, current),
-		Rollback: s.Order.Rollback,
-		Adopted:  s.adopted(current),
-		Leave:    s.ignored(object),
+		Manifest:  object.Unstructured,
+		Marks:     s.marks(object),
+		Current:   snapshotOf(current),
+		Revised:   s.revised(object, current),
+		Rollback:  s.Order.Rollback,
+		Adopted:   s.adopted(current),
+		Contested: !s.owns(current),
+		Leave:     s.ignored(object),
 	}
 	if change.Adopted {
 		change.Marks.Annotations[v1alpha1.AnnotationAdopted] = "true"
@@ -57,24 +57,11 @@ func (s *Session) foreign(current *live.Object) bool {
 // revised reports whether nave has last written an object from another manifest. An App's count of replicas is no part of that.
 func (s *Session) revised(object *Object, current *live.Object) bool {
 	written := current.Annotation(v1alpha1.AnnotationHash)
-	if seen := s.sighting(object.Ref); seen.UID == current.GetUID() && seen.declared != "" && (written == seen.content || written == "") {
+	seen := s.sighting(object.Ref)
+	if seen.UID == current.GetUID() && seen.declared != "" && (written == seen.content || written == "") {
 		return seen.declared != object.declared
 	}
-	return written != "" && written != object.content && !s.foreign(current)
-}
-
-// ignored returns the fields of an object that the bundle's rules leave to others.
-func (s *Session) ignored(object *Object) (paths []wire.Path) {
-	for _, rule := range s.Rules.Ignore {
-		// The hub has refused a revision whose rules do not parse.
-		if target, err := wire.NewTarget(rule.Target); err != nil || !target.Picks(object.Unstructured) {
-			continue
-		}
-		for _, text := range rule.Paths {
-			if path, err := wire.ParseIgnoredPath(text); err == nil {
-				paths = append(paths, path)
-			}
-		}
-	}
-	return paths
+	// The hash on the object does not tell a new count from a new manifest, but only a new manifest passes its gates again.
+	onlyCounted := object.content != object.declared && !seen.admitted
+	return written != "" && written != object.content && !onlyCounted && !s.foreign(current)
 }

@@ -131,6 +131,7 @@ func (s *Session) Admit(objects ...*Object) {
 	for _, object := range objects {
 		if s.Held(object) {
 			s.Memory.entries[object.Ref].Admitted, s.Memory.dirty = object.declared, true
+			s.sighting(object.Ref).admitted = true
 		}
 	}
 }

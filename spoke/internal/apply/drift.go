@@ -3,7 +3,6 @@ package apply
 import (
 	"context"
 	"fmt"
-	"reflect"
 	"slices"
 	"time"
 
@@ -36,7 +35,7 @@ func (s *Session) keep(ctx context.Context, object *Object, current *live.Object
 		return s.judge(ctx, object, current, nil)
 	}
 	drift := seen.drift
-	if seen.driftAt != current.GetResourceVersion() || !reflect.DeepEqual(seen.driftLeft, s.ignored(object)) {
+	if seen.driftAt != current.GetResourceVersion() || seen.driftIgnored != s.ignoredHash(object) {
 		rehearsal, err := s.send(ctx, object, current, dryRun)
 		switch {
 		case changesImmutable(err):
@@ -55,13 +54,17 @@ func (s *Session) keep(ctx context.Context, object *Object, current *live.Object
 		if len(drift) > 0 && !slices.Equal(drift, seen.drift) {
 			s.announce(ctx, current.Unstructured, object, drift)
 		}
-		seen.drift, seen.driftAt, seen.driftLeft = drift, current.GetResourceVersion(), s.ignored(object)
+		seen.drift, seen.driftAt, seen.driftIgnored = drift, current.GetResourceVersion(), s.ignoredHash(object)
 		result, err := s.judge(ctx, object, current, nil)
 		result.Drift = drift
 		return result, err
 	}
-	if verdict, wait := s.paceRepair(seen, drift); wait {
+	if verdict, wait := s.paceRepair(seen, drift); wait && len(drift) > 0 {
 		return s.observe(ctx, object, verdict), nil
+	} else if wait {
+		// Only the managers differ, as when a controller sets an ignored field in a list that is managed as a whole.
+		s.RecheckIn(verdict.RecheckIn)
+		return s.judge(ctx, object, current, nil)
 	}
 	repaired, err := s.update(ctx, object, current)
 	if err == nil && len(drift) > 0 {
@@ -73,7 +76,7 @@ func (s *Session) keep(ctx context.Context, object *Object, current *live.Object
 // untouched reports whether nobody has changed a field of nave's since the object was last seen to match its content.
 func (s *Session) untouched(object *Object, current *live.Object) bool {
 	seen := s.sighting(object.Ref)
-	if seen.content != object.content || seen.UID != current.GetUID() || seen.intact.Fields != current.Fields || !reflect.DeepEqual(seen.left, s.ignored(object)) {
+	if seen.content != object.content || seen.UID != current.GetUID() || seen.intact.Fields != current.Fields || seen.ignored != s.ignoredHash(object) {
 		return false
 	}
 	// Some kinds, such as Service, count no generations.
@@ -134,7 +137,10 @@ func (s *Session) announce(ctx context.Context, about *unstructured.Unstructured
 	if s.Rules.Drift == v1alpha1.DriftReport {
 		outcome = "left as it is"
 	}
-	message := fmt.Sprintf("%s %s; %s", object.Ref, what, outcome)
+	s.tellOfDrift(ctx, about, fmt.Sprintf("%s %s; %s", object.Ref, what, outcome))
+}
+
+func (s *Session) tellOfDrift(ctx context.Context, about *unstructured.Unstructured, message string) {
 	s.summary.Drift = append(s.summary.Drift, message)
 	events.Send(ctx, s.Client, about, events.Event{Source: "nave-spoke", Warning: true, Reason: "Drift", Message: message})
 }

@@ -43,7 +43,8 @@ func (s *Session) leavesReplicas(ctx context.Context, object *Object, current *l
 	case !scalable || !s.autoscaled(ctx, object):
 		return false
 	case running == 0:
-		return !object.Autoscaled && !snapshotOf(current).Manages(replicasPath)
+		wakes := s.Memory.entries[object.Ref].ZeroReplicas && !statesZero(object)
+		return !object.Autoscaled && !wakes && !snapshotOf(current).Manages(replicasPath)
 	case statesZero(object):
 		return s.Owner.Kind != wire.KindApp && (!s.revised(object, current) || s.Memory.entries[object.Ref].ZeroReplicas)
 	}

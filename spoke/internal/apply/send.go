@@ -42,6 +42,8 @@ type sent struct {
 	before, after *live.Object
 	// whole says that it was no apply.
 	whole bool
+	// cleared names the fields of others that had to go.
+	cleared []string
 }
 
 // send makes an object match its manifest. With a current object it writes to that very object only, and with none to no object that exists.
@@ -53,8 +55,6 @@ func (s *Session) send(ctx context.Context, object *Object, current *live.Object
 	for retries := conflictRetries; ; retries-- {
 		change := s.change(ctx, object, current)
 		plan := change.Plan()
-		// Somebody else may take an object that is not yet this resource's.
-		plan.Pinned = plan.Pinned || !s.owns(current)
 		result, err := request.update(ctx, plan, current)
 		if refusesContent(err) {
 			if plan, err = s.wayAround(ctx, object, current, change, err); err == nil {
@@ -116,7 +116,7 @@ func (r request) update(ctx context.Context, plan fields.Plan, current *live.Obj
 			updated = listed
 		}
 	}
-	return sent{before: current, after: updated, whole: true}, err
+	return sent{before: current, after: updated, whole: true, cleared: plan.Cleared}, err
 }
 
 func refusedFor(err error, cause *regexp.Regexp) bool {

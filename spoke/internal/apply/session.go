@@ -45,9 +45,10 @@ type Session struct {
 
 	declared map[wire.Ref]bool
 	// unmapped holds, without a namespace, the declared objects whose scope is not known.
-	unmapped map[wire.Ref]bool
-	mappings map[schema.GroupVersionKind]mapping
-	summary  Summary
+	unmapped    map[wire.Ref]bool
+	mappings    map[schema.GroupVersionKind]mapping
+	ignoreRules []ignoreRule
+	summary     Summary
 
 	// passing says that a removal waits for a claim or a claimant.
 	passing bool

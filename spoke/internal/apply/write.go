@@ -14,6 +14,7 @@ import (
 
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/internal/names"
+	"nave.dev/nave/internal/text"
 	"nave.dev/nave/pkg/catalog"
 	"nave.dev/nave/spoke/internal/health"
 	"nave.dev/nave/spoke/internal/live"
@@ -129,6 +130,10 @@ func (s *Session) write(ctx context.Context, object *Object, current *live.Objec
 	if err != nil {
 		s.sighting(object.Ref).doubtful = true
 		return nil, err
+	}
+	// A repair has its own event.
+	if len(written.cleared) > 0 && written.before.Annotation(v1alpha1.AnnotationHash) != object.content {
+		s.tellOfDrift(ctx, current.Unstructured, fmt.Sprintf("%s had %s in the way of its manifest; removed", object.Ref, text.List(written.cleared, 5)))
 	}
 	s.remember(object, written.after)
 	return written.after, nil

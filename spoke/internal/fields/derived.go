@@ -23,6 +23,7 @@ var templated = []string{"Deployment.apps", "StatefulSet.apps", "DaemonSet.apps"
 var derivations = []derivation{
 	{templated, "rollingUpdate", follows("type")},
 	{[]string{"StatefulSet.apps"}, "rollingUpdate", onlyBesideADefaultType},
+	{[]string{"StatefulSet.apps"}, "type", withoutItsPartition},
 	{templated, "serviceAccount", aliasOf("serviceAccountName")},
 	{templated, "serviceAccountName", aliasOf("serviceAccount")},
 	{templated, "imagePullPolicy", defaultsTo("imagePullPolicy", pullPolicy)},
@@ -62,12 +63,20 @@ func onlyBesideADefaultType(m *merger, p place, merged map[string]any) bool {
 		reflect.DeepEqual(merged["rollingUpdate"], map[string]any{"partition": int64(0)})
 }
 
+func withoutItsPartition(_ *merger, p place, merged map[string]any) bool {
+	return fieldOf(p.stored, "rollingUpdate") != nil && merged["rollingUpdate"] == nil && p.owners.field("type").within&others == 0
+}
+
 // defaultsTo is for a field that others may have chosen: it is outdated only if it has the default, and that changes.
 func defaultsTo(field string, defaultOf func(parent any) any) func(*merger, place, map[string]any) bool {
 	return func(_ *merger, p place, merged map[string]any) bool {
-		stored := fieldOf(p.stored, field)
+		stored, defaulted := fieldOf(p.stored, field), p.stored
+		if reflect.DeepEqual(stored, fieldOf(p.intact, field)) {
+			// Somebody may have edited the other field since.
+			defaulted = p.intact
+		}
 		return p.owners.field(field).within&(updater|controller) == 0 &&
-			reflect.DeepEqual(stored, defaultOf(p.stored)) && !reflect.DeepEqual(stored, defaultOf(merged))
+			reflect.DeepEqual(stored, defaultOf(defaulted)) && !reflect.DeepEqual(stored, defaultOf(merged))
 	}
 }
 

@@ -56,10 +56,15 @@ func (l list) item(item any) *owners {
 // none is the index of an item that has no counterpart.
 const none = -1
 
-// pair finds the index in stored of each item of stated. Items that repeat a key are paired in their order.
+// pair finds the index in stored of each item of stated. Items that repeat a key are paired in their order. A list
+// that is managed as a whole has no keys, so its items go by their names, or else by their places.
 func (l list) pair(stated, stored []any) []int {
 	pairs, taken := slices.Repeat([]int{none}, len(stated)), make([]bool, len(stored))
 	if !l.byItem {
+		nameless := func(item any) bool { return fieldOf(item, "name") == nil }
+		if !slices.ContainsFunc(stated, nameless) && !slices.ContainsFunc(stored, nameless) {
+			return list{owners: unowned, byItem: true, keys: []string{"name"}}.pair(stated, stored)
+		}
 		for i := range min(len(stated), len(stored)) {
 			pairs[i] = i
 		}
@@ -75,10 +80,13 @@ func (l list) pair(stated, stored []any) []int {
 	slices.SortStableFunc(groups, func(a, b []string) int { return len(b) - len(a) })
 	for _, keys := range groups {
 		by, waiting := list{keys: keys}, map[string][]int{}
-		for j, item := range stored {
-			if !taken[j] && l.defaultsBeyond(keys, item) {
-				name := by.elementOf(item).String()
-				waiting[name] = append(waiting[name], j)
+		// Kubernetes' own kinds have just one default for a key. Any other value may be one if the item comes from a manifest.
+		for _, certain := range []bool{true, false} {
+			for j, item := range stored {
+				if !taken[j] && l.defaultsToTCP(keys, item) == certain && (certain || l.item(item).here&(nave|installer) != 0) {
+					name := by.elementOf(item).String()
+					waiting[name] = append(waiting[name], j)
+				}
 			}
 		}
 		for i, item := range stated {
@@ -96,11 +104,9 @@ func (l list) keysOf(item any) []string {
 	return slices.DeleteFunc(slices.Clone(l.keys), func(key string) bool { return fieldOf(item, key) == nil })
 }
 
-// defaultsBeyond reports whether a stored item's further keys may be defaults. Kubernetes' own kinds have just one such
-// default, the protocol TCP. Any other value may be one if the item comes from a manifest.
-func (l list) defaultsBeyond(keys []string, item any) bool {
-	chosen := func(key string) bool { return !slices.Contains(keys, key) && fieldOf(item, key) != "TCP" }
-	return !slices.ContainsFunc(l.keysOf(item), chosen) || l.item(item).here&(nave|installer) != 0
+// defaultsToTCP reports whether an item has no key beyond the given ones, but for the protocol TCP.
+func (l list) defaultsToTCP(keys []string, item any) bool {
+	return !slices.ContainsFunc(l.keysOf(item), func(key string) bool { return !slices.Contains(keys, key) && fieldOf(item, key) != "TCP" })
 }
 
 // inverse turns the result of pair around.

@@ -4,26 +4,18 @@ import (
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/internal/names"
 )
 
-// census sorts the stored fields that a manifest states.
-type census struct {
-	*Change
-	// grown has the fields that are higher than the manifest says, and claimed all others.
-	claimed, grown *fieldpath.Set
-}
-
-func (p Plan) census(manifest *unstructured.Unstructured) census {
+// claimed returns the stored fields that the plan's apply states, but for those that others have raised.
+func (p Plan) claimed() *fieldpath.Set {
 	// With the label the set is never empty. An empty list of managers would mean no change.
-	c := census{Change: &p.change, claimed: fieldpath.NewSet(fieldpath.MakePathOrDie("metadata", "labels", v1alpha1.LabelOwner)), grown: fieldpath.NewSet()}
-	c.count(place{stated: manifest.Object, stored: p.root.stored, owners: p.root.owners}, nil)
-	c.claimed = c.claimed.Difference(identity)
-	return c
+	set := fieldpath.NewSet(fieldpath.MakePathOrDie("metadata", "labels", v1alpha1.LabelOwner))
+	p.change.claim(place{stated: p.Apply.Object, stored: p.root.stored, owners: p.root.owners}, nil, set)
+	return set.Difference(identity)
 }
 
 // identity has the fields that no manager lists.
@@ -32,40 +24,46 @@ var identity = fieldpath.NewSet(
 	fieldpath.MakePathOrDie("metadata", "name"), fieldpath.MakePathOrDie("metadata", "namespace"),
 )
 
-func (c census) count(p place, at fieldpath.Path) {
+func (c *Change) claim(p place, at fieldpath.Path, set *fieldpath.Set) {
 	stated, _ := p.stated.(map[string]any)
 	_, isList := p.stated.([]any)
 	switch managed := p.owners.list(); {
 	case p.stored == nil:
 	case len(stated) > 0 && !p.owners.atomic():
 		for name := range stated {
-			c.count(p.field(name), append(slices.Clip(at), fieldpath.FieldNameElement(name)))
+			c.claim(p.field(name), append(slices.Clip(at), fieldpath.FieldNameElement(name)), set)
 		}
 	case isList && managed.byItem:
 		for _, item := range p.items() {
 			if item.stored != nil {
 				path := append(slices.Clip(at), managed.elementOf(item.stored))
-				c.claimed.Insert(path)
-				c.count(item, path)
+				set.Insert(path)
+				c.claim(item, path, set)
 			}
 		}
 	case isList && p.owners == unowned:
 		// Nothing tells whether it has keys.
-	case len(c.raised(p, nil)) > 0:
-		c.grown.Insert(at)
-	default:
-		c.claimed.Insert(at)
+	case len(c.raised(p, nil)) == 0:
+		set.Insert(at)
 	}
 }
 
-// managers returns the object's managers once nave has the fields that it states, and some managers are gone. Their other
-// fields then have no manager, so each stays until nave drops the map or the item that holds it.
-func (p Plan) managers(gone func(manager role, shares bool) bool) []metav1.ManagedFieldsEntry {
-	claimed := p.census(p.Apply).claimed
-	managers := slices.DeleteFunc(slices.Clone(p.change.Current.Managers), func(entry metav1.ManagedFieldsEntry) bool {
-		manager := p.change.Current.roleOf(entry)
-		return manager == applied || gone(manager, !setOf(entry).Intersection(claimed).Empty())
-	})
+// managers returns the object's managers once nave has the fields that it states, and some managers are gone. What else an
+// installer had goes to the remnant.
+func (p Plan) managers(gone func(manager role, shares bool) bool) (managers []metav1.ManagedFieldsEntry) {
+	claimed, rest := p.claimed(), fieldpath.NewSet()
+	for _, entry := range p.change.Current.Managers {
+		manager, set := p.change.Current.roleOf(entry), setOf(entry)
+		switch {
+		case manager&(applied|remnant) == 0 && !gone(manager, !set.Intersection(claimed).Empty()):
+			managers = append(managers, entry)
+		case manager&nave == 0:
+			rest = rest.Union(set.Difference(claimed))
+		}
+	}
+	if !rest.Empty() {
+		managers = append(managers, p.entry(remnantManager, metav1.ManagedFieldsOperationUpdate, rest))
+	}
 	return append(managers, p.entry(names.FieldManager, metav1.ManagedFieldsOperationApply, claimed))
 }
 
@@ -80,12 +78,7 @@ func (p Plan) entry(manager string, operation metav1.ManagedFieldsOperationType,
 // Adoption returns the managers of an object that nave adopts. Those that have installed it, under whatever name, are gone:
 // a field that two managers share would stay when the manifest drops it.
 func (p Plan) Adoption() []metav1.ManagedFieldsEntry {
-	managers := p.managers(func(manager role, shares bool) bool { return manager == installer || (manager&editors != 0 && shares) })
-	// This entry goes on telling that nave has not raised those values.
-	if grown := p.census(p.change.Manifest).grown; !grown.Empty() {
-		managers = append(managers, p.entry("before-adoption", metav1.ManagedFieldsOperationUpdate, grown))
-	}
-	return managers
+	return p.managers(func(manager role, shares bool) bool { return manager == installer || (manager&editors != 0 && shares) })
 }
 
 // sharedWithInstaller reports whether an installer still manages part of what the manifest states.

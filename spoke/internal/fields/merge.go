@@ -112,7 +112,7 @@ func (m *merger) unstated(p place, isItem bool) (rest any, stays bool) {
 	o := p.owners
 	items, isList := p.stored.([]any)
 	switch {
-	case isList && len(items) == 0 && o.within&others == 0 && m.Revised:
+	case isList && len(items) == 0 && m.Revised && (o.within&others == 0 || o.within&(formerly|controller) == formerly):
 		// An apply manages a list by its items, and so never an empty one.
 		m.beyondApply = true
 		return nil, false
@@ -145,5 +145,5 @@ func (m *merger) theirs(managers role) bool {
 		// What was nave's a moment ago, an updater has edited and not added.
 		return managers&m.removable&formerly == 0 || managers&nave != 0
 	}
-	return managers&^formerly != 0 && managers&m.removable == 0
+	return managers&^(formerly|remnant) != 0 && managers&m.removable == 0
 }

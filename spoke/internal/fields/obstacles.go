@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"strings"
 
 	"nave.dev/nave/internal/wire"
 )
@@ -23,7 +24,7 @@ func (p Plan) Obstacles(refused wire.Path) []wire.Path {
 			if onPath {
 				next = child.place
 			}
-			if near && child.stated == nil && child.owners.within&controller == 0 && depth > 0 && refused[0] != "metadata" {
+			if near && child.stated == nil && child.owners.within&controller == 0 && depth > 0 && refused[0] != "metadata" && !holdsText(at.owners) {
 				found = append(found, obstacle{append(slices.Clone(refused[:depth]), child.step), onPath, child.owners.within&editors != 0})
 			}
 		}
@@ -77,7 +78,7 @@ func (p place) children() (children []child) {
 // Without returns the plan with one of its Obstacles taken out of the whole object.
 func (p Plan) Without(obstacle wire.Path) Plan {
 	p.merged, _ = without(p.merged, obstacle).(map[string]any)
-	p.NeedsWhole = true
+	p.NeedsWhole, p.Cleared = true, append(slices.Clip(p.Cleared), strings.Join(obstacle, "."))
 	return p
 }
 

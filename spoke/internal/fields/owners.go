@@ -28,12 +28,18 @@ const (
 	updater
 	// controller is any other program that uses server-side apply or a subresource.
 	controller
+	// remnant stands for the installer of an adopted object, in the fields that the manifest did not state. Like a default, such
+	// a field stays until nave drops the map or the item that holds it.
+	remnant
 
 	nave   = applied | patched
 	others = installer | hand | updater | controller
 	// editors can remove a field that is nave's. No apply can.
 	editors = installer | hand | updater
 )
+
+// remnantManager is the name of the manager with the role remnant.
+const remnantManager = "before-adoption"
 
 var installers = []string{
 	"kubectl", "kubectl-client-side-apply", "kubectl-last-applied", "kubectl-create", "helm",
@@ -52,6 +58,8 @@ func (s Snapshot) roleOf(entry metav1.ManagedFieldsEntry) role {
 	// The agent patches a namespace's Pod Security level, which is no manifest's to drop.
 	case entry.Manager == names.FieldManager && s.Object["kind"] != "Namespace":
 		return patched
+	case entry.Manager == remnantManager:
+		return remnant
 	case slices.Contains(installers, entry.Manager):
 		return installer
 	case applies:

@@ -64,6 +64,8 @@ type Change struct {
 	Adopted bool
 	// SpareInstalled keeps the fields that only an installer manages; see Plan.Sweeps.
 	SpareInstalled bool
+	// Contested says that somebody else may take the object at any moment.
+	Contested bool
 	// Leave has the fields that are to stay as they are.
 	Leave []wire.Path
 }
@@ -72,13 +74,15 @@ type Change struct {
 type Plan struct {
 	// Apply is what to send in a server-side apply.
 	Apply *unstructured.Unstructured
-	// Pinned says that Apply holds stored values, and so is right for this version of the object only.
+	// Pinned says that Apply is right for this version of the object only, as when it holds stored values.
 	Pinned bool
 	// NeedsWhole says that an apply would not get there.
 	NeedsWhole bool
 	// Sweeps says that the object's installer has shared its fields with nave since its adoption, so that what the manifest has
 	// dropped is still there. Nothing tells such fields from those that it has never stated, and both go.
 	Sweeps bool
+	// Cleared names the obstacles that were taken out.
+	Cleared []string
 
 	change Change
 	root   place
@@ -107,7 +111,7 @@ func (c Change) Plan() Plan {
 	m := merger{Change: &c, removable: applied}
 	if c.Revised {
 		m.removable |= patched | formerly
-		plan.Sweeps = c.Adopted && sharedWithInstaller(root)
+		plan.Sweeps = c.Adopted && root.owners.within&remnant == 0 && sharedWithInstaller(root)
 	}
 	if plan.Sweeps && !c.SpareInstalled && c.Manifest.GroupVersionKind() != corev1.SchemeGroupVersion.WithKind("Secret") {
 		m.removable |= installer
@@ -130,7 +134,7 @@ func (c Change) Plan() Plan {
 	plan.Apply = manifest(sparing)
 	plan.root.stated = manifest(&leaver{}).Object
 	plan.merged, _ = m.merge(plan.root).(map[string]any)
-	plan.Pinned, plan.NeedsWhole = sparing.copied, m.beyondApply || plan.Sweeps
+	plan.Pinned, plan.NeedsWhole = sparing.copied || c.Contested, m.beyondApply || plan.Sweeps
 	return plan
 }
 

@@ -168,6 +168,8 @@ func TestAnApplyStatesOfALeftFieldOnlyWhatItMust(t *testing.T) {
 		"a name may hold dots":         {"spec.m.example.com/a", "{a: 1, m: {example.com/a: 1}}", "{a: 1, m: {example.com/a: 2}}", managed{"nave!": "a"}, "{a: 1}", false},
 		"an atomic list is copied from": {"spec.l[*].b", "{l: [{a: 3, b: 3}, {a: 3, b: 3}]}", "{l: [{a: 1, b: 2}]}", managed{"x": "l"},
 			"{l: [{a: 3, b: 2}, {a: 3, b: 3}]}", true},
+		"by the names of its items": {"spec.l[data].count", "{l: [{name: data, count: 1}, {name: main, count: 1}]}", "{l: [{name: main, count: 3}, {name: data, count: 9}]}", managed{"x": "l"},
+			"{l: [{name: data, count: 9}, {name: main, count: 1}]}", true},
 		"an item is found by its key": {"spec.env[0].value", "{env: [{name: A, value: 1}]}", "{env: [{name: C, value: 3}, {name: A, value: 2}]}",
 			managed{"nave!": variable("A"), "x": variable("C")}, "{env: [{name: A, value: 2}]}", true},
 	} {

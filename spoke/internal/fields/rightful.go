@@ -26,7 +26,13 @@ func (c *Change) rightful(root place) (paths []wire.Path) {
 	case "PersistentVolume":
 		return growing("spec", "capacity", "storage")
 	case "StatefulSet.apps":
-		return growing("spec", "volumeClaimTemplates", wire.Every, "spec", "resources", "requests", "storage")
+		// The list is managed as a whole. An apply that stated it would make the grown size look like nave's.
+		templates := wire.Path{"spec", "volumeClaimTemplates"}
+		grown := growing("spec", "volumeClaimTemplates", wire.Every, "spec", "resources", "requests", "storage")
+		if at := root.at(templates); len(grown) > 0 && fulfils(at.stored, at.stated) {
+			return []wire.Path{templates}
+		}
+		return grown
 	case "ValidatingWebhookConfiguration.admissionregistration.k8s.io", "MutatingWebhookConfiguration.admissionregistration.k8s.io":
 		for i, webhook := range root.field("webhooks").items() {
 			if narrowedByAKS(webhook.field("namespaceSelector")) {
@@ -42,7 +48,7 @@ func narrowedByAKS(selector place) bool {
 	stated, _ := fieldOf(selector.stated, "matchExpressions").([]any)
 	stored, _ := fieldOf(selector.stored, "matchExpressions").([]any)
 	among := func(expressions []any, one any) bool {
-		return slices.ContainsFunc(expressions, func(other any) bool { return covers(one, other) || covers(other, one) })
+		return slices.ContainsFunc(expressions, func(other any) bool { return fulfils(one, other) && fulfils(other, one) })
 	}
 	lost := slices.ContainsFunc(stated, func(expression any) bool { return !among(stored, expression) })
 	added := slices.DeleteFunc(slices.Clone(stored), func(expression any) bool { return among(stated, expression) })
@@ -55,19 +61,27 @@ func narrowedByAKS(selector place) bool {
 	return selector.owners.within&nave == 0 && len(added) > 0 && !lost && !foreign && maps.Equal(statedLabels, storedLabels)
 }
 
-// covers reports whether a map has each field of another, with the same value.
-func covers(whole, part any) bool {
-	fields, _ := part.(map[string]any)
-	for name, content := range fields {
-		if !reflect.DeepEqual(content, fieldOf(whole, name)) && !empty(content) {
-			return false
+// fulfils reports whether a stored value has all that a stated one has, with amounts that are at least as high.
+func fulfils(stored, stated any) bool {
+	switch stated := stated.(type) {
+	case map[string]any:
+		for name, content := range stated {
+			if !empty(content) && !fulfils(fieldOf(stored, name), content) {
+				return false
+			}
 		}
+		return true
+	case []any:
+		items, _ := stored.([]any)
+		return slices.EqualFunc(items, stated, fulfils)
 	}
-	return true
+	want, wantsAmount := amountOf(stated)
+	have, hasAmount := amountOf(stored)
+	return reflect.DeepEqual(stored, stated) || (wantsAmount && hasAmount && have.Cmp(want) >= 0)
 }
 
 // raised returns the numbers and quantities that are higher on the cluster than in the manifest. One that only nave
-// manages is no such thing, since then the manifest has lowered it; unless that is a rollback.
+// manages is no such thing if the manifest has changed, since then the manifest has lowered it; unless that is a rollback.
 func (c *Change) raised(p place, at wire.Path) (paths []wire.Path) {
 	switch stated := p.stated.(type) {
 	case map[string]any:
@@ -85,7 +99,7 @@ func (c *Change) raised(p place, at wire.Path) (paths []wire.Path) {
 			paths = append(paths, c.raised(item, append(slices.Clip(at), strconv.Itoa(i)))...)
 		}
 	default:
-		if reflect.DeepEqual(stated, p.stored) || (p.owners.here&nave != 0 && p.owners.here&others == 0 && !c.Rollback) {
+		if reflect.DeepEqual(stated, p.stored) || (p.owners.here&nave != 0 && p.owners.here&(others|remnant) == 0 && c.Revised && !c.Rollback) {
 			return nil
 		}
 		want, wantsAmount := amountOf(stated)

@@ -10,6 +10,9 @@ import (
 // apply would put the first back and leave the second. The functions here tell such a substitute from what a controller
 // has added: it has appeared where something of nave's has gone, and it takes after that.
 
+// maxComparisons bounds the search in one list or map. No edit by hand comes near it.
+const maxComparisons = 100_000
+
 // substitutedItems returns the indexes in stored of the items that stand in for one of nave's.
 func (m *merger) substitutedItems(l list, stated, stored, intact []any) (substitutes []int) {
 	if len(l.keys) == 0 {
@@ -27,13 +30,18 @@ func (m *merger) substitutedItems(l list, stated, stored, intact []any) (substit
 			candidates = append(candidates, j)
 		}
 	}
+	if len(before)*len(candidates) > maxComparisons {
+		return nil
+	}
 	for i, gone := range before {
 		if survivors[i] != none || (known && l.item(gone).here&formerly == 0) {
 			continue
 		}
 		best, bestScore := none, 0
 		for n, j := range candidates {
-			if score := m.likeness(l, gone, stored[j], i == j); score > bestScore {
+			// Of the items that repeat a key, any may be the one that is gone.
+			samePlace := j < len(before) && l.elementOf(before[j]).Equals(l.elementOf(gone))
+			if score := m.likeness(l, gone, stored[j], samePlace); score > bestScore {
 				best, bestScore = n, score
 			}
 		}
@@ -100,6 +108,9 @@ func (m *merger) substitutedFields(p place) (substitutes []string) {
 		if before[name] == nil && fieldOf(p.stated, name) == nil && managers&editors != 0 && managers&(nave|controller) == 0 {
 			added = append(added, name)
 		}
+	}
+	if len(gone)*len(added) > maxComparisons {
+		return nil
 	}
 	for _, name := range added {
 		byHand := p.owners.field(name).within&hand != 0
