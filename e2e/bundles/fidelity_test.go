@@ -46,15 +46,22 @@ var histories = []history{
 	{name: "helm3", installer: func(s rig.Scene, object *unstructured.Unstructured) {
 		rig.Must(s.T, s.Client().Create(s.T.Context(), object, client.FieldOwner("helm")))
 	}},
-	{name: "helm4", installer: func(s rig.Scene, object *unstructured.Unstructured) {
-		// A server-side apply does not take every manifest.
-		if s.Client().Apply(s.T.Context(), client.ApplyConfigurationFromUnstructured(object.DeepCopy()), client.FieldOwner("helm")) != nil {
-			rig.Must(s.T, s.Client().Create(s.T.Context(), object, client.FieldOwner("helm")))
-		}
+	{name: "helm4", installer: func(s rig.Scene, object *unstructured.Unstructured) { applyAs(s, object, "helm") }},
+	{name: "terraform", installer: func(s rig.Scene, object *unstructured.Unstructured) { applyAs(s, object, "Terraform") }},
+	{name: "unmanaged", installer: func(s rig.Scene, object *unstructured.Unstructured) {
+		rig.Must(s.T, s.Client().Create(s.T.Context(), object))
+		s.Patch(object, `{"metadata":{"managedFields":[{}]}}`)
 	}},
 	{name: "edited", editor: "kubectl-edit"},
 	{name: "edited-elsewhere", editor: "a-console"},
 	{name: "edit-stands", editor: "kubectl-edit", drift: v1alpha1.DriftReport},
+}
+
+func applyAs(s rig.Scene, object *unstructured.Unstructured, manager client.FieldOwner) {
+	// A server-side apply does not take every manifest.
+	if s.Client().Apply(s.T.Context(), client.ApplyConfigurationFromUnstructured(object.DeepCopy()), manager) != nil {
+		rig.Must(s.T, s.Client().Create(s.T.Context(), object, manager))
+	}
 }
 
 // specimen is one object's pair of manifests.
@@ -242,7 +249,7 @@ func edit(s rig.Scene, one specimen) bool {
 		edited := turned.Manifest(one.a.GetKind(), one.a.GetName(), group(s))
 		edited.SetNamespace(s.Namespace)
 		operations, adds := jsonPatch("", one.a.Object, edited.Object, one.drift == "")
-		if len(operations) == 0 || adds || slices.ContainsFunc(operations, func(o operation) bool { return slices.Contains(unnoticeable, o.Path) }) {
+		if len(operations) == 0 || adds || slices.ContainsFunc(operations, func(o operation) bool { return slices.Contains(notDrift, o.Path) }) {
 			continue
 		}
 		patch, err := json.Marshal(operations)
@@ -257,8 +264,9 @@ func edit(s rig.Scene, one specimen) bool {
 	return false
 }
 
-// unnoticeable has the paths whose removal says nothing of drift: the first holds nave's marks, and the second may come back as the default.
-var unnoticeable = []string{"/metadata/annotations", "/spec/updateStrategy"}
+// notDrift has the paths whose edit is not simply undone: the first holds nave's marks, the second may come back as the default, and
+// the third is an addition that several types of Service take.
+var notDrift = []string{"/metadata/annotations", "/spec/updateStrategy", "/spec/externalTrafficPolicy"}
 
 type operation struct {
 	Op    string `json:"op"`

@@ -188,6 +188,48 @@ func TestAScalerMayGoToZeroAndTheManifestStillCan(t *testing.T) {
 	rig.Must(t, rig.Expect(!strings.Contains(strings.Join(s.Events("Drift"), ""), "replicas"), "the scaler was fought: %v", s.Events("Drift")))
 }
 
+func TestReplicasPassToAnAutoscalerAndBackWithTheChangeThatBringsOrDropsIt(t *testing.T) {
+	t.Parallel()
+	s := fleet.Scene(t)
+	spoke := s.On(eu)
+	web := func(spec ...string) string { return deployment("web", flow.Pods("web:1"), spec...) }
+	scaler := flow.Object("autoscaling/v2", "HorizontalPodAutoscaler", "web", "spec: {maxReplicas: 9, scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: web}}")
+	for _, content := range [][]string{{web("replicas: 2")}, {web(), scaler}, {web("replicas: 1"), scaler}} {
+		s.Apply(bundle("site", manifests(content...)))
+		s.AwaitReady("bundle/site")
+		rig.Must(t, rig.Replicas(2)(rig.Get[appsv1.Deployment](spoke, "web")))
+	}
+	s.Apply(bundle("site", manifests(web("replicas: 1"))))
+	rig.Await(spoke, "web", rig.Replicas(1))
+}
+
+func TestAPortWithAnEmptyProtocolIsOnePortAndAServiceThatStaysHeadlessSaysSo(t *testing.T) {
+	t.Parallel()
+	s := fleet.Scene(t)
+	spoke := s.On(eu)
+	service := func(metadata, spec string) string {
+		return flow.Object("v1", "Service", "web"+metadata, "spec: {ports: [{port: 80, protocol: ''}]"+spec+"}")
+	}
+	for _, image := range []string{"web:1", "web:2"} {
+		s.Apply(bundle("site", manifests(deployment("web", flow.Pods(image, "ports: [{containerPort: 80, protocol: ''}]"), "replicas: 0"), service("", ", clusterIP: None"))))
+		s.AwaitReady("bundle/site")
+	}
+	rig.Must(t, rig.Equal(1, len(rig.Get[appsv1.Deployment](spoke, "web").Spec.Template.Spec.Containers[0].Ports)))
+
+	s.Apply(bundle("site", manifests(service("", ""))))
+	s.AwaitStalled("bundle/site", "ImmutableField", "spec.clusterIP")
+	s.Apply(bundle("site", manifests(service(", annotations: {nave.dev/recreate: 'true'}", ""))))
+	s.AwaitReady("bundle/site")
+	rig.Must(t, rig.Expect(rig.Get[corev1.Service](spoke, "web").Spec.ClusterIP != corev1.ClusterIPNone, "the Service is still headless"))
+}
+
+func TestARefusalNamesEveryUnknownField(t *testing.T) {
+	t.Parallel()
+	s := fleet.Scene(t)
+	s.Apply(bundle("site", manifests(deployment("web", flow.Pods("web:1"), "foo: 1", "bar: 1", "baz: 1"))))
+	s.AwaitStalled("bundle/site", "Invalid", "spec.foo", "spec.bar", "spec.baz")
+}
+
 func TestAValueThatCanOnlyGrowStaysGrownButAManifestCannotShrinkIt(t *testing.T) {
 	t.Parallel()
 	s := fleet.Scene(t)

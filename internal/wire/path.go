@@ -43,7 +43,7 @@ func ParsePath(text string) (Path, error) {
 	return path, nil
 }
 
-var errPathSyntax = errors.New("is no path; write one like spec.replicas, spec.template.spec.containers[main].image or /spec/replicas")
+var errPathSyntax = errors.New("is no path; write one like spec.replicas, spec.template.spec.containers[main].image, data[\"app.conf\"] or /spec/replicas")
 
 // ParseIgnoredPath is ParsePath for a field that a bundle may leave to others.
 func ParseIgnoredPath(text string) (Path, error) {
@@ -54,7 +54,7 @@ func ParseIgnoredPath(text string) (Path, error) {
 	if len(path) > maxSteps {
 		return nil, fmt.Errorf("has over %d steps; name a map that holds the field", maxSteps)
 	}
-	if strings.ContainsAny(path[0], "/$") {
+	if strings.ContainsAny(path[0], "/$") || strings.Contains(text, `\`) {
 		return nil, errPathSyntax
 	}
 	identifies := path[0] == "metadata" && (len(path) == 1 || !slices.Contains([]string{"labels", "annotations", "finalizers"}, path[1]))

@@ -22,7 +22,7 @@ func TestAPathIsReadInEitherSpelling(t *testing.T) {
 	}
 	for _, text := range []string{
 		"", "/", ".", "spec..replicas", "spec/replicas/", "/spec//a", "spec.ports[", "spec.ports[]", "{.spec}", `spec.ports[?(@.name=="a")]`, "spec.ports[name=a]",
-		"kind", "/status/phase", "metadata", "metadata.name", "*", "$.spec.replicas", "spec/replicas",
+		"kind", "/status/phase", "metadata", "metadata.name", "*", "$.spec.replicas", "spec/replicas", `data.a\.b`,
 	} {
 		if got, err := ParseIgnoredPath(text); err == nil {
 			t.Errorf("%q gave %q and no error", text, got)

@@ -133,6 +133,7 @@ func (c Cluster) spec(part, path string, args ...string) process.Spec {
 	return process.Spec{
 		Name: c.processName(part), Path: path, Args: args, Dir: c.Dir, Log: c.log(part),
 		// Collecting garbage half as often takes a good part off start-up, which is bound by CPU.
-		Env: append(os.Environ(), "GOGC=200"),
+		// A webhook's Service has a name that no proxy of the machine can reach.
+		Env: append(os.Environ(), "GOGC=200", "NO_PROXY=*"),
 	}
 }

@@ -52,7 +52,7 @@ func hashOf(object *unstructured.Unstructured) string {
 // Declare takes in the objects that should exist, and enters them in the inventory. Prune removes all others.
 func (s *Session) Declare(manifests []*unstructured.Unstructured) []*Object {
 	if s.declared == nil {
-		s.declared, s.unmapped = map[wire.Ref]bool{}, map[wire.Ref]bool{}
+		s.declared, s.unmapped, s.scaled = map[wire.Ref]bool{}, map[wire.Ref]bool{}, map[wire.Ref]bool{}
 	}
 	objects := make([]*Object, len(manifests))
 	for i, manifest := range manifests {
@@ -66,6 +66,7 @@ func (s *Session) Declare(manifests []*unstructured.Unstructured) []*Object {
 			continue
 		}
 		s.declared[object.Ref] = true
+		s.noteScaler(object)
 		s.enter(object)
 	}
 	return objects
@@ -90,6 +91,7 @@ func (s *Session) resolve(manifest *unstructured.Unstructured) *Object {
 	leaveToOthers(manifest)
 	object.Ref, object.declared = wire.RefOf(manifest), hashOf(manifest)
 	object.content = object.declared
+	dropEmptyProtocols(manifest)
 	return object
 }
 

@@ -30,12 +30,12 @@ const (
 // untouched; when they are not, a dry run tells what an apply would change.
 func (s *Session) keep(ctx context.Context, object *Object, current *live.Object) (Result, error) {
 	seen := s.sighting(object.Ref)
-	if s.untouched(object, current) {
+	if s.untouched(ctx, object, current) {
 		seen.intact = current
 		return s.judge(ctx, object, current, nil)
 	}
 	drift := seen.drift
-	if seen.driftAt != current.GetResourceVersion() || seen.driftIgnored != s.ignoredHash(object) {
+	if seen.driftAt != current.GetResourceVersion() || seen.driftLeft != s.leftHash(ctx, object) {
 		rehearsal, err := s.send(ctx, object, current, dryRun)
 		switch {
 		case changesImmutable(err):
@@ -45,7 +45,7 @@ func (s *Session) keep(ctx context.Context, object *Object, current *live.Object
 		default:
 			drift = differences(rehearsal.after.Unstructured, rehearsal.before.Unstructured, true)
 			if len(drift) == 0 && (rehearsal.whole || rehearsal.after.Fields == rehearsal.before.Fields) {
-				s.remember(object, rehearsal.before)
+				s.remember(ctx, object, rehearsal.before)
 				return s.judge(ctx, object, rehearsal.before, nil)
 			}
 		}
@@ -54,7 +54,7 @@ func (s *Session) keep(ctx context.Context, object *Object, current *live.Object
 		if len(drift) > 0 && !slices.Equal(drift, seen.drift) {
 			s.announce(ctx, current.Unstructured, object, drift)
 		}
-		seen.drift, seen.driftAt, seen.driftIgnored = drift, current.GetResourceVersion(), s.ignoredHash(object)
+		seen.drift, seen.driftAt, seen.driftLeft = drift, current.GetResourceVersion(), s.leftHash(ctx, object)
 		result, err := s.judge(ctx, object, current, nil)
 		result.Drift = drift
 		return result, err
@@ -74,9 +74,9 @@ func (s *Session) keep(ctx context.Context, object *Object, current *live.Object
 }
 
 // untouched reports whether nobody has changed a field of nave's since the object was last seen to match its content.
-func (s *Session) untouched(object *Object, current *live.Object) bool {
+func (s *Session) untouched(ctx context.Context, object *Object, current *live.Object) bool {
 	seen := s.sighting(object.Ref)
-	if seen.content != object.content || seen.UID != current.GetUID() || seen.intact.Fields != current.Fields || seen.ignored != s.ignoredHash(object) {
+	if seen.content != object.content || seen.UID != current.GetUID() || seen.intact.Fields != current.Fields || seen.left != s.leftHash(ctx, object) {
 		return false
 	}
 	// Some kinds, such as Service, count no generations.

@@ -1,6 +1,7 @@
 package apply
 
 import (
+	"context"
 	"encoding/json"
 
 	"nave.dev/nave/internal/names"
@@ -49,8 +50,11 @@ func (s *Session) ignored(object *Object) (paths []wire.Path) {
 	return paths
 }
 
-// ignoredHash changes whenever the result of ignored does.
-func (s *Session) ignoredHash(object *Object) (hash string) {
+// leftHash changes whenever the rules do that leave an object's fields to others, or an autoscaler comes or goes.
+func (s *Session) leftHash(ctx context.Context, object *Object) (hash string) {
+	if _, stated := replicasOf(object.Unstructured); stated && s.autoscaled(ctx, object) {
+		hash = "autoscaled"
+	}
 	for _, rule := range s.ignoreRulesOf(object) {
 		hash = names.Hash(16, []byte(hash+rule.hash))
 	}

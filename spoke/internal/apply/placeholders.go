@@ -4,6 +4,8 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"nave.dev/nave/pkg/catalog"
 )
 
 // leaveToOthers drops the placeholders that manifests have for values which a controller fills in. Applying them would
@@ -30,6 +32,19 @@ func leaveToOthers(manifest *unstructured.Unstructured) {
 	case "ClusterRole.rbac.authorization.k8s.io":
 		if manifest.Object["aggregationRule"] != nil {
 			delete(manifest.Object, "rules")
+		}
+	}
+}
+
+// dropEmptyProtocols leaves a port's empty protocol to its default. An apply would take it for the key of another port than the
+// stored one, and add that port each time. It is no part of an object's hash, which is stored.
+func dropEmptyProtocols(manifest *unstructured.Unstructured) {
+	if catalog.IsCustom(manifest.GroupVersionKind().Group) {
+		return
+	}
+	for _, spec := range []string{"spec", "spec.template.spec", "spec.jobTemplate.spec.template.spec"} {
+		for _, ports := range []string{".ports", ".containers.ports", ".initContainers.ports"} {
+			dropWhere(manifest.Object, strings.Split(spec+ports+".protocol", "."), func(value any) bool { return value == "" })
 		}
 	}
 }

@@ -1,6 +1,7 @@
 package apply
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -56,8 +57,17 @@ func statesZero(object *Object) bool {
 	return stated && wanted == 0
 }
 
+// noteScaler enters the target of a declared autoscaler, which may not exist yet when that target is applied.
+func (s *Session) noteScaler(object *Object) {
+	if scaler := object.GroupVersionKind().GroupKind().String(); scaler == "HorizontalPodAutoscaler.autoscaling" || scaler == "ScaledObject.keda.sh" {
+		kind, _, _ := unstructured.NestedString(object.Object, "spec", "scaleTargetRef", "kind")
+		name, _, _ := unstructured.NestedString(object.Object, "spec", "scaleTargetRef", "name")
+		s.scaled[wire.Ref{Kind: cmp.Or(kind, "Deployment"), Namespace: object.Ref.Namespace, Name: name}] = true
+	}
+}
+
 func (s *Session) autoscaled(ctx context.Context, object *Object) bool {
-	if object.Autoscaled {
+	if object.Autoscaled || s.scaled[wire.Ref{Kind: object.Ref.Kind, Namespace: object.Ref.Namespace, Name: object.Ref.Name}] {
 		return true
 	}
 	var autoscalers autoscalingv2.HorizontalPodAutoscalerList

@@ -12,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/client-go/dynamic"
 
 	"nave.dev/nave/internal/names"
@@ -31,8 +32,8 @@ var (
 	dryRun = []string{metav1.DryRunAll}
 
 	// beyondApply is how a server-side apply refuses what kubectl's own apply takes: a list that repeats or omits a key, and
-	// a null in a custom resource.
-	beyondApply = regexp.MustCompile(`duplicate entries for key|associative list (with|without) keys|Invalid value: "null"`)
+	// a null in a custom resource. Of several unknown fields it names one at random, so another write has to name them all.
+	beyondApply = regexp.MustCompile(`duplicate entries for key|associative list (with|without) keys|Invalid value: "null"|^failed to create typed patch object (?s:.*)field not declared`)
 	// misfit is how it names a field that does not fit a schema.
 	misfit = regexp.MustCompile(`(^|\s)\.\S+: `)
 )
@@ -97,6 +98,10 @@ func (r request) update(ctx context.Context, plan fields.Plan, current *live.Obj
 			return r.apply(ctx, plan.Apply, current.GetUID(), current.GetResourceVersion())
 		}
 		return r.apply(ctx, plan.Apply, current.GetUID(), "")
+	}
+	if plan.EndsHeadless() {
+		immutable := field.Invalid(field.NewPath("spec", "clusterIP"), "", "field is immutable")
+		return sent{}, apierrors.NewInvalid(plan.Apply.GroupVersionKind().GroupKind(), plan.Apply.GetName(), field.ErrorList{immutable})
 	}
 	var refusal error
 	if !plan.NeedsWhole {

@@ -44,6 +44,8 @@ type Session struct {
 	Rules v1alpha1.BundleRules
 
 	declared map[wire.Ref]bool
+	// scaled holds, without a group, the targets of the declared autoscalers.
+	scaled map[wire.Ref]bool
 	// unmapped holds, without a namespace, the declared objects whose scope is not known.
 	unmapped    map[wire.Ref]bool
 	mappings    map[schema.GroupVersionKind]mapping

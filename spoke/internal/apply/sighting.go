@@ -21,17 +21,17 @@ type sighting struct {
 	adopted bool
 	// doubtful says that a later write has failed, which may have been carried out all the same.
 	doubtful bool
-	// content and declared are the hashes of what was applied, and ignored that of the fields which it left to others.
-	content, declared, ignored string
+	// content and declared are the hashes of what was applied, and left that of the rules which left fields to others.
+	content, declared, left string
 	// admitted says that a manifest has passed its gates since this process began.
 	admitted bool
 	// intact is the object when it was last seen to match that content.
 	intact *live.Object
 	// hopeless is the content and the resource version for which no way around a refusal was found.
 	hopeless [2]string
-	// drift was found in the resource version driftAt, under the hash of ignored fields driftIgnored.
-	drift                 []string
-	driftAt, driftIgnored string
+	// drift was found in the resource version driftAt, under the rules with the hash driftLeft.
+	drift              []string
+	driftAt, driftLeft string
 
 	repairs     int
 	repairedAt  time.Time
@@ -45,10 +45,10 @@ func (s *Session) sighting(ref wire.Ref) *sighting {
 	return s.Memory.seen[ref]
 }
 
-func (s *Session) remember(object *Object, applied *live.Object) {
+func (s *Session) remember(ctx context.Context, object *Object, applied *live.Object) {
 	seen := s.sighting(object.Ref)
 	seen.UID, seen.ResourceVersion, seen.adopted = applied.GetUID(), applied.GetResourceVersion(), applied.Annotation(v1alpha1.AnnotationAdopted) != ""
-	seen.content, seen.declared, seen.ignored = object.content, object.declared, s.ignoredHash(object)
+	seen.content, seen.declared, seen.left = object.content, object.declared, s.leftHash(ctx, object)
 	seen.intact, seen.drift, seen.driftAt = applied, nil, ""
 }
 

@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -84,6 +85,17 @@ func (s *Session) takeFields(ctx context.Context, object *Object, current *live.
 		return nil, err
 	}
 	current = rehearsal.before
+	if len(current.Managers) == 0 {
+		// Only managers tell which lists have keys. Any apply makes the API server list all the fields under one.
+		bare := &unstructured.Unstructured{}
+		bare.SetGroupVersionKind(object.GroupVersionKind())
+		bare.SetName(object.Ref.Name)
+		listed, err := s.request(object, dryRun).apply(ctx, bare, current.GetUID(), current.GetResourceVersion())
+		if err != nil {
+			return nil, err
+		}
+		current = &live.Object{Unstructured: current.Unstructured, Managers: listed.Managers}
+	}
 	patch, err := json.Marshal(map[string]map[string]any{"metadata": {
 		"resourceVersion": current.GetResourceVersion(),
 		"managedFields":   s.change(ctx, object, current).Plan().Adoption(),
@@ -135,7 +147,7 @@ func (s *Session) write(ctx context.Context, object *Object, current *live.Objec
 	if len(written.cleared) > 0 && written.before.Annotation(v1alpha1.AnnotationHash) != object.content {
 		s.tellOfDrift(ctx, current.Unstructured, fmt.Sprintf("%s had %s in the way of its manifest; removed", object.Ref, text.List(written.cleared, 5)))
 	}
-	s.remember(object, written.after)
+	s.remember(ctx, object, written.after)
 	return written.after, nil
 }
 

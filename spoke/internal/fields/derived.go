@@ -22,6 +22,7 @@ var templated = []string{"Deployment.apps", "StatefulSet.apps", "DaemonSet.apps"
 
 var derivations = []derivation{
 	{templated, "rollingUpdate", follows("type")},
+	{templated, "type", contradictsRolling},
 	{[]string{"StatefulSet.apps"}, "rollingUpdate", onlyBesideADefaultType},
 	{[]string{"StatefulSet.apps"}, "type", withoutItsPartition},
 	{templated, "serviceAccount", aliasOf("serviceAccountName")},
@@ -29,12 +30,15 @@ var derivations = []derivation{
 	{templated, "imagePullPolicy", defaultsTo("imagePullPolicy", pullPolicy)},
 	{[]string{"Service"}, "externalName", follows("type")},
 	{[]string{"NetworkPolicy.networking.k8s.io"}, "policyTypes", defaultsTo("policyTypes", policyTypes)},
+	{[]string{"NetworkPolicy.networking.k8s.io"}, "policyTypes", func(m *merger, p place, merged map[string]any) bool {
+		return m.Revised && p.owners.field("policyTypes").within == 0 && !reflect.DeepEqual(merged["policyTypes"], policyTypes(merged))
+	}},
 }
 
 // outdated names the fields of a map that the API server has to default anew.
 func (m *merger) outdated(p place, merged map[string]any) (names []string) {
 	for _, d := range derivations {
-		if merged[d.field] != nil && fieldOf(p.stated, d.field) == nil && !holdsText(p.owners) &&
+		if merged[d.field] != nil && fieldOf(p.stated, d.field) == nil && !p.owners.holdsText() &&
 			slices.Contains(d.kinds, m.Manifest.GroupVersionKind().GroupKind().String()) && d.outdated(m, p, merged) {
 			names = append(names, d.field)
 		}
@@ -63,6 +67,11 @@ func onlyBesideADefaultType(m *merger, p place, merged map[string]any) bool {
 		reflect.DeepEqual(merged["rollingUpdate"], map[string]any{"partition": int64(0)})
 }
 
+// A manifest that tunes rolling updates has chosen them, though a DaemonSet takes those settings beside OnDelete too.
+func contradictsRolling(m *merger, p place, merged map[string]any) bool {
+	return fieldOf(p.stated, "rollingUpdate") != nil && merged["type"] != "RollingUpdate" && (m.Revised || fieldOf(p.stored, "rollingUpdate") == nil)
+}
+
 func withoutItsPartition(_ *merger, p place, merged map[string]any) bool {
 	return fieldOf(p.stored, "rollingUpdate") != nil && merged["rollingUpdate"] == nil && p.owners.field("type").within&others == 0
 }
@@ -78,6 +87,14 @@ func defaultsTo(field string, defaultOf func(parent any) any) func(*merger, plac
 		return p.owners.field(field).within&(updater|controller) == 0 &&
 			reflect.DeepEqual(stored, defaultOf(defaulted)) && !reflect.DeepEqual(stored, defaultOf(merged))
 	}
+}
+
+// EndsHeadless reports whether the manifest has dropped a Service's "clusterIP: None". The API server would take that and
+// stay headless, since it keeps the address of a Service that states none.
+func (p Plan) EndsHeadless() bool {
+	stored, merged := p.root.field("spec").stored, p.merged["spec"]
+	return p.Apply.GroupVersionKind() == corev1.SchemeGroupVersion.WithKind("Service") && fieldOf(merged, "type") != string(corev1.ServiceTypeExternalName) &&
+		fieldOf(stored, "clusterIP") == corev1.ClusterIPNone && fieldOf(merged, "clusterIP") == nil && fieldOf(p.root.field("spec").stated, "clusterIPs") == nil
 }
 
 func pullPolicy(container any) any {

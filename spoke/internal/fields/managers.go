@@ -49,13 +49,16 @@ func (c *Change) claim(p place, at fieldpath.Path, set *fieldpath.Set) {
 }
 
 // managers returns the object's managers once nave has the fields that it states, and some managers are gone. What else an
-// installer had goes to the remnant.
-func (p Plan) managers(gone func(manager role, shares bool) bool) (managers []metav1.ManagedFieldsEntry) {
+// installer had goes to the remnant. With alone, no manager that stays shares a field with nave.
+func (p Plan) managers(alone bool, gone func(manager role, shares bool) bool) (managers []metav1.ManagedFieldsEntry) {
 	claimed, rest := p.claimed(), fieldpath.NewSet()
 	for _, entry := range p.change.Current.Managers {
 		manager, set := p.change.Current.roleOf(entry), setOf(entry)
 		switch {
 		case manager&(applied|remnant) == 0 && !gone(manager, !set.Intersection(claimed).Empty()):
+			if alone && entry.Subresource == "" {
+				entry.FieldsV1 = encode(set.Difference(claimed))
+			}
 			managers = append(managers, entry)
 		case manager&nave == 0:
 			rest = rest.Union(set.Difference(claimed))
@@ -68,17 +71,21 @@ func (p Plan) managers(gone func(manager role, shares bool) bool) (managers []me
 }
 
 func (p Plan) entry(manager string, operation metav1.ManagedFieldsOperationType, set *fieldpath.Set) metav1.ManagedFieldsEntry {
-	entry := metav1.ManagedFieldsEntry{Manager: manager, Operation: operation, APIVersion: p.Apply.GetAPIVersion(), FieldsType: "FieldsV1", FieldsV1: &metav1.FieldsV1{}}
-	// A set that was built from paths encodes, and that is JSON.
-	encoded, _ := set.ToJSON()
-	_ = entry.FieldsV1.UnmarshalJSON(encoded)
-	return entry
+	return metav1.ManagedFieldsEntry{Manager: manager, Operation: operation, APIVersion: p.Apply.GetAPIVersion(), FieldsType: "FieldsV1", FieldsV1: encode(set)}
 }
 
-// Adoption returns the managers of an object that nave adopts. Those that have installed it, under whatever name, are gone:
-// a field that two managers share would stay when the manifest drops it.
+func encode(set *fieldpath.Set) *metav1.FieldsV1 {
+	// A set of paths encodes, and that is JSON.
+	encoded, _ := set.ToJSON()
+	fields := &metav1.FieldsV1{}
+	_ = fields.UnmarshalJSON(encoded)
+	return fields
+}
+
+// Adoption returns the managers of an object that nave adopts. nave shares no field with them, since that field would stay
+// when the manifest drops it. An unknown manager that applies may be a controller, and keeps its other fields.
 func (p Plan) Adoption() []metav1.ManagedFieldsEntry {
-	return p.managers(func(manager role, shares bool) bool { return manager == installer || (manager&editors != 0 && shares) })
+	return p.managers(true, func(manager role, shares bool) bool { return manager == installer || (manager&editors != 0 && shares) })
 }
 
 // sharedWithInstaller reports whether an installer still manages part of what the manifest states.

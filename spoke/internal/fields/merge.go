@@ -106,8 +106,8 @@ func (m *merger) mergeList(p place, stated, stored []any) []any {
 	return merged
 }
 
-// unstated returns what stays of a field or an item that the manifest does not state. Whatever has no manager goes with
-// the last field of nave's beside it, as in an apply.
+// unstated returns what stays of a field or an item that the manifest does not state. A default goes with the last field of
+// nave's beside it, as in an apply.
 func (m *merger) unstated(p place, isItem bool) (rest any, stays bool) {
 	o := p.owners
 	items, isList := p.stored.([]any)
@@ -121,6 +121,8 @@ func (m *merger) unstated(p place, isItem bool) (rest any, stays bool) {
 	case isItem && o.here&m.removable != 0 && !m.theirs(o.here):
 		m.beyondApply = m.beyondApply || o.here&^formerly != applied
 		return nil, false
+	case m.holdsAdditions(p):
+		m.beyondApply = true
 	case !o.some(m.theirs):
 		m.beyondApply = m.beyondApply || o.within&^formerly != applied
 		return nil, false
@@ -129,11 +131,22 @@ func (m *merger) unstated(p place, isItem bool) (rest any, stays bool) {
 	}
 	switch stored := p.stored.(type) {
 	case map[string]any:
-		return m.mergeMap(p, nil, stored), true
+		rest := m.mergeMap(p, nil, stored)
+		return rest, len(rest) > 0 || m.theirs(o.here)
 	case []any:
-		return m.mergeList(p, nil, stored), true
+		rest := m.mergeList(p, nil, stored)
+		return rest, len(rest) > 0 || m.theirs(o.here)
 	}
 	return p.stored, true
+}
+
+// holdsAdditions reports whether a list has an item, or a map of labels or the like a key, that a webhook or an installer has
+// put there. Neither is ever a default.
+func (m *merger) holdsAdditions(p place) bool {
+	if p.owners.atomic() || (!p.owners.holdsText() && !p.owners.list().byItem) {
+		return false
+	}
+	return slices.ContainsFunc(p.children(), func(c child) bool { return c.owners.within&^remnant == 0 })
 }
 
 // theirs reports whether a field's managers keep nave from removing it. kubectl and Helm do not, where they share it with nave.

@@ -24,7 +24,7 @@ func (p Plan) Obstacles(refused wire.Path) []wire.Path {
 			if onPath {
 				next = child.place
 			}
-			if near && child.stated == nil && child.owners.within&controller == 0 && depth > 0 && refused[0] != "metadata" && !holdsText(at.owners) {
+			if near && child.stated == nil && child.owners.within&controller == 0 && depth > 0 && refused[0] != "metadata" && !at.owners.holdsText() {
 				found = append(found, obstacle{append(slices.Clone(refused[:depth]), child.step), onPath, child.owners.within&editors != 0})
 			}
 		}

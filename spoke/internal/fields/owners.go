@@ -6,9 +6,11 @@ import (
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
 	"nave.dev/nave/internal/names"
+	"nave.dev/nave/pkg/catalog"
 )
 
 // role is a set of the kinds of field manager.
@@ -94,36 +96,65 @@ var unowned = &owners{}
 
 func ownersOf(current Snapshot, intact *Snapshot) *owners {
 	root := &owners{}
+	builtIn := !catalog.IsCustom((&unstructured.Unstructured{Object: current.Object}).GroupVersionKind().Group)
+	enter := func(entry metav1.ManagedFieldsEntry, manager role) {
+		setOf(entry).Iterate(func(path fieldpath.Path) {
+			// In Kubernetes' own kinds these two maps always exist. Whoever manages one while it is empty has no claim to what a webhook puts there.
+			if name := path[len(path)-1].FieldName; !builtIn || name == nil || (*name != "resources" && *name != "metadata") || holdsTextAt(path[:len(path)-1]) {
+				root.enter(path, manager)
+			}
+		})
+	}
 	for _, entry := range current.Managers {
-		root.enter(setOf(entry), current.roleOf(entry))
+		enter(entry, current.roleOf(entry))
 	}
 	if intact != nil {
 		for _, entry := range intact.Managers {
 			if intact.roleOf(entry)&nave != 0 {
-				root.enter(setOf(entry), formerly)
+				enter(entry, formerly)
 			}
 		}
 	}
 	return root
 }
 
-func (o *owners) enter(set *fieldpath.Set, manager role) {
-	set.Iterate(func(path fieldpath.Path) {
-		at := o
-		for _, element := range path {
-			at.within |= manager
-			if at.children == nil {
-				at.children = map[string]*owners{}
-			}
-			name := element.String()
-			if at.children[name] == nil {
-				at.children[name] = &owners{element: element}
-			}
-			at = at.children[name]
+func (o *owners) enter(path fieldpath.Path, manager role) {
+	for _, element := range path {
+		o.within |= manager
+		if o.children == nil {
+			o.children = map[string]*owners{}
 		}
-		at.here |= manager
-		at.within |= manager
-	})
+		name := element.String()
+		if o.children[name] == nil {
+			o.children[name] = &owners{element: element}
+		}
+		o = o.children[name]
+	}
+	o.here |= manager
+	o.within |= manager
+}
+
+// holdsText reports whether a map's keys are the user's to choose, so that they are neither branches nor defaults.
+func (o *owners) holdsText() bool {
+	return holdsTextAt(fieldpath.Path{o.element})
+}
+
+func holdsTextAt(path fieldpath.Path) bool {
+	if len(path) == 0 {
+		return false
+	}
+	name := path[len(path)-1].FieldName
+	return name != nil && slices.Contains([]string{"labels", "annotations", "data", "binaryData"}, *name)
+}
+
+// suspectInstallers allows for any manager of an object that is being adopted to be its installer, under a name that nave does not know.
+func (o *owners) suspectInstallers() {
+	if o.here&others != 0 {
+		o.here |= installer
+	}
+	for _, child := range o.children {
+		child.suspectInstallers()
+	}
 }
 
 func (o *owners) child(element fieldpath.PathElement) *owners {

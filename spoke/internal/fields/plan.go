@@ -106,8 +106,14 @@ func (c Change) Plan() Plan {
 	if c.Intact != nil {
 		root.intact = c.Intact.Object
 	}
+	if c.Contested && c.Adopted {
+		root.owners.suspectInstallers()
+	}
 	plan := Plan{change: c, root: root}
 	left := slices.Concat(c.Leave, c.rightful(root))
+	if !c.Revised {
+		left = append(left, piledPorts(root)...)
+	}
 	m := merger{Change: &c, removable: applied}
 	if c.Revised {
 		m.removable |= patched | formerly
@@ -148,7 +154,7 @@ func (p place) at(path wire.Path) place {
 // Whole returns the whole object, with its managers and the resource version that it is right for.
 func (p Plan) Whole() *unstructured.Unstructured {
 	whole := &unstructured.Unstructured{Object: withOwnMetadata(p.merged)}
-	whole.SetManagedFields(p.managers(func(manager role, _ bool) bool {
+	whole.SetManagedFields(p.managers(false, func(manager role, _ bool) bool {
 		return (manager == patched && p.change.Revised) || (manager == installer && p.Sweeps)
 	}))
 	return whole

@@ -85,6 +85,12 @@ func TestAPlanLeavesWhatTheManifestStatesAndWhatOthersHaveAdded(t *testing.T) {
 			thing, "{a: 1}", "{a: 1, probe: {port: 1, default: 1}}", managed{"nave!": "a probe.port"}, "", "", revised, "{a: 1}", false},
 		"another's field keeps its map": {
 			thing, "{a: 1}", "{a: 1, notes: {ours: 1, theirs: 1}}", managed{"nave!": "a notes.ours", "kubectl-rollout": "notes.theirs"}, "", "", revised, "{a: 1, notes: {theirs: 1}}", false},
+		"a webhook's item keeps its list": {
+			deployment, "{a: 1}", "{a: 1, env: [{name: A, value: 1}, {name: HOOK, value: 1}]}", managed{"nave!": "a" + variable("A")}, "", "", revised, "{a: 1, env: [{name: HOOK, value: 1}]}", true},
+		"a webhook's resources are not those that nave created empty": {
+			deployment, "{a: 1}", "{a: 1, resources: {requests: {cpu: 1}}}", managed{"nave": "a resources"}, "", "", revised, "{a: 1, resources: {requests: {cpu: 1}}}", false},
+		"tuned rolling updates undo a switch to OnDelete": {
+			"apps/v1 DaemonSet", "{rollingUpdate: {a: 1}}", "{type: OnDelete}", managed{"console": "type"}, "", "", fields.Change{}, "{rollingUpdate: {a: 1}}", true},
 		"kubectl's share keeps nothing": {
 			thing, "{a: 1}", "{a: 1, b: 1}", managed{"nave!": "a b", "kubectl!": "b"}, "", "", revised, "{a: 1}", true},
 		"a controller's share does": {
@@ -199,5 +205,27 @@ func TestOnlyWhatIsBesideARefusedFieldIsAnObstacle(t *testing.T) {
 	}
 	if diff := cmp.Diff(parse(t, "{pod: {sidecar: 1, probe: {default: 1, insisted: 1, tcp: 2}}}"), plan.Without(got[0]).Whole().Object["spec"]); diff != "" {
 		t.Error(diff)
+	}
+}
+
+func TestPortsThatFormat1PiledUpGoOnlyWithANewManifest(t *testing.T) {
+	pods := func(ports string) map[string]any {
+		return object(t, "apps/v1 Deployment", "{template: {spec: {containers: [{name: main, ports: ["+ports+"]}]}}}")
+	}
+	const port = "{containerPort: 80, protocol: TCP}"
+	applied := metav1.ManagedFieldsEntry{Manager: "nave", Operation: metav1.ManagedFieldsOperationApply, FieldsV1: &metav1.FieldsV1{}}
+	const set = `{"f:spec":{"f:template":{"f:spec":{"f:containers":{"k:{\"name\":\"main\"}":{".":{},"f:ports":{"k:{\"containerPort\":80,\"protocol\":\"\"}":{}}}}}}}}`
+	if err := applied.FieldsV1.UnmarshalJSON([]byte(set)); err != nil {
+		t.Fatal(err)
+	}
+	for revised, want := range map[bool]string{false: port + ", " + port, true: "{containerPort: 80}"} {
+		plan := fields.Change{
+			Manifest: &unstructured.Unstructured{Object: pods("{containerPort: 80}")},
+			Current:  fields.Snapshot{Object: pods(port + ", " + port), Managers: []metav1.ManagedFieldsEntry{applied}},
+			Revised:  revised,
+		}.Plan()
+		if diff := cmp.Diff(pods(want)["spec"], plan.Apply.Object["spec"]); diff != "" {
+			t.Errorf("with Revised %t (-want +got):\n%s", revised, diff)
+		}
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/api/resource"
 
@@ -136,4 +137,21 @@ func (p place) items() (items []place) {
 		items = append(items, item)
 	}
 	return items
+}
+
+// piledPorts returns the lists in which format 1 has added a port again with each apply, because its protocol was empty.
+// Taking the copies out would restart the pods.
+func piledPorts(root place) (paths []wire.Path) {
+	for _, kind := range []string{"containers", "initContainers"} {
+		containers := wire.Path{"spec", "template", "spec", kind}
+		for i, container := range root.at(containers).items() {
+			ports := container.field("ports")
+			stored, _ := ports.stored.([]any)
+			emptyKey := func(name string) bool { return strings.Contains(name, `protocol=""`) }
+			if len(stored) > len(ports.items()) && slices.ContainsFunc(slices.Collect(maps.Keys(ports.owners.children)), emptyKey) {
+				paths = append(paths, slices.Concat(containers, wire.Path{strconv.Itoa(i), "ports"}))
+			}
+		}
+	}
+	return paths
 }

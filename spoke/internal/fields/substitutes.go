@@ -115,18 +115,12 @@ func (m *merger) substitutedFields(p place) (substitutes []string) {
 	for _, name := range added {
 		byHand := p.owners.field(name).within&hand != 0
 		renamed := slices.ContainsFunc(gone, func(old string) bool { return reflect.DeepEqual(before[old], stored[name]) })
-		switched := len(gone) == 1 && len(added) == 1 && !holdsText(p.owners) && (byHand || (isMap(before[gone[0]]) && isMap(stored[name])))
+		switched := len(gone) == 1 && len(added) == 1 && !p.owners.holdsText() && (byHand || (isMap(before[gone[0]]) && isMap(stored[name])))
 		if (renamed && (known || byHand)) || (switched && known) {
 			substitutes = append(substitutes, name)
 		}
 	}
 	return substitutes
-}
-
-// holdsText reports whether a map's keys are the user's to choose, so that they are no branches.
-func holdsText(o *owners) bool {
-	name := o.element.FieldName
-	return name != nil && slices.Contains([]string{"labels", "annotations", "data", "binaryData"}, *name)
 }
 
 func isMap(content any) bool {
