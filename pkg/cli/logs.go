@@ -85,7 +85,7 @@ func (o *logsOptions) print(ctx context.Context) error {
 	case err != nil:
 		return err
 	case !printed && o.gaps.err() == nil:
-		o.env.notef("No lines. `nave pods %s` lists its pods.", names.Arguments(o.target.request.Resource))
+		o.env.notef("No lines. `nave pods %s` lists its pods.", names.Arguments(o.request.Resource))
 	}
 	return o.gaps.err()
 }

@@ -103,11 +103,12 @@ func foldComponent(name string, demand Demand, reports []componentReport) v1alph
 		default:
 			status.ReadyReplicas += report.unit.Ready
 			message := report.Cluster + ": " + report.detail.Message
-			if report.unit.Phase == v1alpha1.PhaseProgressing {
+			switch {
+			case report.unit.Phase == v1alpha1.PhaseProgressing:
 				waits = append(waits, message)
-			} else if report.unit.Phase != v1alpha1.PhaseReady {
+			case report.unit.Phase != v1alpha1.PhaseReady:
 				faults = append(faults, message)
-			} else if report.detail.Message != "" {
+			case report.detail.Message != "":
 				notes = append(notes, message)
 			}
 		}

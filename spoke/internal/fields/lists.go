@@ -79,16 +79,7 @@ func (l list) pair(stated, stored []any) []int {
 	}
 	slices.SortStableFunc(groups, func(a, b []string) int { return len(b) - len(a) })
 	for _, keys := range groups {
-		by, waiting := list{keys: keys}, map[string][]int{}
-		// Kubernetes' own kinds have just one default for a key. Any other value may be one if the item comes from a manifest.
-		for _, certain := range []bool{true, false} {
-			for j, item := range stored {
-				if !taken[j] && l.defaultsToTCP(keys, item) == certain && (certain || l.item(item).here&(nave|installer) != 0) {
-					name := by.elementOf(item).String()
-					waiting[name] = append(waiting[name], j)
-				}
-			}
-		}
+		by, waiting := list{keys: keys}, l.waiting(keys, stored, taken)
 		for i, item := range stated {
 			if name := by.elementOf(item).String(); slices.Equal(l.keysOf(item), keys) && len(waiting[name]) > 0 {
 				pairs[i], waiting[name] = waiting[name][0], waiting[name][1:]
@@ -97,6 +88,21 @@ func (l list) pair(stated, stored []any) []int {
 		}
 	}
 	return pairs
+}
+
+// waiting returns, by some of their keys, the stored items that are not taken and whose other keys may be defaults.
+func (l list) waiting(keys []string, stored []any, taken []bool) map[string][]int {
+	by, waiting := list{keys: keys}, map[string][]int{}
+	// Kubernetes' own kinds have just one default for a key. Any other value may be one if the item comes from a manifest.
+	for _, certain := range []bool{true, false} {
+		for j, item := range stored {
+			if !taken[j] && l.defaultsToTCP(keys, item) == certain && (certain || l.item(item).here&(nave|installer) != 0) {
+				name := by.elementOf(item).String()
+				waiting[name] = append(waiting[name], j)
+			}
+		}
+	}
+	return waiting
 }
 
 // keysOf names the keys that an item has.
