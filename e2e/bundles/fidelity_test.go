@@ -127,7 +127,11 @@ func TestGoingFromOneManifestToAnotherLeavesWhatCreatingTheSecondWould(t *testin
 	awaitAsCreated(spoke, specimens, second)
 
 	t.Log("Nothing more is written, not even by an agent that starts anew")
-	s.AwaitHeartbeats(eu, 1)
+	// The first history's Jobs have no pods.
+	s.AwaitNotReady("bundle/"+histories[0].name, "has not completed")
+	for _, h := range histories[1:] {
+		s.AwaitReady("bundle/" + h.name)
+	}
 	writes := spoke.Writes()
 	s.Stop(eu)()
 	rig.Eventually(t, func() error {
