@@ -27,6 +27,7 @@ var derivations = []derivation{
 	{[]string{"StatefulSet.apps"}, "type", withoutItsPartition},
 	{templated, "serviceAccount", aliasOf("serviceAccountName")},
 	{templated, "serviceAccountName", aliasOf("serviceAccount")},
+	{templated, "emptyDir", besideAnotherSource},
 	{templated, "imagePullPolicy", defaultsTo("imagePullPolicy", pullPolicy)},
 	{[]string{"Service"}, "externalName", follows("type")},
 	{[]string{"NetworkPolicy.networking.k8s.io"}, "policyTypes", defaultsTo("policyTypes", policyTypes)},
@@ -74,6 +75,12 @@ func contradictsRolling(m *merger, p place, merged map[string]any) bool {
 
 func withoutItsPartition(_ *merger, p place, merged map[string]any) bool {
 	return fieldOf(p.stored, "rollingUpdate") != nil && merged["rollingUpdate"] == nil && p.owners.field("type").within&others == 0
+}
+
+// A volume with no source gets emptyDir. Older API servers take a StatefulSet's volume with two, and then make no pod of it.
+func besideAnotherSource(_ *merger, p place, _ map[string]any) bool {
+	stated, _ := p.stated.(map[string]any)
+	return len(stated) > 1
 }
 
 // defaultsTo is for a field that others may have chosen: it is outdated only if it has the default, and that changes.

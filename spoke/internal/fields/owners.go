@@ -96,11 +96,10 @@ var unowned = &owners{}
 
 func ownersOf(current Snapshot, intact *Snapshot) *owners {
 	root := &owners{}
-	builtIn := !catalog.IsCustom((&unstructured.Unstructured{Object: current.Object}).GroupVersionKind().Group)
+	permanent := permanentMaps((&unstructured.Unstructured{Object: current.Object}).GroupVersionKind().Group)
 	enter := func(entry metav1.ManagedFieldsEntry, manager role) {
 		setOf(entry).Iterate(func(path fieldpath.Path) {
-			// In Kubernetes' own kinds these two maps always exist. Whoever manages one while it is empty has no claim to what a webhook puts there.
-			if name := path[len(path)-1].FieldName; !builtIn || name == nil || (*name != "resources" && *name != "metadata") || holdsTextAt(path[:len(path)-1]) {
+			if name := path[len(path)-1].FieldName; name == nil || !slices.Contains(permanent, *name) || holdsTextAt(path[:len(path)-1]) {
 				root.enter(path, manager)
 			}
 		})
@@ -116,6 +115,18 @@ func ownersOf(current Snapshot, intact *Snapshot) *owners {
 		}
 	}
 	return root
+}
+
+// permanentMaps names the maps that always exist in the kinds of an API group. Whoever has written one while it was empty
+// manages the map itself, which is no claim to the defaults and the webhooks' fields in it.
+func permanentMaps(group string) []string {
+	switch {
+	case catalog.IsCustom(group):
+		return nil
+	case group == "apps":
+		return []string{"metadata", "resources", "strategy", "updateStrategy"}
+	}
+	return []string{"metadata", "resources"}
 }
 
 func (o *owners) enter(path fieldpath.Path, manager role) {

@@ -91,6 +91,11 @@ func TestAPlanLeavesWhatTheManifestStatesAndWhatOthersHaveAdded(t *testing.T) {
 			deployment, "{a: 1}", "{a: 1, resources: {requests: {cpu: 1}}}", managed{"nave": "a resources"}, "", "", revised, "{a: 1, resources: {requests: {cpu: 1}}}", false},
 		"tuned rolling updates undo a switch to OnDelete": {
 			"apps/v1 DaemonSet", "{rollingUpdate: {a: 1}}", "{type: OnDelete}", managed{"console": "type"}, "", "", fields.Change{}, "{rollingUpdate: {a: 1}}", true},
+		"a strategy that was stated empty has only defaults": {
+			"apps/v1 DaemonSet", "{updateStrategy: {type: OnDelete}}", "{updateStrategy: {type: RollingUpdate, rollingUpdate: {a: 1}}}", managed{"nave!": "updateStrategy"},
+			"", "", revised, "{updateStrategy: {type: OnDelete}}", true},
+		"a volume's default source makes way": {
+			deployment, "{name: v, configMap: {name: c}}", "{name: v, emptyDir: {}}", managed{"nave!": "name"}, "", "", revised, "{name: v, configMap: {name: c}}", true},
 		"kubectl's share keeps nothing": {
 			thing, "{a: 1}", "{a: 1, b: 1}", managed{"nave!": "a b", "kubectl!": "b"}, "", "", revised, "{a: 1}", true},
 		"a controller's share does": {
