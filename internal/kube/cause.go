@@ -34,6 +34,9 @@ func wordCause(cause metav1.StatusCause) string {
 	label, value, complaint := splitCause(cause.Message)
 	complaint = tidy(strings.TrimPrefix(complaint, cause.Field+" in body "))
 	switch {
+	case complaint == "" && len(value) > longestValue && !strings.HasPrefix(value, `"`):
+		// The beginning of a dump says nothing.
+		value = ""
 	case complaint == "":
 		value = text.Clip(value, longestValue)
 	case cause.Field == "patch" || !worthQuoting(value):

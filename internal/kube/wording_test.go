@@ -24,6 +24,7 @@ func TestARefusalReadsAsOneLine(t *testing.T) {
 		status metav1.Status
 		want   string
 	}{
+		{invalid("spec.ports[1]", `Duplicate value: {"Name":"","Protocol":"TCP","AppProtocol":null,"Port":80,"TargetPort":0,"NodePort":0}`), "spec.ports[1]: Duplicate value"},
 		{metav1.Status{Message: typed + ".spec.x: field not declared in schema"}, "spec.x: field not declared in schema"},
 		{
 			metav1.Status{Message: typed + "errors:\n  .b: expected list, got &{two\nlines}\n  .a: expected string, got &value.valueUnstructured{Value:1}"},
