@@ -43,7 +43,7 @@ type budget struct {
 	ctx         context.Context
 	interrupted error
 
-	// place is the file that is being read, and warnings are of what was dropped or replaced, as kubectl does.
+	// place is the file that is being read, and warnings are of the keys that it repeats.
 	place    string
 	warnings []string
 }

@@ -98,7 +98,7 @@ func TestValuesAreReadAsKubectlReadsThem(t *testing.T) {
 		"[2001-01-01, 2001-01-01T10:00:00Z, ~, Null, '', =, <<, !!binary aGk=, !custom 3]",
 		"{on: a, 1: b, 1.50: c, 0x10: d, '<<': e}",
 		"{a: &a {p: 1, q: 1}, b: &b {q: 2, r: 2}, c: {p: 0, <<: [*a, *b], r: 3}}",
-		"{a: 1, a: 2, b: {p: 1}, b: {q: 1}, .inf: c, -.INF: d, e: !!binary //8=}",
+		"{a: 1, a: 2, b: {p: 1}, b: {q: 1}, .inf: c, -.INF: d}",
 		"|\n  text\n\n   --- more\n",
 		">-\n  folded\n  text\n",
 	} {
@@ -120,12 +120,15 @@ func TestValuesAreReadAsKubectlReadsThem(t *testing.T) {
 }
 
 var refusals = map[string]string{
-	mapA + mapB:                 `"---" missing`,
-	"---\n# empty\n---\nprose":  "document 2: this is text",
-	"- a":                       "this is an array",
-	"replicas: 3":               "no apiVersion and no kind",
-	"kind: Pod":                 "apiVersion is missing",
-	"apiVersion: v1\nkind: Pod": "Pod has no metadata.name",
+	mapA + "...\n" + mapB:             "near line 5: did not find expected <document start>",
+	mapA + "data: {k: caf\xe9}":       "line 5 is not UTF-8",
+	mapA + "data: {k: !!binary //8=}": "a !!binary value is not text",
+	mapA + mapB:                       `"---" missing`,
+	"---\n# empty\n---\nprose":        "document 2: this is text",
+	"- a":                             "this is an array",
+	"replicas: 3":                     "no apiVersion and no kind",
+	"kind: Pod":                       "apiVersion is missing",
+	"apiVersion: v1\nkind: Pod":       "Pod has no metadata.name",
 	"kind: List\nitems: [" + jsonA + ", {a: b}]":       "document 1, item 2: no apiVersion",
 	mapA + "  namespace: no":                           "metadata.namespace is not text",
 	mapA + "data:\n\tk: v":                             "line 6 is indented with a tab",
@@ -153,12 +156,10 @@ func TestBadInputIsRefusedWithItsPlaceAndCause(t *testing.T) {
 	}
 }
 
-func TestWhatKubectlDropsOrReplacesIsReadAlikeWithAWarning(t *testing.T) {
+func TestARepeatedKeyIsReadAsKubectlReadsItWithAWarning(t *testing.T) {
 	for _, c := range []struct{ text, same, warning string }{
 		{mapA + "data: {k: a, k: b}", mapA + "data: {k: b}", "in: line 5: the key k is repeated"},
 		{`{"kind": "Pod",` + "\n" + jsonA[1:], jsonA, "line 2: the key kind is repeated"},
-		{mapA + "...\n" + mapB, mapA, "after the end of this document is ignored"},
-		{mapA + "data: {k: caf\xe9}", mapA + "data: {k: caf\ufffd}", "line 5 is not UTF-8"},
 		{"{apiVersion: v1, kind: Secret, metadata: {name: a}, hunter2, hunter2}", "{apiVersion: v1, kind: Secret, metadata: {name: a}, hunter2}", "a key is repeated"},
 	} {
 		var reader Reader

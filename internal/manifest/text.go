@@ -38,7 +38,7 @@ func readText(in io.Reader, b *budget) ([]byte, error) {
 	if bytes.IndexByte(text, '\r') >= 0 {
 		text = bytes.ReplaceAll(bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")), []byte("\r"), []byte("\n"))
 	}
-	return asUTF8(text, b)
+	return text, checkEncoding(text)
 }
 
 // decompress reads the input, through gzip if it needs that.
@@ -80,10 +80,9 @@ func readWithin(in io.Reader, b *budget) ([]byte, error) {
 	return io.ReadAll(io.MultiReader(bytes.NewReader(start), in))
 }
 
-// asUTF8 puts U+FFFD in place of what is not UTF-8, as kubectl does. That is mostly a comment in an older encoding.
-func asUTF8(text []byte, b *budget) ([]byte, error) {
+func checkEncoding(text []byte) error {
 	if bytes.IndexByte(text, 0) < 0 && utf8.Valid(text) {
-		return text, nil
+		return nil
 	}
 	number := 0
 	for line := range bytes.Lines(text) {
@@ -91,16 +90,5 @@ func asUTF8(text []byte, b *budget) ([]byte, error) {
 			break
 		}
 	}
-	notText := fmt.Errorf("line %d is not UTF-8 text: save the file as UTF-8", number)
-	if bytes.IndexByte(text, 0) >= 0 {
-		return nil, notText
-	}
-	b.warn(func() error { return notText })
-	replaced := transform.NewReader(bytes.NewReader(text), unicode.UTF8.NewDecoder())
-	b.bytes -= len(text)
-	text, err := readWithin(replaced, b)
-	if err != nil {
-		return nil, err
-	}
-	return text, b.addBytes(len(text))
+	return fmt.Errorf("line %d is not UTF-8 text: save the file as UTF-8", number)
 }

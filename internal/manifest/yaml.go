@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
 )
@@ -40,10 +41,11 @@ func (s section) decodeYAML(b *budget) (any, error) {
 	} else if err != nil {
 		return nil, s.syntaxError(err)
 	}
-	if err := parser.Decode(&extra); !errors.Is(err, io.EOF) {
-		b.warn(func() error {
-			return atLine(s.line, errors.New(`text after the end of this document is ignored: a new document has to start with "---"`))
-		})
+	// kubectl ignores what follows a document's end, but nave would delete the objects there.
+	if err := parser.Decode(&extra); err == nil {
+		return nil, atLine(s.line+extra.Line-1, errors.New(`a new document has to start with "---" on a line of its own`))
+	} else if !errors.Is(err, io.EOF) {
+		return nil, s.syntaxError(err)
 	}
 	return yamlDecoder{section: s, budget: b}.value(document.Content[0], 0)
 }
@@ -207,7 +209,9 @@ func (d yamlDecoder) scalar(node *yaml.Node) (any, error) {
 		}
 		return number(value), nil
 	case string:
-		return string([]rune(value)), nil // JSON has U+FFFD for each byte of a !!binary value that is not text.
+		if !utf8.ValidString(value) {
+			return nil, d.errorAt(node, errors.New("a !!binary value is not text: remove the tag to keep it as base64"))
+		}
 	}
 	return value, nil
 }
