@@ -30,6 +30,21 @@ func Refused(err error) bool {
 	return apierrors.IsUnauthorized(err) || apierrors.IsForbidden(err)
 }
 
+// StatusOf returns the API server's answer in an error, if it has given one.
+func StatusOf(err error) (status metav1.Status, answered bool) {
+	var answer apierrors.APIStatus
+	if !errors.As(err, &answer) {
+		return status, false
+	}
+	return answer.Status(), true
+}
+
+// LacksNamespace reports whether a request has failed because its namespace does not exist.
+func LacksNamespace(err error) bool {
+	status, _ := StatusOf(err)
+	return apierrors.IsNotFound(err) && status.Details != nil && status.Details.Kind == "namespaces"
+}
+
 // LacksRight reports whether a server's authorizer has refused a request, and not a quota or a policy.
 func LacksRight(err error) bool {
 	return apierrors.IsForbidden(err) && lackOfRight.MatchString(err.Error())

@@ -7,6 +7,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
+	"nave.dev/nave/internal/kube"
 	"nave.dev/nave/internal/wire"
 	"nave.dev/nave/spoke/internal/fields"
 	"nave.dev/nave/spoke/internal/live"
@@ -31,19 +32,20 @@ func refusesContent(err error) bool {
 
 // wayAround looks for a plan that the API server takes, when it has refused the manifest because of what others have done to
 // the object. Only the server knows a kind's rules, so dry runs ask it. With no way, wayAround returns the refusal.
-func (s *Session) wayAround(ctx context.Context, object *Object, current *live.Object, change fields.Change, refusal error) (fields.Plan, error) {
+func (s *Session) wayAround(ctx context.Context, object *Object, current *live.Object, plan fields.Plan, refusal error) (fields.Plan, error) {
 	seen, attempt := s.sighting(object.Ref), [2]string{object.content, current.GetResourceVersion()}
 	if seen.hopeless == attempt {
 		return fields.Plan{}, refusal
 	}
-	found := &search{request: s.request(object, dryRun), current: current, plan: change.Plan(), refusal: refusal, trials: maxTrials}
+	found := &search{request: s.request(object, dryRun), current: current, plan: plan, refusal: refusal, trials: maxTrials}
 	// A value that no new object could have either is the manifest's fault, and a freeze refuses any change.
 	mayGrow := !changesImmutable(refusal) && (len(refusedFields(refusal)) > 0 || refusedFor(refusal, shrinking))
 	if raised := found.plan.Raised(); len(raised) > 0 && mayGrow && s.creatable(ctx, object) == nil {
-		change = found.leaveRaised(ctx, change, raised)
+		found.leaveRaised(ctx, raised)
 	}
 	found.clearObstacles(ctx)
 	if found.refusal != nil && found.plan.Sweeps {
+		change := found.plan.Change
 		change.SpareInstalled = true
 		found.try(ctx, change.Plan())
 	}
@@ -87,19 +89,19 @@ func (s *search) try(ctx context.Context, plan fields.Plan) bool {
 }
 
 // leaveRaised leaves the values that can only grow as they have grown. It tries each alone, and then all together.
-func (s *search) leaveRaised(ctx context.Context, change fields.Change, raised []wire.Path) fields.Change {
+func (s *search) leaveRaised(ctx context.Context, raised []wire.Path) {
 	choices := slices.Collect(slices.Chunk(raised, 1))
 	if len(raised) > 1 {
 		choices = append(choices, raised)
 	}
 	for _, paths := range choices {
-		wider := change
-		wider.Leave = slices.Concat(change.Leave, paths)
-		if s.refusal != nil && s.trials > 0 && s.try(ctx, wider.Plan()) {
-			change = wider
+		if s.refusal == nil || s.trials == 0 {
+			return
 		}
+		wider := s.plan.Change
+		wider.Leave = slices.Concat(wider.Leave, paths)
+		s.try(ctx, wider.Plan())
 	}
-	return change
 }
 
 // clearObstacles takes out what others have put where the manifest's fields belong.
@@ -129,14 +131,13 @@ type refusedField struct {
 
 // refusedFields returns the causes of a refusal that name a field.
 func refusedFields(err error) (refused []refusedField) {
-	status, _ := statusOf(err)
+	status, _ := kube.StatusOf(err)
 	for _, cause := range causesOf(status) {
-		field := cause.Field
+		field := kube.FieldOf(cause)
 		if named := oneOf.FindStringSubmatch(cause.Message); named != nil {
 			field = named[1]
 		}
-		// A patch that does not decode is blamed as a whole, and <nil> is the whole object.
-		if path, err := wire.ParsePath(field); err == nil && field != "patch" && field != "<nil>" {
+		if path, err := wire.ParsePath(field); err == nil {
 			refused = append(refused, refusedField{path, cause.Message})
 		}
 	}

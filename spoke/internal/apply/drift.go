@@ -29,13 +29,13 @@ const (
 // keep deals with an object that has had this content applied. It asks the API server nothing while nave's fields are
 // untouched; when they are not, a dry run tells what an apply would change.
 func (s *Session) keep(ctx context.Context, object *Object, current *live.Object) (Result, error) {
-	seen := s.sighting(object.Ref)
-	if s.untouched(ctx, object, current) {
+	seen, left := s.sighting(object.Ref), s.leftHash(ctx, object)
+	if seen.left == left && seen.untouched(object, current) {
 		seen.intact = current
 		return s.judge(ctx, object, current, nil)
 	}
 	drift := seen.drift
-	if seen.driftAt != current.GetResourceVersion() || seen.driftLeft != s.leftHash(ctx, object) {
+	if seen.driftAt != current.GetResourceVersion() || seen.driftLeft != left {
 		rehearsal, err := s.send(ctx, object, current, dryRun)
 		switch {
 		case changesImmutable(err):
@@ -54,7 +54,7 @@ func (s *Session) keep(ctx context.Context, object *Object, current *live.Object
 		if len(drift) > 0 && !slices.Equal(drift, seen.drift) {
 			s.announce(ctx, current.Unstructured, object, drift)
 		}
-		seen.drift, seen.driftAt, seen.driftLeft = drift, current.GetResourceVersion(), s.leftHash(ctx, object)
+		seen.drift, seen.driftAt, seen.driftLeft = drift, current.GetResourceVersion(), left
 		result, err := s.judge(ctx, object, current, nil)
 		result.Drift = drift
 		return result, err
@@ -74,9 +74,8 @@ func (s *Session) keep(ctx context.Context, object *Object, current *live.Object
 }
 
 // untouched reports whether nobody has changed a field of nave's since the object was last seen to match its content.
-func (s *Session) untouched(ctx context.Context, object *Object, current *live.Object) bool {
-	seen := s.sighting(object.Ref)
-	if seen.content != object.content || seen.UID != current.GetUID() || seen.intact.Fields != current.Fields || seen.left != s.leftHash(ctx, object) {
+func (seen *sighting) untouched(object *Object, current *live.Object) bool {
+	if seen.content != object.content || seen.UID != current.GetUID() || seen.intact.Fields != current.Fields {
 		return false
 	}
 	// Some kinds, such as Service, count no generations.

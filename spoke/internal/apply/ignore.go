@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 
+	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/internal/names"
 	"nave.dev/nave/internal/wire"
 )
@@ -16,15 +17,15 @@ type ignoreRule struct {
 	hash string
 }
 
-// ignoreRulesOf returns the rules that hold for an object. They are parsed once in a pass.
-func (s *Session) ignoreRulesOf(object *Object) (rules []ignoreRule) {
-	for _, rule := range s.Rules.Ignore[len(s.ignoreRules):] {
-		// The hub has refused a revision whose rules do not parse, and strings encode.
+// parseIgnoreRules passes over what does not parse, since the hub has refused such a revision.
+func parseIgnoreRules(rules []v1alpha1.IgnoreRule) []ignoreRule {
+	all := []ignoreRule{}
+	for _, rule := range rules {
 		target, err := wire.NewTarget(rule.Target)
 		if err != nil {
-			rule.Paths = nil
-			target, _ = wire.NewTarget(nil)
+			continue
 		}
+		// Strings encode.
 		encoded, _ := json.Marshal(rule.Paths)
 		parsed := ignoreRule{target: target, hash: names.Hash(16, encoded)}
 		for _, text := range rule.Paths {
@@ -32,7 +33,15 @@ func (s *Session) ignoreRulesOf(object *Object) (rules []ignoreRule) {
 				parsed.paths = append(parsed.paths, path)
 			}
 		}
-		s.ignoreRules = append(s.ignoreRules, parsed)
+		all = append(all, parsed)
+	}
+	return all
+}
+
+// ignoreRulesOf returns the rules that hold for an object. They are parsed once in a pass.
+func (s *Session) ignoreRulesOf(object *Object) (rules []ignoreRule) {
+	if s.ignoreRules == nil {
+		s.ignoreRules = parseIgnoreRules(s.Rules.Ignore)
 	}
 	for _, rule := range s.ignoreRules {
 		if rule.target.Picks(object.Unstructured) {

@@ -54,7 +54,7 @@ func (s *Session) verdictOn(object *Object, err error) health.Verdict {
 	if worded, ok := errors.AsType[*verdictError](err); ok {
 		return worded.verdict
 	}
-	status, answered := statusOf(err)
+	status, answered := kube.StatusOf(err)
 	if !answered {
 		s.summary.broken = err
 		return health.Progressing("the API server did not answer")
@@ -63,7 +63,7 @@ func (s *Session) verdictOn(object *Object, err error) health.Verdict {
 	switch {
 	case apierrors.IsConflict(err), apierrors.IsTooManyRequests(err), apierrors.IsTimeout(err), apierrors.IsServerTimeout(err):
 		return health.Progressing("the API server asked to try again")
-	case namespaceIsMissing(err), apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause):
+	case kube.LacksNamespace(err), apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause):
 		return health.Progressing("waiting for the namespace %s", object.Ref.Namespace)
 	case (apierrors.IsNotFound(err) || apierrors.IsMethodNotSupported(err)) && object.Unstructured != nil:
 		return s.missingKind(object.Unstructured)
@@ -94,14 +94,6 @@ func (s *Session) forbidden(ref wire.Ref, status metav1.Status, message string) 
 	return health.Failed("Forbidden", "%s", message)
 }
 
-func statusOf(err error) (status metav1.Status, answered bool) {
-	var answer apierrors.APIStatus
-	if !errors.As(err, &answer) {
-		return status, false
-	}
-	return answer.Status(), true
-}
-
 func causesOf(status metav1.Status) []metav1.StatusCause {
 	if status.Details == nil {
 		return nil
@@ -122,15 +114,10 @@ func overQuota(err error) bool {
 	return apierrors.IsForbidden(err) && strings.Contains(err.Error(), "exceeded quota")
 }
 
-func namespaceIsMissing(err error) bool {
-	status, _ := statusOf(err)
-	return apierrors.IsNotFound(err) && status.Details != nil && status.Details.Kind == "namespaces"
-}
-
 // changesImmutable reports whether an update was refused for a field that cannot change. Most Invalid errors are not
 // that, and none of those is a reason to recreate anything.
 func changesImmutable(err error) bool {
-	status, _ := statusOf(err)
+	status, _ := kube.StatusOf(err)
 	return apierrors.IsInvalid(err) && slices.ContainsFunc(causesOf(status), blamesImmutable)
 }
 
@@ -141,7 +128,7 @@ func blamesImmutable(cause metav1.StatusCause) bool {
 
 // immutable names the fields that an update cannot change.
 func (s *Session) immutable(object *Object, current *live.Object, err error) error {
-	status, _ := statusOf(err)
+	status, _ := kube.StatusOf(err)
 	var fields []string
 	for _, cause := range causesOf(status) {
 		if !blamesImmutable(cause) {

@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/client-go/dynamic"
 
+	"nave.dev/nave/internal/kube"
 	"nave.dev/nave/internal/names"
 	"nave.dev/nave/spoke/internal/fields"
 	"nave.dev/nave/spoke/internal/live"
@@ -54,11 +55,10 @@ func (s *Session) send(ctx context.Context, object *Object, current *live.Object
 		return request.create(ctx, s.marks(object).On(object.Object))
 	}
 	for retries := conflictRetries; ; retries-- {
-		change := s.change(ctx, object, current)
-		plan := change.Plan()
+		plan := s.change(ctx, object, current).Plan()
 		result, err := request.update(ctx, plan, current)
 		if refusesContent(err) {
-			if plan, err = s.wayAround(ctx, object, current, change, err); err == nil {
+			if plan, err = s.wayAround(ctx, object, current, plan, err); err == nil {
 				result, err = request.update(ctx, plan, current)
 			}
 		}
@@ -125,14 +125,14 @@ func (r request) update(ctx context.Context, plan fields.Plan, current *live.Obj
 }
 
 func refusedFor(err error, cause *regexp.Regexp) bool {
-	status, answered := statusOf(err)
+	status, answered := kube.StatusOf(err)
 	return answered && cause.MatchString(status.Message)
 }
 
 // hasStaleManager reports whether an apply has failed over the stored object. The API server reads that in the API version
 // of each manager, such as an operator that writes its status, and an older version may lack one of its fields.
 func hasStaleManager(err error) bool {
-	status, _ := statusOf(err)
+	status, _ := kube.StatusOf(err)
 	return status.Code == http.StatusInternalServerError && status.Reason == metav1.StatusReasonUnknown &&
 		misfit.MatchString(status.Message) && !strings.HasPrefix(status.Message, "failed to create typed patch object")
 }

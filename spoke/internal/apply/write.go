@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/internal/kube"
 	"nave.dev/nave/internal/names"
 	"nave.dev/nave/internal/text"
 	"nave.dev/nave/pkg/catalog"
@@ -27,7 +28,7 @@ var errExists = errors.New("exists already")
 
 func (s *Session) create(ctx context.Context, object *Object) (*live.Object, error) {
 	created, err := s.write(ctx, object, nil)
-	if s.Owner.Namespace == "" && namespaceIsMissing(err) {
+	if s.Owner.Namespace == "" && kube.LacksNamespace(err) {
 		if err = client.IgnoreAlreadyExists(s.Client.Create(ctx, tenant.Implied(object.Ref.Namespace))); err == nil {
 			created, err = s.write(ctx, object, nil)
 		}

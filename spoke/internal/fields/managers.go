@@ -14,7 +14,7 @@ import (
 func (p Plan) claimed() *fieldpath.Set {
 	// With the label the set is never empty. An empty list of managers would mean no change.
 	set := fieldpath.NewSet(fieldpath.MakePathOrDie("metadata", "labels", v1alpha1.LabelOwner))
-	p.change.claim(place{stated: p.Apply.Object, stored: p.root.stored, owners: p.root.owners}, nil, set)
+	p.Change.claim(place{stated: p.Apply.Object, stored: p.root.stored, owners: p.root.owners}, nil, set)
 	return set.Difference(identity)
 }
 
@@ -52,8 +52,8 @@ func (c *Change) claim(p place, at fieldpath.Path, set *fieldpath.Set) {
 // installer had goes to the remnant. With alone, no manager that stays shares a field with nave.
 func (p Plan) managers(alone bool, gone func(manager role, shares bool) bool) (managers []metav1.ManagedFieldsEntry) {
 	claimed, rest := p.claimed(), fieldpath.NewSet()
-	for _, entry := range p.change.Current.Managers {
-		manager, set := p.change.Current.roleOf(entry), setOf(entry)
+	for _, entry := range p.Change.Current.Managers {
+		manager, set := p.Change.Current.roleOf(entry), setOf(entry)
 		switch {
 		case manager&(applied|remnant) == 0 && !gone(manager, !set.Intersection(claimed).Empty()):
 			if alone && entry.Subresource == "" {

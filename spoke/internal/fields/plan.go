@@ -72,6 +72,8 @@ type Change struct {
 
 // Plan has the two ways to write a Change. It shares values with the Change, so nothing in it may be modified.
 type Plan struct {
+	// Change is what the plan was worked out from.
+	Change Change
 	// Apply is what to send in a server-side apply.
 	Apply *unstructured.Unstructured
 	// Pinned says that Apply is right for this version of the object only, as when it holds stored values.
@@ -84,7 +86,6 @@ type Plan struct {
 	// Cleared names the obstacles that were taken out.
 	Cleared []string
 
-	change Change
 	root   place
 	merged map[string]any
 }
@@ -109,7 +110,7 @@ func (c Change) Plan() Plan {
 	if c.Contested && c.Adopted {
 		root.owners.suspectInstallers()
 	}
-	plan := Plan{change: c, root: root}
+	plan := Plan{Change: c, root: root}
 	left := slices.Concat(c.Leave, c.rightful(root))
 	if !c.Revised {
 		left = append(left, piledPorts(root)...)
@@ -155,14 +156,14 @@ func (p place) at(path wire.Path) place {
 func (p Plan) Whole() *unstructured.Unstructured {
 	whole := &unstructured.Unstructured{Object: withOwnMetadata(p.merged)}
 	whole.SetManagedFields(p.managers(false, func(manager role, _ bool) bool {
-		return (manager == patched && p.change.Revised) || (manager == installer && p.Sweeps)
+		return (manager == patched && p.Change.Revised) || (manager == installer && p.Sweeps)
 	}))
 	return whole
 }
 
 // Raised returns the numbers and quantities that others have raised above the manifest's.
 func (p Plan) Raised() []wire.Path {
-	return p.change.raised(p.root, nil)
+	return p.Change.raised(p.root, nil)
 }
 
 // Manages reports whether nave is a manager of a field, which must not be within a list.

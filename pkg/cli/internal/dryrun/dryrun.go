@@ -51,7 +51,11 @@ func (a Applier) ApplyAll(ctx context.Context, objects []manifest.Object) (all [
 			continue
 		}
 		applied, err := a.apply(ctx, object.Unstructured)
-		if made := indexOfNamespace(objects, object.GetNamespace()); lacksNamespace(err) && made >= 0 {
+		made := -1
+		if kube.LacksNamespace(err) {
+			made = indexOfNamespace(objects, object.GetNamespace())
+		}
+		if made >= 0 {
 			applied, err = a.createElsewhere(ctx, object.Unstructured)
 			if made > i {
 				warnings = append(warnings, object.Describe()+": kubectl applies objects in order, so put its Namespace before it")
@@ -118,21 +122,13 @@ func (a Applier) settleNamespace(object *unstructured.Unstructured) error {
 	return nil
 }
 
-func statusOf(err error) (status metav1.Status, refused bool) {
-	refusal, refused := errors.AsType[*apierrors.StatusError](err)
-	if !refused {
-		return status, false
-	}
-	return refusal.ErrStatus, true
-}
-
 // reword makes one line of a refusal, and keeps a confidential object's content out of it.
 func reword(err error, object *unstructured.Unstructured) error {
-	status, refused := statusOf(err)
+	status, refused := kube.StatusOf(err)
 	switch words := kube.Words(status); {
 	case !refused:
 		return err
-	case lacksNamespace(err):
+	case kube.LacksNamespace(err):
 		return fmt.Errorf("the hub has no namespace %s: add the Namespace to the file, or run `kubectl create namespace %[1]s`", object.GetNamespace())
 	case kube.LacksRight(err):
 		return errors.New(words + "; ask the cluster's administrator for that right")

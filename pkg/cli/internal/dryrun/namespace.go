@@ -10,14 +10,10 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/rand"
 
+	"nave.dev/nave/internal/kube"
 	"nave.dev/nave/internal/manifest"
 	"nave.dev/nave/internal/wire"
 )
-
-func lacksNamespace(err error) bool {
-	status, refused := statusOf(err)
-	return refused && apierrors.IsNotFound(err) && status.Details != nil && status.Details.Kind == "namespaces"
-}
 
 // indexOfNamespace returns where a file declares a Namespace, or -1.
 func indexOfNamespace(file []manifest.Object, name string) int {
@@ -37,7 +33,7 @@ func (a Applier) createElsewhere(ctx context.Context, object *unstructured.Unstr
 	}
 	standIn := a.Namespace
 	trial, err := create(standIn, object.GetName())
-	if lacksNamespace(err) || apierrors.IsForbidden(err) {
+	if kube.LacksNamespace(err) || apierrors.IsForbidden(err) {
 		standIn = metav1.NamespaceDefault
 		trial, err = create(standIn, object.GetName())
 	}
