@@ -51,18 +51,26 @@ linters:
         hub:
           files: ["${base-path}/hub/**", "!$test"]
           deny:
-            - {pkg: nave.dev/nave/spoke, desc: hub and spoke meet only in the API}
+            - {pkg: nave.dev/nave/spoke, desc: the three programs meet only in pkg and the API}
+            - {pkg: nave.dev/nave/cli, desc: the three programs meet only in pkg and the API}
         spoke:
           files: ["${base-path}/spoke/**", "!$test"]
           deny:
-            - {pkg: nave.dev/nave/hub, desc: hub and spoke meet only in the API}
-        shared:
-          files: ["${base-path}/pkg/**", "${base-path}/internal/**", "${base-path}/config/**", "!$test"]
+            - {pkg: nave.dev/nave/hub, desc: the three programs meet only in pkg and the API}
+            - {pkg: nave.dev/nave/cli, desc: the three programs meet only in pkg and the API}
+        cli:
+          files: ["${base-path}/cli/**", "!$test"]
           deny:
-            - {pkg: nave.dev/nave/hub, desc: shared packages import neither hub nor spoke}
-            - {pkg: nave.dev/nave/spoke, desc: shared packages import neither hub nor spoke}
+            - {pkg: nave.dev/nave/hub, desc: the three programs meet only in pkg and the API}
+            - {pkg: nave.dev/nave/spoke, desc: the three programs meet only in pkg and the API}
+        shared:
+          files: ["${base-path}/pkg/**", "${base-path}/config/**", "!$test"]
+          deny:
+            - {pkg: nave.dev/nave/hub, desc: shared packages import none of the three programs}
+            - {pkg: nave.dev/nave/spoke, desc: shared packages import none of the three programs}
+            - {pkg: nave.dev/nave/cli, desc: shared packages import none of the three programs}
         pure:
-          files: ["${base-path}/pkg/placement/**", "${base-path}/pkg/rollout/**", "${base-path}/pkg/kinds/**", "!$test"]
+          files: ["${base-path}/pkg/decide/**", "!${base-path}/pkg/decide/revision/**", "!$test"]
           deny:
             - {pkg: sigs.k8s.io/controller-runtime, desc: decisions are pure and reach no API server}
             - {pkg: k8s.io/client-go/rest, desc: decisions are pure and reach no API server}
@@ -72,6 +80,7 @@ linters:
           deny:
             - {pkg: nave.dev/nave/hub, desc: drive nave through its binary and its API}
             - {pkg: nave.dev/nave/spoke, desc: drive nave through its binary and its API}
+            - {pkg: nave.dev/nave/cli, desc: drive nave through its binary and its API}
         product:
           files: ["!${base-path}/hack/**", "!${base-path}/e2e/**", "!$test"]
           deny:

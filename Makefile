@@ -23,7 +23,7 @@ SOAK_FLAGS ?= -spokes 3 -faults 160 -gentle-faults 120 -quiet 12s
 BENCH ?= app bundle
 
 BIN := $(CURDIR)/bin
-GO_BUILD := go build -ldflags '-X nave.dev/nave/internal/version.Version=$(VERSION)'
+GO_BUILD := go build -ldflags '-X nave.dev/nave/pkg/names.Version=$(VERSION)'
 GO_TEST := NAVE_BINARY='$(BIN)/nave' go test -count=1 -timeout=20m -parallel=8 $(TEST_FLAGS)
 
 .DEFAULT_GOAL := help

@@ -7,8 +7,8 @@ import (
 	// The image holds nothing but this binary, and a hub may have a certificate from a public authority.
 	_ "golang.org/x/crypto/x509roots/fallback"
 
+	"nave.dev/nave/cli"
 	"nave.dev/nave/hub"
-	"nave.dev/nave/pkg/cli"
 	"nave.dev/nave/spoke"
 )
 

@@ -16,8 +16,8 @@ import (
 	"nave.dev/nave/hub/internal/membership"
 	"nave.dev/nave/hub/internal/profiles"
 	"nave.dev/nave/hub/internal/telemetry"
-	"nave.dev/nave/internal/kube"
-	"nave.dev/nave/internal/process"
+	"nave.dev/nave/pkg/kube"
+	"nave.dev/nave/pkg/process"
 	"nave.dev/nave/pkg/tunnel"
 )
 

@@ -14,10 +14,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"nave.dev/nave/api/v1alpha1"
-	"nave.dev/nave/internal/kube"
-	"nave.dev/nave/internal/names"
-	"nave.dev/nave/internal/process"
-	"nave.dev/nave/internal/wire"
+	"nave.dev/nave/pkg/assignment"
+	"nave.dev/nave/pkg/kube"
+	"nave.dev/nave/pkg/names"
+	"nave.dev/nave/pkg/process"
 	"nave.dev/nave/spoke/internal/app"
 	"nave.dev/nave/spoke/internal/bundle"
 	"nave.dev/nave/spoke/internal/capacity"
@@ -112,13 +112,13 @@ func (a *agent) setup(ctx context.Context, mgr manager.Manager) error {
 	runner.Holds, runner.Drops = gauge.Hold, gauge.Forget
 	tenants := tenant.New(mgr)
 	tasks := run.NewTasks(tenants, func(id v1alpha1.ResourceID) { runner.Wake(names.Assignment(id), 0) })
-	runner.Register(wire.KindWorkflowRun, run.Reconciler{Tenants: tenants, Desk: desk, Tasks: tasks})
-	runner.Register(wire.KindApp, app.Reconciler{})
-	runner.Register(wire.KindBundle, bundle.Reconciler{})
-	runner.Register(wire.KindClusterBundle, bundle.Reconciler{})
-	runner.Register(wire.KindWorkerPool, workers.Pools{Desk: desk})
-	runner.Register(wire.KindMonitor, meter.Monitors{Meter: gauge})
-	runner.Register(wire.KindSession, workers.Sessions{Desk: desk})
+	runner.Register(assignment.KindWorkflowRun, run.Reconciler{Tenants: tenants, Desk: desk, Tasks: tasks})
+	runner.Register(assignment.KindApp, app.Reconciler{})
+	runner.Register(assignment.KindBundle, bundle.Reconciler{})
+	runner.Register(assignment.KindClusterBundle, bundle.Reconciler{})
+	runner.Register(assignment.KindWorkerPool, workers.Pools{Desk: desk})
+	runner.Register(assignment.KindMonitor, meter.Monitors{Meter: gauge})
+	runner.Register(assignment.KindSession, workers.Sessions{Desk: desk})
 
 	hub.Register("relay", relay.Relay{Tenants: tenants, Pods: podIndex, OwnerOf: runner.OwnerOf, Orders: runner, Desk: desk, Clock: clock.RealClock{}}.Run)
 	reporter, err := capacity.NewReporter(mgr, podIndex, clock.RealClock{})

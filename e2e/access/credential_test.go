@@ -18,31 +18,29 @@ import (
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/e2e/internal/rig"
 	"nave.dev/nave/hack/testbed"
-	"nave.dev/nave/internal/credential"
-	"nave.dev/nave/internal/kube"
-	"nave.dev/nave/internal/mailbox"
-	"nave.dev/nave/internal/names"
-	"nave.dev/nave/internal/uplink"
+	"nave.dev/nave/pkg/enrol"
+	"nave.dev/nave/pkg/kube"
+	"nave.dev/nave/pkg/names"
 	"nave.dev/nave/pkg/tunnel"
 )
 
-func readMailbox(s rig.Scene, token credential.Token) error {
+func readMailbox(s rig.Scene, token enrol.Token) error {
 	return hubAs(s, token).List(s.T.Context(), &v1alpha1.AssignmentList{}, client.InNamespace(names.Mailbox(spoke)))
 }
 
 // mintWith requests a token that is bound to nothing, as a thief would.
-func mintWith(s rig.Scene, stolen credential.Token, account, audience string) (credential.Token, error) {
+func mintWith(s rig.Scene, stolen enrol.Token, account, audience string) (enrol.Token, error) {
 	granted, err := tunnel.Mint(s.T.Context(), hubAs(s, stolen), client.ObjectKey{Namespace: names.Mailbox(spoke), Name: account}, audience, time.Hour)
-	return credential.Token(granted.Token), err
+	return enrol.Token(granted.Token), err
 }
 
 // ageByAMonth gives a stopped agent the credential that it would have after a month away.
-func ageByAMonth(s rig.Scene) (expired credential.Token) {
+func ageByAMonth(s rig.Scene) (expired enrol.Token) {
 	s.T.Helper()
 	held := stored(s)
 	held.RenewAfter, held.Expires = held.RenewAfter.AddDate(0, -1, 0), held.Expires.AddDate(0, -1, 0)
 	token, err := fleet.Reissue(testbed.Hub, string(held.Token), held.Expires)
-	held.Token = credential.Token(token)
+	held.Token = enrol.Token(token)
 	rig.Must(s.T, err, kube.Apply(s.T.Context(), s.On(spoke).Client(), held.Secret(), names.FieldManager))
 	return held.Token
 }
@@ -80,10 +78,10 @@ func TestDoctorStatesTheShortWindowOfAnAgentThatGetsNoSpareToken(t *testing.T) {
 }
 
 // overwriteHeartbeats hides from the hub which enrolment the agent has, until stop is called.
-func overwriteHeartbeats(s rig.Scene, stolen credential.Token) (stop func()) {
+func overwriteHeartbeats(s rig.Scene, stolen enrol.Token) (stop func()) {
 	ctx, cancel := context.WithCancel(s.T.Context())
-	thief, key := hubAs(s, stolen), mailbox.LeaseKey(spoke)
-	junk := client.RawPatch(types.MergePatchType, []byte(`{"metadata":{"annotations":{"`+mailbox.AnnotationEnrolment+`":"junk"}}}`))
+	thief, key := hubAs(s, stolen), enrol.LeaseKey(spoke)
+	junk := client.RawPatch(types.MergePatchType, []byte(`{"metadata":{"annotations":{"`+enrol.AnnotationEnrolment+`":"junk"}}}`))
 	var writers sync.WaitGroup
 	for range 4 {
 		writers.Go(func() {
@@ -101,9 +99,9 @@ func overwriteHeartbeats(s rig.Scene, stolen credential.Token) (stop func()) {
 func TestDoctorFindsASpareTokenThatDoesNotWorkAndARightToRenewThatIsGone(t *testing.T) {
 	s := fleet.Scene(t)
 	held, inMailbox := awaitSpare(s), s.Mailbox(spoke)
-	account := mailbox.AccountOf(held.Token)
+	account := enrol.AccountOf(held.Token)
 	// This is as good as a token whose key has been retired.
-	inMailbox.Patch(mailbox.Spare(spoke, account), `{"stringData":{"token":"`+string(held.Spare)+`AAAA"}}`)
+	inMailbox.Patch(enrol.Spare(spoke, account), `{"stringData":{"token":"`+string(held.Spare)+`AAAA"}}`)
 	s.Stop(spoke)()
 	awaitDoctor(s, "tokens      Warning", "no spare one that works")
 	inMailbox.Kubectl("delete", "role", account+"-renewal")
@@ -116,18 +114,18 @@ func TestJoiningAgainEndsAllThatAThiefHasAndGoesOnRequesting(t *testing.T) {
 	s := withWork(t)
 	for range 2 {
 		stolen := awaitSpare(s)
-		account := mailbox.AccountOf(stolen.Token)
+		account := enrol.AccountOf(stolen.Token)
 		unbound, err := mintWith(s, stolen.Token, account, "")
 		rig.Must(t, err)
 		forTunnel, err := mintWith(s, stolen.Token, account, tunnel.Gateway)
 		rig.Must(t, err, readMailbox(s, unbound), readMailbox(s, stolen.Spare))
-		loot := []credential.Token{stolen.Token, stolen.Spare, unbound}
+		loot := []enrol.Token{stolen.Token, stolen.Spare, unbound}
 
 		stop := overwriteHeartbeats(s, unbound)
 		s.Join(spoke)
 		// The thief requests each token with the one before, for every ServiceAccount that is there, until that fails.
 		rig.Eventually(t, func() error {
-			accounts, err := mailbox.Accounts(t.Context(), s.Client(), spoke)
+			accounts, err := enrol.Accounts(t.Context(), s.Client(), spoke)
 			rig.Must(t, err)
 			for _, each := range accounts {
 				if next, err := mintWith(s, loot[len(loot)-1], each, ""); err == nil {
@@ -142,7 +140,7 @@ func TestJoiningAgainEndsAllThatAThiefHasAndGoesOnRequesting(t *testing.T) {
 			rig.Must(t, rig.Expect(kube.Refused(err), "token %d of the thief's %d gets %v", i+1, len(loot), err))
 		}
 		rig.Eventually(t, func() error {
-			code := knock(s, uplink.Path(spoke), string(forTunnel))
+			code := knock(s, tunnel.UplinkPath(spoke), string(forTunnel))
 			return rig.Expect(code == 401 || code == 403, "the thief's tunnel gets %d", code)
 		})
 		awaitPods(s)
@@ -155,20 +153,20 @@ func TestAnAgentFinishesTheJoinThatUpgradesItThoughItsPredecessorTookTheEnrolmen
 	s.Join(spoke)
 
 	// This is what an agent of the first release does.
-	offered, err := credential.ParseEnrolment(rig.Get[corev1.Secret](s.On(spoke).In(names.SystemNamespace), credential.EnrolmentSecret))
+	offered, err := enrol.ParseEnrolment(rig.Get[corev1.Secret](s.On(spoke).In(names.SystemNamespace), enrol.EnrolmentSecret))
 	rig.Must(t, err)
 	earlier := held.ID
 	held.Enrolment, held.Capped, held.Spare = offered, false, ""
-	held.Token, err = mintWith(s, offered.Token, mailbox.FirstAccount, "")
+	held.Token, err = mintWith(s, offered.Token, enrol.FirstAccount, "")
 	rig.Must(t, err, kube.Apply(t.Context(), s.On(spoke).Client(), held.Secret(), names.FieldManager))
-	s.Mailbox(spoke).Kubectl("annotate", "--overwrite", "lease", mailbox.LeaseKey(spoke).Name, mailbox.AnnotationEnrolment+"="+offered.ID, mailbox.AnnotationAccount+"-")
-	s.Mailbox(spoke).AwaitGone(credential.Secret+"-"+earlier, &corev1.Secret{})
+	s.Mailbox(spoke).Kubectl("annotate", "--overwrite", "lease", enrol.LeaseKey(spoke).Name, enrol.AnnotationEnrolment+"="+offered.ID, enrol.AnnotationAccount+"-")
+	s.Mailbox(spoke).AwaitGone(enrol.CredentialSecret+"-"+earlier, &corev1.Secret{})
 	rig.Must(t, readMailbox(s, held.Token))
 
 	start()
 	rig.Eventually(t, func() error {
-		accounts, err := mailbox.Accounts(t.Context(), s.Client(), spoke)
-		return errors.Join(err, rig.Equal([]string{mailbox.AccountOf(offered.Token)}, accounts))
+		accounts, err := enrol.Accounts(t.Context(), s.Client(), spoke)
+		return errors.Join(err, rig.Equal([]string{enrol.AccountOf(offered.Token)}, accounts))
 	})
 	rig.Must(t, rig.Expect(kube.Refused(readMailbox(s, held.Token)), "the predecessor's token still works"))
 	awaitPods(s)
@@ -187,9 +185,9 @@ func TestLeavingRevokesTheSpareTokenAtOnceAndAStuckMailboxIsExplained(t *testing
 	rig.Must(t, readMailbox(s, held.Spare))
 
 	s.Nave("leave", spoke, "--now")
-	_, mintErr := mintWith(s, held.Spare, mailbox.AccountOf(held.Spare), "")
+	_, mintErr := mintWith(s, held.Spare, enrol.AccountOf(held.Spare), "")
 	var bindings rbacv1.ClusterRoleBindingList
-	rig.Must(t, s.Client().List(t.Context(), &bindings, client.HasLabels{mailbox.Label}), rig.Equal(0, len(bindings.Items)))
+	rig.Must(t, s.Client().List(t.Context(), &bindings, client.HasLabels{enrol.LabelMailbox}), rig.Equal(0, len(bindings.Items)))
 	for _, err := range []error{mintErr, readMailbox(s, held.Spare), readMailbox(s, held.Token)} {
 		rig.Must(t, rig.Expect(kube.Refused(err), "a token of a cluster that has left gets %v", err))
 	}

@@ -15,8 +15,8 @@ import (
 	"nave.dev/nave/e2e/internal/flow"
 	"nave.dev/nave/e2e/internal/rig"
 	"nave.dev/nave/hack/testbed"
-	"nave.dev/nave/internal/credential"
-	"nave.dev/nave/internal/names"
+	"nave.dev/nave/pkg/enrol"
+	"nave.dev/nave/pkg/names"
 )
 
 const spoke = "spoke-1"
@@ -67,15 +67,15 @@ func awaitDoctor(s rig.Scene, words ...string) {
 }
 
 // stored returns the agent's credential.
-func stored(s rig.Scene) credential.Credential {
+func stored(s rig.Scene) enrol.Credential {
 	s.T.Helper()
-	held, err := credential.Parse(rig.Get[corev1.Secret](s.On(spoke).In(names.SystemNamespace), credential.Secret))
+	held, err := enrol.ParseCredential(rig.Get[corev1.Secret](s.On(spoke).In(names.SystemNamespace), enrol.CredentialSecret))
 	rig.Must(s.T, err)
 	return held
 }
 
 // awaitSpare returns the agent's credential once that has a spare token.
-func awaitSpare(s rig.Scene) (held credential.Credential) {
+func awaitSpare(s rig.Scene) (held enrol.Credential) {
 	s.T.Helper()
 	rig.Eventually(s.T, func() error {
 		held = stored(s)
@@ -91,7 +91,7 @@ func hubConfig(s rig.Scene) *rest.Config {
 	return config
 }
 
-func hubAs(s rig.Scene, token credential.Token) client.Client {
+func hubAs(s rig.Scene, token enrol.Token) client.Client {
 	s.T.Helper()
 	config := rest.AnonymousClientConfig(hubConfig(s))
 	config.BearerToken, config.QPS = string(token), -1

@@ -21,7 +21,7 @@ import (
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/e2e/internal/rig"
 	"nave.dev/nave/hack/testbed"
-	"nave.dev/nave/internal/names"
+	"nave.dev/nave/pkg/names"
 	"nave.dev/nave/pkg/tunnel"
 )
 

@@ -7,7 +7,7 @@ import (
 
 	"nave.dev/nave/e2e/internal/flow"
 	"nave.dev/nave/e2e/internal/rig"
-	"nave.dev/nave/internal/pace"
+	"nave.dev/nave/pkg/pace"
 )
 
 // With the user's own create, that is two writes for each cluster and four more. Only time adds any: a report of

@@ -11,7 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"nave.dev/nave/e2e/internal/rig"
-	"nave.dev/nave/internal/kube"
+	"nave.dev/nave/pkg/kube"
 )
 
 func TestTheManifestsOfEachReleaseGiveTheSameHashes(t *testing.T) {

@@ -14,7 +14,7 @@ import (
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/e2e/internal/rig"
 	"nave.dev/nave/hack/testbed"
-	"nave.dev/nave/internal/kube"
+	"nave.dev/nave/pkg/kube"
 )
 
 func TestWhatEachReleaseStoredRunsOnUntouched(t *testing.T) {

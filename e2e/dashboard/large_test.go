@@ -22,8 +22,8 @@ import (
 	"nave.dev/nave/e2e/internal/rig"
 	"nave.dev/nave/e2e/internal/screen"
 	"nave.dev/nave/hack/testbed"
-	"nave.dev/nave/internal/names"
-	"nave.dev/nave/internal/parcel"
+	"nave.dev/nave/pkg/assignment"
+	"nave.dev/nave/pkg/names"
 )
 
 const (
@@ -71,7 +71,7 @@ func addCluster(ctx context.Context, hub client.Client, i, shares int) error {
 		return err
 	}
 	id := v1alpha1.ResourceID{Kind: "App", Namespace: metav1.NamespaceDefault, Name: "shop"}
-	order := v1alpha1.Order{State: v1alpha1.StateRun, Revision: "abc", Payload: &v1alpha1.Payload{Format: parcel.Format}}
+	order := v1alpha1.Order{State: v1alpha1.StateRun, Revision: "abc", Payload: &v1alpha1.Payload{Format: assignment.Format}}
 	share := &v1alpha1.Assignment{
 		ObjectMeta: metav1.ObjectMeta{Namespace: names.Mailbox(edge(i)), Name: names.Assignment(id)},
 		Spec:       v1alpha1.AssignmentSpec{Resource: id, Sequence: 1, Order: order},
@@ -81,7 +81,7 @@ func addCluster(ctx context.Context, hub client.Client, i, shares int) error {
 			return err
 		}
 	}
-	share.Status = v1alpha1.AssignmentStatus{Sequence: 1, Digest: parcel.Digest(order), Phase: v1alpha1.PhaseReady}
+	share.Status = v1alpha1.AssignmentStatus{Sequence: 1, Digest: assignment.Digest(order), Phase: v1alpha1.PhaseReady}
 	return hub.Status().Update(ctx, share)
 }
 

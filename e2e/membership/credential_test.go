@@ -15,8 +15,7 @@ import (
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/e2e/internal/rig"
 	"nave.dev/nave/hack/testbed"
-	"nave.dev/nave/internal/credential"
-	"nave.dev/nave/internal/mailbox"
+	"nave.dev/nave/pkg/enrol"
 )
 
 func TestAnAgentsCredentialReachesOnlyItsOwnMailbox(t *testing.T) {
@@ -75,7 +74,7 @@ func TestAnAgentsCredentialReachesOnlyItsOwnMailbox(t *testing.T) {
 }
 
 func accountOf(token string) string {
-	return mailbox.AccountOf(credential.Token(token))
+	return enrol.AccountOf(enrol.Token(token))
 }
 
 // reissue returns the agent's token with another end.

@@ -14,8 +14,7 @@ import (
 
 	"nave.dev/nave/e2e/internal/rig"
 	"nave.dev/nave/hack/testbed"
-	"nave.dev/nave/internal/credential"
-	"nave.dev/nave/internal/mailbox"
+	"nave.dev/nave/pkg/enrol"
 )
 
 func TestAClusterJoinsAndLeavesWhileNoHubProcessRuns(t *testing.T) {
@@ -87,7 +86,7 @@ func TestJoiningAgainEndsTheOldTokensAndKeepsTheMailbox(t *testing.T) {
 	part := &corev1.Secret{ObjectMeta: named(mailboxOf(name), "content")}
 	rig.Must(t, hub.Create(t.Context(), part))
 	token, before := s.secret(t, "nave-credential", "token"), get(t, hub, member(name))
-	first := credential.Enrolment{ID: s.secret(t, "nave-credential", "enrolment"), Cluster: name}
+	first := enrol.Enrolment{ID: s.secret(t, "nave-credential", "enrolment"), Cluster: name}
 
 	// A manifest that nobody applies ends nothing.
 	nave(t, "join", name, "--print", "--no-deploy")
@@ -105,7 +104,7 @@ func TestJoiningAgainEndsTheOldTokensAndKeepsTheMailbox(t *testing.T) {
 		t.Errorf("the SpokeCluster became %+v", after)
 	}
 	rig.Must(t, fetch(t, hub, part))
-	if _, err := mailbox.RequestToken(t.Context(), hub, first, time.Hour); !apierrors.IsNotFound(err) {
+	if _, err := enrol.RequestToken(t.Context(), hub, first, time.Hour); !apierrors.IsNotFound(err) {
 		t.Errorf("a renewal under the first enrolment gets %v, want it refused", err)
 	}
 	rig.Eventually(t, func() error { return unauthorized(t, token, name) })

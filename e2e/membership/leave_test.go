@@ -16,7 +16,6 @@ import (
 
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/e2e/internal/rig"
-	"nave.dev/nave/internal/uplink"
 	"nave.dev/nave/pkg/tunnel"
 )
 
@@ -65,9 +64,9 @@ func openTunnel(t *testing.T, token, name string) (closed func() error) {
 	rig.Must(t, err)
 	route, err := tunnel.Find(t.Context(), configAs(t, token), agent)
 	rig.Must(t, err)
-	conn, err := route.Dial(t.Context(), uplink.Path(name), granted.Token)
+	conn, err := route.Dial(t.Context(), tunnel.UplinkPath(name), granted.Token)
 	rig.Must(t, err)
-	session, err := uplink.AgentEnd(conn)
+	session, err := tunnel.AgentEnd(conn)
 	rig.Must(t, err)
 	t.Cleanup(func() { _ = session.Close() })
 	_, err = session.Ping()

@@ -12,7 +12,7 @@ import (
 
 	"nave.dev/nave/e2e/internal/rig"
 	"nave.dev/nave/hack/testbed"
-	"nave.dev/nave/internal/mailbox"
+	"nave.dev/nave/pkg/enrol"
 )
 
 // awaitVerdict waits until a hub process has judged the cluster afresh.
@@ -105,7 +105,7 @@ func TestASettledMemberCausesNoWriteButItsLeaseAcrossRestarts(t *testing.T) {
 	})
 	// The offer is the last thing that the hub deletes after a join.
 	rig.Eventually(t, func() error {
-		roll, err := mailbox.ReadRoll(t.Context(), hub, name)
+		roll, err := enrol.ReadRoll(t.Context(), hub, name)
 		return errors.Join(err, rig.Equal(1, len(roll.Secrets)))
 	})
 	awaitHeartbeats(t, name, 2)

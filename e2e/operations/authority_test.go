@@ -26,9 +26,8 @@ import (
 	"nave.dev/nave/e2e/internal/flow"
 	"nave.dev/nave/e2e/internal/rig"
 	"nave.dev/nave/hack/testbed"
-	"nave.dev/nave/internal/credential"
-	"nave.dev/nave/internal/mailbox"
-	"nave.dev/nave/internal/names"
+	"nave.dev/nave/pkg/enrol"
+	"nave.dev/nave/pkg/names"
 )
 
 // newAuthority returns one that is its own server's certificate, and lasts a week.
@@ -49,7 +48,7 @@ func newAuthority(t *testing.T) *tls.Certificate {
 }
 
 func pemOf(authorities ...*tls.Certificate) string {
-	var all credential.Authorities
+	var all enrol.Authorities
 	for _, one := range authorities {
 		all = append(all, one.Leaf)
 	}
@@ -101,7 +100,7 @@ func TestAgentsFollowAPlannedChangeOfAuthorityAndSayWhatToDoAfterAnAbruptOne(t *
 	}
 	awaitTrust := func(authorities ...*tls.Certificate) {
 		t.Helper()
-		rig.Await(s.On(eu).In(names.SystemNamespace), credential.Secret, func(secret *corev1.Secret) error {
+		rig.Await(s.On(eu).In(names.SystemNamespace), enrol.CredentialSecret, func(secret *corev1.Secret) error {
 			return rig.Equal(pemOf(authorities...), string(secret.Data["ca.crt"]))
 		})
 	}
@@ -115,7 +114,7 @@ func TestAgentsFollowAPlannedChangeOfAuthorityAndSayWhatToDoAfterAnAbruptOne(t *
 
 	publish(pemOf(old, planned))
 	awaitTrust(old, planned)
-	patient(s, "away", "{}", time.Now(), map[string]string{mailbox.AnnotationAuthorities: credential.Authorities{old.Leaf}.Fingerprints()[0]})
+	patient(s, "away", "{}", time.Now(), map[string]string{enrol.AnnotationAuthorities: enrol.Authorities{old.Leaf}.Fingerprints()[0]})
 	awaitFindings(s, "authorities Warning AuthorityExpiring", "authorities Warning AuthorityPending away\n")
 	s.Nave("leave", "away")
 	// An authority that is withdrawn too early is kept for as long as the hub needs it.

@@ -9,7 +9,7 @@ import (
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/e2e/internal/rig"
 	"nave.dev/nave/hack/testbed"
-	"nave.dev/nave/internal/mailbox"
+	"nave.dev/nave/pkg/enrol"
 )
 
 // It leaves its clusters in the fleet, so run it with -run=NONE and a count of 1.
@@ -21,7 +21,7 @@ func BenchmarkDoctorWithAThousandClusters(b *testing.B) {
 	for i := range 1000 {
 		making.Go(func() error {
 			name := fmt.Sprint("many-", i)
-			for _, object := range append(mailbox.Objects(name), &v1alpha1.SpokeCluster{ObjectMeta: named("", name)}) {
+			for _, object := range append(enrol.MailboxObjects(name), &v1alpha1.SpokeCluster{ObjectMeta: named("", name)}) {
 				if err := s.Client().Create(b.Context(), object); err != nil {
 					return err
 				}

@@ -17,8 +17,8 @@ import (
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/e2e/internal/rig"
 	"nave.dev/nave/hack/testbed"
-	"nave.dev/nave/internal/mailbox"
-	"nave.dev/nave/internal/names"
+	"nave.dev/nave/pkg/enrol"
+	"nave.dev/nave/pkg/names"
 )
 
 func patchStatus(s rig.Scene, as client.Client, object client.Object, status string) error {
@@ -34,7 +34,7 @@ func patient(s rig.Scene, name, status string, heard time.Time, notes map[string
 	s.T.Helper()
 	enlist(s, name)
 	rig.Must(s.T, patchStatus(s, s.Client(), &v1alpha1.SpokeCluster{ObjectMeta: named("", name)}, status))
-	lease := rig.Get[coordinationv1.Lease](s.Mailbox(name), mailbox.LeaseKey(name).Name)
+	lease := rig.Get[coordinationv1.Lease](s.Mailbox(name), enrol.LeaseKey(name).Name)
 	lease.Annotations, lease.Spec.RenewTime = notes, new(metav1.NewMicroTime(heard))
 	rig.Must(s.T, s.Client().Update(s.T.Context(), lease))
 }
@@ -63,12 +63,12 @@ func TestDoctorNamesEachFaultAndItsMendHelps(t *testing.T) {
 	enlist(s, "new")
 	patient(s, "old", ready, now.Add(-time.Hour), nil)
 	rig.Must(t, patchStatus(s, s.Client(), &v1alpha1.SpokeCluster{ObjectMeta: named("", "old")}, `{"agentVersion":"0.0.1"}`))
-	patient(s, "expired", readiness(metav1.ConditionFalse, v1alpha1.ReasonAPIServerDown), now, map[string]string{mailbox.AnnotationExpires: in(-1)})
+	patient(s, "expired", readiness(metav1.ConditionFalse, v1alpha1.ReasonAPIServerDown), now, map[string]string{enrol.AnnotationExpires: in(-1)})
 	patient(s, "twin", readiness(metav1.ConditionFalse, v1alpha1.ReasonDuplicate), now, nil)
 	patient(s, "walled", ready, now, map[string]string{
-		mailbox.AnnotationTunnel: "no WebSockets \x1b[2J", mailbox.AnnotationExpires: in(5), mailbox.AnnotationRenewAfter: in(-1),
+		enrol.AnnotationTunnel: "no WebSockets \x1b[2J", enrol.AnnotationExpires: in(5), enrol.AnnotationRenewAfter: in(-1),
 	})
-	s.Delete(&rbacv1.RoleBinding{ObjectMeta: named(names.Mailbox("walled"), mailbox.FirstAccount)})
+	s.Delete(&rbacv1.RoleBinding{ObjectMeta: named(names.Mailbox("walled"), enrol.FirstAccount)})
 	s.Patch(&rbacv1.ClusterRole{ObjectMeta: named("", "nave-viewer")}, `{"rules":[]}`)
 	s.Delete(&rbacv1.RoleBinding{ObjectMeta: named(names.SystemNamespace, "nave-hub-election")})
 	s.Kubectl("patch", "crd", "apps.nave.dev", "--type=json", "-p", `[{"op":"remove","path":"/spec/versions/0/additionalPrinterColumns"}]`)

@@ -17,10 +17,10 @@ import (
 	"nave.dev/nave/e2e/internal/flow"
 	"nave.dev/nave/e2e/internal/rig"
 	"nave.dev/nave/hack/testbed"
-	"nave.dev/nave/internal/mailbox"
-	"nave.dev/nave/internal/names"
-	"nave.dev/nave/internal/parcel"
-	"nave.dev/nave/internal/retry"
+	"nave.dev/nave/pkg/assignment"
+	"nave.dev/nave/pkg/enrol"
+	"nave.dev/nave/pkg/names"
+	"nave.dev/nave/pkg/pace"
 )
 
 const liar = "liar"
@@ -29,15 +29,15 @@ const liar = "liar"
 func playAgent(s rig.Scene) client.Client {
 	s.T.Helper()
 	enlist(s, liar)
-	agent, key := hubAs(s, "system:serviceaccount:"+names.Mailbox(liar)+":"+mailbox.FirstAccount), mailbox.LeaseKey(liar)
+	agent, key := hubAs(s, "system:serviceaccount:"+names.Mailbox(liar)+":"+enrol.FirstAccount), enrol.LeaseKey(liar)
 	rig.Eventually(s.T, func() error {
 		return patchStatus(s, agent, &v1alpha1.SpokeCluster{ObjectMeta: named("", liar)}, `{"clusterID":"its own"}`)
 	})
 	var beating sync.WaitGroup
 	s.T.Cleanup(beating.Wait)
 	beating.Go(func() {
-		for ctx := s.T.Context(); retry.Sleep(ctx, 300*time.Millisecond); {
-			beat := fmt.Sprintf(`{"metadata":{"annotations":{%q:"its own"}},"spec":{"renewTime":%q}}`, mailbox.AnnotationClusterID, time.Now().UTC().Format(metav1.RFC3339Micro))
+		for ctx := s.T.Context(); pace.Sleep(ctx, 300*time.Millisecond); {
+			beat := fmt.Sprintf(`{"metadata":{"annotations":{%q:"its own"}},"spec":{"renewTime":%q}}`, enrol.AnnotationClusterID, time.Now().UTC().Format(metav1.RFC3339Micro))
 			_ = agent.Patch(ctx, &coordinationv1.Lease{ObjectMeta: named(key.Namespace, key.Name)}, client.RawPatch(types.MergePatchType, []byte(beat)))
 		}
 	})
@@ -97,7 +97,7 @@ func TestAHugeOrNonsensicalStatusHarmsNoOtherClusters(t *testing.T) {
 			return rig.Expect(a.Spec.Revision != assignments[kind].Spec.Revision, "%s has the old revision", a.Name)
 		})
 		rig.Must(t, patchStatus(s, agent, order, fmt.Sprintf(`{"sequence":%d,"digest":%q,"phase":"Degraded","reason":"Lie","detail":%q,"units":[%s],"usage":%s}`,
-			order.Spec.Sequence, parcel.Digest(order.Spec.Order), detail, times(128, `{"name":"web","phase":"Finished","replicas":1000000,"ready":1000000}`),
+			order.Spec.Sequence, assignment.Digest(order.Spec.Order), detail, times(128, `{"name":"web","phase":"Finished","replicas":1000000,"ready":1000000}`),
 			`{"own":{"pods":-9223372036854775808,"milliCPU":9223372036854775807,"memory":-1},"shared":{"milliCPU":9223372036854775807}}`)))
 	}
 

@@ -11,7 +11,7 @@ import (
 	"nave.dev/nave/e2e/internal/flow"
 	"nave.dev/nave/e2e/internal/rig"
 	"nave.dev/nave/hack/testbed"
-	"nave.dev/nave/internal/names"
+	"nave.dev/nave/pkg/names"
 )
 
 func lasts(ttl time.Duration) func(*v1alpha1.Session) error {

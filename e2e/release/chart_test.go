@@ -15,9 +15,9 @@ import (
 
 	"nave.dev/nave/e2e/internal/rig"
 	"nave.dev/nave/hack/testbed"
-	"nave.dev/nave/internal/credential"
-	"nave.dev/nave/internal/install"
-	"nave.dev/nave/internal/kube"
+	"nave.dev/nave/pkg/enrol"
+	"nave.dev/nave/pkg/install"
+	"nave.dev/nave/pkg/kube"
 )
 
 // objectsOf returns the objects of a manifest by name, without what only Helm or only `nave join` has to have.
@@ -45,7 +45,7 @@ func TestTheChartInstallsWhatInitAndJoinDo(t *testing.T) {
 	t.Parallel()
 	s := system(t, testbed.Hub)
 	hub, errHub := install.Hub("nave:" + version)
-	spoke, errSpoke := install.Spoke(credential.Enrolment{}, "nave:"+version)
+	spoke, errSpoke := install.Spoke(enrol.Enrolment{}, "nave:"+version)
 	rig.Must(t, errHub, errSpoke)
 	for role, manifests := range map[string]install.Manifests{"hub": hub, "spoke": spoke, "both": append(hub, spoke...)} {
 		var want strings.Builder

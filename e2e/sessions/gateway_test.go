@@ -15,8 +15,7 @@ import (
 	"nave.dev/nave/e2e/internal/flow"
 	"nave.dev/nave/e2e/internal/rig"
 	"nave.dev/nave/hack/testbed"
-	"nave.dev/nave/internal/names"
-	"nave.dev/nave/internal/uplink"
+	"nave.dev/nave/pkg/names"
 	"nave.dev/nave/pkg/tunnel"
 )
 
@@ -97,9 +96,9 @@ func TestTheGatewayTakesATokenOnlyForWhatItIsFor(t *testing.T) {
 		"a link made of a view token":         {mine, mint(s, tunnel.ViewAccount, tunnel.LinkAudience(mine)), http.StatusForbidden},
 		"a link, on another Session":          {theirs, link, http.StatusUnauthorized},
 		"a link, to exec":                     {exec, link, http.StatusUnauthorized},
-		"one spoke, as another":               {uplink.Path(eu), agent, http.StatusForbidden},
+		"one spoke, as another":               {tunnel.UplinkPath(eu), agent, http.StatusForbidden},
 		"a spoke, as a user":                  {pods, agent, http.StatusForbidden},
-		"a user, as a spoke":                  {uplink.Path(eu), enter, http.StatusForbidden},
+		"a user, as a spoke":                  {tunnel.UplinkPath(eu), enter, http.StatusForbidden},
 		"a tenant, for the admins' resources": {tunnel.CallPath(names.SystemNamespace, tunnel.Pods), enter, http.StatusForbidden},
 	} {
 		if got, _ := dial(s, c.path, c.token); got != c.want {
@@ -167,7 +166,7 @@ func TestANamespaceHasOnlySoManyCallsOpen(t *testing.T) {
 	s := warm(t, 0, 1)
 	path, token := tunnel.CallPath(s.Namespace, tunnel.Logs), mint(s, tunnel.ViewAccount, tunnel.Gateway)
 	var last *tunnel.Conn
-	for range uplink.MaxStreams / 2 {
+	for range tunnel.MaxStreams / 2 {
 		var code int
 		code, last = dial(s, path, token)
 		rig.Must(t, rig.Equal(http.StatusSwitchingProtocols, code))

@@ -16,7 +16,7 @@ import (
 	"nave.dev/nave/e2e/soak/internal/havoc"
 	"nave.dev/nave/e2e/soak/internal/referee"
 	"nave.dev/nave/e2e/soak/internal/workload"
-	"nave.dev/nave/internal/retry"
+	"nave.dev/nave/pkg/pace"
 )
 
 // What a process may gain without a leak: a spare connection, tables that have grown to their load, and the metrics of a
@@ -138,7 +138,7 @@ func (s *soak) await(ctx context.Context, check referee.Check, when string, obje
 
 func (s *soak) awaitWithin(ctx context.Context, patience time.Duration, check referee.Check, when string, objections func() ([]string, error)) error {
 	s.journal.Printf("soak: %s, %s", check, when)
-	for start := time.Now(); retry.Sleep(ctx, 200*time.Millisecond); {
+	for start := time.Now(); pace.Sleep(ctx, 200*time.Millisecond); {
 		switch left, err := objections(); {
 		case err != nil:
 			return err

@@ -24,11 +24,11 @@ var sabotages = []struct {
 	edits []edit
 }{
 	{"a silent cluster loses its share", referee.Deletion, []edit{
-		{"internal/decide/decide.go", "share := decision.Shares[name]; share.Active {", "share := decision.Shares[name]; share.Active && clusterNamed(p.Clusters, name).Ready {"},
-		{"internal/decide/order.go", "case share.Active || (busy && cluster.Ready):", "case (share.Active || busy) && cluster.Ready:"},
+		{"pkg/decide/decide.go", "share := decision.Shares[name]; share.Active {", "share := decision.Shares[name]; share.Active && clusterNamed(p.Clusters, name).Ready {"},
+		{"pkg/decide/order.go", "case share.Active || (busy && cluster.Ready):", "case (share.Active || busy) && cluster.Ready:"},
 	}},
 	{"a report on the last order counts for the next", referee.Readiness, []edit{
-		{"internal/decide/decide.go", "if s.changed || !s.stored.Runs() {", "if !s.stored.Runs() {"},
+		{"pkg/decide/decide.go", "if s.changed || !s.stored.Runs() {", "if !s.stored.Runs() {"},
 	}},
 	{"a claimed worker counts as idle", referee.Claims, []edit{
 		{"spoke/internal/workers/worker.go", "return !w.claimed() && !w.going() && w.ready()", "return !w.going() && w.ready()"},
@@ -40,10 +40,10 @@ var sabotages = []struct {
 		{"spoke/internal/apply/ledger.go", "= stored.StartedJobs, stored.Notes", "= stored.StartedJobs, nil"},
 	}},
 	{"an approval counts for any revision", referee.Stages, []edit{
-		{"pkg/rollout/annotations.go", "revision == p.in.Revision && named == stage && !p.spent(d)", `revision != "" && named == stage`},
+		{"pkg/decide/rollout/annotations.go", "revision == p.in.Revision && named == stage && !p.spent(d)", `revision != "" && named == stage`},
 	}},
 	{"a stage does not wait for the one before", referee.Stages, []edit{
-		{"pkg/rollout/advance.go", "p.hold(s, blocker)\n\t\t\tcontinue", "p.hold(s, blocker)"},
+		{"pkg/decide/rollout/advance.go", "p.hold(s, blocker)\n\t\t\tcontinue", "p.hold(s, blocker)"},
 	}},
 	{"a deleted pool leaves its workers", referee.Convergence, []edit{
 		{"spoke/internal/workers/pool.go", "if !w.claimed() && err == nil {", "if w.going() && err == nil {"},

@@ -11,7 +11,7 @@ import (
 
 	"nave.dev/nave/e2e/soak/internal/havoc"
 	"nave.dev/nave/e2e/soak/internal/referee"
-	"nave.dev/nave/internal/retry"
+	"nave.dev/nave/pkg/pace"
 )
 
 // Faults last for seconds, so several of a gust are in force at once. The lull after it lets work that takes many
@@ -53,11 +53,11 @@ func (s *soak) storm(ctx context.Context, wanted int, kills bool) error {
 	enough := func() bool { return struck.count() >= wanted && int(changes.Load()) >= wanted/2 }
 	// Some faults meet nothing, and many on a busy machine.
 	next, tries := s.fleet.Faults(s.random, kills), 3*wanted+gust*int(s.patience/(gust*faultInterval+lull))
-	for try := 1; try <= tries && !enough() && retry.Sleep(ctx, faultInterval); try++ {
+	for try := 1; try <= tries && !enough() && pace.Sleep(ctx, faultInterval); try++ {
 		fault := next()
 		running.Go(func() { s.strike(ctx, fault, struck) })
 		if try%gust == 0 && !enough() {
-			retry.Sleep(ctx, lull)
+			pace.Sleep(ctx, lull)
 		}
 	}
 	close(over)

@@ -9,7 +9,7 @@ import (
 	"nave.dev/nave/e2e/internal/flow"
 	"nave.dev/nave/e2e/internal/rig"
 	"nave.dev/nave/hack/testbed"
-	"nave.dev/nave/internal/usage"
+	"nave.dev/nave/pkg/usage"
 )
 
 const figures = "stale,pods,cpu_cores,memory_bytes,load_balancers"

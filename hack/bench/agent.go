@@ -17,14 +17,11 @@ import (
 
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/hack/testbed"
-	"nave.dev/nave/internal/changes"
-	"nave.dev/nave/internal/credential"
-	"nave.dev/nave/internal/kube"
-	"nave.dev/nave/internal/mailbox"
-	"nave.dev/nave/internal/names"
-	"nave.dev/nave/internal/parcel"
-	"nave.dev/nave/internal/retry"
-	"nave.dev/nave/internal/wire"
+	"nave.dev/nave/pkg/assignment"
+	"nave.dev/nave/pkg/enrol"
+	"nave.dev/nave/pkg/kube"
+	"nave.dev/nave/pkg/names"
+	"nave.dev/nave/pkg/pace"
 )
 
 // heartbeat is the agent's default.
@@ -42,15 +39,15 @@ func (s *stage) enrolAgent(ctx context.Context, name string) (a agent, err error
 	if err := s.hub().Create(ctx, &v1alpha1.SpokeCluster{ObjectMeta: metav1.ObjectMeta{Name: name}}); err != nil {
 		return a, err
 	}
-	binding := client.ObjectKey{Namespace: names.Mailbox(name), Name: mailbox.FirstAccount}
+	binding := client.ObjectKey{Namespace: names.Mailbox(name), Name: enrol.FirstAccount}
 	if err := until(ctx, func() error { return s.hub().Get(ctx, binding, &rbacv1.RoleBinding{}) }); err != nil {
 		return a, err
 	}
-	enrolment, _, err := mailbox.Enrol(ctx, s.hub(), name, credential.Hub{})
+	enrolment, _, err := enrol.Issue(ctx, s.hub(), name, enrol.Hub{})
 	if err != nil {
 		return a, err
 	}
-	grant, err := mailbox.RequestToken(ctx, s.hub(), enrolment, 24*time.Hour)
+	grant, err := enrol.RequestToken(ctx, s.hub(), enrolment, 24*time.Hour)
 	admin, configErr := s.RESTConfig(testbed.Hub)
 	if err := errors.Join(err, configErr); err != nil {
 		return a, err
@@ -77,7 +74,7 @@ func (s *stage) join(ctx context.Context, name string) error {
 	// An agent that fails shows as a scenario that runs out of patience.
 	s.background.Go(func() { _ = a.serve(ctx, func() { close(started) }) })
 	s.background.Go(func() {
-		for retry.Sleep(ctx, wait.Jitter(heartbeat-time.Second, 0.2)) {
+		for pace.Sleep(ctx, wait.Jitter(heartbeat-time.Second, 0.2)) {
 			_ = a.beat(ctx)
 		}
 	})
@@ -92,16 +89,16 @@ func (s *stage) join(ctx context.Context, name string) error {
 func until(ctx context.Context, try func() error) error {
 	for {
 		err := try()
-		if err == nil || !retry.Sleep(ctx, 200*time.Millisecond) {
+		if err == nil || !pace.Sleep(ctx, 200*time.Millisecond) {
 			return err
 		}
 	}
 }
 
 func (a agent) beat(ctx context.Context) error {
-	key := mailbox.LeaseKey(a.name)
+	key := enrol.LeaseKey(a.name)
 	patch := fmt.Appendf(nil, `{"metadata":{"annotations":{%q:%q,%q:%q}},"spec":{"holderIdentity":%q,"renewTime":%q}}`,
-		mailbox.AnnotationClusterID, a.name, mailbox.AnnotationEnrolment, a.enrolment, a.name, time.Now().UTC().Format(metav1.RFC3339Micro))
+		enrol.AnnotationClusterID, a.name, enrol.AnnotationEnrolment, a.enrolment, a.name, time.Now().UTC().Format(metav1.RFC3339Micro))
 	return a.hub.Patch(ctx, &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Namespace: key.Namespace, Name: key.Name}}, client.RawPatch(types.MergePatchType, patch))
 }
 
@@ -109,7 +106,7 @@ func (a agent) serve(ctx context.Context, started func()) error {
 	return follow(ctx, a.hub, &v1alpha1.AssignmentList{}, names.Mailbox(a.name), started, func(object client.Object) bool {
 		if order, _ := object.(*v1alpha1.Assignment); order.Status.Sequence != order.Spec.Sequence {
 			_ = until(ctx, func() error {
-				_, err := changes.WriteStatus(ctx, a.hub, client.ObjectKeyFromObject(order), reportOn(order.Spec))
+				_, err := assignment.WriteStatus(ctx, a.hub, client.ObjectKeyFromObject(order), reportOn(order.Spec))
 				return client.IgnoreNotFound(err)
 			})
 		}
@@ -119,22 +116,22 @@ func (a agent) serve(ctx context.Context, started func()) error {
 
 // reportOn says that an App's share runs, or is removed.
 func reportOn(spec v1alpha1.AssignmentSpec) v1alpha1.AssignmentStatus {
-	report := v1alpha1.AssignmentStatus{Sequence: spec.Sequence, Digest: parcel.Digest(spec.Order), Phase: v1alpha1.PhaseFinished}
+	report := v1alpha1.AssignmentStatus{Sequence: spec.Sequence, Digest: assignment.Digest(spec.Order), Phase: v1alpha1.PhaseFinished}
 	if spec.State != v1alpha1.StateRun {
 		return report
 	}
-	var payload wire.App
-	opened, err := parcel.Sealed{Payload: *spec.Payload}.Open()
-	if err := errors.Join(err, parcel.Decode(opened.Spec, &payload)); err != nil {
+	var payload assignment.App
+	opened, err := assignment.Encoded{Payload: *spec.Payload}.Open()
+	if err := errors.Join(err, assignment.Decode(opened.Spec, &payload)); err != nil {
 		report.Phase, report.Message = v1alpha1.PhaseFailed, err.Error()
 		return report
 	}
-	var detail wire.AppDetail
+	var detail assignment.AppDetail
 	report.Phase, report.Available, report.Usage = v1alpha1.PhaseReady, true, &v1alpha1.UsageReport{}
 	for i, share := range spec.Share {
 		count := share.Replicas
 		report.Units = append(report.Units, v1alpha1.UnitStatus{Name: share.Name, Phase: v1alpha1.PhaseReady, Replicas: count, Ready: count, Scheduled: count})
-		detail.Components = append(detail.Components, wire.ComponentDetail{Name: share.Name, Content: payload.Components[i].Content, Share: share})
+		detail.Components = append(detail.Components, assignment.ComponentDetail{Name: share.Name, Content: payload.Components[i].Content, Share: share})
 		report.Usage.Own.Pods += int64(count)
 	}
 	// A detail is plain data, which always encodes.

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"nave.dev/nave/hack/testbed"
-	"nave.dev/nave/internal/retry"
+	"nave.dev/nave/pkg/pace"
 )
 
 const (
@@ -37,7 +37,7 @@ func (s *stage) measureBurst(ctx context.Context, k kind, count int) (o outcome,
 	if o.took, err = s.burst(ctx, k, tenant, "burst", count); err != nil {
 		return o, err
 	}
-	retry.Sleep(ctx, aftermath)
+	pace.Sleep(ctx, aftermath)
 	var costErr error
 	o.cost, costErr = s.costOf(s.Clusters()...)
 	o.cost.cpuSeconds -= before.cpuSeconds
@@ -77,7 +77,7 @@ func compare(ctx context.Context, set settings, k kind) error {
 			return err
 		}
 		written := s.countWrites()
-		retry.Sleep(ctx, time.Minute)
+		pace.Sleep(ctx, time.Minute)
 		quiet, err := written()
 
 		heading("%s on 3 clusters", k.name)

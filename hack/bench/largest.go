@@ -11,8 +11,8 @@ import (
 
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/hack/testbed"
-	"nave.dev/nave/internal/manifest"
-	"nave.dev/nave/internal/parcel"
+	"nave.dev/nave/pkg/assignment"
+	"nave.dev/nave/pkg/manifest"
 )
 
 // largest measures what Bundles of the largest size cost the hub: one, and then sixteen at once.
@@ -66,6 +66,6 @@ func largestPart() *corev1.ConfigMap {
 		stream = append(stream, encoded...)
 	}
 	return &corev1.ConfigMap{
-		ObjectMeta: metav1.ObjectMeta{Namespace: tenant, Name: "manifests"}, BinaryData: map[string][]byte{"all.json.gz": parcel.Compress(stream)},
+		ObjectMeta: metav1.ObjectMeta{Namespace: tenant, Name: "manifests"}, BinaryData: map[string][]byte{"all.json.gz": assignment.Compress(stream)},
 	}
 }

@@ -14,7 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"nave.dev/nave/api/v1alpha1"
-	"nave.dev/nave/internal/retry"
+	"nave.dev/nave/pkg/pace"
 )
 
 // loads measures what must not grow out of proportion: a large Bundle, a neighbour's burst, and a cluster's own pods.
@@ -110,7 +110,7 @@ func (s *stage) foreignPods(ctx context.Context, count int) error {
 	if err != nil {
 		return err
 	}
-	retry.Sleep(ctx, aftermath)
+	pace.Sleep(ctx, aftermath)
 	watched, err := s.costOf(name)
 	if err = errors.Join(err, s.Stop(ctx, name), s.Start(ctx, name)); err != nil {
 		return err

@@ -14,7 +14,7 @@ import (
 	"k8s.io/klog/v2"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
-	"nave.dev/nave/internal/interrupt"
+	"nave.dev/nave/pkg/process"
 )
 
 // settings are the flags.
@@ -39,7 +39,7 @@ func main() {
 	flag.Parse()
 	log.SetLogger(logr.Discard())
 	klog.SetLogger(logr.Discard())
-	ctx, stop := interrupt.Context(context.Background())
+	ctx, stop := process.Interruptible(context.Background())
 	err := run(ctx, s, flag.Args())
 	if stop(); err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)

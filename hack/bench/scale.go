@@ -17,8 +17,8 @@ import (
 
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/hack/testbed"
-	"nave.dev/nave/internal/names"
-	"nave.dev/nave/internal/retry"
+	"nave.dev/nave/pkg/names"
+	"nave.dev/nave/pkg/pace"
 )
 
 const (
@@ -83,7 +83,7 @@ func (l *large) fill(ctx context.Context) error {
 	before, err := l.costOf(testbed.Hub)
 	written := l.countWrites()
 	took, fillErr := l.apps(ctx, "base", l.size, narrowClusters)
-	retry.Sleep(ctx, aftermath)
+	pace.Sleep(ctx, aftermath)
 	after, costErr := l.costOf(testbed.Hub)
 	w, writeErr := written()
 	row(fmt.Sprintf("%d Apps on %d clusters each", l.size, narrowClusters), "", "%.0f s; %.1f s of the hub's CPU; %.1f writes each",
@@ -118,9 +118,9 @@ func (l *large) work(ctx context.Context) func() (passes int, w writes, err erro
 }
 
 func (l *large) idle(ctx context.Context) error {
-	retry.Sleep(ctx, aftermath)
+	pace.Sleep(ctx, aftermath)
 	done := l.work(ctx)
-	retry.Sleep(ctx, 2*heartbeat)
+	pace.Sleep(ctx, 2*heartbeat)
 	passes, w, err := done()
 	row("When settled", "no pass", "%d heartbeats, %d passes over resources, %d other writes", w.upkeep, passes, w.all)
 	return err
@@ -140,7 +140,7 @@ func (l *large) loseOne(ctx context.Context) error {
 		}
 		return nil
 	})
-	retry.Sleep(ctx, 2*aftermath)
+	pace.Sleep(ctx, 2*aftermath)
 	passes, w, workErr := done()
 	row("The loss of one cluster, with its failover", "in proportion", "%d passes and %d writes for its %d shares", passes, w.all, len(held.Items))
 	return errors.Join(err, workErr)
@@ -160,7 +160,7 @@ func (l *large) restart(ctx context.Context) error {
 	}
 	serving := time.Since(began)
 	err := until(ctx, func() error { return l.expect(ctx, "workqueue_depth{", `name="dispatch"`, 0) })
-	retry.Sleep(ctx, aftermath)
+	pace.Sleep(ctx, aftermath)
 	w, writeErr := written()
 	after, costErr := l.costOf(testbed.Hub)
 	row("A restarted hub makes a new App Ready", "30 s", "%.1f s, and then has %d MiB", serving.Seconds(), after.resident)

@@ -19,7 +19,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"nave.dev/nave/hack/testbed"
-	"nave.dev/nave/internal/kube"
+	"nave.dev/nave/pkg/kube"
 )
 
 const (

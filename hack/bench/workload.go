@@ -18,7 +18,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"nave.dev/nave/api/v1alpha1"
-	"nave.dev/nave/internal/retry"
+	"nave.dev/nave/pkg/pace"
 )
 
 // kind makes a workload of one Deployment.
@@ -75,7 +75,7 @@ func follow(ctx context.Context, cluster client.WithWatch, list client.ObjectLis
 		return err
 	}
 	started()
-	for version := list.GetResourceVersion(); ctx.Err() == nil; retry.Sleep(ctx, 10*time.Millisecond) {
+	for version := list.GetResourceVersion(); ctx.Err() == nil; pace.Sleep(ctx, 10*time.Millisecond) {
 		events, err := cluster.Watch(ctx, list, client.InNamespace(namespace), &client.ListOptions{Raw: &metav1.ListOptions{ResourceVersion: version}})
 		if err != nil {
 			return err

@@ -7,15 +7,15 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"nave.dev/nave/cli"
 	"nave.dev/nave/hub"
-	"nave.dev/nave/internal/version"
-	"nave.dev/nave/pkg/cli"
+	"nave.dev/nave/pkg/names"
 	"nave.dev/nave/spoke"
 )
 
 func main() {
 	// The help names the default image, whose tag is the version.
-	version.Version = "VERSION"
+	names.Version = "VERSION"
 	write := &cobra.Command{
 		Use:    "write FILE",
 		Hidden: true,

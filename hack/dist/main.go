@@ -15,7 +15,7 @@ import (
 	"slices"
 	"strings"
 
-	"nave.dev/nave/internal/interrupt"
+	"nave.dev/nave/pkg/process"
 )
 
 const outDir = "dist"
@@ -32,7 +32,7 @@ func main() {
 	flag.StringVar(&r.version, "version", "dev", "version of the release")
 	flag.StringVar(&r.image, "image", "nave:dev", "name and tag of its image")
 	flag.Parse()
-	ctx, stop := interrupt.Context(context.Background())
+	ctx, stop := process.Interruptible(context.Background())
 	err := run(ctx, r, flag.Args())
 	if stop(); err != nil {
 		fmt.Fprintln(os.Stderr, "dist:", err)

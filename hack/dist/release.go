@@ -49,7 +49,7 @@ func (r release) addPlatform(ctx context.Context, platform string) error {
 // build returns the directory of the programs. Go does not link one again that is there already.
 func (r release) build(ctx context.Context, system, arch string, packages ...string) (string, error) {
 	dir := filepath.Join(r.scratch, system+"-"+arch) + string(filepath.Separator)
-	flags := []string{"build", "-trimpath", "-buildvcs=false", "-ldflags", "-s -w -X nave.dev/nave/internal/version.Version=" + r.version, "-o", dir}
+	flags := []string{"build", "-trimpath", "-buildvcs=false", "-ldflags", "-s -w -X nave.dev/nave/pkg/names.Version=" + r.version, "-o", dir}
 	cmd := exec.CommandContext(ctx, "go", append(flags, packages...)...)
 	cmd.Env = append(os.Environ(), "CGO_ENABLED=0", "GOOS="+system, "GOARCH="+arch, "GOAMD64=v1", "GOARM64=v8.0")
 	cmd.Stderr = os.Stderr

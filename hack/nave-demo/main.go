@@ -8,8 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"nave.dev/nave/internal/interrupt"
-	"nave.dev/nave/internal/version"
+	"nave.dev/nave/pkg/names"
+	"nave.dev/nave/pkg/process"
 )
 
 const (
@@ -21,7 +21,7 @@ const (
 func main() { os.Exit(run()) }
 
 func run() int {
-	ctx, stop := interrupt.Context(context.Background())
+	ctx, stop := process.Interruptible(context.Background())
 	defer stop()
 
 	err := newRootCommand().ExecuteContext(ctx)
@@ -40,7 +40,7 @@ func newRootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:           "nave-demo",
 		Short:         "Run a hub and its spokes on this machine, to try nave on",
-		Version:       version.Version,
+		Version:       names.Version,
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}

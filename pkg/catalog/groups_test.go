@@ -13,7 +13,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"nave.dev/nave/api/v1alpha1"
-	"nave.dev/nave/internal/healthrule"
+	"nave.dev/nave/pkg/healthrule"
 )
 
 // example is one case of a file in testdata.

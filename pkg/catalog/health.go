@@ -10,7 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"nave.dev/nave/api/v1alpha1"
-	"nave.dev/nave/internal/healthrule"
+	"nave.dev/nave/pkg/healthrule"
 )
 
 // NotSeen is the message about an object whose status describes an earlier generation.

@@ -9,7 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"nave.dev/nave/api/v1alpha1"
-	"nave.dev/nave/internal/healthrule"
+	"nave.dev/nave/pkg/healthrule"
 )
 
 // pauseWord is a field of a spec, the type or the reason of a condition, or a phase, that tells of a pause.

@@ -8,7 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"nave.dev/nave/api/v1alpha1"
-	"nave.dev/nave/internal/healthrule"
+	"nave.dev/nave/pkg/healthrule"
 )
 
 // rule is one step of reading a kind's health. It has Conditions, or else When and Is.

@@ -18,9 +18,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
 
-	"nave.dev/nave/internal/kube"
-	"nave.dev/nave/internal/names"
-	"nave.dev/nave/internal/text"
+	"nave.dev/nave/pkg/kube"
+	"nave.dev/nave/pkg/names"
+	"nave.dev/nave/pkg/text"
 )
 
 const (

@@ -12,7 +12,7 @@ import (
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"nave.dev/nave/internal/names"
+	"nave.dev/nave/pkg/names"
 )
 
 // The keys of the gateway's ConfigMap.

@@ -2,7 +2,7 @@ package rig
 
 import (
 	"nave.dev/nave/hack/testbed"
-	"nave.dev/nave/internal/mailbox"
+	"nave.dev/nave/pkg/enrol"
 )
 
 // AgentAccount waits until a cluster's mailbox has just one ServiceAccount for its agent, and returns the name.
@@ -10,7 +10,7 @@ func (s Scene) AgentAccount(cluster string) string {
 	s.T.Helper()
 	var accounts []string
 	Eventually(s.T, func() (err error) {
-		accounts, err = mailbox.Accounts(s.T.Context(), s.Fleet.Client(testbed.Hub), cluster)
+		accounts, err = enrol.Accounts(s.T.Context(), s.Fleet.Client(testbed.Hub), cluster)
 		Must(s.T, err)
 		return Expect(len(accounts) == 1, "the mailbox has the ServiceAccounts %v", accounts)
 	})

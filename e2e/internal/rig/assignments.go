@@ -3,7 +3,7 @@ package rig
 import (
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/hack/testbed"
-	"nave.dev/nave/internal/names"
+	"nave.dev/nave/pkg/names"
 )
 
 // AssignmentName returns the name of the Assignments of one of the namespace's resources.

@@ -12,7 +12,7 @@ import (
 
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/hack/testbed"
-	"nave.dev/nave/internal/mailbox"
+	"nave.dev/nave/pkg/enrol"
 )
 
 // Join enrols a spoke, or enrols it again, and leaves it to the test to run its agent.
@@ -74,7 +74,7 @@ func (s Scene) ResetAtEnd(name string) {
 // AwaitHeartbeats lets time pass as the fleet counts it: until a spoke's agent has renewed its Lease so many times.
 func (s Scene) AwaitHeartbeats(cluster string, count int) {
 	s.T.Helper()
-	key, seen := mailbox.LeaseKey(cluster), map[string]bool{}
+	key, seen := enrol.LeaseKey(cluster), map[string]bool{}
 	Eventually(s.T, func() error {
 		seen[Get[coordinationv1.Lease](s.On(testbed.Hub).In(key.Namespace), key.Name).ResourceVersion] = true
 		return Expect(len(seen) > count, "%s has had %d of %d heartbeats", cluster, len(seen)-1, count)

@@ -17,7 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"nave.dev/nave/hack/testbed"
-	"nave.dev/nave/internal/kube"
+	"nave.dev/nave/pkg/kube"
 )
 
 // Fleet is a running testbed, with a client for each cluster.

@@ -19,7 +19,7 @@ import (
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/config"
 	"nave.dev/nave/hack/testbed"
-	"nave.dev/nave/pkg/kinds"
+	"nave.dev/nave/pkg/decide/kinds"
 )
 
 // Scene is one test's view of one cluster, within the test's own namespace.

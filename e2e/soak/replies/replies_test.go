@@ -11,9 +11,8 @@ import (
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/e2e/internal/flow"
 	"nave.dev/nave/e2e/internal/rig"
-	"nave.dev/nave/internal/names"
-	"nave.dev/nave/internal/parcel"
-	"nave.dev/nave/internal/wire"
+	"nave.dev/nave/pkg/assignment"
+	"nave.dev/nave/pkg/names"
 )
 
 func shop(image string) string {
@@ -85,14 +84,14 @@ func TestNoCopyOfASecretOutlivesAResourceThatGoesBeforeTheCachesHaveIt(t *testin
 	}
 	s.Apply(flow.Documents("{apiVersion: v1, kind: Secret, metadata: {name: key}, stringData: {key: value}}", app("first")))
 	s.AwaitReady("app/first")
-	owner := names.OwnerID(v1alpha1.ResourceID{Kind: wire.KindApp, Namespace: s.Namespace, Name: "shop"})
+	owner := names.OwnerID(v1alpha1.ResourceID{Kind: assignment.KindApp, Namespace: s.Namespace, Name: "shop"})
 	parts := func() []int {
 		count := func(on rig.Scene, label string) int {
 			var found corev1.SecretList
 			rig.Must(t, on.Client().List(t.Context(), &found, client.MatchingLabels{label: owner}))
 			return len(found.Items)
 		}
-		return []int{count(s, parcel.LabelRevisionOf), count(s, parcel.LabelShareOf), count(s.On(spoke), parcel.LabelShareOf)}
+		return []int{count(s, assignment.LabelRevisionOf), count(s, assignment.LabelShareOf), count(s.On(spoke), assignment.LabelShareOf)}
 	}
 
 	lag(s, hub.Own, "secrets")

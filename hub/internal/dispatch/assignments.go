@@ -15,10 +15,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"nave.dev/nave/api/v1alpha1"
-	"nave.dev/nave/internal/changes"
-	"nave.dev/nave/internal/decide"
-	"nave.dev/nave/internal/names"
-	"nave.dev/nave/internal/parcel"
+	"nave.dev/nave/pkg/assignment"
+	"nave.dev/nave/pkg/decide"
+	"nave.dev/nave/pkg/kube"
+	"nave.dev/nave/pkg/names"
 )
 
 const (
@@ -95,11 +95,11 @@ func (a *assignments) put(cluster string, stored *v1alpha1.Assignment) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if last, gone := a.deleted.Get(stored.UID); gone {
-		if version, ok := last.(*metav1.ObjectMeta); ok && !changes.Newer(stored, version) {
+		if version, ok := last.(*metav1.ObjectMeta); ok && !kube.Newer(stored, version) {
 			return
 		}
 	}
-	if known := a.byResource[id][cluster]; known != nil && changes.Newer(known, stored) {
+	if known := a.byResource[id][cluster]; known != nil && kube.Newer(known, stored) {
 		return
 	}
 	if a.byResource[id] == nil {
@@ -194,15 +194,15 @@ func (a *assignments) write(ctx context.Context, live client.Client, id v1alpha1
 		}
 		return err
 	}
-	shelf := parcel.Shelf{Holder: parcel.SharesOf(id), Namespace: object.Namespace}
+	shelf := assignment.PartStore{PartOwner: assignment.SharesOf(id), Namespace: object.Namespace}
 	err := shelf.Put(ctx, live, change.Parts)
 	switch {
 	case err != nil:
 	case stored == nil:
 		object.Spec = *change.Spec.DeepCopy()
-		err = live.Create(ctx, object, changes.Strictly)
+		err = live.Create(ctx, object, assignment.Strictly)
 	default:
-		err = live.Patch(ctx, object, changes.ReplaceSpec(stored.Assignment, *change.Spec), changes.Strictly)
+		err = live.Patch(ctx, object, assignment.ReplaceSpec(stored.Assignment, *change.Spec), assignment.Strictly)
 	}
 	if err == nil {
 		object.ManagedFields = nil

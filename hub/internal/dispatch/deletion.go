@@ -8,8 +8,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"nave.dev/nave/api/v1alpha1"
-	"nave.dev/nave/internal/decide"
-	"nave.dev/nave/internal/parcel"
+	"nave.dev/nave/pkg/assignment"
+	"nave.dev/nave/pkg/decide"
 )
 
 // finalize ends the shares of a resource that is being deleted, and lets it go once no Ready cluster has one.
@@ -71,7 +71,7 @@ func (p *pass) finalizeErrand(ctx context.Context, order v1alpha1.Order) error {
 	if err := p.carryOut(ctx, changes); err != nil || !done {
 		return err
 	}
-	if err := p.sweep(ctx, secrets, parcel.LabelRevisionOf, p.elsewhere); err != nil {
+	if err := p.sweep(ctx, secrets, assignment.LabelRevisionOf, p.elsewhere); err != nil {
 		return err
 	}
 	return p.setFinalizer(ctx, false)

@@ -11,8 +11,8 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 
 	"nave.dev/nave/api/v1alpha1"
-	"nave.dev/nave/internal/decide"
-	"nave.dev/nave/pkg/placement"
+	"nave.dev/nave/pkg/decide"
+	"nave.dev/nave/pkg/decide/placement"
 )
 
 // fleet holds the clusters, and the room on them that decisions have promised. All of it follows from SpokeClusters

@@ -10,10 +10,10 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"nave.dev/nave/api/v1alpha1"
-	"nave.dev/nave/internal/pace"
-	"nave.dev/nave/internal/revision"
-	"nave.dev/nave/internal/wire"
-	"nave.dev/nave/pkg/kinds"
+	"nave.dev/nave/pkg/assignment"
+	"nave.dev/nave/pkg/decide/kinds"
+	"nave.dev/nave/pkg/decide/revision"
+	"nave.dev/nave/pkg/pace"
 )
 
 // maxNotices bounds the events that wait for a resource's next pass.
@@ -32,9 +32,9 @@ type memo struct {
 	// drafted is the resource that the draft was made from.
 	drafted specVersion
 	// parts are those that the spec has named.
-	parts map[wire.Ref]bool
+	parts map[assignment.Ref]bool
 	// mirrored holds the statuses that were copied since the sources last changed.
-	mirrored map[wire.Ref]string
+	mirrored map[assignment.Ref]string
 	// frozen is the outline of what the parts frozenIn hold of a run.
 	frozen   *kinds.Frozen
 	frozenIn []string
@@ -92,7 +92,7 @@ func (m *memos) open(id v1alpha1.ResourceID) *memo {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.byID[id] == nil {
-		m.byID[id] = &memo{parts: map[wire.Ref]bool{}}
+		m.byID[id] = &memo{parts: map[assignment.Ref]bool{}}
 	}
 	return m.byID[id]
 }

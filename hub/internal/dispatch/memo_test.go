@@ -10,8 +10,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"nave.dev/nave/api/v1alpha1"
-	"nave.dev/nave/internal/kube"
-	"nave.dev/nave/pkg/kinds"
+	"nave.dev/nave/pkg/decide/kinds"
+	"nave.dev/nave/pkg/kube"
 )
 
 func TestAPassThatCannotObserveLeavesItsInboxForTheNext(t *testing.T) {

@@ -13,12 +13,12 @@ import (
 	"k8s.io/apimachinery/pkg/util/json"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"nave.dev/nave/internal/wire"
-	"nave.dev/nave/pkg/kinds"
+	"nave.dev/nave/pkg/assignment"
+	"nave.dev/nave/pkg/decide/kinds"
 )
 
 // mirror copies a spoke's statuses onto the selected hub objects that ask for them.
-func (p *pass) mirror(ctx context.Context, mirrors []wire.Mirror) error {
+func (p *pass) mirror(ctx context.Context, mirrors []assignment.Mirror) error {
 	var failures []error
 	for _, mirror := range mirrors {
 		if p.memo.mirrored[mirror.Ref] == string(mirror.Status) {
@@ -29,14 +29,14 @@ func (p *pass) mirror(ctx context.Context, mirrors []wire.Mirror) error {
 			continue
 		}
 		if p.memo.mirrored == nil {
-			p.memo.mirrored = map[wire.Ref]string{}
+			p.memo.mirrored = map[assignment.Ref]string{}
 		}
 		p.memo.mirrored[mirror.Ref] = string(mirror.Status)
 	}
 	return errors.Join(failures...)
 }
 
-func (p *pass) mirrorOne(ctx context.Context, mirror wire.Mirror) error {
+func (p *pass) mirrorOne(ctx context.Context, mirror assignment.Mirror) error {
 	object, err := p.mirrorTarget(ctx, mirror.Ref)
 	if object == nil {
 		return err
@@ -61,7 +61,7 @@ func (p *pass) mirrorOne(ctx context.Context, mirror wire.Mirror) error {
 
 // mirrorTarget returns nil unless the spec asks to mirror onto the object. The reference comes from a spoke, which must
 // not choose what the hub writes to.
-func (p *pass) mirrorTarget(ctx context.Context, ref wire.Ref) (*unstructured.Unstructured, error) {
+func (p *pass) mirrorTarget(ctx context.Context, ref assignment.Ref) (*unstructured.Unstructured, error) {
 	sources, _ := p.sources.of(p.id)
 	kind := schema.GroupKind{Group: ref.Group, Kind: ref.Kind}
 	asking := slices.DeleteFunc(slices.Clone(sources), func(s kinds.Source) bool {

@@ -9,7 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"nave.dev/nave/internal/parcel"
+	"nave.dev/nave/pkg/assignment"
 )
 
 // sentParts names the parts that this process has stored for one resource, or may have. The cache may get them only
@@ -59,7 +59,7 @@ type partNoter struct {
 // Create implements client.Writer.
 func (n partNoter) Create(ctx context.Context, object client.Object, options ...client.CreateOption) error {
 	secret, isSecret := object.(*corev1.Secret)
-	isPart := isSecret && secret.Type == parcel.SecretType
+	isPart := isSecret && secret.Type == assignment.SecretType
 	err := n.Client.Create(ctx, object, options...)
 	if isPart && !refused(err) {
 		n.sent.add(secret)

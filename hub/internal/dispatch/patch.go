@@ -11,7 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"nave.dev/nave/internal/names"
+	"nave.dev/nave/pkg/names"
 )
 
 // errOutdated means that the resource changed or went while a pass was deciding on it.

@@ -12,8 +12,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"nave.dev/nave/api/v1alpha1"
-	"nave.dev/nave/internal/decide"
-	"nave.dev/nave/internal/wire"
+	"nave.dev/nave/pkg/assignment"
+	"nave.dev/nave/pkg/decide"
 )
 
 const (
@@ -63,7 +63,7 @@ func entryOf(run *unstructured.Unstructured) decide.RunEntry {
 }
 
 func runID(namespace, name string) v1alpha1.ResourceID {
-	return v1alpha1.ResourceID{Kind: wire.KindWorkflowRun, Namespace: namespace, Name: name}
+	return v1alpha1.ResourceID{Kind: assignment.KindWorkflowRun, Namespace: namespace, Name: name}
 }
 
 func (r *reconciler) runsOf(ctx context.Context, namespace, workflow string) ([]decide.RunEntry, error) {
@@ -86,7 +86,7 @@ func (r *reconciler) runsOf(ctx context.Context, namespace, workflow string) ([]
 // runChanged tells a Workflow of what matters to it in a change to one of its runs.
 func (r *reconciler) runChanged(before, after *unstructured.Unstructured) {
 	run := cmp.Or(after, before)
-	workflow := v1alpha1.ResourceID{Kind: wire.KindWorkflow, Namespace: run.GetNamespace(), Name: textOf(run, "spec", "workflowName")}
+	workflow := v1alpha1.ResourceID{Kind: assignment.KindWorkflow, Namespace: run.GetNamespace(), Name: textOf(run, "spec", "workflowName")}
 	usageOf := func(run *unstructured.Unstructured) map[string]any {
 		fields, _, _ := unstructured.NestedMap(run.Object, "status", "usage")
 		return fields

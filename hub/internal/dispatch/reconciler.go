@@ -16,20 +16,19 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"nave.dev/nave/api/v1alpha1"
-	"nave.dev/nave/internal/changes"
-	"nave.dev/nave/internal/decide"
-	"nave.dev/nave/internal/manifest"
-	"nave.dev/nave/internal/revision"
-	"nave.dev/nave/internal/wire"
-	"nave.dev/nave/pkg/kinds"
-	"nave.dev/nave/pkg/placement"
+	"nave.dev/nave/pkg/assignment"
+	"nave.dev/nave/pkg/decide"
+	"nave.dev/nave/pkg/decide/kinds"
+	"nave.dev/nave/pkg/decide/placement"
+	"nave.dev/nave/pkg/decide/revision"
+	"nave.dev/nave/pkg/kube"
 )
 
 // These only name their APIs. They have no revisions to roll out and no shares to divide, so each has a pass of its own.
 var (
-	sessionKind  = kinds.Kind{Name: wire.KindSession, Namespaced: true}
-	runKind      = kinds.Kind{Name: wire.KindWorkflowRun, Namespaced: true}
-	workflowKind = kinds.Kind{Name: wire.KindWorkflow, Namespaced: true}
+	sessionKind  = kinds.Kind{Name: assignment.KindSession, Namespaced: true}
+	runKind      = kinds.Kind{Name: assignment.KindWorkflowRun, Namespaced: true}
+	workflowKind = kinds.Kind{Name: assignment.KindWorkflow, Namespaced: true}
 
 	allKinds = append(kinds.All(), sessionKind, runKind, workflowKind)
 )
@@ -88,7 +87,7 @@ func (r *reconciler) Reconcile(ctx context.Context, id v1alpha1.ResourceID) (rec
 	memo := r.memos.open(id)
 	defer memo.shed()
 	p := &pass{reconciler: r, id: id, kind: kind, memo: memo, live: partNoter{Client: r.live, sent: &memo.sent}}
-	ctx = manifest.WithGate(ctx, func() error { return r.turns.enterLarge(id) })
+	ctx = revision.WithGate(ctx, func() error { return r.turns.enterLarge(id) })
 	switch err := p.settleRefusal(ctx, p.reconcile(ctx)); {
 	case errors.Is(err, errNotItsTurn):
 		return reconcile.Result{}, nil
@@ -130,7 +129,7 @@ func (p *pass) observe(ctx context.Context) error {
 	if err != nil {
 		return client.IgnoreNotFound(err)
 	}
-	if written := p.memo.written.Load(); written != nil && written.GetUID() == object.GetUID() && changes.Newer(written, object) {
+	if written := p.memo.written.Load(); written != nil && written.GetUID() == object.GetUID() && kube.Newer(written, object) {
 		object = written
 	} else {
 		p.memo.written.Store(nil)

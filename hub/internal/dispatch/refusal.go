@@ -9,10 +9,10 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"nave.dev/nave/api/v1alpha1"
-	"nave.dev/nave/internal/decide"
-	"nave.dev/nave/internal/kube"
-	"nave.dev/nave/internal/text"
-	"nave.dev/nave/pkg/kinds"
+	"nave.dev/nave/pkg/decide"
+	"nave.dev/nave/pkg/decide/kinds"
+	"nave.dev/nave/pkg/kube"
+	"nave.dev/nave/pkg/text"
 )
 
 // refused reports whether the API server has said no, rather than "not now".

@@ -6,9 +6,9 @@ import (
 
 	"github.com/hashicorp/go-multierror"
 
-	"nave.dev/nave/internal/decide"
-	"nave.dev/nave/internal/revision"
-	"nave.dev/nave/pkg/kinds"
+	"nave.dev/nave/pkg/decide"
+	"nave.dev/nave/pkg/decide/kinds"
+	"nave.dev/nave/pkg/decide/revision"
 )
 
 // resource is a pass over a kinds.Resource, which may be gone.

@@ -15,11 +15,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"nave.dev/nave/api/v1alpha1"
-	"nave.dev/nave/internal/decide"
-	"nave.dev/nave/internal/manifest"
-	"nave.dev/nave/internal/revision"
-	"nave.dev/nave/pkg/kinds"
-	"nave.dev/nave/pkg/placement"
+	"nave.dev/nave/pkg/decide"
+	"nave.dev/nave/pkg/decide/kinds"
+	"nave.dev/nave/pkg/decide/placement"
+	"nave.dev/nave/pkg/decide/revision"
+	"nave.dev/nave/pkg/manifest"
 )
 
 // run is a pass over a WorkflowRun, which may be gone.
@@ -100,9 +100,9 @@ func (p *pass) freeze(ctx context.Context, run *v1alpha1.WorkflowRun) (*kinds.Fr
 	if err != nil {
 		return nil, err
 	}
-	reader := manifest.NewReader(ctx)
-	frozen, err := kinds.Freeze(reader, workflow, run, found)
-	return frozen, cmp.Or(reader.Interrupted(), err)
+	var frozen *kinds.Frozen
+	shut := revision.WithReader(ctx, func(reader *manifest.Reader) { frozen, err = kinds.Freeze(reader, workflow, run, found) })
+	return frozen, cmp.Or(shut, err)
 }
 
 func (p *pass) dispatchRun(ctx context.Context, world decide.RunWorld, justFrozen bool) error {

@@ -11,9 +11,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"nave.dev/nave/api/v1alpha1"
-	"nave.dev/nave/internal/decide"
-	"nave.dev/nave/internal/wire"
-	"nave.dev/nave/pkg/kinds"
+	"nave.dev/nave/pkg/assignment"
+	"nave.dev/nave/pkg/decide"
+	"nave.dev/nave/pkg/decide/kinds"
 )
 
 // session is a pass over a Session, which may be gone.
@@ -40,7 +40,7 @@ func (p *pass) dispatchSession(ctx context.Context, session *v1alpha1.Session) e
 	outcome, err := decide.Session(decide.SessionWorld{
 		Session: session, Clusters: p.world.Clusters, Assignments: p.world.Assignments, Now: p.world.Now,
 		Offer: func() (decide.Offer, error) {
-			if err := p.turns.startCounting(p.id, wire.KindWorkerPool, session.Spec.PoolName); err != nil {
+			if err := p.turns.startCounting(p.id, assignment.KindWorkerPool, session.Spec.PoolName); err != nil {
 				return decide.Offer{}, err
 			}
 			return p.offer(ctx, session.Spec.PoolName)
@@ -81,7 +81,7 @@ func (p *pass) dispatchSession(ctx context.Context, session *v1alpha1.Session) e
 
 // offer reads a pool. A change to it, of its status too, brings another pass.
 func (p *pass) offer(ctx context.Context, pool string) (decide.Offer, error) {
-	kind, err := kinds.Named(wire.KindWorkerPool)
+	kind, err := kinds.Named(assignment.KindWorkerPool)
 	if err != nil {
 		return decide.Offer{}, err
 	}

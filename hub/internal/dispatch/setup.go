@@ -21,10 +21,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"nave.dev/nave/api/v1alpha1"
-	"nave.dev/nave/internal/names"
-	"nave.dev/nave/internal/pace"
-	"nave.dev/nave/internal/parcel"
-	"nave.dev/nave/internal/retry"
+	"nave.dev/nave/pkg/assignment"
+	"nave.dev/nave/pkg/names"
+	"nave.dev/nave/pkg/pace"
 )
 
 // Silence tells whether the hub itself may be cut off. See membership.Liveness.
@@ -60,7 +59,7 @@ func Setup(ctx context.Context, mgr manager.Manager, silence Silence) error {
 		sources:     newSources(),
 		memos:       newMemos(),
 		synced:      make(chan struct{}),
-		accounts:    workqueue.NewTypedRateLimitingQueue(retry.Limiter[string]()),
+		accounts:    workqueue.NewTypedRateLimitingQueue(pace.RetryLimiter[string]()),
 	}
 	r.turns = newTurns(func(id v1alpha1.ResourceID) { r.queue.Add(id) })
 	dispatcher, err := controller.NewTyped("dispatch", mgr, controller.TypedOptions[v1alpha1.ResourceID]{
@@ -82,7 +81,7 @@ func Setup(ctx context.Context, mgr manager.Manager, silence Silence) error {
 // newBackground makes the cache of all that is not nave's own kinds. But for revisions it holds names and labels only,
 // so the hub's memory does not grow with the size of anybody's ConfigMaps, and holds no Secret that nave does not need.
 func newBackground(ctx context.Context, mgr manager.Manager) (cache.Cache, error) {
-	revisions, err := labels.Parse(parcel.LabelRevisionOf)
+	revisions, err := labels.Parse(assignment.LabelRevisionOf)
 	if err != nil {
 		return nil, err
 	}

@@ -8,7 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"nave.dev/nave/api/v1alpha1"
-	"nave.dev/nave/pkg/kinds"
+	"nave.dev/nave/pkg/decide/kinds"
 )
 
 // sources knows which hub objects each resource's draft was made from, and whether one has changed since.

@@ -11,9 +11,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"nave.dev/nave/api/v1alpha1"
-	"nave.dev/nave/internal/decide"
-	"nave.dev/nave/internal/events"
-	"nave.dev/nave/pkg/kinds"
+	"nave.dev/nave/pkg/decide"
+	"nave.dev/nave/pkg/decide/kinds"
+	"nave.dev/nave/pkg/kube"
 )
 
 // report writes the status, now or shortly.
@@ -99,6 +99,6 @@ func (p *pass) storeStatus(ctx context.Context, copied client.Object, news []kin
 
 func (p *pass) emit(ctx context.Context, all []kinds.Event) {
 	for _, event := range all {
-		events.Send(ctx, p.live, p.object, events.Event{Source: "nave-hub", Warning: event.Warning, Reason: event.Reason, Message: event.Message})
+		kube.SendEvent(ctx, p.live, p.object, kube.Event{Source: "nave-hub", Warning: event.Warning, Reason: event.Reason, Message: event.Message})
 	}
 }

@@ -12,11 +12,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"nave.dev/nave/api/v1alpha1"
-	"nave.dev/nave/internal/decide"
-	"nave.dev/nave/internal/names"
-	"nave.dev/nave/internal/parcel"
-	"nave.dev/nave/internal/revision"
-	"nave.dev/nave/internal/wire"
+	"nave.dev/nave/pkg/assignment"
+	"nave.dev/nave/pkg/decide"
+	"nave.dev/nave/pkg/decide/revision"
+	"nave.dev/nave/pkg/names"
 )
 
 // byHolder indexes Secrets and ConfigMaps by the labels that tie them to a resource, as label=value.
@@ -27,7 +26,7 @@ const byHolder = "holder"
 const partGrace = 10 * time.Minute
 
 func holderKeys(object client.Object) (keys []string) {
-	for _, label := range []string{parcel.LabelShareOf, parcel.LabelRevisionOf, v1alpha1.LabelPartOf, revision.LabelGeneratedFor} {
+	for _, label := range []string{assignment.LabelShareOf, assignment.LabelRevisionOf, v1alpha1.LabelPartOf, revision.LabelGeneratedFor} {
 		if value := object.GetLabels()[label]; value != "" {
 			keys = append(keys, label+"="+value)
 		}
@@ -72,14 +71,14 @@ func (p *pass) clean(ctx context.Context, outcome decide.Outcome) error {
 		return err
 	}
 	sources, _ := p.sources.of(p.id)
-	named := map[wire.Ref]bool{}
+	named := map[assignment.Ref]bool{}
 	for _, source := range sources {
-		named[wire.Ref{Kind: source.Kind.Kind, Namespace: source.Namespace, Name: source.Name}] = true
+		named[assignment.Ref{Kind: source.Kind.Kind, Namespace: source.Namespace, Name: source.Name}] = true
 	}
 	formerly := p.memo.parts
 	p.memo.parts = named
 	return errors.Join(err, p.sweepBundleParts(ctx, func(part *metav1.PartialObjectMetadata) bool {
-		ref := wire.Ref{Kind: part.Kind, Namespace: part.Namespace, Name: part.Name}
+		ref := assignment.Ref{Kind: part.Kind, Namespace: part.Namespace, Name: part.Name}
 		remaining := part.CreationTimestamp.Add(partGrace).Sub(p.world.Now)
 		if !named[ref] && !formerly[ref] && remaining > 0 {
 			p.recheckAfter(remaining)
@@ -109,7 +108,7 @@ func (p *pass) elsewhere(object *metav1.PartialObjectMetadata) bool {
 
 func (p *pass) sweepMailboxes(ctx context.Context) error {
 	assignments := p.assignments.of(p.id)
-	return p.sweep(ctx, secrets, parcel.LabelShareOf, func(part *metav1.PartialObjectMetadata) bool {
+	return p.sweep(ctx, secrets, assignment.LabelShareOf, func(part *metav1.PartialObjectMetadata) bool {
 		cluster, inMailbox := names.ClusterOf(part.Namespace)
 		stored := assignments[cluster]
 		return !inMailbox || (stored.Runs() && stored.Spec.Payload != nil && slices.Contains(stored.Spec.Payload.Parts, part.Name))
@@ -121,7 +120,7 @@ func (p *pass) sweepHistory(ctx context.Context, newest int, inUse map[string]bo
 		return err
 	}
 	kept := p.memo.history.Parts()
-	return p.sweep(ctx, secrets, parcel.LabelRevisionOf, func(part *metav1.PartialObjectMetadata) bool {
+	return p.sweep(ctx, secrets, assignment.LabelRevisionOf, func(part *metav1.PartialObjectMetadata) bool {
 		return part.Namespace != revision.Namespace(p.id) || slices.Contains(kept, part.Name)
 	})
 }

@@ -4,7 +4,7 @@ import (
 	"errors"
 
 	"nave.dev/nave/api/v1alpha1"
-	"nave.dev/nave/internal/pace"
+	"nave.dev/nave/pkg/pace"
 )
 
 const (

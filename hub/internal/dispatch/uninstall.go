@@ -8,8 +8,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"nave.dev/nave/api/v1alpha1"
-	"nave.dev/nave/internal/decide"
-	"nave.dev/nave/pkg/placement"
+	"nave.dev/nave/pkg/decide"
+	"nave.dev/nave/pkg/decide/placement"
 )
 
 // uninstallRecheck is how soon a status tells of a fleet that has gone with its CRD.

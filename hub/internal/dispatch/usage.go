@@ -13,8 +13,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"nave.dev/nave/api/v1alpha1"
-	"nave.dev/nave/internal/decide"
-	"nave.dev/nave/internal/usage"
+	"nave.dev/nave/pkg/decide"
+	"nave.dev/nave/pkg/usage"
 )
 
 // usageDelay gathers the changes to all of a cluster's shares into one write of its status.

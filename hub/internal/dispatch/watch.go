@@ -18,10 +18,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"nave.dev/nave/api/v1alpha1"
-	"nave.dev/nave/internal/changes"
-	"nave.dev/nave/internal/names"
-	"nave.dev/nave/internal/wire"
-	"nave.dev/nave/pkg/kinds"
+	"nave.dev/nave/pkg/assignment"
+	"nave.dev/nave/pkg/decide/kinds"
+	"nave.dev/nave/pkg/kube"
+	"nave.dev/nave/pkg/names"
 )
 
 // settle gathers a burst of changes to the fleet or to the API into one decision for each resource.
@@ -38,15 +38,15 @@ type subscription struct {
 func (r *reconciler) watch(ctx context.Context, q queue) error {
 	r.queue = q
 	subscriptions := []subscription{
-		{r.cache, &v1alpha1.SpokeCluster{}, changes.Handler(r.clusterChanged)},
-		{r.cache, &v1alpha1.Assignment{}, changes.Handler(r.assignmentChanged)},
-		{r.cache, untyped(runKind), changes.Handler(r.runChanged)},
-		{r.background, &appsv1.ControllerRevision{}, changes.Handler(r.revisionChanged)},
-		{r.background, metadataOf(namespaces), changes.Handler(r.namespaceChanged)},
+		{r.cache, &v1alpha1.SpokeCluster{}, kube.OnChange(r.clusterChanged)},
+		{r.cache, &v1alpha1.Assignment{}, kube.OnChange(r.assignmentChanged)},
+		{r.cache, untyped(runKind), kube.OnChange(r.runChanged)},
+		{r.background, &appsv1.ControllerRevision{}, kube.OnChange(r.revisionChanged)},
+		{r.background, metadataOf(namespaces), kube.OnChange(r.namespaceChanged)},
 		{r.background, metadataOf(secrets), r.sourceHandler(secrets)},
 		{r.background, metadataOf(configMaps), r.sourceHandler(configMaps)},
-		{r.background, metadataOf(definitions), changes.Handler(func(_, _ *metav1.PartialObjectMetadata) { r.apiChanged() })},
-		{r.background, metadataOf(clusterRoles), changes.Handler(r.roleChanged)},
+		{r.background, metadataOf(definitions), kube.OnChange(func(_, _ *metav1.PartialObjectMetadata) { r.apiChanged() })},
+		{r.background, metadataOf(clusterRoles), kube.OnChange(r.roleChanged)},
 	}
 	for _, kind := range allKinds {
 		subscriptions = append(subscriptions, subscription{r.cache, untyped(kind), r.resourceHandler(kind)})
@@ -92,7 +92,7 @@ func (r *reconciler) wake(ids []v1alpha1.ResourceID, after time.Duration) {
 }
 
 func (r *reconciler) resourceHandler(kind kinds.Kind) toolscache.ResourceEventHandler {
-	return changes.Handler(func(before, after *unstructured.Unstructured) {
+	return kube.OnChange(func(before, after *unstructured.Unstructured) {
 		object := cmp.Or(after, before)
 		id := v1alpha1.ResourceID{Kind: kind.Name, Namespace: object.GetNamespace(), Name: object.GetName()}
 		if after == nil || !r.memos.wrote(id, after) {
@@ -126,7 +126,7 @@ func orphansChanged(before, after *v1alpha1.SpokeCluster) []v1alpha1.ResourceID 
 		ids := sets.New[v1alpha1.ResourceID]()
 		for i := 0; cluster != nil && i < len(cluster.Status.Orphans); i++ {
 			// Only an App's generated Secrets and Once Jobs depend on it.
-			if id := cluster.Status.Orphans[i].Resource(); id.Kind == wire.KindApp {
+			if id := cluster.Status.Orphans[i].Resource(); id.Kind == assignment.KindApp {
 				ids.Insert(id)
 			}
 		}
@@ -136,10 +136,10 @@ func orphansChanged(before, after *v1alpha1.SpokeCluster) []v1alpha1.ResourceID 
 }
 
 func (r *reconciler) assignmentChanged(before, after *v1alpha1.Assignment) {
-	assignment := cmp.Or(after, before)
-	id := assignment.Spec.Resource
-	cluster, inMailbox := names.ClusterOf(assignment.Namespace)
-	if !inMailbox || assignment.Name != names.Assignment(id) {
+	changed := cmp.Or(after, before)
+	id := changed.Spec.Resource
+	cluster, inMailbox := names.ClusterOf(changed.Namespace)
+	if !inMailbox || changed.Name != names.Assignment(id) {
 		return
 	}
 	if after == nil {
@@ -155,7 +155,7 @@ func (r *reconciler) assignmentChanged(before, after *v1alpha1.Assignment) {
 	r.accounts.AddAfter(cluster, usageDelay)
 	r.queue.Add(id)
 	if r.fleet.drainsAll(cluster) {
-		r.wake(slices.DeleteFunc(r.assignments.on(cluster), func(other v1alpha1.ResourceID) bool { return other.Kind != wire.KindClusterBundle }), settle)
+		r.wake(slices.DeleteFunc(r.assignments.on(cluster), func(other v1alpha1.ResourceID) bool { return other.Kind != assignment.KindClusterBundle }), settle)
 	}
 }
 
@@ -204,7 +204,7 @@ func (r *reconciler) apiChanged() {
 }
 
 func (r *reconciler) sourceHandler(kind schema.GroupVersionKind) toolscache.ResourceEventHandler {
-	return changes.Handler(func(before, after *metav1.PartialObjectMetadata) {
+	return kube.OnChange(func(before, after *metav1.PartialObjectMetadata) {
 		for _, object := range []*metav1.PartialObjectMetadata{before, after} {
 			if object != nil {
 				r.wake(r.sources.touch(kind.GroupKind(), object), 0)

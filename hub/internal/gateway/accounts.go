@@ -20,9 +20,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"nave.dev/nave/api/v1alpha1"
-	"nave.dev/nave/internal/names"
-	"nave.dev/nave/internal/retry"
-	"nave.dev/nave/internal/wire"
+	"nave.dev/nave/pkg/assignment"
+	"nave.dev/nave/pkg/names"
+	"nave.dev/nave/pkg/pace"
 	"nave.dev/nave/pkg/tunnel"
 )
 
@@ -30,11 +30,11 @@ import (
 const byScope = "scope"
 
 func scopeKeys(object client.Object) []string {
-	assignment, is := object.(*v1alpha1.Assignment)
+	stored, is := object.(*v1alpha1.Assignment)
 	if _, inMailbox := names.ClusterOf(object.GetNamespace()); !is || !inMailbox {
 		return nil
 	}
-	return []string{tunnel.Scope(assignment.Spec.Resource.Namespace)}
+	return []string{tunnel.Scope(stored.Spec.Resource.Namespace)}
 }
 
 // accounts gives each namespace that has work on some cluster the two ServiceAccounts whose tokens the gateway takes. An App
@@ -53,9 +53,9 @@ func keepAccounts(mgr manager.Manager) error {
 	}
 	noUpdates := builder.WithPredicates(predicate.Funcs{UpdateFunc: func(event.UpdateEvent) bool { return false }})
 	return builder.ControllerManagedBy(mgr).Named("gateway-accounts").
-		WithOptions(controller.Options{RateLimiter: retry.Limiter[reconcile.Request]()}).
-		Watches(&v1alpha1.Assignment{}, handler.EnqueueRequestsFromMapFunc(func(_ context.Context, assignment client.Object) []reconcile.Request {
-			return in(scopeKeys(assignment)...)
+		WithOptions(controller.Options{RateLimiter: pace.RetryLimiter[reconcile.Request]()}).
+		Watches(&v1alpha1.Assignment{}, handler.EnqueueRequestsFromMapFunc(func(_ context.Context, stored client.Object) []reconcile.Request {
+			return in(scopeKeys(stored)...)
 		}), noUpdates).
 		Watches(&unstructured.Unstructured{Object: appType()}, handler.EnqueueRequestsFromMapFunc(func(_ context.Context, app client.Object) []reconcile.Request {
 			if untyped, is := app.(*unstructured.Unstructured); !is || len(generatedSecrets(untyped)) == 0 {
@@ -70,7 +70,7 @@ func keepAccounts(mgr manager.Manager) error {
 }
 
 func appType() map[string]any {
-	return map[string]any{"apiVersion": v1alpha1.GroupVersion.String(), "kind": wire.KindApp}
+	return map[string]any{"apiVersion": v1alpha1.GroupVersion.String(), "kind": assignment.KindApp}
 }
 
 // Reconcile implements reconcile.Reconciler, for the namespace that the request names.

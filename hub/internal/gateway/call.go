@@ -14,15 +14,14 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"nave.dev/nave/api/v1alpha1"
-	"nave.dev/nave/internal/names"
-	"nave.dev/nave/internal/uplink"
-	"nave.dev/nave/internal/wire"
-	"nave.dev/nave/pkg/kinds"
+	"nave.dev/nave/pkg/assignment"
+	"nave.dev/nave/pkg/decide/kinds"
+	"nave.dev/nave/pkg/names"
 	"nave.dev/nave/pkg/tunnel"
 )
 
 // maxCallsOfNamespace is half of what a cluster takes, so that no one tenant can shut the others out of it.
-const maxCallsOfNamespace = uplink.MaxStreams / 2
+const maxCallsOfNamespace = tunnel.MaxStreams / 2
 
 // call is one caller's WebSocket.
 type call struct {
@@ -69,7 +68,7 @@ func (g *gateway) serveCall(w http.ResponseWriter, r *http.Request) {
 		}
 		c.request.Verb, c.request.Resource.Namespace = verb, namespace
 		if verb == tunnel.Attach {
-			c.request.Resource.Kind, c.request.Resource.Name = wire.KindSession, r.PathValue("name")
+			c.request.Resource.Kind, c.request.Resource.Name = assignment.KindSession, r.PathValue("name")
 		} else if namespace == names.SystemNamespace {
 			c.request.Resource.Namespace = ""
 		}
@@ -137,9 +136,9 @@ func (c *call) subject(ctx context.Context) (*unstructured.Unstructured, error) 
 func hasPods(id v1alpha1.ResourceID) bool {
 	namespaced := id.Namespace != ""
 	switch id.Kind {
-	case wire.KindMonitor:
+	case assignment.KindMonitor:
 		return false
-	case wire.KindSession, wire.KindWorkflowRun:
+	case assignment.KindSession, assignment.KindWorkflowRun:
 		return namespaced
 	}
 	return slices.ContainsFunc(kinds.All(), func(kind kinds.Kind) bool { return kind.Name == id.Kind && kind.Namespaced == namespaced })

@@ -20,8 +20,8 @@ import (
 	"k8s.io/client-go/util/keyutil"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"nave.dev/nave/internal/kube"
-	"nave.dev/nave/internal/names"
+	"nave.dev/nave/pkg/kube"
+	"nave.dev/nave/pkg/names"
 	"nave.dev/nave/pkg/tunnel"
 )
 

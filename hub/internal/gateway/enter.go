@@ -12,8 +12,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"nave.dev/nave/api/v1alpha1"
-	"nave.dev/nave/internal/events"
-	"nave.dev/nave/internal/wire"
+	"nave.dev/nave/pkg/assignment"
+	"nave.dev/nave/pkg/kube"
 	"nave.dev/nave/pkg/tunnel"
 )
 
@@ -27,7 +27,7 @@ func (c *call) enter(ctx context.Context) (outcome tunnel.Outcome, err error) {
 		return outcome, err
 	}
 	// The event comes before the agent is asked, so that hanging up at once cannot avoid it.
-	events.Send(context.WithoutCancel(ctx), c.hub, subject, c.event())
+	kube.SendEvent(context.WithoutCancel(ctx), c.hub, subject, c.event())
 	return c.forward(ctx)
 }
 
@@ -54,7 +54,7 @@ func (c *call) aim(ctx context.Context, subject *unstructured.Unstructured) erro
 	if c.bearer.link && (len(c.request.Command) > 0 || c.request.Container != "") {
 		return errors.New("a shared link runs the Session's own command only, in its first container")
 	}
-	if c.request.Resource.Kind == wire.KindSession {
+	if c.request.Resource.Kind == assignment.KindSession {
 		return c.aimAtSession(subject)
 	}
 	clusters, _, err := c.clusters(ctx)
@@ -82,7 +82,7 @@ func (c *call) aimAtSession(subject *unstructured.Unstructured) error {
 }
 
 // event names a command's program only, since its arguments may be secret.
-func (c *call) event() events.Event {
+func (c *call) event() kube.Event {
 	reason, what := "Attach", "Opened the terminal"
 	switch request := c.request; {
 	case request.Upload != "":
@@ -96,5 +96,5 @@ func (c *call) event() events.Event {
 	if c.request.Verb == tunnel.Exec {
 		reason = "Exec"
 	}
-	return events.Event{Source: tunnel.Gateway, Reason: reason, Message: fmt.Sprintf("%s in %s on %s (%s)", what, c.request.Pod, c.request.Cluster, c.bearer)}
+	return kube.Event{Source: tunnel.Gateway, Reason: reason, Message: fmt.Sprintf("%s in %s on %s (%s)", what, c.request.Pod, c.request.Cluster, c.bearer)}
 }

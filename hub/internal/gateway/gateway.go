@@ -24,8 +24,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"nave.dev/nave/api/v1alpha1"
-	"nave.dev/nave/internal/names"
-	"nave.dev/nave/internal/version"
+	"nave.dev/nave/pkg/names"
 	"nave.dev/nave/pkg/tunnel"
 	"nave.dev/nave/pkg/ui"
 )
@@ -92,7 +91,7 @@ func (n *notice) listen(ctx context.Context, options Options) (net.Listener, err
 	if err != nil {
 		return nil, err
 	}
-	n.gateway = &tunnel.Notice{Published: options.URL, Version: version.Version, Port: strconv.Itoa(int(address.Port()))}
+	n.gateway = &tunnel.Notice{Published: options.URL, Version: names.Version, Port: strconv.Itoa(int(address.Port()))}
 	if address.Addr().IsLoopback() {
 		// No proxy can reach it there.
 		n.gateway.Published = cmp.Or(options.URL, "http://"+address.String())

@@ -12,9 +12,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"nave.dev/nave/api/v1alpha1"
-	"nave.dev/nave/internal/names"
-	"nave.dev/nave/internal/retry"
-	"nave.dev/nave/internal/text"
+	"nave.dev/nave/pkg/names"
+	"nave.dev/nave/pkg/pace"
+	"nave.dev/nave/pkg/text"
 	"nave.dev/nave/pkg/tunnel"
 )
 
@@ -75,7 +75,7 @@ func (c *call) gather(ctx context.Context) error {
 				feeds.Go(func() { (&feed{call: c, cluster: cluster, former: former.Has(cluster), asked: asked}).run(ctx) })
 			}
 		}
-		if err != nil || !c.request.Follow || !retry.Sleep(ctx, followInterval) {
+		if err != nil || !c.request.Follow || !pace.Sleep(ctx, followInterval) {
 			return err
 		}
 		request.Tail = nil
@@ -113,7 +113,7 @@ func (f *feed) run(ctx context.Context) {
 			}
 			_ = f.caller.Send(tunnel.Encode(tunnel.Missed, tunnel.Gap{Cluster: f.cluster, Cause: text.Clip(err.Error(), text.MaxMessage)}))
 		}
-		if !f.asked.Follow || !retry.Sleep(ctx, followInterval) {
+		if !f.asked.Follow || !pace.Sleep(ctx, followInterval) {
 			return
 		}
 	}

@@ -13,9 +13,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
-	"nave.dev/nave/internal/kube"
-	"nave.dev/nave/internal/names"
-	"nave.dev/nave/internal/retry"
+	"nave.dev/nave/pkg/kube"
+	"nave.dev/nave/pkg/names"
+	"nave.dev/nave/pkg/pace"
 	"nave.dev/nave/pkg/tunnel"
 )
 
@@ -38,7 +38,7 @@ type notice struct {
 
 // keep runs until the term ends.
 func (n *notice) keep(ctx context.Context) error {
-	var backoff retry.Backoff
+	var backoff pace.Backoff
 	for {
 		wait := refreshInterval
 		if err := errors.Join(n.publish(ctx), n.markLeader(ctx)); err == nil {
@@ -47,7 +47,7 @@ func (n *notice) keep(ctx context.Context) error {
 			log.FromContext(ctx).Error(err, "Cannot make the gateway known; `nave init` grants the rights for that")
 			wait = backoff.Next()
 		}
-		if !retry.Sleep(ctx, wait) {
+		if !pace.Sleep(ctx, wait) {
 			return nil
 		}
 	}

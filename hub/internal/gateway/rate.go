@@ -13,7 +13,7 @@ import (
 	"k8s.io/utils/lru"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
-	"nave.dev/nave/internal/credential"
+	"nave.dev/nave/pkg/enrol"
 )
 
 const (
@@ -49,7 +49,7 @@ func newRates(server rest.Interface) *rates {
 }
 
 // allow reports whether a caller's token may be reviewed now.
-func (r *rates) allow(ctx context.Context, caller string, token credential.Token) bool {
+func (r *rates) allow(ctx context.Context, caller string, token enrol.Token) bool {
 	if !token.SignedBy(*r.keys.Load()) {
 		// The API server may have a new key.
 		r.readKeys.Do(func() { r.refreshKeys(ctx) })

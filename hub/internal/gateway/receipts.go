@@ -11,9 +11,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"nave.dev/nave/api/v1alpha1"
-	"nave.dev/nave/internal/kube"
-	"nave.dev/nave/internal/names"
-	"nave.dev/nave/internal/wire"
+	"nave.dev/nave/pkg/assignment"
+	"nave.dev/nave/pkg/kube"
+	"nave.dev/nave/pkg/names"
 )
 
 const (
@@ -54,7 +54,7 @@ func receiptsSecret(workflow *v1alpha1.Workflow) *corev1.Secret {
 	return &corev1.Secret{
 		ObjectMeta: metav1.ObjectMeta{
 			Namespace: workflow.Namespace, Name: "nave-receipts-" + names.Hash(12, []byte(workflow.Name)),
-			OwnerReferences: []metav1.OwnerReference{{APIVersion: v1alpha1.GroupVersion.String(), Kind: wire.KindWorkflow, Name: workflow.Name, UID: workflow.UID}},
+			OwnerReferences: []metav1.OwnerReference{{APIVersion: v1alpha1.GroupVersion.String(), Kind: assignment.KindWorkflow, Name: workflow.Name, UID: workflow.UID}},
 		},
 		Type: receiptsType,
 	}

@@ -8,8 +8,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"nave.dev/nave/internal/events"
-	"nave.dev/nave/internal/wire"
+	"nave.dev/nave/pkg/assignment"
+	"nave.dev/nave/pkg/kube"
 	"nave.dev/nave/pkg/tunnel"
 )
 
@@ -28,7 +28,7 @@ func generatedSecrets(app *unstructured.Unstructured) (names []string) {
 // secrets passes on one cluster's values of an App's generated Secrets. The hub need have no order for that cluster, since
 // this is how a new hub gets the values back. Whoever may enter the App's pods can read them there too.
 func (c *call) secrets(ctx context.Context) (outcome tunnel.Outcome, err error) {
-	if c.request.Resource.Kind != wire.KindApp {
+	if c.request.Resource.Kind != assignment.KindApp {
 		return outcome, errors.New("only an App has generated Secrets")
 	}
 	app, err := c.subject(ctx)
@@ -36,7 +36,7 @@ func (c *call) secrets(ctx context.Context) (outcome tunnel.Outcome, err error) 
 		return outcome, err
 	}
 	c.request.Secrets = generatedSecrets(app)
-	events.Send(context.WithoutCancel(ctx), c.hub, app, events.Event{Source: tunnel.Gateway, Reason: "Recover", Message: fmt.Sprintf(
+	kube.SendEvent(context.WithoutCancel(ctx), c.hub, app, kube.Event{Source: tunnel.Gateway, Reason: "Recover", Message: fmt.Sprintf(
 		"Asked %s for the generated Secrets %s (%s)", c.request.Cluster, strings.Join(c.request.Secrets, ", "), c.bearer)})
 	return c.forward(ctx)
 }

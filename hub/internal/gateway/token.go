@@ -12,7 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
-	"nave.dev/nave/internal/credential"
+	"nave.dev/nave/pkg/enrol"
 	"nave.dev/nave/pkg/tunnel"
 )
 
@@ -57,7 +57,7 @@ func userPermit(namespace string, accounts ...string) permit {
 var errBadToken = reply{http.StatusUnauthorized, "the token has expired, was revoked, or is not meant for this"}
 
 // check goes by what a token says of itself. Whether that is true is for the API server to say.
-func (p permit) check(claims credential.Claims, now time.Time) (bearer, error) {
+func (p permit) check(claims enrol.Claims, now time.Time) (bearer, error) {
 	b := bearer{account: claims.Account, link: !slices.Contains(claims.Audiences, tunnel.Gateway), expires: claims.Expires}
 	switch {
 	// The API server allows a minute beyond a token's end, and remembers its verdicts.
@@ -84,7 +84,7 @@ func (g *gateway) authorize(w http.ResponseWriter, r *http.Request, allowed perm
 }
 
 func (g *gateway) identify(r *http.Request, allowed permit) (bearer, error) {
-	token := credential.Token(tunnel.TokenOf(r))
+	token := enrol.Token(tunnel.TokenOf(r))
 	if token == "" {
 		return bearer{}, reply{http.StatusUnauthorized, "the call has no token"}
 	}

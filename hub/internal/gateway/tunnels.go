@@ -19,10 +19,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"nave.dev/nave/api/v1alpha1"
-	"nave.dev/nave/internal/changes"
-	"nave.dev/nave/internal/mailbox"
-	"nave.dev/nave/internal/names"
-	"nave.dev/nave/internal/uplink"
+	"nave.dev/nave/pkg/enrol"
+	"nave.dev/nave/pkg/kube"
+	"nave.dev/nave/pkg/names"
 	"nave.dev/nave/pkg/tunnel"
 )
 
@@ -45,7 +44,7 @@ type opened struct {
 }
 
 func newTunnels(clusters client.Reader) *tunnels {
-	return &tunnels{clusters: clusters, streams: newTally(uplink.MaxStreams), byCluster: map[string]opened{}}
+	return &tunnels{clusters: clusters, streams: newTally(tunnel.MaxStreams), byCluster: map[string]opened{}}
 }
 
 // watch closes the tunnel of a cluster that leaves or loses its ServiceAccount, since its token was checked only when it
@@ -55,7 +54,7 @@ func (t *tunnels) watch(ctx context.Context, informers cache.Informers) error {
 	if err != nil {
 		return err
 	}
-	_, err = informer.AddEventHandler(changes.Handler(func(before, after *v1alpha1.SpokeCluster) {
+	_, err = informer.AddEventHandler(kube.OnChange(func(before, after *v1alpha1.SpokeCluster) {
 		if after == nil {
 			t.replace(before.Name, opened{})
 		}
@@ -66,7 +65,7 @@ func (t *tunnels) watch(ctx context.Context, informers cache.Informers) error {
 	if informer, err = informers.GetInformer(ctx, accountMetadata()); err != nil {
 		return err
 	}
-	_, err = informer.AddEventHandler(changes.Handler(func(before, after *metav1.PartialObjectMetadata) {
+	_, err = informer.AddEventHandler(kube.OnChange(func(before, after *metav1.PartialObjectMetadata) {
 		if before == nil || (after != nil && after.UID == before.UID) {
 			return
 		}
@@ -79,7 +78,7 @@ func (t *tunnels) watch(ctx context.Context, informers cache.Informers) error {
 
 func (g *gateway) serveTunnel(w http.ResponseWriter, r *http.Request) {
 	cluster := r.PathValue("cluster")
-	b, allowed := g.authorize(w, r, permit{namespace: names.Mailbox(cluster), takes: mailbox.IsAccount, whose: "an agent", longest: uplink.TokenLife})
+	b, allowed := g.authorize(w, r, permit{namespace: names.Mailbox(cluster), takes: enrol.IsAccount, whose: "an agent", longest: tunnel.UplinkTokenLife})
 	if !allowed {
 		return
 	}
@@ -94,7 +93,7 @@ func (g *gateway) serveTunnel(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	g.upgrade(w, r, func(conn net.Conn) {
-		session, err := uplink.GatewayEnd(conn)
+		session, err := tunnel.GatewayEnd(conn)
 		if err != nil {
 			return
 		}
@@ -160,7 +159,7 @@ func (t *tunnels) find(ctx context.Context, cluster string) (session *yamux.Sess
 func (t *tunnels) call(ctx context.Context, cluster string, request tunnel.Request, use func(agent *tunnel.Conn) error) error {
 	release := t.streams.take(cluster)
 	if release == nil {
-		return fmt.Errorf("it has %d calls open, which is the limit", uplink.MaxStreams)
+		return fmt.Errorf("it has %d calls open, which is the limit", tunnel.MaxStreams)
 	}
 	defer release()
 	session, err := t.find(ctx, cluster)

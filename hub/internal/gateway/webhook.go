@@ -31,11 +31,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"nave.dev/nave/api/v1alpha1"
-	"nave.dev/nave/internal/decide"
-	"nave.dev/nave/internal/healthrule"
-	"nave.dev/nave/internal/names"
-	"nave.dev/nave/internal/wire"
-	"nave.dev/nave/pkg/kinds"
+	"nave.dev/nave/pkg/assignment"
+	"nave.dev/nave/pkg/decide"
+	"nave.dev/nave/pkg/decide/kinds"
+	"nave.dev/nave/pkg/healthrule"
+	"nave.dev/nave/pkg/names"
 )
 
 const (
@@ -100,11 +100,11 @@ func (h webhooks) deliver(ctx context.Context, r *http.Request) (reply, error) {
 	if err != nil {
 		return reply{}, err
 	}
-	pace := h.paceOf(key)
-	if err := h.verify(ctx, workflow, pace, r.Header, body); err != nil {
+	rates := h.rateOf(key)
+	if err := h.verify(ctx, workflow, rates, r.Header, body); err != nil {
 		return reply{}, err
 	}
-	if !pace.signed.Allow() {
+	if !rates.signed.Allow() {
 		return reply{http.StatusTooManyRequests, fmt.Sprintf("over %d deliveries a second", deliveriesASecond)}, nil
 	}
 	payload, err := payloadOf(body)
@@ -128,7 +128,7 @@ func (h webhooks) deliver(ctx context.Context, r *http.Request) (reply, error) {
 
 func (h webhooks) find(ctx context.Context, key client.ObjectKey) (*v1alpha1.Workflow, error) {
 	object := &unstructured.Unstructured{}
-	object.SetGroupVersionKind(v1alpha1.GroupVersion.WithKind(wire.KindWorkflow))
+	object.SetGroupVersionKind(v1alpha1.GroupVersion.WithKind(assignment.KindWorkflow))
 	if err := h.cache.Get(ctx, key, object, client.UnsafeDisableDeepCopy); apierrors.IsNotFound(err) {
 		return nil, errUnsigned
 	} else if err != nil {
@@ -141,38 +141,38 @@ func (h webhooks) find(ctx context.Context, key client.ObjectKey) (*v1alpha1.Wor
 	return workflow, nil
 }
 
-// pace bounds what one Workflow's deliveries cost the API server. Unsigned ones take nothing from those that are signed:
+// deliveryRate bounds what one Workflow's deliveries cost the API server. Unsigned ones take nothing from those that are signed:
 // once they have used up the reads, the secret is the one that was read last.
-type pace struct {
+type deliveryRate struct {
 	reads, signed *rate.Limiter
 	secret        atomic.Pointer[string]
 }
 
-func (h webhooks) paceOf(key client.ObjectKey) *pace {
+func (h webhooks) rateOf(key client.ObjectKey) *deliveryRate {
 	known, _ := h.limiters.Get(key)
-	found, _ := known.(*pace)
+	found, _ := known.(*deliveryRate)
 	if found == nil {
-		found = &pace{reads: rate.NewLimiter(deliveriesASecond, deliveryBurst), signed: rate.NewLimiter(deliveriesASecond, deliveryBurst)}
+		found = &deliveryRate{reads: rate.NewLimiter(deliveriesASecond, deliveryBurst), signed: rate.NewLimiter(deliveriesASecond, deliveryBurst)}
 		found.secret.Store(new(""))
 		h.limiters.Add(key, found)
 	}
 	return found
 }
 
-func (h webhooks) verify(ctx context.Context, workflow *v1alpha1.Workflow, pace *pace, header http.Header, body []byte) error {
+func (h webhooks) verify(ctx context.Context, workflow *v1alpha1.Workflow, rates *deliveryRate, header http.Header, body []byte) error {
 	signature, err := hex.DecodeString(cmp.Or(strings.TrimPrefix(header.Get("X-Hub-Signature-256"), "sha256="), header.Get("X-Gitea-Signature")))
 	if err != nil || len(signature) != sha256.Size {
 		return errUnsigned
 	}
-	key := *pace.secret.Load()
-	if pace.reads.Allow() {
+	key := *rates.secret.Load()
+	if rates.reads.Allow() {
 		var secret corev1.Secret
 		if err := h.live.Get(ctx, client.ObjectKey{Namespace: workflow.Namespace, Name: workflow.Spec.Webhook.SecretName}, &secret); client.IgnoreNotFound(err) != nil {
 			return fmt.Errorf("read the webhook's Secret: %w", err)
 		}
 		// A Secret that was made from a file mostly ends in a line break, which the sender's form has dropped.
 		key = strings.TrimRight(string(secret.Data[workflow.Spec.Webhook.Key]), "\r\n")
-		pace.secret.Store(&key)
+		rates.secret.Store(&key)
 	}
 	mac := hmac.New(sha256.New, []byte(key))
 	if mac.Write(body); key == "" || !hmac.Equal(mac.Sum(nil), signature) {

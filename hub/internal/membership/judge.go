@@ -12,7 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"nave.dev/nave/api/v1alpha1"
-	"nave.dev/nave/internal/mailbox"
+	"nave.dev/nave/pkg/enrol"
 )
 
 // judge writes the hub's part of each SpokeCluster's status.
@@ -57,7 +57,7 @@ func (j *judge) examine(ctx context.Context, cluster *v1alpha1.SpokeCluster) (fi
 	}
 	// A stalled watch looks like silence, so the server has the last word.
 	var lease coordinationv1.Lease
-	err = j.live.Get(ctx, mailbox.LeaseKey(cluster.Name), &lease)
+	err = j.live.Get(ctx, enrol.LeaseKey(cluster.Name), &lease)
 	if client.IgnoreNotFound(err) != nil {
 		return finding{}, fmt.Errorf("read the heartbeat: %w", err)
 	}

@@ -16,8 +16,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"nave.dev/nave/api/v1alpha1"
-	"nave.dev/nave/internal/mailbox"
-	"nave.dev/nave/internal/names"
+	"nave.dev/nave/pkg/enrol"
+	"nave.dev/nave/pkg/names"
 )
 
 const byClusterID = "status.clusterID"
@@ -77,7 +77,7 @@ func (j *judge) clusterEvents() handler.TypedEventHandler[*v1alpha1.SpokeCluster
 func (j *judge) leaseEvents() handler.TypedEventHandler[*coordinationv1.Lease, reconcile.Request] {
 	seen := func(lease *coordinationv1.Lease, q queue) {
 		cluster, inMailbox := names.ClusterOf(lease.Namespace)
-		if inMailbox && client.ObjectKeyFromObject(lease) == mailbox.LeaseKey(cluster) && j.liveness.observe(cluster, beatOf(lease)) {
+		if inMailbox && client.ObjectKeyFromObject(lease) == enrol.LeaseKey(cluster) && j.liveness.observe(cluster, beatOf(lease)) {
 			q.Add(requestFor(cluster))
 		}
 	}

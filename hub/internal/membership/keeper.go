@@ -17,13 +17,12 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"nave.dev/nave/api/v1alpha1"
-	"nave.dev/nave/internal/events"
-	"nave.dev/nave/internal/kube"
-	"nave.dev/nave/internal/mailbox"
-	"nave.dev/nave/internal/names"
+	"nave.dev/nave/pkg/enrol"
+	"nave.dev/nave/pkg/kube"
+	"nave.dev/nave/pkg/names"
 )
 
-// releaseCheck paces the look into a leaving cluster's mailbox, which lasts mailbox.ReleaseTimeout at most.
+// releaseCheck paces the look into a leaving cluster's mailbox, which lasts enrol.ReleaseTimeout at most.
 const releaseCheck = 500 * time.Millisecond
 
 // keeper keeps a mailbox for each SpokeCluster, and closes it when that is deleted.
@@ -50,7 +49,7 @@ func (k *keeper) Reconcile(ctx context.Context, request reconcile.Request) (reco
 }
 
 func (k *keeper) repair(ctx context.Context, cluster *v1alpha1.SpokeCluster) error {
-	damaged, err := mailbox.Damaged(ctx, k.mailboxes, cluster.Name)
+	damaged, err := enrol.Damaged(ctx, k.mailboxes, cluster.Name)
 	if err == nil && len(damaged) == 0 && controllerutil.ContainsFinalizer(cluster, names.Finalizer) {
 		return nil
 	}
@@ -58,8 +57,8 @@ func (k *keeper) repair(ctx context.Context, cluster *v1alpha1.SpokeCluster) err
 		return client.IgnoreNotFound(err)
 	}
 	// The end of a terminating namespace is an event of its own.
-	err = mailbox.Open(ctx, k.live, cluster.Name)
-	terminating, is := errors.AsType[*mailbox.TerminatingError](err)
+	err = enrol.OpenMailbox(ctx, k.live, cluster.Name)
+	terminating, is := errors.AsType[*enrol.TerminatingError](err)
 	if !is {
 		return err
 	}
@@ -68,7 +67,7 @@ func (k *keeper) repair(ctx context.Context, cluster *v1alpha1.SpokeCluster) err
 	}
 	about, err := kube.Manifest(cluster)
 	if err == nil {
-		events.Send(ctx, k.live, about, events.Event{Source: "nave-hub", Warning: true, Reason: "MailboxTerminating", Message: terminating.Error()})
+		kube.SendEvent(ctx, k.live, about, kube.Event{Source: "nave-hub", Warning: true, Reason: "MailboxTerminating", Message: terminating.Error()})
 	}
 	return err
 }
@@ -114,14 +113,14 @@ func (k *keeper) settle(ctx context.Context, cluster string) error {
 	return nil
 }
 
-func (k *keeper) settlement(ctx context.Context, hub client.Reader, cluster string) (mailbox.Settlement, error) {
-	roll, err := mailbox.ReadRoll(ctx, hub, cluster)
+func (k *keeper) settlement(ctx context.Context, hub client.Reader, cluster string) (enrol.Settlement, error) {
+	roll, err := enrol.ReadRoll(ctx, hub, cluster)
 	if err != nil {
-		return mailbox.Settlement{}, err
+		return enrol.Settlement{}, err
 	}
 	var lease coordinationv1.Lease
-	if err := hub.Get(ctx, mailbox.LeaseKey(cluster), &lease); err != nil {
-		return mailbox.Settlement{}, client.IgnoreNotFound(err)
+	if err := hub.Get(ctx, enrol.LeaseKey(cluster), &lease); err != nil {
+		return enrol.Settlement{}, client.IgnoreNotFound(err)
 	}
 	return roll.Settle(lease.Annotations, func(enrolment string) bool {
 		_, taken := k.taken.Load(enrolment)
@@ -135,8 +134,8 @@ func (k *keeper) seeOut(ctx context.Context, cluster *v1alpha1.SpokeCluster) (re
 		return reconcile.Result{}, nil
 	}
 	// A cluster that was deleted while no hub ran gets its full time.
-	if min(k.clock.Since(cluster.DeletionTimestamp.Time), k.clock.Since(k.termStart)) < mailbox.ReleaseTimeout {
-		releasing, err := mailbox.Releasing(ctx, k.live, cluster)
+	if min(k.clock.Since(cluster.DeletionTimestamp.Time), k.clock.Since(k.termStart)) < enrol.ReleaseTimeout {
+		releasing, err := enrol.Releasing(ctx, k.live, cluster)
 		if err != nil {
 			return reconcile.Result{}, err
 		}
@@ -144,5 +143,5 @@ func (k *keeper) seeOut(ctx context.Context, cluster *v1alpha1.SpokeCluster) (re
 			return reconcile.Result{RequeueAfter: releaseCheck}, nil
 		}
 	}
-	return reconcile.Result{}, mailbox.Dismiss(ctx, k.live, cluster)
+	return reconcile.Result{}, enrol.Dismiss(ctx, k.live, cluster)
 }

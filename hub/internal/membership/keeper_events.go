@@ -15,13 +15,13 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"nave.dev/nave/api/v1alpha1"
-	"nave.dev/nave/internal/mailbox"
-	"nave.dev/nave/internal/names"
+	"nave.dev/nave/pkg/enrol"
+	"nave.dev/nave/pkg/names"
 )
 
 func (k *keeper) watch(mgr manager.Manager) error {
 	b := newController(mgr, "mailbox").For(&v1alpha1.SpokeCluster{}, builder.WithPredicates(predicate.Funcs{UpdateFunc: lifeChanged}))
-	for _, kind := range append(mailbox.Objects(""), &corev1.Secret{}) {
+	for _, kind := range append(enrol.MailboxObjects(""), &corev1.Secret{}) {
 		var only []predicate.Predicate
 		requests := ownerOf
 		if _, isLease := kind.(*coordinationv1.Lease); isLease {
@@ -36,7 +36,7 @@ func (k *keeper) watch(mgr manager.Manager) error {
 func (k *keeper) noteHeartbeat(ctx context.Context, lease client.Object) []reconcile.Request {
 	if cluster, isMailbox := names.ClusterOf(lease.GetNamespace()); isMailbox {
 		// If the cache cannot be read, the next heartbeat serves.
-		roll, _ := mailbox.ReadRoll(ctx, k.mailboxes, cluster)
+		roll, _ := enrol.ReadRoll(ctx, k.mailboxes, cluster)
 		if enrolment := roll.Taken(lease.GetAnnotations()); enrolment != "" {
 			k.taken.Store(enrolment, true)
 		}

@@ -7,7 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 
 	"nave.dev/nave/api/v1alpha1"
-	"nave.dev/nave/internal/mailbox"
+	"nave.dev/nave/pkg/enrol"
 )
 
 // beat is what a Lease says.
@@ -20,8 +20,8 @@ type beat struct {
 
 func beatOf(lease *coordinationv1.Lease) beat {
 	b := beat{
-		clusterID: lease.Annotations[mailbox.AnnotationClusterID],
-		fault:     clip(lease.Annotations[mailbox.AnnotationFault]),
+		clusterID: lease.Annotations[enrol.AnnotationClusterID],
+		fault:     clip(lease.Annotations[enrol.AnnotationFault]),
 	}
 	if lease.Spec.RenewTime != nil {
 		b.renewed = lease.Spec.RenewTime.Time

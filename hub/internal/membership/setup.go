@@ -16,8 +16,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
-	"nave.dev/nave/internal/mailbox"
-	"nave.dev/nave/internal/retry"
+	"nave.dev/nave/pkg/enrol"
+	"nave.dev/nave/pkg/pace"
 )
 
 const (
@@ -50,7 +50,7 @@ func Setup(ctx context.Context, mgr manager.Manager, unknownAfter time.Duration)
 
 // newMailboxCache holds the mailboxes' own objects, and leaves the manager's cache of those kinds to others.
 func newMailboxCache(mgr manager.Manager) (cache.Cache, error) {
-	labelled, err := labels.Parse(mailbox.Label)
+	labelled, err := labels.Parse(enrol.LabelMailbox)
 	if err != nil {
 		return nil, err
 	}
@@ -70,7 +70,7 @@ func newMailboxCache(mgr manager.Manager) (cache.Cache, error) {
 func newController(mgr manager.Manager, name string) *builder.Builder {
 	return builder.ControllerManagedBy(mgr).Named(name).WithOptions(controller.Options{
 		MaxConcurrentReconciles: workers,
-		RateLimiter:             retry.Limiter[reconcile.Request](),
+		RateLimiter:             pace.RetryLimiter[reconcile.Request](),
 		ReconciliationTimeout:   reconcileTimeout,
 	})
 }

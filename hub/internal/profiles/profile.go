@@ -13,7 +13,7 @@ import (
 	inventory "sigs.k8s.io/cluster-inventory-api/apis/v1alpha2"
 
 	"nave.dev/nave/api/v1alpha1"
-	"nave.dev/nave/internal/names"
+	"nave.dev/nave/pkg/names"
 )
 
 const (

@@ -20,8 +20,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"nave.dev/nave/api/v1alpha1"
-	"nave.dev/nave/internal/names"
-	"nave.dev/nave/internal/retry"
+	"nave.dev/nave/pkg/names"
+	"nave.dev/nave/pkg/pace"
 )
 
 type publisher struct {
@@ -39,7 +39,7 @@ func Setup(mgr manager.Manager) error {
 	}
 	p := &publisher{clusters: mgr.GetCache(), hub: hub}
 	return builder.ControllerManagedBy(mgr).Named("profile").
-		WithOptions(controller.Options{RateLimiter: retry.Limiter[reconcile.Request]()}).
+		WithOptions(controller.Options{RateLimiter: pace.RetryLimiter[reconcile.Request]()}).
 		For(&v1alpha1.SpokeCluster{}).
 		WatchesRawSource(source.Func(p.followCRD)).
 		Complete(p)

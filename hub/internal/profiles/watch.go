@@ -22,8 +22,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"nave.dev/nave/api/v1alpha1"
-	"nave.dev/nave/internal/changes"
-	"nave.dev/nave/internal/names"
+	"nave.dev/nave/pkg/kube"
+	"nave.dev/nave/pkg/names"
 )
 
 const resource = "clusterprofiles"
@@ -130,6 +130,6 @@ func newInformer(objects dynamic.ResourceInterface, fieldSelector string, change
 			},
 		},
 		ObjectType: &unstructured.Unstructured{},
-		Handler:    changes.Handler(changed),
+		Handler:    kube.OnChange(changed),
 	})
 }

@@ -10,8 +10,8 @@ import (
 	"k8s.io/utils/clock"
 
 	"nave.dev/nave/api/v1alpha1"
-	"nave.dev/nave/internal/decide"
-	"nave.dev/nave/internal/wire"
+	"nave.dev/nave/pkg/assignment"
+	"nave.dev/nave/pkg/decide"
 )
 
 // rolloutEnds are the phases that end a rollout.
@@ -103,13 +103,13 @@ func (h *happenings) resourceChanged(before, after *unstructured.Unstructured) {
 		return textOf(before, path...), textOf(after, path...)
 	}
 	switch after.GetKind() {
-	case wire.KindSession:
+	case assignment.KindSession:
 		if was, is := change("claimedAt"); was == "" && is != "" {
 			h.waits.Observe(h.clock.Since(after.GetCreationTimestamp().Time).Seconds())
 		}
-	case wire.KindWorkflowRun:
+	case assignment.KindWorkflowRun:
 		if was, is := change("cluster"); was != "" && is != "" && was != is {
-			h.failovers.WithLabelValues(wire.KindWorkflowRun).Inc()
+			h.failovers.WithLabelValues(assignment.KindWorkflowRun).Inc()
 		}
 	default:
 		was, is := change("rollout", "phase")

@@ -6,10 +6,10 @@ import (
 	"slices"
 
 	"nave.dev/nave/api/v1alpha1"
-	"nave.dev/nave/internal/names"
-	"nave.dev/nave/internal/usage"
-	"nave.dev/nave/internal/wire"
-	"nave.dev/nave/pkg/kinds"
+	"nave.dev/nave/pkg/assignment"
+	"nave.dev/nave/pkg/decide/kinds"
+	"nave.dev/nave/pkg/names"
+	"nave.dev/nave/pkg/usage"
 )
 
 const (
@@ -46,7 +46,7 @@ func collectShares(emit emitter, assignments []v1alpha1.Assignment, ready map[st
 		if member && report.Usage != nil {
 			book(reserved, account{cluster, cmp.Or(id.Namespace, usage.ClusterScoped)}, report.Usage.Own)
 		}
-		if isReady && id.Kind == wire.KindWorkerPool {
+		if isReady && id.Kind == assignment.KindWorkerPool {
 			sum, counts := pools[id.Namespace], kinds.WorkersOf(report)
 			pools[id.Namespace] = v1alpha1.WorkerCounts{Idle: sum.Idle + counts.Idle, Claimed: sum.Claimed + counts.Claimed, Waiting: sum.Waiting + counts.Waiting}
 		}

@@ -15,20 +15,20 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 
 	"nave.dev/nave/api/v1alpha1"
-	"nave.dev/nave/internal/changes"
-	"nave.dev/nave/internal/wire"
-	"nave.dev/nave/pkg/kinds"
+	"nave.dev/nave/pkg/assignment"
+	"nave.dev/nave/pkg/decide/kinds"
+	"nave.dev/nave/pkg/kube"
 )
 
 // Setup has a manager export the metrics for as long as it leads, so that a standby adds nothing to a sum.
 func Setup(mgr manager.Manager) error {
 	return mgr.Add(manager.RunnableFunc(func(ctx context.Context) error {
 		happenings := newHappenings(clock.RealClock{})
-		handlers := map[client.Object]toolscache.ResourceEventHandler{&v1alpha1.Assignment{}: changes.Handler(happenings.assignmentChanged)}
+		handlers := map[client.Object]toolscache.ResourceEventHandler{&v1alpha1.Assignment{}: kube.OnChange(happenings.assignmentChanged)}
 		for _, kind := range kindNames() {
 			object := &unstructured.Unstructured{}
 			object.SetGroupVersionKind(v1alpha1.GroupVersion.WithKind(kind))
-			handlers[object] = changes.Handler(happenings.resourceChanged)
+			handlers[object] = kube.OnChange(happenings.resourceChanged)
 		}
 		for object, handler := range handlers {
 			informer, err := mgr.GetCache().GetInformer(ctx, object, cache.BlockUntilSynced(false))
@@ -55,7 +55,7 @@ func Setup(mgr manager.Manager) error {
 }
 
 func kindNames() []string {
-	names := []string{wire.KindSession, wire.KindWorkflow, wire.KindWorkflowRun}
+	names := []string{assignment.KindSession, assignment.KindWorkflow, assignment.KindWorkflowRun}
 	for _, kind := range kinds.All() {
 		names = append(names, kind.Name)
 	}

@@ -9,8 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"nave.dev/nave/api/v1alpha1"
-	"nave.dev/nave/internal/parcel"
-	"nave.dev/nave/internal/wire"
+	"nave.dev/nave/pkg/assignment"
 	"nave.dev/nave/spoke/internal/apply"
 	"nave.dev/nave/spoke/internal/health"
 	"nave.dev/nave/spoke/internal/local"
@@ -23,25 +22,25 @@ const pollInterval = 3 * time.Second
 type Reconciler struct{}
 
 // Accept implements local.Reconciler.
-func (Reconciler) Accept(payload parcel.Parcel) error {
-	return parcel.Decode(payload.Spec, &wire.App{})
+func (Reconciler) Accept(payload assignment.Content) error {
+	return assignment.Decode(payload.Spec, &assignment.App{})
 }
 
 // Run implements local.Reconciler.
 func (Reconciler) Run(ctx context.Context, work local.Work) (v1alpha1.AssignmentStatus, error) {
-	var spec wire.App
-	if err := parcel.Decode(work.Spec, &spec); err != nil {
+	var spec assignment.App
+	if err := assignment.Decode(work.Spec, &spec); err != nil {
 		return v1alpha1.AssignmentStatus{}, err
 	}
-	unclaimed := map[wire.Ref]*unstructured.Unstructured{}
+	unclaimed := map[assignment.Ref]*unstructured.Unstructured{}
 	for _, object := range work.Objects {
-		unclaimed[wire.RefOf(object)] = object
+		unclaimed[assignment.RefOf(object)] = object
 	}
 	components := make([]*component, len(spec.Components))
 	for i, plan := range spec.Components {
 		components[i] = declare(work, plan, unclaimed)
 	}
-	shared := slices.DeleteFunc(slices.Clone(work.Objects), func(object *unstructured.Unstructured) bool { return unclaimed[wire.RefOf(object)] == nil })
+	shared := slices.DeleteFunc(slices.Clone(work.Objects), func(object *unstructured.Unstructured) bool { return unclaimed[assignment.RefOf(object)] == nil })
 	sharedOutcomes := work.EnsureAll(ctx, work.Declare(shared), health.Healthy())
 
 	verdict, outcomes := health.Healthy(), slices.Clone(sharedOutcomes)
@@ -52,7 +51,7 @@ func (Reconciler) Run(ctx context.Context, work local.Work) (v1alpha1.Assignment
 			verdict = c.verdict.About(c.Name)
 		}
 	}
-	pruning := work.Prune(ctx, func(stale wire.Ref) bool { return stillNeeded(work, stale, components, sharedOutcomes) })
+	pruning := work.Prune(ctx, func(stale assignment.Ref) bool { return stillNeeded(work, stale, components, sharedOutcomes) })
 	status, err := report(health.Worst(verdict, apply.Worst(sharedOutcomes), pruning), components, outcomes)
 	status.Retained = work.Retained()
 	return status, err
@@ -73,7 +72,7 @@ func gateOf(dependent *component, components []*component) health.Verdict {
 }
 
 // stillNeeded holds an object that the payload has dropped for as long as what replaces it is not in place.
-func stillNeeded(work local.Work, stale wire.Ref, components []*component, shared []apply.Outcome) bool {
+func stillNeeded(work local.Work, stale assignment.Ref, components []*component, shared []apply.Outcome) bool {
 	if apply.IsConfig(stale) {
 		// A workload in mid-update may have no old pod at this moment, and still need to make one.
 		if slices.ContainsFunc(components, func(c *component) bool { return !c.verdict.Fine() }) {
@@ -99,10 +98,10 @@ func report(verdict health.Verdict, components []*component, outcomes []apply.Ou
 	onlyJobs := !slices.ContainsFunc(outcomes, func(o apply.Outcome) bool { return o.Ref.Group == "apps" })
 	status.Available = serving || (onlyJobs && verdict.Fine())
 	status.Unverified = apply.Unverified(outcomes)
-	var detail wire.AppDetail
+	var detail assignment.AppDetail
 	for _, c := range components {
 		status.Units = append(status.Units, local.Unit(c.Name, c.verdict))
-		detail.Components = append(detail.Components, wire.ComponentDetail{
+		detail.Components = append(detail.Components, assignment.ComponentDetail{
 			Name:     c.Name,
 			Content:  c.Content,
 			Share:    c.share,

@@ -11,8 +11,8 @@ import (
 	"k8s.io/utils/ptr"
 
 	"nave.dev/nave/api/v1alpha1"
-	"nave.dev/nave/internal/text"
-	"nave.dev/nave/internal/wire"
+	"nave.dev/nave/pkg/assignment"
+	"nave.dev/nave/pkg/text"
 	"nave.dev/nave/spoke/internal/apply"
 	"nave.dev/nave/spoke/internal/health"
 	"nave.dev/nave/spoke/internal/local"
@@ -27,7 +27,7 @@ const (
 
 // component is one component during a pass.
 type component struct {
-	wire.Component
+	assignment.Component
 	share v1alpha1.UnitShare
 	// replicas is the share's, unless an override has set them.
 	replicas int32
@@ -42,10 +42,10 @@ type component struct {
 }
 
 // declare takes a component's objects out of unclaimed, and gives them their share.
-func declare(work local.Work, plan wire.Component, unclaimed map[wire.Ref]*unstructured.Unstructured) *component {
+func declare(work local.Work, plan assignment.Component, unclaimed map[assignment.Ref]*unstructured.Unstructured) *component {
 	c := &component{Component: plan, share: work.Share(plan.Name)}
 	c.replicas = ptr.Deref(plan.Replicas, c.share.Replicas)
-	isJob := slices.ContainsFunc(plan.Objects, func(ref wire.Ref) bool { return ref.Kind == kindJob })
+	isJob := slices.ContainsFunc(plan.Objects, func(ref assignment.Ref) bool { return ref.Kind == kindJob })
 	var manifests []*unstructured.Unstructured
 	for _, ref := range plan.Objects {
 		if idle := c.replicas == 0 && (isJob || ref.Kind == kindAutoscaler); !idle && unclaimed[ref] != nil {

@@ -7,8 +7,8 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
-	"nave.dev/nave/internal/kube"
-	"nave.dev/nave/internal/wire"
+	"nave.dev/nave/pkg/assignment"
+	"nave.dev/nave/pkg/kube"
 	"nave.dev/nave/spoke/internal/fields"
 	"nave.dev/nave/spoke/internal/live"
 )
@@ -89,7 +89,7 @@ func (s *search) try(ctx context.Context, plan fields.Plan) bool {
 }
 
 // leaveRaised leaves the values that can only grow as they have grown. It tries each alone, and then all together.
-func (s *search) leaveRaised(ctx context.Context, raised []wire.Path) {
+func (s *search) leaveRaised(ctx context.Context, raised []assignment.Path) {
 	choices := slices.Collect(slices.Chunk(raised, 1))
 	if len(raised) > 1 {
 		choices = append(choices, raised)
@@ -119,13 +119,13 @@ func (s *search) clearObstacles(ctx context.Context) {
 	}
 	for cleared := true; cleared; {
 		cleared = slices.ContainsFunc(refusedFields(s.refusal), func(field refusedField) bool {
-			return !overBound.MatchString(field.complaint) && slices.ContainsFunc(s.plan.Obstacles(field.path), func(obstacle wire.Path) bool { return s.try(ctx, s.plan.Without(obstacle)) })
+			return !overBound.MatchString(field.complaint) && slices.ContainsFunc(s.plan.Obstacles(field.path), func(obstacle assignment.Path) bool { return s.try(ctx, s.plan.Without(obstacle)) })
 		})
 	}
 }
 
 type refusedField struct {
-	path      wire.Path
+	path      assignment.Path
 	complaint string
 }
 
@@ -137,7 +137,7 @@ func refusedFields(err error) (refused []refusedField) {
 		if named := oneOf.FindStringSubmatch(cause.Message); named != nil {
 			field = named[1]
 		}
-		if path, err := wire.ParsePath(field); err == nil {
+		if path, err := assignment.ParsePath(field); err == nil {
 			refused = append(refused, refusedField{path, cause.Message})
 		}
 	}

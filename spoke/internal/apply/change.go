@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"nave.dev/nave/api/v1alpha1"
-	"nave.dev/nave/internal/names"
+	"nave.dev/nave/pkg/names"
 	"nave.dev/nave/spoke/internal/fields"
 	"nave.dev/nave/spoke/internal/live"
 )

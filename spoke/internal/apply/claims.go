@@ -11,7 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"nave.dev/nave/internal/wire"
+	"nave.dev/nave/pkg/assignment"
 	"nave.dev/nave/pkg/catalog"
 	"nave.dev/nave/spoke/internal/live"
 )
@@ -71,7 +71,7 @@ func (s *Session) visitClaims(ctx context.Context, known *entry, remove bool) (f
 
 // deleteUnlessClaimed leaves a StatefulSet's PersistentVolumeClaim to a bundle that lists it, and has yet to adopt it.
 func (s *Session) deleteUnlessClaimed(ctx context.Context, resource schema.GroupVersionResource, claim *live.Object) error {
-	claimants, err := s.claimantsOf(ctx, wire.RefOf(claim.Unstructured))
+	claimants, err := s.claimantsOf(ctx, assignment.RefOf(claim.Unstructured))
 	if err != nil || len(claimants) > 0 {
 		return err
 	}

@@ -10,8 +10,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"nave.dev/nave/internal/names"
-	"nave.dev/nave/internal/wire"
+	"nave.dev/nave/pkg/assignment"
+	"nave.dev/nave/pkg/names"
 	"nave.dev/nave/spoke/internal/health"
 )
 
@@ -23,7 +23,7 @@ type mapping struct {
 // Object is one object of the payload.
 type Object struct {
 	*unstructured.Unstructured
-	Ref wire.Ref
+	Ref assignment.Ref
 	// Autoscaled says that an autoscaler is to own the replicas, even if it does not exist yet.
 	Autoscaled bool
 
@@ -52,13 +52,13 @@ func hashOf(object *unstructured.Unstructured) string {
 // Declare takes in the objects that should exist, and enters them in the inventory. Prune removes all others.
 func (s *Session) Declare(manifests []*unstructured.Unstructured) []*Object {
 	if s.declared == nil {
-		s.declared, s.unmapped, s.scaled = map[wire.Ref]bool{}, map[wire.Ref]bool{}, map[wire.Ref]bool{}
+		s.declared, s.unmapped, s.scaled = map[assignment.Ref]bool{}, map[assignment.Ref]bool{}, map[assignment.Ref]bool{}
 	}
 	objects := make([]*Object, len(manifests))
 	for i, manifest := range manifests {
 		object := s.resolve(manifest)
 		if objects[i] = object; object.obstacle != nil {
-			s.unmapped[wire.Ref{Group: object.Ref.Group, Kind: object.Ref.Kind, Name: object.Ref.Name}] = true
+			s.unmapped[assignment.Ref{Group: object.Ref.Group, Kind: object.Ref.Kind, Name: object.Ref.Name}] = true
 			continue
 		}
 		if s.declared[object.Ref] {
@@ -89,7 +89,7 @@ func (s *Session) resolve(manifest *unstructured.Unstructured) *Object {
 		manifest.SetNamespace("")
 	}
 	leaveToOthers(manifest)
-	object.Ref, object.declared = wire.RefOf(manifest), hashOf(manifest)
+	object.Ref, object.declared = assignment.RefOf(manifest), hashOf(manifest)
 	object.content = object.declared
 	dropEmptyProtocols(manifest)
 	return object

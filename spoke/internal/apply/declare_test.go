@@ -7,7 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"nave.dev/nave/api/v1alpha1"
-	"nave.dev/nave/internal/wire"
+	"nave.dev/nave/pkg/assignment"
 )
 
 // Spokes have these hashes in their ledgers and on their objects. If the test fails, mend the code and not the hashes.
@@ -30,7 +30,7 @@ func TestAnUpgradeChangesTheHashOfNoObject(t *testing.T) {
 		}
 		mapper := meta.NewDefaultRESTMapper(nil)
 		mapper.Add(manifest.GroupVersionKind(), meta.RESTScopeNamespace)
-		s := &Session{Cluster: Cluster{Mapper: mapper}, Owner: v1alpha1.ResourceID{Kind: wire.KindApp, Namespace: "shop", Name: "shop"}}
+		s := &Session{Cluster: Cluster{Mapper: mapper}, Owner: v1alpha1.ResourceID{Kind: assignment.KindApp, Namespace: "shop", Name: "shop"}}
 		object := s.resolve(manifest)
 		if c.replicas > 0 {
 			object.SetCount(c.replicas, "spec", "replicas")

@@ -9,8 +9,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"nave.dev/nave/api/v1alpha1"
-	"nave.dev/nave/internal/events"
-	"nave.dev/nave/internal/text"
+	"nave.dev/nave/pkg/kube"
+	"nave.dev/nave/pkg/text"
 	"nave.dev/nave/spoke/internal/fields"
 	"nave.dev/nave/spoke/internal/health"
 	"nave.dev/nave/spoke/internal/live"
@@ -141,5 +141,5 @@ func (s *Session) announce(ctx context.Context, about *unstructured.Unstructured
 
 func (s *Session) tellOfDrift(ctx context.Context, about *unstructured.Unstructured, message string) {
 	s.summary.Drift = append(s.summary.Drift, message)
-	events.Send(ctx, s.Client, about, events.Event{Source: "nave-spoke", Warning: true, Reason: "Drift", Message: message})
+	kube.SendEvent(ctx, s.Client, about, kube.Event{Source: "nave-spoke", Warning: true, Reason: "Drift", Message: message})
 }

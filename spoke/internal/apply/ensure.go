@@ -8,7 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"nave.dev/nave/api/v1alpha1"
-	"nave.dev/nave/internal/wire"
+	"nave.dev/nave/pkg/assignment"
 	"nave.dev/nave/spoke/internal/health"
 	"nave.dev/nave/spoke/internal/live"
 )
@@ -101,7 +101,7 @@ func (s *Session) judge(ctx context.Context, object *Object, current *live.Objec
 	if s.Rules.Drift == v1alpha1.DriftReport && known.Applied != object.content {
 		known.Applied, s.Memory.dirty = object.content, true
 	}
-	if zero := statesZero(object) && s.Owner.Kind != wire.KindApp; known.ZeroReplicas != zero {
+	if zero := statesZero(object) && s.Owner.Kind != assignment.KindApp; known.ZeroReplicas != zero {
 		known.ZeroReplicas, s.Memory.dirty = zero, true
 	}
 	return Result{Verdict: s.Health.Check(ctx, current.Unstructured, s.Rules.Health), Live: current.Unstructured, Applied: true}, nil

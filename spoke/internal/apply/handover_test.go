@@ -7,13 +7,13 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"nave.dev/nave/api/v1alpha1"
-	"nave.dev/nave/internal/wire"
+	"nave.dev/nave/pkg/assignment"
 	"nave.dev/nave/spoke/internal/live"
 )
 
 func TestOnlyWhatNaveMadeWithinTheNewOwnersReachStaysNaveMade(t *testing.T) {
-	tenant := v1alpha1.ResourceID{Kind: wire.KindBundle, Namespace: "shop", Name: "new"}
-	admin := v1alpha1.ResourceID{Kind: wire.KindClusterBundle, Name: "new"}
+	tenant := v1alpha1.ResourceID{Kind: assignment.KindBundle, Namespace: "shop", Name: "new"}
+	admin := v1alpha1.ResourceID{Kind: assignment.KindClusterBundle, Name: "new"}
 	for name, c := range map[string]struct {
 		taker           v1alpha1.ResourceID
 		former, mark    string
@@ -48,11 +48,11 @@ func TestOnlyAUsersEditOrDeletionWaitsForAClaim(t *testing.T) {
 		order v1alpha1.Order
 		want  time.Duration
 	}{
-		"an edit":          {wire.KindBundle, v1alpha1.Order{State: v1alpha1.StateRun}, editGrace},
-		"a deletion":       {wire.KindApp, v1alpha1.Order{State: v1alpha1.StateRemove}, deletionGrace},
-		"a move":           {wire.KindApp, v1alpha1.Order{State: v1alpha1.StateRemove, KeepData: true}, 0},
-		"a cluster leaves": {wire.KindBundle, v1alpha1.Order{State: v1alpha1.StateRelease, Revision: "r"}, 0},
-		"a run's end":      {wire.KindWorkflowRun, v1alpha1.Order{State: v1alpha1.StateRemove}, 0},
+		"an edit":          {assignment.KindBundle, v1alpha1.Order{State: v1alpha1.StateRun}, editGrace},
+		"a deletion":       {assignment.KindApp, v1alpha1.Order{State: v1alpha1.StateRemove}, deletionGrace},
+		"a move":           {assignment.KindApp, v1alpha1.Order{State: v1alpha1.StateRemove, KeepData: true}, 0},
+		"a cluster leaves": {assignment.KindBundle, v1alpha1.Order{State: v1alpha1.StateRelease, Revision: "r"}, 0},
+		"a run's end":      {assignment.KindWorkflowRun, v1alpha1.Order{State: v1alpha1.StateRemove}, 0},
 	} {
 		if got := graceFor(c.kind, c.order); got != c.want {
 			t.Errorf("%s: waits %s, want %s", name, got, c.want)

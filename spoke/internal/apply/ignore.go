@@ -5,14 +5,14 @@ import (
 	"encoding/json"
 
 	"nave.dev/nave/api/v1alpha1"
-	"nave.dev/nave/internal/names"
-	"nave.dev/nave/internal/wire"
+	"nave.dev/nave/pkg/assignment"
+	"nave.dev/nave/pkg/names"
 )
 
 // ignoreRule is one of a bundle's rules, parsed.
 type ignoreRule struct {
-	target wire.Target
-	paths  []wire.Path
+	target assignment.Target
+	paths  []assignment.Path
 	// hash is that of the paths.
 	hash string
 }
@@ -21,7 +21,7 @@ type ignoreRule struct {
 func parseIgnoreRules(rules []v1alpha1.IgnoreRule) []ignoreRule {
 	all := []ignoreRule{}
 	for _, rule := range rules {
-		target, err := wire.NewTarget(rule.Target)
+		target, err := assignment.NewTarget(rule.Target)
 		if err != nil {
 			continue
 		}
@@ -29,7 +29,7 @@ func parseIgnoreRules(rules []v1alpha1.IgnoreRule) []ignoreRule {
 		encoded, _ := json.Marshal(rule.Paths)
 		parsed := ignoreRule{target: target, hash: names.Hash(16, encoded)}
 		for _, text := range rule.Paths {
-			if path, err := wire.ParseIgnoredPath(text); err == nil {
+			if path, err := assignment.ParseIgnoredPath(text); err == nil {
 				parsed.paths = append(parsed.paths, path)
 			}
 		}
@@ -52,7 +52,7 @@ func (s *Session) ignoreRulesOf(object *Object) (rules []ignoreRule) {
 }
 
 // ignored returns the fields of an object that the bundle leaves to others.
-func (s *Session) ignored(object *Object) (paths []wire.Path) {
+func (s *Session) ignored(object *Object) (paths []assignment.Path) {
 	for _, rule := range s.ignoreRulesOf(object) {
 		paths = append(paths, rule.paths...)
 	}

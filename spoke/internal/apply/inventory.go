@@ -3,13 +3,13 @@ package apply
 import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"nave.dev/nave/internal/wire"
+	"nave.dev/nave/pkg/assignment"
 )
 
 // Holdings lists, in order, the objects that the resource manages and the spoke is seen to have. One that is somebody
 // else's is in the inventory too, for as long as it is in the way. The claims of a StatefulSet are one entry for each of
 // its templates, under the name that theirs begin with.
-func (s *Session) Holdings() (refs []wire.Ref) {
+func (s *Session) Holdings() (refs []assignment.Ref) {
 	for _, known := range s.Memory.sorted() {
 		if known.Retired {
 			continue
@@ -23,7 +23,7 @@ func (s *Session) Holdings() (refs []wire.Ref) {
 		}
 		refs = append(refs, known.Ref)
 		for _, prefix := range known.ClaimPrefixes {
-			refs = append(refs, wire.Ref{Kind: "PersistentVolumeClaim", Namespace: known.Namespace, Name: prefix})
+			refs = append(refs, assignment.Ref{Kind: "PersistentVolumeClaim", Namespace: known.Namespace, Name: prefix})
 		}
 	}
 	return refs

@@ -12,9 +12,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"nave.dev/nave/api/v1alpha1"
-	"nave.dev/nave/internal/text"
-	"nave.dev/nave/internal/wire"
+	"nave.dev/nave/pkg/assignment"
 	"nave.dev/nave/pkg/catalog"
+	"nave.dev/nave/pkg/text"
 	"nave.dev/nave/spoke/internal/live"
 )
 
@@ -106,7 +106,7 @@ func (s *Session) definesKept(ctx context.Context, definition *live.Object) (boo
 			return false, client.IgnoreNotFound(fmt.Errorf("list its objects: %w", err))
 		}
 		for i := range page.Items {
-			claimants, err := s.claimantsOf(ctx, wire.RefOf(&page.Items[i]))
+			claimants, err := s.claimantsOf(ctx, assignment.RefOf(&page.Items[i]))
 			if err != nil || len(claimants) > 0 || catalog.Kept(&page.Items[i]) {
 				return true, err
 			}
@@ -129,12 +129,12 @@ func (s *Session) Retained() (names []string) {
 		return !e.Retired || (s.Order.State == v1alpha1.StateRun && !e.unmanagedCustom())
 	})
 	slices.SortStableFunc(entries, func(a, b *entry) int { return rank(b.Ref) - rank(a.Ref) })
-	for _, known := range entries[:min(len(entries), wire.MaxRetained)] {
+	for _, known := range entries[:min(len(entries), assignment.MaxRetained)] {
 		name := known.String()
 		if len(known.ClaimPrefixes) > 0 && !known.Spared {
 			name = "the PersistentVolumeClaims of " + name
 		}
-		names = append(names, text.Clip(name, wire.MaxObjectName))
+		names = append(names, text.Clip(name, assignment.MaxObjectName))
 	}
 	return names
 }

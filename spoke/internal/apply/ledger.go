@@ -11,8 +11,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
-	"nave.dev/nave/internal/parcel"
-	"nave.dev/nave/internal/wire"
+	"nave.dev/nave/pkg/assignment"
 )
 
 // maxLedger bounds a ledger once it is inflated, far above that of the largest bundle.
@@ -30,8 +29,8 @@ type ledger struct {
 }
 
 type entry struct {
-	wire.Ref `json:",inline"`
-	Version  string `json:"version"`
+	assignment.Ref `json:",inline"`
+	Version        string `json:"version"`
 
 	// Admitted is the hash of the content that has passed its gates. That content is repaired whatever they say later.
 	Admitted string `json:"admitted,omitempty"`
@@ -66,25 +65,25 @@ type jobRun struct {
 // Memory is what the passes over one resource share: its ledger, and what saves them requests. It is not safe for
 // concurrent use.
 type Memory struct {
-	entries     map[wire.Ref]*entry
+	entries     map[assignment.Ref]*entry
 	startedJobs []string
 	notes       json.RawMessage
 	// stored is the ledger as it was last written, and dirty says that it may have changed since.
 	stored []byte
 	dirty  bool
 
-	seen map[wire.Ref]*sighting
+	seen map[assignment.Ref]*sighting
 }
 
 // Recall starts a Memory from a stored ledger, which may be empty.
 func Recall(packed []byte) (*Memory, error) {
-	memory := &Memory{entries: map[wire.Ref]*entry{}, seen: map[wire.Ref]*sighting{}, stored: []byte("{}")}
+	memory := &Memory{entries: map[assignment.Ref]*entry{}, seen: map[assignment.Ref]*sighting{}, stored: []byte("{}")}
 	if len(packed) == 0 {
 		return memory, nil
 	}
 	var stored ledger
 	var err error
-	if memory.stored, err = parcel.Inflate(packed, maxLedger); err == nil {
+	if memory.stored, err = assignment.Inflate(packed, maxLedger); err == nil {
 		err = json.Unmarshal(memory.stored, &stored)
 	}
 	if err != nil {
@@ -130,7 +129,7 @@ func (m *Memory) store(write func(packed []byte) error) error {
 		return err
 	}
 	if !bytes.Equal(plain, m.stored) {
-		if err := write(parcel.Compress(plain)); err != nil {
+		if err := write(assignment.Compress(plain)); err != nil {
 			// It may have been stored all the same, so a return to the earlier ledger is a change too.
 			m.stored = nil
 			return fmt.Errorf("store the inventory: %w", err)

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"nave.dev/nave/api/v1alpha1"
-	"nave.dev/nave/internal/wire"
+	"nave.dev/nave/pkg/assignment"
 	"nave.dev/nave/spoke/internal/health"
 	"nave.dev/nave/spoke/internal/live"
 )
@@ -23,8 +23,8 @@ const (
 )
 
 // claimantsOf returns the bundles that wait for one of the inventory's objects.
-func (s *Session) claimantsOf(ctx context.Context, ref wire.Ref) ([]v1alpha1.ResourceID, error) {
-	if wire.Leaves(s.Order) {
+func (s *Session) claimantsOf(ctx context.Context, ref assignment.Ref) ([]v1alpha1.ResourceID, error) {
+	if assignment.Leaves(s.Order) {
 		// The resource lives on, and has dropped nothing.
 		return nil, nil
 	}
@@ -58,7 +58,7 @@ func (s *Session) passOn(known *entry, current *live.Object, claimants []v1alpha
 func (s *Session) awaitClaim(known *entry, current *live.Object) health.Verdict {
 	grace := graceFor(s.Owner.Kind, s.Order)
 	// Each change of an App's configuration drops a copy, under a name that nobody has chosen.
-	copied := current != nil && s.Owner.Kind == wire.KindApp && IsConfig(known.Ref) && current.GetLabels()[v1alpha1.LabelApp] != ""
+	copied := current != nil && s.Owner.Kind == assignment.KindApp && IsConfig(known.Ref) && current.GetLabels()[v1alpha1.LabelApp] != ""
 	waited := s.Health.Clock.Since(known.droppedAt)
 	switch {
 	case grace == 0 || copied:
@@ -77,11 +77,11 @@ func (s *Session) awaitClaim(known *entry, current *live.Object) health.Verdict 
 // graceFor returns how long the objects that an order drops wait for a claim.
 func graceFor(kind string, order v1alpha1.Order) time.Duration {
 	switch {
-	case kind != wire.KindApp && kind != wire.KindBundle && kind != wire.KindClusterBundle:
+	case kind != assignment.KindApp && kind != assignment.KindBundle && kind != assignment.KindClusterBundle:
 		return 0
 	case order.State == v1alpha1.StateRun:
 		return editGrace
-	case order.KeepData || wire.Leaves(order):
+	case order.KeepData || assignment.Leaves(order):
 		// The work moves, or the cluster leaves.
 		return 0
 	}

@@ -4,10 +4,10 @@ import (
 	"slices"
 
 	"nave.dev/nave/api/v1alpha1"
-	"nave.dev/nave/internal/podspec"
-	"nave.dev/nave/internal/text"
-	"nave.dev/nave/internal/wire"
+	"nave.dev/nave/pkg/assignment"
 	"nave.dev/nave/pkg/catalog"
+	"nave.dev/nave/pkg/podspec"
+	"nave.dev/nave/pkg/text"
 	"nave.dev/nave/spoke/internal/health"
 )
 
@@ -45,12 +45,12 @@ func Notes(outcomes []Outcome) (notes []string) {
 
 // MayBeReplacing reports whether an object that failed to go out may be the successor of one that is no longer
 // declared, which then has to stay.
-func MayBeReplacing(outcomes []Outcome, stale wire.Ref) bool {
+func MayBeReplacing(outcomes []Outcome, stale assignment.Ref) bool {
 	return slices.ContainsFunc(outcomes, func(o Outcome) bool { return !o.Applied && o.Ref.Group == stale.Group && o.Ref.Kind == stale.Kind })
 }
 
 // IsConfig reports whether an object is one that pods take configuration from.
-func IsConfig(ref wire.Ref) bool {
+func IsConfig(ref assignment.Ref) bool {
 	return ref.Group == "" && (ref.Kind == podspec.ConfigMap || ref.Kind == podspec.Secret)
 }
 
@@ -70,7 +70,7 @@ func Serving(outcomes []Outcome) (serving, hasWorkloads bool) {
 func Unverified(outcomes []Outcome) string {
 	for _, outcome := range outcomes {
 		if outcome.Health == v1alpha1.HealthUnchecked && catalog.MayHoldData(outcome.Unstructured) {
-			return text.Clip(outcome.Ref.String(), wire.MaxObjectName)
+			return text.Clip(outcome.Ref.String(), assignment.MaxObjectName)
 		}
 	}
 	return ""

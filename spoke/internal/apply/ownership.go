@@ -4,8 +4,8 @@ import (
 	"fmt"
 
 	"nave.dev/nave/api/v1alpha1"
-	"nave.dev/nave/internal/names"
-	"nave.dev/nave/internal/wire"
+	"nave.dev/nave/pkg/assignment"
+	"nave.dev/nave/pkg/names"
 	"nave.dev/nave/spoke/internal/health"
 	"nave.dev/nave/spoke/internal/live"
 	"nave.dev/nave/spoke/internal/tenant"
@@ -18,7 +18,7 @@ func (s *Session) owns(object *live.Object) bool {
 		return owner == s.Owner
 	}
 	// Somebody has stripped the annotation.
-	seen := s.Memory.seen[wire.RefOf(object.Unstructured)]
+	seen := s.Memory.seen[assignment.RefOf(object.Unstructured)]
 	return object.GetLabels()[v1alpha1.LabelOwner] == names.OwnerID(s.Owner) || (seen != nil && seen.UID == object.GetUID())
 }
 
@@ -33,7 +33,7 @@ func (s *Session) adopted(object *live.Object) bool {
 		former, owned := object.Owner()
 		return !owned || !MayPass(former, s.Owner) || !madeFor(object, former)
 	}
-	seen := s.Memory.seen[wire.RefOf(object.Unstructured)]
+	seen := s.Memory.seen[assignment.RefOf(object.Unstructured)]
 	return object.Annotation(v1alpha1.AnnotationAdopted) != "" || (seen != nil && seen.UID == object.GetUID() && seen.adopted)
 }
 
@@ -52,8 +52,8 @@ func (s *Session) claim(object *live.Object) error {
 	case s.owns(object):
 		return nil
 	case owned && object.GetLabels()[v1alpha1.LabelOwner] != "":
-		conflict = s.dispute(wire.RefOf(object.Unstructured), owner)
-	case s.Rules.Adopt == v1alpha1.AdoptAlways || (wire.RefOf(object.Unstructured).IsNamespace() && object.Annotation(tenant.AnnotationImplied) != ""):
+		conflict = s.dispute(assignment.RefOf(object.Unstructured), owner)
+	case s.Rules.Adopt == v1alpha1.AdoptAlways || (assignment.RefOf(object.Unstructured).IsNamespace() && object.Annotation(tenant.AnnotationImplied) != ""):
 		if owned {
 			// Its inventory may list the object as left in place.
 			s.wake(owner)
@@ -68,7 +68,7 @@ func (s *Session) claim(object *live.Object) error {
 }
 
 // dispute is the verdict on an object that another resource manages.
-func (s *Session) dispute(ref wire.Ref, owner v1alpha1.ResourceID) health.Verdict {
+func (s *Session) dispute(ref assignment.Ref, owner v1alpha1.ResourceID) health.Verdict {
 	if known := s.Memory.entries[ref]; known != nil && s.Rules.Adopt == v1alpha1.AdoptAlways && MayPass(owner, s.Owner) {
 		// The order that drops the object may be just behind this one, and a Conflict would fail a rollout.
 		if patience := editGrace - s.Health.Clock.Since(known.enteredAt); patience > 0 {
@@ -87,7 +87,7 @@ func howToPass(from, to v1alpha1.ResourceID, adopt v1alpha1.AdoptPolicy) string 
 		return fmt.Sprintf("; to pass it to this bundle, take it out of that %[1]s, or delete that %[1]s", from.Kind)
 	case MayPass(from, to):
 		return fmt.Sprintf("; to pass it to this bundle, set adopt: Always here, and then take it out of that %s", from.Kind)
-	case from.Kind == wire.KindClusterBundle && to.Kind == wire.KindBundle:
+	case from.Kind == assignment.KindClusterBundle && to.Kind == assignment.KindBundle:
 		return "; a Bundle can adopt it only after that ClusterBundle has released it, as with deletionPolicy: Orphan"
 	}
 	return ""

@@ -3,7 +3,7 @@ package apply
 import (
 	"slices"
 
-	"nave.dev/nave/internal/wire"
+	"nave.dev/nave/pkg/assignment"
 	"nave.dev/nave/pkg/catalog"
 )
 
@@ -27,7 +27,7 @@ const (
 )
 
 // rank returns an object's place in the order of applying. Removal goes the other way.
-func rank(ref wire.Ref) int {
+func rank(ref assignment.Ref) int {
 	rankOf := func(kind string) int {
 		return slices.IndexFunc(ranks, func(kinds []string) bool { return slices.Contains(kinds, kind) })
 	}

@@ -14,11 +14,10 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"nave.dev/nave/api/v1alpha1"
-	"nave.dev/nave/internal/kube"
-	"nave.dev/nave/internal/parcel"
-	"nave.dev/nave/internal/text"
-	"nave.dev/nave/internal/wire"
+	"nave.dev/nave/pkg/assignment"
 	"nave.dev/nave/pkg/catalog"
+	"nave.dev/nave/pkg/kube"
+	"nave.dev/nave/pkg/text"
 	"nave.dev/nave/spoke/internal/health"
 	"nave.dev/nave/spoke/internal/live"
 )
@@ -43,7 +42,7 @@ func (e *verdictError) Error() string {
 
 // PodRefusal words the failure of a request about the pods that a kind makes by itself, and has it retried.
 func (s *Session) PodRefusal(err error) health.Verdict {
-	verdict := s.verdictOn(&Object{Ref: wire.Ref{Kind: "Pod", Namespace: s.Owner.Namespace}}, err)
+	verdict := s.verdictOn(&Object{Ref: assignment.Ref{Kind: "Pod", Namespace: s.Owner.Namespace}}, err)
 	s.RecheckIn(verdict.RecheckIn)
 	return verdict
 }
@@ -77,7 +76,7 @@ func (s *Session) verdictOn(object *Object, err error) health.Verdict {
 	return health.Degraded("ApplyFailed", "%s", message)
 }
 
-func (s *Session) forbidden(ref wire.Ref, status metav1.Status, message string) health.Verdict {
+func (s *Session) forbidden(ref assignment.Ref, status metav1.Status, message string) health.Verdict {
 	seen, now := s.sighting(ref), s.Health.Clock.Now()
 	if seen.refusedFrom.IsZero() {
 		seen.refusedFrom = now
@@ -104,7 +103,7 @@ func causesOf(status metav1.Status) []metav1.StatusCause {
 // messageOf returns the API server's words. Those can quote the object, so of a confidential one it names fields only.
 func messageOf(status metav1.Status, object *Object) string {
 	words := kube.Words(status)
-	if object.Unstructured != nil && parcel.Confidential(object.Unstructured) {
+	if object.Unstructured != nil && assignment.Confidential(object.Unstructured) {
 		words = kube.DiscreetWords(status)
 	}
 	return kube.WithPodSecurityAdvice(words, object.Ref.Namespace)
@@ -142,7 +141,7 @@ func (s *Session) immutable(object *Object, current *live.Object, err error) err
 		}
 	}
 	advice := "undo the change, or delete the object on this cluster"
-	if s.Owner.Kind != wire.KindApp && !s.adopted(current) && !catalog.Kept(current.Unstructured) {
+	if s.Owner.Kind != assignment.KindApp && !s.adopted(current) && !catalog.Kept(current.Unstructured) {
 		advice = fmt.Sprintf("undo the change, or give the manifest the annotation %s: \"true\"", v1alpha1.AnnotationRecreate)
 	}
 	return &verdictError{health.Failed("ImmutableField", "%s cannot be changed; %s", text.List(slices.Compact(fields), 5), advice)}

@@ -14,9 +14,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"nave.dev/nave/api/v1alpha1"
-	"nave.dev/nave/internal/names"
-	"nave.dev/nave/internal/wire"
+	"nave.dev/nave/pkg/assignment"
 	"nave.dev/nave/pkg/catalog"
+	"nave.dev/nave/pkg/names"
 	"nave.dev/nave/spoke/internal/health"
 	"nave.dev/nave/spoke/internal/live"
 )
@@ -27,9 +27,9 @@ const retainedRecheck = time.Minute
 // Prune removes the inventory's objects that were not declared, but for those that hold says to keep for now. An object
 // that a bundle claims passes to it even so, or two bundles that swap objects would wait for each other. Prune returns a
 // failure, if there was one, or that a removal has yet to begin. That an object takes time to go is neither.
-func (s *Session) Prune(ctx context.Context, hold func(wire.Ref) bool) health.Verdict {
+func (s *Session) Prune(ctx context.Context, hold func(assignment.Ref) bool) health.Verdict {
 	stale := slices.DeleteFunc(s.Memory.sorted(), func(e *entry) bool {
-		return s.declared[e.Ref] || s.unmapped[wire.Ref{Group: e.Group, Kind: e.Kind, Name: e.Name}]
+		return s.declared[e.Ref] || s.unmapped[assignment.Ref{Group: e.Group, Kind: e.Kind, Name: e.Name}]
 	})
 	outcome := keepClaims
 	// Only an edit that takes an object out is an order to delete its data. A rollback is none.
@@ -196,7 +196,7 @@ func (s *Session) delete(ctx context.Context, resource schema.GroupVersionResour
 // release stops managing an object: it takes nave's label off, and the given annotations. On a cluster that is leaving its
 // fleet, an object that stays the resource's gets another label in return.
 func (s *Session) release(ctx context.Context, resource schema.GroupVersionResource, current *live.Object, annotations ...string) error {
-	leaving := wire.Leaves(s.Order) && len(annotations) == 0
+	leaving := assignment.Leaves(s.Order) && len(annotations) == 0
 	if leaving && current.GetLabels()[v1alpha1.LabelOwner] == "" {
 		// It was released before, perhaps by this very order.
 		return nil

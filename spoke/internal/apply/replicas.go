@@ -11,8 +11,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"nave.dev/nave/api/v1alpha1"
-	"nave.dev/nave/internal/names"
-	"nave.dev/nave/internal/wire"
+	"nave.dev/nave/pkg/assignment"
+	"nave.dev/nave/pkg/names"
 	"nave.dev/nave/spoke/internal/live"
 )
 
@@ -33,7 +33,7 @@ func replicasOf(object *unstructured.Unstructured) (int64, bool) {
 	return replicas, found
 }
 
-var replicasPath = wire.Path{"spec", "replicas"}
+var replicasPath = assignment.Path{"spec", "replicas"}
 
 // leavesReplicas reports whether a workload's replicas are an autoscaler's to set. A HorizontalPodAutoscaler neither scales
 // to zero nor from it, so nave takes those steps when the manifest does. Other scalers, such as KEDA, take them beside an
@@ -47,7 +47,7 @@ func (s *Session) leavesReplicas(ctx context.Context, object *Object, current *l
 		wakes := s.Memory.entries[object.Ref].ZeroReplicas && !statesZero(object)
 		return !object.Autoscaled && !wakes && !snapshotOf(current).Manages(replicasPath)
 	case statesZero(object):
-		return s.Owner.Kind != wire.KindApp && (!s.revised(object, current) || s.Memory.entries[object.Ref].ZeroReplicas)
+		return s.Owner.Kind != assignment.KindApp && (!s.revised(object, current) || s.Memory.entries[object.Ref].ZeroReplicas)
 	}
 	return true
 }
@@ -62,12 +62,12 @@ func (s *Session) noteScaler(object *Object) {
 	if scaler := object.GroupVersionKind().GroupKind().String(); scaler == "HorizontalPodAutoscaler.autoscaling" || scaler == "ScaledObject.keda.sh" {
 		kind, _, _ := unstructured.NestedString(object.Object, "spec", "scaleTargetRef", "kind")
 		name, _, _ := unstructured.NestedString(object.Object, "spec", "scaleTargetRef", "name")
-		s.scaled[wire.Ref{Kind: cmp.Or(kind, "Deployment"), Namespace: object.Ref.Namespace, Name: name}] = true
+		s.scaled[assignment.Ref{Kind: cmp.Or(kind, "Deployment"), Namespace: object.Ref.Namespace, Name: name}] = true
 	}
 }
 
 func (s *Session) autoscaled(ctx context.Context, object *Object) bool {
-	if object.Autoscaled || s.scaled[wire.Ref{Kind: object.Ref.Kind, Namespace: object.Ref.Namespace, Name: object.Ref.Name}] {
+	if object.Autoscaled || s.scaled[assignment.Ref{Kind: object.Ref.Kind, Namespace: object.Ref.Namespace, Name: object.Ref.Name}] {
 		return true
 	}
 	var autoscalers autoscalingv2.HorizontalPodAutoscalerList
@@ -75,7 +75,7 @@ func (s *Session) autoscaled(ctx context.Context, object *Object) bool {
 		client.MatchingFields{ByScaleTarget: object.Ref.Kind + "/" + object.Ref.Name})
 	// One that this resource made and no longer declares is about to be pruned.
 	return err == nil && slices.ContainsFunc(autoscalers.Items, func(autoscaler autoscalingv2.HorizontalPodAutoscaler) bool {
-		ref := wire.Ref{Group: autoscalingv2.GroupName, Kind: "HorizontalPodAutoscaler", Namespace: autoscaler.Namespace, Name: autoscaler.Name}
+		ref := assignment.Ref{Group: autoscalingv2.GroupName, Kind: "HorizontalPodAutoscaler", Namespace: autoscaler.Namespace, Name: autoscaler.Name}
 		return s.declared[ref] || autoscaler.Labels[v1alpha1.LabelOwner] != names.OwnerID(s.Owner)
 	})
 }

@@ -15,8 +15,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/client-go/dynamic"
 
-	"nave.dev/nave/internal/kube"
-	"nave.dev/nave/internal/names"
+	"nave.dev/nave/pkg/kube"
+	"nave.dev/nave/pkg/names"
 	"nave.dev/nave/spoke/internal/fields"
 	"nave.dev/nave/spoke/internal/live"
 )

@@ -13,7 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"nave.dev/nave/api/v1alpha1"
-	"nave.dev/nave/internal/wire"
+	"nave.dev/nave/pkg/assignment"
 	"nave.dev/nave/spoke/internal/health"
 	"nave.dev/nave/spoke/internal/live"
 )
@@ -43,11 +43,11 @@ type Session struct {
 	// Rules are a bundle's. Their zero value adopts nothing and repairs drift.
 	Rules v1alpha1.BundleRules
 
-	declared map[wire.Ref]bool
+	declared map[assignment.Ref]bool
 	// scaled holds, without a group, the targets of the declared autoscalers.
-	scaled map[wire.Ref]bool
+	scaled map[assignment.Ref]bool
 	// unmapped holds, without a namespace, the declared objects whose scope is not known.
-	unmapped    map[wire.Ref]bool
+	unmapped    map[assignment.Ref]bool
 	mappings    map[schema.GroupVersionKind]mapping
 	ignoreRules []ignoreRule
 	summary     Summary

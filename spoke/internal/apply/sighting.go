@@ -9,8 +9,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"nave.dev/nave/api/v1alpha1"
-	"nave.dev/nave/internal/changes"
-	"nave.dev/nave/internal/wire"
+	"nave.dev/nave/pkg/assignment"
+	"nave.dev/nave/pkg/kube"
 	"nave.dev/nave/spoke/internal/live"
 )
 
@@ -38,7 +38,7 @@ type sighting struct {
 	refusedFrom time.Time
 }
 
-func (s *Session) sighting(ref wire.Ref) *sighting {
+func (s *Session) sighting(ref assignment.Ref) *sighting {
 	if s.Memory.seen[ref] == nil {
 		s.Memory.seen[ref] = &sighting{}
 	}
@@ -54,7 +54,7 @@ func (s *Session) remember(ctx context.Context, object *Object, applied *live.Ob
 
 // lookUp returns an object, or nil. It asks the API server whenever the cache may be behind what this process knows;
 // and, with certain, before it says that there is none.
-func (s *Session) lookUp(ctx context.Context, ref wire.Ref, resource schema.GroupVersionResource, certain bool) (*live.Object, error) {
+func (s *Session) lookUp(ctx context.Context, ref assignment.Ref, resource schema.GroupVersionResource, certain bool) (*live.Object, error) {
 	cached, known := s.Live.Get(ctx, resource, ref.Namespace, ref.Name)
 	seen := s.Memory.seen[ref]
 	if seen != nil && seen.doubtful {
@@ -64,7 +64,7 @@ func (s *Session) lookUp(ctx context.Context, ref wire.Ref, resource schema.Grou
 		}
 		return current, err
 	}
-	if known && cached != nil && (seen == nil || !changes.Newer(seen, cached)) {
+	if known && cached != nil && (seen == nil || !kube.Newer(seen, cached)) {
 		return cached, nil
 	}
 	if known && seen == nil && !certain {
@@ -73,7 +73,7 @@ func (s *Session) lookUp(ctx context.Context, ref wire.Ref, resource schema.Grou
 	return s.fetch(ctx, ref, resource)
 }
 
-func (s *Session) fetch(ctx context.Context, ref wire.Ref, resource schema.GroupVersionResource) (*live.Object, error) {
+func (s *Session) fetch(ctx context.Context, ref assignment.Ref, resource schema.GroupVersionResource) (*live.Object, error) {
 	fetched, err := s.Agent.Resource(resource).Namespace(ref.Namespace).Get(ctx, ref.Name, metav1.GetOptions{})
 	if err != nil {
 		return nil, client.IgnoreNotFound(err)

@@ -10,8 +10,8 @@ import (
 	utilnet "k8s.io/apimachinery/pkg/util/net"
 
 	"nave.dev/nave/api/v1alpha1"
-	"nave.dev/nave/internal/parcel"
-	"nave.dev/nave/internal/text"
+	"nave.dev/nave/pkg/assignment"
+	"nave.dev/nave/pkg/text"
 	"nave.dev/nave/spoke/internal/health"
 )
 
@@ -77,7 +77,7 @@ func (s *Session) changes(ctx context.Context, object *Object) bool {
 
 func (w warnings) about(object *Object) string {
 	applied := fmt.Sprintf("%s was applied with %s", object.Ref, text.Count(len(w), "warning"))
-	if parcel.Confidential(object.Unstructured) {
+	if assignment.Confidential(object.Unstructured) {
 		return applied + "; the text is withheld, since it may quote a Secret"
 	}
 	return applied + ": " + strings.Join(w, "; ")

@@ -12,7 +12,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"nave.dev/nave/internal/parcel"
+	"nave.dev/nave/pkg/assignment"
 )
 
 func TestOnlyTheWarningsOfAWriteThatWasTakenAreKeptAndEachOnce(t *testing.T) {
@@ -45,7 +45,7 @@ func TestOnlyTheWarningsOfAWriteThatWasTakenAreKeptAndEachOnce(t *testing.T) {
 
 func TestAWarningAboutAConfidentialObjectIsNotQuoted(t *testing.T) {
 	object := &Object{Unstructured: &unstructured.Unstructured{}}
-	object.SetAnnotations(map[string]string{parcel.AnnotationConfidential: "true"})
+	object.SetAnnotations(map[string]string{assignment.AnnotationConfidential: "true"})
 	if got := (warnings{"hunter2 is short"}).about(object); strings.Contains(got, "hunter2") {
 		t.Errorf("got %q", got)
 	}

@@ -14,10 +14,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"nave.dev/nave/api/v1alpha1"
-	"nave.dev/nave/internal/kube"
-	"nave.dev/nave/internal/names"
-	"nave.dev/nave/internal/text"
 	"nave.dev/nave/pkg/catalog"
+	"nave.dev/nave/pkg/kube"
+	"nave.dev/nave/pkg/names"
+	"nave.dev/nave/pkg/text"
 	"nave.dev/nave/spoke/internal/health"
 	"nave.dev/nave/spoke/internal/live"
 	"nave.dev/nave/spoke/internal/tenant"

@@ -6,8 +6,7 @@ import (
 	"slices"
 
 	"nave.dev/nave/api/v1alpha1"
-	"nave.dev/nave/internal/parcel"
-	"nave.dev/nave/internal/wire"
+	"nave.dev/nave/pkg/assignment"
 	"nave.dev/nave/spoke/internal/apply"
 	"nave.dev/nave/spoke/internal/health"
 	"nave.dev/nave/spoke/internal/local"
@@ -17,14 +16,14 @@ import (
 type Reconciler struct{}
 
 // Accept implements local.Reconciler.
-func (Reconciler) Accept(payload parcel.Parcel) error {
-	return parcel.Decode(payload.Spec, &wire.Bundle{})
+func (Reconciler) Accept(payload assignment.Content) error {
+	return assignment.Decode(payload.Spec, &assignment.Bundle{})
 }
 
 // Run implements local.Reconciler.
 func (Reconciler) Run(ctx context.Context, work local.Work) (v1alpha1.AssignmentStatus, error) {
-	var spec wire.Bundle
-	if err := parcel.Decode(work.Spec, &spec); err != nil {
+	var spec assignment.Bundle
+	if err := assignment.Decode(work.Spec, &spec); err != nil {
 		return v1alpha1.AssignmentStatus{}, err
 	}
 	work.Rules = spec.BundleRules
@@ -38,7 +37,7 @@ func (Reconciler) Run(ctx context.Context, work local.Work) (v1alpha1.Assignment
 	if gate.Health == v1alpha1.HealthFailed || (held && !gate.Fine() && !verdict.Worse(gate)) {
 		verdict = gate
 	}
-	pruning := work.Prune(ctx, func(stale wire.Ref) bool {
+	pruning := work.Prune(ctx, func(stale assignment.Ref) bool {
 		inUse := !verdict.Fine() && apply.IsConfig(stale) && work.Health.Pods.Uses(stale.Kind, stale.Namespace, stale.Name)
 		return held || inUse || apply.MayBeReplacing(outcomes, stale)
 	})
@@ -57,7 +56,7 @@ func dependencies(owner v1alpha1.ResourceID, references []v1alpha1.BundleReferen
 	ids := make([]v1alpha1.ResourceID, len(references))
 	for i, reference := range references {
 		ids[i] = v1alpha1.ResourceID{Kind: reference.Kind, Name: reference.Name}
-		if reference.Kind == wire.KindBundle {
+		if reference.Kind == assignment.KindBundle {
 			ids[i].Namespace = owner.Namespace
 		}
 	}

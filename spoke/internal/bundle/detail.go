@@ -7,18 +7,17 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"nave.dev/nave/api/v1alpha1"
-	"nave.dev/nave/internal/healthrule"
-	"nave.dev/nave/internal/parcel"
-	"nave.dev/nave/internal/text"
-	"nave.dev/nave/internal/wire"
+	"nave.dev/nave/pkg/assignment"
 	"nave.dev/nave/pkg/catalog"
+	"nave.dev/nave/pkg/healthrule"
+	"nave.dev/nave/pkg/text"
 	"nave.dev/nave/spoke/internal/apply"
 	"nave.dev/nave/spoke/internal/local"
 )
 
 // detail reports on single objects, within the bounds of a report.
-func detail(spec wire.Bundle, outcomes []apply.Outcome) (string, error) {
-	d := wire.BundleDetail{Fields: fieldValues(spec.StatusFields, outcomes)}
+func detail(spec assignment.Bundle, outcomes []apply.Outcome) (string, error) {
+	d := assignment.BundleDetail{Fields: fieldValues(spec.StatusFields, outcomes)}
 	for _, outcome := range outcomes {
 		if outcome.Health == v1alpha1.HealthUnchecked {
 			d.Unchecked++
@@ -33,9 +32,9 @@ func detail(spec wire.Bundle, outcomes []apply.Outcome) (string, error) {
 			d.Mirrors = append(d.Mirrors, mirror)
 		}
 	}
-	slices.SortStableFunc(d.Objects, wire.WorstFirst)
-	d.Objects = d.Objects[:min(len(d.Objects), wire.MaxObjects)]
-	slices.SortStableFunc(d.Mirrors, func(a, b wire.Mirror) int { return len(a.Status) - len(b.Status) })
+	slices.SortStableFunc(d.Objects, assignment.WorstFirst)
+	d.Objects = d.Objects[:min(len(d.Objects), assignment.MaxObjects)]
+	slices.SortStableFunc(d.Mirrors, func(a, b assignment.Mirror) int { return len(a.Status) - len(b.Status) })
 	return local.Detail(&d, func() bool {
 		if len(d.Mirrors) > 0 {
 			d.Mirrors, d.Unmirrored = d.Mirrors[:len(d.Mirrors)-1], d.Unmirrored+1
@@ -54,34 +53,34 @@ func objectStatus(outcome apply.Outcome) v1alpha1.ObjectStatus {
 		Namespace:  outcome.Ref.Namespace,
 		Name:       outcome.Ref.Name,
 		Health:     outcome.Health,
-		Message:    text.Clip(outcome.Words(), wire.MaxValue),
-		Drift:      outcome.Drift[:min(len(outcome.Drift), wire.MaxDriftFields)],
+		Message:    text.Clip(outcome.Words(), assignment.MaxValue),
+		Drift:      outcome.Drift[:min(len(outcome.Drift), assignment.MaxDriftFields)],
 	}
 }
 
-func mirrorOf(spec wire.Bundle, outcome apply.Outcome) (wire.Mirror, bool) {
+func mirrorOf(spec assignment.Bundle, outcome apply.Outcome) (assignment.Mirror, bool) {
 	if !outcome.Applied || outcome.Live == nil || outcome.Live.Object["status"] == nil || !slices.Contains(spec.Mirror, outcome.Ref) {
-		return wire.Mirror{}, false
+		return assignment.Mirror{}, false
 	}
 	status, err := json.Marshal(outcome.Live.Object["status"])
-	return wire.Mirror{Ref: outcome.Ref, Generation: outcome.Live.GetGeneration(), Status: status}, err == nil
+	return assignment.Mirror{Ref: outcome.Ref, Generation: outcome.Live.GetGeneration(), Status: status}, err == nil
 }
 
 func fieldValues(fields []v1alpha1.StatusField, outcomes []apply.Outcome) (values []v1alpha1.FieldValue) {
 	for _, field := range fields {
 		path, pathErr := healthrule.ParsePath(field.JSONPath)
-		target, targetErr := wire.NewTarget(&field.Target)
+		target, targetErr := assignment.NewTarget(&field.Target)
 		if pathErr != nil || targetErr != nil {
 			// The hub has refused such a revision.
 			continue
 		}
 		for _, outcome := range outcomes {
-			if outcome.Live == nil || !target.Picks(outcome.Unstructured) || len(values) == wire.MaxFields {
+			if outcome.Live == nil || !target.Picks(outcome.Unstructured) || len(values) == assignment.MaxFields {
 				continue
 			}
 			if value := path.Find(readable(outcome)); value != "" {
 				object := outcome.Ref.Kind + "/" + outcome.Ref.Name
-				values = append(values, v1alpha1.FieldValue{Name: field.Name, Object: object, Value: text.Clip(value, wire.MaxValue)})
+				values = append(values, v1alpha1.FieldValue{Name: field.Name, Object: object, Value: text.Clip(value, assignment.MaxValue)})
 			}
 		}
 	}
@@ -90,7 +89,7 @@ func fieldValues(fields []v1alpha1.StatusField, outcomes []apply.Outcome) (value
 
 // readable returns what may be brought back of an object: of one that came out of a Secret, its status only.
 func readable(outcome apply.Outcome) *unstructured.Unstructured {
-	if !parcel.Confidential(outcome.Unstructured) {
+	if !assignment.Confidential(outcome.Unstructured) {
 		return outcome.Live
 	}
 	return &unstructured.Unstructured{Object: map[string]any{"status": outcome.Live.Object["status"]}}

@@ -10,7 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 
 	"nave.dev/nave/api/v1alpha1"
-	"nave.dev/nave/internal/usage"
+	"nave.dev/nave/pkg/usage"
 	"nave.dev/nave/spoke/internal/pods"
 )
 

@@ -17,7 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"nave.dev/nave/api/v1alpha1"
-	"nave.dev/nave/internal/changes"
+	"nave.dev/nave/pkg/kube"
 	"nave.dev/nave/spoke/internal/link"
 	"nave.dev/nave/spoke/internal/pods"
 )
@@ -89,7 +89,7 @@ func (r *Reporter) Run(ctx context.Context, hub link.Connection) error {
 	if err != nil {
 		return fmt.Errorf("watch nodes: %w", err)
 	}
-	registration, err := informer.AddEventHandler(changes.Handler(func(_, _ *corev1.Node) { r.notify() }))
+	registration, err := informer.AddEventHandler(kube.OnChange(func(_, _ *corev1.Node) { r.notify() }))
 	if err != nil {
 		return fmt.Errorf("watch nodes: %w", err)
 	}

@@ -11,8 +11,8 @@ import (
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 
 	"nave.dev/nave/api/v1alpha1"
-	"nave.dev/nave/internal/names"
-	"nave.dev/nave/internal/podspec"
+	"nave.dev/nave/pkg/names"
+	"nave.dev/nave/pkg/podspec"
 )
 
 // taintedResources names, sorted, the extended resources that some nodes both offer and are tainted with.

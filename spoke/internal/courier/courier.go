@@ -19,10 +19,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"nave.dev/nave/api/v1alpha1"
-	"nave.dev/nave/internal/changes"
-	"nave.dev/nave/internal/names"
-	"nave.dev/nave/internal/pace"
-	"nave.dev/nave/internal/retry"
+	"nave.dev/nave/pkg/kube"
+	"nave.dev/nave/pkg/names"
+	"nave.dev/nave/pkg/pace"
 	"nave.dev/nave/spoke/internal/link"
 	"nave.dev/nave/spoke/internal/local"
 	"nave.dev/nave/spoke/internal/meter"
@@ -71,7 +70,7 @@ func (c Courier) Run(ctx context.Context, hub link.Connection) error {
 		if err := c.travel(ctx, hub, &searched); err != nil {
 			return err
 		}
-		retry.Sleep(ctx, tripPause)
+		pace.Sleep(ctx, tripPause)
 	}
 	return nil
 }
@@ -97,7 +96,7 @@ func (c Courier) travel(ctx context.Context, hub link.Connection, searched *atom
 	if err != nil {
 		return fmt.Errorf("watch the stored Assignments: %w", err)
 	}
-	registration, err := copies.AddEventHandler(changes.Handler(func(before, after *v1alpha1.Assignment) {
+	registration, err := copies.AddEventHandler(kube.OnChange(func(before, after *v1alpha1.Assignment) {
 		if before == nil || after == nil || before.Generation != after.Generation {
 			t.queue.Add(cmp.Or(after, before).Name)
 		}

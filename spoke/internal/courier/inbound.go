@@ -15,10 +15,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"nave.dev/nave/api/v1alpha1"
-	"nave.dev/nave/internal/changes"
-	"nave.dev/nave/internal/names"
-	"nave.dev/nave/internal/parcel"
-	"nave.dev/nave/internal/wire"
+	"nave.dev/nave/pkg/assignment"
+	"nave.dev/nave/pkg/kube"
+	"nave.dev/nave/pkg/names"
 	"nave.dev/nave/spoke/internal/local"
 )
 
@@ -42,17 +41,17 @@ func open(object *unstructured.Unstructured) *letter {
 	opened := &letter{}
 	opened.unreadable = runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &opened.Assignment)
 	opened.Namespace, opened.Name, opened.ResourceVersion = object.GetNamespace(), object.GetName(), object.GetResourceVersion()
-	opened.digest = parcel.Digest(opened.Spec.Order)
+	opened.digest = assignment.Digest(opened.Spec.Order)
 	// What was decoded from JSON encodes again.
 	spec, _ := json.Marshal(object.Object["spec"])
 	known := []v1alpha1.AssignmentState{v1alpha1.StateRun, v1alpha1.StateRemove, v1alpha1.StateRelease}
-	switch err := parcel.Decode(spec, &v1alpha1.AssignmentSpec{}); {
-	case errors.Is(err, parcel.ErrTooNew):
+	switch err := assignment.Decode(spec, &v1alpha1.AssignmentSpec{}); {
+	case errors.Is(err, assignment.ErrTooNew):
 		opened.unreadable = err
 	case err != nil || opened.unreadable != nil:
-		opened.unreadable = fmt.Errorf("the order was %w", parcel.ErrTooNew)
+		opened.unreadable = fmt.Errorf("the order was %w", assignment.ErrTooNew)
 	case !slices.Contains(known, opened.Spec.State):
-		opened.unreadable = fmt.Errorf("the state %s was %w", opened.Spec.State, parcel.ErrTooNew)
+		opened.unreadable = fmt.Errorf("the state %s was %w", opened.Spec.State, assignment.ErrTooNew)
 	}
 	return opened
 }
@@ -64,7 +63,7 @@ func (t *trip) held(ctx context.Context, name string, n *note) (*v1alpha1.Assign
 	if client.IgnoreNotFound(err) != nil {
 		return nil, err
 	}
-	if n.stored != nil && (err != nil || changes.Newer(n.stored, cached)) {
+	if n.stored != nil && (err != nil || kube.Newer(n.stored, cached)) {
 		// Either the cache is behind, or the copy has been deleted since.
 		cached = &v1alpha1.Assignment{}
 		err = t.Reader.Get(ctx, client.ObjectKeyFromObject(n.stored), cached)
@@ -91,7 +90,7 @@ func (t *trip) receive(ctx context.Context, received *letter, held *v1alpha1.Ass
 		return new(local.Report(verdict)), nil
 	}
 	if verdict, unreadable := local.Unreadable(err); unreadable {
-		if verdict.Reason == wire.ReasonPartUnreadable {
+		if verdict.Reason == assignment.ReasonPartUnreadable {
 			// The hub stores the parts again when it hears of this, which no watch tells an agent.
 			t.queue.AddAfter(received.Name, partRetry)
 		}
@@ -104,8 +103,8 @@ func (t *trip) receive(ctx context.Context, received *letter, held *v1alpha1.Ass
 func (t *trip) store(ctx context.Context, received *letter, held *v1alpha1.Assignment, n *note) error {
 	spec := *received.Spec.DeepCopy()
 	spec.Record, spec.Follows = string(received.UID), nil
-	shelf := parcel.Shelf{Holder: parcel.SharesOf(spec.Resource), Namespace: names.SystemNamespace}
-	partsLost := t.Runner.Report(received.Name).Reason == wire.ReasonPartUnreadable
+	shelf := assignment.PartStore{PartOwner: assignment.SharesOf(spec.Resource), Namespace: names.SystemNamespace}
+	partsLost := t.Runner.Report(received.Name).Reason == assignment.ReasonPartUnreadable
 	if spec.State == v1alpha1.StateRun && (held == nil || partsLost || !equality.Semantic.DeepEqual(held.Spec.Payload, spec.Payload)) {
 		if err := t.bringParts(ctx, received, shelf); err != nil {
 			return err
@@ -119,9 +118,9 @@ func (t *trip) store(ctx context.Context, received *letter, held *v1alpha1.Assig
 	switch {
 	case held == nil:
 		written.Spec = spec
-		err = t.Spoke.Create(ctx, written, changes.Strictly)
+		err = t.Spoke.Create(ctx, written, assignment.Strictly)
 	case !equality.Semantic.DeepEqual(held.Spec, spec):
-		err = t.Spoke.Patch(ctx, written, changes.ReplaceSpec(held, spec), changes.Strictly)
+		err = t.Spoke.Patch(ctx, written, assignment.ReplaceSpec(held, spec), assignment.Strictly)
 	default:
 		return t.sweep(ctx, t.Spoke, shelf, spec.Payload)
 	}
@@ -132,11 +131,11 @@ func (t *trip) store(ctx context.Context, received *letter, held *v1alpha1.Assig
 	return nil
 }
 
-func (t *trip) bringParts(ctx context.Context, received *letter, shelf parcel.Shelf) error {
+func (t *trip) bringParts(ctx context.Context, received *letter, shelf assignment.PartStore) error {
 	if received.Spec.Payload == nil {
-		return parcel.ErrMalformed
+		return assignment.ErrMalformed
 	}
-	sealed, err := parcel.Shelf{Holder: shelf.Holder, Namespace: received.Namespace}.Fetch(ctx, t.hub.Client, *received.Spec.Payload)
+	sealed, err := assignment.PartStore{PartOwner: shelf.PartOwner, Namespace: received.Namespace}.Fetch(ctx, t.hub.Client, *received.Spec.Payload)
 	if err != nil {
 		return err
 	}
@@ -146,7 +145,7 @@ func (t *trip) bringParts(ctx context.Context, received *letter, shelf parcel.Sh
 	return shelf.Put(ctx, t.Spoke, sealed.Parts)
 }
 
-func (t *trip) sweep(ctx context.Context, lister client.Reader, shelf parcel.Shelf, payload *v1alpha1.Payload) error {
+func (t *trip) sweep(ctx context.Context, lister client.Reader, shelf assignment.PartStore, payload *v1alpha1.Payload) error {
 	var parts corev1.SecretList
 	if err := lister.List(ctx, &parts, client.InNamespace(shelf.Namespace), client.MatchingLabels{shelf.Label: shelf.OwnerID}, client.UnsafeDisableDeepCopy); err != nil {
 		return fmt.Errorf("list the stored parts: %w", err)
@@ -170,7 +169,7 @@ func (t *trip) discard(ctx context.Context, held *v1alpha1.Assignment) error {
 		return nil
 	}
 	// No sweep follows this one, so it cannot go by a cache.
-	if err := t.sweep(ctx, t.Reader, parcel.Shelf{Holder: parcel.SharesOf(held.Spec.Resource), Namespace: held.Namespace}, nil); err != nil {
+	if err := t.sweep(ctx, t.Reader, assignment.PartStore{PartOwner: assignment.SharesOf(held.Spec.Resource), Namespace: held.Namespace}, nil); err != nil {
 		return err
 	}
 	return client.IgnoreNotFound(t.Spoke.Delete(ctx, named(held.Namespace, held.Name), client.Preconditions{UID: &held.UID}))

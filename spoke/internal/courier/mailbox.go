@@ -15,8 +15,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"nave.dev/nave/api/v1alpha1"
-	"nave.dev/nave/internal/changes"
-	"nave.dev/nave/internal/names"
+	"nave.dev/nave/pkg/kube"
+	"nave.dev/nave/pkg/names"
 )
 
 // watchMailbox watches without Go's types, which would drop the fields of a newer hub unseen. It calls broken if a watch
@@ -61,7 +61,7 @@ func (t *trip) watchMailbox(ctx context.Context, broken func()) (toolscache.Shar
 	}); err != nil {
 		return nil, err
 	}
-	_, err = informer.AddEventHandler(changes.Handler(func(before, after *letter) {
+	_, err = informer.AddEventHandler(kube.OnChange(func(before, after *letter) {
 		if after != nil && (before == nil || before.digest != after.digest) {
 			t.Runner.Arrivals.Announce(after.Spec)
 		}

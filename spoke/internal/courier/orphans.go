@@ -11,9 +11,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"nave.dev/nave/api/v1alpha1"
-	"nave.dev/nave/internal/names"
-	"nave.dev/nave/internal/retry"
-	"nave.dev/nave/internal/wire"
+	"nave.dev/nave/pkg/assignment"
+	"nave.dev/nave/pkg/names"
+	"nave.dev/nave/pkg/pace"
 	"nave.dev/nave/spoke/internal/link"
 )
 
@@ -46,7 +46,7 @@ func (t *trip) orphansHaveChanged() {
 
 // findLeftovers searches the spoke once for each enrolment and each start of the agent.
 func (t *trip) findLeftovers(ctx context.Context) {
-	var backoff retry.Backoff
+	var backoff pace.Backoff
 	var problem link.Problem
 	for !t.searched.Load() && ctx.Err() == nil {
 		if err := t.Runner.FindLeftovers(ctx); err == nil {
@@ -54,19 +54,19 @@ func (t *trip) findLeftovers(ctx context.Context) {
 			t.orphansHaveChanged()
 		} else if ctx.Err() == nil {
 			problem.Log(ctx, "The cluster could not be searched for orphans", err)
-			retry.Sleep(ctx, backoff.Next())
+			pace.Sleep(ctx, backoff.Next())
 		}
 	}
 }
 
 // tellOfOrphans keeps the SpokeCluster's status.orphans true until ctx ends.
 func (t *trip) tellOfOrphans(ctx context.Context) {
-	var backoff retry.Backoff
+	var backoff pace.Backoff
 	var problem link.Problem
 	for ctx.Err() == nil {
 		if err := t.publishOrphans(ctx); err != nil && ctx.Err() == nil {
 			problem.Log(ctx, "The hub could not be told of orphans", t.hub.Explain(err))
-			retry.Sleep(ctx, backoff.Next())
+			pace.Sleep(ctx, backoff.Next())
 			continue
 		}
 		problem.Solved()
@@ -74,7 +74,7 @@ func (t *trip) tellOfOrphans(ctx context.Context) {
 		select {
 		case <-ctx.Done():
 		case <-t.orphansChanged:
-			retry.Sleep(ctx, orphanDelay)
+			pace.Sleep(ctx, orphanDelay)
 		}
 	}
 }
@@ -107,7 +107,7 @@ func (t *trip) orphans(ctx context.Context) (orphans []v1alpha1.Orphan, err erro
 	stored := map[v1alpha1.ResourceID]bool{}
 	for i := range copies.Items {
 		held, id := &copies.Items[i], copies.Items[i].Spec.Resource
-		stored[id] = !wire.Leaves(held.Spec.Order)
+		stored[id] = !assignment.Leaves(held.Spec.Order)
 		if held.Spec.State != v1alpha1.StateRun || t.letterFor(held.Name) != nil {
 			continue
 		}

@@ -9,8 +9,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"nave.dev/nave/api/v1alpha1"
-	"nave.dev/nave/internal/changes"
-	"nave.dev/nave/internal/pace"
+	"nave.dev/nave/pkg/assignment"
+	"nave.dev/nave/pkg/kube"
+	"nave.dev/nave/pkg/pace"
 	"nave.dev/nave/spoke/internal/meter"
 )
 
@@ -37,7 +38,7 @@ type delay struct {
 // answer writes the refusal, or else the report on the order, unless the hub has it already.
 func (t *trip) answer(ctx context.Context, received *letter, held *v1alpha1.Assignment, refusal *v1alpha1.AssignmentStatus, n *note) error {
 	known := received.Status
-	if n.reported != nil && n.reported.UID == received.UID && changes.Newer(n.reported, received) {
+	if n.reported != nil && n.reported.UID == received.UID && kube.Newer(n.reported, received) {
 		known = n.reported.Status
 	} else {
 		n.reported = nil
@@ -76,7 +77,7 @@ func (t *trip) answer(ctx context.Context, received *letter, held *v1alpha1.Assi
 
 	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
 	defer cancel()
-	written, err := changes.WriteStatus(ctx, t.hub.Client, client.ObjectKeyFromObject(received), report)
+	written, err := assignment.WriteStatus(ctx, t.hub.Client, client.ObjectKeyFromObject(received), report)
 	if err != nil {
 		return client.IgnoreNotFound(fmt.Errorf("report to the hub: %w", err))
 	}

@@ -5,8 +5,7 @@ import (
 	"slices"
 
 	"nave.dev/nave/api/v1alpha1"
-	"nave.dev/nave/internal/parcel"
-	"nave.dev/nave/internal/wire"
+	"nave.dev/nave/pkg/assignment"
 )
 
 // rewound returns what the spoke keeps to if an order comes from a hub that knows less than the spoke does, or else nil.
@@ -17,14 +16,14 @@ func (t *trip) rewound(ctx context.Context, received *letter, held *v1alpha1.Ass
 		return &kept, err
 	case held == nil && received.Spec.State == v1alpha1.StateRun && answered(received) && t.Runner.Over(received.Spec.Resource):
 		// The spoke has had this very Assignment, and dropped it after its removal.
-		return &v1alpha1.HeldOrder{Sequence: received.Spec.Sequence, Digest: parcel.Digest(v1alpha1.Order{State: v1alpha1.StateRemove})}, nil
+		return &v1alpha1.HeldOrder{Sequence: received.Spec.Sequence, Digest: assignment.Digest(v1alpha1.Order{State: v1alpha1.StateRemove})}, nil
 	}
 	return nil, nil
 }
 
 // answered reports whether the spoke has ever got as far as to judge the Assignment's order.
 func answered(received *letter) bool {
-	return received.Status.Sequence > 0 && !wire.Unread(received.Status)
+	return received.Status.Sequence > 0 && !assignment.Unread(received.Status)
 }
 
 // rewinds reports whether an order would take the spoke back to before the one that it holds.
@@ -41,7 +40,7 @@ func rewinds(received *letter, held *v1alpha1.Assignment) bool {
 			return true
 		}
 	}
-	switch digest := parcel.Digest(held.Spec.Order); {
+	switch digest := assignment.Digest(held.Spec.Order); {
 	case received.Spec.Sequence < held.Spec.Sequence:
 		return true
 	case received.digest == digest:

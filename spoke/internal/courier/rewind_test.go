@@ -6,7 +6,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"nave.dev/nave/api/v1alpha1"
-	"nave.dev/nave/internal/parcel"
+	"nave.dev/nave/pkg/assignment"
 )
 
 func TestASpokeTakesOnlyOrdersThatKnowOfTheOneItHolds(t *testing.T) {
@@ -42,9 +42,9 @@ func TestASpokeTakesOnlyOrdersThatKnowOfTheOneItHolds(t *testing.T) {
 		},
 	} {
 		held := &v1alpha1.Assignment{Spec: v1alpha1.AssignmentSpec{Sequence: 5, Order: c.held, Record: "same"}}
-		received := &letter{digest: parcel.Digest(c.order)}
+		received := &letter{digest: assignment.Digest(c.order)}
 		received.UID, received.Status = c.uid, c.status
-		received.Spec = v1alpha1.AssignmentSpec{Sequence: c.sequence, Order: c.order, Follows: []string{parcel.Digest(c.follows)}}
+		received.Spec = v1alpha1.AssignmentSpec{Sequence: c.sequence, Order: c.order, Follows: []string{assignment.Digest(c.follows)}}
 		if got := rewinds(received, held); got != c.refused {
 			t.Errorf("%s: want refused to be %t", reason, c.refused)
 		}

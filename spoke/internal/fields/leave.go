@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"strings"
 
-	"nave.dev/nave/internal/wire"
+	"nave.dev/nave/pkg/assignment"
 )
 
 // leaver rewrites a manifest so that writing it changes nothing at a path.
@@ -19,7 +19,7 @@ type leaver struct {
 }
 
 // leave returns a field's new value, and whether to state the field at all. Within an atomic value nothing can be left out.
-func (l *leaver) leave(p place, path wire.Path, inAtom bool) (content any, state bool) {
+func (l *leaver) leave(p place, path assignment.Path, inAtom bool) (content any, state bool) {
 	if len(path) == 0 {
 		return l.stored(p, inAtom)
 	}
@@ -43,7 +43,7 @@ func (l *leaver) leave(p place, path wire.Path, inAtom bool) (content any, state
 	return result, len(result) > 0 || (statesMap && len(stated) == 0) || (statesMap && stored != nil && (inAtom || p.owners.atomic()))
 }
 
-func (l *leaver) leaveInList(p place, stated []any, path wire.Path, inAtom bool) []any {
+func (l *leaver) leaveInList(p place, stated []any, path assignment.Path, inAtom bool) []any {
 	managed := p.owners.list()
 	stored, _ := p.stored.([]any)
 	result := make([]any, 0, len(stated))
@@ -80,10 +80,10 @@ func (l *leaver) stored(p place, inAtom bool) (content any, state bool) {
 
 // fieldsAt returns the fields of some maps that a path begins with, each with the rest of the path. A name may span
 // several steps, since those of labels and annotations hold dots.
-func fieldsAt(path wire.Path, among ...map[string]any) map[string]wire.Path {
-	found := map[string]wire.Path{}
+func fieldsAt(path assignment.Path, among ...map[string]any) map[string]assignment.Path {
+	found := map[string]assignment.Path{}
 	for _, fields := range among {
-		if path[0] == wire.Every {
+		if path[0] == assignment.Every {
 			for name := range fields {
 				found[name] = path[1:]
 			}
@@ -99,5 +99,5 @@ func fieldsAt(path wire.Path, among ...map[string]any) map[string]wire.Path {
 }
 
 func picksItem(step string, index int, item any) bool {
-	return slices.Contains([]any{wire.Every, strconv.Itoa(index), fieldOf(item, "name")}, any(step))
+	return slices.Contains([]any{assignment.Every, strconv.Itoa(index), fieldOf(item, "name")}, any(step))
 }

@@ -7,7 +7,7 @@ import (
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
 	"nave.dev/nave/api/v1alpha1"
-	"nave.dev/nave/internal/names"
+	"nave.dev/nave/pkg/names"
 )
 
 // claimed returns the stored fields that the plan's apply states, but for those that others have raised.

@@ -6,12 +6,12 @@ import (
 	"strconv"
 	"strings"
 
-	"nave.dev/nave/internal/wire"
+	"nave.dev/nave/pkg/assignment"
 )
 
 // Obstacles returns what others have put beside a field that the API server refuses in the whole object, the likeliest
 // cause first. The manifest's branch of a one-of cannot go in beside another, nor its port beside one of the same name.
-func (p Plan) Obstacles(refused wire.Path) []wire.Path {
+func (p Plan) Obstacles(refused assignment.Path) []assignment.Path {
 	at := place{stated: p.root.stated, stored: p.merged, owners: p.root.owners}
 	var found []obstacle
 	for depth := 0; depth <= len(refused) && at.stated != nil; depth++ {
@@ -31,7 +31,7 @@ func (p Plan) Obstacles(refused wire.Path) []wire.Path {
 		at = next
 	}
 	slices.SortStableFunc(found, func(a, b obstacle) int { return b.likelihood() - a.likelihood() })
-	paths := make([]wire.Path, len(found))
+	paths := make([]assignment.Path, len(found))
 	for i := range found {
 		paths[i] = found[i].path
 	}
@@ -39,7 +39,7 @@ func (p Plan) Obstacles(refused wire.Path) []wire.Path {
 }
 
 type obstacle struct {
-	path            wire.Path
+	path            assignment.Path
 	refused, edited bool
 }
 
@@ -76,13 +76,13 @@ func (p place) children() (children []child) {
 }
 
 // Without returns the plan with one of its Obstacles taken out of the whole object.
-func (p Plan) Without(obstacle wire.Path) Plan {
+func (p Plan) Without(obstacle assignment.Path) Plan {
 	p.merged, _ = without(p.merged, obstacle).(map[string]any)
 	p.NeedsWhole, p.Cleared = true, append(slices.Clip(p.Cleared), strings.Join(obstacle, "."))
 	return p
 }
 
-func without(content any, path wire.Path) any {
+func without(content any, path assignment.Path) any {
 	switch content := content.(type) {
 	case map[string]any:
 		content = maps.Clone(content)

@@ -9,8 +9,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
-	"nave.dev/nave/internal/names"
 	"nave.dev/nave/pkg/catalog"
+	"nave.dev/nave/pkg/names"
 )
 
 // role is a set of the kinds of field manager.

@@ -13,7 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"nave.dev/nave/internal/wire"
+	"nave.dev/nave/pkg/assignment"
 )
 
 // Snapshot is an object as the API server had it.
@@ -67,7 +67,7 @@ type Change struct {
 	// Contested says that somebody else may take the object at any moment.
 	Contested bool
 	// Leave has the fields that are to stay as they are.
-	Leave []wire.Path
+	Leave []assignment.Path
 }
 
 // Plan has the two ways to write a Change. It shares values with the Change, so nothing in it may be modified.
@@ -91,7 +91,7 @@ type Plan struct {
 }
 
 // unswept has the fields that are most likely meant to stay with an installer, or whose loss cannot be undone.
-var unswept = []wire.Path{
+var unswept = []assignment.Path{
 	{"spec", "replicas"},
 	{"metadata", "finalizers"},
 	{"metadata", "ownerReferences"},
@@ -145,7 +145,7 @@ func (c Change) Plan() Plan {
 	return plan
 }
 
-func (p place) at(path wire.Path) place {
+func (p place) at(path assignment.Path) place {
 	for _, name := range path {
 		p = p.field(name)
 	}
@@ -162,11 +162,11 @@ func (p Plan) Whole() *unstructured.Unstructured {
 }
 
 // Raised returns the numbers and quantities that others have raised above the manifest's.
-func (p Plan) Raised() []wire.Path {
+func (p Plan) Raised() []assignment.Path {
 	return p.Change.raised(p.root, nil)
 }
 
 // Manages reports whether nave is a manager of a field, which must not be within a list.
-func (s Snapshot) Manages(path wire.Path) bool {
+func (s Snapshot) Manages(path assignment.Path) bool {
 	return place{owners: ownersOf(s, nil)}.at(path).owners.here&nave != 0
 }

@@ -10,7 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/yaml"
 
-	"nave.dev/nave/internal/wire"
+	"nave.dev/nave/pkg/assignment"
 	"nave.dev/nave/spoke/internal/fields"
 )
 
@@ -184,12 +184,12 @@ func TestAnApplyStatesOfALeftFieldOnlyWhatItMust(t *testing.T) {
 		"an item is found by its key": {"spec.env[0].value", "{env: [{name: A, value: 1}]}", "{env: [{name: C, value: 3}, {name: A, value: 2}]}",
 			managed{"nave!": variable("A"), "x": variable("C")}, "{env: [{name: A, value: 2}]}", true},
 	} {
-		path, err := wire.ParseIgnoredPath(c.path)
+		path, err := assignment.ParseIgnoredPath(c.path)
 		if err != nil {
 			t.Fatal(err)
 		}
 		plan := fields.Change{
-			Manifest: &unstructured.Unstructured{Object: object(t, thing, c.manifest)}, Current: snapshot(t, thing, c.stored, c.managers), Leave: []wire.Path{path},
+			Manifest: &unstructured.Unstructured{Object: object(t, thing, c.manifest)}, Current: snapshot(t, thing, c.stored, c.managers), Leave: []assignment.Path{path},
 		}.Plan()
 		if diff := cmp.Diff(parse(t, c.want), plan.Apply.Object["spec"]); diff != "" || plan.Pinned != c.pinned {
 			t.Errorf("%s: Pinned is %t, and the spec (-want +got):\n%s", reason, plan.Pinned, diff)
@@ -204,8 +204,8 @@ func TestOnlyWhatIsBesideARefusedFieldIsAnObstacle(t *testing.T) {
 		Current: snapshot(t, thing, "{pod: {sidecar: 1, probe: {default: 1, http: 1, insisted: 1}}}",
 			managed{"kubectl-edit": "pod.probe.http pod.sidecar", "operator!": "pod.probe.insisted"}),
 	}.Plan()
-	got := plan.Obstacles(wire.Path{"spec", "pod", "probe", "tcp"})
-	if diff := cmp.Diff([]wire.Path{{"spec", "pod", "probe", "http"}, {"spec", "pod", "probe", "default"}}, got); diff != "" {
+	got := plan.Obstacles(assignment.Path{"spec", "pod", "probe", "tcp"})
+	if diff := cmp.Diff([]assignment.Path{{"spec", "pod", "probe", "http"}, {"spec", "pod", "probe", "default"}}, got); diff != "" {
 		t.Fatal(diff)
 	}
 	if diff := cmp.Diff(parse(t, "{pod: {sidecar: 1, probe: {default: 1, insisted: 1, tcp: 2}}}"), plan.Without(got[0]).Whole().Object["spec"]); diff != "" {

@@ -11,14 +11,14 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/resource"
 
-	"nave.dev/nave/internal/wire"
+	"nave.dev/nave/pkg/assignment"
 )
 
 // rightful returns the fields that others have changed with every right.
-func (c *Change) rightful(root place) (paths []wire.Path) {
-	growing := func(path ...string) []wire.Path {
-		return slices.DeleteFunc(c.raised(root, nil), func(raised wire.Path) bool {
-			return !slices.EqualFunc(raised, path, func(step, wanted string) bool { return step == wanted || wanted == wire.Every })
+func (c *Change) rightful(root place) (paths []assignment.Path) {
+	growing := func(path ...string) []assignment.Path {
+		return slices.DeleteFunc(c.raised(root, nil), func(raised assignment.Path) bool {
+			return !slices.EqualFunc(raised, path, func(step, wanted string) bool { return step == wanted || wanted == assignment.Every })
 		})
 	}
 	switch c.Manifest.GroupVersionKind().GroupKind().String() {
@@ -28,16 +28,16 @@ func (c *Change) rightful(root place) (paths []wire.Path) {
 		return growing("spec", "capacity", "storage")
 	case "StatefulSet.apps":
 		// The list is managed as a whole. An apply that stated it would make the grown size look like nave's.
-		templates := wire.Path{"spec", "volumeClaimTemplates"}
-		grown := growing("spec", "volumeClaimTemplates", wire.Every, "spec", "resources", "requests", "storage")
+		templates := assignment.Path{"spec", "volumeClaimTemplates"}
+		grown := growing("spec", "volumeClaimTemplates", assignment.Every, "spec", "resources", "requests", "storage")
 		if at := root.at(templates); len(grown) > 0 && fulfils(at.stored, at.stated) {
-			return []wire.Path{templates}
+			return []assignment.Path{templates}
 		}
 		return grown
 	case "ValidatingWebhookConfiguration.admissionregistration.k8s.io", "MutatingWebhookConfiguration.admissionregistration.k8s.io":
 		for i, webhook := range root.field("webhooks").items() {
 			if narrowedByAKS(webhook.field("namespaceSelector")) {
-				paths = append(paths, wire.Path{"webhooks", strconv.Itoa(i), "namespaceSelector"})
+				paths = append(paths, assignment.Path{"webhooks", strconv.Itoa(i), "namespaceSelector"})
 			}
 		}
 	}
@@ -83,7 +83,7 @@ func fulfils(stored, stated any) bool {
 
 // raised returns the numbers and quantities that are higher on the cluster than in the manifest. One that only nave
 // manages is no such thing if the manifest has changed, since then the manifest has lowered it; unless that is a rollback.
-func (c *Change) raised(p place, at wire.Path) (paths []wire.Path) {
+func (c *Change) raised(p place, at assignment.Path) (paths []assignment.Path) {
 	switch stated := p.stated.(type) {
 	case map[string]any:
 		for _, name := range slices.Sorted(maps.Keys(stated)) {
@@ -106,7 +106,7 @@ func (c *Change) raised(p place, at wire.Path) (paths []wire.Path) {
 		want, wantsAmount := amountOf(stated)
 		have, hasAmount := amountOf(p.stored)
 		if wantsAmount && hasAmount && have.Cmp(want) > 0 {
-			return []wire.Path{at}
+			return []assignment.Path{at}
 		}
 	}
 	return paths
@@ -141,15 +141,15 @@ func (p place) items() (items []place) {
 
 // piledPorts returns the lists in which format 1 has added a port again with each apply, because its protocol was empty.
 // Taking the copies out would restart the pods.
-func piledPorts(root place) (paths []wire.Path) {
+func piledPorts(root place) (paths []assignment.Path) {
 	for _, kind := range []string{"containers", "initContainers"} {
-		containers := wire.Path{"spec", "template", "spec", kind}
+		containers := assignment.Path{"spec", "template", "spec", kind}
 		for i, container := range root.at(containers).items() {
 			ports := container.field("ports")
 			stored, _ := ports.stored.([]any)
 			emptyKey := func(name string) bool { return strings.Contains(name, `protocol=""`) }
 			if len(stored) > len(ports.items()) && slices.ContainsFunc(slices.Collect(maps.Keys(ports.owners.children)), emptyKey) {
-				paths = append(paths, slices.Concat(containers, wire.Path{strconv.Itoa(i), "ports"}))
+				paths = append(paths, slices.Concat(containers, assignment.Path{strconv.Itoa(i), "ports"}))
 			}
 		}
 	}

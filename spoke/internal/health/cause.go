@@ -14,8 +14,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"nave.dev/nave/api/v1alpha1"
-	"nave.dev/nave/internal/healthrule"
-	"nave.dev/nave/internal/kube"
+	"nave.dev/nave/pkg/healthrule"
+	"nave.dev/nave/pkg/kube"
 	"nave.dev/nave/spoke/internal/pods"
 )
 

@@ -8,8 +8,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"nave.dev/nave/api/v1alpha1"
-	"nave.dev/nave/internal/healthrule"
 	"nave.dev/nave/pkg/catalog"
+	"nave.dev/nave/pkg/healthrule"
 )
 
 // byConditions judges one of Kubernetes' own kinds by kstatus, which overlooks the condition Available of an APIService.

@@ -15,8 +15,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"nave.dev/nave/api/v1alpha1"
-	"nave.dev/nave/internal/healthrule"
 	"nave.dev/nave/pkg/catalog"
+	"nave.dev/nave/pkg/healthrule"
 	"nave.dev/nave/spoke/internal/live"
 	"nave.dev/nave/spoke/internal/pods"
 )

@@ -6,7 +6,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"nave.dev/nave/api/v1alpha1"
-	"nave.dev/nave/internal/text"
+	"nave.dev/nave/pkg/text"
 )
 
 const isSuspended = "is suspended"

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"nave.dev/nave/api/v1alpha1"
-	"nave.dev/nave/internal/wire"
+	"nave.dev/nave/pkg/assignment"
 )
 
 // Verdict is the state of one object.
@@ -127,7 +127,7 @@ func Noted(format string, args ...any) Verdict {
 
 // Paused is the verdict on an object that will not be ready until somebody resumes it.
 func Paused(format string, args ...any) Verdict {
-	return Verdict{Health: v1alpha1.HealthPaused, Reason: wire.ReasonPaused, Message: fmt.Sprintf(format, args...)}
+	return Verdict{Health: v1alpha1.HealthPaused, Reason: assignment.ReasonPaused, Message: fmt.Sprintf(format, args...)}
 }
 
 // Progressing is the verdict on an object that is on its way.

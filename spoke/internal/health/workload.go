@@ -9,9 +9,9 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"nave.dev/nave/api/v1alpha1"
-	"nave.dev/nave/internal/healthrule"
-	"nave.dev/nave/internal/wire"
+	"nave.dev/nave/pkg/assignment"
 	"nave.dev/nave/pkg/catalog"
+	"nave.dev/nave/pkg/healthrule"
 	"nave.dev/nave/spoke/internal/pods"
 )
 
@@ -91,8 +91,8 @@ func (c Checker) workload(ctx context.Context, object *unstructured.Unstructured
 
 // pastDeadline fails a Deployment that has missed its own deadline. A pause stops that deadline, but leaves the condition standing.
 func pastDeadline(object *unstructured.Unstructured, verdict Verdict) Verdict {
-	if !specSays(object, "paused") && healthrule.ConditionOf(object, string(appsv1.DeploymentProgressing)).Reason == wire.ReasonProgressDeadline {
-		verdict.Health, verdict.Reason = v1alpha1.HealthFailed, wire.ReasonProgressDeadline
+	if !specSays(object, "paused") && healthrule.ConditionOf(object, string(appsv1.DeploymentProgressing)).Reason == assignment.ReasonProgressDeadline {
+		verdict.Health, verdict.Reason = v1alpha1.HealthFailed, assignment.ReasonProgressDeadline
 		verdict.Message += " (past the Deployment's progress deadline)"
 	}
 	return verdict

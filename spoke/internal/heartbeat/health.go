@@ -10,7 +10,7 @@ import (
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/rest"
 
-	"nave.dev/nave/internal/kube"
+	"nave.dev/nave/pkg/kube"
 )
 
 const (

@@ -10,14 +10,14 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"nave.dev/nave/internal/mailbox"
+	"nave.dev/nave/pkg/enrol"
 	"nave.dev/nave/spoke/internal/link"
 )
 
 // beat renews the Lease, whoever held it.
 func (h *Heart) beat(ctx context.Context, hub link.Connection) error {
 	notes := hub.Notes()
-	notes[mailbox.AnnotationFault] = h.health.fault()
+	notes[enrol.AnnotationFault] = h.health.fault()
 	patch, err := json.Marshal(coordinationv1.Lease{
 		ObjectMeta: metav1.ObjectMeta{Annotations: notes},
 		Spec:       coordinationv1.LeaseSpec{HolderIdentity: &h.identity, RenewTime: new(metav1.NewMicroTime(h.clock.Now()))},
@@ -38,7 +38,7 @@ func (h *Heart) beatIfLast(ctx context.Context, hub link.Connection) error {
 	patch, err := json.Marshal([]operation{
 		{"test", "/spec/holderIdentity", h.identity},
 		{"add", "/spec/renewTime", h.clock.Now().UTC().Format(metav1.RFC3339Micro)},
-		{"add", "/metadata/annotations/" + strings.ReplaceAll(mailbox.AnnotationFault, "/", "~1"), h.health.fault()},
+		{"add", "/metadata/annotations/" + strings.ReplaceAll(enrol.AnnotationFault, "/", "~1"), h.health.fault()},
 	})
 	if err != nil {
 		return err
@@ -49,7 +49,7 @@ func (h *Heart) beatIfLast(ctx context.Context, hub link.Connection) error {
 func patchLease(ctx context.Context, hub link.Connection, patch client.Patch) error {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	key := mailbox.LeaseKey(hub.Cluster)
+	key := enrol.LeaseKey(hub.Cluster)
 	lease := &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Namespace: key.Namespace, Name: key.Name}}
 	return hub.Client.Patch(ctx, lease, patch)
 }

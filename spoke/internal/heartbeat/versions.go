@@ -9,7 +9,7 @@ import (
 	kubeversion "k8s.io/apimachinery/pkg/version"
 
 	"nave.dev/nave/api/v1alpha1"
-	"nave.dev/nave/internal/version"
+	"nave.dev/nave/pkg/names"
 	"nave.dev/nave/spoke/internal/link"
 )
 
@@ -21,7 +21,7 @@ func (h *Heart) reportVersions(ctx context.Context, hub link.Connection) (err er
 		var kubernetes string
 		if kubernetes, err = h.kubernetesVersion(ctx); err == nil {
 			err = hub.UpdateStatus(ctx, func(status *v1alpha1.SpokeClusterStatus) {
-				status.KubernetesVersion, status.AgentVersion = kubernetes, version.Version
+				status.KubernetesVersion, status.AgentVersion = kubernetes, names.Version
 			})
 		}
 		return err == nil

@@ -13,9 +13,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
-	"nave.dev/nave/internal/changes"
-	"nave.dev/nave/internal/credential"
-	"nave.dev/nave/internal/names"
+	"nave.dev/nave/pkg/enrol"
+	"nave.dev/nave/pkg/kube"
+	"nave.dev/nave/pkg/names"
 )
 
 // publication is what the hub of one enrolment says its authorities are.
@@ -29,7 +29,7 @@ func (l *Link) watchAuthorities(ctx context.Context, hub Connection) error {
 	if err != nil {
 		return err
 	}
-	one := fields.OneTermEqualSelector("metadata.name", credential.AuthorityConfigMap)
+	one := fields.OneTermEqualSelector("metadata.name", enrol.AuthorityConfigMap)
 	source := toolscache.NewListWatchFromClient(core.RESTClient(), "configmaps", names.Mailbox(hub.Cluster), one)
 	informer := toolscache.NewSharedInformer(source, &corev1.ConfigMap{}, 0)
 	// The heartbeat says when the hub is out of reach, and `nave doctor` when the right to this is missing.
@@ -38,9 +38,9 @@ func (l *Link) watchAuthorities(ctx context.Context, hub Connection) error {
 	}); err != nil {
 		return err
 	}
-	if _, err := informer.AddEventHandler(changes.Handler(func(_, after *corev1.ConfigMap) {
+	if _, err := informer.AddEventHandler(kube.OnChange(func(_, after *corev1.ConfigMap) {
 		if after != nil {
-			l.published.Store(&publication{enrolment: hub.Enrolment, authorities: after.Data[credential.AuthorityKey]})
+			l.published.Store(&publication{enrolment: hub.Enrolment, authorities: after.Data[enrol.AuthorityKey]})
 			l.notify()
 		}
 	})); err != nil {
@@ -52,12 +52,12 @@ func (l *Link) watchAuthorities(ctx context.Context, hub Connection) error {
 
 // follow returns the credential after a change to what the hub publishes. An agent that trusts none of that reaches the
 // hub through another's certificate. One that was given more authorities than the hub has published keeps those.
-func follow(held credential.Credential, published string) credential.Credential {
-	trusted, now := credential.ParseAuthorities(held.Hub.CA), credential.ParseAuthorities(published)
+func follow(held enrol.Credential, published string) enrol.Credential {
+	trusted, now := enrol.ParseAuthorities(held.Hub.CA), enrol.ParseAuthorities(published)
 	if !trusted.Overlap(now) {
 		return held
 	}
-	kept, added := trusted.Without(credential.ParseAuthorities(held.Published).Without(now)), now.Without(trusted)
+	kept, added := trusted.Without(enrol.ParseAuthorities(held.Published).Without(now)), now.Without(trusted)
 	if held.Published = published; len(kept) < len(trusted) || len(added) > 0 {
 		held.Hub.CA = append(kept, added...).PEM()
 	}
@@ -65,7 +65,7 @@ func follow(held credential.Credential, published string) credential.Credential 
 }
 
 // followAuthorities stores no set of authorities that the hub cannot be reached with. The next sync puts it to use.
-func (l *Link) followAuthorities(ctx context.Context, held credential.Credential) error {
+func (l *Link) followAuthorities(ctx context.Context, held enrol.Credential) error {
 	published := l.published.Load()
 	if published == nil || published.enrolment != held.ID {
 		return nil
@@ -84,7 +84,7 @@ func (l *Link) followAuthorities(ctx context.Context, held credential.Credential
 		if err != nil {
 			return fmt.Errorf("try the authorities that the hub now publishes: %w", err)
 		}
-		log.FromContext(ctx).Info("Following the hub's authorities", "trusted", credential.ParseAuthorities(next.Hub.CA).Fingerprints())
+		log.FromContext(ctx).Info("Following the hub's authorities", "trusted", enrol.ParseAuthorities(next.Hub.CA).Fingerprints())
 	}
 	// Bytes always encode.
 	patch, _ := json.Marshal(corev1.Secret{Data: next.Trust()})

@@ -6,7 +6,7 @@ import (
 
 	"k8s.io/client-go/util/cert"
 
-	"nave.dev/nave/internal/credential"
+	"nave.dev/nave/pkg/enrol"
 )
 
 func TestAnAgentTrustsWhatTheHubAddsAndDropsOnlyWhatItWithdraws(t *testing.T) {
@@ -16,7 +16,7 @@ func TestAnAgentTrustsWhatTheHubAddsAndDropsOnlyWhatItWithdraws(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		letters = append(letters, string(letter), credential.ParseAuthorities(string(chain))[1:].PEM())
+		letters = append(letters, string(letter), enrol.ParseAuthorities(string(chain))[1:].PEM())
 	}
 	pem := strings.NewReplacer(letters...).Replace
 	for why, c := range map[string]struct{ trusted, before, now, want string }{
@@ -28,7 +28,7 @@ func TestAnAgentTrustsWhatTheHubAddsAndDropsOnlyWhatItWithdraws(t *testing.T) {
 		"behind the system's roots":        {"", "", "a", ""},
 		"a publication that is unreadable": {"a", "a", "?", "a"},
 	} {
-		held := credential.Credential{Enrolment: credential.Enrolment{Hub: credential.Hub{CA: pem(c.trusted)}}, Published: pem(c.before)}
+		held := enrol.Credential{Enrolment: enrol.Enrolment{Hub: enrol.Hub{CA: pem(c.trusted)}}, Published: pem(c.before)}
 		if follow(held, pem(c.now)).Hub.CA != pem(c.want) {
 			t.Errorf("%s: the agent does not trust just %q", why, c.want)
 		}

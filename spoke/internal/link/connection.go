@@ -18,9 +18,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"nave.dev/nave/api/v1alpha1"
-	"nave.dev/nave/internal/credential"
-	"nave.dev/nave/internal/kube"
-	"nave.dev/nave/internal/mailbox"
+	"nave.dev/nave/pkg/enrol"
+	"nave.dev/nave/pkg/kube"
 )
 
 // requestTimeout bounds an exchange with the hub, so that a dead connection holds nothing up for long.
@@ -40,24 +39,24 @@ type Connection struct {
 	// Client knows only the kinds that an agent may touch. It needs no discovery, which cannot be cancelled.
 	Client client.Client
 
-	address     credential.Hub
+	address     enrol.Hub
 	authorities string
 	// held is the latest credential, and tunnel the latest word on the tunnel.
-	held   *atomic.Pointer[credential.Credential]
+	held   *atomic.Pointer[enrol.Credential]
 	tunnel *atomic.Pointer[string]
 }
 
-func (l *Link) connect(enrolment credential.Enrolment) (Connection, error) {
+func (l *Link) connect(enrolment enrol.Enrolment) (Connection, error) {
 	c := Connection{
 		Cluster:     enrolment.Cluster,
 		ClusterID:   l.clusterID,
 		Enrolment:   enrolment.ID,
 		address:     enrolment.Hub,
-		authorities: strings.Join(credential.ParseAuthorities(enrolment.Hub.CA).Fingerprints(), ","),
-		held:        &atomic.Pointer[credential.Credential]{},
+		authorities: strings.Join(enrol.ParseAuthorities(enrolment.Hub.CA).Fingerprints(), ","),
+		held:        &atomic.Pointer[enrol.Credential]{},
 		tunnel:      &atomic.Pointer[string]{},
 	}
-	c.held.Store(&credential.Credential{Enrolment: enrolment})
+	c.held.Store(&enrol.Credential{Enrolment: enrolment})
 	c.NoteTunnel("")
 	c.Config = kube.Tune(&rest.Config{
 		Host:            enrolment.Hub.URL,
@@ -82,7 +81,7 @@ func (l *Link) connect(enrolment credential.Enrolment) (Connection, error) {
 
 // Account is the ServiceAccount in the mailbox that the agent acts as.
 func (c Connection) Account() string {
-	return mailbox.AccountOf(c.held.Load().Token)
+	return enrol.AccountOf(c.held.Load().Token)
 }
 
 // NoteTunnel sets what the next heartbeats say of the tunnel.
@@ -94,14 +93,14 @@ func (c Connection) NoteTunnel(state string) {
 func (c Connection) Notes() map[string]string {
 	held := c.held.Load()
 	return map[string]string{
-		mailbox.AnnotationAccount:     c.Account(),
-		mailbox.AnnotationSpare:       spareNote(*held),
-		mailbox.AnnotationClusterID:   c.ClusterID,
-		mailbox.AnnotationEnrolment:   c.Enrolment,
-		mailbox.AnnotationExpires:     held.Expires.UTC().Format(time.RFC3339),
-		mailbox.AnnotationRenewAfter:  held.RenewAfter.UTC().Format(time.RFC3339),
-		mailbox.AnnotationAuthorities: c.authorities,
-		mailbox.AnnotationTunnel:      *c.tunnel.Load(),
+		enrol.AnnotationAccount:     c.Account(),
+		enrol.AnnotationSpare:       spareNote(*held),
+		enrol.AnnotationClusterID:   c.ClusterID,
+		enrol.AnnotationEnrolment:   c.Enrolment,
+		enrol.AnnotationExpires:     held.Expires.UTC().Format(time.RFC3339),
+		enrol.AnnotationRenewAfter:  held.RenewAfter.UTC().Format(time.RFC3339),
+		enrol.AnnotationAuthorities: c.authorities,
+		enrol.AnnotationTunnel:      *c.tunnel.Load(),
 	}
 }
 
@@ -113,7 +112,7 @@ func (c Connection) UpdateStatus(ctx context.Context, edit func(*v1alpha1.SpokeC
 	if err != nil {
 		return err
 	}
-	if err := mailbox.CheckClaim(cluster, c.ClusterID); err != nil {
+	if err := enrol.CheckClaim(cluster, c.ClusterID); err != nil {
 		return err
 	}
 	before := cluster.DeepCopy()
@@ -154,7 +153,7 @@ func explain(cluster string, err error) error {
 
 type bearer struct {
 	next http.RoundTripper
-	held *atomic.Pointer[credential.Credential]
+	held *atomic.Pointer[enrol.Credential]
 }
 
 func (b *bearer) RoundTrip(request *http.Request) (*http.Response, error) {

@@ -21,11 +21,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
-	"nave.dev/nave/internal/changes"
-	"nave.dev/nave/internal/credential"
-	"nave.dev/nave/internal/kube"
-	"nave.dev/nave/internal/names"
-	"nave.dev/nave/internal/retry"
+	"nave.dev/nave/pkg/enrol"
+	"nave.dev/nave/pkg/kube"
+	"nave.dev/nave/pkg/names"
+	"nave.dev/nave/pkg/pace"
 )
 
 // longestSleep keeps a renewal on time across a suspended machine or a corrected clock, which timers do not notice.
@@ -84,11 +83,11 @@ func (l *Link) run(ctx context.Context) error {
 	var watches sync.WaitGroup
 	defer watches.Wait()
 	defer l.dismissCrew()
-	for _, name := range []string{credential.EnrolmentSecret, credential.Secret} {
+	for _, name := range []string{enrol.EnrolmentSecret, enrol.CredentialSecret} {
 		watches.Go(func() { l.watch(ctx, name) })
 	}
 
-	var backoff retry.Backoff
+	var backoff pace.Backoff
 	var problem Problem
 	for {
 		wait, err := l.sync(ctx)
@@ -122,7 +121,7 @@ func (l *Link) watch(ctx context.Context, secret string) {
 	_, informer := toolscache.NewInformerWithOptions(toolscache.InformerOptions{
 		ListerWatcher: toolscache.NewListWatchFromClient(l.secrets, "secrets", names.SystemNamespace, one),
 		ObjectType:    &corev1.Secret{},
-		Handler:       changes.Handler(func(_, _ *corev1.Secret) { l.notify() }),
+		Handler:       kube.OnChange(func(_, _ *corev1.Secret) { l.notify() }),
 	})
 	informer.RunWithContext(ctx)
 }
@@ -159,7 +158,7 @@ func (l *Link) sync(ctx context.Context) (time.Duration, error) {
 }
 
 // use makes the workers run under a credential, or stops them if there is none.
-func (l *Link) use(ctx context.Context, held *credential.Credential) error {
+func (l *Link) use(ctx context.Context, held *enrol.Credential) error {
 	if held != nil && l.crew != nil && l.crew.serves(held.Enrolment) {
 		l.crew.hub.held.Store(held)
 		return nil

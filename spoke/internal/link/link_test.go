@@ -13,7 +13,7 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/utils/clock"
 
-	"nave.dev/nave/internal/credential"
+	"nave.dev/nave/pkg/enrol"
 )
 
 func TestRenewalFollowsTheLifetimeThatWasGranted(t *testing.T) {
@@ -41,10 +41,10 @@ func TestARenewalKeepsTheWorkersAndAnEnrolmentReplacesThem(t *testing.T) {
 			events = append(events, "stop "+hub.Enrolment)
 			return ctx.Err()
 		})
-		held := func(id string, token credential.Token) *credential.Credential {
-			return &credential.Credential{Enrolment: credential.Enrolment{ID: id, Token: token, Hub: credential.Hub{URL: "https://hub.invalid"}}}
+		held := func(id string, token enrol.Token) *enrol.Credential {
+			return &enrol.Credential{Enrolment: enrol.Enrolment{ID: id, Token: token, Hub: enrol.Hub{URL: "https://hub.invalid"}}}
 		}
-		for _, next := range []*credential.Credential{held("1", "first"), held("1", "renewed"), held("2", "other"), nil} {
+		for _, next := range []*enrol.Credential{held("1", "first"), held("1", "renewed"), held("2", "other"), nil} {
 			if err := l.use(t.Context(), next); err != nil {
 				t.Fatal(err)
 			}
@@ -81,7 +81,7 @@ func TestTheTokenFollowsNoRedirect(t *testing.T) {
 		}
 	}))
 	defer server.Close()
-	hub, err := new(Link).connect(credential.Enrolment{Token: "secret", Hub: credential.Hub{URL: server.URL}})
+	hub, err := new(Link).connect(enrol.Enrolment{Token: "secret", Hub: enrol.Hub{URL: server.URL}})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -12,30 +12,29 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
-	"nave.dev/nave/internal/credential"
-	"nave.dev/nave/internal/mailbox"
-	"nave.dev/nave/internal/retry"
+	"nave.dev/nave/pkg/enrol"
+	"nave.dev/nave/pkg/pace"
 )
 
 // spareSearch paces the look for the spare token, which the hub makes only after a heartbeat has asked for it.
 type spareSearch struct {
 	// doneFor is the token under which the spare was last seen. Each renewal looks again, since the hub may have a new one.
-	doneFor credential.Token
-	backoff retry.Backoff
+	doneFor enrol.Token
+	backoff pace.Backoff
 }
 
-func spareNote(held credential.Credential) string {
+func spareNote(held enrol.Credential) string {
 	switch {
 	case !held.Capped:
 		return ""
 	case held.Spare == "":
-		return mailbox.SpareWanted
+		return enrol.SpareWanted
 	}
-	return mailbox.SpareHeld
+	return enrol.SpareHeld
 }
 
 // keepSpare copies the mailbox's spare token into the credential, and returns when to look again.
-func (l *Link) keepSpare(ctx context.Context, held credential.Credential) (time.Duration, error) {
+func (l *Link) keepSpare(ctx context.Context, held enrol.Credential) (time.Duration, error) {
 	if !held.Capped || (held.Spare != "" && l.spare.doneFor == held.Token) || !held.RenewAfter.After(l.clock.Now()) {
 		return longestSleep, nil
 	}
@@ -46,16 +45,16 @@ func (l *Link) keepSpare(ctx context.Context, held credential.Credential) (time.
 		return 0, err
 	}
 	var secret corev1.Secret
-	if err := hub.Client.Get(ctx, client.ObjectKeyFromObject(mailbox.Spare(held.Cluster, hub.Account())), &secret); client.IgnoreNotFound(err) != nil {
+	if err := hub.Client.Get(ctx, client.ObjectKeyFromObject(enrol.Spare(held.Cluster, hub.Account())), &secret); client.IgnoreNotFound(err) != nil {
 		return 0, fmt.Errorf("read the spare token: %w", hub.Explain(err))
 	}
-	spare, err := l.tried(ctx, held.Enrolment, credential.Token(secret.Data[corev1.ServiceAccountTokenKey]))
+	spare, err := l.tried(ctx, held.Enrolment, enrol.Token(secret.Data[corev1.ServiceAccountTokenKey]))
 	if err != nil {
 		return 0, fmt.Errorf("try the spare token: %w", hub.Explain(err))
 	}
 	if spare != held.Spare {
 		// Bytes always encode.
-		patch, _ := json.Marshal(corev1.Secret{Data: map[string][]byte{credential.KeySpare: []byte(spare)}})
+		patch, _ := json.Marshal(corev1.Secret{Data: map[string][]byte{enrol.KeySpare: []byte(spare)}})
 		if err := l.writer.Patch(ctx, held.Secret(), client.RawPatch(types.MergePatchType, patch)); err != nil {
 			return 0, fmt.Errorf("store the spare token: %w", err)
 		}
@@ -69,7 +68,7 @@ func (l *Link) keepSpare(ctx context.Context, held credential.Credential) (time.
 }
 
 // tried returns the token if the hub takes it. Kubernetes does not sign a Secret's token anew when its key changes.
-func (l *Link) tried(ctx context.Context, enrolment credential.Enrolment, token credential.Token) (credential.Token, error) {
+func (l *Link) tried(ctx context.Context, enrolment enrol.Enrolment, token enrol.Token) (enrol.Token, error) {
 	if token == "" {
 		return "", nil
 	}
@@ -85,7 +84,7 @@ func (l *Link) tried(ctx context.Context, enrolment credential.Enrolment, token 
 }
 
 // present runs use with the agent's token, and again with the spare one if the hub no longer takes that.
-func (l *Link) present(held credential.Credential, use func(Connection) error) error {
+func (l *Link) present(held enrol.Credential, use func(Connection) error) error {
 	enrolment := held.Enrolment
 	hub, err := l.connect(enrolment)
 	if err != nil {

@@ -10,18 +10,17 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"nave.dev/nave/internal/credential"
-	"nave.dev/nave/internal/kube"
-	"nave.dev/nave/internal/mailbox"
-	"nave.dev/nave/internal/names"
+	"nave.dev/nave/pkg/enrol"
+	"nave.dev/nave/pkg/kube"
+	"nave.dev/nave/pkg/names"
 )
 
-var errForeign = errors.New("the Secret " + credential.Secret + " was issued to another cluster; run `nave join` for this one")
+var errForeign = errors.New("the Secret " + enrol.CredentialSecret + " was issued to another cluster; run `nave join` for this one")
 
 // stored is what the spoke's two Secrets hold. One that is missing or unusable is nil.
 type stored struct {
-	offered *credential.Enrolment
-	held    *credential.Credential
+	offered *enrol.Enrolment
+	held    *enrol.Credential
 	faults  *multierror.Error
 }
 
@@ -32,7 +31,7 @@ func (s stored) pending(now time.Time) bool {
 		return s.offered != nil
 	}
 	offered, held := s.offered.Token.Claims(), s.held.Token.Claims()
-	return held.Account == mailbox.FirstAccount && offered.Account != held.Account && now.Before(offered.Expires)
+	return held.Account == enrol.FirstAccount && offered.Account != held.Account && now.Before(offered.Expires)
 }
 
 // load reads past the watches, which may not show the agent's own last write yet.
@@ -46,10 +45,10 @@ func (l *Link) load(ctx context.Context) (stored, error) {
 			return s, err
 		}
 	}
-	if s.offered, err = read(ctx, l.spoke, credential.EnrolmentSecret, credential.ParseEnrolment, &s); err != nil {
+	if s.offered, err = read(ctx, l.spoke, enrol.EnrolmentSecret, enrol.ParseEnrolment, &s); err != nil {
 		return s, err
 	}
-	if s.held, err = read(ctx, l.spoke, credential.Secret, credential.Parse, &s); err != nil {
+	if s.held, err = read(ctx, l.spoke, enrol.CredentialSecret, enrol.ParseCredential, &s); err != nil {
 		return s, err
 	}
 	if s.held != nil && s.held.ClusterID != l.clusterID {
@@ -72,6 +71,6 @@ func read[T any](ctx context.Context, spoke client.Reader, name string, parse fu
 	return &parsed, nil
 }
 
-func (l *Link) save(ctx context.Context, held credential.Credential) error {
+func (l *Link) save(ctx context.Context, held enrol.Credential) error {
 	return kube.Apply(ctx, l.writer, held.Secret(), names.FieldManager)
 }

@@ -8,9 +8,8 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
-	"nave.dev/nave/internal/credential"
-	"nave.dev/nave/internal/kube"
-	"nave.dev/nave/internal/mailbox"
+	"nave.dev/nave/pkg/enrol"
+	"nave.dev/nave/pkg/kube"
 )
 
 // shortestRenewal keeps a clock that runs ahead of the hub's from making every token look spent.
@@ -20,7 +19,7 @@ const shortestRenewal = 30 * time.Second
 const capTolerance = time.Minute
 
 // enrol trades an enrolment for a credential, unless that would give one cluster two names, or two clusters one.
-func (l *Link) enrol(ctx context.Context, offered credential.Enrolment, held *credential.Credential) error {
+func (l *Link) enrol(ctx context.Context, offered enrol.Enrolment, held *enrol.Credential) error {
 	if held != nil && held.Cluster != offered.Cluster {
 		if err := l.checkEnded(ctx, *held, offered.Hub); err != nil {
 			return err
@@ -39,15 +38,15 @@ func (l *Link) enrol(ctx context.Context, offered credential.Enrolment, held *cr
 	if err != nil {
 		return err
 	}
-	if err := mailbox.Claim(ctx, hub.Client, cluster, l.clusterID); err != nil {
+	if err := enrol.Claim(ctx, hub.Client, cluster, l.clusterID); err != nil {
 		return err
 	}
-	return l.obtain(ctx, hub, credential.Credential{Enrolment: offered, ClusterID: l.clusterID})
+	return l.obtain(ctx, hub, enrol.Credential{Enrolment: offered, ClusterID: l.clusterID})
 }
 
 // checkEnded fails while the held credential may still work. A hub that does not answer counts as gone only if the
 // new enrolment is with another.
-func (l *Link) checkEnded(ctx context.Context, held credential.Credential, next credential.Hub) error {
+func (l *Link) checkEnded(ctx context.Context, held enrol.Credential, next enrol.Hub) error {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	err := l.present(held, func(hub Connection) error {
@@ -64,14 +63,14 @@ func (l *Link) checkEnded(ctx context.Context, held credential.Credential, next 
 }
 
 // sameHub goes by the authority too, since one hub may have several addresses.
-func sameHub(a, b credential.Hub) bool {
+func sameHub(a, b enrol.Hub) bool {
 	if a.CA != "" && b.CA != "" {
-		return credential.ParseAuthorities(a.CA).Overlap(credential.ParseAuthorities(b.CA))
+		return enrol.ParseAuthorities(a.CA).Overlap(enrol.ParseAuthorities(b.CA))
 	}
 	return a.URL == b.URL
 }
 
-func (l *Link) renew(ctx context.Context, held credential.Credential) error {
+func (l *Link) renew(ctx context.Context, held enrol.Credential) error {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	err := l.present(held, func(hub Connection) error { return l.obtain(ctx, hub, held) })
@@ -85,8 +84,8 @@ func (l *Link) renew(ctx context.Context, held credential.Credential) error {
 }
 
 // obtain stores a new token. The next sync puts it to use, so no heartbeat ends an enrolment before that is safe.
-func (l *Link) obtain(ctx context.Context, hub Connection, held credential.Credential) error {
-	grant, err := mailbox.RequestToken(ctx, hub.Client, hub.held.Load().Enrolment, l.lifetime)
+func (l *Link) obtain(ctx context.Context, hub Connection, held enrol.Credential) error {
+	grant, err := enrol.RequestToken(ctx, hub.Client, hub.held.Load().Enrolment, l.lifetime)
 	if err != nil {
 		return err
 	}

@@ -8,8 +8,8 @@ import (
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
-	"nave.dev/nave/internal/credential"
-	"nave.dev/nave/internal/retry"
+	"nave.dev/nave/pkg/enrol"
+	"nave.dev/nave/pkg/pace"
 )
 
 // steadyAfter is how long a worker has to run for its next failure to count as the first.
@@ -36,7 +36,7 @@ func startCrew(ctx context.Context, clock clock.Clock, hub Connection, workers m
 }
 
 // serves reports whether the enrolment differs from the crew's in its token at most.
-func (c *crew) serves(enrolment credential.Enrolment) bool {
+func (c *crew) serves(enrolment enrol.Enrolment) bool {
 	return c.hub.Enrolment == enrolment.ID && c.hub.Cluster == enrolment.Cluster && c.hub.address == enrolment.Hub
 }
 
@@ -46,7 +46,7 @@ func (c *crew) stop() {
 }
 
 func (c *crew) keepRunning(ctx context.Context, clock clock.Clock, worker Worker) {
-	var backoff retry.Backoff
+	var backoff pace.Backoff
 	var problem Problem
 	for {
 		started := clock.Now()
@@ -55,7 +55,7 @@ func (c *crew) keepRunning(ctx context.Context, clock clock.Clock, worker Worker
 			return
 		}
 		if clock.Since(started) > steadyAfter {
-			backoff, problem = retry.Backoff{}, Problem{}
+			backoff, problem = pace.Backoff{}, Problem{}
 		}
 		problem.Log(ctx, "A worker failed, and will be started again", c.hub.Explain(err))
 		select {

@@ -19,7 +19,7 @@ import (
 	"k8s.io/utils/lru"
 
 	"nave.dev/nave/api/v1alpha1"
-	"nave.dev/nave/internal/changes"
+	"nave.dev/nave/pkg/kube"
 )
 
 const (
@@ -137,7 +137,7 @@ func (c *Cache) watch(ctx context.Context, resource schema.GroupVersionResource)
 		}
 		return item, nil
 	})
-	_, _ = informer.AddEventHandler(changes.Handler(c.notify))
+	_, _ = informer.AddEventHandler(kube.OnChange(c.notify))
 	ctx, stop := context.WithCancel(context.WithoutCancel(ctx))
 	c.watches[resource] = &kindWatch{informer: informer, stop: stop, started: time.Now()}
 	c.running.Go(func() { informer.RunWithContext(ctx) })

@@ -7,7 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"nave.dev/nave/api/v1alpha1"
-	"nave.dev/nave/internal/names"
+	"nave.dev/nave/pkg/names"
 )
 
 // Object is an object of the spoke. It is shared, and must not be changed.

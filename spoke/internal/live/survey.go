@@ -18,8 +18,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"nave.dev/nave/api/v1alpha1"
-	"nave.dev/nave/internal/names"
-	"nave.dev/nave/internal/wire"
+	"nave.dev/nave/pkg/assignment"
+	"nave.dev/nave/pkg/names"
 )
 
 const (
@@ -30,7 +30,7 @@ const (
 
 // Marked is an object that carries a resource's marks.
 type Marked struct {
-	wire.Ref
+	assignment.Ref
 	Version string
 }
 
@@ -94,7 +94,7 @@ func (s *survey) search(ctx context.Context, resource schema.GroupVersionResourc
 		}
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		ref := wire.Ref{Group: resource.Group, Kind: kind, Namespace: object.Namespace, Name: object.Name}
+		ref := assignment.Ref{Group: resource.Group, Kind: kind, Namespace: object.Namespace, Name: object.Name}
 		s.found[owner] = append(s.found[owner], Marked{Ref: ref, Version: resource.Version})
 		return nil
 	})

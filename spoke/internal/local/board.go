@@ -6,8 +6,8 @@ import (
 	"sync"
 
 	"nave.dev/nave/api/v1alpha1"
-	"nave.dev/nave/internal/names"
-	"nave.dev/nave/internal/wire"
+	"nave.dev/nave/pkg/assignment"
+	"nave.dev/nave/pkg/names"
 	"nave.dev/nave/spoke/internal/health"
 )
 
@@ -48,7 +48,7 @@ func (b *Board) post(name string, report v1alpha1.AssignmentStatus) (dependents 
 	}
 	// The hub may not have heard of the earlier ones yet.
 	report.Warnings = slices.Concat(before.Warnings, report.Warnings)
-	report.Warnings = report.Warnings[max(len(report.Warnings)-wire.MaxWarnings, 0):]
+	report.Warnings = report.Warnings[max(len(report.Warnings)-assignment.MaxWarnings, 0):]
 	b.reports[name] = report
 	if b.listener != nil {
 		b.listener(name)
@@ -88,7 +88,7 @@ func (b *Board) await(dependent v1alpha1.ResourceID, awaited []v1alpha1.Resource
 			return health.Progressing("waiting for %s %s, which is not placed on this cluster", id.Kind, id.Name)
 		case report.Sequence == sequence && report.Reason == health.ReasonNoScaleTarget:
 			// All else in it is healthy, and the dependent may bring the very target that its autoscaler lacks.
-		case report.Sequence == sequence && report.Reason == wire.ReasonPaused:
+		case report.Sequence == sequence && report.Reason == assignment.ReasonPaused:
 			return health.Paused("waiting for %s %s, which is paused", id.Kind, id.Name)
 		case report.Sequence != sequence || report.Phase != v1alpha1.PhaseReady:
 			return health.Progressing("waiting for %s %s to be ready", id.Kind, id.Name)

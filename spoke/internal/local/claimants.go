@@ -12,9 +12,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"nave.dev/nave/api/v1alpha1"
-	"nave.dev/nave/internal/names"
-	"nave.dev/nave/internal/parcel"
-	"nave.dev/nave/internal/wire"
+	"nave.dev/nave/pkg/assignment"
+	"nave.dev/nave/pkg/names"
 	"nave.dev/nave/spoke/internal/apply"
 )
 
@@ -35,14 +34,14 @@ func tenantKey(namespace string) string {
 }
 
 func isBundle(id v1alpha1.ResourceID) bool {
-	return id.Kind == wire.KindBundle || id.Kind == wire.KindClusterBundle
+	return id.Kind == assignment.KindBundle || id.Kind == assignment.KindClusterBundle
 }
 
 // claims holds the objects that one generation of a stored order would adopt.
 type claims struct {
 	uid        types.UID
 	generation int64
-	objects    map[wire.Ref]bool
+	objects    map[assignment.Ref]bool
 }
 
 func (c claims) areOf(stored *v1alpha1.Assignment) bool {
@@ -80,7 +79,7 @@ func (c *claimsCache) forget(name string) {
 }
 
 // claimants goes by the stored orders, so that a claim counts before its bundle has had a pass, as after a restart.
-func (r *Runner) claimants(ctx context.Context, owner v1alpha1.ResourceID, ref wire.Ref) (found []v1alpha1.ResourceID, err error) {
+func (r *Runner) claimants(ctx context.Context, owner v1alpha1.ResourceID, ref assignment.Ref) (found []v1alpha1.ResourceID, err error) {
 	for _, namespace := range slices.Compact([]string{owner.Namespace, ""}) {
 		var bundles v1alpha1.AssignmentList
 		err := r.cluster.Client.List(ctx, &bundles, client.InNamespace(names.SystemNamespace),
@@ -106,7 +105,7 @@ func (r *Runner) claimants(ctx context.Context, owner v1alpha1.ResourceID, ref w
 	return found, nil
 }
 
-func (r *Runner) claimsOf(ctx context.Context, stored *v1alpha1.Assignment) (map[wire.Ref]bool, error) {
+func (r *Runner) claimsOf(ctx context.Context, stored *v1alpha1.Assignment) (map[assignment.Ref]bool, error) {
 	if known := r.claims.get(stored.Name); known.areOf(stored) {
 		return known.objects, nil
 	}
@@ -116,10 +115,10 @@ func (r *Runner) claimsOf(ctx context.Context, stored *v1alpha1.Assignment) (map
 	if known.areOf(stored) {
 		return known.objects, nil
 	}
-	var spec wire.Bundle
+	var spec assignment.Bundle
 	opened, err := r.open(ctx, stored)
 	if err == nil {
-		err = parcel.Decode(opened.Spec, &spec)
+		err = assignment.Decode(opened.Spec, &spec)
 	}
 	if _, unreadable := Unreadable(err); unreadable {
 		// One bundle's lost part must not stop the removals of all others.
@@ -130,9 +129,9 @@ func (r *Runner) claimsOf(ctx context.Context, stored *v1alpha1.Assignment) (map
 	}
 	read := claims{uid: stored.UID, generation: stored.Generation}
 	if spec.Adopt == v1alpha1.AdoptAlways {
-		read.objects = map[wire.Ref]bool{}
+		read.objects = map[assignment.Ref]bool{}
 		for _, object := range opened.Objects {
-			for _, ref := range possibleRefs(stored.Spec.Resource, wire.RefOf(object)) {
+			for _, ref := range possibleRefs(stored.Spec.Resource, assignment.RefOf(object)) {
 				read.objects[ref] = true
 			}
 		}
@@ -143,13 +142,13 @@ func (r *Runner) claimsOf(ctx context.Context, stored *v1alpha1.Assignment) (map
 
 // possibleRefs returns what a bundle's manifest names if its kind is namespaced and, for a ClusterBundle, if it is not.
 // Only one of the two can exist.
-func possibleRefs(bundle v1alpha1.ResourceID, ref wire.Ref) []wire.Ref {
-	clusterScoped := wire.Ref{Group: ref.Group, Kind: ref.Kind, Name: ref.Name}
+func possibleRefs(bundle v1alpha1.ResourceID, ref assignment.Ref) []assignment.Ref {
+	clusterScoped := assignment.Ref{Group: ref.Group, Kind: ref.Kind, Name: ref.Name}
 	ref.Namespace = cmp.Or(bundle.Namespace, ref.Namespace, metav1.NamespaceDefault)
 	if bundle.Namespace != "" {
-		return []wire.Ref{ref}
+		return []assignment.Ref{ref}
 	}
-	return []wire.Ref{ref, clusterScoped}
+	return []assignment.Ref{ref, clusterScoped}
 }
 
 func (r *Runner) ledgers(ctx context.Context, claimant v1alpha1.ResourceID) (packed [][]byte, err error) {
@@ -158,7 +157,7 @@ func (r *Runner) ledgers(ctx context.Context, claimant v1alpha1.ResourceID) (pac
 		return nil, fmt.Errorf("list the stored Assignments: %w", err)
 	}
 	for i := range all.Items {
-		if id := all.Items[i].Spec.Resource; (isBundle(id) || id.Kind == wire.KindApp) && apply.MayPass(id, claimant) {
+		if id := all.Items[i].Spec.Resource; (isBundle(id) || id.Kind == assignment.KindApp) && apply.MayPass(id, claimant) {
 			packed = append(packed, all.Items[i].Status.Ledger)
 		}
 	}

@@ -7,10 +7,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"nave.dev/nave/api/v1alpha1"
-	"nave.dev/nave/internal/names"
-	"nave.dev/nave/internal/parcel"
-	"nave.dev/nave/internal/podspec"
-	"nave.dev/nave/internal/wire"
+	"nave.dev/nave/pkg/assignment"
+	"nave.dev/nave/pkg/names"
+	"nave.dev/nave/pkg/podspec"
 )
 
 // maxHeldSecrets is the schema's bound.
@@ -18,22 +17,22 @@ const maxHeldSecrets = 256
 
 // Describe tells a hub that does not know a stored order what that is, and what would be lost or repeated without it.
 func (r *Runner) Describe(ctx context.Context, held *v1alpha1.Assignment) (v1alpha1.HeldOrder, error) {
-	described := v1alpha1.HeldOrder{Sequence: held.Spec.Sequence, Digest: parcel.Digest(held.Spec.Order), Revision: held.Spec.Revision}
-	if held.Spec.State != v1alpha1.StateRun || held.Spec.Resource.Kind != wire.KindApp {
+	described := v1alpha1.HeldOrder{Sequence: held.Spec.Sequence, Digest: assignment.Digest(held.Spec.Order), Revision: held.Spec.Revision}
+	if held.Spec.State != v1alpha1.StateRun || held.Spec.Resource.Kind != assignment.KindApp {
 		described.Described = true
 		return described, nil
 	}
-	var app wire.App
+	var app assignment.App
 	opened, err := r.open(ctx, held)
 	if err == nil {
-		err = parcel.Decode(opened.Spec, &app)
+		err = assignment.Decode(opened.Spec, &app)
 	}
 	if _, unreadable := Unreadable(err); err != nil && !unreadable {
 		return described, err
 	}
 	described.Described = err == nil
 	for _, object := range opened.Objects {
-		if ref := wire.RefOf(object); ref.Group == "" && ref.Kind == podspec.Secret && len(described.Secrets) < maxHeldSecrets {
+		if ref := assignment.RefOf(object); ref.Group == "" && ref.Kind == podspec.Secret && len(described.Secrets) < maxHeldSecrets {
 			described.Secrets = append(described.Secrets, ref.Name)
 		}
 	}

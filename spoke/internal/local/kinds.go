@@ -6,9 +6,8 @@ import (
 	"fmt"
 
 	"nave.dev/nave/api/v1alpha1"
-	"nave.dev/nave/internal/kube"
-	"nave.dev/nave/internal/parcel"
-	"nave.dev/nave/internal/wire"
+	"nave.dev/nave/pkg/assignment"
+	"nave.dev/nave/pkg/kube"
 	"nave.dev/nave/spoke/internal/health"
 )
 
@@ -16,7 +15,7 @@ import (
 type Reconciler interface {
 	// Accept decodes strictly all of a payload that Run reads into Go's types. The courier stores no order that fails
 	// it, so the last one goes on running.
-	Accept(payload parcel.Parcel) error
+	Accept(payload assignment.Content) error
 	// Run makes one pass, and reports.
 	Run(ctx context.Context, work Work) (v1alpha1.AssignmentStatus, error)
 }
@@ -33,10 +32,10 @@ func (r *Runner) Register(kind string, reconciler Reconciler) {
 }
 
 // Accept checks that this agent can run a payload in full.
-func (r *Runner) Accept(kind string, sealed parcel.Sealed) (parcel.Parcel, error) {
+func (r *Runner) Accept(kind string, sealed assignment.Encoded) (assignment.Content, error) {
 	reconciler := r.kinds[kind]
 	if reconciler == nil {
-		return parcel.Parcel{}, fmt.Errorf("the kind %s was %w", kind, parcel.ErrTooNew)
+		return assignment.Content{}, fmt.Errorf("the kind %s was %w", kind, assignment.ErrTooNew)
 	}
 	opened, err := sealed.Open()
 	if err != nil {
@@ -48,10 +47,10 @@ func (r *Runner) Accept(kind string, sealed parcel.Sealed) (parcel.Parcel, error
 // Unreadable words why a payload cannot be run, or returns false for an error that trying again may mend.
 func Unreadable(err error) (health.Verdict, bool) {
 	switch {
-	case errors.Is(err, parcel.ErrTooNew):
-		return health.Failed(wire.ReasonAgentTooOld, "%v; upgrade this cluster's agent with `nave join NAME --spoke-kubeconfig FILE`", err), true
-	case errors.Is(err, parcel.ErrUnreadable), errors.Is(err, parcel.ErrMalformed):
-		return health.Degraded(wire.ReasonPartUnreadable, "%v; what runs is left as it is", err), true
+	case errors.Is(err, assignment.ErrTooNew):
+		return health.Failed(assignment.ReasonAgentTooOld, "%v; upgrade this cluster's agent with `nave join NAME --spoke-kubeconfig FILE`", err), true
+	case errors.Is(err, assignment.ErrUnreadable), errors.Is(err, assignment.ErrMalformed):
+		return health.Degraded(assignment.ReasonPartUnreadable, "%v; what runs is left as it is", err), true
 	}
 	return health.Verdict{}, false
 }
@@ -62,5 +61,5 @@ func StoreRefused(err error) (health.Verdict, bool) {
 	if refusal == nil {
 		return health.Verdict{}, false
 	}
-	return health.Failed(wire.ReasonStoreRefused, "%s; what runs is left as it is", kube.Explain(refusal)), true
+	return health.Failed(assignment.ReasonStoreRefused, "%s; what runs is left as it is", kube.Explain(refusal)), true
 }

@@ -8,41 +8,39 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"nave.dev/nave/api/v1alpha1"
-	"nave.dev/nave/internal/changes"
-	"nave.dev/nave/internal/names"
-	"nave.dev/nave/internal/parcel"
-	"nave.dev/nave/internal/wire"
+	"nave.dev/nave/pkg/assignment"
+	"nave.dev/nave/pkg/names"
 	"nave.dev/nave/spoke/internal/apply"
 	"nave.dev/nave/spoke/internal/health"
 	"nave.dev/nave/spoke/internal/tenant"
 )
 
-func (r *Runner) session(assignment *v1alpha1.Assignment, s *state) (*apply.Session, error) {
+func (r *Runner) session(copied *v1alpha1.Assignment, s *state) (*apply.Session, error) {
 	writer, err := r.tenants.ClientFor(s.owner.Namespace)
 	return &apply.Session{
 		Cluster: r.cluster,
 		Owner:   s.owner,
-		Order:   assignment.Spec.Order,
+		Order:   copied.Spec.Order,
 		Writer:  writer,
 		Memory:  s.memory,
 		Store: func(ctx context.Context, packed []byte) error {
-			_, err := changes.WriteStatus(ctx, r.cluster.Client, client.ObjectKeyFromObject(assignment), v1alpha1.AssignmentStatus{Ledger: packed})
+			_, err := assignment.WriteStatus(ctx, r.cluster.Client, client.ObjectKeyFromObject(copied), v1alpha1.AssignmentStatus{Ledger: packed})
 			return err
 		},
 	}, err
 }
 
-func (r *Runner) pass(ctx context.Context, assignment *v1alpha1.Assignment, session *apply.Session) (v1alpha1.AssignmentStatus, error) {
-	if wire.Leaves(assignment.Spec.Order) {
+func (r *Runner) pass(ctx context.Context, copied *v1alpha1.Assignment, session *apply.Session) (v1alpha1.AssignmentStatus, error) {
+	if assignment.Leaves(copied.Spec.Order) {
 		return r.withdraw(ctx, session), nil
 	}
 	// An order to run takes back the leftovers that it names. It prunes no other, since it may come from a hub that is behind.
 	left := r.takeLeftovers(session.Owner)
-	if assignment.Spec.State != v1alpha1.StateRun {
+	if copied.Spec.State != v1alpha1.StateRun {
 		session.Inherit(left)
 		return r.withdraw(ctx, session), nil
 	}
-	opened, err := r.open(ctx, assignment)
+	opened, err := r.open(ctx, copied)
 	if verdict, unreadable := Unreadable(err); unreadable {
 		return Report(verdict), nil
 	}
@@ -62,19 +60,19 @@ func (r *Runner) pass(ctx context.Context, assignment *v1alpha1.Assignment, sess
 	})
 }
 
-func (r *Runner) open(ctx context.Context, assignment *v1alpha1.Assignment) (parcel.Parcel, error) {
-	if assignment.Spec.Payload == nil {
-		return parcel.Parcel{}, parcel.ErrMalformed
+func (r *Runner) open(ctx context.Context, copied *v1alpha1.Assignment) (assignment.Content, error) {
+	if copied.Spec.Payload == nil {
+		return assignment.Content{}, assignment.ErrMalformed
 	}
-	shelf := parcel.Shelf{Holder: parcel.SharesOf(assignment.Spec.Resource), Namespace: names.SystemNamespace}
-	sealed, err := shelf.Fetch(ctx, r.cluster.Client, *assignment.Spec.Payload)
-	if errors.Is(err, parcel.ErrUnreadable) {
-		sealed, err = shelf.Fetch(ctx, r.reader, *assignment.Spec.Payload)
+	shelf := assignment.PartStore{PartOwner: assignment.SharesOf(copied.Spec.Resource), Namespace: names.SystemNamespace}
+	sealed, err := shelf.Fetch(ctx, r.cluster.Client, *copied.Spec.Payload)
+	if errors.Is(err, assignment.ErrUnreadable) {
+		sealed, err = shelf.Fetch(ctx, r.reader, *copied.Spec.Payload)
 	}
 	if err != nil {
-		return parcel.Parcel{}, err
+		return assignment.Content{}, err
 	}
-	return r.Accept(assignment.Spec.Resource.Kind, sealed)
+	return r.Accept(copied.Spec.Resource.Kind, sealed)
 }
 
 func (r *Runner) admit(ctx context.Context, session *apply.Session) (health.Verdict, error) {
@@ -115,10 +113,10 @@ func (r *Runner) withdraw(ctx context.Context, session *apply.Session) v1alpha1.
 }
 
 func (r *Runner) runningSequence(ctx context.Context, name string) int64 {
-	var assignment v1alpha1.Assignment
-	err := r.cluster.Client.Get(ctx, client.ObjectKey{Namespace: names.SystemNamespace, Name: name}, &assignment, client.UnsafeDisableDeepCopy)
-	if err != nil || assignment.Spec.State != v1alpha1.StateRun {
+	var copied v1alpha1.Assignment
+	err := r.cluster.Client.Get(ctx, client.ObjectKey{Namespace: names.SystemNamespace, Name: name}, &copied, client.UnsafeDisableDeepCopy)
+	if err != nil || copied.Spec.State != v1alpha1.StateRun {
 		return 0
 	}
-	return assignment.Spec.Sequence
+	return copied.Spec.Sequence
 }

@@ -8,8 +8,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"nave.dev/nave/api/v1alpha1"
-	"nave.dev/nave/internal/text"
-	"nave.dev/nave/internal/wire"
+	"nave.dev/nave/pkg/assignment"
+	"nave.dev/nave/pkg/text"
 	"nave.dev/nave/spoke/internal/apply"
 	"nave.dev/nave/spoke/internal/health"
 )
@@ -47,7 +47,7 @@ func withNotices(report v1alpha1.AssignmentStatus, summary apply.Summary, now me
 		report.Drift = &v1alpha1.DriftNotice{Time: now, Message: text.Clip(strings.Join(summary.Drift, "; "), text.MaxMessage)}
 	}
 	warnings := summary.Warnings
-	if named := wire.MaxWarnings - 1; len(warnings) > wire.MaxWarnings {
+	if named := assignment.MaxWarnings - 1; len(warnings) > assignment.MaxWarnings {
 		warnings = append(warnings[:named:named], fmt.Sprintf("%d more objects were applied with warnings", len(warnings)-named))
 	}
 	for _, warning := range warnings {
@@ -89,7 +89,7 @@ func Detail[T any](detail *T, shrink func() bool) (string, error) {
 		switch {
 		case err != nil:
 			return "", fmt.Errorf("encode the report: %w", err)
-		case len(encoded) <= wire.MaxDetail:
+		case len(encoded) <= assignment.MaxDetail:
 			return string(encoded), nil
 		case shrink == nil || !shrink():
 			return "", nil

@@ -17,10 +17,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"nave.dev/nave/api/v1alpha1"
-	"nave.dev/nave/internal/names"
-	"nave.dev/nave/internal/parcel"
-	"nave.dev/nave/internal/retry"
-	"nave.dev/nave/internal/wire"
+	"nave.dev/nave/pkg/assignment"
+	"nave.dev/nave/pkg/names"
+	"nave.dev/nave/pkg/pace"
 	"nave.dev/nave/spoke/internal/apply"
 	"nave.dev/nave/spoke/internal/health"
 	"nave.dev/nave/spoke/internal/tenant"
@@ -36,7 +35,7 @@ type Runner struct {
 
 	// Holds is told of a share's inventory before each report on it goes out, and Drops of a share that is over. Set
 	// both before the manager starts.
-	Holds func(v1alpha1.ResourceID, []wire.Ref)
+	Holds func(v1alpha1.ResourceID, []assignment.Ref)
 	Drops func(v1alpha1.ResourceID)
 
 	kinds   map[string]Reconciler
@@ -62,7 +61,7 @@ type state struct {
 	// memory is newer than the stored ledger may be in the cache, so it is read from there only once.
 	memory   *apply.Memory
 	storedIn types.UID
-	backoff  retry.Backoff
+	backoff  pace.Backoff
 }
 
 // Over reports whether a resource is a Session or a run, which must never start twice, and has neither a ledger in
@@ -70,8 +69,8 @@ type state struct {
 func (r *Runner) Over(id v1alpha1.ResourceID) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return (id.Kind == wire.KindSession || id.Kind == wire.KindWorkflowRun) && r.states[names.Assignment(id)] == nil &&
-		len(r.cluster.Health.Pods.Under(wire.Ref{Kind: id.Kind, Namespace: id.Namespace, Name: id.Name})) == 0
+	return (id.Kind == assignment.KindSession || id.Kind == assignment.KindWorkflowRun) && r.states[names.Assignment(id)] == nil &&
+		len(r.cluster.Health.Pods.Under(assignment.Ref{Kind: id.Kind, Namespace: id.Namespace, Name: id.Name})) == 0
 }
 
 // Wake asks for another pass over one Assignment. One that has had none yet is about to.
@@ -96,40 +95,40 @@ func (r *Runner) wake(matches func(*state) bool) {
 // Reconcile implements reconcile.TypedReconciler.
 func (r *Runner) Reconcile(ctx context.Context, name string) (reconcile.Result, error) {
 	ctx = log.IntoContext(ctx, log.FromContext(ctx).WithValues("assignment", name))
-	assignment := &v1alpha1.Assignment{}
-	if err := r.cluster.Client.Get(ctx, client.ObjectKey{Namespace: names.SystemNamespace, Name: name}, assignment); err != nil {
+	copied := &v1alpha1.Assignment{}
+	if err := r.cluster.Client.Get(ctx, client.ObjectKey{Namespace: names.SystemNamespace, Name: name}, copied); err != nil {
 		if apierrors.IsNotFound(err) {
 			r.lose(name)
 		}
 		return reconcile.Result{}, client.IgnoreNotFound(err)
 	}
-	s, err := r.stateOf(assignment)
+	s, err := r.stateOf(copied)
 	if err != nil {
-		r.publish(assignment, Report(health.Failed("InventoryUnreadable", "%v; delete the Assignment %s/%s on this cluster to make it anew",
-			err, assignment.Namespace, name)))
+		r.publish(copied, Report(health.Failed("InventoryUnreadable", "%v; delete the Assignment %s/%s on this cluster to make it anew",
+			err, copied.Namespace, name)))
 		return reconcile.Result{}, nil
 	}
-	s.leaves.Store(wire.Leaves(assignment.Spec.Order))
-	session, err := r.session(assignment, s)
+	s.leaves.Store(assignment.Leaves(copied.Spec.Order))
+	session, err := r.session(copied, s)
 	if err != nil {
 		return reconcile.Result{}, err
 	}
-	report, err := r.pass(ctx, assignment, session)
+	report, err := r.pass(ctx, copied, session)
 	summary, closeErr := session.Close(ctx)
 	if err = errors.Join(err, closeErr); err != nil {
 		if verdict, refused := StoreRefused(closeErr); refused {
-			r.publish(assignment, Report(verdict))
+			r.publish(copied, Report(verdict))
 		}
 		return reconcile.Result{}, err
 	}
 	report = withNotices(report, summary, metav1.Now().Rfc3339Copy())
 	// A Monitor that is not ready has not looked, and what it saw earlier is no longer known to be there.
-	if report.Phase == v1alpha1.PhaseFinished || (s.owner.Kind == wire.KindMonitor && report.Phase != v1alpha1.PhaseReady) {
+	if report.Phase == v1alpha1.PhaseFinished || (s.owner.Kind == assignment.KindMonitor && report.Phase != v1alpha1.PhaseReady) {
 		r.Drops(s.owner)
 	} else {
 		r.Holds(s.owner, session.Holdings())
 	}
-	r.publish(assignment, report)
+	r.publish(copied, report)
 	if s.retrying.Store(summary.Retry); !summary.Retry {
 		s.backoff.Reset()
 	} else if delay := min(s.backoff.Next(), longestRetry); summary.RecheckIn == 0 || delay < summary.RecheckIn {
@@ -151,28 +150,28 @@ func (r *Runner) lose(name string) {
 	}
 }
 
-func (r *Runner) stateOf(assignment *v1alpha1.Assignment) (*state, error) {
+func (r *Runner) stateOf(copied *v1alpha1.Assignment) (*state, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	s := r.states[assignment.Name]
+	s := r.states[copied.Name]
 	if s == nil {
-		memory, err := apply.Recall(assignment.Status.Ledger)
+		memory, err := apply.Recall(copied.Status.Ledger)
 		if err != nil {
 			return nil, err
 		}
-		s = &state{owner: assignment.Spec.Resource, memory: memory, storedIn: assignment.UID}
-		r.states[assignment.Name] = s
+		s = &state{owner: copied.Spec.Resource, memory: memory, storedIn: copied.UID}
+		r.states[copied.Name] = s
 	}
-	if s.storedIn != assignment.UID {
-		s.storedIn = assignment.UID
+	if s.storedIn != copied.UID {
+		s.storedIn = copied.UID
 		s.memory.Unstored()
 	}
 	return s, nil
 }
 
-func (r *Runner) publish(assignment *v1alpha1.Assignment, report v1alpha1.AssignmentStatus) {
-	report.Sequence, report.Digest = assignment.Spec.Sequence, parcel.Digest(assignment.Spec.Order)
-	for _, dependent := range r.post(assignment.Name, report) {
+func (r *Runner) publish(copied *v1alpha1.Assignment, report v1alpha1.AssignmentStatus) {
+	report.Sequence, report.Digest = copied.Spec.Sequence, assignment.Digest(copied.Spec.Order)
+	for _, dependent := range r.post(copied.Name, report) {
 		r.queue.Add(dependent)
 	}
 }

@@ -21,9 +21,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"nave.dev/nave/api/v1alpha1"
-	"nave.dev/nave/internal/names"
-	"nave.dev/nave/internal/pace"
-	"nave.dev/nave/internal/parcel"
+	"nave.dev/nave/pkg/assignment"
+	"nave.dev/nave/pkg/names"
+	"nave.dev/nave/pkg/pace"
 	"nave.dev/nave/spoke/internal/apply"
 	"nave.dev/nave/spoke/internal/health"
 	"nave.dev/nave/spoke/internal/live"
@@ -37,7 +37,7 @@ const workers = 8
 func Caches(byObject map[client.Object]cache.ByObject) {
 	system := map[string]cache.Config{names.SystemNamespace: {}}
 	// The label's key is a constant, which parses.
-	parts, _ := labels.Parse(parcel.LabelShareOf)
+	parts, _ := labels.Parse(assignment.LabelShareOf)
 	// On a hub that is its own spoke, the mailboxes hold Assignments too.
 	byObject[&v1alpha1.Assignment{}] = cache.ByObject{Namespaces: system}
 	byObject[&corev1.Secret{}] = cache.ByObject{Namespaces: system, Label: parts}

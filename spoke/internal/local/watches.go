@@ -15,8 +15,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"nave.dev/nave/api/v1alpha1"
-	"nave.dev/nave/internal/changes"
-	"nave.dev/nave/internal/names"
+	"nave.dev/nave/pkg/kube"
+	"nave.dev/nave/pkg/names"
 	"nave.dev/nave/spoke/internal/pods"
 )
 
@@ -26,14 +26,14 @@ const podDelay = 100 * time.Millisecond
 func (r *Runner) watch(ctx context.Context, informers cache.Informers) error {
 	definitions := &metav1.PartialObjectMetadata{TypeMeta: metav1.TypeMeta{APIVersion: "apiextensions.k8s.io/v1", Kind: "CustomResourceDefinition"}}
 	for object, handler := range map[client.Object]toolscache.ResourceEventHandler{
-		&v1alpha1.Assignment{}: changes.Handler(func(before, after *v1alpha1.Assignment) {
+		&v1alpha1.Assignment{}: kube.OnChange(func(before, after *v1alpha1.Assignment) {
 			if before == nil || after == nil || before.Generation != after.Generation || before.UID != after.UID {
 				r.queue.Add(cmp.Or(after, before).Name)
 			}
 		}),
-		&corev1.Namespace{}:   changes.Handler(func(before, after *corev1.Namespace) { r.wakeTenant(cmp.Or(after, before).Name) }),
-		&rbacv1.RoleBinding{}: changes.Handler(func(before, after *rbacv1.RoleBinding) { r.wakeTenant(cmp.Or(after, before).Namespace) }),
-		definitions:           changes.Handler(r.definitionChanged),
+		&corev1.Namespace{}:   kube.OnChange(func(before, after *corev1.Namespace) { r.wakeTenant(cmp.Or(after, before).Name) }),
+		&rbacv1.RoleBinding{}: kube.OnChange(func(before, after *rbacv1.RoleBinding) { r.wakeTenant(cmp.Or(after, before).Namespace) }),
+		definitions:           kube.OnChange(r.definitionChanged),
 	} {
 		informer, err := informers.GetInformer(ctx, object)
 		if err == nil {

@@ -11,7 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"nave.dev/nave/api/v1alpha1"
-	"nave.dev/nave/internal/wire"
+	"nave.dev/nave/pkg/assignment"
 	"nave.dev/nave/spoke/internal/apply"
 	"nave.dev/nave/spoke/internal/health"
 )
@@ -44,7 +44,7 @@ func shareOf(order v1alpha1.Order, unit string) v1alpha1.UnitShare {
 }
 
 // Expect gives a healthy verdict if the spoke has all the ConfigMaps and Secrets that pods need and the hub has never had.
-func (w Work) Expect(ctx context.Context, refs []wire.Ref) health.Verdict {
+func (w Work) Expect(ctx context.Context, refs []assignment.Ref) health.Verdict {
 	for _, expected := range refs {
 		object := &metav1.PartialObjectMetadata{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: expected.Kind}}
 		err := w.Health.Reader.Get(ctx, client.ObjectKey{Namespace: expected.Namespace, Name: expected.Name}, object)

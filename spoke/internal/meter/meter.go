@@ -16,9 +16,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"nave.dev/nave/api/v1alpha1"
-	"nave.dev/nave/internal/changes"
-	"nave.dev/nave/internal/usage"
-	"nave.dev/nave/internal/wire"
+	"nave.dev/nave/pkg/assignment"
+	"nave.dev/nave/pkg/kube"
+	"nave.dev/nave/pkg/usage"
 	"nave.dev/nave/spoke/internal/pods"
 )
 
@@ -31,8 +31,8 @@ type Meter struct {
 
 	mu       sync.Mutex
 	listener func(v1alpha1.ResourceID)
-	holdings map[v1alpha1.ResourceID][]wire.Ref
-	holders  map[wire.Ref]v1alpha1.ResourceID
+	holdings map[v1alpha1.ResourceID][]assignment.Ref
+	holders  map[assignment.Ref]v1alpha1.ResourceID
 	// monitors is by namespace and name.
 	monitors map[string]map[string]*watcher
 }
@@ -48,14 +48,14 @@ type watcher struct {
 func New(mgr manager.Manager, index *pods.Index, resurvey func(v1alpha1.ResourceID)) (*Meter, error) {
 	m := &Meter{
 		pods: index, resurvey: resurvey, listener: func(v1alpha1.ResourceID) {},
-		holdings: map[v1alpha1.ResourceID][]wire.Ref{}, holders: map[wire.Ref]v1alpha1.ResourceID{}, monitors: map[string]map[string]*watcher{},
+		holdings: map[v1alpha1.ResourceID][]assignment.Ref{}, holders: map[assignment.Ref]v1alpha1.ResourceID{}, monitors: map[string]map[string]*watcher{},
 	}
 	for resource, example := range map[string]runtime.Object{"persistentvolumeclaims": &corev1.PersistentVolumeClaim{}, "services": &corev1.Service{}} {
 		informer, err := pods.WatchAll(mgr, resource, example, trimThing, thingIndexers())
 		if err != nil {
 			return nil, err
 		}
-		_, err = informer.AddEventHandler(changes.Handler(func(before, after *thing) {
+		_, err = informer.AddEventHandler(kube.OnChange(func(before, after *thing) {
 			t := cmp.Or(after, before)
 			m.changed(t.Namespace, t.refs())
 		}))
@@ -85,7 +85,7 @@ func (m *Meter) Listen(listener func(v1alpha1.ResourceID)) {
 	m.listener = listener
 }
 
-func (m *Meter) changed(namespace string, refs []wire.Ref) {
+func (m *Meter) changed(namespace string, refs []assignment.Ref) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	for _, ref := range refs {
@@ -98,24 +98,24 @@ func (m *Meter) changed(namespace string, refs []wire.Ref) {
 
 func (m *Meter) resurveyAll(namespace string) {
 	for name := range m.monitors[namespace] {
-		m.resurvey(v1alpha1.ResourceID{Kind: wire.KindMonitor, Namespace: namespace, Name: name})
+		m.resurvey(v1alpha1.ResourceID{Kind: assignment.KindMonitor, Namespace: namespace, Name: name})
 	}
 }
 
 // Hold says what a resource that runs has in its inventory. The name of a claim may be the stem of a StatefulSet's.
-func (m *Meter) Hold(id v1alpha1.ResourceID, inventory []wire.Ref) {
-	if id.Kind == wire.KindMonitor {
+func (m *Meter) Hold(id v1alpha1.ResourceID, inventory []assignment.Ref) {
+	if id.Kind == assignment.KindMonitor {
 		return
 	}
-	var refs []wire.Ref
+	var refs []assignment.Ref
 	for _, ref := range inventory {
 		if slices.Contains(reserving[ref.Group], ref.Kind) {
-			refs = append(refs, wire.Ref{Kind: ref.Kind, Namespace: ref.Namespace, Name: ref.Name})
+			refs = append(refs, assignment.Ref{Kind: ref.Kind, Namespace: ref.Namespace, Name: ref.Name})
 		}
 	}
-	if id.Kind == wire.KindWorkerPool || id.Kind == wire.KindSession || id.Kind == wire.KindWorkflowRun {
+	if id.Kind == assignment.KindWorkerPool || id.Kind == assignment.KindSession || id.Kind == assignment.KindWorkflowRun {
 		// Their pods are in no inventory, and name them in a label.
-		refs = append(refs, wire.Ref{Kind: id.Kind, Namespace: id.Namespace, Name: id.Name})
+		refs = append(refs, assignment.Ref{Kind: id.Kind, Namespace: id.Namespace, Name: id.Name})
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -129,7 +129,7 @@ var reserving = map[string][]string{
 	"batch": {"Job", "CronJob"},
 }
 
-func (m *Meter) hold(id v1alpha1.ResourceID, refs []wire.Ref) {
+func (m *Meter) hold(id v1alpha1.ResourceID, refs []assignment.Ref) {
 	before, touched := m.holdings[id], map[string]bool{}
 	if !slices.Equal(before, refs) {
 		for _, ref := range before {
@@ -154,10 +154,10 @@ func (m *Meter) hold(id v1alpha1.ResourceID, refs []wire.Ref) {
 }
 
 // tellPoolsOf tells each pool that has a worker under a ref whose holder has changed.
-func (m *Meter) tellPoolsOf(ref wire.Ref) {
+func (m *Meter) tellPoolsOf(ref assignment.Ref) {
 	for _, pod := range m.pods.Under(ref) {
 		if pod.Pool != "" {
-			m.listener(v1alpha1.ResourceID{Kind: wire.KindWorkerPool, Namespace: pod.Namespace, Name: pod.Pool})
+			m.listener(v1alpha1.ResourceID{Kind: assignment.KindWorkerPool, Namespace: pod.Namespace, Name: pod.Pool})
 		}
 	}
 }
@@ -166,7 +166,7 @@ func (m *Meter) tellPoolsOf(ref wire.Ref) {
 func (m *Meter) Forget(id v1alpha1.ResourceID) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if id.Kind != wire.KindMonitor {
+	if id.Kind != assignment.KindMonitor {
 		m.hold(id, nil)
 	} else if m.monitors[id.Namespace][id.Name] != nil {
 		if delete(m.monitors[id.Namespace], id.Name); len(m.monitors[id.Namespace]) == 0 {
@@ -177,7 +177,7 @@ func (m *Meter) Forget(id v1alpha1.ResourceID) {
 }
 
 // holderOf returns the resource that has the first of the refs that any has.
-func (m *Meter) holderOf(refs []wire.Ref) (holder v1alpha1.ResourceID, held bool) {
+func (m *Meter) holderOf(refs []assignment.Ref) (holder v1alpha1.ResourceID, held bool) {
 	for _, ref := range refs {
 		if holder, held = m.holders[ref]; held {
 			break
@@ -190,12 +190,12 @@ func (m *Meter) holderOf(refs []wire.Ref) (holder v1alpha1.ResourceID, held bool
 func (m *Meter) Of(id v1alpha1.ResourceID) *v1alpha1.UsageReport {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if monitor := m.monitors[id.Namespace][id.Name]; id.Kind == wire.KindMonitor && monitor != nil {
+	if monitor := m.monitors[id.Namespace][id.Name]; id.Kind == assignment.KindMonitor && monitor != nil {
 		return monitor.found
 	}
 	var tally usage.Tally
-	counted := map[wire.Ref]bool{}
-	count := func(object wire.Ref, refs []wire.Ref, amounts v1alpha1.Amounts) {
+	counted := map[assignment.Ref]bool{}
+	count := func(object assignment.Ref, refs []assignment.Ref, amounts v1alpha1.Amounts) {
 		if holder, _ := m.holderOf(refs); !counted[object] {
 			counted[object] = true
 			tally.Count(amounts, holder == id)
@@ -203,7 +203,7 @@ func (m *Meter) Of(id v1alpha1.ResourceID) *v1alpha1.UsageReport {
 	}
 	for _, ref := range m.holdings[id] {
 		for _, pod := range m.pods.Under(ref) {
-			count(wire.Ref{Kind: "Pod", Namespace: pod.Namespace, Name: pod.Name}, pod.Refs(), reservedBy(pod))
+			count(assignment.Ref{Kind: "Pod", Namespace: pod.Namespace, Name: pod.Name}, pod.Refs(), reservedBy(pod))
 		}
 		for _, t := range m.things(byRef, ref.String()) {
 			refs := t.refs()

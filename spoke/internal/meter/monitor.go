@@ -12,10 +12,9 @@ import (
 	"k8s.io/client-go/tools/cache"
 
 	"nave.dev/nave/api/v1alpha1"
-	"nave.dev/nave/internal/parcel"
-	"nave.dev/nave/internal/text"
-	"nave.dev/nave/internal/usage"
-	"nave.dev/nave/internal/wire"
+	"nave.dev/nave/pkg/assignment"
+	"nave.dev/nave/pkg/text"
+	"nave.dev/nave/pkg/usage"
 	"nave.dev/nave/spoke/internal/local"
 	"nave.dev/nave/spoke/internal/pods"
 )
@@ -29,19 +28,19 @@ type Monitors struct {
 }
 
 // Accept implements local.Reconciler.
-func (Monitors) Accept(payload parcel.Parcel) error {
+func (Monitors) Accept(payload assignment.Content) error {
 	_, err := selectorOf(payload.Spec)
 	return err
 }
 
 func selectorOf(spec json.RawMessage) (labels.Selector, error) {
-	var monitor wire.Monitor
-	if err := parcel.Decode(spec, &monitor); err != nil {
+	var monitor assignment.Monitor
+	if err := assignment.Decode(spec, &monitor); err != nil {
 		return nil, err
 	}
 	selector, err := metav1.LabelSelectorAsSelector(&monitor.Selector)
 	if err != nil {
-		return nil, fmt.Errorf("%w: %w", parcel.ErrMalformed, err)
+		return nil, fmt.Errorf("%w: %w", assignment.ErrMalformed, err)
 	}
 	return selector, nil
 }
@@ -62,7 +61,7 @@ func (r Monitors) Run(ctx context.Context, work local.Work) (v1alpha1.Assignment
 
 // OnlyFigures reports whether a resource's report differs from the known one in nothing but usage and a Monitor's counts.
 func OnlyFigures(id v1alpha1.ResourceID, report, known v1alpha1.AssignmentStatus) bool {
-	if report.Usage = known.Usage; id.Kind == wire.KindMonitor {
+	if report.Usage = known.Usage; id.Kind == assignment.KindMonitor {
 		report.Detail, report.Available = known.Detail, known.Available
 	}
 	return equality.Semantic.DeepEqual(report, known)
@@ -70,15 +69,15 @@ func OnlyFigures(id v1alpha1.ResourceID, report, known v1alpha1.AssignmentStatus
 
 // survey is one Monitor's look at its namespace.
 type survey struct {
-	wire.MonitorDetail
+	assignment.MonitorDetail
 	tally usage.Tally
 }
 
-func (m *Meter) survey(id v1alpha1.ResourceID, selector labels.Selector) wire.MonitorDetail {
+func (m *Meter) survey(id v1alpha1.ResourceID, selector labels.Selector) assignment.MonitorDetail {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	monitor := m.watch(id, selector)
-	owns := func(refs []wire.Ref, has labels.Set) bool {
+	owns := func(refs []assignment.Ref, has labels.Set) bool {
 		for name, other := range m.monitors[id.Namespace] {
 			if name < id.Name && other.selector.Matches(has) {
 				return false

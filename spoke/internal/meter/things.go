@@ -9,7 +9,7 @@ import (
 	"k8s.io/client-go/tools/cache"
 
 	"nave.dev/nave/api/v1alpha1"
-	"nave.dev/nave/internal/wire"
+	"nave.dev/nave/pkg/assignment"
 )
 
 const (
@@ -59,13 +59,13 @@ func newThing(kind string, object metav1.Object, reserved v1alpha1.Amounts, read
 var ordinalClaim = regexp.MustCompile(`^(.+-)[0-9]+$`)
 
 // refs lists what a resource may have in its inventory to hold the thing, the closest first.
-func (t *thing) refs() []wire.Ref {
-	refs := []wire.Ref{{Kind: t.kind, Namespace: t.Namespace, Name: t.Name}}
+func (t *thing) refs() []assignment.Ref {
+	refs := []assignment.Ref{{Kind: t.kind, Namespace: t.Namespace, Name: t.Name}}
 	if t.kind != kindClaim {
 		return refs
 	}
 	if match := ordinalClaim.FindStringSubmatch(t.Name); match != nil {
-		refs = append(refs, wire.Ref{Kind: kindClaim, Namespace: t.Namespace, Name: match[1]})
+		refs = append(refs, assignment.Ref{Kind: kindClaim, Namespace: t.Namespace, Name: match[1]})
 	}
 	return refs
 }

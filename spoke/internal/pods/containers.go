@@ -8,7 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"nave.dev/nave/internal/podspec"
+	"nave.dev/nave/pkg/podspec"
 )
 
 // Container is the state of one container.

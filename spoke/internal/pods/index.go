@@ -16,8 +16,8 @@ import (
 	"k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
-	"nave.dev/nave/internal/changes"
-	"nave.dev/nave/internal/wire"
+	"nave.dev/nave/pkg/assignment"
+	"nave.dev/nave/pkg/kube"
 )
 
 const (
@@ -44,7 +44,7 @@ func New(mgr manager.Manager) (*Index, error) {
 		return nil, err
 	}
 	index := &Index{informer: informer}
-	_, err = informer.AddEventHandler(changes.Handler(func(before, after *Pod) { index.notify(cmp.Or(after, before)) }))
+	_, err = informer.AddEventHandler(kube.OnChange(func(before, after *Pod) { index.notify(cmp.Or(after, before)) }))
 	return index, err
 }
 
@@ -94,7 +94,7 @@ func (i *Index) Of(workload Workload) []*Pod {
 }
 
 // Under returns the pods that have a ref among their Refs.
-func (i *Index) Under(ref wire.Ref) []*Pod {
+func (i *Index) Under(ref assignment.Ref) []*Pod {
 	return i.lookUp(byRef, ref.String())
 }
 

@@ -12,9 +12,9 @@ import (
 	resourcehelper "k8s.io/component-helpers/resource"
 
 	"nave.dev/nave/api/v1alpha1"
-	"nave.dev/nave/internal/names"
-	"nave.dev/nave/internal/podspec"
-	"nave.dev/nave/internal/wire"
+	"nave.dev/nave/pkg/assignment"
+	"nave.dev/nave/pkg/names"
+	"nave.dev/nave/pkg/podspec"
 )
 
 const (
@@ -31,8 +31,8 @@ type Workload struct {
 	Kind, Namespace, Name string
 }
 
-func (w Workload) ref() wire.Ref {
-	return wire.Ref{Kind: w.Kind, Namespace: w.Namespace, Name: w.Name}
+func (w Workload) ref() assignment.Ref {
+	return assignment.Ref{Kind: w.Kind, Namespace: w.Namespace, Name: w.Name}
 }
 
 // CronJob returns the CronJob that a Job may be of, which names each after itself and the minute.
@@ -96,8 +96,8 @@ func (p *Pod) Status() string {
 
 // Refs lists, without API groups, all that the pod may belong to. The closest is first: a claimed worker is its
 // Session's or its run's before it is its pool's.
-func (p *Pod) Refs() (refs []wire.Ref) {
-	for _, ref := range []wire.Ref{{Kind: wire.KindSession, Name: p.Session}, {Kind: wire.KindWorkflowRun, Name: p.Run}, {Kind: wire.KindWorkerPool, Name: p.Pool}} {
+func (p *Pod) Refs() (refs []assignment.Ref) {
+	for _, ref := range []assignment.Ref{{Kind: assignment.KindSession, Name: p.Session}, {Kind: assignment.KindWorkflowRun, Name: p.Run}, {Kind: assignment.KindWorkerPool, Name: p.Pool}} {
 		if ref.Namespace = p.Namespace; ref.Name != "" {
 			refs = append(refs, ref)
 		}
@@ -131,7 +131,7 @@ func Trim(pod *corev1.Pod) *Pod {
 		// A sidecar that is stopped may exit with any code.
 		trimmed.Fault = nil
 	}
-	pool := v1alpha1.ResourceID{Kind: wire.KindWorkerPool, Namespace: pod.Namespace, Name: pod.Labels[v1alpha1.LabelPool]}
+	pool := v1alpha1.ResourceID{Kind: assignment.KindWorkerPool, Namespace: pod.Namespace, Name: pod.Labels[v1alpha1.LabelPool]}
 	if pool.Name != "" && pod.Labels[v1alpha1.LabelOwner] == names.OwnerID(pool) && metav1.GetControllerOfNoCopy(pod) == nil {
 		trimmed.Pool, trimmed.Session = pool.Name, pod.Labels[v1alpha1.LabelSession]
 	}

@@ -7,7 +7,7 @@ import (
 
 	"k8s.io/client-go/tools/remotecommand"
 
-	"nave.dev/nave/internal/wire"
+	"nave.dev/nave/pkg/assignment"
 	"nave.dev/nave/pkg/tunnel"
 	"nave.dev/nave/spoke/internal/tenant"
 )
@@ -17,12 +17,12 @@ var bestShell = []string{"sh", "-c", "command -v bash >/dev/null && exec bash; e
 
 func (c *call) enter(ctx context.Context) error {
 	switch c.Resource.Kind {
-	case wire.KindWorkerPool:
+	case assignment.KindWorkerPool:
 		return fmt.Errorf("a pool's workers are for Sessions only, each of which must find its own untouched; use `nave shell --pool %s -n %s`",
 			c.Resource.Name, c.Resource.Namespace)
-	case wire.KindSession:
+	case assignment.KindSession:
 		terminal := c.Verb == tunnel.Attach && c.Upload+c.Download == ""
-		return c.Desk.Enter(ctx, c.Resource, terminal, func(ctx context.Context, in tenant.Container, spec wire.Session) error {
+		return c.Desk.Enter(ctx, c.Resource, terminal, func(ctx context.Context, in tenant.Container, spec assignment.Session) error {
 			in.Name = cmp.Or(c.Container, in.Name)
 			return c.exec(ctx, in, inSession(spec, c.command()))
 		})
@@ -46,7 +46,7 @@ func (c *call) command() []string {
 }
 
 // inSession adds a Session's defaults and its environment to a command.
-func inSession(spec wire.Session, command []string) []string {
+func inSession(spec assignment.Session, command []string) []string {
 	if len(command) == 0 {
 		command = spec.Command
 	}

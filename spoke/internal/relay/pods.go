@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"nave.dev/nave/api/v1alpha1"
-	"nave.dev/nave/internal/wire"
+	"nave.dev/nave/pkg/assignment"
 	"nave.dev/nave/pkg/tunnel"
 	"nave.dev/nave/spoke/internal/pods"
 	"nave.dev/nave/spoke/internal/tenant"
@@ -32,7 +32,7 @@ func (c *call) pods() []owned {
 	}
 	slices.SortFunc(found, func(a, b owned) int {
 		byName := cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
-		if c.Resource.Kind == wire.KindWorkflowRun {
+		if c.Resource.Kind == assignment.KindWorkflowRun {
 			return cmp.Or(a.StartedAt.Compare(b.StartedAt), byName)
 		}
 		return byName
@@ -42,11 +42,11 @@ func (c *call) pods() []owned {
 
 // ownersOf gives a claimed worker to its Session or its run, and to its pool as well.
 func (c *call) ownersOf(pod *pods.Pod) []v1alpha1.ResourceID {
-	pool := v1alpha1.ResourceID{Kind: wire.KindWorkerPool, Namespace: pod.Namespace, Name: pod.Pool}
-	run := v1alpha1.ResourceID{Kind: wire.KindWorkflowRun, Namespace: pod.Namespace, Name: pod.Run}
+	pool := v1alpha1.ResourceID{Kind: assignment.KindWorkerPool, Namespace: pod.Namespace, Name: pod.Pool}
+	run := v1alpha1.ResourceID{Kind: assignment.KindWorkflowRun, Namespace: pod.Namespace, Name: pod.Run}
 	switch owner, found := c.OwnerOf(pod); {
 	case pod.Pool != "" && pod.Session != "":
-		return []v1alpha1.ResourceID{{Kind: wire.KindSession, Namespace: pod.Namespace, Name: pod.Session}, pool}
+		return []v1alpha1.ResourceID{{Kind: assignment.KindSession, Namespace: pod.Namespace, Name: pod.Session}, pool}
 	case pod.Pool != "" && pod.Run != "":
 		return []v1alpha1.ResourceID{run, pool}
 	case pod.Run != "":

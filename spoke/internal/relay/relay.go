@@ -17,13 +17,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"nave.dev/nave/api/v1alpha1"
-	"nave.dev/nave/internal/credential"
-	"nave.dev/nave/internal/kube"
-	"nave.dev/nave/internal/mailbox"
-	"nave.dev/nave/internal/names"
-	"nave.dev/nave/internal/retry"
-	"nave.dev/nave/internal/text"
-	"nave.dev/nave/internal/uplink"
+	"nave.dev/nave/pkg/enrol"
+	"nave.dev/nave/pkg/kube"
+	"nave.dev/nave/pkg/names"
+	"nave.dev/nave/pkg/pace"
+	"nave.dev/nave/pkg/text"
 	"nave.dev/nave/pkg/tunnel"
 	"nave.dev/nave/spoke/internal/link"
 	"nave.dev/nave/spoke/internal/pods"
@@ -52,7 +50,7 @@ type Relay struct {
 // Run is a link.Worker.
 func (r Relay) Run(ctx context.Context, hub link.Connection) error {
 	var token authenticationv1.TokenRequestStatus
-	var backoff retry.Backoff
+	var backoff pace.Backoff
 	var problem link.Problem
 	for failures := 0; ; failures++ {
 		conn, err := r.dial(ctx, hub, &token)
@@ -63,10 +61,10 @@ func (r Relay) Run(ctx context.Context, hub link.Connection) error {
 		switch {
 		case err == nil:
 			problem.Solved()
-			hub.NoteTunnel(mailbox.TunnelOpen)
+			hub.NoteTunnel(enrol.TunnelOpen)
 			opened := r.Clock.Now()
 			if r.serve(ctx, conn); r.Clock.Since(opened) > longestRedial {
-				backoff, delay, failures = retry.Backoff{}, 0, 0
+				backoff, delay, failures = pace.Backoff{}, 0, 0
 			}
 		case errors.Is(err, tunnel.ErrOff):
 			delay = min(backoff.Next(), offRedial)
@@ -92,14 +90,14 @@ func (r Relay) dial(ctx context.Context, hub link.Connection, token *authenticat
 	}
 	account := client.ObjectKey{Namespace: names.Mailbox(hub.Cluster), Name: hub.Account()}
 	if route.FirstRelease() {
-		account.Name = mailbox.FirstAccount
+		account.Name = enrol.FirstAccount
 	}
-	if !token.ExpirationTimestamp.After(r.Clock.Now()) || mailbox.AccountOf(credential.Token(token.Token)) != account.Name {
-		if *token, err = tunnel.Mint(ctx, hub.Client, account, tunnel.Gateway, uplink.TokenLife); err != nil {
+	if !token.ExpirationTimestamp.After(r.Clock.Now()) || enrol.AccountOf(enrol.Token(token.Token)) != account.Name {
+		if *token, err = tunnel.Mint(ctx, hub.Client, account, tunnel.Gateway, tunnel.UplinkTokenLife); err != nil {
 			return nil, err
 		}
 	}
-	conn, err := route.Dial(ctx, uplink.Path(hub.Cluster), token.Token)
+	conn, err := route.Dial(ctx, tunnel.UplinkPath(hub.Cluster), token.Token)
 	if refusal, refused := errors.AsType[*tunnel.RefusedError](err); refused && refusal.Code == http.StatusUnauthorized {
 		*token = authenticationv1.TokenRequestStatus{}
 	}
@@ -109,7 +107,7 @@ func (r Relay) dial(ctx context.Context, hub link.Connection, token *authenticat
 // serve returns when the tunnel has closed, and all its calls have ended.
 func (r Relay) serve(ctx context.Context, conn net.Conn) {
 	defer conn.Close()
-	session, err := uplink.AgentEnd(conn)
+	session, err := tunnel.AgentEnd(conn)
 	if err != nil {
 		return
 	}

@@ -11,8 +11,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"nave.dev/nave/api/v1alpha1"
-	"nave.dev/nave/internal/wire"
-	"nave.dev/nave/pkg/kinds"
+	"nave.dev/nave/pkg/assignment"
+	"nave.dev/nave/pkg/decide/kinds"
 	"nave.dev/nave/pkg/tunnel"
 )
 
@@ -26,7 +26,7 @@ type Orders interface {
 
 // secrets sends the cluster's copy of each of the App's Secrets that the request names.
 func (c *call) secrets(ctx context.Context) error {
-	if c.Resource.Kind != wire.KindApp || c.Resource.Namespace == "" || !c.Orders.Has(c.Resource) {
+	if c.Resource.Kind != assignment.KindApp || c.Resource.Namespace == "" || !c.Orders.Has(c.Resource) {
 		return errors.New("it does not run this App")
 	}
 	copies, err := c.copies(ctx)

@@ -13,9 +13,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"nave.dev/nave/api/v1alpha1"
-	"nave.dev/nave/internal/names"
-	"nave.dev/nave/internal/text"
-	"nave.dev/nave/internal/wire"
+	"nave.dev/nave/pkg/assignment"
+	"nave.dev/nave/pkg/names"
+	"nave.dev/nave/pkg/text"
 	"nave.dev/nave/spoke/internal/health"
 	"nave.dev/nave/spoke/internal/pods"
 )
@@ -83,7 +83,7 @@ func faultOf(pod *corev1.Pod) string {
 }
 
 func (p *pass) waitsFor(s *step, message string) {
-	s.Message = text.Clip(message, wire.MaxStepMessage)
+	s.Message = text.Clip(message, assignment.MaxStepMessage)
 }
 
 // find returns the attempt's pod, or nil. It believes a cache that the pod exists, but not that it is missing.

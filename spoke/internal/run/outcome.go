@@ -9,7 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
 
-	"nave.dev/nave/internal/wire"
+	"nave.dev/nave/pkg/assignment"
 )
 
 // maxPodMessages is how many bytes of last messages a kubelet keeps for a pod, in equal shares for its containers.
@@ -40,7 +40,7 @@ func outcomeOf(pod *corev1.Pod, template *corev1.PodSpec) *outcome {
 			content = exit.Message
 		}
 	}
-	return exited(0, content, min(wire.MaxStepOutputs, maxPodMessages/(len(pod.Spec.InitContainers)+len(pod.Spec.Containers))))
+	return exited(0, content, min(assignment.MaxStepOutputs, maxPodMessages/(len(pod.Spec.InitContainers)+len(pod.Spec.Containers))))
 }
 
 func has(containers []corev1.Container, name string) bool {

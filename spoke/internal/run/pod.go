@@ -11,8 +11,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"nave.dev/nave/api/v1alpha1"
-	"nave.dev/nave/internal/names"
-	"nave.dev/nave/internal/podspec"
+	"nave.dev/nave/pkg/names"
+	"nave.dev/nave/pkg/podspec"
 	"nave.dev/nave/spoke/internal/pods"
 )
 

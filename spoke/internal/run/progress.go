@@ -10,9 +10,9 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"nave.dev/nave/api/v1alpha1"
-	"nave.dev/nave/internal/alarm"
-	"nave.dev/nave/internal/text"
-	"nave.dev/nave/internal/wire"
+	"nave.dev/nave/pkg/assignment"
+	"nave.dev/nave/pkg/schedule"
+	"nave.dev/nave/pkg/text"
 )
 
 const longestBackoff = 10 * time.Minute
@@ -42,7 +42,7 @@ type step struct {
 	// Recalls counts the attempts whose pods a recall has deleted before they had a node. They use up no retry.
 	Recalls int32 `json:"recalls,omitempty"`
 
-	spec *wire.Step
+	spec *assignment.Step
 }
 
 type attempt struct {
@@ -78,7 +78,7 @@ func finalFailure(format string, args ...any) *outcome {
 // graph is a run's progress through its steps. Its methods are pure.
 type graph struct {
 	progress
-	spec   *wire.Run
+	spec   *assignment.Run
 	byName map[string]*step
 	now    time.Time
 	// recheckAt is when time alone moves the run on, or zero.
@@ -86,7 +86,7 @@ type graph struct {
 }
 
 // newGraph takes up stored progress, or starts if there is none.
-func newGraph(spec *wire.Run, stored progress, now time.Time) *graph {
+func newGraph(spec *assignment.Run, stored progress, now time.Time) *graph {
 	g := &graph{progress: progress{StartedAt: cmp.Or(stored.StartedAt, now), Doom: stored.Doom, Recall: stored.Recall}, spec: spec, byName: map[string]*step{}, now: now}
 	known := map[string]*step{}
 	for _, done := range spec.Done {
@@ -105,7 +105,7 @@ func newGraph(spec *wire.Run, stored progress, now time.Time) *graph {
 
 // reached reports whether a time has come, and otherwise asks for another pass then.
 func (g *graph) reached(at time.Time) bool {
-	return alarm.Reached(&g.recheckAt, at, g.now)
+	return schedule.Reached(&g.recheckAt, at, g.now)
 }
 
 func (g *graph) stamp() *metav1.Time {
@@ -201,7 +201,7 @@ func (g *graph) conclude(s *step, o *outcome) (fatal bool) {
 	if o.Phase == v1alpha1.StepSucceeded {
 		o = cmp.Or(g.checkOutputs(s, o.Outputs), o)
 	}
-	s.Attempt, s.Message = nil, text.Clip(o.Message, wire.MaxStepMessage)
+	s.Attempt, s.Message = nil, text.Clip(o.Message, assignment.MaxStepMessage)
 	if o.Phase == v1alpha1.StepFailed && !o.Final && s.Attempts-s.Recalls <= s.spec.Retries && (g.Doom == nil || s.spec.Finally) {
 		first := s.spec.Backoff.Duration
 		s.RetryAt = g.now.Add(max(first, min(min(first, longestBackoff)<<(s.Attempts-1), longestBackoff)))

@@ -11,13 +11,13 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"nave.dev/nave/api/v1alpha1"
-	"nave.dev/nave/internal/wire"
+	"nave.dev/nave/pkg/assignment"
 )
 
 var epoch = time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
 
-func runOf(steps ...wire.Step) *wire.Run {
-	return &wire.Run{Steps: steps, Timeout: metav1.Duration{Duration: 24 * time.Hour}}
+func runOf(steps ...assignment.Step) *assignment.Run {
+	return &assignment.Run{Steps: steps, Timeout: metav1.Duration{Duration: 24 * time.Hour}}
 }
 
 // restarted returns the graph that a new agent would make of this one's ledger, some time later.
@@ -31,10 +31,10 @@ func restarted(t *testing.T, g *graph, later time.Duration) *graph {
 	return newGraph(g.spec, stored, g.now.Add(later))
 }
 
-func randomRun(r *rand.Rand) *wire.Run {
+func randomRun(r *rand.Rand) *assignment.Run {
 	spec, first := runOf(), 1+r.IntN(8)
 	for i := range first + r.IntN(3) {
-		s := wire.Step{Name: fmt.Sprint("s", i), Finally: i >= first, Retries: r.Int32N(3), Optional: r.IntN(4) == 0}
+		s := assignment.Step{Name: fmt.Sprint("s", i), Finally: i >= first, Retries: r.Int32N(3), Optional: r.IntN(4) == 0}
 		s.Backoff.Duration, s.Timeout.Duration = 2*time.Second, time.Duration(r.IntN(2))*5*time.Second
 		for _, earlier := range spec.Steps {
 			if earlier.Finally == s.Finally && r.IntN(3) == 0 {
@@ -105,7 +105,7 @@ func TestRandomGraphsEndInOrderWhateverFailsOrRestarts(t *testing.T) {
 }
 
 func TestRetriesWaitTwiceAsLongEachUpToALimit(t *testing.T) {
-	g := newGraph(runOf(wire.Step{Name: "a", Retries: 4, Backoff: metav1.Duration{Duration: 2 * time.Minute}}), progress{}, epoch)
+	g := newGraph(runOf(assignment.Step{Name: "a", Retries: 4, Backoff: metav1.Duration{Duration: 2 * time.Minute}}), progress{}, epoch)
 	var waits []time.Duration
 	for g.advance(); !g.conclude(g.Steps[0], failure("no")); g.advance() {
 		g.advance()
@@ -118,7 +118,7 @@ func TestRetriesWaitTwiceAsLongEachUpToALimit(t *testing.T) {
 }
 
 func TestAStepThatSucceededElsewhereIsNotRunAndPassesItsOutputsOn(t *testing.T) {
-	spec := runOf(wire.Step{Name: "a"}, wire.Step{Name: "b", DependsOn: []string{"a"}, Inputs: []v1alpha1.Input{{Env: "X", Step: "a", Output: "x"}}})
+	spec := runOf(assignment.Step{Name: "a"}, assignment.Step{Name: "b", DependsOn: []string{"a"}, Inputs: []v1alpha1.Input{{Env: "X", Step: "a", Output: "x"}}})
 	spec.Done = []v1alpha1.StepStatus{{Name: "a", Phase: v1alpha1.StepSucceeded, Outputs: map[string]string{"x": "1"}}}
 	g := newGraph(spec, progress{}, epoch)
 	g.advance()

@@ -9,7 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
-	"nave.dev/nave/internal/wire"
+	"nave.dev/nave/pkg/assignment"
 )
 
 func TestARunIsNotGivenBackWhileAPodOfItMayStillAppear(t *testing.T) {
@@ -26,7 +26,7 @@ func TestARunIsNotGivenBackWhileAPodOfItMayStillAppear(t *testing.T) {
 		"a lost pod uses the quota": {failures: []error{context.DeadlineExceeded, quota}, waits: true},
 	} {
 		t.Run(name, func(t *testing.T) {
-			g := newGraph(runOf(wire.Step{Name: "only"}), progress{}, epoch)
+			g := newGraph(runOf(assignment.Step{Name: "only"}), progress{}, epoch)
 			g.advance()
 			for _, err := range test.failures {
 				g.Steps[0].Attempt.noteFailedCreation(err, epoch)

@@ -6,14 +6,14 @@ import (
 	"slices"
 
 	"nave.dev/nave/api/v1alpha1"
-	"nave.dev/nave/internal/text"
-	"nave.dev/nave/internal/wire"
+	"nave.dev/nave/pkg/assignment"
+	"nave.dev/nave/pkg/text"
 	"nave.dev/nave/spoke/internal/health"
 	"nave.dev/nave/spoke/internal/local"
 )
 
 func (p *pass) report() (v1alpha1.AssignmentStatus, error) {
-	detail := wire.RunDetail{Phase: p.phase()}
+	detail := assignment.RunDetail{Phase: p.phase()}
 	var running []string
 	ended, failed := 0, 0
 	for _, s := range p.Steps {
@@ -50,7 +50,7 @@ func (p *pass) report() (v1alpha1.AssignmentStatus, error) {
 	if verdict.Replicas.Wanted = 1; p.scheduled || detail.Phase.Ended() {
 		verdict.Replicas.Scheduled = 1
 	}
-	status.Units = []v1alpha1.UnitStatus{local.Unit(wire.UnitSteps, verdict)}
+	status.Units = []v1alpha1.UnitStatus{local.Unit(assignment.UnitSteps, verdict)}
 	encoded, err := json.Marshal(detail)
 	status.Detail = string(encoded)
 	return status, err

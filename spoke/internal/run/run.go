@@ -12,8 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"nave.dev/nave/api/v1alpha1"
-	"nave.dev/nave/internal/parcel"
-	"nave.dev/nave/internal/wire"
+	"nave.dev/nave/pkg/assignment"
 	"nave.dev/nave/spoke/internal/apply"
 	"nave.dev/nave/spoke/internal/health"
 	"nave.dev/nave/spoke/internal/local"
@@ -44,14 +43,14 @@ type pass struct {
 }
 
 // Accept implements local.Reconciler.
-func (Reconciler) Accept(payload parcel.Parcel) error {
-	return parcel.Decode(payload.Spec, &wire.Run{})
+func (Reconciler) Accept(payload assignment.Content) error {
+	return assignment.Decode(payload.Spec, &assignment.Run{})
 }
 
 // Run implements local.Reconciler.
 func (r Reconciler) Run(ctx context.Context, work local.Work) (v1alpha1.AssignmentStatus, error) {
-	var spec wire.Run
-	if err := parcel.Decode(work.Spec, &spec); err != nil {
+	var spec assignment.Run
+	if err := assignment.Decode(work.Spec, &spec); err != nil {
 		return v1alpha1.AssignmentStatus{}, err
 	}
 	var stored progress
@@ -64,7 +63,7 @@ func (r Reconciler) Run(ctx context.Context, work local.Work) (v1alpha1.Assignme
 		return v1alpha1.AssignmentStatus{}, err
 	}
 	if p.Recall == recallDone {
-		return local.Report(health.Failed(wire.ReasonRecalled, "this cluster could start no step, and has given the run back")), nil
+		return local.Report(health.Failed(assignment.ReasonRecalled, "this cluster could start no step, and has given the run back")), nil
 	}
 	if !p.phase().Ended() {
 		p.provide(ctx, work.Objects)

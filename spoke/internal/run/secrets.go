@@ -14,8 +14,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"nave.dev/nave/api/v1alpha1"
-	"nave.dev/nave/internal/podspec"
-	"nave.dev/nave/internal/wire"
+	"nave.dev/nave/pkg/assignment"
+	"nave.dev/nave/pkg/podspec"
 )
 
 const (
@@ -106,5 +106,5 @@ func tailOf(log io.Reader, secrets []string) string {
 		content = content[:bytes.LastIndexByte(content, '\n')+1]
 	}
 	tail := hide(string(content), secrets)
-	return strings.ToValidUTF8(tail[max(len(tail)-wire.MaxLogTail, 0):], "?")
+	return strings.ToValidUTF8(tail[max(len(tail)-assignment.MaxLogTail, 0):], "?")
 }

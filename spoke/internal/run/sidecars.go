@@ -7,7 +7,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"nave.dev/nave/internal/wire"
+	"nave.dev/nave/pkg/assignment"
 	"nave.dev/nave/spoke/internal/pods"
 )
 
@@ -18,7 +18,7 @@ const annotationStepEnded = "nave.dev/step-ended"
 // stopSidecars has the kubelet end the pods whose steps have ended and whose injected containers have not. The pods stay, for
 // their logs.
 func (p *pass) stopSidecars(ctx context.Context) {
-	for _, trimmed := range p.work.Health.Pods.Under(wire.Ref{Kind: wire.KindWorkflowRun, Namespace: p.work.Owner.Namespace, Name: p.work.Owner.Name}) {
+	for _, trimmed := range p.work.Health.Pods.Under(assignment.Ref{Kind: assignment.KindWorkflowRun, Namespace: p.work.Owner.Namespace, Name: p.work.Owner.Name}) {
 		s := p.byName[trimmed.Component]
 		if s == nil || s.spec.Template == nil || (s.Attempt != nil && trimmed.Name == p.podName(s)) ||
 			!trimmed.OutlivedBy(func(c pods.Container) bool { return !has(s.spec.Template.Spec.Containers, c.Name) }) {

@@ -11,9 +11,9 @@ import (
 	"k8s.io/client-go/tools/remotecommand"
 
 	"nave.dev/nave/api/v1alpha1"
-	"nave.dev/nave/internal/retry"
-	"nave.dev/nave/internal/text"
-	"nave.dev/nave/internal/wire"
+	"nave.dev/nave/pkg/assignment"
+	"nave.dev/nave/pkg/pace"
+	"nave.dev/nave/pkg/text"
 	"nave.dev/nave/spoke/internal/tenant"
 	"nave.dev/nave/spoke/internal/workers"
 )
@@ -82,12 +82,12 @@ func (t *Tasks) start(pod types.UID, run v1alpha1.ResourceID, in tenant.Containe
 	t.byPod[pod] = started
 	t.running.Go(func() {
 		defer cancel()
-		for backoff := (retry.Backoff{}); ; {
+		for backoff := (pace.Backoff{}); ; {
 			printed, err := t.exec(ctx, in, script)
 			t.mu.Lock()
 			started.printed, started.done, started.err = printed, err == nil, err
 			t.mu.Unlock()
-			if t.wake(run); err == nil || !retry.Sleep(ctx, backoff.Next()) {
+			if t.wake(run); err == nil || !pace.Sleep(ctx, backoff.Next()) {
 				return
 			}
 		}
@@ -97,7 +97,7 @@ func (t *Tasks) start(pod types.UID, run v1alpha1.ResourceID, in tenant.Containe
 
 // exec passes a script as input, where no audit log sees the values in it.
 func (t *Tasks) exec(ctx context.Context, in tenant.Container, script string) (string, error) {
-	printed := text.NewHead(2 * wire.MaxStepOutputs)
+	printed := text.NewHead(2 * assignment.MaxStepOutputs)
 	err := t.tenants.Exec(ctx, in, []string{"sh"}, remotecommand.StreamOptions{Stdin: strings.NewReader(script), Stdout: printed, Stderr: io.Discard})
 	if err != nil {
 		return "", err
@@ -130,7 +130,7 @@ func (t *Tasks) dismiss(worker workers.Held, run v1alpha1.ResourceID, now time.T
 	t.running.Go(func() {
 		ctx, cancel := context.WithTimeout(t.life, dismissPatience)
 		defer cancel()
-		if worker.Missed || retry.Sleep(ctx, dismissDelay) {
+		if worker.Missed || pace.Sleep(ctx, dismissDelay) {
 			// If it fails, the kubelet is asked instead.
 			_, _ = t.exec(ctx, worker.Container, dismissScript)
 		}

@@ -9,7 +9,7 @@ import (
 	"unicode/utf8"
 
 	"nave.dev/nave/api/v1alpha1"
-	"nave.dev/nave/internal/wire"
+	"nave.dev/nave/pkg/assignment"
 )
 
 // outputLine is NAME=VALUE, or NAME<<MARK for a value that runs until a line of MARK.
@@ -67,8 +67,8 @@ func (g *graph) checkOutputs(s *step, outputs map[string]string) *outcome {
 			all = append(all, other.Outputs)
 		}
 	}
-	if encoded, _ := json.Marshal(all); len(encoded) > wire.MaxRunOutputs {
-		return finalFailure("with its outputs, the run's are over %d KiB", wire.MaxRunOutputs>>10)
+	if encoded, _ := json.Marshal(all); len(encoded) > assignment.MaxRunOutputs {
+		return finalFailure("with its outputs, the run's are over %d KiB", assignment.MaxRunOutputs>>10)
 	}
 	return nil
 }
@@ -87,7 +87,7 @@ func (g *graph) environment(s *step) ([]v1alpha1.Variable, *outcome) {
 		variables = append(variables, v1alpha1.Variable{Name: input.Env, Value: value})
 	}
 	if s.spec.Finally {
-		variables = append(variables, v1alpha1.Variable{Name: wire.EnvResult, Value: string(g.result())})
+		variables = append(variables, v1alpha1.Variable{Name: assignment.EnvResult, Value: string(g.result())})
 	}
 	return variables, nil
 }

@@ -8,7 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"nave.dev/nave/internal/wire"
+	"nave.dev/nave/pkg/assignment"
 )
 
 func describe(o *outcome) string {
@@ -38,13 +38,13 @@ func TestOutputs(t *testing.T) {
 }
 
 func TestARunsOutputsAreBoundedAndAsDeclared(t *testing.T) {
-	spec := runOf(wire.Step{Name: "short", Outputs: []string{"a", "b"}}, wire.Step{Name: "over", Outputs: []string{}})
+	spec := runOf(assignment.Step{Name: "short", Outputs: []string{"a", "b"}}, assignment.Step{Name: "over", Outputs: []string{}})
 	for i := range 70 {
-		spec.Steps = append(spec.Steps, wire.Step{Name: fmt.Sprint(i)})
+		spec.Steps = append(spec.Steps, assignment.Step{Name: fmt.Sprint(i)})
 	}
 	g := newGraph(spec, progress{}, epoch)
 	for _, s := range g.Steps {
-		g.conclude(s, exited(0, "a="+strings.Repeat("x", 4000), wire.MaxStepOutputs))
+		g.conclude(s, exited(0, "a="+strings.Repeat("x", 4000), assignment.MaxStepOutputs))
 	}
 	for name, want := range map[string]string{
 		"short": "it did not write the output b", "over": "it wrote the output a, which is not among its outputs",

@@ -11,7 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"nave.dev/nave/internal/wire"
+	"nave.dev/nave/pkg/assignment"
 	"nave.dev/nave/spoke/internal/pods"
 	"nave.dev/nave/spoke/internal/tenant"
 	"nave.dev/nave/spoke/internal/workers"
@@ -62,11 +62,11 @@ func (p *pass) claim(ctx context.Context, s *step) *outcome {
 
 func (p *pass) start(s *step, in tenant.Container, hearBy time.Time) time.Time {
 	variables, _ := p.environment(s)
-	exports := []string{wire.EnvOutputs + "=" + workerOutputs}
+	exports := []string{assignment.EnvOutputs + "=" + workerOutputs}
 	for _, variable := range variables {
 		exports = append(exports, variable.Name+"="+shellescape.Quote(variable.Value))
 	}
-	script := fmt.Sprintf(stepScript, strings.Join(exports, " "), shellescape.QuoteCommand(s.spec.Command), wire.MaxStepOutputs)
+	script := fmt.Sprintf(stepScript, strings.Join(exports, " "), shellescape.QuoteCommand(s.spec.Command), assignment.MaxStepOutputs)
 	return p.Tasks.start(s.Attempt.PodUID, p.work.Owner, in, script, hearBy)
 }
 
@@ -90,7 +90,7 @@ func (p *pass) inWorker(s *step, worker *corev1.Pod) (o *outcome, trouble string
 	line, outputs, _ := strings.Cut(printed, "\n")
 	switch code, garbled := strconv.ParseInt(line, 10, 32); {
 	case done && garbled == nil:
-		return exited(int32(code), outputs, wire.MaxStepOutputs), ""
+		return exited(int32(code), outputs, assignment.MaxStepOutputs), ""
 	case done:
 		return failure("its worker did not say how it ended"), ""
 	case hasEnded(worker):

@@ -16,7 +16,7 @@ import (
 	podsecurity "k8s.io/pod-security-admission/api"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"nave.dev/nave/internal/names"
+	"nave.dev/nave/pkg/names"
 )
 
 // unknownLevel is the answer of a cluster that does not show its default.

@@ -11,8 +11,7 @@ import (
 	podsecurity "k8s.io/pod-security-admission/api"
 
 	"nave.dev/nave/api/v1alpha1"
-	"nave.dev/nave/internal/parcel"
-	"nave.dev/nave/internal/wire"
+	"nave.dev/nave/pkg/assignment"
 )
 
 const baselineLevel, restrictedLevel = podsecurity.LevelBaseline, podsecurity.LevelRestricted
@@ -80,8 +79,8 @@ func TestOnlyALevelThatNaveGaveIsRaised(t *testing.T) {
 }
 
 func TestAStepThatHasNotStartedCountsAgainstALevel(t *testing.T) {
-	run := parcel.Parcel{Spec: []byte(`{"steps":[{"name":"pooled"},{"name":"later","template":{"spec":{"containers":[{"name":"main"}]}}}]}`)}
-	if payloadViolates(wire.KindWorkflowRun, run, baselineLevel) || !payloadViolates(wire.KindWorkflowRun, run, restrictedLevel) {
+	run := assignment.Content{Spec: []byte(`{"steps":[{"name":"pooled"},{"name":"later","template":{"spec":{"containers":[{"name":"main"}]}}}]}`)}
+	if payloadViolates(assignment.KindWorkflowRun, run, baselineLevel) || !payloadViolates(assignment.KindWorkflowRun, run, restrictedLevel) {
 		t.Error("want a plain step to meet baseline, and not restricted")
 	}
 }

@@ -15,7 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"nave.dev/nave/api/v1alpha1"
-	"nave.dev/nave/internal/retry"
+	"nave.dev/nave/pkg/pace"
 )
 
 // annotationLevelUnknown marks a namespace that nave made with no Pod Security level, because the cluster did not show its
@@ -34,7 +34,7 @@ func (t Tenants) RaiseLevels(ctx context.Context) error {
 		if level, err = t.raiseAll(ctx, level); err != nil && ctx.Err() == nil {
 			log.FromContext(ctx).Error(err, "Cannot raise the Pod Security level of every tenant's namespace; trying again later")
 		}
-		if !retry.Sleep(ctx, raiseInterval) {
+		if !pace.Sleep(ctx, raiseInterval) {
 			return nil
 		}
 	}

@@ -11,9 +11,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"nave.dev/nave/api/v1alpha1"
-	"nave.dev/nave/internal/names"
-	"nave.dev/nave/internal/parcel"
-	"nave.dev/nave/internal/wire"
+	"nave.dev/nave/pkg/assignment"
+	"nave.dev/nave/pkg/names"
 )
 
 // pageSize bounds the objects that are held at once.
@@ -56,13 +55,13 @@ func (t Tenants) violatingOrder(ctx context.Context, namespace string, level pod
 	if err := t.Client.List(ctx, &stored, client.UnsafeDisableDeepCopy); err != nil {
 		return "", fmt.Errorf("list the stored Assignments: %w", err)
 	}
-	for _, assignment := range stored.Items {
-		id := assignment.Spec.Resource
-		if id.Namespace != namespace || assignment.Spec.Payload == nil {
+	for _, copied := range stored.Items {
+		id := copied.Spec.Resource
+		if id.Namespace != namespace || copied.Spec.Payload == nil {
 			continue
 		}
-		shelf := parcel.Shelf{Holder: parcel.SharesOf(id), Namespace: names.SystemNamespace}
-		sealed, err := shelf.Fetch(ctx, t.Reader, *assignment.Spec.Payload)
+		shelf := assignment.PartStore{PartOwner: assignment.SharesOf(id), Namespace: names.SystemNamespace}
+		sealed, err := shelf.Fetch(ctx, t.Reader, *copied.Spec.Payload)
 		if err != nil {
 			return "", fmt.Errorf("read %s: %w", id, err)
 		}
@@ -74,9 +73,9 @@ func (t Tenants) violatingOrder(ctx context.Context, namespace string, level pod
 	return "", nil
 }
 
-func payloadViolates(kind string, payload parcel.Parcel, level podsecurity.Level) bool {
-	var run wire.Run
-	if kind == wire.KindWorkflowRun && parcel.Decode(payload.Spec, &run) != nil {
+func payloadViolates(kind string, payload assignment.Content, level podsecurity.Level) bool {
+	var run assignment.Run
+	if kind == assignment.KindWorkflowRun && assignment.Decode(payload.Spec, &run) != nil {
 		return true
 	}
 	for _, step := range run.Steps {

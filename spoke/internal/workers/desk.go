@@ -21,7 +21,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"nave.dev/nave/api/v1alpha1"
-	"nave.dev/nave/internal/changes"
+	"nave.dev/nave/pkg/kube"
 	"nave.dev/nave/spoke/internal/tenant"
 )
 
@@ -81,7 +81,7 @@ func NewDesk(ctx context.Context, mgr manager.Manager, wake func(id v1alpha1.Res
 	if err != nil {
 		return nil, fmt.Errorf("watch workers: %w", err)
 	}
-	registration, err := informer.AddEventHandler(changes.Handler(func(before, after *corev1.Pod) {
+	registration, err := informer.AddEventHandler(kube.OnChange(func(before, after *corev1.Pod) {
 		if before != nil && (after == nil || after.UID != before.UID || workerOf(after) == nil) {
 			d.drop(workerOf(before))
 		}
@@ -150,7 +150,7 @@ func (d *Desk) put(w *worker) {
 	d.edit(w.pool, func(r *roster) bool {
 		known := r.workers[w.UID]
 		last, _ := d.gone.Get(w.UID)
-		if version, gone := last.(*metav1.ObjectMeta); (gone && !changes.Newer(w, version)) || (known != nil && !changes.Newer(w, known)) {
+		if version, gone := last.(*metav1.ObjectMeta); (gone && !kube.Newer(w, version)) || (known != nil && !kube.Newer(w, known)) {
 			return false
 		}
 		if known != nil {

@@ -15,7 +15,7 @@ import (
 	"k8s.io/client-go/util/exec"
 
 	"nave.dev/nave/api/v1alpha1"
-	"nave.dev/nave/internal/parcel"
+	"nave.dev/nave/pkg/assignment"
 	"nave.dev/nave/spoke/internal/health"
 )
 
@@ -57,5 +57,5 @@ func (p *sessionPass) fileContent(index int) ([]byte, error) {
 			return base64.StdEncoding.DecodeString(encoded)
 		}
 	}
-	return nil, parcel.ErrMalformed
+	return nil, assignment.ErrMalformed
 }

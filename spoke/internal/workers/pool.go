@@ -16,9 +16,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"nave.dev/nave/api/v1alpha1"
-	"nave.dev/nave/internal/names"
-	"nave.dev/nave/internal/parcel"
-	"nave.dev/nave/internal/wire"
+	"nave.dev/nave/pkg/assignment"
+	"nave.dev/nave/pkg/names"
 	"nave.dev/nave/spoke/internal/apply"
 	"nave.dev/nave/spoke/internal/health"
 	"nave.dev/nave/spoke/internal/local"
@@ -34,8 +33,8 @@ type Pools struct {
 }
 
 // Accept implements local.Reconciler.
-func (Pools) Accept(payload parcel.Parcel) error {
-	if err := parcel.Decode(payload.Spec, &wire.Pool{}); err != nil {
+func (Pools) Accept(payload assignment.Content) error {
+	if err := assignment.Decode(payload.Spec, &assignment.Pool{}); err != nil {
 		return err
 	}
 	_, _, err := splitTemplate(payload.Objects)
@@ -44,8 +43,8 @@ func (Pools) Accept(payload parcel.Parcel) error {
 
 // Run implements local.Reconciler.
 func (p Pools) Run(ctx context.Context, work local.Work) (v1alpha1.AssignmentStatus, error) {
-	var spec wire.Pool
-	if err := parcel.Decode(work.Spec, &spec); err != nil {
+	var spec assignment.Pool
+	if err := assignment.Decode(work.Spec, &spec); err != nil {
 		return v1alpha1.AssignmentStatus{}, err
 	}
 	template, configs, err := splitTemplate(work.Objects)
@@ -58,7 +57,7 @@ func (p Pools) Run(ctx context.Context, work local.Work) (v1alpha1.AssignmentSta
 	outcomes := work.EnsureAll(ctx, work.Declare(configs), health.Healthy())
 
 	waiting, _ := p.line(work.Owner)
-	share, now := work.Share(wire.UnitWorkers), p.clock.Now()
+	share, now := work.Share(assignment.UnitWorkers), p.clock.Now()
 	d := demand{template: spec.Content, maxWorkers: int(ptr.Deref(spec.MaxWorkers, share.MaxReplicas)), waiting: len(waiting)}
 	d.minIdle = min(int(ptr.Deref(spec.MinIdle, share.Replicas)), d.maxWorkers)
 	notes := recollectPool(work, d.template)
@@ -78,7 +77,7 @@ func (p Pools) Run(ctx context.Context, work local.Work) (v1alpha1.AssignmentSta
 	// A worker's probation ends with no event.
 	p.call(work.Owner)
 	work.RecheckAt(next.recheckAt)
-	pruning := work.Prune(ctx, func(stale wire.Ref) bool {
+	pruning := work.Prune(ctx, func(stale assignment.Ref) bool {
 		inUse := work.Health.Pods.Uses(stale.Kind, stale.Namespace, stale.Name)
 		if inUse {
 			work.RecheckIn(configPoll)
@@ -93,7 +92,7 @@ func splitTemplate(objects []*unstructured.Unstructured) (template corev1.PodTem
 	i := slices.IndexFunc(objects, func(object *unstructured.Unstructured) bool { return object.GetKind() == "PodTemplate" })
 	var holder corev1.PodTemplate
 	if i < 0 || runtime.DefaultUnstructuredConverter.FromUnstructuredWithValidation(objects[i].Object, &holder, true) != nil {
-		return template, nil, fmt.Errorf("the pool's template was %w", parcel.ErrTooNew)
+		return template, nil, fmt.Errorf("the pool's template was %w", assignment.ErrTooNew)
 	}
 	return holder.Template, slices.Delete(slices.Clone(objects), i, i+1), nil
 }

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"nave.dev/nave/api/v1alpha1"
-	"nave.dev/nave/internal/wire"
+	"nave.dev/nave/pkg/assignment"
 	"nave.dev/nave/spoke/internal/health"
 	"nave.dev/nave/spoke/internal/local"
 	"nave.dev/nave/spoke/internal/pods"
@@ -55,7 +55,7 @@ func reportPool(ctx context.Context, work local.Work, notes poolNotes, d demand,
 	verdict = health.Worst(obstacle, faultOf(p), verdict)
 	verdict.Replicas = countWorkers(work, d, p, now)
 	if verdict.Replicas.Unschedulable > 0 {
-		pending := work.Health.Pending(ctx, work.Health.Pods.Under(wire.Ref{Kind: wire.KindWorkerPool, Namespace: work.Owner.Namespace, Name: work.Owner.Name}))
+		pending := work.Health.Pending(ctx, work.Health.Pods.Under(assignment.Ref{Kind: assignment.KindWorkerPool, Namespace: work.Owner.Namespace, Name: work.Owner.Name}))
 		verdict.Replicas.Declined = min(pending.Declined, verdict.Replicas.Unschedulable)
 		work.RecheckIn(pending.RecheckIn)
 	}
@@ -63,9 +63,9 @@ func reportPool(ctx context.Context, work local.Work, notes poolNotes, d demand,
 	status := local.Report(verdict)
 	idle := len(p.idle) + len(p.outdated)
 	status.Available = idle+len(p.claimed) > 0 || verdict.Fine()
-	status.Units = []v1alpha1.UnitStatus{local.Unit(wire.UnitWorkers, verdict)}
+	status.Units = []v1alpha1.UnitStatus{local.Unit(assignment.UnitWorkers, verdict)}
 	var err error
-	status.Detail, err = local.Detail(&wire.PoolDetail{
+	status.Detail, err = local.Detail(&assignment.PoolDetail{
 		WorkerCounts: v1alpha1.WorkerCounts{Idle: int32(idle), Claimed: int32(len(p.claimed)), Waiting: int32(d.waiting)},
 		MaxWorkers:   int32(d.maxWorkers),
 	}, nil)

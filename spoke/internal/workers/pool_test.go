@@ -6,13 +6,13 @@ import (
 	"testing"
 
 	"nave.dev/nave/api/v1alpha1"
-	"nave.dev/nave/internal/parcel"
+	"nave.dev/nave/pkg/assignment"
 )
 
-func poolPayload(t *testing.T, podSpec string) parcel.Parcel {
+func poolPayload(t *testing.T, podSpec string) assignment.Content {
 	t.Helper()
 	inline := fmt.Sprintf(`{"spec":{"content":"1"},"objects":[{"apiVersion":"v1","kind":"PodTemplate","template":{"spec":%s}}]}`, podSpec)
-	payload, err := parcel.Sealed{Payload: v1alpha1.Payload{Format: parcel.Format, Inline: inline}}.Open()
+	payload, err := assignment.Encoded{Payload: v1alpha1.Payload{Format: assignment.Format, Inline: inline}}.Open()
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -22,7 +22,7 @@ func poolPayload(t *testing.T, podSpec string) parcel.Parcel {
 func TestATemplateWithAFieldThatTheAgentLacksIsRefusedBeforeItReplacesTheLast(t *testing.T) {
 	for podSpec, want := range map[string]error{
 		`{"containers":[{"name":"main","image":"shell:1"}]}`:                nil,
-		`{"containers":[{"name":"main","image":"shell:1"}],"novelty":true}`: parcel.ErrTooNew,
+		`{"containers":[{"name":"main","image":"shell:1"}],"novelty":true}`: assignment.ErrTooNew,
 	} {
 		if err := (Pools{}).Accept(poolPayload(t, podSpec)); !errors.Is(err, want) {
 			t.Errorf("%s: want the error %v, got %v", podSpec, want, err)

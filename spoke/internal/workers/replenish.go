@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"nave.dev/nave/internal/alarm"
+	"nave.dev/nave/pkg/schedule"
 	"nave.dev/nave/spoke/internal/pods"
 )
 
@@ -69,7 +69,7 @@ func replenish(d demand, all []*worker, now time.Time) plan {
 	heirs := p.giveUpOnBroken(now)
 	if d.refillAt.After(now) && len(p.idle) > d.waiting {
 		left = min(left, len(d.owed))
-		alarm.Set(&p.recheckAt, d.refillAt)
+		schedule.BringForward(&p.recheckAt, d.refillAt)
 	}
 	heirs = append(heirs, slices.Concat(d.owed, make([]recruit, left))[:left]...)
 	taken := 0
@@ -101,13 +101,13 @@ func (p *plan) classify(w *worker, template string, now time.Time) {
 		p.idle = append(p.idle, w)
 	case w.ready():
 		p.starting = append(p.starting, w)
-		alarm.Set(&p.recheckAt, w.idleFrom())
+		schedule.BringForward(&p.recheckAt, w.idleFrom())
 	case w.ended || w.wasReady || (w.scheduled && !w.CreationTimestamp.Add(startPatience).After(now)):
 		p.broken = append(p.broken, w)
 	default:
 		// One that has no node is the scheduler's to try again.
 		if p.starting = append(p.starting, w); w.scheduled {
-			alarm.Set(&p.recheckAt, w.CreationTimestamp.Add(startPatience))
+			schedule.BringForward(&p.recheckAt, w.CreationTimestamp.Add(startPatience))
 		}
 	}
 }
@@ -125,7 +125,7 @@ func (p *plan) giveUpOnBroken(now time.Time) (heirs []recruit) {
 		due := w.CreationTimestamp.Add(min(firstBackoff<<min(w.failures(), 10), longestBackoff))
 		switch {
 		case due.After(now):
-			alarm.Set(&p.recheckAt, due)
+			schedule.BringForward(&p.recheckAt, due)
 			continue
 		case w.wasReady && now.Sub(w.CreationTimestamp.Time) > startPatience:
 			heirs = append(heirs, recruit{})
@@ -150,5 +150,5 @@ func (p *plan) takesPlace(w *worker, now time.Time) bool {
 	if !w.going() {
 		return true
 	}
-	return !alarm.Reached(&p.recheckAt, w.DeletionTimestamp.Add(goingPatience), now)
+	return !schedule.Reached(&p.recheckAt, w.DeletionTimestamp.Add(goingPatience), now)
 }

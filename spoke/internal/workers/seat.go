@@ -10,7 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 
 	"nave.dev/nave/api/v1alpha1"
-	"nave.dev/nave/internal/wire"
+	"nave.dev/nave/pkg/assignment"
 	"nave.dev/nave/spoke/internal/tenant"
 )
 
@@ -20,7 +20,7 @@ const seatPatience = 2 * time.Second
 // seat is an Active Session's place at its worker. The Desk's lock guards it.
 type seat struct {
 	worker *worker
-	spec   wire.Session
+	spec   assignment.Session
 	// attached says that a terminal has been opened, and terminals counts those that are open.
 	attached  bool
 	terminals int
@@ -31,7 +31,7 @@ type seat struct {
 	expiry *time.Timer
 }
 
-func (d *Desk) seat(session v1alpha1.ResourceID, w *worker, spec wire.Session, left time.Duration) {
+func (d *Desk) seat(session v1alpha1.ResourceID, w *worker, spec assignment.Session, left time.Duration) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if d.seats[session] == nil {
@@ -63,7 +63,7 @@ func (d *Desk) terminals(session v1alpha1.ResourceID) (attached, open bool) {
 
 // Enter lets use run something in a Session's worker, with a context that ends when the Session does, and then has the
 // reason as its cause. If terminal is set, that is the Session's terminal, of which one with once has only one.
-func (d *Desk) Enter(ctx context.Context, session v1alpha1.ResourceID, terminal bool, use func(context.Context, tenant.Container, wire.Session) error) error {
+func (d *Desk) Enter(ctx context.Context, session v1alpha1.ResourceID, terminal bool, use func(context.Context, tenant.Container, assignment.Session) error) error {
 	var s *seat
 	var taken seat
 	err := wait.PollUntilContextTimeout(ctx, 20*time.Millisecond, seatPatience, true, func(context.Context) (bool, error) {

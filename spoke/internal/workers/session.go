@@ -10,8 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"nave.dev/nave/api/v1alpha1"
-	"nave.dev/nave/internal/parcel"
-	"nave.dev/nave/internal/wire"
+	"nave.dev/nave/pkg/assignment"
 	"nave.dev/nave/spoke/internal/health"
 	"nave.dev/nave/spoke/internal/local"
 )
@@ -30,14 +29,14 @@ type sessionPass struct {
 }
 
 // Accept implements local.Reconciler.
-func (Sessions) Accept(payload parcel.Parcel) error {
-	return parcel.Decode(payload.Spec, &wire.Session{})
+func (Sessions) Accept(payload assignment.Content) error {
+	return assignment.Decode(payload.Spec, &assignment.Session{})
 }
 
 // Run implements local.Reconciler.
 func (s Sessions) Run(ctx context.Context, work local.Work) (v1alpha1.AssignmentStatus, error) {
 	p := &sessionPass{Desk: s.Desk, visit: visit{id: work.Owner}, work: work, now: s.clock.Now()}
-	if err := errors.Join(parcel.Decode(work.Spec, &p.spec), s.Open(ctx)); err != nil {
+	if err := errors.Join(assignment.Decode(work.Spec, &p.spec), s.Open(ctx)); err != nil {
 		return v1alpha1.AssignmentStatus{}, err
 	}
 	p.WaitingSince = p.now
@@ -76,7 +75,7 @@ func (p *sessionPass) claimed() []*worker {
 
 func (p *sessionPass) attend(ctx context.Context) (health.Verdict, error) {
 	if p.End == nil && !p.ClaimedAt.IsZero() && p.reached(p.expiresAt()) {
-		p.end(v1alpha1.SessionExpired, wire.ReasonExpired, "its ttl has passed")
+		p.end(v1alpha1.SessionExpired, assignment.ReasonExpired, "its ttl has passed")
 	}
 	var w *worker
 	if p.End == nil && p.PodUID != "" {
@@ -104,7 +103,7 @@ func (p *sessionPass) attend(ctx context.Context) (health.Verdict, error) {
 			verdict = health.Degraded("WorkerNotReady", "its worker %s is not ready", w.Name)
 		}
 	case p.reached(p.waiter().until):
-		p.end(v1alpha1.SessionFailed, wire.ReasonPendingTimeout, fmt.Sprintf("no worker within %s: %s", p.spec.PendingTimeout.Duration, verdict.Message))
+		p.end(v1alpha1.SessionFailed, assignment.ReasonPendingTimeout, fmt.Sprintf("no worker within %s: %s", p.spec.PendingTimeout.Duration, verdict.Message))
 	}
 	return verdict, nil
 }
@@ -141,7 +140,7 @@ func (p *sessionPass) check(ctx context.Context) (*worker, error) {
 		p.sessionNotes = sessionNotes{WaitingSince: p.now, ClaimedAt: p.ClaimedAt, LostWorkers: p.LostWorkers + 1}
 	default:
 		p.LostWorkers++
-		p.end(v1alpha1.SessionFailed, wire.ReasonWorkerLost, lost)
+		p.end(v1alpha1.SessionFailed, assignment.ReasonWorkerLost, lost)
 	}
 	return nil, nil
 }

@@ -8,8 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"nave.dev/nave/api/v1alpha1"
-	"nave.dev/nave/internal/parcel"
-	"nave.dev/nave/internal/wire"
+	"nave.dev/nave/pkg/assignment"
 	"nave.dev/nave/spoke/internal/apply"
 	"nave.dev/nave/spoke/internal/health"
 	"nave.dev/nave/spoke/internal/local"
@@ -18,7 +17,7 @@ import (
 // visit is one Session's stay on this cluster.
 type visit struct {
 	id   v1alpha1.ResourceID
-	spec wire.Session
+	spec assignment.Session
 	sessionNotes
 }
 
@@ -48,12 +47,12 @@ type ending struct {
 // recallVisit reads a stored Assignment without its parts. It returns nil for one that runs no Session.
 func recallVisit(stored *v1alpha1.Assignment, now time.Time) *visit {
 	v := &visit{id: stored.Spec.Resource, sessionNotes: sessionNotes{WaitingSince: now}}
-	if v.id.Kind != wire.KindSession || stored.Spec.Payload == nil {
+	if v.id.Kind != assignment.KindSession || stored.Spec.Payload == nil {
 		return nil
 	}
-	opened, err := parcel.Sealed{Payload: *stored.Spec.Payload}.Open()
+	opened, err := assignment.Encoded{Payload: *stored.Spec.Payload}.Open()
 	memory, ledgerErr := apply.Recall(stored.Status.Ledger)
-	if err != nil || ledgerErr != nil || parcel.Decode(opened.Spec, &v.spec) != nil {
+	if err != nil || ledgerErr != nil || assignment.Decode(opened.Spec, &v.spec) != nil {
 		return nil
 	}
 	_ = json.Unmarshal(memory.Notes(), &v.sessionNotes)

@@ -13,7 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"nave.dev/nave/api/v1alpha1"
-	"nave.dev/nave/internal/wire"
+	"nave.dev/nave/pkg/assignment"
 	"nave.dev/nave/spoke/internal/pods"
 	"nave.dev/nave/spoke/internal/tenant"
 )
@@ -65,17 +65,17 @@ func claimOf(pod *corev1.Pod, trimmed *pods.Pod) claim {
 	case trimmed.Session != "":
 		return claim{holder: sessionID(pod.Namespace, trimmed.Session)}
 	case trimmed.Run != "":
-		return claim{v1alpha1.ResourceID{Kind: wire.KindWorkflowRun, Namespace: pod.Namespace, Name: trimmed.Run}, pod.Annotations[annotationStepAttempt]}
+		return claim{v1alpha1.ResourceID{Kind: assignment.KindWorkflowRun, Namespace: pod.Namespace, Name: trimmed.Run}, pod.Annotations[annotationStepAttempt]}
 	}
 	return claim{}
 }
 
 func poolID(namespace, name string) v1alpha1.ResourceID {
-	return v1alpha1.ResourceID{Kind: wire.KindWorkerPool, Namespace: namespace, Name: name}
+	return v1alpha1.ResourceID{Kind: assignment.KindWorkerPool, Namespace: namespace, Name: name}
 }
 
 func sessionID(namespace, name string) v1alpha1.ResourceID {
-	return v1alpha1.ResourceID{Kind: wire.KindSession, Namespace: namespace, Name: name}
+	return v1alpha1.ResourceID{Kind: assignment.KindSession, Namespace: namespace, Name: name}
 }
 
 // workerOf returns nil for a pod that only has a label like a worker's.

@@ -9,8 +9,8 @@ import (
 
 	"nave.dev/nave/e2e/soak/internal/dice"
 	"nave.dev/nave/e2e/soak/internal/proxy"
-	"nave.dev/nave/internal/names"
-	"nave.dev/nave/internal/retry"
+	"nave.dev/nave/pkg/names"
+	"nave.dev/nave/pkg/pace"
 )
 
 const (
@@ -98,7 +98,7 @@ func (f *Fault) set(ctx context.Context, trap proxy.Trap) bool {
 
 func last(ctx context.Context, span time.Duration, begin func(time.Duration)) bool {
 	begin(span)
-	retry.Sleep(ctx, span)
+	pace.Sleep(ctx, span)
 	return true
 }
 
@@ -120,14 +120,14 @@ func dropReplyAndLag(ctx context.Context, f *Fault) bool {
 		return false
 	}
 	defer end()
-	retry.Sleep(ctx, f.between(500*time.Millisecond, longestLag))
+	pace.Sleep(ctx, f.between(500*time.Millisecond, longestLag))
 	return true
 }
 
 // lag holds about half of the watches.
 func lag(ctx context.Context, f *Fault) bool {
 	defer f.link.Lag(func(resource string) bool { return names.Hash(1, fmt.Append(nil, f.chance, resource)) < "8" })()
-	retry.Sleep(ctx, f.between(500*time.Millisecond, longestLag))
+	pace.Sleep(ctx, f.between(500*time.Millisecond, longestLag))
 	return true
 }
 
@@ -167,5 +167,5 @@ func killAfterWrite(ctx context.Context, f *Fault) (killed bool) {
 // killForLong outlasts the hub's patience, and an App's wait before a failover.
 func killForLong(ctx context.Context, f *Fault) bool {
 	span := f.between(UnknownAfter+2*time.Second, UnknownAfter+5*time.Second)
-	return f.process.Kill(ctx, span) && retry.Sleep(ctx, span)
+	return f.process.Kill(ctx, span) && pace.Sleep(ctx, span)
 }

@@ -20,7 +20,7 @@ import (
 	"nave.dev/nave/e2e/internal/rig"
 	"nave.dev/nave/e2e/soak/internal/proxy"
 	"nave.dev/nave/hack/testbed"
-	"nave.dev/nave/internal/names"
+	"nave.dev/nave/pkg/names"
 )
 
 // UnknownAfter is the silence after which the hub gives a cluster up.

@@ -11,8 +11,8 @@ import (
 
 	"nave.dev/nave/e2e/soak/internal/proxy"
 	"nave.dev/nave/hack/testbed"
-	"nave.dev/nave/internal/retry"
-	"nave.dev/nave/internal/text"
+	"nave.dev/nave/pkg/pace"
+	"nave.dev/nave/pkg/text"
 )
 
 // keepInterval also paces a process that exits at once, as it does while its API server is out of reach.
@@ -45,7 +45,7 @@ func (p *Process) String() string {
 func (p *Process) keepRunning(ctx context.Context) {
 	for {
 		p.revive(ctx)
-		if !retry.Sleep(ctx, keepInterval) {
+		if !pace.Sleep(ctx, keepInterval) {
 			return
 		}
 	}

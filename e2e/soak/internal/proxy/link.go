@@ -17,7 +17,7 @@ import (
 
 	"k8s.io/client-go/rest"
 
-	"nave.dev/nave/internal/retry"
+	"nave.dev/nave/pkg/pace"
 )
 
 // Link is one way to an API server. It ends TLS so as to see each request, and adds no credential of its own.
@@ -139,7 +139,7 @@ func (l *Link) delay(ctx context.Context, watched string) error {
 	}
 	l.mu.Unlock()
 	if wait > 0 {
-		retry.Sleep(ctx, wait)
+		pace.Sleep(ctx, wait)
 	}
 	for _, lag := range lags {
 		if watched != "" && lag.of(watched) {

@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"nave.dev/nave/api/v1alpha1"
-	"nave.dev/nave/internal/wire"
+	"nave.dev/nave/pkg/assignment"
 )
 
 // checkDeletion wants an Intent that has no place for the thing, and that its cluster had not left behind.
@@ -38,7 +38,7 @@ func (r *Referee) checkWorkerDeletion(t *thing) {
 	if t.session == "" {
 		return
 	}
-	session := v1alpha1.ResourceID{Kind: wire.KindSession, Namespace: t.key.Namespace, Name: t.session}
+	session := v1alpha1.ResourceID{Kind: assignment.KindSession, Namespace: t.key.Namespace, Name: t.session}
 	intent := r.latest(session.String())
 	r.later(func() {
 		if r.seated[seat{t.cluster, t.key.Name}] != "" {
@@ -108,12 +108,12 @@ func (r *Referee) checkSeat(session *Resource) {
 func (r *Referee) checkReady(resource *Resource, intent Intent) {
 	status := resource.Status
 	switch resource.Kind {
-	case wire.KindWorkflow, wire.KindMonitor:
+	case assignment.KindWorkflow, assignment.KindMonitor:
 		// They run nothing themselves.
-	case wire.KindSession:
+	case assignment.KindSession:
 		r.expect(Readiness, r.claimed[seat{status.Cluster, status.Pod}] == resource.Name,
 			"%s is Ready, and has not claimed %q on %s", intent.ID, status.Pod, status.Cluster)
-	case wire.KindWorkflowRun:
+	case assignment.KindWorkflowRun:
 		r.checkShare(intent, v1alpha1.ClusterStatus{Name: status.Cluster})
 	default:
 		var replicas int32

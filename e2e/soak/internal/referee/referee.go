@@ -17,7 +17,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"nave.dev/nave/hack/testbed"
-	"nave.dev/nave/internal/retry"
+	"nave.dev/nave/pkg/pace"
 )
 
 // Check names one promise.
@@ -104,7 +104,7 @@ func Start(ctx context.Context, fleet *testbed.Fleet, fail func(error), note fun
 		})
 	}
 	r.run(ctx, func() (err error) {
-		for err == nil && retry.Sleep(ctx, 10*time.Millisecond) {
+		for err == nil && pace.Sleep(ctx, 10*time.Millisecond) {
 			err = r.Judge(ctx)
 		}
 		return err

@@ -13,7 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"nave.dev/nave/api/v1alpha1"
-	"nave.dev/nave/internal/wire"
+	"nave.dev/nave/pkg/assignment"
 )
 
 // Unsettled lists all in which the fleet differs from the latest Intents.
@@ -100,7 +100,7 @@ func (r *Referee) runs(wanted fact) bool {
 
 func (r *Referee) belongs(t *thing) bool {
 	if t.session != "" {
-		id := v1alpha1.ResourceID{Kind: wire.KindSession, Namespace: t.key.Namespace, Name: t.session}
+		id := v1alpha1.ResourceID{Kind: assignment.KindSession, Namespace: t.key.Namespace, Name: t.session}
 		session := r.resources[id.String()]
 		return session != nil && session.Holds(v1alpha1.ConditionReady) && session.Status.Cluster == t.cluster && session.Status.Pod == t.key.Name
 	}

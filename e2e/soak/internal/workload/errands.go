@@ -6,7 +6,7 @@ import (
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/e2e/internal/flow"
 	"nave.dev/nave/e2e/soak/internal/referee"
-	"nave.dev/nave/internal/wire"
+	"nave.dev/nave/pkg/assignment"
 )
 
 // keptErrands bounds the Sessions, and the runs, that exist at once. The oldest is deleted, finished or not.
@@ -31,7 +31,7 @@ func (u *User) pool(s *slot) (string, referee.Intent) {
 // openSessions opens two at once, which then contend for workers.
 func (u *User) openSessions(ctx context.Context) error {
 	for range 2 {
-		intent, ttl := referee.Intent{ID: u.newErrand(wire.KindSession), Expires: u.random.IntN(3) == 0}, "ttl: 24h"
+		intent, ttl := referee.Intent{ID: u.newErrand(assignment.KindSession), Expires: u.random.IntN(3) == 0}, "ttl: 24h"
 		if intent.Expires {
 			ttl = "ttl: 3s"
 		}
@@ -39,18 +39,18 @@ func (u *User) openSessions(ctx context.Context) error {
 			return err
 		}
 	}
-	return u.endErrands(ctx, wire.KindSession, keptErrands)
+	return u.endErrands(ctx, assignment.KindSession, keptErrands)
 }
 
 func (u *User) startRun(ctx context.Context) error {
 	if err := u.applyRun(ctx); err != nil {
 		return err
 	}
-	return u.endErrands(ctx, wire.KindWorkflowRun, keptErrands)
+	return u.endErrands(ctx, assignment.KindWorkflowRun, keptErrands)
 }
 
 func (u *User) applyRun(ctx context.Context, spec ...string) error {
-	intent := referee.Intent{ID: u.newErrand(wire.KindWorkflowRun)}
+	intent := referee.Intent{ID: u.newErrand(assignment.KindWorkflowRun)}
 	for _, step := range steps {
 		intent.Objects = append(intent.Objects, referee.Object{Kind: referee.KindStep, Name: intent.ID.Name + "/" + step})
 	}

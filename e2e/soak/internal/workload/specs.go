@@ -11,7 +11,7 @@ import (
 	"nave.dev/nave/e2e/internal/flow"
 	"nave.dev/nave/e2e/soak/internal/dice"
 	"nave.dev/nave/e2e/soak/internal/referee"
-	"nave.dev/nave/internal/wire"
+	"nave.dev/nave/pkg/assignment"
 )
 
 const (
@@ -26,16 +26,16 @@ func (u *User) addSlots() {
 		u.slots = append(u.slots, s)
 		return s
 	}
-	add(wire.KindApp, "shop", u.shop)
-	add(wire.KindApp, "ledger", u.ledger)
-	add(wire.KindApp, "divided", u.divided)
-	add(wire.KindApp, "single", u.single)
-	u.staged = add(wire.KindApp, "staged", u.stagedApp)
-	add(wire.KindBundle, "site", u.bundle)
-	add(wire.KindClusterBundle, "roles", u.clusterBundle).id.Namespace = ""
-	add(wire.KindWorkerPool, "shells", u.pool)
-	add(wire.KindWorkflow, "flow", u.workflow)
-	add(wire.KindMonitor, "watch", u.monitor)
+	add(assignment.KindApp, "shop", u.shop)
+	add(assignment.KindApp, "ledger", u.ledger)
+	add(assignment.KindApp, "divided", u.divided)
+	add(assignment.KindApp, "single", u.single)
+	u.staged = add(assignment.KindApp, "staged", u.stagedApp)
+	add(assignment.KindBundle, "site", u.bundle)
+	add(assignment.KindClusterBundle, "roles", u.clusterBundle).id.Namespace = ""
+	add(assignment.KindWorkerPool, "shells", u.pool)
+	add(assignment.KindWorkflow, "flow", u.workflow)
+	add(assignment.KindMonitor, "watch", u.monitor)
 }
 
 // pinned is a placement that nothing but an edit takes off a cluster.

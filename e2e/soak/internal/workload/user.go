@@ -21,8 +21,8 @@ import (
 	"nave.dev/nave/e2e/soak/internal/dice"
 	"nave.dev/nave/e2e/soak/internal/referee"
 	"nave.dev/nave/hack/testbed"
-	"nave.dev/nave/internal/retry"
-	"nave.dev/nave/internal/wire"
+	"nave.dev/nave/pkg/assignment"
+	"nave.dev/nave/pkg/pace"
 )
 
 const (
@@ -109,7 +109,7 @@ func (u *User) Mend(ctx context.Context) error {
 			}
 		}
 	}
-	if u.errands[wire.KindWorkflowRun] == nil {
+	if u.errands[assignment.KindWorkflowRun] == nil {
 		for _, spoke := range u.fleet.Spokes() {
 			if err := u.applyRun(ctx, "placement: "+flow.On(spoke)); err != nil {
 				return err
@@ -121,7 +121,7 @@ func (u *User) Mend(ctx context.Context) error {
 
 // Clear deletes every resource.
 func (u *User) Clear(ctx context.Context) error {
-	for _, kind := range []string{wire.KindSession, wire.KindWorkflowRun} {
+	for _, kind := range []string{assignment.KindSession, assignment.KindWorkflowRun} {
 		if err := u.endErrands(ctx, kind, 0); err != nil {
 			return err
 		}
@@ -218,7 +218,7 @@ func (u *User) insist(ctx context.Context, what string, write func() error) erro
 		if err == nil {
 			return nil
 		}
-		if apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) || time.Now().After(deadline) || !retry.Sleep(ctx, 200*time.Millisecond) {
+		if apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) || time.Now().After(deadline) || !pace.Sleep(ctx, 200*time.Millisecond) {
 			return fmt.Errorf("write %s: %w", what, err)
 		}
 	}

@@ -1,0 +1,103 @@
+package cli
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+	"k8s.io/client-go/tools/clientcmd"
+
+	"nave.dev/nave/cli/internal/settings"
+	"nave.dev/nave/pkg/assignment"
+)
+
+// choosy is a flag's value that is one of a few words.
+type choosy interface {
+	choices() []string
+}
+
+// completeFlags completes the values of the flags of a command and of those under it. It goes by their names, which
+// mean the same in every command.
+func completeFlags(env *environment, cmd *cobra.Command) {
+	byName := map[string]cobra.CompletionFunc{
+		"config": files, "kubeconfig": files, "spoke-kubeconfig": files, "hub-ca": files, "filename": files,
+		"context": contexts("kubeconfig"), "spoke-context": contexts("spoke-kubeconfig", "kubeconfig"),
+		"log-level": words("debug", "info", "error"),
+
+		"namespace": live(env, namespaceNames),
+		"cluster":   live(env, clusterNames),
+		"drain":     live(env, clusterNames),
+		"pool":      live(env, namesOf(assignment.KindWorkerPool)),
+		"component": live(env, partsOf(assignment.KindApp, "spec", "components")),
+		"step":      live(env, partsOf(assignment.KindWorkflowRun, "status", "steps")),
+		"stage":     live(env, partsOf("", "spec", "rollout", "stages")),
+		"parameter": live(env, parameterNames),
+	}
+	register := func(flag *pflag.Flag) {
+		complete := byName[flag.Name]
+		if value, is := flag.Value.(choosy); is {
+			complete = words(value.choices()...)
+		}
+		if complete != nil && flag.Value.Type() != "bool" {
+			// This fails only for a flag that commands share, which has its completion already.
+			_ = cmd.RegisterFlagCompletionFunc(flag.Name, complete)
+		}
+	}
+	cmd.Flags().VisitAll(register)
+	cmd.PersistentFlags().VisitAll(register)
+	for _, sub := range cmd.Commands() {
+		completeFlags(env, sub)
+	}
+}
+
+// offer returns the candidates that go on from what was typed. No space follows one that is half a word.
+func offer(candidates []string, typed string) ([]string, cobra.ShellCompDirective) {
+	candidates = slices.DeleteFunc(slices.Clone(candidates), func(word string) bool { return !strings.HasPrefix(word, typed) })
+	slices.Sort(candidates)
+	directive := cobra.ShellCompDirectiveNoFileComp
+	if len(candidates) > 0 && !slices.ContainsFunc(candidates, func(word string) bool { return strings.TrimRight(word, "=:") == word }) {
+		directive |= cobra.ShellCompDirectiveNoSpace
+	}
+	return slices.Compact(candidates), directive
+}
+
+func words(all ...string) cobra.CompletionFunc {
+	return func(_ *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
+		return offer(all, typed)
+	}
+}
+
+func files(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
+	return nil, cobra.ShellCompDirectiveDefault
+}
+
+// firstArgument completes the only argument of a command.
+func firstArgument(complete cobra.CompletionFunc) cobra.CompletionFunc {
+	return func(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
+		if len(args) > 0 {
+			return offer(nil, typed)
+		}
+		return complete(cmd, args, typed)
+	}
+}
+
+// contexts completes those of the kubeconfig that the first of the flags names that is set, or else of kubectl's.
+func contexts(flags ...string) cobra.CompletionFunc {
+	return func(cmd *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
+		if settings.Resolve(cmd) != nil {
+			return offer(nil, typed)
+		}
+		rules := clientcmd.NewDefaultClientConfigLoadingRules()
+		for _, flag := range flags {
+			rules.ExplicitPath = cmp.Or(rules.ExplicitPath, cmd.Flag(flag).Value.String())
+		}
+		config, err := rules.Load()
+		if err != nil {
+			return offer(nil, typed)
+		}
+		return offer(slices.Collect(maps.Keys(config.Contexts)), typed)
+	}
+}

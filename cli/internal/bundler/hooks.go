@@ -1,0 +1,187 @@
+package bundler
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/pkg/assignment"
+	"nave.dev/nave/pkg/manifest"
+)
+
+const (
+	hookAnnotation   = "helm.sh/hook"
+	weightAnnotation = "helm.sh/hook-weight"
+)
+
+// phase is when a hook runs, in a bundle that has no difference between installing and upgrading. A hook of several
+// events takes the greatest.
+type phase int
+
+const (
+	phaseNever phase = iota
+
+	// phaseWith is for a hook that must not come first, where it would wait for ever for the objects that an earlier
+	// release left it, and must not come last, where they might wait for it.
+	phaseWith
+	phaseAfter
+	phaseBefore
+)
+
+var phases = map[string]phase{
+	"pre-install": phaseBefore, "pre-upgrade": phaseWith, "crd-install": phaseWith,
+	"post-install": phaseAfter, "post-upgrade": phaseAfter,
+	"pre-delete": phaseNever, "post-delete": phaseNever, "pre-rollback": phaseNever, "post-rollback": phaseNever,
+	"test": phaseNever, "test-success": phaseNever, "test-failure": phaseNever,
+}
+
+type hook struct {
+	manifest.Object
+	events string
+	phase  phase
+	weight int
+}
+
+// translateHooks turns Helm's hooks into waves, and leaves out those of events that a bundle does not have.
+func (b *build) translateHooks(objects []manifest.Object) ([]manifest.Object, error) {
+	var (
+		kept     []manifest.Object
+		hooks    []hook
+		problems manifest.Problems
+	)
+	for _, object := range objects {
+		if annotation(object, hookAnnotation) == "" {
+			kept = append(kept, object)
+			continue
+		}
+		switch h, err := parseHook(object); {
+		case err != nil:
+			problems.Add(object.Errorf("%w", err))
+		case h.phase == phaseNever:
+			b.note(object, "left out: a bundle never runs a Helm %s hook", h.events)
+		default:
+			kept, hooks = append(kept, object), append(hooks, h)
+		}
+	}
+	if err := problems.Err(); err != nil {
+		return nil, err
+	}
+	for i, wave := range b.waves(hooks) {
+		b.setWave(hooks[i], wave)
+	}
+	return kept, nil
+}
+
+func parseHook(object manifest.Object) (hook, error) {
+	h := hook{Object: object}
+	events := strings.FieldsFunc(strings.ToLower(annotation(object, hookAnnotation)), func(r rune) bool {
+		return r == ',' || unicode.IsSpace(r)
+	})
+	for _, event := range events {
+		when, known := phases[event]
+		if !known {
+			return h, fmt.Errorf("%.40q is no Helm hook", event)
+		}
+		h.phase = max(h.phase, when)
+	}
+	h.events = strings.Join(events, ",")
+	if weight := annotation(object, weightAnnotation); weight != "" {
+		var err error
+		if h.weight, err = strconv.Atoi(weight); err != nil {
+			return h, fmt.Errorf("%s has to be an integer, not %.40q", weightAnnotation, weight)
+		}
+	}
+	return h, nil
+}
+
+// waves returns the wave of each hook. Weights become ranks, so that any weight stays on its side of wave 0.
+func (b *build) waves(hooks []hook) []int {
+	weights := map[phase][]int{}
+	for _, h := range hooks {
+		weights[h.phase] = append(weights[h.phase], h.weight)
+	}
+	for when, all := range weights {
+		slices.Sort(all)
+		weights[when] = slices.Compact(all)
+	}
+	waves := make([]int, len(hooks))
+	firstUse := map[claimKey]int{}
+	for i, h := range hooks {
+		switch rank, _ := slices.BinarySearch(weights[h.phase], h.weight); {
+		case h.phase == phaseBefore:
+			waves[i] = rank - len(weights[h.phase])
+		case h.phase == phaseAfter && b.PostHooksWait:
+			waves[i] = rank + 1
+		}
+		for _, claim := range claimsOf(h.Object) {
+			if first, used := firstUse[claim]; !used || waves[i] < first {
+				firstUse[claim] = waves[i]
+			}
+		}
+	}
+	// A claim can stay Pending until a pod mounts it, so alone in an earlier wave it would hold that pod back for ever.
+	for i, h := range hooks {
+		if h.GetKind() == "PersistentVolumeClaim" {
+			waves[i] = firstUse[claimKey{h.GetNamespace(), h.GetName()}]
+		}
+	}
+	return waves
+}
+
+type claimKey struct{ namespace, name string }
+
+func claimsOf(object manifest.Object) []claimKey {
+	var claims []claimKey
+	for _, path := range [][]string{{"spec", "volumes"}, {"spec", "template", "spec", "volumes"}} {
+		volumes, _, _ := unstructured.NestedSlice(object.Object, path...)
+		for _, volume := range volumes {
+			fields, _ := volume.(map[string]any)
+			if name, found, _ := unstructured.NestedString(fields, "persistentVolumeClaim", "claimName"); found {
+				claims = append(claims, claimKey{object.GetNamespace(), name})
+			}
+		}
+	}
+	return claims
+}
+
+func (b *build) setWave(h hook, wave int) {
+	annotations := annotationsOf(h.Object)
+	for _, key := range []string{hookAnnotation, weightAnnotation, "helm.sh/hook-delete-policy", "helm.sh/hook-output-log-policy"} {
+		delete(annotations, key)
+	}
+	switch ref := assignment.RefOf(h.Unstructured); {
+	case annotations[v1alpha1.AnnotationWave] != nil:
+		b.note(h.Object, "the Helm %s hook keeps its own %s", h.events, v1alpha1.AnnotationWave)
+	case ref.IsNamespace() || ref.Kind == "CustomResourceDefinition":
+		b.note(h.Object, "the Helm %s hook goes before every wave", h.events)
+	case wave == 0:
+		b.note(h.Object, "the Helm %s hook is applied together with the other objects, the first time too", h.events)
+	default:
+		annotations[v1alpha1.AnnotationWave] = strconv.Itoa(wave)
+		b.note(h.Object, "the Helm %s hook became wave %d", h.events, wave)
+	}
+	if len(annotations) == 0 {
+		unstructured.RemoveNestedField(h.Object.Object, "metadata", "annotations")
+	}
+}
+
+// annotationsOf returns the object's own map. GetAnnotations returns none at all if one value is not text.
+func annotationsOf(object manifest.Object) map[string]any {
+	value, _, _ := unstructured.NestedFieldNoCopy(object.Object, "metadata", "annotations")
+	annotations, _ := value.(map[string]any)
+	return annotations
+}
+
+// annotation also takes a number, as charts often leave a weight unquoted.
+func annotation(object manifest.Object, key string) string {
+	value := annotationsOf(object)[key]
+	if value == nil {
+		return ""
+	}
+	return strings.TrimSpace(fmt.Sprint(value))
+}

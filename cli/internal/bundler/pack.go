@@ -1,0 +1,181 @@
+package bundler
+
+import (
+	"bytes"
+	"compress/gzip"
+	"encoding/base64"
+	"encoding/json"
+	"fmt"
+	"io"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/pkg/manifest"
+	"nave.dev/nave/pkg/names"
+)
+
+// Client-side `kubectl apply` copies each document into an annotation, which can hold 256 KiB.
+const (
+	// maxInline leaves room for the rest of the spec, and for what a user adds to it.
+	maxInline = 128 << 10
+
+	// maxPart takes 240 KiB as base64.
+	maxPart = 180 << 10
+
+	// maxParts is the limit of manifestsFrom.
+	maxParts = 1024
+)
+
+type packed struct {
+	inline []v1alpha1.Manifest
+	parts  []*unstructured.Unstructured
+}
+
+// pack puts Secrets in Secret parts, and the other objects inline if they all fit, or else in ConfigMap parts.
+func pack(id v1alpha1.ResourceID, namespace string, objects []manifest.Object) (packed, error) {
+	var (
+		result         packed
+		public, secret [][]byte
+		size           int
+		inline         = true
+	)
+	for _, object := range objects {
+		encoded := encode(object)
+		if object.IsSecret() {
+			secret = append(secret, encoded)
+			continue
+		}
+		public, size = append(public, encoded), size+annotationSize(encoded)
+		inline = inline && size <= maxInline && survivesInline(object)
+	}
+	if err := checkLimits(slices.Concat(public, secret)); err != nil {
+		return result, err
+	}
+	p := packer{id: id, namespace: namespace, zipper: gzip.NewWriter(nil)}
+	if inline {
+		for _, encoded := range public {
+			result.inline = append(result.inline, v1alpha1.Manifest{RawExtension: runtime.RawExtension{Raw: encoded}})
+		}
+	} else {
+		result.parts = p.parts("ConfigMap", "binaryData", public)
+	}
+	result.parts = append(result.parts, p.parts("Secret", "data", secret)...)
+	if len(result.parts) > maxParts {
+		return packed{}, fmt.Errorf("%w: it needs %d parts, and can have %d", manifest.ErrTooLarge, len(result.parts), maxParts)
+	}
+	return result, nil
+}
+
+// encode returns one line of JSON, with its keys sorted.
+func encode(object manifest.Object) []byte {
+	var line bytes.Buffer
+	encoder := json.NewEncoder(&line)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(object.Object) // The reader makes only what JSON can hold.
+	return line.Bytes()
+}
+
+// annotationSize returns the room that JSON takes once kubectl has escaped its <, > and &.
+func annotationSize(encoded []byte) int {
+	var escaped bytes.Buffer
+	json.HTMLEscape(&escaped, encoded)
+	return escaped.Len()
+}
+
+// checkLimits reads the objects as the hub will. Escapes and base64 can take input that was under a limit over it.
+func checkLimits(lines [][]byte) error {
+	streams := make([]io.Reader, len(lines))
+	for i, line := range lines {
+		streams[i] = bytes.NewReader(line)
+	}
+	_, err := new(manifest.Reader).Read("the manifests as JSON", io.MultiReader(streams...))
+	return err
+}
+
+// survivesInline reports whether an object stays the same on its way through YAML, kubectl and the hub's API server.
+func survivesInline(object manifest.Object) bool {
+	metadata, _ := object.Object["metadata"].(map[string]any)
+	for field := range metadata {
+		if !slices.Contains([]string{"name", "namespace", "labels", "annotations", "finalizers"}, field) {
+			return false
+		}
+	}
+	return isPlain(object.Object)
+}
+
+// isPlain is false for a null, which kubectl's patches take as an order to delete, and for the key "<<", which YAML
+// reads back as a merge.
+func isPlain(value any) bool {
+	switch value := value.(type) {
+	case nil:
+		return false
+	case []any:
+		return !slices.ContainsFunc(value, func(element any) bool { return !isPlain(element) })
+	case map[string]any:
+		for key, element := range value {
+			if key == "<<" || !isPlain(element) {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+type packer struct {
+	id        v1alpha1.ResourceID
+	namespace string
+	zipper    *gzip.Writer
+}
+
+func (p packer) parts(kind, field string, lines [][]byte) []*unstructured.Unstructured {
+	var parts []*unstructured.Unstructured
+	for _, group := range p.group(lines) {
+		pieces := slices.Collect(slices.Chunk(p.zip(group...), maxPart))
+		for i, piece := range pieces {
+			parts = append(parts, p.part(kind, field, manifest.PartKey(i+1, len(pieces)), piece))
+		}
+	}
+	return parts
+}
+
+// group gathers neighbours that fit in a part even if they are no smaller together than apart.
+func (p packer) group(lines [][]byte) [][][]byte {
+	var groups [][][]byte
+	room := 0
+	for _, line := range lines {
+		size := len(p.zip(line))
+		if size > room {
+			groups, room = append(groups, nil), maxPart
+		}
+		groups[len(groups)-1], room = append(groups[len(groups)-1], line), room-size
+	}
+	return groups
+}
+
+func (p packer) zip(lines ...[]byte) []byte {
+	var zipped bytes.Buffer
+	p.zipper.Reset(&zipped)
+	for _, line := range lines {
+		_, _ = p.zipper.Write(line) // Writing to memory cannot fail.
+	}
+	_ = p.zipper.Close()
+	return zipped.Bytes()
+}
+
+func (p packer) part(kind, field, key string, data []byte) *unstructured.Unstructured {
+	const digits = 20
+	partOf := manifest.PartOf(p.id)
+	part := &unstructured.Unstructured{Object: map[string]any{
+		"apiVersion": "v1",
+		"kind":       kind,
+		"immutable":  true,
+		field:        map[string]any{key: base64.StdEncoding.EncodeToString(data)},
+	}}
+	part.SetName(names.Fit(p.id.Name, "-part-"+names.Hash(digits, []byte(partOf), []byte(key), data)))
+	part.SetNamespace(p.namespace)
+	part.SetLabels(map[string]string{v1alpha1.LabelPartOf: partOf})
+	return part
+}

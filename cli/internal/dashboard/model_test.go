@@ -1,0 +1,139 @@
+package dashboard
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	coordinationv1 "k8s.io/api/coordination/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/cli/internal/overview"
+	"nave.dev/nave/pkg/tunnel"
+)
+
+func expect[T any](t *testing.T, reason string, want, got T) {
+	t.Helper()
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Errorf("%s (-want +got):\n%s", reason, diff)
+	}
+}
+
+func clustersOf(count int) map[client.ObjectKey]item {
+	all := map[client.ObjectKey]item{}
+	for i := range count {
+		name := fmt.Sprint("c", i)
+		all[client.ObjectKey{Name: name}] = &cluster{Cluster: overview.Cluster{Name: name}}
+	}
+	return all
+}
+
+// watching returns a model of the kind SpokeCluster, and a function that returns what a page gets next.
+func watching(t *testing.T) (*model, func() update) {
+	m := newModel("hub", "", 1)
+	r, leave := m.board.join()
+	t.Cleanup(leave)
+	return m, func() update {
+		m.publish()
+		return m.board.take(r)
+	}
+}
+
+func TestAPageGetsEachChangedDocumentOnceAndNoOther(t *testing.T) {
+	m, next := watching(t)
+	m.replace(kindSpokeCluster, clustersOf(1000))
+	expect(t, "at first", 1000, len(next()["clusters"]))
+
+	for nodes := range int32(100) {
+		m.put(kindSpokeCluster, client.ObjectKey{Name: "c1"}, &cluster{Cluster: overview.Cluster{Name: "c1", Nodes: nodes}})
+		m.publish()
+	}
+	changed := next()["clusters"]
+	expect(t, "after a burst", 1, len(changed))
+	expect(t, "it is the latest", true, strings.Contains(string(changed["c1"]), `"nodes":99`))
+
+	m.replace(kindSpokeCluster, clustersOf(999))
+	changed = next()["clusters"]
+	gone, told := changed["c999"]
+	expect(t, "after a fresh list", 2, len(changed))
+	expect(t, "what that lacks is removed", true, told && gone == nil)
+	expect(t, "with nothing new", update{}, next())
+}
+
+func TestTheLinkTellsLoadingFromLostFromWithheld(t *testing.T) {
+	m, next := watching(t)
+	state := func(got update) (l link) {
+		t.Helper()
+		if err := json.Unmarshal(got["link"]["hub"], &l); err != nil {
+			t.Fatal(err)
+		}
+		return l
+	}
+	expect(t, "before a list", true, state(next()).Loading)
+	m.replace(kindSpokeCluster, clustersOf(2))
+	expect(t, "after it", false, state(next()).Loading)
+
+	m.fail(kindSpokeCluster, errors.New("no answer"))
+	m.beat(false, nil)
+	got := next()
+	expect(t, "a pulse does not mend a watch", "no answer", state(got).Lost)
+	expect(t, "what was known stays", 0, len(got["clusters"]))
+
+	m.fail(kindSpokeCluster, apierrors.NewForbidden(schema.GroupResource{}, "", errors.New("no")))
+	got = next()
+	expect(t, "a right that is taken away", link{Server: "hub", Hidden: map[string]string{kindSpokeCluster: "you may not list and watch them"}}, state(got))
+	expect(t, "takes the objects with it", map[string]json.RawMessage{"c0": nil, "c1": nil}, got["clusters"])
+
+	m.replace(kindSpokeCluster, nil)
+	m.beat(false, errors.New("quiet"))
+	expect(t, "a watch does not mend a pulse", link{Server: "hub", Lost: "quiet", Hidden: map[string]string{}}, state(next()))
+}
+
+func TestALeaseLapsesByOurOwnClock(t *testing.T) {
+	var w leaderWatch
+	for _, c := range []struct {
+		reason, version, holder string
+		second                  int64
+		want                    bool
+	}{
+		{"first seen", "1", "a", 0, false},
+		{"within its term", "1", "a", 15, false},
+		{"past it", "1", "a", 16, true},
+		{"renewed", "2", "a", 40, false},
+		{"given up", "3", "", 41, true},
+	} {
+		lease := &coordinationv1.Lease{
+			ObjectMeta: metav1.ObjectMeta{ResourceVersion: c.version},
+			Spec:       coordinationv1.LeaseSpec{HolderIdentity: &c.holder, LeaseDurationSeconds: new(int32(15))},
+		}
+		expect(t, c.reason, c.want, w.lapsed(lease, time.Unix(c.second, 0)))
+	}
+}
+
+func TestAFloodOfLogLinesLeavesTheLatestClippedAndEscaped(t *testing.T) {
+	var buffer logBuffer
+	for i := range 3 * maxLogLines {
+		_ = buffer.add(tunnel.Line{Text: fmt.Sprint(i, "\t\x1b[2J")})
+	}
+	_ = buffer.add(tunnel.Line{Text: strings.Repeat("x", 2*maxLineBytes)})
+	lines := buffer.take().Lines
+	expect(t, "kept", maxLogLines, len(lines))
+	expect(t, "escaped", "2999\t\\x1b[2J", lines[maxLogLines-2].Text)
+	expect(t, "clipped", maxLineBytes, len(lines[maxLogLines-1].Text))
+}
+
+func TestAWorkflowStandsInForARunOnlyWithTheSameSteps(t *testing.T) {
+	spec := &v1alpha1.WorkflowSpec{Steps: []v1alpha1.Step{{Name: "a"}}, Finally: []v1alpha1.Step{{Name: "z"}}}
+	same, _ := graphOf(spec, []v1alpha1.StepStatus{{Name: "a"}, {Name: "z"}})
+	_, err := graphOf(spec, []v1alpha1.StepStatus{{Name: "b"}, {Name: "z"}})
+	expect(t, "the same", []node{{Name: "a"}, {Name: "z", Finally: true}}, same.Steps)
+	expect(t, "others", true, err != nil)
+}

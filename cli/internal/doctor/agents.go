@@ -1,0 +1,164 @@
+package doctor
+
+import (
+	"context"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	coordinationv1 "k8s.io/api/coordination/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/pkg/enrol"
+	"nave.dev/nave/pkg/text"
+	"nave.dev/nave/pkg/tunnel"
+)
+
+// authorityNotice is how long before its end the hub's authority is worth a warning.
+const authorityNotice = 30 * 24 * time.Hour
+
+// agent is a cluster with its last heartbeat.
+type agent struct {
+	name  string
+	ready bool
+	lease *coordinationv1.Lease
+}
+
+// note returns what the agent says of itself, which the hub does not trust to be short.
+func (a agent) note(annotation string) string {
+	return text.Clip(a.lease.Annotations[annotation], 4*text.MaxMessage)
+}
+
+// firstRelease reports whether the agent is of nave's first release, which does not name its ServiceAccount.
+func (a agent) firstRelease() bool {
+	return a.note(enrol.AnnotationAccount) == ""
+}
+
+// agents returns those that have ever been heard.
+func (e *examination) agents() ([]agent, error) {
+	clusters, err := e.clusters()
+	if err != nil {
+		return nil, err
+	}
+	heartbeats, err := e.heartbeats()
+	var heard []agent
+	for _, cluster := range clusters {
+		if lease := heartbeats[cluster.Name]; lease != nil && lease.Spec.RenewTime != nil {
+			heard = append(heard, agent{cluster.Name, meta.IsStatusConditionTrue(cluster.Status.Conditions, v1alpha1.ConditionReady), lease})
+		}
+	}
+	return heard, err
+}
+
+// untold is the finding on an agent whose heartbeats lack a note.
+func untold(about string) Finding {
+	return Finding{
+		Result: NotChecked, Reason: "Untold", Problem: "the agent's heartbeats say nothing of its " + about,
+		Mend: "unless it has just started, " + joinAgain + " to upgrade it",
+	}
+}
+
+func (e *examination) checkHeartbeats(_ context.Context, check *Check) error {
+	clusters, err := e.clusters()
+	if err != nil {
+		return err
+	}
+	for _, cluster := range clusters {
+		switch ready := meta.FindStatusCondition(cluster.Status.Conditions, v1alpha1.ConditionReady); {
+		case ready == nil:
+			check.add(Finding{Result: Broken, Reason: "Unjudged", Problem: "no hub has looked at it", Mend: "start `nave hub`, or " + hubsLog}, cluster.Name)
+		case ready.Status != metav1.ConditionTrue:
+			check.add(Finding{Result: Broken, Reason: ready.Reason, Problem: text.Clip(ready.Message, text.MaxMessage), Mend: mendFor(ready.Reason)}, cluster.Name)
+		}
+	}
+	agents, err := e.agents()
+	for _, a := range agents {
+		if a.ready && e.stale(a.lease) {
+			check.add(Finding{
+				Result: Warning, Reason: "HeartbeatStale", Problem: fmt.Sprintf("Ready, though its last heartbeat is dated over %s ago", staleAfter),
+				Mend: "check that the hub runs, and that the cluster's clock and yours are right",
+			}, a.name)
+		}
+	}
+	return err
+}
+
+func mendFor(reason string) string {
+	switch reason {
+	case v1alpha1.ReasonAPIServerDown:
+		return "bring the cluster's API server back"
+	case v1alpha1.ReasonDuplicate:
+		return "run `nave leave NAME`"
+	}
+	return agentsLog + "; if the cluster is gone for good, run `nave leave NAME`"
+}
+
+func (e *examination) checkTunnels(_ context.Context, check *Check) error {
+	if errors.Is(e.gateway(), tunnel.ErrOff) {
+		check.add(Finding{Result: NotChecked, Reason: "GatewayOff", Problem: "the hub has no gateway", Mend: "turn the gateway on"})
+		return nil
+	}
+	route, _ := e.route()
+	agents, err := e.agents()
+	for _, a := range agents {
+		switch state := a.note(enrol.AnnotationTunnel); {
+		case !a.ready || state == enrol.TunnelOpen:
+		case state == "":
+			check.add(untold("tunnel"), a.name)
+		case a.firstRelease() && route.Authority != "" && route.Published == "":
+			check.add(Finding{Result: Broken, Reason: "NoTunnel", Problem: "the agent is too old for a gateway that serves TLS", Mend: joinAgain + " to upgrade it"}, a.name)
+		default:
+			check.add(Finding{
+				Result: Broken, Reason: "NoTunnel", Problem: state,
+				Mend: "unless the hub has just restarted, let WebSockets pass from the cluster to the hub's API server, or to its --gateway-url",
+			}, a.name)
+		}
+	}
+	return err
+}
+
+func (e *examination) checkAuthorities(ctx context.Context, check *Check) error {
+	var root corev1.ConfigMap
+	if _, err := e.find(ctx, enrol.AuthorityConfigMap, &root); err != nil {
+		return err
+	}
+	published := enrol.ParseAuthorities(root.Data[enrol.AuthorityKey])
+	if len(published) == 0 {
+		check.add(Finding{Result: NotChecked, Reason: "NoAuthority", Problem: "nave-system has no kube-root-ca.crt", Mend: runInit})
+		return nil
+	}
+	last := slices.MaxFunc(published, func(a, b *x509.Certificate) int { return a.NotAfter.Compare(b.NotAfter) }).NotAfter
+	if last.Sub(e.now) < authorityNotice {
+		check.add(Finding{
+			Result: Warning, Reason: "AuthorityExpiring", Problem: "the hub's authority ends on " + last.Format(time.DateOnly),
+			Mend: "publish a new one beside it in kube-root-ca.crt, which agents follow",
+		})
+	}
+	agents, err := e.agents()
+	all := published.Fingerprints()
+	for _, a := range agents {
+		trusted := strings.Split(a.note(enrol.AnnotationAuthorities), ",")
+		lacking := slices.DeleteFunc(slices.Clone(all), func(one string) bool { return slices.Contains(trusted, one) })
+		switch {
+		case len(lacking) == 0 || trusted[0] == "":
+		case len(lacking) < len(all):
+			check.add(Finding{
+				Result: Warning, Reason: "AuthorityPending", Problem: "the agent does not yet trust all the authorities that the hub publishes",
+				Mend: "keep the API server's present certificate until it does; if this lasts, " + joinAgain,
+			}, a.name)
+		case !a.ready:
+			// One that is heard all the same reaches the hub through another's certificate.
+			check.add(Finding{
+				Result: Warning, Reason: "AuthorityUnknown", Problem: "the agent trusts none of the authorities that the hub publishes",
+				Mend: "if the hub has a new one, " + joinAgain,
+			}, a.name)
+		}
+	}
+	return err
+}

@@ -1,0 +1,165 @@
+// Package orphans finds the work that runs on spokes with no resource on the hub to answer for it, and ends it when told.
+package orphans
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/cli/internal/overview"
+	"nave.dev/nave/cli/internal/page"
+	"nave.dev/nave/pkg/assignment"
+	"nave.dev/nave/pkg/decide"
+	"nave.dev/nave/pkg/decide/kinds"
+	"nave.dev/nave/pkg/names"
+	"nave.dev/nave/pkg/text"
+)
+
+// Orphan is one such share.
+type Orphan struct {
+	Cluster             string `json:"cluster"`
+	v1alpha1.ResourceID `json:",inline"`
+
+	Revision string `json:"revision,omitempty"`
+	// OnHub says that the hub has the resource, and has given this cluster no share of it.
+	OnHub bool `json:"onHub"`
+	// Stale says that the cluster is not Ready, so that this is what it reported last.
+	Stale bool `json:"stale"`
+
+	stored *decide.Assignment
+	held   v1alpha1.HeldOrder
+}
+
+// List is what a look at the fleet has found.
+type List struct {
+	Orphans []Orphan `json:"orphans"`
+	// Unlisted counts those that the clusters' statuses have no room for.
+	Unlisted int `json:"unlisted,omitempty"`
+	// Silent names the clusters that are not Ready, and so may hold more.
+	Silent []string `json:"silent,omitempty"`
+}
+
+// Find looks at one cluster, or at all of them for none.
+func Find(ctx context.Context, hub client.Reader, only string) (List, error) {
+	// The resources come last, so that one which is made meanwhile is not missed while its Assignment is seen.
+	var clusters v1alpha1.SpokeClusterList
+	var assignments v1alpha1.AssignmentList
+	if err := cmp.Or(hub.List(ctx, &clusters), hub.List(ctx, &assignments)); err != nil {
+		return List{}, fmt.Errorf("read the fleet: %w", err)
+	}
+	onHub, err := resources(ctx, hub)
+	if err != nil {
+		return List{}, err
+	}
+	mailboxes := map[string]map[v1alpha1.ResourceID]*decide.Assignment{}
+	for i := range assignments.Items {
+		stored := decide.Parse(&assignments.Items[i])
+		if mailboxes[stored.Cluster()] == nil {
+			mailboxes[stored.Cluster()] = map[v1alpha1.ResourceID]*decide.Assignment{}
+		}
+		mailboxes[stored.Cluster()][stored.Spec.Resource] = stored
+	}
+	list := List{Orphans: []Orphan{}}
+	for i := range clusters.Items {
+		if cluster := &clusters.Items[i]; only == "" || cluster.Name == only {
+			list.add(cluster, mailboxes[cluster.Name], onHub)
+		}
+	}
+	slices.SortFunc(list.Orphans, func(a, b Orphan) int {
+		return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Name, b.Name), cmp.Compare(a.Cluster, b.Cluster))
+	})
+	return list, nil
+}
+
+// Kinds names those that have shares.
+func Kinds() []string {
+	all := []string{assignment.KindSession, assignment.KindWorkflowRun}
+	for _, kind := range kinds.All() {
+		all = append(all, kind.Name)
+	}
+	return all
+}
+
+func resources(ctx context.Context, hub client.Reader) (map[v1alpha1.ResourceID]bool, error) {
+	exists := map[v1alpha1.ResourceID]bool{}
+	for _, kind := range Kinds() {
+		list := &metav1.PartialObjectMetadataList{}
+		list.SetGroupVersionKind(v1alpha1.GroupVersion.WithKind(kind + "List"))
+		if err := hub.List(ctx, list); err != nil {
+			return nil, fmt.Errorf("list %ss: %w", kind, err)
+		}
+		for _, item := range list.Items {
+			exists[v1alpha1.ResourceID{Kind: kind, Namespace: item.Namespace, Name: item.Name}] = true
+		}
+	}
+	return exists, nil
+}
+
+func (l *List) add(cluster *v1alpha1.SpokeCluster, mailbox map[v1alpha1.ResourceID]*decide.Assignment, onHub map[v1alpha1.ResourceID]bool) {
+	stale := !meta.IsStatusConditionTrue(cluster.Status.Conditions, v1alpha1.ConditionReady)
+	if stale {
+		l.Silent = append(l.Silent, cluster.Name)
+	}
+	l.Unlisted += max(int(cluster.Status.OrphanCount)-len(cluster.Status.Orphans), 0)
+	for _, reported := range cluster.Status.Orphans {
+		if id := reported.Resource(); mailbox[id] == nil {
+			l.Orphans = append(l.Orphans, Orphan{Cluster: cluster.Name, ResourceID: id, Revision: reported.Revision, OnHub: onHub[id], Stale: stale, held: reported.HeldOrder})
+		}
+	}
+	for id, stored := range mailbox {
+		orphan := Orphan{Cluster: cluster.Name, ResourceID: id, Revision: stored.Spec.Revision, Stale: stale, stored: stored}
+		refused := stored.Phase() == v1alpha1.PhaseRewound
+		if refused {
+			orphan.Revision = stored.Status.Held.Revision
+		}
+		// A kind of a later version of nave was not looked for.
+		if (stored.Runs() || refused) && !onHub[id] && slices.Contains(Kinds(), id.Kind) {
+			l.Orphans = append(l.Orphans, orphan)
+		}
+	}
+}
+
+// End puts an order to remove or to release into the orphan's mailbox. It fails if the hub has written there since Find.
+func (o Orphan) End(ctx context.Context, hub client.Writer, state v1alpha1.AssignmentState) error {
+	// A run's workspace always goes with it.
+	order := v1alpha1.Order{State: state, DeleteAll: state == v1alpha1.StateRemove && o.Kind == assignment.KindWorkflowRun}
+	spec := decide.Dismiss(o.ResourceID, o.stored, o.held, order)
+	object := &v1alpha1.Assignment{ObjectMeta: metav1.ObjectMeta{Namespace: names.Mailbox(o.Cluster), Name: names.Assignment(o.ResourceID)}, Spec: spec}
+	if o.stored == nil {
+		return hub.Create(ctx, object)
+	}
+	return hub.Patch(ctx, object, assignment.ReplaceSpec(o.stored.Assignment, spec))
+}
+
+// Page lays the list out.
+func (l List) Page() *page.Page {
+	p := &page.Page{}
+	var rows []page.Row
+	for _, o := range l.Orphans {
+		cause := page.Plain.Of("the hub has no such resource")
+		if o.OnHub {
+			cause = page.Warning.Of("the resource has no share on this cluster")
+		}
+		rows = append(rows, page.Row{page.Plain.Of(o.Namespace), page.Strong.Of(overview.Reference(o.ResourceID)), page.Plain.Of(o.Cluster), page.Plain.Of(o.Revision), cause})
+	}
+	p.Table([]string{"NAMESPACE", "RESOURCE", "CLUSTER", "REVISION", "CAUSE"}, rows)
+	if p.Gap(); len(rows) == 0 {
+		p.Line(page.Plain.Of("There are no orphans."))
+	} else {
+		p.Line(page.Faint.F("They keep running. Apply a resource again to take its work back, or run a command such as "+
+			"`nave orphans remove %s` or `nave orphans release %[1]s`.", names.Arguments(l.Orphans[0].ResourceID)))
+	}
+	if l.Unlisted > 0 {
+		p.Line(page.Warning.F("%d more are not listed, and appear as these go.", l.Unlisted))
+	}
+	if len(l.Silent) > 0 {
+		p.Line(page.Warning.F("No word from %s, which may hold others.", text.List(l.Silent, 3)))
+	}
+	return p
+}

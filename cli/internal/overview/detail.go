@@ -1,0 +1,216 @@
+package overview
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/cli/internal/page"
+	"nave.dev/nave/pkg/decide/kinds"
+	"nave.dev/nave/pkg/text"
+)
+
+// Detail is all that `nave status KIND/NAME` shows.
+type Detail struct {
+	Headline `json:",inline"`
+
+	Conditions     []metav1.Condition         `json:"conditions,omitempty"`
+	Placement      string                     `json:"placement,omitempty"`
+	Clusters       []v1alpha1.ClusterStatus   `json:"clusters,omitempty"`
+	FormerClusters []v1alpha1.FormerCluster   `json:"formerClusters,omitempty"`
+	Components     []v1alpha1.ComponentStatus `json:"components,omitempty"`
+	Objects        []v1alpha1.ObjectStatus    `json:"objects,omitempty"`
+	Fields         []v1alpha1.FieldValue      `json:"fields,omitempty"`
+	Workers        []v1alpha1.ClusterWorkers  `json:"workers,omitempty"`
+	Rollout        *v1alpha1.RolloutStatus    `json:"rollout,omitempty"`
+}
+
+// DetailOf collects what a resource's status says.
+func DetailOf(r kinds.Resource) Detail {
+	status := r.Status()
+	d := Detail{
+		Headline: HeadlineOf(r), Conditions: status.Conditions, Placement: status.Placement, Clusters: status.Clusters,
+		FormerClusters: status.FormerClusters, Rollout: status.Rollout,
+	}
+	switch object := r.Object().(type) {
+	case *v1alpha1.App:
+		d.Components = object.Status.Components
+	case *v1alpha1.WorkerPool:
+		d.Workers = object.Status.Workers
+	case *v1alpha1.Bundle:
+		d.Objects, d.Fields = object.Status.Objects, object.Status.Fields
+	case *v1alpha1.ClusterBundle:
+		d.Objects, d.Fields = object.Status.Objects, object.Status.Fields
+	}
+	return d
+}
+
+// Page lays the resource out.
+func (d Detail) Page() *page.Page {
+	p := &page.Page{}
+	d.writeHead(p)
+	WriteShares(p, d.Clusters, d.Summary)
+	WriteFormerClusters(p, d.FormerClusters)
+	d.writeComponents(p)
+	d.writeEndpoints(p)
+	d.writeWorkers(p)
+	d.writeObjects(p)
+	d.writeFields(p)
+	d.writeStages(p)
+	return p
+}
+
+func (d Detail) writeHead(p *page.Page) {
+	fact := func(label string, value ...page.Text) {
+		p.Line(append([]page.Text{page.Faint.F("%-11s", label)}, value...)...)
+	}
+	where := ""
+	if d.Namespace != "" {
+		where = " in the namespace " + d.Namespace
+	}
+	p.Line(page.Strong.Of(Reference(d.ResourceID)), page.Plain.Of(where))
+	fact("Status", d.verdict(), page.Plain.Of(prefixed(": ", d.Message)))
+	if d.Stale {
+		fact("", page.Warning.F("This describes generation %d; the hub has not seen generation %d yet.", d.ObservedGeneration, d.Generation))
+	}
+	if d.Revision != "" {
+		fact("Revision", page.Plain.F("%s, on %d of %s", d.Revision, d.Summary.Updated, text.Count(int(d.Summary.Clusters), "cluster")))
+	}
+	if d.Placement != "" {
+		fact("Placement", page.Plain.Of(d.Placement))
+	}
+	if d.Rollout != nil && (len(d.Rollout.Stages) > 0 || d.Rollout.Phase != v1alpha1.RolloutComplete) {
+		fact("Rollout", page.Plain.Of(string(d.Rollout.Phase)+prefixed(": ", d.Rollout.Message)))
+	}
+}
+
+// WriteShares adds the table of a resource's clusters.
+func WriteShares(p *page.Page, clusters []v1alpha1.ClusterStatus, summary v1alpha1.Summary) {
+	counted := slices.ContainsFunc(clusters, func(c v1alpha1.ClusterStatus) bool { return c.Replicas > 0 })
+	var rows []page.Row
+	for _, c := range clusters {
+		var replicas page.Text
+		if counted {
+			replicas = page.Plain.F("%d/%d", c.ReadyReplicas, c.Replicas)
+		}
+		tone, word := readiness(c.Ready)
+		rows = append(rows, page.Row{page.Strong.Of(c.Name), tone.Of(word), replicas, page.Plain.Of(c.Revision), page.Plain.Of(c.Message)})
+	}
+	p.Table([]string{"CLUSTER", "STATUS", "REPLICAS", "REVISION", "MESSAGE"}, rows)
+	if more := int(summary.Clusters) - len(clusters); more > 0 {
+		p.Line(page.Faint.F("and %d more; the unhealthy are listed first", more))
+	}
+}
+
+// WriteFormerClusters adds the table of the clusters that a resource has left, and that still have some of it.
+func WriteFormerClusters(p *page.Page, clusters []v1alpha1.FormerCluster) {
+	var rows []page.Row
+	for _, c := range clusters {
+		tone := page.Warning
+		if c.Removed {
+			tone = page.Plain
+		}
+		rows = append(rows, page.Row{page.Strong.Of(c.Name), tone.Of(c.Message)})
+	}
+	p.Table([]string{"FORMER CLUSTER", "WHAT IS LEFT"}, rows)
+}
+
+func (d Detail) writeComponents(p *page.Page) {
+	var rows []page.Row
+	for _, c := range d.Components {
+		tone, word := readiness(c.Ready)
+		rows = append(rows, page.Row{
+			page.Strong.Of(c.Name), tone.Of(word), page.Plain.F("%d/%d", c.ReadyReplicas, c.Replicas), page.Plain.Of(c.Message),
+		})
+	}
+	p.Table([]string{"COMPONENT", "STATUS", "REPLICAS", "MESSAGE"}, rows)
+}
+
+// writeEndpoints gives one row to the clusters on which a Service looks the same.
+func (d Detail) writeEndpoints(p *page.Page) {
+	type address struct{ component, inside, external string }
+	var order []address
+	clusters := map[address][]string{}
+	for _, c := range d.Components {
+		for _, e := range c.Endpoints {
+			a := address{c.Name, e.Host + prefixed(":", ports(e.Ports)), strings.Join(e.External, ", ")}
+			if clusters[a] == nil {
+				order = append(order, a)
+			}
+			clusters[a] = append(clusters[a], e.Cluster)
+		}
+	}
+	var rows []page.Row
+	for _, a := range order {
+		rows = append(rows, page.Row{
+			page.Strong.Of(a.component), page.Plain.Of(a.inside), page.Plain.Of(a.external), page.Plain.Of(text.List(clusters[a], 6)),
+		})
+	}
+	p.Table([]string{"SERVICE", "ENDPOINT", "EXTERNAL", "CLUSTERS"}, rows)
+}
+
+func ports(all []v1alpha1.EndpointPort) string {
+	var each []string
+	for _, port := range all {
+		one := fmt.Sprint(port.Port)
+		if port.NodePort != 0 {
+			one += fmt.Sprintf(" (node port %d)", port.NodePort)
+		}
+		each = append(each, one)
+	}
+	return strings.Join(each, ",")
+}
+
+func (d Detail) writeObjects(p *page.Page) {
+	var rows []page.Row
+	for _, o := range d.Objects {
+		tone := page.Warning
+		switch o.Health {
+		case v1alpha1.HealthHealthy:
+			tone = page.Good
+		case v1alpha1.HealthFailed:
+			tone = page.Bad
+		}
+		rows = append(rows, page.Row{
+			page.Strong.F("%s/%s", o.Kind, o.Name), page.Plain.Of(o.Namespace), page.Plain.Of(o.Cluster), tone.Of(string(o.Health)),
+			page.Warning.Of(text.List(o.Drift, 3)), page.Plain.Of(o.Message),
+		})
+	}
+	p.Table([]string{"OBJECT", "NAMESPACE", "CLUSTER", "HEALTH", "DRIFT", "MESSAGE"}, rows)
+}
+
+func (d Detail) writeFields(p *page.Page) {
+	var rows []page.Row
+	for _, f := range d.Fields {
+		rows = append(rows, page.Row{page.Strong.Of(f.Name), page.Plain.Of(f.Cluster), page.Plain.Of(f.Object), page.Plain.Of(f.Value)})
+	}
+	p.Table([]string{"FIELD", "CLUSTER", "OBJECT", "VALUE"}, rows)
+}
+
+func (d Detail) writeStages(p *page.Page) {
+	if d.Rollout == nil {
+		return
+	}
+	tones := map[v1alpha1.StagePhase]page.Tone{
+		v1alpha1.StageComplete: page.Good, v1alpha1.StageFailed: page.Bad, v1alpha1.StageAwaitingApproval: page.Warning,
+		v1alpha1.StagePending: page.Faint,
+	}
+	var rows []page.Row
+	for _, s := range d.Rollout.Stages {
+		rows = append(rows, page.Row{
+			page.Strong.Of(s.Name), tones[s.Phase].Of(string(s.Phase)), page.Plain.F("%d/%d", s.Updated, s.Clusters),
+			page.Plain.F("%d/%d", s.Ready, s.Clusters), page.Plain.Of(s.Message),
+		})
+	}
+	p.Table([]string{"STAGE", "PHASE", "UPDATED", "READY", "MESSAGE"}, rows)
+}
+
+func prefixed(prefix, s string) string {
+	if s == "" {
+		return ""
+	}
+	return prefix + s
+}

@@ -1,0 +1,180 @@
+// Package overview words the state of the fleet and of its resources.
+package overview
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/cli/internal/page"
+)
+
+// Fleet is all that `nave status` shows with no argument.
+type Fleet struct {
+	// Namespace is absent when the resources are those of every namespace.
+	Namespace string     `json:"namespace,omitempty"`
+	Clusters  []Cluster  `json:"clusters"`
+	Resources []Headline `json:"resources"`
+	Sessions  []Session  `json:"sessions,omitempty"`
+	Workflows []Workflow `json:"workflows,omitempty"`
+	// Forbidden names the kinds that the caller may not list.
+	Forbidden []string `json:"forbidden,omitempty"`
+}
+
+// Cluster is one member of the fleet.
+type Cluster struct {
+	Name  string                 `json:"name"`
+	Ready metav1.ConditionStatus `json:"ready"`
+	// Message says why the cluster is not Ready.
+	Message    string              `json:"message,omitempty"`
+	Cordoned   bool                `json:"cordoned"`
+	Draining   bool                `json:"draining"`
+	Leaving    bool                `json:"leaving"`
+	Version    string              `json:"version,omitempty"`
+	Nodes      int32               `json:"nodes"`
+	ReadyNodes int32               `json:"readyNodes"`
+	Free       corev1.ResourceList `json:"free,omitempty"`
+	Labels     map[string]string   `json:"labels,omitempty"`
+}
+
+// ClusterOf sums up a SpokeCluster.
+func ClusterOf(spoke *v1alpha1.SpokeCluster) Cluster {
+	cluster := Cluster{
+		Name:     spoke.Name,
+		Ready:    metav1.ConditionUnknown,
+		Cordoned: spoke.Spec.Unschedulable,
+		Draining: slices.ContainsFunc(spoke.Spec.Taints, func(t v1alpha1.Taint) bool { return t.Key == v1alpha1.TaintDrain }),
+		Leaving:  spoke.DeletionTimestamp != nil,
+		Version:  spoke.Status.KubernetesVersion,
+		Labels:   spoke.Labels,
+	}
+	switch ready := meta.FindStatusCondition(spoke.Status.Conditions, v1alpha1.ConditionReady); {
+	case ready == nil:
+		cluster.Message = "the hub has not seen it yet"
+	case ready.Status == metav1.ConditionTrue:
+		cluster.Ready = ready.Status
+	default:
+		cluster.Ready, cluster.Message = ready.Status, ready.Message
+	}
+	if capacity := spoke.Status.Capacity; capacity != nil {
+		cluster.Nodes, cluster.ReadyNodes, cluster.Free = capacity.Nodes, capacity.ReadyNodes, capacity.Free
+	}
+	return cluster
+}
+
+// Page lays the fleet out.
+func (f Fleet) Page() *page.Page {
+	p := &page.Page{}
+	f.writeClusters(p)
+	f.writeResources(p)
+	writeSessions(p, f.Sessions, f.Namespace == "")
+	writeWorkflows(p, f.Workflows, f.Namespace == "")
+	if len(f.Forbidden) > 0 {
+		p.Gap()
+		p.Line(page.Faint.F("Not shown, since you may not list them: %ss.", strings.Join(f.Forbidden, "s, ")))
+	}
+	return p
+}
+
+func (f Fleet) writeClusters(p *page.Page) {
+	if len(f.Clusters) == 0 && !slices.Contains(f.Forbidden, "SpokeCluster") {
+		p.Line(page.Plain.Of("The fleet has no clusters. Add one with `nave join NAME --spoke-kubeconfig FILE`."))
+	}
+	var rows []page.Row
+	for _, c := range f.Clusters {
+		rows = append(rows, page.Row{
+			page.Strong.Of(c.Name), c.state(), page.Plain.Of(cmp.Or(c.Version, "-")), page.Plain.F("%d/%d", c.ReadyNodes, c.Nodes),
+			page.Plain.Of(cores(c.Free)), page.Plain.Of(memory(c.Free)), page.Plain.Of(labels.Set(c.Labels).String()),
+			page.Plain.Of(c.Message),
+		})
+	}
+	p.Table([]string{"CLUSTER", "STATUS", "VERSION", "NODES", "FREE CPU", "FREE MEMORY", "LABELS", "MESSAGE"}, rows)
+}
+
+func (c Cluster) state() page.Text {
+	tone, word := readiness(c.Ready)
+	switch {
+	case c.Leaving:
+		word += ", leaving"
+	case c.Draining:
+		word += ", draining"
+	case c.Cordoned:
+		word += ", cordoned"
+	default:
+		return tone.Of(word)
+	}
+	return max(tone, page.Warning).Of(word)
+}
+
+func (f Fleet) writeResources(p *page.Page) {
+	if len(f.Resources)+len(f.Sessions)+len(f.Workflows) == 0 {
+		p.Gap()
+		p.Line(page.Plain.Of(f.noResources()))
+	}
+	var rows []page.Row
+	for _, r := range f.Resources {
+		var namespace page.Text
+		if f.Namespace == "" {
+			namespace = page.Plain.Of(cmp.Or(r.Namespace, "-"))
+		}
+		rows = append(rows, page.Row{
+			namespace, page.Strong.Of(Reference(r.ResourceID)), r.verdict(), page.Plain.F("%d/%d", r.Summary.Ready, r.Summary.Clusters),
+			page.Plain.Of(r.Revision), page.Plain.Of(r.Message),
+		})
+	}
+	p.Table([]string{"NAMESPACE", "RESOURCE", "STATUS", "CLUSTERS", "REVISION", "MESSAGE"}, rows)
+}
+
+func (f Fleet) noResources() string {
+	if f.Namespace == "" {
+		return "No resources. Create an App with `kubectl apply`, or a Bundle with `nave bundle`."
+	}
+	return fmt.Sprintf("No resources in the namespace %s. Create an App with `kubectl apply`, or look everywhere with -A.", f.Namespace)
+}
+
+func readiness(status metav1.ConditionStatus) (page.Tone, string) {
+	switch status {
+	case metav1.ConditionTrue:
+		return page.Good, "Ready"
+	case metav1.ConditionFalse:
+		return page.Bad, "NotReady"
+	}
+	return page.Warning, "Unknown"
+}
+
+func cores(free corev1.ResourceList) string {
+	cpu, known := free[corev1.ResourceCPU]
+	if !known {
+		return "-"
+	}
+	return roundDown(float64(cpu.MilliValue()) / 1000)
+}
+
+func memory(free corev1.ResourceList) string {
+	bytes, known := free[corev1.ResourceMemory]
+	if !known {
+		return "-"
+	}
+	amount, units := bytes.AsApproximateFloat64()/(1<<20), []string{"MiB", "GiB", "TiB", "PiB"}
+	for amount >= 1024 && len(units) > 1 {
+		amount, units = amount/1024, units[1:]
+	}
+	return roundDown(amount) + " " + units[0]
+}
+
+// roundDown keeps one decimal, or two of a fraction, and never shows more room than there is.
+func roundDown(amount float64) string {
+	scale := 10.0
+	if amount < 1 {
+		scale = 100
+	}
+	return strconv.FormatFloat(float64(int64(amount*scale+1e-9))/scale, 'f', -1, 64)
+}

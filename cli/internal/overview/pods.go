@@ -1,0 +1,47 @@
+package overview
+
+import (
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/duration"
+
+	"nave.dev/nave/cli/internal/page"
+	"nave.dev/nave/pkg/tunnel"
+)
+
+// Pods is all that `nave pods` shows.
+type Pods struct {
+	Pods []tunnel.Pod `json:"pods"`
+	// Incomplete names the clusters whose pods may be missing.
+	Incomplete []string `json:"incomplete,omitempty"`
+
+	Now time.Time `json:"-"`
+	// Namespaces says that the pods may be in several.
+	Namespaces bool `json:"-"`
+}
+
+// Page lays the pods out.
+func (list Pods) Page() *page.Page {
+	p := &page.Page{}
+	if len(list.Pods)+len(list.Incomplete) == 0 {
+		p.Line(page.Plain.Of("No pods."))
+	}
+	var rows []page.Row
+	for _, pod := range list.Pods {
+		var namespace page.Text
+		if list.Namespaces {
+			namespace = page.Plain.Of(pod.Namespace)
+		}
+		tone := page.Warning
+		if pod.Ready == pod.Containers || pod.Status == "Completed" {
+			tone = page.Good
+		}
+		rows = append(rows, page.Row{
+			namespace, page.Plain.Of(pod.Cluster), page.Strong.Of(pod.Name), page.Plain.Of(Reference(pod.Resource)),
+			page.Plain.F("%d/%d", pod.Ready, pod.Containers), tone.Of(pod.Status), page.Plain.F("%d", pod.Restarts),
+			page.Plain.Of(duration.HumanDuration(max(list.Now.Sub(pod.Created), 0))), page.Plain.Of(pod.Node),
+		})
+	}
+	p.Table([]string{"NAMESPACE", "CLUSTER", "POD", "RESOURCE", "READY", "STATUS", "RESTARTS", "AGE", "NODE"}, rows)
+	return p
+}

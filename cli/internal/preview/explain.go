@@ -1,0 +1,128 @@
+package preview
+
+import (
+	"context"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/cli/internal/overview"
+	"nave.dev/nave/cli/internal/page"
+	"nave.dev/nave/pkg/decide"
+	"nave.dev/nave/pkg/decide/kinds"
+	"nave.dev/nave/pkg/decide/placement"
+)
+
+// Explanation says why a resource is where it is.
+type Explanation struct {
+	v1alpha1.ResourceID `json:",inline"`
+
+	Placement string   `json:"placement,omitempty"`
+	Problem   *Problem `json:"problem,omitempty"`
+	// Clusters has every cluster of the fleet, the chosen first.
+	Clusters []Verdict `json:"clusters,omitempty"`
+
+	// FormerClusters are those of the resource's status.
+	FormerClusters []v1alpha1.FormerCluster `json:"formerClusters,omitempty"`
+
+	// Limited says why there are no verdicts, but only Shares, which are those of the resource's status.
+	Limited string                   `json:"limited,omitempty"`
+	Shares  []v1alpha1.ClusterStatus `json:"shares,omitempty"`
+	summary v1alpha1.Summary
+}
+
+// Problem is why a resource is, or would be, Stalled.
+type Problem struct {
+	Reason  string `json:"reason"`
+	Message string `json:"message"`
+}
+
+// Verdict is the decision on one cluster.
+type Verdict struct {
+	Name    string `json:"name"`
+	Chosen  bool   `json:"chosen"`
+	Leaving bool   `json:"leaving,omitempty"`
+	Reason  string `json:"reason"`
+}
+
+// Explain gives the reason for every cluster.
+func (f *Fleet) Explain(ctx context.Context, object *unstructured.Unstructured) (Explanation, error) {
+	world, err := f.worldOf(ctx, object, true)
+	if err != nil {
+		return Explanation{}, err
+	}
+	request, placed := decide.PlacementRequest(world)
+	switch {
+	case object.GetDeletionTimestamp() != nil:
+		return FromStatus(world.Resource, "it is being deleted, so it is not placed any more"), nil
+	case !placed:
+		explanation := FromStatus(world.Resource, "it has no valid content, so it is not placed")
+		explanation.Problem = (*Problem)(world.Draft.Problem)
+		return explanation, nil
+	}
+	decision, verdicts := placement.Explain(f.forPlacement(), request)
+	explanation := Explanation{
+		ResourceID: world.Resource.ID(), Placement: decision.Summary, Problem: (*Problem)(decision.Problem),
+		FormerClusters: world.Resource.Status().FormerClusters,
+	}
+	if stalled := stalledBy(world.Resource); explanation.Problem == nil && stalled != nil && stalled.Reason == decide.ReasonHealthUnknown {
+		explanation.Problem = stalled
+	}
+	for _, chosen := range []bool{true, false} {
+		for _, v := range verdicts {
+			if v.Chosen == chosen {
+				explanation.Clusters = append(explanation.Clusters, Verdict{v.Cluster, v.Chosen, decision.Shares[v.Cluster].Leaving, v.Reason})
+			}
+		}
+	}
+	return explanation, nil
+}
+
+// FromStatus explains as much as a resource's own status does, and says why that is all.
+func FromStatus(r kinds.Resource, why string) Explanation {
+	status := r.Status()
+	return Explanation{
+		ResourceID: r.ID(), Placement: status.Placement, Problem: stalledBy(r), Limited: why, Shares: status.Clusters, summary: status.Summary,
+		FormerClusters: status.FormerClusters,
+	}
+}
+
+// Page lays the explanation out.
+func (e Explanation) Page() *page.Page {
+	p := &page.Page{}
+	p.Line(page.Strong.Of(overview.Reference(e.ResourceID)), page.Plain.Of(strings.TrimSuffix(" is "+e.Placement, " is ")))
+	if e.Problem != nil {
+		p.Line(page.Bad.F("Stalled (%s)", e.Problem.Reason), page.Plain.Of(": "+e.Problem.Message))
+	}
+	var rows []page.Row
+	for _, v := range e.Clusters {
+		chosen := page.Faint.Of("no")
+		if v.Chosen {
+			chosen = page.Good.Of("yes")
+		} else if v.Leaving {
+			chosen = page.Warning.Of("leaving")
+		}
+		rows = append(rows, page.Row{page.Strong.Of(v.Name), chosen, page.Plain.Of(v.Reason)})
+	}
+	p.Table([]string{"CLUSTER", "CHOSEN", "REASON"}, rows)
+	if e.Limited != "" {
+		overview.WriteShares(p, e.Shares, e.summary)
+	}
+	overview.WriteFormerClusters(p, e.FormerClusters)
+	if e.Limited != "" {
+		p.Gap()
+		p.Line(page.Plain.F("This is only what its status says: %s.", e.Limited))
+	}
+	return p
+}
+
+func stalledBy(r kinds.Resource) *Problem {
+	stalled := meta.FindStatusCondition(r.Status().Conditions, v1alpha1.ConditionStalled)
+	if stalled == nil || stalled.Status != metav1.ConditionTrue {
+		return nil
+	}
+	return &Problem{Reason: stalled.Reason, Message: stalled.Message}
+}

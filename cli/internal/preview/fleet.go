@@ -1,0 +1,187 @@
+// Package preview puts the hub's own questions to the hub's own code, and writes nothing: why a resource is where it
+// is, and what would happen if it, or the fleet, were changed.
+package preview
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	coordinationv1 "k8s.io/api/coordination/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/pkg/decide"
+	"nave.dev/nave/pkg/decide/kinds"
+	"nave.dev/nave/pkg/decide/placement"
+	"nave.dev/nave/pkg/decide/revision"
+	"nave.dev/nave/pkg/names"
+)
+
+// Fleet is the clusters and their mailboxes at one moment.
+type Fleet struct {
+	hub          *overlay
+	now          time.Time
+	watchedSince time.Time
+
+	spokes map[string]*v1alpha1.SpokeCluster
+	// clusters is sorted by name.
+	clusters []*placement.Cluster
+	// assignments is by resource and cluster, and reserved by cluster and resource.
+	assignments map[v1alpha1.ResourceID]map[string]*decide.Assignment
+	reserved    map[string]map[v1alpha1.ResourceID][]placement.Reservation
+	// drained has the resources that the plan of a drain has seen leave the cluster.
+	drained map[v1alpha1.ResourceID]bool
+}
+
+// Load reads the fleet.
+func Load(ctx context.Context, hub client.Client, now time.Time) (*Fleet, error) {
+	f := &Fleet{
+		hub: newOverlay(hub), now: now, spokes: map[string]*v1alpha1.SpokeCluster{},
+		assignments: map[v1alpha1.ResourceID]map[string]*decide.Assignment{},
+		reserved:    map[string]map[v1alpha1.ResourceID][]placement.Reservation{},
+	}
+	// Assignments come first: a replica that is scheduled between the two reads then counts twice, and not never.
+	var assignments v1alpha1.AssignmentList
+	if err := hub.List(ctx, &assignments); err != nil {
+		return nil, fmt.Errorf("read the fleet: %w", err)
+	}
+	var spokes v1alpha1.SpokeClusterList
+	if err := hub.List(ctx, &spokes); err != nil {
+		return nil, fmt.Errorf("read the fleet: %w", err)
+	}
+	for i := range assignments.Items {
+		f.addAssignment(&assignments.Items[i])
+	}
+	f.setSpokes(spokes.Items...)
+	// The Lease only refines when a failover is due, so a caller who may not read it does without.
+	var lease coordinationv1.Lease
+	if hub.Get(ctx, client.ObjectKey{Namespace: names.SystemNamespace, Name: names.HubLease}, &lease) == nil && lease.Spec.AcquireTime != nil {
+		f.watchedSince = lease.Spec.AcquireTime.Time
+	}
+	return f, nil
+}
+
+func (f *Fleet) addAssignment(stored *v1alpha1.Assignment) {
+	id := stored.Spec.Resource
+	cluster, inMailbox := names.ClusterOf(stored.Namespace)
+	if !inMailbox || stored.Name != names.Assignment(id) {
+		return
+	}
+	if f.assignments[id] == nil {
+		f.assignments[id] = map[string]*decide.Assignment{}
+	}
+	f.assignments[id][cluster] = decide.Parse(stored)
+	f.reserve(cluster, id, f.assignments[id][cluster].Reservations())
+}
+
+func (f *Fleet) reserve(cluster string, id v1alpha1.ResourceID, reservations []placement.Reservation) {
+	if f.reserved[cluster] == nil {
+		f.reserved[cluster] = map[v1alpha1.ResourceID][]placement.Reservation{}
+	}
+	f.reserved[cluster][id] = reservations
+}
+
+func (f *Fleet) setSpokes(spokes ...v1alpha1.SpokeCluster) {
+	for i := range spokes {
+		f.spokes[spokes[i].Name] = &spokes[i]
+	}
+	f.clusters = nil
+	for _, name := range slices.Sorted(maps.Keys(f.spokes)) {
+		f.clusters = append(f.clusters, placement.NewCluster(f.spokes[name]))
+	}
+}
+
+func (f *Fleet) ready(cluster string) bool {
+	spoke := f.spokes[cluster]
+	return spoke != nil && meta.IsStatusConditionTrue(spoke.Status.Conditions, v1alpha1.ConditionReady)
+}
+
+func (f *Fleet) forPlacement() placement.Fleet {
+	return placement.Fleet{
+		Clusters:     f.clusters,
+		MostlySilent: mostlySilent(f.spokes),
+		WatchedSince: f.watchedSince,
+		Reserved:     func(cluster string) []placement.Reservation { return decide.InOrder(f.reserved[cluster]) },
+	}
+}
+
+// mostlySilent counts as the hub does, but by conditions: the hub itself notices a silence in half the time.
+func mostlySilent(spokes map[string]*v1alpha1.SpokeCluster) bool {
+	heard, silent := 0, 0
+	for _, spoke := range spokes {
+		ready := meta.FindStatusCondition(spoke.Status.Conditions, v1alpha1.ConditionReady)
+		if ready == nil || ready.Reason == v1alpha1.ReasonAwaitingAgent || ready.Reason == v1alpha1.ReasonDuplicate {
+			continue
+		}
+		if heard++; ready.Reason == v1alpha1.ReasonSilent {
+			silent++
+		}
+	}
+	return 2*silent > heard
+}
+
+// worldOf returns a resource's world, but for its Place. With stored set, the last stored revision stands for the spec
+// whenever the hub has seen that, which spares reading Secrets.
+func (f *Fleet) worldOf(ctx context.Context, object *unstructured.Unstructured, stored bool) (decide.World, error) {
+	world := decide.World{Clusters: f.clusters, Now: f.now}
+	kind, err := kinds.Named(object.GetKind())
+	if err != nil {
+		return world, err
+	}
+	world.Resource, err = kind.Decode(object)
+	if problem, is := errors.AsType[*kinds.Problem](err); is {
+		world.Unreadable, world.Draft.Problem = true, problem
+	} else if err != nil {
+		return world, err
+	}
+	id := world.Resource.ID()
+	world.Assignments = map[string]*decide.Assignment{}
+	maps.Copy(world.Assignments, f.assignments[id])
+	world.Busy = func(cluster string) bool { return f.busy(cluster, id) }
+	if world.NamespaceLabels, err = f.namespaceLabels(ctx, id.Namespace); err != nil {
+		return world, err
+	}
+	if world.History, err = revision.Load(ctx, f.hub, f.hub, id); err != nil {
+		return world, err
+	}
+	seen := world.Resource.Status().ObservedGeneration == object.GetGeneration()
+	switch latest := world.History.Latest(); {
+	case world.Unreadable:
+	case stored && seen && latest != nil:
+		world.Draft.Revision = latest
+	default:
+		world.Draft, err = revision.Gather(ctx, revision.Hub{Client: f.hub, Holdings: world.Holdings}, world.Resource, world.History)
+	}
+	return world, err
+}
+
+// busy implements decide.World.Busy for one resource.
+func (f *Fleet) busy(cluster string, except v1alpha1.ResourceID) bool {
+	for id, byCluster := range f.assignments {
+		if stored := byCluster[cluster]; stored != nil && id != except && !f.drained[id] && stored.HoldsUpAddOns() {
+			return true
+		}
+	}
+	return false
+}
+
+// namespaceLabels asks for the right to read a namespace only if some cluster selects by its labels.
+func (f *Fleet) namespaceLabels(ctx context.Context, name string) (map[string]string, error) {
+	selective := func(spoke *v1alpha1.SpokeCluster) bool { return spoke.Spec.NamespaceSelector != nil }
+	if name == "" || !slices.ContainsFunc(slices.Collect(maps.Values(f.spokes)), selective) {
+		return nil, nil
+	}
+	namespace := &unstructured.Unstructured{}
+	namespace.SetGroupVersionKind(corev1.SchemeGroupVersion.WithKind("Namespace"))
+	if err := f.hub.Get(ctx, client.ObjectKey{Name: name}, namespace); err != nil {
+		return nil, fmt.Errorf("read the namespace %s: %w", name, err)
+	}
+	return namespace.GetLabels(), nil
+}

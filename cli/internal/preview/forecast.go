@@ -1,0 +1,171 @@
+package preview
+
+import (
+	"context"
+	"fmt"
+	"maps"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/pkg/assignment"
+	"nave.dev/nave/pkg/decide"
+	"nave.dev/nave/pkg/decide/kinds"
+	"nave.dev/nave/pkg/decide/placement"
+	"nave.dev/nave/pkg/names"
+)
+
+// maxPasses is far more than a resource needs to come to rest when every order succeeds at once.
+const maxPasses = 100
+
+// forecast plays the hub's part for one resource, against spokes that carry out every order, until nothing changes.
+type forecast struct {
+	*Fleet
+	// world holds the end state, once run has returned.
+	world decide.World
+	id    v1alpha1.ResourceID
+	// actual is the resource's Assignments as they are.
+	actual map[string]*decide.Assignment
+	// rollout is the state of the rollout after the first decision, and spec what it follows.
+	rollout *v1alpha1.RolloutStatus
+	spec    *v1alpha1.Rollout
+	// random says that the content has generated values, so that hashes of it will turn out otherwise.
+	random bool
+
+	decision placement.Decision
+	parts    map[string]assignment.Part
+	opened   map[string]assignment.Content
+}
+
+// foresee leaves the room that the resource would take reserved, for the forecasts that follow.
+func (f *Fleet) foresee(ctx context.Context, object *unstructured.Unstructured, stored bool) (*forecast, error) {
+	generated := f.hub.generated
+	world, err := f.worldOf(ctx, object, stored)
+	if err != nil {
+		return nil, err
+	}
+	c := &forecast{
+		Fleet: f, world: world, id: world.Resource.ID(), actual: maps.Clone(world.Assignments), spec: world.Resource.Policy().Rollout,
+		random: f.hub.generated > generated, parts: map[string]assignment.Part{}, opened: map[string]assignment.Content{},
+	}
+	c.world.Place = func(request placement.Request) placement.Decision { return placement.Decide(f.forPlacement(), request) }
+	if _, err := c.pass(ctx); err != nil {
+		return nil, err
+	}
+	c.rollout = c.world.Resource.Status().Rollout.DeepCopy()
+	if err := c.skipStages(object); err != nil {
+		return nil, err
+	}
+	for range maxPasses {
+		if changed, err := c.pass(ctx); err != nil || !changed {
+			return c, err
+		}
+	}
+	return nil, fmt.Errorf("the placement of %s does not come to rest", c.id)
+}
+
+// underWay reports whether the rollout will go on once soaks have passed, and people have approved and resumed.
+func (c *forecast) underWay() bool {
+	return c.rollout != nil && (c.rollout.Phase == v1alpha1.RolloutProgressing || c.rollout.Phase == v1alpha1.RolloutPaused)
+}
+
+// skipStages lets the passes that follow release to every cluster, since stages delay the end and do not change it.
+func (c *forecast) skipStages(object *unstructured.Unstructured) error {
+	if _, invalid := decide.ClustersByStage(c.spec, nil); invalid != nil || !c.underWay() || c.world.Unreadable {
+		return nil //nolint:nilerr // Invalid stages stay, so that the plan shows the Problem.
+	}
+	object = object.DeepCopy()
+	unstructured.RemoveNestedField(object.Object, "spec", "rollout")
+	unstructured.RemoveNestedField(object.Object, "metadata", "annotations", v1alpha1.AnnotationPaused)
+	kind, err := kinds.Named(c.id.Kind)
+	if err != nil {
+		return err
+	}
+	unstaged, err := kind.Decode(object)
+	if err != nil {
+		return err
+	}
+	*unstaged.Status(), c.world.Resource = *c.world.Resource.Status(), unstaged
+	return nil
+}
+
+// pass decides once, and has the spokes answer.
+func (c *forecast) pass(ctx context.Context) (changed bool, err error) {
+	outcome, err := decide.Decide(ctx, c.world)
+	if err != nil {
+		return false, err
+	}
+	c.decision = outcome.Placement
+	for _, change := range outcome.Changes {
+		c.write(change)
+	}
+	for cluster, stored := range c.world.Assignments {
+		if c.ready(cluster) && stored.Phase() != v1alpha1.PhaseRewound {
+			c.world.Assignments[cluster] = succeed(stored)
+		}
+		// No cluster's capacity reflects what only this forecast has started.
+		c.reserve(cluster, c.id, decide.Reservations(stored.Record.Share, stored.Record.Pods, c.actual[cluster]))
+	}
+	return outcome.Durable || len(outcome.Changes) > 0, nil
+}
+
+func (c *forecast) write(change decide.Change) {
+	if change.Spec == nil {
+		delete(c.world.Assignments, change.Cluster)
+		return
+	}
+	for _, part := range change.Parts {
+		c.parts[part.Name] = part
+	}
+	written := &v1alpha1.Assignment{Spec: *change.Spec}
+	if stored := c.world.Assignments[change.Cluster]; stored != nil {
+		written.Status = stored.Status
+	}
+	c.world.Assignments[change.Cluster] = decide.Parse(written)
+}
+
+// succeed returns an Assignment with the report of a spoke that has done all that it says.
+func succeed(stored *decide.Assignment) *decide.Assignment {
+	report := v1alpha1.AssignmentStatus{Sequence: stored.Spec.Sequence, Digest: assignment.Digest(stored.Spec.Order), Phase: v1alpha1.PhaseFinished}
+	if stored.Runs() {
+		report.Phase, report.Available = v1alpha1.PhaseReady, true
+	}
+	for _, share := range stored.Spec.Share {
+		report.Units = append(report.Units, v1alpha1.UnitStatus{
+			Name: share.Name, Phase: v1alpha1.PhaseReady, Replicas: share.Replicas, Ready: share.Replicas, Scheduled: share.Replicas,
+		})
+	}
+	return decide.Parse(&v1alpha1.Assignment{Spec: stored.Spec, Status: report})
+}
+
+// open returns a payload's content, from the parts that the forecast made or else from the cluster's mailbox.
+func (c *forecast) open(ctx context.Context, cluster string, payload v1alpha1.Payload) (assignment.Content, error) {
+	key := payloadKey(&payload)
+	if content, known := c.opened[key]; known {
+		return content, nil
+	}
+	sealed := assignment.Encoded{Payload: payload}
+	for _, name := range payload.Parts {
+		if part, made := c.parts[name]; made {
+			sealed.Parts = append(sealed.Parts, part)
+		}
+	}
+	var err error
+	if len(sealed.Parts) < len(payload.Parts) {
+		if sealed, err = (assignment.PartStore{PartOwner: assignment.SharesOf(c.id), Namespace: names.Mailbox(cluster)}).Fetch(ctx, c.hub, payload); err != nil {
+			return assignment.Content{}, err
+		}
+	}
+	content, err := sealed.Open()
+	if err == nil {
+		c.opened[key] = content
+	}
+	return content, err
+}
+
+func payloadKey(payload *v1alpha1.Payload) string {
+	if payload == nil {
+		return ""
+	}
+	return assignment.Digest(v1alpha1.Order{Payload: payload})
+}

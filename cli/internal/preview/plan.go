@@ -1,0 +1,99 @@
+package preview
+
+import (
+	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/cli/internal/objectdiff"
+)
+
+// Plan is where a change would end, if every cluster that is Ready does as it is told.
+type Plan struct {
+	// Changes says that something would be different, on the hub or on a cluster.
+	Changes   bool           `json:"changes"`
+	Resources []ResourcePlan `json:"resources"`
+	// HubObjects names the other objects of the file that would be created or changed on the hub.
+	HubObjects []string `json:"hubObjects,omitempty"`
+
+	// Drain names the cluster of a drain, and Stuck has what could not leave it.
+	Drain string  `json:"drain,omitempty"`
+	Stuck []Stuck `json:"stuck,omitempty"`
+	// AddOns names the ClusterBundles that the drain would leave in place.
+	AddOns []v1alpha1.ResourceID `json:"addOns,omitempty"`
+}
+
+// Stuck is a share that a drain could not move.
+type Stuck struct {
+	v1alpha1.ResourceID `json:",inline"`
+
+	Reason string `json:"reason"`
+}
+
+// ResourcePlan is what would become of one resource.
+type ResourcePlan struct {
+	v1alpha1.ResourceID `json:",inline"`
+
+	Changes bool `json:"changes"`
+	// Created says that the hub does not have the resource yet. If it has, Fields names the parts that would change.
+	Created bool     `json:"created,omitempty"`
+	Fields  []string `json:"fields,omitempty"`
+
+	Placement string `json:"placement,omitempty"`
+	// Problem would leave the resource Stalled.
+	Problem  *Problem `json:"problem,omitempty"`
+	Warnings []string `json:"warnings,omitempty"`
+
+	// Clusters has those that have a share, or would.
+	Clusters []ClusterPlan `json:"clusters"`
+	Stages   []Stage       `json:"stages,omitempty"`
+	Diffs    []Diff        `json:"diffs,omitempty"`
+}
+
+// Effect is what a plan does to a cluster's share.
+type Effect string
+
+// The effects.
+const (
+	Gained    Effect = "gained"
+	Lost      Effect = "lost"
+	Changed   Effect = "changed"
+	Unchanged Effect = "unchanged"
+)
+
+// ClusterPlan is what would become of one cluster's share.
+type ClusterPlan struct {
+	Name   string `json:"name"`
+	Effect Effect `json:"effect"`
+	// Revision is empty on the side where the cluster has no share.
+	Revision Move[string] `json:"revision"`
+	// Replicas has the components of an App whose count changes. A bundle's counts are in its manifests.
+	Replicas []Replicas `json:"replicas,omitempty"`
+	Note     string     `json:"note,omitempty"`
+}
+
+// Move is a value as it is, and as it would be.
+type Move[T any] struct {
+	From T `json:"from"`
+	To   T `json:"to"`
+}
+
+// Replicas is one component's count on one cluster: the lower bound, if it has an autoscaler.
+type Replicas struct {
+	Component   string `json:"component"`
+	Move[int32] `json:",inline"`
+	// Max is the autoscaler's upper bound.
+	Max Move[int32] `json:"max,omitzero"`
+}
+
+// Stage is one step of the rollout, with the clusters that would get a new revision in it.
+type Stage struct {
+	Name            string   `json:"name"`
+	Clusters        []string `json:"clusters"`
+	MaxConcurrent   int32    `json:"maxConcurrent,omitempty"`
+	Soak            string   `json:"soak,omitempty"`
+	RequireApproval bool     `json:"requireApproval,omitempty"`
+}
+
+// Diff is what would happen to the objects of some clusters, the same on each.
+type Diff struct {
+	Clusters []string            `json:"clusters"`
+	Objects  []objectdiff.Change `json:"objects"`
+}

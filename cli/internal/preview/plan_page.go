@@ -1,0 +1,177 @@
+package preview
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"nave.dev/nave/cli/internal/objectdiff"
+	"nave.dev/nave/cli/internal/overview"
+	"nave.dev/nave/cli/internal/page"
+	"nave.dev/nave/pkg/text"
+)
+
+// Page lays the plan out. What would go wrong comes after the diffs, where it does not scroll away.
+func (plan Plan) Page() *page.Page {
+	p := &page.Page{}
+	for _, resource := range plan.Resources {
+		resource.write(p)
+	}
+	p.Gap()
+	if len(plan.HubObjects) > 0 {
+		p.Line(page.Plain.F("Also applied to the hub: %s.", text.List(plan.HubObjects, 10)))
+	}
+	for _, resource := range plan.Resources {
+		for _, warning := range resource.Warnings {
+			p.Line(page.Warning.Of("Warning: "), page.Plain.F("%s: %s", overview.FullName(resource.ResourceID), warning))
+		}
+		if problem := resource.Problem; problem != nil && plan.Drain == "" {
+			p.Line(page.Bad.F("%s would be Stalled (%s)", overview.FullName(resource.ResourceID), problem.Reason), page.Plain.Of(": "+problem.Message))
+		}
+	}
+	for _, stuck := range plan.Stuck {
+		p.Line(page.Bad.F("%s would stay", overview.FullName(stuck.ResourceID)), page.Plain.Of(": "+stuck.Reason))
+	}
+	for _, addOn := range plan.AddOns {
+		p.Line(page.Plain.F("%s would stay, since it is an add-on; --all removes it last.", overview.FullName(addOn)))
+	}
+	p.Line(page.Strong.Of(plan.conclusion()))
+	return p
+}
+
+func (plan Plan) conclusion() string {
+	switch {
+	case len(plan.AddOns) > 0 && !plan.Changes:
+		return fmt.Sprintf("No changes: only add-ons run on %s.", plan.Drain)
+	case plan.Drain != "" && !plan.Changes:
+		return fmt.Sprintf("No changes: nothing runs on %s.", plan.Drain)
+	case len(plan.Stuck) > 0:
+		return fmt.Sprintf("The drain would not finish: %s cannot leave %s.", text.Count(len(plan.Stuck), "resource"), plan.Drain)
+	case len(plan.AddOns) > 0:
+		return fmt.Sprintf("The drain would empty %s, but for %s.", plan.Drain, text.Count(len(plan.AddOns), "add-on"))
+	case plan.Drain != "":
+		return fmt.Sprintf("The drain would empty %s.", plan.Drain)
+	case !plan.Changes:
+		return "No changes."
+	}
+	touched, deleted := map[string]bool{}, 0
+	for _, resource := range plan.Resources {
+		for _, cluster := range resource.Clusters {
+			if cluster.Effect != Unchanged {
+				touched[cluster.Name] = true
+			}
+		}
+		for _, diff := range resource.Diffs {
+			for _, change := range diff.Objects {
+				if change.Action == objectdiff.Delete {
+					deleted += len(diff.Clusters)
+				}
+			}
+		}
+	}
+	if len(touched) == 0 {
+		return "Only the hub would change, and no cluster."
+	}
+	return fmt.Sprintf("%s would change, and %s would be deleted.", text.Count(len(touched), "cluster"), text.Count(deleted, "object"))
+}
+
+func (r ResourcePlan) write(p *page.Page) {
+	p.Gap()
+	p.Line(page.Strong.Of(overview.FullName(r.ResourceID)), page.Plain.Of(": "+r.headline()))
+	if !r.Changes {
+		return
+	}
+	if r.Placement != "" {
+		p.Line(page.Faint.Of("Placement  "), page.Plain.Of(r.Placement))
+	}
+	r.writeClusters(p)
+	r.writeStages(p)
+	for _, diff := range r.Diffs {
+		p.Gap()
+		p.Line(page.Strong.F("On %s:", strings.Join(diff.Clusters, ", ")))
+		for _, change := range diff.Objects {
+			writeChange(p, change)
+		}
+	}
+}
+
+func (r ResourcePlan) headline() string {
+	switch {
+	case r.Created:
+		return "new"
+	case len(r.Fields) > 0:
+		return "changes " + strings.Join(r.Fields, ", ")
+	case r.Changes:
+		return "changes on its clusters"
+	}
+	return "no change"
+}
+
+func (r ResourcePlan) writeClusters(p *page.Page) {
+	tones := map[Effect]page.Tone{Gained: page.Good, Lost: page.Bad, Changed: page.Warning, Unchanged: page.Faint}
+	var rows []page.Row
+	for _, c := range r.Clusters {
+		revision := cmp.Or(c.Revision.To, c.Revision.From)
+		if c.Effect == Changed && c.Revision.From != c.Revision.To {
+			revision = c.Revision.From + " -> " + c.Revision.To
+		}
+		var moves []string
+		for _, move := range c.Replicas {
+			moves = append(moves, fmt.Sprintf("%s %s -> %s", move.Component, bounds(move.From, move.Max.From), bounds(move.To, move.Max.To)))
+		}
+		rows = append(rows, page.Row{
+			page.Strong.Of(c.Name), tones[c.Effect].Of(string(c.Effect)), page.Plain.Of(revision), page.Plain.Of(strings.Join(moves, ", ")),
+			page.Plain.Of(c.Note),
+		})
+	}
+	p.Table([]string{"CLUSTER", "EFFECT", "REVISION", "REPLICAS", "NOTE"}, rows)
+}
+
+func bounds(replicas, most int32) string {
+	if most == 0 {
+		return fmt.Sprint(replicas)
+	}
+	return fmt.Sprintf("%d..%d", replicas, most)
+}
+
+func (r ResourcePlan) writeStages(p *page.Page) {
+	var rows []page.Row
+	for i, stage := range r.Stages {
+		var rules []string
+		if stage.RequireApproval {
+			rules = append(rules, "needs approval")
+		}
+		if stage.MaxConcurrent > 0 {
+			rules = append(rules, fmt.Sprintf("%d at a time", stage.MaxConcurrent))
+		}
+		if stage.Soak != "" {
+			rules = append(rules, "soaks "+stage.Soak)
+		}
+		rows = append(rows, page.Row{
+			page.Strong.F("%d. %s", i+1, stage.Name), page.Plain.Of(text.List(stage.Clusters, 10)), page.Plain.Of(strings.Join(rules, ", ")),
+		})
+	}
+	p.Table([]string{"STAGE", "CLUSTERS", "RULES"}, rows)
+}
+
+func writeChange(p *page.Page, change objectdiff.Change) {
+	tones := map[objectdiff.Action]page.Tone{objectdiff.Create: page.Good, objectdiff.Delete: page.Bad, objectdiff.Keep: page.Plain}
+	tone, special := tones[change.Action]
+	if !special {
+		tone = page.Warning
+	}
+	subject := change.String()
+	if change.Replaces != "" {
+		previous := change.Ref
+		previous.Name = change.Replaces
+		subject = previous.String() + " by " + change.Name
+	}
+	if change.Note != "" {
+		subject += " (" + change.Note + ")"
+	}
+	p.Line(tone.F("  %s ", change.Action), page.Plain.Of(subject))
+	for line := range strings.Lines(change.Diff) {
+		tone := map[byte]page.Tone{'+': page.Good, '-': page.Bad, '@': page.Faint}[line[0]]
+		p.Line(tone.Of("    " + strings.TrimSuffix(line, "\n")))
+	}
+}

@@ -1,0 +1,155 @@
+package preview
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/utils/ptr"
+
+	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/cli/internal/objectdiff"
+	"nave.dev/nave/pkg/assignment"
+	"nave.dev/nave/pkg/decide"
+	"nave.dev/nave/pkg/decide/kinds"
+	"nave.dev/nave/pkg/decide/placement"
+	"nave.dev/nave/pkg/decide/rollout"
+	"nave.dev/nave/pkg/names"
+	"nave.dev/nave/pkg/podspec"
+	"nave.dev/nave/pkg/text"
+)
+
+// planResource compares what a resource runs with the end of its forecast.
+func (f *Fleet) planResource(ctx context.Context, object *unstructured.Unstructured, stored bool) (ResourcePlan, *forecast, error) {
+	c, err := f.foresee(ctx, object, stored)
+	if err != nil {
+		return ResourcePlan{}, nil, fmt.Errorf("plan %s: %w", assignment.RefOf(object), err)
+	}
+	plan := ResourcePlan{ResourceID: c.id, Placement: c.decision.Summary, Problem: stalledBy(c.world.Resource), Clusters: []ClusterPlan{}}
+	diffs := differ{forecast: c, known: map[[2]string][]objectdiff.Change{}}
+	for _, cluster := range f.clusters {
+		before, after := c.actual[cluster.Name], c.world.Assignments[cluster.Name]
+		if cluster.Leaving || !before.Runs() && !after.Runs() {
+			continue
+		}
+		share, err := diffs.compare(ctx, cluster.Name, orderOf(before), orderOf(after))
+		if err != nil {
+			return ResourcePlan{}, nil, fmt.Errorf("plan %s for %s: %w", assignment.RefOf(object), cluster.Name, err)
+		}
+		share.Note = c.noteFor(share, after)
+		plan.Clusters, plan.Changes = append(plan.Clusters, share), plan.Changes || share.Effect != Unchanged
+	}
+	plan.Diffs, plan.Stages = diffs.groups, c.stages(plan.Clusters)
+	if plan.Changes {
+		plan.Warnings = slices.Concat(c.warnOfSplits(), c.warnOfData(plan.Clusters), c.warnOfDelays())
+	}
+	return plan, c, nil
+}
+
+// orderOf returns the zero Order where nothing is to run.
+func orderOf(stored *decide.Assignment) v1alpha1.Order {
+	if !stored.Runs() {
+		return v1alpha1.Order{}
+	}
+	return stored.Spec.Order
+}
+
+func (c *forecast) noteFor(share ClusterPlan, after *decide.Assignment) string {
+	switch {
+	case !c.ready(share.Name) && share.Effect != Unchanged:
+		return "not Ready: this happens when it returns"
+	case after.Runs():
+		return after.Record.Share.Note
+	}
+	return ""
+}
+
+func (c *forecast) stages(shares []ClusterPlan) []Stage {
+	if c.spec == nil || !c.underWay() {
+		return nil
+	}
+	renewed := map[string]bool{}
+	for _, share := range shares {
+		renewed[share.Name] = share.Revision.To != "" && share.Revision.To != share.Revision.From
+	}
+	clusters := slices.DeleteFunc(slices.Clone(c.clusters), func(cluster *placement.Cluster) bool { return !renewed[cluster.Name] })
+	// Stages that do not parse are the plan's Problem, and have no order.
+	byStage, _ := decide.ClustersByStage(c.spec, clusters)
+	var stages []Stage
+	for i, members := range byStage {
+		if len(members) == 0 {
+			continue
+		}
+		stage := Stage{Name: rollout.StageNames(c.spec)[i], Clusters: members}
+		if i < len(c.spec.Stages) {
+			rules := c.spec.Stages[i]
+			stage.MaxConcurrent, stage.RequireApproval = ptr.Deref(rules.MaxConcurrent, 0), rules.RequireApproval
+			if rules.Soak != nil {
+				stage.Soak = rules.Soak.Duration.String()
+			}
+		}
+		stages = append(stages, stage)
+	}
+	return stages
+}
+
+// warnOfSplits names the stateful components whose replicas would be divided among clusters.
+func (c *forecast) warnOfSplits() (warnings []string) {
+	app, isApp := c.world.Resource.Object().(*v1alpha1.App)
+	if !isApp || c.world.Draft.Revision == nil {
+		return nil
+	}
+	for i := range app.Spec.Components {
+		component := &app.Spec.Components[i]
+		stateful := component.Type == v1alpha1.ComponentStatefulSet || podspec.HasClaims(&component.Template.Spec)
+		divided := slices.ContainsFunc(c.world.Draft.Revision.Demand.Units, func(u assignment.Unit) bool { return u.Name == component.Name && u.Divisible })
+		if hosts := c.hostsOf(component.Name); stateful && divided && len(hosts) > 1 {
+			warnings = append(warnings, fmt.Sprintf(
+				"%s is stateful and is divided over %s: each gets a separate set with its own data; to keep it together, set placement.count to 1",
+				component.Name, text.List(hosts, 5)))
+		}
+	}
+	return warnings
+}
+
+func (c *forecast) hostsOf(unit string) []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(c.decision.Shares)), func(cluster string) bool {
+		return !slices.ContainsFunc(c.decision.Shares[cluster].Units, func(u assignment.UnitShare) bool { return u.Name == unit && u.Target > 0 })
+	})
+}
+
+func (c *forecast) warnOfData(shares []ClusterPlan) (warnings []string) {
+	var left []string
+	for _, share := range shares {
+		if share.Effect == Lost && c.actual[share.Name].Record.Data != (kinds.Data{}) {
+			left = append(left, share.Name)
+		}
+	}
+	if len(left) > 0 {
+		warnings = append(warnings, "its data stays on "+text.List(left, 5)+" and does not follow, so a new volume starts empty")
+	}
+	if c.random {
+		warnings = append(warnings, "the hub will generate Secret values, so the revision and the names that hash them will differ from those shown")
+	}
+	return warnings
+}
+
+// warnOfDelays names what the forecast has assumed away.
+func (c *forecast) warnOfDelays() (warnings []string) {
+	if c.rollout != nil && c.rollout.Phase == v1alpha1.RolloutPaused {
+		warnings = append(warnings, "its rollout is paused: no cluster gets a new revision before `nave rollout resume "+names.Arguments(c.id)+"`")
+	}
+	var ailing []string
+	for _, cluster := range slices.Sorted(maps.Keys(c.actual)) {
+		phase := c.actual[cluster].Phase()
+		if c.world.Assignments[cluster].Runs() && (phase == v1alpha1.PhaseDegraded || phase == v1alpha1.PhaseFailed) {
+			ailing = append(ailing, cluster)
+		}
+	}
+	if len(ailing) > 0 {
+		warnings = append(warnings, "it is unhealthy on "+text.List(ailing, 5)+": moves and later stages wait until that is mended")
+	}
+	return warnings
+}

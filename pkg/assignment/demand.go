@@ -1,0 +1,68 @@
+package assignment
+
+import (
+	corev1 "k8s.io/api/core/v1"
+
+	"nave.dev/nave/api/v1alpha1"
+)
+
+// Pod is what one replica needs of a node.
+type Pod struct {
+	Requests    corev1.ResourceList `json:"requests,omitempty"`
+	Tolerations []corev1.Toleration `json:"tolerations,omitempty"`
+
+	// NodeSelector and NodeAffinity, which is the required one, must both hold.
+	NodeSelector map[string]string    `json:"nodeSelector,omitempty"`
+	NodeAffinity *corev1.NodeSelector `json:"nodeAffinity,omitempty"`
+}
+
+// StepPod is one of several pods that need room one after another.
+type StepPod struct {
+	Name string `json:"name"`
+	Pod  Pod    `json:"pod,omitzero"`
+}
+
+// Unit is an App's component, or one workload of a Bundle.
+type Unit struct {
+	// Name is unique within the demand.
+	Name string `json:"name"`
+
+	// Replicas is the autoscaler's lower bound if MaxReplicas is set.
+	Replicas    int32 `json:"replicas,omitempty"`
+	MaxReplicas int32 `json:"maxReplicas,omitempty"`
+
+	// Divisible lets the placement divide the replicas. Otherwise each chosen cluster runs the full count.
+	Divisible bool `json:"divisible,omitempty"`
+
+	Pod Pod `json:"pod,omitzero"`
+
+	// Steps must each fit, on its own, on a cluster that a count newly takes. Only Pod is reserved.
+	Steps []StepPod `json:"steps,omitempty"`
+
+	// DependsOn confines the unit to clusters where these units have replicas. One that is not in the demand, or asks
+	// for no replicas, restricts nothing. There must be no cycle.
+	DependsOn []string `json:"dependsOn,omitempty"`
+}
+
+// Demand is what a resource asks for. It may have no units. Each revision stores its own.
+type Demand struct {
+	Units []Unit `json:"units,omitempty"`
+
+	// OwnSelectors matches the clusters on which the pods may have other selectors than the units state.
+	OwnSelectors []v1alpha1.Match `json:"ownSelectors,omitempty"`
+
+	// WatchesOnly says that the resource runs nothing, so that no cordon bars it.
+	WatchesOnly bool `json:"watchesOnly,omitempty"`
+
+	// Once lists the Jobs that run on one cluster for the whole fleet. They take no part in placement.
+	Once []Once `json:"once,omitempty"`
+}
+
+// Once is a Job that runs on one cluster.
+type Once struct {
+	Name string `json:"name"`
+	// Content changes when the Job has to run again.
+	Content string `json:"content"`
+	// DependsOn names units that must have replicas on the Job's cluster.
+	DependsOn []string `json:"dependsOn,omitempty"`
+}

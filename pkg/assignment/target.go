@@ -1,0 +1,36 @@
+package assignment
+
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"nave.dev/nave/api/v1alpha1"
+)
+
+// Target picks objects of a bundle, for overrides on the hub and for status fields on a spoke.
+type Target struct {
+	kind, name string
+	selector   labels.Selector
+}
+
+// NewTarget parses a target. An absent one picks every object.
+func NewTarget(spec *v1alpha1.Target) (Target, error) {
+	target := Target{selector: labels.Everything()}
+	if spec == nil {
+		return target, nil
+	}
+	target.kind, target.name = spec.Kind, spec.Name
+	var err error
+	if spec.LabelSelector != nil {
+		target.selector, err = metav1.LabelSelectorAsSelector(spec.LabelSelector)
+	}
+	return target, err
+}
+
+// Picks reports whether the object is one of the target's.
+func (t Target) Picks(object *unstructured.Unstructured) bool {
+	return (t.kind == "" || t.kind == object.GetKind()) &&
+		(t.name == "" || t.name == object.GetName()) &&
+		t.selector.Matches(labels.Set(object.GetLabels()))
+}

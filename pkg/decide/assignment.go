@@ -1,0 +1,177 @@
+package decide
+
+import (
+	"encoding/json"
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/pkg/assignment"
+	"nave.dev/nave/pkg/decide/kinds"
+	"nave.dev/nave/pkg/decide/placement"
+	"nave.dev/nave/pkg/decide/revision"
+	"nave.dev/nave/pkg/names"
+)
+
+// Record is what the hub notes in an Assignment for itself. It is a stored format.
+type Record struct {
+	Share assignment.Share `json:"share,omitzero"`
+	// Pods says what each unit's replicas need, so that a restarted hub knows at once what it has promised.
+	Pods map[string]assignment.Pod `json:"pods,omitempty"`
+	// Variant says which overrides the payload has.
+	Variant revision.Variant `json:"variant,omitempty"`
+	// Data is the hub's last verdict on what may hold data on the cluster.
+	Data kinds.Data `json:"data,omitzero"`
+	// AddOn says that the resource is a ClusterBundle without a count, which a drain takes last.
+	AddOn bool `json:"addOn,omitempty"`
+	// Since is when the cluster's progress deadline started, while one runs.
+	Since *metav1.Time `json:"since,omitempty"`
+	// AwaitedNode says that a pod has waited for a new node while that deadline ran, which makes it longer.
+	AwaitedNode bool `json:"awaitedNode,omitempty"`
+	// Resumed is the last request to resume that this Assignment has seen.
+	Resumed string `json:"resumed,omitempty"`
+
+	// UID and Generation are those of the Session or run that the payload was rendered from. Pool is a Session's.
+	UID        types.UID `json:"uid,omitempty"`
+	Pool       string    `json:"pool,omitempty"`
+	Generation int64     `json:"generation,omitempty"`
+	// Recall says that a run's payload asks for the run back.
+	Recall bool `json:"recall,omitempty"`
+}
+
+// Assignment is a stored Assignment, parsed. It is immutable.
+type Assignment struct {
+	*v1alpha1.Assignment
+	Record Record
+	digest string
+}
+
+// Parse reads an Assignment of a mailbox.
+func Parse(stored *v1alpha1.Assignment) *Assignment {
+	parsed := &Assignment{Assignment: stored, digest: assignment.Digest(stored.Spec.Order)}
+	if json.Unmarshal([]byte(stored.Spec.Record), &parsed.Record) != nil && parsed.Runs() {
+		// With its notes lost, what runs must still count as running, or it would be removed with no replacement.
+		parsed.Record = Record{Share: assignment.Share{Active: true}}
+		for _, unit := range stored.Spec.Share {
+			parsed.Record.Share.Units = append(parsed.Record.Share.Units,
+				assignment.UnitShare{Name: unit.Name, Replicas: unit.Replicas, Target: unit.Replicas, MaxReplicas: unit.MaxReplicas})
+		}
+	}
+	return parsed
+}
+
+// Cluster names the cluster whose mailbox holds the Assignment.
+func (a *Assignment) Cluster() string {
+	cluster, _ := names.ClusterOf(a.Namespace)
+	return cluster
+}
+
+// Runs reports whether there is an Assignment, and its order is to run.
+func (a *Assignment) Runs() bool {
+	return a != nil && a.Spec.State == v1alpha1.StateRun
+}
+
+// Phase returns the spoke's verdict on the present order, or nothing if it has not answered that yet.
+func (a *Assignment) Phase() v1alpha1.AssignmentPhase {
+	if a == nil || a.Status.Sequence != a.Spec.Sequence {
+		return ""
+	}
+	if a.Status.Phase == v1alpha1.PhaseRewound && a.Status.Held != nil {
+		// The hub keeps the sequence while it is refused, whatever else it changes.
+		return v1alpha1.PhaseRewound
+	}
+	if a.Status.Reason == assignment.ReasonAgentTooOld {
+		// It cannot hash what it cannot read.
+		return v1alpha1.PhaseFailed
+	}
+	if a.Status.Digest != a.digest || a.Status.Phase == v1alpha1.PhaseRewound {
+		return ""
+	}
+	return a.Status.Phase
+}
+
+// paused reports whether the share is not ready only because something in it is paused or suspended.
+func (a *Assignment) paused() bool {
+	return a.Phase() == v1alpha1.PhaseProgressing && a.Status.Reason == assignment.ReasonPaused
+}
+
+// Idle reports whether an Assignment that is to run has nothing running: a Monitor's, or that of a run that has ended.
+func (a *Assignment) Idle() bool {
+	var run assignment.RunDetail
+	kind := a.Spec.Resource.Kind
+	return kind == assignment.KindMonitor || (kind == assignment.KindWorkflowRun && json.Unmarshal([]byte(a.Status.Detail), &run) == nil && run.Phase.Ended())
+}
+
+// HoldsUpAddOns reports whether the Assignment is work that has to be gone before a drain takes its cluster's add-ons away.
+func (a *Assignment) HoldsUpAddOns() bool {
+	return !a.Record.AddOn && a.Phase() != v1alpha1.PhaseFinished && (!a.Runs() || !a.Idle())
+}
+
+// possiblyHeld returns the digests of the orders that the cluster may hold: the last that it is known to have stored,
+// and all since. Of too many it keeps the first, for a cluster that fell silent, and the last, for one that is back.
+func (a *Assignment) possiblyHeld() []string {
+	const kept = 16
+	if a.Phase() != "" && !assignment.Unread(a.Status) {
+		return []string{a.digest}
+	}
+	if a.Spec.Sequence > 1 && len(a.Spec.Follows) == 0 {
+		// Whoever wrote that order did not say what came before it, so the sequence alone has to decide.
+		return nil
+	}
+	digests := slices.Clone(a.Spec.Follows)
+	if !slices.Contains(digests, a.digest) {
+		digests = append(digests, a.digest)
+	}
+	if len(digests) > 2*kept {
+		digests = slices.Delete(digests, kept, len(digests)-kept)
+	}
+	return digests
+}
+
+func (a *Assignment) unit(name string) (v1alpha1.UnitStatus, bool) {
+	if a != nil {
+		if i := slices.IndexFunc(a.Status.Units, func(u v1alpha1.UnitStatus) bool { return u.Name == name }); i >= 0 {
+			return a.Status.Units[i], true
+		}
+	}
+	return v1alpha1.UnitStatus{}, false
+}
+
+func (a *Assignment) share(name string) (v1alpha1.UnitShare, bool) {
+	if a != nil {
+		if i := slices.IndexFunc(a.Spec.Share, func(s v1alpha1.UnitShare) bool { return s.Name == name }); i >= 0 {
+			return a.Spec.Share[i], true
+		}
+	}
+	return v1alpha1.UnitShare{}, false
+}
+
+// current is the Assignment as placement sees it.
+func (a *Assignment) current(data kinds.Data) placement.Current {
+	phase, verified := a.Phase(), a.Status.Unverified == ""
+	current := placement.Current{Share: a.Record.Share, Ready: a.Runs() && phase == v1alpha1.PhaseReady && verified, Data: data.String()}
+	if !a.Runs() || phase == "" || phase == v1alpha1.PhaseRewound {
+		return current
+	}
+	current.Units = map[string]placement.Observed{}
+	for _, share := range a.Record.Share.Units {
+		unit, _ := a.unit(share.Name)
+		observed := observedOf(unit)
+		if _, ordered := a.share(share.Name); !ordered || unit.Phase == v1alpha1.PhaseReady {
+			// A unit that this cluster's revision lacks, or whose count an override sets, has nothing to wait for.
+			observed.Ready, observed.Scheduled = max(observed.Ready, share.Replicas), max(observed.Scheduled, share.Replicas)
+		}
+		if !verified {
+			// Pods that are ready replace none elsewhere while the data beside them is in doubt.
+			observed.Ready = 0
+		}
+		current.Units[share.Name] = observed
+	}
+	return current
+}
+
+func observedOf(unit v1alpha1.UnitStatus) placement.Observed {
+	return placement.Observed{Ready: unit.Ready, Scheduled: unit.Scheduled, Unschedulable: unit.Unschedulable, Declined: unit.Declined, OverQuota: unit.OverQuota}
+}

@@ -1,0 +1,93 @@
+package kinds
+
+import (
+	"encoding/json"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/pkg/assignment"
+	"nave.dev/nave/pkg/manifest"
+	"nave.dev/nave/pkg/names"
+)
+
+func (a app) Render(reader *manifest.Reader, content Content, overrides []int) (Rendering, error) {
+	spec, err := overridden(reader, content, overrides)
+	if err != nil {
+		return Rendering{}, err
+	}
+	components, err := inDependencyOrder(spec)
+	if err != nil {
+		return Rendering{}, err
+	}
+	config := follower{prefix: a.Name, labels: map[string]string{v1alpha1.LabelApp: a.Name}, namespace: a.Namespace, sources: content.Sources}
+	// The reader is about to count the manifests a second time.
+	for _, inline := range spec.Manifests {
+		if err := reader.Grow(manifest.SizeOf(inline.Raw), manifest.Size{}); err != nil {
+			return Rendering{}, err
+		}
+	}
+	if config.shared, err = readInline(reader, spec.Manifests); err != nil {
+		return Rendering{}, err
+	}
+
+	rendering := Rendering{Units: map[string]string{}}
+	var payload assignment.App
+	var objects []manifest.Object
+	for _, component := range components {
+		if err := countMounts(reader, &component.Template.Spec, mountsOf(component)); err != nil {
+			return Rendering{}, problemf(mountsReason(overrides), "component %s: with its configs and storage mounted in each container, it is %v", component.Name, err)
+		}
+		plan, own, err := a.renderComponent(component, &config)
+		if err != nil {
+			return Rendering{}, problemf(ReasonInvalidSpec, "component %s: %v", component.Name, err)
+		}
+		payload.Components = append(payload.Components, plan)
+		rendering.Units[component.Name] = plan.Content
+		objects = append(objects, own...)
+	}
+	rendering.Content, err = pack(a.ID(), payload, append(config.shared, objects...))
+	return rendering, err
+}
+
+func mountsOf(component *v1alpha1.Component) (mounts []corev1.VolumeMount) {
+	for _, config := range component.Configs {
+		mounts = append(mounts, corev1.VolumeMount{Name: config.Name, MountPath: config.MountPath})
+	}
+	for _, storage := range component.Storage {
+		mounts = append(mounts, corev1.VolumeMount{Name: storage.Name, MountPath: storage.MountPath})
+	}
+	return mounts
+}
+
+func mountsReason(overrides []int) string {
+	if len(overrides) > 0 {
+		return ReasonInvalidOverride
+	}
+	return ReasonInvalidSpec
+}
+
+func (a app) renderComponent(component *v1alpha1.Component, config *follower) (assignment.Component, []manifest.Object, error) {
+	plan := assignment.Component{Name: component.Name, DependsOn: component.DependsOn, Once: runsOnce(component)}
+	plan.Replicas, plan.MaxReplicas = pinnedReplicas(component)
+	var err error
+	if plan.Expects, err = config.follow(&component.Template.Spec); err != nil {
+		return plan, nil, err
+	}
+	var objects []manifest.Object
+	for _, typed := range (componentBuilder{app: a.Name, namespace: a.Namespace, Component: component}).objects() {
+		fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(typed)
+		if err != nil {
+			return plan, nil, err
+		}
+		delete(fields, "status")
+		object := &unstructured.Unstructured{Object: fields}
+		plan.Objects = append(plan.Objects, assignment.RefOf(object))
+		objects = append(objects, manifest.Object{Unstructured: object, Origin: "component " + component.Name})
+	}
+	encoded, err := json.Marshal(objects)
+	plan.Content = names.Hash(hashDigits, encoded)
+	return plan, objects, err
+}

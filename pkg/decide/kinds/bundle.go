@@ -1,0 +1,146 @@
+package kinds
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/pkg/assignment"
+	"nave.dev/nave/pkg/healthrule"
+	"nave.dev/nave/pkg/manifest"
+	"nave.dev/nave/pkg/names"
+)
+
+// maxBundleUnits is how many of a bundle's workloads count towards capacity.
+const maxBundleUnits = 100
+
+// bundle is a Bundle or a ClusterBundle, which differ only in having a namespace.
+type bundle struct {
+	kind   string
+	object Object
+	spec   *v1alpha1.BundleSpec
+	status *v1alpha1.BundleStatus
+}
+
+func newBundle() Resource {
+	object := &v1alpha1.Bundle{}
+	return bundle{kind: assignment.KindBundle, object: object, spec: &object.Spec, status: &object.Status}
+}
+
+func newClusterBundle() Resource {
+	object := &v1alpha1.ClusterBundle{}
+	return bundle{kind: assignment.KindClusterBundle, object: object, spec: &object.Spec, status: &object.Status}
+}
+
+func (b bundle) Object() Object                { return b.object }
+func (b bundle) ID() v1alpha1.ResourceID       { return idOf(b.kind, b.object) }
+func (b bundle) Status() *v1alpha1.FleetStatus { return &b.status.FleetStatus }
+
+func (b bundle) Policy() Policy {
+	return Policy{Placement: v1alpha1.ReplicaPlacement{Placement: b.spec.Placement}, Delivery: b.spec.Delivery}
+}
+
+func (b bundle) Content(*manifest.Reader) (Content, []Source, error) {
+	if err := b.validateRules(); err != nil {
+		return Content{}, nil, problemf(ReasonInvalidSpec, "%v", err)
+	}
+	var sources []Source
+	for _, part := range b.spec.ManifestsFrom {
+		sources = append(sources, b.partSource(part))
+	}
+	for i, selection := range b.spec.Select {
+		source, err := b.selectedSource(selection)
+		if err != nil {
+			return Content{}, nil, problemf(ReasonInvalidSpec, "select[%d]: %v", i, err)
+		}
+		sources = append(sources, source)
+	}
+	spec, err := json.Marshal(b.spec.BundleContent)
+	if err != nil {
+		return Content{}, nil, problemf(ReasonInvalidSpec, "spec cannot be encoded: %v", err)
+	}
+	return Content{Spec: spec, Overrides: b.spec.Overrides}, sources, nil
+}
+
+func (b bundle) partSource(part v1alpha1.PartReference) Source {
+	return coreSource(part.Kind, cmp.Or(b.object.GetNamespace(), part.Namespace, names.SystemNamespace), part.Name)
+}
+
+func (b bundle) selectedSource(selection v1alpha1.Selection) (Source, error) {
+	version, err := schema.ParseGroupVersion(selection.APIVersion)
+	if err != nil {
+		return Source{}, err
+	}
+	source := Source{
+		Kind:      version.WithKind(selection.Kind),
+		Namespace: cmp.Or(b.object.GetNamespace(), selection.Namespace),
+		Name:      selection.Name,
+		Prune:     selection.Prune,
+		Optional:  selection.Prune,
+		Mirror:    selection.MirrorStatus,
+	}
+	if selection.LabelSelector != nil {
+		source.Selector, err = metav1.LabelSelectorAsSelector(selection.LabelSelector)
+	}
+	return source, err
+}
+
+func (b bundle) validateRules() error {
+	for i, rule := range b.spec.Health {
+		if _, err := healthrule.Compile(rule.Ready); err != nil {
+			return fmt.Errorf("health[%d].ready: %w", i, err)
+		}
+		if _, err := healthrule.Compile(cmp.Or(rule.Failed, "false")); err != nil {
+			return fmt.Errorf("health[%d].failed: %w", i, err)
+		}
+	}
+	for i, field := range b.spec.StatusFields {
+		if _, err := healthrule.ParsePath(field.JSONPath); err != nil {
+			return fmt.Errorf("statusFields[%d].jsonPath: %w", i, err)
+		}
+		if _, err := assignment.NewTarget(&field.Target); err != nil {
+			return fmt.Errorf("statusFields[%d].target: %w", i, err)
+		}
+	}
+	for i, rule := range b.spec.Ignore {
+		if _, err := assignment.NewTarget(rule.Target); err != nil {
+			return fmt.Errorf("ignore[%d].target: %w", i, err)
+		}
+		for j, path := range rule.Paths {
+			if _, err := assignment.ParseIgnoredPath(path); err != nil {
+				return fmt.Errorf("ignore[%d].paths[%d]: %q %w", i, j, path, err)
+			}
+		}
+	}
+	if slices.Contains(b.spec.DependsOn, v1alpha1.BundleReference{Kind: b.kind, Name: b.object.GetName()}) {
+		return fmt.Errorf("dependsOn has a cycle: %s depends on itself", b.object.GetName())
+	}
+	return nil
+}
+
+func (b bundle) Demand(base Rendering) assignment.Demand {
+	var demand assignment.Demand
+	for _, object := range base.Content.Objects {
+		kind, spec := object.GetKind(), podSpecOf(object)
+		if spec == nil || (kind != "Deployment" && kind != "StatefulSet" && kind != "ReplicaSet") {
+			continue
+		}
+		replicas, found, err := unstructured.NestedInt64(object.Object, "spec", "replicas")
+		if !found || err != nil {
+			replicas = 1
+		}
+		unit := assignment.Unit{Name: assignment.RefOf(object).UnitName(), Replicas: int32(min(max(replicas, 0), 100_000)), Pod: podOf(spec)}
+		if i := slices.IndexFunc(demand.Units, func(u assignment.Unit) bool { return u.Name == unit.Name }); i >= 0 {
+			demand.Units[i].Replicas += unit.Replicas
+		} else if len(demand.Units) < maxBundleUnits {
+			demand.Units = append(demand.Units, unit)
+		}
+	}
+	return withOwnSelectors(demand, b.spec.Overrides)
+}

@@ -1,0 +1,90 @@
+// Package kinds holds what dispatch has to know about each kind that it places: its demand, its rendering for a
+// cluster, and the fold of its reports. Everything here is pure.
+package kinds
+
+import (
+	"fmt"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/pkg/assignment"
+)
+
+// Kind is one kind that nave places.
+type Kind struct {
+	Name       string
+	Namespaced bool
+	// New returns an empty resource of this kind.
+	New func() Resource
+}
+
+// All returns every kind that has revisions and a share on each of many clusters. A Session has neither.
+func All() []Kind {
+	return []Kind{
+		{Name: assignment.KindApp, Namespaced: true, New: newApp},
+		{Name: assignment.KindBundle, Namespaced: true, New: newBundle},
+		{Name: assignment.KindClusterBundle, New: newClusterBundle},
+		{Name: assignment.KindWorkerPool, Namespaced: true, New: newPool},
+		{Name: assignment.KindMonitor, Namespaced: true, New: newMonitor},
+	}
+}
+
+// Named finds a kind as a user would write it: in any case, singular or plural, with or without the API group.
+func Named(name string) (Kind, error) {
+	bare := strings.TrimSuffix(strings.ToLower(name), "."+v1alpha1.GroupVersion.Group)
+	if bare == "pool" || bare == "pools" {
+		bare = strings.ToLower(assignment.KindWorkerPool)
+	}
+	var known []string
+	for _, kind := range All() {
+		if bare == strings.ToLower(kind.Name) || bare == kind.Plural() {
+			return kind, nil
+		}
+		known = append(known, strings.ToLower(kind.Name))
+	}
+	return Kind{}, fmt.Errorf("unknown kind %q: use one of %s", name, strings.Join(known, ", "))
+}
+
+// Parse reads KIND/NAME.
+func Parse(reference string) (kind Kind, name string, err error) {
+	kindName, name, _ := strings.Cut(reference, "/")
+	if name == "" || strings.Contains(name, "/") {
+		return Kind{}, "", fmt.Errorf("%q is not KIND/NAME, such as app/shop", reference)
+	}
+	kind, err = Named(kindName)
+	return kind, name, err
+}
+
+// GroupVersionKind returns the kind's full name.
+func (k Kind) GroupVersionKind() schema.GroupVersionKind {
+	return v1alpha1.GroupVersion.WithKind(k.Name)
+}
+
+// Plural returns the kind's name in the API's paths.
+func (k Kind) Plural() string {
+	return strings.ToLower(k.Name) + "s"
+}
+
+// Decode reads a resource. If its spec passed the schema and still does not fit Go's types, Decode returns the
+// resource without a spec together with a Problem, so that the cause can be written to its status.
+func (k Kind) Decode(object *unstructured.Unstructured) (Resource, error) {
+	resource := k.New()
+	specErr := runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, resource.Object())
+	if specErr == nil {
+		return resource, nil
+	}
+	bare := object.DeepCopy()
+	delete(bare.Object, "spec")
+	if policy, found, _ := unstructured.NestedString(object.Object, "spec", "deletionPolicy"); found {
+		bare.Object["spec"] = map[string]any{"deletionPolicy": policy}
+	}
+	resource = k.New()
+	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(bare.Object, resource.Object()); err != nil {
+		return nil, fmt.Errorf("decode %s %s: %w", k.Name, object.GetName(), err)
+	}
+	return resource, problemf(ReasonInvalidSpec, "spec cannot be read: %v", specErr)
+}

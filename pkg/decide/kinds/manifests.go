@@ -1,0 +1,98 @@
+package kinds
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/pkg/assignment"
+	"nave.dev/nave/pkg/manifest"
+	"nave.dev/nave/pkg/podspec"
+)
+
+// readInline reads the manifests of a spec.
+func readInline(reader *manifest.Reader, manifests []v1alpha1.Manifest) ([]manifest.Object, error) {
+	var objects []manifest.Object
+	for i, inline := range manifests {
+		read, err := readManifests(reader, manifest.Stream{Origin: fmt.Sprintf("manifests[%d]", i), Data: inline.Raw})
+		if err != nil {
+			return nil, err
+		}
+		objects = append(objects, read...)
+	}
+	return objects, nil
+}
+
+// readManifests reads one stream. Secrets may come out of a secret stream only, and all that does stays confidential.
+func readManifests(reader *manifest.Reader, stream manifest.Stream) ([]manifest.Object, error) {
+	objects, err := reader.Read(stream.Origin, bytes.NewReader(stream.Data))
+	if err != nil {
+		return nil, problemf(ReasonInvalidManifest, "%v", err)
+	}
+	for _, object := range objects {
+		manifest.Clean(object.Unstructured)
+		switch isSecret := isSecret(object.Unstructured); {
+		case isSecret && !stream.Secret:
+			return nil, problemf(ReasonInvalidManifest, "%s: %s has to be in a Secret on the hub, where fewer people can read it",
+				object.Origin, assignment.RefOf(object.Unstructured))
+		case !isSecret && stream.Secret:
+			annotations := object.GetAnnotations()
+			if annotations == nil {
+				annotations = map[string]string{}
+			}
+			annotations[assignment.AnnotationConfidential] = "true"
+			object.SetAnnotations(annotations)
+		}
+	}
+	return objects, nil
+}
+
+func isSecret(object *unstructured.Unstructured) bool {
+	return object.GetAPIVersion() == "v1" && object.GetKind() == podspec.Secret
+}
+
+// pack checks a resource's objects, and puts those of a namespaced one into its namespace.
+func pack[Payload assignment.App | assignment.Bundle | assignment.Pool](id v1alpha1.ResourceID, payload Payload, objects []manifest.Object) (assignment.Content, error) {
+	if err := manifest.Check(objects, id.Namespace); err != nil {
+		return assignment.Content{}, problemf(ReasonInvalidManifest, "%v", err)
+	}
+	spec, err := json.Marshal(payload)
+	if err != nil {
+		return assignment.Content{}, fmt.Errorf("encode the payload: %w", err)
+	}
+	packed := assignment.Content{Spec: spec}
+	for _, object := range objects {
+		if id.Namespace != "" {
+			object.SetNamespace(id.Namespace)
+		}
+		packed.Objects = append(packed.Objects, object.Unstructured)
+	}
+	return packed, nil
+}
+
+// podSpecOf returns the pod spec of one of Kubernetes' own workloads, or nil.
+func podSpecOf(object *unstructured.Unstructured) *corev1.PodSpec {
+	var path []string
+	switch object.GroupVersionKind().GroupKind().String() {
+	case "Pod":
+		path = []string{"spec"}
+	case "Deployment.apps", "StatefulSet.apps", "DaemonSet.apps", "ReplicaSet.apps", "Job.batch":
+		path = []string{"spec", "template", "spec"}
+	case "CronJob.batch":
+		path = []string{"spec", "jobTemplate", "spec", "template", "spec"}
+	default:
+		return nil
+	}
+	fields, found, err := unstructured.NestedMap(object.Object, path...)
+	spec := &corev1.PodSpec{}
+	if !found || err != nil || runtime.DefaultUnstructuredConverter.FromUnstructured(fields, spec) != nil {
+		// The spoke's API server says best what is wrong with it.
+		return nil
+	}
+	return spec
+}

@@ -1,0 +1,102 @@
+package kinds
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/pkg/assignment"
+	"nave.dev/nave/pkg/manifest"
+	"nave.dev/nave/pkg/text"
+)
+
+// reasonTooFewReady means that a Monitor finds fewer ready pods than its minReady.
+const reasonTooFewReady = "TooFewReady"
+
+// maxSelected bounds each count that a spoke can report, above the 150,000 pods that a cluster can have.
+const maxSelected = 200_000
+
+type monitor struct {
+	*v1alpha1.Monitor
+}
+
+func newMonitor() Resource {
+	return monitor{&v1alpha1.Monitor{}}
+}
+
+func (m monitor) Object() Object                { return m.Monitor }
+func (m monitor) ID() v1alpha1.ResourceID       { return idOf(assignment.KindMonitor, m.Monitor) }
+func (m monitor) Status() *v1alpha1.FleetStatus { return &m.Monitor.Status.FleetStatus }
+
+// Policy keeps a Monitor on the clusters that are in trouble, where it is needed most.
+func (m monitor) Policy() Policy {
+	where := m.Spec.Placement
+	where.Failover = cmp.Or(where.Failover, &v1alpha1.Failover{Mode: v1alpha1.FailoverNever})
+	if len(where.Tolerations) == 0 {
+		where.Tolerations = []v1alpha1.Toleration{{Operator: corev1.TolerationOpExists}}
+	}
+	return Policy{Placement: v1alpha1.ReplicaPlacement{Placement: where}}
+}
+
+func (m monitor) Content(*manifest.Reader) (Content, []Source, error) {
+	if _, err := metav1.LabelSelectorAsSelector(&m.Spec.Selector); err != nil {
+		return Content{}, nil, problemf(ReasonInvalidSpec, "selector: %v", err)
+	}
+	spec, err := json.Marshal(assignment.Monitor{Selector: m.Spec.Selector})
+	return Content{Spec: spec}, nil, err
+}
+
+func (monitor) Demand(Rendering) assignment.Demand {
+	return assignment.Demand{WatchesOnly: true}
+}
+
+func (monitor) Render(_ *manifest.Reader, content Content, _ []int) (Rendering, error) {
+	return Rendering{Content: assignment.Content{Spec: content.Spec}}, nil
+}
+
+func (m monitor) Fold(_ assignment.Demand, reports []Report) Folded {
+	status := &m.Monitor.Status
+	status.MonitorCounts = v1alpha1.MonitorCounts{}
+	trouble := ""
+	for _, report := range reports {
+		if report.Silent {
+			continue
+		}
+		found := findingsOf(report.Status)
+		for i, count := range countsOf(&found.MonitorCounts) {
+			*countsOf(&status.MonitorCounts)[i] += *count
+		}
+		if trouble == "" && found.Trouble != "" {
+			trouble = "; " + report.Cluster + ": " + found.Trouble
+		}
+		if i := slices.IndexFunc(status.Clusters, func(c v1alpha1.ClusterStatus) bool { return c.Name == report.Cluster }); i >= 0 {
+			row := &status.Clusters[i]
+			row.Replicas, row.ReadyReplicas, row.Message = found.Pods, found.ReadyPods, cmp.Or(row.Message, found.Trouble)
+		}
+	}
+	ready := fmt.Sprintf("%d of %s ready", status.ReadyPods, text.Count(status.Pods, "pod"))
+	if status.ReadyPods < m.Spec.MinReady {
+		return Folded{Shortfall: &Problem{Reason: reasonTooFewReady, Message: fmt.Sprintf("%s, and minReady is %d%s", ready, m.Spec.MinReady, trouble)}}
+	}
+	return Folded{Note: ready + trouble}
+}
+
+// findingsOf reads a spoke's report on a Monitor. One that cannot be read has found nothing.
+func findingsOf(report v1alpha1.AssignmentStatus) assignment.MonitorDetail {
+	var detail assignment.MonitorDetail
+	_ = json.Unmarshal([]byte(report.Detail), &detail)
+	for _, count := range countsOf(&detail.MonitorCounts) {
+		*count = min(max(*count, 0), maxSelected)
+	}
+	detail.Trouble = text.Clip(detail.Trouble, text.MaxMessage)
+	return detail
+}
+
+func countsOf(c *v1alpha1.MonitorCounts) []*int32 {
+	return []*int32{&c.Pods, &c.ReadyPods, &c.Claims, &c.BoundClaims, &c.Services, &c.ReadyServices}
+}

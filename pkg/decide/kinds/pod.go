@@ -1,0 +1,66 @@
+package kinds
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
+	resourcehelper "k8s.io/component-helpers/resource"
+
+	"nave.dev/nave/pkg/assignment"
+	"nave.dev/nave/pkg/manifest"
+	"nave.dev/nave/pkg/podspec"
+)
+
+// podOf says what one pod of a template needs of a node.
+func podOf(spec *corev1.PodSpec) assignment.Pod {
+	pod := &corev1.Pod{Spec: *spec.DeepCopy()}
+	// The API server gives a pod its limits as requests, and GPUs are mostly written as limits only.
+	for _, container := range podspec.Containers(&pod.Spec) {
+		for name, limit := range container.Resources.Limits {
+			if _, requested := container.Resources.Requests[name]; requested {
+				continue
+			}
+			if container.Resources.Requests == nil {
+				container.Resources.Requests = corev1.ResourceList{}
+			}
+			container.Resources.Requests[name] = limit
+		}
+	}
+	return selecting(assignment.Pod{
+		Requests:    resourcehelper.PodRequests(pod, resourcehelper.PodResourcesOptions{}),
+		Tolerations: spec.Tolerations,
+	}, spec)
+}
+
+func validateContainers(spec *corev1.PodSpec) error {
+	if len(spec.Containers) == 0 {
+		return errors.New("template.spec.containers is empty")
+	}
+	for _, container := range podspec.Containers(spec) {
+		if len(validation.IsDNS1123Label(container.Name)) > 0 {
+			return fmt.Errorf("%q is not a valid name for a container", container.Name)
+		}
+		if container.Image == "" {
+			return fmt.Errorf("container %s has no image", container.Name)
+		}
+		for _, name := range slices.Sorted(maps.Keys(container.Resources.Requests)) {
+			request := container.Resources.Requests[name]
+			if limit, limited := container.Resources.Limits[name]; request.Sign() < 0 || (limited && request.Cmp(limit) > 0) {
+				return fmt.Errorf("container %s: resources.requests.%s is negative or above its limit", container.Name, name)
+			}
+		}
+	}
+	return nil
+}
+
+// countMounts counts what a pod is about to grow by, when each of its containers gets each of the mounts.
+func countMounts(reader *manifest.Reader, spec *corev1.PodSpec, mounts []corev1.VolumeMount) error {
+	// Mounts are plain data, which always encodes.
+	encoded, _ := json.Marshal(mounts)
+	return reader.Grow(manifest.Size{}, manifest.SizeOf(encoded).Times(len(spec.InitContainers)+len(spec.Containers)))
+}

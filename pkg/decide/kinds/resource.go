@@ -1,0 +1,99 @@
+package kinds
+
+import (
+	"encoding/json"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/pkg/assignment"
+	"nave.dev/nave/pkg/manifest"
+)
+
+// Object is a typed API object.
+type Object interface {
+	metav1.Object
+	runtime.Object
+}
+
+// Resource is one resource of some kind. Only this package implements it, so it may gain methods.
+type Resource interface {
+	// Object returns the typed API object.
+	Object() Object
+	ID() v1alpha1.ResourceID
+	// Status points at the part of the object's status that all kinds share.
+	Status() *v1alpha1.FleetStatus
+	Policy() Policy
+
+	// Content returns what a revision holds, all but its Sources, and says which hub objects those are.
+	Content(reader *manifest.Reader) (Content, []Source, error)
+	// Demand says what the spec needs of the fleet, given its content rendered with no override.
+	Demand(base Rendering) assignment.Demand
+	// Render makes a cluster's payload out of any revision's content, and the indexes of the overrides that match. Like
+	// Content, it takes a fresh reader, which holds all that it makes to the limits of a bundle.
+	Render(reader *manifest.Reader, content Content, overrides []int) (Rendering, error)
+	// Fold writes the part of the object's status that is the kind's own.
+	Fold(demand assignment.Demand, reports []Report) Folded
+}
+
+// Policy is what a spec says about delivery.
+type Policy struct {
+	Placement v1alpha1.ReplicaPlacement
+	v1alpha1.Delivery
+}
+
+// Content is what a revision holds and hashes: never replicas, placement or rollout.
+type Content struct {
+	Spec      json.RawMessage             `json:"spec"`
+	Overrides []v1alpha1.TargetedOverride `json:"overrides,omitempty"`
+	// Sources are snapshots of hub objects.
+	Sources []*unstructured.Unstructured `json:"-"`
+}
+
+// Rendering is the content for one cluster.
+type Rendering struct {
+	Content assignment.Content
+	// Units holds a hash of each unit's own content, for a kind that reports on its units one by one.
+	Units map[string]string
+	// Empty says that a bundle has no objects.
+	Empty bool
+}
+
+// Report is what the hub knows of one cluster's share.
+type Report struct {
+	Cluster string
+	// Silent says that the cluster is not Ready, so that Status may be out of date.
+	Silent bool
+	// Leaving says that the share runs only until its replacement is ready.
+	Leaving bool
+	// Updated says that Status answers the present order, and that the order is of the newest revision.
+	Updated bool
+	Share   []v1alpha1.UnitShare
+	Status  v1alpha1.AssignmentStatus
+	// NewestUnits returns Rendering.Units of the newest revision for this cluster.
+	NewestUnits func() map[string]string
+}
+
+// Folded is what a fold has to say beyond the status.
+type Folded struct {
+	// Note is added to the message of Ready=True.
+	Note string
+	// Shortfall keeps the resource from being Ready although each of its clusters is. It may mend by itself.
+	Shortfall *Problem
+	// Events tell of what the fold changed in the status. They are sent once that status is stored.
+	Events []Event
+	// Mirrors are statuses to copy onto hub objects.
+	Mirrors []assignment.Mirror
+}
+
+// Event is a Kubernetes event on the resource.
+type Event struct {
+	Warning         bool
+	Reason, Message string
+}
+
+func idOf(kind string, object metav1.Object) v1alpha1.ResourceID {
+	return v1alpha1.ResourceID{Kind: kind, Namespace: object.GetNamespace(), Name: object.GetName()}
+}

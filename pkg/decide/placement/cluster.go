@@ -1,0 +1,111 @@
+package placement
+
+import (
+	"maps"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/pkg/decide/placement/internal/room"
+)
+
+// Cluster is a parsed SpokeCluster. It is immutable, so goroutines may share it.
+type Cluster struct {
+	Name   string
+	Labels map[string]string
+
+	// Ready is false for a cluster that is silent, broken, or was never heard from.
+	Ready bool
+
+	// Leaving says that the SpokeCluster is being deleted. Such a cluster counts as not in the fleet.
+	Leaving bool
+
+	since      time.Time // when Ready last changed
+	cordoned   bool
+	drainsAll  bool // its drain takes the add-ons too
+	taints     []taint
+	namespaces labels.Selector // nil admits all
+	unreadable bool            // the namespaceSelector does not parse
+	measured   bool            // capacity is reported
+	nodes      room.Nodes
+	emptied    room.Nodes // the nodes as they would be without pods
+	autoscaler autoscaler
+	orphans    map[string]v1alpha1.HeldOrder // what it runs with no order, by key
+}
+
+type taint struct {
+	v1alpha1.Taint
+	added time.Time // zero until the hub has stamped it
+}
+
+// NewCluster parses a SpokeCluster, and keeps no reference to it.
+func NewCluster(spoke *v1alpha1.SpokeCluster) *Cluster {
+	c := &Cluster{
+		Name:     spoke.Name,
+		Labels:   maps.Clone(spoke.Labels),
+		Leaving:  spoke.DeletionTimestamp != nil,
+		since:    spoke.CreationTimestamp.Time,
+		cordoned: spoke.Spec.Unschedulable,
+		measured: spoke.Status.Capacity != nil,
+		nodes:    room.NewNodes(spoke.Status.Capacity),
+
+		autoscaler: autoscalerOf(spoke),
+	}
+	if c.measured {
+		c.emptied = c.nodes.Emptied(spoke.Status.Capacity.Allocatable)
+	}
+	if ready := meta.FindStatusCondition(spoke.Status.Conditions, v1alpha1.ConditionReady); ready != nil {
+		c.Ready, c.since = ready.Status == metav1.ConditionTrue, ready.LastTransitionTime.Time
+	}
+	for _, orphan := range spoke.Status.Orphans {
+		if c.orphans == nil {
+			c.orphans = map[string]v1alpha1.HeldOrder{}
+		}
+		c.orphans[orphan.Resource().String()] = *orphan.HeldOrder.DeepCopy()
+	}
+	for _, t := range spoke.Spec.Taints {
+		added := timeAdded(t, spoke.Status.Taints)
+		t.TimeAdded = nil
+		if t.Key == v1alpha1.TaintDrain && t.Value == v1alpha1.DrainAll {
+			// A toleration of the drain holds for both kinds.
+			c.drainsAll, t.Value = true, ""
+		}
+		c.taints = append(c.taints, taint{t, added})
+	}
+	if spoke.Spec.NamespaceSelector != nil {
+		selector, err := metav1.LabelSelectorAsSelector(spoke.Spec.NamespaceSelector.DeepCopy())
+		c.namespaces, c.unreadable = selector, err != nil
+	}
+	return c
+}
+
+// DrainsAll reports whether the cluster is to lose its add-ons once all else has gone.
+func (c *Cluster) DrainsAll() bool {
+	return c.drainsAll
+}
+
+// Orphan returns the order that the cluster holds for a resource that its mailbox has nothing for, if it holds one.
+func (c *Cluster) Orphan(key string) (order v1alpha1.HeldOrder, holds bool) {
+	order, holds = c.orphans[key]
+	return order, holds
+}
+
+func timeAdded(t v1alpha1.Taint, stamped []v1alpha1.Taint) time.Time {
+	if t.TimeAdded != nil {
+		return t.TimeAdded.Time
+	}
+	for _, s := range stamped {
+		if s.Key == t.Key && s.Value == t.Value && s.Effect == t.Effect && s.TimeAdded != nil {
+			return s.TimeAdded.Time
+		}
+	}
+	return time.Time{}
+}
+
+// admits is true for a selector that does not parse: that bars new replicas, but a typing error must evict nobody.
+func (c *Cluster) admits(request *Request) bool {
+	return request.ClusterScoped || c.namespaces == nil || c.namespaces.Matches(labels.Set(request.NamespaceLabels))
+}

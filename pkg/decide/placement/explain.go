@@ -1,0 +1,182 @@
+package placement
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"nave.dev/nave/pkg/assignment"
+)
+
+func (p *plan) verdicts(decision Decision) []Verdict {
+	sites := make(map[string]*site, len(p.sites))
+	for _, s := range p.sites {
+		sites[s.Name] = s
+	}
+	verdicts := make([]Verdict, len(p.fleet.Clusters))
+	for i, c := range p.fleet.Clusters {
+		share := decision.Shares[c.Name]
+		v := Verdict{Cluster: c.Name, Chosen: share.Active && !share.Leaving}
+		switch s := sites[c.Name]; {
+		case c.Leaving:
+			v.Reason = "is leaving the fleet"
+		case share.Active:
+			v.Reason = p.explainShare(s, share)
+		case p.frozen != nil && p.frozen.Reason == ReasonInvalidPlacement:
+			v.Reason = "the placement is invalid"
+		case s == nil || !s.matches:
+			v.Reason = p.explainMismatch(c)
+		default:
+			v.Reason = p.explainAbsence(s)
+		}
+		verdicts[i] = v
+	}
+	slices.SortFunc(verdicts, func(a, b Verdict) int { return cmp.Compare(a.Cluster, b.Cluster) })
+	return verdicts
+}
+
+func (p *plan) explainMismatch(c *Cluster) string {
+	if p.match.names != nil && !p.match.names.Has(c.Name) {
+		return "is not in placement.clusters"
+	}
+	return "does not match the selector " + p.match.selector.String()
+}
+
+func (p *plan) explainShare(s *site, share assignment.Share) string {
+	parts := []string{p.explainReplicas(s)}
+	if p.byWeight() && p.divided && s.chosen && p.frozen == nil {
+		parts = append(parts, fmt.Sprintf("weight %d", s.weight))
+	}
+	if s.rank.preference > 0 {
+		parts = append(parts, fmt.Sprintf("preference %d", s.rank.preference))
+	}
+	if share.StandsInFor != "" {
+		parts = append(parts, "stands in for "+share.StandsInFor)
+	}
+	if share.Note != "" {
+		parts = append(parts, share.Note)
+	} else if wait := p.explainWait(s); wait != "" {
+		parts = append(parts, wait)
+	} else if limit := p.explainLimit(s); limit != "" {
+		parts = append(parts, limit)
+	}
+	if share.Note == "" && s.anchored && p.hasDestination() {
+		parts = append(parts, "does not move by itself, because of "+s.data)
+	}
+	if !s.Ready && s.chosen && p.frozen == nil {
+		parts = append(parts, p.explainFailover(s))
+	}
+	return strings.Join(parts, "; ")
+}
+
+func (p *plan) explainReplicas(s *site) string {
+	var parts []string
+	for _, u := range p.units {
+		l := s.slot(u)
+		part := fmt.Sprintf("%d of %d %s", l.Replicas, u.Replicas, u.Name)
+		if l.Replicas > l.Target {
+			part += fmt.Sprintf(" (%d until replaced)", l.Replicas-l.Target)
+		} else if l.Overflow > 0 {
+			part += fmt.Sprintf(" (%d taken over from other clusters)", l.Overflow)
+		}
+		parts = append(parts, part)
+	}
+	return "runs " + cmp.Or(strings.Join(parts, ", "), "a copy")
+}
+
+// explainWait says what replicas that the cluster cannot start yet are waiting for, if any are.
+func (p *plan) explainWait(s *site) string {
+	for _, u := range p.units {
+		l := s.slot(u)
+		switch {
+		case l.overdue || l.PendingSince == 0 || !s.Ready:
+		case s.AwaitsNode(l.seen):
+			left := time.Unix(l.PendingSince, 0).Add(s.autoscaler.timeout).Sub(p.request.Now)
+			return fmt.Sprintf("%s waits up to %s more for the node autoscaler", u.Name, left.Round(time.Second))
+		case l.seen.OverQuota > 0:
+			return u.Name + " waits for a ResourceQuota"
+		}
+	}
+	return ""
+}
+
+// explainLimit says why a chosen cluster could take no more, if it could not.
+func (p *plan) explainLimit(s *site) string {
+	if !s.open() {
+		return p.whyNoMore(s) + ", so it gets no more"
+	}
+	for _, u := range p.units {
+		l := s.slot(u)
+		if !l.grows || l.Target == u.Replicas {
+			continue
+		}
+		if l.refuses() && l.seen.OverQuota > 0 {
+			return "a ResourceQuota refuses " + u.Name
+		} else if l.refuses() {
+			return "could not schedule " + u.Name
+		}
+		if free := p.freeFor(s, nil); free.Fit(u.pod) == 0 && (s.measured || p.onlyWhatFits()) {
+			return fmt.Sprintf("no room for more of %s: %s", u.Name, free.Shortage(u.pod)) + s.remark()
+		}
+	}
+	return ""
+}
+
+func (p *plan) explainFailover(s *site) string {
+	switch {
+	case !p.hasDestination():
+		return "no failover, since every matching cluster has a copy"
+	case s.anchored:
+		return "no failover for work that may hold data"
+	case !p.mayFailOver:
+		return "failover.mode is Never"
+	case p.fleet.MostlySilent:
+		return "no failover while most clusters are silent"
+	default:
+		return "fails over in " + p.failoverAt(s).Sub(p.request.Now).Round(time.Second).String()
+	}
+}
+
+// explainAbsence says why a matching cluster has no share.
+func (p *plan) explainAbsence(s *site) string {
+	switch {
+	case !s.open() || s.cause != noCause || p.weightless(s) || s.some((*slot).refuses):
+		return p.whyNoMore(s)
+	case p.resting():
+		return "there are no replicas to place"
+	case !s.chosen:
+		return p.explainPassedOver(s)
+	case p.explainLimit(s) != "":
+		return p.explainLimit(s)
+	case p.byWeight():
+		return fmt.Sprintf("weight %d; every replica has a place on another cluster", s.weight)
+	default:
+		return fmt.Sprintf("preference %d; every replica has a place on another cluster", s.rank.preference)
+	}
+}
+
+func (p *plan) explainPassedOver(s *site) string {
+	if s.misfit == nil {
+		s.misfit = p.try(s, foothold)
+	}
+	if s.misfit != nil {
+		return nearestMiss([]*site{s}) + s.remark()
+	}
+	parts := []string{fmt.Sprintf("is outside the count of %d, which others fill", p.wanted)}
+	if len(p.prefer) > 0 {
+		parts = append(parts, fmt.Sprintf("preference %d", s.rank.preference))
+	}
+	if s.rank.avoided {
+		parts = append(parts, "has a PreferNoSchedule taint")
+	}
+	for _, key := range p.spreadBy {
+		if value, ok := s.Labels[key]; ok {
+			parts = append(parts, key+"="+value)
+		} else {
+			parts = append(parts, "has no label "+key)
+		}
+	}
+	return strings.Join(parts, "; ")
+}

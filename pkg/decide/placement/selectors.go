@@ -1,0 +1,26 @@
+package placement
+
+import (
+	"slices"
+
+	"nave.dev/nave/pkg/assignment"
+)
+
+// SelectsOwnNodes returns a test of whether a cluster's pods may have other selectors than the demand states.
+func SelectsOwnNodes(d assignment.Demand) func(*Cluster) bool {
+	matchers := make([]Matcher, len(d.OwnSelectors))
+	for i, match := range d.OwnSelectors {
+		// Content with an invalid match is refused before it is placed.
+		matchers[i], _ = NewMatcher(match)
+	}
+	return func(c *Cluster) bool {
+		return c != nil && slices.ContainsFunc(matchers, func(m Matcher) bool { return m.Matches(c) })
+	}
+}
+
+// unlabelled returns the cluster with nodes that match every selector.
+func (c *Cluster) unlabelled() *Cluster {
+	blind := *c
+	blind.nodes, blind.emptied = c.nodes.Unlabelled(), c.emptied.Unlabelled()
+	return &blind
+}

@@ -1,0 +1,158 @@
+package placement
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/pkg/text"
+)
+
+// maxNamed is how many clusters a message names.
+const maxNamed = 3
+
+// summary describes the shares, and nothing else of the fleet, so that it changes only when they do.
+func (p *plan) summary() string {
+	staying := filter(p.sites, func(s *site) bool { return p.serves(s) || s.stranded })
+	summary := "on no cluster"
+	if len(staying) > 0 {
+		verb := "on "
+		if p.divided {
+			verb = "divided over "
+		}
+		summary = verb + text.Count(len(staying), "cluster") + ": " + list(staying, p.nameAndSize)
+	}
+	if leaving := filter(p.sites, p.leaving); len(leaving) > 0 {
+		summary += "; leaving " + list(leaving, func(s *site) string { return s.Name })
+	}
+	return summary
+}
+
+func (p *plan) nameAndSize(s *site) string {
+	if !p.divided {
+		return s.Name
+	}
+	var replicas int64
+	for i := range s.slots {
+		replicas += int64(s.slots[i].Target)
+	}
+	return fmt.Sprintf("%s (%d)", s.Name, replicas)
+}
+
+// note says why an active share is leaving, or why it cannot.
+func (p *plan) note(s *site) string {
+	switch {
+	case p.frozen != nil:
+		if s.taint != nil && s.taint.Effect == corev1.TaintEffectNoExecute || !s.chosen || p.leaving(s) {
+			return "stays until the placement is valid and matches a cluster"
+		}
+		return ""
+	case s.pinned || s.anchored && s.chosen && !s.Ready && p.mayFailOver && p.hasDestination():
+		return "stays for " + s.data + ": to move it, set placement.failover.mode to Always or change the placement; " +
+			"the data does not follow, so a new volume starts empty"
+	case p.cannotLeave(s):
+		return "stays for want of a destination: the cluster " + p.whyLeave(s)
+	case p.leaving(s):
+		return "leaves once its replacement is ready: the cluster " + p.whyLeave(s)
+	case s.taint != nil && isDrain(*s.taint) && p.request.AddOn() && s.drainsAll:
+		return "stays until all other work has left the cluster, since it is an add-on"
+	case s.taint != nil && isDrain(*s.taint) && p.request.AddOn():
+		return "stays, since it is an add-on that other work may need; `nave drain " + s.Name + " --all` removes it last"
+	case slices.ContainsFunc(s.taints, isDrain):
+		return "stays while the placement tolerates the taint " + v1alpha1.TaintDrain
+	default:
+		return ""
+	}
+}
+
+func isDrain(t taint) bool {
+	return t.Key == v1alpha1.TaintDrain && t.Effect == corev1.TaintEffectNoExecute
+}
+
+// whyLeave completes "the cluster ..." for one that is to lose replicas.
+func (p *plan) whyLeave(s *site) string {
+	switch {
+	case s.cause == causeUnmatched:
+		return "does not match the placement"
+	case s.cause == causeNamespace:
+		return "does not admit this namespace"
+	case s.cause == causeTaint:
+		return s.taint.phrase()
+	case s.cause == causeFailed && s.Ready:
+		return "failed, and has been Ready for less than a minute"
+	case s.cause == causeFailed || s.stranded && !s.Ready:
+		// Once it is stored as stranded, a restarted hub counts the cluster as failed, and the note must not change then.
+		return "is not Ready"
+	case p.weightless(s):
+		return "has weight 0"
+	case s.some((*slot).refuses):
+		return "could not schedule the pods"
+	case p.serves(s) && s.some(func(l *slot) bool { return l.runs() && !l.hosts }):
+		return "gets none of what the replicas depend on"
+	default:
+		return "is no longer needed"
+	}
+}
+
+// whyNoMore completes "the cluster ..." for one that takes no more replicas, for a reason other than room.
+func (p *plan) whyNoMore(s *site) string {
+	switch {
+	case s.cause != noCause:
+		return p.whyLeave(s)
+	case s.bar == barSilent:
+		return "is not Ready"
+	case s.bar == barCordoned:
+		return "is cordoned"
+	case s.bar == barTainted:
+		return s.taint.phrase()
+	case s.bar == barNamespace:
+		return "does not admit this namespace"
+	case s.bar == barUnreadable:
+		return "has an invalid namespaceSelector"
+	case s.bar == barUnknownMode:
+		return "waits for a valid placement"
+	case p.weightless(s) || s.some((*slot).refuses):
+		return p.whyLeave(s)
+	case s.chosen:
+		return "has none of what the replicas depend on"
+	case s.misfit != nil:
+		return "has no room"
+	default:
+		return "is outside the count"
+	}
+}
+
+func (t *taint) phrase() string {
+	if isDrain(*t) {
+		return "is being drained"
+	}
+	if t.Value == "" {
+		return fmt.Sprintf("has the taint %s:%s", t.Key, t.Effect)
+	}
+	return fmt.Sprintf("has the taint %s=%s:%s", t.Key, t.Value, t.Effect)
+}
+
+// list describes the first few sites by name, and counts the rest.
+func list(sites []*site, describe func(*site) string) string {
+	first := make([]*site, 0, maxNamed+1)
+	for _, s := range sites {
+		if len(first) == maxNamed && s.Name > first[maxNamed-1].Name {
+			continue
+		}
+		at, _ := slices.BinarySearchFunc(first, s, func(a, b *site) int { return cmp.Compare(a.Name, b.Name) })
+		first = slices.Insert(first, at, s)
+		first = first[:min(len(first), maxNamed)]
+	}
+	parts := make([]string, len(first))
+	for i, s := range first {
+		parts[i] = describe(s)
+	}
+	if more := len(sites) - len(first); more > 0 {
+		return fmt.Sprintf("%s and %d more", strings.Join(parts, ", "), more)
+	}
+	return strings.Join(parts, ", ")
+}

@@ -1,0 +1,238 @@
+package rollout
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/pkg/names"
+	"nave.dev/nave/pkg/text"
+)
+
+// command returns a subcommand of nave rollout for this resource, ready to paste.
+func (p *pass) command(verb string) string {
+	return fmt.Sprintf("`nave rollout %s %s`", verb, names.Arguments(p.in.Resource))
+}
+
+func (p *pass) waitingForResume() string {
+	return "paused until " + p.command("resume")
+}
+
+// releaseAtOnce serves a resource that has no rollout spec.
+func (p *pass) releaseAtOnce() {
+	if p.proven(p.in.Revision) {
+		p.markGood(p.in.Revision)
+	}
+	if !p.paused() {
+		for _, c := range p.members {
+			p.Releases[c.Name] = Release{Revision: p.in.Revision}
+		}
+	}
+	if p.State.GoodRevision == p.in.Revision {
+		p.seatNewcomers(p.in.Revision)
+	}
+	if slices.ContainsFunc(p.members, func(c Cluster) bool { return p.Releases[c.Name].Revision != p.in.Revision }) {
+		p.Waiting = "the rollout is " + p.waitingForResume()
+	}
+	p.conclude()
+}
+
+// releaseByStage takes the newest revision through the stages until it is good, and from then on brings it to the
+// clusters that missed it.
+func (p *pass) releaseByStage() {
+	p.freeSlots(p.in.Revision)
+	if p.State.GoodRevision != p.in.Revision {
+		p.advance()
+	}
+	if p.State.GoodRevision == p.in.Revision {
+		p.catchUp()
+	}
+	p.conclude()
+}
+
+func (p *pass) conclude() {
+	p.status.Message = p.Waiting
+	switch {
+	case p.paused():
+		p.status.Phase = v1alpha1.RolloutPaused
+	case p.Waiting != "":
+		p.status.Phase = v1alpha1.RolloutProgressing
+	default:
+		p.status.Phase = v1alpha1.RolloutComplete
+	}
+}
+
+// advance walks the stages up to the first one that is not complete. Earlier stages are judged afresh on every pass,
+// so that a fault in one of them holds the later ones.
+func (p *pass) advance() {
+	var blocker *stage
+	for i, s := range p.stages {
+		s.status.Silent = p.silenced(i)
+		if blocker != nil {
+			p.hold(s, blocker)
+			continue
+		}
+		if p.enter(i) && p.update(i) {
+			p.soak(i)
+		}
+		if s.status.Phase != v1alpha1.StageComplete {
+			blocker = s
+		}
+	}
+	switch {
+	case blocker != nil:
+		p.waitFor(blocker)
+	case p.proven(p.in.Revision):
+		p.markGood(p.in.Revision)
+	default:
+		p.Waiting = "waiting for a Ready cluster to run the revision"
+	}
+}
+
+// silenced names the clusters of a stage that have not answered since some time after they got the newest revision. A
+// failover takes such a cluster out of its stage and says nothing in the revision's favour, so the name is remembered.
+func (p *pass) silenced(i int) []string {
+	failedOver := func(name string) bool { return slices.Contains(p.in.FailedOver, name) }
+	var silent []string
+	for _, name := range p.stages[i].status.Silent {
+		if failedOver(name) {
+			silent = append(silent, name)
+		}
+	}
+	for _, c := range p.in.Clusters {
+		if p.cutOff(c) && min(c.Stage, len(p.stages)-1) == i && (!c.Leaving || failedOver(c.Name)) {
+			silent = append(silent, c.Name)
+		}
+	}
+	slices.Sort(silent)
+	return slices.Compact(silent)
+}
+
+func (p *pass) waitFor(s *stage) {
+	p.Waiting = fmt.Sprintf("stage %s: %s", s.Name, s.status.Message)
+}
+
+// hold keeps a stage from going on while an earlier one is not complete.
+func (p *pass) hold(s, blocker *stage) {
+	phase := v1alpha1.StagePending
+	if s.status.Opened {
+		phase = v1alpha1.StageUpdating
+	}
+	s.interrupt(phase, "waiting for stage "+blocker.Name)
+}
+
+// enter opens a stage whose turn has come, and reports whether the rollout may go into it or past it.
+func (p *pass) enter(i int) bool {
+	s := p.stages[i]
+	if s.status.Opened {
+		return true
+	}
+	// A gate with no cluster behind it guards nothing, but it stays shut for any that may come. An empty stage with
+	// clusters after it does ask: a mistyped selector must not send them round the gate.
+	if !p.anyFrom(i, p.behind) && s.RequireApproval && !p.approved(s.Name) {
+		return true
+	}
+	// A relabelled cluster takes the revision with it into a stage that is still shut, and its fault counts there too.
+	strays := p.strays()
+	switch {
+	case s.RequireApproval && !p.approved(s.Name):
+		s.interrupt(v1alpha1.StageAwaitingApproval, "waiting for "+p.command("approve"))
+	case len(s.clusters) == 0:
+		return true
+	case p.paused() && slices.ContainsFunc(s.clusters, p.behind):
+		s.interrupt(v1alpha1.StagePending, p.waitingForResume())
+	case strays != "" && slices.ContainsFunc(s.clusters, p.behind):
+		s.interrupt(v1alpha1.StagePending, "waiting for "+strays+" to become healthy")
+	default:
+		s.status.Opened = true
+	}
+	return s.status.Opened
+}
+
+// anyFrom reports whether a cluster of a stage, or of a later one, satisfies a condition.
+func (p *pass) anyFrom(i int, want func(Cluster) bool) bool {
+	return slices.ContainsFunc(p.stages[i:], func(s *stage) bool { return slices.ContainsFunc(s.clusters, want) })
+}
+
+// strays names the clusters that are unhealthy or silent on the newest revision in a stage that has not opened.
+func (p *pass) strays() string {
+	var shut []Cluster
+	for _, s := range p.stages {
+		if !s.status.Opened {
+			shut = append(shut, s.clusters...)
+		}
+	}
+	return named(shut, p.suspect)
+}
+
+// passed reports whether the rollout has gone beyond a stage.
+func (p *pass) passed(i int) bool {
+	return slices.ContainsFunc(p.stages[i+1:], func(s *stage) bool { return s.status.Opened && len(s.clusters) > 0 })
+}
+
+// update releases the revision within a stage, and reports whether the stage is healthy on it.
+func (p *pass) update(i int) bool {
+	s := p.stages[i]
+	p.fillSlots(s, p.in.Revision)
+	waiting := p.outstanding(s, p.unwell)
+	if len(s.status.Silent) > 0 {
+		waiting = "waiting for " + text.List(s.status.Silent, 3) + ", which fell silent after getting the revision; " +
+			"undo the change, or take what is silent out of the placement to go on without it"
+	} else if waiting == "" && len(s.clusters) > 0 && !slices.ContainsFunc(s.clusters, Cluster.answers) && !p.passed(i) {
+		waiting = "no cluster answers: waiting for " + named(s.clusters, func(Cluster) bool { return true })
+	}
+	if waiting != "" {
+		s.interrupt(v1alpha1.StageUpdating, waiting)
+	}
+	return waiting == ""
+}
+
+// outstanding says what keeps the answering clusters of a stage from all running the newest revision, if anything.
+func (p *pass) outstanding(s *stage, unfinished func(Cluster) bool) string {
+	queued := slices.ContainsFunc(s.clusters, func(c Cluster) bool {
+		return c.answers() && p.Releases[c.Name].Revision != p.in.Revision
+	})
+	updating := named(s.clusters, func(c Cluster) bool {
+		return c.answers() && p.Releases[c.Name].Revision == p.in.Revision && (p.behind(c) || unfinished(c))
+	})
+	switch {
+	case queued && p.paused():
+		return p.waitingForResume()
+	case updating != "":
+		return "waiting for " + updating + " to become healthy"
+	case queued:
+		return "waiting for " + named(s.clusters, p.holdsSlot) + ", silent in mid-update and counted against maxConcurrent"
+	}
+	return ""
+}
+
+// soak completes a healthy stage once it has been so for long enough.
+func (p *pass) soak(i int) {
+	s := p.stages[i]
+	s.set(v1alpha1.StageComplete, "")
+	if s.Soak == nil || s.Soak.Duration <= 0 || len(s.clusters) == 0 || p.passed(i) {
+		return
+	}
+	if s.status.SoakStartedAt == nil {
+		s.status.SoakStartedAt = p.timestamp()
+	}
+	if end := s.status.SoakStartedAt.Add(s.Soak.Duration); !p.reached(end) {
+		s.set(v1alpha1.StageSoaking, "soaking until "+end.UTC().Format(time.RFC3339))
+	}
+}
+
+// catchUp brings the good revision to the clusters that lack it. It has been through every stage, so only
+// maxConcurrent and a pause still apply.
+func (p *pass) catchUp() {
+	p.seatNewcomers(p.in.Revision)
+	p.status.RetriedAt = nil
+	for _, s := range slices.Backward(p.stages) {
+		p.fillSlots(s, p.in.Revision)
+		s.status = v1alpha1.StageStatus{Name: s.Name, Phase: v1alpha1.StageComplete, Opened: true}
+		if waiting := p.outstanding(s, p.holdsSlot); waiting != "" {
+			s.set(v1alpha1.StageUpdating, waiting)
+			p.waitFor(s)
+		}
+	}
+}

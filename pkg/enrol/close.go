@@ -1,0 +1,83 @@
+package enrol
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/hashicorp/go-multierror"
+	rbacv1 "k8s.io/api/rbac/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/util/retry"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+
+	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/pkg/kube"
+	"nave.dev/nave/pkg/names"
+)
+
+// ReleaseTimeout is how long a leaving cluster keeps its access, to confirm that it has released its work.
+const ReleaseTimeout = 20 * time.Second
+
+// Releasing reports whether a leaving cluster is worth waiting for: it is Ready, and still has Assignments.
+func Releasing(ctx context.Context, hub client.Reader, cluster *v1alpha1.SpokeCluster) (bool, error) {
+	if !meta.IsStatusConditionTrue(cluster.Status.Conditions, v1alpha1.ConditionReady) {
+		return false, nil
+	}
+	var assignments metav1.PartialObjectMetadataList
+	assignments.SetGroupVersionKind(v1alpha1.GroupVersion.WithKind("AssignmentList"))
+	err := hub.List(ctx, &assignments, client.InNamespace(names.Mailbox(cluster.Name)), client.Limit(1))
+	// They may have gone with their CRD.
+	if client.IgnoreNotFound(err) != nil && !meta.IsNoMatchError(err) {
+		return false, fmt.Errorf("list the Assignments of %s: %w", cluster.Name, err)
+	}
+	return len(assignments.Items) > 0, nil
+}
+
+// CloseMailbox revokes a cluster's access and deletes its mailbox. The bindings go first and by name: the removal of a
+// namespace takes a while, and the API server remembers a valid token for some seconds.
+func CloseMailbox(ctx context.Context, hub client.Client, cluster string) error {
+	// These outlast the namespace, also where somebody has deleted the ServiceAccount.
+	var bindings rbacv1.ClusterRoleBindingList
+	failures := multierror.Append(nil, hub.List(ctx, &bindings, client.MatchingLabels{LabelMailbox: cluster}))
+	accounts, err := Accounts(ctx, hub, cluster)
+	failures = multierror.Append(failures, err)
+	accounts = append(accounts, FirstAccount)
+	for _, binding := range bindings.Items {
+		if account, ours := strings.CutPrefix(binding.Name, names.Mailbox(cluster)+"."); ours && IsAccount(account) {
+			accounts = append(accounts, account)
+		}
+	}
+	accounts = slices.Compact(slices.Sorted(slices.Values(accounts)))
+	objects := MailboxObjects(cluster, accounts...)
+	for _, account := range accounts {
+		objects = append(objects, renewal(cluster, account)...)
+	}
+	for _, object := range slices.Backward(objects) {
+		failures = multierror.Append(failures, kube.Delete(ctx, hub, object))
+	}
+	return failures.ErrorOrNil()
+}
+
+// Dismiss closes the mailbox of a deleted SpokeCluster, and lets the SpokeCluster go. It does nothing if that is gone,
+// or if the name has been taken again. The client must not read from a cache.
+func Dismiss(ctx context.Context, hub client.Client, leaving *v1alpha1.SpokeCluster) error {
+	return kube.RetryOnConflict(retry.DefaultRetry, func() error {
+		var cluster v1alpha1.SpokeCluster
+		if err := hub.Get(ctx, client.ObjectKeyFromObject(leaving), &cluster); err != nil || cluster.UID != leaving.UID {
+			return client.IgnoreNotFound(err)
+		}
+		if err := CloseMailbox(ctx, hub, cluster.Name); err != nil {
+			return err
+		}
+		patch := client.MergeFromWithOptions(cluster.DeepCopy(), client.MergeFromWithOptimisticLock{})
+		if !controllerutil.RemoveFinalizer(&cluster, names.Finalizer) {
+			return nil
+		}
+		return client.IgnoreNotFound(hub.Patch(ctx, &cluster, patch))
+	})
+}

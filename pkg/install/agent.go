@@ -1,0 +1,46 @@
+package install
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/hashicorp/go-multierror"
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"nave.dev/nave/config"
+	"nave.dev/nave/pkg/enrol"
+	"nave.dev/nave/pkg/kube"
+	"nave.dev/nave/pkg/names"
+)
+
+// EnrolledAs returns the name under which a spoke's agent works, or is about to, or "" if it has none.
+func EnrolledAs(ctx context.Context, spoke client.Reader) (string, error) {
+	for _, name := range []string{enrol.CredentialSecret, enrol.EnrolmentSecret} {
+		var secret corev1.Secret
+		err := spoke.Get(ctx, client.ObjectKey{Namespace: names.SystemNamespace, Name: name}, &secret)
+		if client.IgnoreNotFound(err) != nil {
+			return "", fmt.Errorf("read the spoke's enrolment: %w", err)
+		}
+		if enrolment, err := enrol.ParseEnrolment(&secret); err == nil {
+			return enrolment.Cluster, nil
+		}
+	}
+	return "", nil
+}
+
+// RemoveAgent deletes a spoke's agent, with its rights and credentials. The namespace, the CRD and the tenants' role
+// stay: a hub on the same cluster shares the first two, and a later agent finds its inventory there.
+func RemoveAgent(ctx context.Context, spoke client.Writer) error {
+	var l loader
+	l.read(config.Install, "spoke/deployment.yaml")
+	l.read(config.Install, "spoke/rbac.yaml")
+	if l.err != nil {
+		return l.err
+	}
+	var failures *multierror.Error
+	for _, object := range append(l.manifests, enrol.Enrolment{}.Secret(), enrol.Credential{}.Secret()) {
+		failures = multierror.Append(failures, kube.Delete(ctx, spoke, object))
+	}
+	return failures.ErrorOrNil()
+}

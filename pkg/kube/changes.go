@@ -1,0 +1,36 @@
+package kube
+
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/resourceversion"
+	"k8s.io/client-go/tools/cache"
+)
+
+// OnChange calls changed with an object before and after each change. Before an object's creation and after its
+// deletion, that is T's zero value.
+func OnChange[T comparable](changed func(before, after T)) cache.ResourceEventHandler {
+	var none T
+	typed := func(object any) T {
+		if gone, ok := object.(cache.DeletedFinalStateUnknown); ok {
+			object = gone.Obj
+		}
+		value, _ := object.(T)
+		return value
+	}
+	notify := func(before, after T) {
+		if before != none || after != none {
+			changed(before, after)
+		}
+	}
+	return cache.ResourceEventHandlerFuncs{
+		AddFunc:    func(object any) { notify(none, typed(object)) },
+		UpdateFunc: func(before, after any) { notify(typed(before), typed(after)) },
+		DeleteFunc: func(object any) { notify(typed(object), none) },
+	}
+}
+
+// Newer reports whether a is a later state of an object than b.
+func Newer(a, b metav1.Object) bool {
+	order, err := resourceversion.CompareResourceVersion(a.GetResourceVersion(), b.GetResourceVersion())
+	return err == nil && order > 0
+}

@@ -1,0 +1,46 @@
+package kube
+
+import (
+	"cmp"
+	"context"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	"nave.dev/nave/pkg/text"
+)
+
+// Event is one piece of news.
+type Event struct {
+	// Source is the program that tells it.
+	Source          string
+	Warning         bool
+	Reason, Message string
+}
+
+// SendEvent stores an event about an object. A failure is logged only: the status says the same for longer.
+func SendEvent(ctx context.Context, writer client.Writer, about *unstructured.Unstructured, event Event) {
+	now := metav1.Now()
+	stored := &corev1.Event{
+		ObjectMeta: metav1.ObjectMeta{Namespace: cmp.Or(about.GetNamespace(), metav1.NamespaceDefault), GenerateName: "nave-"},
+		InvolvedObject: corev1.ObjectReference{
+			APIVersion: about.GetAPIVersion(), Kind: about.GetKind(), Namespace: about.GetNamespace(), Name: about.GetName(), UID: about.GetUID(),
+		},
+		Type:           corev1.EventTypeNormal,
+		Reason:         event.Reason,
+		Message:        text.Clip(event.Message, text.MaxMessage),
+		Source:         corev1.EventSource{Component: event.Source},
+		FirstTimestamp: now,
+		LastTimestamp:  now,
+		Count:          1,
+	}
+	if event.Warning {
+		stored.Type = corev1.EventTypeWarning
+	}
+	if err := writer.Create(ctx, stored); err != nil {
+		log.FromContext(ctx).Info("An event was lost", "reason", event.Reason, "cause", err.Error())
+	}
+}

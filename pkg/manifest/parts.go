@@ -1,0 +1,130 @@
+package manifest
+
+import (
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strconv"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/pkg/names"
+)
+
+// PartOf returns the value of v1alpha1.LabelPartOf on a bundle's parts.
+func PartOf(id v1alpha1.ResourceID) string {
+	return names.OwnerID(id)
+}
+
+// PartKey returns the key under which a part holds one of the pieces, counted from 1, of gzipped manifests.
+func PartKey(piece, pieces int) string {
+	if pieces == 1 {
+		return "manifests.json.gz"
+	}
+	return fmt.Sprintf("manifests.json.gz.piece-%d-of-%d", piece, pieces)
+}
+
+var pieceKey = regexp.MustCompile(`^manifests\.json\.gz\.piece-([1-9]\d{0,3})-of-([1-9]\d{0,3})$`)
+
+// Stream is content that Reader.Read takes whole.
+type Stream struct {
+	// Origin names the part and its key.
+	Origin string
+
+	// Secret is true if any of the data came from a Secret.
+	Secret bool
+
+	Data []byte
+}
+
+// JoinParts returns the values of a bundle's ConfigMaps and Secrets, given in the order of manifestsFrom, each in the
+// order of its keys. A value that spans parts is put together. A missing piece and an empty part are errors, because
+// to go on without them would delete their objects.
+func JoinParts(parts []*unstructured.Unstructured) ([]Stream, error) {
+	var j joiner
+	for _, part := range parts {
+		values, err := valuesOf(part)
+		if err != nil {
+			return nil, fmt.Errorf("%s %s: %w", part.GetKind(), part.GetName(), err)
+		}
+		for _, key := range slices.Sorted(maps.Keys(values)) {
+			origin := fmt.Sprintf("%s %s, key %s", part.GetKind(), part.GetName(), key)
+			if err := j.add(key, Stream{Origin: origin, Secret: part.GetKind() == "Secret", Data: values[key]}); err != nil {
+				return nil, err
+			}
+		}
+	}
+	if j.have < j.want {
+		return nil, j.missingPiece()
+	}
+	return j.streams, nil
+}
+
+type joiner struct {
+	streams []Stream
+	budget  budget
+
+	// have and want count the pieces of the last stream.
+	have, want int
+}
+
+func (j *joiner) add(key string, value Stream) error {
+	if err := j.budget.addBytes(len(value.Data)); err != nil {
+		return fmt.Errorf("%s: %w", value.Origin, err)
+	}
+	piece, pieces := 1, 1
+	if match := pieceKey.FindStringSubmatch(key); match != nil {
+		piece, _ = strconv.Atoi(match[1]) // The pattern allows only small numbers.
+		pieces, _ = strconv.Atoi(match[2])
+	}
+	switch {
+	case j.have < j.want && (piece != j.have+1 || pieces != j.want):
+		return j.missingPiece()
+	case j.have < j.want:
+		last := &j.streams[len(j.streams)-1]
+		last.Data, last.Secret = append(last.Data, value.Data...), last.Secret || value.Secret
+	case piece != 1:
+		return fmt.Errorf("%s: the piece before it is missing: %s", value.Origin, keepOrder)
+	default:
+		j.streams = append(j.streams, value)
+	}
+	j.have, j.want = piece, pieces
+	return nil
+}
+
+const keepOrder = "manifestsFrom has to list every part, in the order that `nave bundle` printed"
+
+func (j *joiner) missingPiece() error {
+	return fmt.Errorf("%s: piece %d of %d is missing: %s", j.streams[len(j.streams)-1].Origin, j.have+1, j.want, keepOrder)
+}
+
+func valuesOf(part *unstructured.Unstructured) (map[string][]byte, error) {
+	var plainField, encodedField string
+	switch part.GetKind() {
+	case "ConfigMap":
+		plainField, encodedField = "data", "binaryData"
+	case "Secret":
+		plainField, encodedField = "stringData", "data"
+	default:
+		return nil, errors.New("a part has to be a ConfigMap or a Secret")
+	}
+	values := map[string][]byte{}
+	plain, encoded := child(part.Object, plainField), child(part.Object, encodedField)
+	for key := range encoded {
+		var err error
+		if values[key], err = base64.StdEncoding.DecodeString(textAt(encoded, key)); err != nil {
+			return nil, fmt.Errorf("the value of %s is not base64", clip(key))
+		}
+	}
+	for key := range plain {
+		values[key] = []byte(textAt(plain, key))
+	}
+	if len(values) == 0 {
+		return nil, errors.New("the part is empty: fill it, or remove it from manifestsFrom")
+	}
+	return values, nil
+}

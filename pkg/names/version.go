@@ -1,0 +1,4 @@
+package names
+
+// Version is set by the linker.
+var Version = "dev"

@@ -1,0 +1,46 @@
+package pace
+
+import (
+	"context"
+	"time"
+
+	"k8s.io/client-go/util/workqueue"
+)
+
+const (
+	firstDelay = 20 * time.Millisecond
+
+	// longestDelay bounds how long a mended fault goes unnoticed. Kubernetes' default is 1,000 s.
+	longestDelay = 30 * time.Second
+)
+
+// RetryLimiter returns a rate limiter for a controller's queue: each item's delay doubles, up to 30 s.
+func RetryLimiter[T comparable]() workqueue.TypedRateLimiter[T] {
+	return workqueue.NewTypedItemExponentialFailureRateLimiter[T](firstDelay, longestDelay)
+}
+
+// Backoff paces one loop as Limiter paces one item. Its zero value is ready to use.
+type Backoff struct {
+	delay time.Duration
+}
+
+// Next records a failure and returns how long to wait.
+func (b *Backoff) Next() time.Duration {
+	b.delay = min(max(2*b.delay, firstDelay), longestDelay)
+	return b.delay
+}
+
+// Reset records a success.
+func (b *Backoff) Reset() {
+	b.delay = 0
+}
+
+// Sleep waits before another try, and reports false if ctx ends first.
+func Sleep(ctx context.Context, delay time.Duration) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(delay):
+		return true
+	}
+}
