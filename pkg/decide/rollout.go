@@ -47,7 +47,7 @@ func (p *pass) roll() {
 	}
 	step := rollout.Next(input)
 	for _, slot := range p.slots {
-		release := step.Releases[slot.cluster.Name]
+		release := step.Targets[slot.cluster.Name]
 		slot.release, slot.rollback = release.Revision, release.Rollback
 	}
 	p.status.RolloutState, p.waiting = step.State, step.Waiting

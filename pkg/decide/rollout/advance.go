@@ -11,36 +11,36 @@ import (
 )
 
 // command returns a subcommand of nave rollout for this resource, ready to paste.
-func (p *pass) command(verb string) string {
+func (p *planner) command(verb string) string {
 	return fmt.Sprintf("`nave rollout %s %s`", verb, names.Arguments(p.in.Resource))
 }
 
-func (p *pass) waitingForResume() string {
+func (p *planner) waitingForResume() string {
 	return "paused until " + p.command("resume")
 }
 
-// releaseAtOnce serves a resource that has no rollout spec.
-func (p *pass) releaseAtOnce() {
-	if p.proven(p.in.Revision) {
+// rollOutAtOnce sends the newest revision to all clusters, for a resource that has no spec.rollout.
+func (p *planner) rollOutAtOnce() {
+	if p.allHealthyOn(p.in.Revision) {
 		p.markGood(p.in.Revision)
 	}
 	if !p.paused() {
 		for _, c := range p.members {
-			p.Releases[c.Name] = Release{Revision: p.in.Revision}
+			p.Targets[c.Name] = Target{Revision: p.in.Revision}
 		}
 	}
 	if p.State.GoodRevision == p.in.Revision {
-		p.seatNewcomers(p.in.Revision)
+		p.startNewcomers(p.in.Revision)
 	}
-	if slices.ContainsFunc(p.members, func(c Cluster) bool { return p.Releases[c.Name].Revision != p.in.Revision }) {
+	if slices.ContainsFunc(p.members, func(c Cluster) bool { return p.Targets[c.Name].Revision != p.in.Revision }) {
 		p.Waiting = "the rollout is " + p.waitingForResume()
 	}
 	p.conclude()
 }
 
-// releaseByStage takes the newest revision through the stages until it is good, and from then on brings it to the
+// rollOutByStage takes the newest revision through the stages until it is good, and from then on brings it to the
 // clusters that missed it.
-func (p *pass) releaseByStage() {
+func (p *planner) rollOutByStage() {
 	p.freeSlots(p.in.Revision)
 	if p.State.GoodRevision != p.in.Revision {
 		p.advance()
@@ -51,7 +51,7 @@ func (p *pass) releaseByStage() {
 	p.conclude()
 }
 
-func (p *pass) conclude() {
+func (p *planner) conclude() {
 	p.status.Message = p.Waiting
 	switch {
 	case p.paused():
@@ -63,9 +63,9 @@ func (p *pass) conclude() {
 	}
 }
 
-// advance walks the stages up to the first one that is not complete. Earlier stages are judged afresh on every pass,
-// so that a fault in one of them holds the later ones.
-func (p *pass) advance() {
+// advance walks the stages up to the first that is not complete. Earlier stages are judged again on every step, so that a
+// new fault in an early stage blocks the later stages.
+func (p *planner) advance() {
 	var blocker *stage
 	for i, s := range p.stages {
 		s.status.Silent = p.silenced(i)
@@ -83,16 +83,16 @@ func (p *pass) advance() {
 	switch {
 	case blocker != nil:
 		p.waitFor(blocker)
-	case p.proven(p.in.Revision):
+	case p.allHealthyOn(p.in.Revision):
 		p.markGood(p.in.Revision)
 	default:
 		p.Waiting = "waiting for a Ready cluster to run the revision"
 	}
 }
 
-// silenced names the clusters of a stage that have not answered since some time after they got the newest revision. A
-// failover takes such a cluster out of its stage and says nothing in the revision's favour, so the name is remembered.
-func (p *pass) silenced(i int) []string {
+// silenced names the clusters of a stage that went silent after they got the newest revision. A failover removes such a
+// cluster from its stage, but the revision may be what cut it off, so its name stays in the stage's status.
+func (p *planner) silenced(i int) []string {
 	failedOver := func(name string) bool { return slices.Contains(p.in.FailedOver, name) }
 	var silent []string
 	for _, name := range p.stages[i].status.Silent {
@@ -101,7 +101,7 @@ func (p *pass) silenced(i int) []string {
 		}
 	}
 	for _, c := range p.in.Clusters {
-		if p.cutOff(c) && min(c.Stage, len(p.stages)-1) == i && (!c.Leaving || failedOver(c.Name)) {
+		if p.silentOnNewest(c) && min(c.Stage, len(p.stages)-1) == i && (!c.Leaving || failedOver(c.Name)) {
 			silent = append(silent, c.Name)
 		}
 	}
@@ -109,12 +109,12 @@ func (p *pass) silenced(i int) []string {
 	return slices.Compact(silent)
 }
 
-func (p *pass) waitFor(s *stage) {
+func (p *planner) waitFor(s *stage) {
 	p.Waiting = fmt.Sprintf("stage %s: %s", s.Name, s.status.Message)
 }
 
 // hold keeps a stage from going on while an earlier one is not complete.
-func (p *pass) hold(s, blocker *stage) {
+func (p *planner) hold(s, blocker *stage) {
 	phase := v1alpha1.StagePending
 	if s.status.Opened {
 		phase = v1alpha1.StageUpdating
@@ -123,18 +123,20 @@ func (p *pass) hold(s, blocker *stage) {
 }
 
 // enter opens a stage whose turn has come, and reports whether the rollout may go into it or past it.
-func (p *pass) enter(i int) bool {
+func (p *planner) enter(i int) bool {
 	s := p.stages[i]
 	if s.status.Opened {
 		return true
 	}
-	// A gate with no cluster behind it guards nothing, but it stays shut for any that may come. An empty stage with
-	// clusters after it does ask: a mistyped selector must not send them round the gate.
+	// If no cluster in this stage or a later one needs the revision, nobody is asked for approval. The stage still stays
+	// closed, for any cluster that joins it later. An empty stage does need its approval if later stages have clusters:
+	// otherwise a mistyped selector would let those clusters skip the approval.
 	if !p.anyFrom(i, p.behind) && s.RequireApproval && !p.approved(s.Name) {
 		return true
 	}
-	// A relabelled cluster takes the revision with it into a stage that is still shut, and its fault counts there too.
-	strays := p.strays()
+	// Relabelling can move a cluster that has the newest revision into a stage that has not opened. If that cluster is
+	// unhealthy, no further stage opens.
+	earlySuspects := p.earlySuspects()
 	switch {
 	case s.RequireApproval && !p.approved(s.Name):
 		s.interrupt(v1alpha1.StageAwaitingApproval, "waiting for "+p.command("approve"))
@@ -142,8 +144,8 @@ func (p *pass) enter(i int) bool {
 		return true
 	case p.paused() && slices.ContainsFunc(s.clusters, p.behind):
 		s.interrupt(v1alpha1.StagePending, p.waitingForResume())
-	case strays != "" && slices.ContainsFunc(s.clusters, p.behind):
-		s.interrupt(v1alpha1.StagePending, "waiting for "+strays+" to become healthy")
+	case earlySuspects != "" && slices.ContainsFunc(s.clusters, p.behind):
+		s.interrupt(v1alpha1.StagePending, "waiting for "+earlySuspects+" to become healthy")
 	default:
 		s.status.Opened = true
 	}
@@ -151,12 +153,12 @@ func (p *pass) enter(i int) bool {
 }
 
 // anyFrom reports whether a cluster of a stage, or of a later one, satisfies a condition.
-func (p *pass) anyFrom(i int, want func(Cluster) bool) bool {
+func (p *planner) anyFrom(i int, want func(Cluster) bool) bool {
 	return slices.ContainsFunc(p.stages[i:], func(s *stage) bool { return slices.ContainsFunc(s.clusters, want) })
 }
 
-// strays names the clusters that are unhealthy or silent on the newest revision in a stage that has not opened.
-func (p *pass) strays() string {
+// earlySuspects names the clusters that are unhealthy or silent on the newest revision in a stage that has not opened.
+func (p *planner) earlySuspects() string {
 	var shut []Cluster
 	for _, s := range p.stages {
 		if !s.status.Opened {
@@ -167,18 +169,18 @@ func (p *pass) strays() string {
 }
 
 // passed reports whether the rollout has gone beyond a stage.
-func (p *pass) passed(i int) bool {
+func (p *planner) passed(i int) bool {
 	return slices.ContainsFunc(p.stages[i+1:], func(s *stage) bool { return s.status.Opened && len(s.clusters) > 0 })
 }
 
-// update releases the revision within a stage, and reports whether the stage is healthy on it.
-func (p *pass) update(i int) bool {
+// update sends the newest revision to a stage's clusters, and reports whether the stage is healthy on it.
+func (p *planner) update(i int) bool {
 	s := p.stages[i]
 	p.fillSlots(s, p.in.Revision)
-	waiting := p.outstanding(s, p.unwell)
+	waiting := p.outstanding(s, p.unhealthy)
 	if len(s.status.Silent) > 0 {
 		waiting = "waiting for " + text.List(s.status.Silent, 3) + ", which fell silent after getting the revision; " +
-			"undo the change, or take what is silent out of the placement to go on without it"
+			"undo the change, or remove the silent clusters from spec.placement to continue without them"
 	} else if waiting == "" && len(s.clusters) > 0 && !slices.ContainsFunc(s.clusters, Cluster.answers) && !p.passed(i) {
 		waiting = "no cluster answers: waiting for " + named(s.clusters, func(Cluster) bool { return true })
 	}
@@ -189,12 +191,12 @@ func (p *pass) update(i int) bool {
 }
 
 // outstanding says what keeps the answering clusters of a stage from all running the newest revision, if anything.
-func (p *pass) outstanding(s *stage, unfinished func(Cluster) bool) string {
+func (p *planner) outstanding(s *stage, unfinished func(Cluster) bool) string {
 	queued := slices.ContainsFunc(s.clusters, func(c Cluster) bool {
-		return c.answers() && p.Releases[c.Name].Revision != p.in.Revision
+		return c.answers() && p.Targets[c.Name].Revision != p.in.Revision
 	})
 	updating := named(s.clusters, func(c Cluster) bool {
-		return c.answers() && p.Releases[c.Name].Revision == p.in.Revision && (p.behind(c) || unfinished(c))
+		return c.answers() && p.Targets[c.Name].Revision == p.in.Revision && (p.behind(c) || unfinished(c))
 	})
 	switch {
 	case queued && p.paused():
@@ -207,8 +209,8 @@ func (p *pass) outstanding(s *stage, unfinished func(Cluster) bool) string {
 	return ""
 }
 
-// soak completes a healthy stage once it has been so for long enough.
-func (p *pass) soak(i int) {
+// soak completes a healthy stage once it has stayed healthy for its soak time.
+func (p *planner) soak(i int) {
 	s := p.stages[i]
 	s.set(v1alpha1.StageComplete, "")
 	if s.Soak == nil || s.Soak.Duration <= 0 || len(s.clusters) == 0 || p.passed(i) {
@@ -222,10 +224,10 @@ func (p *pass) soak(i int) {
 	}
 }
 
-// catchUp brings the good revision to the clusters that lack it. It has been through every stage, so only
-// maxConcurrent and a pause still apply.
-func (p *pass) catchUp() {
-	p.seatNewcomers(p.in.Revision)
+// catchUp sends the good revision to the clusters that lack it. The revision has passed every stage, so only maxConcurrent
+// and a pause still apply.
+func (p *planner) catchUp() {
+	p.startNewcomers(p.in.Revision)
 	p.status.RetriedAt = nil
 	for _, s := range slices.Backward(p.stages) {
 		p.fillSlots(s, p.in.Revision)

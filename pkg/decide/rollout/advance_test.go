@@ -259,7 +259,7 @@ func TestWithoutASpecAllGoAtOnce(t *testing.T) {
 			}
 		},
 	}, {
-		reason: "a revision that the history lacks is not released",
+		reason: "a revision that the history lacks is not rolled out",
 		stages: []string{"a"},
 		play: func(f *fleet) {
 			f.lost["v2"] = true

@@ -7,7 +7,8 @@ import (
 	"nave.dev/nave/api/v1alpha1"
 )
 
-// A directive is an approval or an undo, written REVISION/ARGUMENT. A third part only tells it from an earlier one.
+// A directive is an approval or an undo, written REVISION/ARGUMENT. An optional third part serves only to make it differ
+// from an earlier directive.
 type directive string
 
 func (d directive) parts() (revision, argument string) {
@@ -30,8 +31,8 @@ func undoIn(annotations map[string]string) directive {
 	return directive(strings.TrimSpace(annotations[v1alpha1.AnnotationUndo]))
 }
 
-// Undo returns the revision that the annotations ask for in place of the given one, which the history must keep. Next
-// alone knows whether that request is left over from an earlier rollout of the same revision.
+// Undo returns the revision that the undo annotation asks for in place of the given revision, so that the caller keeps it in
+// the history. The annotation may be left over from an earlier rollout of the same revision; only Next checks that.
 func Undo(annotations map[string]string, revision string) (to string, ok bool) {
 	from, to := undoIn(annotations).parts()
 	if from != revision || to == "" || to == from {
@@ -40,31 +41,31 @@ func Undo(annotations map[string]string, revision string) (to string, ok bool) {
 	return to, true
 }
 
-func (p *pass) undoInForce() (to string, ok bool) {
+func (p *planner) undoInForce() (to string, ok bool) {
 	if p.spent(undoIn(p.in.Annotations)) {
 		return "", false
 	}
 	return Undo(p.in.Annotations, p.in.Revision)
 }
 
-func (p *pass) paused() bool {
+func (p *planner) paused() bool {
 	return p.in.Annotations[v1alpha1.AnnotationPaused] == "true"
 }
 
-func (p *pass) approved(stage string) bool {
+func (p *planner) approved(stage string) bool {
 	return slices.ContainsFunc(approvalsIn(p.in.Annotations), func(d directive) bool {
 		revision, named := d.parts()
 		return revision == p.in.Revision && named == stage && !p.spent(d)
 	})
 }
 
-func (p *pass) spent(d directive) bool {
+func (p *planner) spent(d directive) bool {
 	return slices.Contains(p.in.State.Spent, string(d))
 }
 
-// spentDirectives lists the directives that must not take effect when their revision comes round again. They have to
-// be remembered because the hub never edits the annotations that hold them.
-func (p *pass) spentDirectives() []string {
+// spentDirectives lists the directives that belong to an earlier rollout, and so must not take effect if their revision is
+// rolled out again. They are stored in the status because the hub never edits a resource's annotations.
+func (p *planner) spentDirectives() []string {
 	var spent []string
 	note := func(d directive, over bool) {
 		if revision, _ := d.parts(); d != "" && (over || revision != p.in.Revision || p.spent(d)) {

@@ -61,7 +61,7 @@ func TestAnApprovalOpensOneStageOfOneRollout(t *testing.T) {
 	}})
 }
 
-func TestAPauseReleasesNothingNew(t *testing.T) {
+func TestAPauseRollsOutNothingNew(t *testing.T) {
 	play := func(f *fleet) {
 		f.pause()
 		f.completes("v1")

@@ -11,12 +11,12 @@ import (
 const (
 	defaultProgressDeadline = 10 * time.Minute
 
-	// retryGrace is how long a failure that is older than a resume is overlooked, so that the retry can reach the spoke.
+	// retryGrace is how long a failure from before a resume is ignored, so that the retry has time to reach the spoke.
 	retryGrace = 10 * time.Second
 )
 
-// failed reports whether the newest revision has failed, and records a failure that is new.
-func (p *pass) failed() bool {
+// failed reports whether the newest revision has failed, and marks it as failed if that is news.
+func (p *planner) failed() bool {
 	if p.State.FailedRevision != "" {
 		return true
 	}
@@ -24,16 +24,16 @@ func (p *pass) failed() bool {
 		return false
 	}
 	for _, s := range p.stages {
-		i := slices.IndexFunc(s.clusters, func(c Cluster) bool { return p.unwell(c) && c.Health != Paused && p.reached(p.failsAt(c)) })
+		i := slices.IndexFunc(s.clusters, func(c Cluster) bool { return p.unhealthy(c) && c.Health != Paused && p.reached(p.failsAt(c)) })
 		if i >= 0 {
-			p.recordFailure(s, s.clusters[i])
+			p.markFailed(s, s.clusters[i])
 			return true
 		}
 	}
 	return false
 }
 
-func (p *pass) deadline() time.Duration {
+func (p *planner) deadline() time.Duration {
 	if p.in.Spec.ProgressDeadline == nil {
 		return defaultProgressDeadline
 	}
@@ -41,7 +41,7 @@ func (p *pass) deadline() time.Duration {
 }
 
 // failsAt returns when an unhealthy cluster fails the rollout.
-func (p *pass) failsAt(c Cluster) time.Time {
+func (p *planner) failsAt(c Cluster) time.Time {
 	retried := p.status.RetriedAt != nil && !c.Since.After(p.status.RetriedAt.Time)
 	switch {
 	case retried && c.Health == Failed:
@@ -54,7 +54,7 @@ func (p *pass) failsAt(c Cluster) time.Time {
 	return c.Since.Add(p.deadline() + c.Grace)
 }
 
-func (p *pass) recordFailure(s *stage, c Cluster) {
+func (p *planner) markFailed(s *stage, c Cluster) {
 	what := "failed on cluster " + c.Name
 	if c.Health != Failed {
 		what = fmt.Sprintf("was not healthy on cluster %s within %s", c.Name, p.deadline()+c.Grace)
@@ -69,8 +69,9 @@ func (p *pass) recordFailure(s *stage, c Cluster) {
 	s.interrupt(v1alpha1.StageFailed, "failed on "+c.Name)
 }
 
-// retreat serves a revision that has failed: it rolls back, or else leaves the clusters as they are.
-func (p *pass) retreat() {
+// handleFailure rolls a failed revision back, or leaves the clusters as they are if the spec says so or no good revision
+// exists.
+func (p *planner) handleFailure() {
 	wayOut := "change the spec, or try again with " + p.command("resume")
 	if p.status.Phase != v1alpha1.RolloutFailed && p.status.Phase != v1alpha1.RolloutRolledBack {
 		p.status.Message = fmt.Sprintf("revision %s failed", p.in.Revision) // An undo has replaced the cause.
@@ -93,14 +94,14 @@ func (p *pass) retreat() {
 
 // rollBack returns at once every cluster that is ahead of the good revision. For a cluster that is behind it, the good
 // revision is an ordinary update, which runs Jobs and waits for a slot.
-func (p *pass) rollBack(good string) {
+func (p *planner) rollBack(good string) {
 	p.State.RecalledRevision = p.in.Revision
 	for _, c := range p.in.Clusters {
 		if p.ahead(c) {
-			p.Releases[c.Name] = Release{Revision: good, Rollback: true}
+			p.Targets[c.Name] = Target{Revision: good, Rollback: true}
 		}
 	}
-	p.seatNewcomers(good)
+	p.startNewcomers(good)
 	p.freeSlots(good)
 	for _, s := range p.stages {
 		p.fillSlots(s, good)
@@ -108,12 +109,13 @@ func (p *pass) rollBack(good string) {
 }
 
 // ahead reports whether a cluster runs the newest revision, or another that came after the good one.
-func (p *pass) ahead(c Cluster) bool {
+func (p *planner) ahead(c Cluster) bool {
 	return c.Revision == p.in.Revision || c.Revision != "" && c.Revision != p.State.GoodRevision && !p.outdated(c.Revision)
 }
 
-// completeRecall finishes a rollback or an undo that was cut short and then overtaken by a new revision.
-func (p *pass) completeRecall() {
+// completeRecall finishes a rollback or an undo that was interrupted before every cluster had left the bad revision. Without
+// it, a new revision would leave clusters on the bad revision until their stage opens.
+func (p *planner) completeRecall() {
 	recalled, good := p.State.RecalledRevision, p.State.GoodRevision
 	p.State.RecalledRevision = ""
 	if recalled == "" || recalled == good || recalled == p.in.Revision && !withdrawn(p.status) {
@@ -123,18 +125,18 @@ func (p *pass) completeRecall() {
 		if c.Revision != recalled {
 			continue
 		}
-		if p.status.Phase == v1alpha1.RolloutUndone && recalled != p.in.Revision && p.Releases[c.Name].Revision == recalled {
+		if p.status.Phase == v1alpha1.RolloutUndone && recalled != p.in.Revision && p.Targets[c.Name].Revision == recalled {
 			continue // The undo asks for this very revision.
 		}
 		p.State.RecalledRevision = recalled
-		if p.Releases[c.Name].Revision == recalled && p.kept(good) {
-			p.Releases[c.Name] = Release{Revision: good, Rollback: p.ahead(c)}
+		if p.Targets[c.Name].Revision == recalled && p.kept(good) {
+			p.Targets[c.Name] = Target{Revision: good, Rollback: p.ahead(c)}
 		}
 	}
 }
 
-// haltStages stops the stages from claiming to wait for anything.
-func (p *pass) haltStages() {
+// haltStages clears what the stages say that they wait for, since a failed rollout waits for nothing.
+func (p *planner) haltStages() {
 	for _, s := range p.stages {
 		s.status.Silent = nil
 		switch s.status.Phase {
@@ -145,7 +147,7 @@ func (p *pass) haltStages() {
 	}
 }
 
-func (p *pass) stall(phase v1alpha1.RolloutPhase, reason, message string) {
+func (p *planner) stall(phase v1alpha1.RolloutPhase, reason, message string) {
 	p.status.Phase = phase
 	p.Problem = &Problem{Reason: reason, Message: message}
 	p.Waiting = message

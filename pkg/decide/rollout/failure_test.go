@@ -110,7 +110,7 @@ func TestAFailedRevisionIsRolledBack(t *testing.T) {
 			f.completes("v2")
 		},
 	}, {
-		reason: "removing the rollout spec does not release the failed revision",
+		reason: "removing the rollout spec does not roll out the failed revision",
 		spec:   staged(canary), stages: []string{"a", "b"},
 		play: func(f *fleet) {
 			f.edit("v2")

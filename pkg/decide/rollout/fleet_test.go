@@ -107,13 +107,13 @@ func (f *fleet) stored(state v1alpha1.RolloutState) (out v1alpha1.RolloutState) 
 }
 
 func (f *fleet) due(s *spoke) bool {
-	release, ok := f.step.Releases[s.Name]
-	return ok && release.Revision != s.Revision
+	target, ok := f.step.Targets[s.Name]
+	return ok && target.Revision != s.Revision
 }
 
 func (f *fleet) write(s *spoke) {
-	if release := f.step.Releases[s.Name]; f.due(s) {
-		s.Revision, s.rollback = release.Revision, release.Rollback
+	if target := f.step.Targets[s.Name]; f.due(s) {
+		s.Revision, s.rollback = target.Revision, target.Rollback
 		s.Health, s.Cause, s.Since = rollout.Progressing, "", f.in.Now
 	}
 }

@@ -69,15 +69,15 @@ func (g *game) turn(chosen func() bool) (moved bool) {
 	g.decide()
 	g.referee.observe()
 	for _, s := range g.spokes {
-		if _, ok := g.step.Releases[s.Name]; !ok && s.Revision != "" {
-			g.t.Fatalf("%s runs %s, but has no release", s.Name, s.Revision)
+		if _, ok := g.step.Targets[s.Name]; !ok && s.Revision != "" {
+			g.t.Fatalf("%s runs %s, but has no target", s.Name, s.Revision)
 		}
 		if !g.due(s) {
 			continue
 		}
 		moved = true
 		if chosen() {
-			g.referee.judge(s, g.step.Releases[s.Name])
+			g.referee.judge(s, g.step.Targets[s.Name])
 			g.write(s)
 		}
 		g.referee.owed[s] = g.due(s)

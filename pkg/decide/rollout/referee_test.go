@@ -103,21 +103,21 @@ func (r *referee) observe() {
 }
 
 // judge is called before a spoke is moved to another revision.
-func (r *referee) judge(s *spoke, release rollout.Release) {
-	t, good := r.f.t, release.Revision == r.f.in.State.GoodRevision
+func (r *referee) judge(s *spoke, target rollout.Target) {
+	t, good := r.f.t, target.Revision == r.f.in.State.GoodRevision
 	switch {
-	case r.undoneTo != "" && release.Revision == r.undoneTo, good && (s.Revision == "" || release.Rollback):
+	case r.undoneTo != "" && target.Revision == r.undoneTo, good && (s.Revision == "" || target.Rollback):
 		return
 	case good && s.Revision == r.f.in.State.RecalledRevision:
 		return
 	case s.Leaving:
-		t.Fatalf("%s is leaving, but gets %s", s.Name, release.Revision)
+		t.Fatalf("%s is leaving, but gets %s", s.Name, target.Revision)
 	case r.f.in.Annotations[v1alpha1.AnnotationPaused] != "":
-		t.Fatalf("%s gets %s during a pause", s.Name, release.Revision)
-	case !good && (release.Revision != r.revision || r.undoneTo != "" || s.Stage >= r.open):
-		t.Fatalf("%s of stage %d gets %s, but %d stages are open to %s", s.Name, s.Stage, release.Revision, r.open, r.revision)
+		t.Fatalf("%s gets %s during a pause", s.Name, target.Revision)
+	case !good && (target.Revision != r.revision || r.undoneTo != "" || s.Stage >= r.open):
+		t.Fatalf("%s of stage %d gets %s, but %d stages are open to %s", s.Name, s.Stage, target.Revision, r.open, r.revision)
 	case s.silent && r.f.in.Spec != nil:
-		t.Fatalf("%s is silent, but gets %s", s.Name, release.Revision)
+		t.Fatalf("%s is silent, but gets %s", s.Name, target.Revision)
 	}
 	// Finishing a write to a cluster that has since gone down disturbs no more clusters than before.
 	disturbed := r.updating[s] || r.owed[s] && s.Revision != "" && s.Health != rollout.Healthy

@@ -1,5 +1,9 @@
-// Package rollout decides which revision each cluster runs. It does no I/O and reads no clock: the next step is a
-// function of the stored state, the clusters' health and the time.
+// Package rollout decides which revision each cluster runs. It does no I/O and reads no clock: Next computes the next step
+// from the stored state, the clusters' health and the time.
+//
+// The newest revision goes through the stages one at a time (advance.go), to at most maxConcurrent clusters at once
+// (slots.go). Once it is healthy everywhere, it becomes the good revision. If it fails first, the clusters return to the
+// last good revision (failure.go). Users pause, approve and undo through annotations (annotations.go, undo.go).
 package rollout
 
 import (
@@ -8,10 +12,10 @@ import (
 	"nave.dev/nave/api/v1alpha1"
 )
 
-// Health is a cluster's verdict on what was released to it.
+// Health is the state of the revision that a cluster was sent.
 type Health int
 
-// The verdicts.
+// The values of Health.
 const (
 	// Progressing means on its way, with nothing known to be wrong.
 	Progressing Health = iota
@@ -23,7 +27,7 @@ const (
 	Failed
 	// Unknown means that the cluster is not Ready.
 	Unknown
-	// Paused means not healthy until somebody resumes an object there. It holds its stage, and has no deadline.
+	// Paused means not healthy until somebody resumes a paused object on the cluster. The stage waits, with no deadline.
 	Paused
 )
 
@@ -34,23 +38,23 @@ type Cluster struct {
 	// Stage is the index of its first matching stage, or the number of stages for the implicit last one.
 	Stage int
 
-	// Revision is what is released to it now. It is empty for a newcomer.
+	// Revision is the revision that the cluster was last sent. It is empty for a newcomer: a cluster that has none yet.
 	Revision string
 
-	// Leaving says that the cluster is only held until its replacement is ready. It keeps its revision unless that is
-	// rolled back, and counts for no stage.
+	// Leaving says that the cluster keeps its share only until a replacement is ready. It belongs to no stage, and stays on
+	// its revision unless that revision is rolled back.
 	Leaving bool
 
 	Health Health
 
-	// Refuses says that the Health is Unknown because the spoke keeps to another hub's order, and not because it is silent.
+	// Refuses says why Health is Unknown: the spoke answers, but refuses this hub's orders because it has a later order.
 	Refuses bool
 
 	// Cause is the spoke's explanation of a Health other than Healthy.
 	Cause string
 
-	// Since is where deadlines count from: the latest of when Revision was released to the cluster, when it last
-	// stopped being Healthy, when the cluster last became Ready, and when somebody last asked to resume.
+	// Since is when the progress deadline started. It is the latest of four times: when the cluster was sent Revision, when
+	// it last stopped being Healthy, when it last became Ready, and when somebody last asked to resume.
 	Since time.Time
 
 	// Grace is added to the progress deadline, for a cluster that has had to wait for a new node.
@@ -77,7 +81,7 @@ type Input struct {
 	// Resume is true from when somebody asks to resume until a State computed with it is stored.
 	Resume bool
 
-	// Kept reports whether the history holds a revision. No cluster is moved to one that it does not hold.
+	// Kept reports whether a revision is still in the history. No cluster is sent a revision that is not.
 	Kept func(revision string) bool
 
 	Clusters []Cluster
@@ -88,11 +92,11 @@ type Input struct {
 	Now time.Time
 }
 
-// Release is what one cluster should run.
-type Release struct {
+// Target is what one cluster should run.
+type Target struct {
 	Revision string
 
-	// Rollback marks a return by rollback or undo. It has a meaning only where Revision differs from the cluster's.
+	// Rollback marks a return by rollback or undo. It matters only if Revision differs from the cluster's current revision.
 	Rollback bool
 }
 
@@ -104,11 +108,11 @@ type Problem struct {
 	Message string
 }
 
-// Step is what to do now. Store State first, and then carry out Releases in any order; a step that is cut short is
-// completed by the next one.
+// Step is what to do now. Store State first, and then send the Targets, in any sequence. If that is interrupted, the next
+// step completes it.
 type Step struct {
-	// Releases has an entry for every cluster that should run something. A newcomer that must wait has none.
-	Releases map[string]Release
+	// Targets has an entry for every cluster that should run something, by name. A newcomer that must wait has none.
+	Targets map[string]Target
 
 	State v1alpha1.RolloutState
 
@@ -118,16 +122,16 @@ type Step struct {
 	// Waiting says what the rollout waits for. It is empty when the rollout is complete.
 	Waiting string
 
-	// RecheckAt is when time alone will change the step. It is zero if it never will.
+	// RecheckAt is when to call Next again even if nothing else changes, as for a deadline. Zero means never.
 	RecheckAt time.Time
 }
 
 // Next returns the next step of a rollout.
 func Next(in Input) Step {
-	p := newPass(in)
+	p := newPlanner(in)
 	if !p.kept(in.Revision) {
 		p.Waiting = "waiting for a valid revision"
-		p.seatNewcomers(p.State.GoodRevision)
+		p.startNewcomers(p.State.GoodRevision)
 		return p.Step
 	}
 	p.begin()
@@ -136,18 +140,18 @@ func Next(in Input) Step {
 	case undone:
 		p.undo(to)
 	case p.failed():
-		p.retreat()
+		p.handleFailure()
 	case in.Spec == nil:
-		p.releaseAtOnce()
+		p.rollOutAtOnce()
 	default:
-		p.releaseByStage()
+		p.rollOutByStage()
 	}
 	p.finish()
 	return p.Step
 }
 
-// StageNames returns the names of the stages in order, with the implicit last one: "rest", or "(rest)" if the spec
-// has taken that name.
+// StageNames returns the names of the stages, first to last. The implicit last stage is called "rest", or "(rest)" if a
+// stage of the spec has that name.
 func StageNames(spec *v1alpha1.Rollout) []string {
 	stages := stagesOf(spec)
 	names := make([]string, len(stages))

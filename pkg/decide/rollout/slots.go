@@ -4,21 +4,21 @@ import (
 	"slices"
 )
 
-// A cluster holds a slot from when it is chosen for an update until it is seen healthy. Slots are stored because the
-// clusters alone cannot tell one that fell silent in mid-update from one that had finished, nor show a release that
-// was decided and not yet written.
+// A stage has maxConcurrent slots. A cluster holds a slot from when it is chosen for an update until it is seen healthy. The
+// slots are stored in status.rollout.updating, for two reasons. A cluster that went silent in mid-update looks the same as a
+// cluster that went silent after it. And an update may have been decided but not yet written to the Assignment.
 
-func (p *pass) limited() bool {
+func (p *planner) limited() bool {
 	return slices.ContainsFunc(p.stages, func(s *stage) bool { return s.MaxConcurrent != nil })
 }
 
-func (p *pass) holdsSlot(c Cluster) bool {
+func (p *planner) holdsSlot(c Cluster) bool {
 	_, holds := p.status.Updating[c.Name]
 	return holds
 }
 
-// freeSlots takes the slots from clusters that are gone, have arrived, or are healthy and no longer due to move.
-func (p *pass) freeSlots(target string) {
+// freeSlots frees the slots of clusters that are gone, are healthy on the target, or are healthy and no longer need to move.
+func (p *planner) freeSlots(target string) {
 	held := map[string]string{}
 	for _, c := range p.in.Clusters {
 		to, holds := p.status.Updating[c.Name]
@@ -29,8 +29,8 @@ func (p *pass) freeSlots(target string) {
 	p.status.Updating = held
 }
 
-// fillSlots releases a revision to as many of a stage's clusters as maxConcurrent allows.
-func (p *pass) fillSlots(s *stage, target string) {
+// fillSlots sends a revision to as many of a stage's clusters as maxConcurrent allows.
+func (p *planner) fillSlots(s *stage, target string) {
 	if p.paused() {
 		return
 	}
@@ -38,7 +38,7 @@ func (p *pass) fillSlots(s *stage, target string) {
 	busy := 0
 	for _, c := range s.clusters {
 		switch {
-		case c.answers() && p.Releases[c.Name].Revision != target:
+		case c.answers() && p.Targets[c.Name].Revision != target:
 			due = append(due, c)
 		case p.holdsSlot(c), target != p.State.GoodRevision && p.suspect(c): // Until a revision is good, a relapse or a silence counts.
 			busy++
@@ -50,13 +50,14 @@ func (p *pass) fillSlots(s *stage, target string) {
 	}
 	for _, c := range due {
 		p.status.Updating[c.Name] = target
-		p.Releases[c.Name] = Release{Revision: target}
+		p.Targets[c.Name] = Target{Revision: target}
 	}
 }
 
-// rank orders the clusters that are due for a revision. Those that hold a slot come first, so that no other starts
-// while they are updating and a step that was cut short is repeated. Then come those with the least to lose.
-func (p *pass) rank(c Cluster) int {
+// rank says which of the clusters that need a revision get it first. Clusters that hold a slot come first, so that an
+// interrupted step is repeated and no other cluster starts meanwhile. Unhealthy clusters come next, having the least to
+// lose.
+func (p *planner) rank(c Cluster) int {
 	switch {
 	case p.holdsSlot(c) && c.Health != Healthy && c.Revision != "":
 		return 0

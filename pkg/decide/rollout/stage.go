@@ -49,13 +49,13 @@ func (s *stage) set(phase v1alpha1.StagePhase, message string) {
 	s.status.Phase, s.status.Message = phase, message
 }
 
-// interrupt is set for a stage that is not known to be healthy, whose soak must therefore start again.
+// interrupt sets the phase of a stage that is not known to be healthy, and restarts its soak time.
 func (s *stage) interrupt(phase v1alpha1.StagePhase, message string) {
 	s.set(phase, message)
 	s.status.SoakStartedAt = nil
 }
 
-func (p *pass) stageStatuses() []v1alpha1.StageStatus {
+func (p *planner) stageStatuses() []v1alpha1.StageStatus {
 	if p.in.Spec == nil {
 		return nil
 	}
@@ -68,12 +68,12 @@ func (p *pass) stageStatuses() []v1alpha1.StageStatus {
 	return statuses
 }
 
-func (p *pass) counted(s *stage) v1alpha1.StageStatus {
+func (p *planner) counted(s *stage) v1alpha1.StageStatus {
 	status := s.status
 	status.Clusters, status.Updated, status.Ready = 0, 0, 0
 	for _, c := range s.clusters {
 		status.Clusters++
-		if p.Releases[c.Name].Revision != p.in.Revision {
+		if p.Targets[c.Name].Revision != p.in.Revision {
 			continue
 		}
 		status.Updated++

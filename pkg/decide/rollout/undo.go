@@ -7,8 +7,8 @@ import (
 )
 
 // undo runs an earlier revision in place of the newest, on all clusters at once.
-func (p *pass) undo(to string) {
-	wayOut := "change the spec, or release it again with " + p.command("resume")
+func (p *planner) undo(to string) {
+	wayOut := "change the spec, or roll it out again with " + p.command("resume")
 	from := p.in.Revision
 	for _, s := range p.stages {
 		s.status = v1alpha1.StageStatus{Name: s.Name, Phase: v1alpha1.StagePending}
@@ -20,8 +20,8 @@ func (p *pass) undo(to string) {
 		p.stall(v1alpha1.RolloutUndone, "RevisionMissing", p.status.Message+"; choose another from "+p.command("history"))
 		return
 	}
-	p.discredit(from)
-	if p.proven(to) {
+	p.unmarkGood(from)
+	if p.allHealthyOn(to) {
 		p.markGood(to)
 	}
 	p.State.RecalledRevision = from
@@ -30,15 +30,15 @@ func (p *pass) undo(to string) {
 			continue
 		}
 		forward := to == p.State.GoodRevision && !p.ahead(c)
-		p.Releases[c.Name] = Release{Revision: to, Rollback: c.Revision != to && !forward}
+		p.Targets[c.Name] = Target{Revision: to, Rollback: c.Revision != to && !forward}
 	}
-	p.seatNewcomers(to)
+	p.startNewcomers(to)
 	p.status.Message = fmt.Sprintf("revision %s was undone in favour of %s", from, to)
 	p.stall(v1alpha1.RolloutUndone, "Undone", p.status.Message+", but the spec still holds it; "+wayOut)
 }
 
-// discredit makes sure that no later rollback returns to a revision.
-func (p *pass) discredit(revision string) {
+// unmarkGood makes sure that no later rollback returns to a revision.
+func (p *planner) unmarkGood(revision string) {
 	if p.State.GoodRevision == revision {
 		p.State.GoodRevision, p.State.PreviousGoodRevision = p.State.PreviousGoodRevision, ""
 	}

@@ -11,8 +11,8 @@ import (
 	"nave.dev/nave/pkg/schedule"
 )
 
-// A pass builds one Step. It starts from the step that changes nothing.
-type pass struct {
+// A planner builds one Step. It starts from the step that changes nothing.
+type planner struct {
 	Step
 
 	in Input
@@ -20,17 +20,17 @@ type pass struct {
 	// status becomes State.Rollout.
 	status *v1alpha1.RolloutStatus
 
-	// members are the clusters that are not leaving, by name.
+	// members are the clusters that are not leaving, sorted by name.
 	members []Cluster
 
 	stages []*stage
 }
 
-func newPass(in Input) *pass {
-	p := &pass{in: in, Step: Step{State: *in.State.DeepCopy(), Releases: make(map[string]Release, len(in.Clusters))}}
+func newPlanner(in Input) *planner {
+	p := &planner{in: in, Step: Step{State: *in.State.DeepCopy(), Targets: make(map[string]Target, len(in.Clusters))}}
 	for _, c := range in.Clusters {
 		if c.Revision != "" {
-			p.Releases[c.Name] = Release{Revision: c.Revision}
+			p.Targets[c.Name] = Target{Revision: c.Revision}
 		}
 		if !c.Leaving {
 			p.members = append(p.members, c)
@@ -40,8 +40,8 @@ func newPass(in Input) *pass {
 	return p
 }
 
-// begin carries over from the stored state what still holds.
-func (p *pass) begin() {
+// begin starts from the stored state, and resets it for a new revision or a retry.
+func (p *planner) begin() {
 	p.status = p.State.Rollout
 	if p.status == nil {
 		p.status = &v1alpha1.RolloutStatus{}
@@ -53,16 +53,16 @@ func (p *pass) begin() {
 	if p.status.Revision != p.in.Revision || withdrawn(p.status) && p.State.FailedRevision == "" {
 		p.status = &v1alpha1.RolloutStatus{Revision: p.in.Revision, Updating: p.status.Updating}
 	}
-	if retry && slices.ContainsFunc(p.members, p.unwell) {
+	if retry && slices.ContainsFunc(p.members, p.unhealthy) {
 		p.status.RetriedAt = p.timestamp()
 	}
 	p.stages = groupByStage(p.in.Spec, p.members, p.status.Stages)
 }
 
 // finish does what every kind of step ends with.
-func (p *pass) finish() {
+func (p *planner) finish() {
 	p.completeRecall()
-	p.seatNewcomers(p.State.GoodRevision)
+	p.startNewcomers(p.State.GoodRevision)
 	p.State.OutdatedRevisions = p.revisionsInUse(func(revision string) bool {
 		return revision != p.in.Revision && p.outdated(revision)
 	})
@@ -77,17 +77,18 @@ func (p *pass) finish() {
 	}
 }
 
-// seatNewcomers gives a revision to the clusters that have none yet. It is no rollback to them: their Jobs must run.
-func (p *pass) seatNewcomers(revision string) {
+// startNewcomers gives a revision to the clusters that have none yet. This never counts as a rollback, because a rollback
+// runs no Jobs and a newcomer needs them.
+func (p *planner) startNewcomers(revision string) {
 	for _, c := range p.members {
-		if _, seated := p.Releases[c.Name]; !seated && p.kept(revision) {
-			p.Releases[c.Name] = Release{Revision: revision}
+		if _, started := p.Targets[c.Name]; !started && p.kept(revision) {
+			p.Targets[c.Name] = Target{Revision: revision}
 		}
 	}
 }
 
 // markGood makes a revision the one that rollbacks return to.
-func (p *pass) markGood(revision string) {
+func (p *planner) markGood(revision string) {
 	if p.State.GoodRevision == revision {
 		return
 	}
@@ -95,14 +96,14 @@ func (p *pass) markGood(revision string) {
 	p.State.OutdatedRevisions = p.revisionsInUse(func(other string) bool { return other != revision })
 }
 
-// proven reports whether every cluster that answers, and at least one, is healthy on a revision.
-func (p *pass) proven(revision string) bool {
+// allHealthyOn reports whether every cluster that answers, and at least one, is healthy on a revision.
+func (p *planner) allHealthyOn(revision string) bool {
 	return slices.ContainsFunc(p.members, Cluster.answers) && !slices.ContainsFunc(p.members, func(c Cluster) bool {
 		return c.answers() && !c.healthyOn(revision)
 	})
 }
 
-func (p *pass) revisionsInUse(want func(revision string) bool) []string {
+func (p *planner) revisionsInUse(want func(revision string) bool) []string {
 	var revisions []string
 	for _, c := range p.in.Clusters {
 		if c.Revision != "" && want(c.Revision) {
@@ -113,41 +114,42 @@ func (p *pass) revisionsInUse(want func(revision string) bool) []string {
 	return slices.Compact(revisions)
 }
 
-func (p *pass) kept(revision string) bool {
+func (p *planner) kept(revision string) bool {
 	return revision != "" && p.in.Kept(revision)
 }
 
-func (p *pass) outdated(revision string) bool {
+func (p *planner) outdated(revision string) bool {
 	return slices.Contains(p.State.OutdatedRevisions, revision)
 }
 
-// unwell reports whether a cluster is known not to be healthy on the newest revision.
-func (p *pass) unwell(c Cluster) bool {
+// unhealthy reports whether a cluster is known not to be healthy on the newest revision.
+func (p *planner) unhealthy(c Cluster) bool {
 	return c.Revision == p.in.Revision && c.answers() && c.Health != Healthy
 }
 
-// cutOff reports whether a cluster has got the newest revision, and is silent. None is sent it while it is silent.
-func (p *pass) cutOff(c Cluster) bool {
+// silentOnNewest reports whether a cluster went silent after it got the newest revision. It cannot have been silent before,
+// because no silent cluster is sent a revision.
+func (p *planner) silentOnNewest(c Cluster) bool {
 	return c.Revision == p.in.Revision && !c.answers() && !c.Refuses
 }
 
 // suspect reports whether a cluster gives reason to doubt the newest revision.
-func (p *pass) suspect(c Cluster) bool {
-	return p.unwell(c) || p.cutOff(c)
+func (p *planner) suspect(c Cluster) bool {
+	return p.unhealthy(c) || p.silentOnNewest(c)
 }
 
 // behind reports whether a cluster has yet to get the newest revision.
-func (p *pass) behind(c Cluster) bool {
+func (p *planner) behind(c Cluster) bool {
 	return c.Revision != p.in.Revision
 }
 
 // timestamp is the present, rounded up to the whole second that the API stores, so that no wait is cut short.
-func (p *pass) timestamp() *metav1.Time {
+func (p *planner) timestamp() *metav1.Time {
 	return &metav1.Time{Time: p.in.Now.Add(time.Second - 1).Truncate(time.Second)}
 }
 
-// reached reports whether a time has come, and asks to be called again at it if not.
-func (p *pass) reached(t time.Time) bool {
+// reached reports whether a time has come. If not, it sets RecheckAt to that time at the latest.
+func (p *planner) reached(t time.Time) bool {
 	return schedule.Reached(&p.RecheckAt, t, p.in.Now)
 }
 
@@ -159,7 +161,7 @@ func (c Cluster) healthyOn(revision string) bool {
 	return c.Revision == revision && c.Health == Healthy
 }
 
-// withdrawn reports whether a rollout's clusters were sent back, so that it can only start again from the beginning.
+// withdrawn reports whether a rollout was rolled back or undone. Such a rollout can only restart from the first stage.
 func withdrawn(status *v1alpha1.RolloutStatus) bool {
 	return status.Phase == v1alpha1.RolloutRolledBack || status.Phase == v1alpha1.RolloutUndone
 }
