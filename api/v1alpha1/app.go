@@ -17,8 +17,8 @@ import (
 // +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
 // +kubebuilder:printcolumn:name="Status",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].message`
 // +kubebuilder:validation:XValidation:rule="self.metadata.name.matches('^[a-z][-a-z0-9]*$')",message="metadata.name must start with a letter and have no dot, since it starts the names of Services"
-// +kubebuilder:validation:XValidation:rule="self.spec.components.all(c, size(self.metadata.name) + size(c.name) < 63)",message="metadata.name and a component's name make an object's name, <app>-<component>, of at most 63 characters"
-// +kubebuilder:validation:XValidation:rule="self.spec.components.all(c, !has(c.type) || c.type != 'StatefulSet' || size(self.metadata.name) + size(c.name) < 52)",message="metadata.name and a component's name make a StatefulSet's name, <app>-<component>, of at most 52 characters"
+// +kubebuilder:validation:XValidation:rule="self.spec.components.all(c, size(self.metadata.name) + size(c.name) < 63)",message="metadata.name or a component's name is too long: an object's name, <app>-<component>, can have at most 63 characters"
+// +kubebuilder:validation:XValidation:rule="self.spec.components.all(c, !has(c.type) || c.type != 'StatefulSet' || size(self.metadata.name) + size(c.name) < 52)",message="metadata.name or a component's name is too long: a StatefulSet's name, <app>-<component>, can have at most 52 characters"
 type App struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitempty"`
@@ -37,14 +37,15 @@ type AppSpec struct {
 	// Placement chooses the clusters. Write {} for all of them.
 	Placement ReplicaPlacement `json:"placement"`
 
-	// Overrides change the content for some clusters, in order. Their paths start at this spec, as in
+	// Overrides patch the App for the clusters that they match, first to last. Their paths start at this spec, as in
 	// /components/0/template.
 	// +optional
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=128
 	Overrides []Override `json:"overrides,omitempty"`
 
-	// GeneratedSecrets are made once on the hub, and follow the templates that name them to every cluster.
+	// GeneratedSecrets are Secrets of random values that the hub creates once. Each is copied to every cluster that runs a
+	// template which refers to it.
 	// +optional
 	// +listType=map
 	// +listMapKey=name
@@ -64,8 +65,8 @@ type AppContent struct {
 	// +kubebuilder:validation:MaxItems=64
 	Components []Component `json:"components" patchStrategy:"merge" patchMergeKey:"name"`
 
-	// Manifests are whatever else the App needs on each of its clusters, such as an Ingress, a ServiceAccount or a
-	// shared claim. They are treated as a Bundle's are, and cannot be Secrets.
+	// Manifests are other objects that the App needs on each of its clusters, such as an Ingress, a ServiceAccount or a
+	// shared PersistentVolumeClaim. They are applied like a Bundle's manifests, and cannot be Secrets.
 	// +optional
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=256
@@ -74,12 +75,12 @@ type AppContent struct {
 
 // GeneratedSecret is a Secret of random values that the hub makes once, in the App's namespace.
 type GeneratedSecret struct {
-	// Name is the Secret's name, which templates refer to as to any other.
+	// Name is the Secret's name. Templates refer to it as they would to any other Secret.
 	// +kubebuilder:validation:MaxLength=63
 	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9]*[a-z0-9])?$`
 	Name string `json:"name"`
 
-	// Keys each get a value of letters and digits. A key that has a value keeps it.
+	// Keys are the Secret's keys. Each gets a random value of letters and digits, once: an existing value is never replaced.
 	// +listType=set
 	// +kubebuilder:validation:MinItems=1
 	// +kubebuilder:validation:MaxItems=32
@@ -116,10 +117,11 @@ type ComponentStatus struct {
 	// ReadyReplicas counts the available replicas of the newest revision, on clusters that are not silent.
 	ReadyReplicas int32 `json:"readyReplicas"`
 
-	// Ready is True, False, or Unknown when only silent clusters keep it from being True.
+	// Ready is True, False or Unknown. Unknown means that nothing is known to be wrong, but some cluster is silent.
 	Ready metav1.ConditionStatus `json:"ready"`
 
-	// Message says what is wrong, or what the component is waiting for. For a ready component it is a note, as of a pause.
+	// Message says what is wrong, or what the component is waiting for. A ready component may have a remark here, such as
+	// that it is paused.
 	// +optional
 	Message string `json:"message,omitempty"`
 

@@ -4,8 +4,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// Assignment is one resource's share for one cluster. It is internal to nave: the hub writes its spec into the
-// cluster's mailbox, and the cluster's agent keeps a copy and writes the status.
+// Assignment is one resource's share for one cluster. It is internal to nave. The hub creates it in the cluster's mailbox, a
+// namespace on the hub, and writes the spec. The cluster's agent keeps a copy and writes the status.
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:subresource:status
@@ -58,7 +58,7 @@ const (
 	StateRun AssignmentState = "Run"
 	// StateRemove deletes the share's objects.
 	StateRemove AssignmentState = "Remove"
-	// StateRelease forgets the share and leaves its objects running.
+	// StateRelease stops managing the share's objects, and leaves them running.
 	StateRelease AssignmentState = "Release"
 )
 
@@ -68,30 +68,32 @@ type AssignmentSpec struct {
 	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="an Assignment belongs to one resource"
 	Resource ResourceID `json:"resource"`
 
-	// Sequence rises with each change of the order. A spoke refuses a lower one, and an equal one with another order.
+	// Sequence rises each time the order changes. A spoke refuses an order with a lower sequence than it has, and a
+	// different order with the same sequence.
 	// +kubebuilder:validation:Minimum=1
 	Sequence int64 `json:"sequence"`
 
-	// Follows holds the digests of the earlier orders that the cluster may hold. A spoke that holds none of them has had
-	// an order which the hub has forgotten, and refuses this one whatever its sequence.
+	// Follows lists the digests of the earlier orders that the spoke may have. If the spoke has none of them, the hub has
+	// forgotten an order, as after a restore from backup. The spoke then refuses this order, whatever its sequence. Absent,
+	// only the sequence is checked.
 	// +optional
 	// +listType=atomic
 	Follows []string `json:"follows,omitempty"`
 
 	Order `json:",inline"`
 
-	// Record holds the hub's own notes on this share, as JSON. It is no part of the order, and agents do not read it.
+	// Record holds the hub's own notes on this share, as JSON. It is not part of the order, and agents do not read it.
 	// +optional
 	Record string `json:"record,omitempty"`
 }
 
 // Order is the part of an Assignment that a spoke acts on.
 type Order struct {
-	// State is Run, Remove (delete the share's objects) or Release (forget them, and leave them running).
+	// State is Run, Remove (delete the share's objects) or Release (stop managing them, and leave them running).
 	State AssignmentState `json:"state"`
 
-	// Revision names the content that the payload was rendered from. A Release has one only if the cluster is leaving the
-	// fleet while the resource lives on, and the spoke then marks the objects so that it can find them again.
+	// Revision names the content that the payload was rendered from. In the state Release, it is set only if the cluster is
+	// leaving the fleet and the resource still exists. The spoke then labels the objects, to find them if it rejoins.
 	// +optional
 	Revision string `json:"revision,omitempty"`
 
@@ -104,12 +106,13 @@ type Order struct {
 	// +listType=atomic
 	Share []UnitShare `json:"share,omitempty"`
 
-	// DeleteAll makes a removal take volume claims and CRDs too.
+	// DeleteAll makes a removal delete PersistentVolumeClaims and CRDs too.
 	// +optional
 	DeleteAll bool `json:"deleteAll,omitempty"`
 
-	// KeepData has the spoke release, and not delete, the objects that may hold data, such as an operator's database. It is
-	// for an order that nobody gave in order to delete them, as when work moves or a spoke is overruled.
+	// KeepData makes the spoke leave in place, and stop managing, any object that may hold data and that it would otherwise
+	// delete, such as an operator's database. The hub sets it when no user has asked for the deletion, as when a share moves
+	// to another cluster.
 	// +optional
 	KeepData bool `json:"keepData,omitempty"`
 
@@ -131,7 +134,7 @@ type Payload struct {
 	// +optional
 	Inline string `json:"inline,omitempty"`
 
-	// Parts names, in order, the immutable Secrets of the same namespace that hold the rest.
+	// Parts names the immutable Secrets, in the same namespace, that hold the rest of the content, first to last.
 	// +optional
 	// +listType=atomic
 	Parts []string `json:"parts,omitempty"`
@@ -167,7 +170,7 @@ const (
 	PhaseReady AssignmentPhase = "Ready"
 	// PhaseDegraded means that something is wrong that may heal by itself, such as a crashing pod.
 	PhaseDegraded AssignmentPhase = "Degraded"
-	// PhaseFailed means that something is wrong that somebody has to mend.
+	// PhaseFailed means that something is wrong that somebody has to fix.
 	PhaseFailed AssignmentPhase = "Failed"
 	// PhaseRewound means that the spoke refused the order because it holds a later one.
 	PhaseRewound AssignmentPhase = "Rewound"
@@ -177,7 +180,7 @@ const (
 
 // AssignmentStatus is a spoke's report. Every part of it is bounded, since the hub does not trust spokes.
 type AssignmentStatus struct {
-	// Sequence is the sequence that this report answers.
+	// Sequence is the sequence of the order that this report answers.
 	// +optional
 	Sequence int64 `json:"sequence,omitempty"`
 
@@ -186,8 +189,8 @@ type AssignmentStatus struct {
 	// +kubebuilder:validation:MaxLength=64
 	Digest string `json:"digest,omitempty"`
 
-	// Phase is the spoke's verdict: Progressing, Ready, Degraded (a fault that may heal), Failed (one that somebody has
-	// to mend), Rewound (the spoke holds a later order) or Finished (a removal or a release is complete). It is absent
+	// Phase is Progressing, Ready, Degraded (a fault that may heal), Failed (a fault that somebody has to fix), Rewound (the
+	// spoke refuses the order, because it has a later one) or Finished (a removal or a release is complete). It is absent
 	// until the spoke has answered.
 	// +optional
 	Phase AssignmentPhase `json:"phase,omitempty"`
@@ -198,65 +201,66 @@ type AssignmentStatus struct {
 	// +kubebuilder:validation:Pattern=`^[A-Za-z][A-Za-z0-9]*$`
 	Reason string `json:"reason,omitempty"`
 
-	// Message is the cause in a sentence, with the object that it concerns. In the phase Ready it names what is paused or
-	// cannot autoscale, if anything.
+	// Message is the cause in a sentence, and names the object. In the phase Ready, it names any object that is paused or
+	// cannot autoscale.
 	// +optional
 	// +kubebuilder:validation:MaxLength=1024
 	Message string `json:"message,omitempty"`
 
-	// Available says that the share serves, healthy or not.
+	// Available says that the share is serving, even if it is not wholly healthy.
 	// +optional
 	Available bool `json:"available,omitempty"`
 
-	// Retains says that a finished removal left objects in place, such as volume claims or CRDs.
+	// Retains says that a finished removal left objects in place, such as PersistentVolumeClaims or CRDs.
 	// +optional
 	Retains bool `json:"retains,omitempty"`
 
-	// Retained names the first 20 of those objects. For a share that runs, it names the custom resources that have left its
-	// content and were not deleted.
+	// Retained names at most 20 objects that were left in place. While the share runs, these are custom resources that were
+	// dropped from its content but not deleted.
 	// +optional
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=20
 	// +kubebuilder:validation:items:MaxLength=400
 	Retained []string `json:"retained,omitempty"`
 
-	// Unverified names an object that may hold data and whose health cannot be read. The share then replaces no other.
+	// Unverified names an object that may hold data and whose health nave cannot read. While it is set, this share does not
+	// count as a ready replacement, so a share that is moving here also stays on its old cluster.
 	// +optional
 	// +kubebuilder:validation:MaxLength=400
 	Unverified string `json:"unverified,omitempty"`
 
-	// Units has the verdict on each unit, and counts its replicas.
+	// Units has the state and replica counts of each unit, such as an App's component.
 	// +optional
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=128
 	Units []UnitStatus `json:"units,omitempty"`
 
-	// Detail is what the resource's kind reports beyond that, as JSON.
+	// Detail holds the rest of the report, as JSON whose form depends on the resource's kind.
 	// +optional
 	// +kubebuilder:validation:MaxLength=720896
 	Detail string `json:"detail,omitempty"`
 
-	// Usage is what the share has reserved. It is absent while that is nothing.
+	// Usage is what the share has reserved. It is absent if nothing is reserved.
 	// +optional
 	Usage *UsageReport `json:"usage,omitempty"`
 
-	// Drift describes the last change that somebody else made to the share's objects. The hub makes an event of it.
+	// Drift describes the last change that somebody else made to the share's objects. The hub emits it as an event.
 	// +optional
 	Drift *DriftNotice `json:"drift,omitempty"`
 
-	// Warnings holds the last 10 warnings that the spoke's API server gave when it took a change. The hub makes an event of
-	// each.
+	// Warnings holds the last 10 warnings that the spoke's API server returned when an object was applied. The hub emits
+	// each as an event.
 	// +optional
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=10
 	Warnings []WarningNotice `json:"warnings,omitempty"`
 
-	// Held describes the order that the spoke keeps running in the phase Rewound.
+	// Held describes the later order that the spoke keeps running. It is set in the phase Rewound.
 	// +optional
 	Held *HeldOrder `json:"held,omitempty"`
 
-	// Ledger is what a spoke must remember across restarts: its inventory and the outcomes of Jobs. It is written on
-	// the spoke's own copy only.
+	// Ledger is what the agent must remember across restarts, such as its inventory of objects and the outcomes of Jobs. It
+	// is set only on the spoke's own copy of the Assignment.
 	// +optional
 	// +kubebuilder:validation:MaxLength=786432
 	Ledger []byte `json:"ledger,omitempty"`
@@ -268,7 +272,7 @@ type UnitStatus struct {
 	// +kubebuilder:validation:MaxLength=320
 	Name string `json:"name"`
 
-	// Phase is the verdict on this unit alone.
+	// Phase is the phase of this unit alone.
 	Phase AssignmentPhase `json:"phase"`
 
 	// Replicas is how many replicas the cluster wants, which an autoscaler may have raised above the share.
@@ -277,25 +281,25 @@ type UnitStatus struct {
 	// +kubebuilder:validation:Maximum=1000000
 	Replicas int32 `json:"replicas,omitempty"`
 
-	// Ready counts the available replicas, but for those that an update is about to replace.
+	// Ready counts the available replicas, except those that an update is about to replace.
 	// +optional
 	// +kubebuilder:validation:Minimum=0
 	// +kubebuilder:validation:Maximum=1000000
 	Ready int32 `json:"ready,omitempty"`
 
-	// Scheduled counts the replicas that have a node, or need none any more.
+	// Scheduled counts the replicas that have a node, or no longer need one.
 	// +optional
 	// +kubebuilder:validation:Minimum=0
 	// +kubebuilder:validation:Maximum=1000000
 	Scheduled int32 `json:"scheduled,omitempty"`
 
-	// Unschedulable counts the replicas that no node has taken for 30 seconds or more.
+	// Unschedulable counts the replicas that have been unschedulable for 30 seconds or more.
 	// +optional
 	// +kubebuilder:validation:Minimum=0
 	// +kubebuilder:validation:Maximum=1000000
 	Unschedulable int32 `json:"unschedulable,omitempty"`
 
-	// Declined counts the unschedulable replicas for which a node autoscaler has said that it adds no node.
+	// Declined counts the unschedulable replicas for which a node autoscaler has said that it will not add a node.
 	// +optional
 	// +kubebuilder:validation:Minimum=0
 	// +kubebuilder:validation:Maximum=1000000
@@ -308,7 +312,7 @@ type UnitStatus struct {
 	OverQuota int32 `json:"overQuota,omitempty"`
 }
 
-// DriftNotice tells of one change to an object on a spoke.
+// DriftNotice describes one change that somebody else made to an object on a spoke.
 type DriftNotice struct {
 	// Time is when the agent noticed the change.
 	Time metav1.Time `json:"time"`
@@ -318,7 +322,7 @@ type DriftNotice struct {
 	Message string `json:"message"`
 }
 
-// WarningNotice tells of the warnings with which a spoke's API server took one object.
+// WarningNotice holds the warnings that a spoke's API server returned when one object was applied.
 type WarningNotice struct {
 	// Time is when the agent applied the object.
 	Time metav1.Time `json:"time"`
@@ -344,12 +348,12 @@ type HeldOrder struct {
 	// +kubebuilder:validation:MaxLength=64
 	Revision string `json:"revision,omitempty"`
 
-	// Described says that onceJobs and secrets are complete. It is absent if the agent is too old to fill them in, or cannot
-	// read the order's content.
+	// Described says that onceJobs and secrets are filled in. It is absent if the agent is too old to fill them in, or
+	// cannot read the order's content.
 	// +optional
 	Described bool `json:"described,omitempty"`
 
-	// OnceJobs lists the order's Jobs of the scope Once that have completed, or that were started on this cluster.
+	// OnceJobs lists the order's Jobs with the scope Once that have completed, or that were started on this cluster.
 	// +optional
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=64

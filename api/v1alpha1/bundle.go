@@ -7,7 +7,7 @@ import (
 
 // Labels and annotations around bundles.
 const (
-	// AnnotationWave, an integer on a manifest, holds it back until every lower wave is healthy. The default is 0.
+	// AnnotationWave, an integer on a manifest, delays the object until every lower wave is healthy. The default is 0.
 	AnnotationWave = "nave.dev/wave"
 
 	// AnnotationRecreate, set to "true" on a manifest, lets nave delete and recreate the object to change an immutable
@@ -46,7 +46,7 @@ type Bundle struct {
 	metav1.ObjectMeta `json:"metadata,omitempty"`
 
 	// +kubebuilder:validation:XValidation:rule="!has(self.select) || self.select.all(s, !has(s.__namespace__))",message="a Bundle selects in its own namespace: namespace is for a ClusterBundle",fieldPath=".select"
-	// +kubebuilder:validation:XValidation:rule="!has(self.manifestsFrom) || self.manifestsFrom.all(p, !has(p.__namespace__))",message="a Bundle's parts are in its own namespace: namespace is for a ClusterBundle",fieldPath=".manifestsFrom"
+	// +kubebuilder:validation:XValidation:rule="!has(self.manifestsFrom) || self.manifestsFrom.all(p, !has(p.__namespace__))",message="a Bundle reads manifestsFrom in its own namespace: namespace is for a ClusterBundle",fieldPath=".manifestsFrom"
 	Spec BundleSpec `json:"spec"`
 
 	// +optional
@@ -85,7 +85,8 @@ type BundleSpec struct {
 	// Placement chooses the clusters. Write {} for all of them.
 	Placement Placement `json:"placement"`
 
-	// Overrides change objects for some clusters, in order. Their paths start at the object, as in /spec/replicas.
+	// Overrides patch objects for the clusters that they match, first to last. Their paths start at the object, as in
+	// /spec/replicas.
 	// +optional
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=128
@@ -151,36 +152,38 @@ const (
 
 // BundleRules tell a spoke how to treat a bundle's objects.
 type BundleRules struct {
-	// Adopt is Never (the default: an object that exists already is a conflict) or Always. With Always, another resource's
-	// object passes to this bundle once that resource drops it. An adopted object that nave did not make is never deleted.
+	// Adopt says what happens if an object already exists on a cluster. Never (the default) reports a conflict. Always takes
+	// the object over; if another nave resource owns it, that happens once the other resource drops it. nave never deletes
+	// an adopted object that it did not create.
 	// +optional
 	Adopt AdoptPolicy `json:"adopt,omitempty"`
 
-	// Drift is Repair (the default) or Report, which names the changed fields and leaves them.
+	// Drift says what happens when somebody changes an object on a cluster. Repair (the default) reverts the change. Report
+	// leaves it, and names the changed fields in the status.
 	// +optional
 	Drift DriftPolicy `json:"drift,omitempty"`
 
-	// Ignore names fields that are set when their object is created, and then left to others. They are never drift, and
-	// a new value in the manifest does not reach an object that exists.
+	// Ignore names fields that nave sets when it creates their object, and then leaves to others. Changes to them are not
+	// drift, and a new value in the manifest is not applied to an existing object.
 	// +optional
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=64
 	Ignore []IgnoreRule `json:"ignore,omitempty"`
 
-	// DependsOn names bundles that must be ready on a cluster before this one is created or updated there.
+	// DependsOn names bundles that must be ready on a cluster before this bundle is created or updated there.
 	// +optional
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=32
 	DependsOn []BundleReference `json:"dependsOn,omitempty"`
 
-	// Health replaces the default health check for some kinds. The default reads a custom resource by nave's catalog of
-	// well-known kinds, or else by common conventions.
+	// Health replaces the default health check for some kinds. By default, a custom resource is judged by nave's catalog of
+	// well-known kinds or, if its kind is not there, by common status conventions.
 	// +optional
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=64
 	Health []HealthRule `json:"health,omitempty"`
 
-	// StatusFields are values to bring back from each cluster into status.fields.
+	// StatusFields are values to read from the objects on each cluster, and to show in status.fields.
 	// +optional
 	// +listType=map
 	// +listMapKey=name
@@ -190,12 +193,12 @@ type BundleRules struct {
 
 // IgnoreRule leaves some fields of some objects to others.
 type IgnoreRule struct {
-	// Target picks the objects. Absent, the rule holds for all of them.
+	// Target picks the objects. Absent, the rule applies to all of them.
 	// +optional
 	Target *Target `json:"target,omitempty"`
 
-	// Paths lead to the fields, as in spec.replicas or spec.template.spec.containers[main].resources. An item of a list
-	// is picked by its name, by its index in the manifest, or by * for all. A JSON pointer such as /spec/replicas works too.
+	// Paths name the fields, as in spec.replicas or spec.template.spec.containers[main].resources. In brackets, pick a list
+	// item by its name or its index in the manifest, or all items by *. A JSON pointer such as /spec/replicas works too.
 	// +listType=atomic
 	// +kubebuilder:validation:MinItems=1
 	// +kubebuilder:validation:MaxItems=64
@@ -214,7 +217,8 @@ type PartReference struct {
 	// +kubebuilder:validation:MaxLength=253
 	Name string `json:"name"`
 
-	// Namespace is where that object is. It is for a ClusterBundle only, and the default is nave-system.
+	// Namespace is the namespace of the ConfigMap or Secret. Only a ClusterBundle may set it, and the default is
+	// nave-system. A Bundle uses its own namespace.
 	// +optional
 	// +kubebuilder:validation:MaxLength=63
 	Namespace string `json:"namespace,omitempty"`
@@ -235,22 +239,23 @@ type Selection struct {
 	// +kubebuilder:validation:MaxLength=63
 	Kind string `json:"kind"`
 
-	// Namespace is where the objects are. It is for a ClusterBundle only, which needs it to select a namespaced kind.
+	// Namespace is the namespace of the objects. Only a ClusterBundle may set it, and must for a namespaced kind. A Bundle
+	// uses its own namespace.
 	// +optional
 	// +kubebuilder:validation:MaxLength=63
 	Namespace string `json:"namespace,omitempty"`
 
-	// Name picks one object. Set either this or labelSelector.
+	// Name picks one object. Set either name or labelSelector.
 	// +optional
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=253
 	Name string `json:"name,omitempty"`
 
-	// LabelSelector picks objects by their labels. Set either this or name.
+	// LabelSelector picks objects by their labels. Set either name or labelSelector.
 	// +optional
 	LabelSelector *metav1.LabelSelector `json:"labelSelector,omitempty"`
 
-	// Prune deletes an object from the spokes when it goes from the hub. Without it, the last snapshot keeps running.
+	// Prune deletes an object from the spokes when it disappears from the hub. Absent, the spokes keep its last version.
 	// +optional
 	Prune bool `json:"prune,omitempty"`
 
@@ -261,11 +266,11 @@ type Selection struct {
 
 // BundleReference names a ClusterBundle, or a Bundle of the same namespace.
 type BundleReference struct {
-	// Kind is Bundle, for one of the same namespace, or ClusterBundle.
+	// Kind is Bundle or ClusterBundle. A Bundle must be in the same namespace.
 	// +kubebuilder:validation:Enum=Bundle;ClusterBundle
 	Kind string `json:"kind"`
 
-	// Name is that bundle's name.
+	// Name is the name of the Bundle or ClusterBundle.
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=253
 	Name string `json:"name"`
@@ -288,7 +293,7 @@ type HealthRule struct {
 	// +kubebuilder:validation:MaxLength=4096
 	Ready string `json:"ready"`
 
-	// Failed is a CEL expression that is true for an object that will not become healthy. It is tried before ready.
+	// Failed is a CEL expression that is true for an object that will not become healthy. It is evaluated before ready.
 	// Absent, the rule never reports a failure.
 	// +optional
 	// +kubebuilder:validation:MaxLength=4096
@@ -297,7 +302,7 @@ type HealthRule struct {
 
 // StatusField names a value on the spokes.
 //
-// +kubebuilder:validation:XValidation:rule="has(self.target.kind) && self.target.kind != 'Secret'",message="target needs a kind, and not Secret",fieldPath=".target"
+// +kubebuilder:validation:XValidation:rule="has(self.target.kind) && self.target.kind != 'Secret'",message="target needs a kind, which cannot be Secret",fieldPath=".target"
 type StatusField struct {
 	// Name is what the value is called in status.fields.
 	// +kubebuilder:validation:MinLength=1
@@ -307,13 +312,13 @@ type StatusField struct {
 	// Target picks the objects to read. It needs a kind, which cannot be Secret.
 	Target Target `json:"target"`
 
-	// JSONPath finds the value as kubectl's does, as in .status.loadBalancer.ingress[0].ip.
+	// JSONPath is the path to the value, in kubectl's syntax, as in .status.loadBalancer.ingress[0].ip.
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=512
 	JSONPath string `json:"jsonPath"`
 }
 
-// Target picks objects of a bundle. Every field that is set must hold.
+// Target picks objects of a bundle. An object must match every field that is set.
 type Target struct {
 	// Kind picks the objects of one kind, such as Deployment. Absent, any kind matches.
 	// +optional

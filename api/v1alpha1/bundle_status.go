@@ -4,8 +4,8 @@ package v1alpha1
 type BundleStatus struct {
 	FleetStatus `json:",inline"`
 
-	// Objects gives the verdict, by cluster, on each third-party resource and on each other object that is unhealthy, has
-	// a message or has drifted: at most 100 entries, the unhealthy first.
+	// Objects lists, for each cluster, the health of every custom resource, and of any other object that is unhealthy, has a
+	// message or has drifted. It has at most 100 entries, the unhealthy first.
 	// +optional
 	// +listType=atomic
 	Objects []ObjectStatus `json:"objects,omitempty"`
@@ -25,7 +25,7 @@ const (
 	HealthProgressing Health = "Progressing"
 	HealthDegraded    Health = "Degraded"
 	HealthFailed      Health = "Failed"
-	// HealthPaused means that the object will not be ready until somebody resumes it, or what it waits for.
+	// HealthPaused means that the object, or something that it waits for, is paused until somebody resumes it.
 	HealthPaused Health = "Paused"
 	// HealthUnchecked means that the object was applied, and that nave cannot read its status.
 	HealthUnchecked Health = "Unchecked"
@@ -52,10 +52,12 @@ type ObjectStatus struct {
 	Name string `json:"name"`
 
 	// Health is Healthy, Progressing, Paused (not ready until somebody resumes it), Degraded (a fault that may heal), Failed
-	// (one that somebody has to mend), Unchecked (applied, with a status that nave cannot read) or Unknown (the cluster is silent).
+	// (a fault that somebody has to fix), Unchecked (applied, but nave cannot read its status) or Unknown (the cluster is
+	// silent).
 	Health Health `json:"health"`
 
-	// Message says what is wrong, or what the object is waiting for. For a healthy object it is a note, as of a pause.
+	// Message says what is wrong, or what the object is waiting for. A healthy object may have a remark here, such as that
+	// it is paused.
 	// +optional
 	Message string `json:"message,omitempty"`
 
@@ -65,7 +67,7 @@ type ObjectStatus struct {
 	Drift []string `json:"drift,omitempty"`
 }
 
-// FieldValue is one value that was brought back.
+// FieldValue is one value that was read on a cluster.
 type FieldValue struct {
 	// Name is the name of the entry in spec.statusFields.
 	Name string `json:"name"`

@@ -21,7 +21,7 @@ const (
 
 // Component is one workload with the objects that go with it.
 //
-// +kubebuilder:validation:XValidation:rule="!has(self.storage) || (has(self.type) && self.type == 'StatefulSet')",message="storage needs type StatefulSet; a claim that pods share goes in manifests",fieldPath=".storage"
+// +kubebuilder:validation:XValidation:rule="!has(self.storage) || (has(self.type) && self.type == 'StatefulSet')",message="storage needs type StatefulSet; put a PersistentVolumeClaim that pods share in manifests",fieldPath=".storage"
 // +kubebuilder:validation:XValidation:rule="!has(self.job) || (has(self.type) && self.type == 'Job')",message="job needs type Job",fieldPath=".job"
 // +kubebuilder:validation:XValidation:rule="!has(self.type) || self.type != 'Job' || !(has(self.replicas) || has(self.perCluster) || has(self.autoscaling) || has(self.strategy) || has(self.service) || has(self.disruptionBudget))",message="a Job takes no replicas, perCluster, autoscaling, strategy, service or disruptionBudget",fieldPath=".type"
 // +kubebuilder:validation:XValidation:rule="!has(self.autoscaling) || !has(self.replicas)",message="the autoscaler owns replicas: set autoscaling.minReplicas instead",fieldPath=".replicas"
@@ -37,22 +37,23 @@ type Component struct {
 	// +optional
 	Type ComponentType `json:"type,omitempty"`
 
-	// Template describes the pods. The ConfigMaps and Secrets that it names follow it from the hub.
+	// Template describes the pods. The ConfigMaps and Secrets that it refers to are copied from the hub to each cluster.
 	// +kubebuilder:validation:XValidation:rule="has(self.spec) && size(self.spec.containers) > 0",message="a template needs spec.containers"
 	Template corev1.PodTemplateSpec `json:"template"`
 
-	// Replicas is the count for each cluster under Duplicate, and for the whole fleet otherwise. The default is 1.
+	// Replicas is the number of pods: on each cluster if placement.replicaMode is Duplicate, and otherwise in the whole
+	// fleet. The default is 1.
 	// +optional
 	// +kubebuilder:validation:Minimum=0
 	// +kubebuilder:validation:Maximum=100000
 	Replicas *int32 `json:"replicas,omitempty"`
 
-	// PerCluster gives every chosen cluster the full count, whatever the replica mode.
+	// PerCluster runs all the replicas on every chosen cluster, even if placement.replicaMode divides other components.
 	// +optional
 	PerCluster bool `json:"perCluster,omitempty"`
 
-	// DependsOn names components that must be ready on a cluster before this one is created or updated there. This
-	// component is placed only where they have replicas.
+	// DependsOn names components that must be ready on a cluster before this component is created or updated there. This
+	// component is placed only on clusters where those components have replicas.
 	// +optional
 	// +listType=set
 	// +kubebuilder:validation:MaxItems=63
@@ -65,7 +66,7 @@ type Component struct {
 	// +kubebuilder:validation:XValidation:rule="(has(self.ports) && size(self.ports) > 0) || (has(self.clusterIP) && self.clusterIP == 'None')",message="a Service needs ports, unless its clusterIP is None"
 	Service *corev1.ServiceSpec `json:"service,omitempty"`
 
-	// Configs are folders of files, mounted in every container. A change to one restarts the pods.
+	// Configs are folders of files, mounted in every container. Changing a file restarts the pods.
 	// +optional
 	// +listType=map
 	// +listMapKey=name
@@ -76,16 +77,17 @@ type Component struct {
 	// +optional
 	DisruptionBudget *DisruptionBudget `json:"disruptionBudget,omitempty"`
 
-	// Storage gives each pod of a StatefulSet its own volumes, mounted in every container. Their claims outlive the
-	// component, a move, and the App unless its deletionPolicy is DeleteAll.
+	// Storage gives each pod of a StatefulSet its own volumes, mounted in every container. Their PersistentVolumeClaims are
+	// kept when the component is removed or moves to another cluster. They are also kept when the App is deleted, unless its
+	// deletionPolicy is DeleteAll.
 	// +optional
 	// +listType=map
 	// +listMapKey=name
 	// +kubebuilder:validation:MaxItems=16
 	Storage []Storage `json:"storage,omitempty" patchStrategy:"merge" patchMergeKey:"name"`
 
-	// Autoscaling hands the replicas on each cluster to a HorizontalPodAutoscaler, and takes the place of replicas. The
-	// replica mode Divide divides its bounds.
+	// Autoscaling creates a HorizontalPodAutoscaler on each cluster. Set it instead of replicas. If placement.replicaMode is
+	// Divide, minReplicas and maxReplicas are divided among the clusters.
 	// +optional
 	Autoscaling *Autoscaling `json:"autoscaling,omitempty"`
 
@@ -93,14 +95,15 @@ type Component struct {
 	// +optional
 	Strategy *Strategy `json:"strategy,omitempty"`
 
-	// Job holds the settings of the type Job, which runs once for each change of its own content.
+	// Job holds the settings of a component of the type Job. Such a component runs again whenever its own content changes.
 	// +optional
 	Job *JobSettings `json:"job,omitempty"`
 }
 
 // Storage is one volume of each pod.
 type Storage struct {
-	// Name names the volume, and starts the names of its claims. It cannot change once the StatefulSet exists.
+	// Name names the volume, and starts the names of its PersistentVolumeClaims. It cannot change once the StatefulSet
+	// exists.
 	// +kubebuilder:validation:MaxLength=63
 	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9]*[a-z0-9])?$`
 	Name string `json:"name"`
@@ -110,11 +113,12 @@ type Storage struct {
 	// +kubebuilder:validation:Pattern=`^/`
 	MountPath string `json:"mountPath"`
 
-	// Size is the storage that each claim requests, such as 10Gi. It cannot change once the StatefulSet exists.
+	// Size is the storage that each PersistentVolumeClaim requests, such as 10Gi. It cannot change once the StatefulSet
+	// exists.
 	Size resource.Quantity `json:"size"`
 
-	// StorageClassName is the class of the claims. Absent, each cluster uses its default. It cannot change once the
-	// StatefulSet exists.
+	// StorageClassName is the StorageClass of the PersistentVolumeClaims. Absent, each cluster uses its default. It cannot
+	// change once the StatefulSet exists.
 	// +optional
 	StorageClassName *string `json:"storageClassName,omitempty"`
 }
@@ -123,13 +127,13 @@ type Storage struct {
 //
 // +kubebuilder:validation:XValidation:rule="!has(self.minReplicas) || self.minReplicas <= self.maxReplicas",message="minReplicas is more than maxReplicas",fieldPath=".minReplicas"
 type Autoscaling struct {
-	// MinReplicas is the lower bound: of each cluster under Duplicate, and of the whole fleet under Divide. The default
-	// is 1.
+	// MinReplicas is the lower bound: for each cluster if placement.replicaMode is Duplicate, and for the whole fleet if it
+	// is Divide. The default is 1.
 	// +optional
 	// +kubebuilder:validation:Minimum=1
 	MinReplicas *int32 `json:"minReplicas,omitempty"`
 
-	// MaxReplicas is the upper bound, which counts as minReplicas does.
+	// MaxReplicas is the upper bound. Like minReplicas, it is for each cluster or for the whole fleet.
 	// +kubebuilder:validation:Minimum=1
 	// +kubebuilder:validation:Maximum=100000
 	MaxReplicas int32 `json:"maxReplicas"`
@@ -189,7 +193,8 @@ const (
 
 // JobSettings are the settings of a Job component.
 type JobSettings struct {
-	// Scope is PerCluster (the default), or Once: the Job runs on one cluster, and gates its dependents on all.
+	// Scope is PerCluster (the default: the Job runs on each cluster) or Once (it runs on one cluster, and the components
+	// that depend on it wait for it on all clusters).
 	// +optional
 	Scope JobScope `json:"scope,omitempty"`
 
@@ -225,13 +230,13 @@ type Config struct {
 //
 // +kubebuilder:validation:XValidation:rule="has(self.minAvailable) != has(self.maxUnavailable)",message="set either minAvailable or maxUnavailable"
 type DisruptionBudget struct {
-	// MinAvailable is how many of a cluster's pods, or what percentage, must stay available. Set either this or
+	// MinAvailable is how many of a cluster's pods, or what percentage, must stay available. Set either minAvailable or
 	// maxUnavailable.
 	// +optional
 	MinAvailable *intstr.IntOrString `json:"minAvailable,omitempty"`
 
-	// MaxUnavailable is how many of a cluster's pods, or what percentage, may be unavailable. Set either this or
-	// minAvailable.
+	// MaxUnavailable is how many of a cluster's pods, or what percentage, may be unavailable. Set either minAvailable or
+	// maxUnavailable.
 	// +optional
 	MaxUnavailable *intstr.IntOrString `json:"maxUnavailable,omitempty"`
 }

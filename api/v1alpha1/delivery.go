@@ -20,12 +20,14 @@ const (
 
 // Delivery holds the fields that every placed kind has in its spec.
 type Delivery struct {
-	// Rollout releases new revisions in stages. Absent, all clusters get them at once, and nothing is rolled back.
+	// Rollout sends each new revision to the clusters in stages. Absent, all clusters get it at once, and nothing is rolled
+	// back.
 	// +optional
 	Rollout *Rollout `json:"rollout,omitempty"`
 
-	// DeletionPolicy applies when the resource is deleted: Delete (the default) removes its objects but for volume
-	// claims, CRDs and namespaces; Orphan leaves everything running; DeleteAll removes claims and CRDs too.
+	// DeletionPolicy says what happens on the clusters when the resource is deleted. Delete (the default) deletes its
+	// objects, except PersistentVolumeClaims, CRDs and namespaces. DeleteAll deletes the PersistentVolumeClaims and CRDs
+	// too. Orphan leaves everything running.
 	// +optional
 	DeletionPolicy DeletionPolicy `json:"deletionPolicy,omitempty"`
 }
@@ -36,13 +38,13 @@ type Delivery struct {
 type Override struct {
 	Match `json:",inline"`
 
-	// Merge is a patch that merges lists by Kubernetes' merge keys; for a kind that Kubernetes does not define, it is a
-	// JSON merge patch. Set either this or jsonPatch.
+	// Merge is a strategic merge patch or, for a kind that is not built into Kubernetes, a JSON merge patch. Set either
+	// merge or jsonPatch.
 	// +optional
 	// +kubebuilder:pruning:PreserveUnknownFields
 	Merge *runtime.RawExtension `json:"merge,omitempty"`
 
-	// JSONPatch is a list of RFC 6902 operations. Set either this or merge.
+	// JSONPatch is a list of RFC 6902 operations. Set either merge or jsonPatch.
 	// +optional
 	// +listType=atomic
 	// +kubebuilder:validation:MinItems=1
@@ -52,7 +54,7 @@ type Override struct {
 
 // PatchOperation is one step of a JSON patch.
 //
-// +kubebuilder:validation:XValidation:rule="(self.op in ['move', 'copy']) == has(self.from)",message="from goes with move and copy, and only with them"
+// +kubebuilder:validation:XValidation:rule="(self.op in ['move', 'copy']) == has(self.from)",message="move and copy need from, and no other op takes it"
 type PatchOperation struct {
 	// Op is add, remove, replace, move, copy or test.
 	// +kubebuilder:validation:Enum=add;remove;replace;move;copy;test
@@ -86,11 +88,11 @@ type FleetStatus struct {
 	// +listMapKey=type
 	Conditions []metav1.Condition `json:"conditions,omitempty"`
 
-	// Revision is the hash of the newest valid content and overrides. It is absent until there has been any.
+	// Revision is the hash of the newest valid content and overrides. It is absent until the content has been valid once.
 	// +optional
 	Revision string `json:"revision,omitempty"`
 
-	// Placement says in short why the resource is where it is. `nave explain` gives the reason for every cluster.
+	// Placement sums up in one line where the resource runs. `nave explain` gives the reason for every cluster.
 	// +optional
 	Placement string `json:"placement,omitempty"`
 
@@ -103,24 +105,25 @@ type FleetStatus struct {
 	// +listType=atomic
 	Clusters []ClusterStatus `json:"clusters,omitempty"`
 
-	// FormerClusters lists at most 50 clusters that the resource has left and that still have some of it, those whose copy
-	// may still run first.
+	// FormerClusters lists at most 50 clusters that the resource has left, but that still have some of its objects. Clusters
+	// where the old copy may still be running come first.
 	// +optional
 	// +listType=atomic
 	FormerClusters []FormerCluster `json:"formerClusters,omitempty"`
 
-	// ObservedSources has a hash for each kind of hub object that the content is made from, such as ConfigMap. It covers
-	// the resource versions that this status describes, since an edit of such an object raises no generation here.
+	// ObservedSources tells which versions of other hub objects, such as ConfigMaps, this status describes. It has one hash
+	// of resource versions for each kind. observedGeneration cannot tell that, because editing such an object does not
+	// change this resource's generation.
 	// +optional
 	ObservedSources map[string]string `json:"observedSources,omitempty"`
 
-	// Usage is what the resource has reserved on all its clusters. It is absent while that is nothing.
+	// Usage is what the resource has reserved on all its clusters. It is absent if nothing is reserved.
 	// +optional
 	Usage *UsageStatus `json:"usage,omitempty"`
 
 	RolloutState `json:",inline"`
 
-	// OnceJobs records where each Job of the scope Once was started, so that it is never started again.
+	// OnceJobs says where each Job with the scope Once was started, so that it is never started again.
 	// +optional
 	// +listType=atomic
 	OnceJobs []OnceJob `json:"onceJobs,omitempty"`
@@ -138,8 +141,8 @@ type OnceJob struct {
 	// Content is the hash of the Job's own content.
 	Content string `json:"content"`
 
-	// Cluster names the SpokeCluster that the Job was started on. It is empty if a new hub has learnt only that the Job
-	// is complete.
+	// Cluster names the SpokeCluster that the Job was started on. It is empty if a new or restored hub has learnt from the
+	// spokes that the Job is complete, but not where it ran.
 	Cluster string `json:"cluster"`
 
 	// Complete says that the Job has succeeded, so that its dependents may start.
@@ -152,10 +155,11 @@ type FormerCluster struct {
 	// Name names the SpokeCluster.
 	Name string `json:"name"`
 
-	// Removed says that the cluster has confirmed the removal of the old copy. Until then, that may still run.
+	// Removed says that the cluster has confirmed the removal of the old copy. While it is false, the old copy may still be
+	// running.
 	Removed bool `json:"removed"`
 
-	// Retained names at most 20 objects that were left in place and are no longer managed, such as those that hold data.
+	// Retained names at most 20 objects that nave has left in place and no longer manages, such as objects that hold data.
 	// +optional
 	// +listType=atomic
 	Retained []string `json:"retained,omitempty"`
@@ -178,7 +182,7 @@ type Summary struct {
 	// Failed counts the clusters that report a fault.
 	Failed int32 `json:"failed"`
 
-	// Unknown counts the clusters that are silent.
+	// Unknown counts the clusters that are silent: their agents' heartbeats have stopped.
 	Unknown int32 `json:"unknown"`
 }
 
@@ -190,21 +194,22 @@ type ClusterStatus struct {
 	// Ready is True, False, or Unknown while the cluster is silent.
 	Ready metav1.ConditionStatus `json:"ready"`
 
-	// Revision is the revision released to the cluster. It is absent while a new cluster waits for its stage.
+	// Revision is the revision that the cluster was last sent. It is absent while a new cluster waits for its rollout stage.
 	// +optional
 	Revision string `json:"revision,omitempty"`
 
 	// Replicas is how many replicas the cluster should run.
 	Replicas int32 `json:"replicas"`
 
-	// ReadyReplicas is how many of them are available, without those that an update is about to replace.
+	// ReadyReplicas counts the available replicas, except those that an update is about to replace.
 	ReadyReplicas int32 `json:"readyReplicas"`
 
-	// Usage is what the resource has reserved on the cluster. It is absent while that is nothing.
+	// Usage is what the resource has reserved on the cluster. It is absent if nothing is reserved.
 	// +optional
 	Usage *UsageStatus `json:"usage,omitempty"`
 
-	// Message says what is wrong, or what the cluster is waiting for. For a ready cluster it is a note, as of a pause.
+	// Message says what is wrong, or what the cluster is waiting for. A ready cluster may have a remark here, such as that
+	// an object is paused.
 	// +optional
 	Message string `json:"message,omitempty"`
 }

@@ -10,19 +10,19 @@ const (
 	// its own namespace.
 	LabelAggregateToTenant = "nave.dev/aggregate-to-tenant"
 
-	// AnnotationProtect, set to "true" on a resource, holds its work in place after the resource is deleted, until
-	// the annotation is removed.
+	// AnnotationProtect, set to "true" on a resource, keeps its objects running after the resource is deleted, until the
+	// annotation is removed.
 	AnnotationProtect = "nave.dev/protect"
 
-	// AnnotationRecovered is written by `nave secrets recover` on a generated Secret of the hub. It names, separated by
-	// commas, the spokes' copies of the Secret whose values were brought back or given up.
+	// AnnotationRecovered is written by `nave secrets recover` on a generated Secret of the hub. It is a comma-separated
+	// list of the Secret's copies on the spokes that have been dealt with: their values were restored or discarded.
 	AnnotationRecovered = "nave.dev/recovered"
 
 	// AnnotationResume is written by `nave rollout resume`. The hub acts once on each new value.
 	AnnotationResume = "nave.dev/resume"
 
-	// AnnotationRestart is written by `nave rollout restart`. A new value is a new revision, which replaces an App's
-	// pods, or a pool's idle workers. Followed by a dot and a component's name, it replaces that component's only.
+	// AnnotationRestart is written by `nave rollout restart`. A new value makes a new revision, which replaces an App's pods
+	// or a pool's idle workers. The key nave.dev/restart.COMPONENT replaces the pods of one component only.
 	AnnotationRestart = "nave.dev/restart"
 )
 
@@ -34,7 +34,7 @@ const (
 	// LabelOwner holds a hash of AnnotationOwner for as long as nave manages the object.
 	LabelOwner = "nave.dev/owner-id"
 
-	// LabelLeft takes the place of LabelOwner when the cluster leaves the fleet, so that its work is found if it joins again.
+	// LabelLeft replaces LabelOwner when the cluster leaves the fleet, so that nave finds the objects if it joins again.
 	LabelLeft = "nave.dev/left-by"
 
 	// AnnotationAdopted marks an object that nave did not make, and so never deletes.

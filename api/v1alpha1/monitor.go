@@ -4,8 +4,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// Monitor reports on the pods, volume claims and Services of its namespace that have some labels, whoever made them. It
-// changes none of them.
+// Monitor reports on the pods, PersistentVolumeClaims and Services that match a label selector, in its own namespace on each
+// cluster. nave need not have created them, and does not change them.
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:resource:categories=nave
@@ -31,8 +31,8 @@ type Monitor struct {
 
 // MonitorSpec says what to watch, and where.
 type MonitorSpec struct {
-	// Placement chooses the clusters. Write {} for all of them. A Monitor runs nothing, so no cordon bars it. Without
-	// tolerations of its own it tolerates every taint, and without failover it stays on a silent cluster.
+	// Placement chooses the clusters. Write {} for all of them. A Monitor runs nothing, so it ignores cordons. If
+	// tolerations is absent, it tolerates every taint. If failover is absent, it stays on a silent cluster.
 	Placement Placement `json:"placement"`
 
 	// Selector picks objects by their labels. Write {} for all of the namespace.
@@ -63,11 +63,11 @@ type MonitorCounts struct {
 	// +optional
 	ReadyPods int32 `json:"readyPods"`
 
-	// Claims counts the selected volume claims.
+	// Claims counts the selected PersistentVolumeClaims.
 	// +optional
 	Claims int32 `json:"claims"`
 
-	// BoundClaims counts the claims that have a volume.
+	// BoundClaims counts the PersistentVolumeClaims that are bound to a volume.
 	// +optional
 	BoundClaims int32 `json:"boundClaims"`
 
@@ -75,7 +75,7 @@ type MonitorCounts struct {
 	// +optional
 	Services int32 `json:"services"`
 
-	// ReadyServices counts the Services but for load balancers that have no address yet.
+	// ReadyServices counts the selected Services, except load balancers that have no address yet.
 	// +optional
 	ReadyServices int32 `json:"readyServices"`
 }

@@ -9,12 +9,12 @@ type Orphan struct {
 	// +kubebuilder:validation:MaxLength=63
 	Kind string `json:"kind"`
 
-	// Namespace is that resource's namespace. It is absent for a ClusterBundle.
+	// Namespace is the resource's namespace. It is absent for a ClusterBundle.
 	// +optional
 	// +kubebuilder:validation:MaxLength=63
 	Namespace string `json:"namespace,omitempty"`
 
-	// Name is that resource's name.
+	// Name is the resource's name.
 	// +kubebuilder:validation:MaxLength=253
 	Name string `json:"name"`
 

@@ -5,10 +5,10 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// Match picks clusters. Both fields must hold, and a match with neither takes every cluster.
+// Match picks clusters. A cluster must satisfy both fields. A Match with neither field picks every cluster.
 type Match struct {
-	// Clusters lists SpokeClusters by name, and cannot be empty. Absent, any name matches. With clusterSelector, both
-	// must hold.
+	// Clusters lists SpokeClusters by name. It cannot be an empty list. Absent, any name matches. If clusterSelector is set
+	// too, a cluster must match both.
 	// +optional
 	// +listType=set
 	// +kubebuilder:validation:MinItems=1
@@ -26,8 +26,8 @@ type Match struct {
 type WeightedMatch struct {
 	Match `json:",inline"`
 
-	// Weight is what each matching cluster weighs. In prefer, a greater weight ranks higher; in weights, it gets more
-	// replicas, and 0 gets none.
+	// Weight applies to each matching cluster. In prefer, a cluster with a greater weight is chosen first. In weights, it
+	// gets more replicas, and a cluster with the weight 0 gets none.
 	// +kubebuilder:validation:Minimum=0
 	// +kubebuilder:validation:Maximum=1000000
 	Weight int32 `json:"weight"`
@@ -40,14 +40,14 @@ type WeightedMatch struct {
 type Placement struct {
 	Match `json:",inline"`
 
-	// Count is how many of the matching clusters to take. Absent, all are taken.
+	// Count is how many of the matching clusters to use. Absent, all are used.
 	// +optional
 	// +kubebuilder:validation:Minimum=1
 	// +kubebuilder:validation:Maximum=10000
 	Count *int32 `json:"count,omitempty"`
 
-	// SpreadBy lists label keys, the most important first. The chosen clusters cover their values as evenly as the
-	// fleet allows. It needs count.
+	// SpreadBy lists label keys, the most important first. Clusters are chosen to spread as evenly as possible over the
+	// values of those labels: [region] uses as many regions as it can. It needs count.
 	// +optional
 	// +listType=set
 	// +kubebuilder:validation:MinItems=1
@@ -56,13 +56,14 @@ type Placement struct {
 	// +kubebuilder:validation:items:MaxLength=317
 	SpreadBy []string `json:"spreadBy,omitempty"`
 
-	// Prefer ranks clusters for new replicas by the sum of the weights that match them. It moves nothing that runs.
+	// Prefer says which clusters get new replicas first: those with the greatest sum of matching weights. Changing it moves
+	// nothing that already runs.
 	// +optional
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=32
 	Prefer []WeightedMatch `json:"prefer,omitempty"`
 
-	// Tolerations let the resource onto tainted clusters, as a pod's let it onto tainted nodes.
+	// Tolerations let the resource run on tainted clusters, as a pod's tolerations let it run on tainted nodes.
 	// +optional
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=32
@@ -74,18 +75,18 @@ type Placement struct {
 	Failover *Failover `json:"failover,omitempty"`
 }
 
-// SinglePlacement narrows the clusters for work that goes to one of them and never moves.
+// SinglePlacement limits the clusters for a Session or a WorkflowRun, which goes to one cluster.
 type SinglePlacement struct {
 	Match `json:",inline"`
 
-	// Prefer ranks clusters by the sum of the weights that match them.
+	// Prefer says which clusters are tried first: those with the greatest sum of matching weights.
 	// +optional
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=32
 	Prefer []WeightedMatch `json:"prefer,omitempty"`
 
-	// Tolerations let the work onto tainted clusters. They take no tolerationSeconds, since no taint moves work that
-	// has started.
+	// Tolerations let the Session or run start on tainted clusters. They cannot have tolerationSeconds, because a taint
+	// never evicts a Session or a run.
 	// +optional
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=32
@@ -119,7 +120,8 @@ type Toleration struct {
 	// +kubebuilder:validation:Enum=NoSchedule;PreferNoSchedule;NoExecute
 	Effect corev1.TaintEffect `json:"effect,omitempty"`
 
-	// TolerationSeconds is how long running work stays after a NoExecute taint is added. Absent, it stays for good.
+	// TolerationSeconds is how long the resource stays on a cluster after a NoExecute taint is added. Absent, the taint
+	// never evicts it.
 	// +optional
 	// +kubebuilder:validation:Minimum=0
 	// +kubebuilder:validation:Maximum=31536000
@@ -144,13 +146,13 @@ const (
 type ReplicaPlacement struct {
 	Placement `json:",inline"`
 
-	// ReplicaMode is Duplicate (the default: each cluster runs the full count), Divide (by weights) or
-	// DivideByCapacity (new replicas go where there is room).
+	// ReplicaMode is Duplicate (the default: each cluster runs all the replicas), Divide (the clusters share the replicas by
+	// weights) or DivideByCapacity (new replicas go where there is room).
 	// +optional
 	ReplicaMode ReplicaMode `json:"replicaMode,omitempty"`
 
-	// Weights set the proportions of Divide. The first entry that matches a cluster counts, and a cluster that none
-	// matches weighs 1.
+	// Weights set the proportions for the replicaMode Divide. A cluster has the weight of the first entry that matches it,
+	// or 1 if none does.
 	// +optional
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=64
@@ -180,13 +182,13 @@ const (
 	FailbackNever FailbackMode = "Never"
 )
 
-// Failover moves work away from a cluster that is not Ready. It is at least once: the old copy may run until its
-// cluster returns.
+// Failover moves work away from a cluster that is not Ready. The old copy may keep running until its cluster is back, so two
+// copies may run at once.
 //
 // +kubebuilder:validation:XValidation:rule="!has(self.mode) || self.mode != 'Never' || (!has(self.after) && !has(self.failback))",message="after and failback mean nothing with mode Never",fieldPath=".mode"
 type Failover struct {
-	// Mode is Auto (the default: everything moves but work that may hold data, in a PersistentVolumeClaim or a custom
-	// resource), Always or Never.
+	// Mode is Auto (the default), Always or Never. Auto moves a share unless it may hold data, in a PersistentVolumeClaim or
+	// a custom resource. Always moves that too, without its data.
 	// +optional
 	Mode FailoverMode `json:"mode,omitempty"`
 
@@ -197,7 +199,7 @@ type Failover struct {
 	// +kubebuilder:validation:XValidation:rule="self.matches('^([0-9]{1,6}([.][0-9]+)?(ms|s|m|h))+$') && duration(self) >= duration('0s')",message="must be a duration such as 30s, 2m or 1h30m"
 	After *metav1.Duration `json:"after,omitempty"`
 
-	// Failback is Paced (the default: the share goes back after 60s of Ready) or Never.
+	// Failback is Paced (the default: the share moves back once its cluster has been Ready for 60s) or Never.
 	// +optional
 	Failback FailbackMode `json:"failback,omitempty"`
 }

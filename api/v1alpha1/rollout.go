@@ -6,15 +6,15 @@ import (
 
 // Annotations that steer a rollout. They are outside the spec, so that a Git sync does not revert them.
 const (
-	// AnnotationPaused, set to "true", releases the newest revision to no further cluster.
+	// AnnotationPaused, set to "true", stops the newest revision from going to any more clusters.
 	AnnotationPaused = "nave.dev/paused"
 
-	// AnnotationApproved lists approvals, separated by commas, each as REVISION/STAGE. An approval counts for one
-	// rollout; to give it again, append a slash and any fresh word.
+	// AnnotationApproved lists approvals, separated by commas, each as REVISION/STAGE. An approval counts for one rollout.
+	// To approve a second rollout of the same revision, append a slash and any new word.
 	AnnotationApproved = "nave.dev/approved"
 
-	// AnnotationUndo, set to FROM/TO, runs the revision TO until the spec's revision is no longer FROM. To undo the
-	// same revision a second time, append a slash and any fresh word.
+	// AnnotationUndo, set to FROM/TO, runs the revision TO for as long as the spec's revision is FROM. To undo the same
+	// revision a second time, append a slash and any new word.
 	AnnotationUndo = "nave.dev/undo"
 )
 
@@ -29,10 +29,10 @@ const (
 	OnFailurePause    FailurePolicy = "Pause"
 )
 
-// Rollout releases each new revision stage by stage.
+// Rollout sends each new revision to the clusters stage by stage.
 type Rollout struct {
-	// Stages run in order. A cluster is in the first that matches it, or else in an implicit last one, "rest". Absent,
-	// all clusters are in that one.
+	// Stages run first to last. A cluster belongs to the first stage that matches it. Clusters that match none form an
+	// implicit last stage, "rest". Absent, all clusters are in "rest".
 	// +optional
 	// +listType=map
 	// +listMapKey=name
@@ -48,7 +48,8 @@ type Rollout struct {
 	// +kubebuilder:validation:XValidation:rule="duration(self) >= duration('1s')",message="must be at least 1s"
 	ProgressDeadline *metav1.Duration `json:"progressDeadline,omitempty"`
 
-	// OnFailure is Rollback (the default: every cluster returns to the last good revision) or Pause.
+	// OnFailure is Rollback (the default: every cluster returns to the last good revision) or Pause (the rollout stops, and
+	// each cluster keeps the revision that it has).
 	// +optional
 	OnFailure FailurePolicy `json:"onFailure,omitempty"`
 }
@@ -67,15 +68,15 @@ type Stage struct {
 	// +kubebuilder:validation:Minimum=1
 	MaxConcurrent *int32 `json:"maxConcurrent,omitempty"`
 
-	// Soak is how long the stage must stay healthy before the next one opens. It starts again after a fault. Absent,
-	// the next one opens at once.
+	// Soak is how long the stage must stay healthy before the next stage starts. A fault restarts the time. Absent, the next
+	// stage starts as soon as this stage is healthy.
 	// +optional
 	// +kubebuilder:validation:Type=string
 	// +kubebuilder:validation:MaxLength=32
 	// +kubebuilder:validation:XValidation:rule="self.matches('^([0-9]{1,6}([.][0-9]+)?(ms|s|m|h))+$') && duration(self) >= duration('0s')",message="must be a duration such as 30s, 2m or 1h30m"
 	Soak *metav1.Duration `json:"soak,omitempty"`
 
-	// RequireApproval keeps the stage shut until `nave rollout approve` names it and the revision.
+	// RequireApproval makes the stage wait for `nave rollout approve`. An approval is for one revision.
 	// +optional
 	RequireApproval bool `json:"requireApproval,omitempty"`
 }
@@ -86,24 +87,26 @@ type RolloutState struct {
 	// +optional
 	GoodRevision string `json:"goodRevision,omitempty"`
 
-	// PreviousGoodRevision was the good revision before it. An undo of the good revision returns to it.
+	// PreviousGoodRevision is the good revision before goodRevision. Undoing goodRevision returns to it.
 	// +optional
 	PreviousGoodRevision string `json:"previousGoodRevision,omitempty"`
 
-	// FailedRevision is the revision whose rollout failed. It stays until a new revision, or `nave rollout resume`.
+	// FailedRevision is the revision whose rollout failed. A new revision or `nave rollout resume` clears it.
 	// +optional
 	FailedRevision string `json:"failedRevision,omitempty"`
 
-	// RecalledRevision is a revision that was rolled back or undone, until no cluster is left on it.
+	// RecalledRevision is a revision that was rolled back or undone. It is cleared once no cluster runs that revision.
 	// +optional
 	RecalledRevision string `json:"recalledRevision,omitempty"`
 
-	// OutdatedRevisions are those that silent or leaving clusters kept when a later one became good.
+	// OutdatedRevisions are revisions older than goodRevision that some cluster still runs, because it was silent or leaving
+	// during the rollout.
 	// +optional
 	// +listType=atomic
 	OutdatedRevisions []string `json:"outdatedRevisions,omitempty"`
 
-	// Spent lists the approvals and the undo that the annotations still hold, but that belong to an earlier rollout.
+	// Spent lists the entries of the annotations nave.dev/approved and nave.dev/undo that belong to an earlier rollout. They
+	// have no effect if their revision is rolled out again.
 	// +optional
 	// +listType=atomic
 	Spent []string `json:"spent,omitempty"`
@@ -135,15 +138,15 @@ type RolloutStatus struct {
 	// Revision is the revision that is being rolled out.
 	Revision string `json:"revision"`
 
-	// Phase is Progressing, Paused, Complete, Failed (it has stopped, and left the clusters as they were), RolledBack
-	// (it has failed, and the clusters were sent back) or Undone (by `nave rollout undo`).
+	// Phase is Progressing, Paused, Complete, Failed (stopped at a failure, with the clusters left as they were), RolledBack
+	// (failed, and the clusters returned to the good revision) or Undone (by `nave rollout undo`).
 	Phase RolloutPhase `json:"phase"`
 
 	// Message says what the rollout is waiting for, or why it failed.
 	// +optional
 	Message string `json:"message,omitempty"`
 
-	// Stages has the progress of each stage, in order. The implicit last one is listed if it has clusters.
+	// Stages has the progress of each stage, first to last. The implicit stage "rest" is listed if it has clusters.
 	// +optional
 	// +listType=atomic
 	Stages []StageStatus `json:"stages,omitempty"`
@@ -178,21 +181,21 @@ type StageStatus struct {
 	// Phase is Pending, AwaitingApproval, Updating, Soaking, Complete or Failed.
 	Phase StagePhase `json:"phase"`
 
-	// Opened says that the stage's turn has come, and that it needs no approval any more.
+	// Opened says that the stage has started, and so no longer needs an approval.
 	// +optional
 	Opened bool `json:"opened,omitempty"`
 
 	// Clusters counts the stage's clusters.
 	Clusters int32 `json:"clusters"`
 
-	// Updated counts the clusters that the revision was released to.
+	// Updated counts the clusters that have been sent the revision.
 	Updated int32 `json:"updated"`
 
 	// Ready counts the clusters that are healthy on the revision.
 	Ready int32 `json:"ready"`
 
-	// Silent names the clusters that fell silent after they got the revision. The stage waits for them, even if their work
-	// has failed over, since the revision may be what cut them off.
+	// Silent names the clusters that went silent after they got the revision. The stage waits for them even if their work
+	// has failed over, because the revision may be what cut them off.
 	// +optional
 	// +listType=atomic
 	Silent []string `json:"silent,omitempty"`

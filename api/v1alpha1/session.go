@@ -28,7 +28,7 @@ type Session struct {
 	Status SessionStatus `json:"status,omitzero"`
 }
 
-// SessionSpec says which worker to take, and for how long. What chooses and prepares the worker cannot change.
+// SessionSpec says which worker to claim, and for how long. poolName, placement and files cannot change.
 //
 // +kubebuilder:validation:XValidation:rule="self.poolName == oldSelf.poolName",message="cannot change: make another Session",fieldPath=".poolName"
 // +kubebuilder:validation:XValidation:rule="has(self.placement) == has(oldSelf.placement) && (!has(self.placement) || self.placement == oldSelf.placement)",message="cannot change: make another Session",fieldPath=".placement"
@@ -39,19 +39,19 @@ type SessionSpec struct {
 	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9]*[a-z0-9])?$`
 	PoolName string `json:"poolName"`
 
-	// Placement narrows the pool's clusters. Among them, one with an idle worker is taken. Absent, any of the pool's
-	// clusters will do. It cannot change.
+	// Placement limits which of the pool's clusters the Session may use. A cluster with an idle worker is preferred. Absent,
+	// it may use any of them. It cannot change.
 	// +optional
 	Placement *SinglePlacement `json:"placement,omitempty"`
 
-	// Command runs for each terminal that attaches. The default is bash where the image has it, and else sh.
+	// Command runs for each terminal that attaches. The default is bash, or sh if the image has no bash.
 	// +optional
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=256
 	// +kubebuilder:validation:items:MaxLength=16384
 	Command []string `json:"command,omitempty"`
 
-	// Env is added to the environment of each command. It is no place for secrets: use files.
+	// Env is added to the environment of each command. Anyone who can read the Session can read it, so put secrets in files.
 	// +optional
 	// +listType=map
 	// +listMapKey=name
@@ -65,7 +65,8 @@ type SessionSpec struct {
 	// +kubebuilder:validation:MaxItems=16
 	Files []SecretFile `json:"files,omitempty"`
 
-	// TTL is how long the Session lasts from its claim. The default is 1h. It may change until the Session ends.
+	// TTL is how long the Session lasts after it claims its first worker. The default is 1h. It may change until the Session
+	// ends.
 	// +optional
 	// +kubebuilder:validation:Type=string
 	// +kubebuilder:validation:MaxLength=32
@@ -88,11 +89,12 @@ type SessionSpec struct {
 	// +kubebuilder:validation:XValidation:rule="self.matches('^([0-9]{1,6}([.][0-9]+)?(ms|s|m|h))+$') && duration(self) >= duration('0s')",message="must be a duration such as 30s, 2m or 1h30m"
 	TTLAfterFinished *metav1.Duration `json:"ttlAfterFinished,omitempty"`
 
-	// Once lets one terminal attach, and ends the Session when that disconnects.
+	// Once lets only one terminal attach, and ends the Session when that terminal disconnects.
 	// +optional
 	Once bool `json:"once,omitempty"`
 
-	// ReplaceWorker takes a fresh worker when the Session's is lost, instead of failing. The ttl runs on.
+	// ReplaceWorker claims a new worker if the Session loses its worker. The ttl does not restart. Absent, the Session
+	// fails.
 	// +optional
 	ReplaceWorker bool `json:"replaceWorker,omitempty"`
 }
@@ -117,7 +119,7 @@ type SecretFile struct {
 	// +kubebuilder:validation:MaxLength=253
 	SecretName string `json:"secretName"`
 
-	// Key names the Secret's value that is the file's content.
+	// Key is the key in the Secret whose value becomes the file's content.
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=253
 	Key string `json:"key"`
@@ -135,9 +137,9 @@ type SessionPhase string
 const (
 	SessionPending SessionPhase = "Pending"
 	SessionActive  SessionPhase = "Active"
-	// SessionExpired means that the ttl has passed, or that the one terminal of a Session with once has gone.
+	// SessionExpired means that the ttl has passed or, with spec.once, that the terminal has disconnected.
 	SessionExpired SessionPhase = "Expired"
-	// SessionFailed means that the worker was lost, or that none could be had.
+	// SessionFailed means that the worker was lost, or that no worker became available.
 	SessionFailed SessionPhase = "Failed"
 )
 
@@ -164,7 +166,7 @@ type SessionStatus struct {
 
 	SessionState `json:",inline"`
 
-	// Usage is what the Session's worker has reserved. It is absent while that is nothing.
+	// Usage is what the Session's worker has reserved. It is absent if nothing is reserved.
 	// +optional
 	Usage *UsageStatus `json:"usage,omitempty"`
 
@@ -175,12 +177,12 @@ type SessionStatus struct {
 
 // SessionState is what the Session's cluster knows of it.
 type SessionState struct {
-	// Phase is Pending, Active, Expired (the ttl has passed, or the one terminal has gone) or Failed (the worker was
-	// lost, or none could be had).
+	// Phase is Pending, Active, Expired (the ttl has passed or, with once, the terminal has disconnected) or Failed (the
+	// worker was lost, or no worker became available).
 	// +optional
 	Phase SessionPhase `json:"phase,omitempty"`
 
-	// Pod is the worker, in the namespace of the same name on the cluster.
+	// Pod names the worker. On its cluster, the pod is in the namespace that has the same name as the Session's.
 	// +optional
 	Pod string `json:"pod,omitempty"`
 
@@ -192,7 +194,7 @@ type SessionState struct {
 	// +optional
 	ExpiresAt *metav1.Time `json:"expiresAt,omitempty"`
 
-	// LostWorkers counts the workers that were lost, and with them all that was in them.
+	// LostWorkers counts the workers that the Session has lost. Their files and processes were lost with them.
 	// +optional
 	LostWorkers int32 `json:"lostWorkers,omitempty"`
 }

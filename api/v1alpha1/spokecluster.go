@@ -5,8 +5,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// SpokeCluster is a member of the fleet. Its labels are what placements select. Deleting it takes the cluster out of
-// the fleet and leaves its work running.
+// SpokeCluster is a member of the fleet. Placements select clusters by its labels. Deleting it takes the cluster out of the
+// fleet, and leaves the objects on the cluster running.
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:resource:scope=Cluster,shortName=spoke;spokes
@@ -36,31 +36,32 @@ type SpokeCluster struct {
 
 // SpokeClusterSpec says which work a cluster takes.
 type SpokeClusterSpec struct {
-	// Unschedulable bars new replicas. What runs on the cluster stays.
+	// Unschedulable cordons the cluster: it gets no new replicas, and keeps those that it has.
 	// +optional
 	Unschedulable bool `json:"unschedulable,omitempty"`
 
-	// Taints repel resources that do not tolerate them. NoSchedule bars new replicas, PreferNoSchedule ranks the
-	// cluster last, and NoExecute also moves what runs there, once its replacement is ready.
+	// Taints repel resources that do not tolerate them. With NoSchedule, the cluster gets no new replicas. With
+	// PreferNoSchedule, it is chosen last. With NoExecute, its replicas also leave, once their replacements are ready.
 	// +optional
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=32
 	Taints []Taint `json:"taints,omitempty"`
 
-	// NamespaceSelector admits only resources of the hub namespaces that it selects. Absent, it admits all.
+	// NamespaceSelector limits the cluster to resources from the hub namespaces that it selects. Absent, resources of every
+	// namespace may run there.
 	// +optional
 	NamespaceSelector *metav1.LabelSelector `json:"namespaceSelector,omitempty"`
 
-	// NodeAutoscaling says whether the cluster adds nodes for pending pods, and how long that may take. Absent, the hub goes
-	// by status.capacity.autoscaler.
+	// NodeAutoscaling says whether the cluster adds nodes for pending pods, and how long that may take. Absent, the hub
+	// relies on what the agent reports in status.capacity.autoscaler.
 	// +optional
 	NodeAutoscaling *NodeAutoscaling `json:"nodeAutoscaling,omitempty"`
 }
 
-// NodeAutoscaling describes how a cluster grows. One that can grow takes the replicas that no cluster has room for.
+// NodeAutoscaling describes how a cluster adds nodes. A cluster that can add nodes gets the replicas that fit nowhere.
 type NodeAutoscaling struct {
-	// Mode is Auto (the default: the cluster can grow while its agent sees a node autoscaler below its limit), Enabled (it
-	// can always grow) or Disabled (only its free room counts).
+	// Mode is Auto (the default: the cluster can add nodes while its agent sees a node autoscaler that is below its limit),
+	// Enabled (it can always add nodes) or Disabled (only its free room counts).
 	// +optional
 	Mode NodeAutoscalingMode `json:"mode,omitempty"`
 
@@ -96,7 +97,7 @@ type Taint struct {
 	// +kubebuilder:validation:MaxLength=63
 	Value string `json:"value,omitempty"`
 
-	// Effect is NoSchedule (no new replicas), PreferNoSchedule (ranked last) or NoExecute (what runs moves away too).
+	// Effect is NoSchedule (no new replicas), PreferNoSchedule (chosen last) or NoExecute (running replicas leave too).
 	// +kubebuilder:validation:Enum=NoSchedule;PreferNoSchedule;NoExecute
 	Effect corev1.TaintEffect `json:"effect"`
 
@@ -113,7 +114,7 @@ const (
 	ReasonAwaitingAgent = "AwaitingAgent"
 	// ReasonSilent goes with Unknown: the heartbeats have stopped.
 	ReasonSilent = "Silent"
-	// ReasonAPIServerDown goes with False: the agent is heard, and cannot use its own cluster.
+	// ReasonAPIServerDown goes with False: heartbeats arrive, but the agent cannot use its own cluster's API server.
 	ReasonAPIServerDown = "APIServerDown"
 	// ReasonDuplicate goes with False: the cluster is in the fleet under another name.
 	ReasonDuplicate = "Duplicate"
@@ -141,8 +142,8 @@ type SpokeClusterStatus struct {
 	// +kubebuilder:validation:MaxItems=32
 	Taints []Taint `json:"taints,omitempty"`
 
-	// ClusterID is the UID of the cluster's kube-system namespace. It ties this name to one cluster, and is
-	// set once, by `nave join` or by the agent.
+	// ClusterID is the UID of the cluster's kube-system namespace. It binds this name to one cluster. `nave join` or the
+	// agent sets it once, and it cannot change.
 	// +optional
 	// +kubebuilder:validation:MaxLength=64
 	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="another cluster has joined under this name"
@@ -162,7 +163,8 @@ type SpokeClusterStatus struct {
 	// +optional
 	Usage *UsageStatus `json:"usage,omitempty"`
 
-	// OrphanCount counts the shares that the cluster runs with no order in its mailbox. Written by the agent.
+	// OrphanCount counts the shares that the cluster still runs although the hub has no Assignment for them, as after the
+	// hub is restored from a backup. Written by the agent.
 	// +optional
 	OrphanCount int32 `json:"orphanCount,omitempty"`
 
@@ -190,13 +192,13 @@ type Capacity struct {
 	// +kubebuilder:validation:XValidation:rule="size(self) <= 32",message="at most 32 resources"
 	Allocatable corev1.ResourceList `json:"allocatable,omitempty"`
 
-	// Free is allocatable less the requests of the pods on those nodes.
+	// Free is allocatable minus the requests of the pods on the ready nodes.
 	// +optional
 	// +kubebuilder:validation:XValidation:rule="size(self) <= 32",message="at most 32 resources"
 	Free corev1.ResourceList `json:"free,omitempty"`
 
-	// NodeGroups breaks free down, since a pod has to fit on one node. Where a cluster has more shapes of node than fit
-	// here, similar ones share a group that states the least of them.
+	// NodeGroups is the free room by node, which matters because a pod has to fit on one node. Alike nodes form a group. If
+	// there would be too many groups, similar nodes share a group that reports the least room among them.
 	// +optional
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=64
@@ -207,15 +209,16 @@ type Capacity struct {
 	// +optional
 	NodeLabels *NodeLabels `json:"nodeLabels,omitempty"`
 
-	// ExplicitTolerations names the extended resources whose NoSchedule taint a pod's template has to tolerate itself,
-	// because the API server adds no toleration. For any other extended resource, requesting it tolerates its taint.
+	// ExplicitTolerations names the extended resources, such as nvidia.com/gpu, whose NoSchedule taint a pod's template must
+	// tolerate itself, because this cluster's API server does not add the toleration. A pod that requests any other extended
+	// resource counts as tolerating that resource's taint.
 	// +optional
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=32
 	// +kubebuilder:validation:items:MaxLength=317
 	ExplicitTolerations []string `json:"explicitTolerations,omitempty"`
 
-	// Autoscaler is the node autoscaler that the agent has found. Absent, it has found none.
+	// Autoscaler is the node autoscaler that the agent has found. It is absent if the agent has found none.
 	// +optional
 	Autoscaler *NodeAutoscaler `json:"autoscaler,omitempty"`
 }
@@ -226,20 +229,21 @@ type NodeAutoscaler struct {
 	// +kubebuilder:validation:MaxLength=64
 	Name string `json:"name"`
 
-	// AtLimit says that each of its node groups or NodePools has reached its maximum.
+	// AtLimit says that each of the autoscaler's node groups or NodePools has reached its maximum.
 	// +optional
 	AtLimit bool `json:"atLimit,omitempty"`
 }
 
-// NodeLabels states the labels of a cluster's nodes in bounded space. Every node counts as meeting a requirement on a label
-// that is left out.
+// NodeLabels holds the labels of a cluster's nodes, and may leave some keys out to stay small. If a pod selects on a key
+// that is left out, every node counts as matching.
 type NodeLabels struct {
 	// Common holds the labels that every node has.
 	// +optional
 	// +kubebuilder:validation:MaxProperties=256
 	Common map[string]string `json:"common,omitempty"`
 
-	// Sets holds the further labels of each kind of node. A node group names its set by the index.
+	// Sets holds the labels that differ between nodes, one set for each kind of node. A node group refers to its set by
+	// index.
 	// +optional
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=32
@@ -252,12 +256,12 @@ type NodeLabels struct {
 	// +kubebuilder:validation:items:MaxLength=317
 	Omitted []string `json:"omitted,omitempty"`
 
-	// Truncated says that more keys are left out than omitted lists, so that any key which is not stated may be on a node.
+	// Truncated says that omitted is incomplete. A node may then have any key that is in neither common nor sets.
 	// +optional
 	Truncated bool `json:"truncated,omitempty"`
 }
 
-// LabelSet is the labels that set some nodes apart.
+// LabelSet holds the labels of one kind of node.
 type LabelSet struct {
 	// Labels are those that the nodes have beyond the common ones.
 	// +optional
@@ -265,13 +269,13 @@ type LabelSet struct {
 	Labels map[string]string `json:"labels,omitempty"`
 }
 
-// NodeGroup is a number of nodes with the same taints, the same stated labels and the same room.
+// NodeGroup is a number of nodes with the same taints, the same reported labels and the same free room.
 type NodeGroup struct {
 	// Count is the number of nodes.
 	// +kubebuilder:validation:Minimum=1
 	Count int32 `json:"count"`
 
-	// Free is what each of them has left, at least. The resource "pods" counts free places for pods.
+	// Free is the least that each of the nodes has free. The resource "pods" is how many more pods a node accepts.
 	// +optional
 	// +kubebuilder:validation:XValidation:rule="size(self) <= 32",message="at most 32 resources"
 	Free corev1.ResourceList `json:"free,omitempty"`

@@ -4,11 +4,11 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 )
 
-// NoStorageClass is the key, in Usage.Storage, of the claims that have no class.
+// NoStorageClass is the key, in Usage.Storage, of the PersistentVolumeClaims that have no StorageClass.
 const NoStorageClass = "(none)"
 
-// Usage is what some pods, volume claims and Services have reserved. Pods count from when they have a node until they
-// finish or are gone, with their requests as the scheduler sums them.
+// Usage is what some pods, PersistentVolumeClaims and Services have reserved. A pod counts from when it has a node until it
+// finishes or is gone. Its requests are summed as the scheduler sums them.
 type Usage struct {
 	// Pods counts the pods that have a node and have not finished.
 	// +optional
@@ -27,7 +27,7 @@ type Usage struct {
 	// +kubebuilder:validation:MaxProperties=64
 	Extended map[string]resource.Quantity `json:"extended,omitempty"`
 
-	// Storage is what claims request, by storage class. Those without a class are under "(none)".
+	// Storage is what PersistentVolumeClaims request, by StorageClass. Those without a class are under "(none)".
 	// +optional
 	// +kubebuilder:validation:MaxProperties=64
 	Storage map[string]resource.Quantity `json:"storage,omitempty"`
@@ -37,22 +37,22 @@ type Usage struct {
 	LoadBalancers int64 `json:"loadBalancers,omitempty"`
 }
 
-// UsageStatus is what a resource, or a cluster, has reserved. It is absent while that is nothing.
+// UsageStatus is what a resource, or a cluster, has reserved. It is absent if nothing is reserved.
 type UsageStatus struct {
 	Usage `json:",inline"`
 
-	// Shared is the part that a sum over resources must leave out, since another resource counts it: an App's pod that a
-	// Monitor selects, or a pool's worker that a Session has claimed.
+	// Shared is the part of this usage that another resource also counts, such as an App's pod that a Monitor selects, or a
+	// pool's worker that a Session has claimed. Subtract it when you add up several resources.
 	// +optional
 	Shared *Usage `json:"shared,omitempty"`
 
-	// Stale says that a cluster is not Ready, and counts with what it reported last.
+	// Stale says that some cluster is not Ready, so its last report is used.
 	// +optional
 	Stale bool `json:"stale,omitempty"`
 }
 
-// Amounts is Usage in whole numbers: thousandths of CPU, bytes, and counts. A quantity can have an exponent that takes
-// minutes to add, and the hub does not trust spokes.
+// Amounts is Usage in whole numbers: thousandths of CPU, bytes, and counts. Spokes report these instead of quantities,
+// because adding a quantity with a huge exponent could keep the hub busy for minutes.
 type Amounts struct {
 	// Pods counts the pods that have a node and have not finished.
 	// +optional
@@ -71,7 +71,7 @@ type Amounts struct {
 	// +kubebuilder:validation:MaxProperties=64
 	Extended map[string]int64 `json:"extended,omitempty"`
 
-	// Storage is what volume claims request, in bytes, by storage class.
+	// Storage is what PersistentVolumeClaims request, in bytes, by StorageClass.
 	// +optional
 	// +kubebuilder:validation:MaxProperties=64
 	Storage map[string]int64 `json:"storage,omitempty"`
@@ -83,11 +83,11 @@ type Amounts struct {
 
 // UsageReport is what one share has reserved.
 type UsageReport struct {
-	// Own counts under this resource alone.
+	// Own is what counts toward this resource in a sum over resources.
 	// +optional
 	Own Amounts `json:"own,omitzero"`
 
-	// Shared is what the resource covers besides, and another resource has as its own.
+	// Shared is what this resource also covers, but another resource reports as its own.
 	// +optional
 	Shared Amounts `json:"shared,omitzero"`
 }

@@ -14,7 +14,8 @@ const (
 	LabelSession = "nave.dev/session"
 )
 
-// WorkerPool keeps warm pods on the clusters that its placement chooses. Each serves one claim, and is then destroyed.
+// WorkerPool keeps pods, called workers, running and ready on the clusters that its placement chooses. Each worker serves
+// one Session or workflow step, and is then deleted.
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:resource:categories=nave,shortName=pool;pools
@@ -47,7 +48,8 @@ type WorkerPoolSpec struct {
 	// Placement chooses the clusters. Write {} for all of them.
 	Placement Placement `json:"placement"`
 
-	// Overrides change the content for some clusters, in order. Their paths start at this spec, as in /minIdle.
+	// Overrides patch the pool for the clusters that they match, first to last. Their paths start at this spec, as in
+	// /minIdle.
 	// +optional
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=128
@@ -59,22 +61,24 @@ type WorkerPoolSpec struct {
 
 // WorkerPoolContent is the part of a WorkerPool that overrides change.
 type WorkerPoolContent struct {
-	// MinIdle is how many workers each cluster keeps ready for a claim. The default is 1. `kubectl scale` sets it.
+	// MinIdle is how many idle workers each cluster keeps ready. The default is 1. `kubectl scale` sets it.
 	// +optional
 	// +kubebuilder:default=1
 	// +kubebuilder:validation:Minimum=0
 	// +kubebuilder:validation:Maximum=1000
 	MinIdle int32 `json:"minIdle"`
 
-	// MaxWorkers bounds each cluster's workers, idle and claimed together. Beyond it, claims queue. The default is 10.
+	// MaxWorkers is the most workers on each cluster, idle and claimed together. When all are claimed, further Sessions and
+	// steps wait. The default is 10.
 	// +optional
 	// +kubebuilder:default=10
 	// +kubebuilder:validation:Minimum=1
 	// +kubebuilder:validation:Maximum=1000
 	MaxWorkers int32 `json:"maxWorkers,omitempty"`
 
-	// Template describes a worker. Terminals open in its first container, which needs sh, and which is kept alive if it
-	// has neither command nor args. The ConfigMaps and Secrets that it names follow it from the hub.
+	// Template describes a worker. Terminals open in the first container, which needs sh. If that container has neither
+	// command nor args, nave gives it a command that keeps it running. The ConfigMaps and Secrets that the template refers
+	// to are copied from the hub to each cluster.
 	// +kubebuilder:validation:XValidation:rule="has(self.spec) && size(self.spec.containers) > 0",message="a template needs spec.containers"
 	// +kubebuilder:validation:XValidation:rule="!has(self.spec) || !has(self.spec.restartPolicy) || self.spec.restartPolicy == 'Never'",message="a worker is replaced, never restarted: leave spec.restartPolicy out"
 	Template corev1.PodTemplateSpec `json:"template"`
@@ -93,7 +97,7 @@ type WorkerPoolStatus struct {
 
 // WorkerCounts says how busy a pool is.
 type WorkerCounts struct {
-	// Idle counts the workers that are ready for a claim.
+	// Idle counts the workers that are ready to be claimed.
 	// +optional
 	Idle int32 `json:"idle"`
 

@@ -33,49 +33,53 @@ type Workflow struct {
 // WorkflowSpec says what a run does, and when one starts. Its placement, serviceAccountName, timeout,
 // ttlAfterFinished and failover are the defaults of its runs.
 type WorkflowSpec struct {
-	// Steps each start once those that they depend on have succeeded. There may be 500, those under finally included.
+	// Steps are the work of a run. Each starts once the steps that it depends on have succeeded. steps and finally together
+	// can have at most 500 entries.
 	// +listType=map
 	// +listMapKey=name
 	// +kubebuilder:validation:MinItems=1
 	// +kubebuilder:validation:MaxItems=500
 	Steps []Step `json:"steps"`
 
-	// Finally holds steps that start once the others have ended, however that was. NAVE_RESULT tells them how.
+	// Finally holds steps that start once all other steps have ended, whether the run succeeded, failed or was cancelled.
+	// The environment variable NAVE_RESULT tells them which.
 	// +optional
 	// +listType=map
 	// +listMapKey=name
 	// +kubebuilder:validation:MaxItems=100
 	Finally []Step `json:"finally,omitempty"`
 
-	// Parameters declares the texts that a run may set, and that steps take as inputs.
+	// Parameters declares the string values that a run may set, and that steps take as inputs.
 	// +optional
 	// +listType=map
 	// +listMapKey=name
 	// +kubebuilder:validation:MaxItems=64
 	Parameters []Parameter `json:"parameters,omitempty"`
 
-	// Workspace is a volume that each run gets for its steps to share. It rules out failover, and steps with a
+	// Workspace gives each run a volume that its steps share. It cannot be combined with failover, or with steps that have a
 	// poolName. Absent, steps share no files.
 	// +optional
 	Workspace *Workspace `json:"workspace,omitempty"`
 
 	RunSettings `json:",inline"`
 
-	// Schedule starts runs by the clock. Absent, the clock starts none.
+	// Schedule starts runs at fixed times, as a CronJob does. Absent, no run is scheduled.
 	// +optional
 	Schedule *Schedule `json:"schedule,omitempty"`
 
-	// Webhook starts a run for each signed delivery to the gateway. Absent, every delivery is refused.
+	// Webhook starts a run for each signed request that reaches the gateway at status.webhookPath. Absent, such requests are
+	// refused.
 	// +optional
 	Webhook *Webhook `json:"webhook,omitempty"`
 
-	// MaxConcurrentRuns makes further runs queue, first in, first out. Absent, all run at once.
+	// MaxConcurrentRuns is how many runs may be running at once. Further runs queue, first in, first out. Absent, there is
+	// no limit.
 	// +optional
 	// +kubebuilder:validation:Minimum=1
 	MaxConcurrentRuns *int32 `json:"maxConcurrentRuns,omitempty"`
 
-	// HistoryLimit is how many finished runs are kept. Absent, that is 20 of those that a trigger or `nave run` has
-	// started, and all others.
+	// HistoryLimit is how many finished runs are kept. Absent, nave keeps 20 of the runs that the schedule, the webhook or
+	// `nave run` started. It then keeps every run that was applied as a manifest, which a Git sync would otherwise recreate.
 	// +optional
 	// +kubebuilder:validation:Minimum=0
 	HistoryLimit *int32 `json:"historyLimit,omitempty"`
@@ -83,8 +87,8 @@ type WorkflowSpec struct {
 
 // Step is one node of the graph.
 //
-// +kubebuilder:validation:XValidation:rule="(has(self.container) ? 1 : 0) + (has(self.template) ? 1 : 0) + (has(self.poolName) ? 1 : 0) == 1",message="set one of container, template and poolName; a poolName step has a command, and the pool's image"
-// +kubebuilder:validation:XValidation:rule="has(self.poolName) == has(self.command)",message="command goes with poolName, and only with it",fieldPath=".command"
+// +kubebuilder:validation:XValidation:rule="(has(self.container) ? 1 : 0) + (has(self.template) ? 1 : 0) + (has(self.poolName) ? 1 : 0) == 1",message="set one of container, template and poolName; a step with a poolName runs its command in the pool's image"
+// +kubebuilder:validation:XValidation:rule="has(self.poolName) == has(self.command)",message="a step with a poolName needs a command, and no other step takes one",fieldPath=".command"
 type Step struct {
 	// Name is unique among steps and finally together.
 	// +kubebuilder:validation:MaxLength=63
@@ -95,11 +99,11 @@ type Step struct {
 	// +optional
 	Container *corev1.Container `json:"container,omitempty"`
 
-	// Template is a whole pod. The step ends with its containers, and the first of them writes the outputs.
+	// Template describes a whole pod. The step ends when its containers have ended. The first container writes the outputs.
 	// +optional
 	Template *corev1.PodTemplateSpec `json:"template,omitempty"`
 
-	// PoolName names a WorkerPool of the same namespace, in a warm worker of which command runs.
+	// PoolName names a WorkerPool of the same namespace. The step claims one of its workers, and runs command there.
 	// +optional
 	// +kubebuilder:validation:MaxLength=52
 	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9]*[a-z0-9])?$`
@@ -112,23 +116,24 @@ type Step struct {
 	// +kubebuilder:validation:MaxItems=256
 	Command []string `json:"command,omitempty"`
 
-	// DependsOn names steps of the same list, steps or finally, that must have succeeded first. Absent, the step waits
-	// for none of them.
+	// DependsOn names steps that must succeed before this step starts. They must be in the same list, steps or finally.
+	// Absent, the step waits for no other step of its list.
 	// +optional
 	// +listType=set
 	// +kubebuilder:validation:MaxItems=500
 	// +kubebuilder:validation:items:MaxLength=63
 	DependsOn []string `json:"dependsOn,omitempty"`
 
-	// Inputs become environment variables, and are never put into a command.
+	// Inputs pass parameters and other steps' outputs to this step, as environment variables. nave never substitutes them
+	// into a command.
 	// +optional
 	// +listType=map
 	// +listMapKey=env
 	// +kubebuilder:validation:MaxItems=500
 	Inputs []Input `json:"inputs,omitempty"`
 
-	// Outputs names all that the step writes to the file $NAVE_OUTPUTS, so that an input which asks for another is
-	// refused before anything runs. Absent, that shows only when the step with the input starts.
+	// Outputs declares the names that the step writes to the file $NAVE_OUTPUTS. An input that asks for any other name is
+	// then refused before the run starts. Absent, such a mistake shows only when the step with that input starts.
 	// +optional
 	// +listType=set
 	// +kubebuilder:validation:MaxItems=64
@@ -136,20 +141,21 @@ type Step struct {
 	// +kubebuilder:validation:items:Pattern=`^[A-Za-z_][-.A-Za-z0-9_]*$`
 	Outputs []string `json:"outputs,omitempty"`
 
-	// Retries is how many more attempts follow one that fails. The default is 0.
+	// Retries is how many times a failed step is tried again. The default is 0.
 	// +optional
 	// +kubebuilder:validation:Minimum=0
 	// +kubebuilder:validation:Maximum=20
 	Retries int32 `json:"retries,omitempty"`
 
-	// Backoff is the wait before the first retry. Each further one waits twice as long, up to 10m. The default is 2s.
+	// Backoff is the wait before the first retry. It doubles with each retry, up to 10m. The default is 2s.
 	// +optional
 	// +kubebuilder:validation:Type=string
 	// +kubebuilder:validation:MaxLength=32
 	// +kubebuilder:validation:XValidation:rule="self.matches('^([0-9]{1,6}([.][0-9]+)?(ms|s|m|h))+$') && duration(self) >= duration('0s')",message="must be a duration such as 30s, 2m or 1h30m"
 	Backoff *metav1.Duration `json:"backoff,omitempty"`
 
-	// Timeout bounds each attempt, its wait for a pod included. The default is none, and 10m under finally.
+	// Timeout is how long each attempt may take, including the wait for its pod. The default is no limit, or 10m for a step
+	// under finally.
 	// +optional
 	// +kubebuilder:validation:Type=string
 	// +kubebuilder:validation:MaxLength=32
@@ -157,7 +163,7 @@ type Step struct {
 	// +kubebuilder:validation:XValidation:rule="duration(self) >= duration('1s')",message="must be at least 1s"
 	Timeout *metav1.Duration `json:"timeout,omitempty"`
 
-	// Optional lets the run go on, and succeed, although this step fails.
+	// Optional lets the run continue, and succeed, even if this step fails.
 	// +optional
 	Optional bool `json:"optional,omitempty"`
 }
@@ -171,43 +177,43 @@ type Input struct {
 	// +kubebuilder:validation:Pattern=`^[A-Za-z_][A-Za-z0-9_]*$`
 	Env string `json:"env"`
 
-	// Parameter names the Workflow's parameter that is the value. Set either this, or step and output.
+	// Parameter names the Workflow's parameter that gives the value. Set either parameter, or step and output.
 	// +optional
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=63
 	Parameter string `json:"parameter,omitempty"`
 
-	// Step names the step whose output is the value. It has to be one that this step depends on, directly or not; under
-	// finally, it may be any of steps.
+	// Step names the step whose output gives the value. This step must depend on that step, directly or indirectly. A step
+	// under finally may name any entry of steps.
 	// +optional
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=63
 	Step string `json:"step,omitempty"`
 
-	// Output names that step's output. The value is empty if that step has not succeeded. If it has, and wrote no such
-	// output, this step fails.
+	// Output names the output of the step in the field step. If that step has not succeeded, the value is empty. If it has
+	// succeeded without writing the output, the step with this input fails.
 	// +optional
 	// +kubebuilder:validation:MaxLength=63
 	// +kubebuilder:validation:Pattern=`^[A-Za-z_][-.A-Za-z0-9_]*$`
 	Output string `json:"output,omitempty"`
 }
 
-// Parameter is a text that each run may set.
+// Parameter is a string value that each run may set.
 type Parameter struct {
 	// Name is what runs, inputs and the webhook call the parameter.
 	// +kubebuilder:validation:MaxLength=63
 	// +kubebuilder:validation:Pattern=`^[A-Za-z_][-.A-Za-z0-9_]*$`
 	Name string `json:"name"`
 
-	// Default is the value for a run that sets none. Absent, every run has to.
+	// Default is the value for a run that does not set the parameter. Absent, every run must set it.
 	// +optional
 	// +kubebuilder:validation:MaxLength=16384
 	Default *string `json:"default,omitempty"`
 }
 
-// Workspace is a volume claim that lasts as long as its run is kept.
+// Workspace is a PersistentVolumeClaim that lasts as long as its run is kept.
 type Workspace struct {
-	// Size is the storage that each run's claim requests, such as 1Gi.
+	// Size is the storage that each run's PersistentVolumeClaim requests, such as 1Gi.
 	Size resource.Quantity `json:"size"`
 
 	// MountPath is where every container has the volume. The default is /workspace.
@@ -216,12 +222,13 @@ type Workspace struct {
 	// +kubebuilder:validation:Pattern=`^/`
 	MountPath string `json:"mountPath,omitempty"`
 
-	// StorageClassName is the class of the claim. Absent, the cluster uses its default.
+	// StorageClassName is the StorageClass of the PersistentVolumeClaim. Absent, the cluster uses its default.
 	// +optional
 	// +kubebuilder:validation:MaxLength=253
 	StorageClassName *string `json:"storageClassName,omitempty"`
 
-	// AccessMode is ReadWriteOnce (the default, which keeps steps that run at once on one node) or ReadWriteMany.
+	// AccessMode is ReadWriteOnce (the default) or ReadWriteMany. With ReadWriteOnce, steps that run at the same time share
+	// one node.
 	// +optional
 	// +kubebuilder:validation:Enum=ReadWriteOnce;ReadWriteMany
 	AccessMode corev1.PersistentVolumeAccessMode `json:"accessMode,omitempty"`
@@ -239,7 +246,7 @@ const (
 	OverlapReplace OverlapPolicy = "Replace"
 )
 
-// Schedule starts runs with the parameters' defaults. After downtime it starts one, however many were missed.
+// Schedule starts runs with the parameters' defaults. After downtime it starts one run, however many were missed.
 type Schedule struct {
 	// Cron has five fields: minute, hour, day of the month, month and day of the week.
 	// +kubebuilder:validation:MaxLength=256
@@ -250,25 +257,26 @@ type Schedule struct {
 	// +kubebuilder:validation:MaxLength=64
 	TimeZone string `json:"timeZone,omitempty"`
 
-	// Overlap says what happens while an earlier scheduled run is unfinished: Allow (the default) starts another, Skip
-	// starts none, and Replace cancels the earlier one.
+	// Overlap says what happens if a run is due while an earlier scheduled run is unfinished. Allow (the default) starts the
+	// new run, Skip does not, and Replace cancels the earlier run and starts the new run.
 	// +optional
 	Overlap OverlapPolicy `json:"overlap,omitempty"`
 }
 
-// Webhook takes JSON that is signed as GitHub and Gitea sign it.
+// Webhook accepts JSON requests, called deliveries, that are signed as GitHub and Gitea sign them.
 type Webhook struct {
 	// SecretName names the Secret that holds the shared secret, in the same namespace on the hub.
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=253
 	SecretName string `json:"secretName"`
 
-	// Key names that Secret's value which signs the deliveries.
+	// Key is the key in the Secret whose value signs the deliveries.
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=253
 	Key string `json:"key"`
 
-	// Parameters are taken from the payload. One that it lacks gets its default.
+	// Parameters maps fields of the payload to the Workflow's parameters. If the payload lacks a field, the parameter gets
+	// its default.
 	// +optional
 	// +listType=map
 	// +listMapKey=name
@@ -282,7 +290,7 @@ type PayloadField struct {
 	// +kubebuilder:validation:MaxLength=63
 	Name string `json:"name"`
 
-	// JSONPath finds the value as kubectl's does, as in .repository.full_name.
+	// JSONPath is the path to the value in the payload, in kubectl's syntax, as in .repository.full_name.
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=512
 	JSONPath string `json:"jsonPath"`
@@ -308,15 +316,16 @@ type WorkflowStatus struct {
 	// +optional
 	Running int32 `json:"running"`
 
-	// Usage is what the Workflow's runs have reserved. All of that is shared, since each run counts its own.
+	// Usage is what the Workflow's runs have reserved. All of it is also under shared, because each run reports its own
+	// usage.
 	// +optional
 	Usage *UsageStatus `json:"usage,omitempty"`
 
-	// LastRun names the run that finished last. It is absent until one has.
+	// LastRun names the run that finished last. It is absent until a run has finished.
 	// +optional
 	LastRun string `json:"lastRun,omitempty"`
 
-	// LastResult is how that run ended: Succeeded, Failed or Cancelled.
+	// LastResult is how lastRun ended: Succeeded, Failed or Cancelled.
 	// +optional
 	LastResult RunPhase `json:"lastResult,omitempty"`
 
@@ -332,8 +341,8 @@ type WorkflowStatus struct {
 	// +optional
 	WebhookPath string `json:"webhookPath,omitempty"`
 
-	// Deliveries holds hashes of the webhook's latest 500 deliveries, so that one that is repeated after its run has
-	// gone is still known.
+	// Deliveries holds hashes of the webhook's latest 500 deliveries, so that a repeated delivery is recognised even after
+	// its run has been deleted.
 	// +optional
 	// +listType=atomic
 	Deliveries []string `json:"deliveries,omitempty"`

@@ -44,8 +44,8 @@ type WorkflowRun struct {
 	Status WorkflowRunStatus `json:"status,omitzero"`
 }
 
-// WorkflowRunSpec says what to run. Its placement, serviceAccountName, timeout, ttlAfterFinished and failover each
-// replace the Workflow's. Only cancel, suspend, timeout and ttlAfterFinished can change.
+// WorkflowRunSpec says what to run. Its placement, serviceAccountName, timeout, ttlAfterFinished and failover, where set,
+// replace those of the Workflow. Only cancel, suspend, timeout and ttlAfterFinished can change.
 //
 // +kubebuilder:validation:XValidation:rule="self.workflowName == oldSelf.workflowName",message="cannot change: make another run",fieldPath=".workflowName"
 // +kubebuilder:validation:XValidation:rule="has(self.parameters) == has(oldSelf.parameters) && (!has(self.parameters) || self.parameters == oldSelf.parameters)",message="cannot change: make another run",fieldPath=".parameters"
@@ -54,42 +54,43 @@ type WorkflowRun struct {
 // +kubebuilder:validation:XValidation:rule="has(self.failover) == has(oldSelf.failover) && (!has(self.failover) || self.failover == oldSelf.failover)",message="cannot change: make another run",fieldPath=".failover"
 // +kubebuilder:validation:XValidation:rule="!has(oldSelf.cancel) || !oldSelf.cancel || (has(self.cancel) && self.cancel)",message="cannot be undone: make another run",fieldPath=".cancel"
 type WorkflowRunSpec struct {
-	// WorkflowName names a Workflow of the same namespace.
+	// WorkflowName names a Workflow of the same namespace. It cannot change.
 	// +kubebuilder:validation:MaxLength=50
 	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9]*[a-z0-9])?$`
 	WorkflowName string `json:"workflowName"`
 
-	// Parameters gives values, of up to 16 KiB each, to the Workflow's parameters. One that is left out has its
-	// default. Whoever may read the run can read them.
+	// Parameters sets the Workflow's parameters, to at most 16 KiB each. A parameter that is left out has its default.
+	// Anyone who can read the run can read the values. They cannot change.
 	// +optional
 	// +kubebuilder:validation:MaxProperties=64
 	Parameters map[string]string `json:"parameters,omitempty"`
 
 	RunSettings `json:",inline"`
 
-	// Cancel stops the steps that run, and starts no other but those under finally. It cannot be undone.
+	// Cancel stops the running steps, and starts no more except those under finally. It cannot be undone.
 	// +optional
 	Cancel bool `json:"cancel,omitempty"`
 
-	// Suspend starts no further step until it is unset. A queued run keeps its place, and lets others pass.
+	// Suspend starts no further step until it is unset. A suspended run keeps its place in the queue, and later runs may
+	// start before it.
 	// +optional
 	Suspend bool `json:"suspend,omitempty"`
 }
 
 // RunSettings are the fields that a Workflow and its runs both have.
 type RunSettings struct {
-	// Placement narrows the clusters. Among them, one is taken that has room for each step in turn, and all the pools.
-	// Absent, any cluster will do.
+	// Placement limits which clusters a run may use. The run goes to one cluster, which must have room for each step in turn
+	// and have every WorkerPool that the steps name. Absent, it may use any cluster.
 	// +optional
 	Placement *SinglePlacement `json:"placement,omitempty"`
 
-	// ServiceAccountName is for the pods whose template names none. It has to exist on the cluster. Absent, they have
-	// the namespace's default.
+	// ServiceAccountName is used by the pods whose template names no ServiceAccount. It must exist on the cluster. Absent,
+	// those pods use the namespace's default ServiceAccount.
 	// +optional
 	// +kubebuilder:validation:MaxLength=253
 	ServiceAccountName string `json:"serviceAccountName,omitempty"`
 
-	// Timeout bounds a run from its start on a cluster, all but its finally steps. The default is 24h.
+	// Timeout is how long a run may take from its start on a cluster, not counting its finally steps. The default is 24h.
 	// +optional
 	// +kubebuilder:validation:Type=string
 	// +kubebuilder:validation:MaxLength=32
@@ -105,8 +106,8 @@ type RunSettings struct {
 	// +kubebuilder:validation:XValidation:rule="self.matches('^([0-9]{1,6}([.][0-9]+)?(ms|s|m|h))+$') && duration(self) >= duration('0s')",message="must be a duration such as 30s, 2m or 1h30m"
 	TTLAfterFinished *metav1.Duration `json:"ttlAfterFinished,omitempty"`
 
-	// Failover lets a run go on elsewhere when its cluster is not Ready. That cluster may still be running it, so every
-	// step that the hub does not know to have succeeded may run twice. Absent, the run waits.
+	// Failover lets a run continue on another cluster when its cluster is not Ready. The old cluster may still be running
+	// it, so any step that the hub has not seen succeed may run twice. Absent, the run waits for its cluster.
 	// +optional
 	Failover *RunFailover `json:"failover,omitempty"`
 }
@@ -158,17 +159,18 @@ type WorkflowRunStatus struct {
 	// +optional
 	Cluster string `json:"cluster,omitempty"`
 
-	// PassedOver names the clusters that the run has left because they could start none of its steps. It leaves at most five.
+	// PassedOver names the clusters that the run has left because they could not start any of its steps. After five, the run
+	// stays where it is.
 	// +optional
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=5
 	PassedOver []string `json:"passedOver,omitempty"`
 
-	// Usage is what the run's steps and workspace have reserved. It is absent while that is nothing.
+	// Usage is what the run's steps and workspace have reserved. It is absent if nothing is reserved.
 	// +optional
 	Usage *UsageStatus `json:"usage,omitempty"`
 
-	// StartedAt is when the run was sent to that cluster.
+	// StartedAt is when the run was sent to its cluster.
 	// +optional
 	StartedAt *metav1.Time `json:"startedAt,omitempty"`
 
@@ -176,12 +178,13 @@ type WorkflowRunStatus struct {
 	// +optional
 	FinishedAt *metav1.Time `json:"finishedAt,omitempty"`
 
-	// Steps are in the Workflow's order, those under finally last.
+	// Steps has the state of each step, listed as in the Workflow, with the finally steps last.
 	// +optional
 	// +listType=atomic
 	Steps []StepStatus `json:"steps,omitempty"`
 
-	// Frozen names the Secrets in which the hub keeps the run's steps and configuration.
+	// Frozen names the Secrets in which the hub keeps the run's own copy of the steps and their configuration, so that
+	// editing the Workflow does not change the run.
 	// +optional
 	// +listType=atomic
 	Frozen []string `json:"frozen,omitempty"`
@@ -236,11 +239,11 @@ type StepStatus struct {
 	// +optional
 	Outputs map[string]string `json:"outputs,omitempty"`
 
-	// Message says what the step waits for, or the exit code or the reason with which its latest attempt failed.
+	// Message says what the step is waiting for, or gives the exit code or reason of its latest failed attempt.
 	// +optional
 	Message string `json:"message,omitempty"`
 
-	// Log is the end of the log of the step that made the run fail.
+	// Log is the end of the step's log. Only the step that made the run fail has it.
 	// +optional
 	Log string `json:"log,omitempty"`
 }

@@ -39,8 +39,8 @@ spec:
                   properties:
                     autoscaling:
                       description: |-
-                        Autoscaling hands the replicas on each cluster to a HorizontalPodAutoscaler, and takes the place of replicas. The
-                        replica mode Divide divides its bounds.
+                        Autoscaling creates a HorizontalPodAutoscaler on each cluster. Set it instead of replicas. If placement.replicaMode is
+                        Divide, minReplicas and maxReplicas are divided among the clusters.
                       properties:
                         behavior:
                           description: Behavior limits how fast the autoscaler scales. The defaults are Kubernetes' own.
@@ -49,7 +49,7 @@ spec:
                             scaleUp: {properties: {policies: {items: {properties: {periodSeconds: {format: int32, type: integer}, type: {type: string}, value: {format: int32, type: integer}}, required: [periodSeconds, type, value], type: object}, type: array, x-kubernetes-list-type: atomic}, selectPolicy: {type: string}, stabilizationWindowSeconds: {format: int32, type: integer}, tolerance: {anyOf: [{type: integer}, {type: string}], pattern: '^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$', x-kubernetes-int-or-string: true}}, type: object}
                           type: object
                         maxReplicas:
-                          description: MaxReplicas is the upper bound, which counts as minReplicas does.
+                          description: MaxReplicas is the upper bound. Like minReplicas, it is for each cluster or for the whole fleet.
                           format: int32
                           maximum: 100000
                           minimum: 1
@@ -86,8 +86,8 @@ spec:
                           x-kubernetes-list-type: atomic
                         minReplicas:
                           description: |-
-                            MinReplicas is the lower bound: of each cluster under Duplicate, and of the whole fleet under Divide. The default
-                            is 1.
+                            MinReplicas is the lower bound: for each cluster if placement.replicaMode is Duplicate, and for the whole fleet if it
+                            is Divide. The default is 1.
                           format: int32
                           minimum: 1
                           type: integer
@@ -95,7 +95,7 @@ spec:
                       type: object
                       x-kubernetes-validations: [{fieldPath: .minReplicas, message: minReplicas is more than maxReplicas, rule: '!has(self.minReplicas) || self.minReplicas <= self.maxReplicas'}]
                     configs:
-                      description: Configs are folders of files, mounted in every container. A change to one restarts the pods.
+                      description: Configs are folders of files, mounted in every container. Changing a file restarts the pods.
                       items:
                         description: Config is a folder of files.
                         properties:
@@ -122,8 +122,8 @@ spec:
                       x-kubernetes-list-type: map
                     dependsOn:
                       description: |-
-                        DependsOn names components that must be ready on a cluster before this one is created or updated there. This
-                        component is placed only where they have replicas.
+                        DependsOn names components that must be ready on a cluster before this component is created or updated there. This
+                        component is placed only on clusters where those components have replicas.
                       items: {maxLength: 61, type: string}
                       maxItems: 63
                       type: array
@@ -134,19 +134,19 @@ spec:
                         maxUnavailable:
                           anyOf: [{type: integer}, {type: string}]
                           description: |-
-                            MaxUnavailable is how many of a cluster's pods, or what percentage, may be unavailable. Set either this or
-                            minAvailable.
+                            MaxUnavailable is how many of a cluster's pods, or what percentage, may be unavailable. Set either minAvailable or
+                            maxUnavailable.
                           x-kubernetes-int-or-string: true
                         minAvailable:
                           anyOf: [{type: integer}, {type: string}]
                           description: |-
-                            MinAvailable is how many of a cluster's pods, or what percentage, must stay available. Set either this or
+                            MinAvailable is how many of a cluster's pods, or what percentage, must stay available. Set either minAvailable or
                             maxUnavailable.
                           x-kubernetes-int-or-string: true
                       type: object
                       x-kubernetes-validations: [{message: set either minAvailable or maxUnavailable, rule: has(self.minAvailable) != has(self.maxUnavailable)}]
                     job:
-                      description: Job holds the settings of the type Job, which runs once for each change of its own content.
+                      description: Job holds the settings of a component of the type Job. Such a component runs again whenever its own content changes.
                       properties:
                         activeDeadlineSeconds:
                           description: ActiveDeadlineSeconds fails the Job if it runs for longer. Absent, it has no limit.
@@ -159,7 +159,9 @@ spec:
                           minimum: 0
                           type: integer
                         scope:
-                          description: 'Scope is PerCluster (the default), or Once: the Job runs on one cluster, and gates its dependents on all.'
+                          description: |-
+                            Scope is PerCluster (the default: the Job runs on each cluster) or Once (it runs on one cluster, and the components
+                            that depend on it wait for it on all clusters).
                           enum: [PerCluster, Once]
                           type: string
                       type: object
@@ -169,10 +171,12 @@ spec:
                       pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                       type: string
                     perCluster:
-                      description: PerCluster gives every chosen cluster the full count, whatever the replica mode.
+                      description: PerCluster runs all the replicas on every chosen cluster, even if placement.replicaMode divides other components.
                       type: boolean
                     replicas:
-                      description: Replicas is the count for each cluster under Duplicate, and for the whole fleet otherwise. The default is 1.
+                      description: |-
+                        Replicas is the number of pods: on each cluster if placement.replicaMode is Duplicate, and otherwise in the whole
+                        fleet. The default is 1.
                       format: int32
                       maximum: 100000
                       minimum: 0
@@ -204,8 +208,9 @@ spec:
                       x-kubernetes-validations: [{fieldPath: .selector, message: nave sets the selector, rule: '!has(self.selector)'}, {message: 'a Service needs ports, unless its clusterIP is None', rule: (has(self.ports) && size(self.ports) > 0) || (has(self.clusterIP) && self.clusterIP == 'None')}]
                     storage:
                       description: |-
-                        Storage gives each pod of a StatefulSet its own volumes, mounted in every container. Their claims outlive the
-                        component, a move, and the App unless its deletionPolicy is DeleteAll.
+                        Storage gives each pod of a StatefulSet its own volumes, mounted in every container. Their PersistentVolumeClaims are
+                        kept when the component is removed or moves to another cluster. They are also kept when the App is deleted, unless its
+                        deletionPolicy is DeleteAll.
                       items:
                         description: Storage is one volume of each pod.
                         properties:
@@ -215,19 +220,23 @@ spec:
                             pattern: ^/
                             type: string
                           name:
-                            description: Name names the volume, and starts the names of its claims. It cannot change once the StatefulSet exists.
+                            description: |-
+                              Name names the volume, and starts the names of its PersistentVolumeClaims. It cannot change once the StatefulSet
+                              exists.
                             maxLength: 63
                             pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                             type: string
                           size:
                             anyOf: [{type: integer}, {type: string}]
-                            description: Size is the storage that each claim requests, such as 10Gi. It cannot change once the StatefulSet exists.
+                            description: |-
+                              Size is the storage that each PersistentVolumeClaim requests, such as 10Gi. It cannot change once the StatefulSet
+                              exists.
                             pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                             x-kubernetes-int-or-string: true
                           storageClassName:
                             description: |-
-                              StorageClassName is the class of the claims. Absent, each cluster uses its default. It cannot change once the
-                              StatefulSet exists.
+                              StorageClassName is the StorageClass of the PersistentVolumeClaims. Absent, each cluster uses its default. It cannot
+                              change once the StatefulSet exists.
                             type: string
                         required: [mountPath, name, size]
                         type: object
@@ -266,7 +275,7 @@ spec:
                       type: object
                       x-kubernetes-validations: [{fieldPath: .rollingUpdate, message: rollingUpdate needs type RollingUpdate, rule: '!has(self.rollingUpdate) || !has(self.type) || self.type == ''RollingUpdate'''}]
                     template:
-                      description: Template describes the pods. The ConfigMaps and Secrets that it names follow it from the hub.
+                      description: Template describes the pods. The ConfigMaps and Secrets that it refers to are copied from the hub to each cluster.
                       properties:
                         metadata: {properties: {annotations: {additionalProperties: {type: string}, type: object}, finalizers: {items: {type: string}, type: array}, labels: {additionalProperties: {type: string}, type: object}, name: {type: string}, namespace: {type: string}}, type: object}
                         spec:
@@ -704,7 +713,7 @@ spec:
                   required: [name, template]
                   type: object
                   x-kubernetes-validations:
-                  - {fieldPath: .storage, message: storage needs type StatefulSet; a claim that pods share goes in manifests, rule: '!has(self.storage) || (has(self.type) && self.type == ''StatefulSet'')'}
+                  - {fieldPath: .storage, message: storage needs type StatefulSet; put a PersistentVolumeClaim that pods share in manifests, rule: '!has(self.storage) || (has(self.type) && self.type == ''StatefulSet'')'}
                   - {fieldPath: .job, message: job needs type Job, rule: '!has(self.job) || (has(self.type) && self.type == ''Job'')'}
                   - {fieldPath: .type, message: 'a Job takes no replicas, perCluster, autoscaling, strategy, service or disruptionBudget', rule: '!has(self.type) || self.type != ''Job'' || !(has(self.replicas) || has(self.perCluster) || has(self.autoscaling) || has(self.strategy) || has(self.service) || has(self.disruptionBudget))'}
                   - {fieldPath: .replicas, message: 'the autoscaler owns replicas: set autoscaling.minReplicas instead', rule: '!has(self.autoscaling) || !has(self.replicas)'}
@@ -717,17 +726,20 @@ spec:
                 x-kubernetes-list-type: map
               deletionPolicy:
                 description: |-
-                  DeletionPolicy applies when the resource is deleted: Delete (the default) removes its objects but for volume
-                  claims, CRDs and namespaces; Orphan leaves everything running; DeleteAll removes claims and CRDs too.
+                  DeletionPolicy says what happens on the clusters when the resource is deleted. Delete (the default) deletes its
+                  objects, except PersistentVolumeClaims, CRDs and namespaces. DeleteAll deletes the PersistentVolumeClaims and CRDs
+                  too. Orphan leaves everything running.
                 enum: [Delete, Orphan, DeleteAll]
                 type: string
               generatedSecrets:
-                description: GeneratedSecrets are made once on the hub, and follow the templates that name them to every cluster.
+                description: |-
+                  GeneratedSecrets are Secrets of random values that the hub creates once. Each is copied to every cluster that runs a
+                  template which refers to it.
                 items:
                   description: GeneratedSecret is a Secret of random values that the hub makes once, in the App's namespace.
                   properties:
                     keys:
-                      description: Keys each get a value of letters and digits. A key that has a value keeps it.
+                      description: 'Keys are the Secret''s keys. Each gets a random value of letters and digits, once: an existing value is never replaced.'
                       items: {maxLength: 253, pattern: '^[-_a-zA-Z0-9][-._a-zA-Z0-9]*$', type: string}
                       maxItems: 32
                       minItems: 1
@@ -740,7 +752,7 @@ spec:
                       minimum: 8
                       type: integer
                     name:
-                      description: Name is the Secret's name, which templates refer to as to any other.
+                      description: Name is the Secret's name. Templates refer to it as they would to any other Secret.
                       maxLength: 63
                       pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                       type: string
@@ -752,8 +764,8 @@ spec:
                 x-kubernetes-list-type: map
               manifests:
                 description: |-
-                  Manifests are whatever else the App needs on each of its clusters, such as an Ingress, a ServiceAccount or a
-                  shared claim. They are treated as a Bundle's are, and cannot be Secrets.
+                  Manifests are other objects that the App needs on each of its clusters, such as an Ingress, a ServiceAccount or a
+                  shared PersistentVolumeClaim. They are applied like a Bundle's manifests, and cannot be Secrets.
                 items:
                   description: Manifest is one Kubernetes object.
                   type: object
@@ -765,7 +777,7 @@ spec:
                 x-kubernetes-list-type: atomic
               overrides:
                 description: |-
-                  Overrides change the content for some clusters, in order. Their paths start at this spec, as in
+                  Overrides patch the App for the clusters that they match, first to last. Their paths start at this spec, as in
                   /components/0/template.
                 items:
                   description: Override changes the content for the clusters that it matches.
@@ -777,15 +789,15 @@ spec:
                       x-kubernetes-map-type: atomic
                     clusters:
                       description: |-
-                        Clusters lists SpokeClusters by name, and cannot be empty. Absent, any name matches. With clusterSelector, both
-                        must hold.
+                        Clusters lists SpokeClusters by name. It cannot be an empty list. Absent, any name matches. If clusterSelector is set
+                        too, a cluster must match both.
                       items: {maxLength: 63, minLength: 1, type: string}
                       maxItems: 10000
                       minItems: 1
                       type: array
                       x-kubernetes-list-type: set
                     jsonPatch:
-                      description: JSONPatch is a list of RFC 6902 operations. Set either this or merge.
+                      description: JSONPatch is a list of RFC 6902 operations. Set either merge or jsonPatch.
                       items:
                         description: PatchOperation is one step of a JSON patch.
                         properties:
@@ -808,15 +820,15 @@ spec:
                             x-kubernetes-preserve-unknown-fields: true
                         required: [op, path]
                         type: object
-                        x-kubernetes-validations: [{message: 'from goes with move and copy, and only with them', rule: '(self.op in [''move'', ''copy'']) == has(self.from)'}]
+                        x-kubernetes-validations: [{message: 'move and copy need from, and no other op takes it', rule: '(self.op in [''move'', ''copy'']) == has(self.from)'}]
                       maxItems: 128
                       minItems: 1
                       type: array
                       x-kubernetes-list-type: atomic
                     merge:
                       description: |-
-                        Merge is a patch that merges lists by Kubernetes' merge keys; for a kind that Kubernetes does not define, it is a
-                        JSON merge patch. Set either this or jsonPatch.
+                        Merge is a strategic merge patch or, for a kind that is not built into Kubernetes, a JSON merge patch. Set either
+                        merge or jsonPatch.
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
                   type: object
@@ -834,15 +846,15 @@ spec:
                     x-kubernetes-map-type: atomic
                   clusters:
                     description: |-
-                      Clusters lists SpokeClusters by name, and cannot be empty. Absent, any name matches. With clusterSelector, both
-                      must hold.
+                      Clusters lists SpokeClusters by name. It cannot be an empty list. Absent, any name matches. If clusterSelector is set
+                      too, a cluster must match both.
                     items: {maxLength: 63, minLength: 1, type: string}
                     maxItems: 10000
                     minItems: 1
                     type: array
                     x-kubernetes-list-type: set
                   count:
-                    description: Count is how many of the matching clusters to take. Absent, all are taken.
+                    description: Count is how many of the matching clusters to use. Absent, all are used.
                     format: int32
                     maximum: 10000
                     minimum: 1
@@ -858,19 +870,21 @@ spec:
                         type: string
                         x-kubernetes-validations: [{message: 'must be a duration such as 30s, 2m or 1h30m', rule: 'self.matches(''^([0-9]{1,6}([.][0-9]+)?(ms|s|m|h))+$'') && duration(self) >= duration(''0s'')'}]
                       failback:
-                        description: 'Failback is Paced (the default: the share goes back after 60s of Ready) or Never.'
+                        description: 'Failback is Paced (the default: the share moves back once its cluster has been Ready for 60s) or Never.'
                         enum: [Paced, Never]
                         type: string
                       mode:
                         description: |-
-                          Mode is Auto (the default: everything moves but work that may hold data, in a PersistentVolumeClaim or a custom
-                          resource), Always or Never.
+                          Mode is Auto (the default), Always or Never. Auto moves a share unless it may hold data, in a PersistentVolumeClaim or
+                          a custom resource. Always moves that too, without its data.
                         enum: [Auto, Always, Never]
                         type: string
                     type: object
                     x-kubernetes-validations: [{fieldPath: .mode, message: after and failback mean nothing with mode Never, rule: '!has(self.mode) || self.mode != ''Never'' || (!has(self.after) && !has(self.failback))'}]
                   prefer:
-                    description: Prefer ranks clusters for new replicas by the sum of the weights that match them. It moves nothing that runs.
+                    description: |-
+                      Prefer says which clusters get new replicas first: those with the greatest sum of matching weights. Changing it moves
+                      nothing that already runs.
                     items:
                       description: WeightedMatch gives a weight to the clusters that it matches.
                       properties:
@@ -881,8 +895,8 @@ spec:
                           x-kubernetes-map-type: atomic
                         clusters:
                           description: |-
-                            Clusters lists SpokeClusters by name, and cannot be empty. Absent, any name matches. With clusterSelector, both
-                            must hold.
+                            Clusters lists SpokeClusters by name. It cannot be an empty list. Absent, any name matches. If clusterSelector is set
+                            too, a cluster must match both.
                           items: {maxLength: 63, minLength: 1, type: string}
                           maxItems: 10000
                           minItems: 1
@@ -890,8 +904,8 @@ spec:
                           x-kubernetes-list-type: set
                         weight:
                           description: |-
-                            Weight is what each matching cluster weighs. In prefer, a greater weight ranks higher; in weights, it gets more
-                            replicas, and 0 gets none.
+                            Weight applies to each matching cluster. In prefer, a cluster with a greater weight is chosen first. In weights, it
+                            gets more replicas, and a cluster with the weight 0 gets none.
                           format: int32
                           maximum: 1000000
                           minimum: 0
@@ -903,21 +917,21 @@ spec:
                     x-kubernetes-list-type: atomic
                   replicaMode:
                     description: |-
-                      ReplicaMode is Duplicate (the default: each cluster runs the full count), Divide (by weights) or
-                      DivideByCapacity (new replicas go where there is room).
+                      ReplicaMode is Duplicate (the default: each cluster runs all the replicas), Divide (the clusters share the replicas by
+                      weights) or DivideByCapacity (new replicas go where there is room).
                     enum: [Duplicate, Divide, DivideByCapacity]
                     type: string
                   spreadBy:
                     description: |-
-                      SpreadBy lists label keys, the most important first. The chosen clusters cover their values as evenly as the
-                      fleet allows. It needs count.
+                      SpreadBy lists label keys, the most important first. Clusters are chosen to spread as evenly as possible over the
+                      values of those labels: [region] uses as many regions as it can. It needs count.
                     items: {maxLength: 317, minLength: 1, type: string}
                     maxItems: 8
                     minItems: 1
                     type: array
                     x-kubernetes-list-type: set
                   tolerations:
-                    description: Tolerations let the resource onto tainted clusters, as a pod's let it onto tainted nodes.
+                    description: Tolerations let the resource run on tainted clusters, as a pod's tolerations let it run on tainted nodes.
                     items:
                       description: Toleration matches taints of a SpokeCluster.
                       properties:
@@ -934,7 +948,9 @@ spec:
                           enum: [Equal, Exists]
                           type: string
                         tolerationSeconds:
-                          description: TolerationSeconds is how long running work stays after a NoExecute taint is added. Absent, it stays for good.
+                          description: |-
+                            TolerationSeconds is how long the resource stays on a cluster after a NoExecute taint is added. Absent, the taint
+                            never evicts it.
                           format: int64
                           maximum: 31536000
                           minimum: 0
@@ -950,8 +966,8 @@ spec:
                     x-kubernetes-list-type: atomic
                   weights:
                     description: |-
-                      Weights set the proportions of Divide. The first entry that matches a cluster counts, and a cluster that none
-                      matches weighs 1.
+                      Weights set the proportions for the replicaMode Divide. A cluster has the weight of the first entry that matches it,
+                      or 1 if none does.
                     items:
                       description: WeightedMatch gives a weight to the clusters that it matches.
                       properties:
@@ -962,8 +978,8 @@ spec:
                           x-kubernetes-map-type: atomic
                         clusters:
                           description: |-
-                            Clusters lists SpokeClusters by name, and cannot be empty. Absent, any name matches. With clusterSelector, both
-                            must hold.
+                            Clusters lists SpokeClusters by name. It cannot be an empty list. Absent, any name matches. If clusterSelector is set
+                            too, a cluster must match both.
                           items: {maxLength: 63, minLength: 1, type: string}
                           maxItems: 10000
                           minItems: 1
@@ -971,8 +987,8 @@ spec:
                           x-kubernetes-list-type: set
                         weight:
                           description: |-
-                            Weight is what each matching cluster weighs. In prefer, a greater weight ranks higher; in weights, it gets more
-                            replicas, and 0 gets none.
+                            Weight applies to each matching cluster. In prefer, a cluster with a greater weight is chosen first. In weights, it
+                            gets more replicas, and a cluster with the weight 0 gets none.
                           format: int32
                           maximum: 1000000
                           minimum: 0
@@ -985,10 +1001,14 @@ spec:
                 type: object
                 x-kubernetes-validations: [{fieldPath: .weights, message: weights need replicaMode Divide, rule: '!has(self.weights) || (has(self.replicaMode) && self.replicaMode == ''Divide'')'}, {fieldPath: .count, message: count is more than the number of clusters listed, rule: '!has(self.count) || !has(self.clusters) || self.count <= size(self.clusters)'}, {fieldPath: .spreadBy, message: 'spreadBy needs count: without it every matching cluster is taken', rule: '!has(self.spreadBy) || has(self.count)'}]
               rollout:
-                description: Rollout releases new revisions in stages. Absent, all clusters get them at once, and nothing is rolled back.
+                description: |-
+                  Rollout sends each new revision to the clusters in stages. Absent, all clusters get it at once, and nothing is rolled
+                  back.
                 properties:
                   onFailure:
-                    description: 'OnFailure is Rollback (the default: every cluster returns to the last good revision) or Pause.'
+                    description: |-
+                      OnFailure is Rollback (the default: every cluster returns to the last good revision) or Pause (the rollout stops, and
+                      each cluster keeps the revision that it has).
                     enum: [Rollback, Pause]
                     type: string
                   progressDeadline:
@@ -1000,8 +1020,8 @@ spec:
                     x-kubernetes-validations: [{message: 'must be a duration such as 30s, 2m or 1h30m', rule: 'self.matches(''^([0-9]{1,6}([.][0-9]+)?(ms|s|m|h))+$'') && duration(self) >= duration(''0s'')'}, {message: must be at least 1s, rule: duration(self) >= duration('1s')}]
                   stages:
                     description: |-
-                      Stages run in order. A cluster is in the first that matches it, or else in an implicit last one, "rest". Absent,
-                      all clusters are in that one.
+                      Stages run first to last. A cluster belongs to the first stage that matches it. Clusters that match none form an
+                      implicit last stage, "rest". Absent, all clusters are in "rest".
                     items:
                       description: Stage is one step of a rollout.
                       properties:
@@ -1012,8 +1032,8 @@ spec:
                           x-kubernetes-map-type: atomic
                         clusters:
                           description: |-
-                            Clusters lists SpokeClusters by name, and cannot be empty. Absent, any name matches. With clusterSelector, both
-                            must hold.
+                            Clusters lists SpokeClusters by name. It cannot be an empty list. Absent, any name matches. If clusterSelector is set
+                            too, a cluster must match both.
                           items: {maxLength: 63, minLength: 1, type: string}
                           maxItems: 10000
                           minItems: 1
@@ -1030,12 +1050,12 @@ spec:
                           pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                           type: string
                         requireApproval:
-                          description: RequireApproval keeps the stage shut until `nave rollout approve` names it and the revision.
+                          description: RequireApproval makes the stage wait for `nave rollout approve`. An approval is for one revision.
                           type: boolean
                         soak:
                           description: |-
-                            Soak is how long the stage must stay healthy before the next one opens. It starts again after a fault. Absent,
-                            the next one opens at once.
+                            Soak is how long the stage must stay healthy before the next stage starts. A fault restarts the time. Absent, the next
+                            stage starts as soon as this stage is healthy.
                           maxLength: 32
                           type: string
                           x-kubernetes-validations: [{message: 'must be a duration such as 30s, 2m or 1h30m', rule: 'self.matches(''^([0-9]{1,6}([.][0-9]+)?(ms|s|m|h))+$'') && duration(self) >= duration(''0s'')'}]
@@ -1059,7 +1079,9 @@ spec:
                   description: ClusterStatus is the state of a resource on one cluster.
                   properties:
                     message:
-                      description: Message says what is wrong, or what the cluster is waiting for. For a ready cluster it is a note, as of a pause.
+                      description: |-
+                        Message says what is wrong, or what the cluster is waiting for. A ready cluster may have a remark here, such as that
+                        an object is paused.
                       type: string
                     name:
                       description: Name names the SpokeCluster.
@@ -1068,7 +1090,7 @@ spec:
                       description: Ready is True, False, or Unknown while the cluster is silent.
                       type: string
                     readyReplicas:
-                      description: ReadyReplicas is how many of them are available, without those that an update is about to replace.
+                      description: ReadyReplicas counts the available replicas, except those that an update is about to replace.
                       format: int32
                       type: integer
                     replicas:
@@ -1076,10 +1098,10 @@ spec:
                       format: int32
                       type: integer
                     revision:
-                      description: Revision is the revision released to the cluster. It is absent while a new cluster waits for its stage.
+                      description: Revision is the revision that the cluster was last sent. It is absent while a new cluster waits for its rollout stage.
                       type: string
                     usage:
-                      description: Usage is what the resource has reserved on the cluster. It is absent while that is nothing.
+                      description: Usage is what the resource has reserved on the cluster. It is absent if nothing is reserved.
                       properties:
                         cpu:
                           anyOf: [{type: integer}, {type: string}]
@@ -1106,8 +1128,8 @@ spec:
                           type: integer
                         shared:
                           description: |-
-                            Shared is the part that a sum over resources must leave out, since another resource counts it: an App's pod that a
-                            Monitor selects, or a pool's worker that a Session has claimed.
+                            Shared is the part of this usage that another resource also counts, such as an App's pod that a Monitor selects, or a
+                            pool's worker that a Session has claimed. Subtract it when you add up several resources.
                           properties:
                             cpu:
                               anyOf: [{type: integer}, {type: string}]
@@ -1134,16 +1156,16 @@ spec:
                               type: integer
                             storage:
                               additionalProperties: {anyOf: [{type: integer}, {type: string}], pattern: '^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$', x-kubernetes-int-or-string: true}
-                              description: Storage is what claims request, by storage class. Those without a class are under "(none)".
+                              description: Storage is what PersistentVolumeClaims request, by StorageClass. Those without a class are under "(none)".
                               maxProperties: 64
                               type: object
                           type: object
                         stale:
-                          description: Stale says that a cluster is not Ready, and counts with what it reported last.
+                          description: Stale says that some cluster is not Ready, so its last report is used.
                           type: boolean
                         storage:
                           additionalProperties: {anyOf: [{type: integer}, {type: string}], pattern: '^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$', x-kubernetes-int-or-string: true}
-                          description: Storage is what claims request, by storage class. Those without a class are under "(none)".
+                          description: Storage is what PersistentVolumeClaims request, by StorageClass. Those without a class are under "(none)".
                           maxProperties: 64
                           type: object
                       type: object
@@ -1194,13 +1216,15 @@ spec:
                       type: array
                       x-kubernetes-list-type: atomic
                     message:
-                      description: Message says what is wrong, or what the component is waiting for. For a ready component it is a note, as of a pause.
+                      description: |-
+                        Message says what is wrong, or what the component is waiting for. A ready component may have a remark here, such as
+                        that it is paused.
                       type: string
                     name:
                       description: Name is the component's name in spec.components.
                       type: string
                     ready:
-                      description: Ready is True, False, or Unknown when only silent clusters keep it from being True.
+                      description: Ready is True, False or Unknown. Unknown means that nothing is known to be wrong, but some cluster is silent.
                       type: string
                     readyReplicas:
                       description: ReadyReplicas counts the available replicas of the newest revision, on clusters that are not silent.
@@ -1222,12 +1246,12 @@ spec:
                 x-kubernetes-list-map-keys: [type]
                 x-kubernetes-list-type: map
               failedRevision:
-                description: FailedRevision is the revision whose rollout failed. It stays until a new revision, or `nave rollout resume`.
+                description: FailedRevision is the revision whose rollout failed. A new revision or `nave rollout resume` clears it.
                 type: string
               formerClusters:
                 description: |-
-                  FormerClusters lists at most 50 clusters that the resource has left and that still have some of it, those whose copy
-                  may still run first.
+                  FormerClusters lists at most 50 clusters that the resource has left, but that still have some of its objects. Clusters
+                  where the old copy may still be running come first.
                 items:
                   description: FormerCluster is a cluster that a resource has left.
                   properties:
@@ -1238,10 +1262,12 @@ spec:
                       description: Name names the SpokeCluster.
                       type: string
                     removed:
-                      description: Removed says that the cluster has confirmed the removal of the old copy. Until then, that may still run.
+                      description: |-
+                        Removed says that the cluster has confirmed the removal of the old copy. While it is false, the old copy may still be
+                        running.
                       type: boolean
                     retained:
-                      description: Retained names at most 20 objects that were left in place and are no longer managed, such as those that hold data.
+                      description: Retained names at most 20 objects that nave has left in place and no longer manages, such as objects that hold data.
                       items: {type: string}
                       type: array
                       x-kubernetes-list-type: atomic
@@ -1259,18 +1285,19 @@ spec:
               observedSources:
                 additionalProperties: {type: string}
                 description: |-
-                  ObservedSources has a hash for each kind of hub object that the content is made from, such as ConfigMap. It covers
-                  the resource versions that this status describes, since an edit of such an object raises no generation here.
+                  ObservedSources tells which versions of other hub objects, such as ConfigMaps, this status describes. It has one hash
+                  of resource versions for each kind. observedGeneration cannot tell that, because editing such an object does not
+                  change this resource's generation.
                 type: object
               onceJobs:
-                description: OnceJobs records where each Job of the scope Once was started, so that it is never started again.
+                description: OnceJobs says where each Job with the scope Once was started, so that it is never started again.
                 items:
                   description: OnceJob is the one run of a Job that runs once for the whole fleet.
                   properties:
                     cluster:
                       description: |-
-                        Cluster names the SpokeCluster that the Job was started on. It is empty if a new hub has learnt only that the Job
-                        is complete.
+                        Cluster names the SpokeCluster that the Job was started on. It is empty if a new or restored hub has learnt from the
+                        spokes that the Job is complete, but not where it ran.
                       type: string
                     complete:
                       description: Complete says that the Job has succeeded, so that its dependents may start.
@@ -1286,24 +1313,26 @@ spec:
                 type: array
                 x-kubernetes-list-type: atomic
               outdatedRevisions:
-                description: OutdatedRevisions are those that silent or leaving clusters kept when a later one became good.
+                description: |-
+                  OutdatedRevisions are revisions older than goodRevision that some cluster still runs, because it was silent or leaving
+                  during the rollout.
                 items: {type: string}
                 type: array
                 x-kubernetes-list-type: atomic
               placement:
-                description: Placement says in short why the resource is where it is. `nave explain` gives the reason for every cluster.
+                description: Placement sums up in one line where the resource runs. `nave explain` gives the reason for every cluster.
                 type: string
               previousGoodRevision:
-                description: PreviousGoodRevision was the good revision before it. An undo of the good revision returns to it.
+                description: PreviousGoodRevision is the good revision before goodRevision. Undoing goodRevision returns to it.
                 type: string
               recalledRevision:
-                description: RecalledRevision is a revision that was rolled back or undone, until no cluster is left on it.
+                description: RecalledRevision is a revision that was rolled back or undone. It is cleared once no cluster runs that revision.
                 type: string
               resumed:
                 description: Resumed is the last value of the annotation nave.dev/resume that the hub has acted on.
                 type: string
               revision:
-                description: Revision is the hash of the newest valid content and overrides. It is absent until there has been any.
+                description: Revision is the hash of the newest valid content and overrides. It is absent until the content has been valid once.
                 type: string
               rollout:
                 description: |-
@@ -1315,8 +1344,8 @@ spec:
                     type: string
                   phase:
                     description: |-
-                      Phase is Progressing, Paused, Complete, Failed (it has stopped, and left the clusters as they were), RolledBack
-                      (it has failed, and the clusters were sent back) or Undone (by `nave rollout undo`).
+                      Phase is Progressing, Paused, Complete, Failed (stopped at a failure, with the clusters left as they were), RolledBack
+                      (failed, and the clusters returned to the good revision) or Undone (by `nave rollout undo`).
                     type: string
                   retriedAt:
                     description: RetriedAt is when the rollout was resumed with a cluster still unhealthy. Deadlines start again from it.
@@ -1326,7 +1355,7 @@ spec:
                     description: Revision is the revision that is being rolled out.
                     type: string
                   stages:
-                    description: Stages has the progress of each stage, in order. The implicit last one is listed if it has clusters.
+                    description: Stages has the progress of each stage, first to last. The implicit stage "rest" is listed if it has clusters.
                     items:
                       description: StageStatus is the progress of one stage.
                       properties:
@@ -1341,7 +1370,7 @@ spec:
                           description: Name is the stage's name in spec.rollout.stages, or "rest".
                           type: string
                         opened:
-                          description: Opened says that the stage's turn has come, and that it needs no approval any more.
+                          description: Opened says that the stage has started, and so no longer needs an approval.
                           type: boolean
                         phase:
                           description: Phase is Pending, AwaitingApproval, Updating, Soaking, Complete or Failed.
@@ -1352,8 +1381,8 @@ spec:
                           type: integer
                         silent:
                           description: |-
-                            Silent names the clusters that fell silent after they got the revision. The stage waits for them, even if their work
-                            has failed over, since the revision may be what cut them off.
+                            Silent names the clusters that went silent after they got the revision. The stage waits for them even if their work
+                            has failed over, because the revision may be what cut them off.
                           items: {type: string}
                           type: array
                           x-kubernetes-list-type: atomic
@@ -1362,7 +1391,7 @@ spec:
                           format: date-time
                           type: string
                         updated:
-                          description: Updated counts the clusters that the revision was released to.
+                          description: Updated counts the clusters that have been sent the revision.
                           format: int32
                           type: integer
                       required: [clusters, name, phase, ready, updated]
@@ -1376,7 +1405,9 @@ spec:
                 required: [phase, revision]
                 type: object
               spent:
-                description: Spent lists the approvals and the undo that the annotations still hold, but that belong to an earlier rollout.
+                description: |-
+                  Spent lists the entries of the annotations nave.dev/approved and nave.dev/undo that belong to an earlier rollout. They
+                  have no effect if their revision is rolled out again.
                 items: {type: string}
                 type: array
                 x-kubernetes-list-type: atomic
@@ -1396,7 +1427,7 @@ spec:
                     format: int32
                     type: integer
                   unknown:
-                    description: Unknown counts the clusters that are silent.
+                    description: 'Unknown counts the clusters that are silent: their agents'' heartbeats have stopped.'
                     format: int32
                     type: integer
                   updated:
@@ -1406,7 +1437,7 @@ spec:
                 required: [clusters, failed, ready, unknown, updated]
                 type: object
               usage:
-                description: Usage is what the resource has reserved on all its clusters. It is absent while that is nothing.
+                description: Usage is what the resource has reserved on all its clusters. It is absent if nothing is reserved.
                 properties:
                   cpu:
                     anyOf: [{type: integer}, {type: string}]
@@ -1433,8 +1464,8 @@ spec:
                     type: integer
                   shared:
                     description: |-
-                      Shared is the part that a sum over resources must leave out, since another resource counts it: an App's pod that a
-                      Monitor selects, or a pool's worker that a Session has claimed.
+                      Shared is the part of this usage that another resource also counts, such as an App's pod that a Monitor selects, or a
+                      pool's worker that a Session has claimed. Subtract it when you add up several resources.
                     properties:
                       cpu:
                         anyOf: [{type: integer}, {type: string}]
@@ -1461,23 +1492,23 @@ spec:
                         type: integer
                       storage:
                         additionalProperties: {anyOf: [{type: integer}, {type: string}], pattern: '^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$', x-kubernetes-int-or-string: true}
-                        description: Storage is what claims request, by storage class. Those without a class are under "(none)".
+                        description: Storage is what PersistentVolumeClaims request, by StorageClass. Those without a class are under "(none)".
                         maxProperties: 64
                         type: object
                     type: object
                   stale:
-                    description: Stale says that a cluster is not Ready, and counts with what it reported last.
+                    description: Stale says that some cluster is not Ready, so its last report is used.
                     type: boolean
                   storage:
                     additionalProperties: {anyOf: [{type: integer}, {type: string}], pattern: '^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$', x-kubernetes-int-or-string: true}
-                    description: Storage is what claims request, by storage class. Those without a class are under "(none)".
+                    description: Storage is what PersistentVolumeClaims request, by StorageClass. Those without a class are under "(none)".
                     maxProperties: 64
                     type: object
                 type: object
             type: object
         required: [spec]
         type: object
-        x-kubernetes-validations: [{message: 'metadata.name must start with a letter and have no dot, since it starts the names of Services', rule: 'self.metadata.name.matches(''^[a-z][-a-z0-9]*$'')'}, {message: 'metadata.name and a component''s name make an object''s name, <app>-<component>, of at most 63 characters', rule: 'self.spec.components.all(c, size(self.metadata.name) + size(c.name) < 63)'}, {message: 'metadata.name and a component''s name make a StatefulSet''s name, <app>-<component>, of at most 52 characters', rule: 'self.spec.components.all(c, !has(c.type) || c.type != ''StatefulSet'' || size(self.metadata.name) + size(c.name) < 52)'}]
+        x-kubernetes-validations: [{message: 'metadata.name must start with a letter and have no dot, since it starts the names of Services', rule: 'self.metadata.name.matches(''^[a-z][-a-z0-9]*$'')'}, {message: 'metadata.name or a component''s name is too long: an object''s name, <app>-<component>, can have at most 63 characters', rule: 'self.spec.components.all(c, size(self.metadata.name) + size(c.name) < 63)'}, {message: 'metadata.name or a component''s name is too long: a StatefulSet''s name, <app>-<component>, can have at most 52 characters', rule: 'self.spec.components.all(c, !has(c.type) || c.type != ''StatefulSet'' || size(self.metadata.name) + size(c.name) < 52)'}]
     served: true
     storage: true
     subresources: {status: {}}

@@ -12,8 +12,8 @@ spec:
     schema:
       openAPIV3Schema:
         description: |-
-          Assignment is one resource's share for one cluster. It is internal to nave: the hub writes its spec into the
-          cluster's mailbox, and the cluster's agent keeps a copy and writes the status.
+          Assignment is one resource's share for one cluster. It is internal to nave. The hub creates it in the cluster's mailbox, a
+          namespace on the hub, and writes the spec. The cluster's agent keeps a copy and writes the status.
         properties:
           apiVersion:
             description: |-
@@ -38,19 +38,21 @@ spec:
                 description: Attempt changes when somebody asks for failed Jobs to be run again.
                 type: string
               deleteAll:
-                description: DeleteAll makes a removal take volume claims and CRDs too.
+                description: DeleteAll makes a removal delete PersistentVolumeClaims and CRDs too.
                 type: boolean
               follows:
                 description: |-
-                  Follows holds the digests of the earlier orders that the cluster may hold. A spoke that holds none of them has had
-                  an order which the hub has forgotten, and refuses this one whatever its sequence.
+                  Follows lists the digests of the earlier orders that the spoke may have. If the spoke has none of them, the hub has
+                  forgotten an order, as after a restore from backup. The spoke then refuses this order, whatever its sequence. Absent,
+                  only the sequence is checked.
                 items: {type: string}
                 type: array
                 x-kubernetes-list-type: atomic
               keepData:
                 description: |-
-                  KeepData has the spoke release, and not delete, the objects that may hold data, such as an operator's database. It is
-                  for an order that nobody gave in order to delete them, as when work moves or a spoke is overruled.
+                  KeepData makes the spoke leave in place, and stop managing, any object that may hold data and that it would otherwise
+                  delete, such as an operator's database. The hub sets it when no user has asked for the deletion, as when a share moves
+                  to another cluster.
                 type: boolean
               payload:
                 description: Payload is the rendered content. It is present in the state Run only.
@@ -63,14 +65,14 @@ spec:
                     description: Inline is the content that is neither secret nor large.
                     type: string
                   parts:
-                    description: Parts names, in order, the immutable Secrets of the same namespace that hold the rest.
+                    description: Parts names the immutable Secrets, in the same namespace, that hold the rest of the content, first to last.
                     items: {type: string}
                     type: array
                     x-kubernetes-list-type: atomic
                 required: [format]
                 type: object
               record:
-                description: Record holds the hub's own notes on this share, as JSON. It is no part of the order, and agents do not read it.
+                description: Record holds the hub's own notes on this share, as JSON. It is not part of the order, and agents do not read it.
                 type: string
               resource:
                 description: Resource is the resource that this is a share of. It cannot change.
@@ -89,14 +91,16 @@ spec:
                 x-kubernetes-validations: [{message: an Assignment belongs to one resource, rule: self == oldSelf}]
               revision:
                 description: |-
-                  Revision names the content that the payload was rendered from. A Release has one only if the cluster is leaving the
-                  fleet while the resource lives on, and the spoke then marks the objects so that it can find them again.
+                  Revision names the content that the payload was rendered from. In the state Release, it is set only if the cluster is
+                  leaving the fleet and the resource still exists. The spoke then labels the objects, to find them if it rejoins.
                 type: string
               rollback:
                 description: Rollback marks a return to an earlier revision, which reruns no Job and changes no CRD.
                 type: boolean
               sequence:
-                description: Sequence rises with each change of the order. A spoke refuses a lower one, and an equal one with another order.
+                description: |-
+                  Sequence rises each time the order changes. A spoke refuses an order with a lower sequence than it has, and a
+                  different order with the same sequence.
                 format: int64
                 minimum: 1
                 type: integer
@@ -124,7 +128,7 @@ spec:
                 type: array
                 x-kubernetes-list-type: atomic
               state:
-                description: State is Run, Remove (delete the share's objects) or Release (forget them, and leave them running).
+                description: State is Run, Remove (delete the share's objects) or Release (stop managing them, and leave them running).
                 enum: [Run, Remove, Release]
                 type: string
             required: [resource, sequence, state]
@@ -133,10 +137,10 @@ spec:
             description: AssignmentStatus is a spoke's report. Every part of it is bounded, since the hub does not trust spokes.
             properties:
               available:
-                description: Available says that the share serves, healthy or not.
+                description: Available says that the share is serving, even if it is not wholly healthy.
                 type: boolean
               detail:
-                description: Detail is what the resource's kind reports beyond that, as JSON.
+                description: Detail holds the rest of the report, as JSON whose form depends on the resource's kind.
                 maxLength: 720896
                 type: string
               digest:
@@ -144,7 +148,7 @@ spec:
                 maxLength: 64
                 type: string
               drift:
-                description: Drift describes the last change that somebody else made to the share's objects. The hub makes an event of it.
+                description: Drift describes the last change that somebody else made to the share's objects. The hub emits it as an event.
                 properties:
                   message:
                     description: Message names the object, and says what changed.
@@ -158,19 +162,19 @@ spec:
                 required: [message, time]
                 type: object
               held:
-                description: Held describes the order that the spoke keeps running in the phase Rewound.
+                description: Held describes the later order that the spoke keeps running. It is set in the phase Rewound.
                 properties:
                   described:
                     description: |-
-                      Described says that onceJobs and secrets are complete. It is absent if the agent is too old to fill them in, or cannot
-                      read the order's content.
+                      Described says that onceJobs and secrets are filled in. It is absent if the agent is too old to fill them in, or
+                      cannot read the order's content.
                     type: boolean
                   digest:
                     description: Digest is the hash of that order.
                     maxLength: 64
                     type: string
                   onceJobs:
-                    description: OnceJobs lists the order's Jobs of the scope Once that have completed, or that were started on this cluster.
+                    description: OnceJobs lists the order's Jobs with the scope Once that have completed, or that were started on this cluster.
                     items:
                       description: HeldJob is what a spoke knows of a Job that runs once for the whole fleet.
                       properties:
@@ -215,21 +219,21 @@ spec:
                 type: object
               ledger:
                 description: |-
-                  Ledger is what a spoke must remember across restarts: its inventory and the outcomes of Jobs. It is written on
-                  the spoke's own copy only.
+                  Ledger is what the agent must remember across restarts, such as its inventory of objects and the outcomes of Jobs. It
+                  is set only on the spoke's own copy of the Assignment.
                 format: byte
                 maxLength: 786432
                 type: string
               message:
                 description: |-
-                  Message is the cause in a sentence, with the object that it concerns. In the phase Ready it names what is paused or
-                  cannot autoscale, if anything.
+                  Message is the cause in a sentence, and names the object. In the phase Ready, it names any object that is paused or
+                  cannot autoscale.
                 maxLength: 1024
                 type: string
               phase:
                 description: |-
-                  Phase is the spoke's verdict: Progressing, Ready, Degraded (a fault that may heal), Failed (one that somebody has
-                  to mend), Rewound (the spoke holds a later order) or Finished (a removal or a release is complete). It is absent
+                  Phase is Progressing, Ready, Degraded (a fault that may heal), Failed (a fault that somebody has to fix), Rewound (the
+                  spoke refuses the order, because it has a later one) or Finished (a removal or a release is complete). It is absent
                   until the spoke has answered.
                 enum: [Progressing, Ready, Degraded, Failed, Rewound, Finished]
                 type: string
@@ -240,26 +244,26 @@ spec:
                 type: string
               retained:
                 description: |-
-                  Retained names the first 20 of those objects. For a share that runs, it names the custom resources that have left its
-                  content and were not deleted.
+                  Retained names at most 20 objects that were left in place. While the share runs, these are custom resources that were
+                  dropped from its content but not deleted.
                 items: {maxLength: 400, type: string}
                 maxItems: 20
                 type: array
                 x-kubernetes-list-type: atomic
               retains:
-                description: Retains says that a finished removal left objects in place, such as volume claims or CRDs.
+                description: Retains says that a finished removal left objects in place, such as PersistentVolumeClaims or CRDs.
                 type: boolean
               sequence:
-                description: Sequence is the sequence that this report answers.
+                description: Sequence is the sequence of the order that this report answers.
                 format: int64
                 type: integer
               units:
-                description: Units has the verdict on each unit, and counts its replicas.
+                description: Units has the state and replica counts of each unit, such as an App's component.
                 items:
                   description: UnitStatus is the state of one unit on one cluster.
                   properties:
                     declined:
-                      description: Declined counts the unschedulable replicas for which a node autoscaler has said that it adds no node.
+                      description: Declined counts the unschedulable replicas for which a node autoscaler has said that it will not add a node.
                       format: int32
                       maximum: 1000000
                       minimum: 0
@@ -275,11 +279,11 @@ spec:
                       minimum: 0
                       type: integer
                     phase:
-                      description: Phase is the verdict on this unit alone.
+                      description: Phase is the phase of this unit alone.
                       enum: [Progressing, Ready, Degraded, Failed, Rewound, Finished]
                       type: string
                     ready:
-                      description: Ready counts the available replicas, but for those that an update is about to replace.
+                      description: Ready counts the available replicas, except those that an update is about to replace.
                       format: int32
                       maximum: 1000000
                       minimum: 0
@@ -291,13 +295,13 @@ spec:
                       minimum: 0
                       type: integer
                     scheduled:
-                      description: Scheduled counts the replicas that have a node, or need none any more.
+                      description: Scheduled counts the replicas that have a node, or no longer need one.
                       format: int32
                       maximum: 1000000
                       minimum: 0
                       type: integer
                     unschedulable:
-                      description: Unschedulable counts the replicas that no node has taken for 30 seconds or more.
+                      description: Unschedulable counts the replicas that have been unschedulable for 30 seconds or more.
                       format: int32
                       maximum: 1000000
                       minimum: 0
@@ -308,14 +312,16 @@ spec:
                 type: array
                 x-kubernetes-list-type: atomic
               unverified:
-                description: Unverified names an object that may hold data and whose health cannot be read. The share then replaces no other.
+                description: |-
+                  Unverified names an object that may hold data and whose health nave cannot read. While it is set, this share does not
+                  count as a ready replacement, so a share that is moving here also stays on its old cluster.
                 maxLength: 400
                 type: string
               usage:
-                description: Usage is what the share has reserved. It is absent while that is nothing.
+                description: Usage is what the share has reserved. It is absent if nothing is reserved.
                 properties:
                   own:
-                    description: Own counts under this resource alone.
+                    description: Own is what counts toward this resource in a sum over resources.
                     properties:
                       extended:
                         additionalProperties: {format: int64, type: integer}
@@ -340,12 +346,12 @@ spec:
                         type: integer
                       storage:
                         additionalProperties: {format: int64, type: integer}
-                        description: Storage is what volume claims request, in bytes, by storage class.
+                        description: Storage is what PersistentVolumeClaims request, in bytes, by StorageClass.
                         maxProperties: 64
                         type: object
                     type: object
                   shared:
-                    description: Shared is what the resource covers besides, and another resource has as its own.
+                    description: Shared is what this resource also covers, but another resource reports as its own.
                     properties:
                       extended:
                         additionalProperties: {format: int64, type: integer}
@@ -370,17 +376,17 @@ spec:
                         type: integer
                       storage:
                         additionalProperties: {format: int64, type: integer}
-                        description: Storage is what volume claims request, in bytes, by storage class.
+                        description: Storage is what PersistentVolumeClaims request, in bytes, by StorageClass.
                         maxProperties: 64
                         type: object
                     type: object
                 type: object
               warnings:
                 description: |-
-                  Warnings holds the last 10 warnings that the spoke's API server gave when it took a change. The hub makes an event of
-                  each.
+                  Warnings holds the last 10 warnings that the spoke's API server returned when an object was applied. The hub emits
+                  each as an event.
                 items:
-                  description: WarningNotice tells of the warnings with which a spoke's API server took one object.
+                  description: WarningNotice holds the warnings that a spoke's API server returned when one object was applied.
                   properties:
                     message:
                       description: Message names the object, and quotes the warnings unless the object is confidential.

@@ -34,27 +34,29 @@ spec:
             properties:
               adopt:
                 description: |-
-                  Adopt is Never (the default: an object that exists already is a conflict) or Always. With Always, another resource's
-                  object passes to this bundle once that resource drops it. An adopted object that nave did not make is never deleted.
+                  Adopt says what happens if an object already exists on a cluster. Never (the default) reports a conflict. Always takes
+                  the object over; if another nave resource owns it, that happens once the other resource drops it. nave never deletes
+                  an adopted object that it did not create.
                 enum: [Never, Always]
                 type: string
               deletionPolicy:
                 description: |-
-                  DeletionPolicy applies when the resource is deleted: Delete (the default) removes its objects but for volume
-                  claims, CRDs and namespaces; Orphan leaves everything running; DeleteAll removes claims and CRDs too.
+                  DeletionPolicy says what happens on the clusters when the resource is deleted. Delete (the default) deletes its
+                  objects, except PersistentVolumeClaims, CRDs and namespaces. DeleteAll deletes the PersistentVolumeClaims and CRDs
+                  too. Orphan leaves everything running.
                 enum: [Delete, Orphan, DeleteAll]
                 type: string
               dependsOn:
-                description: DependsOn names bundles that must be ready on a cluster before this one is created or updated there.
+                description: DependsOn names bundles that must be ready on a cluster before this bundle is created or updated there.
                 items:
                   description: BundleReference names a ClusterBundle, or a Bundle of the same namespace.
                   properties:
                     kind:
-                      description: Kind is Bundle, for one of the same namespace, or ClusterBundle.
+                      description: Kind is Bundle or ClusterBundle. A Bundle must be in the same namespace.
                       enum: [Bundle, ClusterBundle]
                       type: string
                     name:
-                      description: Name is that bundle's name.
+                      description: Name is the name of the Bundle or ClusterBundle.
                       maxLength: 253
                       minLength: 1
                       type: string
@@ -64,13 +66,15 @@ spec:
                 type: array
                 x-kubernetes-list-type: atomic
               drift:
-                description: Drift is Repair (the default) or Report, which names the changed fields and leaves them.
+                description: |-
+                  Drift says what happens when somebody changes an object on a cluster. Repair (the default) reverts the change. Report
+                  leaves it, and names the changed fields in the status.
                 enum: [Repair, Report]
                 type: string
               health:
                 description: |-
-                  Health replaces the default health check for some kinds. The default reads a custom resource by nave's catalog of
-                  well-known kinds, or else by common conventions.
+                  Health replaces the default health check for some kinds. By default, a custom resource is judged by nave's catalog of
+                  well-known kinds or, if its kind is not there, by common status conventions.
                 items:
                   description: HealthRule judges the objects of one kind with CEL expressions over `self`.
                   properties:
@@ -80,7 +84,7 @@ spec:
                       type: string
                     failed:
                       description: |-
-                        Failed is a CEL expression that is true for an object that will not become healthy. It is tried before ready.
+                        Failed is a CEL expression that is true for an object that will not become healthy. It is evaluated before ready.
                         Absent, the rule never reports a failure.
                       maxLength: 4096
                       type: string
@@ -101,22 +105,22 @@ spec:
                 x-kubernetes-list-type: atomic
               ignore:
                 description: |-
-                  Ignore names fields that are set when their object is created, and then left to others. They are never drift, and
-                  a new value in the manifest does not reach an object that exists.
+                  Ignore names fields that nave sets when it creates their object, and then leaves to others. Changes to them are not
+                  drift, and a new value in the manifest is not applied to an existing object.
                 items:
                   description: IgnoreRule leaves some fields of some objects to others.
                   properties:
                     paths:
                       description: |-
-                        Paths lead to the fields, as in spec.replicas or spec.template.spec.containers[main].resources. An item of a list
-                        is picked by its name, by its index in the manifest, or by * for all. A JSON pointer such as /spec/replicas works too.
+                        Paths name the fields, as in spec.replicas or spec.template.spec.containers[main].resources. In brackets, pick a list
+                        item by its name or its index in the manifest, or all items by *. A JSON pointer such as /spec/replicas works too.
                       items: {maxLength: 512, type: string}
                       maxItems: 64
                       minItems: 1
                       type: array
                       x-kubernetes-list-type: atomic
                     target:
-                      description: Target picks the objects. Absent, the rule holds for all of them.
+                      description: Target picks the objects. Absent, the rule applies to all of them.
                       properties:
                         kind:
                           description: Kind picks the objects of one kind, such as Deployment. Absent, any kind matches.
@@ -163,7 +167,9 @@ spec:
                       minLength: 1
                       type: string
                     namespace:
-                      description: Namespace is where that object is. It is for a ClusterBundle only, and the default is nave-system.
+                      description: |-
+                        Namespace is the namespace of the ConfigMap or Secret. Only a ClusterBundle may set it, and the default is
+                        nave-system. A Bundle uses its own namespace.
                       maxLength: 63
                       type: string
                   required: [kind, name]
@@ -172,7 +178,9 @@ spec:
                 type: array
                 x-kubernetes-list-type: atomic
               overrides:
-                description: Overrides change objects for some clusters, in order. Their paths start at the object, as in /spec/replicas.
+                description: |-
+                  Overrides patch objects for the clusters that they match, first to last. Their paths start at the object, as in
+                  /spec/replicas.
                 items:
                   description: TargetedOverride is an Override of some of a bundle's objects.
                   properties:
@@ -183,15 +191,15 @@ spec:
                       x-kubernetes-map-type: atomic
                     clusters:
                       description: |-
-                        Clusters lists SpokeClusters by name, and cannot be empty. Absent, any name matches. With clusterSelector, both
-                        must hold.
+                        Clusters lists SpokeClusters by name. It cannot be an empty list. Absent, any name matches. If clusterSelector is set
+                        too, a cluster must match both.
                       items: {maxLength: 63, minLength: 1, type: string}
                       maxItems: 10000
                       minItems: 1
                       type: array
                       x-kubernetes-list-type: set
                     jsonPatch:
-                      description: JSONPatch is a list of RFC 6902 operations. Set either this or merge.
+                      description: JSONPatch is a list of RFC 6902 operations. Set either merge or jsonPatch.
                       items:
                         description: PatchOperation is one step of a JSON patch.
                         properties:
@@ -214,15 +222,15 @@ spec:
                             x-kubernetes-preserve-unknown-fields: true
                         required: [op, path]
                         type: object
-                        x-kubernetes-validations: [{message: 'from goes with move and copy, and only with them', rule: '(self.op in [''move'', ''copy'']) == has(self.from)'}]
+                        x-kubernetes-validations: [{message: 'move and copy need from, and no other op takes it', rule: '(self.op in [''move'', ''copy'']) == has(self.from)'}]
                       maxItems: 128
                       minItems: 1
                       type: array
                       x-kubernetes-list-type: atomic
                     merge:
                       description: |-
-                        Merge is a patch that merges lists by Kubernetes' merge keys; for a kind that Kubernetes does not define, it is a
-                        JSON merge patch. Set either this or jsonPatch.
+                        Merge is a strategic merge patch or, for a kind that is not built into Kubernetes, a JSON merge patch. Set either
+                        merge or jsonPatch.
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
                     target:
@@ -257,15 +265,15 @@ spec:
                     x-kubernetes-map-type: atomic
                   clusters:
                     description: |-
-                      Clusters lists SpokeClusters by name, and cannot be empty. Absent, any name matches. With clusterSelector, both
-                      must hold.
+                      Clusters lists SpokeClusters by name. It cannot be an empty list. Absent, any name matches. If clusterSelector is set
+                      too, a cluster must match both.
                     items: {maxLength: 63, minLength: 1, type: string}
                     maxItems: 10000
                     minItems: 1
                     type: array
                     x-kubernetes-list-type: set
                   count:
-                    description: Count is how many of the matching clusters to take. Absent, all are taken.
+                    description: Count is how many of the matching clusters to use. Absent, all are used.
                     format: int32
                     maximum: 10000
                     minimum: 1
@@ -281,19 +289,21 @@ spec:
                         type: string
                         x-kubernetes-validations: [{message: 'must be a duration such as 30s, 2m or 1h30m', rule: 'self.matches(''^([0-9]{1,6}([.][0-9]+)?(ms|s|m|h))+$'') && duration(self) >= duration(''0s'')'}]
                       failback:
-                        description: 'Failback is Paced (the default: the share goes back after 60s of Ready) or Never.'
+                        description: 'Failback is Paced (the default: the share moves back once its cluster has been Ready for 60s) or Never.'
                         enum: [Paced, Never]
                         type: string
                       mode:
                         description: |-
-                          Mode is Auto (the default: everything moves but work that may hold data, in a PersistentVolumeClaim or a custom
-                          resource), Always or Never.
+                          Mode is Auto (the default), Always or Never. Auto moves a share unless it may hold data, in a PersistentVolumeClaim or
+                          a custom resource. Always moves that too, without its data.
                         enum: [Auto, Always, Never]
                         type: string
                     type: object
                     x-kubernetes-validations: [{fieldPath: .mode, message: after and failback mean nothing with mode Never, rule: '!has(self.mode) || self.mode != ''Never'' || (!has(self.after) && !has(self.failback))'}]
                   prefer:
-                    description: Prefer ranks clusters for new replicas by the sum of the weights that match them. It moves nothing that runs.
+                    description: |-
+                      Prefer says which clusters get new replicas first: those with the greatest sum of matching weights. Changing it moves
+                      nothing that already runs.
                     items:
                       description: WeightedMatch gives a weight to the clusters that it matches.
                       properties:
@@ -304,8 +314,8 @@ spec:
                           x-kubernetes-map-type: atomic
                         clusters:
                           description: |-
-                            Clusters lists SpokeClusters by name, and cannot be empty. Absent, any name matches. With clusterSelector, both
-                            must hold.
+                            Clusters lists SpokeClusters by name. It cannot be an empty list. Absent, any name matches. If clusterSelector is set
+                            too, a cluster must match both.
                           items: {maxLength: 63, minLength: 1, type: string}
                           maxItems: 10000
                           minItems: 1
@@ -313,8 +323,8 @@ spec:
                           x-kubernetes-list-type: set
                         weight:
                           description: |-
-                            Weight is what each matching cluster weighs. In prefer, a greater weight ranks higher; in weights, it gets more
-                            replicas, and 0 gets none.
+                            Weight applies to each matching cluster. In prefer, a cluster with a greater weight is chosen first. In weights, it
+                            gets more replicas, and a cluster with the weight 0 gets none.
                           format: int32
                           maximum: 1000000
                           minimum: 0
@@ -326,15 +336,15 @@ spec:
                     x-kubernetes-list-type: atomic
                   spreadBy:
                     description: |-
-                      SpreadBy lists label keys, the most important first. The chosen clusters cover their values as evenly as the
-                      fleet allows. It needs count.
+                      SpreadBy lists label keys, the most important first. Clusters are chosen to spread as evenly as possible over the
+                      values of those labels: [region] uses as many regions as it can. It needs count.
                     items: {maxLength: 317, minLength: 1, type: string}
                     maxItems: 8
                     minItems: 1
                     type: array
                     x-kubernetes-list-type: set
                   tolerations:
-                    description: Tolerations let the resource onto tainted clusters, as a pod's let it onto tainted nodes.
+                    description: Tolerations let the resource run on tainted clusters, as a pod's tolerations let it run on tainted nodes.
                     items:
                       description: Toleration matches taints of a SpokeCluster.
                       properties:
@@ -351,7 +361,9 @@ spec:
                           enum: [Equal, Exists]
                           type: string
                         tolerationSeconds:
-                          description: TolerationSeconds is how long running work stays after a NoExecute taint is added. Absent, it stays for good.
+                          description: |-
+                            TolerationSeconds is how long the resource stays on a cluster after a NoExecute taint is added. Absent, the taint
+                            never evicts it.
                           format: int64
                           maximum: 31536000
                           minimum: 0
@@ -368,10 +380,14 @@ spec:
                 type: object
                 x-kubernetes-validations: [{fieldPath: .count, message: count is more than the number of clusters listed, rule: '!has(self.count) || !has(self.clusters) || self.count <= size(self.clusters)'}, {fieldPath: .spreadBy, message: 'spreadBy needs count: without it every matching cluster is taken', rule: '!has(self.spreadBy) || has(self.count)'}]
               rollout:
-                description: Rollout releases new revisions in stages. Absent, all clusters get them at once, and nothing is rolled back.
+                description: |-
+                  Rollout sends each new revision to the clusters in stages. Absent, all clusters get it at once, and nothing is rolled
+                  back.
                 properties:
                   onFailure:
-                    description: 'OnFailure is Rollback (the default: every cluster returns to the last good revision) or Pause.'
+                    description: |-
+                      OnFailure is Rollback (the default: every cluster returns to the last good revision) or Pause (the rollout stops, and
+                      each cluster keeps the revision that it has).
                     enum: [Rollback, Pause]
                     type: string
                   progressDeadline:
@@ -383,8 +399,8 @@ spec:
                     x-kubernetes-validations: [{message: 'must be a duration such as 30s, 2m or 1h30m', rule: 'self.matches(''^([0-9]{1,6}([.][0-9]+)?(ms|s|m|h))+$'') && duration(self) >= duration(''0s'')'}, {message: must be at least 1s, rule: duration(self) >= duration('1s')}]
                   stages:
                     description: |-
-                      Stages run in order. A cluster is in the first that matches it, or else in an implicit last one, "rest". Absent,
-                      all clusters are in that one.
+                      Stages run first to last. A cluster belongs to the first stage that matches it. Clusters that match none form an
+                      implicit last stage, "rest". Absent, all clusters are in "rest".
                     items:
                       description: Stage is one step of a rollout.
                       properties:
@@ -395,8 +411,8 @@ spec:
                           x-kubernetes-map-type: atomic
                         clusters:
                           description: |-
-                            Clusters lists SpokeClusters by name, and cannot be empty. Absent, any name matches. With clusterSelector, both
-                            must hold.
+                            Clusters lists SpokeClusters by name. It cannot be an empty list. Absent, any name matches. If clusterSelector is set
+                            too, a cluster must match both.
                           items: {maxLength: 63, minLength: 1, type: string}
                           maxItems: 10000
                           minItems: 1
@@ -413,12 +429,12 @@ spec:
                           pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                           type: string
                         requireApproval:
-                          description: RequireApproval keeps the stage shut until `nave rollout approve` names it and the revision.
+                          description: RequireApproval makes the stage wait for `nave rollout approve`. An approval is for one revision.
                           type: boolean
                         soak:
                           description: |-
-                            Soak is how long the stage must stay healthy before the next one opens. It starts again after a fault. Absent,
-                            the next one opens at once.
+                            Soak is how long the stage must stay healthy before the next stage starts. A fault restarts the time. Absent, the next
+                            stage starts as soon as this stage is healthy.
                           maxLength: 32
                           type: string
                           x-kubernetes-validations: [{message: 'must be a duration such as 30s, 2m or 1h30m', rule: 'self.matches(''^([0-9]{1,6}([.][0-9]+)?(ms|s|m|h))+$'') && duration(self) >= duration(''0s'')'}]
@@ -445,7 +461,7 @@ spec:
                       minLength: 1
                       type: string
                     labelSelector:
-                      description: LabelSelector picks objects by their labels. Set either this or name.
+                      description: LabelSelector picks objects by their labels. Set either name or labelSelector.
                       properties: {matchExpressions: {items: {properties: {key: {type: string}, operator: {type: string}, values: {items: {type: string}, type: array, x-kubernetes-list-type: atomic}}, required: [key, operator], type: object}, type: array, x-kubernetes-list-type: atomic}, matchLabels: {additionalProperties: {type: string}, type: object}}
                       type: object
                       x-kubernetes-map-type: atomic
@@ -453,16 +469,18 @@ spec:
                       description: MirrorStatus copies each object's status back onto the hub's object, while the bundle is on exactly one cluster.
                       type: boolean
                     name:
-                      description: Name picks one object. Set either this or labelSelector.
+                      description: Name picks one object. Set either name or labelSelector.
                       maxLength: 253
                       minLength: 1
                       type: string
                     namespace:
-                      description: Namespace is where the objects are. It is for a ClusterBundle only, which needs it to select a namespaced kind.
+                      description: |-
+                        Namespace is the namespace of the objects. Only a ClusterBundle may set it, and must for a namespaced kind. A Bundle
+                        uses its own namespace.
                       maxLength: 63
                       type: string
                     prune:
-                      description: Prune deletes an object from the spokes when it goes from the hub. Without it, the last snapshot keeps running.
+                      description: Prune deletes an object from the spokes when it disappears from the hub. Absent, the spokes keep its last version.
                       type: boolean
                   required: [apiVersion, kind]
                   type: object
@@ -471,12 +489,12 @@ spec:
                 type: array
                 x-kubernetes-list-type: atomic
               statusFields:
-                description: StatusFields are values to bring back from each cluster into status.fields.
+                description: StatusFields are values to read from the objects on each cluster, and to show in status.fields.
                 items:
                   description: StatusField names a value on the spokes.
                   properties:
                     jsonPath:
-                      description: JSONPath finds the value as kubectl's does, as in .status.loadBalancer.ingress[0].ip.
+                      description: JSONPath is the path to the value, in kubectl's syntax, as in .status.loadBalancer.ingress[0].ip.
                       maxLength: 512
                       minLength: 1
                       type: string
@@ -504,14 +522,17 @@ spec:
                       type: object
                   required: [jsonPath, name, target]
                   type: object
-                  x-kubernetes-validations: [{fieldPath: .target, message: 'target needs a kind, and not Secret', rule: has(self.target.kind) && self.target.kind != 'Secret'}]
+                  x-kubernetes-validations: [{fieldPath: .target, message: 'target needs a kind, which cannot be Secret', rule: has(self.target.kind) && self.target.kind != 'Secret'}]
                 maxItems: 16
                 type: array
                 x-kubernetes-list-map-keys: [name]
                 x-kubernetes-list-type: map
             required: [placement]
             type: object
-            x-kubernetes-validations: [{fieldPath: .select, message: 'a Bundle selects in its own namespace: namespace is for a ClusterBundle', rule: '!has(self.select) || self.select.all(s, !has(s.__namespace__))'}, {fieldPath: .manifestsFrom, message: 'a Bundle''s parts are in its own namespace: namespace is for a ClusterBundle', rule: '!has(self.manifestsFrom) || self.manifestsFrom.all(p, !has(p.__namespace__))'}, {message: 'a bundle needs manifests, manifestsFrom or select; delete it to remove its objects', rule: (has(self.manifests) && size(self.manifests) > 0) || (has(self.manifestsFrom) && size(self.manifestsFrom) > 0) || (has(self.select) && size(self.select) > 0)}]
+            x-kubernetes-validations:
+            - {fieldPath: .select, message: 'a Bundle selects in its own namespace: namespace is for a ClusterBundle', rule: '!has(self.select) || self.select.all(s, !has(s.__namespace__))'}
+            - {fieldPath: .manifestsFrom, message: 'a Bundle reads manifestsFrom in its own namespace: namespace is for a ClusterBundle', rule: '!has(self.manifestsFrom) || self.manifestsFrom.all(p, !has(p.__namespace__))'}
+            - {message: 'a bundle needs manifests, manifestsFrom or select; delete it to remove its objects', rule: (has(self.manifests) && size(self.manifests) > 0) || (has(self.manifestsFrom) && size(self.manifestsFrom) > 0) || (has(self.select) && size(self.select) > 0)}
           status:
             default: {observedGeneration: -1}
             description: BundleStatus is the state of a bundle across the fleet.
@@ -522,7 +543,9 @@ spec:
                   description: ClusterStatus is the state of a resource on one cluster.
                   properties:
                     message:
-                      description: Message says what is wrong, or what the cluster is waiting for. For a ready cluster it is a note, as of a pause.
+                      description: |-
+                        Message says what is wrong, or what the cluster is waiting for. A ready cluster may have a remark here, such as that
+                        an object is paused.
                       type: string
                     name:
                       description: Name names the SpokeCluster.
@@ -531,7 +554,7 @@ spec:
                       description: Ready is True, False, or Unknown while the cluster is silent.
                       type: string
                     readyReplicas:
-                      description: ReadyReplicas is how many of them are available, without those that an update is about to replace.
+                      description: ReadyReplicas counts the available replicas, except those that an update is about to replace.
                       format: int32
                       type: integer
                     replicas:
@@ -539,10 +562,10 @@ spec:
                       format: int32
                       type: integer
                     revision:
-                      description: Revision is the revision released to the cluster. It is absent while a new cluster waits for its stage.
+                      description: Revision is the revision that the cluster was last sent. It is absent while a new cluster waits for its rollout stage.
                       type: string
                     usage:
-                      description: Usage is what the resource has reserved on the cluster. It is absent while that is nothing.
+                      description: Usage is what the resource has reserved on the cluster. It is absent if nothing is reserved.
                       properties:
                         cpu:
                           anyOf: [{type: integer}, {type: string}]
@@ -569,8 +592,8 @@ spec:
                           type: integer
                         shared:
                           description: |-
-                            Shared is the part that a sum over resources must leave out, since another resource counts it: an App's pod that a
-                            Monitor selects, or a pool's worker that a Session has claimed.
+                            Shared is the part of this usage that another resource also counts, such as an App's pod that a Monitor selects, or a
+                            pool's worker that a Session has claimed. Subtract it when you add up several resources.
                           properties:
                             cpu:
                               anyOf: [{type: integer}, {type: string}]
@@ -597,16 +620,16 @@ spec:
                               type: integer
                             storage:
                               additionalProperties: {anyOf: [{type: integer}, {type: string}], pattern: '^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$', x-kubernetes-int-or-string: true}
-                              description: Storage is what claims request, by storage class. Those without a class are under "(none)".
+                              description: Storage is what PersistentVolumeClaims request, by StorageClass. Those without a class are under "(none)".
                               maxProperties: 64
                               type: object
                           type: object
                         stale:
-                          description: Stale says that a cluster is not Ready, and counts with what it reported last.
+                          description: Stale says that some cluster is not Ready, so its last report is used.
                           type: boolean
                         storage:
                           additionalProperties: {anyOf: [{type: integer}, {type: string}], pattern: '^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$', x-kubernetes-int-or-string: true}
-                          description: Storage is what claims request, by storage class. Those without a class are under "(none)".
+                          description: Storage is what PersistentVolumeClaims request, by StorageClass. Those without a class are under "(none)".
                           maxProperties: 64
                           type: object
                       type: object
@@ -621,12 +644,12 @@ spec:
                 x-kubernetes-list-map-keys: [type]
                 x-kubernetes-list-type: map
               failedRevision:
-                description: FailedRevision is the revision whose rollout failed. It stays until a new revision, or `nave rollout resume`.
+                description: FailedRevision is the revision whose rollout failed. A new revision or `nave rollout resume` clears it.
                 type: string
               fields:
                 description: 'Fields holds the values that spec.statusFields asks for: at most 200 entries, of at most 512 bytes each.'
                 items:
-                  description: FieldValue is one value that was brought back.
+                  description: FieldValue is one value that was read on a cluster.
                   properties:
                     cluster:
                       description: Cluster names the SpokeCluster that the value was read on.
@@ -646,8 +669,8 @@ spec:
                 x-kubernetes-list-type: atomic
               formerClusters:
                 description: |-
-                  FormerClusters lists at most 50 clusters that the resource has left and that still have some of it, those whose copy
-                  may still run first.
+                  FormerClusters lists at most 50 clusters that the resource has left, but that still have some of its objects. Clusters
+                  where the old copy may still be running come first.
                 items:
                   description: FormerCluster is a cluster that a resource has left.
                   properties:
@@ -658,10 +681,12 @@ spec:
                       description: Name names the SpokeCluster.
                       type: string
                     removed:
-                      description: Removed says that the cluster has confirmed the removal of the old copy. Until then, that may still run.
+                      description: |-
+                        Removed says that the cluster has confirmed the removal of the old copy. While it is false, the old copy may still be
+                        running.
                       type: boolean
                     retained:
-                      description: Retained names at most 20 objects that were left in place and are no longer managed, such as those that hold data.
+                      description: Retained names at most 20 objects that nave has left in place and no longer manages, such as objects that hold data.
                       items: {type: string}
                       type: array
                       x-kubernetes-list-type: atomic
@@ -674,8 +699,8 @@ spec:
                 type: string
               objects:
                 description: |-
-                  Objects gives the verdict, by cluster, on each third-party resource and on each other object that is unhealthy, has
-                  a message or has drifted: at most 100 entries, the unhealthy first.
+                  Objects lists, for each cluster, the health of every custom resource, and of any other object that is unhealthy, has a
+                  message or has drifted. It has at most 100 entries, the unhealthy first.
                 items:
                   description: ObjectStatus is the state of one object on one cluster.
                   properties:
@@ -693,13 +718,16 @@ spec:
                     health:
                       description: |-
                         Health is Healthy, Progressing, Paused (not ready until somebody resumes it), Degraded (a fault that may heal), Failed
-                        (one that somebody has to mend), Unchecked (applied, with a status that nave cannot read) or Unknown (the cluster is silent).
+                        (a fault that somebody has to fix), Unchecked (applied, but nave cannot read its status) or Unknown (the cluster is
+                        silent).
                       type: string
                     kind:
                       description: Kind is the object's kind.
                       type: string
                     message:
-                      description: Message says what is wrong, or what the object is waiting for. For a healthy object it is a note, as of a pause.
+                      description: |-
+                        Message says what is wrong, or what the object is waiting for. A healthy object may have a remark here, such as that
+                        it is paused.
                       type: string
                     name:
                       description: Name is the object's name.
@@ -718,18 +746,19 @@ spec:
               observedSources:
                 additionalProperties: {type: string}
                 description: |-
-                  ObservedSources has a hash for each kind of hub object that the content is made from, such as ConfigMap. It covers
-                  the resource versions that this status describes, since an edit of such an object raises no generation here.
+                  ObservedSources tells which versions of other hub objects, such as ConfigMaps, this status describes. It has one hash
+                  of resource versions for each kind. observedGeneration cannot tell that, because editing such an object does not
+                  change this resource's generation.
                 type: object
               onceJobs:
-                description: OnceJobs records where each Job of the scope Once was started, so that it is never started again.
+                description: OnceJobs says where each Job with the scope Once was started, so that it is never started again.
                 items:
                   description: OnceJob is the one run of a Job that runs once for the whole fleet.
                   properties:
                     cluster:
                       description: |-
-                        Cluster names the SpokeCluster that the Job was started on. It is empty if a new hub has learnt only that the Job
-                        is complete.
+                        Cluster names the SpokeCluster that the Job was started on. It is empty if a new or restored hub has learnt from the
+                        spokes that the Job is complete, but not where it ran.
                       type: string
                     complete:
                       description: Complete says that the Job has succeeded, so that its dependents may start.
@@ -745,24 +774,26 @@ spec:
                 type: array
                 x-kubernetes-list-type: atomic
               outdatedRevisions:
-                description: OutdatedRevisions are those that silent or leaving clusters kept when a later one became good.
+                description: |-
+                  OutdatedRevisions are revisions older than goodRevision that some cluster still runs, because it was silent or leaving
+                  during the rollout.
                 items: {type: string}
                 type: array
                 x-kubernetes-list-type: atomic
               placement:
-                description: Placement says in short why the resource is where it is. `nave explain` gives the reason for every cluster.
+                description: Placement sums up in one line where the resource runs. `nave explain` gives the reason for every cluster.
                 type: string
               previousGoodRevision:
-                description: PreviousGoodRevision was the good revision before it. An undo of the good revision returns to it.
+                description: PreviousGoodRevision is the good revision before goodRevision. Undoing goodRevision returns to it.
                 type: string
               recalledRevision:
-                description: RecalledRevision is a revision that was rolled back or undone, until no cluster is left on it.
+                description: RecalledRevision is a revision that was rolled back or undone. It is cleared once no cluster runs that revision.
                 type: string
               resumed:
                 description: Resumed is the last value of the annotation nave.dev/resume that the hub has acted on.
                 type: string
               revision:
-                description: Revision is the hash of the newest valid content and overrides. It is absent until there has been any.
+                description: Revision is the hash of the newest valid content and overrides. It is absent until the content has been valid once.
                 type: string
               rollout:
                 description: |-
@@ -774,8 +805,8 @@ spec:
                     type: string
                   phase:
                     description: |-
-                      Phase is Progressing, Paused, Complete, Failed (it has stopped, and left the clusters as they were), RolledBack
-                      (it has failed, and the clusters were sent back) or Undone (by `nave rollout undo`).
+                      Phase is Progressing, Paused, Complete, Failed (stopped at a failure, with the clusters left as they were), RolledBack
+                      (failed, and the clusters returned to the good revision) or Undone (by `nave rollout undo`).
                     type: string
                   retriedAt:
                     description: RetriedAt is when the rollout was resumed with a cluster still unhealthy. Deadlines start again from it.
@@ -785,7 +816,7 @@ spec:
                     description: Revision is the revision that is being rolled out.
                     type: string
                   stages:
-                    description: Stages has the progress of each stage, in order. The implicit last one is listed if it has clusters.
+                    description: Stages has the progress of each stage, first to last. The implicit stage "rest" is listed if it has clusters.
                     items:
                       description: StageStatus is the progress of one stage.
                       properties:
@@ -800,7 +831,7 @@ spec:
                           description: Name is the stage's name in spec.rollout.stages, or "rest".
                           type: string
                         opened:
-                          description: Opened says that the stage's turn has come, and that it needs no approval any more.
+                          description: Opened says that the stage has started, and so no longer needs an approval.
                           type: boolean
                         phase:
                           description: Phase is Pending, AwaitingApproval, Updating, Soaking, Complete or Failed.
@@ -811,8 +842,8 @@ spec:
                           type: integer
                         silent:
                           description: |-
-                            Silent names the clusters that fell silent after they got the revision. The stage waits for them, even if their work
-                            has failed over, since the revision may be what cut them off.
+                            Silent names the clusters that went silent after they got the revision. The stage waits for them even if their work
+                            has failed over, because the revision may be what cut them off.
                           items: {type: string}
                           type: array
                           x-kubernetes-list-type: atomic
@@ -821,7 +852,7 @@ spec:
                           format: date-time
                           type: string
                         updated:
-                          description: Updated counts the clusters that the revision was released to.
+                          description: Updated counts the clusters that have been sent the revision.
                           format: int32
                           type: integer
                       required: [clusters, name, phase, ready, updated]
@@ -835,7 +866,9 @@ spec:
                 required: [phase, revision]
                 type: object
               spent:
-                description: Spent lists the approvals and the undo that the annotations still hold, but that belong to an earlier rollout.
+                description: |-
+                  Spent lists the entries of the annotations nave.dev/approved and nave.dev/undo that belong to an earlier rollout. They
+                  have no effect if their revision is rolled out again.
                 items: {type: string}
                 type: array
                 x-kubernetes-list-type: atomic
@@ -855,7 +888,7 @@ spec:
                     format: int32
                     type: integer
                   unknown:
-                    description: Unknown counts the clusters that are silent.
+                    description: 'Unknown counts the clusters that are silent: their agents'' heartbeats have stopped.'
                     format: int32
                     type: integer
                   updated:
@@ -865,7 +898,7 @@ spec:
                 required: [clusters, failed, ready, unknown, updated]
                 type: object
               usage:
-                description: Usage is what the resource has reserved on all its clusters. It is absent while that is nothing.
+                description: Usage is what the resource has reserved on all its clusters. It is absent if nothing is reserved.
                 properties:
                   cpu:
                     anyOf: [{type: integer}, {type: string}]
@@ -892,8 +925,8 @@ spec:
                     type: integer
                   shared:
                     description: |-
-                      Shared is the part that a sum over resources must leave out, since another resource counts it: an App's pod that a
-                      Monitor selects, or a pool's worker that a Session has claimed.
+                      Shared is the part of this usage that another resource also counts, such as an App's pod that a Monitor selects, or a
+                      pool's worker that a Session has claimed. Subtract it when you add up several resources.
                     properties:
                       cpu:
                         anyOf: [{type: integer}, {type: string}]
@@ -920,16 +953,16 @@ spec:
                         type: integer
                       storage:
                         additionalProperties: {anyOf: [{type: integer}, {type: string}], pattern: '^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$', x-kubernetes-int-or-string: true}
-                        description: Storage is what claims request, by storage class. Those without a class are under "(none)".
+                        description: Storage is what PersistentVolumeClaims request, by StorageClass. Those without a class are under "(none)".
                         maxProperties: 64
                         type: object
                     type: object
                   stale:
-                    description: Stale says that a cluster is not Ready, and counts with what it reported last.
+                    description: Stale says that some cluster is not Ready, so its last report is used.
                     type: boolean
                   storage:
                     additionalProperties: {anyOf: [{type: integer}, {type: string}], pattern: '^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$', x-kubernetes-int-or-string: true}
-                    description: Storage is what claims request, by storage class. Those without a class are under "(none)".
+                    description: Storage is what PersistentVolumeClaims request, by StorageClass. Those without a class are under "(none)".
                     maxProperties: 64
                     type: object
                 type: object

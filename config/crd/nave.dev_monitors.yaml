@@ -12,8 +12,8 @@ spec:
     schema:
       openAPIV3Schema:
         description: |-
-          Monitor reports on the pods, volume claims and Services of its namespace that have some labels, whoever made them. It
-          changes none of them.
+          Monitor reports on the pods, PersistentVolumeClaims and Services that match a label selector, in its own namespace on each
+          cluster. nave need not have created them, and does not change them.
         properties:
           apiVersion:
             description: |-
@@ -44,8 +44,8 @@ spec:
                 type: integer
               placement:
                 description: |-
-                  Placement chooses the clusters. Write {} for all of them. A Monitor runs nothing, so no cordon bars it. Without
-                  tolerations of its own it tolerates every taint, and without failover it stays on a silent cluster.
+                  Placement chooses the clusters. Write {} for all of them. A Monitor runs nothing, so it ignores cordons. If
+                  tolerations is absent, it tolerates every taint. If failover is absent, it stays on a silent cluster.
                 properties:
                   clusterSelector:
                     description: ClusterSelector picks SpokeClusters by their labels. Absent, any labels match.
@@ -54,15 +54,15 @@ spec:
                     x-kubernetes-map-type: atomic
                   clusters:
                     description: |-
-                      Clusters lists SpokeClusters by name, and cannot be empty. Absent, any name matches. With clusterSelector, both
-                      must hold.
+                      Clusters lists SpokeClusters by name. It cannot be an empty list. Absent, any name matches. If clusterSelector is set
+                      too, a cluster must match both.
                     items: {maxLength: 63, minLength: 1, type: string}
                     maxItems: 10000
                     minItems: 1
                     type: array
                     x-kubernetes-list-type: set
                   count:
-                    description: Count is how many of the matching clusters to take. Absent, all are taken.
+                    description: Count is how many of the matching clusters to use. Absent, all are used.
                     format: int32
                     maximum: 10000
                     minimum: 1
@@ -78,19 +78,21 @@ spec:
                         type: string
                         x-kubernetes-validations: [{message: 'must be a duration such as 30s, 2m or 1h30m', rule: 'self.matches(''^([0-9]{1,6}([.][0-9]+)?(ms|s|m|h))+$'') && duration(self) >= duration(''0s'')'}]
                       failback:
-                        description: 'Failback is Paced (the default: the share goes back after 60s of Ready) or Never.'
+                        description: 'Failback is Paced (the default: the share moves back once its cluster has been Ready for 60s) or Never.'
                         enum: [Paced, Never]
                         type: string
                       mode:
                         description: |-
-                          Mode is Auto (the default: everything moves but work that may hold data, in a PersistentVolumeClaim or a custom
-                          resource), Always or Never.
+                          Mode is Auto (the default), Always or Never. Auto moves a share unless it may hold data, in a PersistentVolumeClaim or
+                          a custom resource. Always moves that too, without its data.
                         enum: [Auto, Always, Never]
                         type: string
                     type: object
                     x-kubernetes-validations: [{fieldPath: .mode, message: after and failback mean nothing with mode Never, rule: '!has(self.mode) || self.mode != ''Never'' || (!has(self.after) && !has(self.failback))'}]
                   prefer:
-                    description: Prefer ranks clusters for new replicas by the sum of the weights that match them. It moves nothing that runs.
+                    description: |-
+                      Prefer says which clusters get new replicas first: those with the greatest sum of matching weights. Changing it moves
+                      nothing that already runs.
                     items:
                       description: WeightedMatch gives a weight to the clusters that it matches.
                       properties:
@@ -101,8 +103,8 @@ spec:
                           x-kubernetes-map-type: atomic
                         clusters:
                           description: |-
-                            Clusters lists SpokeClusters by name, and cannot be empty. Absent, any name matches. With clusterSelector, both
-                            must hold.
+                            Clusters lists SpokeClusters by name. It cannot be an empty list. Absent, any name matches. If clusterSelector is set
+                            too, a cluster must match both.
                           items: {maxLength: 63, minLength: 1, type: string}
                           maxItems: 10000
                           minItems: 1
@@ -110,8 +112,8 @@ spec:
                           x-kubernetes-list-type: set
                         weight:
                           description: |-
-                            Weight is what each matching cluster weighs. In prefer, a greater weight ranks higher; in weights, it gets more
-                            replicas, and 0 gets none.
+                            Weight applies to each matching cluster. In prefer, a cluster with a greater weight is chosen first. In weights, it
+                            gets more replicas, and a cluster with the weight 0 gets none.
                           format: int32
                           maximum: 1000000
                           minimum: 0
@@ -123,15 +125,15 @@ spec:
                     x-kubernetes-list-type: atomic
                   spreadBy:
                     description: |-
-                      SpreadBy lists label keys, the most important first. The chosen clusters cover their values as evenly as the
-                      fleet allows. It needs count.
+                      SpreadBy lists label keys, the most important first. Clusters are chosen to spread as evenly as possible over the
+                      values of those labels: [region] uses as many regions as it can. It needs count.
                     items: {maxLength: 317, minLength: 1, type: string}
                     maxItems: 8
                     minItems: 1
                     type: array
                     x-kubernetes-list-type: set
                   tolerations:
-                    description: Tolerations let the resource onto tainted clusters, as a pod's let it onto tainted nodes.
+                    description: Tolerations let the resource run on tainted clusters, as a pod's tolerations let it run on tainted nodes.
                     items:
                       description: Toleration matches taints of a SpokeCluster.
                       properties:
@@ -148,7 +150,9 @@ spec:
                           enum: [Equal, Exists]
                           type: string
                         tolerationSeconds:
-                          description: TolerationSeconds is how long running work stays after a NoExecute taint is added. Absent, it stays for good.
+                          description: |-
+                            TolerationSeconds is how long the resource stays on a cluster after a NoExecute taint is added. Absent, the taint
+                            never evicts it.
                           format: int64
                           maximum: 31536000
                           minimum: 0
@@ -178,11 +182,11 @@ spec:
               In clusters, replicas and readyReplicas count pods.
             properties:
               boundClaims:
-                description: BoundClaims counts the claims that have a volume.
+                description: BoundClaims counts the PersistentVolumeClaims that are bound to a volume.
                 format: int32
                 type: integer
               claims:
-                description: Claims counts the selected volume claims.
+                description: Claims counts the selected PersistentVolumeClaims.
                 format: int32
                 type: integer
               clusters:
@@ -191,7 +195,9 @@ spec:
                   description: ClusterStatus is the state of a resource on one cluster.
                   properties:
                     message:
-                      description: Message says what is wrong, or what the cluster is waiting for. For a ready cluster it is a note, as of a pause.
+                      description: |-
+                        Message says what is wrong, or what the cluster is waiting for. A ready cluster may have a remark here, such as that
+                        an object is paused.
                       type: string
                     name:
                       description: Name names the SpokeCluster.
@@ -200,7 +206,7 @@ spec:
                       description: Ready is True, False, or Unknown while the cluster is silent.
                       type: string
                     readyReplicas:
-                      description: ReadyReplicas is how many of them are available, without those that an update is about to replace.
+                      description: ReadyReplicas counts the available replicas, except those that an update is about to replace.
                       format: int32
                       type: integer
                     replicas:
@@ -208,10 +214,10 @@ spec:
                       format: int32
                       type: integer
                     revision:
-                      description: Revision is the revision released to the cluster. It is absent while a new cluster waits for its stage.
+                      description: Revision is the revision that the cluster was last sent. It is absent while a new cluster waits for its rollout stage.
                       type: string
                     usage:
-                      description: Usage is what the resource has reserved on the cluster. It is absent while that is nothing.
+                      description: Usage is what the resource has reserved on the cluster. It is absent if nothing is reserved.
                       properties:
                         cpu:
                           anyOf: [{type: integer}, {type: string}]
@@ -238,8 +244,8 @@ spec:
                           type: integer
                         shared:
                           description: |-
-                            Shared is the part that a sum over resources must leave out, since another resource counts it: an App's pod that a
-                            Monitor selects, or a pool's worker that a Session has claimed.
+                            Shared is the part of this usage that another resource also counts, such as an App's pod that a Monitor selects, or a
+                            pool's worker that a Session has claimed. Subtract it when you add up several resources.
                           properties:
                             cpu:
                               anyOf: [{type: integer}, {type: string}]
@@ -266,16 +272,16 @@ spec:
                               type: integer
                             storage:
                               additionalProperties: {anyOf: [{type: integer}, {type: string}], pattern: '^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$', x-kubernetes-int-or-string: true}
-                              description: Storage is what claims request, by storage class. Those without a class are under "(none)".
+                              description: Storage is what PersistentVolumeClaims request, by StorageClass. Those without a class are under "(none)".
                               maxProperties: 64
                               type: object
                           type: object
                         stale:
-                          description: Stale says that a cluster is not Ready, and counts with what it reported last.
+                          description: Stale says that some cluster is not Ready, so its last report is used.
                           type: boolean
                         storage:
                           additionalProperties: {anyOf: [{type: integer}, {type: string}], pattern: '^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$', x-kubernetes-int-or-string: true}
-                          description: Storage is what claims request, by storage class. Those without a class are under "(none)".
+                          description: Storage is what PersistentVolumeClaims request, by StorageClass. Those without a class are under "(none)".
                           maxProperties: 64
                           type: object
                       type: object
@@ -290,12 +296,12 @@ spec:
                 x-kubernetes-list-map-keys: [type]
                 x-kubernetes-list-type: map
               failedRevision:
-                description: FailedRevision is the revision whose rollout failed. It stays until a new revision, or `nave rollout resume`.
+                description: FailedRevision is the revision whose rollout failed. A new revision or `nave rollout resume` clears it.
                 type: string
               formerClusters:
                 description: |-
-                  FormerClusters lists at most 50 clusters that the resource has left and that still have some of it, those whose copy
-                  may still run first.
+                  FormerClusters lists at most 50 clusters that the resource has left, but that still have some of its objects. Clusters
+                  where the old copy may still be running come first.
                 items:
                   description: FormerCluster is a cluster that a resource has left.
                   properties:
@@ -306,10 +312,12 @@ spec:
                       description: Name names the SpokeCluster.
                       type: string
                     removed:
-                      description: Removed says that the cluster has confirmed the removal of the old copy. Until then, that may still run.
+                      description: |-
+                        Removed says that the cluster has confirmed the removal of the old copy. While it is false, the old copy may still be
+                        running.
                       type: boolean
                     retained:
-                      description: Retained names at most 20 objects that were left in place and are no longer managed, such as those that hold data.
+                      description: Retained names at most 20 objects that nave has left in place and no longer manages, such as objects that hold data.
                       items: {type: string}
                       type: array
                       x-kubernetes-list-type: atomic
@@ -327,18 +335,19 @@ spec:
               observedSources:
                 additionalProperties: {type: string}
                 description: |-
-                  ObservedSources has a hash for each kind of hub object that the content is made from, such as ConfigMap. It covers
-                  the resource versions that this status describes, since an edit of such an object raises no generation here.
+                  ObservedSources tells which versions of other hub objects, such as ConfigMaps, this status describes. It has one hash
+                  of resource versions for each kind. observedGeneration cannot tell that, because editing such an object does not
+                  change this resource's generation.
                 type: object
               onceJobs:
-                description: OnceJobs records where each Job of the scope Once was started, so that it is never started again.
+                description: OnceJobs says where each Job with the scope Once was started, so that it is never started again.
                 items:
                   description: OnceJob is the one run of a Job that runs once for the whole fleet.
                   properties:
                     cluster:
                       description: |-
-                        Cluster names the SpokeCluster that the Job was started on. It is empty if a new hub has learnt only that the Job
-                        is complete.
+                        Cluster names the SpokeCluster that the Job was started on. It is empty if a new or restored hub has learnt from the
+                        spokes that the Job is complete, but not where it ran.
                       type: string
                     complete:
                       description: Complete says that the Job has succeeded, so that its dependents may start.
@@ -354,36 +363,38 @@ spec:
                 type: array
                 x-kubernetes-list-type: atomic
               outdatedRevisions:
-                description: OutdatedRevisions are those that silent or leaving clusters kept when a later one became good.
+                description: |-
+                  OutdatedRevisions are revisions older than goodRevision that some cluster still runs, because it was silent or leaving
+                  during the rollout.
                 items: {type: string}
                 type: array
                 x-kubernetes-list-type: atomic
               placement:
-                description: Placement says in short why the resource is where it is. `nave explain` gives the reason for every cluster.
+                description: Placement sums up in one line where the resource runs. `nave explain` gives the reason for every cluster.
                 type: string
               pods:
                 description: Pods counts the selected pods that have not finished.
                 format: int32
                 type: integer
               previousGoodRevision:
-                description: PreviousGoodRevision was the good revision before it. An undo of the good revision returns to it.
+                description: PreviousGoodRevision is the good revision before goodRevision. Undoing goodRevision returns to it.
                 type: string
               readyPods:
                 description: ReadyPods counts the pods that are ready, and not being deleted.
                 format: int32
                 type: integer
               readyServices:
-                description: ReadyServices counts the Services but for load balancers that have no address yet.
+                description: ReadyServices counts the selected Services, except load balancers that have no address yet.
                 format: int32
                 type: integer
               recalledRevision:
-                description: RecalledRevision is a revision that was rolled back or undone, until no cluster is left on it.
+                description: RecalledRevision is a revision that was rolled back or undone. It is cleared once no cluster runs that revision.
                 type: string
               resumed:
                 description: Resumed is the last value of the annotation nave.dev/resume that the hub has acted on.
                 type: string
               revision:
-                description: Revision is the hash of the newest valid content and overrides. It is absent until there has been any.
+                description: Revision is the hash of the newest valid content and overrides. It is absent until the content has been valid once.
                 type: string
               rollout:
                 description: |-
@@ -395,8 +406,8 @@ spec:
                     type: string
                   phase:
                     description: |-
-                      Phase is Progressing, Paused, Complete, Failed (it has stopped, and left the clusters as they were), RolledBack
-                      (it has failed, and the clusters were sent back) or Undone (by `nave rollout undo`).
+                      Phase is Progressing, Paused, Complete, Failed (stopped at a failure, with the clusters left as they were), RolledBack
+                      (failed, and the clusters returned to the good revision) or Undone (by `nave rollout undo`).
                     type: string
                   retriedAt:
                     description: RetriedAt is when the rollout was resumed with a cluster still unhealthy. Deadlines start again from it.
@@ -406,7 +417,7 @@ spec:
                     description: Revision is the revision that is being rolled out.
                     type: string
                   stages:
-                    description: Stages has the progress of each stage, in order. The implicit last one is listed if it has clusters.
+                    description: Stages has the progress of each stage, first to last. The implicit stage "rest" is listed if it has clusters.
                     items:
                       description: StageStatus is the progress of one stage.
                       properties:
@@ -421,7 +432,7 @@ spec:
                           description: Name is the stage's name in spec.rollout.stages, or "rest".
                           type: string
                         opened:
-                          description: Opened says that the stage's turn has come, and that it needs no approval any more.
+                          description: Opened says that the stage has started, and so no longer needs an approval.
                           type: boolean
                         phase:
                           description: Phase is Pending, AwaitingApproval, Updating, Soaking, Complete or Failed.
@@ -432,8 +443,8 @@ spec:
                           type: integer
                         silent:
                           description: |-
-                            Silent names the clusters that fell silent after they got the revision. The stage waits for them, even if their work
-                            has failed over, since the revision may be what cut them off.
+                            Silent names the clusters that went silent after they got the revision. The stage waits for them even if their work
+                            has failed over, because the revision may be what cut them off.
                           items: {type: string}
                           type: array
                           x-kubernetes-list-type: atomic
@@ -442,7 +453,7 @@ spec:
                           format: date-time
                           type: string
                         updated:
-                          description: Updated counts the clusters that the revision was released to.
+                          description: Updated counts the clusters that have been sent the revision.
                           format: int32
                           type: integer
                       required: [clusters, name, phase, ready, updated]
@@ -460,7 +471,9 @@ spec:
                 format: int32
                 type: integer
               spent:
-                description: Spent lists the approvals and the undo that the annotations still hold, but that belong to an earlier rollout.
+                description: |-
+                  Spent lists the entries of the annotations nave.dev/approved and nave.dev/undo that belong to an earlier rollout. They
+                  have no effect if their revision is rolled out again.
                 items: {type: string}
                 type: array
                 x-kubernetes-list-type: atomic
@@ -480,7 +493,7 @@ spec:
                     format: int32
                     type: integer
                   unknown:
-                    description: Unknown counts the clusters that are silent.
+                    description: 'Unknown counts the clusters that are silent: their agents'' heartbeats have stopped.'
                     format: int32
                     type: integer
                   updated:
@@ -490,7 +503,7 @@ spec:
                 required: [clusters, failed, ready, unknown, updated]
                 type: object
               usage:
-                description: Usage is what the resource has reserved on all its clusters. It is absent while that is nothing.
+                description: Usage is what the resource has reserved on all its clusters. It is absent if nothing is reserved.
                 properties:
                   cpu:
                     anyOf: [{type: integer}, {type: string}]
@@ -517,8 +530,8 @@ spec:
                     type: integer
                   shared:
                     description: |-
-                      Shared is the part that a sum over resources must leave out, since another resource counts it: an App's pod that a
-                      Monitor selects, or a pool's worker that a Session has claimed.
+                      Shared is the part of this usage that another resource also counts, such as an App's pod that a Monitor selects, or a
+                      pool's worker that a Session has claimed. Subtract it when you add up several resources.
                     properties:
                       cpu:
                         anyOf: [{type: integer}, {type: string}]
@@ -545,16 +558,16 @@ spec:
                         type: integer
                       storage:
                         additionalProperties: {anyOf: [{type: integer}, {type: string}], pattern: '^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$', x-kubernetes-int-or-string: true}
-                        description: Storage is what claims request, by storage class. Those without a class are under "(none)".
+                        description: Storage is what PersistentVolumeClaims request, by StorageClass. Those without a class are under "(none)".
                         maxProperties: 64
                         type: object
                     type: object
                   stale:
-                    description: Stale says that a cluster is not Ready, and counts with what it reported last.
+                    description: Stale says that some cluster is not Ready, so its last report is used.
                     type: boolean
                   storage:
                     additionalProperties: {anyOf: [{type: integer}, {type: string}], pattern: '^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$', x-kubernetes-int-or-string: true}
-                    description: Storage is what claims request, by storage class. Those without a class are under "(none)".
+                    description: Storage is what PersistentVolumeClaims request, by StorageClass. Those without a class are under "(none)".
                     maxProperties: 64
                     type: object
                 type: object

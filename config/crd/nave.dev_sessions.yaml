@@ -30,16 +30,16 @@ spec:
             type: string
           metadata: {type: object}
           spec:
-            description: SessionSpec says which worker to take, and for how long. What chooses and prepares the worker cannot change.
+            description: SessionSpec says which worker to claim, and for how long. poolName, placement and files cannot change.
             properties:
               command:
-                description: Command runs for each terminal that attaches. The default is bash where the image has it, and else sh.
+                description: Command runs for each terminal that attaches. The default is bash, or sh if the image has no bash.
                 items: {maxLength: 16384, type: string}
                 maxItems: 256
                 type: array
                 x-kubernetes-list-type: atomic
               env:
-                description: 'Env is added to the environment of each command. It is no place for secrets: use files.'
+                description: Env is added to the environment of each command. Anyone who can read the Session can read it, so put secrets in files.
                 items:
                   description: Variable is one environment variable.
                   properties:
@@ -64,7 +64,7 @@ spec:
                   description: SecretFile is one value of a Secret, as a file that only the worker's user can read.
                   properties:
                     key:
-                      description: Key names the Secret's value that is the file's content.
+                      description: Key is the key in the Secret whose value becomes the file's content.
                       maxLength: 253
                       minLength: 1
                       type: string
@@ -85,7 +85,7 @@ spec:
                 x-kubernetes-list-map-keys: [path]
                 x-kubernetes-list-type: map
               once:
-                description: Once lets one terminal attach, and ends the Session when that disconnects.
+                description: Once lets only one terminal attach, and ends the Session when that terminal disconnects.
                 type: boolean
               pendingTimeout:
                 description: PendingTimeout is how long the Session may wait for a worker. The default is 5m.
@@ -94,8 +94,8 @@ spec:
                 x-kubernetes-validations: [{message: 'must be a duration such as 30s, 2m or 1h30m', rule: 'self.matches(''^([0-9]{1,6}([.][0-9]+)?(ms|s|m|h))+$'') && duration(self) >= duration(''0s'')'}, {message: must be at least 1s, rule: duration(self) >= duration('1s')}]
               placement:
                 description: |-
-                  Placement narrows the pool's clusters. Among them, one with an idle worker is taken. Absent, any of the pool's
-                  clusters will do. It cannot change.
+                  Placement limits which of the pool's clusters the Session may use. A cluster with an idle worker is preferred. Absent,
+                  it may use any of them. It cannot change.
                 properties:
                   clusterSelector:
                     description: ClusterSelector picks SpokeClusters by their labels. Absent, any labels match.
@@ -104,15 +104,15 @@ spec:
                     x-kubernetes-map-type: atomic
                   clusters:
                     description: |-
-                      Clusters lists SpokeClusters by name, and cannot be empty. Absent, any name matches. With clusterSelector, both
-                      must hold.
+                      Clusters lists SpokeClusters by name. It cannot be an empty list. Absent, any name matches. If clusterSelector is set
+                      too, a cluster must match both.
                     items: {maxLength: 63, minLength: 1, type: string}
                     maxItems: 10000
                     minItems: 1
                     type: array
                     x-kubernetes-list-type: set
                   prefer:
-                    description: Prefer ranks clusters by the sum of the weights that match them.
+                    description: 'Prefer says which clusters are tried first: those with the greatest sum of matching weights.'
                     items:
                       description: WeightedMatch gives a weight to the clusters that it matches.
                       properties:
@@ -123,8 +123,8 @@ spec:
                           x-kubernetes-map-type: atomic
                         clusters:
                           description: |-
-                            Clusters lists SpokeClusters by name, and cannot be empty. Absent, any name matches. With clusterSelector, both
-                            must hold.
+                            Clusters lists SpokeClusters by name. It cannot be an empty list. Absent, any name matches. If clusterSelector is set
+                            too, a cluster must match both.
                           items: {maxLength: 63, minLength: 1, type: string}
                           maxItems: 10000
                           minItems: 1
@@ -132,8 +132,8 @@ spec:
                           x-kubernetes-list-type: set
                         weight:
                           description: |-
-                            Weight is what each matching cluster weighs. In prefer, a greater weight ranks higher; in weights, it gets more
-                            replicas, and 0 gets none.
+                            Weight applies to each matching cluster. In prefer, a cluster with a greater weight is chosen first. In weights, it
+                            gets more replicas, and a cluster with the weight 0 gets none.
                           format: int32
                           maximum: 1000000
                           minimum: 0
@@ -145,8 +145,8 @@ spec:
                     x-kubernetes-list-type: atomic
                   tolerations:
                     description: |-
-                      Tolerations let the work onto tainted clusters. They take no tolerationSeconds, since no taint moves work that
-                      has started.
+                      Tolerations let the Session or run start on tainted clusters. They cannot have tolerationSeconds, because a taint
+                      never evicts a Session or a run.
                     items:
                       description: Toleration matches taints of a SpokeCluster.
                       properties:
@@ -163,7 +163,9 @@ spec:
                           enum: [Equal, Exists]
                           type: string
                         tolerationSeconds:
-                          description: TolerationSeconds is how long running work stays after a NoExecute taint is added. Absent, it stays for good.
+                          description: |-
+                            TolerationSeconds is how long the resource stays on a cluster after a NoExecute taint is added. Absent, the taint
+                            never evicts it.
                           format: int64
                           maximum: 31536000
                           minimum: 0
@@ -185,10 +187,14 @@ spec:
                 pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                 type: string
               replaceWorker:
-                description: ReplaceWorker takes a fresh worker when the Session's is lost, instead of failing. The ttl runs on.
+                description: |-
+                  ReplaceWorker claims a new worker if the Session loses its worker. The ttl does not restart. Absent, the Session
+                  fails.
                 type: boolean
               ttl:
-                description: TTL is how long the Session lasts from its claim. The default is 1h. It may change until the Session ends.
+                description: |-
+                  TTL is how long the Session lasts after it claims its first worker. The default is 1h. It may change until the Session
+                  ends.
                 maxLength: 32
                 type: string
                 x-kubernetes-validations: [{message: 'must be a duration such as 30s, 2m or 1h30m', rule: 'self.matches(''^([0-9]{1,6}([.][0-9]+)?(ms|s|m|h))+$'') && duration(self) >= duration(''0s'')'}, {message: must be at least 1s, rule: duration(self) >= duration('1s')}]
@@ -226,7 +232,7 @@ spec:
                 format: date-time
                 type: string
               lostWorkers:
-                description: LostWorkers counts the workers that were lost, and with them all that was in them.
+                description: LostWorkers counts the workers that the Session has lost. Their files and processes were lost with them.
                 format: int32
                 type: integer
               observedGeneration:
@@ -235,14 +241,14 @@ spec:
                 type: integer
               phase:
                 description: |-
-                  Phase is Pending, Active, Expired (the ttl has passed, or the one terminal has gone) or Failed (the worker was
-                  lost, or none could be had).
+                  Phase is Pending, Active, Expired (the ttl has passed or, with once, the terminal has disconnected) or Failed (the
+                  worker was lost, or no worker became available).
                 type: string
               pod:
-                description: Pod is the worker, in the namespace of the same name on the cluster.
+                description: Pod names the worker. On its cluster, the pod is in the namespace that has the same name as the Session's.
                 type: string
               usage:
-                description: Usage is what the Session's worker has reserved. It is absent while that is nothing.
+                description: Usage is what the Session's worker has reserved. It is absent if nothing is reserved.
                 properties:
                   cpu:
                     anyOf: [{type: integer}, {type: string}]
@@ -269,8 +275,8 @@ spec:
                     type: integer
                   shared:
                     description: |-
-                      Shared is the part that a sum over resources must leave out, since another resource counts it: an App's pod that a
-                      Monitor selects, or a pool's worker that a Session has claimed.
+                      Shared is the part of this usage that another resource also counts, such as an App's pod that a Monitor selects, or a
+                      pool's worker that a Session has claimed. Subtract it when you add up several resources.
                     properties:
                       cpu:
                         anyOf: [{type: integer}, {type: string}]
@@ -297,16 +303,16 @@ spec:
                         type: integer
                       storage:
                         additionalProperties: {anyOf: [{type: integer}, {type: string}], pattern: '^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$', x-kubernetes-int-or-string: true}
-                        description: Storage is what claims request, by storage class. Those without a class are under "(none)".
+                        description: Storage is what PersistentVolumeClaims request, by StorageClass. Those without a class are under "(none)".
                         maxProperties: 64
                         type: object
                     type: object
                   stale:
-                    description: Stale says that a cluster is not Ready, and counts with what it reported last.
+                    description: Stale says that some cluster is not Ready, so its last report is used.
                     type: boolean
                   storage:
                     additionalProperties: {anyOf: [{type: integer}, {type: string}], pattern: '^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$', x-kubernetes-int-or-string: true}
-                    description: Storage is what claims request, by storage class. Those without a class are under "(none)".
+                    description: Storage is what PersistentVolumeClaims request, by StorageClass. Those without a class are under "(none)".
                     maxProperties: 64
                     type: object
                 type: object

@@ -12,8 +12,8 @@ spec:
     schema:
       openAPIV3Schema:
         description: |-
-          SpokeCluster is a member of the fleet. Its labels are what placements select. Deleting it takes the cluster out of
-          the fleet and leaves its work running.
+          SpokeCluster is a member of the fleet. Placements select clusters by its labels. Deleting it takes the cluster out of the
+          fleet, and leaves the objects on the cluster running.
         properties:
           apiVersion:
             description: |-
@@ -35,19 +35,21 @@ spec:
             description: SpokeClusterSpec says which work a cluster takes.
             properties:
               namespaceSelector:
-                description: NamespaceSelector admits only resources of the hub namespaces that it selects. Absent, it admits all.
+                description: |-
+                  NamespaceSelector limits the cluster to resources from the hub namespaces that it selects. Absent, resources of every
+                  namespace may run there.
                 properties: {matchExpressions: {items: {properties: {key: {type: string}, operator: {type: string}, values: {items: {type: string}, type: array, x-kubernetes-list-type: atomic}}, required: [key, operator], type: object}, type: array, x-kubernetes-list-type: atomic}, matchLabels: {additionalProperties: {type: string}, type: object}}
                 type: object
                 x-kubernetes-map-type: atomic
               nodeAutoscaling:
                 description: |-
-                  NodeAutoscaling says whether the cluster adds nodes for pending pods, and how long that may take. Absent, the hub goes
-                  by status.capacity.autoscaler.
+                  NodeAutoscaling says whether the cluster adds nodes for pending pods, and how long that may take. Absent, the hub
+                  relies on what the agent reports in status.capacity.autoscaler.
                 properties:
                   mode:
                     description: |-
-                      Mode is Auto (the default: the cluster can grow while its agent sees a node autoscaler below its limit), Enabled (it
-                      can always grow) or Disabled (only its free room counts).
+                      Mode is Auto (the default: the cluster can add nodes while its agent sees a node autoscaler that is below its limit),
+                      Enabled (it can always add nodes) or Disabled (only its free room counts).
                     enum: [Auto, Enabled, Disabled]
                     type: string
                   timeout:
@@ -58,13 +60,13 @@ spec:
                 type: object
               taints:
                 description: |-
-                  Taints repel resources that do not tolerate them. NoSchedule bars new replicas, PreferNoSchedule ranks the
-                  cluster last, and NoExecute also moves what runs there, once its replacement is ready.
+                  Taints repel resources that do not tolerate them. With NoSchedule, the cluster gets no new replicas. With
+                  PreferNoSchedule, it is chosen last. With NoExecute, its replicas also leave, once their replacements are ready.
                 items:
                   description: Taint marks a cluster as a node's taint marks a node.
                   properties:
                     effect:
-                      description: Effect is NoSchedule (no new replicas), PreferNoSchedule (ranked last) or NoExecute (what runs moves away too).
+                      description: Effect is NoSchedule (no new replicas), PreferNoSchedule (chosen last) or NoExecute (running replicas leave too).
                       enum: [NoSchedule, PreferNoSchedule, NoExecute]
                       type: string
                     key:
@@ -86,7 +88,7 @@ spec:
                 type: array
                 x-kubernetes-list-type: atomic
               unschedulable:
-                description: Unschedulable bars new replicas. What runs on the cluster stays.
+                description: 'Unschedulable cordons the cluster: it gets no new replicas, and keeps those that it has.'
                 type: boolean
             type: object
           status:
@@ -106,10 +108,10 @@ spec:
                     type: object
                     x-kubernetes-validations: [{message: at most 32 resources, rule: size(self) <= 32}]
                   autoscaler:
-                    description: Autoscaler is the node autoscaler that the agent has found. Absent, it has found none.
+                    description: Autoscaler is the node autoscaler that the agent has found. It is absent if the agent has found none.
                     properties:
                       atLimit:
-                        description: AtLimit says that each of its node groups or NodePools has reached its maximum.
+                        description: AtLimit says that each of the autoscaler's node groups or NodePools has reached its maximum.
                         type: boolean
                       name:
                         description: Name is ClusterAutoscaler or Karpenter.
@@ -119,23 +121,24 @@ spec:
                     type: object
                   explicitTolerations:
                     description: |-
-                      ExplicitTolerations names the extended resources whose NoSchedule taint a pod's template has to tolerate itself,
-                      because the API server adds no toleration. For any other extended resource, requesting it tolerates its taint.
+                      ExplicitTolerations names the extended resources, such as nvidia.com/gpu, whose NoSchedule taint a pod's template must
+                      tolerate itself, because this cluster's API server does not add the toleration. A pod that requests any other extended
+                      resource counts as tolerating that resource's taint.
                     items: {maxLength: 317, type: string}
                     maxItems: 32
                     type: array
                     x-kubernetes-list-type: atomic
                   free:
                     additionalProperties: {anyOf: [{type: integer}, {type: string}], pattern: '^[+-]?[0-9]{1,40}(\.[0-9]{1,9})?([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$', x-kubernetes-int-or-string: true}
-                    description: Free is allocatable less the requests of the pods on those nodes.
+                    description: Free is allocatable minus the requests of the pods on the ready nodes.
                     type: object
                     x-kubernetes-validations: [{message: at most 32 resources, rule: size(self) <= 32}]
                   nodeGroups:
                     description: |-
-                      NodeGroups breaks free down, since a pod has to fit on one node. Where a cluster has more shapes of node than fit
-                      here, similar ones share a group that states the least of them.
+                      NodeGroups is the free room by node, which matters because a pod has to fit on one node. Alike nodes form a group. If
+                      there would be too many groups, similar nodes share a group that reports the least room among them.
                     items:
-                      description: NodeGroup is a number of nodes with the same taints, the same stated labels and the same room.
+                      description: NodeGroup is a number of nodes with the same taints, the same reported labels and the same free room.
                       properties:
                         count:
                           description: Count is the number of nodes.
@@ -145,7 +148,7 @@ spec:
                           type: integer
                         free:
                           additionalProperties: {anyOf: [{type: integer}, {type: string}], pattern: '^[+-]?[0-9]{1,40}(\.[0-9]{1,9})?([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$', x-kubernetes-int-or-string: true}
-                          description: Free is what each of them has left, at least. The resource "pods" counts free places for pods.
+                          description: Free is the least that each of the nodes has free. The resource "pods" is how many more pods a node accepts.
                           type: object
                           x-kubernetes-validations: [{message: at most 32 resources, rule: size(self) <= 32}]
                         labelSet:
@@ -160,7 +163,7 @@ spec:
                             description: Taint marks a cluster as a node's taint marks a node.
                             properties:
                               effect:
-                                description: Effect is NoSchedule (no new replicas), PreferNoSchedule (ranked last) or NoExecute (what runs moves away too).
+                                description: Effect is NoSchedule (no new replicas), PreferNoSchedule (chosen last) or NoExecute (running replicas leave too).
                                 enum: [NoSchedule, PreferNoSchedule, NoExecute]
                                 type: string
                               key:
@@ -204,9 +207,11 @@ spec:
                         type: array
                         x-kubernetes-list-type: atomic
                       sets:
-                        description: Sets holds the further labels of each kind of node. A node group names its set by the index.
+                        description: |-
+                          Sets holds the labels that differ between nodes, one set for each kind of node. A node group refers to its set by
+                          index.
                         items:
-                          description: LabelSet is the labels that set some nodes apart.
+                          description: LabelSet holds the labels of one kind of node.
                           properties:
                             labels:
                               additionalProperties: {type: string}
@@ -218,7 +223,7 @@ spec:
                         type: array
                         x-kubernetes-list-type: atomic
                       truncated:
-                        description: Truncated says that more keys are left out than omitted lists, so that any key which is not stated may be on a node.
+                        description: Truncated says that omitted is incomplete. A node may then have any key that is in neither common nor sets.
                         type: boolean
                     type: object
                   nodes:
@@ -237,8 +242,8 @@ spec:
                 type: object
               clusterID:
                 description: |-
-                  ClusterID is the UID of the cluster's kube-system namespace. It ties this name to one cluster, and is
-                  set once, by `nave join` or by the agent.
+                  ClusterID is the UID of the cluster's kube-system namespace. It binds this name to one cluster. `nave join` or the
+                  agent sets it once, and it cannot change.
                 maxLength: 64
                 type: string
                 x-kubernetes-validations: [{message: another cluster has joined under this name, rule: self == oldSelf}]
@@ -260,7 +265,9 @@ spec:
                 format: int64
                 type: integer
               orphanCount:
-                description: OrphanCount counts the shares that the cluster runs with no order in its mailbox. Written by the agent.
+                description: |-
+                  OrphanCount counts the shares that the cluster still runs although the hub has no Assignment for them, as after the
+                  hub is restored from a backup. Written by the agent.
                 format: int32
                 maximum: 2147483647
                 minimum: -2147483648
@@ -272,8 +279,8 @@ spec:
                   properties:
                     described:
                       description: |-
-                        Described says that onceJobs and secrets are complete. It is absent if the agent is too old to fill them in, or cannot
-                        read the order's content.
+                        Described says that onceJobs and secrets are filled in. It is absent if the agent is too old to fill them in, or
+                        cannot read the order's content.
                       type: boolean
                     digest:
                       description: Digest is the hash of that order.
@@ -284,15 +291,15 @@ spec:
                       maxLength: 63
                       type: string
                     name:
-                      description: Name is that resource's name.
+                      description: Name is the resource's name.
                       maxLength: 253
                       type: string
                     namespace:
-                      description: Namespace is that resource's namespace. It is absent for a ClusterBundle.
+                      description: Namespace is the resource's namespace. It is absent for a ClusterBundle.
                       maxLength: 63
                       type: string
                     onceJobs:
-                      description: OnceJobs lists the order's Jobs of the scope Once that have completed, or that were started on this cluster.
+                      description: OnceJobs lists the order's Jobs with the scope Once that have completed, or that were started on this cluster.
                       items:
                         description: HeldJob is what a spoke knows of a Job that runs once for the whole fleet.
                         properties:
@@ -344,7 +351,7 @@ spec:
                   description: Taint marks a cluster as a node's taint marks a node.
                   properties:
                     effect:
-                      description: Effect is NoSchedule (no new replicas), PreferNoSchedule (ranked last) or NoExecute (what runs moves away too).
+                      description: Effect is NoSchedule (no new replicas), PreferNoSchedule (chosen last) or NoExecute (running replicas leave too).
                       enum: [NoSchedule, PreferNoSchedule, NoExecute]
                       type: string
                     key:
@@ -394,8 +401,8 @@ spec:
                     type: integer
                   shared:
                     description: |-
-                      Shared is the part that a sum over resources must leave out, since another resource counts it: an App's pod that a
-                      Monitor selects, or a pool's worker that a Session has claimed.
+                      Shared is the part of this usage that another resource also counts, such as an App's pod that a Monitor selects, or a
+                      pool's worker that a Session has claimed. Subtract it when you add up several resources.
                     properties:
                       cpu:
                         anyOf: [{type: integer}, {type: string}]
@@ -422,16 +429,16 @@ spec:
                         type: integer
                       storage:
                         additionalProperties: {anyOf: [{type: integer}, {type: string}], pattern: '^[+-]?[0-9]{1,40}(\.[0-9]{1,9})?([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$', x-kubernetes-int-or-string: true}
-                        description: Storage is what claims request, by storage class. Those without a class are under "(none)".
+                        description: Storage is what PersistentVolumeClaims request, by StorageClass. Those without a class are under "(none)".
                         maxProperties: 64
                         type: object
                     type: object
                   stale:
-                    description: Stale says that a cluster is not Ready, and counts with what it reported last.
+                    description: Stale says that some cluster is not Ready, so its last report is used.
                     type: boolean
                   storage:
                     additionalProperties: {anyOf: [{type: integer}, {type: string}], pattern: '^[+-]?[0-9]{1,40}(\.[0-9]{1,9})?([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$', x-kubernetes-int-or-string: true}
-                    description: Storage is what claims request, by storage class. Those without a class are under "(none)".
+                    description: Storage is what PersistentVolumeClaims request, by StorageClass. Those without a class are under "(none)".
                     maxProperties: 64
                     type: object
                 type: object

@@ -11,7 +11,9 @@ spec:
     name: v1alpha1
     schema:
       openAPIV3Schema:
-        description: WorkerPool keeps warm pods on the clusters that its placement chooses. Each serves one claim, and is then destroyed.
+        description: |-
+          WorkerPool keeps pods, called workers, running and ready on the clusters that its placement chooses. Each worker serves
+          one Session or workflow step, and is then deleted.
         properties:
           apiVersion:
             description: |-
@@ -34,26 +36,31 @@ spec:
             properties:
               deletionPolicy:
                 description: |-
-                  DeletionPolicy applies when the resource is deleted: Delete (the default) removes its objects but for volume
-                  claims, CRDs and namespaces; Orphan leaves everything running; DeleteAll removes claims and CRDs too.
+                  DeletionPolicy says what happens on the clusters when the resource is deleted. Delete (the default) deletes its
+                  objects, except PersistentVolumeClaims, CRDs and namespaces. DeleteAll deletes the PersistentVolumeClaims and CRDs
+                  too. Orphan leaves everything running.
                 enum: [Delete, Orphan, DeleteAll]
                 type: string
               maxWorkers:
                 default: 10
-                description: MaxWorkers bounds each cluster's workers, idle and claimed together. Beyond it, claims queue. The default is 10.
+                description: |-
+                  MaxWorkers is the most workers on each cluster, idle and claimed together. When all are claimed, further Sessions and
+                  steps wait. The default is 10.
                 format: int32
                 maximum: 1000
                 minimum: 1
                 type: integer
               minIdle:
                 default: 1
-                description: MinIdle is how many workers each cluster keeps ready for a claim. The default is 1. `kubectl scale` sets it.
+                description: MinIdle is how many idle workers each cluster keeps ready. The default is 1. `kubectl scale` sets it.
                 format: int32
                 maximum: 1000
                 minimum: 0
                 type: integer
               overrides:
-                description: Overrides change the content for some clusters, in order. Their paths start at this spec, as in /minIdle.
+                description: |-
+                  Overrides patch the pool for the clusters that they match, first to last. Their paths start at this spec, as in
+                  /minIdle.
                 items:
                   description: Override changes the content for the clusters that it matches.
                   properties:
@@ -64,15 +71,15 @@ spec:
                       x-kubernetes-map-type: atomic
                     clusters:
                       description: |-
-                        Clusters lists SpokeClusters by name, and cannot be empty. Absent, any name matches. With clusterSelector, both
-                        must hold.
+                        Clusters lists SpokeClusters by name. It cannot be an empty list. Absent, any name matches. If clusterSelector is set
+                        too, a cluster must match both.
                       items: {maxLength: 63, minLength: 1, type: string}
                       maxItems: 10000
                       minItems: 1
                       type: array
                       x-kubernetes-list-type: set
                     jsonPatch:
-                      description: JSONPatch is a list of RFC 6902 operations. Set either this or merge.
+                      description: JSONPatch is a list of RFC 6902 operations. Set either merge or jsonPatch.
                       items:
                         description: PatchOperation is one step of a JSON patch.
                         properties:
@@ -95,15 +102,15 @@ spec:
                             x-kubernetes-preserve-unknown-fields: true
                         required: [op, path]
                         type: object
-                        x-kubernetes-validations: [{message: 'from goes with move and copy, and only with them', rule: '(self.op in [''move'', ''copy'']) == has(self.from)'}]
+                        x-kubernetes-validations: [{message: 'move and copy need from, and no other op takes it', rule: '(self.op in [''move'', ''copy'']) == has(self.from)'}]
                       maxItems: 128
                       minItems: 1
                       type: array
                       x-kubernetes-list-type: atomic
                     merge:
                       description: |-
-                        Merge is a patch that merges lists by Kubernetes' merge keys; for a kind that Kubernetes does not define, it is a
-                        JSON merge patch. Set either this or jsonPatch.
+                        Merge is a strategic merge patch or, for a kind that is not built into Kubernetes, a JSON merge patch. Set either
+                        merge or jsonPatch.
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
                   type: object
@@ -121,15 +128,15 @@ spec:
                     x-kubernetes-map-type: atomic
                   clusters:
                     description: |-
-                      Clusters lists SpokeClusters by name, and cannot be empty. Absent, any name matches. With clusterSelector, both
-                      must hold.
+                      Clusters lists SpokeClusters by name. It cannot be an empty list. Absent, any name matches. If clusterSelector is set
+                      too, a cluster must match both.
                     items: {maxLength: 63, minLength: 1, type: string}
                     maxItems: 10000
                     minItems: 1
                     type: array
                     x-kubernetes-list-type: set
                   count:
-                    description: Count is how many of the matching clusters to take. Absent, all are taken.
+                    description: Count is how many of the matching clusters to use. Absent, all are used.
                     format: int32
                     maximum: 10000
                     minimum: 1
@@ -145,19 +152,21 @@ spec:
                         type: string
                         x-kubernetes-validations: [{message: 'must be a duration such as 30s, 2m or 1h30m', rule: 'self.matches(''^([0-9]{1,6}([.][0-9]+)?(ms|s|m|h))+$'') && duration(self) >= duration(''0s'')'}]
                       failback:
-                        description: 'Failback is Paced (the default: the share goes back after 60s of Ready) or Never.'
+                        description: 'Failback is Paced (the default: the share moves back once its cluster has been Ready for 60s) or Never.'
                         enum: [Paced, Never]
                         type: string
                       mode:
                         description: |-
-                          Mode is Auto (the default: everything moves but work that may hold data, in a PersistentVolumeClaim or a custom
-                          resource), Always or Never.
+                          Mode is Auto (the default), Always or Never. Auto moves a share unless it may hold data, in a PersistentVolumeClaim or
+                          a custom resource. Always moves that too, without its data.
                         enum: [Auto, Always, Never]
                         type: string
                     type: object
                     x-kubernetes-validations: [{fieldPath: .mode, message: after and failback mean nothing with mode Never, rule: '!has(self.mode) || self.mode != ''Never'' || (!has(self.after) && !has(self.failback))'}]
                   prefer:
-                    description: Prefer ranks clusters for new replicas by the sum of the weights that match them. It moves nothing that runs.
+                    description: |-
+                      Prefer says which clusters get new replicas first: those with the greatest sum of matching weights. Changing it moves
+                      nothing that already runs.
                     items:
                       description: WeightedMatch gives a weight to the clusters that it matches.
                       properties:
@@ -168,8 +177,8 @@ spec:
                           x-kubernetes-map-type: atomic
                         clusters:
                           description: |-
-                            Clusters lists SpokeClusters by name, and cannot be empty. Absent, any name matches. With clusterSelector, both
-                            must hold.
+                            Clusters lists SpokeClusters by name. It cannot be an empty list. Absent, any name matches. If clusterSelector is set
+                            too, a cluster must match both.
                           items: {maxLength: 63, minLength: 1, type: string}
                           maxItems: 10000
                           minItems: 1
@@ -177,8 +186,8 @@ spec:
                           x-kubernetes-list-type: set
                         weight:
                           description: |-
-                            Weight is what each matching cluster weighs. In prefer, a greater weight ranks higher; in weights, it gets more
-                            replicas, and 0 gets none.
+                            Weight applies to each matching cluster. In prefer, a cluster with a greater weight is chosen first. In weights, it
+                            gets more replicas, and a cluster with the weight 0 gets none.
                           format: int32
                           maximum: 1000000
                           minimum: 0
@@ -190,15 +199,15 @@ spec:
                     x-kubernetes-list-type: atomic
                   spreadBy:
                     description: |-
-                      SpreadBy lists label keys, the most important first. The chosen clusters cover their values as evenly as the
-                      fleet allows. It needs count.
+                      SpreadBy lists label keys, the most important first. Clusters are chosen to spread as evenly as possible over the
+                      values of those labels: [region] uses as many regions as it can. It needs count.
                     items: {maxLength: 317, minLength: 1, type: string}
                     maxItems: 8
                     minItems: 1
                     type: array
                     x-kubernetes-list-type: set
                   tolerations:
-                    description: Tolerations let the resource onto tainted clusters, as a pod's let it onto tainted nodes.
+                    description: Tolerations let the resource run on tainted clusters, as a pod's tolerations let it run on tainted nodes.
                     items:
                       description: Toleration matches taints of a SpokeCluster.
                       properties:
@@ -215,7 +224,9 @@ spec:
                           enum: [Equal, Exists]
                           type: string
                         tolerationSeconds:
-                          description: TolerationSeconds is how long running work stays after a NoExecute taint is added. Absent, it stays for good.
+                          description: |-
+                            TolerationSeconds is how long the resource stays on a cluster after a NoExecute taint is added. Absent, the taint
+                            never evicts it.
                           format: int64
                           maximum: 31536000
                           minimum: 0
@@ -232,10 +243,14 @@ spec:
                 type: object
                 x-kubernetes-validations: [{fieldPath: .count, message: count is more than the number of clusters listed, rule: '!has(self.count) || !has(self.clusters) || self.count <= size(self.clusters)'}, {fieldPath: .spreadBy, message: 'spreadBy needs count: without it every matching cluster is taken', rule: '!has(self.spreadBy) || has(self.count)'}]
               rollout:
-                description: Rollout releases new revisions in stages. Absent, all clusters get them at once, and nothing is rolled back.
+                description: |-
+                  Rollout sends each new revision to the clusters in stages. Absent, all clusters get it at once, and nothing is rolled
+                  back.
                 properties:
                   onFailure:
-                    description: 'OnFailure is Rollback (the default: every cluster returns to the last good revision) or Pause.'
+                    description: |-
+                      OnFailure is Rollback (the default: every cluster returns to the last good revision) or Pause (the rollout stops, and
+                      each cluster keeps the revision that it has).
                     enum: [Rollback, Pause]
                     type: string
                   progressDeadline:
@@ -247,8 +262,8 @@ spec:
                     x-kubernetes-validations: [{message: 'must be a duration such as 30s, 2m or 1h30m', rule: 'self.matches(''^([0-9]{1,6}([.][0-9]+)?(ms|s|m|h))+$'') && duration(self) >= duration(''0s'')'}, {message: must be at least 1s, rule: duration(self) >= duration('1s')}]
                   stages:
                     description: |-
-                      Stages run in order. A cluster is in the first that matches it, or else in an implicit last one, "rest". Absent,
-                      all clusters are in that one.
+                      Stages run first to last. A cluster belongs to the first stage that matches it. Clusters that match none form an
+                      implicit last stage, "rest". Absent, all clusters are in "rest".
                     items:
                       description: Stage is one step of a rollout.
                       properties:
@@ -259,8 +274,8 @@ spec:
                           x-kubernetes-map-type: atomic
                         clusters:
                           description: |-
-                            Clusters lists SpokeClusters by name, and cannot be empty. Absent, any name matches. With clusterSelector, both
-                            must hold.
+                            Clusters lists SpokeClusters by name. It cannot be an empty list. Absent, any name matches. If clusterSelector is set
+                            too, a cluster must match both.
                           items: {maxLength: 63, minLength: 1, type: string}
                           maxItems: 10000
                           minItems: 1
@@ -277,12 +292,12 @@ spec:
                           pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                           type: string
                         requireApproval:
-                          description: RequireApproval keeps the stage shut until `nave rollout approve` names it and the revision.
+                          description: RequireApproval makes the stage wait for `nave rollout approve`. An approval is for one revision.
                           type: boolean
                         soak:
                           description: |-
-                            Soak is how long the stage must stay healthy before the next one opens. It starts again after a fault. Absent,
-                            the next one opens at once.
+                            Soak is how long the stage must stay healthy before the next stage starts. A fault restarts the time. Absent, the next
+                            stage starts as soon as this stage is healthy.
                           maxLength: 32
                           type: string
                           x-kubernetes-validations: [{message: 'must be a duration such as 30s, 2m or 1h30m', rule: 'self.matches(''^([0-9]{1,6}([.][0-9]+)?(ms|s|m|h))+$'') && duration(self) >= duration(''0s'')'}]
@@ -295,8 +310,9 @@ spec:
                 type: object
               template:
                 description: |-
-                  Template describes a worker. Terminals open in its first container, which needs sh, and which is kept alive if it
-                  has neither command nor args. The ConfigMaps and Secrets that it names follow it from the hub.
+                  Template describes a worker. Terminals open in the first container, which needs sh. If that container has neither
+                  command nor args, nave gives it a command that keeps it running. The ConfigMaps and Secrets that the template refers
+                  to are copied from the hub to each cluster.
                 properties:
                   metadata: {properties: {annotations: {additionalProperties: {type: string}, type: object}, finalizers: {items: {type: string}, type: array}, labels: {additionalProperties: {type: string}, type: object}, name: {type: string}, namespace: {type: string}}, type: object}
                   spec:
@@ -744,7 +760,9 @@ spec:
                   description: ClusterStatus is the state of a resource on one cluster.
                   properties:
                     message:
-                      description: Message says what is wrong, or what the cluster is waiting for. For a ready cluster it is a note, as of a pause.
+                      description: |-
+                        Message says what is wrong, or what the cluster is waiting for. A ready cluster may have a remark here, such as that
+                        an object is paused.
                       type: string
                     name:
                       description: Name names the SpokeCluster.
@@ -753,7 +771,7 @@ spec:
                       description: Ready is True, False, or Unknown while the cluster is silent.
                       type: string
                     readyReplicas:
-                      description: ReadyReplicas is how many of them are available, without those that an update is about to replace.
+                      description: ReadyReplicas counts the available replicas, except those that an update is about to replace.
                       format: int32
                       type: integer
                     replicas:
@@ -761,10 +779,10 @@ spec:
                       format: int32
                       type: integer
                     revision:
-                      description: Revision is the revision released to the cluster. It is absent while a new cluster waits for its stage.
+                      description: Revision is the revision that the cluster was last sent. It is absent while a new cluster waits for its rollout stage.
                       type: string
                     usage:
-                      description: Usage is what the resource has reserved on the cluster. It is absent while that is nothing.
+                      description: Usage is what the resource has reserved on the cluster. It is absent if nothing is reserved.
                       properties:
                         cpu:
                           anyOf: [{type: integer}, {type: string}]
@@ -791,8 +809,8 @@ spec:
                           type: integer
                         shared:
                           description: |-
-                            Shared is the part that a sum over resources must leave out, since another resource counts it: an App's pod that a
-                            Monitor selects, or a pool's worker that a Session has claimed.
+                            Shared is the part of this usage that another resource also counts, such as an App's pod that a Monitor selects, or a
+                            pool's worker that a Session has claimed. Subtract it when you add up several resources.
                           properties:
                             cpu:
                               anyOf: [{type: integer}, {type: string}]
@@ -819,16 +837,16 @@ spec:
                               type: integer
                             storage:
                               additionalProperties: {anyOf: [{type: integer}, {type: string}], pattern: '^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$', x-kubernetes-int-or-string: true}
-                              description: Storage is what claims request, by storage class. Those without a class are under "(none)".
+                              description: Storage is what PersistentVolumeClaims request, by StorageClass. Those without a class are under "(none)".
                               maxProperties: 64
                               type: object
                           type: object
                         stale:
-                          description: Stale says that a cluster is not Ready, and counts with what it reported last.
+                          description: Stale says that some cluster is not Ready, so its last report is used.
                           type: boolean
                         storage:
                           additionalProperties: {anyOf: [{type: integer}, {type: string}], pattern: '^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$', x-kubernetes-int-or-string: true}
-                          description: Storage is what claims request, by storage class. Those without a class are under "(none)".
+                          description: Storage is what PersistentVolumeClaims request, by StorageClass. Those without a class are under "(none)".
                           maxProperties: 64
                           type: object
                       type: object
@@ -843,12 +861,12 @@ spec:
                 x-kubernetes-list-map-keys: [type]
                 x-kubernetes-list-type: map
               failedRevision:
-                description: FailedRevision is the revision whose rollout failed. It stays until a new revision, or `nave rollout resume`.
+                description: FailedRevision is the revision whose rollout failed. A new revision or `nave rollout resume` clears it.
                 type: string
               formerClusters:
                 description: |-
-                  FormerClusters lists at most 50 clusters that the resource has left and that still have some of it, those whose copy
-                  may still run first.
+                  FormerClusters lists at most 50 clusters that the resource has left, but that still have some of its objects. Clusters
+                  where the old copy may still be running come first.
                 items:
                   description: FormerCluster is a cluster that a resource has left.
                   properties:
@@ -859,10 +877,12 @@ spec:
                       description: Name names the SpokeCluster.
                       type: string
                     removed:
-                      description: Removed says that the cluster has confirmed the removal of the old copy. Until then, that may still run.
+                      description: |-
+                        Removed says that the cluster has confirmed the removal of the old copy. While it is false, the old copy may still be
+                        running.
                       type: boolean
                     retained:
-                      description: Retained names at most 20 objects that were left in place and are no longer managed, such as those that hold data.
+                      description: Retained names at most 20 objects that nave has left in place and no longer manages, such as objects that hold data.
                       items: {type: string}
                       type: array
                       x-kubernetes-list-type: atomic
@@ -874,7 +894,7 @@ spec:
                 description: GoodRevision is the last revision that was healthy on every cluster. Rollbacks return to it.
                 type: string
               idle:
-                description: Idle counts the workers that are ready for a claim.
+                description: Idle counts the workers that are ready to be claimed.
                 format: int32
                 type: integer
               observedGeneration:
@@ -884,18 +904,19 @@ spec:
               observedSources:
                 additionalProperties: {type: string}
                 description: |-
-                  ObservedSources has a hash for each kind of hub object that the content is made from, such as ConfigMap. It covers
-                  the resource versions that this status describes, since an edit of such an object raises no generation here.
+                  ObservedSources tells which versions of other hub objects, such as ConfigMaps, this status describes. It has one hash
+                  of resource versions for each kind. observedGeneration cannot tell that, because editing such an object does not
+                  change this resource's generation.
                 type: object
               onceJobs:
-                description: OnceJobs records where each Job of the scope Once was started, so that it is never started again.
+                description: OnceJobs says where each Job with the scope Once was started, so that it is never started again.
                 items:
                   description: OnceJob is the one run of a Job that runs once for the whole fleet.
                   properties:
                     cluster:
                       description: |-
-                        Cluster names the SpokeCluster that the Job was started on. It is empty if a new hub has learnt only that the Job
-                        is complete.
+                        Cluster names the SpokeCluster that the Job was started on. It is empty if a new or restored hub has learnt from the
+                        spokes that the Job is complete, but not where it ran.
                       type: string
                     complete:
                       description: Complete says that the Job has succeeded, so that its dependents may start.
@@ -911,24 +932,26 @@ spec:
                 type: array
                 x-kubernetes-list-type: atomic
               outdatedRevisions:
-                description: OutdatedRevisions are those that silent or leaving clusters kept when a later one became good.
+                description: |-
+                  OutdatedRevisions are revisions older than goodRevision that some cluster still runs, because it was silent or leaving
+                  during the rollout.
                 items: {type: string}
                 type: array
                 x-kubernetes-list-type: atomic
               placement:
-                description: Placement says in short why the resource is where it is. `nave explain` gives the reason for every cluster.
+                description: Placement sums up in one line where the resource runs. `nave explain` gives the reason for every cluster.
                 type: string
               previousGoodRevision:
-                description: PreviousGoodRevision was the good revision before it. An undo of the good revision returns to it.
+                description: PreviousGoodRevision is the good revision before goodRevision. Undoing goodRevision returns to it.
                 type: string
               recalledRevision:
-                description: RecalledRevision is a revision that was rolled back or undone, until no cluster is left on it.
+                description: RecalledRevision is a revision that was rolled back or undone. It is cleared once no cluster runs that revision.
                 type: string
               resumed:
                 description: Resumed is the last value of the annotation nave.dev/resume that the hub has acted on.
                 type: string
               revision:
-                description: Revision is the hash of the newest valid content and overrides. It is absent until there has been any.
+                description: Revision is the hash of the newest valid content and overrides. It is absent until the content has been valid once.
                 type: string
               rollout:
                 description: |-
@@ -940,8 +963,8 @@ spec:
                     type: string
                   phase:
                     description: |-
-                      Phase is Progressing, Paused, Complete, Failed (it has stopped, and left the clusters as they were), RolledBack
-                      (it has failed, and the clusters were sent back) or Undone (by `nave rollout undo`).
+                      Phase is Progressing, Paused, Complete, Failed (stopped at a failure, with the clusters left as they were), RolledBack
+                      (failed, and the clusters returned to the good revision) or Undone (by `nave rollout undo`).
                     type: string
                   retriedAt:
                     description: RetriedAt is when the rollout was resumed with a cluster still unhealthy. Deadlines start again from it.
@@ -951,7 +974,7 @@ spec:
                     description: Revision is the revision that is being rolled out.
                     type: string
                   stages:
-                    description: Stages has the progress of each stage, in order. The implicit last one is listed if it has clusters.
+                    description: Stages has the progress of each stage, first to last. The implicit stage "rest" is listed if it has clusters.
                     items:
                       description: StageStatus is the progress of one stage.
                       properties:
@@ -966,7 +989,7 @@ spec:
                           description: Name is the stage's name in spec.rollout.stages, or "rest".
                           type: string
                         opened:
-                          description: Opened says that the stage's turn has come, and that it needs no approval any more.
+                          description: Opened says that the stage has started, and so no longer needs an approval.
                           type: boolean
                         phase:
                           description: Phase is Pending, AwaitingApproval, Updating, Soaking, Complete or Failed.
@@ -977,8 +1000,8 @@ spec:
                           type: integer
                         silent:
                           description: |-
-                            Silent names the clusters that fell silent after they got the revision. The stage waits for them, even if their work
-                            has failed over, since the revision may be what cut them off.
+                            Silent names the clusters that went silent after they got the revision. The stage waits for them even if their work
+                            has failed over, because the revision may be what cut them off.
                           items: {type: string}
                           type: array
                           x-kubernetes-list-type: atomic
@@ -987,7 +1010,7 @@ spec:
                           format: date-time
                           type: string
                         updated:
-                          description: Updated counts the clusters that the revision was released to.
+                          description: Updated counts the clusters that have been sent the revision.
                           format: int32
                           type: integer
                       required: [clusters, name, phase, ready, updated]
@@ -1001,7 +1024,9 @@ spec:
                 required: [phase, revision]
                 type: object
               spent:
-                description: Spent lists the approvals and the undo that the annotations still hold, but that belong to an earlier rollout.
+                description: |-
+                  Spent lists the entries of the annotations nave.dev/approved and nave.dev/undo that belong to an earlier rollout. They
+                  have no effect if their revision is rolled out again.
                 items: {type: string}
                 type: array
                 x-kubernetes-list-type: atomic
@@ -1021,7 +1046,7 @@ spec:
                     format: int32
                     type: integer
                   unknown:
-                    description: Unknown counts the clusters that are silent.
+                    description: 'Unknown counts the clusters that are silent: their agents'' heartbeats have stopped.'
                     format: int32
                     type: integer
                   updated:
@@ -1031,7 +1056,7 @@ spec:
                 required: [clusters, failed, ready, unknown, updated]
                 type: object
               usage:
-                description: Usage is what the resource has reserved on all its clusters. It is absent while that is nothing.
+                description: Usage is what the resource has reserved on all its clusters. It is absent if nothing is reserved.
                 properties:
                   cpu:
                     anyOf: [{type: integer}, {type: string}]
@@ -1058,8 +1083,8 @@ spec:
                     type: integer
                   shared:
                     description: |-
-                      Shared is the part that a sum over resources must leave out, since another resource counts it: an App's pod that a
-                      Monitor selects, or a pool's worker that a Session has claimed.
+                      Shared is the part of this usage that another resource also counts, such as an App's pod that a Monitor selects, or a
+                      pool's worker that a Session has claimed. Subtract it when you add up several resources.
                     properties:
                       cpu:
                         anyOf: [{type: integer}, {type: string}]
@@ -1086,16 +1111,16 @@ spec:
                         type: integer
                       storage:
                         additionalProperties: {anyOf: [{type: integer}, {type: string}], pattern: '^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$', x-kubernetes-int-or-string: true}
-                        description: Storage is what claims request, by storage class. Those without a class are under "(none)".
+                        description: Storage is what PersistentVolumeClaims request, by StorageClass. Those without a class are under "(none)".
                         maxProperties: 64
                         type: object
                     type: object
                   stale:
-                    description: Stale says that a cluster is not Ready, and counts with what it reported last.
+                    description: Stale says that some cluster is not Ready, so its last report is used.
                     type: boolean
                   storage:
                     additionalProperties: {anyOf: [{type: integer}, {type: string}], pattern: '^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$', x-kubernetes-int-or-string: true}
-                    description: Storage is what claims request, by storage class. Those without a class are under "(none)".
+                    description: Storage is what PersistentVolumeClaims request, by StorageClass. Those without a class are under "(none)".
                     maxProperties: 64
                     type: object
                 type: object
@@ -1116,7 +1141,7 @@ spec:
                       description: Cluster names the SpokeCluster.
                       type: string
                     idle:
-                      description: Idle counts the workers that are ready for a claim.
+                      description: Idle counts the workers that are ready to be claimed.
                       format: int32
                       type: integer
                     waiting:

@@ -33,16 +33,16 @@ spec:
           metadata: {type: object}
           spec:
             description: |-
-              WorkflowRunSpec says what to run. Its placement, serviceAccountName, timeout, ttlAfterFinished and failover each
-              replace the Workflow's. Only cancel, suspend, timeout and ttlAfterFinished can change.
+              WorkflowRunSpec says what to run. Its placement, serviceAccountName, timeout, ttlAfterFinished and failover, where set,
+              replace those of the Workflow. Only cancel, suspend, timeout and ttlAfterFinished can change.
             properties:
               cancel:
-                description: Cancel stops the steps that run, and starts no other but those under finally. It cannot be undone.
+                description: Cancel stops the running steps, and starts no more except those under finally. It cannot be undone.
                 type: boolean
               failover:
                 description: |-
-                  Failover lets a run go on elsewhere when its cluster is not Ready. That cluster may still be running it, so every
-                  step that the hub does not know to have succeeded may run twice. Absent, the run waits.
+                  Failover lets a run continue on another cluster when its cluster is not Ready. The old cluster may still be running
+                  it, so any step that the hub has not seen succeed may run twice. Absent, the run waits for its cluster.
                 properties:
                   after:
                     description: After is how long the run's cluster may be not Ready before the run moves. The default is 2m.
@@ -53,14 +53,14 @@ spec:
               parameters:
                 additionalProperties: {type: string}
                 description: |-
-                  Parameters gives values, of up to 16 KiB each, to the Workflow's parameters. One that is left out has its
-                  default. Whoever may read the run can read them.
+                  Parameters sets the Workflow's parameters, to at most 16 KiB each. A parameter that is left out has its default.
+                  Anyone who can read the run can read the values. They cannot change.
                 maxProperties: 64
                 type: object
               placement:
                 description: |-
-                  Placement narrows the clusters. Among them, one is taken that has room for each step in turn, and all the pools.
-                  Absent, any cluster will do.
+                  Placement limits which clusters a run may use. The run goes to one cluster, which must have room for each step in turn
+                  and have every WorkerPool that the steps name. Absent, it may use any cluster.
                 properties:
                   clusterSelector:
                     description: ClusterSelector picks SpokeClusters by their labels. Absent, any labels match.
@@ -69,15 +69,15 @@ spec:
                     x-kubernetes-map-type: atomic
                   clusters:
                     description: |-
-                      Clusters lists SpokeClusters by name, and cannot be empty. Absent, any name matches. With clusterSelector, both
-                      must hold.
+                      Clusters lists SpokeClusters by name. It cannot be an empty list. Absent, any name matches. If clusterSelector is set
+                      too, a cluster must match both.
                     items: {maxLength: 63, minLength: 1, type: string}
                     maxItems: 10000
                     minItems: 1
                     type: array
                     x-kubernetes-list-type: set
                   prefer:
-                    description: Prefer ranks clusters by the sum of the weights that match them.
+                    description: 'Prefer says which clusters are tried first: those with the greatest sum of matching weights.'
                     items:
                       description: WeightedMatch gives a weight to the clusters that it matches.
                       properties:
@@ -88,8 +88,8 @@ spec:
                           x-kubernetes-map-type: atomic
                         clusters:
                           description: |-
-                            Clusters lists SpokeClusters by name, and cannot be empty. Absent, any name matches. With clusterSelector, both
-                            must hold.
+                            Clusters lists SpokeClusters by name. It cannot be an empty list. Absent, any name matches. If clusterSelector is set
+                            too, a cluster must match both.
                           items: {maxLength: 63, minLength: 1, type: string}
                           maxItems: 10000
                           minItems: 1
@@ -97,8 +97,8 @@ spec:
                           x-kubernetes-list-type: set
                         weight:
                           description: |-
-                            Weight is what each matching cluster weighs. In prefer, a greater weight ranks higher; in weights, it gets more
-                            replicas, and 0 gets none.
+                            Weight applies to each matching cluster. In prefer, a cluster with a greater weight is chosen first. In weights, it
+                            gets more replicas, and a cluster with the weight 0 gets none.
                           format: int32
                           maximum: 1000000
                           minimum: 0
@@ -110,8 +110,8 @@ spec:
                     x-kubernetes-list-type: atomic
                   tolerations:
                     description: |-
-                      Tolerations let the work onto tainted clusters. They take no tolerationSeconds, since no taint moves work that
-                      has started.
+                      Tolerations let the Session or run start on tainted clusters. They cannot have tolerationSeconds, because a taint
+                      never evicts a Session or a run.
                     items:
                       description: Toleration matches taints of a SpokeCluster.
                       properties:
@@ -128,7 +128,9 @@ spec:
                           enum: [Equal, Exists]
                           type: string
                         tolerationSeconds:
-                          description: TolerationSeconds is how long running work stays after a NoExecute taint is added. Absent, it stays for good.
+                          description: |-
+                            TolerationSeconds is how long the resource stays on a cluster after a NoExecute taint is added. Absent, the taint
+                            never evicts it.
                           format: int64
                           maximum: 31536000
                           minimum: 0
@@ -146,15 +148,17 @@ spec:
                 type: object
               serviceAccountName:
                 description: |-
-                  ServiceAccountName is for the pods whose template names none. It has to exist on the cluster. Absent, they have
-                  the namespace's default.
+                  ServiceAccountName is used by the pods whose template names no ServiceAccount. It must exist on the cluster. Absent,
+                  those pods use the namespace's default ServiceAccount.
                 maxLength: 253
                 type: string
               suspend:
-                description: Suspend starts no further step until it is unset. A queued run keeps its place, and lets others pass.
+                description: |-
+                  Suspend starts no further step until it is unset. A suspended run keeps its place in the queue, and later runs may
+                  start before it.
                 type: boolean
               timeout:
-                description: Timeout bounds a run from its start on a cluster, all but its finally steps. The default is 24h.
+                description: Timeout is how long a run may take from its start on a cluster, not counting its finally steps. The default is 24h.
                 maxLength: 32
                 type: string
                 x-kubernetes-validations: [{message: 'must be a duration such as 30s, 2m or 1h30m', rule: 'self.matches(''^([0-9]{1,6}([.][0-9]+)?(ms|s|m|h))+$'') && duration(self) >= duration(''0s'')'}, {message: must be at least 1s, rule: duration(self) >= duration('1s')}]
@@ -166,7 +170,7 @@ spec:
                 type: string
                 x-kubernetes-validations: [{message: 'must be a duration such as 30s, 2m or 1h30m', rule: 'self.matches(''^([0-9]{1,6}([.][0-9]+)?(ms|s|m|h))+$'') && duration(self) >= duration(''0s'')'}]
               workflowName:
-                description: WorkflowName names a Workflow of the same namespace.
+                description: WorkflowName names a Workflow of the same namespace. It cannot change.
                 maxLength: 50
                 pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                 type: string
@@ -197,7 +201,9 @@ spec:
                 format: date-time
                 type: string
               frozen:
-                description: Frozen names the Secrets in which the hub keeps the run's steps and configuration.
+                description: |-
+                  Frozen names the Secrets in which the hub keeps the run's own copy of the steps and their configuration, so that
+                  editing the Workflow does not change the run.
                 items: {type: string}
                 type: array
                 x-kubernetes-list-type: atomic
@@ -206,7 +212,9 @@ spec:
                 format: int64
                 type: integer
               passedOver:
-                description: PassedOver names the clusters that the run has left because they could start none of its steps. It leaves at most five.
+                description: |-
+                  PassedOver names the clusters that the run has left because they could not start any of its steps. After five, the run
+                  stays where it is.
                 items: {type: string}
                 maxItems: 5
                 type: array
@@ -215,11 +223,11 @@ spec:
                 description: Phase is Queued, Running, Succeeded, Failed or Cancelled.
                 type: string
               startedAt:
-                description: StartedAt is when the run was sent to that cluster.
+                description: StartedAt is when the run was sent to its cluster.
                 format: date-time
                 type: string
               steps:
-                description: Steps are in the Workflow's order, those under finally last.
+                description: Steps has the state of each step, listed as in the Workflow, with the finally steps last.
                 items:
                   description: StepStatus is the state of one step.
                   properties:
@@ -232,10 +240,10 @@ spec:
                       format: date-time
                       type: string
                     log:
-                      description: Log is the end of the log of the step that made the run fail.
+                      description: Log is the end of the step's log. Only the step that made the run fail has it.
                       type: string
                     message:
-                      description: Message says what the step waits for, or the exit code or the reason with which its latest attempt failed.
+                      description: Message says what the step is waiting for, or gives the exit code or reason of its latest failed attempt.
                       type: string
                     name:
                       description: Name is the step's name in the Workflow.
@@ -261,7 +269,7 @@ spec:
                 type: array
                 x-kubernetes-list-type: atomic
               usage:
-                description: Usage is what the run's steps and workspace have reserved. It is absent while that is nothing.
+                description: Usage is what the run's steps and workspace have reserved. It is absent if nothing is reserved.
                 properties:
                   cpu:
                     anyOf: [{type: integer}, {type: string}]
@@ -288,8 +296,8 @@ spec:
                     type: integer
                   shared:
                     description: |-
-                      Shared is the part that a sum over resources must leave out, since another resource counts it: an App's pod that a
-                      Monitor selects, or a pool's worker that a Session has claimed.
+                      Shared is the part of this usage that another resource also counts, such as an App's pod that a Monitor selects, or a
+                      pool's worker that a Session has claimed. Subtract it when you add up several resources.
                     properties:
                       cpu:
                         anyOf: [{type: integer}, {type: string}]
@@ -316,16 +324,16 @@ spec:
                         type: integer
                       storage:
                         additionalProperties: {anyOf: [{type: integer}, {type: string}], pattern: '^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$', x-kubernetes-int-or-string: true}
-                        description: Storage is what claims request, by storage class. Those without a class are under "(none)".
+                        description: Storage is what PersistentVolumeClaims request, by StorageClass. Those without a class are under "(none)".
                         maxProperties: 64
                         type: object
                     type: object
                   stale:
-                    description: Stale says that a cluster is not Ready, and counts with what it reported last.
+                    description: Stale says that some cluster is not Ready, so its last report is used.
                     type: boolean
                   storage:
                     additionalProperties: {anyOf: [{type: integer}, {type: string}], pattern: '^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$', x-kubernetes-int-or-string: true}
-                    description: Storage is what claims request, by storage class. Those without a class are under "(none)".
+                    description: Storage is what PersistentVolumeClaims request, by StorageClass. Those without a class are under "(none)".
                     maxProperties: 64
                     type: object
                 type: object

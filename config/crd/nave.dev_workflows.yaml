@@ -36,8 +36,8 @@ spec:
             properties:
               failover:
                 description: |-
-                  Failover lets a run go on elsewhere when its cluster is not Ready. That cluster may still be running it, so every
-                  step that the hub does not know to have succeeded may run twice. Absent, the run waits.
+                  Failover lets a run continue on another cluster when its cluster is not Ready. The old cluster may still be running
+                  it, so any step that the hub has not seen succeed may run twice. Absent, the run waits for its cluster.
                 properties:
                   after:
                     description: After is how long the run's cluster may be not Ready before the run moves. The default is 2m.
@@ -46,12 +46,14 @@ spec:
                     x-kubernetes-validations: [{message: 'must be a duration such as 30s, 2m or 1h30m', rule: 'self.matches(''^([0-9]{1,6}([.][0-9]+)?(ms|s|m|h))+$'') && duration(self) >= duration(''0s'')'}]
                 type: object
               finally:
-                description: Finally holds steps that start once the others have ended, however that was. NAVE_RESULT tells them how.
+                description: |-
+                  Finally holds steps that start once all other steps have ended, whether the run succeeded, failed or was cancelled.
+                  The environment variable NAVE_RESULT tells them which.
                 items:
                   description: Step is one node of the graph.
                   properties:
                     backoff:
-                      description: Backoff is the wait before the first retry. Each further one waits twice as long, up to 10m. The default is 2s.
+                      description: Backoff is the wait before the first retry. It doubles with each retry, up to 10m. The default is 2s.
                       maxLength: 32
                       type: string
                       x-kubernetes-validations: [{message: 'must be a duration such as 30s, 2m or 1h30m', rule: 'self.matches(''^([0-9]{1,6}([.][0-9]+)?(ms|s|m|h))+$'') && duration(self) >= duration(''0s'')'}]
@@ -165,14 +167,16 @@ spec:
                       type: object
                     dependsOn:
                       description: |-
-                        DependsOn names steps of the same list, steps or finally, that must have succeeded first. Absent, the step waits
-                        for none of them.
+                        DependsOn names steps that must succeed before this step starts. They must be in the same list, steps or finally.
+                        Absent, the step waits for no other step of its list.
                       items: {maxLength: 63, type: string}
                       maxItems: 500
                       type: array
                       x-kubernetes-list-type: set
                     inputs:
-                      description: Inputs become environment variables, and are never put into a command.
+                      description: |-
+                        Inputs pass parameters and other steps' outputs to this step, as environment variables. nave never substitutes them
+                        into a command.
                       items:
                         description: Input is a parameter, or an output of an earlier step, as an environment variable.
                         properties:
@@ -183,20 +187,20 @@ spec:
                             type: string
                           output:
                             description: |-
-                              Output names that step's output. The value is empty if that step has not succeeded. If it has, and wrote no such
-                              output, this step fails.
+                              Output names the output of the step in the field step. If that step has not succeeded, the value is empty. If it has
+                              succeeded without writing the output, the step with this input fails.
                             maxLength: 63
                             pattern: ^[A-Za-z_][-.A-Za-z0-9_]*$
                             type: string
                           parameter:
-                            description: Parameter names the Workflow's parameter that is the value. Set either this, or step and output.
+                            description: Parameter names the Workflow's parameter that gives the value. Set either parameter, or step and output.
                             maxLength: 63
                             minLength: 1
                             type: string
                           step:
                             description: |-
-                              Step names the step whose output is the value. It has to be one that this step depends on, directly or not; under
-                              finally, it may be any of steps.
+                              Step names the step whose output gives the value. This step must depend on that step, directly or indirectly. A step
+                              under finally may name any entry of steps.
                             maxLength: 63
                             minLength: 1
                             type: string
@@ -213,29 +217,29 @@ spec:
                       pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                       type: string
                     optional:
-                      description: Optional lets the run go on, and succeed, although this step fails.
+                      description: Optional lets the run continue, and succeed, even if this step fails.
                       type: boolean
                     outputs:
                       description: |-
-                        Outputs names all that the step writes to the file $NAVE_OUTPUTS, so that an input which asks for another is
-                        refused before anything runs. Absent, that shows only when the step with the input starts.
+                        Outputs declares the names that the step writes to the file $NAVE_OUTPUTS. An input that asks for any other name is
+                        then refused before the run starts. Absent, such a mistake shows only when the step with that input starts.
                       items: {maxLength: 63, pattern: '^[A-Za-z_][-.A-Za-z0-9_]*$', type: string}
                       maxItems: 64
                       type: array
                       x-kubernetes-list-type: set
                     poolName:
-                      description: PoolName names a WorkerPool of the same namespace, in a warm worker of which command runs.
+                      description: PoolName names a WorkerPool of the same namespace. The step claims one of its workers, and runs command there.
                       maxLength: 52
                       pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                       type: string
                     retries:
-                      description: Retries is how many more attempts follow one that fails. The default is 0.
+                      description: Retries is how many times a failed step is tried again. The default is 0.
                       format: int32
                       maximum: 20
                       minimum: 0
                       type: integer
                     template:
-                      description: Template is a whole pod. The step ends with its containers, and the first of them writes the outputs.
+                      description: Template describes a whole pod. The step ends when its containers have ended. The first container writes the outputs.
                       properties:
                         metadata: {properties: {annotations: {additionalProperties: {type: string}, type: object}, finalizers: {items: {type: string}, type: array}, labels: {additionalProperties: {type: string}, type: object}, name: {type: string}, namespace: {type: string}}, type: object}
                         spec:
@@ -666,36 +670,40 @@ spec:
                           type: object
                       type: object
                     timeout:
-                      description: Timeout bounds each attempt, its wait for a pod included. The default is none, and 10m under finally.
+                      description: |-
+                        Timeout is how long each attempt may take, including the wait for its pod. The default is no limit, or 10m for a step
+                        under finally.
                       maxLength: 32
                       type: string
                       x-kubernetes-validations: [{message: 'must be a duration such as 30s, 2m or 1h30m', rule: 'self.matches(''^([0-9]{1,6}([.][0-9]+)?(ms|s|m|h))+$'') && duration(self) >= duration(''0s'')'}, {message: must be at least 1s, rule: duration(self) >= duration('1s')}]
                   required: [name]
                   type: object
-                  x-kubernetes-validations: [{message: 'set one of container, template and poolName; a poolName step has a command, and the pool''s image', rule: '(has(self.container) ? 1 : 0) + (has(self.template) ? 1 : 0) + (has(self.poolName) ? 1 : 0) == 1'}, {fieldPath: .command, message: 'command goes with poolName, and only with it', rule: has(self.poolName) == has(self.command)}]
+                  x-kubernetes-validations: [{message: 'set one of container, template and poolName; a step with a poolName runs its command in the pool''s image', rule: '(has(self.container) ? 1 : 0) + (has(self.template) ? 1 : 0) + (has(self.poolName) ? 1 : 0) == 1'}, {fieldPath: .command, message: 'a step with a poolName needs a command, and no other step takes one', rule: has(self.poolName) == has(self.command)}]
                 maxItems: 100
                 type: array
                 x-kubernetes-list-map-keys: [name]
                 x-kubernetes-list-type: map
               historyLimit:
                 description: |-
-                  HistoryLimit is how many finished runs are kept. Absent, that is 20 of those that a trigger or `nave run` has
-                  started, and all others.
+                  HistoryLimit is how many finished runs are kept. Absent, nave keeps 20 of the runs that the schedule, the webhook or
+                  `nave run` started. It then keeps every run that was applied as a manifest, which a Git sync would otherwise recreate.
                 format: int32
                 minimum: 0
                 type: integer
               maxConcurrentRuns:
-                description: MaxConcurrentRuns makes further runs queue, first in, first out. Absent, all run at once.
+                description: |-
+                  MaxConcurrentRuns is how many runs may be running at once. Further runs queue, first in, first out. Absent, there is
+                  no limit.
                 format: int32
                 minimum: 1
                 type: integer
               parameters:
-                description: Parameters declares the texts that a run may set, and that steps take as inputs.
+                description: Parameters declares the string values that a run may set, and that steps take as inputs.
                 items:
-                  description: Parameter is a text that each run may set.
+                  description: Parameter is a string value that each run may set.
                   properties:
                     default:
-                      description: Default is the value for a run that sets none. Absent, every run has to.
+                      description: Default is the value for a run that does not set the parameter. Absent, every run must set it.
                       maxLength: 16384
                       type: string
                     name:
@@ -711,8 +719,8 @@ spec:
                 x-kubernetes-list-type: map
               placement:
                 description: |-
-                  Placement narrows the clusters. Among them, one is taken that has room for each step in turn, and all the pools.
-                  Absent, any cluster will do.
+                  Placement limits which clusters a run may use. The run goes to one cluster, which must have room for each step in turn
+                  and have every WorkerPool that the steps name. Absent, it may use any cluster.
                 properties:
                   clusterSelector:
                     description: ClusterSelector picks SpokeClusters by their labels. Absent, any labels match.
@@ -721,15 +729,15 @@ spec:
                     x-kubernetes-map-type: atomic
                   clusters:
                     description: |-
-                      Clusters lists SpokeClusters by name, and cannot be empty. Absent, any name matches. With clusterSelector, both
-                      must hold.
+                      Clusters lists SpokeClusters by name. It cannot be an empty list. Absent, any name matches. If clusterSelector is set
+                      too, a cluster must match both.
                     items: {maxLength: 63, minLength: 1, type: string}
                     maxItems: 10000
                     minItems: 1
                     type: array
                     x-kubernetes-list-type: set
                   prefer:
-                    description: Prefer ranks clusters by the sum of the weights that match them.
+                    description: 'Prefer says which clusters are tried first: those with the greatest sum of matching weights.'
                     items:
                       description: WeightedMatch gives a weight to the clusters that it matches.
                       properties:
@@ -740,8 +748,8 @@ spec:
                           x-kubernetes-map-type: atomic
                         clusters:
                           description: |-
-                            Clusters lists SpokeClusters by name, and cannot be empty. Absent, any name matches. With clusterSelector, both
-                            must hold.
+                            Clusters lists SpokeClusters by name. It cannot be an empty list. Absent, any name matches. If clusterSelector is set
+                            too, a cluster must match both.
                           items: {maxLength: 63, minLength: 1, type: string}
                           maxItems: 10000
                           minItems: 1
@@ -749,8 +757,8 @@ spec:
                           x-kubernetes-list-type: set
                         weight:
                           description: |-
-                            Weight is what each matching cluster weighs. In prefer, a greater weight ranks higher; in weights, it gets more
-                            replicas, and 0 gets none.
+                            Weight applies to each matching cluster. In prefer, a cluster with a greater weight is chosen first. In weights, it
+                            gets more replicas, and a cluster with the weight 0 gets none.
                           format: int32
                           maximum: 1000000
                           minimum: 0
@@ -762,8 +770,8 @@ spec:
                     x-kubernetes-list-type: atomic
                   tolerations:
                     description: |-
-                      Tolerations let the work onto tainted clusters. They take no tolerationSeconds, since no taint moves work that
-                      has started.
+                      Tolerations let the Session or run start on tainted clusters. They cannot have tolerationSeconds, because a taint
+                      never evicts a Session or a run.
                     items:
                       description: Toleration matches taints of a SpokeCluster.
                       properties:
@@ -780,7 +788,9 @@ spec:
                           enum: [Equal, Exists]
                           type: string
                         tolerationSeconds:
-                          description: TolerationSeconds is how long running work stays after a NoExecute taint is added. Absent, it stays for good.
+                          description: |-
+                            TolerationSeconds is how long the resource stays on a cluster after a NoExecute taint is added. Absent, the taint
+                            never evicts it.
                           format: int64
                           maximum: 31536000
                           minimum: 0
@@ -797,7 +807,7 @@ spec:
                     x-kubernetes-validations: [{message: 'tolerationSeconds means nothing here: no taint moves a Session or a run', rule: 'self.all(t, !has(t.tolerationSeconds))'}]
                 type: object
               schedule:
-                description: Schedule starts runs by the clock. Absent, the clock starts none.
+                description: Schedule starts runs at fixed times, as a CronJob does. Absent, no run is scheduled.
                 properties:
                   cron:
                     description: 'Cron has five fields: minute, hour, day of the month, month and day of the week.'
@@ -805,8 +815,8 @@ spec:
                     type: string
                   overlap:
                     description: |-
-                      Overlap says what happens while an earlier scheduled run is unfinished: Allow (the default) starts another, Skip
-                      starts none, and Replace cancels the earlier one.
+                      Overlap says what happens if a run is due while an earlier scheduled run is unfinished. Allow (the default) starts the
+                      new run, Skip does not, and Replace cancels the earlier run and starts the new run.
                     enum: [Allow, Skip, Replace]
                     type: string
                   timeZone:
@@ -817,17 +827,19 @@ spec:
                 type: object
               serviceAccountName:
                 description: |-
-                  ServiceAccountName is for the pods whose template names none. It has to exist on the cluster. Absent, they have
-                  the namespace's default.
+                  ServiceAccountName is used by the pods whose template names no ServiceAccount. It must exist on the cluster. Absent,
+                  those pods use the namespace's default ServiceAccount.
                 maxLength: 253
                 type: string
               steps:
-                description: Steps each start once those that they depend on have succeeded. There may be 500, those under finally included.
+                description: |-
+                  Steps are the work of a run. Each starts once the steps that it depends on have succeeded. steps and finally together
+                  can have at most 500 entries.
                 items:
                   description: Step is one node of the graph.
                   properties:
                     backoff:
-                      description: Backoff is the wait before the first retry. Each further one waits twice as long, up to 10m. The default is 2s.
+                      description: Backoff is the wait before the first retry. It doubles with each retry, up to 10m. The default is 2s.
                       maxLength: 32
                       type: string
                       x-kubernetes-validations: [{message: 'must be a duration such as 30s, 2m or 1h30m', rule: 'self.matches(''^([0-9]{1,6}([.][0-9]+)?(ms|s|m|h))+$'') && duration(self) >= duration(''0s'')'}]
@@ -941,14 +953,16 @@ spec:
                       type: object
                     dependsOn:
                       description: |-
-                        DependsOn names steps of the same list, steps or finally, that must have succeeded first. Absent, the step waits
-                        for none of them.
+                        DependsOn names steps that must succeed before this step starts. They must be in the same list, steps or finally.
+                        Absent, the step waits for no other step of its list.
                       items: {maxLength: 63, type: string}
                       maxItems: 500
                       type: array
                       x-kubernetes-list-type: set
                     inputs:
-                      description: Inputs become environment variables, and are never put into a command.
+                      description: |-
+                        Inputs pass parameters and other steps' outputs to this step, as environment variables. nave never substitutes them
+                        into a command.
                       items:
                         description: Input is a parameter, or an output of an earlier step, as an environment variable.
                         properties:
@@ -959,20 +973,20 @@ spec:
                             type: string
                           output:
                             description: |-
-                              Output names that step's output. The value is empty if that step has not succeeded. If it has, and wrote no such
-                              output, this step fails.
+                              Output names the output of the step in the field step. If that step has not succeeded, the value is empty. If it has
+                              succeeded without writing the output, the step with this input fails.
                             maxLength: 63
                             pattern: ^[A-Za-z_][-.A-Za-z0-9_]*$
                             type: string
                           parameter:
-                            description: Parameter names the Workflow's parameter that is the value. Set either this, or step and output.
+                            description: Parameter names the Workflow's parameter that gives the value. Set either parameter, or step and output.
                             maxLength: 63
                             minLength: 1
                             type: string
                           step:
                             description: |-
-                              Step names the step whose output is the value. It has to be one that this step depends on, directly or not; under
-                              finally, it may be any of steps.
+                              Step names the step whose output gives the value. This step must depend on that step, directly or indirectly. A step
+                              under finally may name any entry of steps.
                             maxLength: 63
                             minLength: 1
                             type: string
@@ -989,29 +1003,29 @@ spec:
                       pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                       type: string
                     optional:
-                      description: Optional lets the run go on, and succeed, although this step fails.
+                      description: Optional lets the run continue, and succeed, even if this step fails.
                       type: boolean
                     outputs:
                       description: |-
-                        Outputs names all that the step writes to the file $NAVE_OUTPUTS, so that an input which asks for another is
-                        refused before anything runs. Absent, that shows only when the step with the input starts.
+                        Outputs declares the names that the step writes to the file $NAVE_OUTPUTS. An input that asks for any other name is
+                        then refused before the run starts. Absent, such a mistake shows only when the step with that input starts.
                       items: {maxLength: 63, pattern: '^[A-Za-z_][-.A-Za-z0-9_]*$', type: string}
                       maxItems: 64
                       type: array
                       x-kubernetes-list-type: set
                     poolName:
-                      description: PoolName names a WorkerPool of the same namespace, in a warm worker of which command runs.
+                      description: PoolName names a WorkerPool of the same namespace. The step claims one of its workers, and runs command there.
                       maxLength: 52
                       pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                       type: string
                     retries:
-                      description: Retries is how many more attempts follow one that fails. The default is 0.
+                      description: Retries is how many times a failed step is tried again. The default is 0.
                       format: int32
                       maximum: 20
                       minimum: 0
                       type: integer
                     template:
-                      description: Template is a whole pod. The step ends with its containers, and the first of them writes the outputs.
+                      description: Template describes a whole pod. The step ends when its containers have ended. The first container writes the outputs.
                       properties:
                         metadata: {properties: {annotations: {additionalProperties: {type: string}, type: object}, finalizers: {items: {type: string}, type: array}, labels: {additionalProperties: {type: string}, type: object}, name: {type: string}, namespace: {type: string}}, type: object}
                         spec:
@@ -1442,20 +1456,22 @@ spec:
                           type: object
                       type: object
                     timeout:
-                      description: Timeout bounds each attempt, its wait for a pod included. The default is none, and 10m under finally.
+                      description: |-
+                        Timeout is how long each attempt may take, including the wait for its pod. The default is no limit, or 10m for a step
+                        under finally.
                       maxLength: 32
                       type: string
                       x-kubernetes-validations: [{message: 'must be a duration such as 30s, 2m or 1h30m', rule: 'self.matches(''^([0-9]{1,6}([.][0-9]+)?(ms|s|m|h))+$'') && duration(self) >= duration(''0s'')'}, {message: must be at least 1s, rule: duration(self) >= duration('1s')}]
                   required: [name]
                   type: object
-                  x-kubernetes-validations: [{message: 'set one of container, template and poolName; a poolName step has a command, and the pool''s image', rule: '(has(self.container) ? 1 : 0) + (has(self.template) ? 1 : 0) + (has(self.poolName) ? 1 : 0) == 1'}, {fieldPath: .command, message: 'command goes with poolName, and only with it', rule: has(self.poolName) == has(self.command)}]
+                  x-kubernetes-validations: [{message: 'set one of container, template and poolName; a step with a poolName runs its command in the pool''s image', rule: '(has(self.container) ? 1 : 0) + (has(self.template) ? 1 : 0) + (has(self.poolName) ? 1 : 0) == 1'}, {fieldPath: .command, message: 'a step with a poolName needs a command, and no other step takes one', rule: has(self.poolName) == has(self.command)}]
                 maxItems: 500
                 minItems: 1
                 type: array
                 x-kubernetes-list-map-keys: [name]
                 x-kubernetes-list-type: map
               timeout:
-                description: Timeout bounds a run from its start on a cluster, all but its finally steps. The default is 24h.
+                description: Timeout is how long a run may take from its start on a cluster, not counting its finally steps. The default is 24h.
                 maxLength: 32
                 type: string
                 x-kubernetes-validations: [{message: 'must be a duration such as 30s, 2m or 1h30m', rule: 'self.matches(''^([0-9]{1,6}([.][0-9]+)?(ms|s|m|h))+$'') && duration(self) >= duration(''0s'')'}, {message: must be at least 1s, rule: duration(self) >= duration('1s')}]
@@ -1467,20 +1483,24 @@ spec:
                 type: string
                 x-kubernetes-validations: [{message: 'must be a duration such as 30s, 2m or 1h30m', rule: 'self.matches(''^([0-9]{1,6}([.][0-9]+)?(ms|s|m|h))+$'') && duration(self) >= duration(''0s'')'}]
               webhook:
-                description: Webhook starts a run for each signed delivery to the gateway. Absent, every delivery is refused.
+                description: |-
+                  Webhook starts a run for each signed request that reaches the gateway at status.webhookPath. Absent, such requests are
+                  refused.
                 properties:
                   key:
-                    description: Key names that Secret's value which signs the deliveries.
+                    description: Key is the key in the Secret whose value signs the deliveries.
                     maxLength: 253
                     minLength: 1
                     type: string
                   parameters:
-                    description: Parameters are taken from the payload. One that it lacks gets its default.
+                    description: |-
+                      Parameters maps fields of the payload to the Workflow's parameters. If the payload lacks a field, the parameter gets
+                      its default.
                     items:
                       description: PayloadField maps one field of a delivery to a parameter.
                       properties:
                         jsonPath:
-                          description: JSONPath finds the value as kubectl's does, as in .repository.full_name.
+                          description: JSONPath is the path to the value in the payload, in kubectl's syntax, as in .repository.full_name.
                           maxLength: 512
                           minLength: 1
                           type: string
@@ -1503,11 +1523,13 @@ spec:
                 type: object
               workspace:
                 description: |-
-                  Workspace is a volume that each run gets for its steps to share. It rules out failover, and steps with a
+                  Workspace gives each run a volume that its steps share. It cannot be combined with failover, or with steps that have a
                   poolName. Absent, steps share no files.
                 properties:
                   accessMode:
-                    description: AccessMode is ReadWriteOnce (the default, which keeps steps that run at once on one node) or ReadWriteMany.
+                    description: |-
+                      AccessMode is ReadWriteOnce (the default) or ReadWriteMany. With ReadWriteOnce, steps that run at the same time share
+                      one node.
                     enum: [ReadWriteOnce, ReadWriteMany]
                     type: string
                   mountPath:
@@ -1517,11 +1539,11 @@ spec:
                     type: string
                   size:
                     anyOf: [{type: integer}, {type: string}]
-                    description: Size is the storage that each run's claim requests, such as 1Gi.
+                    description: Size is the storage that each run's PersistentVolumeClaim requests, such as 1Gi.
                     pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                     x-kubernetes-int-or-string: true
                   storageClassName:
-                    description: StorageClassName is the class of the claim. Absent, the cluster uses its default.
+                    description: StorageClassName is the StorageClass of the PersistentVolumeClaim. Absent, the cluster uses its default.
                     maxLength: 253
                     type: string
                 required: [size]
@@ -1540,16 +1562,16 @@ spec:
                 x-kubernetes-list-type: map
               deliveries:
                 description: |-
-                  Deliveries holds hashes of the webhook's latest 500 deliveries, so that one that is repeated after its run has
-                  gone is still known.
+                  Deliveries holds hashes of the webhook's latest 500 deliveries, so that a repeated delivery is recognised even after
+                  its run has been deleted.
                 items: {type: string}
                 type: array
                 x-kubernetes-list-type: atomic
               lastResult:
-                description: 'LastResult is how that run ended: Succeeded, Failed or Cancelled.'
+                description: 'LastResult is how lastRun ended: Succeeded, Failed or Cancelled.'
                 type: string
               lastRun:
-                description: LastRun names the run that finished last. It is absent until one has.
+                description: LastRun names the run that finished last. It is absent until a run has finished.
                 type: string
               nextRunAt:
                 description: NextRunAt is when the schedule next starts a run. It is absent without a valid schedule.
@@ -1571,7 +1593,9 @@ spec:
                 description: Schedule is the cron line and time zone that nextRunAt was worked out from.
                 type: string
               usage:
-                description: Usage is what the Workflow's runs have reserved. All of that is shared, since each run counts its own.
+                description: |-
+                  Usage is what the Workflow's runs have reserved. All of it is also under shared, because each run reports its own
+                  usage.
                 properties:
                   cpu:
                     anyOf: [{type: integer}, {type: string}]
@@ -1598,8 +1622,8 @@ spec:
                     type: integer
                   shared:
                     description: |-
-                      Shared is the part that a sum over resources must leave out, since another resource counts it: an App's pod that a
-                      Monitor selects, or a pool's worker that a Session has claimed.
+                      Shared is the part of this usage that another resource also counts, such as an App's pod that a Monitor selects, or a
+                      pool's worker that a Session has claimed. Subtract it when you add up several resources.
                     properties:
                       cpu:
                         anyOf: [{type: integer}, {type: string}]
@@ -1626,16 +1650,16 @@ spec:
                         type: integer
                       storage:
                         additionalProperties: {anyOf: [{type: integer}, {type: string}], pattern: '^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$', x-kubernetes-int-or-string: true}
-                        description: Storage is what claims request, by storage class. Those without a class are under "(none)".
+                        description: Storage is what PersistentVolumeClaims request, by StorageClass. Those without a class are under "(none)".
                         maxProperties: 64
                         type: object
                     type: object
                   stale:
-                    description: Stale says that a cluster is not Ready, and counts with what it reported last.
+                    description: Stale says that some cluster is not Ready, so its last report is used.
                     type: boolean
                   storage:
                     additionalProperties: {anyOf: [{type: integer}, {type: string}], pattern: '^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$', x-kubernetes-int-or-string: true}
-                    description: Storage is what claims request, by storage class. Those without a class are under "(none)".
+                    description: Storage is what PersistentVolumeClaims request, by StorageClass. Those without a class are under "(none)".
                     maxProperties: 64
                     type: object
                 type: object
