@@ -1,5 +1,5 @@
-// Package apps_test runs Apps on real API servers, with simulated nodes. The tests that stop a process or change a
-// cluster run one at a time, and the others in parallel after them.
+// Package apps_test runs Apps, rolls changes out in stages and previews them, on real API servers with simulated nodes. The
+// tests that stop a process or change a cluster run one at a time, and the others in parallel after them.
 package apps_test
 
 import (

@@ -1,17 +1,19 @@
-// Package usage_test watches and counts what runs, on real API servers with simulated nodes. The tests that stop a
-// process or change a cluster run one at a time, and the others in parallel after them.
-package usage_test
+// Package monitoring_test checks what nave tells others of the fleet: Monitors, usage, metrics, Argo CD's health checks and
+// ClusterProfiles. The tests that stop a process or change a cluster run one at a time, and the others in parallel after them.
+package monitoring_test
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
-	"net"
+	"log"
 	"strings"
 	"testing"
 
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/e2e/internal/flow"
 	"nave.dev/nave/e2e/internal/rig"
+	"nave.dev/nave/hack/testbed"
 )
 
 // The fleet, by the label region.
@@ -26,11 +28,11 @@ var (
 )
 
 func TestMain(m *testing.M) {
-	listener, err := net.Listen("tcp", "127.0.0.1:0") //nolint:noctx // It only finds a free port.
+	var err error
+	metricsAddress, err = testbed.FreeAddress(context.Background())
 	if err != nil {
-		panic(err)
+		log.Fatal(err)
 	}
-	metricsAddress, _ = listener.Addr().String(), listener.Close()
 	rig.Main(m, rig.Brisk(2, "--metrics-bind-address", metricsAddress), &fleet)
 }
 

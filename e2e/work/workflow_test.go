@@ -1,10 +1,6 @@
-// Package workflows_test runs Workflows on real API servers, with the tests playing the steps' containers. The tests that
-// stop a process run one at a time, and the others in parallel after them.
-package workflows_test
+package work_test
 
 import (
-	"testing"
-
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -12,17 +8,6 @@ import (
 	"nave.dev/nave/e2e/internal/flow"
 	"nave.dev/nave/e2e/internal/rig"
 )
-
-const (
-	eu = "spoke-1"
-	us = "spoke-2"
-)
-
-var fleet rig.Fleet
-
-func TestMain(m *testing.M) {
-	rig.Main(m, rig.Brisk(2), &fleet)
-}
 
 // played returns a step that lasts until the test ends it.
 func played(name string, fields ...string) string {

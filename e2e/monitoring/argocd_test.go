@@ -1,4 +1,4 @@
-package interop_test
+package monitoring_test
 
 import (
 	"errors"
@@ -89,8 +89,8 @@ func (a argo) awaitAssignment(cluster, app, health string, words ...string) {
 	argo{a.Mailbox(cluster), a.settings}.await("Assignment", a.AssignmentName("App", app), health, words...)
 }
 
-func web(name, placement, template string, spec ...string) string {
-	return flow.App(name, placement, append(spec, flow.Components(flow.Component("web", template)))...)
+func shop(placement, template string, spec ...string) string {
+	return flow.App("shop", placement, append(spec, flow.Components(flow.Component("web", template)))...)
 }
 
 func TestArgoCDHasACheckForEveryKind(t *testing.T) {
@@ -113,13 +113,13 @@ func TestArgoCDHasACheckForEveryKind(t *testing.T) {
 
 func TestArgoCDCallsNothingHealthyThatNobodyHasSeen(t *testing.T) {
 	a := newArgo(t)
-	a.Apply(web("shop", flow.On(eu), flow.Pods("shop:1")))
+	a.Apply(shop(flow.On(eu), flow.Pods("shop:1")))
 	a.await("App", "shop", "Healthy")
 	a.await("SpokeCluster", eu, "Healthy")
 	a.awaitAssignment(eu, "shop", "Healthy")
 
 	start := a.Stop("hub")
-	a.Apply(web("shop", flow.On(eu), flow.Pods("shop:2")))
+	a.Apply(shop(flow.On(eu), flow.Pods("shop:2")))
 	a.await("App", "shop", "Progressing", "this generation")
 	start()
 	a.await("App", "shop", "Healthy")
@@ -127,7 +127,7 @@ func TestArgoCDCallsNothingHealthyThatNobodyHasSeen(t *testing.T) {
 	a.Silence(eu)
 	a.await("App", "shop", "Unknown", eu)
 	a.await("SpokeCluster", eu, "Unknown")
-	a.Apply(web("shop", flow.On(eu, us), flow.Pods("shop:3")))
+	a.Apply(shop(flow.On(eu, us), flow.Pods("shop:3")))
 	a.awaitAssignment(us, "shop", "Healthy")
 
 	a.Nave("join", "new", "--print", "--no-deploy")
@@ -138,7 +138,7 @@ func TestArgoCDCallsNothingHealthyThatNobodyHasSeen(t *testing.T) {
 func TestArgoCDFollowsARollout(t *testing.T) {
 	t.Parallel()
 	a := newArgo(t)
-	a.Apply(web("shop", flow.On(eu), flow.ManualPods("shop:1"), "rollout: {stages: [{name: all, requireApproval: true}]}"))
+	a.Apply(shop(flow.On(eu), flow.ManualPods("shop:1"), "rollout: {stages: [{name: all, requireApproval: true}]}"))
 	a.await("App", "shop", "Suspended", "approv")
 	a.Nave("rollout", "approve", "app/shop")
 	pod := a.On(eu).AwaitPendingPod(rig.Of("web"))
@@ -151,7 +151,7 @@ func TestArgoCDFollowsARollout(t *testing.T) {
 	a.await("App", "shop", "Healthy")
 
 	a.Nave("rollout", "pause", "app/shop")
-	a.Apply(web("shop", flow.On(eu), flow.Pods("shop:2"), "rollout: {stages: [{name: all}]}"))
+	a.Apply(shop(flow.On(eu), flow.Pods("shop:2"), "rollout: {stages: [{name: all}]}"))
 	a.await("App", "shop", "Suspended")
 }
 

@@ -1,4 +1,4 @@
-package workflows_test
+package work_test
 
 import (
 	"fmt"

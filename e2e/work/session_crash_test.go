@@ -1,4 +1,4 @@
-package sessions_test
+package work_test
 
 import (
 	"context"

@@ -1,4 +1,4 @@
-package interop_test
+package monitoring_test
 
 import (
 	"errors"

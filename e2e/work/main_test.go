@@ -1,6 +1,7 @@
-// Package sessions_test runs pools, Sessions and the gateway on real API servers. Its nodes are simulated, so what takes
-// a container is tested on kind. The tests that stop a process run one at a time, and the others in parallel after them.
-package sessions_test
+// Package work_test runs the work that goes to one cluster: Sessions with their pools and the gateway, and Workflows with their
+// runs. The nodes are simulated, so the tests play the containers, and what needs a real container is tested on kind. The tests
+// that stop a process run one at a time, and the others in parallel after them.
+package work_test
 
 import (
 	"slices"

@@ -1,4 +1,4 @@
-package rollouts_test
+package apps_test
 
 import (
 	"testing"

@@ -1,4 +1,4 @@
-package interop_test
+package bundles_test
 
 import (
 	"testing"

@@ -1,31 +1,14 @@
-// Package rollouts_test takes changes through stages, and previews them, on real API servers with simulated nodes.
-package rollouts_test
+package apps_test
 
 import (
-	"testing"
-
 	appsv1 "k8s.io/api/apps/v1"
 
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/e2e/internal/flow"
 	"nave.dev/nave/e2e/internal/rig"
-	"nave.dev/nave/hack/testbed"
 )
 
-// The fleet: canary has tier=canary, and the two others tier=prod.
-const (
-	canary = "spoke-1"
-	prodA  = "spoke-2"
-	prodB  = "spoke-3"
-
-	canaryStage = "{name: canary, clusterSelector: {matchLabels: {tier: canary}}}"
-)
-
-var fleet rig.Fleet
-
-func TestMain(m *testing.M) {
-	rig.Main(m, testbed.Options{Spokes: 3, SpokeArgs: []string{"--heartbeat-interval", "500ms"}}, &fleet)
-}
+const canaryStage = "{name: canary, clusterSelector: {matchLabels: {tier: canary}}}"
 
 // shop returns an App on every cluster, whose Deployment is shop-web.
 func shop(template string, rollout ...string) string {
