@@ -14,7 +14,7 @@ TEST_FLAGS ?=
 DEMO_FLAGS ?=
 # What `make race` tests.
 PACKAGES ?= ./...
-# The oldest and the newest release of Kubernetes, for `make test-versions`.
+# The oldest and the newest version of Kubernetes, for `make test-versions`.
 KUBERNETES ?= 1.31.4 1.34.3
 # The seeds of `make soak`, and its size. See docs/soak.md.
 SEEDS ?= 1,2,3
@@ -28,7 +28,7 @@ GO_TEST := NAVE_BINARY='$(BIN)/nave' go test -count=1 -timeout=20m -parallel=8 $
 
 .DEFAULT_GOAL := help
 .DELETE_ON_ERROR:
-.PHONY: help build install dist test test-versions race e2e soak sabotage bench vet lint check-alerts check-generated generate web image demo demo-down
+.PHONY: help build install dist test test-all test-versions test-release race e2e soak sabotage bench vet lint check-alerts check-sabotage check-generated generate web image demo demo-down
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -52,26 +52,33 @@ dist: ## Write the archives, the image, the Helm chart and their checksums to di
 test: build ## Run the tests, against real API servers; needs no container engine
 	$(GO_TEST) -p=3 ./...
 
-test-versions: build ## Test the main paths with the hub and the spokes on different releases of Kubernetes
+# One at a time, even under `make -j`, because each keeps a small machine busy.
+test-all: ## Run test, e2e, test-versions, test-release, soak and sabotage; needs all that those need
+	$(MAKE) -j1 check-sabotage test e2e test-versions test-release soak sabotage
+
+test-versions: build ## Test the main paths with the hub and the spokes on different versions of Kubernetes
 	hack/test-versions $(KUBERNETES) env $(GO_TEST)
 
+test-release: build ## Test what `make dist` writes; needs Helm 4 and a container engine
+	$(GO_TEST) -tags kind ./e2e/release/...
+
 # A process that finds a race goes on, so each writes its findings to a file.
-race: build ## Run those tests with the race detector, in nave's own processes too; needs a C compiler
+race: build ## Run the tests of `make test` with the race detector, in nave's own processes too; needs a C compiler
 	rm -rf '$(BIN)/race' && CGO_ENABLED=1 $(GO_BUILD) -race -o '$(BIN)/race/' .
 	CGO_ENABLED=1 GORACE='log_path=$(BIN)/race/found atexit_sleep_ms=0' NAVE_BINARY='$(BIN)/race/nave' NAVE_DEMO_BINARY='$(BIN)/nave-demo' \
 		go test -race -count=1 -timeout=60m -p=3 -parallel=4 $(TEST_FLAGS) $(PACKAGES); status=$$?; \
 		! cat '$(BIN)'/race/found.* 2>/dev/null && exit $$status
 
-e2e: build ## Run the tests in a browser and on kind clusters; needs Chromium or Chrome, Helm 4 and a container engine
+e2e: build ## Run the tests in a browser and on kind clusters; needs Chromium or Chrome, and a container engine
 	$(GO_TEST) -tags kind ./e2e/dashboard/...
 	$(GO_TEST) -tags kind ./e2e/kind/...
-	$(GO_TEST) -tags kind ./e2e/release/...
 
 soak: build ## Check the promises through 1,000 random faults; takes a quarter of an hour
 	$(GO_TEST) -v -timeout=3h ./e2e/soak -run UnderFaults -seeds '$(SEEDS)' $(SOAK_FLAGS)
 
+# A sabotaged soak spends much of its time waiting for a deadline, so two run at once.
 sabotage: build ## Break nave on purpose, to show that each check of the soak can fail
-	$(GO_TEST) -v -timeout=3h -tags sabotage -run Sabotage $(TEST_FLAGS) ./e2e/soak
+	$(GO_TEST) -v -timeout=3h -parallel=2 -tags sabotage -run SabotageIsFound $(TEST_FLAGS) ./e2e/soak
 
 bench: build ## Measure what changes cost; needs Linux. See docs/performance.md
 	NAVE_BINARY='$(BIN)/nave' go run ./hack/bench $(BENCH)
@@ -87,6 +94,9 @@ check-alerts: ## Test the alert rules and the dashboard's queries; needs Prometh
 	promtool test rules config/monitoring/alerts_test.yaml
 	sed -n 's/[$$]__rate_interval/5m/; s/.*"expr": \(".*"\), "legendFormat".*/    - {record: panel, expr: \1}/p' config/monitoring/dashboard.json | \
 		{ printf 'groups:\n  - name: dashboard\n    rules:\n'; cat; } | promtool check rules --lint=none /dev/stdin >/dev/null
+
+check-sabotage: ## Fail if a patch of `make sabotage` no longer applies or compiles; starts no cluster
+	$(GO_TEST) -tags sabotage -run SabotageFits ./e2e/soak
 
 check-generated: ## Fail if a generated file is out of date; needs Node.js
 	hack/check-generated

@@ -36,15 +36,6 @@ jobs:
         with: {go-version-file: go.mod}
       - run: make test
 
-  versions:
-    runs-on: ubuntu-24.04
-    timeout-minutes: 30
-    steps:
-      - uses: actions/checkout@v5
-      - uses: actions/setup-go@v6
-        with: {go-version-file: go.mod}
-      - run: make test-versions
-
   e2e:
     runs-on: ubuntu-24.04
     timeout-minutes: 40
@@ -52,15 +43,17 @@ jobs:
       - uses: actions/checkout@v5
       - uses: actions/setup-go@v6
         with: {go-version-file: go.mod}
-      - uses: azure/setup-helm@v4
-        with: {version: v4.2.0}
       # Several kind clusters need more than the default.
       - run: sudo sysctl fs.inotify.max_user_instances=1024 fs.inotify.max_user_watches=524288
       - run: make e2e
 
+  all:
+    if: github.ref_type == 'tag'
+    uses: ./.github/workflows/nightly.yml
+
   dist:
     if: github.ref_type == 'tag'
-    needs: [check, test, versions, e2e]
+    needs: [check, test, e2e, all]
     runs-on: ubuntu-24.04
     timeout-minutes: 40
     steps:

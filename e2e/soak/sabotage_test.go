@@ -1,18 +1,10 @@
+//go:build sabotage
+
 package soak_test
 
 import (
-	"cmp"
-	"os"
-	"path/filepath"
-	"strings"
-	"testing"
-
-	"nave.dev/nave/e2e/internal/rig"
 	"nave.dev/nave/e2e/soak/internal/referee"
 )
-
-// root is the module's folder.
-const root = "../.."
 
 // edit replaces the one place in a source file that has a text.
 type edit struct{ file, text, with string }
@@ -60,27 +52,4 @@ var sabotages = []struct {
 		{"hub/internal/dispatch/memo.go", "return m.byID[id]", "leaked = append(leaked, make([]byte, 4<<10))\nreturn m.byID[id]"},
 		{"hub/internal/dispatch/memo.go", "func newMemos()", "var leaked [][]byte\nfunc newMemos()"},
 	}},
-}
-
-// The sabotages are seldom run, so this tells at once of one that the code has moved away from.
-func TestEachSabotageFitsTheCode(t *testing.T) {
-	for _, sabotage := range sabotages {
-		t.Run(sabotage.name, func(t *testing.T) { edited(t, sabotage.edits) })
-	}
-}
-
-// edited returns what the edits make of their files, by absolute path.
-func edited(t *testing.T, edits []edit) map[string]string {
-	t.Helper()
-	sources := map[string]string{}
-	for _, e := range edits {
-		path, err := filepath.Abs(filepath.Join(root, e.file))
-		rig.Must(t, err)
-		original, err := os.ReadFile(path)
-		source := cmp.Or(sources[path], string(original))
-		count := strings.Count(source, e.text)
-		rig.Must(t, err, rig.Expect(count == 1, "%s has %q %d times, and not once; fit the sabotage to the code", e.file, e.text, count))
-		sources[path] = strings.Replace(source, e.text, e.with, 1)
-	}
-	return sources
 }
