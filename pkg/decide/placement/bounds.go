@@ -12,35 +12,35 @@ func (p *plan) divideBounds() {
 			p.divideBound(u)
 		}
 		for _, s := range p.sites {
-			l := s.slot(u)
+			c := s.cell(u)
 			switch {
 			case !u.divided && p.autoscales(s, u):
-				l.MaxReplicas = u.MaxReplicas
-			case l.Replicas > l.Target:
-				// The load stays here until the replacements are ready.
-				l.MaxReplicas = max(l.MaxReplicas, min(l.was.MaxReplicas, u.MaxReplicas))
+				c.MaxReplicas = u.MaxReplicas
+			case c.Replicas > c.Target:
+				// The load stays here until the replacements are ready, so the autoscaler keeps its bound until then.
+				c.MaxReplicas = max(c.MaxReplicas, min(c.was.MaxReplicas, u.MaxReplicas))
 			}
-			l.MaxReplicas = max(l.MaxReplicas, l.Replicas)
+			c.MaxReplicas = max(c.MaxReplicas, c.Replicas)
 		}
 	}
 }
 
 // autoscales says that a cluster is to have an autoscaler for the unit.
 func (p *plan) autoscales(s *site, u *unit) bool {
-	return s.slot(u).targeted() || u.Replicas == 0 && (p.serves(s) || s.stranded)
+	return s.cell(u).targeted() || u.Replicas == 0 && (p.serves(s) || s.stranded)
 }
 
 func (p *plan) divideBound(u *unit) {
-	claims := make([]apportion.Claim, len(p.sites))
+	portions := make([]apportion.Portion, len(p.sites))
 	left := u.MaxReplicas
 	for i, s := range p.sites {
 		if p.autoscales(s, u) {
-			claims[i] = apportion.Claim{Weight: max(s.weight, 1), Seats: s.slot(u).Target, Limit: u.MaxReplicas}
-			left -= claims[i].Seats
+			portions[i] = apportion.Portion{Weight: max(s.weight, 1), Count: s.cell(u).Target, Limit: u.MaxReplicas}
+			left -= portions[i].Count
 		}
 	}
-	apportion.Fill(claims, left)
+	apportion.Fill(portions, left)
 	for i, s := range p.sites {
-		s.slot(u).MaxReplicas = claims[i].Seats
+		s.cell(u).MaxReplicas = portions[i].Count
 	}
 }

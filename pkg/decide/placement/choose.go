@@ -28,19 +28,20 @@ func (p *plan) chooseAll() {
 		s.chosen = s.was.Active || s.open() && !resting
 		if s.chosen && !s.was.Active && p.byCapacity() && slices.ContainsFunc(p.units, func(u *unit) bool { return wholeUnits(u) > 0 }) {
 			s.misfit = p.try(s, wholeUnits)
-			s.chosen = s.misfit == nil || p.prospect(s) == roomToCome
+			s.chosen = s.misfit == nil || p.gradeGrowth(s) == roomToCome
 			p.waiting = p.waiting || !s.chosen
 		}
 	}
-	// Whole units do not spill from here, so a cluster that may never have their kind of node is the last resort.
+	// Without a count, whole units never move to another cluster when they stay unschedulable. So a cluster that might never
+	// add their kind of node is chosen only if no other cluster is.
 	if !slices.ContainsFunc(p.sites, func(s *site) bool { return s.chosen }) {
 		for _, s := range p.sites {
-			s.chosen = s.misfit != nil && p.prospect(s) == roomUnseen
+			s.chosen = s.misfit != nil && p.gradeGrowth(s) == roomUnseen
 		}
 	}
 }
 
-// resting says that divided work is scaled to zero and has somewhere to stay, so it spreads no further.
+// resting says that divided work is scaled to zero and already has a cluster, so that no further cluster is chosen.
 func (p *plan) resting() bool {
 	return p.scaledToZero() && slices.ContainsFunc(p.sites, func(s *site) bool { return s.was.Active && s.cause == noCause })
 }
@@ -49,42 +50,46 @@ func (p *plan) scaledToZero() bool {
 	return p.idle && slices.ContainsFunc(p.units, func(u *unit) bool { return u.divided })
 }
 
-// chooseCount fills the count with the clusters that have a place, then with those that still run a copy, then with
-// new ones, and last with those that would rather be replaced.
+// chooseCount fills the count from four groups, in turn, so that as little as possible moves:
+//   - placed: clusters that were chosen before, or get their place back from a stand-in;
+//   - running: clusters that lost their place, but still run a copy;
+//   - fresh: clusters that run nothing, if they have room;
+//   - lastResort: clusters that have a share, but cannot schedule it or take no new replicas.
 func (p *plan) chooseCount() {
 	p.wanted = min(p.count, p.occupiable())
 	homes := p.homes()
 	var placed, running, fresh, lastResort []*site
 	for _, s := range p.sites {
 		switch {
-		case s.cause != noCause || p.weightless(s) && !s.anchored:
+		case s.cause != noCause || p.weightless(s) && !s.staysWithData:
 		case homes[s.Name]:
 			placed = append(placed, s)
-		case !s.was.Active || p.divided && !s.anchored && p.hollow(s):
-			if s.open() && !s.some((*slot).refuses) {
+		case !s.was.Active || p.divided && !s.staysWithData && p.runsNothingWanted(s):
+			if s.open() && !s.some((*cell).refuses) {
 				fresh = append(fresh, s)
 			}
-		case p.unfit(s):
+		case p.wastesPlace(s):
 			lastResort = append(lastResort, s)
 		case s.was.Chosen() && !homes[s.was.StandsInFor]:
 			placed = append(placed, s)
-		case s.open() && !s.some((*slot).refuses):
+		case s.open() && !s.some((*cell).refuses):
 			running = append(running, s)
 		default:
 			lastResort = append(lastResort, s)
 		}
 	}
 	picker := newPicker(p.spreadBy)
-	picker.keep(soundestFirst(placed), p.count, p.staying)
-	picker.keep(soundestFirst(running), p.wanted, p.staying)
+	picker.keep(soundestFirst(placed), p.count, p.gradeIncumbent)
+	picker.keep(soundestFirst(running), p.wanted, p.gradeIncumbent)
 	p.vacancy = picker.picked < p.wanted
-	picker.pick(fresh, p.wanted, p.roominess)
+	picker.pick(fresh, p.wanted, p.gradeRoom)
 	p.waiting = p.waiting || picker.picked < p.wanted
-	picker.keep(soundestFirst(lastResort), p.wanted, p.staying)
+	picker.keep(soundestFirst(lastResort), p.wanted, p.gradeIncumbent)
 	p.appointStandIns()
 }
 
-// occupiable is how many clusters the demand can put a replica on.
+// occupiable is how many clusters the demand can put a replica on. Two divided replicas occupy two clusters of a count of
+// three.
 func (p *plan) occupiable() int {
 	if p.scaledToZero() {
 		return cmp.Or(len(filter(p.sites, func(s *site) bool { return s.was.Active && !s.was.Leaving })), p.count)
@@ -106,39 +111,41 @@ func (p *plan) occupiable() int {
 
 func (p *plan) weightless(s *site) bool { return p.divided && s.weight == 0 }
 
-// hollow says that a cluster runs nothing that is still asked for.
-func (p *plan) hollow(s *site) bool {
-	return !slices.ContainsFunc(p.units, func(u *unit) bool { return u.Replicas > 0 && s.slot(u).ran() })
+// runsNothingWanted says that a cluster runs nothing that is still asked for.
+func (p *plan) runsNothingWanted(s *site) bool {
+	return !slices.ContainsFunc(p.units, func(u *unit) bool { return u.Replicas > 0 && s.cell(u).ran() })
 }
 
-// unfit says that a cluster with a share makes no use of its place in the count.
-func (p *plan) unfit(s *site) bool {
-	if s.anchored {
+// wastesPlace says that a cluster with a share makes no use of its place in the count: it runs nothing and may not get anything,
+// or it cannot schedule its replicas.
+func (p *plan) wastesPlace(s *site) bool {
+	if s.staysWithData {
 		return false
 	}
-	if !p.idle && !s.open() && p.hollow(s) {
+	if !p.idle && !s.open() && p.runsNothingWanted(s) {
 		return true
 	}
 	return slices.ContainsFunc(p.units, func(u *unit) bool {
-		return s.stuck(u) && (!u.divided || s.slot(u).seen.Scheduled == 0)
+		return s.stuck(u) && (!u.divided || s.cell(u).seen.Scheduled == 0)
 	})
 }
 
-func (p *plan) roominess(s *site) roominess {
-	s.misfit = p.try(s, foothold)
+// gradeRoom grades a cluster's room for a new share, and notes in s.misfit what does not fit.
+func (p *plan) gradeRoom(s *site) roomGrade {
+	s.misfit = p.try(s, minimumShare)
 	switch {
 	case s.misfit != nil:
-		return p.prospect(s)
+		return p.gradeGrowth(s)
 	case p.divided && p.try(s, p.evenShare) != nil:
-		return min(p.prospect(s), someRoom)
-	case !s.inherits() && slices.ContainsFunc(p.units, func(u *unit) bool { return u.Replicas == 0 && u.MaxReplicas > 0 && !s.suits(u) }):
-		return min(p.prospect(s), wrongNodes)
+		return min(p.gradeGrowth(s), someRoom)
+	case !s.runsOrphan() && slices.ContainsFunc(p.units, func(u *unit) bool { return u.Replicas == 0 && u.MaxReplicas > 0 && !s.suits(u) }):
+		return min(p.gradeGrowth(s), wrongNodes)
 	}
 	return enoughRoom
 }
 
-// staying grades a cluster that has a place already, for when there are more of those than the count.
-func (p *plan) staying(s *site) roominess {
+// gradeIncumbent grades a cluster that already has a share. It matters only if there are more such clusters than the count.
+func (p *plan) gradeIncumbent(s *site) roomGrade {
 	if !s.Ready || p.divided && p.try(s, p.evenShare) != nil {
 		return someRoom
 	}
@@ -147,7 +154,7 @@ func (p *plan) staying(s *site) roominess {
 
 func soundestFirst(sites []*site) []*site {
 	slices.SortStableFunc(sites, func(a, b *site) int {
-		return cmp.Or(firstIf(a.Ready, b.Ready), firstIf(a.anchored, b.anchored), firstIf(a.healthy, b.healthy), firstIf(a.was.Chosen(), b.was.Chosen()))
+		return cmp.Or(firstIf(a.Ready, b.Ready), firstIf(a.staysWithData, b.staysWithData), firstIf(a.healthy, b.healthy), firstIf(a.was.Chosen(), b.was.Chosen()))
 	})
 	return sites
 }

@@ -33,7 +33,7 @@ type Cluster struct {
 	nodes      room.Nodes
 	emptied    room.Nodes // the nodes as they would be without pods
 	autoscaler autoscaler
-	orphans    map[string]v1alpha1.HeldOrder // what it runs with no order, by key
+	orphans    map[string]v1alpha1.HeldOrder // what it runs without an Assignment on the hub, by Request.Key
 }
 
 type taint struct {
@@ -70,7 +70,7 @@ func NewCluster(spoke *v1alpha1.SpokeCluster) *Cluster {
 		added := timeAdded(t, spoke.Status.Taints)
 		t.TimeAdded = nil
 		if t.Key == v1alpha1.TaintDrain && t.Value == v1alpha1.DrainAll {
-			// A toleration of the drain holds for both kinds.
+			// Dropping the value lets one toleration cover both `nave drain` and `nave drain --all`.
 			c.drainsAll, t.Value = true, ""
 		}
 		c.taints = append(c.taints, taint{t, added})
@@ -87,7 +87,7 @@ func (c *Cluster) DrainsAll() bool {
 	return c.drainsAll
 }
 
-// Orphan returns the order that the cluster holds for a resource that its mailbox has nothing for, if it holds one.
+// Orphan returns the order that the cluster still runs for a resource, if the hub has no Assignment for it there.
 func (c *Cluster) Orphan(key string) (order v1alpha1.HeldOrder, holds bool) {
 	order, holds = c.orphans[key]
 	return order, holds
@@ -105,7 +105,8 @@ func timeAdded(t v1alpha1.Taint, stamped []v1alpha1.Taint) time.Time {
 	return time.Time{}
 }
 
-// admits is true for a selector that does not parse: that bars new replicas, but a typing error must evict nobody.
+// admits reports whether the cluster's namespaceSelector allows the resource. An invalid selector admits everything, so that
+// a typing error evicts nothing; assess still bars new replicas.
 func (c *Cluster) admits(request *Request) bool {
 	return request.ClusterScoped || c.namespaces == nil || c.namespaces.Matches(labels.Set(request.NamespaceLabels))
 }

@@ -10,24 +10,24 @@ import (
 // division sets the targets of one divided unit.
 type division struct {
 	*plan
-	unit   *unit
-	claims []apportion.Claim // scratch, by site
+	unit     *unit
+	portions []apportion.Portion // scratch, by site
 }
 
 func (p *plan) newDivision(u *unit) *division {
-	return &division{plan: p, unit: u, claims: make([]apportion.Claim, len(p.sites))}
+	return &division{plan: p, unit: u, portions: make([]apportion.Portion, len(p.sites))}
 }
 
 // measure gives a number for one unit on one site.
-type measure func(*site, *slot) int32
+type measure func(*site, *cell) int32
 
-// divide starts from the targets that the clusters have, frees the replicas that have a reason to move, and places
-// those with the new ones. So nothing moves without a reason.
+// divide sets a divided unit's targets. It starts from the stored targets, and takes away only the replicas that have a
+// reason to move. It then places those together with any new replicas.
 func (p *plan) divide(u *unit) {
 	d := p.newDivision(u)
 	d.keep()
 	if p.byCapacity() {
-		d.reclaim()
+		d.returnLoans()
 		d.repay()
 		d.shrink()
 		d.place()
@@ -39,12 +39,13 @@ func (p *plan) divide(u *unit) {
 	d.rememberOverflow(fair)
 }
 
-// keep leaves each host its target, less the replicas that it cannot schedule.
+// keep gives each host its stored target, minus the replicas that must try another cluster.
 func (d *division) keep() {
 	for _, s := range d.sites {
-		if l := s.slot(d.unit); l.hosts {
-			if l.Target = l.was.Target; s.stuck(d.unit) {
-				l.Target = min(l.Target, l.seen.Scheduled)
+		if c := s.cell(d.unit); c.hosts {
+			c.Target = c.was.Target
+			if s.stuck(d.unit) {
+				c.Target = min(c.Target, c.seen.Scheduled)
 			}
 		}
 	}
@@ -54,72 +55,77 @@ func (d *division) keep() {
 func (d *division) left() int64 {
 	left := int64(d.unit.Replicas)
 	for _, s := range d.sites {
-		left -= int64(s.slot(d.unit).Target)
+		left -= int64(s.cell(d.unit).Target)
 	}
 	return left
 }
 
-// shrink brings the targets down to the demand, by handing it out afresh with none above its present target.
+// shrink scales down: it divides the demand again, with no cluster above its current target.
 func (d *division) shrink() {
 	if d.left() >= 0 {
 		return
 	}
-	silentKeep := d.halfStored()
+	silentKeep := d.moveHalfStored()
 	var survivor *site
 	for _, s := range d.sites {
-		l := s.slot(d.unit)
-		if s.Ready && l.targeted() && (survivor == nil || d.outweighs(s, survivor)) {
+		c := s.cell(d.unit)
+		if s.Ready && c.targeted() && (survivor == nil || d.outweighs(s, survivor)) {
 			survivor = s
 		}
-		if l.before = l.Target; s.Ready || !silentKeep {
-			l.Target = 0
+		c.before = c.Target
+		if s.Ready || !silentKeep {
+			c.Target = 0
 		}
 	}
-	// Whatever the weights say, the last replica is on a cluster that is known to work.
+	// Whatever the weights say, the last replica stays on a Ready cluster.
 	if survivor != nil && d.left() > 0 {
-		survivor.slot(d.unit).Target = 1
+		survivor.cell(d.unit).Target = 1
 	}
-	before := func(_ *site, l *slot) int32 { return l.before }
+	before := func(_ *site, c *cell) int32 { return c.before }
 	d.distribute(before)
 	d.fill(d.sites, evenly, before)
 }
 
 func (d *division) outweighs(s, other *site) bool {
 	if d.byCapacity() {
-		return s.rank.compareTier(other.rank) == 0 && s.slot(d.unit).Target > other.slot(d.unit).before
+		return s.rank.compareTier(other.rank) == 0 && s.cell(d.unit).Target > other.cell(d.unit).before
 	}
 	return s.weight > other.weight
 }
 
-// halfStored says that the excess may be the stored half of a move, which must not come off a silent cluster.
-func (d *division) halfStored() bool {
+// moveHalfStored reports whether the targets may exceed the demand only because a move was interrupted: the growing share was
+// stored, and the shrinking share was not. That is no scale-down, so the excess must not be taken from a silent cluster.
+func (d *division) moveHalfStored() bool {
 	arriving, silent := false, int64(0)
 	for _, s := range d.sites {
-		l := s.slot(d.unit)
-		if arriving = arriving || l.was.Arriving; !s.Ready {
-			silent += int64(l.Target)
+		c := s.cell(d.unit)
+		arriving = arriving || c.was.Arriving
+		if !s.Ready {
+			silent += int64(c.Target)
 		}
 	}
 	return arriving && silent < int64(d.unit.Replicas)
 }
 
-// place finds clusters for the replicas that have none, trying each kind of place in turn.
+// place finds clusters for the replicas that have none. It tries free room, then clusters that can add nodes, then the
+// clusters that could not schedule them, and then, if the mode allows it, clusters without room. What is still left stays
+// where it runs.
 func (d *division) place() {
-	// A count gives each of its clusters a replica, so also one that was chosen because it can grow.
-	d.seatEach(d.limit)
-	d.seatEach(d.growth(roomUnseen))
+	// With a count, every chosen cluster gets a replica first, even a cluster that was chosen only because it can add nodes.
+	d.oneEach(d.limit)
+	d.oneEach(d.growth(roomUnseen))
 	d.distribute(d.limit)
 	d.distribute(d.growth(roomToCome))
 	d.distribute(d.growth(roomUnseen))
-	d.fill(d.sites, evenly, func(s *site, l *slot) int32 {
-		if l.hosts && s.stuck(d.unit) && s.weight > 0 {
+	d.fill(d.sites, evenly, func(s *site, c *cell) int32 {
+		if c.hosts && s.stuck(d.unit) && s.weight > 0 {
 			d.waiting = true
-			return l.was.Target
+			return c.was.Target
 		}
 		return 0
 	})
 	if !d.onlyWhatFits() {
-		// A pending pod brings the real cause back from the spoke, and runs as soon as a node of its kind has room.
+		// A pending pod makes the spoke report the real cause, and runs as soon as a suitable node has room.
 		d.distribute(d.unlimited(func(s *site) bool { return s.suits(d.unit) }))
 		d.distribute(d.unlimited(func(*site) bool { return true }))
 	}
@@ -131,40 +137,40 @@ func (d *division) place() {
 
 // unlimited lets the clusters that pass a test take all the replicas, whatever their room.
 func (d *division) unlimited(test func(*site) bool) measure {
-	return func(s *site, l *slot) int32 {
-		if l.grows && test(s) {
+	return func(s *site, c *cell) int32 {
+		if c.grows && test(s) {
 			return d.unit.Replicas
 		}
 		return 0
 	}
 }
 
-// growth is the limit of the clusters that can add nodes for the unit, with at least the given prospect.
-func (d *division) growth(least roominess) measure {
+// growth lets the clusters that can add nodes for the unit take all the replicas, if their grade is at least the given one.
+func (d *division) growth(least roomGrade) measure {
 	return d.unlimited(func(s *site) bool {
-		return s.addsNodesFor(s.slot(d.unit)) && !s.doubted && (least == roomUnseen || s.suits(d.unit))
+		return s.addsNodesFor(s.cell(d.unit)) && !s.growthDoubted && (least == roomUnseen || s.suits(d.unit))
 	})
 }
 
-// strand leaves replicas that have no destination where they run, on live clusters for choice.
+// strand leaves the replicas that have no destination where they run, preferring Ready clusters.
 func (d *division) strand() {
 	live := filter(d.sites, func(s *site) bool { return s.Ready && s.was.Active })
 	for _, sites := range [][]*site{live, d.sites} {
-		d.fill(sites, evenly, func(_ *site, l *slot) int32 { return l.was.Target })
-		d.fill(sites, evenly, func(_ *site, l *slot) int32 { return l.was.Replicas })
+		d.fill(sites, evenly, func(_ *site, c *cell) int32 { return c.was.Target })
+		d.fill(sites, evenly, func(_ *site, c *cell) int32 { return c.was.Replicas })
 	}
 }
 
 // limit is the highest target that a cluster has room for.
-func (d *division) limit(s *site, l *slot) int32 {
+func (d *division) limit(s *site, c *cell) int32 {
 	switch {
-	case !l.hosts || !s.Ready || s.weight == 0:
+	case !c.hosts || !s.Ready || s.weight == 0:
 		return 0
-	case l.refuses():
-		return min(l.was.Replicas, l.seen.Scheduled)
-	case !l.grows:
-		return l.was.Replicas
-	case s.inherits():
+	case c.refuses():
+		return min(c.was.Replicas, c.seen.Scheduled)
+	case !c.grows:
+		return c.was.Replicas
+	case s.runsOrphan():
 		return room.Plenty
 	case !s.measured && !d.onlyWhatFits():
 		// A cluster may be Ready before its first report of capacity, and must not miss its share for that.
@@ -172,21 +178,22 @@ func (d *division) limit(s *site, l *slot) int32 {
 	case len(s.Cluster.nodes) == 0:
 		return 0
 	default:
-		return int32(min(int64(l.was.Replicas)+int64(d.freeFor(s, d.unit).Fit(d.unit.pod)), room.Plenty))
+		return int32(min(int64(c.was.Replicas)+int64(d.freeFor(s, d.unit).Fit(d.unit.pod)), room.Plenty))
 	}
 }
 
-// distribute hands out the replicas that are left as the replica mode says, within limits.
+// distribute hands out the remaining replicas, up to each cluster's limit. Divide goes by weight. DivideByCapacity fills the
+// most preferred tier first, and within a tier goes by room.
 func (d *division) distribute(limit measure) {
 	if d.left() <= 0 {
 		return
 	}
 	for _, s := range d.sites {
-		l := s.slot(d.unit)
-		l.ceiling = limit(s, l)
+		c := s.cell(d.unit)
+		c.ceiling = limit(s, c)
 	}
-	ceiling := func(_ *site, l *slot) int32 { return l.ceiling }
-	d.seatEach(ceiling)
+	ceiling := func(_ *site, c *cell) int32 { return c.ceiling }
+	d.oneEach(ceiling)
 	if !d.byCapacity() {
 		d.fill(d.sites, byWeight, ceiling)
 		return
@@ -200,16 +207,16 @@ func (d *division) distribute(limit measure) {
 	}
 }
 
-// seatEach gives each cluster of a count one replica before any gets two, since a count asks for that many clusters.
-func (d *division) seatEach(limit measure) {
+// oneEach gives each cluster of a count one replica before any gets two, since a count asks for that many clusters.
+func (d *division) oneEach(limit measure) {
 	if d.count > 0 {
-		d.fill(d.sites, byWeight, func(s *site, l *slot) int32 { return min(limit(s, l), 1) })
+		d.fill(d.sites, byWeight, func(s *site, c *cell) int32 { return min(limit(s, c), 1) })
 	}
 }
 
-func byWeight(s *site, _ *slot) int32 { return s.weight }
+func byWeight(s *site, _ *cell) int32 { return s.weight }
 
-func evenly(*site, *slot) int32 { return 1 }
+func evenly(*site, *cell) int32 { return 1 }
 
 // fill hands out the replicas that are left among some sites.
 func (d *division) fill(sites []*site, weight, limit measure) {
@@ -220,14 +227,14 @@ func (d *division) fill(sites []*site, weight, limit measure) {
 
 // hand raises the targets of some sites by a number of replicas in all, and returns how many none could take.
 func (d *division) hand(replicas int32, sites []*site, weight, limit measure) int32 {
-	claims := d.claims[:len(sites)]
+	portions := d.portions[:len(sites)]
 	for i, s := range sites {
-		l := s.slot(d.unit)
-		claims[i] = apportion.Claim{Weight: weight(s, l), Seats: l.Target, Limit: limit(s, l)}
+		c := s.cell(d.unit)
+		portions[i] = apportion.Portion{Weight: weight(s, c), Count: c.Target, Limit: limit(s, c)}
 	}
-	left := apportion.Fill(claims, replicas)
+	left := apportion.Fill(portions, replicas)
 	for i, s := range sites {
-		s.slot(d.unit).Target = claims[i].Seats
+		s.cell(d.unit).Target = portions[i].Count
 	}
 	return left
 }

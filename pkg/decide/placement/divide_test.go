@@ -103,9 +103,9 @@ func TestUnschedulableReplicasSpill(t *testing.T) {
 		{reason: "and take a count's place along", spec: inMode(divide, 1), before: refuse("a"), during: "a=6", want: "b=6"},
 		{reason: "and stay there", spec: inMode(divide, 0), before: refuse("a"), then: func(w *world) { w.spoke("a").refuses = false }, want: "b=3 c=3"},
 		{reason: "but not if every cluster refuses", spec: inMode(divide, 0), before: refuse("a", "b", "c"), want: "a=2 b=2 c=2"},
-		{reason: "nor with volume claims", spec: inMode(duplicate, 1), want: "a=6", before: func(w *world) {
+		{reason: "nor with PVCs", spec: inMode(duplicate, 1), want: "a=6", before: func(w *world) {
 			refuse("a")(w)
-			withClaims(w)
+			withPVCs(w)
 		}},
 	})
 }

@@ -62,7 +62,7 @@ func (p *plan) explainShare(s *site, share assignment.Share) string {
 	} else if limit := p.explainLimit(s); limit != "" {
 		parts = append(parts, limit)
 	}
-	if share.Note == "" && s.anchored && p.hasDestination() {
+	if share.Note == "" && s.staysWithData && p.hasDestination() {
 		parts = append(parts, "does not move by itself, because of "+s.data)
 	}
 	if !s.Ready && s.chosen && p.frozen == nil {
@@ -74,12 +74,12 @@ func (p *plan) explainShare(s *site, share assignment.Share) string {
 func (p *plan) explainReplicas(s *site) string {
 	var parts []string
 	for _, u := range p.units {
-		l := s.slot(u)
-		part := fmt.Sprintf("%d of %d %s", l.Replicas, u.Replicas, u.Name)
-		if l.Replicas > l.Target {
-			part += fmt.Sprintf(" (%d until replaced)", l.Replicas-l.Target)
-		} else if l.Overflow > 0 {
-			part += fmt.Sprintf(" (%d taken over from other clusters)", l.Overflow)
+		c := s.cell(u)
+		part := fmt.Sprintf("%d of %d %s", c.Replicas, u.Replicas, u.Name)
+		if c.Replicas > c.Target {
+			part += fmt.Sprintf(" (%d until replaced)", c.Replicas-c.Target)
+		} else if c.Overflow > 0 {
+			part += fmt.Sprintf(" (%d taken over from other clusters)", c.Overflow)
 		}
 		parts = append(parts, part)
 	}
@@ -89,13 +89,13 @@ func (p *plan) explainReplicas(s *site) string {
 // explainWait says what replicas that the cluster cannot start yet are waiting for, if any are.
 func (p *plan) explainWait(s *site) string {
 	for _, u := range p.units {
-		l := s.slot(u)
+		c := s.cell(u)
 		switch {
-		case l.overdue || l.PendingSince == 0 || !s.Ready:
-		case s.AwaitsNode(l.seen):
-			left := time.Unix(l.PendingSince, 0).Add(s.autoscaler.timeout).Sub(p.request.Now)
+		case c.overdue || c.PendingSince == 0 || !s.Ready:
+		case s.AwaitsNode(c.seen):
+			left := time.Unix(c.PendingSince, 0).Add(s.autoscaler.timeout).Sub(p.request.Now)
 			return fmt.Sprintf("%s waits up to %s more for the node autoscaler", u.Name, left.Round(time.Second))
-		case l.seen.OverQuota > 0:
+		case c.seen.OverQuota > 0:
 			return u.Name + " waits for a ResourceQuota"
 		}
 	}
@@ -108,13 +108,13 @@ func (p *plan) explainLimit(s *site) string {
 		return p.whyNoMore(s) + ", so it gets no more"
 	}
 	for _, u := range p.units {
-		l := s.slot(u)
-		if !l.grows || l.Target == u.Replicas {
+		c := s.cell(u)
+		if !c.grows || c.Target == u.Replicas {
 			continue
 		}
-		if l.refuses() && l.seen.OverQuota > 0 {
+		if c.refuses() && c.seen.OverQuota > 0 {
 			return "a ResourceQuota refuses " + u.Name
-		} else if l.refuses() {
+		} else if c.refuses() {
 			return "could not schedule " + u.Name
 		}
 		if free := p.freeFor(s, nil); free.Fit(u.pod) == 0 && (s.measured || p.onlyWhatFits()) {
@@ -128,7 +128,7 @@ func (p *plan) explainFailover(s *site) string {
 	switch {
 	case !p.hasDestination():
 		return "no failover, since every matching cluster has a copy"
-	case s.anchored:
+	case s.staysWithData:
 		return "no failover for work that may hold data"
 	case !p.mayFailOver:
 		return "failover.mode is Never"
@@ -142,7 +142,7 @@ func (p *plan) explainFailover(s *site) string {
 // explainAbsence says why a matching cluster has no share.
 func (p *plan) explainAbsence(s *site) string {
 	switch {
-	case !s.open() || s.cause != noCause || p.weightless(s) || s.some((*slot).refuses):
+	case !s.open() || s.cause != noCause || p.weightless(s) || s.some((*cell).refuses):
 		return p.whyNoMore(s)
 	case p.resting():
 		return "there are no replicas to place"
@@ -151,20 +151,20 @@ func (p *plan) explainAbsence(s *site) string {
 	case p.explainLimit(s) != "":
 		return p.explainLimit(s)
 	case p.byWeight():
-		return fmt.Sprintf("weight %d; every replica has a place on another cluster", s.weight)
+		return fmt.Sprintf("weight %d; all replicas are placed on other clusters", s.weight)
 	default:
-		return fmt.Sprintf("preference %d; every replica has a place on another cluster", s.rank.preference)
+		return fmt.Sprintf("preference %d; all replicas are placed on other clusters", s.rank.preference)
 	}
 }
 
 func (p *plan) explainPassedOver(s *site) string {
 	if s.misfit == nil {
-		s.misfit = p.try(s, foothold)
+		s.misfit = p.try(s, minimumShare)
 	}
 	if s.misfit != nil {
 		return nearestMiss([]*site{s}) + s.remark()
 	}
-	parts := []string{fmt.Sprintf("is outside the count of %d, which others fill", p.wanted)}
+	parts := []string{fmt.Sprintf("is not needed: other clusters fill the count of %d", p.wanted)}
 	if len(p.prefer) > 0 {
 		parts = append(parts, fmt.Sprintf("preference %d", s.rank.preference))
 	}

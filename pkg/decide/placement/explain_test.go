@@ -21,7 +21,7 @@ func TestEveryDecisionIsExplained(t *testing.T) {
 			"on 1 cluster: a", "",
 			"runs 6 of 6 web; preference 3",
 			"web has room for 4 of 6 replicas: needs 1 CPU on one node; the most free is 0",
-			"is outside the count of 1, which others fill; preference 1",
+			"is not needed: other clusters fill the count of 1; preference 1",
 		}},
 		{"a move says what it waits for", weighing(), func(w *world) { w.drain("a"); w.setReady("c", false) }, []string{
 			"divided over 2 clusters: b (4), c (2); leaving a", "",
@@ -36,8 +36,8 @@ func TestEveryDecisionIsExplained(t *testing.T) {
 			"is cordoned",
 			"is not in placement.clusters",
 		}},
-		{"claims say how to move them", inMode(duplicate, 1), func(w *world) {
-			withClaims(w)
+		{"PVCs say how to move them", inMode(duplicate, 1), func(w *world) {
+			withPVCs(w)
 			w.drain("a")
 			w.drain("b")
 			w.request.Placement.ClusterSelector = selecting("region", "eu")

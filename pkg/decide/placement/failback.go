@@ -5,6 +5,10 @@ import (
 	"slices"
 )
 
+// Failback returns work to a cluster that has recovered from a failover. With a count, the cluster that took the failed
+// cluster's place is its stand-in, and gives the place back. With DivideByCapacity, the failed cluster has lent its replicas
+// and others have borrowed them. Divide needs neither, because the weights bring the replicas back.
+
 // homes returns the recovered clusters that get their place in the count back from a stand-in.
 func (p *plan) homes() map[string]bool {
 	if !p.failsBack {
@@ -13,16 +17,16 @@ func (p *plan) homes() map[string]bool {
 	awaited := map[string]bool{}
 	for _, s := range p.sites {
 		// A stand-in that has come to hold data keeps its place.
-		if s.was.Active && s.was.StandsInFor != "" && !s.anchored {
+		if s.was.Active && s.was.StandsInFor != "" && !s.staysWithData {
 			awaited[s.was.StandsInFor] = true
 		}
 	}
 	homes := map[string]bool{}
 	for _, s := range p.sites {
-		if !awaited[s.Name] || s.cause != noCause || !s.open() || p.weightless(s) || s.some((*slot).refuses) {
+		if !awaited[s.Name] || s.cause != noCause || !s.open() || p.weightless(s) || s.some((*cell).refuses) {
 			continue
 		}
-		if s.was.Active || p.roominess(s) == enoughRoom {
+		if s.was.Active || p.gradeRoom(s) == enoughRoom {
 			homes[s.Name] = true
 		} else {
 			p.waiting = true
@@ -31,8 +35,8 @@ func (p *plan) homes() map[string]bool {
 	return homes
 }
 
-// appointStandIns records on each newly chosen cluster which failed cluster it replaces. A stand-in that is replaced
-// in turn passes the name on.
+// appointStandIns notes on each newly chosen cluster which failed cluster it replaces. If b stands in for a and is then
+// replaced by c, c stands in for a.
 func (p *plan) appointStandIns() {
 	if !p.failsBack || !slices.ContainsFunc(p.sites, func(s *site) bool { return s.cause == causeFailed || s.was.StandsInFor != "" }) {
 		return
@@ -68,65 +72,67 @@ func (p *plan) appointStandIns() {
 	}
 }
 
-// reclaim gives recovered clusters the replicas that they lent. The borrowers lose them as in a scale-down.
-func (d *division) reclaim() {
-	if d.someAnchored {
+// returnLoans gives recovered clusters the replicas that they lent. The targets then exceed the demand, until repay lowers them.
+func (d *division) returnLoans() {
+	if d.someStayWithData {
 		return
 	}
 	available := max(d.left(), 0)
 	for _, s := range d.sites {
-		if l := s.slot(d.unit); s.Ready && l.was.Lent == 0 {
-			available += int64(min(l.was.Borrowed, l.Target))
+		if c := s.cell(d.unit); s.Ready && c.was.Lent == 0 {
+			available += int64(min(c.was.Borrowed, c.Target))
 		}
 	}
 	for _, s := range d.sites {
-		if l := s.slot(d.unit); d.failsBack && d.frozen == nil && l.grows && l.was.Lent > 0 {
-			back := min(int64(l.was.Lent), available, int64(max(d.limit(s, l)-l.Target, 0)))
-			l.Target += int32(back)
+		if c := s.cell(d.unit); d.failsBack && d.frozen == nil && c.grows && c.was.Lent > 0 {
+			back := min(int64(c.was.Lent), available, int64(max(d.limit(s, c)-c.Target, 0)))
+			c.Target += int32(back)
 			available -= back
 		}
 	}
 }
 
-// repay takes any excess from the replicas that were borrowed, on live clusters.
+// repay takes any excess over the demand from the borrowed replicas on Ready clusters.
 func (d *division) repay() {
 	excess := -d.left()
 	for _, s := range slices.Backward(d.sites) {
-		if l := s.slot(d.unit); s.Ready && excess > 0 {
-			paid := min(excess, int64(min(l.was.Borrowed, l.Target)))
-			l.Target -= int32(paid)
+		if c := s.cell(d.unit); s.Ready && excess > 0 {
+			paid := min(excess, int64(min(c.was.Borrowed, c.Target)))
+			c.Target -= int32(paid)
 			excess -= paid
 		}
 	}
 }
 
-// rememberLoans records what failed clusters lost and who took it, until it has gone back or is no longer there.
-// Weights need no such record.
+// rememberLoans stores how many replicas each failed cluster has lent and each other cluster has borrowed, until the
+// replicas have gone back or were scaled away.
 func (d *division) rememberLoans() {
 	if !d.failsBack {
 		return
 	}
 	var borrowed int32
 	for _, s := range d.sites {
-		if l := s.slot(d.unit); l.hosts && l.was.Lent == 0 {
-			l.Borrowed = min(max(l.was.Borrowed+l.Target-l.was.Target, 0), l.Target)
-			borrowed += l.Borrowed
+		if c := s.cell(d.unit); c.hosts && c.was.Lent == 0 {
+			c.Borrowed = min(max(c.was.Borrowed+c.Target-c.was.Target, 0), c.Target)
+			borrowed += c.Borrowed
 		}
 	}
 	lending := false
 	for _, s := range d.sites {
-		l := s.slot(d.unit)
-		// Its refusal is forgotten once every replica has a node, and a loan that was left would then bring them back for ever.
-		forfeits := l.grows && l.refuses()
-		if s.cause == causeFailed || l.was.Lent > 0 && s.cause == noCause && !forfeits {
-			l.Lent = min(max(l.was.Lent+l.was.Target-l.Target, 0), borrowed)
-			lending = lending || l.Lent > 0
-			d.waiting = d.waiting || l.Lent > 0 && l.grows
+		c := s.cell(d.unit)
+		// A recovered cluster that cannot schedule the returning replicas gives up the rest of its loan. The refusal is
+		// forgotten once every replica has a node elsewhere, and a remaining loan would then bring them back, again and
+		// again.
+		forfeits := c.grows && c.refuses()
+		if s.cause == causeFailed || c.was.Lent > 0 && s.cause == noCause && !forfeits {
+			c.Lent = min(max(c.was.Lent+c.was.Target-c.Target, 0), borrowed)
+			lending = lending || c.Lent > 0
+			d.waiting = d.waiting || c.Lent > 0 && c.grows
 		}
 	}
 	if !lending {
 		for _, s := range d.sites {
-			s.slot(d.unit).Borrowed = 0
+			s.cell(d.unit).Borrowed = 0
 		}
 	}
 }

@@ -6,8 +6,8 @@ import (
 	"nave.dev/nave/pkg/decide/placement/internal/room"
 )
 
-// free returns a cluster's room less its reservations. It is worked out on first use, since most decisions add no
-// replica to most clusters.
+// free returns a cluster's room minus its reservations. It is computed on first use, since most decisions add no replica to
+// most clusters.
 func (p *plan) free(s *site) room.Nodes {
 	if s.loaded {
 		return s.nodes
@@ -18,7 +18,7 @@ func (p *plan) free(s *site) room.Nodes {
 	}
 	if p.fleet.Reserved == nil {
 		for _, u := range p.units {
-			s.nodes = s.nodes.Take(u.pod, s.slot(u).was.Replicas-s.slot(u).seen.Scheduled)
+			s.nodes = s.nodes.Take(u.pod, s.cell(u).was.Replicas-s.cell(u).seen.Scheduled)
 		}
 		return s.nodes
 	}
@@ -28,18 +28,20 @@ func (p *plan) free(s *site) room.Nodes {
 	return s.nodes
 }
 
-// freeFor returns the room that the units before this one have left. With nil, it is what all of them have left.
+// freeFor returns the room that is left after the units that are placed before next. With nil, it is the room after all
+// units.
 func (p *plan) freeFor(s *site, next *unit) room.Nodes {
 	p.free(s)
 	for ; s.booked < len(p.units) && p.units[s.booked] != next; s.booked++ {
 		u := p.units[s.booked]
-		s.nodes = s.nodes.Take(u.pod, s.slot(u).Target-s.slot(u).was.Replicas)
+		s.nodes = s.nodes.Take(u.pod, s.cell(u).Target-s.cell(u).was.Replicas)
 	}
 	return s.nodes
 }
 
-// inherits says that the cluster runs the resource as an orphan, whose own pods must not crowd it out.
-func (s *site) inherits() bool {
+// runsOrphan says that the cluster already runs the resource, as an orphan. Its room is not checked, because the resource's
+// own pods are using that room.
+func (s *site) runsOrphan() bool {
 	return s.rank.orphaned && !s.was.Active
 }
 
@@ -53,12 +55,12 @@ type misfit struct {
 
 // try returns nil if a cluster has room for the given number of replicas of each unit, all at once.
 func (p *plan) try(s *site, replicas func(*unit) int32) *misfit {
-	if s.inherits() {
+	if s.runsOrphan() {
 		return nil
 	}
 	nodes := p.free(s)
 	for i, u := range p.units {
-		needed := replicas(u) - s.slot(u).was.Replicas
+		needed := replicas(u) - s.cell(u).was.Replicas
 		if needed <= 0 {
 			continue
 		}
@@ -83,7 +85,7 @@ func (s *site) suits(u *unit) bool {
 	return nodes.Suit(u.pod) && !slices.ContainsFunc(u.steps, func(step room.Pod) bool { return !nodes.Suit(step) })
 }
 
-// wholeUnits is what every chosen cluster runs.
+// wholeUnits is how many replicas of a unit every chosen cluster runs.
 func wholeUnits(u *unit) int32 {
 	if u.everywhere {
 		return u.Replicas
@@ -91,8 +93,8 @@ func wholeUnits(u *unit) int32 {
 	return 0
 }
 
-// foothold is the least that makes a cluster worth a place in a count.
-func foothold(u *unit) int32 {
+// minimumShare is how many replicas of a unit must fit for a cluster to be chosen for a count.
+func minimumShare(u *unit) int32 {
 	if u.divided && len(u.needs) == 0 {
 		return min(u.Replicas, 1)
 	}

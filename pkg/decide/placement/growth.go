@@ -37,24 +37,24 @@ func autoscalerOf(spoke *v1alpha1.SpokeCluster) autoscaler {
 
 func (a autoscaler) grows() bool { return a.present && !a.atLimit }
 
-// remark is for the end of a sentence on a cluster's lack of room.
+// remark ends a sentence about a cluster's lack of room, by saying whether it can add nodes.
 func (s *site) remark() string {
 	switch {
-	case s.doubted:
-		return "; it can add nodes, but has none that would hold this work, which could not leave again"
+	case s.growthDoubted:
+		return "; it can add nodes, but none of its current nodes would hold this work, and the work could not move away if no such node came"
 	case s.autoscaler.grows():
-		return "; it can add nodes, which ranks after free room"
+		return "; it can add nodes, but clusters with free room come first"
 	case s.autoscaler.present:
 		return "; its node autoscaler is at its limit"
 	}
 	return ""
 }
 
-// limitsOf is for the end of a sentence on several clusters' lack of room.
+// limitsOf is remark for several clusters.
 func limitsOf(sites []*site) string {
-	if doubted := filter(sites, func(s *site) bool { return s.doubted }); len(doubted) > 0 {
-		return "; " + list(doubted, func(s *site) string { return s.Name }) + " can add nodes, but perhaps not of that kind, " +
-			"and this work could not leave again: to try a cluster, name it alone in placement.clusters"
+	if growthDoubted := filter(sites, func(s *site) bool { return s.growthDoubted }); len(growthDoubted) > 0 {
+		return "; " + list(growthDoubted, func(s *site) string { return s.Name }) + " can add nodes, but perhaps not of that kind, " +
+			"and this work could not move away if no such node came: to try a cluster, name it alone in placement.clusters"
 	}
 	if limited := filter(sites, func(s *site) bool { return s.autoscaler.atLimit }); len(limited) > 0 {
 		return "; the node autoscaler is at its limit on " + list(limited, func(s *site) string { return s.Name })
@@ -62,8 +62,9 @@ func limitsOf(sites []*site) string {
 	return ""
 }
 
-// addsNodesFor says that the cluster may take more of a unit than it has room for. Only a pending pod makes a node come.
-func (s *site) addsNodesFor(l *slot) bool { return s.autoscaler.grows() && !l.refuses() }
+// addsNodesFor says that the cluster may take more of a unit than it has room for, since its node autoscaler adds nodes only
+// for pending pods.
+func (s *site) addsNodesFor(c *cell) bool { return s.autoscaler.grows() && !c.refuses() }
 
 // AwaitsNode says that a node may be on its way for some of a unit's replicas. An autoscaler at its limit counts, since its
 // last nodes may be the very ones that are starting.
@@ -74,10 +75,10 @@ func (c *Cluster) AwaitsNode(seen Observed) bool {
 // NodeTimeout is how long the cluster may take to add a node.
 func (c *Cluster) NodeTimeout() time.Duration { return c.autoscaler.timeout }
 
-// prospect grades a cluster by the nodes that it could add.
-func (p *plan) prospect(s *site) roominess {
+// gradeGrowth grades a cluster by the nodes that it could add.
+func (p *plan) gradeGrowth(s *site) roomGrade {
 	switch {
-	case !s.autoscaler.grows() || s.doubted:
+	case !s.autoscaler.grows() || s.growthDoubted:
 		return noRoom
 	case slices.ContainsFunc(p.units, func(u *unit) bool { return (u.Replicas > 0 || u.MaxReplicas > 0) && !s.suits(u) }):
 		return roomUnseen
@@ -85,10 +86,13 @@ func (p *plan) prospect(s *site) roominess {
 	return roomToCome
 }
 
-// doubtGrowth keeps work that cannot spill from the clusters that are only guessed to add its kind of node.
+// doubtGrowth marks the clusters whose node autoscaler this work must not rely on. nave cannot know whether a cluster
+// without, say, GPU nodes would add one. Most work just tries, and spills to another cluster if no node comes. Two kinds of
+// work cannot move away again:
 //
-// Work with data goes to such a cluster only if the placement leaves no choice. A run stays once its first step has started,
-// whatever a later one needs. It has a timeout, so it takes the chance unless some cluster is known to have the nodes.
+//   - Work that holds data tries such a cluster only if the placement leaves no other choice.
+//   - A run of several steps stays once its first step has started, whatever a later step needs. It has a timeout, so it
+//     tries such a cluster unless some other cluster is known to have the right nodes.
 func (p *plan) doubtGrowth() {
 	withData := p.request.HoldsData && !p.leavesData
 	inSteps := slices.ContainsFunc(p.units, func(u *unit) bool { return len(u.steps) > 1 })
@@ -107,9 +111,9 @@ func (p *plan) doubtGrowth() {
 		}
 	}
 	for _, s := range guessed {
-		// A cluster that keeps its place in a count for its data is no choice any more.
-		choice := known+len(guessed) > max(p.count, 1) && (!s.anchored || p.count == 0)
-		s.doubted = withData && choice || inSteps && known > 0
+		// If the data already keeps this cluster in the count, there is no choice left to make.
+		choice := known+len(guessed) > max(p.count, 1) && (!s.staysWithData || p.count == 0)
+		s.growthDoubted = withData && choice || inSteps && known > 0
 	}
 }
 

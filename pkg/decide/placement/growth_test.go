@@ -114,7 +114,7 @@ func TestWorkThatCannotLeaveAgainGoesToNoClusterThatIsOnlyGuessedToAddItsNode(t 
 			w.architectures(architectures...)
 		}
 	}
-	withData := func(before func(*world)) func(*world) { return func(w *world) { before(w); withClaims(w) } }
+	withData := func(before func(*world)) func(*world) { return func(w *world) { before(w); withPVCs(w) } }
 	armOnB, armOnA, noArm := full(4, "amd64", "arm64", "amd64"), full(4, "arm64", "arm64", "amd64"), full(4, "amd64", "amd64", "amd64")
 	large := divisible("web", 1)
 	large.Pod.Requests = requests("cpu", "8")

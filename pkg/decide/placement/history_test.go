@@ -21,9 +21,9 @@ func TestPromisesHoldThroughAnyHistory(t *testing.T) {
 		w := drawWorld(t, spec, drawUnits(t)...)
 		switch rapid.IntRange(0, 5).Draw(t, "claims") {
 		case 4:
-			claimsOn(w.spokes[0].Name)(w)
+			pvcsOn(w.spokes[0].Name)(w)
 		case 5:
-			withClaims(w)
+			withPVCs(w)
 		}
 		w.settle()
 		for range rapid.IntRange(1, 25).Draw(t, "events") {

@@ -2,10 +2,11 @@ package placement
 
 import "nave.dev/nave/api/v1alpha1"
 
-// amongIncumbents decides on the clusters that have a share, and reports whether the rest of the fleet would have made no
-// difference. That is the usual case once a count is filled, when a report from one cluster should not cost a look at all.
+// amongIncumbents is a shortcut for a count of whole copies. It decides with only the clusters that have a share, and
+// reports whether that decision is final, because the rest of the fleet could make no difference. That is usual once the
+// count is filled, so a report from one cluster does not cost a look at every cluster.
 func amongIncumbents(fleet Fleet, request Request) (Decision, bool) {
-	// A division is left out: it remembers more of its overflow while any cluster is barred.
+	// Divided replicas cannot take the shortcut, because rememberOverflow depends on every matching cluster.
 	if request.Placement.Count == nil || len(request.Current) == 0 || modeOf(&request) != v1alpha1.ReplicaModeDuplicate {
 		return Decision{}, false
 	}
@@ -15,7 +16,7 @@ func amongIncumbents(fleet Fleet, request Request) (Decision, bool) {
 		if !has {
 			continue
 		}
-		// The cluster that it stands in for may have no share.
+		// Failback needs the failed cluster, which may have no share.
 		if current.Share.StandsInFor != "" {
 			return Decision{}, false
 		}
@@ -24,6 +25,6 @@ func amongIncumbents(fleet Fleet, request Request) (Decision, bool) {
 	fleet.Clusters = incumbents
 	p := newPlan(fleet, request)
 	decision := p.decide()
-	// A problem also tells of the clusters that were passed over.
+	// A problem's message names clusters without a share too.
 	return decision, !p.vacancy && decision.Problem == nil
 }

@@ -36,8 +36,8 @@ func NewMatcher(match v1alpha1.Match) (Matcher, error) {
 	return m, nil
 }
 
-// firstError returns the error of the first bad label by key. The parser takes them in random order, and an error
-// that varies would rewrite status for ever.
+// firstError returns the error of the first invalid label, sorted by key. The parser ranges over a map, so its own error
+// varies, and a varying error would rewrite the status for ever.
 func firstError(selector *metav1.LabelSelector, fallback error) error {
 	for _, key := range sets.List(sets.KeySet(selector.MatchLabels)) {
 		if _, err := labels.ValidatedSelectorFromSet(labels.Set{key: selector.MatchLabels[key]}); err != nil {

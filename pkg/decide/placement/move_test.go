@@ -17,23 +17,23 @@ func failing(spec v1alpha1.ReplicaPlacement, failover v1alpha1.Failover) v1alpha
 	return spec
 }
 
-func withClaims(w *world) { w.data = func(string) bool { return true } }
+func withPVCs(w *world) { w.data = func(string) bool { return true } }
 
-func claimsOn(only string) func(*world) {
+func pvcsOn(only string) func(*world) {
 	return func(w *world) { w.data = func(cluster string) bool { return cluster == only } }
 }
 
 func TestEachClusterStaysOrMovesByItsOwnData(t *testing.T) {
 	two := inMode(duplicate, 2)
 	play(t, []scenario{
-		{reason: "the cluster with data is not drained", spec: two, before: claimsOn("a"), then: func(w *world) { w.drain("a") }, want: "a=6 b=6"},
-		{reason: "nor failed over", spec: two, before: claimsOn("a"), then: func(w *world) { w.fail("a") }, want: "a=6 b=6"},
-		{reason: "another is drained", spec: two, before: claimsOn("a"), then: func(w *world) { w.drain("b") }, during: "a=6 b=6>0 c=6", want: "a=6 c=6"},
-		{reason: "and failed over", spec: inMode(divide, 0), before: claimsOn("a"), then: func(w *world) { w.fail("b") },
+		{reason: "the cluster with data is not drained", spec: two, before: pvcsOn("a"), then: func(w *world) { w.drain("a") }, want: "a=6 b=6"},
+		{reason: "nor failed over", spec: two, before: pvcsOn("a"), then: func(w *world) { w.fail("a") }, want: "a=6 b=6"},
+		{reason: "another is drained", spec: two, before: pvcsOn("a"), then: func(w *world) { w.drain("b") }, during: "a=6 b=6>0 c=6", want: "a=6 c=6"},
+		{reason: "and failed over", spec: inMode(divide, 0), before: pvcsOn("a"), then: func(w *world) { w.fail("b") },
 			during: "a=3 b=2>0 c=3", want: "a=3 c=3"},
-		{reason: "a smaller count keeps the cluster with data", spec: two, before: claimsOn("b"), then: func(w *world) { w.request.Placement.Count = new(int32(1)) },
+		{reason: "a smaller count keeps the cluster with data", spec: two, before: pvcsOn("b"), then: func(w *world) { w.request.Placement.Count = new(int32(1)) },
 			want: "b=6"},
-		{reason: "a stand-in with data does not give its place back", spec: inMode(duplicate, 1), before: claimsOn("b"), want: "b=6", then: func(w *world) {
+		{reason: "a stand-in with data does not give its place back", spec: inMode(duplicate, 1), before: pvcsOn("b"), want: "b=6", then: func(w *world) {
 			w.fail("a")
 			w.settle()
 			w.recover("a")
@@ -56,7 +56,7 @@ func TestADrainTakesAddOnsOnlyWhenAskedAndLast(t *testing.T) {
 		{reason: "but not one with a count", spec: inMode(duplicate, 1), before: addOn, then: func(w *world) { w.drain("a") }, during: "a=6>0 b=6", want: "b=6"},
 		{reason: "another taint evicts them", spec: everywhere, before: addOn, then: func(w *world) { w.taint("a", "gone", "NoExecute") }, want: "b=6 c=6"},
 		{reason: "they wait for other work", spec: everywhere, before: addOn, then: drainAll(true), want: "a=6 b=6 c=6"},
-		{reason: "and then go, data or not", spec: everywhere, before: func(w *world) { addOn(w); withClaims(w) }, then: drainAll(false), want: "b=6 c=6"},
+		{reason: "and then go, data or not", spec: everywhere, before: func(w *world) { addOn(w); withPVCs(w) }, then: drainAll(false), want: "b=6 c=6"},
 	})
 }
 
@@ -80,11 +80,11 @@ func TestDrainMakesBeforeItBreaks(t *testing.T) {
 			during: "a=6>2 b=4", want: "a=2 b=4", stall: placement.ReasonNoDestination},
 		{reason: "failover Never is still drained", spec: failing(one, v1alpha1.Failover{Mode: v1alpha1.FailoverNever}), then: drain,
 			during: "a=6>0 b=6", want: "b=6"},
-		{reason: "claims are not drained", spec: one, before: withClaims, then: drain, want: "a=6"},
-		{reason: "nor rebalanced", spec: inMode(divide, 0), before: withClaims, then: func(w *world) { w.join("d", 20) }, want: "a=2 b=2 c=2"},
-		{reason: "unless failover is Always", spec: failing(one, v1alpha1.Failover{Mode: v1alpha1.FailoverAlways}), before: withClaims, then: drain,
+		{reason: "PVCs are not drained", spec: one, before: withPVCs, then: drain, want: "a=6"},
+		{reason: "nor rebalanced", spec: inMode(divide, 0), before: withPVCs, then: func(w *world) { w.join("d", 20) }, want: "a=2 b=2 c=2"},
+		{reason: "unless failover is Always", spec: failing(one, v1alpha1.Failover{Mode: v1alpha1.FailoverAlways}), before: withPVCs, then: drain,
 			during: "a=6>0 b=6", want: "b=6"},
-		{reason: "but an edit of the match moves them", spec: one, before: withClaims, then: func(w *world) { w.match("c") },
+		{reason: "but an edit of the match moves them", spec: one, before: withPVCs, then: func(w *world) { w.match("c") },
 			during: "a=6>0 c=6", want: "c=6"},
 	})
 }
@@ -141,7 +141,7 @@ func TestFailoverAndFailback(t *testing.T) {
 		{reason: "a counted copy fails over", spec: one, then: fail, during: "a=6>0 b=6", want: "b=6"},
 		{reason: "a copy on every cluster has nowhere to go", spec: inMode(duplicate, 0), then: fail, want: "a=6 b=6 c=6"},
 		{reason: "not with mode Never", spec: failing(one, v1alpha1.Failover{Mode: v1alpha1.FailoverNever}), then: fail, want: "a=6"},
-		{reason: "not with claims", spec: even, before: withClaims, then: fail, want: "a=2 b=2 c=2"},
+		{reason: "not with PVCs", spec: even, before: withPVCs, then: fail, want: "a=2 b=2 c=2"},
 		{reason: "not while most are silent", spec: even, before: func(w *world) { w.fleet.MostlySilent = true }, then: fail, want: "a=2 b=2 c=2"},
 		{reason: "not for silence that the hub did not watch", spec: even, want: "a=2 b=2 c=2", then: func(w *world) {
 			w.fail("a")
@@ -230,7 +230,8 @@ func TestARestartOfTheHubRewritesNoShareThatIsStrandedOnASilentCluster(t *testin
 	if !w.last.Shares["a"].Stranded {
 		t.Fatalf("the share is not stranded: %+v", w.last.Shares["a"])
 	}
-	if w.fleet.WatchedSince = w.request.Now; w.step() {
+	w.fleet.WatchedSince = w.request.Now
+	if w.step() {
 		t.Errorf("the restart has changed the shares to %+v", w.last.Shares)
 	}
 }
@@ -256,7 +257,8 @@ func TestNoReplicaMovesWhileClustersStrikeAnOrphanOffOneByOne(t *testing.T) {
 		}
 		w.settle()
 		for _, name := range order {
-			if w.spoke(name).Status.Orphans = nil; w.step() {
+			w.spoke(name).Status.Orphans = nil
+			if w.step() {
 				t.Errorf("once %s of %v lists no orphan, the shares are %+v", name, order, w.last.Shares)
 			}
 		}

@@ -1,8 +1,33 @@
-// Package placement decides which clusters run a resource, and how many replicas each.
+// Package placement decides which clusters run a resource, and how many replicas each gets. A decision is a pure function of
+// the fleet, the demand, the current shares and the time. All that must be remembered is stored in the shares.
 //
-// A decision is a pure function of the fleet, the demand, the current shares and the time. It has two layers: each
-// share's target is where the replicas belong, and its replicas are the target plus those that stay until their
-// replacements are ready. All that has to be remembered is in the shares.
+// # Terms
+//
+// A unit is a part of a resource that has replicas, such as an App's component. A divided unit has its replicas split among
+// the clusters. A whole unit runs all its replicas on each chosen cluster; a cluster's whole units are its copy. "The count"
+// is placement.count, and each cluster chosen for it has a place in the count.
+//
+// A plan is a table with a site for each relevant cluster, and in each site a cell for each unit. A cell has two numbers.
+// Target is how many replicas belong on the cluster. Replicas is how many it runs now: the target, plus those that wait for
+// their replacements. Draining cluster a, with four divided replicas, goes like this (replicas/target):
+//
+//	                      a    b
+//	before the drain     2/2  2/2
+//	b starts two more    2/0  4/4
+//	b has three ready    1/0  4/4
+//	b has four ready     0/0  4/4
+//
+// # Steps
+//
+// plan.go runs these steps:
+//
+//  1. eligibility.go: may each cluster get new replicas, and may it keep those that it has?
+//  2. spill.go: have some replicas been unschedulable for long enough to try another cluster?
+//  3. choose.go, spread.go and failback.go: which clusters are chosen? fit.go and growth.go say which have room.
+//  4. divide.go and rebalance.go: what is each cell's target?
+//  5. hold.go: which replicas keep running until their replacements are ready?
+//  6. bounds.go: what is each cluster's part of an autoscaler's maximum?
+//  7. problem.go and shares.go: what could not be met, and what is stored? explain.go and messages.go word the result.
 package placement
 
 import (
@@ -15,10 +40,10 @@ import (
 
 // Fleet is the clusters to choose from.
 type Fleet struct {
-	// Clusters may be in any order.
+	// Clusters need not be sorted.
 	Clusters []*Cluster
 
-	// MostlySilent says that the fault may be the hub's own. No failover starts while it is true.
+	// MostlySilent says that most clusters are silent, so the fault may be the hub's own. No failover starts meanwhile.
 	MostlySilent bool
 
 	// WatchedSince is when the hub began to watch. Silence before then does not count.
@@ -30,7 +55,7 @@ type Fleet struct {
 	Reserved func(cluster string) []Reservation
 }
 
-// Reservation is room that is promised.
+// Reservation is room that is promised to replicas which a cluster has not reported yet.
 type Reservation struct {
 	Pod      assignment.Pod
 	Replicas int32
@@ -56,7 +81,7 @@ type Request struct {
 	Placement v1alpha1.ReplicaPlacement
 	Demand    assignment.Demand
 
-	// HoldsData says that a share would stay with its data on a cluster that newly gets one.
+	// HoldsData says that the resource may hold data, so that a new share could not move away again.
 	HoldsData bool
 
 	// Current holds the stored shares, by cluster.
@@ -69,8 +94,8 @@ type Request struct {
 	Now time.Time
 }
 
-// AddOn reports whether the request is for a ClusterBundle without a count. Like a DaemonSet on a node, that belongs to each
-// of its clusters and other work there may need it, so a drain passes it over.
+// AddOn reports whether the request is for a ClusterBundle without a count. Like a DaemonSet on a node, an add-on belongs to
+// each of its clusters, and other work there may need it. So a drain leaves it in place.
 func (r *Request) AddOn() bool {
 	return r.ClusterScoped && r.Placement.Count == nil
 }
@@ -80,13 +105,13 @@ type Current struct {
 	// Share is what Decide last returned for the cluster.
 	Share assignment.Share
 
-	// Ready says that the spoke reports its present order as wholly healthy.
+	// Ready says that the spoke reports its current order as wholly healthy.
 	Ready bool
 
-	// Data names what may hold data on this cluster, as in "stays for ...". Data does not follow a move.
+	// Data names what may hold data on this cluster, and completes the note "stays for ...". It is empty if nothing does.
 	Data string
 
-	// Units is the spoke's latest report, which may be of an earlier share.
+	// Units is the spoke's latest report, by unit. The report may describe an earlier share.
 	Units map[string]Observed
 }
 
@@ -95,7 +120,7 @@ type Observed struct {
 	Ready     int32
 	Scheduled int32
 
-	// Unschedulable counts those that no node has taken for 30 seconds or more.
+	// Unschedulable counts the replicas that have been unschedulable for 30 seconds or more.
 	Unschedulable int32
 	// Declined counts the unschedulable replicas for which the node autoscaler adds no node.
 	Declined int32
@@ -105,11 +130,11 @@ type Observed struct {
 
 // Decision says where a resource goes.
 type Decision struct {
-	// Shares is by cluster. A current cluster that is absent, or not Active, is to run nothing. A cluster that is not
-	// in the fleet is always absent.
+	// Shares is keyed by cluster. A cluster whose share is missing, or not Active, must run nothing. A cluster that is not
+	// in the fleet never has an entry.
 	Shares map[string]assignment.Share
 
-	// Problem is set if the placement cannot be met. Shares are valid all the same.
+	// Problem is set if the placement cannot be met. Shares is valid even then.
 	Problem *Problem
 
 	// Summary is the decision in one line. It depends on the shares alone.
@@ -118,7 +143,7 @@ type Decision struct {
 	// Waiting says that more room on some cluster could change the decision.
 	Waiting bool
 
-	// RecheckAt is when time alone may change the decision, or zero.
+	// RecheckAt is when to decide again even if nothing else changes, as for a failover. Zero means never.
 	RecheckAt time.Time
 }
 
@@ -154,9 +179,13 @@ type Verdict struct {
 	Reason string
 }
 
-// Decide places a resource. It changes neither argument. Given its own result as Current it decides the same,
-// except that it may use room which that result freed, or refill the place in a count of a cluster which that result
-// is emptying, even with the same cluster. Given any part of its result, it goes on safely from there.
+// Decide places a resource, and changes neither argument.
+//
+// The decision is stable: with its own result as Current, Decide returns the same result. There are two exceptions. It may
+// use room that the first result freed. And if the first result empties a cluster of a count, it may fill that place again,
+// even with the same cluster.
+//
+// It is also safe to interrupt: if only some of the shares were stored, the next decision continues from those.
 func Decide(fleet Fleet, request Request) Decision {
 	if decision, final := amongIncumbents(fleet, request); final {
 		return decision
@@ -164,7 +193,7 @@ func Decide(fleet Fleet, request Request) Decision {
 	return newPlan(fleet, request).decide()
 }
 
-// Explain is Decide, with a verdict for every cluster of the fleet, in order of name.
+// Explain is Decide, with a verdict for every cluster of the fleet, sorted by name.
 func Explain(fleet Fleet, request Request) (Decision, []Verdict) {
 	p := newPlan(fleet, request)
 	decision := p.decide()

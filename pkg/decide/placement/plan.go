@@ -11,20 +11,20 @@ type plan struct {
 	fleet   Fleet
 	request Request
 
-	units []*unit // in the order in which they are placed
+	units []*unit // sorted by when they are placed
 	sites []*site // the clusters that match or have a share, best rank first
 
 	// divided says that there are replicas to divide. Otherwise each chosen cluster runs a whole copy.
 	divided bool
 	// idle says that no replicas are asked for.
 	idle bool
-	// someAnchored says that a share stays with its data. No replicas are rebalanced then.
-	someAnchored bool
-	// frozen is set if the placement is invalid or matches nothing. Then what runs is scaled, and nothing moves.
+	// someStayWithData says that some share stays with its data. No replicas are rebalanced then.
+	someStayWithData bool
+	// frozen is set if the placement is invalid or matches nothing. Running units are then still scaled, but nothing moves.
 	frozen *Problem
-	// wanted is how many clusters a count asks for and the replicas can occupy.
+	// wanted is the count, or fewer if there are too few replicas to give each cluster one.
 	wanted int
-	// vacancy says that the count had a place for a cluster with no share.
+	// vacancy says that the clusters which have a share did not fill the count.
 	vacancy bool
 
 	waiting   bool
@@ -35,7 +35,7 @@ func newPlan(fleet Fleet, request Request) *plan {
 	p := &plan{fleet: fleet, request: request, idle: true}
 	var err error
 	p.policy, err = newPolicy(&request)
-	p.units = orderUnits(request.Demand.Units, p.divides())
+	p.units = sortUnits(request.Demand.Units, p.divides())
 	for _, u := range p.units {
 		p.idle = p.idle && u.Replicas == 0
 		p.divided = p.divided || u.divided && u.Replicas > 0
@@ -51,11 +51,13 @@ func newPlan(fleet Fleet, request Request) *plan {
 		_, lists := s.Orphan(request.Key)
 		return lists
 	}
-	// Clusters strike an orphan off one by one as their orders arrive, which must not change their ranks among each other.
+	// A restored hub finds the resource running on clusters that it has no share for: orphans. Those clusters rank first, so
+	// that the hub takes the work over where it runs. A cluster stops listing the orphan once its order arrives, so clusters
+	// with a share rank first too. Otherwise the ranks would change in the middle of the takeover.
 	takingOver := slices.ContainsFunc(p.sites, listsOrphan)
 	for _, s := range p.sites {
 		orphaned := listsOrphan(s) || takingOver && s.was.Active
-		s.weight, s.rank = p.weightOf(s.Cluster), rank{orphaned: orphaned, preference: p.preferenceFor(s.Cluster), lot: hash(seed, s.Name)}
+		s.weight, s.rank = p.weightOf(s.Cluster), rank{orphaned: orphaned, preference: p.preferenceFor(s.Cluster), tieBreak: hash(seed, s.Name)}
 		p.assess(s)
 	}
 	p.sites = byRank(p.sites)
@@ -99,7 +101,7 @@ func (p *plan) gather() {
 		}
 	}
 	n := len(p.units)
-	sites, slots := make([]site, len(relevant)), make([]slot, len(relevant)*n)
+	sites, cells := make([]site, len(relevant)), make([]cell, len(relevant)*n)
 	p.sites = make([]*site, len(relevant))
 	replaced, selectsOwnNodes := map[string]bool{}, SelectsOwnNodes(p.request.Demand)
 	for i, c := range relevant {
@@ -107,78 +109,81 @@ func (p *plan) gather() {
 			c = c.unlabelled()
 		}
 		s := &sites[i]
-		s.Cluster, s.matches, s.slots = c, matches[i], slots[i*n:(i+1)*n]
+		s.Cluster, s.matches, s.cells = c, matches[i], cells[i*n:(i+1)*n]
 		if current, ok := p.request.Current[c.Name]; ok {
-			p.recall(s, current)
+			p.loadShare(s, current)
 		}
 		if s.was.StandsInFor != "" && s.was.Chosen() {
 			replaced[s.was.StandsInFor] = true
 		}
 		p.sites[i] = s
 	}
-	// A stand-in is stored before the share that it replaces, so it may be the only record of a failover.
+	// A stand-in's share is stored before the share that it replaces is updated. If the hub stopped between the two writes,
+	// StandsInFor is the only sign of the failover.
 	for _, s := range p.sites {
 		s.wasFailed = s.was.FailedOver || !s.Ready && s.was.Active && replaced[s.Name]
 	}
 }
 
-// recall loads a site's stored share and its report.
-func (p *plan) recall(s *site, current Current) {
+// loadShare loads a site's stored share and its report.
+func (p *plan) loadShare(s *site, current Current) {
 	s.was = current.Share
 	s.healthy = s.Ready && s.was.Active && current.Ready
-	s.data, s.anchored = current.Data, s.was.Active && current.Data != "" && !p.leavesData
-	p.someAnchored = p.someAnchored || s.anchored
+	s.data, s.staysWithData = current.Data, s.was.Active && current.Data != "" && !p.leavesData
+	p.someStayWithData = p.someStayWithData || s.staysWithData
 	for _, u := range p.units {
-		l := s.slot(u)
-		l.was = s.was.Unit(u.Name, u.index)
-		l.Refused = l.was.Refused && s.was.RefusedRevision == p.request.Revision
-		l.seen = current.Units[u.Name]
-		l.Unconfirmed = !s.healthy && l.was.Unconfirmed
+		c := s.cell(u)
+		c.was = s.was.Unit(u.Name, u.index)
+		c.Refused = c.was.Refused && s.was.RefusedRevision == p.request.Revision
+		c.seen = current.Units[u.Name]
+		c.Unconfirmed = !s.healthy && c.was.Unconfirmed
 		if !s.was.Active {
-			l.was.Replicas, l.was.Target = 0, 0
-			l.Unconfirmed, l.seen = l.seen.Ready > 0, Observed{}
+			c.was.Replicas, c.was.Target = 0, 0
+			c.Unconfirmed, c.seen = c.seen.Ready > 0, Observed{}
 		}
 		_, counted := current.Units[u.Name]
 		p.timeWait(s, u, counted || s.healthy)
 		if s.healthy && !counted {
-			l.seen.Ready = l.was.Replicas
+			c.seen.Ready = c.was.Replicas
 		} else if s.healthy {
-			l.seen.Scheduled = max(l.seen.Scheduled, l.was.Replicas)
+			c.seen.Scheduled = max(c.seen.Scheduled, c.was.Replicas)
 		}
-		l.seen.Scheduled = max(l.seen.Scheduled, l.seen.Ready)
+		c.seen.Scheduled = max(c.seen.Scheduled, c.seen.Ready)
 	}
 }
 
-// findHosts marks the chosen clusters that have what the unit depends on.
+// findHosts marks where a unit may run (hosts) and where it may get more replicas (grows): on the chosen clusters that have
+// replicas of every unit that it depends on.
 func (p *plan) findHosts(u *unit) {
 	for _, s := range p.sites {
-		l := s.slot(u)
-		l.hosts, l.grows = s.chosen || p.frozen != nil && l.was.Target > 0, s.chosen && s.open()
+		c := s.cell(u)
+		c.hosts, c.grows = s.chosen || p.frozen != nil && c.was.Target > 0, s.chosen && s.open()
 		for _, need := range u.needs {
-			dep := s.slot(need)
+			dep := s.cell(need)
 			if dep.targeted() {
 				continue
 			}
-			// A new dependency that the cluster cannot take is no reason to move what runs there.
+			// If dependsOn gains a unit that this cluster cannot take, as when it is cordoned, the running replicas still
+			// stay.
 			neverCame := !dep.ran() && (!s.open() || !need.divided)
-			l.grows = false
-			l.hosts = l.hosts && l.ran() && (s.anchored || p.frozen != nil || neverCame)
+			c.grows = false
+			c.hosts = c.hosts && c.ran() && (s.staysWithData || p.frozen != nil || neverCame)
 		}
 	}
 }
 
-// replicate gives every host the full count of a whole unit, as far as it may grow.
+// replicate sets the targets of a whole unit: all its replicas on every host, as far as the host may grow.
 func (p *plan) replicate(u *unit) {
 	for _, s := range p.sites {
-		l := s.slot(u)
+		c := s.cell(u)
 		switch {
-		case !l.hosts:
-		case !l.grows || l.was.Replicas >= u.Replicas:
-			l.Target = min(u.Replicas, l.was.Replicas)
-		case p.onlyWhatFits() && !s.inherits() && !s.addsNodesFor(l):
-			l.Target = l.was.Replicas + min(u.Replicas-l.was.Replicas, p.freeFor(s, u).Fit(u.pod))
+		case !c.hosts:
+		case !c.grows || c.was.Replicas >= u.Replicas:
+			c.Target = min(u.Replicas, c.was.Replicas)
+		case p.onlyWhatFits() && !s.runsOrphan() && !s.addsNodesFor(c):
+			c.Target = c.was.Replicas + min(u.Replicas-c.was.Replicas, p.freeFor(s, u).Fit(u.pod))
 		default:
-			l.Target = u.Replicas
+			c.Target = u.Replicas
 		}
 	}
 }

@@ -39,7 +39,7 @@ type weighted struct {
 	weight int32
 }
 
-// newPolicy returns, even with an error, enough to go on scaling what runs.
+// newPolicy parses a placement. Even with an error, the policy is complete enough to keep scaling what already runs.
 func newPolicy(request *Request) (policy, error) {
 	spec := request.Placement
 	var failover v1alpha1.Failover
@@ -107,7 +107,8 @@ func (p *policy) byCapacity() bool { return p.mode == v1alpha1.ReplicaModeDivide
 func (p *policy) divides() bool    { return p.byWeight() || p.byCapacity() }
 func (p *policy) knownMode() bool  { return p.divides() || p.mode == v1alpha1.ReplicaModeDuplicate }
 
-// onlyWhatFits says that replicas without room are reported, not placed.
+// onlyWhatFits says that replicas without room are reported as a Problem. Otherwise they are placed anyway, and stay
+// pending.
 func (p *policy) onlyWhatFits() bool { return p.count > 0 || p.byCapacity() }
 
 func (p *policy) weightOf(c *Cluster) int32 {
@@ -128,7 +129,7 @@ func (p *policy) preferenceFor(c *Cluster) (sum int64) {
 	return sum
 }
 
-// tolerance returns how long the most patient matching toleration bears a taint.
+// tolerance returns the longest time for which any toleration tolerates a taint.
 func (p *policy) tolerance(t taint) (period time.Duration, forGood bool) {
 	for _, tol := range p.tolerations {
 		if !room.Tolerates(corev1.Toleration{Key: tol.Key, Operator: tol.Operator, Value: tol.Value, Effect: tol.Effect}, t.Taint) {

@@ -26,7 +26,7 @@ func (p *plan) problem() *Problem {
 	if len(stuck) == 0 {
 		return shortage
 	}
-	message := "work stays for want of a destination: " + list(stuck, func(s *site) string { return s.Name + " " + p.whyLeave(s) })
+	message := "work cannot move, because it has no destination: " + list(stuck, func(s *site) string { return s.Name + " " + p.whyLeave(s) })
 	if shortage == nil {
 		shortage = p.lackOfDestination(stuck)
 	}
@@ -54,8 +54,8 @@ func (p *plan) cannotLeave(s *site) bool {
 }
 
 func (p *plan) misplaced(s *site, u *unit) bool {
-	l := s.slot(u)
-	return u.divided && l.targeted() && (!l.hosts || s.weight == 0 && s.Ready && !p.someAnchored)
+	c := s.cell(u)
+	return u.divided && c.targeted() && (!c.hosts || s.weight == 0 && s.Ready && !p.someStayWithData)
 }
 
 // lackOfClusters reports a count that is not reached, or that no cluster at all is chosen.
@@ -65,7 +65,7 @@ func (p *plan) lackOfClusters() *Problem {
 		return nil
 	}
 	if misfits := filter(p.sites, func(s *site) bool { return s.misfit != nil && !s.chosen }); len(misfits) > 0 {
-		return &Problem{ReasonNoCapacity, fmt.Sprintf("%d of %s found; on the best of the rest, %s",
+		return &Problem{ReasonNoCapacity, fmt.Sprintf("%d of %s found; on the unchosen cluster with the most room, %s",
 			chosen, text.Count(max(p.wanted, 1), "cluster"), nearestMiss(misfits)+limitsOf(misfits))}
 	}
 	unusable := filter(p.sites, func(s *site) bool { return s.matches && !s.chosen })
@@ -107,15 +107,15 @@ func (p *plan) lackOfReplicas() *Problem {
 	return nil
 }
 
-// missing returns how many replicas a unit lacks, on the worst cluster if it is whole, and the clusters where only
-// room stands in the way.
+// missing returns how many replicas a unit lacks; for a whole unit, on the cluster that lacks most. The candidates are the
+// clusters that would take more if they had room.
 func (p *plan) missing(u *unit) (missing int32, candidates []*site) {
 	var sum, most int32
 	for _, s := range p.sites {
-		if l := s.slot(u); u.divided {
-			sum += l.Target
-		} else if most = max(most, l.Target); l.grows && l.Target < u.Replicas {
-			missing, candidates = max(missing, u.Replicas-l.Target), append(candidates, s)
+		c := s.cell(u)
+		sum, most = sum+c.Target, max(most, c.Target)
+		if !u.divided && c.grows && c.Target < u.Replicas {
+			missing, candidates = max(missing, u.Replicas-c.Target), append(candidates, s)
 		}
 	}
 	switch {
@@ -130,7 +130,7 @@ func (p *plan) missing(u *unit) (missing int32, candidates []*site) {
 
 // takers returns the clusters that would take more of a divided unit if they had room.
 func (p *plan) takers(u *unit) []*site {
-	return filter(p.sites, func(s *site) bool { return s.slot(u).grows && s.weight > 0 && !s.slot(u).refuses() })
+	return filter(p.sites, func(s *site) bool { return s.cell(u).grows && s.weight > 0 && !s.cell(u).refuses() })
 }
 
 // lackOfDestination says why no other cluster takes the divided replicas of some sites.
@@ -143,7 +143,8 @@ func (p *plan) lackOfDestination(stuck []*site) *Problem {
 	return nil
 }
 
-// obstacle says what keeps a unit from growing: the room on the candidates or, without any, the state of the rest.
+// obstacle says what keeps a unit from growing: the lack of room on the candidates or, if there are no candidates, why each
+// matching cluster takes no more.
 func (p *plan) obstacle(u *unit, what string, candidates []*site) *Problem {
 	if len(candidates) == 0 {
 		matching := filter(p.sites, func(s *site) bool { return s.matches })

@@ -97,7 +97,8 @@ func TestDividedSharesAndBoundsSumToTheDemand(t *testing.T) {
 		var bounds int32
 		for name, share := range w.last.Shares {
 			u := share.Units[0]
-			if bounds += u.MaxReplicas; u.MaxReplicas < u.Replicas || u.Replicas == 0 {
+			bounds += u.MaxReplicas
+			if u.MaxReplicas < u.Replicas || u.Replicas == 0 {
 				t.Fatalf("%s has %+v", name, u)
 			}
 		}

@@ -6,7 +6,8 @@ import (
 	"nave.dev/nave/pkg/assignment"
 )
 
-// SelectsOwnNodes returns a test of whether a cluster's pods may have other selectors than the demand states.
+// SelectsOwnNodes returns a test for the clusters on which an override may change the pods' node selectors. The demand's
+// selectors do not apply there, so every node counts as matching.
 func SelectsOwnNodes(d assignment.Demand) func(*Cluster) bool {
 	matchers := make([]Matcher, len(d.OwnSelectors))
 	for i, match := range d.OwnSelectors {

@@ -3,7 +3,6 @@ package placement
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"slices"
 	"time"
 
@@ -14,15 +13,15 @@ import (
 // Candidate is a cluster that could take work which goes to one cluster and never moves.
 type Candidate struct {
 	Cluster string
-	// Barred says why it does not, or is empty.
+	// Barred says why the cluster cannot take the work. It is empty if the cluster can.
 	Barred string
 	// Preference is the sum of the weights that prefer it.
 	Preference int64
-	// Outlook is that of one more of the work's pod.
+	// Outlook is how soon the cluster would have a node for one more of the work's pod.
 	Outlook Outlook
 }
 
-// Outlook says how soon a cluster would have a node for a pod. The better is the lesser.
+// Outlook says how soon a cluster would have a node for a pod. A lower value is better.
 type Outlook int
 
 // The outlooks.
@@ -55,42 +54,30 @@ func (c *Cluster) Outlook(pod assignment.Pod) Outlook {
 	return NoNode
 }
 
-// Candidates judges each of the clusters, in order of name, for the pod that would run there. Naming a cluster gets past its
-// cordon, as naming a node does: a cluster under repair is where a shell is needed most.
+// Candidates judges each cluster for the pod that would run there, and returns them sorted by name. A cluster that spec
+// names is accepted even if it is cordoned, as a node is: a cluster under repair is where a shell is needed most.
 func Candidates(
 	clusters []*Cluster, spec v1alpha1.SinglePlacement, podOn func(cluster string) assignment.Pod, namespaceLabels map[string]string, now time.Time,
 ) ([]Candidate, error) {
-	clusters = slices.Clone(clusters)
+	clusters = slices.SortedFunc(slices.Values(clusters), func(a, b *Cluster) int { return cmp.Compare(a.Name, b.Name) })
 	for i, cluster := range clusters {
 		if slices.Contains(spec.Clusters, cluster.Name) {
 			open := *cluster
 			open.cordoned, clusters[i] = false, &open
 		}
 	}
-	decision, verdicts := Explain(Fleet{Clusters: clusters}, Request{
-		Placement:       v1alpha1.ReplicaPlacement{Placement: v1alpha1.Placement{Match: spec.Match, Tolerations: spec.Tolerations}},
+	p := newPlan(Fleet{Clusters: clusters}, Request{
+		Placement:       v1alpha1.ReplicaPlacement{Placement: v1alpha1.Placement{Match: spec.Match, Prefer: spec.Prefer, Tolerations: spec.Tolerations}},
 		NamespaceLabels: namespaceLabels,
 		Now:             now,
 	})
-	if problem := decision.Problem; problem != nil && problem.Reason == ReasonInvalidPlacement {
-		return nil, errors.New(problem.Message)
+	if p.frozen != nil && p.frozen.Reason == ReasonInvalidPlacement {
+		return nil, errors.New(p.frozen.Message)
 	}
-	preferences := map[string]int64{}
-	for i, prefer := range spec.Prefer {
-		matcher, err := NewMatcher(prefer.Match)
-		if err != nil {
-			return nil, fmt.Errorf("placement.prefer[%d].%w", i, err)
-		}
-		for _, cluster := range clusters {
-			if matcher.Matches(cluster) {
-				preferences[cluster.Name] += int64(prefer.Weight)
-			}
-		}
-	}
-	candidates := make([]Candidate, len(verdicts))
-	slices.SortFunc(clusters, func(a, b *Cluster) int { return cmp.Compare(a.Name, b.Name) })
-	for i, verdict := range verdicts {
-		candidates[i] = Candidate{Cluster: verdict.Cluster, Preference: preferences[verdict.Cluster], Outlook: clusters[i].Outlook(podOn(verdict.Cluster))}
+	candidates := make([]Candidate, len(clusters))
+	for i, verdict := range p.verdicts(p.decide()) {
+		c := clusters[i]
+		candidates[i] = Candidate{Cluster: c.Name, Preference: p.preferenceFor(c), Outlook: c.Outlook(podOn(c.Name))}
 		if !verdict.Chosen {
 			candidates[i].Barred = verdict.Reason
 		}

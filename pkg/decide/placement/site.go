@@ -11,9 +11,9 @@ import (
 // site is a cluster as one resource sees it, and what the decision gives it.
 type site struct {
 	*Cluster
-	was     assignment.Share
-	healthy bool   // it is Ready, and reports its present order as healthy
-	slots   []slot // by unit.index
+	was     assignment.Share // the stored share
+	healthy bool             // it is Ready, and reports its current order as healthy
+	cells   []cell           // by unit.index
 
 	weight int32
 	rank   rank
@@ -25,16 +25,16 @@ type site struct {
 
 	// wasFailed says that an earlier decision failed the cluster over, or that it has a stand-in.
 	wasFailed bool
-	// data is Current.Data. anchored says that the share stays with it, so that only an edit of the placement moves it.
-	data     string
-	anchored bool
-	// pinned says that a taint would evict the share if it were not anchored.
+	// data is Current.Data. staysWithData says that the share stays with that data: only an edit of the placement moves it.
+	data          string
+	staysWithData bool
+	// pinned says that a taint would evict the share if it did not stay with its data.
 	pinned bool
-	// dismissed says that the share is an add-on that a drain takes away, with no replacement.
-	dismissed bool
+	// drainedAddOn says that the share is an add-on that `nave drain --all` removes, with no replacement.
+	drainedAddOn bool
 
-	// doubted says that the cluster can grow, but that the work must not wait there for a node that may never come.
-	doubted bool
+	// growthDoubted says that the cluster can add nodes, but that this work must not rely on that. See doubtGrowth.
+	growthDoubted bool
 
 	chosen      bool
 	standsInFor string
@@ -43,36 +43,36 @@ type site struct {
 	keepsCopy bool // its whole units wait for their replacements
 	stranded  bool // it was not chosen, but has nowhere to go
 
-	nodes  room.Nodes // what is free after reservations and the first `booked` units
+	nodes  room.Nodes // what is free after reservations, and after the first `booked` units of the plan
 	booked int
 	loaded bool
 }
 
-// slot is one unit on one site. The embedded UnitShare is the one being decided.
-type slot struct {
+// cell is one unit on one site. The embedded UnitShare is the one being decided.
+type cell struct {
 	assignment.UnitShare
-	was  assignment.UnitShare
-	seen Observed
+	was  assignment.UnitShare // as stored
+	seen Observed             // as the spoke reports it
 
-	// overdue says that replicas have waited here for as long as it is worth it.
+	// overdue says that unschedulable replicas have waited here long enough to try another cluster.
 	overdue bool
 
 	hosts bool // the unit belongs here
-	grows bool // and may have more replicas here than it has
+	grows bool // the unit may get more replicas here
 
 	before, ceiling int32 // scratch for a division
 }
 
-// rank orders clusters for new replicas.
+// rank says which clusters get new replicas first.
 type rank struct {
-	// orphaned says that the cluster runs the resource already, while the hub has forgotten that of some cluster.
+	// orphaned says that the cluster already runs the resource, and that the hub is taking over orphans of it. See newPlan.
 	orphaned   bool
-	avoided    bool
+	avoided    bool // by a PreferNoSchedule taint
 	preference int64
-	lot        uint64
+	tieBreak   uint64
 }
 
-// compareTier puts the preferred cluster first, and returns zero where the placement prefers neither.
+// compareTier puts the preferred cluster first. It returns zero if the two are equally preferred: in the same tier.
 func (r rank) compareTier(other rank) int {
 	if r.orphaned != other.orphaned {
 		return firstIf(r.orphaned, other.orphaned)
@@ -83,7 +83,7 @@ func (r rank) compareTier(other rank) int {
 	return cmp.Compare(other.preference, r.preference)
 }
 
-// byRank returns the sites best first. It sorts keys without pointers, which cost the collector nothing to swap.
+// byRank returns the sites best first. It sorts keys without pointers, because swapping those needs no write barriers.
 func byRank(sites []*site) []*site {
 	type key struct {
 		rank
@@ -94,11 +94,11 @@ func byRank(sites []*site) []*site {
 		keys[i] = key{s.rank, i}
 	}
 	slices.SortFunc(keys, func(a, b key) int {
-		if order := a.compareTier(b.rank); order != 0 {
-			return order
+		if diff := a.compareTier(b.rank); diff != 0 {
+			return diff
 		}
-		if a.lot != b.lot {
-			return cmp.Compare(a.lot, b.lot)
+		if a.tieBreak != b.tieBreak {
+			return cmp.Compare(a.tieBreak, b.tieBreak)
 		}
 		return cmp.Compare(sites[a.index].Name, sites[b.index].Name)
 	})
@@ -121,8 +121,8 @@ func firstIf(a, b bool) int {
 	}
 }
 
-// hash is FNV-1a with a final mix, without which similar names would rank alike for every resource. Stored shares
-// depend on it: a change would move replicas when the hub is upgraded.
+// hash is FNV-1a with a final mix; without the mix, similar cluster names would rank alike for every resource. It must not
+// change, or an upgrade of the hub would move replicas.
 func hash(seed uint64, text string) uint64 {
 	h := seed ^ 0xcbf29ce484222325
 	for i := range len(text) {
@@ -133,25 +133,25 @@ func hash(seed uint64, text string) uint64 {
 	return h ^ h>>31
 }
 
-func (s *site) slot(u *unit) *slot { return &s.slots[u.index] }
+func (s *site) cell(u *unit) *cell { return &s.cells[u.index] }
 
 func (s *site) open() bool { return s.bar == notBarred }
 
-func (s *site) some(test func(*slot) bool) bool {
-	for i := range s.slots {
-		if test(&s.slots[i]) {
+func (s *site) some(test func(*cell) bool) bool {
+	for i := range s.cells {
+		if test(&s.cells[i]) {
 			return true
 		}
 	}
 	return false
 }
 
-func (l *slot) ran() bool      { return l.was.Replicas > 0 }
-func (l *slot) runs() bool     { return l.Replicas > 0 }
-func (l *slot) targeted() bool { return l.Target > 0 }
-func (l *slot) growing() bool  { return l.Target > l.was.Replicas }
+func (c *cell) ran() bool      { return c.was.Replicas > 0 }
+func (c *cell) runs() bool     { return c.Replicas > 0 }
+func (c *cell) targeted() bool { return c.Target > 0 }
+func (c *cell) growing() bool  { return c.Target > c.was.Replicas }
 
-// filter returns the sites that pass a test, in the same order.
+// filter returns the sites that pass a test, in the same sequence.
 func filter(sites []*site, test func(*site) bool) (passed []*site) {
 	for i, s := range sites {
 		if test(s) {

@@ -6,48 +6,51 @@ import (
 	"time"
 )
 
+// To spill is to move replicas that a cluster cannot schedule to another cluster. The first cluster has then refused them.
+
 // quotaPatience is how long replicas wait for a quota, since their controller tries again only after a back-off.
 const quotaPatience = 30 * time.Second
 
-// maxRefusals is how many clusters may fail to schedule a unit, while no other manages to, before the pod is taken to
-// be at fault. It keeps a pod that no scheduler takes from touring a large fleet.
+// maxRefusals is how many clusters may refuse a unit, while none schedules it, before nave blames the pod and stops
+// spilling. Without it, a pod that fits nowhere would try every cluster of a large fleet.
 const maxRefusals = 5
 
-// timeWait decides whether the replicas that a cluster cannot start have waited long enough. Without a report on the present
-// share, a wait that has begun goes on.
+// timeWait sets overdue if the replicas that a cluster cannot start have waited long enough. If the spoke has not reported
+// on the unit, a wait that has begun continues.
 func (p *plan) timeWait(s *site, u *unit, reported bool) {
-	l := s.slot(u)
+	c := s.cell(u)
 	var patience time.Duration
 	switch {
 	case !s.was.Active:
 		return
 	case !reported:
-		l.PendingSince = l.was.PendingSince
+		c.PendingSince = c.was.PendingSince
 		return
-	case l.seen.Unschedulable == 0 && l.seen.OverQuota == 0:
+	case c.seen.Unschedulable == 0 && c.seen.OverQuota == 0:
 		return
-	case l.Refused || !p.maySpill(u):
-	case s.AwaitsNode(l.seen):
+	case c.Refused || !p.maySpill(u):
+	case s.AwaitsNode(c.seen):
 		patience = s.autoscaler.timeout
-	case l.seen.Unschedulable == 0:
+	case c.seen.Unschedulable == 0:
 		patience = quotaPatience
 	}
-	l.PendingSince, l.overdue = l.was.PendingSince, patience == 0
+	c.PendingSince, c.overdue = c.was.PendingSince, patience == 0
 	if patience > 0 {
-		l.PendingSince = cmp.Or(l.PendingSince, p.request.Now.Unix())
-		l.overdue = l.ran() && p.reached(time.Unix(l.PendingSince, 0).Add(patience))
+		c.PendingSince = cmp.Or(c.PendingSince, p.request.Now.Unix())
+		c.overdue = c.ran() && p.reached(time.Unix(c.PendingSince, 0).Add(patience))
 	}
 }
 
-// restartWaits gives replicas that join a wait the whole of it, and ends the wait of those that have gone.
+// restartWaits restarts a cluster's wait when it gets more replicas, so that those get the full time too. It clears the wait
+// of a cluster that has no replicas left.
 func (p *plan) restartWaits() {
 	for _, s := range p.sites {
-		for i := range s.slots {
-			switch l := &s.slots[i]; {
-			case !l.runs():
-				l.PendingSince = 0
-			case l.PendingSince != 0 && !l.overdue && l.Replicas > l.was.Replicas:
-				l.PendingSince = p.request.Now.Unix()
+		for i := range s.cells {
+			switch c := &s.cells[i]; {
+			case !c.runs():
+				c.PendingSince = 0
+			case c.PendingSince != 0 && !c.overdue && c.Replicas > c.was.Replicas:
+				c.PendingSince = p.request.Now.Unix()
 			}
 		}
 	}
@@ -58,9 +61,9 @@ func (p *plan) allowSpills() {
 	for _, u := range p.units {
 		refusals, works := 0, false
 		for _, s := range p.sites {
-			if l := s.slot(u); l.refuses() {
+			if c := s.cell(u); c.refuses() {
 				refusals++
-			} else if l.seen.Scheduled > 0 && l.was.Target > 0 {
+			} else if c.seen.Scheduled > 0 && c.was.Target > 0 {
 				works = true
 			}
 		}
@@ -68,30 +71,30 @@ func (p *plan) allowSpills() {
 	}
 }
 
-// maySpill says that there can be another cluster to try. An anchored share never does, since a pod that is unschedulable now
-// may have written data before.
+// maySpill says that there may be another cluster to try. It does not cover data: stuck never lets a share that stays with
+// its data spill, since a pod that is unschedulable now may have written data before.
 func (p *plan) maySpill(u *unit) bool { return u.divided || p.count > 0 }
 
 // refuses says that the cluster could not schedule the unit, whatever its capacity suggests.
-func (l *slot) refuses() bool { return l.Refused || l.overdue }
+func (c *cell) refuses() bool { return c.Refused || c.overdue }
 
 // stuck says that some of the unit's replicas here should try another cluster.
 func (s *site) stuck(u *unit) bool {
-	l := s.slot(u)
-	return u.spills && !s.anchored && s.Ready && l.overdue && l.seen.Scheduled < l.was.Replicas
+	c := s.cell(u)
+	return u.spills && !s.staysWithData && s.Ready && c.overdue && c.seen.Scheduled < c.was.Replicas
 }
 
-// rememberRefusals marks the clusters that could not schedule a unit, until every replica has a node and any
-// count is full. No replica goes to such a cluster for its room, so spilling ends. Afterwards nothing is left to
-// place, so forgetting moves nothing.
+// rememberRefusals stores which clusters could not schedule a unit. Such a cluster gets no replicas however much room it
+// reports, or they would move back and forth for ever. The marks are cleared once every replica has a node and any count is
+// filled. Nothing is left to place then, so clearing them moves nothing.
 func (p *plan) rememberRefusals(problem *Problem) {
-	unscheduled := func(l *slot) bool { return l.seen.Scheduled < l.Target || l.runs() && l.overdue }
+	unscheduled := func(c *cell) bool { return c.seen.Scheduled < c.Target || c.runs() && c.overdue }
 	unresolved := problem != nil || len(filter(p.sites, p.serves)) < p.wanted ||
 		slices.ContainsFunc(p.sites, func(s *site) bool { return s.some(unscheduled) })
 	for _, s := range p.sites {
 		for _, u := range p.units {
-			l := s.slot(u)
-			l.Refused = unresolved && (l.Refused || p.maySpill(u) && !s.anchored && l.refuses())
+			c := s.cell(u)
+			c.Refused = unresolved && (c.Refused || p.maySpill(u) && !s.staysWithData && c.refuses())
 		}
 	}
 }

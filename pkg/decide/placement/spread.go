@@ -7,22 +7,26 @@ import (
 	"strings"
 )
 
-// roominess grades a cluster's room for a new share.
-type roominess uint8
+// roomGrade grades a cluster's room for a new share.
+type roomGrade uint8
 
+// The grades, best first.
 const (
-	enoughRoom roominess = iota
-	// roomToCome is that of a cluster that can grow, and has nodes of the right kind already.
+	enoughRoom roomGrade = iota
+	// roomToCome means that the cluster can add nodes, and already has some of the right kind.
 	roomToCome
+	// someRoom means room for one replica, but not for an even part of the divided replicas.
 	someRoom
-	// roomUnseen is that of a cluster that can grow, and has no such node. It may have a node group at zero.
+	// roomUnseen means that the cluster can add nodes, but has none of the right kind. It may have a node group at zero.
 	roomUnseen
-	// wrongNodes is enough for a demand that has no replicas now, and would have no node for any.
+	// wrongNodes means that an autoscaled unit has no replicas now, and would find no node if it were scaled up.
 	wrongNodes
 	noRoom
 )
 
-// picker chooses clusters one at a time, each time one whose label values have been picked least.
+// picker implements spreadBy. It chooses one cluster at a time, always a cluster whose label values have been chosen least
+// often. With spreadBy [region] and clusters in eu, eu and us, the second choice is in the other region than the first. Room
+// and then rank break ties.
 type picker struct {
 	keys   []string
 	uses   map[label]*int
@@ -41,7 +45,7 @@ type bucket struct {
 type candidate struct {
 	*site
 	position int
-	grade    roominess
+	grade    roomGrade
 	graded   bool
 }
 
@@ -49,9 +53,9 @@ func newPicker(keys []string) *picker {
 	return &picker{keys: keys, uses: map[label]*int{}}
 }
 
-// pick chooses among sites, which are best first, until total clusters are chosen. It grades only the sites whose
-// turn has come.
-func (k *picker) pick(sites []*site, total int, grade func(*site) roominess) {
+// pick chooses from sites, which are sorted best first, until total clusters are chosen. Grading is costly, so a site is
+// graded only when it comes up.
+func (k *picker) pick(sites []*site, total int, grade func(*site) roomGrade) {
 	if k.picked >= total {
 		return
 	}
@@ -70,8 +74,8 @@ func (k *picker) pick(sites []*site, total int, grade func(*site) roominess) {
 	}
 }
 
-// keep is pick for sites that cannot be refused: they are graded only if there are too many.
-func (k *picker) keep(sites []*site, total int, grade func(*site) roominess) {
+// keep is pick for sites that already have a share. They are all chosen, whatever their room, unless there are too many.
+func (k *picker) keep(sites []*site, total int, grade func(*site) roomGrade) {
 	if k.picked+len(sites) > total {
 		k.pick(sites, total, grade)
 		return
@@ -90,9 +94,10 @@ func (k *picker) sort(sites []*site) []*bucket {
 	for position, s := range sites {
 		for i, key := range k.keys {
 			value, ok := s.Labels[key]
-			if values[i] = value; !ok {
-				values[i] = "?" // no label has this value
+			if !ok {
+				value = "?" // no label has this value
 			}
+			values[i] = value
 		}
 		id := strings.Join(values, ",")
 		b := byValues[id]
@@ -130,7 +135,7 @@ func (k *picker) take(b *bucket) {
 }
 
 // advance brings the bucket's best candidate to the head of its queue, and reports whether there is one.
-func (b *bucket) advance(grade func(*site) roominess) bool {
+func (b *bucket) advance(grade func(*site) roomGrade) bool {
 	for len(b.queue) > 0 && !b.queue[0].graded {
 		head := &b.queue[0]
 		head.grade, head.graded = grade(head.site), true
@@ -150,15 +155,16 @@ func (b *bucket) advance(grade func(*site) roominess) bool {
 
 func (b *bucket) compare(other *bucket) int {
 	for i := range b.uses {
-		if order := cmp.Compare(b.used(i), other.used(i)); order != 0 {
-			return order
+		if diff := cmp.Compare(b.used(i), other.used(i)); diff != 0 {
+			return diff
 		}
 	}
 	mine, theirs := b.queue[0], other.queue[0]
 	return cmp.Or(cmp.Compare(mine.grade, theirs.grade), cmp.Compare(mine.position, theirs.position))
 }
 
-// used puts a cluster without the label last: nothing shows that it adds to the spread.
+// used returns how often the bucket's value of a key has been chosen. A cluster without the label comes last, since nothing
+// shows that it adds to the spread.
 func (b *bucket) used(key int) int {
 	if b.uses[key] == nil {
 		return math.MaxInt

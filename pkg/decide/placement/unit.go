@@ -10,22 +10,22 @@ import (
 // unit is a parsed Unit.
 type unit struct {
 	assignment.Unit
-	index   int // in the demand, and in each site's slots
+	index   int // in the demand, and in each site's cells
 	pod     room.Pod
-	steps   []room.Pod // in the order of Steps
+	steps   []room.Pod // one for each of Steps
 	divided bool
-	needs   []*unit // the dependencies that restrict it
+	needs   []*unit // the units of DependsOn that have replicas
 
-	// everywhere says that the unit runs on every chosen cluster, wherever the divided ones go.
+	// everywhere says that the unit runs on every chosen cluster: it is whole, and depends on no divided unit.
 	everywhere bool
 
 	// spills says that replicas which stay unschedulable may try another cluster.
 	spills bool
 }
 
-// orderUnits returns the units in the order in which they are placed: each after what it depends on, and otherwise
-// whole units first, since divided ones can make do with the room that is left.
-func orderUnits(demand []assignment.Unit, divides bool) []*unit {
+// sortUnits parses the units and sorts them for placing. Each comes after what it depends on. Otherwise whole units come
+// first, since divided units can make do with the room that is left.
+func sortUnits(demand []assignment.Unit, divides bool) []*unit {
 	byName := make(map[string]*unit, len(demand))
 	all := make([]*unit, len(demand))
 	for i, u := range demand {
@@ -36,31 +36,32 @@ func orderUnits(demand []assignment.Unit, divides bool) []*unit {
 		}
 		byName[u.Name] = all[i]
 	}
-	ordered := make([]*unit, 0, len(all))
-	visited := make([]bool, len(all))
-	var visit func(*unit)
-	visit = func(u *unit) {
-		if visited[u.index] {
+	sorted := make([]*unit, 0, len(all))
+	started := make([]bool, len(all))
+	var add func(*unit)
+	add = func(u *unit) {
+		if started[u.index] {
 			return
 		}
-		visited[u.index] = true
+		started[u.index] = true
 		for _, name := range u.DependsOn {
 			if dep := byName[name]; dep != nil && dep.Replicas > 0 {
-				if visit(dep); slices.Contains(ordered, dep) {
+				add(dep)
+				if slices.Contains(sorted, dep) { // false in a cycle
 					u.needs = append(u.needs, dep)
 				}
 			}
 		}
 		u.everywhere = !u.divided && !slices.ContainsFunc(u.needs, func(dep *unit) bool { return !dep.everywhere })
-		ordered = append(ordered, u)
+		sorted = append(sorted, u)
 	}
 	for _, u := range all {
 		if !u.divided {
-			visit(u)
+			add(u)
 		}
 	}
 	for _, u := range all {
-		visit(u)
+		add(u)
 	}
-	return ordered
+	return sorted
 }

@@ -33,7 +33,7 @@ type world struct {
 	fleet   placement.Fleet
 	request placement.Request
 	last    placement.Decision
-	// data says which clusters get volume claims with their share. If it is nil, none does.
+	// data says which clusters get PVCs with their share. If it is nil, none does.
 	data func(cluster string) bool
 }
 
@@ -169,7 +169,8 @@ func (s *spoke) measure() {
 
 func (w *world) snapshot() placement.Fleet {
 	for name, current := range w.request.Current {
-		if current.Data = ""; w.data != nil && w.data(name) {
+		current.Data = ""
+		if w.data != nil && w.data(name) {
 			current.Data = "its volume claims"
 		}
 		w.request.Current[name] = current
@@ -217,7 +218,8 @@ func (w *world) store(d placement.Decision, clusters []string) {
 		if !share.Active {
 			current.Units = nil
 		}
-		if w.request.Current[name] = current; !kept {
+		w.request.Current[name] = current
+		if !kept {
 			delete(w.request.Current, name)
 		}
 	}
@@ -343,7 +345,8 @@ func (w *world) layout() string {
 		share := w.last.Shares[name]
 		var units []string
 		for _, u := range share.Units {
-			if units = append(units, fmt.Sprint(u.Replicas)); u.Target != u.Replicas {
+			units = append(units, fmt.Sprint(u.Replicas))
+			if u.Target != u.Replicas {
 				units[len(units)-1] += fmt.Sprint(">", u.Target)
 			}
 		}

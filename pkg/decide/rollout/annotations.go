@@ -20,7 +20,7 @@ func (d directive) parts() (revision, argument string) {
 func approvalsIn(annotations map[string]string) []directive {
 	var approvals []directive
 	for entry := range strings.SplitSeq(annotations[v1alpha1.AnnotationApproved], ",") {
-		if entry = strings.TrimSpace(entry); entry != "" {
+		if entry := strings.TrimSpace(entry); entry != "" {
 			approvals = append(approvals, directive(entry))
 		}
 	}

@@ -79,7 +79,8 @@ func (r *referee) observe() {
 	through := true
 	for i, stage := range r.stages() {
 		guarded := r.count(func(s *spoke) bool { return s.Stage >= i && s.Revision != r.revision }) > 0
-		if through = through && (!stage.RequireApproval || r.approved[i] || !guarded); through {
+		through = through && (!stage.RequireApproval || r.approved[i] || !guarded)
+		if through {
 			r.open = i + 1
 			if r.count(func(s *spoke) bool { return s.Stage == i }) > 0 {
 				r.furthest = max(r.furthest, i)
@@ -98,7 +99,7 @@ func (r *referee) observe() {
 		r.proven[r.revision] = true
 	}
 	if good := r.f.in.State.GoodRevision; good != "" && !r.proven[good] {
-		r.f.t.Fatalf("%s is recorded as good, but it was undone or has not been through every stage", good)
+		r.f.t.Fatalf("%s is marked as good, but it was undone or has not been through every stage", good)
 	}
 }
 

@@ -1,110 +1,113 @@
-// Package apportion hands out seats in proportion to weights, by the Sainte-Laguë method.
+// Package apportion divides replicas in proportion to weights, by the Sainte-Laguë method.
 //
-// It is a divisor method: seats go out in one fixed order, so one more seat never takes a seat from anybody.
+// Each replica goes to the portion with the greatest weight/(2*count+1). With the weights 2 and 1, replicas go to the first,
+// second, first, first, second, and so on. That sequence is fixed, so adding a replica never moves another.
 package apportion
 
 import "math/bits"
 
-// precision is the number of binary places in a quota. No weight exceeds 1<<precision, so the smallest step of a
-// quota adds at most one seat to each claim.
+// precision is the number of binary places in a quota, which is replicas per unit of weight. No weight exceeds 1<<precision,
+// so the smallest step of a quota adds at most one replica to each portion.
 const precision = 24
 
 // MaxWeight is the greatest weight. A greater one counts as this.
 const MaxWeight = 1 << precision
 
-// Claim is one contender for seats.
-type Claim struct {
-	// Weight of zero gets no more seats.
+// Portion is one cluster's part of the replicas.
+type Portion struct {
+	// Weight sets the proportion. With zero, the portion gets no more replicas.
 	Weight int32
-	// Seats is what the claim has. Fill only raises it.
-	Seats int32
-	// Limit is as far as Fill raises Seats.
+	// Count is how many replicas the portion has. Fill only raises it.
+	Count int32
+	// Limit is the most that Fill raises Count to.
 	Limit int32
 }
 
-// Fill hands out more seats and returns how many of them nobody could take. Ties go to the earlier claim. The time
-// taken grows with the logarithm of the number of seats.
-func Fill(claims []Claim, seats int32) (left int32) {
-	if seats <= 0 {
+// Fill hands out more replicas and returns how many of them nobody could take. Ties go to the earlier portion. The time
+// taken grows with the logarithm of the number of replicas.
+func Fill(portions []Portion, replicas int32) (left int32) {
+	if replicas <= 0 {
 		return 0
 	}
-	open := queue{claims: claims, order: make([]int32, 0, len(claims))}
+	open := queue{portions: portions, heap: make([]int32, 0, len(portions))}
 	var room int64
-	for i := range claims {
-		if c := &claims[i]; c.Weight > 0 && c.Seats < c.Limit {
-			c.Weight = min(c.Weight, MaxWeight)
-			open.order = append(open.order, int32(i))
-			room += int64(c.Limit - c.Seats)
+	for i := range portions {
+		if p := &portions[i]; p.Weight > 0 && p.Count < p.Limit {
+			p.Weight = min(p.Weight, MaxWeight)
+			open.heap = append(open.heap, int32(i))
+			room += int64(p.Limit - p.Count)
 		}
 	}
-	if room <= int64(seats) {
-		for _, i := range open.order {
-			claims[i].Seats = claims[i].Limit
+	if room <= int64(replicas) {
+		for _, i := range open.heap {
+			portions[i].Count = portions[i].Limit
 		}
-		return seats - int32(room)
+		return replicas - int32(room)
 	}
-	open.oneByOne(seats - open.inBulk(seats))
+	open.oneByOne(replicas - open.inBulk(replicas))
 	return 0
 }
 
-// due is how many seats the claim has at a quota of seats per unit of weight.
-func (c Claim) due(quota uint64) int32 {
-	hi, lo := bits.Mul64(quota, uint64(c.Weight))
-	if hi > 0 || lo>>precision >= uint64(c.Limit) {
-		return c.Limit
+// due is how many replicas the portion has at a quota.
+func (p Portion) due(quota uint64) int32 {
+	hi, lo := bits.Mul64(quota, uint64(p.Weight))
+	if hi > 0 || lo>>precision >= uint64(p.Limit) {
+		return p.Limit
 	}
-	return max(c.Seats, int32((lo+1<<(precision-1))>>precision))
+	return max(p.Count, int32((lo+1<<(precision-1))>>precision))
 }
 
-// queue holds the claims that can take a seat. As a heap, it has the next to get one on top.
+// queue holds the portions that can take a replica. As a heap, it has the next to get one on top.
 type queue struct {
-	claims []Claim
-	order  []int32
+	portions []Portion
+	heap     []int32
 }
 
-// inBulk hands out all but about one seat for each claim, and returns how many that was.
-func (q *queue) inBulk(seats int32) int32 {
+// inBulk searches for a quota that hands out all but about one replica for each portion, and returns how many it handed out.
+func (q *queue) inBulk(replicas int32) int32 {
 	var low, high uint64 // high is zero until a quota proves too generous
 	var given int64
-	for int64(seats)-given > int64(len(q.order)) && high != low+1 {
+	for int64(replicas)-given > int64(len(q.heap)) && high != low+1 {
 		quota := (low + high) / 2
 		if high == 0 {
 			quota = max(low*4, 1<<precision)
 		}
-		if n := q.cost(quota); n <= int64(seats) {
+		if n := q.cost(quota); n <= int64(replicas) {
 			low, given = quota, n
 		} else {
 			high = quota
 		}
 	}
-	open := q.order[:0]
-	for _, i := range q.order {
-		c := &q.claims[i]
-		if c.Seats = c.due(low); c.Seats < c.Limit {
+	open := q.heap[:0]
+	for _, i := range q.heap {
+		p := &q.portions[i]
+		p.Count = p.due(low)
+		if p.Count < p.Limit {
 			open = append(open, i)
 		}
 	}
-	q.order = open
+	q.heap = open
 	return int32(given)
 }
 
-func (q *queue) cost(quota uint64) (seats int64) {
-	for _, i := range q.order {
-		seats += int64(q.claims[i].due(quota) - q.claims[i].Seats)
+func (q *queue) cost(quota uint64) (replicas int64) {
+	for _, i := range q.heap {
+		replicas += int64(q.portions[i].due(quota) - q.portions[i].Count)
 	}
-	return seats
+	return replicas
 }
 
-func (q *queue) oneByOne(seats int32) {
-	for i := len(q.order)/2 - 1; i >= 0; i-- {
+func (q *queue) oneByOne(replicas int32) {
+	for i := len(q.heap)/2 - 1; i >= 0; i-- {
 		q.sink(i)
 	}
-	for range seats {
-		next := &q.claims[q.order[0]]
-		if next.Seats++; next.Seats == next.Limit {
-			last := len(q.order) - 1
-			q.order[0] = q.order[last]
-			q.order = q.order[:last]
+	for range replicas {
+		next := &q.portions[q.heap[0]]
+		next.Count++
+		if next.Count == next.Limit {
+			last := len(q.heap) - 1
+			q.heap[0] = q.heap[last]
+			q.heap = q.heap[:last]
 		}
 		q.sink(0)
 	}
@@ -112,20 +115,20 @@ func (q *queue) oneByOne(seats int32) {
 
 // sink restores the heap below a position. container/heap would spend most of its time calling through an interface.
 func (q *queue) sink(at int) {
-	for child := 2*at + 1; child < len(q.order); at, child = child, 2*child+1 {
-		if child+1 < len(q.order) && q.before(q.order[child+1], q.order[child]) {
+	for child := 2*at + 1; child < len(q.heap); at, child = child, 2*child+1 {
+		if child+1 < len(q.heap) && q.before(q.heap[child+1], q.heap[child]) {
 			child++
 		}
-		if !q.before(q.order[child], q.order[at]) {
+		if !q.before(q.heap[child], q.heap[at]) {
 			return
 		}
-		q.order[at], q.order[child] = q.order[child], q.order[at]
+		q.heap[at], q.heap[child] = q.heap[child], q.heap[at]
 	}
 }
 
-// before compares weight/(2*seats+1) in integers, so that ties are exact.
+// before compares weight/(2*count+1) in integers, so that ties are exact.
 func (q *queue) before(i, j int32) bool {
-	a, b := &q.claims[i], &q.claims[j]
-	left, right := int64(a.Weight)*(2*int64(b.Seats)+1), int64(b.Weight)*(2*int64(a.Seats)+1)
+	a, b := &q.portions[i], &q.portions[j]
+	left, right := int64(a.Weight)*(2*int64(b.Count)+1), int64(b.Weight)*(2*int64(a.Count)+1)
 	return left > right || left == right && i < j
 }

@@ -72,8 +72,9 @@ func parse(list corev1.ResourceList, nodes int64, countsPods bool) []need {
 	return free
 }
 
-// Emptied estimates the room that the nodes would have with no pods, as a new node of their kind does. A report has only the
-// total of what they offer, so each gets an equal part of that, or what it has free if that is more.
+// Emptied estimates the room that the nodes would have without pods, which is the room of a new node of their kind. A
+// cluster reports only the total allocatable, so each node gets an equal part of the total, or its free room if that is
+// more.
 func (n Nodes) Emptied(allocatable corev1.ResourceList) Nodes {
 	offering := map[corev1.ResourceName]int64{}
 	for _, g := range n {
@@ -168,7 +169,7 @@ func (g group) room(pod Pod) int64 {
 	return fit
 }
 
-// holding returns count of the group's nodes, with each of the pod on every one.
+// holding returns a group of count nodes like these, with each more replicas of the pod on every node.
 func (g group) holding(pod Pod, each, count int64) group {
 	free := slices.Clone(g.free)
 	for i := range free {

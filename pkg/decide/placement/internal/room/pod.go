@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"math"
 	"slices"
-	"strconv"
 
+	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 
@@ -14,7 +14,7 @@ import (
 
 // Pod is what one replica needs of a node.
 type Pod struct {
-	needs       []need // by name, so that messages are stable
+	needs       []need // sorted by name, so that messages are stable
 	tolerations []corev1.Toleration
 	selector    Selector
 }
@@ -53,19 +53,8 @@ func (p Pod) repelledBy(taints []taint) *taint {
 
 // Tolerates reports whether a toleration matches a taint.
 func Tolerates(t corev1.Toleration, taint v1alpha1.Taint) bool {
-	if t.Effect != "" && t.Effect != taint.Effect || t.Key != "" && t.Key != taint.Key {
-		return false
-	}
-	switch t.Operator {
-	case corev1.TolerationOpExists:
-		return true
-	case corev1.TolerationOpGt, corev1.TolerationOpLt:
-		bound, errBound := strconv.ParseInt(t.Value, 10, 64)
-		value, errValue := strconv.ParseInt(taint.Value, 10, 64)
-		return errBound == nil && errValue == nil && value != bound && value > bound == (t.Operator == corev1.TolerationOpGt)
-	default:
-		return t.Value == taint.Value
-	}
+	const withGtAndLt = true
+	return t.ToleratesTaint(logr.Discard(), &corev1.Taint{Key: taint.Key, Value: taint.Value, Effect: taint.Effect}, withGtAndLt)
 }
 
 // amount counts CPU in thousandths and all else in units. Spokes and tenants write these quantities, so one that is

@@ -58,7 +58,8 @@ func NewSelector(nodeSelector map[string]string, affinity *corev1.NodeSelector) 
 	return s
 }
 
-// with leaves out an invalid requirement, which a spoke's API server will refuse in better words.
+// with adds a requirement to the term. It skips an invalid requirement, which the spoke's API server will report more
+// clearly.
 func (t term) with(r corev1.NodeSelectorRequirement) term {
 	matcher, err := nodeaffinity.NewNodeSelector(&corev1.NodeSelector{
 		NodeSelectorTerms: []corev1.NodeSelectorTerm{{MatchExpressions: []corev1.NodeSelectorRequirement{r}}},
@@ -106,7 +107,7 @@ func (t term) String() string {
 	return strings.Join(parts, ",")
 }
 
-// nodeLabels is what a report says of the labels of some nodes. All of a cluster's share everything but own.
+// nodeLabels is what a cluster reports about the labels of one kind of node. Only own differs between a cluster's kinds.
 type nodeLabels struct {
 	common, own *corev1.Node
 	// stated holds the keys of all the sets.

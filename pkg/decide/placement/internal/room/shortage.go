@@ -11,7 +11,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 )
 
-// Shortage says why one more of the pod does not fit: in numbers, and with the selector or the taint that keeps it from room.
+// Shortage says why one more of the pod does not fit. It gives numbers, and names any selector or taint that keeps the pod
+// off nodes with room.
 func (n Nodes) Shortage(pod Pod) string {
 	if len(n) == 0 {
 		return "no ready node is reported"
@@ -41,7 +42,8 @@ func (n Nodes) where(keep func(group) bool) Nodes {
 	return slices.DeleteFunc(slices.Clone(n), func(g group) bool { return !keep(g) })
 }
 
-// repel names a taint of nodes that all repel the pod. That of a resource which the pod requests is the likeliest oversight.
+// repel names one taint that keeps the pod off these nodes. It prefers the taint of a resource that the pod requests, since
+// that toleration is the most likely to have been forgotten.
 func (n Nodes) repel(pod Pod) string {
 	var all []*taint
 	for _, g := range n {

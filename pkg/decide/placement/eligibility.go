@@ -33,7 +33,7 @@ const (
 	causeFailed
 )
 
-// assess works out a cluster's standing: whether it takes new replicas, and whether it may keep those it has.
+// assess works out whether a cluster takes new replicas (bar), and whether it loses those that it has (cause).
 func (p *plan) assess(s *site) {
 	evicted := p.assessTaints(s)
 	admitted := s.admits(&p.request)
@@ -57,9 +57,9 @@ func (p *plan) assess(s *site) {
 		s.cause = causeNamespace
 	case !s.matches:
 		s.cause = causeUnmatched
-	case s.dismissed:
+	case s.drainedAddOn:
 		s.cause = causeTaint
-	case evicted && s.anchored:
+	case evicted && s.staysWithData:
 		s.pinned = true
 	case evicted:
 		s.cause = causeTaint
@@ -71,7 +71,8 @@ func (p *plan) assess(s *site) {
 	}
 }
 
-// assessTaints notes the gravest taint that is not tolerated for good, and reports whether it evicts by now.
+// assessTaints sets s.taint to the most severe taint that is not tolerated indefinitely, and reports whether that taint
+// evicts the share by now.
 func (p *plan) assessTaints(s *site) (evicted bool) {
 	for i := range s.taints {
 		t := &s.taints[i]
@@ -81,11 +82,11 @@ func (p *plan) assessTaints(s *site) (evicted bool) {
 		case t.Effect == corev1.TaintEffectPreferNoSchedule:
 			s.rank.avoided = true
 		case isDrain(*t) && p.request.AddOn():
-			s.taint, s.dismissed = t, s.drainsAll && p.outstayed(s, t, period) && (p.request.Busy == nil || !p.request.Busy(s.Name))
-			if s.dismissed {
+			s.taint, s.drainedAddOn = t, s.drainsAll && p.toleranceOver(s, t, period) && (p.request.Busy == nil || !p.request.Busy(s.Name))
+			if s.drainedAddOn {
 				return true
 			}
-		case t.Effect == corev1.TaintEffectNoExecute && p.outstayed(s, t, period):
+		case t.Effect == corev1.TaintEffectNoExecute && p.toleranceOver(s, t, period):
 			s.taint = t
 			return true
 		case s.taint == nil:
@@ -95,14 +96,16 @@ func (p *plan) assessTaints(s *site) (evicted bool) {
 	return false
 }
 
-func (p *plan) outstayed(s *site, t *taint, period time.Duration) bool {
+// toleranceOver reports whether the time for which a NoExecute taint is tolerated has passed.
+func (p *plan) toleranceOver(s *site, t *taint, period time.Duration) bool {
 	return period == 0 || s.was.Active && !t.added.IsZero() && p.reached(t.added.Add(period))
 }
 
-// failed reports whether a cluster's share belongs elsewhere because it is not Ready, or has not been for long.
+// failed reports whether a cluster's share belongs elsewhere: the cluster has not been Ready for failover.after, or it has
+// failed over and has not yet been Ready again for failbackAfter.
 func (p *plan) failed(s *site) bool {
 	switch {
-	case !p.mayFailOver || s.anchored || !p.hasDestination():
+	case !p.mayFailOver || s.staysWithData || !p.hasDestination():
 		return false
 	case s.wasFailed:
 		return !s.Ready || !p.reached(s.since.Add(failbackAfter))
@@ -113,11 +116,12 @@ func (p *plan) failed(s *site) bool {
 	}
 }
 
-// hasDestination is false if every matching cluster has a whole copy already.
+// hasDestination reports whether a share could move at all. It cannot if every matching cluster already has a copy.
 func (p *plan) hasDestination() bool { return p.divided || p.count > 0 }
 
 func (p *plan) failoverAt(s *site) time.Time {
-	// A stranded share has had its period under an earlier hub, and a restart must not take that verdict back.
+	// A restarted hub waits the whole period again, since it has not watched the cluster. The exception is a stranded share:
+	// an earlier hub already waited, and a restart must not undo its decision.
 	if s.since.Before(p.fleet.WatchedSince) && !s.was.Stranded {
 		return p.fleet.WatchedSince.Add(p.after)
 	}

@@ -37,13 +37,13 @@ func (p *plan) nameAndSize(s *site) string {
 		return s.Name
 	}
 	var replicas int64
-	for i := range s.slots {
-		replicas += int64(s.slots[i].Target)
+	for i := range s.cells {
+		replicas += int64(s.cells[i].Target)
 	}
 	return fmt.Sprintf("%s (%d)", s.Name, replicas)
 }
 
-// note says why an active share is leaving, or why it cannot.
+// note says why an active share is leaving, or why it cannot. It is stored, so a change of wording rewrites those shares.
 func (p *plan) note(s *site) string {
 	switch {
 	case p.frozen != nil:
@@ -51,7 +51,7 @@ func (p *plan) note(s *site) string {
 			return "stays until the placement is valid and matches a cluster"
 		}
 		return ""
-	case s.pinned || s.anchored && s.chosen && !s.Ready && p.mayFailOver && p.hasDestination():
+	case s.pinned || s.staysWithData && s.chosen && !s.Ready && p.mayFailOver && p.hasDestination():
 		return "stays for " + s.data + ": to move it, set placement.failover.mode to Always or change the placement; " +
 			"the data does not follow, so a new volume starts empty"
 	case p.cannotLeave(s):
@@ -85,14 +85,14 @@ func (p *plan) whyLeave(s *site) string {
 	case s.cause == causeFailed && s.Ready:
 		return "failed, and has been Ready for less than a minute"
 	case s.cause == causeFailed || s.stranded && !s.Ready:
-		// Once it is stored as stranded, a restarted hub counts the cluster as failed, and the note must not change then.
+		// The note must be the same after a restart of the hub, which counts a stranded, silent cluster as failed.
 		return "is not Ready"
 	case p.weightless(s):
 		return "has weight 0"
-	case s.some((*slot).refuses):
+	case s.some((*cell).refuses):
 		return "could not schedule the pods"
-	case p.serves(s) && s.some(func(l *slot) bool { return l.runs() && !l.hosts }):
-		return "gets none of what the replicas depend on"
+	case p.serves(s) && s.some(func(c *cell) bool { return c.runs() && !c.hosts }):
+		return "gets no replicas of a component in dependsOn"
 	default:
 		return "is no longer needed"
 	}
@@ -115,14 +115,14 @@ func (p *plan) whyNoMore(s *site) string {
 		return "has an invalid namespaceSelector"
 	case s.bar == barUnknownMode:
 		return "waits for a valid placement"
-	case p.weightless(s) || s.some((*slot).refuses):
+	case p.weightless(s) || s.some((*cell).refuses):
 		return p.whyLeave(s)
 	case s.chosen:
-		return "has none of what the replicas depend on"
+		return "has no replicas of a component in dependsOn"
 	case s.misfit != nil:
 		return "has no room"
 	default:
-		return "is outside the count"
+		return "is not needed to fill the count"
 	}
 }
 
@@ -130,10 +130,7 @@ func (t *taint) phrase() string {
 	if isDrain(*t) {
 		return "is being drained"
 	}
-	if t.Value == "" {
-		return fmt.Sprintf("has the taint %s:%s", t.Key, t.Effect)
-	}
-	return fmt.Sprintf("has the taint %s=%s:%s", t.Key, t.Value, t.Effect)
+	return "has the taint " + (&corev1.Taint{Key: t.Key, Value: t.Value, Effect: t.Effect}).ToString()
 }
 
 // list describes the first few sites by name, and counts the rest.
