@@ -52,7 +52,7 @@ func register(ctx context.Context, env *environment, hub client.Client, a applic
 		return fmt.Errorf("register %s: %w", a.name, err)
 	}
 	if a.id != "" {
-		if err := enrol.Claim(ctx, hub, cluster, a.id); err != nil {
+		if err := enrol.BindName(ctx, hub, cluster, a.id); err != nil {
 			return err
 		}
 	}
@@ -70,7 +70,7 @@ func (a applicant) makeWay(ctx context.Context, env *environment, hub client.Cli
 	case !sameName:
 		return fmt.Errorf("this cluster has already joined as %s; use that name, or run `nave leave %[1]s` first", member.Name)
 	case a.id != "":
-		return enrol.CheckClaim(member, a.id)
+		return enrol.CheckName(member, a.id)
 	}
 	return nil
 }

@@ -1,4 +1,4 @@
-# This folder is the chart. Its templates read the very manifests that `nave init` and `nave join` apply.
+# This folder is the chart. Its templates read the same manifests that `nave init` and `nave join` apply.
 apiVersion: v2
 name: nave
 description: The hub and the agent of nave, which runs work on many Kubernetes clusters from one

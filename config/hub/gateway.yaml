@@ -1,4 +1,4 @@
-# Only the leader holds the agents' tunnels, so it puts the selector's last label on its own pod.
+# Only the leader holds the agents' tunnels, so it puts the label nave.dev/leader on its own pod.
 apiVersion: v1
 kind: Service
 metadata:
@@ -11,7 +11,7 @@ spec:
     app.kubernetes.io/name: nave
     app.kubernetes.io/component: hub
     nave.dev/leader: "true"
-  # A leader is ready, whether or not its first probe has been made.
+  # The leader serves at once, even before its first readiness probe.
   publishNotReadyAddresses: true
   ports:
     - {name: https, port: 443, targetPort: gateway, protocol: TCP, appProtocol: https}

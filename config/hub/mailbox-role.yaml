@@ -23,7 +23,7 @@ rules:
     resources: [serviceaccounts/token]
     resourceNames: [nave-agent]
     verbs: [create]
-  # Through this an agent follows a planned change of the hub's authority.
+  # Lets an agent follow a planned change of the hub's certificate authority.
   - apiGroups: [""]
     resources: [configmaps]
     resourceNames: [kube-root-ca.crt]

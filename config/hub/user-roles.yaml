@@ -12,7 +12,7 @@ rules:
   - apiGroups: [nave.dev]
     resources: [apps/status, bundles/status, workerpools/status, monitors/status, sessions/status, workflows/status, workflowruns/status]
     verbs: [get]
-  # The right to this token is the right to `nave pods` and `nave logs`.
+  # Whoever may request this token may use `nave pods` and `nave logs`.
   - apiGroups: [""]
     resources: [serviceaccounts/token]
     resourceNames: [nave-view]
@@ -30,7 +30,7 @@ rules:
   - apiGroups: [nave.dev]
     resources: [apps, bundles, workerpools, workerpools/scale, monitors, sessions, workflows, workflowruns]
     verbs: [get, list, watch, create, update, patch, delete, deletecollection]
-  # The right to the second is the right to `nave shell`, `nave exec` and `nave cp`.
+  # Whoever may request a token of nave-exec may use `nave shell`, `nave exec` and `nave cp`.
   - apiGroups: [""]
     resources: [serviceaccounts/token]
     resourceNames: [nave-view, nave-exec]

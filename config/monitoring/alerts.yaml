@@ -30,7 +30,7 @@ groups:
         annotations:
           summary: The cluster {{ $labels.cluster }} has under 5% of its {{ $labels.resource }} left.
           description: New replicas will go elsewhere, or wait.
-      # A Session or a run that has failed is Stalled for as long as it is kept, which is its owner's news.
+      # A Session or a run that has failed is Stalled for as long as it is kept. That concerns its owner, not the operator.
       - alert: NaveResourcesStalled
         expr: max by (kind) (nave_resources{state="stalled", kind!~"Session|WorkflowRun"}) > 0
         for: 15m

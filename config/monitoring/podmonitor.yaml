@@ -1,4 +1,4 @@
-# Has the Prometheus operator scrape every replica of the hub.
+# Makes the Prometheus operator scrape every replica of the hub.
 apiVersion: monitoring.coreos.com/v1
 kind: PodMonitor
 metadata:
@@ -11,5 +11,5 @@ spec:
       app.kubernetes.io/component: hub
   podMetricsEndpoints:
     - port: metrics
-      # nave's own label "namespace" names a tenant, and must not give way to the namespace of the hub's pod.
+      # nave's own label "namespace" names a tenant, and must not be overwritten with the namespace of the hub's pod.
       honorLabels: true

@@ -1,4 +1,4 @@
-# On a spoke. It is no part of the chart, since Helm cannot own this namespace.
+# On a spoke. It is not part of the chart, since Helm cannot own this namespace.
 apiVersion: v1
 kind: Namespace
 metadata:

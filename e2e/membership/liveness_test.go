@@ -105,7 +105,7 @@ func TestASettledMemberCausesNoWriteButItsLeaseAcrossRestarts(t *testing.T) {
 	})
 	// The offer is the last thing that the hub deletes after a join.
 	rig.Eventually(t, func() error {
-		roll, err := enrol.ReadRoll(t.Context(), hub, name)
+		roll, err := enrol.ReadEnrolments(t.Context(), hub, name)
 		return errors.Join(err, rig.Equal(1, len(roll.Secrets)))
 	})
 	awaitHeartbeats(t, name, 2)

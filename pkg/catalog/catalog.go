@@ -16,7 +16,7 @@ import (
 //go:embed groups/*.yaml
 var files embed.FS
 
-// otherKinds is the name in a group's file for each kind that the file does not list.
+// otherKinds is the entry, in a group's file, that covers every kind which the file does not list.
 const otherKinds = "*"
 
 // group is one data file, which is named for its API group.
@@ -32,9 +32,9 @@ type entry struct {
 	Stateless bool `json:"stateless"`
 	// NoStatus says that a working object may never get a status.
 	NoStatus bool `json:"noStatus"`
-	// Health is tried in order, and the first rule that applies gives the verdict.
+	// Health is tried first to last, and the first rule that applies gives the verdict.
 	Health []rule `json:"health"`
-	// Notes is tried in order too, and the first that applies is said of an object that is healthy.
+	// Notes is tried the same way. The first note that applies is shown even if the object is healthy.
 	Notes []note `json:"notes"`
 }
 

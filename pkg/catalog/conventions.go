@@ -18,7 +18,7 @@ import (
 var (
 	// readiness says, when True, that the whole object works.
 	readiness = []string{"Ready", "Available", "Healthy", "Succeeded", "Programmed", "Established"}
-	// prerequisites must be True too, and stand for readiness in a kind that has nothing better.
+	// prerequisites must be True too. For a kind without a readiness condition, they count as readiness.
 	prerequisites = []string{"Synced", "Accepted", "Admitted", "Reconciled", "ReconcileSuccess", "ResolvedRefs", "Installed", "Valid"}
 	// faults must not be True.
 	faults = []string{"Degraded", "Failed", "Failure", "Error", "Errored", "Invalid", "InvalidSpec", "NotReady", "Unhealthy", "ReconcileError"}
@@ -30,7 +30,7 @@ var (
 	failure = regexp.MustCompile(`(Failed|Failure|Error)$`)
 	// finished is the reason with which Progressing stays True after the work is done, as a Deployment's does.
 	finished = regexp.MustCompile(`(?i)available|complete|succe|ready`)
-	// unfinished is a reason that has one of those words, and means the opposite.
+	// unfinished is a reason that matches finished but means the opposite, such as NotReady.
 	unfinished = regexp.MustCompile(`(?i)not|wait|unavailable|incomplete|unsucce|unready`)
 )
 
@@ -54,7 +54,8 @@ var summaryWords = []struct {
 
 var notLetters = regexp.MustCompile(`[^a-z]`)
 
-// byConvention reads the status of a kind that the catalog has no rules for. The worst sign in it counts.
+// byConvention reads the status of a kind that the catalog has no rules for. Each condition or status field that says
+// something about health is a sign, and the worst sign wins.
 func byConvention(object *unstructured.Unstructured) Verdict {
 	signs := append(conditionSigns(object), summarySigns(object)...)
 	if len(signs) == 0 {
@@ -112,7 +113,7 @@ func signOf(condition healthrule.Condition, works bool) Verdict {
 	case wanted:
 		return Verdict{Health: v1alpha1.HealthHealthy}
 	case !isTrue && (condition.Type == v1alpha1.ConditionStalled || condition.Type == v1alpha1.ConditionReconciling):
-		// kstatus has these two, and an object that denies them is current.
+		// These two are kstatus conditions, and by its rules an object with them False is healthy.
 		return Verdict{Health: v1alpha1.HealthHealthy}
 	case !isTrue:
 		return Verdict{}
@@ -138,7 +139,7 @@ func meaningOf(word string) v1alpha1.Health {
 	return ""
 }
 
-// partialSigns finds the parts that are amiss. One part cannot show that the whole works, or that it has failed for good.
+// partialSigns finds problems with parts of the object. One part cannot show that the whole works, or has failed for good.
 func partialSigns(object *unstructured.Unstructured) (signs []Verdict) {
 	latest := latestConditions(object)
 	for _, name := range slices.Sorted(maps.Keys(latest)) {

@@ -29,8 +29,8 @@ func DeclaredStateless(object *unstructured.Unstructured) bool {
 	return object.GetAnnotations()[v1alpha1.AnnotationStateless] == "true"
 }
 
-// MayHoldData reports whether deleting an object might lose data that is beyond nave's sight, as when an operator then
-// deletes a database's volumes. That is so for any custom resource until something says otherwise.
+// MayHoldData reports whether deleting an object might lose data that nave cannot see, as when an operator then deletes a
+// database's volumes. That is assumed of every custom resource, unless the catalog or an annotation says otherwise.
 func MayHoldData(object *unstructured.Unstructured) bool {
 	kind := object.GroupVersionKind().GroupKind()
 	switch {
@@ -39,29 +39,29 @@ func MayHoldData(object *unstructured.Unstructured) bool {
 	case object.GetAnnotations()[v1alpha1.AnnotationStateless] == "false":
 		return true
 	}
-	return IsCustom(kind.Group) && (!lookUp(kind).Stateless || ClaimsOf(object).Templates)
+	return IsCustom(kind.Group) && (!lookUp(kind).Stateless || PVCsOf(object).Templates)
 }
 
-// Claims are the PersistentVolumeClaims that an object's spec refers to.
-type Claims struct {
-	// Names are those that its pods mount.
+// PVCs are the PersistentVolumeClaims that an object's spec refers to.
+type PVCs struct {
+	// Names are the PersistentVolumeClaims that the object's pods mount.
 	Names []string
-	// Templates says that claims are made for its pods, which outlive them.
+	// Templates says that the object creates PersistentVolumeClaims that outlive its pods.
 	Templates bool
 }
 
-// ClaimsOf searches an object's whole spec, since each kind keeps its pod templates in a place of its own.
-func ClaimsOf(object *unstructured.Unstructured) (claims Claims) {
-	// A CRD's schema has the same field names, and means no claim by them.
+// PVCsOf searches an object's whole spec, since each kind keeps its pod templates in a place of its own.
+func PVCsOf(object *unstructured.Unstructured) (pvcs PVCs) {
+	// A CRD's schema may have the same field names, but they refer to no PersistentVolumeClaim.
 	if object.GroupVersionKind().Group != apiextensionsv1.GroupName {
-		claims.search(object.Object["spec"])
-		claims.search(object.Object["template"])
+		pvcs.search(object.Object["spec"])
+		pvcs.search(object.Object["template"])
 	}
-	slices.Sort(claims.Names)
-	return claims
+	slices.Sort(pvcs.Names)
+	return pvcs
 }
 
-func (c *Claims) search(value any) {
+func (c *PVCs) search(value any) {
 	switch value := value.(type) {
 	case []any:
 		for _, item := range value {
@@ -74,7 +74,7 @@ func (c *Claims) search(value any) {
 		templates, _ := value["volumeClaimTemplates"].([]any)
 		c.Templates = c.Templates || len(templates) > 0 || value["volumeClaimTemplate"] != nil
 		for key, field := range value {
-			// An ephemeral volume's claim goes with its pod.
+			// An ephemeral volume's PersistentVolumeClaim is deleted with its pod.
 			if key != "ephemeral" {
 				c.search(field)
 			}

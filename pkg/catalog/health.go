@@ -24,7 +24,7 @@ const (
 // Verdict is what a custom resource's status says of it.
 type Verdict struct {
 	Health v1alpha1.Health
-	// Reason is one word, for a fault. Message does not name the object.
+	// Reason is one word, and is set for a fault. Message does not name the object.
 	Reason, Message string
 	// Note is what the user should know even if the object is healthy, such as a pause.
 	Note string
@@ -52,7 +52,7 @@ func judge(known entry, object *unstructured.Unstructured, canHoldStatus func() 
 	behind := stated && observed < object.GetGeneration() && !known.NoStatus
 	switch {
 	case behind && verdict.fault():
-		// Some operators raise observedGeneration only once they have succeeded, and this is then why they have not.
+		// Some operators raise observedGeneration only once they succeed, so this fault may be the reason that it is behind.
 		verdict.Health, verdict.Message = v1alpha1.HealthDegraded, verdict.Message+" (its controller has not finished with the change yet)"
 		return tempered(verdict, object)
 	case behind && verdict.Health == v1alpha1.HealthPaused:
@@ -104,8 +104,8 @@ func observedGeneration(object *unstructured.Unstructured) (generation int64, st
 	return 0, false
 }
 
-// tempered completes the verdict on a fault. Failed ends a rollout at once, so it needs a status that is known to be about
-// the present spec: an earlier failure must not undo the very change that mends it.
+// tempered lowers Failed to Degraded unless the status is known to describe the current spec, and gives a fault a reason.
+// Failed ends a rollout at once, so an old failure must not roll back the very change that fixes it.
 func tempered(verdict Verdict, object *unstructured.Unstructured) Verdict {
 	if !verdict.fault() {
 		return verdict

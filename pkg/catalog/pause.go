@@ -12,10 +12,10 @@ import (
 	"nave.dev/nave/pkg/healthrule"
 )
 
-// pauseWord is a field of a spec, the type or the reason of a condition, or a phase, that tells of a pause.
+// pauseWord matches a spec's field, a condition's type or reason, or a phase, that means a pause.
 var pauseWord = regexp.MustCompile(`(?i)^(reconcile|reconciliation)?(paused?|suspend(ed)?)$`)
 
-// note is something to say of an object that holds nothing up.
+// note is a remark about an object that does not affect its health.
 type note struct {
 	// When is a CEL test, as in a rule.
 	When string `json:"when"`
@@ -34,7 +34,7 @@ func firstNote(notes []note, object *unstructured.Unstructured) (string, int) {
 	return "", -1
 }
 
-// pauseOf says that an object is paused or suspended, if it shows that in one of the common ways.
+// pauseOf returns "is paused" or "is suspended" if an object shows that in one of the common ways, and otherwise "".
 func pauseOf(object *unstructured.Unstructured) string {
 	var signs []string
 	for _, field := range []string{"paused", "pause", "suspend", "suspended"} {
@@ -64,7 +64,7 @@ func pauseOf(object *unstructured.Unstructured) string {
 	return ""
 }
 
-// withPause amends a verdict by the object's pause, if it has one. An object that is not ready is then not on its way either.
+// withPause adds an object's pause, if any, to its verdict. A paused object is not Progressing, so that becomes Paused.
 func withPause(verdict Verdict, pause string) Verdict {
 	switch {
 	case pause == "" || verdict.Health == v1alpha1.HealthPaused:

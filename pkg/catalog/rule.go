@@ -74,7 +74,7 @@ func notMet(condition healthrule.Condition) Verdict {
 	return Verdict{Health: v1alpha1.HealthDegraded, Reason: "Not" + condition.Type, Message: cmp.Or(condition.Why(), condition.Type+" is False")}
 }
 
-// awaited words what an object is waiting for when none of its kind's rules applies.
+// awaited says what an object is waiting for when none of its kind's rules applies.
 func awaited(rules []rule, object *unstructured.Unstructured) string {
 	for _, r := range slices.Backward(rules) {
 		for _, conditionType := range r.Conditions {

@@ -12,12 +12,12 @@ import (
 	"nave.dev/nave/pkg/names"
 )
 
-// FirstAccount is the ServiceAccount that an agent of nave's first release acts as. Each enrolment has one of its own, whose name
-// starts with this one, and FirstAccount goes once that is in use.
+// FirstAccount is the ServiceAccount that an agent of nave's first version acts as. Each enrolment has its own
+// ServiceAccount, whose name starts with FirstAccount. Once an agent uses its own, FirstAccount is deleted.
 //
-// To delete a ServiceAccount is the only way to end the tokens that a thief has requested for it. To make it anew under
-// the same name would not do: an API server takes a revoked token for some seconds more, which is time enough to request
-// a token of the new ServiceAccount.
+// Each enrolment needs a new name because deleting a ServiceAccount is the only way to revoke the tokens that a thief has
+// requested for it. Recreating it under the same name would not be safe: an API server accepts a revoked token for a few
+// more seconds, which is long enough to request a token of the new ServiceAccount.
 const FirstAccount = "nave-agent"
 
 // IsAccount reports whether a ServiceAccount in a mailbox is an agent's.
@@ -40,7 +40,7 @@ func Accounts(ctx context.Context, hub client.Reader, cluster string) ([]string,
 	return accounts, nil
 }
 
-// access returns a ServiceAccount and the bindings that give it an agent's rights, in order of creation.
+// access returns a ServiceAccount and the bindings that give it an agent's rights, sorted for creating.
 func access(cluster, account string) []client.Object {
 	mailbox := names.Mailbox(cluster)
 	binding := mailbox
@@ -54,8 +54,8 @@ func access(cluster, account string) []client.Object {
 	}
 }
 
-// renewal returns what lets a ServiceAccount request its own tokens. The ClusterRole nave-mailbox does that for FirstAccount.
-// Only `nave join` makes these, since the hub's process does not hold that right, and so cannot grant it.
+// renewal returns the Role and RoleBinding that let a ServiceAccount request its own tokens. FirstAccount gets that right
+// from the ClusterRole nave-mailbox. Only `nave join` creates these: the hub lacks the right, and so cannot grant it.
 func renewal(cluster, account string) []client.Object {
 	if account == FirstAccount {
 		return nil
@@ -71,8 +71,8 @@ func renewal(cluster, account string) []client.Object {
 	}
 }
 
-// Spare returns the Secret into which Kubernetes puts a token of the account that does not expire. An agent whose tokens
-// the hub cuts short keeps a copy, to request a new token with after a long absence.
+// Spare returns the Secret into which Kubernetes puts a token of the account that never expires. If the hub's API server
+// shortens the lifetime of tokens, the agent keeps a copy of this spare, to request a new token after a long outage.
 func Spare(cluster, account string) *corev1.Secret {
 	secret := &corev1.Secret{ObjectMeta: labelled(cluster, names.Mailbox(cluster), account+"-spare"), Type: corev1.SecretTypeServiceAccountToken}
 	secret.Annotations = map[string]string{corev1.ServiceAccountNameKey: account}

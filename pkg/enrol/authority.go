@@ -9,7 +9,7 @@ import (
 	"nave.dev/nave/pkg/names"
 )
 
-// Where Kubernetes publishes, in every namespace, the authorities that its API server may be signed by.
+// The ConfigMap, and its key, in which Kubernetes publishes its API server's certificate authorities in every namespace.
 const (
 	AuthorityConfigMap = "kube-root-ca.crt"
 	AuthorityKey       = "ca.crt"
@@ -18,7 +18,7 @@ const (
 // Authorities is a set of certificates.
 type Authorities []*x509.Certificate
 
-// ParseAuthorities reads PEM. What cannot be read holds none.
+// ParseAuthorities reads PEM. It returns nil if the content cannot be parsed.
 func ParseAuthorities(content string) Authorities {
 	parsed, err := cert.ParseCertsPEM([]byte(content))
 	if err != nil {
@@ -34,7 +34,7 @@ func (a Authorities) PEM() string {
 	return string(content)
 }
 
-// Without returns those that others lacks.
+// Without returns the certificates that are not in others.
 func (a Authorities) Without(others Authorities) Authorities {
 	return slices.DeleteFunc(slices.Clone(a), func(one *x509.Certificate) bool { return slices.ContainsFunc(others, one.Equal) })
 }
@@ -44,7 +44,7 @@ func (a Authorities) Overlap(others Authorities) bool {
 	return len(a.Without(others)) < len(a)
 }
 
-// Fingerprints names each certificate briefly. They are for diagnosis, and nothing is trusted by them.
+// Fingerprints returns a short hash of each certificate. The hashes are for diagnosis only, never for deciding trust.
 func (a Authorities) Fingerprints() []string {
 	prints := make([]string, len(a))
 	for i, one := range a {

@@ -20,7 +20,7 @@ import (
 	"nave.dev/nave/pkg/names"
 )
 
-// ReleaseTimeout is how long a leaving cluster keeps its access, to confirm that it has released its work.
+// ReleaseTimeout is how long a leaving cluster keeps its access, so that it can confirm that it has released its objects.
 const ReleaseTimeout = 20 * time.Second
 
 // Releasing reports whether a leaving cluster is worth waiting for: it is Ready, and still has Assignments.
@@ -31,17 +31,17 @@ func Releasing(ctx context.Context, hub client.Reader, cluster *v1alpha1.SpokeCl
 	var assignments metav1.PartialObjectMetadataList
 	assignments.SetGroupVersionKind(v1alpha1.GroupVersion.WithKind("AssignmentList"))
 	err := hub.List(ctx, &assignments, client.InNamespace(names.Mailbox(cluster.Name)), client.Limit(1))
-	// They may have gone with their CRD.
+	// The CRD may already be deleted.
 	if client.IgnoreNotFound(err) != nil && !meta.IsNoMatchError(err) {
 		return false, fmt.Errorf("list the Assignments of %s: %w", cluster.Name, err)
 	}
 	return len(assignments.Items) > 0, nil
 }
 
-// CloseMailbox revokes a cluster's access and deletes its mailbox. The bindings go first and by name: the removal of a
-// namespace takes a while, and the API server remembers a valid token for some seconds.
+// CloseMailbox revokes a cluster's access and deletes its mailbox. It deletes the bindings first, because deleting a
+// namespace takes a while, and the API server caches a valid token for some seconds.
 func CloseMailbox(ctx context.Context, hub client.Client, cluster string) error {
-	// These outlast the namespace, also where somebody has deleted the ServiceAccount.
+	// ClusterRoleBindings outlive the namespace, and one may belong to a ServiceAccount that somebody has already deleted.
 	var bindings rbacv1.ClusterRoleBindingList
 	failures := multierror.Append(nil, hub.List(ctx, &bindings, client.MatchingLabels{LabelMailbox: cluster}))
 	accounts, err := Accounts(ctx, hub, cluster)
@@ -63,8 +63,8 @@ func CloseMailbox(ctx context.Context, hub client.Client, cluster string) error 
 	return failures.ErrorOrNil()
 }
 
-// Dismiss closes the mailbox of a deleted SpokeCluster, and lets the SpokeCluster go. It does nothing if that is gone,
-// or if the name has been taken again. The client must not read from a cache.
+// Dismiss closes the mailbox of a deleted SpokeCluster, and removes the finalizer. It does nothing if the SpokeCluster is
+// gone, or if a new one has its name. The client must not read from a cache.
 func Dismiss(ctx context.Context, hub client.Client, leaving *v1alpha1.SpokeCluster) error {
 	return kube.RetryOnConflict(retry.DefaultRetry, func() error {
 		var cluster v1alpha1.SpokeCluster

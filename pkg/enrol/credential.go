@@ -51,11 +51,11 @@ type Enrolment struct {
 type Credential struct {
 	Enrolment
 
-	// ClusterID keeps a copy of the Secret, as a restored backup makes, from working on another cluster.
+	// ClusterID prevents a copy of the Secret, such as one restored from a backup, from working on another cluster.
 	ClusterID string
 
-	// Published holds the authorities that the hub last published, so that one which it withdraws can be told from one
-	// which it never had.
+	// Published holds the certificate authorities that the hub last published. It lets the agent tell an authority that the
+	// hub has withdrawn from an authority that the hub never published.
 	Published string
 
 	RenewAfter time.Time
@@ -64,8 +64,8 @@ type Credential struct {
 	// Capped says that the hub granted the token for less time than the agent had asked for.
 	Capped bool
 
-	// Spare is a token that does not expire. An agent holds one while Capped, and presents it only to renew a token that
-	// the hub no longer takes.
+	// Spare is a token that does not expire. An agent has one while Capped, and uses it only to replace a token that the hub
+	// no longer accepts.
 	Spare Token
 }
 

@@ -19,11 +19,14 @@ import (
 // enrolmentLifetime bounds a token that is printed and never used.
 const enrolmentLifetime = 24 * time.Hour
 
-// LabelEnrolment has an enrolment's ID on its record.
+// LabelEnrolment holds an enrolment's ID, on its registration.
 const LabelEnrolment = "nave.dev/enrolment"
 
-// offer returns the empty Secret that a new enrolment's token is bound to. Its UID becomes the enrolment's ID, and deleting
-// it ends the token. Its name cannot be guessed, so whoever holds an earlier credential cannot learn the ID.
+// An enrolment has two empty Secrets in the mailbox: an offer and a registration. Tokens are bound to them, so deleting one
+// revokes its tokens.
+
+// offer returns the Secret that the token from `nave join` is bound to. Its UID becomes the enrolment's ID. Its name cannot
+// be guessed, so somebody with an earlier credential cannot learn the ID.
 func offer(cluster string) *corev1.Secret {
 	return &corev1.Secret{ObjectMeta: labelled(cluster, names.Mailbox(cluster), EnrolmentSecret+"-"+strings.ToLower(rand.Text()))}
 }
@@ -32,22 +35,22 @@ func isOffer(secret corev1.Secret) bool {
 	return strings.HasPrefix(secret.Name, EnrolmentSecret)
 }
 
-// record returns the empty Secret that names an enrolment's ServiceAccount, and that the agent's own tokens are bound to.
-func record(cluster, enrolment, account string) *corev1.Secret {
+// registration returns the Secret that the agent's own tokens are bound to. It names the enrolment's ServiceAccount.
+func registration(cluster, enrolment, account string) *corev1.Secret {
 	secret := &corev1.Secret{ObjectMeta: labelled(cluster, names.Mailbox(cluster), CredentialSecret+"-"+enrolment)}
 	secret.Labels[LabelEnrolment] = enrolment
 	secret.Annotations = map[string]string{AnnotationAccount: account}
 	return secret
 }
 
-func isRecord(secret corev1.Secret) bool {
+func isRegistration(secret corev1.Secret) bool {
 	return secret.Labels[LabelEnrolment] != ""
 }
 
-// Issue makes an enrolment, and says when it expires. One that was issued earlier and not used ends. The credential that
-// the agent has goes on working until the agent has traded the new one.
+// Issue makes an enrolment, and says when it expires. It revokes any earlier enrolment that was never used. The agent's
+// current credential keeps working until the agent has traded the new enrolment for another.
 func Issue(ctx context.Context, hub client.Client, cluster string, address Hub) (Enrolment, time.Time, error) {
-	// This comes first: while it exists, the hub takes nothing that follows for a leftover.
+	// The offer comes first: while it exists, the hub does not mistake the other new objects for leftovers.
 	offered := offer(cluster)
 	if err := hub.Create(ctx, offered); err != nil {
 		return Enrolment{}, time.Time{}, fmt.Errorf("make an enrolment for %s: %w", cluster, err)
@@ -63,13 +66,13 @@ func Issue(ctx context.Context, hub client.Client, cluster string, address Hub) 
 	return Enrolment{ID: string(offered.UID), Cluster: cluster, Hub: address, Token: grant.Token}, grant.Expires, nil
 }
 
-// admit withdraws the other offers, and makes this one's record and ServiceAccount.
+// admit deletes the other offers, and creates this enrolment's registration and ServiceAccount.
 func admit(ctx context.Context, hub client.Client, cluster string, offered *corev1.Secret) (account string, err error) {
-	roll, err := ReadRoll(ctx, hub, cluster)
+	enrolments, err := ReadEnrolments(ctx, hub, cluster)
 	if err != nil {
 		return "", err
 	}
-	for _, secret := range roll.Secrets {
+	for _, secret := range enrolments.Secrets {
 		if isOffer(secret) && secret.UID != offered.UID {
 			if err := kube.Delete(ctx, hub, &secret); err != nil {
 				return "", err
@@ -77,10 +80,10 @@ func admit(ctx context.Context, hub client.Client, cluster string, offered *core
 		}
 	}
 	account = FirstAccount + "-" + strings.ToLower(rand.Text()[:10])
-	if err := hub.Create(ctx, record(cluster, string(offered.UID), account)); err != nil {
-		return "", fmt.Errorf("record the enrolment of %s: %w", cluster, err)
+	if err := hub.Create(ctx, registration(cluster, string(offered.UID), account)); err != nil {
+		return "", fmt.Errorf("register the enrolment of %s: %w", cluster, err)
 	}
-	// An agent of the first release acts as FirstAccount, whichever ServiceAccount its enrolment names.
+	// An agent of the first version acts as FirstAccount, whichever ServiceAccount its enrolment names.
 	return account, apply(ctx, hub, slices.Concat(access(cluster, FirstAccount), access(cluster, account), renewal(cluster, account)))
 }
 
@@ -96,11 +99,11 @@ type Grant struct {
 // enrolment takes over, or the mailbox closes.
 func RequestToken(ctx context.Context, hub client.Client, enrolment Enrolment, lifetime time.Duration) (Grant, error) {
 	account := AccountOf(enrolment.Token)
-	return requestToken(ctx, hub, serviceAccount(enrolment.Cluster, account), lifetime, record(enrolment.Cluster, enrolment.ID, account))
+	return requestToken(ctx, hub, serviceAccount(enrolment.Cluster, account), lifetime, registration(enrolment.Cluster, enrolment.ID, account))
 }
 
 // AccountOf returns the ServiceAccount that an agent's token stands for. A damaged token counts as FirstAccount's, so that
-// the hub gets to refuse it.
+// the agent still sends it and reports the hub's refusal.
 func AccountOf(token Token) string {
 	if account := token.Claims().Account; IsAccount(account) {
 		return account

@@ -31,10 +31,10 @@ const (
 	// AnnotationEnrolment is the ID of the enrolment that the agent's credential came from.
 	AnnotationEnrolment = "nave.dev/enrolment"
 
-	// AnnotationAccount is the ServiceAccount that the agent acts as. An enrolment's record has it too.
+	// AnnotationAccount is the ServiceAccount that the agent acts as. An enrolment's registration has it too.
 	AnnotationAccount = "nave.dev/account"
 
-	// AnnotationSpare is SpareWanted or SpareHeld if the hub cuts the agent's tokens short, and otherwise empty.
+	// AnnotationSpare is SpareWanted or SpareHeld if the hub shortens the lifetime of the agent's tokens, and otherwise empty.
 	AnnotationSpare = "nave.dev/spare-token"
 
 	// AnnotationFault says why the agent's own API server does not work. It is empty while it does.
@@ -60,8 +60,8 @@ const (
 	SpareHeld   = "held"
 )
 
-// MailboxObjects returns what makes up a cluster's mailbox, in order of creation. One without accounts gets FirstAccount.
-// None has an owner reference: a restore changes UIDs, and the garbage collector would then delete the mailbox.
+// MailboxObjects returns the objects of a cluster's mailbox, sorted for creating. Without accounts, it uses FirstAccount. No
+// object has an owner reference: a restore changes UIDs, and the garbage collector would then delete the mailbox.
 func MailboxObjects(cluster string, accounts ...string) []client.Object {
 	mailbox := names.Mailbox(cluster)
 	own := func(resource, verb string) rbacv1.PolicyRule {

@@ -14,7 +14,7 @@ import (
 
 // TerminatingError means that a mailbox cannot be made until Kubernetes has removed the previous one.
 type TerminatingError struct {
-	// Holdup is what the namespace's conditions say keeps it, if anything.
+	// Holdup is what blocks the deletion, according to the namespace's conditions. It may be empty.
 	Holdup string
 }
 
@@ -25,7 +25,7 @@ func (e *TerminatingError) Error() string {
 	return "the mailbox is stuck in Terminating (" + e.Holdup + ")"
 }
 
-// fieldManager is apart from names.FieldManager, so that no other apply of nave's takes these fields away.
+// fieldManager differs from names.FieldManager, so that no other apply by nave removes these fields.
 const fieldManager = "nave-mailbox"
 
 // OpenMailbox creates or repairs a cluster's mailbox. It writes only what is missing or changed.
@@ -46,7 +46,7 @@ func apply(ctx context.Context, hub client.Writer, objects []client.Object) erro
 	return nil
 }
 
-// Damaged returns those of a mailbox's objects that are missing or changed, as they should be.
+// Damaged returns the desired form of each mailbox object that is missing or changed.
 func Damaged(ctx context.Context, hub client.Reader, cluster string) ([]client.Object, error) {
 	accounts, err := Accounts(ctx, hub, cluster)
 	if err != nil {

@@ -19,15 +19,15 @@ import (
 
 // Survey holds the objects of all mailboxes.
 type Survey struct {
-	// objects goes by description, and accounts by cluster.
+	// objects is keyed by kube.Describe, and accounts by cluster.
 	objects  map[string]client.Object
 	accounts map[string][]string
 
-	// Stuck has, by cluster, what holds each mailbox that Kubernetes has tried to delete and could not.
+	// Stuck says, by cluster, what blocks the deletion of a terminating mailbox.
 	Stuck map[string]string
 }
 
-// NewSurvey takes one request for each kind of object, however many clusters there are.
+// NewSurvey lists the mailboxes with one request for each kind of object, however many clusters there are.
 func NewSurvey(ctx context.Context, hub client.Reader) (Survey, error) {
 	survey := Survey{objects: map[string]client.Object{}, accounts: map[string][]string{}, Stuck: map[string]string{}}
 	for _, list := range []client.ObjectList{

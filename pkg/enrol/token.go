@@ -25,7 +25,7 @@ func (Token) MarshalText() ([]byte, error) { return []byte(redacted), nil }
 // algorithms are those with which Kubernetes signs a ServiceAccount's tokens.
 var algorithms = []jose.SignatureAlgorithm{jose.RS256, jose.ES256, jose.ES384, jose.ES512}
 
-// Claims is what a ServiceAccount's token says of itself.
+// Claims are the JWT claims of a ServiceAccount's token.
 type Claims struct {
 	Namespace, Account string
 	Audiences          []string

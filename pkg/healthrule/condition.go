@@ -17,7 +17,7 @@ type Condition struct {
 	Generation int64
 }
 
-// Why returns the most telling words that the condition has.
+// Why returns the condition's message, or its reason if it has no message.
 func (c Condition) Why() string {
 	return cmp.Or(c.Message, c.Reason)
 }
@@ -47,8 +47,8 @@ func lastOfType(conditions []Condition, conditionType string) Condition {
 	return Condition{}
 }
 
-func conditionsIn(holder any) []Condition {
-	fields, _ := holder.(map[string]any)
+func conditionsIn(parent any) []Condition {
+	fields, _ := parent.(map[string]any)
 	items, _ := fields["conditions"].([]any)
 	conditions := make([]Condition, len(items))
 	for i, item := range items {
@@ -67,12 +67,12 @@ func readCondition(item any) (c Condition) {
 	return c
 }
 
-// conditionFunction declares holder.NAME(type), which reads one of holder.conditions, and gives "" if that is absent.
+// conditionFunction declares parent.NAME(type), which reads one of parent.conditions, and gives "" if that is absent.
 func conditionFunction(name string, read func(Condition) string) cel.EnvOption {
-	return cel.Function(name, cel.MemberOverload("holder_"+name, []*cel.Type{cel.DynType, cel.StringType}, cel.StringType,
-		cel.BinaryBinding(func(holder, conditionType ref.Val) ref.Val {
+	return cel.Function(name, cel.MemberOverload("parent_"+name, []*cel.Type{cel.DynType, cel.StringType}, cel.StringType,
+		cel.BinaryBinding(func(parent, conditionType ref.Val) ref.Val {
 			wanted, _ := conditionType.Value().(string)
-			return types.String(read(lastOfType(conditionsIn(holder.Value()), wanted)))
+			return types.String(read(lastOfType(conditionsIn(parent.Value()), wanted)))
 		})))
 }
 

@@ -21,7 +21,7 @@ func ParsePath(source string) (Path, error) {
 	return Path{path: path}, path.Parse(source)
 }
 
-// Lookup is Find for a caller to whom an empty value is not the same as none. A null is none.
+// Lookup is like Find, but also reports whether the value exists, since it may be empty. A null counts as missing.
 func (p Path) Lookup(object *unstructured.Unstructured) (value string, found bool) {
 	results, _ := p.path.FindResults(object.Object)
 	for _, matches := range results {
@@ -32,7 +32,7 @@ func (p Path) Lookup(object *unstructured.Unstructured) (value string, found boo
 	return p.Find(object), found
 }
 
-// Find returns the value as text, or nothing if the object lacks it so far.
+// Find returns the value as text, or "" if the object lacks it.
 func (p Path) Find(object *unstructured.Unstructured) string {
 	var value strings.Builder
 	if err := p.path.Execute(&value, object.Object); err != nil {

@@ -16,10 +16,10 @@ const (
 	// SystemNamespace is where nave runs, on the hub and on each spoke.
 	SystemNamespace = "nave-system"
 
-	// HubLease is held, in the hub's SystemNamespace, by its leader.
+	// HubLease is the Lease, in the hub's SystemNamespace, that the hub's leader holds.
 	HubLease = "nave-hub"
 
-	// TenantRole is the ClusterRole, and the RoleBinding in each tenant namespace of a spoke, that bounds a tenant.
+	// TenantRole names the ClusterRole that limits a tenant on a spoke, and its RoleBinding in each tenant namespace.
 	TenantRole = "nave-tenant"
 
 	// FieldManager is the name under which nave writes.
@@ -36,7 +36,7 @@ func Mailbox(cluster string) string {
 	return mailboxPrefix + cluster
 }
 
-// ClusterOf returns the cluster that a namespace is the mailbox of, if it is one.
+// ClusterOf returns the cluster whose mailbox a namespace is, and false for any other namespace.
 func ClusterOf(namespace string) (cluster string, isMailbox bool) {
 	return strings.CutPrefix(namespace, mailboxPrefix)
 }

@@ -2,6 +2,8 @@
 package podspec
 
 import (
+	"slices"
+
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
 )
@@ -49,14 +51,9 @@ func Containers(spec *corev1.PodSpec) []*corev1.Container {
 	return all
 }
 
-// HasClaims reports whether a pod mounts a volume claim that outlives it.
-func HasClaims(spec *corev1.PodSpec) bool {
-	for _, volume := range spec.Volumes {
-		if volume.PersistentVolumeClaim != nil {
-			return true
-		}
-	}
-	return false
+// HasPVCs reports whether a pod mounts a PersistentVolumeClaim that outlives it.
+func HasPVCs(spec *corev1.PodSpec) bool {
+	return slices.ContainsFunc(spec.Volumes, func(volume corev1.Volume) bool { return volume.PersistentVolumeClaim != nil })
 }
 
 type references []Reference

@@ -2,7 +2,7 @@ package schedule
 
 import "time"
 
-// BringForward sets next to an earlier time. A pure decision uses it to say when it would be different. Zero means never.
+// BringForward sets next to at, if that is earlier. A pure decision uses it to say when to decide again. Zero means never.
 func BringForward(next *time.Time, at time.Time) {
 	if !at.IsZero() && (next.IsZero() || at.Before(*next)) {
 		*next = at

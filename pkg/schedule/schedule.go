@@ -36,20 +36,24 @@ func Parse(line, zone string) (Schedule, error) {
 		return Schedule{}, fmt.Errorf("cron: %q: %w", line, err)
 	}
 	s := Schedule{fields: *fields, zone: location}
-	if s.fields.Location = time.UTC; s.fields.Next(time.Unix(0, 0)).IsZero() {
+	s.fields.Location = time.UTC
+	if s.fields.Next(time.Unix(0, 0)).IsZero() {
 		return Schedule{}, fmt.Errorf("cron: %q is never due", line)
 	}
 	return s, nil
 }
 
-// Next returns the first time after the given one. When the clocks change, a line that is due in every hour keeps its
-// pace. Any other is due once for each reading of the clock: at the first of two, and right after one that is skipped.
+// Next returns the first due time after the given time.
+//
+// When the clocks change, a line that is due in every hour keeps its intervals. Any other line is due once for each time on
+// the wall clock: "30 2 * * *" is due at the first 2:30 if the clocks go back, and at 3:00 if they skip 2:30.
 func (s Schedule) Next(after time.Time) time.Time {
 	if s.fields.Hour&everyHour == everyHour {
 		return s.nextByPace(after)
 	}
 	for reading := readingOf(after.In(s.zone)); ; {
-		if reading = s.fields.Next(reading); reading.IsZero() {
+		reading = s.fields.Next(reading)
+		if reading.IsZero() {
 			return reading
 		}
 		if at := s.firstAt(reading); at.After(after) {
@@ -58,7 +62,7 @@ func (s Schedule) Next(after time.Time) time.Time {
 	}
 }
 
-// nextByPace looks within each of the zone's periods in turn, where the clock is as regular as UTC.
+// nextByPace searches one period of the zone after another. Within a period, the offset from UTC is constant.
 func (s Schedule) nextByPace(after time.Time) time.Time {
 	for within := after.In(s.zone); ; {
 		_, offset := within.Zone()
@@ -85,13 +89,13 @@ func periodEnd(t time.Time) time.Time {
 	return end
 }
 
-// readingOf returns what the clock reads, as a time in UTC.
+// readingOf returns what the wall clock shows at t, as a time in UTC.
 func readingOf(t time.Time) time.Time {
 	_, offset := t.Zone()
 	return t.UTC().Add(time.Duration(offset) * time.Second)
 }
 
-// firstAt returns when the zone's clocks first read that, or more.
+// firstAt returns when the zone's wall clock first shows a reading, or a later one.
 func (s Schedule) firstAt(reading time.Time) time.Time {
 	// No zone is a day ahead of UTC.
 	for within := reading.Add(-24 * time.Hour).In(s.zone); ; {

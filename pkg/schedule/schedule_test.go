@@ -48,7 +48,8 @@ func TestADailyScheduleIsDueOnceOnEachDayOfTheYear(t *testing.T) {
 			location, _ := time.LoadLocation(zone)
 			at := time.Date(2026, 1, 1, 0, 0, -1, 0, location)
 			for day := 1; day <= 365; day++ {
-				if at = s.Next(at); at.In(location).YearDay() != day {
+				at = s.Next(at)
+				if at.In(location).YearDay() != day {
 					t.Fatalf("%q in %s: run %d is at %s", line, zone, day, at.In(location))
 				}
 			}

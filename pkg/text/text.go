@@ -1,4 +1,4 @@
-// Package text words the bounded messages that go into statuses and events.
+// Package text formats and shortens the messages that go into statuses and events.
 package text
 
 import (
@@ -40,7 +40,8 @@ func Count[N int | int32](n N, noun string) string {
 	return fmt.Sprintf("%d %ss", n, noun)
 }
 
-// OneLine joins the lines of a message. A semicolon parts two lines, unless the first ends in punctuation or the second is indented further.
+// OneLine joins the lines of a message. It puts a semicolon between two lines, unless the first ends in punctuation or
+// the second is indented further.
 func OneLine(message string) string {
 	var joined strings.Builder
 	lastIndent := 0

@@ -24,23 +24,23 @@ const (
 
 	// ViewAccount is the ServiceAccount whose tokens stand for a namespace's viewers. It has no rights in Kubernetes.
 	ViewAccount = "nave-view"
-	// ExecAccount is the same for those who may enter its pods.
+	// ExecAccount is the same for the users who may run commands in the namespace's pods.
 	ExecAccount = "nave-exec"
 
 	// TokenHeader carries a token past the API server's proxy, which drops Authorization.
 	TokenHeader = "X-Nave-Token"
-	// GatewayHeader is on every answer of the gateway's own, to tell it from one of whatever stands in front.
+	// GatewayHeader marks the gateway's own answers, to tell them from those of a proxy or an Ingress in front of it.
 	GatewayHeader = "X-Nave-Gateway"
 	// Protocol is the WebSocket's subprotocol.
 	Protocol = "nave.v1"
-	// TokenProtocol is followed by the token in a second one that a browser offers, since it can set no header.
+	// TokenProtocol is the prefix of a second subprotocol, which carries a browser's token: a browser cannot set a header.
 	TokenProtocol = "nave.token."
 
-	// ShortestLife is the least that Kubernetes issues a token for.
+	// ShortestLife is the shortest lifetime for which Kubernetes issues a token.
 	ShortestLife = 10 * time.Minute
 )
 
-// Scope returns the namespace whose tokens are good for the resources of a namespace. For a ClusterBundle it is nave's own.
+// Scope returns the namespace whose tokens give access to a resource: its own namespace, or nave-system for a ClusterBundle.
 func Scope(namespace string) string {
 	return cmp.Or(namespace, names.SystemNamespace)
 }
@@ -70,8 +70,8 @@ func TokenOf(r *http.Request) string {
 	return r.Header.Get(TokenHeader)
 }
 
-// Mint asks the hub for a ServiceAccount's token. That the hub grants it is all the permission there is. Without an
-// audience, the token is for the API server.
+// Mint requests a ServiceAccount's token from the hub. The right to request it is the only permission that the gateway
+// checks. Without an audience, the token is for the API server.
 func Mint(ctx context.Context, hub client.Client, account client.ObjectKey, audience string, life time.Duration) (authenticationv1.TokenRequestStatus, error) {
 	request := &authenticationv1.TokenRequest{Spec: authenticationv1.TokenRequestSpec{
 		ExpirationSeconds: new(int64(max(life, ShortestLife) / time.Second)),

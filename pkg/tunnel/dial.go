@@ -33,7 +33,7 @@ const (
 type RefusedError struct {
 	Code    int
 	Message string
-	// Own says that it is the gateway's, and not that of the API server or of an Ingress.
+	// Own says that the answer came from the gateway, and not from the API server or an Ingress.
 	Own bool
 }
 
@@ -47,8 +47,8 @@ func answered(err error) bool {
 	return err == nil || (refused && refusal.Own)
 }
 
-// Dial opens a WebSocket at one of the gateway's paths: at the published URL, and through the API server's proxy if anything but
-// the gateway answers there, such as a login page. ctx bounds the dialling only.
+// Dial opens a WebSocket at one of the gateway's paths. It tries the published URL first. If anything but the gateway
+// answers there, such as a login page, it tries the API server's proxy. ctx bounds only the dialling.
 func (r Route) Dial(ctx context.Context, path, token string) (net.Conn, error) {
 	if r.Published == "" {
 		return r.dialProxy(ctx, path, token)
@@ -64,8 +64,8 @@ func (r Route) Dial(ctx context.Context, path, token string) (net.Conn, error) {
 	return nil, fmt.Errorf("%w; and through the API server, %s", publishedErr, err.Error())
 }
 
-// DialPublished is Dial at the published URL alone. It trusts the gateway's authority beside the system's, for a load
-// balancer that passes TLS through.
+// DialPublished dials only the published URL. It trusts the gateway's certificate authority as well as the system's, in case
+// a load balancer passes TLS through.
 func (r Route) DialPublished(ctx context.Context, path, token string) (net.Conn, error) {
 	if err := CheckURL(r.Published); err != nil {
 		return nil, fmt.Errorf("the gateway's URL %w", err)
@@ -91,7 +91,7 @@ func (r Route) dialProxy(ctx context.Context, path, token string) (net.Conn, err
 	}
 	// The scheme, the Service, and the name of its port.
 	service := "https:" + Gateway + ":https"
-	if r.FirstRelease() {
+	if r.FirstVersion() {
 		service = Gateway
 	}
 	proxy := server.JoinPath("/api/v1/namespaces", names.SystemNamespace, "services", service, "proxy", path)
@@ -101,7 +101,7 @@ func (r Route) dialProxy(ctx context.Context, path, token string) (net.Conn, err
 func dial(ctx context.Context, httpClient http.Client, address, token string) (net.Conn, error) {
 	ctx, cancel := context.WithTimeout(ctx, dialPatience)
 	defer cancel()
-	// A redirect would take the token along.
+	// Following a redirect would send the token to another address.
 	httpClient.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
 	socket, response, err := websocket.Dial(ctx, address, &websocket.DialOptions{ //nolint:bodyclose // Dial closes it.
 		HTTPClient: &httpClient, HTTPHeader: http.Header{TokenHeader: {token}}, Subprotocols: []string{Protocol},
@@ -121,7 +121,7 @@ func dial(ctx context.Context, httpClient http.Client, address, token string) (n
 	return nil, &RefusedError{Code: response.StatusCode, Message: text.Clip(status.Message, maxRefusal), Own: response.Header.Get(GatewayHeader) != ""}
 }
 
-// Adapt makes a connection of a WebSocket. Closing it waits for no answer, since the other end may be gone.
+// Adapt turns a WebSocket into a net.Conn. Closing it does not wait for an answer, since the other end may be gone.
 func Adapt(socket *websocket.Conn) net.Conn {
 	return abrupt{Conn: websocket.NetConn(context.Background(), socket, websocket.MessageBinary), socket: socket}
 }

@@ -83,7 +83,7 @@ func TestAFailureOfBothWaysNamesBoth(t *testing.T) {
 	}
 }
 
-func TestAHubOfTheFirstReleaseIsReachedAtItsPlainService(t *testing.T) {
+func TestAHubOfTheFirstVersionIsReachedAtItsPlainService(t *testing.T) {
 	hub, _ := apiServer(t, "/api/v1/namespaces/nave-system/services/nave-gateway/proxy/call")
 	conn, err := Route{hub: hub}.Dial(t.Context(), "/call", "token")
 	if err != nil {

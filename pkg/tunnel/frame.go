@@ -16,7 +16,7 @@ import (
 	"time"
 )
 
-// Kind says what a frame holds. A reader passes over the kinds that it does not know.
+// Kind says what a frame holds. A reader ignores the kinds that it does not know.
 type Kind byte
 
 // The kinds of frame. The numbers are on the wire, and the browser's terminal knows them too.
@@ -40,7 +40,7 @@ const (
 	Logged Kind = 10
 	Missed Kind = 11
 
-	// Hold is empty, and stops a command's output for HoldTime. It is how a browser, which cannot stop reading, keeps up.
+	// Hold is empty, and pauses a command's output for HoldTime. A browser cannot stop reading, so it sends Hold to keep up.
 	Hold Kind = 12
 
 	// Revealed holds a Secret.
@@ -51,7 +51,7 @@ const (
 	// AliveInterval is the longest that a working call is silent.
 	AliveInterval = 15 * time.Second
 
-	// HoldTime ends by itself, so that a release cannot be stuck behind input which the command does not read.
+	// HoldTime is how long one Hold lasts. There is no frame to resume, since it could get stuck behind unread input.
 	HoldTime = 250 * time.Millisecond
 
 	// maxPayload bounds one frame. Data is cut into chunks of chunkSize.
@@ -59,8 +59,8 @@ const (
 	chunkSize  = 32 << 10
 	headerSize = 5
 
-	// farewell is how long a slow reader has for the last frames of a call.
-	farewell = 10 * time.Minute
+	// lastReadTimeout is how long a slow reader has for the last frames of a call.
+	lastReadTimeout = 10 * time.Minute
 )
 
 // Frame is one message: on the wire, its kind, the payload's length in four bytes, and the payload.
@@ -131,7 +131,7 @@ func (c *Conn) Receive(patience time.Duration) (Frame, error) {
 	return frame, err
 }
 
-// Next is Receive for a caller, to whom several missed Alive frames mean that the other end is gone.
+// Next is Receive for the side that gets Alive frames. It fails after three of them are missed.
 func (c *Conn) Next() (Frame, error) {
 	return c.Receive(3 * AliveInterval)
 }
@@ -176,9 +176,9 @@ func Forward(answer, caller *Conn) (Outcome, error) {
 	}
 }
 
-// Finish sends the outcome, and waits until the caller has hung up. Closing first could lose what it has not read yet.
+// Finish sends the outcome, and waits until the caller has hung up. Closing first could lose frames that are still unread.
 func (c *Conn) Finish(outcome Outcome, hungUp <-chan struct{}) {
-	timer := time.AfterFunc(farewell, c.Close)
+	timer := time.AfterFunc(lastReadTimeout, c.Close)
 	defer timer.Stop()
 	if c.Send(Encode(End, outcome)) == nil {
 		<-hungUp
@@ -187,7 +187,7 @@ func (c *Conn) Finish(outcome Outcome, hungUp <-chan struct{}) {
 
 // Close hangs up, and ends any Send or Receive.
 func (c *Conn) Close() {
-	// A stream of the tunnel only half closes.
+	// Closing a yamux stream closes only one direction, so the deadline is what ends a Receive.
 	_ = c.conn.SetDeadline(time.Now())
 	_ = c.conn.Close()
 }

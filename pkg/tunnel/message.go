@@ -22,7 +22,7 @@ const (
 
 // Request says what a call is for.
 type Request struct {
-	// Verb and the resource's namespace are the gateway's to set, from what it has authorized.
+	// The gateway sets Verb and the resource's namespace, from what it has authorized.
 	Verb Verb `json:"verb,omitempty"`
 	// Resource may be a namespace alone, for Pods and Logs.
 	Resource v1alpha1.ResourceID `json:"resource"`
@@ -40,19 +40,19 @@ type Request struct {
 	Stdin   bool     `json:"stdin,omitempty"`
 	// Terminal is the size of the terminal to run in, if any.
 	Terminal *Size `json:"terminal,omitempty"`
-	// Upload is the path that the input is written to, and Download one that is read to the output.
+	// Upload is a path in the container to write the input to. Download is a path to read as the output.
 	Upload   string `json:"upload,omitempty"`
 	Download string `json:"download,omitempty"`
 
-	// Secrets names the App's generated Secrets. It is the gateway's to set.
+	// Secrets names the App's generated Secrets. The gateway sets it.
 	Secrets []string `json:"secrets,omitempty"`
 
 	Follow   bool `json:"follow,omitempty"`
 	Previous bool `json:"previous,omitempty"`
-	// Tail bounds the lines of each container that are there already, and After leaves out those up to a time.
+	// Tail is how many existing lines of each container to send. After leaves out the lines up to a time.
 	Tail  *int64    `json:"tail,omitempty"`
 	After time.Time `json:"after,omitzero"`
-	// Resume stands in for After, by Line.Source, when the gateway picks a followed log up again.
+	// Resume replaces After for single logs, keyed by Line.Source, when the gateway resumes a followed log.
 	Resume map[string]time.Time `json:"resume,omitempty"`
 }
 
@@ -61,7 +61,7 @@ func (r Request) Covers(id v1alpha1.ResourceID) bool {
 	return id == r.Resource || (r.Resource.Name == "" && id.Namespace == r.Resource.Namespace)
 }
 
-// Size is a terminal's, in characters.
+// Size is the size of a terminal, in characters.
 type Size struct {
 	Width  uint16 `json:"width"`
 	Height uint16 `json:"height"`
@@ -75,7 +75,7 @@ type Outcome struct {
 	Error string `json:"error,omitempty"`
 }
 
-// Failure words an error, or its absence.
+// Failure returns the Outcome for an error, which may be nil.
 func Failure(err error) Outcome {
 	if err == nil {
 		return Outcome{}
@@ -106,27 +106,27 @@ type Line struct {
 	Pod     string `json:"pod"`
 	// Container is absent if the pod has only one.
 	Container string `json:"container,omitempty"`
-	// Step is present for a worker that a step of a run has had.
+	// Step names the step of a run that claimed the pod, if the pod is a worker.
 	Step string    `json:"step,omitempty"`
 	Time time.Time `json:"time"`
 	Text string    `json:"text"`
 }
 
-// Source names the log that a line is of, within its cluster.
+// Source identifies the line's log within its cluster.
 func (l Line) Source() string {
 	return l.Pod + "/" + l.Container
 }
 
 // Secret is a cluster's copy of one of the hub's Secrets.
 type Secret struct {
-	// Name is the hub's name for it, and Copy the cluster's.
+	// Name is the Secret's name on the hub, and Copy is its name on the cluster.
 	Name string            `json:"name"`
 	Copy string            `json:"copy"`
 	Type string            `json:"type"`
 	Data map[string][]byte `json:"data"`
 }
 
-// Gap is something that an answer lacks.
+// Gap says that an answer lacks a cluster's part, and why.
 type Gap struct {
 	Cluster string `json:"cluster"`
 	Cause   string `json:"cause"`

@@ -30,11 +30,11 @@ var ErrOff = errors.New("the hub runs no gateway; check that `nave hub` is runni
 type Notice struct {
 	// Published is the gateway's own URL, if it has one. It is tried before the API server's proxy.
 	Published string
-	// Version is the hub's.
+	// Version is the hub's version of nave.
 	Version string
-	// Port is the one that the hub's process listens on.
+	// Port is the port that the hub's process listens on.
 	Port string
-	// Authority has signed the gateway's certificate, and is PEM. It is empty for a gateway that serves no TLS.
+	// Authority is the certificate authority of the gateway's certificate, as PEM. It is empty if the gateway serves no TLS.
 	Authority string
 }
 
@@ -43,9 +43,9 @@ func (n Notice) Data() map[string]string {
 	return map[string]string{KeyURL: n.Published, KeyVersion: n.Version, KeyPort: n.Port, KeyAuthority: n.Authority}
 }
 
-// FirstRelease reports whether the hub is of nave's first release, whose gateway serves no TLS, and takes a tunnel from the
-// ServiceAccount nave-agent only.
-func (n Notice) FirstRelease() bool {
+// FirstVersion reports whether the hub runs nave's first version, whose gateway serves no TLS, and accepts a tunnel only
+// from the ServiceAccount nave-agent.
+func (n Notice) FirstVersion() bool {
 	return n.Port == ""
 }
 

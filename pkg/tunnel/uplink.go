@@ -38,7 +38,8 @@ func muxConfig() *yamux.Config {
 	config.AcceptBacklog = MaxStreams
 	// Together they bound how long a dead tunnel goes unnoticed.
 	config.KeepAliveInterval, config.ConnectionWriteTimeout = AliveInterval, AliveInterval
-	// Only a caller hangs up, and it then wants nothing more. The reset frees an agent that is stuck in a write.
+	// Only a caller closes a stream, and then wants no more data. The reset after this timeout frees an agent stuck in a
+	// write.
 	config.StreamCloseTimeout = 2 * time.Second
 	return config
 }

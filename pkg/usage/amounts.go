@@ -1,4 +1,4 @@
-// Package usage adds up what pods, volume claims and Services have reserved, so that each counts once. It is pure.
+// Package usage adds up what pods, PersistentVolumeClaims and Services have reserved, counting each once. It does no I/O.
 package usage
 
 import (
@@ -21,8 +21,8 @@ const (
 	most = 1<<62 - 1
 )
 
-// Add adds b to a. What no real cluster can have, such as a negative amount, counts as nothing, and a sum stops short of
-// overflowing. Resources and classes beyond the first 64 are left out.
+// Add adds b to a. Spokes report b, so impossible values such as negative amounts count as zero, and a sum is capped before
+// it overflows. Only the first 64 extended resources and storage classes are kept.
 func Add(a *v1alpha1.Amounts, b v1alpha1.Amounts) {
 	a.Pods, a.LoadBalancers = sum(a.Pods, b.Pods), sum(a.LoadBalancers, b.LoadBalancers)
 	a.MilliCPU, a.Memory = sum(a.MilliCPU, b.MilliCPU), sum(a.Memory, b.Memory)
@@ -120,7 +120,7 @@ func convert[From, To any](from map[string]From, each func(key string, value Fro
 	return to
 }
 
-// less returns a without b, and never below nothing.
+// less returns a minus b, with no amount below zero.
 func less(a, b v1alpha1.Amounts) (rest v1alpha1.Amounts) {
 	Add(&rest, v1alpha1.Amounts{
 		Pods: a.Pods - b.Pods, MilliCPU: a.MilliCPU - b.MilliCPU, Memory: a.Memory - b.Memory, LoadBalancers: a.LoadBalancers - b.LoadBalancers,

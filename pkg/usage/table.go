@@ -13,17 +13,17 @@ import (
 	"nave.dev/nave/api/v1alpha1"
 )
 
-// The keys of rows that stand for no one cluster, namespace or value.
+// The keys of the rows that do not stand for one cluster, namespace or label value.
 const (
 	OtherClusters = "(other clusters)"
 	ClusterScoped = "(cluster-scoped)"
 	Unlabelled    = "(none)"
 )
 
-// Entry is what one resource has as its own on one cluster. No two entries have an object in common.
+// Entry is what one resource has reserved on one cluster, without what it shares. So no two entries count the same object.
 type Entry struct {
 	Resource v1alpha1.ResourceID
-	// Cluster is OtherClusters for those that a status has no room to list.
+	// Cluster is OtherClusters for the sum of the clusters that a status has no room to list.
 	Cluster string
 	Amounts v1alpha1.Amounts
 	Stale   bool
@@ -43,7 +43,7 @@ func EntriesOf(id v1alpha1.ResourceID, total *v1alpha1.UsageStatus, clusters []v
 	return entries
 }
 
-// Labels are where a grouping by label looks, in this order. What is missing has none.
+// Labels are what a grouping by label looks at: first the resource's, then its namespace's, then its cluster's.
 type Labels struct {
 	Resources  map[v1alpha1.ResourceID]map[string]string
 	Namespaces map[string]map[string]string

@@ -84,7 +84,7 @@ func knock(ctx context.Context, route tunnel.Route, dial dialer) error {
 		_ = conn.Close()
 		return errors.New("what answers there takes calls without a token, and so is not nave's gateway")
 	}
-	if refusal, refused := errors.AsType[*tunnel.RefusedError](err); refused && refusal.Code == http.StatusUnauthorized && (refusal.Own || route.FirstRelease()) {
+	if refusal, refused := errors.AsType[*tunnel.RefusedError](err); refused && refusal.Code == http.StatusUnauthorized && (refusal.Own || route.FirstVersion()) {
 		return nil
 	}
 	return err

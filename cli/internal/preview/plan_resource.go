@@ -103,7 +103,7 @@ func (c *forecast) warnOfSplits() (warnings []string) {
 	}
 	for i := range app.Spec.Components {
 		component := &app.Spec.Components[i]
-		stateful := component.Type == v1alpha1.ComponentStatefulSet || podspec.HasClaims(&component.Template.Spec)
+		stateful := component.Type == v1alpha1.ComponentStatefulSet || podspec.HasPVCs(&component.Template.Spec)
 		divided := slices.ContainsFunc(c.world.Draft.Revision.Demand.Units, func(u assignment.Unit) bool { return u.Name == component.Name && u.Divisible })
 		if hosts := c.hostsOf(component.Name); stateful && divided && len(hosts) > 1 {
 			warnings = append(warnings, fmt.Sprintf(

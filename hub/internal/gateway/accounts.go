@@ -26,7 +26,7 @@ import (
 	"nave.dev/nave/pkg/tunnel"
 )
 
-// byScope indexes Assignments by the namespace whose tokens are good for them.
+// byScope indexes Assignments by the namespace whose tokens give access to them.
 const byScope = "scope"
 
 func scopeKeys(object client.Object) []string {
@@ -37,8 +37,9 @@ func scopeKeys(object client.Object) []string {
 	return []string{tunnel.Scope(stored.Spec.Resource.Namespace)}
 }
 
-// accounts gives each namespace that has work on some cluster the two ServiceAccounts whose tokens the gateway takes. An App
-// with generated Secrets counts as such work, since a new hub may have to ask a cluster for their values before it places the App.
+// accounts creates the two ServiceAccounts whose tokens the gateway accepts, in each namespace that has work on some
+// cluster. An App with generated Secrets counts even before it is placed, since a new hub may first have to ask a cluster
+// for their values.
 type accounts struct {
 	hub  client.Client
 	apps client.Reader

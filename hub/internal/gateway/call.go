@@ -20,7 +20,7 @@ import (
 	"nave.dev/nave/pkg/tunnel"
 )
 
-// maxCallsOfNamespace is half of what a cluster takes, so that no one tenant can shut the others out of it.
+// maxCallsOfNamespace is half of a cluster's limit, so that one tenant cannot shut the others out of a cluster.
 const maxCallsOfNamespace = tunnel.MaxStreams / 2
 
 // call is one caller's WebSocket.
@@ -29,10 +29,10 @@ type call struct {
 	caller  *tunnel.Conn
 	bearer  bearer
 	request tunnel.Request
-	// uid is that of the Session to attach to.
+	// uid is the UID of the Session to attach to.
 	uid string
 
-	// input is where the caller's frames go, once piped is closed.
+	// input is the agent's connection, to which the caller's frames go. It is set before piped is closed.
 	input atomic.Pointer[tunnel.Conn]
 	piped chan struct{}
 }
@@ -54,12 +54,12 @@ func (g *gateway) serveCall(w http.ResponseWriter, r *http.Request) {
 	if !ok {
 		return
 	}
-	release := g.calls.take(namespace)
-	if release == nil {
+	free := g.calls.take(namespace)
+	if free == nil {
 		http.Error(w, fmt.Sprintf("the namespace has %d calls open, which is the limit", maxCallsOfNamespace), http.StatusTooManyRequests)
 		return
 	}
-	defer release()
+	defer free()
 	g.upgrade(w, r, func(conn net.Conn) {
 		c := &call{gateway: g, caller: tunnel.NewConn(conn), bearer: b, uid: r.PathValue("uid"), piped: make(chan struct{})}
 		var err error
@@ -88,23 +88,24 @@ func (c *call) run(ctx context.Context) {
 		work, cancel = context.WithDeadline(work, c.bearer.expires)
 		defer cancel()
 	}
-	listening.Go(func() { c.caller.Listen(func(frame tunnel.Frame) { c.pass(work, frame) }, hangUp) })
+	listening.Go(func() { c.caller.Listen(func(frame tunnel.Frame) { c.sendToAgent(work, frame) }, hangUp) })
 
 	outcome, err := c.answer(work)
 	if errors.Is(work.Err(), context.DeadlineExceeded) {
 		err = errors.New("the link has expired")
 	}
-	if stop(); err != nil {
+	stop()
+	if err != nil {
 		outcome = tunnel.Failure(err)
 	}
 	c.caller.Finish(outcome, connected.Done())
 }
 
-// pass sends a caller's frame to the agent. It holds the caller up until there is one.
-func (c *call) pass(ctx context.Context, frame tunnel.Frame) {
+// sendToAgent forwards a caller's frame. It blocks until the agent is connected.
+func (c *call) sendToAgent(ctx context.Context, frame tunnel.Frame) {
 	select {
 	case <-c.piped:
-		// A stream that is broken shows at its other side.
+		// If the stream is broken, reading the agent's answer fails too, and reports the error.
 		_ = c.input.Load().Send(frame)
 	case <-ctx.Done():
 	}
@@ -117,7 +118,7 @@ func (c *call) answer(ctx context.Context) (tunnel.Outcome, error) {
 	case tunnel.Secrets:
 		return c.secrets(ctx)
 	default:
-		return c.enter(ctx)
+		return c.exec(ctx)
 	}
 }
 
@@ -132,7 +133,7 @@ func (c *call) subject(ctx context.Context) (*unstructured.Unstructured, error) 
 	return object, c.live.Get(ctx, client.ObjectKey{Namespace: id.Namespace, Name: id.Name}, object)
 }
 
-// hasPods reports whether an identity is of a kind that makes pods, and has a namespace just if that kind does.
+// hasPods reports whether an ID names a kind that makes pods, and has a namespace exactly if that kind is namespaced.
 func hasPods(id v1alpha1.ResourceID) bool {
 	namespaced := id.Namespace != ""
 	switch id.Kind {

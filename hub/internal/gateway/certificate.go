@@ -26,12 +26,13 @@ import (
 )
 
 const (
-	// authoritySecret holds the authority, which outlasts the hub's pods so that an Ingress can be told to trust it.
+	// authoritySecret holds the gateway's certificate authority. It outlives the hub's pods, so that an Ingress can trust
+	// it.
 	authoritySecret = "nave-gateway-authority"
-	// authorityNotice is how long before its end the authority is replaced. It is made for ten years.
-	authorityNotice = 365 * 24 * time.Hour
+	// renewAuthorityBefore is how long before it expires the authority is replaced. It is valid for ten years.
+	renewAuthorityBefore = 365 * 24 * time.Hour
 
-	// certificateLife is that of the certificate that is served. It is kept in memory, and issued anew at each refresh.
+	// certificateLife is the lifetime of the serving certificate, which is kept in memory and issued again at each refresh.
 	certificateLife = 30 * 24 * time.Hour
 	clockTolerance  = time.Hour
 )
@@ -58,7 +59,7 @@ func (c *certificates) secure(listener net.Listener) net.Listener {
 	})
 }
 
-// refresh issues the certificate anew, and returns its authority as PEM.
+// refresh issues a new serving certificate, and returns its authority as PEM.
 func (c *certificates) refresh(ctx context.Context, now time.Time) (string, error) {
 	secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: names.SystemNamespace, Name: authoritySecret}}
 	if err := c.reader.Get(ctx, client.ObjectKeyFromObject(secret), secret); client.IgnoreNotFound(err) != nil {
@@ -85,7 +86,7 @@ func (c *certificates) refresh(ctx context.Context, now time.Time) (string, erro
 
 func parseAuthority(secret *corev1.Secret, now time.Time) (authority tls.Certificate, usable bool) {
 	authority, err := tls.X509KeyPair(secret.Data[corev1.TLSCertKey], secret.Data[corev1.TLSPrivateKeyKey])
-	return authority, err == nil && authority.Leaf.NotAfter.Sub(now) > authorityNotice
+	return authority, err == nil && authority.Leaf.NotAfter.Sub(now) > renewAuthorityBefore
 }
 
 func newAuthority() (*corev1.Secret, error) {

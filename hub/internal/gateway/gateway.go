@@ -45,22 +45,22 @@ type gateway struct {
 	live     client.Reader
 	rates    *rates
 	tunnels  *tunnels
-	calls    *tally
+	calls    *openLimit
 	webhooks webhooks
 	serving  sync.WaitGroup
 }
 
-// Setup adds the gateway to the manager of one term, since the agents' tunnels must all end in one process.
+// Setup adds the gateway to the manager that runs while this process leads, since all tunnels must end in one process.
 func Setup(ctx context.Context, mgr manager.Manager, options Options) error {
-	// Without the accounts, a caller could not even learn that the gateway is off.
+	// The ServiceAccounts are needed even if the gateway is off: without them, a caller could not find that out.
 	if err := errors.Join(mgr.GetFieldIndexer().IndexField(ctx, &v1alpha1.Assignment{}, byScope, scopeKeys), keepAccounts(mgr)); err != nil {
 		return err
 	}
-	herald := notice{writer: mgr.GetClient(), reader: mgr.GetAPIReader()}
+	announcer := announcer{writer: mgr.GetClient(), reader: mgr.GetAPIReader()}
 	if options.Address == Off {
-		return mgr.Add(manager.RunnableFunc(herald.keep))
+		return mgr.Add(manager.RunnableFunc(announcer.keep))
 	}
-	listener, err := herald.listen(ctx, options)
+	listener, err := announcer.listen(ctx, options)
 	if err != nil {
 		return err
 	}
@@ -70,18 +70,19 @@ func Setup(ctx context.Context, mgr manager.Manager, options Options) error {
 	}
 	g := &gateway{
 		hub: mgr.GetClient(), live: mgr.GetAPIReader(), rates: newRates(server.RESTClient()),
-		tunnels: newTunnels(mgr.GetCache()), calls: newTally(maxCallsOfNamespace),
+		tunnels: newTunnels(mgr.GetCache()), calls: newOpenLimit(maxCallsOfNamespace),
 		webhooks: newWebhooks(mgr),
 	}
 	return errors.Join(
 		g.tunnels.watch(ctx, mgr.GetCache()),
-		mgr.Add(manager.RunnableFunc(herald.keep)),
+		mgr.Add(manager.RunnableFunc(announcer.keep)),
 		mgr.Add(manager.RunnableFunc(func(ctx context.Context) error { return g.serve(ctx, listener) })),
 	)
 }
 
-// listen opens the gateway's port until ctx ends, and has the notice tell of it. The port speaks TLS unless it is on loopback.
-func (n *notice) listen(ctx context.Context, options Options) (net.Listener, error) {
+// listen opens the gateway's port until ctx ends, and prepares the notice that announces it. The port serves TLS unless it
+// is on loopback.
+func (n *announcer) listen(ctx context.Context, options Options) (net.Listener, error) {
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", options.Address)
 	if err != nil {
 		return nil, fmt.Errorf("%w; set --gateway-bind-address to another address, or to 0", err)
@@ -93,7 +94,7 @@ func (n *notice) listen(ctx context.Context, options Options) (net.Listener, err
 	}
 	n.gateway = &tunnel.Notice{Published: options.URL, Version: names.Version, Port: strconv.Itoa(int(address.Port()))}
 	if address.Addr().IsLoopback() {
-		// No proxy can reach it there.
+		// The API server's proxy cannot reach a loopback address, so callers need a URL.
 		n.gateway.Published = cmp.Or(options.URL, "http://"+address.String())
 		return listener, nil
 	}
@@ -130,11 +131,11 @@ func (g *gateway) serve(ctx context.Context, listener net.Listener) error {
 	return nil
 }
 
-// upgrade runs use on the request's WebSocket, and closes that when use returns or the term ends.
+// upgrade runs use on the request's WebSocket, and closes the WebSocket when use returns or the hub stops leading.
 func (g *gateway) upgrade(w http.ResponseWriter, r *http.Request, use func(net.Conn)) {
 	g.serving.Add(1)
 	defer g.serving.Done()
-	// Any origin may call: a page has nothing to send but a token that it was given.
+	// Any origin may call. The gateway uses no cookies, so a page can present only a token that it was given.
 	socket, err := websocket.Accept(w, r, &websocket.AcceptOptions{Subprotocols: []string{tunnel.Protocol}, InsecureSkipVerify: true})
 	if err != nil {
 		return

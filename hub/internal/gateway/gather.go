@@ -19,15 +19,15 @@ import (
 )
 
 const (
-	// followInterval is how soon a followed log takes in a cluster that has gained a share, or has come back.
+	// followInterval is how soon a followed log picks up a cluster that has gained a share, or has come back.
 	followInterval = 2 * time.Second
 	// maxCursors and maxSource keep a resumed request within one frame.
 	maxCursors = 500
 	maxSource  = 320
 )
 
-// clusters names those that run what the request asks about. For a list of pods, it includes those that have yet to confirm
-// the removal of an old copy. former has the ones that are there for no other reason.
+// clusters names the clusters that run what the request asks about. For a list of pods, it includes clusters that have not
+// yet confirmed the removal of an old copy. former holds the clusters that are included only for that reason.
 func (c *call) clusters(ctx context.Context) (clusters []string, former sets.Set[string], err error) {
 	var assignments v1alpha1.AssignmentList
 	err = c.hub.List(ctx, &assignments, client.MatchingFields{byScope: tunnel.Scope(c.request.Resource.Namespace)}, client.UnsafeDisableDeepCopy)
@@ -46,7 +46,7 @@ func (c *call) clusters(ctx context.Context) (clusters []string, former sets.Set
 	return sets.List(running.Union(removing)), removing.Difference(running), err
 }
 
-// gather asks every cluster at once, so that one that is dead holds up no other.
+// gather asks every cluster at once, so that a dead cluster delays no other.
 func (c *call) gather(ctx context.Context) error {
 	if c.request.Resource.Name != "" {
 		if _, err := c.subject(ctx); err != nil {
@@ -59,7 +59,7 @@ func (c *call) gather(ctx context.Context) error {
 	for {
 		clusters, former, err := c.clusters(ctx)
 		if err == nil && len(clusters)+len(stops) == 0 && c.request.Cluster != "" && !c.request.Follow {
-			err = fmt.Errorf("none of that is on the cluster %q", c.request.Cluster)
+			err = fmt.Errorf("nothing that was asked for is on the cluster %q", c.request.Cluster)
 		}
 		for cluster, stop := range stops {
 			if !slices.Contains(clusters, cluster) {
@@ -85,16 +85,15 @@ func (c *call) gather(ctx context.Context) error {
 	}
 }
 
-// feed is one cluster's part of an answer. The cluster's name is the gateway's to put in, since no agent is trusted
-// to speak for another.
+// feed is one cluster's part of an answer. The gateway fills in the cluster's name, so that no agent can speak for another.
 type feed struct {
 	*call
 	cluster string
 	// former says that the cluster has no share any more, and may still run an old copy.
 	former bool
-	// asked moves on with each line, so that a log that is picked up again repeats nothing.
+	// asked is the request, updated with each line, so that a log which is resumed repeats nothing.
 	asked tunnel.Request
-	// missing says that the caller has been told that the cluster is.
+	// missing says that the caller has been told that the cluster does not answer.
 	missing bool
 }
 
@@ -103,7 +102,7 @@ func (f *feed) run(ctx context.Context) {
 	for began := time.Now(); ; {
 		err := f.tunnels.call(ctx, f.cluster, f.asked, f.relay)
 		if f.asked.Tail != nil {
-			// From here on, every line is news.
+			// The tail has been sent. A retry must get every line since the start of the call.
 			f.asked.Tail, f.asked.After = nil, began
 		}
 		if err != nil && ctx.Err() == nil && !f.missing {
@@ -140,7 +139,8 @@ func (f *feed) relay(agent *tunnel.Conn) error {
 		default:
 			frame = tunnel.Frame{Kind: tunnel.Alive}
 		}
-		if f.missing = false; err == nil {
+		f.missing = false
+		if err == nil {
 			err = f.caller.Send(frame)
 		}
 		if err != nil {
@@ -152,7 +152,7 @@ func (f *feed) relay(agent *tunnel.Conn) error {
 func (f *feed) noteLine(line *tunnel.Line) {
 	line.Cluster = f.cluster
 	if len(f.asked.Resume) > maxCursors {
-		// Pods come and go. What is forgotten here may be repeated, and is not lost.
+		// Pods come and go, so the map would grow for ever. Clearing it may repeat lines, but loses none.
 		clear(f.asked.Resume)
 	}
 	if f.asked.Follow && line.Time.After(f.asked.Resume[line.Source()]) {

@@ -17,7 +17,7 @@ import (
 )
 
 const (
-	// Each call costs the API server one review. These bound the reviews for one caller.
+	// Each call costs the API server one TokenReview. These bound the reviews for one caller.
 	reviewsASecond = 50
 	reviewBurst    = 500
 	pacedCallers   = 10_000
@@ -27,8 +27,8 @@ const (
 	keysPatience = 5 * time.Second
 )
 
-// rates gives each caller a rate of its own. A token says whose it is, but anybody can write one that says so. So it counts
-// as that caller's only if the API server has signed it, and all other tokens share one rate.
+// rates gives each caller its own rate limit. Anybody can forge a token that names another caller, and so use up that
+// caller's limit. So a token counts as its caller's only if the API server has signed it. All other tokens share one limit.
 type rates struct {
 	server    rest.Interface
 	keys      atomic.Pointer[jose.JSONWebKeySet]
@@ -69,7 +69,7 @@ func (r *rates) allow(ctx context.Context, caller string, token enrol.Token) boo
 }
 
 func (r *rates) refreshKeys(ctx context.Context) {
-	// A caller who hangs up must not cost the others this reading.
+	// The keys serve all callers, so this caller hanging up must not cancel the read.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), keysPatience)
 	defer cancel()
 	var keys jose.JSONWebKeySet

@@ -13,7 +13,7 @@ import (
 	"nave.dev/nave/pkg/tunnel"
 )
 
-// generatedSecrets names those of an App.
+// generatedSecrets returns the names of an App's generated Secrets.
 func generatedSecrets(app *unstructured.Unstructured) (names []string) {
 	field, _, _ := unstructured.NestedFieldNoCopy(app.Object, "spec", "generatedSecrets")
 	entries, _ := field.([]any)
@@ -25,8 +25,8 @@ func generatedSecrets(app *unstructured.Unstructured) (names []string) {
 	return names
 }
 
-// secrets passes on one cluster's values of an App's generated Secrets. The hub need have no order for that cluster, since
-// this is how a new hub gets the values back. Whoever may enter the App's pods can read them there too.
+// secrets forwards one cluster's values of an App's generated Secrets. The App need not have an Assignment for that cluster,
+// since this is how a new hub gets the values back. It needs the right to exec, which could read them in the pods anyway.
 func (c *call) secrets(ctx context.Context) (outcome tunnel.Outcome, err error) {
 	if c.request.Resource.Kind != assignment.KindApp {
 		return outcome, errors.New("only an App has generated Secrets")

@@ -20,7 +20,7 @@ import (
 type bearer struct {
 	account    string
 	accountUID types.UID
-	// id is the token's own. The hub's audit log has it beside the user who asked for the token.
+	// id is the token's ID. The hub's audit log shows it next to the user who requested the token.
 	id string
 	// link says that the token is good for one Session only, and until expires.
 	link    bool
@@ -37,12 +37,13 @@ func (b bearer) String() string {
 // permit says who may use one path.
 type permit struct {
 	namespace string
-	// takes reports whether a ServiceAccount of that namespace may, and whose names those that do.
-	takes func(account string) bool
-	whose string
-	// longest is the most that a token may have been issued for. A link's is not bounded, since it ends with its Session.
+	// accepts reports whether a ServiceAccount of that namespace may use the path. whose names those accounts, for errors.
+	accepts func(account string) bool
+	whose   string
+	// longest is the longest lifetime that a token may have. A shared link has no such limit, since it ends with its
+	// Session.
 	longest time.Duration
-	// linkAudience is the narrower audience that is good here, if there is one.
+	// linkAudience is the audience of a shared link for this path. It is empty if no link may be used here.
 	linkAudience string
 }
 
@@ -50,20 +51,20 @@ type permit struct {
 func userPermit(namespace string, accounts ...string) permit {
 	return permit{
 		namespace: namespace, longest: tunnel.ShortestLife,
-		takes: func(account string) bool { return slices.Contains(accounts, account) }, whose: strings.Join(accounts, " or "),
+		accepts: func(account string) bool { return slices.Contains(accounts, account) }, whose: strings.Join(accounts, " or "),
 	}
 }
 
 var errBadToken = reply{http.StatusUnauthorized, "the token has expired, was revoked, or is not meant for this"}
 
-// check goes by what a token says of itself. Whether that is true is for the API server to say.
+// check tests the token's unverified claims. identify then has the API server verify the token.
 func (p permit) check(claims enrol.Claims, now time.Time) (bearer, error) {
 	b := bearer{account: claims.Account, link: !slices.Contains(claims.Audiences, tunnel.Gateway), expires: claims.Expires}
 	switch {
-	// The API server allows a minute beyond a token's end, and remembers its verdicts.
+	// The API server accepts a token for a minute after it expires, and caches its answers, so expiry is checked here.
 	case !claims.Expires.After(now), b.link && (p.linkAudience == "" || !slices.Contains(claims.Audiences, p.linkAudience)):
 		return bearer{}, errBadToken
-	case claims.Namespace != p.namespace || !p.takes(claims.Account):
+	case claims.Namespace != p.namespace || !p.accepts(claims.Account):
 		return bearer{}, reply{http.StatusForbidden, "this takes a token of " + p.whose + " in the namespace " + p.namespace}
 	case !b.link && claims.Lifetime() > p.longest:
 		return bearer{}, reply{http.StatusUnauthorized, fmt.Sprintf("the token was issued for %s; request one for at most %s", claims.Lifetime(), p.longest)}
@@ -71,7 +72,7 @@ func (p permit) check(claims enrol.Claims, now time.Time) (bearer, error) {
 	return b, nil
 }
 
-// authorize answers the request itself if it reports false.
+// authorize checks the request's token. If it reports false, it has already answered the request.
 func (g *gateway) authorize(w http.ResponseWriter, r *http.Request, allowed permit) (bearer, bool) {
 	b, err := g.identify(r, allowed)
 	if refusal, worded := errors.AsType[reply](err); worded {
@@ -96,7 +97,7 @@ func (g *gateway) identify(r *http.Request, allowed permit) (bearer, error) {
 	if b.link {
 		audience = allowed.linkAudience
 	}
-	// With the audience in its name, whoever has a link takes nothing from the namespace's users.
+	// The audience is part of the key, so that a shared link cannot use up the limit of the namespace's users.
 	if !g.rates.allow(r.Context(), username+" "+audience, token) {
 		return bearer{}, reply{http.StatusTooManyRequests, fmt.Sprintf("this caller makes over %d new calls a second; try again", reviewsASecond)}
 	}

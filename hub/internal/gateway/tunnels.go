@@ -31,7 +31,7 @@ const agentPatience = 5 * time.Second
 // tunnels holds each cluster's latest tunnel.
 type tunnels struct {
 	clusters client.Reader
-	streams  *tally
+	streams  *openLimit
 
 	mu        sync.Mutex
 	byCluster map[string]opened
@@ -44,11 +44,10 @@ type opened struct {
 }
 
 func newTunnels(clusters client.Reader) *tunnels {
-	return &tunnels{clusters: clusters, streams: newTally(tunnel.MaxStreams), byCluster: map[string]opened{}}
+	return &tunnels{clusters: clusters, streams: newOpenLimit(tunnel.MaxStreams), byCluster: map[string]opened{}}
 }
 
-// watch closes the tunnel of a cluster that leaves or loses its ServiceAccount, since its token was checked only when it
-// opened.
+// watch closes the tunnel of a cluster that leaves or loses its ServiceAccount. A token is checked only when a tunnel opens.
 func (t *tunnels) watch(ctx context.Context, informers cache.Informers) error {
 	informer, err := informers.GetInformer(ctx, &v1alpha1.SpokeCluster{})
 	if err != nil {
@@ -78,11 +77,11 @@ func (t *tunnels) watch(ctx context.Context, informers cache.Informers) error {
 
 func (g *gateway) serveTunnel(w http.ResponseWriter, r *http.Request) {
 	cluster := r.PathValue("cluster")
-	b, allowed := g.authorize(w, r, permit{namespace: names.Mailbox(cluster), takes: enrol.IsAccount, whose: "an agent", longest: tunnel.UplinkTokenLife})
+	b, allowed := g.authorize(w, r, permit{namespace: names.Mailbox(cluster), accepts: enrol.IsAccount, whose: "an agent", longest: tunnel.UplinkTokenLife})
 	if !allowed {
 		return
 	}
-	// The API server vouches for a token for some seconds after its ServiceAccount has gone.
+	// The API server accepts a token for some seconds after its ServiceAccount is deleted.
 	inFleet := func() bool {
 		account := accountMetadata()
 		return g.hub.Get(r.Context(), client.ObjectKey{Name: cluster}, &v1alpha1.SpokeCluster{}) == nil &&
@@ -104,7 +103,7 @@ func (g *gateway) serveTunnel(w http.ResponseWriter, r *http.Request) {
 			// It left during the handshake.
 			g.tunnels.revoke(cluster, b.accountUID)
 		}
-		// An agent has no business opening a stream, so one that does ends its tunnel as a failure would.
+		// Agents never open streams, so this returns only when the tunnel breaks or the agent misbehaves.
 		_, _ = session.Accept()
 		_ = session.Close()
 		logger.Info("A tunnel has closed")
@@ -134,7 +133,7 @@ func (t *tunnels) revoke(cluster string, account types.UID) {
 	}
 }
 
-// find waits for a tunnel for as long as one can be expected.
+// find returns a cluster's tunnel. If the cluster is Ready but has none, it waits for the agent to reconnect.
 func (t *tunnels) find(ctx context.Context, cluster string) (session *yamux.Session, err error) {
 	err = wait.PollUntilContextTimeout(ctx, 50*time.Millisecond, agentPatience, true, func(ctx context.Context) (bool, error) {
 		t.mu.Lock()
@@ -155,13 +154,14 @@ func (t *tunnels) find(ctx context.Context, cluster string) (session *yamux.Sess
 	return session, err
 }
 
-// call asks a cluster's agent, and has use deal with the answer. The stream is closed when use returns or ctx ends.
+// call sends a request to a cluster's agent, and gives use the connection. The stream is closed when use returns or ctx
+// ends.
 func (t *tunnels) call(ctx context.Context, cluster string, request tunnel.Request, use func(agent *tunnel.Conn) error) error {
-	release := t.streams.take(cluster)
-	if release == nil {
-		return fmt.Errorf("it has %d calls open, which is the limit", tunnel.MaxStreams)
+	free := t.streams.take(cluster)
+	if free == nil {
+		return fmt.Errorf("the cluster has %d calls open, which is the limit", tunnel.MaxStreams)
 	}
-	defer release()
+	defer free()
 	session, err := t.find(ctx, cluster)
 	if err != nil {
 		return err

@@ -35,6 +35,7 @@ import (
 	"nave.dev/nave/pkg/decide"
 	"nave.dev/nave/pkg/decide/kinds"
 	"nave.dev/nave/pkg/healthrule"
+	"nave.dev/nave/pkg/kube"
 	"nave.dev/nave/pkg/names"
 )
 
@@ -42,7 +43,7 @@ const (
 	maxDelivery  = 1 << 20
 	bodyPatience = 30 * time.Second
 
-	// These hold for each Workflow.
+	// These limits apply to each Workflow.
 	deliveriesASecond = 20
 	deliveryBurst     = 200
 	pacedWorkflows    = 10_000
@@ -58,8 +59,8 @@ func (r reply) Error() string {
 	return r.text
 }
 
-// errUnsigned is the same whether or not there is such a Workflow, so that nobody learns which there are.
-var errUnsigned = reply{http.StatusUnauthorized, "there is no such webhook, or the signature is not its secret's"}
+// errUnsigned is the same whether or not the Workflow exists, so that a stranger cannot find out which Workflows exist.
+var errUnsigned = reply{http.StatusUnauthorized, "there is no such webhook, or the signature does not match its secret"}
 
 // webhooks starts a run for each signed delivery.
 type webhooks struct {
@@ -67,7 +68,7 @@ type webhooks struct {
 	cache    client.Reader
 	live     client.Reader
 	limiters *lru.Cache
-	// turns has a Workflow take one delivery at a time, so that none overwrites another's receipt.
+	// turns lets each Workflow process one delivery at a time, so that no delivery overwrites another's receipt.
 	turns keymutex.KeyMutex
 }
 
@@ -83,7 +84,7 @@ func (h webhooks) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		answer = refusal
 	} else if err != nil {
 		log.FromContext(r.Context()).Error(err, "Cannot take a delivery", "path", r.URL.Path)
-		answer = reply{http.StatusServiceUnavailable, "the hub could not take it; deliver it again"}
+		answer = reply{http.StatusServiceUnavailable, "the hub could not process the delivery; send it again"}
 	}
 	http.Error(w, answer.text, answer.code)
 }
@@ -118,7 +119,7 @@ func (h webhooks) deliver(ctx context.Context, r *http.Request) (reply, error) {
 	if err != nil {
 		return reply{}, err
 	}
-	// The first release knew a delivery by its ID, and a status may still have those.
+	// nave's first version identified a delivery by its ID, and a status may still hold hashes of such IDs.
 	id := cmp.Or(r.Header.Get("X-GitHub-Delivery"), r.Header.Get("X-Gitea-Delivery"), string(body))
 	if earlier := names.Hash(12, []byte(id)); slices.Contains(workflow.Status.Deliveries, earlier) {
 		return repeated(workflow.Name + "-" + earlier), nil
@@ -141,8 +142,8 @@ func (h webhooks) find(ctx context.Context, key client.ObjectKey) (*v1alpha1.Wor
 	return workflow, nil
 }
 
-// deliveryRate bounds what one Workflow's deliveries cost the API server. Unsigned ones take nothing from those that are signed:
-// once they have used up the reads, the secret is the one that was read last.
+// deliveryRate bounds the API requests that one Workflow's deliveries cause. Unsigned deliveries cannot lock signed ones
+// out: once the reads of the Secret are used up, signatures are checked against the value that was read last.
 type deliveryRate struct {
 	reads, signed *rate.Limiter
 	secret        atomic.Pointer[string]
@@ -170,12 +171,13 @@ func (h webhooks) verify(ctx context.Context, workflow *v1alpha1.Workflow, rates
 		if err := h.live.Get(ctx, client.ObjectKey{Namespace: workflow.Namespace, Name: workflow.Spec.Webhook.SecretName}, &secret); client.IgnoreNotFound(err) != nil {
 			return fmt.Errorf("read the webhook's Secret: %w", err)
 		}
-		// A Secret that was made from a file mostly ends in a line break, which the sender's form has dropped.
+		// A Secret that was made from a file usually ends in a line break, which the sender's settings form drops.
 		key = strings.TrimRight(string(secret.Data[workflow.Spec.Webhook.Key]), "\r\n")
 		rates.secret.Store(&key)
 	}
 	mac := hmac.New(sha256.New, []byte(key))
-	if mac.Write(body); key == "" || !hmac.Equal(mac.Sum(nil), signature) {
+	mac.Write(body)
+	if key == "" || !hmac.Equal(mac.Sum(nil), signature) {
 		return errUnsigned
 	}
 	return nil
@@ -220,27 +222,27 @@ func repeated(run string) reply {
 	return reply{http.StatusOK, "this delivery has started " + run + " before"}
 }
 
-// startOnce stores the receipt after the run has started, so that a failure between the two loses no delivery. The run's name,
-// and then the Workflow's status, stand in for a receipt that is missing.
+// startOnce stores the receipt after the run has started, so that a failure between the two loses no delivery. If the
+// receipt is then missing, the run's name still prevents a second run, and later so does the Workflow's status.
 func (h webhooks) startOnce(ctx context.Context, workflow *v1alpha1.Workflow, body []byte, parameters map[string]string) (reply, error) {
 	h.turns.LockKey(string(workflow.UID))
 	defer func() { _ = h.turns.UnlockKey(string(workflow.UID)) }()
-	// A sender that hangs up after the run has started must not cost the receipt.
+	// The receipt must be stored even if the sender hangs up after the run has started.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), bodyPatience)
 	defer cancel()
-	known, err := h.readReceipts(ctx, workflow)
-	if err != nil {
-		return reply{}, err
+	var stored corev1.Secret
+	if err := h.live.Get(ctx, client.ObjectKeyFromObject(assignment.Receipts{}.Secret(workflow)), &stored); client.IgnoreNotFound(err) != nil {
+		return reply{}, fmt.Errorf("read the webhook's receipts: %w", err)
 	}
-	delivery := names.Hash(12, body)
-	if known.has(receiptOf(body)) {
+	receipts, delivery := assignment.ReceiptsIn(&stored), names.Hash(12, body)
+	if receipts.Has(body) {
 		return repeated(workflow.Name + "-" + delivery), nil
 	}
 	answer, err := h.start(ctx, workflow, delivery, parameters)
 	if err != nil {
 		return reply{}, err
 	}
-	if err := h.storeReceipts(ctx, workflow, known.with(receiptOf(body))); err != nil {
+	if err := kube.Apply(ctx, h.hub, receipts.With(body).Secret(workflow), names.FieldManager); err != nil {
 		log.FromContext(ctx).Error(err, "Cannot store a delivery's receipt", "workflow", client.ObjectKeyFromObject(workflow))
 		answer.text += "; its receipt could not be stored, so it is remembered for the next 500 deliveries only"
 	}

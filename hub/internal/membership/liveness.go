@@ -20,15 +20,15 @@ type Liveness struct {
 	unknownAfter time.Duration
 	termStart    time.Time
 
-	spell   atomic.Pointer[spell]
+	silence atomic.Pointer[silence]
 	changed chan struct{}
 
 	mu        sync.Mutex
-	pulses    map[string]pulse
+	histories map[string]history
 	listeners []func()
 }
 
-type spell struct {
+type silence struct {
 	mostlySilent bool
 	watchedSince time.Time
 }
@@ -39,18 +39,18 @@ func newLiveness(clock clock.Clock, unknownAfter time.Duration) *Liveness {
 		unknownAfter: unknownAfter,
 		termStart:    clock.Now(),
 		changed:      make(chan struct{}, 1),
-		pulses:       map[string]pulse{},
+		histories:    map[string]history{},
 	}
 }
 
-// Silence says whether a cluster's silence can be believed. It is cheap.
+// Silence says whether a cluster's silence can be blamed on the cluster. It is cheap.
 //
-// mostlySilent is true while more than half of the clusters that have ever been heard are silent, which more likely
-// means that the hub is cut off. A cluster counts from half of the time that makes it Unknown, so that of clusters that
-// fall silent together, all count before the first is Unknown. watchedSince is the later of the start of this term and
-// the end of the last such spell.
+// mostlySilent is true while more than half of the clusters that have ever been heard are silent, which more likely means
+// that the hub is cut off. A cluster counts as silent here after half of unknownAfter. So when many go silent together,
+// mostlySilent is true before the first of them is Unknown. watchedSince is when this term started or, if later, when
+// mostlySilent last became false.
 func (l *Liveness) Silence() (mostlySilent bool, watchedSince time.Time) {
-	if s := l.spell.Load(); s != nil {
+	if s := l.silence.Load(); s != nil {
 		return s.mostlySilent, s.watchedSince
 	}
 	// Until the first count, nothing has been watched for any time at all.
@@ -64,13 +64,13 @@ func (l *Liveness) OnChange(listener func()) {
 	l.listeners = append(l.listeners, listener)
 }
 
-// observe records what a Lease says, and reports whether that is news rather than one more timely heartbeat.
-func (l *Liveness) observe(cluster string, b beat) (news bool) {
+// observe notes what a Lease says, and reports whether that is news rather than one more timely heartbeat.
+func (l *Liveness) observe(cluster string, b heartbeat) (news bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	now := l.clock.Now()
-	before, known := l.pulses[cluster]
-	after := pulse{beat: b, found: before.found, seen: before.seen}
+	before, known := l.histories[cluster]
+	after := history{heartbeat: b, found: before.found, seen: before.seen}
 	switch {
 	case !known:
 		after.found = now
@@ -80,7 +80,7 @@ func (l *Liveness) observe(cluster string, b beat) (news bool) {
 	case !b.renewed.Equal(before.renewed):
 		after.seen = now
 	}
-	l.pulses[cluster] = after
+	l.histories[cluster] = after
 
 	news = !now.Before(before.seen.Add(l.unknownAfter/2)) || b.clusterID != before.clusterID || b.fault != before.fault
 	if news {
@@ -92,20 +92,20 @@ func (l *Liveness) observe(cluster string, b beat) (news bool) {
 func (l *Liveness) forget(cluster string) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	delete(l.pulses, cluster)
+	delete(l.histories, cluster)
 }
 
-func (l *Liveness) pulse(cluster string) pulse {
+func (l *Liveness) history(cluster string) history {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return l.pulses[cluster]
+	return l.histories[cluster]
 }
 
-func (l *Liveness) hear(cluster *v1alpha1.SpokeCluster) hearing {
-	return hear(cluster, l.pulse(cluster.Name), l.termStart, l.unknownAfter)
+func (l *Liveness) hear(cluster *v1alpha1.SpokeCluster) lastHeard {
+	return hear(cluster, l.history(cluster.Name), l.termStart, l.unknownAfter)
 }
 
-// recount asks for a new count of the silent.
+// recount asks run to count the silent clusters again.
 func (l *Liveness) recount() {
 	select {
 	case l.changed <- struct{}{}:
@@ -113,7 +113,7 @@ func (l *Liveness) recount() {
 	}
 }
 
-// run counts the silent whenever there is news, and whenever another cluster is due to fall silent.
+// run counts the silent clusters whenever there is news, and whenever another cluster is due to become silent.
 func (l *Liveness) run(ctx context.Context, members func(context.Context) ([]v1alpha1.SpokeCluster, error)) error {
 	for {
 		clusters, err := members(ctx)
@@ -159,7 +159,7 @@ func (l *Liveness) publish(ctx context.Context, mostlySilent bool) {
 	if was && !mostlySilent {
 		since = l.clock.Now()
 	}
-	l.spell.Store(&spell{mostlySilent: mostlySilent, watchedSince: since})
+	l.silence.Store(&silence{mostlySilent: mostlySilent, watchedSince: since})
 	if was == mostlySilent {
 		return
 	}

@@ -26,32 +26,32 @@ func clusterWith(name, reason string) v1alpha1.SpokeCluster {
 func TestWhenSilenceBegins(t *testing.T) {
 	start := time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
 	found, seen := start.Add(time.Second), start.Add(time.Minute)
-	old := beat{clusterID: "a", renewed: start.Add(-time.Hour)}
-	recent := beat{clusterID: "a", renewed: start.Add(-time.Second)}
+	old := heartbeat{clusterID: "a", renewed: start.Add(-time.Hour)}
+	recent := heartbeat{clusterID: "a", renewed: start.Add(-time.Second)}
 	for name, c := range map[string]struct {
-		reason string
-		pulse  pulse
-		want   hearing
+		reason  string
+		history history
+		want    lastHeard
 	}{
 		"a renewal counts from when the hub saw it, whatever the agent's clock says": {
-			v1alpha1.ReasonSilent, pulse{beat: old, found: found, seen: seen}, hearing{ever: true, last: seen}},
+			v1alpha1.ReasonSilent, history{heartbeat: old, found: found, seen: seen}, lastHeard{ever: true, last: seen}},
 		"a Ready cluster gets a full period from when its Lease came into view": {
-			v1alpha1.ReasonHeartbeat, pulse{beat: old, found: found}, hearing{ever: true, last: found}},
+			v1alpha1.ReasonHeartbeat, history{heartbeat: old, found: found}, lastHeard{ever: true, last: found}},
 		"a Ready cluster without a Lease gets a full period too": {
-			v1alpha1.ReasonHeartbeat, pulse{}, hearing{ever: true, last: start}},
+			v1alpha1.ReasonHeartbeat, history{}, lastHeard{ever: true, last: start}},
 		"a fault outlasts a restart": {
-			v1alpha1.ReasonAPIServerDown, pulse{beat: beat{fault: "down"}, found: found}, hearing{ever: true, last: found, fault: "down"}},
+			v1alpha1.ReasonAPIServerDown, history{heartbeat: heartbeat{fault: "down"}, found: found}, lastHeard{ever: true, last: found, fault: "down"}},
 		"an Unknown cluster stays so until a renewal is seen": {
-			v1alpha1.ReasonSilent, pulse{beat: recent, found: found}, hearing{ever: true}},
+			v1alpha1.ReasonSilent, history{heartbeat: recent, found: found}, lastHeard{ever: true}},
 		"a cluster that has just joined need not wait for its next heartbeat": {
-			"", pulse{beat: recent, found: found}, hearing{ever: true, last: found}},
+			"", history{heartbeat: recent, found: found}, lastHeard{ever: true, last: found}},
 		"an old heartbeat admits no newcomer": {
-			v1alpha1.ReasonAwaitingAgent, pulse{beat: old, found: found}, hearing{}},
+			v1alpha1.ReasonAwaitingAgent, history{heartbeat: old, found: found}, lastHeard{}},
 		"another cluster's heartbeat does not count": {
-			"", pulse{beat: beat{clusterID: "b", renewed: found}, found: found, seen: seen}, hearing{}},
+			"", history{heartbeat: heartbeat{clusterID: "b", renewed: found}, found: found, seen: seen}, lastHeard{}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			if got := hear(new(clusterWith("a", c.reason)), c.pulse, start, period); got != c.want {
+			if got := hear(new(clusterWith("a", c.reason)), c.history, start, period); got != c.want {
 				t.Errorf("got %+v, want %+v", got, c.want)
 			}
 		})
@@ -61,7 +61,7 @@ func TestWhenSilenceBegins(t *testing.T) {
 func TestOnlyNewsCostsAReconcile(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		l := newLiveness(clock.RealClock{}, period)
-		l.observe("a", beat{})
+		l.observe("a", heartbeat{})
 		for _, step := range []struct {
 			what  string
 			after time.Duration
@@ -75,16 +75,16 @@ func TestOnlyNewsCostsAReconcile(t *testing.T) {
 			{"a heartbeat after a silence", period / 2, "down", true},
 		} {
 			time.Sleep(step.after)
-			if news := l.observe("a", beat{clusterID: "a", renewed: time.Now(), fault: step.fault}); news != step.news {
+			if news := l.observe("a", heartbeat{clusterID: "a", renewed: time.Now(), fault: step.fault}); news != step.news {
 				t.Errorf("%s: news is %t", step.what, news)
 			}
 		}
-		before := l.pulse("a")
+		before := l.history("a")
 		time.Sleep(time.Second)
-		l.observe("a", before.beat)
-		l.observe("a", beat{})
-		if after := l.pulse("a"); after != before {
-			t.Errorf("an unchanged or an emptied Lease changed the pulse to %+v", after)
+		l.observe("a", before.heartbeat)
+		l.observe("a", heartbeat{})
+		if after := l.history("a"); after != before {
+			t.Errorf("an unchanged or an emptied Lease changed the history to %+v", after)
 		}
 	})
 }
@@ -99,7 +99,7 @@ func watchFleet(t *testing.T, clusters ...v1alpha1.SpokeCluster) *watched {
 	w := &watched{Liveness: newLiveness(clock.RealClock{}, period)}
 	w.OnChange(func() { w.flips.Add(1) })
 	for _, cluster := range clusters {
-		w.observe(cluster.Name, beat{})
+		w.observe(cluster.Name, heartbeat{})
 	}
 	go func() {
 		_ = w.run(t.Context(), func(context.Context) ([]v1alpha1.SpokeCluster, error) { return clusters, nil })
@@ -112,7 +112,7 @@ func watchFleet(t *testing.T, clusters ...v1alpha1.SpokeCluster) *watched {
 func (w *watched) pass(duration time.Duration, heard ...string) {
 	time.Sleep(duration)
 	for _, name := range heard {
-		w.observe(name, beat{clusterID: name, renewed: time.Now()})
+		w.observe(name, heartbeat{clusterID: name, renewed: time.Now()})
 	}
 	synctest.Wait()
 }

@@ -1,5 +1,9 @@
-// Package membership keeps each SpokeCluster's mailbox, judges from heartbeats whether it is Ready, and sees it out.
-// Judging and keeping are two controllers, so that a mailbox that cannot be repaired never delays a verdict.
+// Package membership has two controllers for SpokeClusters. One judges from heartbeats whether a cluster is Ready. The other
+// keeps the cluster's mailbox in repair, and closes it when the cluster leaves. They are separate so that a mailbox that
+// cannot be repaired never delays the Ready condition.
+//
+// A term is the time for which one process is the hub's leader. What it knows of heartbeats is in memory, and ends with the
+// term.
 package membership
 
 import (
@@ -37,18 +41,18 @@ func Setup(ctx context.Context, mgr manager.Manager, unknownAfter time.Duration)
 	}
 	now := clock.RealClock{}
 	liveness := newLiveness(now, unknownAfter)
-	j := &judge{clusters: mgr.GetCache(), live: live, liveness: liveness}
-	if err := j.watch(ctx, mgr, mailboxes); err != nil {
+	r := &readinessReconciler{clusters: mgr.GetCache(), live: live, liveness: liveness}
+	if err := r.watch(ctx, mgr, mailboxes); err != nil {
 		return nil, fmt.Errorf("watch heartbeats: %w", err)
 	}
-	k := &keeper{clusters: mgr.GetCache(), mailboxes: mailboxes, live: live, clock: now, termStart: now.Now()}
-	if err := k.watch(mgr); err != nil {
+	m := &mailboxReconciler{clusters: mgr.GetCache(), mailboxes: mailboxes, live: live, clock: now, termStart: now.Now()}
+	if err := m.watch(mgr); err != nil {
 		return nil, fmt.Errorf("watch mailboxes: %w", err)
 	}
-	return liveness, mgr.Add(manager.RunnableFunc(func(ctx context.Context) error { return liveness.run(ctx, j.members) }))
+	return liveness, mgr.Add(manager.RunnableFunc(func(ctx context.Context) error { return liveness.run(ctx, r.members) }))
 }
 
-// newMailboxCache holds the mailboxes' own objects, and leaves the manager's cache of those kinds to others.
+// newMailboxCache returns a cache of only the objects that make up mailboxes. The manager's cache has other selectors.
 func newMailboxCache(mgr manager.Manager) (cache.Cache, error) {
 	labelled, err := labels.Parse(enrol.LabelMailbox)
 	if err != nil {

@@ -13,10 +13,10 @@ import (
 	"nave.dev/nave/api/v1alpha1"
 )
 
-// finding is what one pass has learnt about a cluster.
+// finding is what one reconcile has learnt about a cluster.
 type finding struct {
-	hearing hearing
-	silent  bool
+	lastHeard lastHeard
+	silent    bool
 
 	// original is the name that the same cluster already has in the fleet, if it has one.
 	original string
@@ -46,13 +46,13 @@ func readyCondition(name string, found finding) metav1.Condition {
 	case found.original != "":
 		return condition(metav1.ConditionFalse, v1alpha1.ReasonDuplicate,
 			fmt.Sprintf("this cluster has already joined as %s; run `nave leave %s`", found.original, name))
-	case !found.hearing.ever:
+	case !found.lastHeard.ever:
 		return condition(metav1.ConditionUnknown, v1alpha1.ReasonAwaitingAgent,
 			"no heartbeat has arrived yet; if this lasts, read the log of the cluster's agent")
 	case found.silent:
 		return condition(metav1.ConditionUnknown, v1alpha1.ReasonSilent, "the agent's heartbeats have stopped")
-	case found.hearing.fault != "":
-		return condition(metav1.ConditionFalse, v1alpha1.ReasonAPIServerDown, "the cluster's API server is down: "+found.hearing.fault)
+	case found.lastHeard.fault != "":
+		return condition(metav1.ConditionFalse, v1alpha1.ReasonAPIServerDown, "the cluster's API server is down: "+found.lastHeard.fault)
 	}
 	return condition(metav1.ConditionTrue, v1alpha1.ReasonHeartbeat, "the agent's heartbeats arrive")
 }
@@ -76,8 +76,8 @@ func datedTaints(spec, known []v1alpha1.Taint, now time.Time) []v1alpha1.Taint {
 	return dated
 }
 
-// originalOf returns the name, if it is not cluster's own, that a cluster with several names keeps: the one that has
-// been a member, or else the oldest.
+// originalOf handles a cluster that has joined under several names. The name that was a member, or else the oldest, is the
+// original. originalOf returns that name, or "" if cluster is itself the original.
 func originalOf(cluster *v1alpha1.SpokeCluster, sameCluster []v1alpha1.SpokeCluster) string {
 	first := cluster
 	for i := range sameCluster {

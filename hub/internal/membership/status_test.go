@@ -13,17 +13,17 @@ import (
 )
 
 func TestReadyStatesTheGravestFinding(t *testing.T) {
-	faulty := hearing{ever: true, fault: "etcd"}
+	faulty := lastHeard{ever: true, fault: "etcd"}
 	for _, c := range []struct {
 		found  finding
 		status metav1.ConditionStatus
 		reason string
 	}{
-		{finding{hearing: hearing{ever: true}}, metav1.ConditionTrue, v1alpha1.ReasonHeartbeat},
+		{finding{lastHeard: lastHeard{ever: true}}, metav1.ConditionTrue, v1alpha1.ReasonHeartbeat},
 		{finding{}, metav1.ConditionUnknown, v1alpha1.ReasonAwaitingAgent},
-		{finding{hearing: faulty}, metav1.ConditionFalse, v1alpha1.ReasonAPIServerDown},
-		{finding{hearing: faulty, silent: true}, metav1.ConditionUnknown, v1alpha1.ReasonSilent},
-		{finding{hearing: hearing{ever: true}, original: "b"}, metav1.ConditionFalse, v1alpha1.ReasonDuplicate},
+		{finding{lastHeard: faulty}, metav1.ConditionFalse, v1alpha1.ReasonAPIServerDown},
+		{finding{lastHeard: faulty, silent: true}, metav1.ConditionUnknown, v1alpha1.ReasonSilent},
+		{finding{lastHeard: lastHeard{ever: true}, original: "b"}, metav1.ConditionFalse, v1alpha1.ReasonDuplicate},
 	} {
 		if got := readyCondition("a", c.found); got.Status != c.status || got.Reason != c.reason {
 			t.Errorf("%+v gives %+v, want %s for %s", c.found, got, c.status, c.reason)

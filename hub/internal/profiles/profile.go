@@ -23,7 +23,8 @@ const (
 	idProperty = "cluster.clusterset.k8s.io"
 )
 
-// profileOf holds nothing that changes while a cluster is well, so that a busy one costs no writes.
+// profileOf returns a cluster's profile. Nothing in it changes while the cluster is healthy, so a busy cluster costs no
+// writes.
 func profileOf(cluster *v1alpha1.SpokeCluster) *inventory.ClusterProfile {
 	profile := &inventory.ClusterProfile{
 		ObjectMeta: metav1.ObjectMeta{
@@ -37,7 +38,7 @@ func profileOf(cluster *v1alpha1.SpokeCluster) *inventory.ClusterProfile {
 	maps.Copy(profile.Labels, cluster.Labels)
 	profile.Labels[inventory.LabelClusterManagerKey] = managerName
 	profile.Status.Version.Kubernetes = cluster.Status.KubernetesVersion
-	// A spoke may have written the ID.
+	// An agent may have written the ID, so it is validated.
 	if id := cluster.Status.ClusterID; id != "" && len(validation.IsValidLabelValue(id)) == 0 {
 		profile.Status.Properties = []inventory.Property{{Name: idProperty, Value: id, LastObservedTime: cluster.CreationTimestamp}}
 		if profile.Labels[inventory.LabelInventoryMemberIDKey] == "" {
@@ -49,13 +50,13 @@ func profileOf(cluster *v1alpha1.SpokeCluster) *inventory.ClusterProfile {
 		healthy.Type, healthy.ObservedGeneration = inventory.ClusterConditionControlPlaneHealthy, 0
 		profile.Status.Conditions = []metav1.Condition{healthy}
 	}
-	// Others may add labels, so only a hash shows that one of ours has gone. A map of strings always encodes.
+	// Others may add labels, so only a hash shows that nave must remove one of its own. A map of strings always encodes.
 	encoded, _ := json.Marshal(profile.Labels)
 	profile.Annotations = map[string]string{v1alpha1.AnnotationHash: names.Hash(16, encoded)}
 	return profile
 }
 
-// holdsObject reports whether have has all that want says outside its status.
+// holdsObject reports whether have already has the metadata and spec of want.
 func holdsObject(have, want *inventory.ClusterProfile) bool {
 	return have.Spec == want.Spec &&
 		have.Annotations[v1alpha1.AnnotationHash] == want.Annotations[v1alpha1.AnnotationHash] &&

@@ -27,11 +27,11 @@ import (
 type publisher struct {
 	clusters client.Reader
 	hub      dynamic.Interface
-	// shelf is nil while the hub has no ClusterProfiles.
-	shelf atomic.Pointer[shelf]
+	// served is nil while the hub does not serve the ClusterProfile CRD.
+	served atomic.Pointer[servedProfiles]
 }
 
-// Setup adds the publisher to the manager of one term.
+// Setup adds the publisher to the manager that runs while this process leads.
 func Setup(mgr manager.Manager) error {
 	hub, err := dynamic.NewForConfigAndClient(mgr.GetConfig(), mgr.GetHTTPClient())
 	if err != nil {
@@ -46,26 +46,27 @@ func Setup(mgr manager.Manager) error {
 }
 
 func (p *publisher) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
-	shelf := p.shelf.Load()
-	if shelf == nil {
+	served := p.served.Load()
+	if served == nil {
 		return reconcile.Result{}, nil
 	}
-	have, err := shelf.get(request.Name)
+	have, err := served.get(request.Name)
 	if err != nil || have.UID != "" && have.Spec.ClusterManager.Name != managerName {
 		return reconcile.Result{}, err
 	}
 	var cluster v1alpha1.SpokeCluster
-	switch err = p.clusters.Get(ctx, request.NamespacedName, &cluster); {
+	err = p.clusters.Get(ctx, request.NamespacedName, &cluster)
+	switch {
 	case err == nil:
-		err = shelf.publish(ctx, have, profileOf(&cluster))
+		err = served.publish(ctx, have, profileOf(&cluster))
 	case apierrors.IsNotFound(err) && have.UID != "":
-		err = shelf.profiles.Delete(ctx, have.Name, *metav1.NewPreconditionDeleteOptions(string(have.UID)))
+		err = served.profiles.Delete(ctx, have.Name, *metav1.NewPreconditionDeleteOptions(string(have.UID)))
 	}
 	return reconcile.Result{}, client.IgnoreNotFound(err)
 }
 
-// publish applies nave's own fields only, so that an admin can add the access to a cluster, which the hub does not have.
-func (s *shelf) publish(ctx context.Context, have, want *inventory.ClusterProfile) error {
+// publish applies only nave's own fields, so that an admin can add the fields for access to a cluster, which the hub lacks.
+func (s *servedProfiles) publish(ctx context.Context, have, want *inventory.ClusterProfile) error {
 	want.APIVersion, want.Kind = s.apiVersion, inventory.ClusterProfileKind
 	content, err := runtime.DefaultUnstructuredConverter.ToUnstructured(want)
 	if err != nil {

@@ -12,8 +12,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/dynamic/dynamicinformer"
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/client-go/util/workqueue"
 	inventory "sigs.k8s.io/cluster-inventory-api/apis/v1alpha2"
@@ -28,20 +28,20 @@ import (
 
 const resource = "clusterprofiles"
 
-// versions are those that agree on the fields which nave writes, the newest first.
+// versions are the API versions that agree on the fields which nave writes, the newest first.
 var versions = []string{"v1alpha2", "v1alpha1"}
 
 type queue = workqueue.TypedRateLimitingInterface[reconcile.Request]
 
-// shelf is the ClusterProfiles of nave's namespace, in one version of their API.
-type shelf struct {
+// servedProfiles is a client and a cache for the ClusterProfiles of nave's namespace, in one version of their API.
+type servedProfiles struct {
 	apiVersion string
 	profiles   dynamic.ResourceInterface
 	store      cache.Store
 }
 
 // get returns an empty profile if there is none.
-func (s *shelf) get(name string) (*inventory.ClusterProfile, error) {
+func (s *servedProfiles) get(name string) (*inventory.ClusterProfile, error) {
 	profile := &inventory.ClusterProfile{}
 	item, _, err := s.store.GetByKey(names.SystemNamespace + "/" + name)
 	if stored, found := item.(*unstructured.Unstructured); found {
@@ -50,29 +50,33 @@ func (s *shelf) get(name string) (*inventory.ClusterProfile, error) {
 	return profile, err
 }
 
-// followCRD keeps a shelf open for as long as the CRD is served. Its goroutines end with ctx.
+// followCRD watches ClusterProfiles for as long as their CRD is served. Its goroutines end with ctx.
 func (p *publisher) followCRD(ctx context.Context, work queue) error {
 	var (
-		open      string
-		shelfRuns sync.WaitGroup
-		closeOpen = func() {}
+		watched  string
+		watching sync.WaitGroup
+		stop     = func() {}
 	)
-	definitions := p.hub.Resource(apiextensionsv1.SchemeGroupVersion.WithResource("customresourcedefinitions"))
-	_, informer := newInformer(definitions, "metadata.name="+resource+"."+inventory.Group, func(_, crd *unstructured.Unstructured) {
+	informer := dynamicinformer.NewFilteredDynamicInformer(p.hub, apiextensionsv1.SchemeGroupVersion.WithResource("customresourcedefinitions"), "", 0, nil,
+		func(options *metav1.ListOptions) {
+			options.FieldSelector = "metadata.name=" + resource + "." + inventory.Group
+		}).Informer()
+	_, err := informer.AddEventHandler(kube.OnChange(func(_, crd *unstructured.Unstructured) {
 		version := servedVersion(crd)
-		if version == open {
+		if version == watched {
 			return
 		}
-		closeOpen()
-		shelfRuns.Wait()
-		if open = version; version != "" {
-			shelfCtx, cancel := context.WithCancel(ctx)
-			closeOpen = cancel
-			shelfRuns.Go(func() { p.keepShelf(shelfCtx, schema.GroupVersion{Group: inventory.Group, Version: version}, work) })
+		stop()
+		watching.Wait()
+		watched = version
+		if version != "" {
+			ctx, cancel := context.WithCancel(ctx)
+			stop = cancel
+			watching.Go(func() { p.watchProfiles(ctx, schema.GroupVersion{Group: inventory.Group, Version: version}, work) })
 		}
-	})
+	}))
 	go informer.RunWithContext(ctx)
-	return nil
+	return err
 }
 
 // servedVersion returns "" if no profile can be written.
@@ -90,20 +94,22 @@ func servedVersion(stored *unstructured.Unstructured) string {
 	return ""
 }
 
-func (p *publisher) keepShelf(ctx context.Context, version schema.GroupVersion, work queue) {
+func (p *publisher) watchProfiles(ctx context.Context, version schema.GroupVersion, work queue) {
 	enqueue := func(name string) { work.Add(reconcile.Request{NamespacedName: client.ObjectKey{Name: name}}) }
 	profiles := p.hub.Resource(version.WithResource(resource)).Namespace(names.SystemNamespace)
-	store, informer := newInformer(profiles, "", func(before, after *unstructured.Unstructured) { enqueue(cmp.Or(after, before).GetName()) })
+	informer := dynamicinformer.NewFilteredDynamicInformer(p.hub, version.WithResource(resource), names.SystemNamespace, 0, nil, nil).Informer()
+	// Adding a handler fails only once an informer has stopped.
+	_, _ = informer.AddEventHandler(kube.OnChange(func(before, after *unstructured.Unstructured) { enqueue(cmp.Or(after, before).GetName()) }))
 	var watching sync.WaitGroup
 	defer watching.Wait()
 	watching.Go(func() { informer.RunWithContext(ctx) })
 	if !cache.WaitForCacheSync(ctx.Done(), informer.HasSynced) {
 		return
 	}
-	p.shelf.Store(&shelf{apiVersion: version.String(), profiles: profiles, store: store})
-	defer p.shelf.Store(nil)
+	p.served.Store(&servedProfiles{apiVersion: version.String(), profiles: profiles, store: informer.GetStore()})
+	defer p.served.Store(nil)
 
-	// What was queued until now found no shelf.
+	// Reconcile has ignored every request until now.
 	var fleet v1alpha1.SpokeClusterList
 	if err := p.clusters.List(ctx, &fleet, client.UnsafeDisableDeepCopy); err != nil {
 		log.FromContext(ctx).Error(err, "Each ClusterProfile has to wait for a change of its cluster")
@@ -111,25 +117,8 @@ func (p *publisher) keepShelf(ctx context.Context, version schema.GroupVersion, 
 	for i := range fleet.Items {
 		enqueue(fleet.Items[i].Name)
 	}
-	for _, key := range store.ListKeys() {
+	for _, key := range informer.GetStore().ListKeys() {
 		enqueue(path.Base(key))
 	}
 	<-ctx.Done()
-}
-
-func newInformer(objects dynamic.ResourceInterface, fieldSelector string, changed func(before, after *unstructured.Unstructured)) (cache.Store, cache.Controller) {
-	return cache.NewInformerWithOptions(cache.InformerOptions{
-		ListerWatcher: &cache.ListWatch{
-			ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
-				options.FieldSelector = fieldSelector
-				return objects.List(ctx, options)
-			},
-			WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
-				options.FieldSelector = fieldSelector
-				return objects.Watch(ctx, options)
-			},
-		},
-		ObjectType: &unstructured.Unstructured{},
-		Handler:    kube.OnChange(changed),
-	})
 }

@@ -13,8 +13,8 @@ import (
 )
 
 const (
-	// maxReservedSeries bounds the series that name both a cluster and a namespace. Beyond it, each cluster has one
-	// further set for all the namespaces that are left, so that sums stay true.
+	// maxReservedSeries bounds the series that name both a cluster and a namespace. Beyond it, each cluster's remaining
+	// namespaces are summed under otherNamespaces, so that totals stay right.
 	maxReservedSeries = 100_000
 	otherNamespaces   = "(other)"
 )
@@ -24,11 +24,11 @@ var (
 	reservedCPU      = gauge("nave_reserved_cpu_cores", "CPU that those pods request.", "cluster", "namespace")
 	reservedMemory   = gauge("nave_reserved_memory_bytes", "Memory that those pods request.", "cluster", "namespace")
 	reservedExtended = gauge("nave_reserved_extended", "Other resources that those pods request.", "cluster", "namespace", "resource")
-	reservedStorage  = gauge("nave_reserved_storage_bytes", "Storage that volume claims request.", "cluster", "namespace", "class")
+	reservedStorage  = gauge("nave_reserved_storage_bytes", "Storage that PersistentVolumeClaims request.", "cluster", "namespace", "class")
 	loadBalancers    = gauge("nave_reserved_load_balancers", "Services of the type LoadBalancer.", "cluster", "namespace")
 
 	workers = gauge("nave_pool_workers", "Workers of all pools on Ready clusters: idle or claimed.", "namespace", "state")
-	waiting = gauge("nave_pool_waiting", "Claims that wait for a worker on Ready clusters.", "namespace")
+	waiting = gauge("nave_pool_waiting", "Sessions and steps that wait for a worker on Ready clusters.", "namespace")
 )
 
 // account is one namespace on one cluster.
@@ -36,7 +36,7 @@ type account struct {
 	cluster, namespace string
 }
 
-// collectShares takes ready to hold every cluster of the fleet.
+// collectShares emits usage and worker counts. ready must have an entry for every cluster of the fleet.
 func collectShares(emit emitter, assignments []v1alpha1.Assignment, ready map[string]bool) {
 	reserved, pools := map[account]v1alpha1.Amounts{}, map[string]v1alpha1.WorkerCounts{}
 	for i := range assignments {
@@ -44,7 +44,7 @@ func collectShares(emit emitter, assignments []v1alpha1.Assignment, ready map[st
 		cluster, _ := names.ClusterOf(assignments[i].Namespace)
 		isReady, member := ready[cluster]
 		if member && report.Usage != nil {
-			book(reserved, account{cluster, cmp.Or(id.Namespace, usage.ClusterScoped)}, report.Usage.Own)
+			addTo(reserved, account{cluster, cmp.Or(id.Namespace, usage.ClusterScoped)}, report.Usage.Own)
 		}
 		if isReady && id.Kind == assignment.KindWorkerPool {
 			sum, counts := pools[id.Namespace], kinds.WorkersOf(report)
@@ -70,14 +70,14 @@ func collectShares(emit emitter, assignments []v1alpha1.Assignment, ready map[st
 	}
 }
 
-func book(reserved map[account]v1alpha1.Amounts, to account, amounts v1alpha1.Amounts) {
+func addTo(reserved map[account]v1alpha1.Amounts, to account, amounts v1alpha1.Amounts) {
 	sum := reserved[to]
 	usage.Add(&sum, amounts)
 	reserved[to] = sum
 }
 
-// bound keeps accounts, the plainest first, for as long as their series fit. So a cluster that reports many classes
-// loses its own breakdown before any other does.
+// bound keeps accounts for as long as their series fit, those with the fewest series first. So a cluster that reports many
+// storage classes loses its own breakdown before any other cluster does.
 func bound(reserved map[account]v1alpha1.Amounts, series int) map[account]v1alpha1.Amounts {
 	const always = 4
 	cost := func(a account) int { return always + len(reserved[a].Extended) + len(reserved[a].Storage) }
@@ -86,10 +86,11 @@ func bound(reserved map[account]v1alpha1.Amounts, series int) map[account]v1alph
 		return cmp.Or(cmp.Compare(cost(a), cost(b)), cmp.Compare(a.namespace, b.namespace), cmp.Compare(a.cluster, b.cluster))
 	}) {
 		to := a
-		if series -= cost(a); series < 0 {
+		series -= cost(a)
+		if series < 0 {
 			to.namespace = otherNamespaces
 		}
-		book(bounded, to, reserved[a])
+		addTo(bounded, to, reserved[a])
 	}
 	return bounded
 }

@@ -1,5 +1,5 @@
 // Package telemetry exports the fleet's Prometheus metrics. No label names a resource or a pod, so the number of series
-// goes by clusters and namespaces alone. It only reads what the hub has cached anyway.
+// depends only on clusters and namespaces. It only reads what the hub has cached anyway.
 package telemetry
 
 import (
@@ -23,12 +23,12 @@ import (
 // Setup has a manager export the metrics for as long as it leads, so that a standby adds nothing to a sum.
 func Setup(mgr manager.Manager) error {
 	return mgr.Add(manager.RunnableFunc(func(ctx context.Context) error {
-		happenings := newHappenings(clock.RealClock{})
-		handlers := map[client.Object]toolscache.ResourceEventHandler{&v1alpha1.Assignment{}: kube.OnChange(happenings.assignmentChanged)}
+		counters := newCounters(clock.RealClock{})
+		handlers := map[client.Object]toolscache.ResourceEventHandler{&v1alpha1.Assignment{}: kube.OnChange(counters.assignmentChanged)}
 		for _, kind := range kindNames() {
 			object := &unstructured.Unstructured{}
 			object.SetGroupVersionKind(v1alpha1.GroupVersion.WithKind(kind))
-			handlers[object] = kube.OnChange(happenings.resourceChanged)
+			handlers[object] = kube.OnChange(counters.resourceChanged)
 		}
 		for object, handler := range handlers {
 			informer, err := mgr.GetCache().GetInformer(ctx, object, cache.BlockUntilSynced(false))
@@ -43,7 +43,7 @@ func Setup(mgr manager.Manager) error {
 		if !mgr.GetCache().WaitForCacheSync(ctx) {
 			return nil
 		}
-		for _, collector := range append(happenings.collectors(), state{ctx: ctx, cache: mgr.GetCache()}) {
+		for _, collector := range append(counters.collectors(), gauges{ctx: ctx, cache: mgr.GetCache()}) {
 			if err := metrics.Registry.Register(collector); err != nil {
 				return fmt.Errorf("export the fleet's metrics: %w", err)
 			}

@@ -25,7 +25,7 @@ kinds:
         says: the update is paused
         detail: status.pauseConditions[0].reason
       - {when: "status.phase == 'Healthy'", is: Healthy}
-      # Releases before 1.0 have no phase, and spec.paused hides it even when there is nothing to roll out. So count the pods.
+      # Versions before 1.0 have no phase, and spec.paused hides it even when there is nothing to roll out. So count the pods.
       - when: >-
           status.?phase.orValue('Paused') == 'Paused' &&
           status.?stableRS.orValue(status.?canary.?stableRS.orValue(status.?blueGreen.?activeSelector.orValue(''))) ==

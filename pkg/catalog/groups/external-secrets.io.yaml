@@ -30,7 +30,7 @@ kinds:
         is: Degraded
         says: it failed in some namespaces
         detail: status.failedNamespaces.map(n, n['namespace']).join(', ')
-      # Older releases have a condition for each outcome, with the latest one last.
+      # Older versions have a condition for each outcome, with the latest one last.
       - when: status.conditions[size(status.conditions) - 1].type in ['NotReady', 'PartiallyReady']
         is: Degraded
         says: it is not ready in every namespace

@@ -1,5 +1,5 @@
 # Follows github.com/apache/flink-kubernetes-operator: CommonStatus.java and its enums in flink-kubernetes-operator-api, and
-# ReconciliationUtils.java. The rules read the fields that lifecycleState is made from, since early releases lack it.
+# ReconciliationUtils.java. The rules read the fields that lifecycleState is made from, since early versions lack it.
 kinds:
   FlinkDeployment: &job
     health:

@@ -19,7 +19,7 @@ kinds:
   AssignImage: *mutator
   AssignMetadata: *mutator
   ModifySet: *mutator
-  # Older releases give these no status.
+  # Older versions give these no status.
   Config: &settings {stateless: true, noStatus: true, health: [*refused]}
   ExpansionTemplate: *settings
   Provider: *settings

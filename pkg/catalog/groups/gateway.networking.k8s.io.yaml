@@ -25,7 +25,7 @@ kinds:
         is: Degraded
         says: a reference cannot be resolved
         detail: status.why('ResolvedRefs')
-      # Ready is what Programmed was called in older releases.
+      # Ready is what Programmed was called in older versions.
       - when: >-
           [status.condition('Programmed') == '' ? 'Ready' : 'Programmed'].exists(t,
           status.condition(t) == 'False' && status.reason(t) in ['Pending', 'AddressNotAssigned'])

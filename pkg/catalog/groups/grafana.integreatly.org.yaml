@@ -4,7 +4,7 @@ kinds:
     health:
       - {when: self.spec.suspend, is: Paused, says: its reconciliation is suspended}
       - {when: "status.stageStatus == 'failed'", is: Degraded, says: the operator could not set it up, detail: status.lastMessage}
-      # Only the condition names a generation, and early releases lack it.
+      # Only the condition names a generation, and early versions lack it.
       - when: >-
           status.stage == 'complete' && status.stageStatus == 'success' &&
           status.condition('GrafanaReady') == self.status.condition('GrafanaReady') && status.condition('GrafanaReady') != 'False'
@@ -25,7 +25,7 @@ kinds:
           status.conditions.filter(c, c.status == 'True' ? c.type.matches('^InvalidSpec|^NoMatchingFolder|LoopDetected$')
           : c.type.endsWith('Synchronized'))[0].message
       - {when: "status.conditions.exists(c, c.type.endsWith('Synchronized'))", is: Healthy}
-      # Early releases have no conditions, and keep a hash of what they applied.
+      # Early versions have no conditions, and keep a hash of what they applied.
       - when: "!has(status.conditions) && status.lastMessage != ''"
         is: Degraded
         says: it could not be applied

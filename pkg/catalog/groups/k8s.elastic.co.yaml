@@ -38,7 +38,7 @@ kinds:
         says: some of its pods are not ready
       # The status has the lowest version among the pods.
       - {when: "status.version != self.spec.version", is: Progressing, says: some pods run another version, detail: status.version}
-      # Early releases give Logstash no health.
+      # Early versions give Logstash no health.
       - {when: "has(status.health) ? status.health == 'green' : status.availableNodes == status.expectedNodes", is: Healthy}
   Agent: *application
   ApmServer: *application

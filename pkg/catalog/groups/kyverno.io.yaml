@@ -3,7 +3,7 @@ kinds:
   # Not stateless, since deleting a policy can delete what its rules generated.
   Policy: &policy
     health:
-      # Older releases have only the field ready.
+      # Older versions have only the field ready.
       - {when: "status.condition('Ready') == 'True' || (self.status.condition('Ready') == '' && status.ready)", is: Healthy}
       # Its reason is Failed, but it says only that the webhook lacks the policy so far.
       - {when: "status.condition('Ready') == 'False'", is: Progressing, says: it is not in Kyverno's webhook yet}

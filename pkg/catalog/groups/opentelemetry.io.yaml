@@ -5,7 +5,7 @@ kinds:
     health:
       # Ready=True says only that the operator made the workload.
       - {when: "status.condition('Ready') == 'False'", is: Degraded, says: the operator reports a fault, detail: "status.why('Ready')"}
-      # A sidecar has no pods of its own, and some releases do not count a DaemonSet's.
+      # A sidecar has no pods of its own, and some versions do not count a DaemonSet's.
       - when: self.spec.mode in ['sidecar', 'daemonset'] && has(status.version) && !status.?scale.?statusReplicas.hasValue()
         is: Healthy
       # The form is "ready/all".

@@ -3,7 +3,7 @@ kinds:
   HTTPProxy:
     stateless: true
     health:
-      # Only the condition has a generation, and only currentStatus is in every release.
+      # Only the condition has a generation, and only currentStatus is in every version.
       - {when: "self.status.condition('Valid') != status.condition('Valid')", is: Progressing, says: Contour has not seen the change yet}
       - {when: "status.currentStatus == 'valid'", is: Healthy}
       - {when: "status.currentStatus == 'orphaned'", is: Degraded, says: no root HTTPProxy includes it}

@@ -26,7 +26,7 @@ kinds:
   HelmRepository:
     stateless: true
     health:
-      # One of type oci is only an address, and its status is emptied. Older releases checked it and gave it conditions.
+      # One of type oci is only an address, and its status is emptied. Older versions checked it and gave it conditions.
       - {when: "self.spec.type == 'oci' && !has(status.conditions)", is: Healthy}
       - *resting
       - *suspended

@@ -33,7 +33,7 @@ func DataOf(objects []*unstructured.Unstructured) (data Data) {
 		if scratch[ref] {
 			continue
 		}
-		claims := catalog.ClaimsOf(object)
+		claims := catalog.PVCsOf(object)
 		data.Claims = data.Claims || ref.IsVolume() || claims.Templates || slices.ContainsFunc(claims.Names, func(name string) bool {
 			return !scratch[assignment.Ref{Kind: "PersistentVolumeClaim", Namespace: ref.Namespace, Name: name}]
 		})

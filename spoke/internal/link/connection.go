@@ -112,7 +112,7 @@ func (c Connection) UpdateStatus(ctx context.Context, edit func(*v1alpha1.SpokeC
 	if err != nil {
 		return err
 	}
-	if err := enrol.CheckClaim(cluster, c.ClusterID); err != nil {
+	if err := enrol.CheckName(cluster, c.ClusterID); err != nil {
 		return err
 	}
 	before := cluster.DeepCopy()

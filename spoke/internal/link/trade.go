@@ -38,7 +38,7 @@ func (l *Link) enrol(ctx context.Context, offered enrol.Enrolment, held *enrol.C
 	if err != nil {
 		return err
 	}
-	if err := enrol.Claim(ctx, hub.Client, cluster, l.clusterID); err != nil {
+	if err := enrol.BindName(ctx, hub.Client, cluster, l.clusterID); err != nil {
 		return err
 	}
 	return l.obtain(ctx, hub, enrol.Credential{Enrolment: offered, ClusterID: l.clusterID})

@@ -89,7 +89,7 @@ func (r Relay) dial(ctx context.Context, hub link.Connection, token *authenticat
 		return nil, err
 	}
 	account := client.ObjectKey{Namespace: names.Mailbox(hub.Cluster), Name: hub.Account()}
-	if route.FirstRelease() {
+	if route.FirstVersion() {
 		account.Name = enrol.FirstAccount
 	}
 	if !token.ExpirationTimestamp.After(r.Clock.Now()) || enrol.AccountOf(enrol.Token(token.Token)) != account.Name {

@@ -24,14 +24,14 @@ const byClusterID = "status.clusterID"
 
 type queue = workqueue.TypedRateLimitingInterface[reconcile.Request]
 
-func (j *judge) watch(ctx context.Context, mgr manager.Manager, mailboxes cache.Cache) error {
+func (r *readinessReconciler) watch(ctx context.Context, mgr manager.Manager, mailboxes cache.Cache) error {
 	if err := mgr.GetFieldIndexer().IndexField(ctx, &v1alpha1.SpokeCluster{}, byClusterID, clusterIDOf); err != nil {
 		return err
 	}
 	return newController(mgr, "liveness").
-		WatchesRawSource(source.Kind(mgr.GetCache(), &v1alpha1.SpokeCluster{}, j.clusterEvents())).
-		WatchesRawSource(source.Kind(mailboxes, &coordinationv1.Lease{}, j.leaseEvents())).
-		Complete(j)
+		WatchesRawSource(source.Kind(mgr.GetCache(), &v1alpha1.SpokeCluster{}, r.clusterEvents())).
+		WatchesRawSource(source.Kind(mailboxes, &coordinationv1.Lease{}, r.leaseEvents())).
+		Complete(r)
 }
 
 func clusterIDOf(object client.Object) []string {
@@ -41,16 +41,16 @@ func clusterIDOf(object client.Object) []string {
 	return nil
 }
 
-// clusterEvents passes over what agents report, and also wakes the other names of the same cluster.
-func (j *judge) clusterEvents() handler.TypedEventHandler[*v1alpha1.SpokeCluster, reconcile.Request] {
-	changed := func(ctx context.Context, cluster *v1alpha1.SpokeCluster, isAnother bool, q queue) {
-		if isAnother {
-			j.liveness.forget(cluster.Name)
+// clusterEvents ignores what agents write to the status. It also queues any other SpokeCluster with the same cluster ID.
+func (r *readinessReconciler) clusterEvents() handler.TypedEventHandler[*v1alpha1.SpokeCluster, reconcile.Request] {
+	changed := func(ctx context.Context, cluster *v1alpha1.SpokeCluster, replaced bool, q queue) {
+		if replaced {
+			r.liveness.forget(cluster.Name)
 		}
-		j.liveness.recount()
+		r.liveness.recount()
 		q.Add(requestFor(cluster.Name))
 		// A cache that sends events cannot fail to list.
-		otherNames, _ := j.sameCluster(ctx, cluster)
+		otherNames, _ := r.sameCluster(ctx, cluster)
 		for i := range otherNames {
 			q.Add(requestFor(otherNames[i].Name))
 		}
@@ -73,11 +73,11 @@ func (j *judge) clusterEvents() handler.TypedEventHandler[*v1alpha1.SpokeCluster
 	}
 }
 
-// leaseEvents records heartbeats. One that says nothing new costs no reconcile.
-func (j *judge) leaseEvents() handler.TypedEventHandler[*coordinationv1.Lease, reconcile.Request] {
+// leaseEvents notes heartbeats. A heartbeat that says nothing new causes no reconcile.
+func (r *readinessReconciler) leaseEvents() handler.TypedEventHandler[*coordinationv1.Lease, reconcile.Request] {
 	seen := func(lease *coordinationv1.Lease, q queue) {
 		cluster, inMailbox := names.ClusterOf(lease.Namespace)
-		if inMailbox && client.ObjectKeyFromObject(lease) == enrol.LeaseKey(cluster) && j.liveness.observe(cluster, beatOf(lease)) {
+		if inMailbox && client.ObjectKeyFromObject(lease) == enrol.LeaseKey(cluster) && r.liveness.observe(cluster, heartbeatOf(lease)) {
 			q.Add(requestFor(cluster))
 		}
 	}

@@ -17,11 +17,11 @@ import (
 	"nave.dev/nave/pkg/tunnel"
 )
 
-// enter connects the caller to a command in one pod.
-func (c *call) enter(ctx context.Context) (outcome tunnel.Outcome, err error) {
+// exec connects the caller to a command in one pod.
+func (c *call) exec(ctx context.Context) (outcome tunnel.Outcome, err error) {
 	subject, err := c.subject(ctx)
 	if err == nil {
-		err = c.aim(ctx, subject)
+		err = c.checkTarget(ctx, subject)
 	}
 	if err != nil {
 		return outcome, err
@@ -49,13 +49,14 @@ func (c *call) forward(ctx context.Context) (outcome tunnel.Outcome, err error) 
 	return outcome, err
 }
 
-// aim holds the request to a cluster that runs the resource. The agent holds it to the resource's pods.
-func (c *call) aim(ctx context.Context, subject *unstructured.Unstructured) error {
+// checkTarget makes sure that the request goes to a cluster that runs the resource. The agent checks that the pod belongs to
+// the resource.
+func (c *call) checkTarget(ctx context.Context, subject *unstructured.Unstructured) error {
 	if c.bearer.link && (len(c.request.Command) > 0 || c.request.Container != "") {
 		return errors.New("a shared link runs the Session's own command only, in its first container")
 	}
 	if c.request.Resource.Kind == assignment.KindSession {
-		return c.aimAtSession(subject)
+		return c.targetSession(subject)
 	}
 	clusters, _, err := c.clusters(ctx)
 	if err == nil && !slices.Contains(clusters, c.request.Cluster) {
@@ -64,7 +65,7 @@ func (c *call) aim(ctx context.Context, subject *unstructured.Unstructured) erro
 	return err
 }
 
-func (c *call) aimAtSession(subject *unstructured.Unstructured) error {
+func (c *call) targetSession(subject *unstructured.Unstructured) error {
 	var session v1alpha1.Session
 	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(subject.Object, &session); err != nil {
 		return err
@@ -81,7 +82,7 @@ func (c *call) aimAtSession(subject *unstructured.Unstructured) error {
 	return nil
 }
 
-// event names a command's program only, since its arguments may be secret.
+// event describes the call. It names only a command's program, since the arguments may be secret.
 func (c *call) event() kube.Event {
 	reason, what := "Attach", "Opened the terminal"
 	switch request := c.request; {

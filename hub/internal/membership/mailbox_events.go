@@ -19,26 +19,27 @@ import (
 	"nave.dev/nave/pkg/names"
 )
 
-func (k *keeper) watch(mgr manager.Manager) error {
+func (m *mailboxReconciler) watch(mgr manager.Manager) error {
 	b := newController(mgr, "mailbox").For(&v1alpha1.SpokeCluster{}, builder.WithPredicates(predicate.Funcs{UpdateFunc: lifeChanged}))
 	for _, kind := range append(enrol.MailboxObjects(""), &corev1.Secret{}) {
 		var only []predicate.Predicate
 		requests := ownerOf
 		if _, isLease := kind.(*coordinationv1.Lease); isLease {
-			only, requests = append(only, predicate.AnnotationChangedPredicate{}), k.noteHeartbeat
+			only, requests = append(only, predicate.AnnotationChangedPredicate{}), m.noteHeartbeat
 		}
-		b = b.WatchesRawSource(source.Kind(k.mailboxes, kind, handler.EnqueueRequestsFromMapFunc(requests), only...))
+		b = b.WatchesRawSource(source.Kind(m.mailboxes, kind, handler.EnqueueRequestsFromMapFunc(requests), only...))
 	}
-	return b.Complete(k)
+	return b.Complete(m)
 }
 
-// noteHeartbeat sees every version of a Lease. A pass may not, if a thief of an earlier credential overwrites each at once.
-func (k *keeper) noteHeartbeat(ctx context.Context, lease client.Object) []reconcile.Request {
+// noteHeartbeat sees every version of a Lease. Reconcile may miss the agent's versions, if somebody who stole an earlier
+// credential overwrites each of them at once.
+func (m *mailboxReconciler) noteHeartbeat(ctx context.Context, lease client.Object) []reconcile.Request {
 	if cluster, isMailbox := names.ClusterOf(lease.GetNamespace()); isMailbox {
-		// If the cache cannot be read, the next heartbeat serves.
-		roll, _ := enrol.ReadRoll(ctx, k.mailboxes, cluster)
-		if enrolment := roll.Taken(lease.GetAnnotations()); enrolment != "" {
-			k.taken.Store(enrolment, true)
+		// If the cache cannot be read, the next heartbeat tries again.
+		enrolments, _ := enrol.ReadEnrolments(ctx, m.mailboxes, cluster)
+		if enrolment := enrolments.Taken(lease.GetAnnotations()); enrolment != "" {
+			m.taken.Store(enrolment, true)
 		}
 	}
 	return ownerOf(ctx, lease)
@@ -49,7 +50,7 @@ func lifeChanged(e event.UpdateEvent) bool {
 	return was.GetUID() != is.GetUID() || is.GetDeletionTimestamp() != nil || len(was.GetFinalizers()) != len(is.GetFinalizers())
 }
 
-// ownerOf goes by where an object is, not by its label, which anyone can copy.
+// ownerOf finds an object's cluster by its namespace or name, and not by its label, which anyone can copy.
 func ownerOf(_ context.Context, object client.Object) []reconcile.Request {
 	place := object.GetNamespace()
 	if place == "" {

@@ -12,6 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/pkg/healthrule"
 )
 
 var (
@@ -31,9 +32,9 @@ func gauge(name, help string, labels ...string) *prometheus.Desc {
 	return description
 }
 
-// state works the gauges out at each scrape, so that nothing which is gone leaves a series behind.
-type state struct {
-	// ctx is the term's, since a scrape has none.
+// gauges computes its values at each scrape, so that a deleted object leaves no series behind.
+type gauges struct {
+	// ctx lasts as long as the hub leads. A scrape has no context of its own.
 	ctx   context.Context
 	cache client.Reader
 }
@@ -42,14 +43,14 @@ type state struct {
 type emitter func(gauge *prometheus.Desc, value float64, labels ...string)
 
 // Describe implements prometheus.Collector.
-func (state) Describe(out chan<- *prometheus.Desc) {
+func (gauges) Describe(out chan<- *prometheus.Desc) {
 	for _, description := range descriptions {
 		out <- description
 	}
 }
 
 // Collect implements prometheus.Collector.
-func (s state) Collect(out chan<- prometheus.Metric) {
+func (s gauges) Collect(out chan<- prometheus.Metric) {
 	emit := func(gauge *prometheus.Desc, value float64, labels ...string) {
 		// Labels come from JSON, which is valid UTF-8 once it is decoded.
 		out <- prometheus.MustNewConstMetric(gauge, prometheus.GaugeValue, value, labels...)
@@ -98,7 +99,7 @@ func collectCluster(emit emitter, cluster *v1alpha1.SpokeCluster) (ready bool) {
 	return word == "ready"
 }
 
-func (s state) collectResources(emit emitter) error {
+func (s gauges) collectResources(emit emitter) error {
 	phases := map[string]float64{}
 	for _, kind := range kindNames() {
 		list := &unstructured.UnstructuredList{}
@@ -124,18 +125,13 @@ func (s state) collectResources(emit emitter) error {
 }
 
 func stateOf(resource *unstructured.Unstructured) string {
-	conditions, _, _ := unstructured.NestedSlice(resource.Object, "status", "conditions")
-	word := "unready"
-	for _, condition := range conditions {
-		switch fields, _ := condition.(map[string]any); {
-		case fields["type"] == v1alpha1.ConditionStalled && fields["status"] == string(metav1.ConditionTrue):
-			return "stalled"
-		case fields["type"] != v1alpha1.ConditionReady:
-		case fields["status"] == string(metav1.ConditionTrue):
-			word = "ready"
-		case fields["status"] == string(metav1.ConditionUnknown):
-			word = "unknown"
-		}
+	switch ready := healthrule.ConditionOf(resource, v1alpha1.ConditionReady).Status; {
+	case healthrule.ConditionOf(resource, v1alpha1.ConditionStalled).Status == string(metav1.ConditionTrue):
+		return "stalled"
+	case ready == string(metav1.ConditionTrue):
+		return "ready"
+	case ready == string(metav1.ConditionUnknown):
+		return "unknown"
 	}
-	return word
+	return "unready"
 }

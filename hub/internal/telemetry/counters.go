@@ -17,10 +17,10 @@ import (
 // rolloutEnds are the phases that end a rollout.
 var rolloutEnds = []v1alpha1.RolloutPhase{v1alpha1.RolloutComplete, v1alpha1.RolloutFailed, v1alpha1.RolloutRolledBack, v1alpha1.RolloutUndone}
 
-// happenings counts and times what the watches tell of.
-type happenings struct {
+// counters holds the counters and histograms, which watch events update.
+type counters struct {
 	clock clock.PassiveClock
-	// ordered holds when each Assignment that is not ready yet got its order. Only that watch's handler touches it.
+	// ordered holds, for each Assignment that is not ready yet, when it got its order. Only assignmentChanged uses it.
 	ordered map[types.UID]time.Time
 
 	answered, ready     *prometheus.HistogramVec
@@ -28,11 +28,11 @@ type happenings struct {
 	failovers, rollouts *prometheus.CounterVec
 }
 
-func newHappenings(clock clock.PassiveClock) *happenings {
+func newCounters(clock clock.PassiveClock) *counters {
 	histogram := func(name, help string, buckets ...float64) *prometheus.HistogramVec {
 		return prometheus.NewHistogramVec(prometheus.HistogramOpts{Name: name, Help: help, Buckets: buckets}, []string{"kind"})
 	}
-	h := &happenings{
+	c := &counters{
 		clock: clock, ordered: map[types.UID]time.Time{},
 		answered: histogram("nave_propagation_seconds", "Time from an order to a cluster until its first report on that order.",
 			.025, .05, .1, .25, .5, 1, 2, 5, 15, 60),
@@ -49,23 +49,23 @@ func newHappenings(clock clock.PassiveClock) *happenings {
 			Name: "nave_rollouts_total", Help: "Rollouts that have ended, by their last phase.",
 		}, []string{"phase"}),
 	}
-	// A counter that first appears at one shows no increase.
+	// Start each counter at zero: Prometheus sees no increase in a counter that first appears at one.
 	for _, kind := range kindNames() {
-		h.failovers.WithLabelValues(kind)
+		c.failovers.WithLabelValues(kind)
 	}
 	for _, phase := range rolloutEnds {
-		h.rollouts.WithLabelValues(string(phase))
+		c.rollouts.WithLabelValues(string(phase))
 	}
-	return h
+	return c
 }
 
-func (h *happenings) collectors() []prometheus.Collector {
-	return []prometheus.Collector{h.answered, h.ready, h.waits, h.failovers, h.rollouts}
+func (c *counters) collectors() []prometheus.Collector {
+	return []prometheus.Collector{c.answered, c.ready, c.waits, c.failovers, c.rollouts}
 }
 
-func (h *happenings) assignmentChanged(before, after *v1alpha1.Assignment) {
+func (c *counters) assignmentChanged(before, after *v1alpha1.Assignment) {
 	if after == nil {
-		delete(h.ordered, before.UID)
+		delete(c.ordered, before.UID)
 		return
 	}
 	kind, answered := after.Spec.Resource.Kind, after.Status.Sequence == after.Spec.Sequence
@@ -73,28 +73,29 @@ func (h *happenings) assignmentChanged(before, after *v1alpha1.Assignment) {
 		return
 	}
 	if before != nil && before.Spec.Record != after.Spec.Record && decide.Parse(after).Record.Share.FailedOver && !decide.Parse(before).Record.Share.FailedOver {
-		h.failovers.WithLabelValues(kind).Inc()
+		c.failovers.WithLabelValues(kind).Inc()
 	}
-	since, timed := h.ordered[after.UID]
+	since, timed := c.ordered[after.UID]
 	switch {
 	case after.Spec.State != v1alpha1.StateRun:
-		delete(h.ordered, after.UID)
+		delete(c.ordered, after.UID)
 	case before == nil || before.Spec.Sequence != after.Spec.Sequence:
-		if delete(h.ordered, after.UID); !answered {
-			h.ordered[after.UID] = h.clock.Now()
+		delete(c.ordered, after.UID)
+		if !answered {
+			c.ordered[after.UID] = c.clock.Now()
 		}
 	case timed && answered:
 		if before.Status.Sequence != after.Status.Sequence {
-			h.answered.WithLabelValues(kind).Observe(h.clock.Since(since).Seconds())
+			c.answered.WithLabelValues(kind).Observe(c.clock.Since(since).Seconds())
 		}
 		if after.Status.Phase == v1alpha1.PhaseReady {
-			h.ready.WithLabelValues(kind).Observe(h.clock.Since(since).Seconds())
-			delete(h.ordered, after.UID)
+			c.ready.WithLabelValues(kind).Observe(c.clock.Since(since).Seconds())
+			delete(c.ordered, after.UID)
 		}
 	}
 }
 
-func (h *happenings) resourceChanged(before, after *unstructured.Unstructured) {
+func (c *counters) resourceChanged(before, after *unstructured.Unstructured) {
 	if before == nil || after == nil {
 		return
 	}
@@ -105,17 +106,17 @@ func (h *happenings) resourceChanged(before, after *unstructured.Unstructured) {
 	switch after.GetKind() {
 	case assignment.KindSession:
 		if was, is := change("claimedAt"); was == "" && is != "" {
-			h.waits.Observe(h.clock.Since(after.GetCreationTimestamp().Time).Seconds())
+			c.waits.Observe(c.clock.Since(after.GetCreationTimestamp().Time).Seconds())
 		}
 	case assignment.KindWorkflowRun:
 		if was, is := change("cluster"); was != "" && is != "" && was != is {
-			h.failovers.WithLabelValues(assignment.KindWorkflowRun).Inc()
+			c.failovers.WithLabelValues(assignment.KindWorkflowRun).Inc()
 		}
 	default:
 		was, is := change("rollout", "phase")
 		from, to := change("rollout", "revision")
 		if (was != is || from != to) && slices.Contains(rolloutEnds, v1alpha1.RolloutPhase(is)) {
-			h.rollouts.WithLabelValues(is).Inc()
+			c.rollouts.WithLabelValues(is).Inc()
 		}
 	}
 }

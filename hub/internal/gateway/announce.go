@@ -23,28 +23,28 @@ const (
 	// labelLeader is how the gateway's Service finds the one replica that leads.
 	labelLeader = "nave.dev/leader"
 
-	// refreshInterval is how often the gateway gets a new certificate, and its notice is looked over.
+	// refreshInterval is how often the gateway gets a new certificate, and checks its ConfigMap.
 	refreshInterval = 24 * time.Hour
 )
 
-// notice tells callers and agents where the gateway is, and whom to trust there.
-type notice struct {
+// announcer tells callers and agents, in a ConfigMap, where the gateway is and which certificate authority to trust.
+type announcer struct {
 	writer client.Writer
 	reader client.Reader
-	// gateway is nil if it is off, and certificates if it serves no TLS.
+	// gateway is nil if the gateway is off. certificates is nil if it serves no TLS.
 	gateway      *tunnel.Notice
 	certificates *certificates
 }
 
-// keep runs until the term ends.
-func (n *notice) keep(ctx context.Context) error {
+// keep announces the gateway until the hub stops leading.
+func (n *announcer) keep(ctx context.Context) error {
 	var backoff pace.Backoff
 	for {
 		wait := refreshInterval
 		if err := errors.Join(n.publish(ctx), n.markLeader(ctx)); err == nil {
 			backoff.Reset()
 		} else if ctx.Err() == nil {
-			log.FromContext(ctx).Error(err, "Cannot make the gateway known; `nave init` grants the rights for that")
+			log.FromContext(ctx).Error(err, "Cannot announce the gateway; run `nave init` to grant the hub the rights that it needs")
 			wait = backoff.Next()
 		}
 		if !pace.Sleep(ctx, wait) {
@@ -53,7 +53,7 @@ func (n *notice) keep(ctx context.Context) error {
 	}
 }
 
-func (n *notice) publish(ctx context.Context) error {
+func (n *announcer) publish(ctx context.Context) error {
 	wanted := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: names.SystemNamespace, Name: tunnel.Gateway}}
 	var stored corev1.ConfigMap
 	err := n.reader.Get(ctx, client.ObjectKeyFromObject(wanted), &stored)
@@ -77,8 +77,8 @@ func (n *notice) publish(ctx context.Context) error {
 	return kube.Apply(ctx, n.writer, wanted, names.FieldManager)
 }
 
-// markLeader moves the label to this process's pod, if it has one.
-func (n *notice) markLeader(ctx context.Context) error {
+// markLeader moves labelLeader to this process's pod, if it runs in a pod.
+func (n *announcer) markLeader(ctx context.Context) error {
 	self, err := os.Hostname()
 	if err != nil {
 		return err
