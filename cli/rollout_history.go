@@ -12,6 +12,7 @@ import (
 	"nave.dev/nave/cli/internal/page"
 	"nave.dev/nave/pkg/decide/kinds"
 	"nave.dev/nave/pkg/decide/revision"
+	"nave.dev/nave/pkg/history"
 	"nave.dev/nave/pkg/text"
 )
 
@@ -61,7 +62,7 @@ func readHistory(ctx context.Context, s subject) (rolloutHistory, error) {
 	if err != nil {
 		return rolloutHistory{}, err
 	}
-	revisions, err := revision.List(ctx, s.hub, resource.ID())
+	revisions, err := history.List(ctx, s.hub, resource.ID())
 	if err != nil {
 		return rolloutHistory{}, err
 	}

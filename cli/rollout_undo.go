@@ -12,6 +12,7 @@ import (
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/pkg/decide/kinds"
 	"nave.dev/nave/pkg/decide/revision"
+	"nave.dev/nave/pkg/history"
 )
 
 type undoOptions struct {
@@ -45,7 +46,7 @@ func (o *undoOptions) run(ctx context.Context, s subject) error {
 		if err := s.stillAt(r, from); err != nil {
 			return err
 		}
-		history, err := revision.List(ctx, s.hub, r.ID())
+		history, err := history.List(ctx, s.hub, r.ID())
 		if err != nil {
 			return err
 		}

@@ -117,7 +117,7 @@ func (o *recoverOptions) fetch(ctx context.Context, s subject) (map[string]tunne
 // store writes one Secret of the hub, and says what has become of it. held is the zero Secret if the cluster has no copy.
 func (o *recoverOptions) store(ctx context.Context, s subject, name string, held tunnel.Secret) (said string, err error) {
 	secret := &corev1.Secret{
-		ObjectMeta: metav1.ObjectMeta{Namespace: s.key.Namespace, Name: name, Labels: map[string]string{revision.LabelGeneratedFor: names.OwnerID(s.id())}},
+		ObjectMeta: metav1.ObjectMeta{Namespace: s.key.Namespace, Name: name, Labels: map[string]string{assignment.LabelGeneratedFor: names.OwnerID(s.id())}},
 		Type:       corev1.SecretType(held.Type),
 	}
 	stored := &corev1.Secret{}

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"nave.dev/nave/pkg/decide/kinds"
-	"nave.dev/nave/pkg/decide/revision"
+	"nave.dev/nave/pkg/gather"
 	"nave.dev/nave/pkg/manifest"
 	"nave.dev/nave/pkg/text"
 )
@@ -32,7 +32,7 @@ func (c *sourceCheck) unseen(ctx context.Context, r kinds.Resource) (string, err
 		// The hub has found the same, and the status says so.
 		return "", ctx.Err()
 	}
-	hashes, forbidden, err := revision.Hub{Client: c.hub}.Observe(ctx, sources)
+	hashes, forbidden, err := (&gather.Loader{Hub: c.hub}).Observe(ctx, sources)
 	if err != nil {
 		return "", err
 	}

@@ -16,6 +16,7 @@ import (
 	"nave.dev/nave/hub/internal/membership"
 	"nave.dev/nave/hub/internal/profiles"
 	"nave.dev/nave/hub/internal/telemetry"
+	"nave.dev/nave/hub/internal/workflows"
 	"nave.dev/nave/pkg/kube"
 	"nave.dev/nave/pkg/process"
 	"nave.dev/nave/pkg/tunnel"
@@ -64,5 +65,9 @@ func (s settings) setup(ctx context.Context, mgr manager.Manager) error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(dispatch.Setup(ctx, mgr, liveness), gateway.Setup(ctx, mgr, s.gateway), telemetry.Setup(mgr), profiles.Setup(mgr))
+	dispatcher, err := dispatch.Setup(ctx, mgr, liveness)
+	if err != nil {
+		return err
+	}
+	return errors.Join(workflows.Setup(ctx, mgr, dispatcher), gateway.Setup(ctx, mgr, s.gateway), telemetry.Setup(mgr), profiles.Setup(mgr))
 }

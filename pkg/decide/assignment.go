@@ -4,47 +4,16 @@ import (
 	"encoding/json"
 	"slices"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
-
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/pkg/assignment"
-	"nave.dev/nave/pkg/decide/kinds"
 	"nave.dev/nave/pkg/decide/placement"
-	"nave.dev/nave/pkg/decide/revision"
 	"nave.dev/nave/pkg/names"
 )
-
-// Record is what the hub notes in an Assignment for itself. It is a stored format.
-type Record struct {
-	Share assignment.Share `json:"share,omitzero"`
-	// Pods says what each unit's replicas need, so that a restarted hub knows at once what it has promised.
-	Pods map[string]assignment.Pod `json:"pods,omitempty"`
-	// Variant says which overrides the payload has.
-	Variant revision.Variant `json:"variant,omitempty"`
-	// Data is the hub's last verdict on what may hold data on the cluster.
-	Data kinds.Data `json:"data,omitzero"`
-	// AddOn says that the resource is a ClusterBundle without a count, which a drain takes last.
-	AddOn bool `json:"addOn,omitempty"`
-	// Since is when the cluster's progress deadline started, while one runs.
-	Since *metav1.Time `json:"since,omitempty"`
-	// AwaitedNode says that a pod has waited for a new node while that deadline ran, which makes it longer.
-	AwaitedNode bool `json:"awaitedNode,omitempty"`
-	// Resumed is the last request to resume that this Assignment has seen.
-	Resumed string `json:"resumed,omitempty"`
-
-	// UID and Generation are those of the Session or run that the payload was rendered from. Pool is a Session's.
-	UID        types.UID `json:"uid,omitempty"`
-	Pool       string    `json:"pool,omitempty"`
-	Generation int64     `json:"generation,omitempty"`
-	// Recall says that a run's payload asks for the run back.
-	Recall bool `json:"recall,omitempty"`
-}
 
 // Assignment is a stored Assignment, parsed. It is immutable.
 type Assignment struct {
 	*v1alpha1.Assignment
-	Record Record
+	Record assignment.Record
 	digest string
 }
 
@@ -53,7 +22,7 @@ func Parse(stored *v1alpha1.Assignment) *Assignment {
 	parsed := &Assignment{Assignment: stored, digest: assignment.Digest(stored.Spec.Order)}
 	if json.Unmarshal([]byte(stored.Spec.Record), &parsed.Record) != nil && parsed.Runs() {
 		// With its notes lost, what runs must still count as running, or it would be removed with no replacement.
-		parsed.Record = Record{Share: assignment.Share{Active: true}}
+		parsed.Record = assignment.Record{Share: assignment.Share{Active: true}}
 		for _, unit := range stored.Spec.Share {
 			parsed.Record.Share.Units = append(parsed.Record.Share.Units,
 				assignment.UnitShare{Name: unit.Name, Replicas: unit.Replicas, Target: unit.Replicas, MaxReplicas: unit.MaxReplicas})
@@ -73,7 +42,7 @@ func (a *Assignment) Runs() bool {
 	return a != nil && a.Spec.State == v1alpha1.StateRun
 }
 
-// Phase returns the spoke's verdict on the present order, or nothing if it has not answered that yet.
+// Phase returns what the spoke has reported on the present order, or nothing if it has not answered that yet.
 func (a *Assignment) Phase() v1alpha1.AssignmentPhase {
 	if a == nil || a.Status.Sequence != a.Spec.Sequence {
 		return ""
@@ -97,6 +66,11 @@ func (a *Assignment) paused() bool {
 	return a.Phase() == v1alpha1.PhaseProgressing && a.Status.Reason == assignment.ReasonPaused
 }
 
+// partsLost reports whether the spoke could not read a payload's parts, so that they have to be stored again.
+func (a *Assignment) partsLost() bool {
+	return a.Status.Reason == assignment.ReasonPartUnreadable
+}
+
 // Idle reports whether an Assignment that is to run has nothing running: a Monitor's, or that of a run that has ended.
 func (a *Assignment) Idle() bool {
 	var run assignment.RunDetail
@@ -109,8 +83,8 @@ func (a *Assignment) HoldsUpAddOns() bool {
 	return !a.Record.AddOn && a.Phase() != v1alpha1.PhaseFinished && (!a.Runs() || !a.Idle())
 }
 
-// possiblyHeld returns the digests of the orders that the cluster may hold: the last that it is known to have stored,
-// and all since. Of too many it keeps the first, for a cluster that fell silent, and the last, for one that is back.
+// possiblyHeld returns the digests of the orders that the cluster may hold: the last one that it is known to have stored, and
+// all since. If they are too many, it keeps the oldest, for a cluster that fell silent, and the newest, for one that is back.
 func (a *Assignment) possiblyHeld() []string {
 	const kept = 16
 	if a.Phase() != "" && !assignment.Unread(a.Status) {
@@ -149,7 +123,7 @@ func (a *Assignment) share(name string) (v1alpha1.UnitShare, bool) {
 }
 
 // current is the Assignment as placement sees it.
-func (a *Assignment) current(data kinds.Data) placement.Current {
+func (a *Assignment) current(data assignment.Data) placement.Current {
 	phase, verified := a.Phase(), a.Status.Unverified == ""
 	current := placement.Current{Share: a.Record.Share, Ready: a.Runs() && phase == v1alpha1.PhaseReady && verified, Data: data.String()}
 	if !a.Runs() || phase == "" || phase == v1alpha1.PhaseRewound {

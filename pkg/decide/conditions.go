@@ -44,14 +44,6 @@ func (c conditions) sayAll(v verdict) {
 	c.set(v1alpha1.ConditionAvailable, v.ready, v.reason, "")
 }
 
-// lastWord returns what the condition Ready has said, or else the phase.
-func lastWord(list []metav1.Condition, phase string) (reason, message string) {
-	if ready := meta.FindStatusCondition(list, v1alpha1.ConditionReady); ready != nil {
-		return ready.Reason, ready.Message
-	}
-	return phase, ""
-}
-
 func (c conditions) set(kind string, status metav1.ConditionStatus, reason, message string) {
 	meta.SetStatusCondition(c.list, metav1.Condition{
 		Type:               kind,

@@ -2,27 +2,25 @@ package decide
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
 	"nave.dev/nave/api/v1alpha1"
-	"nave.dev/nave/pkg/decide/kinds"
 	"nave.dev/nave/pkg/decide/placement"
 	"nave.dev/nave/pkg/text"
 )
 
 // formerClusters lists the clusters that have no share and still have something of the resource. Its note, for the condition
 // Ready, leaves out removals that are simply under way.
-func (p *pass) formerClusters() (former []v1alpha1.FormerCluster, note string) {
+func (d *decision) formerClusters() (former []v1alpha1.FormerCluster, note string) {
 	sharing := map[string]bool{}
-	for _, slot := range p.slots {
+	for _, slot := range d.slots {
 		sharing[slot.cluster.Name] = true
 	}
 	var running, retaining []string
-	for _, name := range slices.Sorted(maps.Keys(p.Assignments)) {
-		stored, cluster := p.Assignments[name], clusterNamed(p.Clusters, name)
+	for _, name := range slices.Sorted(maps.Keys(d.Assignments)) {
+		stored, cluster := d.Assignments[name], d.cluster(name)
 		if sharing[name] || cluster == nil || cluster.Leaving {
 			continue
 		}
@@ -60,23 +58,4 @@ func whyNotRemoved(cluster *placement.Cluster, stored *Assignment) string {
 		return "the old copy is being removed"
 	}
 	return "the old copy may still run: " + causeOf(stored)
-}
-
-// ReasonHealthUnknown means that a move waits for a replacement that nave cannot judge.
-const ReasonHealthUnknown = "HealthUnknown"
-
-// checkReplacements says why an old copy stays although its replacement reports that it is ready.
-func (p *pass) checkReplacements() {
-	old := slices.IndexFunc(p.slots, func(s *slot) bool { return s.share.Shrinking() })
-	doubtful := slices.IndexFunc(p.slots, func(s *slot) bool {
-		return !s.share.Leaving && s.phase() == v1alpha1.PhaseReady && s.stored.Status.Unverified != ""
-	})
-	if old < 0 || doubtful < 0 {
-		return
-	}
-	p.complain(&kinds.Problem{Reason: ReasonHealthUnknown, Message: fmt.Sprintf(
-		"the old copy stays on %s, since %s may hold data and nave cannot read its health on %s; add a rule for its kind to spec.health, "+
-			`or annotate it with %s: "true" if it holds no data, or with %s: "true" if it works without a status`,
-		p.slots[old].cluster.Name, p.slots[doubtful].stored.Status.Unverified, p.slots[doubtful].cluster.Name,
-		v1alpha1.AnnotationStateless, v1alpha1.AnnotationNoStatus)})
 }

@@ -1,7 +1,6 @@
 package decide
 
 import (
-	"context"
 	"slices"
 
 	"nave.dev/nave/api/v1alpha1"
@@ -10,12 +9,12 @@ import (
 	"nave.dev/nave/pkg/decide/revision"
 )
 
-// Holdings lists the orders for the resource that spokes keep running and this hub did not give, as after its restore.
-func (w World) Holdings() (holdings []revision.Holding) {
-	key := w.Resource.ID().String()
-	for _, cluster := range w.Clusters {
+// Holdings lists the orders for a resource that spokes keep running and this hub did not give, as after its restore.
+func (s *Situation) Holdings(id v1alpha1.ResourceID) (holdings []revision.Holding) {
+	key := id.String()
+	for _, cluster := range s.Clusters {
 		order, holds := cluster.Orphan(key)
-		switch stored := w.Assignments[cluster.Name]; stored.Phase() {
+		switch stored := s.Assignments[cluster.Name]; stored.Phase() {
 		case "":
 		case v1alpha1.PhaseRewound:
 			order, holds = *stored.Status.Held, stored.Status.Held.Revision != ""
@@ -29,60 +28,56 @@ func (w World) Holdings() (holdings []revision.Holding) {
 	return holdings
 }
 
-// holdsUnknown reports whether the cluster keeps to content that this hub has never seen, and its agent is new enough to be
-// told to keep the data in that.
+// holdsUnknown reports whether the cluster runs content that this hub has never seen, and has an agent that is new enough to
+// keep that content's data when told to.
 func (a *Assignment) holdsUnknown() bool {
 	return a.Phase() == v1alpha1.PhaseRewound && a.Status.Held.Described
 }
 
-// mayOverrule reports whether a resume may replace the order that a cluster keeps to. It may not while that could delete the
-// last copy of generated values or run a Once Job again, and the pass then says what to do first.
-func (p *pass) mayOverrule(cluster string, stored *Assignment) bool {
-	if stored.Phase() != v1alpha1.PhaseRewound || p.History.Get(stored.Status.Held.Revision) != nil || stored.Status.Held.Revision == "" {
+// mayOverrule reports whether a resume may replace the order that a cluster holds. It may not if that could delete the last copy
+// of generated values or run a Once Job again. The status then says what to do first.
+func (d *decision) mayOverrule(cluster string, stored *Assignment) bool {
+	if stored.Phase() != v1alpha1.PhaseRewound || d.History.Get(stored.Status.Held.Revision) != nil || stored.Status.Held.Revision == "" {
 		return true
 	}
-	if !stored.Status.Held.Described && len(p.target.Demand.Once) > 0 {
-		p.complain(&kinds.Problem{Reason: assignment.ReasonAgentTooOld, Message: cluster +
+	if !stored.Status.Held.Described && len(d.target.Demand.Once) > 0 {
+		d.complain(&kinds.Problem{Reason: assignment.ReasonAgentTooOld, Message: cluster +
 			" keeps to another order and does not say which Once Jobs have run, so a resume does not overrule it; upgrade its agent with `nave join " +
 			cluster + " --spoke-kubeconfig FILE`"})
 		return false
 	}
-	problem := p.Draft.Endangers(p.Resource.ID(), revision.Holding{Cluster: cluster, HeldOrder: *stored.Status.Held})
-	p.complain(problem)
+	problem := d.Draft.Endangers(d.Resource.ID(), revision.Holding{Cluster: cluster, HeldOrder: *stored.Status.Held})
+	d.complain(problem)
 	return problem == nil
 }
 
 // learnOnceJobs takes in what spokes know of the newest revision's Once Jobs, and this hub may never have heard.
-func (p *pass) learnOnceJobs(ctx context.Context) error {
-	if len(p.target.Demand.Once) == 0 {
-		return nil
+func (d *decision) learnOnceJobs() {
+	if len(d.target.Demand.Once) == 0 {
+		return
 	}
-	for _, holding := range p.Holdings() {
-		facts, err := p.factsFor(ctx, p.target, clusterNamed(p.Clusters, holding.Cluster))
-		if err != nil && !isProblem(err) {
-			return err
-		}
+	for _, holding := range d.Holdings(d.Resource.ID()) {
+		units := d.renderedFor(d.target, d.cluster(holding.Cluster)).Units
 		for _, held := range holding.OnceJobs {
-			i := slices.IndexFunc(p.target.Demand.Once, func(job assignment.Once) bool { return job.Name == held.Name })
-			if i >= 0 && held.Content == facts.Units[held.Name] {
-				p.learnOnceJob(p.target.Demand.Once[i], holding.Cluster, held)
+			i := slices.IndexFunc(d.target.Demand.Once, func(job assignment.Once) bool { return job.Name == held.Name })
+			if i >= 0 && held.Content == units[held.Name] {
+				d.learnOnceJob(d.target.Demand.Once[i], holding.Cluster, held)
 			}
 		}
 	}
-	return nil
 }
 
-func (p *pass) learnOnceJob(job assignment.Once, cluster string, held v1alpha1.HeldJob) {
-	if p.runOf(job) == nil {
+func (d *decision) learnOnceJob(job assignment.Once, cluster string, held v1alpha1.HeldJob) {
+	if d.runOf(job) == nil {
 		// A resume gives up a run whose end nobody will report.
-		if !held.Complete && p.resuming(p.status.Resumed) && !p.outcome.Placement.Shares[cluster].Active {
+		if !held.Complete && d.resuming(d.status.Resumed) && !d.outcome.Placement.Shares[cluster].Active {
 			return
 		}
-		p.status.OnceJobs = append(p.status.OnceJobs, v1alpha1.OnceJob{Name: job.Name, Content: job.Content})
+		d.status.OnceJobs = append(d.status.OnceJobs, v1alpha1.OnceJob{Name: job.Name, Content: job.Content})
 	}
-	run := p.runOf(job)
+	run := d.runOf(job)
 	// A cluster that has refused its order has not started the Job for this hub.
-	started := run.Cluster != "" && p.Assignments[run.Cluster].Phase() != v1alpha1.PhaseRewound
+	started := run.Cluster != "" && d.Assignments[run.Cluster].Phase() != v1alpha1.PhaseRewound
 	if held.Here && (held.Complete || !started) {
 		run.Cluster = cluster
 	}

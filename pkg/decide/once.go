@@ -1,7 +1,6 @@
 package decide
 
 import (
-	"context"
 	"fmt"
 	"maps"
 	"slices"
@@ -17,49 +16,46 @@ const reasonJobLost = "JobLost"
 
 // scheduleOnceJobs picks a cluster for each Job that runs once for the fleet, and notes when it completes. The choice
 // is stored before any cluster hears of it, and only a person's resume ever undoes it.
-func (p *pass) scheduleOnceJobs(ctx context.Context) error {
-	previous := p.status.OnceJobs
-	p.status.OnceJobs = nil
+func (d *decision) scheduleOnceJobs() {
+	previous := d.status.OnceJobs
+	d.status.OnceJobs = nil
 	for _, run := range previous {
-		run.Complete = run.Complete || p.onceOutcome(run) == v1alpha1.PhaseReady
-		abandoned := !run.Complete && p.resuming(p.status.Resumed) && !p.answersFor(run)
-		if p.stillMatters(run) && !abandoned {
-			p.status.OnceJobs = append(p.status.OnceJobs, run)
+		run.Complete = run.Complete || d.onceOutcome(run) == v1alpha1.PhaseReady
+		abandoned := !run.Complete && d.resuming(d.status.Resumed) && !d.answersFor(run)
+		if d.stillMatters(run) && !abandoned {
+			d.status.OnceJobs = append(d.status.OnceJobs, run)
 		}
 	}
-	if err := p.learnOnceJobs(ctx); err != nil {
-		return err
-	}
+	d.learnOnceJobs()
 	// The cluster that ran a Job last goes first: it replaces a run that is still going, so the two never overlap.
-	candidates := slices.Clone(p.slots)
+	candidates := slices.Clone(d.slots)
 	slices.SortStableFunc(candidates, func(a, b *slot) int { return ranOn(previous, b) - ranOn(previous, a) })
 	for _, slot := range candidates {
-		for _, job := range p.onceJobsOf(slot.release) {
-			p.start(job, slot)
+		for _, job := range d.onceJobsOf(slot.revision) {
+			d.start(job, slot)
 		}
 	}
-	for _, job := range p.target.Demand.Once {
-		if run := p.runOf(job); run != nil && !run.Complete && !p.answersFor(*run) {
-			p.complain(&kinds.Problem{Reason: reasonJobLost, Message: fmt.Sprintf(
+	for _, job := range d.target.Demand.Once {
+		if run := d.runOf(job); run != nil && !run.Complete && !d.answersFor(*run) {
+			d.complain(&kinds.Problem{Reason: reasonJobLost, Message: fmt.Sprintf(
 				"Job %s was started on %s, which has not said how it ended; if it is safe to run again, run `nave rollout resume %s`",
-				job.Name, run.Cluster, names.Arguments(p.Resource.ID()))})
+				job.Name, run.Cluster, names.Arguments(d.Resource.ID()))})
 		}
 	}
-	return nil
 }
 
-func (p *pass) start(job assignment.Once, slot *slot) {
-	if p.runOf(job) != nil {
+func (d *decision) start(job assignment.Once, slot *slot) {
+	if d.runOf(job) != nil {
 		return
 	}
 	run := v1alpha1.OnceJob{Name: job.Name, Content: job.Content, Cluster: slot.cluster.Name}
 	switch {
-	case slot.rollback && slot.stored.Runs() && slot.stored.Spec.Revision != slot.release:
+	case slot.rollback && slot.stored.Runs() && slot.stored.Spec.Revision != slot.revision:
 		run.Complete = true
-	case !slot.cluster.Ready || slot.share.Leaving || slot.stored.Phase() == v1alpha1.PhaseRewound || !p.hasReplicas(slot, job.DependsOn):
+	case !slot.cluster.Ready || slot.share.Leaving || slot.stored.Phase() == v1alpha1.PhaseRewound || !d.hasReplicas(slot, job.DependsOn):
 		return
 	}
-	p.status.OnceJobs = append(p.status.OnceJobs, run)
+	d.status.OnceJobs = append(d.status.OnceJobs, run)
 }
 
 func ranOn(runs []v1alpha1.OnceJob, slot *slot) int {
@@ -70,47 +66,47 @@ func ranOn(runs []v1alpha1.OnceJob, slot *slot) int {
 }
 
 // hasReplicas reports whether the slot has replicas of each of the units that has any.
-func (p *pass) hasReplicas(slot *slot, units []string) bool {
-	return !slices.ContainsFunc(p.demand.Units, func(unit assignment.Unit) bool {
-		return unit.Replicas > 0 && slices.Contains(units, unit.Name) && unitShare(slot.share, unit.Name).Target == 0
+func (d *decision) hasReplicas(slot *slot, units []string) bool {
+	return !slices.ContainsFunc(d.demand.Units, func(unit assignment.Unit) bool {
+		return unit.Replicas > 0 && slices.Contains(units, unit.Name) && slot.share.Unit(unit.Name, 0).Target == 0
 	})
 }
 
-func (p *pass) onceJobsOf(revision string) []assignment.Once {
-	if found := p.revisionNamed(revision); found != nil {
+func (d *decision) onceJobsOf(revision string) []assignment.Once {
+	if found := d.revisionNamed(revision); found != nil {
 		return found.Demand.Once
 	}
 	return nil
 }
 
-func (p *pass) holds(revision string, run v1alpha1.OnceJob) bool {
-	return slices.ContainsFunc(p.onceJobsOf(revision), func(job assignment.Once) bool { return job.Name == run.Name && job.Content == run.Content })
+func (d *decision) holds(revision string, run v1alpha1.OnceJob) bool {
+	return slices.ContainsFunc(d.onceJobsOf(revision), func(job assignment.Once) bool { return job.Name == run.Name && job.Content == run.Content })
 }
 
 // runOf returns nil for a Job that has not been started.
-func (p *pass) runOf(job assignment.Once) *v1alpha1.OnceJob {
-	for i, run := range p.status.OnceJobs {
+func (d *decision) runOf(job assignment.Once) *v1alpha1.OnceJob {
+	for i, run := range d.status.OnceJobs {
 		if run.Name == job.Name && run.Content == job.Content {
-			return &p.status.OnceJobs[i]
+			return &d.status.OnceJobs[i]
 		}
 	}
 	return nil
 }
 
-func (p *pass) stillMatters(run v1alpha1.OnceJob) bool {
-	revisions := p.inUse()
-	if p.status.PreviousGoodRevision != p.status.GoodRevision && !p.releasable()[p.status.PreviousGoodRevision] {
+func (d *decision) stillMatters(run v1alpha1.OnceJob) bool {
+	revisions := d.inUse()
+	if d.status.PreviousGoodRevision != d.status.GoodRevision && !d.liveRevisions()[d.status.PreviousGoodRevision] {
 		// Only an undo, which reruns nothing, goes back there. An edit that brings the same Job back is a change.
-		delete(revisions, p.status.PreviousGoodRevision)
+		delete(revisions, d.status.PreviousGoodRevision)
 	}
-	return slices.ContainsFunc(slices.Collect(maps.Keys(revisions)), func(revision string) bool { return p.holds(revision, run) })
+	return slices.ContainsFunc(slices.Collect(maps.Keys(revisions)), func(revision string) bool { return d.holds(revision, run) })
 }
 
-// onceOutcome returns the verdict of the run's cluster on it, or nothing.
-func (p *pass) onceOutcome(run v1alpha1.OnceJob) v1alpha1.AssignmentPhase {
-	stored := p.Assignments[run.Cluster]
+// onceOutcome returns what the Job's cluster has reported on it, or nothing.
+func (d *decision) onceOutcome(run v1alpha1.OnceJob) v1alpha1.AssignmentPhase {
+	stored := d.Assignments[run.Cluster]
 	share, _ := stored.share(run.Name)
-	if share.Replicas == 0 || stored.Phase() == "" || stored.Phase() == v1alpha1.PhaseRewound || !p.holds(stored.Spec.Revision, run) {
+	if share.Replicas == 0 || stored.Phase() == "" || stored.Phase() == v1alpha1.PhaseRewound || !d.holds(stored.Spec.Revision, run) {
 		return ""
 	}
 	unit, _ := stored.unit(run.Name)
@@ -118,24 +114,24 @@ func (p *pass) onceOutcome(run v1alpha1.OnceJob) v1alpha1.AssignmentPhase {
 }
 
 // answersFor reports whether the run's cluster can still be expected to say how it ends.
-func (p *pass) answersFor(run v1alpha1.OnceJob) bool {
-	cluster := clusterNamed(p.Clusters, run.Cluster)
+func (d *decision) answersFor(run v1alpha1.OnceJob) bool {
+	cluster := d.cluster(run.Cluster)
 	if cluster == nil || cluster.Leaving || !cluster.Ready {
 		return false
 	}
-	return p.outcome.Placement.Shares[run.Cluster].Active || p.busyWithOnceJob(run.Cluster, run)
+	return d.outcome.Placement.Shares[run.Cluster].Active || d.busyWithOnceJob(run.Cluster, run)
 }
 
 // busyWithOnceJob reports whether a cluster is in the middle of a run, so that its share must not be removed yet.
-func (p *pass) busyWithOnceJob(cluster string, run v1alpha1.OnceJob) bool {
-	stored := p.Assignments[cluster]
-	return run.Cluster == cluster && !run.Complete && stored.Runs() && p.holds(stored.Spec.Revision, run) &&
-		p.holds(p.target.Name, run) && p.onceOutcome(run) != v1alpha1.PhaseFailed
+func (d *decision) busyWithOnceJob(cluster string, run v1alpha1.OnceJob) bool {
+	stored := d.Assignments[cluster]
+	return run.Cluster == cluster && !run.Complete && stored.Runs() && d.holds(stored.Spec.Revision, run) &&
+		d.holds(d.target.Name, run) && d.onceOutcome(run) != v1alpha1.PhaseFailed
 }
 
-func (p *pass) onceShare(job assignment.Once, cluster string) v1alpha1.UnitShare {
+func (d *decision) onceShare(job assignment.Once, cluster string) v1alpha1.UnitShare {
 	share := v1alpha1.UnitShare{Name: job.Name}
-	if run := p.runOf(job); run != nil {
+	if run := d.runOf(job); run != nil {
 		share.Done = run.Complete
 		if run.Cluster == cluster {
 			share.Replicas = 1

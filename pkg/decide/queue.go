@@ -5,16 +5,19 @@ import (
 	"slices"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/resourceversion"
 
 	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/pkg/assignment"
 )
 
 // RunEntry is what a Workflow needs to know of one of its runs.
 type RunEntry struct {
 	Name    string
 	Created time.Time
-	// Ticket is the resource version that the run was made with, which orders those of one second.
+	// Ticket is the resource version that the run was made with, which sorts the runs that were made in the same second.
 	Ticket  string
 	Trigger string
 	Phase   v1alpha1.RunPhase
@@ -25,6 +28,42 @@ type RunEntry struct {
 	Stalled  bool
 	Going    bool
 	Finished time.Time
+}
+
+func textOf(object *unstructured.Unstructured, path ...string) string {
+	value, _, _ := unstructured.NestedString(object.Object, path...)
+	return value
+}
+
+// EntryOf reads only a few fields of a run, since decoding all the steps of all the runs would cost much more.
+func EntryOf(run *unstructured.Unstructured) RunEntry {
+	entry := RunEntry{
+		Name: run.GetName(), Created: run.GetCreationTimestamp().Time, Going: run.GetDeletionTimestamp() != nil,
+		Ticket:  cmp.Or(textOf(run, "metadata", "annotations", assignment.AnnotationTicket), run.GetResourceVersion()),
+		Trigger: textOf(run, "metadata", "labels", v1alpha1.LabelTrigger),
+		Phase:   v1alpha1.RunPhase(textOf(run, "status", "phase")),
+		Started: textOf(run, "status", "cluster") != "",
+	}
+	entry.Finished, _ = time.Parse(time.RFC3339, textOf(run, "status", "finishedAt"))
+	suspended, _, _ := unstructured.NestedBool(run.Object, "spec", "suspend")
+	conditions, _, _ := unstructured.NestedSlice(run.Object, "status", "conditions")
+	for _, condition := range conditions {
+		fields, _ := condition.(map[string]any)
+		entry.Stalled = entry.Stalled || (fields["type"] == v1alpha1.ConditionStalled && fields["status"] == string(metav1.ConditionTrue))
+	}
+	entry.Aside = suspended || entry.Going || entry.Stalled
+	return entry
+}
+
+// RunLimit returns a Workflow's maxConcurrentRuns, or nil if it has none or does not exist.
+func RunLimit(workflow *unstructured.Unstructured) *int32 {
+	if workflow == nil {
+		return nil
+	}
+	if limit, set, _ := unstructured.NestedInt64(workflow.Object, "spec", "maxConcurrentRuns"); set {
+		return new(int32(limit))
+	}
+	return nil
 }
 
 func arrival(a, b RunEntry) int {

@@ -28,7 +28,7 @@ func refusedWith(words string) verdict {
 	return verdict{ready: metav1.ConditionFalse, stalled: true, reason: ReasonDeliveryFailed, message: words}
 }
 
-// Undelivered corrects a status for the changes that the mailboxes, as they are afterwards, do not have.
+// Undelivered corrects a status for the changes that did not reach the mailboxes, given the mailboxes as they are afterwards.
 func Undelivered(status *v1alpha1.FleetStatus, changes []Change, mailboxes map[string]*Assignment) {
 	for _, change := range changes {
 		stored := mailboxes[change.Cluster]

@@ -47,8 +47,8 @@ func (a *Assignment) accountedFor(unit assignment.UnitShare) int32 {
 	}
 }
 
-// Pods returns a look-up of what each unit of a demand needs on one of the clusters.
-func Pods(demand assignment.Demand, clusters []*placement.Cluster) func(cluster string) map[string]assignment.Pod {
+// pods returns a look-up of what each unit of a demand needs on one of the clusters.
+func (s *Situation) pods(demand assignment.Demand) func(cluster string) map[string]assignment.Pod {
 	stated, anywhere := map[string]assignment.Pod{}, map[string]assignment.Pod{}
 	for _, unit := range demand.Units {
 		pod := unit.Pod
@@ -62,15 +62,33 @@ func Pods(demand assignment.Demand, clusters []*placement.Cluster) func(cluster 
 	}
 	selectsOwnNodes := placement.SelectsOwnNodes(demand)
 	return func(cluster string) map[string]assignment.Pod {
-		if selectsOwnNodes(clusterNamed(clusters, cluster)) {
+		if selectsOwnNodes(s.cluster(cluster)) {
 			return anywhere
 		}
 		return stated
 	}
 }
 
-// InOrder lists one cluster's reservations in an order that does not depend on who asks, or when.
-func InOrder(byResource map[v1alpha1.ResourceID][]placement.Reservation) []placement.Reservation {
+// Reserved is the room that has been promised and is not occupied yet, by cluster and resource.
+type Reserved map[string]map[v1alpha1.ResourceID][]placement.Reservation
+
+// Set replaces what one resource has reserved on one cluster.
+func (r Reserved) Set(cluster string, id v1alpha1.ResourceID, reservations []placement.Reservation) {
+	if r[cluster] == nil {
+		r[cluster] = map[v1alpha1.ResourceID][]placement.Reservation{}
+	}
+	r[cluster][id] = reservations
+	if len(reservations) == 0 {
+		delete(r[cluster], id)
+	}
+	if len(r[cluster]) == 0 {
+		delete(r, cluster)
+	}
+}
+
+// On lists one cluster's reservations, sorted so that the result does not depend on who asks, or when.
+func (r Reserved) On(cluster string) []placement.Reservation {
+	byResource := r[cluster]
 	var reservations []placement.Reservation
 	for _, id := range slices.SortedFunc(maps.Keys(byResource), func(a, b v1alpha1.ResourceID) int {
 		return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Kind, b.Kind))

@@ -16,50 +16,58 @@ import (
 )
 
 // roll gives each slot its revision.
-func (p *pass) roll() {
-	stages, err := stageMatchers(p.policy.Rollout)
+func (d *decision) roll() {
+	d.status.Revision = d.target.Name
+	stages, err := stageMatchers(d.policy.Rollout)
 	if err != nil {
-		p.complain(&kinds.Problem{Reason: kinds.ReasonInvalidSpec, Message: err.Error()})
-		for _, slot := range p.slots {
+		d.complain(&kinds.Problem{Reason: kinds.ReasonInvalidSpec, Message: err.Error()})
+		for _, slot := range d.slots {
 			if slot.stored.Runs() {
-				slot.release = slot.stored.Spec.Revision
+				slot.revision = slot.stored.Spec.Revision
 			}
 		}
 		return
 	}
 	input := rollout.Input{
-		Resource:    p.Resource.ID(),
-		Spec:        p.policy.Rollout,
-		Revision:    p.target.Name,
-		State:       p.status.RolloutState,
-		Annotations: p.Resource.Object().GetAnnotations(),
-		Resume:      p.resuming(p.status.Resumed),
-		Kept:        func(name string) bool { return p.revisionNamed(name) != nil },
-		Now:         p.Now,
+		Resource:    d.Resource.ID(),
+		Spec:        d.policy.Rollout,
+		Revision:    d.target.Name,
+		State:       d.status.RolloutState,
+		Annotations: d.Resource.Object().GetAnnotations(),
+		Resume:      d.resuming(d.status.Resumed),
+		Kept:        func(name string) bool { return d.revisionNamed(name) != nil },
+		Now:         d.Now,
 	}
-	for _, slot := range p.slots {
-		input.Clusters = append(input.Clusters, p.rolloutCluster(slot, stages))
+	for _, slot := range d.slots {
+		input.Clusters = append(input.Clusters, d.rolloutCluster(slot, stages))
 	}
-	for name, share := range p.outcome.Placement.Shares {
+	for name, share := range d.outcome.Placement.Shares {
 		if share.FailedOver {
 			input.FailedOver = append(input.FailedOver, name)
 		}
 	}
 	step := rollout.Next(input)
-	for _, slot := range p.slots {
-		release := step.Targets[slot.cluster.Name]
-		slot.release, slot.rollback = release.Revision, release.Rollback
+	for _, slot := range d.slots {
+		target := step.Targets[slot.cluster.Name]
+		slot.revision, slot.rollback = target.Revision, target.Rollback
 	}
-	p.status.RolloutState, p.waiting = step.State, step.Waiting
-	p.recheckAt(step.RecheckAt)
-	if step.Problem != nil {
-		p.complain(&kinds.Problem{Reason: step.Problem.Reason, Message: step.Problem.Message})
-	}
+	d.status.RolloutState, d.waiting = step.State, step.Waiting
+	d.outcome.recheckAt(step.RecheckAt)
+	d.complain((*kinds.Problem)(step.Problem))
 }
 
-// resuming reports whether somebody has asked to resume since the request that was seen last.
-func (p *pass) resuming(seen string) bool {
-	return p.resumeRequest() != "" && p.resumeRequest() != seen
+// ClustersByStage names the clusters of each stage, the implicit last one included.
+func ClustersByStage(spec *v1alpha1.Rollout, clusters []*placement.Cluster) ([][]string, error) {
+	stages, err := stageMatchers(spec)
+	if err != nil {
+		return nil, err
+	}
+	byStage := make([][]string, len(stages)+1)
+	for _, cluster := range clusters {
+		stage := stageOf(cluster, stages)
+		byStage[stage] = append(byStage[stage], cluster.Name)
+	}
+	return byStage, nil
 }
 
 func stageMatchers(spec *v1alpha1.Rollout) ([]placement.Matcher, error) {
@@ -83,33 +91,33 @@ func stageOf(cluster *placement.Cluster, stages []placement.Matcher) int {
 	return len(stages)
 }
 
-func (p *pass) rolloutCluster(slot *slot, stages []placement.Matcher) rollout.Cluster {
-	cluster := rollout.Cluster{Name: slot.cluster.Name, Stage: stageOf(slot.cluster, stages), Leaving: slot.share.Leaving, Since: p.Now}
+func (d *decision) rolloutCluster(slot *slot, stages []placement.Matcher) rollout.Cluster {
+	cluster := rollout.Cluster{Name: slot.cluster.Name, Stage: stageOf(slot.cluster, stages), Leaving: slot.share.Leaving, Since: d.Now}
 	if slot.stored.Runs() {
 		cluster.Revision = slot.stored.Spec.Revision
-		if since := p.deadlineStart(slot); since != nil {
+		if since := d.deadlineStart(slot); since != nil {
 			cluster.Since = since.Time
 		}
 	}
-	if p.awaitedNode(slot) {
+	if d.awaitedNode(slot) {
 		cluster.Grace = slot.cluster.NodeTimeout()
 	}
-	cluster.Health, cluster.Cause = p.health(slot)
+	cluster.Health, cluster.Cause = d.health(slot)
 	cluster.Refuses = slot.stored.Phase() == v1alpha1.PhaseRewound
-	if cluster.Refuses && slot.stored.Runs() && p.supersedes(*slot.stored.Status.Held) {
-		cluster.Revision = p.target.Name
+	if cluster.Refuses && slot.stored.Runs() && d.supersedes(*slot.stored.Status.Held) {
+		cluster.Revision = d.target.Name
 	}
 	return cluster
 }
 
-// supersedes reports whether a cluster that keeps to another order is to be offered the newest revision, whatever its stage: it
-// runs that already, or this hub's earlier revisions all have generated values that were given up since.
-func (p *pass) supersedes(held v1alpha1.HeldOrder) bool {
-	recovered := slices.ContainsFunc(p.Draft.Generated, func(secret revision.Generated) bool { return len(secret.Recovered) > 0 })
-	return held.Revision == p.target.Name || (recovered && p.status.GoodRevision == "")
+// supersedes reports whether a cluster that refuses its order is to be offered the newest revision, whatever its stage. That is
+// so if it runs that revision already, or if all of this hub's earlier revisions have generated values that were since replaced.
+func (d *decision) supersedes(held v1alpha1.HeldOrder) bool {
+	recovered := slices.ContainsFunc(d.Draft.Generated, func(secret revision.Generated) bool { return len(secret.Recovered) > 0 })
+	return held.Revision == d.target.Name || (recovered && d.status.GoodRevision == "")
 }
 
-func (p *pass) health(slot *slot) (health rollout.Health, cause string) {
+func (d *decision) health(slot *slot) (health rollout.Health, cause string) {
 	stored := slot.stored
 	switch phase := stored.Phase(); {
 	case !slot.cluster.Ready || phase == v1alpha1.PhaseRewound:
@@ -120,7 +128,7 @@ func (p *pass) health(slot *slot) (health rollout.Health, cause string) {
 		return rollout.Healthy, ""
 	case stored.paused():
 		return rollout.Paused, stored.Status.Message
-	case phase == v1alpha1.PhaseProgressing || p.resuming(stored.Record.Resumed):
+	case phase == v1alpha1.PhaseProgressing || d.resuming(stored.Record.Resumed):
 		return rollout.Progressing, stored.Status.Message
 	case phase == v1alpha1.PhaseDegraded || stored.Status.Reason == assignment.ReasonProgressDeadline:
 		return rollout.Degraded, stored.Status.Message
@@ -130,8 +138,8 @@ func (p *pass) health(slot *slot) (health rollout.Health, cause string) {
 }
 
 // deadlineStart returns when the cluster's progress deadline began, or nil if it would begin now.
-func (p *pass) deadlineStart(slot *slot) *metav1.Time {
-	if !slot.stored.Runs() || p.resuming(slot.stored.Record.Resumed) {
+func (d *decision) deadlineStart(slot *slot) *metav1.Time {
+	if !slot.stored.Runs() || d.resuming(slot.stored.Record.Resumed) {
 		return nil
 	}
 	return slot.stored.Record.Since
@@ -139,8 +147,8 @@ func (p *pass) deadlineStart(slot *slot) *metav1.Time {
 
 // awaitedNode reports whether a pod has waited for a new node during the cluster's progress deadline. That still counts once
 // the node has come, or the pod would have no time left to start.
-func (p *pass) awaitedNode(slot *slot) bool {
-	if p.deadlineStart(slot) == nil {
+func (d *decision) awaitedNode(slot *slot) bool {
+	if d.deadlineStart(slot) == nil {
 		return false
 	}
 	awaits := func(unit v1alpha1.UnitStatus) bool { return slot.cluster.AwaitsNode(observedOf(unit)) }
@@ -149,48 +157,48 @@ func (p *pass) awaitedNode(slot *slot) bool {
 
 // nextDeadlineStart returns what to store as the start of the deadline. Most of the time none runs, and storing none
 // keeps a change of health from costing a write.
-func (p *pass) nextDeadlineStart(slot *slot) *metav1.Time {
-	if p.policy.Rollout == nil || slot.release == p.status.GoodRevision {
+func (d *decision) nextDeadlineStart(slot *slot) *metav1.Time {
+	if d.policy.Rollout == nil || slot.revision == d.status.GoodRevision {
 		return nil
 	}
-	moved := !slot.stored.Runs() || slot.stored.Spec.Revision != slot.release
-	health, _ := p.health(slot)
+	moved := !slot.stored.Runs() || slot.stored.Spec.Revision != slot.revision
+	health, _ := d.health(slot)
 	if atRest := health == rollout.Healthy || health == rollout.Paused; health == rollout.Unknown || (atRest && !moved) {
 		return nil
 	}
-	if since := p.deadlineStart(slot); since != nil && !moved {
+	if since := d.deadlineStart(slot); since != nil && !moved {
 		return since
 	}
 	// Stored times have whole seconds, and a deadline must not come early.
-	return &metav1.Time{Time: p.Now.Add(time.Second - 1).Truncate(time.Second)}
+	return &metav1.Time{Time: d.Now.Add(time.Second - 1).Truncate(time.Second)}
 }
 
-// releasable names the revisions that some cluster runs, or may be sent back to.
-func (p *pass) releasable() map[string]bool {
+// liveRevisions names the revisions that some cluster runs, or may be sent back to.
+func (d *decision) liveRevisions() map[string]bool {
 	names := map[string]bool{}
-	for _, stored := range p.Assignments {
+	for _, stored := range d.Assignments {
 		if stored.Runs() {
 			names[stored.Spec.Revision] = true
 		}
 	}
-	if p.policy.Rollout != nil {
-		names[p.status.GoodRevision] = true
+	if d.policy.Rollout != nil {
+		names[d.status.GoodRevision] = true
 	}
-	if p.target != nil {
-		if to, undone := rollout.Undo(p.Resource.Object().GetAnnotations(), p.target.Name); undone {
+	if d.target != nil {
+		if to, undone := rollout.Undo(d.Resource.Object().GetAnnotations(), d.target.Name); undone {
 			names[to] = true
 		}
 	}
 	return names
 }
 
-func (p *pass) inUse() map[string]bool {
-	names := p.releasable()
-	for _, name := range []string{p.status.Revision, p.status.GoodRevision, p.status.PreviousGoodRevision, p.status.FailedRevision} {
+func (d *decision) inUse() map[string]bool {
+	names := d.liveRevisions()
+	for _, name := range []string{d.status.Revision, d.status.GoodRevision, d.status.PreviousGoodRevision, d.status.FailedRevision} {
 		names[name] = true
 	}
-	for _, slot := range p.slots {
-		names[slot.release] = true
+	for _, slot := range d.slots {
+		names[slot.revision] = true
 	}
 	return names
 }

@@ -3,9 +3,7 @@ package decide
 import (
 	"cmp"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"maps"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -13,127 +11,79 @@ import (
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/pkg/assignment"
 	"nave.dev/nave/pkg/decide/kinds"
-	"nave.dev/nave/pkg/decide/placement"
 	"nave.dev/nave/pkg/text"
 )
 
 // silenceGrace is how long past its timeout a run may keep its place in its Workflow with no word from its cluster.
 const silenceGrace = 15 * time.Minute
 
-// RunWorld is all that a decision on a WorkflowRun depends on.
+// RunWorld is all that the decision on a WorkflowRun depends on.
 type RunWorld struct {
-	// Run is the caller's own copy: Run writes the new status into it.
-	Run *v1alpha1.WorkflowRun
-	// Frozen is nil if the run could not be frozen, or thawed. Problem then says why.
-	Frozen  *kinds.Frozen
+	SingleWorld
+	// Frozen may be only the Outline of the run's copy of its Workflow. It is nil if there is none, and Problem then says why.
+	Frozen  *assignment.Frozen
 	Problem *kinds.Problem
-	// Whole reads all of Frozen, which may be only its Outline.
-	Whole func() (*kinds.Frozen, error)
-	// Refusal is the API server's answer, if it has refused a write of the last pass.
+	// Refusal is the API server's answer, if it has refused one of the last writes for this run.
 	Refusal string
 
-	Clusters    []*placement.Cluster
-	Assignments map[string]*Assignment
-	Now         time.Time
-
-	// These are called only for a run that looks for a cluster. Turn reports whether its Workflow's queue lets it start.
-	Turn  func() (bool, error)
-	Offer func(pool string) (Offer, error)
-	Place func(among []*placement.Cluster, request placement.Request) (placement.Decision, error)
+	// These are loaded once a decision has found them missing. Turn says whether the Workflow's queue lets the run start, and
+	// Steps is the whole of Frozen.
+	Turn  *bool
+	Steps *Loaded[*assignment.Frozen]
 }
 
-// RunOutcome is what to do, in this order: store the status if Durable, make the Changes, store the status.
-type RunOutcome struct {
-	Durable bool
-	Changes []Change
-	Events  []kinds.Event
-	// Discard says that the run has outstayed its ttlAfterFinished.
-	Discard   bool
-	RecheckAt time.Time
+// run is the singleKind of a WorkflowRun.
+type run struct {
+	engine
+	world  RunWorld
+	object *v1alpha1.WorkflowRun
+	status *v1alpha1.WorkflowRunStatus
+	// record is for the Assignment, if this decision has chosen a cluster or considered a recall.
+	record *assignment.Record
 }
 
-type runPass struct {
-	RunWorld
-	timer
-	id      v1alpha1.ResourceID
-	status  *v1alpha1.WorkflowRunStatus
-	outcome RunOutcome
-	// stored is the Assignment that runs it, or nil.
-	stored *Assignment
-	// record is for the Assignment, if this pass has chosen a cluster or considered a recall.
-	record *Record
-}
-
-// Run handles a run that is not being deleted. Its error is one that trying again may mend.
-func Run(world RunWorld) (RunOutcome, error) {
-	p := &runPass{RunWorld: world, timer: timer{now: world.Now}, status: &world.Run.Status}
-	p.id = v1alpha1.ResourceID{Kind: assignment.KindWorkflowRun, Namespace: p.Run.Namespace, Name: p.Run.Name}
-	p.status.ObservedGeneration, p.status.Phase = p.Run.Generation, cmp.Or(p.status.Phase, v1alpha1.RunQueued)
-	p.status.Usage = usageOf(p.Clusters, p.Assignments)
-	if stored := p.Assignments[p.status.Cluster]; stored.Runs() {
-		p.stored = stored
+// Run handles a run that is not being deleted. After its end, a run stays on its cluster, for its logs.
+func Run(world RunWorld, stored *v1alpha1.WorkflowRun) SingleOutcome {
+	object := stored.DeepCopy()
+	status := &object.Status
+	status.ObservedGeneration, status.Usage = object.Generation, world.usageOf(world.Assignments)
+	status.Phase = cmp.Or(status.Phase, v1alpha1.RunQueued)
+	r := &run{world: world, object: object, status: status, engine: engine{
+		SingleWorld: world.SingleWorld, outcome: SingleOutcome{Object: object},
+		id:          v1alpha1.ResourceID{Kind: assignment.KindWorkflowRun, Namespace: object.Namespace, Name: object.Name},
+		clusterName: &status.Cluster, finishedAt: &status.FinishedAt, conditions: &status.Conditions, ttlAfterFinished: object.Spec.TTLAfterFinished,
+	}}
+	if world.Frozen != nil {
+		r.ttlAfterFinished = cmp.Or(r.ttlAfterFinished, world.Frozen.Settings.TTLAfterFinished)
 	}
-	cluster, wasOver := p.status.Cluster, p.status.Phase.Ended()
-	v := p.epitaph()
-	if !wasOver {
-		var err error
-		if v, err = p.advance(); err != nil {
-			return RunOutcome{}, err
-		}
+	if own := r.Assignments[status.Cluster]; own.Runs() {
+		r.stored = own
 	}
-	p.tidy()
-	if p.status.Phase.Ended() {
-		p.retain()
+	v := r.decide(r, string(status.Phase))
+	if v.ended && !stored.Status.Phase.Ended() {
+		r.outcome.Events = append(r.outcome.Events, kinds.Event{Warning: v.stalled, Reason: string(status.Phase), Message: v.message})
 	}
-	if p.status.Phase.Ended() && !wasOver {
-		p.outcome.Events = append(p.outcome.Events, kinds.Event{Warning: v.stalled, Reason: string(p.status.Phase), Message: v.message})
-	}
-	c := conditions{list: &p.status.Conditions, generation: p.Run.Generation, now: p.Now}
-	c.sayAll(v)
-	p.outcome.Durable, p.outcome.RecheckAt = cluster != p.status.Cluster || wasOver != p.status.Phase.Ended(), p.at
-	return p.outcome, nil
+	// A run that started on two clusters would run its steps twice.
+	r.outcome.Durable = r.outcome.Durable || status.Cluster != stored.Status.Cluster
+	return r.outcome
 }
 
-// tidy removes the run from each cluster that is not its own. On its own it stays after its end, for its logs.
-func (p *runPass) tidy() {
-	others := maps.Clone(p.Assignments)
-	if p.stored != nil && p.stored.Cluster() == p.status.Cluster {
-		delete(others, p.status.Cluster)
-		if change := tidy(clusterNamed(p.Clusters, p.status.Cluster), p.stored, false); change != nil {
-			p.outcome.Changes = append(p.outcome.Changes, *change)
-		}
+func (r *run) ended(reason, message string) (verdict, bool) {
+	return r.end(r.status.Phase, reason, message), r.status.Phase.Ended()
+}
+
+func (r *run) end(phase v1alpha1.RunPhase, reason, message string) verdict {
+	r.status.Phase = phase
+	if phase == v1alpha1.RunSucceeded {
+		return verdict{ready: metav1.ConditionTrue, ended: true, reason: string(phase), message: message}
 	}
-	ending, _ := End(p.Clusters, others, v1alpha1.Order{State: v1alpha1.StateRemove, DeleteAll: true})
-	p.outcome.Changes = append(p.outcome.Changes, ending...)
+	return verdict{ready: metav1.ConditionFalse, ended: true, stalled: phase == v1alpha1.RunFailed, reason: reason, message: message}
 }
 
-func (p *runPass) retain() {
-	p.status.FinishedAt = cmp.Or(p.status.FinishedAt, new(metav1.NewTime(p.Now).Rfc3339Copy()))
-	kept := p.Run.Spec.TTLAfterFinished
-	if p.Frozen != nil {
-		kept = cmp.Or(kept, p.Frozen.Settings.TTLAfterFinished)
-	}
-	p.outcome.Discard = kept != nil && p.reached(p.status.FinishedAt.Add(kept.Duration))
-}
-
-// epitaph repeats how a run has ended, if it has.
-func (p *runPass) epitaph() verdict {
-	reason, message := lastWord(p.status.Conditions, string(p.status.Phase))
-	return p.end(p.status.Phase, reason, message)
-}
-
-func (p *runPass) end(phase v1alpha1.RunPhase, reason, message string) verdict {
-	v := verdict{ready: metav1.ConditionFalse, ended: true, stalled: phase == v1alpha1.RunFailed, reason: reason, message: message}
-	if p.status.Phase = phase; phase == v1alpha1.RunSucceeded {
-		v.ready, v.reason = metav1.ConditionTrue, string(phase)
-	}
-	return v
-}
-
-// giveUp ends a run that no cluster will report the end of.
-func (p *runPass) giveUp(phase v1alpha1.RunPhase, reason, message string) verdict {
-	for i := range p.status.Steps {
-		switch step := &p.status.Steps[i]; step.Phase {
+// giveUp ends a run whose end no cluster will report, and has its Assignment removed.
+func (r *run) giveUp(phase v1alpha1.RunPhase, reason, message string) verdict {
+	for i := range r.status.Steps {
+		switch step := &r.status.Steps[i]; step.Phase {
 		case v1alpha1.StepPending:
 			step.Phase = v1alpha1.StepSkipped
 		case v1alpha1.StepRunning:
@@ -141,138 +91,98 @@ func (p *runPass) giveUp(phase v1alpha1.RunPhase, reason, message string) verdic
 		default:
 		}
 	}
-	p.stored = nil
-	return p.end(phase, reason, message)
+	r.stored = nil
+	return r.end(phase, reason, message)
 }
 
-func (p *runPass) advance() (verdict, error) {
-	if p.Frozen != nil && p.status.Steps == nil {
-		for _, step := range p.Frozen.Steps {
-			p.status.Steps = append(p.status.Steps, v1alpha1.StepStatus{Name: step.Name, Phase: v1alpha1.StepPending})
+func (r *run) observe() (v verdict, err error) {
+	if r.world.Frozen != nil && r.status.Steps == nil {
+		for _, step := range r.world.Frozen.Steps {
+			r.status.Steps = append(r.status.Steps, v1alpha1.StepStatus{Name: step.Name, Phase: v1alpha1.StepPending})
 		}
 	}
-	v, err := verdict{ready: metav1.ConditionFalse, reason: ReasonProgressing, message: "sent to its cluster"}, error(nil)
-	if p.stored.recalled() {
-		if err := p.requeue(); err != nil {
-			return v, err
-		}
-	}
-	switch {
-	case p.record != nil:
-		// It has been given another cluster just now.
-	case p.status.Cluster != "":
-		v, err = p.observe(v)
-	case p.Run.Spec.Cancel:
-		return p.giveUp(v1alpha1.RunCancelled, "Cancelled", "the run was cancelled before it started"), nil
-	case p.Frozen != nil:
-		err = p.start()
+	v = progressingWith("sent to its cluster")
+	if r.stored.recalled() {
+		err = r.requeue()
+	} else if r.status.Cluster != "" {
+		v, err = r.observeCluster(v)
 	}
 	switch {
 	case v.ended || err != nil:
-	case p.Frozen == nil:
-		err = p.Problem
-	default:
-		err = p.order()
-	}
-	if problem, is := errors.AsType[*kinds.Problem](err); is {
-		v.stalled, v.reason, v.message, err = !passes(problem.Reason), problem.Reason, problem.Message, nil
+	case r.status.Cluster == "" && r.object.Spec.Cancel:
+		v = r.giveUp(v1alpha1.RunCancelled, "Cancelled", "the run was cancelled before it started")
+	case r.world.Frozen == nil:
+		err = r.world.Problem
 	}
 	return v, err
 }
 
-// observe takes in what is known of the run's cluster.
-func (p *runPass) observe(v verdict) (verdict, error) {
+func (r *run) observeCluster(v verdict) (verdict, error) {
 	// The end that was reported for an earlier order is the end all the same.
-	if p.stored != nil && p.stored.Status.Phase != "" && p.stored.Status.Phase != v1alpha1.PhaseRewound {
-		if v = p.takeReport(); v.ended {
+	if r.stored != nil && r.stored.Status.Phase != "" && r.stored.Status.Phase != v1alpha1.PhaseRewound {
+		if v = r.takeReport(); v.ended {
 			return v, nil
 		}
 	}
-	if p.stored == nil && p.Refusal != "" {
-		v = refusedWith(p.Refusal)
+	if r.stored == nil && r.world.Refusal != "" {
+		v = refusedWith(r.world.Refusal)
 	}
-	// An agent that refuses a run, or never gets it, neither cancels it nor times it out.
-	if v.stalled && p.Run.Spec.Cancel {
-		return p.giveUp(v1alpha1.RunCancelled, "Cancelled", "the run was cancelled"), nil
-	} else if v.stalled && p.overdue(0) {
-		return p.giveUp(v1alpha1.RunFailed, v.reason, v.message), nil
-	}
-	if p.stored.Phase() == v1alpha1.PhaseRewound && p.stored.Status.Held.Revision == "" {
-		return p.giveUp(v1alpha1.RunFailed, reasonRewound, "it had been removed from "+p.status.Cluster+" before the hub was restored"), nil
-	}
-	cluster, from := clusterNamed(p.Clusters, p.status.Cluster), p.status.Cluster
+	from := r.status.Cluster
+	cluster := r.cluster(from)
 	gone := cluster == nil || cluster.Leaving
-	if !gone && cluster.Ready {
-		return v, p.considerRecall()
-	}
-	if moved, err := p.move(); moved || err != nil {
-		p.outcome.Events = append(p.outcome.Events, kinds.Event{Warning: true, Reason: "Failover", Message: fmt.Sprintf("Moved from %s to %s", from, p.status.Cluster)})
-		return verdict{ready: metav1.ConditionFalse, reason: ReasonProgressing, message: "moving away from " + from}, err
-	}
 	switch {
-	case gone:
-		return p.giveUp(v1alpha1.RunFailed, "ClusterLeft", from+" has left the fleet"), nil
-	case p.overdue(silenceGrace):
-		return p.giveUp(v1alpha1.RunFailed, "Timeout", "its timeout has passed with no word from "+from), nil
+	// An agent that refuses a run, or never gets it, neither cancels it nor times it out.
+	case v.stalled && r.object.Spec.Cancel:
+		return r.giveUp(v1alpha1.RunCancelled, "Cancelled", "the run was cancelled"), nil
+	case v.stalled && r.overdue(0):
+		return r.giveUp(v1alpha1.RunFailed, v.reason, v.message), nil
+	case r.stored.Phase() == v1alpha1.PhaseRewound && r.stored.Status.Held.Revision == "":
+		return r.giveUp(v1alpha1.RunFailed, reasonRewound, "it had been removed from "+from+" before the hub was restored"), nil
+	case !gone && cluster.Ready:
+		return v, r.considerRecall()
 	}
-	return verdict{ready: metav1.ConditionUnknown, reason: reasonClusterUnknown, message: "no word from " + from}, nil
+	switch moved, err := r.failOver(); {
+	case moved || err != nil:
+		r.warn("Failover", fmt.Sprintf("Moved from %s to %s", from, r.status.Cluster))
+		return progressingWith("moving away from " + from), err
+	case gone:
+		return r.giveUp(v1alpha1.RunFailed, "ClusterLeft", from+" has left the fleet"), nil
+	case r.overdue(silenceGrace):
+		return r.giveUp(v1alpha1.RunFailed, "Timeout", "its timeout has passed with no word from "+from), nil
+	}
+	return noWordFrom(from), nil
 }
 
-func (p *runPass) overdue(grace time.Duration) bool {
-	return p.Frozen != nil && p.status.StartedAt != nil && p.reached(p.status.StartedAt.Add(p.Frozen.Timeout(p.Run)+grace))
+func (r *run) overdue(grace time.Duration) bool {
+	return r.world.Frozen != nil && r.status.StartedAt != nil && r.reached(r.status.StartedAt.Add(r.world.Frozen.Timeout(r.object)+grace))
 }
 
-func (p *runPass) takeReport() verdict {
-	report := p.stored.Status
-	v := verdict{ready: metav1.ConditionFalse, reason: cmp.Or(report.Reason, ReasonProgressing), message: p.status.Cluster + ": " + report.Message}
+func (r *run) takeReport() verdict {
+	v, report := r.reported(), r.stored.Status
 	var detail assignment.RunDetail
-	if json.Unmarshal([]byte(report.Detail), &detail) != nil || len(detail.Steps) != len(p.status.Steps) {
+	if json.Unmarshal([]byte(report.Detail), &detail) != nil || len(detail.Steps) != len(r.status.Steps) {
 		// The agent did not get as far as the run, and says why.
 		v.stalled = report.Phase == v1alpha1.PhaseFailed
 		return v
 	}
 	for i, step := range detail.Steps {
-		step.Name, step.Message, step.Log = p.status.Steps[i].Name, text.Clip(step.Message, assignment.MaxStepMessage), text.Clip(step.Log, assignment.MaxLogTail)
-		p.status.Steps[i] = step
+		step.Name, step.Message, step.Log = r.status.Steps[i].Name, text.Clip(step.Message, assignment.MaxStepMessage), text.Clip(step.Log, assignment.MaxLogTail)
+		r.status.Steps[i] = step
 	}
 	if detail.Phase.Ended() {
-		return p.end(detail.Phase, v.reason, v.message)
+		return r.end(detail.Phase, v.reason, v.message)
 	}
 	return v
 }
 
-// order makes the run's cluster hold its present spec.
-func (p *runPass) order() error {
-	if p.stored == nil && p.Assignments[p.status.Cluster] != nil {
-		return &kinds.Problem{Reason: ReasonProgressing, Message: p.status.Cluster + " is still removing an earlier copy"}
+func (r *run) intent() (v1alpha1.Order, assignment.Record, PayloadKey, error) {
+	var record assignment.Record
+	if r.record != nil {
+		record = *r.record
+	} else if r.stored != nil {
+		record = r.stored.Record
 	}
+	record.Recall = record.Recall && !r.object.Spec.Cancel
 	// A Revision tells this order from a removal, where a spoke says what it holds.
-	order, record := v1alpha1.Order{State: v1alpha1.StateRun, Revision: "frozen"}, Record{}
-	if p.stored != nil {
-		order, record = p.stored.Spec.Order, p.stored.Record
-	}
-	if p.record != nil {
-		record = *p.record
-	}
-	record.Recall = record.Recall && !p.Run.Spec.Cancel
-	var parts []assignment.Part
-	if p.stored == nil || record.Generation != p.Run.Generation || record.Recall != p.stored.Record.Recall ||
-		p.stored.Status.Reason == assignment.ReasonPartUnreadable {
-		whole, err := p.Whole()
-		if err != nil {
-			return err
-		}
-		rendered, err := whole.Render(p.Run, record.Recall)
-		if err != nil {
-			return err
-		}
-		sealed, err := assignment.Encode(assignment.SharesOf(p.id), rendered)
-		if err != nil {
-			return &kinds.Problem{Reason: kinds.ReasonInvalidSpec, Message: err.Error()}
-		}
-		order.Payload, parts = &sealed.Payload, sealed.Parts
-	}
-	record.Generation = p.Run.Generation
-	p.outcome.Changes = append(p.outcome.Changes, deliver(p.id, p.status.Cluster, p.stored, order, record, parts)...)
-	return nil
+	return v1alpha1.Order{State: v1alpha1.StateRun, Revision: "frozen"}, record, PayloadKey{Recall: record.Recall}, nil
 }

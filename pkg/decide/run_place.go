@@ -1,13 +1,10 @@
 package decide
 
 import (
-	"cmp"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
 	"nave.dev/nave/api/v1alpha1"
@@ -22,31 +19,30 @@ const (
 	reasonSuspended = "Suspended"
 )
 
-// passes reports whether a Problem of a run may go away by itself.
-func passes(reason string) bool {
-	return slices.Contains([]string{ReasonProgressing, reasonQueued, reasonSuspended, placement.ReasonNoCapacity}, reason)
-}
-
-// start gives a queued run its cluster, or returns the Problem that it waits for.
-func (p *runPass) start() error {
-	if p.Run.Spec.Suspend {
+// choose gives a queued run its cluster, or returns the Problem that it waits for.
+func (r *run) choose() error {
+	if r.object.Spec.Suspend {
 		return &kinds.Problem{Reason: reasonSuspended, Message: "suspended before its start"}
 	}
 	// A run that was restored without its status goes back to its cluster, which knows how far it has come.
-	for _, name := range slices.Sorted(maps.Keys(p.Assignments)) {
-		if p.Assignments[name].Runs() && !p.Assignments[name].recalled() {
-			p.stored = p.Assignments[name]
-			p.settle(name)
+	for _, name := range slices.Sorted(maps.Keys(r.Assignments)) {
+		if r.Assignments[name].Runs() && !r.Assignments[name].recalled() {
+			r.stored = r.Assignments[name]
+			r.settle(name)
 			return nil
 		}
 	}
-	if turn, err := p.Turn(); err != nil || !turn {
-		return cmp.Or[error](err, &kinds.Problem{Reason: reasonQueued, Message: "waiting for earlier runs of " + p.Run.Spec.WorkflowName})
+	if r.world.Turn == nil {
+		r.outcome.Missing.Turn = true
+		return errMissing
 	}
-	chosen, err := p.choose(nil, p.status.PassedOver)
-	if _, waits := errors.AsType[*kinds.Problem](err); waits && len(p.status.PassedOver) > 0 {
-		// To wait on a cluster that could not start it is better than to wait on none.
-		chosen, err = p.choose(nil, nil)
+	if !*r.world.Turn {
+		return &kinds.Problem{Reason: reasonQueued, Message: "waiting for earlier runs of " + r.object.Spec.WorkflowName}
+	}
+	chosen, err := r.takeCluster(nil, r.status.PassedOver)
+	if kinds.AsProblem(err) != nil && len(r.status.PassedOver) > 0 {
+		// It is better to wait on a cluster that could not start the run before than to have no cluster.
+		chosen, err = r.takeCluster(nil, nil)
 	}
 	if err == nil && !chosen {
 		err = &kinds.Problem{Reason: placement.ReasonNoMatchingCluster, Message: "no cluster can take it"}
@@ -54,54 +50,54 @@ func (p *runPass) start() error {
 	return err
 }
 
-func (p *runPass) settle(cluster string) {
-	p.status.Cluster, p.status.Phase, p.status.StartedAt = cluster, v1alpha1.RunRunning, new(metav1.NewTime(p.Now).Rfc3339Copy())
+func (r *run) settle(cluster string) {
+	r.status.Cluster, r.status.Phase, r.status.StartedAt = cluster, v1alpha1.RunRunning, r.timestamp()
 }
 
-// move takes a run that has opted in away from its cluster, once placement would fail a replica over.
-func (p *runPass) move() (bool, error) {
-	if p.Frozen == nil || p.Frozen.Settings.Failover == nil || p.Run.Spec.Cancel {
+// failOver takes a run that has opted in away from a failed cluster, once placement would fail a replica over.
+func (r *run) failOver() (bool, error) {
+	if r.world.Frozen == nil || r.world.Frozen.Settings.Failover == nil || r.object.Spec.Cancel {
 		return false, nil
 	}
-	for i, step := range p.status.Steps {
+	for i, step := range r.status.Steps {
 		// Steps that had failed would run again after their clean-up.
-		if i < len(p.Frozen.Steps) && p.Frozen.Steps[i].Finally && step.Phase != v1alpha1.StepPending {
+		if i < len(r.world.Frozen.Steps) && r.world.Frozen.Steps[i].Finally && step.Phase != v1alpha1.StepPending {
 			return false, nil
 		}
 	}
 	current := map[string]placement.Current{}
-	if p.stored != nil {
-		current[p.status.Cluster] = placement.Current{Share: p.stored.Record.Share}
+	if r.stored != nil {
+		current[r.status.Cluster] = placement.Current{Share: r.stored.Record.Share}
 	}
-	moved, err := p.choose(current, nil)
-	if _, waits := errors.AsType[*kinds.Problem](err); waits {
+	moved, err := r.takeCluster(current, nil)
+	if kinds.AsProblem(err) != nil {
 		return false, nil
 	}
 	if moved {
-		p.stored = nil
-		p.resetSteps()
+		r.stored = nil
+		r.resetSteps()
 	}
 	return moved, err
 }
 
 // resetSteps forgets all that the run's last cluster has said of the steps, but for their success.
-func (p *runPass) resetSteps() {
-	for i, step := range p.status.Steps {
+func (r *run) resetSteps() {
+	for i, step := range r.status.Steps {
 		if step.Phase != v1alpha1.StepSucceeded {
-			p.status.Steps[i] = v1alpha1.StepStatus{Name: step.Name, Phase: v1alpha1.StepPending}
+			r.status.Steps[i] = v1alpha1.StepStatus{Name: step.Name, Phase: v1alpha1.StepPending}
 		}
 	}
 }
 
-// choose gives the run a cluster other than its present one, if placement finds one.
-func (p *runPass) choose(current map[string]placement.Current, shunned []string) (chosen bool, err error) {
-	decision, demand, err := p.place(current, shunned)
+// takeCluster gives the run a cluster other than its present one, if placement finds one.
+func (r *run) takeCluster(current map[string]placement.Current, passedOver []string) (chosen bool, err error) {
+	decision, demand, err := r.place(current, passedOver)
 	if err != nil {
 		return false, err
 	}
-	if name := p.destination(decision); name != "" {
-		p.record = &Record{Share: decision.Shares[name], Pods: Pods(demand, p.Clusters)(name)}
-		p.settle(name)
+	if name := r.destination(decision); name != "" {
+		r.record = &assignment.Record{Share: decision.Shares[name], Pods: r.pods(demand)(name)}
+		r.settle(name)
 		return true, nil
 	}
 	if problem := decision.Problem; problem != nil {
@@ -111,9 +107,9 @@ func (p *runPass) choose(current map[string]placement.Current, shunned []string)
 }
 
 // destination names the cluster other than the present one that a decision takes, if there is one.
-func (p *runPass) destination(decision placement.Decision) string {
+func (r *run) destination(decision placement.Decision) string {
 	for name, share := range decision.Shares {
-		if share.Active && name != p.status.Cluster {
+		if share.Active && name != r.status.Cluster {
 			return name
 		}
 	}
@@ -121,40 +117,40 @@ func (p *runPass) destination(decision placement.Decision) string {
 }
 
 // place asks placement for one cluster, among those that have all the run's pools and no earlier copy of it.
-func (p *runPass) place(current map[string]placement.Current, shunned []string) (decision placement.Decision, demand assignment.Demand, err error) {
-	spec := ptr.Deref(p.Frozen.Settings.Placement, v1alpha1.SinglePlacement{})
-	among := slices.DeleteFunc(slices.Clone(p.Clusters), func(c *placement.Cluster) bool {
-		return c.Name != p.status.Cluster && (p.Assignments[c.Name] != nil || slices.Contains(shunned, c.Name))
+func (r *run) place(current map[string]placement.Current, passedOver []string) (decision placement.Decision, demand assignment.Demand, err error) {
+	spec := ptr.Deref(r.world.Frozen.Settings.Placement, v1alpha1.SinglePlacement{})
+	among := slices.DeleteFunc(slices.Clone(r.Clusters), func(c *placement.Cluster) bool {
+		return c.Name != r.status.Cluster && (r.Assignments[c.Name] != nil || slices.Contains(passedOver, c.Name))
 	})
-	for _, pool := range p.Frozen.Pools() {
-		offer, err := p.Offer(pool)
-		if err == nil {
-			err = offer.check(pool, p.Run.Namespace)
-		}
-		if err != nil {
+	for _, name := range r.world.Frozen.Pools() {
+		var pool Pool
+		if pool, among, err = r.narrow(name, among, &spec); err != nil {
 			return decision, demand, err
 		}
-		spec.Tolerations = slices.Concat(spec.Tolerations, offer.Pool.Policy().Placement.Tolerations)
-		if among = offer.hosts(among); len(among) == 0 {
-			return decision, demand, offer.problem(fmt.Sprintf("no cluster has the pool %s and all the others that it needs", pool))
+		if len(among) == 0 {
+			return decision, demand, pool.noCluster(fmt.Sprintf("no cluster has the pool %s and all the others that it needs", name))
 		}
 		// If no cluster has a node for a worker, the run goes to one all the same, where the pool says what is wrong.
-		able := slices.DeleteFunc(slices.Clone(among), func(c *placement.Cluster) bool { return c.Name != p.status.Cluster && offer.barren(c) })
+		able := slices.DeleteFunc(slices.Clone(among), func(c *placement.Cluster) bool { return c.Name != r.status.Cluster && pool.cannotStart(c) })
 		if len(able) > 0 {
 			among = able
 		}
 	}
-	whole, err := p.Whole()
-	if err != nil {
-		return decision, demand, err
+	if r.world.Steps == nil {
+		r.outcome.Missing.Steps = true
+		return decision, demand, errMissing
+	} else if r.world.Steps.Problem != nil {
+		return decision, demand, r.world.Steps.Problem
 	}
-	request := placement.Request{Key: p.id.String(), Demand: whole.Demand(p.Run), Current: current, Now: p.Now}
+	demand = kinds.RunDemand(r.world.Steps.Value, r.object)
+	request := placement.Request{Key: r.id.String(), Demand: demand, Current: current, NamespaceLabels: r.NamespaceLabels, Now: r.Now}
 	request.Placement.Placement = v1alpha1.Placement{Match: spec.Match, Prefer: spec.Prefer, Tolerations: spec.Tolerations, Count: new(int32(1))}
-	if failover := p.Frozen.Settings.Failover; failover != nil {
+	if failover := r.world.Frozen.Settings.Failover; failover != nil {
 		request.Placement.Failover = &v1alpha1.Failover{Mode: v1alpha1.FailoverAlways, After: failover.After, Failback: v1alpha1.FailbackNever}
 	}
-	if decision, err = p.Place(among, request); err == nil {
-		p.reached(decision.RecheckAt)
+	decision = r.outcome.place(&r.Situation, among, request)
+	if r.outcome.Missing.Reserved {
+		err = errMissing
 	}
-	return decision, request.Demand, err
+	return decision, demand, err
 }

@@ -1,7 +1,6 @@
 package decide
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 
@@ -23,45 +22,46 @@ func (a *Assignment) recalled() bool {
 }
 
 // considerRecall asks for the run back once placement would spill a replica in its place.
-func (p *runPass) considerRecall() error {
-	if p.Frozen == nil || p.stored == nil || p.stored.Phase() == "" || p.stored.Phase() == v1alpha1.PhaseRewound {
+func (r *run) considerRecall() error {
+	if r.world.Frozen == nil || r.stored == nil || r.stored.Phase() == "" || r.stored.Phase() == v1alpha1.PhaseRewound {
 		return nil
 	}
-	record := p.stored.Record
-	record.Recall, p.record = false, &record
-	unit, _ := p.stored.unit(assignment.UnitSteps)
+	record := r.stored.Record
+	record.Recall, r.record = false, &record
+	unit, _ := r.stored.unit(assignment.UnitSteps)
 	waits := unit.Scheduled == 0 && unit.Unschedulable+unit.OverQuota > 0
-	if !waits || p.Run.Spec.Cancel || p.Run.Spec.Suspend || len(p.status.PassedOver) >= maxPassedOver {
+	if !waits || r.object.Spec.Cancel || r.object.Spec.Suspend || len(r.status.PassedOver) >= maxPassedOver {
 		return nil
 	}
 	current := placement.Current{Share: record.Share, Units: map[string]placement.Observed{assignment.UnitSteps: observedOf(unit)}}
-	decision, _, err := p.place(map[string]placement.Current{p.status.Cluster: current}, p.status.PassedOver)
-	if _, stays := errors.AsType[*kinds.Problem](err); stays {
+	decision, _, err := r.place(map[string]placement.Current{r.status.Cluster: current}, r.status.PassedOver)
+	if kinds.AsProblem(err) != nil {
 		return nil
 	} else if err != nil {
 		return err
 	}
-	if record.Recall = p.destination(decision) != ""; !record.Recall && decision.Shares[p.status.Cluster].Active {
+	record.Recall = r.destination(decision) != ""
+	if !record.Recall && decision.Shares[r.status.Cluster].Active {
 		// The share remembers since when the run has waited.
-		record.Share = decision.Shares[p.status.Cluster]
+		record.Share = decision.Shares[r.status.Cluster]
 	}
 	return nil
 }
 
 // requeue takes a run off the cluster that has given it back. It keeps its turn if another cluster takes it at once.
-func (p *runPass) requeue() error {
-	from := p.status.Cluster
-	p.outcome.Events = append(p.outcome.Events, kinds.Event{Warning: true, Reason: assignment.ReasonRecalled, Message: fmt.Sprintf("Left %s, which could start no step", from)})
-	if !slices.Contains(p.status.PassedOver, from) && len(p.status.PassedOver) < maxPassedOver {
-		p.status.PassedOver = append(p.status.PassedOver, from)
+func (r *run) requeue() error {
+	from := r.status.Cluster
+	r.warn(assignment.ReasonRecalled, fmt.Sprintf("Left %s, which could start no step", from))
+	if !slices.Contains(r.status.PassedOver, from) && len(r.status.PassedOver) < maxPassedOver {
+		r.status.PassedOver = append(r.status.PassedOver, from)
 	}
-	p.stored, p.status.Cluster, p.status.Phase, p.status.StartedAt = nil, "", v1alpha1.RunQueued, nil
-	p.resetSteps()
-	if p.Frozen == nil || p.Run.Spec.Cancel || p.Run.Spec.Suspend {
+	r.stored, r.status.Cluster, r.status.Phase, r.status.StartedAt = nil, "", v1alpha1.RunQueued, nil
+	r.resetSteps()
+	if r.world.Frozen == nil || r.object.Spec.Cancel || r.object.Spec.Suspend {
 		return nil
 	}
-	_, err := p.choose(nil, p.status.PassedOver)
-	if _, waits := errors.AsType[*kinds.Problem](err); waits {
+	_, err := r.takeCluster(nil, r.status.PassedOver)
+	if kinds.AsProblem(err) != nil {
 		return nil
 	}
 	return err

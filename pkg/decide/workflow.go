@@ -2,7 +2,6 @@ package decide
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -26,17 +25,20 @@ const (
 
 // WorkflowWorld is all that a decision on a Workflow depends on.
 type WorkflowWorld struct {
-	// Workflow is the caller's own copy: Workflow writes the new status into it.
 	Workflow *v1alpha1.Workflow
 	// Problem is one that the caller has found, such as a missing Secret.
 	Problem *kinds.Problem
 	Runs    []RunEntry
-	Now     time.Time
+	// Usage is that of all the runs.
+	Usage *v1alpha1.UsageStatus
+	Now   time.Time
 }
 
-// WorkflowOutcome is what to do, in this order: cancel, start, store the status, discard.
+// WorkflowOutcome is what to do: first cancel, then start, then store the status, and then discard.
 type WorkflowOutcome struct {
-	Cancel []string
+	// Workflow is a copy of the world's, with the new status.
+	Workflow *v1alpha1.Workflow
+	Cancel   []string
 	// Start names the run to make. The name follows from the time that it is due, so a second try makes no second run.
 	Start     string
 	Events    []kinds.Event
@@ -46,8 +48,9 @@ type WorkflowOutcome struct {
 
 // Workflow works a Workflow's schedule, history and status out.
 func Workflow(world WorkflowWorld) (outcome WorkflowOutcome) {
+	world.Workflow = world.Workflow.DeepCopy()
 	spec, status := &world.Workflow.Spec, &world.Workflow.Status
-	status.ObservedGeneration, status.WebhookPath = world.Workflow.Generation, ""
+	status.ObservedGeneration, status.Usage, status.WebhookPath = world.Workflow.Generation, world.Usage, ""
 	if spec.Webhook != nil {
 		status.WebhookPath = names.WebhookPath(world.Workflow.Namespace, world.Workflow.Name)
 	}
@@ -57,7 +60,7 @@ func Workflow(world WorkflowWorld) (outcome WorkflowOutcome) {
 		status.LastRun, status.LastResult = finished[0].Name, finished[0].Phase
 	}
 	v := verdict{ready: metav1.ConditionTrue, reason: reasonReady, message: "ready to run"}
-	invalid, _ := errors.AsType[*kinds.Problem](cmp.Or(kinds.CheckWorkflow(spec), kinds.CheckTriggers(spec)))
+	invalid := kinds.AsProblem(cmp.Or(kinds.CheckWorkflow(spec), kinds.CheckTriggers(spec)))
 	if invalid == nil && spec.Schedule != nil {
 		outcome = world.tick()
 	} else {
@@ -70,7 +73,7 @@ func Workflow(world WorkflowWorld) (outcome WorkflowOutcome) {
 	}
 	c := conditions{list: &status.Conditions, generation: world.Workflow.Generation, now: world.Now}
 	c.sayAll(v)
-	outcome.Discard = world.surplus(finished)
+	outcome.Workflow, outcome.Discard = world.Workflow, world.surplus(finished)
 	return outcome
 }
 
@@ -84,7 +87,7 @@ func (w WorkflowWorld) count() {
 			status.Deliveries = append(status.Deliveries, delivery)
 		}
 	}
-	// Those whose runs are still there go last, or they would be forgotten and noted again for ever.
+	// A delivery whose run still exists is kept, or it would be forgotten and noted again on every decision.
 	for i := 0; len(status.Deliveries) > maxDeliveries && i < len(status.Deliveries); {
 		if name := w.Workflow.Name + "-" + status.Deliveries[i]; slices.ContainsFunc(w.Runs, func(run RunEntry) bool { return run.Name == name }) {
 			i++
@@ -101,7 +104,8 @@ func (w WorkflowWorld) finished() []RunEntry {
 	return finished
 }
 
-// surplus spares by default the runs that somebody has applied, which a Git sync would bring back and so run again.
+// surplus names the runs to delete. Without a historyLimit it spares those that somebody has applied, since a Git sync would
+// create them again, and they would run again.
 func (w WorkflowWorld) surplus(finished []RunEntry) (discard []string) {
 	kept := defaultHistory
 	if limit := w.Workflow.Spec.HistoryLimit; limit != nil {
@@ -115,7 +119,7 @@ func (w WorkflowWorld) surplus(finished []RunEntry) (discard []string) {
 	return discard
 }
 
-// tick goes by the stored time of the next run alone, so any downtime ends in one run.
+// tick goes only by the stored time of the next run, so that a hub which was down for long makes up one run, and no more.
 func (w WorkflowWorld) tick() (outcome WorkflowOutcome) {
 	spec, status := w.Workflow.Spec.Schedule, &w.Workflow.Status
 	// CheckTriggers has parsed it.

@@ -36,7 +36,9 @@ func TestAScheduleCatchesUpOnceAndHeedsItsOverlap(t *testing.T) {
 	for overlap, want := range map[v1alpha1.OverlapPolicy]string{"": "w-60 [] 0", "Skip": " [] 1", "Replace": "w-60 [w-0] 0"} {
 		workflow := hourly(overlap)
 		at := func(minute int64) WorkflowOutcome {
-			return Workflow(WorkflowWorld{Workflow: workflow, Runs: unfinished, Now: time.Unix(60*minute, 0)})
+			outcome := Workflow(WorkflowWorld{Workflow: workflow, Runs: unfinished, Now: time.Unix(60*minute, 0)})
+			workflow = outcome.Workflow
+			return outcome
 		}
 		before, late, after := at(1), at(601), at(602)
 		if got := fmt.Sprintf("%s %v %d", late.Start, late.Cancel, len(late.Events)); got != want {
@@ -50,7 +52,7 @@ func TestAScheduleCatchesUpOnceAndHeedsItsOverlap(t *testing.T) {
 
 func TestAScheduledRunThatCannotStartGivesWayToTheNext(t *testing.T) {
 	world := WorkflowWorld{Workflow: hourly(v1alpha1.OverlapSkip), Runs: []RunEntry{{Name: "w-0", Trigger: v1alpha1.TriggerSchedule, Stalled: true}}, Now: time.Unix(60, 0)}
-	Workflow(world)
+	world.Workflow = Workflow(world).Workflow
 	world.Now = world.Now.Add(time.Hour)
 	if got := Workflow(world); got.Start != "w-60" || !slices.Equal(got.Cancel, []string{"w-0"}) {
 		t.Errorf("got %+v", got)
@@ -65,8 +67,8 @@ func TestHistorySparesAppliedRunsUnlessItHasALimit(t *testing.T) {
 	for limit, want := range map[*int32][]string{nil: {"0"}, new(int32(19)): {"1", "0", "applied"}} {
 		workflow := hourly("")
 		workflow.Spec.HistoryLimit = limit
-		if got := Workflow(WorkflowWorld{Workflow: workflow, Runs: runs}).Discard; !slices.Equal(want, got) || workflow.Status.LastRun != "20" {
-			t.Errorf("want %v discarded, got %v and %+v", want, got, workflow.Status)
+		if got := Workflow(WorkflowWorld{Workflow: workflow, Runs: runs}); !slices.Equal(want, got.Discard) || got.Workflow.Status.LastRun != "20" {
+			t.Errorf("want %v discarded, got %v and %+v", want, got.Discard, got.Workflow.Status)
 		}
 	}
 }

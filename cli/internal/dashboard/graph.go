@@ -10,7 +10,7 @@ import (
 
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/pkg/assignment"
-	"nave.dev/nave/pkg/decide/revision"
+	"nave.dev/nave/pkg/history"
 )
 
 // graph is the order of a run's steps.
@@ -38,7 +38,7 @@ func (s *Server) graph(ctx context.Context, asked Key) (graph, error) {
 		return graph{}, fmt.Errorf("read the run: %w", err)
 	}
 	id := v1alpha1.ResourceID{Kind: assignment.KindWorkflowRun, Namespace: key.Namespace, Name: key.Name}
-	if frozen, err := revision.Thaw(ctx, s.Hub, id, stored.Status.Frozen); err == nil {
+	if frozen, err := history.Thaw(ctx, s.Hub, id, stored.Status.Frozen); err == nil {
 		g := graph{Steps: []node{}}
 		for _, step := range frozen.Steps {
 			g.Steps = append(g.Steps, node{step.Name, step.DependsOn, step.Finally, step.Optional})

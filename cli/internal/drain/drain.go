@@ -135,7 +135,7 @@ func assessRemoval(cluster *v1alpha1.SpokeCluster, stored *decide.Assignment) (S
 	return Moving, cmp.Or(stored.Status.Message, "being removed")
 }
 
-func assessShare(cluster *v1alpha1.SpokeCluster, record decide.Record, resource kinds.Resource) (state State, reason string, byPlacement bool) {
+func assessShare(cluster *v1alpha1.SpokeCluster, record assignment.Record, resource kinds.Resource) (state State, reason string, byPlacement bool) {
 	status, share := resource.Status(), record.Share
 	stalled := meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionStalled)
 	isStalled := stalled != nil && stalled.Status == metav1.ConditionTrue

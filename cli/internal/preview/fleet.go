@@ -4,7 +4,6 @@ package preview
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -20,7 +19,8 @@ import (
 	"nave.dev/nave/pkg/decide"
 	"nave.dev/nave/pkg/decide/kinds"
 	"nave.dev/nave/pkg/decide/placement"
-	"nave.dev/nave/pkg/decide/revision"
+	"nave.dev/nave/pkg/gather"
+	"nave.dev/nave/pkg/history"
 	"nave.dev/nave/pkg/names"
 )
 
@@ -33,9 +33,9 @@ type Fleet struct {
 	spokes map[string]*v1alpha1.SpokeCluster
 	// clusters is sorted by name.
 	clusters []*placement.Cluster
-	// assignments is by resource and cluster, and reserved by cluster and resource.
+	// assignments is by resource and cluster.
 	assignments map[v1alpha1.ResourceID]map[string]*decide.Assignment
-	reserved    map[string]map[v1alpha1.ResourceID][]placement.Reservation
+	reserved    decide.Reserved
 	// drained has the resources that the plan of a drain has seen leave the cluster.
 	drained map[v1alpha1.ResourceID]bool
 }
@@ -45,7 +45,7 @@ func Load(ctx context.Context, hub client.Client, now time.Time) (*Fleet, error)
 	f := &Fleet{
 		hub: newOverlay(hub), now: now, spokes: map[string]*v1alpha1.SpokeCluster{},
 		assignments: map[v1alpha1.ResourceID]map[string]*decide.Assignment{},
-		reserved:    map[string]map[v1alpha1.ResourceID][]placement.Reservation{},
+		reserved:    decide.Reserved{},
 	}
 	// Assignments come first: a replica that is scheduled between the two reads then counts twice, and not never.
 	var assignments v1alpha1.AssignmentList
@@ -78,14 +78,7 @@ func (f *Fleet) addAssignment(stored *v1alpha1.Assignment) {
 		f.assignments[id] = map[string]*decide.Assignment{}
 	}
 	f.assignments[id][cluster] = decide.Parse(stored)
-	f.reserve(cluster, id, f.assignments[id][cluster].Reservations())
-}
-
-func (f *Fleet) reserve(cluster string, id v1alpha1.ResourceID, reservations []placement.Reservation) {
-	if f.reserved[cluster] == nil {
-		f.reserved[cluster] = map[v1alpha1.ResourceID][]placement.Reservation{}
-	}
-	f.reserved[cluster][id] = reservations
+	f.reserved.Set(cluster, id, f.assignments[id][cluster].Reservations())
 }
 
 func (f *Fleet) setSpokes(spokes ...v1alpha1.SpokeCluster) {
@@ -108,7 +101,7 @@ func (f *Fleet) forPlacement() placement.Fleet {
 		Clusters:     f.clusters,
 		MostlySilent: mostlySilent(f.spokes),
 		WatchedSince: f.watchedSince,
-		Reserved:     func(cluster string) []placement.Reservation { return decide.InOrder(f.reserved[cluster]) },
+		Reserved:     f.reserved.On,
 	}
 }
 
@@ -127,16 +120,18 @@ func mostlySilent(spokes map[string]*v1alpha1.SpokeCluster) bool {
 	return 2*silent > heard
 }
 
-// worldOf returns a resource's world, but for its Place. With stored set, the last stored revision stands for the spec
+// worldOf returns a resource's world. With stored set, the last stored revision stands for the spec
 // whenever the hub has seen that, which spares reading Secrets.
 func (f *Fleet) worldOf(ctx context.Context, object *unstructured.Unstructured, stored bool) (decide.World, error) {
-	world := decide.World{Clusters: f.clusters, Now: f.now}
+	world := decide.World{Situation: decide.Situation{
+		Clusters: f.clusters, MostlySilent: mostlySilent(f.spokes), WatchedSince: f.watchedSince, Reserved: f.reserved, Now: f.now,
+	}}
 	kind, err := kinds.Named(object.GetKind())
 	if err != nil {
 		return world, err
 	}
 	world.Resource, err = kind.Decode(object)
-	if problem, is := errors.AsType[*kinds.Problem](err); is {
+	if problem := kinds.AsProblem(err); problem != nil {
 		world.Unreadable, world.Draft.Problem = true, problem
 	} else if err != nil {
 		return world, err
@@ -144,11 +139,11 @@ func (f *Fleet) worldOf(ctx context.Context, object *unstructured.Unstructured, 
 	id := world.Resource.ID()
 	world.Assignments = map[string]*decide.Assignment{}
 	maps.Copy(world.Assignments, f.assignments[id])
-	world.Busy = func(cluster string) bool { return f.busy(cluster, id) }
+	world.Busy = f.busy(id)
 	if world.NamespaceLabels, err = f.namespaceLabels(ctx, id.Namespace); err != nil {
 		return world, err
 	}
-	if world.History, err = revision.Load(ctx, f.hub, f.hub, id); err != nil {
+	if world.History, err = history.List(ctx, f.hub, id); err != nil {
 		return world, err
 	}
 	seen := world.Resource.Status().ObservedGeneration == object.GetGeneration()
@@ -157,19 +152,25 @@ func (f *Fleet) worldOf(ctx context.Context, object *unstructured.Unstructured, 
 	case stored && seen && latest != nil:
 		world.Draft.Revision = latest
 	default:
-		world.Draft, err = revision.Gather(ctx, revision.Hub{Client: f.hub, Holdings: world.Holdings}, world.Resource, world.History)
+		world.Draft, err = (&gather.Loader{Hub: f.hub}).Draft(ctx, world.Resource, world.History, world.Holdings(id))
 	}
 	return world, err
 }
 
 // busy implements decide.World.Busy for one resource.
-func (f *Fleet) busy(cluster string, except v1alpha1.ResourceID) bool {
-	for id, byCluster := range f.assignments {
-		if stored := byCluster[cluster]; stored != nil && id != except && !f.drained[id] && stored.HoldsUpAddOns() {
-			return true
+func (f *Fleet) busy(except v1alpha1.ResourceID) map[string]bool {
+	busy := map[string]bool{}
+	for _, cluster := range f.clusters {
+		if !cluster.DrainsAll() {
+			continue
+		}
+		for id, byCluster := range f.assignments {
+			if stored := byCluster[cluster.Name]; stored != nil && id != except && !f.drained[id] && stored.HoldsUpAddOns() {
+				busy[cluster.Name] = true
+			}
 		}
 	}
-	return false
+	return busy
 }
 
 // namespaceLabels asks for the right to read a namespace only if some cluster selects by its labels.

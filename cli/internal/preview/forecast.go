@@ -12,11 +12,12 @@ import (
 	"nave.dev/nave/pkg/decide"
 	"nave.dev/nave/pkg/decide/kinds"
 	"nave.dev/nave/pkg/decide/placement"
+	"nave.dev/nave/pkg/gather"
 	"nave.dev/nave/pkg/names"
 )
 
-// maxPasses is far more than a resource needs to come to rest when every order succeeds at once.
-const maxPasses = 100
+// maxSteps is far more than a resource needs to come to rest when every order succeeds at once.
+const maxSteps = 100
 
 // forecast plays the hub's part for one resource, against spokes that carry out every order, until nothing changes.
 type forecast struct {
@@ -48,16 +49,15 @@ func (f *Fleet) foresee(ctx context.Context, object *unstructured.Unstructured, 
 		Fleet: f, world: world, id: world.Resource.ID(), actual: maps.Clone(world.Assignments), spec: world.Resource.Policy().Rollout,
 		random: f.hub.generated > generated, parts: map[string]assignment.Part{}, opened: map[string]assignment.Content{},
 	}
-	c.world.Place = func(request placement.Request) placement.Decision { return placement.Decide(f.forPlacement(), request) }
-	if _, err := c.pass(ctx); err != nil {
+	if _, err := c.step(ctx); err != nil {
 		return nil, err
 	}
 	c.rollout = c.world.Resource.Status().Rollout.DeepCopy()
 	if err := c.skipStages(object); err != nil {
 		return nil, err
 	}
-	for range maxPasses {
-		if changed, err := c.pass(ctx); err != nil || !changed {
+	for range maxSteps {
+		if changed, err := c.step(ctx); err != nil || !changed {
 			return c, err
 		}
 	}
@@ -69,7 +69,7 @@ func (c *forecast) underWay() bool {
 	return c.rollout != nil && (c.rollout.Phase == v1alpha1.RolloutProgressing || c.rollout.Phase == v1alpha1.RolloutPaused)
 }
 
-// skipStages lets the passes that follow release to every cluster, since stages delay the end and do not change it.
+// skipStages lets the steps that follow roll out to every cluster, since stages delay the end and do not change it.
 func (c *forecast) skipStages(object *unstructured.Unstructured) error {
 	if _, invalid := decide.ClustersByStage(c.spec, nil); invalid != nil || !c.underWay() || c.world.Unreadable {
 		return nil //nolint:nilerr // Invalid stages stay, so that the plan shows the Problem.
@@ -89,13 +89,16 @@ func (c *forecast) skipStages(object *unstructured.Unstructured) error {
 	return nil
 }
 
-// pass decides once, and has the spokes answer.
-func (c *forecast) pass(ctx context.Context) (changed bool, err error) {
-	outcome, err := decide.Decide(ctx, c.world)
-	if err != nil {
-		return false, err
+// step decides once, and has the spokes answer.
+func (c *forecast) step(ctx context.Context) (changed bool, err error) {
+	loader := &gather.Loader{Hub: c.hub}
+	outcome := decide.Decide(c.world)
+	for ; outcome.Missing.Any(); outcome = decide.Decide(c.world) {
+		if err := loader.Supply(ctx, c.world.Resource, outcome.Missing.Renderings); err != nil {
+			return false, err
+		}
 	}
-	c.decision = outcome.Placement
+	c.world.Resource, c.decision = outcome.Resource, outcome.Placement
 	for _, change := range outcome.Changes {
 		c.write(change)
 	}
@@ -104,7 +107,7 @@ func (c *forecast) pass(ctx context.Context) (changed bool, err error) {
 			c.world.Assignments[cluster] = succeed(stored)
 		}
 		// No cluster's capacity reflects what only this forecast has started.
-		c.reserve(cluster, c.id, decide.Reservations(stored.Record.Share, stored.Record.Pods, c.actual[cluster]))
+		c.reserved.Set(cluster, c.id, decide.Reservations(stored.Record.Share, stored.Record.Pods, c.actual[cluster]))
 	}
 	return outcome.Durable || len(outcome.Changes) > 0, nil
 }
@@ -144,19 +147,19 @@ func (c *forecast) open(ctx context.Context, cluster string, payload v1alpha1.Pa
 	if content, known := c.opened[key]; known {
 		return content, nil
 	}
-	sealed := assignment.Encoded{Payload: payload}
+	encoded := assignment.Encoded{Payload: payload}
 	for _, name := range payload.Parts {
 		if part, made := c.parts[name]; made {
-			sealed.Parts = append(sealed.Parts, part)
+			encoded.Parts = append(encoded.Parts, part)
 		}
 	}
 	var err error
-	if len(sealed.Parts) < len(payload.Parts) {
-		if sealed, err = (assignment.PartStore{PartOwner: assignment.SharesOf(c.id), Namespace: names.Mailbox(cluster)}).Fetch(ctx, c.hub, payload); err != nil {
+	if len(encoded.Parts) < len(payload.Parts) {
+		if encoded, err = (assignment.PartStore{PartOwner: assignment.SharesOf(c.id), Namespace: names.Mailbox(cluster)}).Fetch(ctx, c.hub, payload); err != nil {
 			return assignment.Content{}, err
 		}
 	}
-	content, err := sealed.Open()
+	content, err := encoded.Open()
 	if err == nil {
 		c.opened[key] = content
 	}

@@ -13,7 +13,6 @@ import (
 	"nave.dev/nave/cli/internal/objectdiff"
 	"nave.dev/nave/pkg/assignment"
 	"nave.dev/nave/pkg/decide"
-	"nave.dev/nave/pkg/decide/kinds"
 	"nave.dev/nave/pkg/decide/placement"
 	"nave.dev/nave/pkg/decide/rollout"
 	"nave.dev/nave/pkg/names"
@@ -123,7 +122,7 @@ func (c *forecast) hostsOf(unit string) []string {
 func (c *forecast) warnOfData(shares []ClusterPlan) (warnings []string) {
 	var left []string
 	for _, share := range shares {
-		if share.Effect == Lost && c.actual[share.Name].Record.Data != (kinds.Data{}) {
+		if share.Effect == Lost && c.actual[share.Name].Record.Data != (assignment.Data{}) {
 			left = append(left, share.Name)
 		}
 	}

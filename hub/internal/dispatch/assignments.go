@@ -11,22 +11,24 @@ import (
 	"golang.org/x/sync/errgroup"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/utils/lru"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/hub/internal/writeback"
 	"nave.dev/nave/pkg/assignment"
 	"nave.dev/nave/pkg/decide"
 	"nave.dev/nave/pkg/kube"
 	"nave.dev/nave/pkg/names"
 )
 
-const (
-	// parallelWrites bounds the writes of one resource that are under way at once.
-	parallelWrites = 16
-	// rememberedDeletions has to outlast the time for which an event or a response can be on its way.
-	rememberedDeletions = 4096
-)
+// parallelWrites bounds the writes of one resource that are under way at once.
+const parallelWrites = 16
+
+// mailboxKey identifies an Assignment.
+type mailboxKey struct {
+	id      v1alpha1.ResourceID
+	cluster string
+}
 
 // assignments indexes the mailboxes. It takes in the hub's own writes at once, since a decision on a cache that lacked
 // them would be made twice, and perhaps differently.
@@ -34,17 +36,13 @@ type assignments struct {
 	mu         sync.RWMutex
 	byResource map[v1alpha1.ResourceID]map[string]*decide.Assignment
 	byCluster  map[string]map[v1alpha1.ResourceID]bool
-	deleted    *lru.Cache
-	// doubts names the clusters to which a resource's last write has failed. It may have been carried out all the same.
-	doubts map[v1alpha1.ResourceID][]string
+	writes     kube.OwnWrites[mailboxKey, *v1alpha1.Assignment]
 }
 
 func newAssignments() *assignments {
 	return &assignments{
 		byResource: map[v1alpha1.ResourceID]map[string]*decide.Assignment{},
 		byCluster:  map[string]map[v1alpha1.ResourceID]bool{},
-		deleted:    lru.New(rememberedDeletions),
-		doubts:     map[v1alpha1.ResourceID][]string{},
 	}
 }
 
@@ -60,18 +58,18 @@ func (a *assignments) on(cluster string) []v1alpha1.ResourceID {
 	return slices.Collect(maps.Keys(a.byCluster[cluster]))
 }
 
-// visit calls a function with each of a cluster's Assignments, in any order.
-func (a *assignments) visit(cluster string, each func(*decide.Assignment)) {
+// each calls a function with each of a cluster's Assignments, in any order.
+func (a *assignments) each(cluster string, do func(*decide.Assignment)) {
 	a.mu.RLock()
 	defer a.mu.RUnlock()
 	for id := range a.byCluster[cluster] {
-		each(a.byResource[id][cluster])
+		do(a.byResource[id][cluster])
 	}
 }
 
 // count returns how many of a cluster's Assignments match.
 func (a *assignments) count(cluster string, matches func(*decide.Assignment) bool) (n int32) {
-	a.visit(cluster, func(stored *decide.Assignment) {
+	a.each(cluster, func(stored *decide.Assignment) {
 		if matches(stored) {
 			n++
 		}
@@ -94,12 +92,7 @@ func (a *assignments) put(cluster string, stored *v1alpha1.Assignment) {
 	parsed, id := decide.Parse(stored), stored.Spec.Resource
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if last, gone := a.deleted.Get(stored.UID); gone {
-		if version, ok := last.(*metav1.ObjectMeta); ok && !kube.Newer(stored, version) {
-			return
-		}
-	}
-	if known := a.byResource[id][cluster]; known != nil && kube.Newer(known, stored) {
+	if !a.writes.Put(mailboxKey{id, cluster}, stored) {
 		return
 	}
 	if a.byResource[id] == nil {
@@ -115,48 +108,38 @@ func (a *assignments) drop(cluster string, stored *v1alpha1.Assignment) {
 	id := stored.Spec.Resource
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	a.deleted.Add(stored.UID, &metav1.ObjectMeta{ResourceVersion: stored.ResourceVersion})
-	if known := a.byResource[id][cluster]; known == nil || known.UID != stored.UID {
+	if !a.writes.Drop(mailboxKey{id, cluster}, stored) {
 		return
 	}
-	if delete(a.byResource[id], cluster); len(a.byResource[id]) == 0 {
+	delete(a.byResource[id], cluster)
+	if len(a.byResource[id]) == 0 {
 		delete(a.byResource, id)
 	}
-	if delete(a.byCluster[cluster], id); len(a.byCluster[cluster]) == 0 {
+	delete(a.byCluster[cluster], id)
+	if len(a.byCluster[cluster]) == 0 {
 		delete(a.byCluster, cluster)
 	}
 }
 
-func (a *assignments) doubt(id v1alpha1.ResourceID, clusters ...string) {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	a.doubts[id] = append(a.doubts[id], clusters...)
-}
-
 // confirm asks the API server what has come of a resource's failed writes. It must succeed before the next decision.
 func (a *assignments) confirm(ctx context.Context, live client.Reader, id v1alpha1.ResourceID) error {
-	a.mu.Lock()
-	clusters := a.doubts[id]
-	delete(a.doubts, id)
-	a.mu.Unlock()
-	for i, cluster := range clusters {
-		known, stored := a.of(id)[cluster], &v1alpha1.Assignment{}
-		switch err := live.Get(ctx, client.ObjectKey{Namespace: names.Mailbox(cluster), Name: names.Assignment(id)}, stored); {
+	return a.writes.Confirm(func(key mailboxKey) bool { return key.id == id }, func(key mailboxKey) error {
+		known, stored := a.of(id)[key.cluster], &v1alpha1.Assignment{}
+		switch err := live.Get(ctx, client.ObjectKey{Namespace: names.Mailbox(key.cluster), Name: names.Assignment(id)}, stored); {
 		case err == nil:
 			stored.ManagedFields = nil
-			a.put(cluster, stored)
+			a.put(key.cluster, stored)
 		case !apierrors.IsNotFound(err):
-			a.doubt(id, clusters[i:]...)
-			return fmt.Errorf("read the mailbox of %s: %w", cluster, err)
+			return fmt.Errorf("read the mailbox of %s: %w", key.cluster, err)
 		case known != nil:
-			a.drop(cluster, known.Assignment)
+			a.drop(key.cluster, known.Assignment)
 		}
-	}
-	return nil
+		return nil
+	})
 }
 
-// change makes every change that it can, so that one mailbox that fails holds up no other. Only the shares that shrink
-// wait, for all that grow: they may be the two ends of a move.
+// change makes every change that it can, so that one mailbox that fails holds up no other. The exception is that shares
+// shrink only once all others have grown, since they may be the two ends of a move.
 func (a *assignments) change(ctx context.Context, live client.Client, id v1alpha1.ResourceID, decidedOn map[string]*decide.Assignment, all []decide.Change) error {
 	writeAll := func(effect decide.Effect) error {
 		failures := make([]error, len(all))
@@ -169,8 +152,8 @@ func (a *assignments) change(ctx context.Context, live client.Client, id v1alpha
 			writes.Go(func() error {
 				if err := a.write(ctx, live, id, decidedOn[change.Cluster], change); err != nil {
 					failures[i] = fmt.Errorf("write to the mailbox of %s: %w", change.Cluster, err)
-					if !refused(err) {
-						a.doubt(id, change.Cluster)
+					if !writeback.Refused(err) {
+						a.writes.Doubt(mailboxKey{id, change.Cluster})
 					}
 				}
 				return nil
@@ -194,8 +177,7 @@ func (a *assignments) write(ctx context.Context, live client.Client, id v1alpha1
 		}
 		return err
 	}
-	shelf := assignment.PartStore{PartOwner: assignment.SharesOf(id), Namespace: object.Namespace}
-	err := shelf.Put(ctx, live, change.Parts)
+	err := assignment.PartStore{PartOwner: assignment.SharesOf(id), Namespace: object.Namespace}.Put(ctx, live, change.Parts)
 	switch {
 	case err != nil:
 	case stored == nil:

@@ -10,69 +10,55 @@ import (
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/pkg/assignment"
 	"nave.dev/nave/pkg/decide"
+	"nave.dev/nave/pkg/decide/kinds"
 )
 
-// finalize ends the shares of a resource that is being deleted, and lets it go once no Ready cluster has one.
-func (p *pass) finalize(ctx context.Context) error {
-	if !p.hasFinalizer() {
-		return p.tidy(ctx)
-	}
-	uninstalling, err := p.definitionIsGoing(ctx)
-	if err != nil {
-		return err
-	}
-	deletion := decide.Delete(p.world, uninstalling)
-	if err := p.carryOut(ctx, deletion.Changes); err != nil {
-		return err
-	}
-	if !deletion.Done {
-		return p.writeStatus(ctx, nil)
-	}
-	if err := p.discard(ctx, uninstalling, deletion.All); err != nil {
-		return err
-	}
-	return p.setFinalizer(ctx, false)
+func (t *task) finalizeResource(ctx context.Context, resource kinds.Resource) error {
+	return t.finalize(ctx, func(uninstalling bool) decide.Deletion { return decide.Delete(t.situation, resource, uninstalling) })
 }
 
-// definitionIsGoing asks the API server, since a cache may show the resource's deletion before its cause.
-func (p *pass) definitionIsGoing(ctx context.Context) (bool, error) {
-	definition := metadataOf(definitions)
-	name := p.kind.Plural() + "." + v1alpha1.GroupVersion.Group
-	if err := p.live.Get(ctx, client.ObjectKey{Name: name}, definition); err != nil {
-		return false, fmt.Errorf("read the CRD %s: %w", name, err)
+func (t *task) finalizeSingle(ctx context.Context) error {
+	return t.finalize(ctx, func(uninstalling bool) decide.Deletion {
+		return decide.DeleteSingle(t.situation, t.ID.Kind, uninstalling)
+	})
+}
+
+// finalize ends the Assignments of a resource that is being deleted, and lets the resource go once no Ready cluster has one.
+func (t *task) finalize(ctx context.Context, decideNow func(uninstalling bool) decide.Deletion) error {
+	// This asks the API server, since a cache may show the resource's deletion before that of its CRD.
+	definition, name := metadataOf(definitions), kinds.Kind{Name: t.ID.Kind}.Plural()+"."+v1alpha1.GroupVersion.Group
+	if err := t.live.Get(ctx, client.ObjectKey{Name: name}, definition); err != nil {
+		return fmt.Errorf("read the CRD %s: %w", name, err)
 	}
-	return definition.DeletionTimestamp != nil, nil
+	uninstalling := definition.DeletionTimestamp != nil
+	deletion := decideNow(uninstalling)
+	switch err := t.carryOut(ctx, decide.Actions{Changes: deletion.Changes}); {
+	case err != nil, !deletion.Done && deletion.Resource == nil:
+		return err
+	case !deletion.Done:
+		return t.StoreStatus(ctx, deletion.Resource.Object(), nil)
+	}
+	if err := t.discard(ctx, uninstalling, deletion.All); err != nil {
+		return err
+	}
+	return t.SetFinalizer(ctx, false)
 }
 
 // tidy looks after the Assignments of a resource that is gone.
-func (p *pass) tidy(ctx context.Context) error {
-	p.memos.forget(p.id)
-	p.sources.forget(p.id)
-	return p.carryOut(ctx, decide.Tidy(p.world.Clusters, p.world.Assignments, true))
+func (t *task) tidy(ctx context.Context) error {
+	t.memos.forget(t.ID)
+	t.sources.forget(t.ID)
+	if t.ID.Kind == assignment.KindSession {
+		return t.carryOut(ctx, decide.Actions{Changes: t.situation.TidySession()})
+	}
+	return t.carryOut(ctx, decide.Actions{Changes: t.situation.Tidy(true)})
 }
 
-// carryOut makes changes that no placement was decided for.
-func (p *pass) carryOut(ctx context.Context, changes []decide.Change) error {
-	err := p.assignments.change(ctx, p.live, p.id, p.world.Assignments, changes)
-	if p.fleet.reserveStored(p.id, p.assignments.of(p.id)) {
-		p.wake(p.fleet.waitingForRoom(), settle)
+// carryOut makes changes, and leaves the resource with just the room that its Assignments reserve.
+func (t *task) carryOut(ctx context.Context, actions decide.Actions) error {
+	err := t.assignments.change(ctx, t.live, t.ID, t.situation.Assignments, actions.Changes)
+	if t.fleet.reserveStored(t.ID, t.assignments.of(t.ID), actions.WaitsForRoom) {
+		t.wake(t.fleet.waitingForRoom(), burst)
 	}
-	return errors.Join(err, p.sweepMailboxes(ctx))
-}
-
-// finalizeErrand is finalize for a Session or a run, given its order of removal.
-func (p *pass) finalizeErrand(ctx context.Context, order v1alpha1.Order) error {
-	if uninstalling, err := p.definitionIsGoing(ctx); err != nil {
-		return err
-	} else if uninstalling {
-		order = v1alpha1.Order{State: v1alpha1.StateRelease}
-	}
-	changes, done := decide.End(p.world.Clusters, p.world.Assignments, order)
-	if err := p.carryOut(ctx, changes); err != nil || !done {
-		return err
-	}
-	if err := p.sweep(ctx, secrets, assignment.LabelRevisionOf, p.elsewhere); err != nil {
-		return err
-	}
-	return p.setFinalizer(ctx, false)
+	return errors.Join(err, t.sweepMailboxes(ctx))
 }

@@ -23,8 +23,8 @@ type fleet struct {
 	mu sync.Mutex
 	// clusters is sorted by name, and replaced rather than changed.
 	clusters []*placement.Cluster
-	// reserved is by cluster, and reservedOn names the clusters on which a resource has an entry there.
-	reserved   map[string]map[v1alpha1.ResourceID][]placement.Reservation
+	reserved decide.Reserved
+	// reservedOn names the clusters on which a resource has reserved room.
 	reservedOn map[v1alpha1.ResourceID][]string
 	waiting    map[v1alpha1.ResourceID]bool
 }
@@ -32,7 +32,7 @@ type fleet struct {
 func newFleet(silence Silence) *fleet {
 	return &fleet{
 		silence:    silence,
-		reserved:   map[string]map[v1alpha1.ResourceID][]placement.Reservation{},
+		reserved:   decide.Reserved{},
 		reservedOn: map[v1alpha1.ResourceID][]string{},
 		waiting:    map[v1alpha1.ResourceID]bool{},
 	}
@@ -107,35 +107,32 @@ func (f *fleet) waitingForRoom() []v1alpha1.ResourceID {
 	return slices.Collect(maps.Keys(f.waiting))
 }
 
-// place decides and reserves in one step, so that no two decisions count on the same room. It also reports whether
-// the resource now reserves less than before.
-func (f *fleet) place(id v1alpha1.ResourceID, world *decide.World, request placement.Request) (decision placement.Decision, freed bool) {
-	mostlySilent, watchedSince := f.silence.Silence()
+// decide has one decision made, and reserves the room that it promises. It also reports whether the resource now reserves less
+// than before. A decision that needs to know the reservations is made under the lock, so that no two count on the same room.
+func (f *fleet) decide(id v1alpha1.ResourceID, situation *decide.Situation, needsRoom bool, decideNow func() decide.Actions) (actions decide.Actions, freed bool) {
+	if !needsRoom {
+		if actions = decideNow(); actions.Missing.Any() || actions.Reserves == nil {
+			return actions, false
+		}
+	}
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	before := f.reservedReplicas(id)
-	// A share that has no Assignment yet is decided anew, and must not be kept out by its own reservation.
-	f.reserve(id, storedReservations(world.Assignments))
-	decision = placement.Decide(placement.Fleet{
-		Clusters:     f.withFreshRoom(world.Clusters),
-		MostlySilent: mostlySilent,
-		WatchedSince: watchedSince,
-		Reserved:     f.reservationsOn,
-	}, request)
-
-	promised, podsOn := map[string][]placement.Reservation{}, decide.Pods(request.Demand, world.Clusters)
-	for cluster, share := range decision.Shares {
-		promised[cluster] = decide.Reservations(share, podsOn(cluster), world.Assignments[cluster])
+	if needsRoom {
+		// A share that has no Assignment yet is decided anew, and must not be kept out by its own reservation.
+		f.reserve(id, storedReservations(situation.Assignments), false)
+		situation.Clusters, situation.Reserved = f.withFreshRoom(situation.Clusters), f.reserved
+		actions = decideNow()
+		situation.Reserved = nil
 	}
-	f.reserve(id, promised)
-	if delete(f.waiting, id); decision.Waiting {
-		f.waiting[id] = true
+	if !actions.Missing.Any() && actions.Reserves != nil {
+		f.reserve(id, actions.Reserves, actions.WaitsForRoom)
 	}
-	return decision, f.reservedReplicas(id) < before
+	return actions, f.reservedReplicas(id) < before
 }
 
-// withFreshRoom returns the present clusters if they are the same as those of a pass but for their capacity. Another
-// pass may have dropped a reservation since, because a later capacity had taken it in.
+// withFreshRoom returns the present clusters if they are the same as a task's but for their capacity. Another task may have
+// dropped a reservation meanwhile, because a later report of capacity already counts those pods.
 func (f *fleet) withFreshRoom(clusters []*placement.Cluster) []*placement.Cluster {
 	if slices.EqualFunc(clusters, f.clusters, func(a, b *placement.Cluster) bool {
 		return a == b || (a.Name == b.Name && a.Ready == b.Ready && a.Leaving == b.Leaving && maps.Equal(a.Labels, b.Labels))
@@ -145,45 +142,39 @@ func (f *fleet) withFreshRoom(clusters []*placement.Cluster) []*placement.Cluste
 	return clusters
 }
 
-// reserveStored makes a resource reserve what its Assignments do, when no placement is decided for it.
-func (f *fleet) reserveStored(id v1alpha1.ResourceID, assignments map[string]*decide.Assignment) (freed bool) {
+// reserveStored makes a resource reserve what its Assignments do.
+func (f *fleet) reserveStored(id v1alpha1.ResourceID, assignments map[string]*decide.Assignment, waits bool) (freed bool) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	before := f.reservedReplicas(id)
-	f.reserve(id, storedReservations(assignments))
-	delete(f.waiting, id)
+	f.reserve(id, storedReservations(assignments), waits)
 	return f.reservedReplicas(id) < before
 }
 
 func storedReservations(assignments map[string]*decide.Assignment) map[string][]placement.Reservation {
 	reservations := map[string][]placement.Reservation{}
-	for cluster, assignment := range assignments {
-		reservations[cluster] = assignment.Reservations()
+	for cluster, stored := range assignments {
+		reservations[cluster] = stored.Reservations()
 	}
 	return reservations
 }
 
-func (f *fleet) reserve(id v1alpha1.ResourceID, reservations map[string][]placement.Reservation) {
+// reserve replaces a resource's reservations, and says whether it waits for more room.
+func (f *fleet) reserve(id v1alpha1.ResourceID, reservations map[string][]placement.Reservation, waits bool) {
 	for _, cluster := range f.reservedOn[id] {
-		if delete(f.reserved[cluster], id); len(f.reserved[cluster]) == 0 {
-			delete(f.reserved, cluster)
-		}
+		f.reserved.Set(cluster, id, nil)
 	}
 	delete(f.reservedOn, id)
 	for cluster, reserved := range reservations {
-		if len(reserved) == 0 {
-			continue
+		if len(reserved) > 0 {
+			f.reserved.Set(cluster, id, reserved)
+			f.reservedOn[id] = append(f.reservedOn[id], cluster)
 		}
-		if f.reserved[cluster] == nil {
-			f.reserved[cluster] = map[v1alpha1.ResourceID][]placement.Reservation{}
-		}
-		f.reserved[cluster][id] = reserved
-		f.reservedOn[id] = append(f.reservedOn[id], cluster)
 	}
-}
-
-func (f *fleet) reservationsOn(cluster string) []placement.Reservation {
-	return decide.InOrder(f.reserved[cluster])
+	delete(f.waiting, id)
+	if waits {
+		f.waiting[id] = true
+	}
 }
 
 func (f *fleet) reservedReplicas(id v1alpha1.ResourceID) (replicas int64) {

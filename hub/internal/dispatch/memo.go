@@ -4,31 +4,30 @@ import (
 	"maps"
 	"slices"
 	"sync"
-	"sync/atomic"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/pkg/assignment"
 	"nave.dev/nave/pkg/decide/kinds"
 	"nave.dev/nave/pkg/decide/revision"
-	"nave.dev/nave/pkg/pace"
 )
 
-// maxNotices bounds the events that wait for a resource's next pass.
+// maxNotices bounds the events that wait for a resource's next task.
 const maxNotices = 16
 
-// memo saves the passes over one resource from doing work twice. It holds no decision: a pass with an empty memo
-// decides the same. But for written and inbox, only the resource's own pass touches it.
+// memo saves the tasks of one resource from doing work twice. It holds no decision: a task with an empty memo decides the
+// same. But for the inbox, only the resource's own task touches it.
 type memo struct {
-	// written is the resource as the hub last wrote it, until the cache has that.
-	written atomic.Pointer[unstructured.Unstructured]
-	inbox   inbox
-	sent    sentParts
+	inbox inbox
+	sent  sentParts
 
-	history *revision.History
-	draft   revision.Draft
+	// history is valid unless listHistoryFrom is set: to the cache at first, and to the API server after a failed write.
+	history         revision.History
+	listHistoryFrom client.Reader
+	draft           revision.Draft
 	// drafted is the resource that the draft was made from.
 	drafted specVersion
 	// parts are those that the spec has named.
@@ -36,23 +35,21 @@ type memo struct {
 	// mirrored holds the statuses that were copied since the sources last changed.
 	mirrored map[assignment.Ref]string
 	// frozen is the outline of what the parts frozenIn hold of a run.
-	frozen   *kinds.Frozen
+	frozen   *assignment.Frozen
 	frozenIn []string
-	// refusal is the API server's answer to a write that it has refused, until a pass has ended without such.
-	refusal string
 }
 
-// shed frees the large content that a pass has needed.
+// shed frees the large content that a task has needed.
 func (m *memo) shed() {
-	if m.history != nil {
-		m.history.Shed()
-	}
 	if m.draft.Revision != nil && !m.draft.Revision.Shed() {
 		m.draft, m.drafted = revision.Draft{}, specVersion{}
 	}
+	for _, stored := range m.history {
+		stored.Shed()
+	}
 }
 
-// inbox is what watches leave for the next pass that gets as far as to act on it.
+// inbox is what watches leave for the next task that gets as far as to act on it.
 type inbox struct {
 	notices       []kinds.Event
 	lostRevisions []string
@@ -79,20 +76,19 @@ func (v specVersion) equal(other specVersion) bool {
 type memos struct {
 	mu   sync.Mutex
 	byID map[v1alpha1.ResourceID]*memo
-
-	// holds has the resources whose status waits.
-	holds pace.Holds[v1alpha1.ResourceID]
+	// revisions is the cache of ControllerRevisions.
+	revisions client.Reader
 }
 
-func newMemos() *memos {
-	return &memos{byID: map[v1alpha1.ResourceID]*memo{}}
+func newMemos(revisions client.Reader) *memos {
+	return &memos{revisions: revisions, byID: map[v1alpha1.ResourceID]*memo{}}
 }
 
 func (m *memos) open(id v1alpha1.ResourceID) *memo {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.byID[id] == nil {
-		m.byID[id] = &memo{parts: map[assignment.Ref]bool{}}
+		m.byID[id] = &memo{listHistoryFrom: m.revisions}
 	}
 	return m.byID[id]
 }
@@ -110,24 +106,12 @@ func (m *memos) forget(id v1alpha1.ResourceID) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	delete(m.byID, id)
-	m.holds.Release(id)
 }
 
 func (m *memos) all() []v1alpha1.ResourceID {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	return slices.Collect(maps.Keys(m.byID))
-}
-
-// wrote reports whether a state of a resource is the one that the hub wrote last, which needs no pass of its own.
-func (m *memos) wrote(id v1alpha1.ResourceID, object *unstructured.Unstructured) bool {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	if m.byID[id] == nil {
-		return false
-	}
-	written := m.byID[id].written.Load()
-	return written != nil && written.GetResourceVersion() == object.GetResourceVersion()
 }
 
 func (m *memos) notify(id v1alpha1.ResourceID, notice kinds.Event) {

@@ -14,7 +14,7 @@ import (
 	"nave.dev/nave/pkg/kube"
 )
 
-func TestAPassThatCannotObserveLeavesItsInboxForTheNext(t *testing.T) {
+func TestATaskThatCannotObserveLeavesItsInboxForTheNext(t *testing.T) {
 	down := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusServiceUnavailable) }))
 	defer down.Close()
 	mapper := meta.NewDefaultRESTMapper(nil)
@@ -23,15 +23,15 @@ func TestAPassThatCannotObserveLeavesItsInboxForTheNext(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	r := &reconciler{live: live, assignments: newAssignments(), memos: newMemos(), turns: newTurns(func(v1alpha1.ResourceID) {})}
+	r := &Dispatcher{Live: live, assignments: newAssignments(), memos: newMemos(nil), turns: newTurns(func(v1alpha1.ResourceID) {})}
 	id := v1alpha1.ResourceID{Kind: "App", Namespace: "team", Name: "shop"}
 	memo := r.memos.open(id)
 	r.memos.notify(id, kinds.Event{Reason: "Drift"})
 	r.memos.loseRevision(id, "app.shop-0123456789")
-	r.assignments.doubt(id, "eu")
+	r.assignments.writes.Doubt(mailboxKey{id, "eu"})
 
 	if _, err := r.Reconcile(t.Context(), id); err == nil {
-		t.Fatal("the pass has succeeded with no API server")
+		t.Fatal("the task has succeeded with no API server")
 	}
 	if left := r.memos.collect(memo); len(left.notices) != 1 || len(left.lostRevisions) != 1 {
 		t.Errorf("the inbox has %+v", left)

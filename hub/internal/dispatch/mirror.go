@@ -18,26 +18,26 @@ import (
 )
 
 // mirror copies a spoke's statuses onto the selected hub objects that ask for them.
-func (p *pass) mirror(ctx context.Context, mirrors []assignment.Mirror) error {
+func (t *task) mirror(ctx context.Context, mirrors []assignment.Mirror) error {
 	var failures []error
 	for _, mirror := range mirrors {
-		if p.memo.mirrored[mirror.Ref] == string(mirror.Status) {
+		if t.memo.mirrored[mirror.Ref] == string(mirror.Status) {
 			continue
 		}
-		if err := p.mirrorOne(ctx, mirror); client.IgnoreNotFound(err) != nil {
+		if err := t.mirrorOne(ctx, mirror); client.IgnoreNotFound(err) != nil {
 			failures = append(failures, fmt.Errorf("mirror the status of %s: %w", mirror.Ref, err))
 			continue
 		}
-		if p.memo.mirrored == nil {
-			p.memo.mirrored = map[assignment.Ref]string{}
+		if t.memo.mirrored == nil {
+			t.memo.mirrored = map[assignment.Ref]string{}
 		}
-		p.memo.mirrored[mirror.Ref] = string(mirror.Status)
+		t.memo.mirrored[mirror.Ref] = string(mirror.Status)
 	}
 	return errors.Join(failures...)
 }
 
-func (p *pass) mirrorOne(ctx context.Context, mirror assignment.Mirror) error {
-	object, err := p.mirrorTarget(ctx, mirror.Ref)
+func (t *task) mirrorOne(ctx context.Context, mirror assignment.Mirror) error {
+	object, err := t.mirrorTarget(ctx, mirror.Ref)
 	if object == nil {
 		return err
 	}
@@ -51,18 +51,18 @@ func (p *pass) mirrorOne(ctx context.Context, mirror assignment.Mirror) error {
 	}
 	patch := client.MergeFromWithOptions(object.DeepCopy(), client.MergeFromWithOptimisticLock{})
 	object.Object["status"] = status.Object
-	err = p.live.Status().Patch(ctx, object.DeepCopy(), patch)
+	err = t.live.Status().Patch(ctx, object.DeepCopy(), patch)
 	if apierrors.IsNotFound(err) {
 		// The kind has no status subresource.
-		err = p.live.Patch(ctx, object, patch)
+		err = t.live.Patch(ctx, object, patch)
 	}
 	return err
 }
 
 // mirrorTarget returns nil unless the spec asks to mirror onto the object. The reference comes from a spoke, which must
 // not choose what the hub writes to.
-func (p *pass) mirrorTarget(ctx context.Context, ref assignment.Ref) (*unstructured.Unstructured, error) {
-	sources, _ := p.sources.of(p.id)
+func (t *task) mirrorTarget(ctx context.Context, ref assignment.Ref) (*unstructured.Unstructured, error) {
+	sources, _ := t.sources.of(t.ID)
 	kind := schema.GroupKind{Group: ref.Group, Kind: ref.Kind}
 	asking := slices.DeleteFunc(slices.Clone(sources), func(s kinds.Source) bool {
 		return !s.Mirror || s.Kind.GroupKind() != kind || s.Namespace != ref.Namespace
@@ -72,7 +72,7 @@ func (p *pass) mirrorTarget(ctx context.Context, ref assignment.Ref) (*unstructu
 	}
 	object := &unstructured.Unstructured{}
 	object.SetGroupVersionKind(asking[0].Kind)
-	if err := p.live.Get(ctx, client.ObjectKey{Namespace: ref.Namespace, Name: ref.Name}, object); err != nil {
+	if err := t.live.Get(ctx, client.ObjectKey{Namespace: ref.Namespace, Name: ref.Name}, object); err != nil {
 		return nil, err
 	}
 	if !slices.ContainsFunc(asking, func(s kinds.Source) bool { return s.Picks(kind, ref.Namespace, ref.Name, object.GetLabels()) }) {
@@ -83,12 +83,12 @@ func (p *pass) mirrorTarget(ctx context.Context, ref assignment.Ref) (*unstructu
 
 // translateGenerations makes a status that is current on the spoke current on the hub, and an outdated one outdated.
 func translateGenerations(status *unstructured.Unstructured, spoke, hub int64) {
-	holders := []any{status.Object}
+	parents := []any{status.Object}
 	if conditions, ok := status.Object["conditions"].([]any); ok {
-		holders = append(holders, conditions...)
+		parents = append(parents, conditions...)
 	}
-	for _, holder := range holders {
-		fields, _ := holder.(map[string]any)
+	for _, parent := range parents {
+		fields, _ := parent.(map[string]any)
 		if observed, ok := fields["observedGeneration"].(int64); ok && observed == spoke {
 			fields["observedGeneration"] = hub
 		} else if ok {

@@ -2,55 +2,21 @@ package dispatch
 
 import (
 	"context"
-	"slices"
-	"sync"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"nave.dev/nave/hub/internal/writeback"
 	"nave.dev/nave/pkg/assignment"
+	"nave.dev/nave/pkg/kube"
 )
 
-// sentParts names the parts that this process has stored for one resource, or may have. The cache may get them only
-// after the resource has gone, when nothing would sweep them any more.
-type sentParts struct {
-	mu    sync.Mutex
-	parts []metav1.PartialObjectMetadata
-}
+// sentParts has the parts that this process has stored for one resource, or may have. The cache may get them only after the
+// resource has gone, when nothing would sweep them any more.
+type sentParts = kube.OwnWrites[client.ObjectKey, *metav1.PartialObjectMetadata]
 
-func samePart(part client.Object) func(metav1.PartialObjectMetadata) bool {
-	return func(other metav1.PartialObjectMetadata) bool {
-		return other.Namespace == part.GetNamespace() && other.Name == part.GetName()
-	}
-}
-
-func (s *sentParts) add(part *corev1.Secret) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.parts = append(slices.DeleteFunc(s.parts, samePart(part)),
-		metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{Namespace: part.Namespace, Name: part.Name, Labels: part.Labels}})
-}
-
-func (s *sentParts) forget(part client.Object) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.parts = slices.DeleteFunc(s.parts, samePart(part))
-}
-
-// complete adds those that have a label to what the cache has listed.
-func (s *sentParts) complete(listed []metav1.PartialObjectMetadata, label string) []metav1.PartialObjectMetadata {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	for _, part := range s.parts {
-		if part.Labels[label] != "" && !slices.ContainsFunc(listed, samePart(&part)) {
-			listed = append(listed, part)
-		}
-	}
-	return listed
-}
-
-// partNoter is the client of one pass.
+// partNoter is the client of one task.
 type partNoter struct {
 	client.Client
 	sent *sentParts
@@ -61,8 +27,11 @@ func (n partNoter) Create(ctx context.Context, object client.Object, options ...
 	secret, isSecret := object.(*corev1.Secret)
 	isPart := isSecret && secret.Type == assignment.SecretType
 	err := n.Client.Create(ctx, object, options...)
-	if isPart && !refused(err) {
-		n.sent.add(secret)
+	if isPart && !writeback.Refused(err) {
+		// It has no UID, since its name is a hash of this resource's, and any Secret of that name is to be swept.
+		n.sent.Put(client.ObjectKeyFromObject(secret), &metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{
+			Namespace: secret.Namespace, Name: secret.Name, Labels: secret.Labels, ResourceVersion: secret.ResourceVersion,
+		}})
 	}
 	return err
 }

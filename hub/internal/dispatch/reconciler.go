@@ -7,7 +7,6 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/client-go/util/workqueue"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
@@ -16,38 +15,21 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/hub/internal/writeback"
 	"nave.dev/nave/pkg/assignment"
 	"nave.dev/nave/pkg/decide"
 	"nave.dev/nave/pkg/decide/kinds"
-	"nave.dev/nave/pkg/decide/placement"
-	"nave.dev/nave/pkg/decide/revision"
-	"nave.dev/nave/pkg/kube"
+	"nave.dev/nave/pkg/gather"
 )
 
-// These only name their APIs. They have no revisions to roll out and no shares to divide, so each has a pass of its own.
-var (
-	sessionKind  = kinds.Kind{Name: assignment.KindSession, Namespaced: true}
-	runKind      = kinds.Kind{Name: assignment.KindWorkflowRun, Namespaced: true}
-	workflowKind = kinds.Kind{Name: assignment.KindWorkflow, Namespaced: true}
-
-	allKinds = append(kinds.All(), sessionKind, runKind, workflowKind)
-)
-
-func kindOf(id v1alpha1.ResourceID) (kinds.Kind, bool) {
-	for _, kind := range allKinds {
-		if kind.Name == id.Kind {
-			return kind, true
-		}
-	}
-	return kinds.Kind{}, false
-}
-
-type reconciler struct {
-	// live reads from the API server. cache holds nave's kinds, and background all others.
-	live              client.Client
+// Dispatcher is the reconciler of all the kinds that go to clusters.
+type Dispatcher struct {
+	// Live reads from the API server. cache holds nave's kinds, and background all others.
+	Live              client.Client
 	cache, background cache.Cache
+	writer            *writeback.Writer
 	clock             clock.PassiveClock
-	queue             queue
+	queue             Queue
 	// synced is closed once the watches have told of all that exists.
 	synced chan struct{}
 	// accounts holds the clusters whose usage is to be summed up again.
@@ -60,124 +42,126 @@ type reconciler struct {
 	turns       turns
 }
 
-// pass is one reconciliation of one resource.
-type pass struct {
-	*reconciler
-	id   v1alpha1.ResourceID
-	kind kinds.Kind
+// task is one reconciliation of one resource.
+type task struct {
+	*Dispatcher
+	*writeback.Object
 	memo *memo
-	// live stands in for the reconciler's.
-	live partNoter
-	// object is the resource as it is stored. world.Resource is a copy that takes the new status.
-	object *unstructured.Unstructured
-	world  decide.World
+	// live is the Dispatcher's, and notes the parts that it stores.
+	live      client.Client
+	loader    *gather.Loader
+	situation decide.Situation
 }
 
 // Reconcile implements reconcile.TypedReconciler.
-func (r *reconciler) Reconcile(ctx context.Context, id v1alpha1.ResourceID) (reconcile.Result, error) {
+func (d *Dispatcher) Reconcile(ctx context.Context, id v1alpha1.ResourceID) (reconcile.Result, error) {
 	ctx = log.IntoContext(ctx, log.FromContext(ctx).WithValues("resource", id.String()))
-	kind, known := kindOf(id)
-	if !known {
-		return reconcile.Result{}, reconcile.TerminalError(fmt.Errorf("this version of nave has no kind %s", id.Kind))
-	}
-	defer r.turns.end(id)
-	if !r.turns.working.Take(tenantOf(id), id) {
+	defer d.turns.end(id)
+	if !d.turns.working.Take(TenantOf(id), id) {
 		return reconcile.Result{}, nil
 	}
-	memo := r.memos.open(id)
-	defer memo.shed()
-	p := &pass{reconciler: r, id: id, kind: kind, memo: memo, live: partNoter{Client: r.live, sent: &memo.sent}}
-	ctx = revision.WithGate(ctx, func() error { return r.turns.enterLarge(id) })
-	switch err := p.settleRefusal(ctx, p.reconcile(ctx)); {
-	case errors.Is(err, errNotItsTurn):
-		return reconcile.Result{}, nil
-	case errors.Is(err, errOutdated):
-		// The change that overtook this pass brings the next one.
-		return reconcile.Result{RequeueAfter: time.Second}, nil
-	default:
+	t, err := d.begin(ctx, id)
+	if err != nil {
 		return reconcile.Result{}, err
 	}
+	defer t.memo.shed()
+	result, err := t.Finish(ctx, t.reconcile(ctx))
+	if errors.Is(err, errNotItsTurn) {
+		return reconcile.Result{}, nil
+	}
+	return result, err
 }
 
-func (p *pass) reconcile(ctx context.Context) error {
-	if err := p.observe(ctx); err != nil {
-		return err
+// begin reads what the decisions on all kinds need: the resource if it exists, its Assignments, and the clusters.
+func (d *Dispatcher) begin(ctx context.Context, id v1alpha1.ResourceID) (t *task, err error) {
+	if err := d.assignments.confirm(ctx, d.Live, id); err != nil {
+		return nil, err
 	}
-	switch fleetIsGoing, err := p.fleetIsGoing(ctx); {
+	t = &task{Dispatcher: d, memo: d.memos.open(id)}
+	t.live = partNoter{Client: d.Live, sent: &t.memo.sent}
+	t.loader = &gather.Loader{
+		Hub:   t.live,
+		Watch: func(source kinds.Source) error { return d.watchSource(ctx, id, source) },
+		Large: func() error { return d.turns.enterLarge(id) },
+	}
+	t.situation = decide.Situation{Clusters: d.fleet.snapshot(), Assignments: d.assignments.of(id), Now: d.clock.Now()}
+	t.situation.MostlySilent, t.situation.WatchedSince = d.fleet.silence.Silence()
+	t.Object, err = d.writer.Open(ctx, id, t.situation.Now)
+	return t, err
+}
+
+func (t *task) reconcile(ctx context.Context) error {
+	kind, err := kinds.Named(t.ID.Kind)
+	hasRevisions := err == nil
+	if !hasRevisions && t.ID.Kind != assignment.KindSession && t.ID.Kind != assignment.KindWorkflowRun {
+		return reconcile.TerminalError(fmt.Errorf("this version of nave has no kind %s", t.ID.Kind))
+	}
+	switch fleetIsGoing, err := t.fleetIsGoing(ctx); {
 	case err != nil:
 		return err
 	case fleetIsGoing:
-		return p.standDown(ctx)
-	case p.id.Kind == sessionKind.Name:
-		return p.session(ctx)
-	case p.id.Kind == runKind.Name:
-		return p.run(ctx)
-	case p.id.Kind == workflowKind.Name:
-		return p.workflow(ctx)
+		return t.standDown(ctx)
+	case t.Stored == nil || (t.Deleting() && !t.HasFinalizer()):
+		return t.tidy(ctx)
+	case hasRevisions:
+		return t.resource(ctx, kind)
+	case t.Deleting():
+		return t.finalizeSingle(ctx)
+	case t.ID.Kind == assignment.KindSession:
+		return t.session(ctx)
 	}
-	return p.resource(ctx)
+	return t.run(ctx)
 }
 
-// observe reads the resource, if it exists, and its Assignments.
-func (p *pass) observe(ctx context.Context) error {
-	if err := p.assignments.confirm(ctx, p.live, p.id); err != nil {
-		return err
+// settle has a decision made, and loads what that finds missing, until it finds nothing missing. It reserves the room that the
+// decision has promised. situation is the one that decideNow reads.
+func (t *task) settle(situation *decide.Situation, decideNow func() decide.Actions, load func(decide.Missing) error) error {
+	// The turn at rendering must not last through the writes, and neither must the parsed content.
+	defer t.turns.rendering.End(t.ID)
+	defer func() { t.loader = nil }()
+	for needsRoom := false; ; {
+		actions, freed := t.fleet.decide(t.ID, situation, needsRoom, decideNow)
+		if freed {
+			t.wake(t.fleet.waitingForRoom(), burst)
+		}
+		if !actions.Missing.Any() {
+			if !actions.RecheckAt.IsZero() {
+				t.recheckAfter(actions.RecheckAt.Sub(situation.Now))
+			}
+			return nil
+		}
+		needsRoom = needsRoom || actions.Missing.Reserved
+		if err := load(actions.Missing); err != nil {
+			return err
+		}
 	}
-	p.world = decide.World{Clusters: p.fleet.snapshot(), Assignments: p.assignments.of(p.id), Now: p.clock.Now()}
-	object := untyped(p.kind)
-	err := p.cache.Get(ctx, client.ObjectKey{Namespace: p.id.Namespace, Name: p.id.Name}, object, client.UnsafeDisableDeepCopy)
-	if err != nil {
-		return client.IgnoreNotFound(err)
-	}
-	if written := p.memo.written.Load(); written != nil && written.GetUID() == object.GetUID() && kube.Newer(written, object) {
-		object = written
-	} else {
-		p.memo.written.Store(nil)
-	}
-	p.object = object
-	return nil
 }
 
-func (p *pass) place(request placement.Request) placement.Decision {
-	decision, freed := p.fleet.place(p.id, &p.world, request)
-	if freed {
-		p.wake(p.fleet.waitingForRoom(), settle)
-	}
-	return decision
-}
-
-func (p *pass) readNamespace(ctx context.Context) error {
-	if p.id.Namespace == "" {
+func (t *task) readNamespace(ctx context.Context) error {
+	if t.ID.Namespace == "" {
 		return nil
 	}
-	namespace, key := metadataOf(namespaces), client.ObjectKey{Name: p.id.Namespace}
-	err := p.background.Get(ctx, key, namespace)
+	namespace, key := metadataOf(namespaces), client.ObjectKey{Name: t.ID.Namespace}
+	err := t.background.Get(ctx, key, namespace)
 	if apierrors.IsNotFound(err) {
-		err = p.live.Get(ctx, key, namespace)
+		err = t.live.Get(ctx, key, namespace)
 	}
 	if err != nil {
 		return fmt.Errorf("read the resource's namespace: %w", err)
 	}
-	p.world.NamespaceLabels = namespace.Labels
+	t.situation.NamespaceLabels = namespace.Labels
 	return nil
 }
 
-// watchedHub reads sources so that a change to one brings another pass.
-func (p *pass) watchedHub(ctx context.Context) revision.Hub {
-	return revision.Hub{Client: p.live, Watch: func(source kinds.Source) error { return p.watchSource(ctx, p.id, source) }}
-}
-
-// busy implements decide.World.Busy.
-func (p *pass) busy(cluster string) bool {
-	return p.assignments.count(cluster, func(a *decide.Assignment) bool { return a.Spec.Resource != p.id && a.HoldsUpAddOns() }) > 0
-}
-
-func (p *pass) recheckAt(at time.Time) {
-	if !at.IsZero() {
-		p.recheckAfter(at.Sub(p.world.Now))
+// delayStatus reports whether a status of mere progress is still to wait, and then asks for the reconciliation that writes it.
+func (t *task) delayStatus() bool {
+	remaining := t.Delay()
+	if remaining > 0 {
+		t.recheckAfter(remaining)
 	}
+	return remaining > 0
 }
 
-func (p *pass) recheckAfter(delay time.Duration) {
-	p.queue.AddAfter(p.id, max(delay, time.Millisecond))
+func (t *task) recheckAfter(delay time.Duration) {
+	t.queue.AddAfter(t.ID, max(delay, time.Millisecond))
 }

@@ -3,127 +3,150 @@ package dispatch
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/hashicorp/go-multierror"
 
+	"nave.dev/nave/hub/internal/writeback"
 	"nave.dev/nave/pkg/decide"
 	"nave.dev/nave/pkg/decide/kinds"
 	"nave.dev/nave/pkg/decide/revision"
+	"nave.dev/nave/pkg/history"
 )
 
-// resource is a pass over a kinds.Resource, which may be gone.
-func (p *pass) resource(ctx context.Context) error {
-	if p.object == nil {
-		return p.tidy(ctx)
-	}
-	if err := p.decode(ctx); err != nil {
+// resource reconciles a resource with revisions: it loads, decides and writes.
+func (t *task) resource(ctx context.Context, kind kinds.Kind) error {
+	if err := t.loadHistory(ctx); err != nil {
 		return err
 	}
-	if p.object.GetDeletionTimestamp() != nil {
-		return p.finalize(ctx)
+	resource, err := kind.Decode(t.Stored)
+	unreadable := kinds.AsProblem(err)
+	if err != nil && unreadable == nil {
+		return err
 	}
-	return p.dispatch(ctx)
+	if t.Deleting() {
+		return t.finalizeResource(ctx, resource)
+	}
+	if err := t.SetFinalizer(ctx, true); err != nil {
+		return err
+	}
+	if err := t.readNamespace(ctx); err != nil {
+		return err
+	}
+	world := decide.World{Situation: t.situation, Resource: resource, History: t.memo.history, Busy: t.busy()}
+	// If the hub is refused a source, the draft says so, and the last valid content is still placed.
+	var draftErr error
+	if unreadable != nil {
+		world.Unreadable, world.Draft.Problem = true, unreadable
+	} else if world.Draft, draftErr = t.draft(ctx, resource); draftErr != nil && !writeback.Refused(draftErr) {
+		return draftErr
+	}
+
+	var outcome decide.Outcome
+	err = t.settle(&world.Situation, func() decide.Actions {
+		outcome = decide.Decide(world)
+		return outcome.Actions
+	}, func(missing decide.Missing) error {
+		return t.loader.Supply(ctx, resource, missing.Renderings)
+	})
+	if err != nil {
+		return err
+	}
+
+	if err := t.commit(ctx, outcome); err != nil {
+		return err
+	}
+	return errors.Join(writeback.Reported(draftErr), t.deliver(ctx, world, outcome), t.clean(ctx, outcome))
 }
 
-// decode gives the world its resource and its history.
-func (p *pass) decode(ctx context.Context) (err error) {
-	if p.memo.history == nil {
-		if p.memo.history, err = revision.Load(ctx, p.background, p.live, p.id); err != nil {
+// loadHistory brings the memo's history up to date, and sends the events that the watches have left.
+func (t *task) loadHistory(ctx context.Context) (err error) {
+	if t.memo.listHistoryFrom != nil {
+		if t.memo.history, err = history.List(ctx, t.memo.listHistoryFrom, t.ID); err != nil {
 			return err
 		}
+		t.memo.listHistoryFrom = nil
 	}
-	received := p.memos.collect(p.memo)
-	for _, name := range received.lostRevisions {
-		p.memo.history.Forget(name)
+	received := t.memos.collect(t.memo)
+	t.memo.history = slices.DeleteFunc(t.memo.history, func(stored *revision.Revision) bool {
+		return len(received.lostRevisions) > 0 && slices.Contains(received.lostRevisions, history.ObjectName(t.ID, stored.Name))
+	})
+	if !t.Deleting() {
+		t.Emit(ctx, received.notices...)
 	}
-	if p.object.GetDeletionTimestamp() == nil {
-		p.emit(ctx, received.notices)
-	}
-	if err := p.memo.history.Confirm(ctx); err != nil {
-		return err
-	}
-	p.world.History = p.memo.history
-	p.world.Resource, err = p.kind.Decode(p.object)
-	if problem, ok := errors.AsType[*kinds.Problem](err); ok {
-		p.world.Unreadable, p.world.Draft.Problem, err = true, problem, nil
+	return nil
+}
+
+// keepHistory takes the result of a write to the history. After a failure, the API server has to say what the history is.
+func (t *task) keepHistory(revisions revision.History, err error) error {
+	t.memo.history = revisions
+	if err != nil {
+		t.memo.listHistoryFrom = t.Live
 	}
 	return err
 }
 
-func (p *pass) dispatch(ctx context.Context) error {
-	if err := p.setFinalizer(ctx, true); err != nil {
-		return err
+// busy implements decide.World.Busy.
+func (t *task) busy() map[string]bool {
+	busy := map[string]bool{}
+	for _, cluster := range t.situation.Clusters {
+		if t.ID.Namespace == "" && cluster.DrainsAll() {
+			busy[cluster.Name] = t.assignments.count(cluster.Name, func(a *decide.Assignment) bool { return a.Spec.Resource != t.ID && a.HoldsUpAddOns() }) > 0
+		}
 	}
-	if err := p.readNamespace(ctx); err != nil {
-		return err
+	return busy
+}
+
+// draft gathers anew only when the spec or a source has changed.
+func (t *task) draft(ctx context.Context, resource kinds.Resource) (revision.Draft, error) {
+	version := versionOf(t.Stored)
+	if _, touched := t.sources.of(t.ID); !touched && version.equal(t.memo.drafted) {
+		return t.memo.draft, nil
 	}
-	gatherErr := p.gather(ctx)
-	if gatherErr != nil && !refused(gatherErr) {
-		return gatherErr
-	}
-	p.world.Place, p.world.Busy = p.place, p.busy
-	outcome, err := decide.Decide(ctx, p.world)
-	p.turns.rendering.End(p.id)
+	t.memo.drafted, t.memo.mirrored = specVersion{}, nil
+	t.sources.forget(t.ID)
+	draft, err := t.loader.Draft(ctx, resource, t.memo.history, t.situation.Holdings(t.ID))
 	if err != nil {
-		return err
+		return revision.Draft{Problem: &kinds.Problem{Reason: "SourceUnreadable", Message: err.Error()}}, err
 	}
-	p.recheckAt(outcome.RecheckAt)
-	if err := p.commit(ctx, outcome); err != nil {
-		return err
+	if draft.Revision == nil {
+		t.sources.awaitAPI(t.ID)
 	}
-	err = multierror.Append(
-		p.assignments.change(ctx, p.live, p.id, p.world.Assignments, outcome.Changes),
-		p.mirror(ctx, outcome.Mirrors),
-	).ErrorOrNil()
-	isRefused := p.noteRefusal(ctx, err)
-	if isRefused {
-		decide.Undelivered(p.world.Resource.Status(), outcome.Changes, p.assignments.of(p.id))
+	t.memo.draft = draft
+	// Whether a spoke holds generated values depends on the fleet, and so is asked again each time.
+	if draft.Problem == nil || draft.Problem.Reason != revision.ReasonSecretsHeld {
+		t.memo.drafted = version
 	}
-	if !outcome.Durable || isRefused {
-		err = errors.Join(err, p.report(ctx, outcome))
-	}
-	return errors.Join(reported(gatherErr), err, p.clean(ctx, outcome))
+	return draft, nil
 }
 
 // commit stores what must be known before any cluster acts on it.
-func (p *pass) commit(ctx context.Context, outcome decide.Outcome) error {
+func (t *task) commit(ctx context.Context, outcome decide.Outcome) error {
 	if outcome.Revision != nil {
-		if err := p.memo.history.Record(ctx, p.live, outcome.Revision); err != nil {
+		if err := t.keepHistory(history.Add(ctx, t.live, t.ID, t.memo.history, outcome.Revision)); err != nil {
 			return err
 		}
 	}
 	if outcome.Durable {
-		return p.writeStatus(ctx, outcome.Events)
+		return t.StoreStatus(ctx, outcome.Resource.Object(), outcome.Events)
 	}
 	return nil
 }
 
-// gather sets the draft, which it makes anew only when the spec or a source has changed. If the hub is refused a
-// source, the draft says so, and the last valid content is still placed.
-func (p *pass) gather(ctx context.Context) error {
-	if p.world.Unreadable {
-		return nil
+// deliver writes the Assignments and the mirrored statuses, and then the resource's own status, now or shortly.
+func (t *task) deliver(ctx context.Context, world decide.World, outcome decide.Outcome) error {
+	err := multierror.Append(
+		t.assignments.change(ctx, t.live, t.ID, t.situation.Assignments, outcome.Changes),
+		t.mirror(ctx, outcome.Mirrors),
+	).ErrorOrNil()
+	if outcome.Durable {
+		// commit has sent them.
+		outcome.Events = nil
 	}
-	version := versionOf(p.object)
-	if _, touched := p.sources.of(p.id); touched || !version.equal(p.memo.drafted) {
-		p.memo.drafted, p.memo.mirrored = specVersion{}, nil
-		p.sources.forget(p.id)
-		hub := p.watchedHub(ctx)
-		hub.Holdings = p.world.Holdings
-		draft, err := revision.Gather(ctx, hub, p.world.Resource, p.memo.history)
-		if err != nil {
-			p.world.Draft.Problem = &kinds.Problem{Reason: "SourceUnreadable", Message: err.Error()}
-			return err
-		}
-		if draft.Revision == nil {
-			p.sources.awaitAPI(p.id)
-		}
-		p.memo.draft = draft
-		// Whether a spoke holds generated values depends on the fleet, and so is asked again on each pass.
-		if draft.Problem == nil || draft.Problem.Reason != revision.ReasonSecretsHeld {
-			p.memo.drafted = version
-		}
+	if t.NoteRefusal(ctx, err) {
+		decide.Undelivered(outcome.Resource.Status(), outcome.Changes, t.assignments.of(t.ID))
+	} else if outcome.Durable || (decide.CanWait(world, outcome) && t.delayStatus()) {
+		return err
 	}
-	p.world.Draft = p.memo.draft
-	return nil
+	return errors.Join(err, t.StoreStatus(ctx, outcome.Resource.Object(), outcome.Events))
 }

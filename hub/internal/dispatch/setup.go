@@ -1,5 +1,5 @@
-// Package dispatch is the hub's one reconciler for all placed kinds. It gathers what a decision depends on, has
-// package decide make it, and carries it out.
+// Package dispatch is the hub's reconciler for all the kinds that go to clusters. It loads what a decision depends on, has
+// package decide make the decision, and writes the result.
 package dispatch
 
 import (
@@ -10,6 +10,7 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/util/workqueue"
@@ -18,9 +19,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/hub/internal/writeback"
 	"nave.dev/nave/pkg/assignment"
 	"nave.dev/nave/pkg/names"
 	"nave.dev/nave/pkg/pace"
@@ -32,50 +35,65 @@ type Silence interface {
 	OnChange(listener func())
 }
 
-type queue = workqueue.TypedRateLimitingInterface[v1alpha1.ResourceID]
+// Queue is the work queue of a controller of resources.
+type Queue = workqueue.TypedRateLimitingInterface[v1alpha1.ResourceID]
 
 // Setup adds dispatch to a manager.
-func Setup(ctx context.Context, mgr manager.Manager, silence Silence) error {
+func Setup(ctx context.Context, mgr manager.Manager, silence Silence) (*Dispatcher, error) {
 	live, err := client.New(mgr.GetConfig(), client.Options{
 		HTTPClient: mgr.GetHTTPClient(), Scheme: mgr.GetScheme(), Mapper: mgr.GetRESTMapper(), FieldOwner: names.FieldManager,
 	})
 	if err != nil {
-		return err
+		return nil, err
 	}
 	background, err := newBackground(ctx, mgr)
 	if err != nil {
-		return fmt.Errorf("prepare dispatch's cache: %w", err)
+		return nil, fmt.Errorf("prepare dispatch's cache: %w", err)
 	}
-	if err := mgr.GetFieldIndexer().IndexField(ctx, untyped(runKind), byWorkflow, workflowKeys); err != nil {
-		return fmt.Errorf("watch runs: %w", err)
+	if err := mgr.GetFieldIndexer().IndexField(ctx, writeback.Untyped(assignment.KindWorkflowRun), byWorkflow, IndexBy("spec", "workflowName")); err != nil {
+		return nil, fmt.Errorf("watch runs: %w", err)
 	}
-	r := &reconciler{
-		live:        live,
+	d := &Dispatcher{
+		Live:        live,
 		cache:       mgr.GetCache(),
 		background:  background,
+		writer:      &writeback.Writer{Live: live, Cache: mgr.GetCache()},
 		clock:       clock.RealClock{},
 		fleet:       newFleet(silence),
 		assignments: newAssignments(),
 		sources:     newSources(),
-		memos:       newMemos(),
+		memos:       newMemos(background),
 		synced:      make(chan struct{}),
 		accounts:    workqueue.NewTypedRateLimitingQueue(pace.RetryLimiter[string]()),
 	}
-	r.turns = newTurns(func(id v1alpha1.ResourceID) { r.queue.Add(id) })
-	dispatcher, err := controller.NewTyped("dispatch", mgr, controller.TypedOptions[v1alpha1.ResourceID]{
+	d.turns = newTurns(func(id v1alpha1.ResourceID) { d.queue.Add(id) })
+	return d, errors.Join(
+		AddController(mgr, "dispatch", workers, d, func(queue Queue) error { return d.watchAll(ctx, queue) }),
+		mgr.Add(manager.RunnableFunc(d.keepAccounts)),
+	)
+}
+
+// AddController adds a controller whose queue serves the tenants in turn. Its workers start once watch has returned.
+func AddController(mgr manager.Manager, name string, workers int, r reconcile.TypedReconciler[v1alpha1.ResourceID], watch func(Queue) error) error {
+	added, err := controller.NewTyped(name, mgr, controller.TypedOptions[v1alpha1.ResourceID]{
 		Reconciler:              r,
 		MaxConcurrentReconciles: workers,
-		NewQueue: func(name string, _ workqueue.TypedRateLimiter[v1alpha1.ResourceID]) queue {
-			return pace.FairQueue(name, tenantOf)
+		NewQueue: func(name string, _ workqueue.TypedRateLimiter[v1alpha1.ResourceID]) Queue {
+			return pace.FairQueue(name, TenantOf)
 		},
 	})
 	if err != nil {
 		return err
 	}
-	return errors.Join(
-		dispatcher.Watch(source.TypedFunc[v1alpha1.ResourceID](func(_ context.Context, q queue) error { return r.watch(ctx, q) })),
-		mgr.Add(manager.RunnableFunc(r.keepAccounts)),
-	)
+	return added.Watch(source.TypedFunc[v1alpha1.ResourceID](func(_ context.Context, queue Queue) error { return watch(queue) }))
+}
+
+// IndexBy indexes untyped resources by one string field.
+func IndexBy(path ...string) client.IndexerFunc {
+	return func(object client.Object) []string {
+		value, _, _ := unstructured.NestedString(object.(*unstructured.Unstructured).Object, path...)
+		return []string{value}
+	}
 }
 
 // newBackground makes the cache of all that is not nave's own kinds. But for revisions it holds names and labels only,
@@ -98,8 +116,8 @@ func newBackground(ctx context.Context, mgr manager.Manager) (cache.Cache, error
 		return nil, err
 	}
 	return background, errors.Join(
-		background.IndexField(ctx, metadataOf(secrets), byHolder, holderKeys),
-		background.IndexField(ctx, metadataOf(configMaps), byHolder, holderKeys),
+		background.IndexField(ctx, metadataOf(secrets), byOwner, ownerKeys),
+		background.IndexField(ctx, metadataOf(configMaps), byOwner, ownerKeys),
 		mgr.Add(manager.RunnableFunc(background.Start)),
 	)
 }

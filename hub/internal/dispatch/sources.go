@@ -41,7 +41,8 @@ func (s *sources) forget(id v1alpha1.ResourceID) {
 	defer s.mu.Unlock()
 	if known := s.byResource[id]; known != nil {
 		for _, source := range known.sources {
-			if delete(s.byNamespace[source.Namespace], id); len(s.byNamespace[source.Namespace]) == 0 {
+			delete(s.byNamespace[source.Namespace], id)
+			if len(s.byNamespace[source.Namespace]) == 0 {
 				delete(s.byNamespace, source.Namespace)
 			}
 		}

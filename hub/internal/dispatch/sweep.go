@@ -14,19 +14,19 @@ import (
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/pkg/assignment"
 	"nave.dev/nave/pkg/decide"
-	"nave.dev/nave/pkg/decide/revision"
+	"nave.dev/nave/pkg/history"
 	"nave.dev/nave/pkg/names"
 )
 
-// byHolder indexes Secrets and ConfigMaps by the labels that tie them to a resource, as label=value.
-const byHolder = "holder"
+// byOwner indexes Secrets and ConfigMaps by the labels that tie them to a resource, as label=value.
+const byOwner = "owner"
 
 // partGrace is how long a part that `nave bundle` printed may wait for the bundle that names it, which is applied
 // after it.
 const partGrace = 10 * time.Minute
 
-func holderKeys(object client.Object) (keys []string) {
-	for _, label := range []string{assignment.LabelShareOf, assignment.LabelRevisionOf, v1alpha1.LabelPartOf, revision.LabelGeneratedFor} {
+func ownerKeys(object client.Object) (keys []string) {
+	for _, label := range []string{assignment.LabelShareOf, assignment.LabelRevisionOf, v1alpha1.LabelPartOf, assignment.LabelGeneratedFor} {
 		if value := object.GetLabels()[label]; value != "" {
 			keys = append(keys, label+"="+value)
 		}
@@ -35,53 +35,58 @@ func holderKeys(object client.Object) (keys []string) {
 }
 
 // sweep deletes the objects that a label ties to this resource, but for those to keep.
-func (p *pass) sweep(ctx context.Context, kind schema.GroupVersionKind, label string, keep func(*metav1.PartialObjectMetadata) bool) error {
+func (t *task) sweep(ctx context.Context, kind schema.GroupVersionKind, label string, keep func(*metav1.PartialObjectMetadata) bool) error {
 	list := &metav1.PartialObjectMetadataList{}
 	list.SetGroupVersionKind(kind)
-	if err := p.background.List(ctx, list, client.MatchingFields{byHolder: label + "=" + names.OwnerID(p.id)}); err != nil {
+	if err := t.background.List(ctx, list, client.MatchingFields{byOwner: label + "=" + names.OwnerID(t.ID)}); err != nil {
 		return err
 	}
+	objects := make([]*metav1.PartialObjectMetadata, len(list.Items))
+	for i := range list.Items {
+		objects[i] = &list.Items[i]
+	}
 	if kind == secrets {
-		list.Items = p.memo.sent.complete(list.Items, label)
+		objects = t.memo.sent.List(objects,
+			func(part *metav1.PartialObjectMetadata) client.ObjectKey { return client.ObjectKeyFromObject(part) },
+			func(part *metav1.PartialObjectMetadata) bool { return part.Labels[label] != "" })
 	}
 	var failures []error
-	for i := range list.Items {
-		object := &list.Items[i]
-		if object.SetGroupVersionKind(kind); keep(object) {
+	for _, object := range objects {
+		object.SetGroupVersionKind(kind)
+		if keep(object) {
 			continue
 		}
 		var only client.Preconditions
-		// A part that the cache lacks has no UID here. Its name is a hash of this resource's.
 		if object.UID != "" {
 			only.UID = &object.UID
 		}
-		if err := p.live.Delete(ctx, object, only); client.IgnoreNotFound(err) != nil {
+		if err := t.live.Delete(ctx, object, only); client.IgnoreNotFound(err) != nil {
 			failures = append(failures, fmt.Errorf("delete the unused %s %s/%s: %w", kind.Kind, object.Namespace, object.Name, err))
 			continue
 		}
-		p.memo.sent.forget(object)
+		t.memo.sent.Forget(client.ObjectKeyFromObject(object))
 	}
 	return errors.Join(failures...)
 }
 
 // clean deletes what the resource no longer uses.
-func (p *pass) clean(ctx context.Context, outcome decide.Outcome) error {
-	err := errors.Join(p.sweepMailboxes(ctx), p.sweepHistory(ctx, revision.Kept, outcome.InUse))
+func (t *task) clean(ctx context.Context, outcome decide.Outcome) error {
+	err := errors.Join(t.sweepMailboxes(ctx), t.sweepHistory(ctx, history.Kept, outcome.InUse))
 	if outcome.Revision == nil {
 		return err
 	}
-	sources, _ := p.sources.of(p.id)
+	sources, _ := t.sources.of(t.ID)
 	named := map[assignment.Ref]bool{}
 	for _, source := range sources {
 		named[assignment.Ref{Kind: source.Kind.Kind, Namespace: source.Namespace, Name: source.Name}] = true
 	}
-	formerly := p.memo.parts
-	p.memo.parts = named
-	return errors.Join(err, p.sweepBundleParts(ctx, func(part *metav1.PartialObjectMetadata) bool {
+	formerly := t.memo.parts
+	t.memo.parts = named
+	return errors.Join(err, t.sweepBundleParts(ctx, func(part *metav1.PartialObjectMetadata) bool {
 		ref := assignment.Ref{Kind: part.Kind, Namespace: part.Namespace, Name: part.Name}
-		remaining := part.CreationTimestamp.Add(partGrace).Sub(p.world.Now)
+		remaining := part.CreationTimestamp.Add(partGrace).Sub(t.situation.Now)
 		if !named[ref] && !formerly[ref] && remaining > 0 {
-			p.recheckAfter(remaining)
+			t.recheckAfter(remaining)
 			return true
 		}
 		return named[ref]
@@ -89,46 +94,49 @@ func (p *pass) clean(ctx context.Context, outcome decide.Outcome) error {
 }
 
 // discard deletes all that the hub kept for a resource that is going.
-func (p *pass) discard(ctx context.Context, uninstalling, all bool) error {
-	err := p.sweepHistory(ctx, 0, nil)
+func (t *task) discard(ctx context.Context, uninstalling, all bool) error {
+	err := t.sweepHistory(ctx, 0, nil)
 	if !uninstalling {
-		err = errors.Join(err, p.sweepBundleParts(ctx, func(*metav1.PartialObjectMetadata) bool { return false }))
+		err = errors.Join(err, t.sweepBundleParts(ctx, func(*metav1.PartialObjectMetadata) bool { return false }))
 	}
 	if all {
-		// Otherwise they stay, as the volumes do whose data they may unlock.
-		err = errors.Join(err, p.sweep(ctx, secrets, revision.LabelGeneratedFor, p.elsewhere))
+		// By default generated Secrets stay, as volumes do, since they may be the keys to the volumes' data.
+		err = errors.Join(err, t.sweep(ctx, secrets, assignment.LabelGeneratedFor, t.elsewhere))
 	}
 	return err
 }
 
 // elsewhere reports whether an object is outside a namespaced resource's reach, whatever its labels claim.
-func (p *pass) elsewhere(object *metav1.PartialObjectMetadata) bool {
-	return p.id.Namespace != "" && object.Namespace != p.id.Namespace
+func (t *task) elsewhere(object *metav1.PartialObjectMetadata) bool {
+	return t.ID.Namespace != "" && object.Namespace != t.ID.Namespace
 }
 
-func (p *pass) sweepMailboxes(ctx context.Context) error {
-	assignments := p.assignments.of(p.id)
-	return p.sweep(ctx, secrets, assignment.LabelShareOf, func(part *metav1.PartialObjectMetadata) bool {
+func (t *task) sweepMailboxes(ctx context.Context) error {
+	assignments := t.assignments.of(t.ID)
+	return t.sweep(ctx, secrets, assignment.LabelShareOf, func(part *metav1.PartialObjectMetadata) bool {
 		cluster, inMailbox := names.ClusterOf(part.Namespace)
 		stored := assignments[cluster]
 		return !inMailbox || (stored.Runs() && stored.Spec.Payload != nil && slices.Contains(stored.Spec.Payload.Parts, part.Name))
 	})
 }
 
-func (p *pass) sweepHistory(ctx context.Context, newest int, inUse map[string]bool) error {
-	if err := p.memo.history.Prune(ctx, p.live, newest, inUse); err != nil {
+func (t *task) sweepHistory(ctx context.Context, newest int, inUse map[string]bool) error {
+	if err := t.keepHistory(history.Prune(ctx, t.live, t.ID, t.memo.history, newest, inUse)); err != nil {
 		return err
 	}
-	kept := p.memo.history.Parts()
-	return p.sweep(ctx, secrets, assignment.LabelRevisionOf, func(part *metav1.PartialObjectMetadata) bool {
-		return part.Namespace != revision.Namespace(p.id) || slices.Contains(kept, part.Name)
+	var kept []string
+	for _, stored := range t.memo.history {
+		kept = append(kept, stored.Payload.Parts...)
+	}
+	return t.sweep(ctx, secrets, assignment.LabelRevisionOf, func(part *metav1.PartialObjectMetadata) bool {
+		return part.Namespace != history.Namespace(t.ID) || slices.Contains(kept, part.Name)
 	})
 }
 
-func (p *pass) sweepBundleParts(ctx context.Context, keep func(*metav1.PartialObjectMetadata) bool) error {
-	keepOrForeign := func(part *metav1.PartialObjectMetadata) bool { return p.elsewhere(part) || keep(part) }
+func (t *task) sweepBundleParts(ctx context.Context, keep func(*metav1.PartialObjectMetadata) bool) error {
+	keepOrForeign := func(part *metav1.PartialObjectMetadata) bool { return t.elsewhere(part) || keep(part) }
 	return errors.Join(
-		p.sweep(ctx, secrets, v1alpha1.LabelPartOf, keepOrForeign),
-		p.sweep(ctx, configMaps, v1alpha1.LabelPartOf, keepOrForeign),
+		t.sweep(ctx, secrets, v1alpha1.LabelPartOf, keepOrForeign),
+		t.sweep(ctx, configMaps, v1alpha1.LabelPartOf, keepOrForeign),
 	)
 }

@@ -13,33 +13,34 @@ const (
 	workersOfTenant = workers / 2
 )
 
-// errNotItsTurn ends a pass that has to wait. The resource gets another when its turn has come.
+// errNotItsTurn ends a task that has to wait. The resource gets another when its turn has come.
 var errNotItsTurn = errors.New("it waits for its turn")
 
-// turns holds all that one pass may have to wait for while another has it. No pass waits on a worker, and what a pass has
-// while it writes belongs to its own tenant.
+// turns has everything that one task may have to wait for while another has it. A task that waits occupies no worker, and a
+// task whose writes are slow holds up only its own tenant.
 type turns struct {
 	// working is by tenant.
 	working *pace.Turns[string, v1alpha1.ResourceID]
 	// counting is by Workflow or pool. From counting its free places until the Assignment is written, no other run or
 	// Session may count them.
 	counting *pace.Turns[v1alpha1.ResourceID, v1alpha1.ResourceID]
-	// rendering lets one pass at a time decode large content, which takes many times its size in memory. holding, which is by
+	// rendering lets one task at a time decode large content, which takes many times its size in memory. holding, which is by
 	// tenant, also covers the time for which the encoded result is written.
 	rendering *pace.Turns[struct{}, v1alpha1.ResourceID]
 	holding   *pace.Turns[string, v1alpha1.ResourceID]
 }
 
-func tenantOf(id v1alpha1.ResourceID) string {
+// TenantOf says whose resource it is, for a fair share of the workers.
+func TenantOf(id v1alpha1.ResourceID) string {
 	return id.Namespace
 }
 
 func newTurns(wake func(v1alpha1.ResourceID)) turns {
 	return turns{
-		working:   pace.NewTurns[string](workersOfTenant, tenantOf, wake),
-		counting:  pace.NewTurns[v1alpha1.ResourceID](1, tenantOf, wake),
-		rendering: pace.NewTurns[struct{}](1, tenantOf, wake),
-		holding:   pace.NewTurns[string](1, tenantOf, wake),
+		working:   pace.NewTurns[string](workersOfTenant, TenantOf, wake),
+		counting:  pace.NewTurns[v1alpha1.ResourceID](1, TenantOf, wake),
+		rendering: pace.NewTurns[struct{}](1, TenantOf, wake),
+		holding:   pace.NewTurns[string](1, TenantOf, wake),
 	}
 }
 
@@ -53,14 +54,14 @@ func (t turns) startCounting(id v1alpha1.ResourceID, kind, name string) error {
 
 // enterLarge is the gate for large content.
 func (t turns) enterLarge(id v1alpha1.ResourceID) error {
-	if !t.holding.Take(tenantOf(id), id) || !t.rendering.Take(struct{}{}, id) {
+	if !t.holding.Take(TenantOf(id), id) || !t.rendering.Take(struct{}{}, id) {
 		return errNotItsTurn
 	}
 	return nil
 }
 
-// end gives up what a pass had. One that waits to render keeps its tenant's place, or the next in that line would take it, and
-// the two would each get one of the turns that they both need.
+// end gives up a task's turns. A task that waits to render keeps its tenant's turn at holding. Otherwise the tenant's next task
+// would take that, and the two would each have one of the two turns that they both need.
 func (t turns) end(id v1alpha1.ResourceID) {
 	t.rendering.End(id)
 	if !t.rendering.Waits(struct{}{}, id) {

@@ -15,17 +15,17 @@ import (
 // uninstallRecheck is how soon a status tells of a fleet that has gone with its CRD.
 const uninstallRecheck = 5 * time.Second
 
-// fleetIsGoing reports whether the clusters are leaving because their CRD is. Taken one by one, that would move replicas,
-// and end Sessions and runs. A resource that is being deleted is dealt with as ever.
-func (p *pass) fleetIsGoing(ctx context.Context) (bool, error) {
-	if len(p.world.Assignments) == 0 || (p.object != nil && p.object.GetDeletionTimestamp() != nil && p.hasFinalizer()) {
+// fleetIsGoing reports whether the clusters are leaving because their CRD is. Handling each cluster as it
+// leaves would move replicas, and end Sessions and runs. A resource that is being deleted is finalized as usual.
+func (t *task) fleetIsGoing(ctx context.Context) (bool, error) {
+	if len(t.situation.Assignments) == 0 || (t.Deleting() && t.HasFinalizer()) {
 		return false, nil
 	}
-	var reader client.Reader = p.background
-	leaving := slices.ContainsFunc(p.world.Clusters, func(c *placement.Cluster) bool { return c.Leaving && p.world.Assignments[c.Name] != nil })
+	var reader client.Reader = t.background
+	leaving := slices.ContainsFunc(t.situation.Clusters, func(c *placement.Cluster) bool { return c.Leaving && t.situation.Assignments[c.Name] != nil })
 	if leaving {
 		// A cache may show the cluster's deletion before its cause.
-		reader = p.live
+		reader = t.live
 	}
 	definition := metadataOf(definitions)
 	if err := reader.Get(ctx, client.ObjectKey{Name: "spokeclusters." + v1alpha1.GroupVersion.Group}, definition); err != nil {
@@ -35,7 +35,7 @@ func (p *pass) fleetIsGoing(ctx context.Context) (bool, error) {
 }
 
 // standDown releases the shares of the clusters that are leaving, and decides nothing.
-func (p *pass) standDown(ctx context.Context) error {
-	p.recheckAfter(uninstallRecheck)
-	return p.carryOut(ctx, decide.Tidy(p.world.Clusters, p.world.Assignments, false))
+func (t *task) standDown(ctx context.Context) error {
+	t.recheckAfter(uninstallRecheck)
+	return t.carryOut(ctx, decide.Actions{Changes: t.situation.Tidy(false)})
 }

@@ -18,104 +18,121 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/hub/internal/writeback"
 	"nave.dev/nave/pkg/assignment"
 	"nave.dev/nave/pkg/decide/kinds"
 	"nave.dev/nave/pkg/kube"
 	"nave.dev/nave/pkg/names"
 )
 
-// settle gathers a burst of changes to the fleet or to the API into one decision for each resource.
-const settle = 200 * time.Millisecond
+// burst is how long changes to the fleet or to the API are collected, for one decision on each resource.
+const burst = 200 * time.Millisecond
 
-type subscription struct {
-	cache   cache.Informers
-	object  client.Object
-	handler toolscache.ResourceEventHandler
+// Subscription asks to hear of the changes to one kind.
+type Subscription struct {
+	Object  client.Object
+	Handler toolscache.ResourceEventHandler
 }
 
-// watch connects every change that matters to the resources that it matters to. It returns when all that exists has
+// watchAll connects every change that matters to the resources that it matters to. It returns when all that exists has
 // been seen, so that no decision is made on a part of the fleet.
-func (r *reconciler) watch(ctx context.Context, q queue) error {
-	r.queue = q
-	subscriptions := []subscription{
-		{r.cache, &v1alpha1.SpokeCluster{}, kube.OnChange(r.clusterChanged)},
-		{r.cache, &v1alpha1.Assignment{}, kube.OnChange(r.assignmentChanged)},
-		{r.cache, untyped(runKind), kube.OnChange(r.runChanged)},
-		{r.background, &appsv1.ControllerRevision{}, kube.OnChange(r.revisionChanged)},
-		{r.background, metadataOf(namespaces), kube.OnChange(r.namespaceChanged)},
-		{r.background, metadataOf(secrets), r.sourceHandler(secrets)},
-		{r.background, metadataOf(configMaps), r.sourceHandler(configMaps)},
-		{r.background, metadataOf(definitions), kube.OnChange(func(_, _ *metav1.PartialObjectMetadata) { r.apiChanged() })},
-		{r.background, metadataOf(clusterRoles), kube.OnChange(r.roleChanged)},
+func (d *Dispatcher) watchAll(ctx context.Context, queue Queue) error {
+	d.queue = queue
+	subscriptions := []Subscription{
+		{&v1alpha1.SpokeCluster{}, kube.OnChange(d.clusterChanged)},
+		{&v1alpha1.Assignment{}, kube.OnChange(d.assignmentChanged)},
+		{&appsv1.ControllerRevision{}, kube.OnChange(d.revisionChanged)},
+		{metadataOf(namespaces), kube.OnChange(d.namespaceChanged)},
+		{metadataOf(secrets), d.sourceHandler(secrets)},
+		{metadataOf(configMaps), d.sourceHandler(configMaps)},
+		{metadataOf(definitions), kube.OnChange(func(_, _ *metav1.PartialObjectMetadata) { d.apiChanged() })},
+		{metadataOf(clusterRoles), kube.OnChange(d.roleChanged)},
 	}
-	for _, kind := range allKinds {
-		subscriptions = append(subscriptions, subscription{r.cache, untyped(kind), r.resourceHandler(kind)})
+	own := []string{assignment.KindSession, assignment.KindWorkflowRun, assignment.KindWorkflow}
+	for _, kind := range kinds.All() {
+		own = append(own, kind.Name)
 	}
+	for _, kind := range own {
+		subscriptions = append(subscriptions, Subscription{writeback.Untyped(kind), d.resourceHandler(kind)})
+	}
+	d.fleet.silence.OnChange(func() { d.wake(d.memos.all(), burst) })
+	if err := d.Watch(ctx, subscriptions...); err != nil {
+		return err
+	}
+	for id, assignments := range d.assignments.all() {
+		d.fleet.reserveStored(id, assignments, false)
+	}
+	close(d.synced)
+	return nil
+}
+
+// AwaitSynced returns once dispatch has seen all that exists, or ctx has ended.
+func (d *Dispatcher) AwaitSynced(ctx context.Context) error {
+	select {
+	case <-d.synced:
+	case <-ctx.Done():
+	}
+	return ctx.Err()
+}
+
+// Watch starts subscriptions, and returns when their handlers have been told of all that exists.
+func (d *Dispatcher) Watch(ctx context.Context, subscriptions ...Subscription) error {
 	var synced []toolscache.InformerSynced
 	for _, s := range subscriptions {
-		registration, err := s.start(ctx)
+		registration, err := d.subscribe(ctx, s)
 		if err != nil {
 			return err
 		}
 		synced = append(synced, registration.HasSynced)
 	}
-	r.fleet.silence.OnChange(func() { r.wake(r.memos.all(), settle) })
-	if !toolscache.WaitForCacheSync(ctx.Done(), synced...) {
-		return ctx.Err()
-	}
-	for id, assignments := range r.assignments.all() {
-		r.fleet.reserveStored(id, assignments)
-	}
-	close(r.synced)
-	return nil
+	toolscache.WaitForCacheSync(ctx.Done(), synced...)
+	return ctx.Err()
 }
 
-func (s subscription) start(ctx context.Context) (toolscache.ResourceEventHandlerRegistration, error) {
-	informer, err := s.cache.GetInformer(ctx, s.object, cache.BlockUntilSynced(false))
+func (d *Dispatcher) subscribe(ctx context.Context, s Subscription) (toolscache.ResourceEventHandlerRegistration, error) {
+	from := d.cache
+	switch s.Object.(type) {
+	case *metav1.PartialObjectMetadata, *appsv1.ControllerRevision:
+		from = d.background
+	}
+	informer, err := from.GetInformer(ctx, s.Object, cache.BlockUntilSynced(false))
 	if err != nil {
-		return nil, fmt.Errorf("watch %T %s: %w", s.object, s.object.GetObjectKind().GroupVersionKind().Kind, err)
+		return nil, fmt.Errorf("watch %T %s: %w", s.Object, s.Object.GetObjectKind().GroupVersionKind().Kind, err)
 	}
-	return informer.AddEventHandler(s.handler)
+	return informer.AddEventHandler(s.Handler)
 }
 
-// untyped is how resources are watched: a typed list fails as a whole if one tenant's spec does not decode.
-func untyped(kind kinds.Kind) *unstructured.Unstructured {
-	object := &unstructured.Unstructured{}
-	object.SetGroupVersionKind(kind.GroupVersionKind())
-	return object
-}
-
-func (r *reconciler) wake(ids []v1alpha1.ResourceID, after time.Duration) {
+func (d *Dispatcher) wake(ids []v1alpha1.ResourceID, after time.Duration) {
 	for _, id := range ids {
-		r.queue.AddAfter(id, after)
+		d.queue.AddAfter(id, after)
 	}
 }
 
-func (r *reconciler) resourceHandler(kind kinds.Kind) toolscache.ResourceEventHandler {
+func (d *Dispatcher) resourceHandler(kind string) toolscache.ResourceEventHandler {
 	return kube.OnChange(func(before, after *unstructured.Unstructured) {
 		object := cmp.Or(after, before)
-		id := v1alpha1.ResourceID{Kind: kind.Name, Namespace: object.GetNamespace(), Name: object.GetName()}
-		if after == nil || !r.memos.wrote(id, after) {
-			r.queue.Add(id)
+		id := v1alpha1.ResourceID{Kind: kind, Namespace: object.GetNamespace(), Name: object.GetName()}
+		if kind != assignment.KindWorkflow && !d.writer.Wrote(id, after) {
+			d.queue.Add(id)
 		}
 		// A Session or a run that has not started has its pools, or its Workflow, for sources.
 		changed := &metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{Namespace: id.Namespace, Name: id.Name, Labels: object.GetLabels()}}
-		r.wake(r.sources.touch(kind.GroupVersionKind().GroupKind(), changed), 0)
+		d.wake(d.sources.touch(v1alpha1.GroupVersion.WithKind(kind).GroupKind(), changed), 0)
 	})
 }
 
-func (r *reconciler) clusterChanged(before, after *v1alpha1.SpokeCluster) {
-	r.accounts.AddAfter(cmp.Or(after, before).Name, usageDelay)
-	change := r.fleet.update(before, after)
-	r.wake(orphansChanged(before, after), 0)
+func (d *Dispatcher) clusterChanged(before, after *v1alpha1.SpokeCluster) {
+	d.accounts.AddAfter(cmp.Or(after, before).Name, UsageDelay)
+	change := d.fleet.update(before, after)
+	d.wake(orphansChanged(before, after), 0)
 	switch change {
 	case roomChanged:
-		r.wake(r.fleet.waitingForRoom(), settle)
+		d.wake(d.fleet.waitingForRoom(), burst)
 	case fellSilent:
-		r.wake(r.assignments.on(after.Name), 0)
+		d.wake(d.assignments.on(after.Name), 0)
 	case eligibilityChanged:
-		r.wake(r.assignments.on(cmp.Or(after, before).Name), 0)
-		r.wake(r.memos.all(), settle)
+		d.wake(d.assignments.on(cmp.Or(after, before).Name), 0)
+		d.wake(d.memos.all(), burst)
 	case nothingChanged:
 	}
 }
@@ -135,7 +152,7 @@ func orphansChanged(before, after *v1alpha1.SpokeCluster) []v1alpha1.ResourceID 
 	return listed(before).SymmetricDifference(listed(after)).UnsortedList()
 }
 
-func (r *reconciler) assignmentChanged(before, after *v1alpha1.Assignment) {
+func (d *Dispatcher) assignmentChanged(before, after *v1alpha1.Assignment) {
 	changed := cmp.Or(after, before)
 	id := changed.Spec.Resource
 	cluster, inMailbox := names.ClusterOf(changed.Namespace)
@@ -143,19 +160,19 @@ func (r *reconciler) assignmentChanged(before, after *v1alpha1.Assignment) {
 		return
 	}
 	if after == nil {
-		r.assignments.drop(cluster, before)
+		d.assignments.drop(cluster, before)
 	} else {
-		r.assignments.put(cluster, after)
+		d.assignments.put(cluster, after)
 	}
 	if before != nil && after != nil {
 		for _, notice := range newNotices(cluster, before.Status, after.Status) {
-			r.memos.notify(id, notice)
+			d.memos.notify(id, notice)
 		}
 	}
-	r.accounts.AddAfter(cluster, usageDelay)
-	r.queue.Add(id)
-	if r.fleet.drainsAll(cluster) {
-		r.wake(slices.DeleteFunc(r.assignments.on(cluster), func(other v1alpha1.ResourceID) bool { return other.Kind != assignment.KindClusterBundle }), settle)
+	d.accounts.AddAfter(cluster, UsageDelay)
+	d.queue.Add(id)
+	if d.fleet.drainsAll(cluster) {
+		d.wake(slices.DeleteFunc(d.assignments.on(cluster), func(other v1alpha1.ResourceID) bool { return other.Kind != assignment.KindClusterBundle }), burst)
 	}
 }
 
@@ -172,55 +189,55 @@ func newNotices(cluster string, before, after v1alpha1.AssignmentStatus) (notice
 	return notices
 }
 
-func (r *reconciler) revisionChanged(before, after *appsv1.ControllerRevision) {
+func (d *Dispatcher) revisionChanged(before, after *appsv1.ControllerRevision) {
 	if after != nil {
 		return
 	}
-	for _, id := range r.memos.all() {
+	for _, id := range d.memos.all() {
 		if id.String() == before.Annotations[v1alpha1.AnnotationOwner] {
-			r.memos.loseRevision(id, before.Name)
-			r.queue.Add(id)
+			d.memos.loseRevision(id, before.Name)
+			d.queue.Add(id)
 		}
 	}
 }
 
-func (r *reconciler) namespaceChanged(before, after *metav1.PartialObjectMetadata) {
+func (d *Dispatcher) namespaceChanged(before, after *metav1.PartialObjectMetadata) {
 	if before != nil && after != nil && !maps.Equal(before.Labels, after.Labels) {
-		r.wake(slices.DeleteFunc(r.memos.all(), func(id v1alpha1.ResourceID) bool { return id.Namespace != after.Name }), 0)
+		d.wake(slices.DeleteFunc(d.memos.all(), func(id v1alpha1.ResourceID) bool { return id.Namespace != after.Name }), 0)
 	}
 }
 
-func (r *reconciler) roleChanged(before, after *metav1.PartialObjectMetadata) {
+func (d *Dispatcher) roleChanged(before, after *metav1.PartialObjectMetadata) {
 	if slices.ContainsFunc([]*metav1.PartialObjectMetadata{before, after}, func(role *metav1.PartialObjectMetadata) bool {
 		return role != nil && role.Labels[v1alpha1.LabelSelectable] != ""
 	}) {
-		r.apiChanged()
+		d.apiChanged()
 	}
 }
 
 // apiChanged gathers anew for the resources that select, or wish to select, more than ConfigMaps and Secrets.
-func (r *reconciler) apiChanged() {
-	r.wake(r.sources.touchUnusual(), settle)
+func (d *Dispatcher) apiChanged() {
+	d.wake(d.sources.touchUnusual(), burst)
 }
 
-func (r *reconciler) sourceHandler(kind schema.GroupVersionKind) toolscache.ResourceEventHandler {
+func (d *Dispatcher) sourceHandler(kind schema.GroupVersionKind) toolscache.ResourceEventHandler {
 	return kube.OnChange(func(before, after *metav1.PartialObjectMetadata) {
 		for _, object := range []*metav1.PartialObjectMetadata{before, after} {
 			if object != nil {
-				r.wake(r.sources.touch(kind.GroupKind(), object), 0)
+				d.wake(d.sources.touch(kind.GroupKind(), object), 0)
 			}
 		}
 	})
 }
 
 // watchSource makes sure that a change to a source's objects is heard.
-func (r *reconciler) watchSource(ctx context.Context, id v1alpha1.ResourceID, source kinds.Source) error {
-	if !r.sources.add(id, source) {
+func (d *Dispatcher) watchSource(ctx context.Context, id v1alpha1.ResourceID, source kinds.Source) error {
+	if !d.sources.add(id, source) {
 		return nil
 	}
-	_, err := subscription{r.background, metadataOf(source.Kind), r.sourceHandler(source.Kind)}.start(ctx)
+	_, err := d.subscribe(ctx, Subscription{metadataOf(source.Kind), d.sourceHandler(source.Kind)})
 	if err != nil {
-		r.sources.unwatch(source.Kind)
+		d.sources.unwatch(source.Kind)
 	}
 	return err
 }

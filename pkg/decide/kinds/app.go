@@ -19,11 +19,8 @@ type app struct {
 	*v1alpha1.App
 }
 
-func newApp() Resource {
-	return app{&v1alpha1.App{}}
-}
-
 func (a app) Object() Object                { return a.App }
+func (a app) Copy() Resource                { return app{a.DeepCopy()} }
 func (a app) ID() v1alpha1.ResourceID       { return idOf(assignment.KindApp, a.App) }
 func (a app) Status() *v1alpha1.FleetStatus { return &a.App.Status.FleetStatus }
 
@@ -31,16 +28,16 @@ func (a app) Policy() Policy {
 	return Policy{Placement: a.Spec.Placement, Delivery: a.Spec.Delivery}
 }
 
-func (a app) Content(reader *manifest.Reader) (Content, []Source, error) {
+func (a app) Content(reader *manifest.Reader) (assignment.RevisionContent, []Source, error) {
 	base := a.Spec.AppContent.DeepCopy()
 	for i := range base.Components {
 		a.normalize(&base.Components[i])
 	}
 	spec, err := json.Marshal(base)
 	if err != nil {
-		return Content{}, nil, problemf(ReasonInvalidSpec, "spec cannot be encoded: %v", err)
+		return assignment.RevisionContent{}, nil, problemf(ReasonInvalidSpec, "spec cannot be encoded: %v", err)
 	}
-	content := Content{Spec: spec, Overrides: untargeted(a.Spec.Overrides)}
+	content := assignment.RevisionContent{Spec: spec, Overrides: untargeted(a.Spec.Overrides)}
 	sources := a.generatedSources()
 	follow := func(variant *v1alpha1.AppContent) {
 		for i := range variant.Components {
@@ -48,7 +45,7 @@ func (a app) Content(reader *manifest.Reader) (Content, []Source, error) {
 		}
 	}
 	var dividedErr error
-	err = visitVariants(reader, content, func(document []byte, index int) ([]byte, error) {
+	err = tryOverrides(reader, content, func(document []byte, index int) ([]byte, error) {
 		document, variant, err := overrideApp(reader, document, base, a.Spec.Overrides[index])
 		if err == nil {
 			follow(variant)

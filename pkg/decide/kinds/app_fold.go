@@ -34,7 +34,7 @@ func (r componentReport) upToDate() bool {
 	if r.unit.Name == "" {
 		return false
 	}
-	return r.Updated || (r.detail.Share == r.share && r.detail.Content == r.NewestUnits()[r.unit.Name])
+	return r.Updated || (r.detail.Share == r.share && r.detail.Content == r.NewestUnits[r.unit.Name])
 }
 
 func (a app) Fold(demand assignment.Demand, reports []Report) Folded {

@@ -12,26 +12,12 @@ import (
 	"nave.dev/nave/pkg/manifest"
 )
 
-// overridden decodes an App's content with the given overrides applied, and checks it after each of them.
-func overridden(reader *manifest.Reader, content Content, overrides []int) (*v1alpha1.AppContent, error) {
-	if err := reader.Hold(manifest.SizeOf(content.Spec)); err != nil {
-		return nil, err
+func decodeApp(document []byte) (*v1alpha1.AppContent, error) {
+	spec := &v1alpha1.AppContent{}
+	if err := decodeStrictly(document, spec); err != nil {
+		return nil, fmt.Errorf("the revision cannot be read: %w", err)
 	}
-	current := &v1alpha1.AppContent{}
-	if err := decodeStrictly(content.Spec, current); err != nil {
-		return nil, problemf(ReasonInvalidSpec, "the revision cannot be read: %v", err)
-	}
-	if err := validateApp(current); err != nil {
-		return nil, problemf(ReasonInvalidSpec, "%v", err)
-	}
-	document := []byte(content.Spec)
-	for _, index := range overrides {
-		var err error
-		if document, current, err = overrideApp(reader, document, current, content.Overrides[index].Override); err != nil {
-			return nil, overrideProblem(index, err)
-		}
-	}
-	return current, nil
+	return spec, validateApp(spec)
 }
 
 func overrideApp(reader *manifest.Reader, document []byte, before *v1alpha1.AppContent, override v1alpha1.Override) ([]byte, *v1alpha1.AppContent, error) {

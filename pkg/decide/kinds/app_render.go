@@ -13,16 +13,16 @@ import (
 	"nave.dev/nave/pkg/names"
 )
 
-func (a app) Render(reader *manifest.Reader, content Content, overrides []int) (Rendering, error) {
-	spec, err := overridden(reader, content, overrides)
-	if err != nil {
-		return Rendering{}, err
-	}
+func (a app) Parse(reader *manifest.Reader, content assignment.RevisionContent) (Template, error) {
+	return typedTemplate(reader, content, decodeApp, overrideApp, a.render)
+}
+
+func (a app) render(reader *manifest.Reader, spec *v1alpha1.AppContent, sources []*unstructured.Unstructured, inputs Inputs) (Rendering, error) {
 	components, err := inDependencyOrder(spec)
 	if err != nil {
 		return Rendering{}, err
 	}
-	config := follower{prefix: a.Name, labels: map[string]string{v1alpha1.LabelApp: a.Name}, namespace: a.Namespace, sources: content.Sources}
+	config := follower{prefix: a.Name, labels: map[string]string{v1alpha1.LabelApp: a.Name}, namespace: a.Namespace, sources: sources}
 	// The reader is about to count the manifests a second time.
 	for _, inline := range spec.Manifests {
 		if err := reader.Grow(manifest.SizeOf(inline.Raw), manifest.Size{}); err != nil {
@@ -38,7 +38,7 @@ func (a app) Render(reader *manifest.Reader, content Content, overrides []int) (
 	var objects []manifest.Object
 	for _, component := range components {
 		if err := countMounts(reader, &component.Template.Spec, mountsOf(component)); err != nil {
-			return Rendering{}, problemf(mountsReason(overrides), "component %s: with its configs and storage mounted in each container, it is %v", component.Name, err)
+			return Rendering{}, problemf(mountsReason(inputs), "component %s: with its configs and storage mounted in each container, it is %v", component.Name, err)
 		}
 		plan, own, err := a.renderComponent(component, &config)
 		if err != nil {
@@ -62,8 +62,8 @@ func mountsOf(component *v1alpha1.Component) (mounts []corev1.VolumeMount) {
 	return mounts
 }
 
-func mountsReason(overrides []int) string {
-	if len(overrides) > 0 {
+func mountsReason(inputs Inputs) string {
+	if len(inputs.Overrides) > 0 {
 		return ReasonInvalidOverride
 	}
 	return ReasonInvalidSpec

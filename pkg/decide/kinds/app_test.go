@@ -70,7 +70,7 @@ func TestAComponentIsReadyOnlyByWhatIsKnownOfItsNewestContent(t *testing.T) {
 		r := kinds.Report{
 			Cluster: cluster, Updated: true, Share: []v1alpha1.UnitShare{{Name: "web", Replicas: 2}},
 			Status:      v1alpha1.AssignmentStatus{Units: []v1alpha1.UnitStatus{{Name: "web", Phase: phase, Replicas: 2, Ready: ready}}},
-			NewestUnits: func() map[string]string { return map[string]string{"web": "newest"} },
+			NewestUnits: map[string]string{"web": "newest"},
 		}
 		edit(&r)
 		return r

@@ -28,14 +28,19 @@ type bundle struct {
 	status *v1alpha1.BundleStatus
 }
 
-func newBundle() Resource {
-	object := &v1alpha1.Bundle{}
+func bundleOf(object *v1alpha1.Bundle) Resource {
 	return bundle{kind: assignment.KindBundle, object: object, spec: &object.Spec, status: &object.Status}
 }
 
-func newClusterBundle() Resource {
-	object := &v1alpha1.ClusterBundle{}
+func clusterBundleOf(object *v1alpha1.ClusterBundle) Resource {
 	return bundle{kind: assignment.KindClusterBundle, object: object, spec: &object.Spec, status: &object.Status}
+}
+
+func (b bundle) Copy() Resource {
+	if namespaced, is := b.object.(*v1alpha1.Bundle); is {
+		return bundleOf(namespaced.DeepCopy())
+	}
+	return clusterBundleOf(b.object.(*v1alpha1.ClusterBundle).DeepCopy())
 }
 
 func (b bundle) Object() Object                { return b.object }
@@ -46,9 +51,9 @@ func (b bundle) Policy() Policy {
 	return Policy{Placement: v1alpha1.ReplicaPlacement{Placement: b.spec.Placement}, Delivery: b.spec.Delivery}
 }
 
-func (b bundle) Content(*manifest.Reader) (Content, []Source, error) {
+func (b bundle) Content(*manifest.Reader) (assignment.RevisionContent, []Source, error) {
 	if err := b.validateRules(); err != nil {
-		return Content{}, nil, problemf(ReasonInvalidSpec, "%v", err)
+		return assignment.RevisionContent{}, nil, problemf(ReasonInvalidSpec, "%v", err)
 	}
 	var sources []Source
 	for _, part := range b.spec.ManifestsFrom {
@@ -57,15 +62,15 @@ func (b bundle) Content(*manifest.Reader) (Content, []Source, error) {
 	for i, selection := range b.spec.Select {
 		source, err := b.selectedSource(selection)
 		if err != nil {
-			return Content{}, nil, problemf(ReasonInvalidSpec, "select[%d]: %v", i, err)
+			return assignment.RevisionContent{}, nil, problemf(ReasonInvalidSpec, "select[%d]: %v", i, err)
 		}
 		sources = append(sources, source)
 	}
 	spec, err := json.Marshal(b.spec.BundleContent)
 	if err != nil {
-		return Content{}, nil, problemf(ReasonInvalidSpec, "spec cannot be encoded: %v", err)
+		return assignment.RevisionContent{}, nil, problemf(ReasonInvalidSpec, "spec cannot be encoded: %v", err)
 	}
-	return Content{Spec: spec, Overrides: b.spec.Overrides}, sources, nil
+	return assignment.RevisionContent{Spec: spec, Overrides: b.spec.Overrides}, sources, nil
 }
 
 func (b bundle) partSource(part v1alpha1.PartReference) Source {

@@ -2,6 +2,7 @@ package kinds
 
 import (
 	"fmt"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
@@ -10,29 +11,34 @@ import (
 	"nave.dev/nave/pkg/manifest"
 )
 
-func (b bundle) Render(reader *manifest.Reader, content Content, overrides []int) (Rendering, error) {
+func (b bundle) Parse(reader *manifest.Reader, content assignment.RevisionContent) (Template, error) {
 	var spec v1alpha1.BundleContent
 	if err := decodeStrictly(content.Spec, &spec); err != nil {
-		return Rendering{}, problemf(ReasonInvalidSpec, "the revision cannot be read: %v", err)
+		return nil, problemf(ReasonInvalidSpec, "the revision cannot be read: %v", err)
 	}
-	objects, err := b.written(reader, &spec, content.Sources)
+	base, err := b.written(reader, &spec, content.Sources)
 	if err != nil {
-		return Rendering{}, err
+		return nil, err
 	}
 	selected, mirror, err := b.selected(reader, &spec, content.Sources)
 	if err != nil {
-		return Rendering{}, err
+		return nil, err
 	}
-	if objects = append(objects, selected...); len(objects) > manifest.MaxObjects {
-		return Rendering{}, problemf(ReasonInvalidManifest, "%d objects are over the limit of %d", len(objects), manifest.MaxObjects)
+	base = append(base, selected...)
+	if len(base) > manifest.MaxObjects {
+		return nil, problemf(ReasonInvalidManifest, "%d objects are over the limit of %d", len(base), manifest.MaxObjects)
 	}
-	for _, index := range overrides {
-		if err := overrideObjects(reader, objects, content.Overrides[index]); err != nil {
-			return Rendering{}, overrideProblem(index, err)
+	return func(reader *manifest.Reader, inputs Inputs) (Rendering, error) {
+		// An override replaces the objects that it patches, so a variant shares the others with the base.
+		objects := slices.Clone(base)
+		for _, override := range inputs.Overrides {
+			if err := overrideObjects(reader, objects, override.TargetedOverride); err != nil {
+				return Rendering{}, overrideProblem(override.Index, err)
+			}
 		}
-	}
-	packed, err := pack(b.ID(), assignment.Bundle{BundleRules: spec.BundleRules, Mirror: mirror}, objects)
-	return Rendering{Content: packed, Empty: len(objects) == 0}, err
+		packed, err := pack(b.ID(), assignment.Bundle{BundleRules: spec.BundleRules, Mirror: mirror}, objects)
+		return Rendering{Content: packed, Empty: len(objects) == 0}, err
+	}, nil
 }
 
 // written returns the objects of manifests and manifestsFrom.
@@ -67,7 +73,7 @@ func (b bundle) written(reader *manifest.Reader, spec *v1alpha1.BundleContent, s
 	return objects, nil
 }
 
-// selected returns copies of the selected objects, and names those whose status is to be mirrored.
+// selected returns the selected objects, and names those whose status is to be mirrored.
 func (b bundle) selected(reader *manifest.Reader, spec *v1alpha1.BundleContent, sources []*unstructured.Unstructured) (objects []manifest.Object, mirror []assignment.Ref, err error) {
 	taken, mirrored := map[assignment.Ref]bool{}, map[assignment.Ref]bool{}
 	for i, selection := range spec.Select {
@@ -84,7 +90,7 @@ func (b bundle) selected(reader *manifest.Reader, spec *v1alpha1.BundleContent, 
 				if err := reader.Hold(manifest.SizeOf(document)); err != nil {
 					return nil, nil, err
 				}
-				objects = append(objects, manifest.Object{Unstructured: object.DeepCopy(), Origin: fmt.Sprintf("select[%d]", i)})
+				objects = append(objects, manifest.Object{Unstructured: object, Origin: fmt.Sprintf("select[%d]", i)})
 			}
 			if selection.MirrorStatus && !mirrored[ref] {
 				mirrored[ref] = true

@@ -47,7 +47,7 @@ func TestABundleAsksForItsWorkloadsAndKnowsItsClaims(t *testing.T) {
     {apiVersion: v1, kind: ConfigMap, metadata: {name: page}}]}`)
 	base, err := render(bundle)
 	demand := bundle.Demand(base)
-	if err != nil || !kinds.DataOf(base.Content.Objects).Claims || len(demand.Units) != 1 || demand.Units[0].Replicas != 3 || demand.Units[0].Pod.Requests.Cpu().Value() != 2 {
+	if err != nil || !kinds.DataOf(base.Content.Objects).PVCs || len(demand.Units) != 1 || demand.Units[0].Replicas != 3 || demand.Units[0].Pod.Requests.Cpu().Value() != 2 {
 		t.Errorf("got %+v and %v", demand, err)
 	}
 }

@@ -25,11 +25,11 @@ type Kind struct {
 // All returns every kind that has revisions and a share on each of many clusters. A Session has neither.
 func All() []Kind {
 	return []Kind{
-		{Name: assignment.KindApp, Namespaced: true, New: newApp},
-		{Name: assignment.KindBundle, Namespaced: true, New: newBundle},
-		{Name: assignment.KindClusterBundle, New: newClusterBundle},
-		{Name: assignment.KindWorkerPool, Namespaced: true, New: newPool},
-		{Name: assignment.KindMonitor, Namespaced: true, New: newMonitor},
+		{Name: assignment.KindApp, Namespaced: true, New: func() Resource { return app{&v1alpha1.App{}} }},
+		{Name: assignment.KindBundle, Namespaced: true, New: func() Resource { return bundleOf(&v1alpha1.Bundle{}) }},
+		{Name: assignment.KindClusterBundle, New: func() Resource { return clusterBundleOf(&v1alpha1.ClusterBundle{}) }},
+		{Name: assignment.KindWorkerPool, Namespaced: true, New: func() Resource { return pool{&v1alpha1.WorkerPool{}} }},
+		{Name: assignment.KindMonitor, Namespaced: true, New: func() Resource { return monitor{&v1alpha1.Monitor{}} }},
 	}
 }
 

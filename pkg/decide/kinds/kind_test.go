@@ -42,11 +42,16 @@ func render(r kinds.Resource, sources ...*unstructured.Unstructured) (kinds.Rend
 		return kinds.Rendering{}, err
 	}
 	content.Sources = sources
-	var all []int
-	for i := range content.Overrides {
-		all = append(all, i)
+	var inputs kinds.Inputs
+	for i, override := range content.Overrides {
+		inputs.Overrides = append(inputs.Overrides, kinds.Override{TargetedOverride: override, Index: i})
 	}
-	return r.Render(&manifest.Reader{}, content, all)
+	reader := &manifest.Reader{}
+	template, err := r.Parse(reader, content)
+	if err != nil {
+		return kinds.Rendering{}, err
+	}
+	return template(reader, inputs)
 }
 
 func wantProblem(t *testing.T, err error, reason, words string) {

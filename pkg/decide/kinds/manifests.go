@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"maps"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -67,12 +68,22 @@ func pack[Payload assignment.App | assignment.Bundle | assignment.Pool](id v1alp
 	}
 	packed := assignment.Content{Spec: spec}
 	for _, object := range objects {
-		if id.Namespace != "" {
-			object.SetNamespace(id.Namespace)
-		}
-		packed.Objects = append(packed.Objects, object.Unstructured)
+		packed.Objects = append(packed.Objects, inNamespace(object.Unstructured, id.Namespace))
 	}
 	return packed, nil
+}
+
+// inNamespace leaves the object as it is, since other renderings share it.
+func inNamespace(object *unstructured.Unstructured, namespace string) *unstructured.Unstructured {
+	if namespace == "" {
+		return object
+	}
+	moved := &unstructured.Unstructured{Object: maps.Clone(object.Object)}
+	if metadata, has := object.Object["metadata"].(map[string]any); has {
+		moved.Object["metadata"] = maps.Clone(metadata)
+	}
+	moved.SetNamespace(namespace)
+	return moved
 }
 
 // podSpecOf returns the pod spec of one of Kubernetes' own workloads, or nil.

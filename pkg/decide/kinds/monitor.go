@@ -25,11 +25,8 @@ type monitor struct {
 	*v1alpha1.Monitor
 }
 
-func newMonitor() Resource {
-	return monitor{&v1alpha1.Monitor{}}
-}
-
 func (m monitor) Object() Object                { return m.Monitor }
+func (m monitor) Copy() Resource                { return monitor{m.DeepCopy()} }
 func (m monitor) ID() v1alpha1.ResourceID       { return idOf(assignment.KindMonitor, m.Monitor) }
 func (m monitor) Status() *v1alpha1.FleetStatus { return &m.Monitor.Status.FleetStatus }
 
@@ -43,20 +40,22 @@ func (m monitor) Policy() Policy {
 	return Policy{Placement: v1alpha1.ReplicaPlacement{Placement: where}}
 }
 
-func (m monitor) Content(*manifest.Reader) (Content, []Source, error) {
+func (m monitor) Content(*manifest.Reader) (assignment.RevisionContent, []Source, error) {
 	if _, err := metav1.LabelSelectorAsSelector(&m.Spec.Selector); err != nil {
-		return Content{}, nil, problemf(ReasonInvalidSpec, "selector: %v", err)
+		return assignment.RevisionContent{}, nil, problemf(ReasonInvalidSpec, "selector: %v", err)
 	}
 	spec, err := json.Marshal(assignment.Monitor{Selector: m.Spec.Selector})
-	return Content{Spec: spec}, nil, err
+	return assignment.RevisionContent{Spec: spec}, nil, err
 }
 
 func (monitor) Demand(Rendering) assignment.Demand {
 	return assignment.Demand{WatchesOnly: true}
 }
 
-func (monitor) Render(_ *manifest.Reader, content Content, _ []int) (Rendering, error) {
-	return Rendering{Content: assignment.Content{Spec: content.Spec}}, nil
+func (monitor) Parse(_ *manifest.Reader, content assignment.RevisionContent) (Template, error) {
+	return func(*manifest.Reader, Inputs) (Rendering, error) {
+		return Rendering{Content: assignment.Content{Spec: content.Spec}}, nil
+	}, nil
 }
 
 func (m monitor) Fold(_ assignment.Demand, reports []Report) Folded {

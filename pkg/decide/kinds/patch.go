@@ -7,10 +7,12 @@ import (
 	"fmt"
 
 	jsonpatch "github.com/evanphx/json-patch/v5"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/strategicpatch"
 	kjson "sigs.k8s.io/json"
 
 	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/pkg/assignment"
 	"nave.dev/nave/pkg/manifest"
 )
 
@@ -48,10 +50,10 @@ func applyOverride(reader *manifest.Reader, document []byte, override v1alpha1.O
 	return strategicMerge(document, override.Merge.Raw, schema)
 }
 
-// visitVariants shows what the overrides can lead to without knowing the fleet, which a revision must not depend on: each
+// tryOverrides shows what the overrides can lead to without knowing the fleet, which a revision must not depend on: each
 // override by itself, and each on top of those before it. try patches a document and looks at the result, which is not kept.
 // An override that fails is passed over here, and is reported when a cluster needs it; one that is too large is refused.
-func visitVariants(reader *manifest.Reader, content Content, try func(document []byte, override int) ([]byte, error)) error {
+func tryOverrides(reader *manifest.Reader, content assignment.RevisionContent, try func(document []byte, override int) ([]byte, error)) error {
 	base := []byte(content.Spec)
 	if len(content.Overrides) == 0 {
 		return nil
@@ -72,6 +74,31 @@ func visitVariants(reader *manifest.Reader, content Content, try func(document [
 		}
 	}
 	return nil
+}
+
+// typedTemplate parses the content of a kind whose overrides patch its typed spec. render gets a spec that it may change.
+func typedTemplate[Spec interface{ DeepCopy() Spec }](
+	reader *manifest.Reader, content assignment.RevisionContent,
+	decode func(document []byte) (Spec, error),
+	override func(reader *manifest.Reader, document []byte, before Spec, override v1alpha1.Override) ([]byte, Spec, error),
+	render func(reader *manifest.Reader, spec Spec, sources []*unstructured.Unstructured, inputs Inputs) (Rendering, error),
+) (Template, error) {
+	if err := reader.Hold(manifest.SizeOf(content.Spec)); err != nil {
+		return nil, err
+	}
+	base, err := decode(content.Spec)
+	if err != nil {
+		return nil, problemf(ReasonInvalidSpec, "%v", err)
+	}
+	return func(reader *manifest.Reader, inputs Inputs) (_ Rendering, err error) {
+		document, spec := []byte(content.Spec), base.DeepCopy()
+		for _, next := range inputs.Overrides {
+			if document, spec, err = override(reader, document, spec, next.Override); err != nil {
+				return Rendering{}, overrideProblem(next.Index, err)
+			}
+		}
+		return render(reader, spec, content.Sources, inputs)
+	}, nil
 }
 
 func strategicMerge(document, merge []byte, schema strategicpatch.LookupPatchMeta) (merged []byte, err error) {

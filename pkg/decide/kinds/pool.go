@@ -24,11 +24,8 @@ type pool struct {
 	*v1alpha1.WorkerPool
 }
 
-func newPool() Resource {
-	return pool{&v1alpha1.WorkerPool{}}
-}
-
 func (p pool) Object() Object                { return p.WorkerPool }
+func (p pool) Copy() Resource                { return pool{p.DeepCopy()} }
 func (p pool) ID() v1alpha1.ResourceID       { return idOf(assignment.KindWorkerPool, p.WorkerPool) }
 func (p pool) Status() *v1alpha1.FleetStatus { return &p.WorkerPool.Status.FleetStatus }
 
@@ -36,7 +33,7 @@ func (p pool) Policy() Policy {
 	return Policy{Placement: v1alpha1.ReplicaPlacement{Placement: p.Spec.Placement}, Delivery: p.Spec.Delivery}
 }
 
-func (p pool) Content(reader *manifest.Reader) (Content, []Source, error) {
+func (p pool) Content(reader *manifest.Reader) (assignment.RevisionContent, []Source, error) {
 	base := p.Spec.WorkerPoolContent.DeepCopy()
 	base.MinIdle, base.MaxWorkers = fromShare, fromShare
 	if restart := p.Annotations[v1alpha1.AnnotationRestart]; restart != "" {
@@ -44,13 +41,13 @@ func (p pool) Content(reader *manifest.Reader) (Content, []Source, error) {
 	}
 	spec, err := json.Marshal(base)
 	if err != nil {
-		return Content{}, nil, problemf(ReasonInvalidSpec, "spec cannot be encoded: %v", err)
+		return assignment.RevisionContent{}, nil, problemf(ReasonInvalidSpec, "spec cannot be encoded: %v", err)
 	}
-	content := Content{Spec: spec, Overrides: untargeted(p.Spec.Overrides)}
+	content := assignment.RevisionContent{Spec: spec, Overrides: untargeted(p.Spec.Overrides)}
 	sources := followed{namespace: p.Namespace}
 	sources.follow(&base.Template.Spec)
-	err = visitVariants(reader, content, func(document []byte, index int) ([]byte, error) {
-		document, variant, err := overridePool(reader, document, p.Spec.Overrides[index])
+	err = tryOverrides(reader, content, func(document []byte, index int) ([]byte, error) {
+		document, variant, err := overridePool(reader, document, nil, p.Spec.Overrides[index])
 		if err == nil {
 			sources.follow(&variant.Template.Spec)
 		}

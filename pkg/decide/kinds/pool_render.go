@@ -25,13 +25,13 @@ const (
 	workerGrace int64 = 2
 )
 
-func (p pool) Render(reader *manifest.Reader, content Content, overrides []int) (Rendering, error) {
-	spec, err := overriddenPool(reader, content, overrides)
-	if err != nil {
-		return Rendering{}, err
-	}
+func (p pool) Parse(reader *manifest.Reader, content assignment.RevisionContent) (Template, error) {
+	return typedTemplate(reader, content, decodePool, overridePool, p.render)
+}
+
+func (p pool) render(_ *manifest.Reader, spec *v1alpha1.WorkerPoolContent, sources []*unstructured.Unstructured, _ Inputs) (_ Rendering, err error) {
 	// No App can have a dot in its name, so none can have these copies' names.
-	config := follower{prefix: p.Name + ".pool", labels: map[string]string{v1alpha1.LabelPool: p.Name}, namespace: p.Namespace, sources: content.Sources}
+	config := follower{prefix: p.Name + ".pool", labels: map[string]string{v1alpha1.LabelPool: p.Name}, namespace: p.Namespace, sources: sources}
 	payload := assignment.Pool{MinIdle: pinned(&spec.MinIdle), MaxWorkers: pinned(&spec.MaxWorkers)}
 	if payload.Expects, err = config.follow(&spec.Template.Spec); err != nil {
 		return Rendering{}, err
@@ -63,25 +63,7 @@ func makeWorker(spec *corev1.PodSpec) {
 	}
 }
 
-// overriddenPool decodes a pool's content with the given overrides applied, and checks it after each of them.
-func overriddenPool(reader *manifest.Reader, content Content, overrides []int) (*v1alpha1.WorkerPoolContent, error) {
-	document := []byte(content.Spec)
-	if err := reader.Hold(manifest.SizeOf(document)); err != nil {
-		return nil, err
-	}
-	current, err := decodePool(document)
-	if err != nil {
-		return nil, problemf(ReasonInvalidSpec, "%v", err)
-	}
-	for _, index := range overrides {
-		if document, current, err = overridePool(reader, document, content.Overrides[index].Override); err != nil {
-			return nil, overrideProblem(index, err)
-		}
-	}
-	return current, nil
-}
-
-func overridePool(reader *manifest.Reader, document []byte, override v1alpha1.Override) ([]byte, *v1alpha1.WorkerPoolContent, error) {
+func overridePool(reader *manifest.Reader, document []byte, _ *v1alpha1.WorkerPoolContent, override v1alpha1.Override) ([]byte, *v1alpha1.WorkerPoolContent, error) {
 	schema, err := strategicpatch.NewPatchMetaFromStruct(v1alpha1.WorkerPoolContent{})
 	if err != nil {
 		return nil, nil, err

@@ -1,6 +1,9 @@
 package kinds
 
-import "fmt"
+import (
+	"errors"
+	"fmt"
+)
 
 // Reasons of a Problem.
 const (
@@ -17,6 +20,12 @@ type Problem struct {
 
 func (p *Problem) Error() string {
 	return p.Message
+}
+
+// AsProblem returns the Problem that err is or wraps, or nil.
+func AsProblem(err error) *Problem {
+	problem, _ := errors.AsType[*Problem](err)
+	return problem
 }
 
 func problemf(reason, format string, args ...any) *Problem {

@@ -1,10 +1,7 @@
 package kinds
 
 import (
-	"encoding/json"
-
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"nave.dev/nave/api/v1alpha1"
@@ -26,14 +23,15 @@ type Resource interface {
 	// Status points at the part of the object's status that all kinds share.
 	Status() *v1alpha1.FleetStatus
 	Policy() Policy
+	// Copy returns a resource that shares nothing with this one.
+	Copy() Resource
 
-	// Content returns what a revision holds, all but its Sources, and says which hub objects those are.
-	Content(reader *manifest.Reader) (Content, []Source, error)
+	// Content returns what a revision holds, but for its Sources, and says which hub objects those are.
+	Content(reader *manifest.Reader) (assignment.RevisionContent, []Source, error)
+	// Parse decodes the content of any of the resource's revisions. The reader holds it to the limits of a bundle.
+	Parse(reader *manifest.Reader, content assignment.RevisionContent) (Template, error)
 	// Demand says what the spec needs of the fleet, given its content rendered with no override.
 	Demand(base Rendering) assignment.Demand
-	// Render makes a cluster's payload out of any revision's content, and the indexes of the overrides that match. Like
-	// Content, it takes a fresh reader, which holds all that it makes to the limits of a bundle.
-	Render(reader *manifest.Reader, content Content, overrides []int) (Rendering, error)
 	// Fold writes the part of the object's status that is the kind's own.
 	Fold(demand assignment.Demand, reports []Report) Folded
 }
@@ -44,12 +42,19 @@ type Policy struct {
 	v1alpha1.Delivery
 }
 
-// Content is what a revision holds and hashes: never replicas, placement or rollout.
-type Content struct {
-	Spec      json.RawMessage             `json:"spec"`
-	Overrides []v1alpha1.TargetedOverride `json:"overrides,omitempty"`
-	// Sources are snapshots of hub objects.
-	Sources []*unstructured.Unstructured `json:"-"`
+// Template renders parsed content for a cluster, and may be called for many. Each call takes its own copy of the reader
+// that parsed the content, since the limits count for the content and its overrides together.
+type Template func(reader *manifest.Reader, inputs Inputs) (Rendering, error)
+
+// Inputs is all that makes one cluster's rendering differ from another's.
+type Inputs struct {
+	Overrides []Override
+}
+
+// Override is an override that applies to a cluster. Index is its place in the spec, for messages.
+type Override struct {
+	v1alpha1.TargetedOverride
+	Index int
 }
 
 // Rendering is the content for one cluster.
@@ -72,8 +77,8 @@ type Report struct {
 	Updated bool
 	Share   []v1alpha1.UnitShare
 	Status  v1alpha1.AssignmentStatus
-	// NewestUnits returns Rendering.Units of the newest revision for this cluster.
-	NewestUnits func() map[string]string
+	// NewestUnits is Rendering.Units of the newest revision for this cluster.
+	NewestUnits map[string]string
 }
 
 // Folded is what a fold has to say beyond the status.

@@ -20,7 +20,6 @@ import (
 )
 
 const (
-	defaultRunTimeout     = 24 * time.Hour
 	defaultFinallyTimeout = 10 * time.Minute
 	defaultBackoff        = 2 * time.Second
 	// stepGrace is short because a shell that is a container's first process ignores the request to stop.
@@ -29,17 +28,6 @@ const (
 	outputsPath     = "/dev/nave-outputs"
 	workspaceVolume = "nave-workspace"
 )
-
-// Frozen is all that a run keeps of its Workflow. It is a stored format.
-type Frozen struct {
-	Steps      []assignment.Step    `json:"steps"`
-	Parameters map[string]string    `json:"parameters,omitempty"`
-	Settings   v1alpha1.RunSettings `json:"settings"`
-	// MaxConcurrentRuns counts once the Workflow is gone.
-	MaxConcurrentRuns *int32 `json:"maxConcurrentRuns,omitempty"`
-
-	Objects []*unstructured.Unstructured `json:"-"`
-}
 
 // templateOf returns a copy of a step's pod, or nil for one that runs in a pool.
 func templateOf(step *v1alpha1.Step) *corev1.PodTemplateSpec {
@@ -63,9 +51,9 @@ func RunSources(workflow *v1alpha1.Workflow) []Source {
 }
 
 // Freeze renders a Workflow for one run, with the objects that the hub has of its sources.
-func Freeze(reader *manifest.Reader, workflow *v1alpha1.Workflow, run *v1alpha1.WorkflowRun, found []*unstructured.Unstructured) (*Frozen, error) {
+func Freeze(reader *manifest.Reader, workflow *v1alpha1.Workflow, run *v1alpha1.WorkflowRun, found []*unstructured.Unstructured) (*assignment.Frozen, error) {
 	spec, own := &workflow.Spec, run.Spec.RunSettings
-	frozen := &Frozen{MaxConcurrentRuns: spec.MaxConcurrentRuns, Settings: spec.RunSettings}
+	frozen := &assignment.Frozen{MaxConcurrentRuns: spec.MaxConcurrentRuns, Settings: spec.RunSettings}
 	settings := &frozen.Settings
 	settings.Placement, settings.Failover = cmp.Or(own.Placement, spec.Placement), cmp.Or(own.Failover, spec.Failover)
 	settings.ServiceAccountName = cmp.Or(own.ServiceAccountName, spec.ServiceAccountName)
@@ -172,27 +160,8 @@ func claimOf(run *v1alpha1.WorkflowRun, workspace *v1alpha1.Workspace) *corev1.P
 	}
 }
 
-// Outline returns a copy without what may be large, which is all that only Demand and Render need.
-func (f *Frozen) Outline() *Frozen {
-	outline := &Frozen{Settings: f.Settings, MaxConcurrentRuns: f.MaxConcurrentRuns}
-	for _, step := range f.Steps {
-		outline.Steps = append(outline.Steps, assignment.Step{Name: step.Name, Finally: step.Finally, Pool: step.Pool})
-	}
-	return outline
-}
-
-// Pools names those that the steps run in.
-func (f *Frozen) Pools() (pools []string) {
-	for _, step := range f.Steps {
-		if step.Pool != "" && !slices.Contains(pools, step.Pool) {
-			pools = append(pools, step.Pool)
-		}
-	}
-	return pools
-}
-
-// Demand has the steps that are still to run, each of which must fit on its own. Its one replica is the largest of them.
-func (f *Frozen) Demand(run *v1alpha1.WorkflowRun) assignment.Demand {
+// RunDemand has the steps that are still to run, each of which must fit on its own. Its one replica is the largest of them.
+func RunDemand(f *assignment.Frozen, run *v1alpha1.WorkflowRun) assignment.Demand {
 	unit := assignment.Unit{Name: assignment.UnitSteps, Replicas: 1}
 	for i, step := range f.Steps {
 		if step.Template == nil || i < len(run.Status.Steps) && run.Status.Steps[i].Phase == v1alpha1.StepSucceeded {
@@ -220,14 +189,9 @@ func compareSize(a, b assignment.Pod) int {
 	return cmp.Or(cmp.Compare(extended(a), extended(b)), a.Requests.Cpu().Cmp(*b.Requests.Cpu()), a.Requests.Memory().Cmp(*b.Requests.Memory()))
 }
 
-// Timeout returns how long the run may take.
-func (f *Frozen) Timeout(run *v1alpha1.WorkflowRun) time.Duration {
-	return cmp.Or(run.Spec.Timeout, f.Settings.Timeout, &metav1.Duration{Duration: defaultRunTimeout}).Duration
-}
-
-// Render makes the payload for a run's present spec. It names the steps that have succeeded, so that no cluster which
-// lacks a record of them runs them again. With recall it asks for the run back.
-func (f *Frozen) Render(run *v1alpha1.WorkflowRun, recall bool) (assignment.Content, error) {
+// RenderRun makes the payload for a run's present spec. It names the steps that have succeeded, so that a cluster
+// which does not know of them does not run them again. With recall, it asks the spoke to give the run back.
+func RenderRun(f *assignment.Frozen, run *v1alpha1.WorkflowRun, recall bool) (assignment.Encoded, error) {
 	payload := assignment.Run{
 		Steps: f.Steps, Parameters: f.Parameters,
 		Timeout: metav1.Duration{Duration: f.Timeout(run)}, Cancel: run.Spec.Cancel, Suspend: run.Spec.Suspend, Recall: recall,
@@ -237,9 +201,11 @@ func (f *Frozen) Render(run *v1alpha1.WorkflowRun, recall bool) (assignment.Cont
 			payload.Done = append(payload.Done, step)
 		}
 	}
-	spec, err := json.Marshal(payload)
+	// A payload is plain data, which always encodes.
+	spec, _ := json.Marshal(payload)
+	encoded, err := assignment.Encode(assignment.SharesOf(idOf(assignment.KindWorkflowRun, run)), assignment.Content{Spec: spec, Objects: f.Objects})
 	if err != nil {
-		return assignment.Content{}, fmt.Errorf("encode the payload: %w", err)
+		return encoded, problemf(ReasonInvalidSpec, "%v", err)
 	}
-	return assignment.Content{Spec: spec, Objects: f.Objects}, nil
+	return encoded, nil
 }

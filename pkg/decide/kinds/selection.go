@@ -18,8 +18,8 @@ const maxSelection, maxOwnSelectors = 1 << 10, 16 << 10
 var (
 	// selectionKeys finds, in a merge patch or in a JSON pointer, what may change which nodes a pod selects.
 	selectionKeys = regexp.MustCompile(`\b(nodeSelector|nodeAffinity)\b|"affinity":\s*null|"\$(patch|retainKeys)"`)
-	// podHolders matches the JSON pointers of what has a pod's selectors within it.
-	podHolders = regexp.MustCompile(`/(affinity|spec|template|components(/\d+)?)$`)
+	// podParents matches the JSON pointers of what has a pod's selectors within it.
+	podParents = regexp.MustCompile(`/(affinity|spec|template|components(/\d+)?)$`)
 )
 
 // selecting adds a pod's nodeSelector and required node affinity, unless they are too large to store.
@@ -56,7 +56,7 @@ func changesSelection(override v1alpha1.TargetedOverride) bool {
 	}
 	return slices.ContainsFunc(override.JSONPatch, func(op v1alpha1.PatchOperation) bool {
 		return slices.ContainsFunc([]string{op.Path, op.From}, func(pointer string) bool {
-			return selectionKeys.MatchString(pointer) || podHolders.MatchString(pointer)
+			return selectionKeys.MatchString(pointer) || podParents.MatchString(pointer)
 		})
 	})
 }

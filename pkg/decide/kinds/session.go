@@ -7,6 +7,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
 
 	"nave.dev/nave/api/v1alpha1"
@@ -32,11 +33,11 @@ func SessionSources(session *v1alpha1.Session) (sources []Source) {
 	return sources
 }
 
-// SessionSpec makes the spec of a Session's payload.
-func SessionSpec(session *v1alpha1.Session) json.RawMessage {
+// RenderSession makes a Session's payload, for a spoke that knows the Session by uid. files are the objects that SessionFiles gave.
+func RenderSession(session *v1alpha1.Session, uid types.UID, files []*unstructured.Unstructured) (assignment.Encoded, error) {
 	spec := session.Spec
 	payload := assignment.Session{
-		UID: session.UID, Pool: spec.PoolName, Created: session.CreationTimestamp,
+		UID: uid, Pool: spec.PoolName, Created: session.CreationTimestamp,
 		Command: spec.Command, Env: spec.Env, Once: spec.Once, ReplaceWorker: spec.ReplaceWorker,
 		TTL:            ptr.Deref(spec.TTL, metav1.Duration{Duration: defaultTTL}),
 		PendingTimeout: metav1.Duration{Duration: PendingTimeout(session)},
@@ -46,7 +47,11 @@ func SessionSpec(session *v1alpha1.Session) json.RawMessage {
 	}
 	// A payload is plain data, which always encodes.
 	encoded, _ := json.Marshal(payload)
-	return encoded
+	owner := assignment.SharesOf(idOf(assignment.KindSession, session))
+	if bare, err := assignment.Encode(owner, assignment.Content{Spec: encoded}); err != nil || len(bare.Parts) > 0 {
+		return assignment.Encoded{}, problemf(ReasonInvalidSpec, "command and env are over the limit of 128 KiB")
+	}
+	return assignment.Encode(owner, assignment.Content{Spec: encoded, Objects: files})
 }
 
 // SessionFiles makes the payload's objects, out of those that the hub has of the Session's sources.

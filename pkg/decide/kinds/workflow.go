@@ -4,10 +4,13 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
 
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/pkg/assignment"
@@ -22,6 +25,21 @@ const reasonInvalidParameters = "InvalidParameters"
 
 // maxParameter is far below the 128 KiB that Linux allows one environment variable.
 const maxParameter = 16 << 10
+
+// DecodeWorkflow reads a Workflow. If its spec does not fit Go's types, it returns the Workflow without that, and a Problem.
+func DecodeWorkflow(object *unstructured.Unstructured) (*v1alpha1.Workflow, *Problem) {
+	workflow := &v1alpha1.Workflow{}
+	err := runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, workflow)
+	if err == nil {
+		return workflow, nil
+	}
+	bare, workflow := object.DeepCopy(), &v1alpha1.Workflow{}
+	delete(bare.Object, "spec")
+	_ = runtime.DefaultUnstructuredConverter.FromUnstructured(bare.Object, workflow)
+	// Its history must not be cut to the default meanwhile.
+	workflow.Spec.HistoryLimit = new(int32(math.MaxInt32))
+	return workflow, problemf(ReasonInvalidSpec, "the Workflow's spec cannot be read: %v", err)
+}
 
 // CheckWorkflow returns the Problem that keeps any run of a Workflow from starting, or nil.
 func CheckWorkflow(spec *v1alpha1.WorkflowSpec) error {

@@ -1,4 +1,4 @@
-package revision
+package gather
 
 import (
 	"context"
@@ -50,14 +50,14 @@ func (v versions) hashes() map[string]string {
 
 // Observe returns what a resource's status.observedSources will hold once the hub has seen its sources as they are now. It
 // leaves out, and names, the kinds that the caller may not read.
-func (h Hub) Observe(ctx context.Context, sources []kinds.Source) (hashes map[string]string, forbidden []string, err error) {
+func (l *Loader) Observe(ctx context.Context, sources []kinds.Source) (hashes map[string]string, forbidden []string, err error) {
 	seen := versions{}
 	for _, source := range sources {
 		if slices.Contains(forbidden, kindOf(source)) {
 			continue
 		}
 		seen.expect(source)
-		err := h.read(ctx, source, func(object *unstructured.Unstructured) error {
+		err := l.read(ctx, source, func(object *unstructured.Unstructured) error {
 			seen.add(source, object)
 			return nil
 		})

@@ -1,7 +1,6 @@
-package revision
+package gather
 
 import (
-	"cmp"
 	"context"
 	"crypto/sha256"
 	"fmt"
@@ -21,6 +20,8 @@ import (
 	"nave.dev/nave/pkg/manifest"
 )
 
+const reasonSourceNotAllowed = "SourceNotAllowed"
+
 const (
 	// maxSourceBytes leaves room for the largest bundle in Secrets, whose data is in base64.
 	maxSourceBytes = manifest.MaxBytes * 3 / 2
@@ -32,20 +33,10 @@ const (
 	pageSize = 10
 )
 
-// Hub reads sources.
-type Hub struct {
-	// Client must not read from a cache. It writes generated Secrets, so a preview passes a dry-run client.
-	Client client.Client
-	// Watch, if set, is told each source that may be read, before it is.
-	Watch func(kinds.Source) error
-	// Holdings, if set, lists the orders for the resource that spokes hold and this hub did not give.
-	Holdings func() []Holding
-}
-
 // Find returns snapshots of the objects that the sources pick. None of the sources may be generated.
-func (h Hub) Find(ctx context.Context, sources []kinds.Source) ([]*unstructured.Unstructured, error) {
-	found, err := h.findAll(ctx, sources, nil)
-	return inOrder(found.snapshots), err
+func (l *Loader) Find(ctx context.Context, sources []kinds.Source) ([]*unstructured.Unstructured, error) {
+	found, err := l.findAll(ctx, sources, nil)
+	return sorted(found.snapshots), err
 }
 
 // findings is what the hub has of some sources.
@@ -56,25 +47,36 @@ type findings struct {
 	// bytes is the size of the snapshots, and readBytes that of all that was read.
 	bytes, readBytes int
 	versions         versions
-	generated        []Generated
 }
 
-func (h Hub) findAll(ctx context.Context, sources []kinds.Source, history *History) (findings, error) {
+// findAll calls generate for each source that the hub makes itself.
+func (l *Loader) findAll(ctx context.Context, sources []kinds.Source, generate func(kinds.Source) (*unstructured.Unstructured, error)) (findings, error) {
 	found := findings{snapshots: map[assignment.Ref]*unstructured.Unstructured{}, withheld: map[assignment.Ref][sha256.Size]byte{}, versions: versions{}}
 	if len(sources) > manifest.MaxObjects {
 		return findings{}, tooManySources()
 	}
 	for _, source := range sources {
 		found.versions.expect(source)
-		err := h.visit(ctx, source, history, func(object *unstructured.Unstructured) error {
-			found.versions.add(source, object)
-			if source.Generate == nil {
-				return found.add(ctx, source, object)
+		add := func(object *unstructured.Unstructured) error {
+			if err := found.add(source, object); err != nil || found.bytes <= manifest.SmallBytes {
+				return err
 			}
-			generated, err := generatedOf(history.id, source, object)
-			found.generated = append(found.generated, generated)
-			return cmp.Or(err, found.add(ctx, source, object))
-		})
+			return l.enterLarge()
+		}
+		err := l.checkSelectable(ctx, source)
+		if err == nil && l.Watch != nil {
+			err = l.Watch(source)
+		}
+		switch {
+		case err != nil:
+		case source.Generate == nil:
+			err = l.read(ctx, source, add)
+		default:
+			var secret *unstructured.Unstructured
+			if secret, err = generate(source); err == nil {
+				err = add(secret)
+			}
+		}
 		if err != nil {
 			return findings{}, err
 		}
@@ -82,7 +84,8 @@ func (h Hub) findAll(ctx context.Context, sources []kinds.Source, history *Histo
 	return found, nil
 }
 
-func (f *findings) add(ctx context.Context, source kinds.Source, object *unstructured.Unstructured) error {
+func (f *findings) add(source kinds.Source, object *unstructured.Unstructured) error {
+	f.versions.add(source, object)
 	ref := assignment.RefOf(object)
 	picked := f.snapshots[ref] == nil && !feedsBack(source, object)
 	wanted := picked && travels(source, object)
@@ -96,11 +99,8 @@ func (f *findings) add(ctx context.Context, source kinds.Source, object *unstruc
 		f.snapshots[ref] = object
 		f.bytes += len(encoded)
 	}
-	switch {
-	case f.bytes > maxSourceBytes || f.readBytes > maxReadBytes || len(f.snapshots) > manifest.MaxObjects:
+	if f.bytes > maxSourceBytes || f.readBytes > maxReadBytes || len(f.snapshots) > manifest.MaxObjects {
 		return tooManySources()
-	case err == nil && f.bytes > manifest.SmallBytes:
-		return EnterLarge(ctx)
 	}
 	return err
 }
@@ -117,44 +117,17 @@ func tooManySources() error {
 		"the hub objects that this names are over the limit of %d MiB and %d objects", manifest.MaxBytes>>20, manifest.MaxObjects)}
 }
 
-func (h Hub) visit(ctx context.Context, source kinds.Source, history *History, each func(*unstructured.Unstructured) error) error {
-	if err := h.checkSelectable(ctx, source); err != nil {
-		return err
-	}
-	if h.Watch != nil {
-		if err := h.Watch(source); err != nil {
-			return err
-		}
-	}
-	if source.Generate == nil {
-		return h.read(ctx, source, each)
-	}
-	secret := &unstructured.Unstructured{}
-	secret.SetGroupVersionKind(source.Kind)
-	err := h.read(ctx, source, func(stored *unstructured.Unstructured) error {
-		secret = stored
-		return nil
-	})
-	if err != nil {
-		return err
-	}
-	if secret, err = h.generate(ctx, source, secret, history); err != nil {
-		return fmt.Errorf("generate Secret %s: %w", source.Name, err)
-	}
-	return each(secret)
-}
-
 // read calls each with the objects that a source picks. That there is none is for the caller to judge.
-func (h Hub) read(ctx context.Context, source kinds.Source, each func(*unstructured.Unstructured) error) error {
+func (l *Loader) read(ctx context.Context, source kinds.Source, each func(*unstructured.Unstructured) error) error {
 	if source.Selector != nil {
-		return h.readSelected(ctx, source, each)
+		return l.readSelected(ctx, source, each)
 	}
 	if !validName(source.Name) {
 		return nil
 	}
 	object := &unstructured.Unstructured{}
 	object.SetGroupVersionKind(source.Kind)
-	switch err := h.Client.Get(ctx, client.ObjectKey{Namespace: source.Namespace, Name: source.Name}, object); {
+	switch err := l.Hub.Get(ctx, client.ObjectKey{Namespace: source.Namespace, Name: source.Name}, object); {
 	case apierrors.IsNotFound(err):
 		return nil
 	case err != nil:
@@ -163,11 +136,11 @@ func (h Hub) read(ctx context.Context, source kinds.Source, each func(*unstructu
 	return each(object)
 }
 
-func (h Hub) readSelected(ctx context.Context, source kinds.Source, each func(*unstructured.Unstructured) error) error {
+func (l *Loader) readSelected(ctx context.Context, source kinds.Source, each func(*unstructured.Unstructured) error) error {
 	for next := ""; ; {
 		page := &unstructured.UnstructuredList{}
 		page.SetGroupVersionKind(source.Kind)
-		err := h.Client.List(ctx, page, client.InNamespace(source.Namespace),
+		err := l.Hub.List(ctx, page, client.InNamespace(source.Namespace),
 			client.MatchingLabelsSelector{Selector: source.Selector}, client.Limit(pageSize), client.Continue(next))
 		if apierrors.IsNotFound(err) {
 			return notServed(source)
@@ -204,8 +177,8 @@ func snapshotOf(object *unstructured.Unstructured, source kinds.Source) *unstruc
 
 // checkSelectable holds a source to the kinds that the hub's admin allows. The roles that give the hub its right to
 // read them are also the list of them, so that there is one thing to set.
-func (h Hub) checkSelectable(ctx context.Context, source kinds.Source) error {
-	mapping, err := h.Client.RESTMapper().RESTMapping(source.Kind.GroupKind(), source.Kind.Version)
+func (l *Loader) checkSelectable(ctx context.Context, source kinds.Source) error {
+	mapping, err := l.Hub.RESTMapper().RESTMapping(source.Kind.GroupKind(), source.Kind.Version)
 	if meta.IsNoMatchError(err) {
 		return notServed(source)
 	}
@@ -224,7 +197,7 @@ func (h Hub) checkSelectable(ctx context.Context, source kinds.Source) error {
 		return nil
 	}
 	var roles rbacv1.ClusterRoleList
-	if err := h.Client.List(ctx, &roles, client.MatchingLabels{v1alpha1.LabelSelectable: "true"}); err != nil {
+	if err := l.Hub.List(ctx, &roles, client.MatchingLabels{v1alpha1.LabelSelectable: "true"}); err != nil {
 		return fmt.Errorf("list the roles that allow kinds to be selected: %w", err)
 	}
 	for _, role := range roles.Items {

@@ -1,4 +1,4 @@
-package revision
+package gather
 
 import (
 	"crypto/sha256"
@@ -11,15 +11,16 @@ import (
 	"nave.dev/nave/pkg/manifest"
 )
 
-// travels is false for the hub's own authorities and credentials, and for nave's parts. A ConfigMap that the hub has put its
-// authorities into travels without them, unless its copy would lose the annotation by which it asks the spoke for its own.
+// travels reports whether an object may be sent to spokes. The hub's own certificate authorities and credentials may not, nor
+// nave's parts. A ConfigMap into which the hub has injected its authorities is sent without them, unless the copy would lose the
+// annotation that asks the spoke to inject its own.
 func travels(source kinds.Source, object *unstructured.Unstructured) bool {
 	isPart := object.GetAPIVersion() == "v1" && object.GetKind() == "Secret" && object.Object["type"] == string(assignment.SecretType)
 	return !isPart && !manifest.ClustersOwn(object) && (!source.DataOnly || len(manifest.InjectedKeys(object)) == 0)
 }
 
-// asBefore returns the snapshots, with what is withheld now and an earlier revision has unchanged. An earlier release let
-// more of the hub's own travel.
+// asBefore returns the snapshots, plus each withheld object that an earlier revision has unchanged. Earlier versions of nave
+// withheld less.
 func (f *findings) asBefore(previous []*unstructured.Unstructured) []*unstructured.Unstructured {
 	snapshots := maps.Clone(f.snapshots)
 	for _, snapshot := range previous {
@@ -32,5 +33,5 @@ func (f *findings) asBefore(previous []*unstructured.Unstructured) []*unstructur
 			snapshots[ref] = snapshot
 		}
 	}
-	return inOrder(snapshots)
+	return sorted(snapshots)
 }

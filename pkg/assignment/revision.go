@@ -1,0 +1,29 @@
+package assignment
+
+import (
+	"encoding/json"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"nave.dev/nave/api/v1alpha1"
+)
+
+// AnnotationDemand holds a ControllerRevision's Demand. Scaling changes that, and a ControllerRevision's data is immutable.
+const AnnotationDemand = "nave.dev/demand"
+
+// LabelGeneratedFor marks a Secret that the hub made for a resource, with the resource's owner ID.
+const LabelGeneratedFor = "nave.dev/generated-for"
+
+// RevisionData is the data of a ControllerRevision. Its payload is an encoded RevisionContent.
+type RevisionData struct {
+	Name    string           `json:"name"`
+	Payload v1alpha1.Payload `json:"payload"`
+}
+
+// RevisionContent is what a revision holds and hashes: never replicas, placement or rollout.
+type RevisionContent struct {
+	Spec      json.RawMessage             `json:"spec"`
+	Overrides []v1alpha1.TargetedOverride `json:"overrides,omitempty"`
+	// Sources are snapshots of the hub objects that the spec names.
+	Sources []*unstructured.Unstructured `json:"-"`
+}

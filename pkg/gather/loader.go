@@ -1,0 +1,141 @@
+// Package gather reads from the hub all the content that a decision needs: the objects that a resource names, and its stored
+// revisions. The hub and `nave plan` share it.
+package gather
+
+import (
+	"context"
+
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/pkg/assignment"
+	"nave.dev/nave/pkg/decide/kinds"
+	"nave.dev/nave/pkg/decide/revision"
+	"nave.dev/nave/pkg/history"
+	"nave.dev/nave/pkg/manifest"
+)
+
+// largePayloadBytes is how much in rendered payloads counts as large content, however small each of them is.
+const largePayloadBytes = 16 << 20
+
+// Loader loads the content for one decision on one resource. It holds parsed content, so it should not outlive the decision.
+type Loader struct {
+	// Hub must not read from a cache. It writes generated Secrets, so a preview passes a dry-run client.
+	Hub client.Client
+	// Watch, if set, is told each source that may be read, before it is.
+	Watch func(kinds.Source) error
+	// Large, if set, is asked before memory is spent on large content. It must not block: its error stops the loading.
+	Large func() error
+
+	// large says that Large has agreed.
+	large bool
+	// parsed is the revision that was rendered last.
+	parsed       *revision.Parsed
+	payloadBytes int
+}
+
+func (l *Loader) enterLarge() (err error) {
+	if l.Large != nil {
+		err = l.Large()
+	}
+	l.large = err == nil
+	return err
+}
+
+func (l *Loader) reader() *manifest.Reader {
+	if l.large || l.Large == nil {
+		return &manifest.Reader{}
+	}
+	return manifest.SmallReader()
+}
+
+// WithReader does work that reads manifests. If they prove large, it asks Large, and then does the work again.
+func (l *Loader) WithReader(work func(*manifest.Reader) error) error {
+	reader := l.reader()
+	if err := work(reader); !reader.Outgrown() {
+		return err
+	}
+	if err := l.enterLarge(); err != nil {
+		return err
+	}
+	return work(l.reader())
+}
+
+// Supply loads what a decision has asked for into the revisions that it concerns. Its error is one that a retry may mend.
+func (l *Loader) Supply(ctx context.Context, resource kinds.Resource, needs []revision.Need) error {
+	variantBytes := map[*revision.Revision]int{}
+	for _, need := range needs {
+		if variantBytes[need.Revision] > revision.MaxVariantBytes {
+			// The decision will find that it has asked for too much.
+			continue
+		}
+		_, err := l.contentOf(ctx, resource.ID(), need.Revision)
+		if need.Revision.Unreadable = kinds.AsProblem(err); need.Revision.Unreadable != nil || (err == nil && need.OverridesOnly) {
+			continue
+		}
+		if err == nil {
+			_, err = l.render(resource, need)
+		}
+		if err != nil {
+			return err
+		}
+		if need.Variant != "" {
+			variantBytes[need.Revision] += need.Revision.Rendered[need.Variant].Bytes
+		}
+	}
+	return nil
+}
+
+// render leaves its result in the revision, whose content must be loaded.
+func (l *Loader) render(resource kinds.Resource, need revision.Need) (kinds.Rendering, error) {
+	if !l.parsed.Of(need.Revision) {
+		// The earlier one is freed before the next one takes its memory.
+		l.parsed = nil
+		l.parsed = revision.Parse(resource, need.Revision, l.reader())
+	}
+	rendered, rendering, outgrown := l.parsed.Render(need.Variant)
+	if outgrown {
+		l.parsed = nil
+		if err := l.enterLarge(); err != nil {
+			return rendering, err
+		}
+		return l.render(resource, need)
+	}
+	if need.Payload {
+		l.payloadBytes += rendered.Bytes
+	} else {
+		rendered.Payload = nil
+	}
+	need.Revision.Rendered[need.Variant] = rendered
+	if l.payloadBytes > largePayloadBytes {
+		return rendering, l.enterLarge()
+	}
+	return rendering, nil
+}
+
+// contentOf loads a stored revision's content, unless that is in memory. Content that is lost or damaged is a Problem.
+func (l *Loader) contentOf(ctx context.Context, id v1alpha1.ResourceID, stored *revision.Revision) (*assignment.RevisionContent, error) {
+	if stored.Content != nil {
+		return stored.Content, nil
+	}
+	err := l.beforeReading(stored.Payload.Parts)
+	if err == nil {
+		err = history.ReadContent(ctx, l.Hub, id, stored)
+	}
+	return stored.Content, err
+}
+
+// Thaw reads a run's frozen Workflow. One that is lost or damaged is a Problem.
+func (l *Loader) Thaw(ctx context.Context, run v1alpha1.ResourceID, parts []string) (*assignment.Frozen, error) {
+	if err := l.beforeReading(parts); err != nil {
+		return nil, err
+	}
+	return history.Thaw(ctx, l.Hub, run, parts)
+}
+
+func (l *Loader) beforeReading(parts []string) error {
+	if len(parts) > 1 {
+		return l.enterLarge()
+	}
+	return nil
+}
