@@ -4,8 +4,8 @@ import (
 	"context"
 )
 
-// abandonable returns when ctx ends, even if do cannot be cancelled, as a read of standard input and a kubeconfig's
-// credential plugin cannot. What is abandoned ends with the process.
+// abandonable calls do, and returns early if ctx ends. It is for work that cannot be cancelled, such as reading standard
+// input or running a kubeconfig's credential plugin. The abandoned goroutine ends with the process.
 func abandonable[T any](ctx context.Context, do func() (T, error)) (T, error) {
 	var result, none T
 	done := make(chan error, 1)

@@ -17,16 +17,17 @@ type bundleOptions struct {
 	request  bundler.Request
 	selector string
 	adopt    bool
-	output   format
+	output   *output
 }
 
 func bundleCommand(env *environment) *cobra.Command {
-	o := bundleOptions{output: formatYAML}
+	var o bundleOptions
 	cmd := &cobra.Command{
 		Use:   "bundle NAME -f FILE|DIR|-",
-		Short: "Print a Bundle of manifests, for kubectl apply",
-		Long: `Print a Bundle of manifests, for kubectl apply.
-It contacts no cluster, and reads no kubeconfig. Secrets and large content are printed first, as parts that the Bundle names.`,
+		Short: "Wrap manifests in a Bundle, and print it for kubectl apply",
+		Long: `Wrap manifests in a Bundle, and print it for kubectl apply.
+The command contacts no cluster and reads no kubeconfig. Secrets and large content are printed first, as separate objects
+that the Bundle refers to.`,
 		Example: `  helm template shop ./chart | nave bundle shop -f - | kubectl apply -f -
   nave bundle operator -f crds/ -f operator.yaml --cluster-scoped --cluster-selector tier=prod`,
 		Args: func(cmd *cobra.Command, args []string) error {
@@ -46,12 +47,12 @@ It contacts no cluster, and reads no kubeconfig. Secrets and large content are p
 	}
 	flags := cmd.Flags()
 	addFilenames(flags, &o.request.Sources)
-	flags.StringVarP(&o.request.Namespace, "namespace", "n", "", "namespace of the Bundle (default: the one that its objects name)")
+	flags.StringVarP(&o.request.Namespace, "namespace", "n", "", "namespace of the Bundle (default: the namespace of its objects)")
 	flags.BoolVar(&o.request.ClusterScoped, "cluster-scoped", false, "print a ClusterBundle, which can hold any kind in any namespace")
 	flags.StringVar(&o.selector, "cluster-selector", "", "label selector of the clusters to run on (default: every cluster)")
-	flags.BoolVar(&o.adopt, "adopt", false, "take over objects that exist on a cluster already")
-	flags.BoolVar(&o.request.PostHooksWait, "post-hooks-wait", false, "hold Helm's post hooks back until all else is healthy, as helm --wait does")
-	o.output.add(flags)
+	flags.BoolVar(&o.adopt, "adopt", false, "take over objects that already exist on a cluster")
+	flags.BoolVar(&o.request.PostHooksWait, "post-hooks-wait", false, "run Helm's post hooks only once all other objects are healthy, as helm --wait does")
+	o.output = addOutput(cmd, "yaml")
 	return cmd
 }
 
@@ -67,20 +68,22 @@ func (o bundleOptions) run(ctx context.Context, env *environment) error {
 		o.request.Spec.Adopt = v1alpha1.AdoptAlways
 	}
 	var err error
-	if o.request.Spec.Placement.ClusterSelector, err = bundler.ParseSelector(o.selector); err != nil {
+	o.request.Spec.Placement.ClusterSelector, err = bundler.ParseSelector(o.selector)
+	if err != nil {
 		return fmt.Errorf("--cluster-selector: %w", err)
 	}
 	result, err := abandonable(ctx, func() (bundler.Result, error) { return bundler.Build(o.request) })
-	env.remark(result.Notes, result.Warnings)
+	env.noteAll("note: ", result.Notes)
+	env.noteAll("warning: ", result.Warnings)
 	if err != nil {
 		return err
 	}
-	documents, err := bundler.Formats[string(o.output)](result.Documents)
+	documents, err := bundler.Formats[o.output.format](result.Documents)
 	if err != nil {
 		return fmt.Errorf("encode the bundle: %w", err)
 	}
 	if o.selector == "" {
-		env.notef("note: with no --cluster-selector, %s is placed everywhere: on every cluster, now and as they join", o.request.Name)
+		env.notef("note: with no --cluster-selector, %s is placed on every cluster, including those that join later", o.request.Name)
 	}
 	_, err = env.Out.Write(documents)
 	return err

@@ -14,35 +14,35 @@ import (
 	"nave.dev/nave/pkg/assignment"
 )
 
-// choosy is a flag's value that is one of a few words.
-type choosy interface {
+// enumValue is a flag's value that is one of a few words.
+type enumValue interface {
 	choices() []string
 }
 
-// completeFlags completes the values of the flags of a command and of those under it. It goes by their names, which
-// mean the same in every command.
+// completeFlags sets up completion for the flags of a command and its subcommands. It goes by each flag's name, which
+// means the same in every command.
 func completeFlags(env *environment, cmd *cobra.Command) {
 	byName := map[string]cobra.CompletionFunc{
 		"config": files, "kubeconfig": files, "spoke-kubeconfig": files, "hub-ca": files, "filename": files,
 		"context": contexts("kubeconfig"), "spoke-context": contexts("spoke-kubeconfig", "kubeconfig"),
 		"log-level": words("debug", "info", "error"),
 
-		"namespace": live(env, namespaceNames),
-		"cluster":   live(env, clusterNames),
-		"drain":     live(env, clusterNames),
-		"pool":      live(env, namesOf(assignment.KindWorkerPool)),
-		"component": live(env, partsOf(assignment.KindApp, "spec", "components")),
-		"step":      live(env, partsOf(assignment.KindWorkflowRun, "status", "steps")),
-		"stage":     live(env, partsOf("", "spec", "rollout", "stages")),
-		"parameter": live(env, parameterNames),
+		"namespace": fromHub(env, namespaceNames),
+		"cluster":   fromHub(env, clusterNames),
+		"drain":     fromHub(env, clusterNames),
+		"pool":      fromHub(env, namesOf(assignment.KindWorkerPool)),
+		"component": fromHub(env, entriesOf(assignment.KindApp, "spec", "components")),
+		"step":      fromHub(env, entriesOf(assignment.KindWorkflowRun, "status", "steps")),
+		"stage":     fromHub(env, entriesOf("", "spec", "rollout", "stages")),
+		"parameter": fromHub(env, parameterNames),
 	}
 	register := func(flag *pflag.Flag) {
 		complete := byName[flag.Name]
-		if value, is := flag.Value.(choosy); is {
+		if value, is := flag.Value.(enumValue); is {
 			complete = words(value.choices()...)
 		}
 		if complete != nil && flag.Value.Type() != "bool" {
-			// This fails only for a flag that commands share, which has its completion already.
+			// This fails only for a flag that several commands share, and that is therefore registered already.
 			_ = cmd.RegisterFlagCompletionFunc(flag.Name, complete)
 		}
 	}
@@ -53,7 +53,7 @@ func completeFlags(env *environment, cmd *cobra.Command) {
 	}
 }
 
-// offer returns the candidates that go on from what was typed. No space follows one that is half a word.
+// offer returns the candidates that start with what was typed. The shell adds no space if they all end in = or :.
 func offer(candidates []string, typed string) ([]string, cobra.ShellCompDirective) {
 	candidates = slices.DeleteFunc(slices.Clone(candidates), func(word string) bool { return !strings.HasPrefix(word, typed) })
 	slices.Sort(candidates)
@@ -84,7 +84,7 @@ func firstArgument(complete cobra.CompletionFunc) cobra.CompletionFunc {
 	}
 }
 
-// contexts completes those of the kubeconfig that the first of the flags names that is set, or else of kubectl's.
+// contexts completes the contexts of a kubeconfig. The first of the flags that is set names the file; the default is kubectl's.
 func contexts(flags ...string) cobra.CompletionFunc {
 	return func(cmd *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
 		if settings.Resolve(cmd) != nil {

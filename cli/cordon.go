@@ -1,48 +1,39 @@
 package cli
 
 import (
-	"slices"
+	"context"
 
 	"github.com/spf13/cobra"
 
-	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/cli/internal/hubclient"
+	"nave.dev/nave/cli/internal/membership"
 )
 
 func cordonCommand(env *environment) *cobra.Command {
-	return specCommand(env, "cordon", "Bar new replicas from a cluster; what runs there stays", "cordoned",
-		func(spec *v1alpha1.SpokeClusterSpec) { spec.Unschedulable = true })
+	return cordonVerb(env, "cordon", "Keep new replicas off a cluster, and leave running what is there", membership.Cordon)
 }
 
 func uncordonCommand(env *environment) *cobra.Command {
-	return specCommand(env, "uncordon", "Let a cordoned or drained cluster take new replicas again", "uncordoned",
-		func(spec *v1alpha1.SpokeClusterSpec) {
-			spec.Unschedulable = false
-			spec.Taints = slices.DeleteFunc(spec.Taints, func(taint v1alpha1.Taint) bool { return taint.Key == v1alpha1.TaintDrain })
-		})
+	return cordonVerb(env, "uncordon", "Let a cordoned or drained cluster take new replicas again", membership.Uncordon)
 }
 
-func specCommand(env *environment, verb, short, done string, edit func(*v1alpha1.SpokeClusterSpec)) *cobra.Command {
+func cordonVerb(env *environment, verb, short string, change func(context.Context, *hubclient.Hub, string) (bool, error)) *cobra.Command {
 	return &cobra.Command{
 		Use:               verb + " NAME",
 		Short:             short,
 		Example:           "  nave " + verb + " eu-1",
-		Args:              oneName,
-		ValidArgsFunction: firstArgument(live(env, clusterNames)),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			hub, err := env.hub(cmd.Context())
-			if err != nil {
+		Args:              oneCluster,
+		ValidArgsFunction: completeCluster(env),
+		RunE: env.onHub(func(ctx context.Context, hub *hubclient.Hub, args []string) error {
+			switch changed, err := change(ctx, hub, args[0]); {
+			case err != nil:
 				return err
-			}
-			changed, err := editCluster(cmd.Context(), hub, args[0], edit)
-			if err != nil {
-				return err
-			}
-			if changed {
-				env.sayf("%s is %s.", args[0], done)
-			} else {
-				env.sayf("%s is already %s.", args[0], done)
+			case changed:
+				env.sayf("%s is %sed.", args[0], verb)
+			default:
+				env.sayf("%s is already %sed.", args[0], verb)
 			}
 			return nil
-		},
+		}),
 	}
 }

@@ -4,62 +4,54 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"time"
 
 	"github.com/spf13/cobra"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/cli/internal/drain"
+	"nave.dev/nave/cli/internal/hubclient"
+	"nave.dev/nave/cli/internal/membership"
 	"nave.dev/nave/cli/internal/overview"
 	"nave.dev/nave/pkg/text"
 )
 
 type drainOptions struct {
-	wait    bool
-	all     bool
-	timeout timeout
+	wait, all bool
+	timeout   timeout
 }
 
 func drainCommand(env *environment) *cobra.Command {
-	var options drainOptions
+	var o drainOptions
 	cmd := &cobra.Command{
 		Use:   "drain NAME",
-		Short: "Move all work off a cluster, each share once its replacement is ready",
-		Long: "Cordon a cluster and move its work to the others. The exit code is 0 once the cluster is empty, and 1 as soon as\n" +
-			"all that is left cannot move. The hub goes on draining until `nave uncordon`, whether or not this command waits.\n" +
-			"Add-ons, which are the ClusterBundles without a count, stay unless you give --all.",
+		Short: "Move all work off a cluster, removing each share once its replacement is ready",
+		Long: "Cordon a cluster and move its work to other clusters. The exit code is 0 once the cluster is empty, and 1 as soon\n" +
+			"as nothing that is left can move. The hub keeps draining until `nave uncordon`, even if this command ends.\n" +
+			"Add-ons (ClusterBundles whose placement has no count) stay on the cluster unless you pass --all.",
 		Example:           "  nave plan --drain eu-1\n  nave drain eu-1 --timeout 10m",
-		Args:              oneName,
-		ValidArgsFunction: firstArgument(live(env, clusterNames)),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			if err := options.timeout.check(options.wait, "--wait"); err != nil {
-				return err
-			}
-			hub, err := env.hub(cmd.Context())
-			if err != nil {
-				return err
-			}
-			return options.run(cmd.Context(), env, hub, args[0])
-		},
+		Args:              oneCluster,
+		ValidArgsFunction: completeCluster(env),
+		PreRunE:           func(*cobra.Command, []string) error { return o.timeout.check(o.wait, "--wait") },
+		RunE: env.onHub(func(ctx context.Context, hub *hubclient.Hub, args []string) error {
+			return o.run(ctx, env, hub, args[0])
+		}),
 	}
-	cmd.Flags().BoolVar(&options.wait, "wait", true, "show the drain as it goes, and exit with its result")
-	cmd.Flags().BoolVar(&options.all, "all", false, "also remove the add-ons, once all other work has gone")
-	options.timeout.add(cmd.Flags(), "the drain")
+	cmd.Flags().BoolVar(&o.wait, "wait", true, "show the drain's progress, and exit with its result")
+	cmd.Flags().BoolVar(&o.all, "all", false, "also remove the add-ons, once all other work has gone")
+	o.timeout.add(cmd.Flags(), "the drain")
 	return cmd
 }
 
-func (o drainOptions) run(ctx context.Context, env *environment, hub client.WithWatch, name string) error {
-	if _, err := editCluster(ctx, hub, name, func(spec *v1alpha1.SpokeClusterSpec) { drain.Begin(spec, time.Now(), o.all) }); err != nil {
+func (o drainOptions) run(ctx context.Context, env *environment, hub *hubclient.Hub, name string) error {
+	if err := membership.Drain(ctx, hub, name, o.all); err != nil {
 		return err
 	}
-	env.sayf("%s is cordoned and draining; `nave uncordon %[1]s` ends that.", name)
+	env.sayf("%s is cordoned and draining; `nave uncordon %[1]s` stops the drain.", name)
 	if !o.wait {
 		return nil
 	}
 	ctx, cancel := o.timeout.bound(ctx)
 	defer cancel()
-	progress, err := followDrain(ctx, env, hub, name)
+	progress, err := membership.FollowDrain(ctx, hub, name, env.screen.Show)
 	stuck, addOns := progress.In(drain.Stuck), progress.In(drain.AddOn)
 	if o.all && len(stuck) == 0 {
 		stuck = addOns
@@ -73,9 +65,9 @@ func (o drainOptions) run(ctx context.Context, env *environment, hub client.With
 		return fmt.Errorf("%s cannot leave %s%s", text.Count(len(stuck), "resource"), name, listItems(stuck))
 	case len(addOns) > 0:
 		env.sayf("%s is drained, but for %s%s.", name, text.Count(len(addOns), "add-on"), listItems(addOns))
-		return nil
+	default:
+		env.sayf("%s is drained.", name)
 	}
-	env.sayf("%s is drained.", name)
 	return nil
 }
 

@@ -3,9 +3,11 @@ package cli
 import (
 	"context"
 	"fmt"
+	"sync"
 	"time"
 
 	"github.com/go-logr/logr"
+	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 	"k8s.io/cli-runtime/pkg/genericiooptions"
@@ -14,69 +16,51 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
+	"nave.dev/nave/cli/internal/hubclient"
+	"nave.dev/nave/cli/internal/page"
 	"nave.dev/nave/pkg/kube"
 	"nave.dev/nave/pkg/text"
 )
 
-// requestPatience outlasts the slowest admission webhook.
-const requestPatience = 35 * time.Second
+// requestTimeout is longer than the slowest admission webhook may take.
+const requestTimeout = 35 * time.Second
 
-// environment is what every command works with. A command returns its error as it is: Run words and prints it.
+// environment gives a command its standard streams and its way to the hub.
 type environment struct {
 	genericiooptions.IOStreams
 
 	flags *genericclioptions.ConfigFlags
+	// screen is for the commands that redraw their output as things change.
+	screen *page.Screen
+	// notes lets several goroutines call notef.
+	notes sync.Mutex
 }
 
 func newEnvironment(streams genericiooptions.IOStreams) *environment {
-	return &environment{IOStreams: streams, flags: &genericclioptions.ConfigFlags{
-		KubeConfig:       new(""),
-		Context:          new(""),
-		Namespace:        new(""),
-		Impersonate:      new(""),
-		ImpersonateGroup: new([]string{}),
-		Timeout:          new(""),
-	}}
+	return &environment{IOStreams: streams, flags: &genericclioptions.ConfigFlags{}, screen: page.NewScreen(streams.Out)}
 }
 
-// kubectlFlags declares those for choosing a cluster, a user and a namespace. Those that replace parts of a kubeconfig are
-// left out, since --cluster would be read as a spoke's name.
+// kubectlFlags declares kubectl's flags for choosing a cluster, a user and a namespace. It leaves out the flags that
+// override parts of a kubeconfig, because in nave --cluster names a spoke.
 func (e *environment) kubectlFlags() *pflag.FlagSet {
 	flags := pflag.NewFlagSet("kubectl", pflag.ContinueOnError)
-	flags.StringVar(e.flags.KubeConfig, "kubeconfig", "", "kubeconfig of the hub (default: $KUBECONFIG, or else ~/.kube/config)")
-	flags.StringVar(e.flags.Context, "context", "", "context of the hub (default: the kubeconfig's current one)")
-	flags.StringVar(e.flags.Impersonate, "as", "", "user to act as")
-	flags.StringArrayVar(e.flags.ImpersonateGroup, "as-group", nil, "group to act as; may be repeated")
-	flags.StringVar(e.flags.Timeout, "request-timeout", "", "give up on a single request after this `duration`, such as 5s")
-	flags.StringVarP(e.flags.Namespace, "namespace", "n", "", "namespace on the hub (default: the context's)")
+	e.flags.KubeConfig = flags.String("kubeconfig", "", "kubeconfig of the hub (default: $KUBECONFIG, or else ~/.kube/config)")
+	e.flags.Context = flags.String("context", "", "kubeconfig context of the hub (default: the current context)")
+	e.flags.Impersonate = flags.String("as", "", "user to impersonate")
+	e.flags.ImpersonateGroup = flags.StringArray("as-group", nil, "group to impersonate; may be repeated")
+	e.flags.Timeout = flags.String("request-timeout", "", "give up on a single request after this `duration`, such as 5s")
+	e.flags.Namespace = flags.StringP("namespace", "n", "", "namespace on the hub (default: the context's namespace)")
 	return flags
 }
 
-func addAllNamespaces(flags *pflag.FlagSet, everywhere *bool) {
-	flags.BoolVarP(everywhere, "all-namespaces", "A", false, "cover every namespace, and ClusterBundles")
+func addAllNamespaces(flags *pflag.FlagSet) *bool {
+	return flags.BoolP("all-namespaces", "A", false, "cover every namespace, and ClusterBundles")
 }
 
-// namespace returns -n, or else the namespace of the kubeconfig's context.
-func (e *environment) namespace() (string, error) {
-	namespace, _, err := e.flags.ToRawKubeConfigLoader().Namespace()
-	if err != nil {
-		return "", fmt.Errorf("read the kubeconfig: %w", err)
-	}
-	return namespace, nil
-}
-
-// scope returns the namespace to list, which with -A is "", for all of them.
-func (e *environment) scope(everywhere bool) (string, error) {
-	if everywhere {
-		return "", nil
-	}
-	return e.namespace()
-}
-
-// config returns the way to the hub, without trying it.
+// config reads the kubeconfig, and contacts no cluster.
 func (e *environment) config() (*rest.Config, error) {
 	config, err := e.flags.ToRawKubeConfigLoader().ClientConfig()
-	// With no cluster chosen, kubectl's loader falls back on a local port that Kubernetes has long ceased to serve.
+	// With no cluster chosen, kubectl's loader falls back on localhost:8080, which Kubernetes stopped serving long ago.
 	if err == nil && config.Host == clientcmd.ClusterDefaults.Server {
 		err = clientcmd.ErrEmptyConfig
 	}
@@ -86,30 +70,49 @@ func (e *environment) config() (*rest.Config, error) {
 	return kube.Tune(config, "nave"), nil
 }
 
-// hub returns a client of the hub. It fails within seconds if that cannot be reached, or has no nave.
-func (e *environment) hub(ctx context.Context) (client.WithWatch, error) {
+// connect returns a client of the kubeconfig's cluster, after prepare has checked or adjusted the config.
+func (e *environment) connect(ctx context.Context, prepare func(context.Context, *rest.Config) error) (*hubclient.Hub, error) {
 	config, err := e.config()
 	if err != nil {
 		return nil, err
 	}
-	if err := kube.RequireHub(ctx, config); err != nil {
+	namespace, _, err := e.flags.ToRawKubeConfigLoader().Namespace()
+	if err != nil {
+		return nil, fmt.Errorf("read the kubeconfig: %w", err)
+	}
+	if err := prepare(ctx, config); err != nil {
 		return nil, err
 	}
-	return e.client(config)
+	hub, err := e.client(config)
+	return &hubclient.Hub{WithWatch: hub, Config: config, Namespace: namespace, Notef: e.notef}, err
 }
 
-// connect returns a client of a cluster that need not have nave.
-func (e *environment) connect(ctx context.Context, config *rest.Config) (client.WithWatch, error) {
-	if _, err := kube.Probe(ctx, config); err != nil {
-		return nil, err
+// requireCluster fails within seconds if a cluster cannot be reached. The cluster need not have nave.
+func requireCluster(ctx context.Context, config *rest.Config) error {
+	_, err := kube.Probe(ctx, config)
+	return err
+}
+
+// hub connects to the hub. It fails within seconds if the cluster cannot be reached, or has no nave.
+func (e *environment) hub(ctx context.Context) (*hubclient.Hub, error) {
+	return e.connect(ctx, kube.RequireHub)
+}
+
+// onHub returns a RunE that first connects to the hub. Check flags in PreRunE, so that a mistake is reported at once.
+func (e *environment) onHub(run func(ctx context.Context, hub *hubclient.Hub, args []string) error) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) error {
+		hub, err := e.hub(cmd.Context())
+		if err != nil {
+			return err
+		}
+		return run(cmd.Context(), hub, args)
 	}
-	return e.client(config)
 }
 
 func (e *environment) client(config *rest.Config) (client.WithWatch, error) {
 	// With no logger set, controller-runtime prints a stack trace after 30 s.
 	log.SetLogger(logr.Discard())
-	config = kube.WithPatience(config, requestPatience)
+	config = kube.WithPatience(config, requestTimeout)
 	config.WarningHandler = e
 	return client.NewWithWatch(config, client.Options{Scheme: kube.Scheme})
 }
@@ -119,22 +122,22 @@ func (e *environment) HandleWarningHeader(_ int, _, text string) {
 	e.notef("warning: %s", text)
 }
 
-// remark prints the notes and the warnings that came of reading manifests.
-func (e *environment) remark(notes, warnings []string) {
-	for _, note := range notes {
-		e.notef("note: %s", note)
-	}
-	for _, warning := range warnings {
-		e.notef("warning: %s", warning)
-	}
-}
-
-// sayf prints one line of a command's result, escaped.
+// sayf prints one line of a command's result on standard output, escaped.
 func (e *environment) sayf(format string, args ...any) {
 	_, _ = fmt.Fprintln(e.Out, text.Escape(fmt.Sprintf(format, args...)))
 }
 
-// notef prints one line of progress or advice, escaped, apart from the result.
+// notef prints one line of progress or advice on standard error, escaped. A later redraw does not erase the line.
 func (e *environment) notef(format string, args ...any) {
+	e.notes.Lock()
+	defer e.notes.Unlock()
+	e.screen.Keep()
 	_, _ = fmt.Fprintln(e.ErrOut, text.Escape(fmt.Sprintf(format, args...)))
+}
+
+// noteAll calls notef for each line, with a prefix.
+func (e *environment) noteAll(prefix string, lines []string) {
+	for _, line := range lines {
+		e.notef("%s%s", prefix, line)
+	}
 }

@@ -12,7 +12,7 @@ import (
 // interruptedCode is what a shell reports for a process that Ctrl-C ended.
 const interruptedCode = 130
 
-// exitsLikeDiff annotates a command whose exit code 1 is an answer, so that every failure, of usage too, has to be 2.
+// exitsLikeDiff annotates a command whose exit code 1 is a result, as in diff. Its failures, even of usage, exit with 2.
 const exitsLikeDiff = "exits-like-diff"
 
 // exitError ends a command with a code of its choice. With no cause, nothing is printed.
@@ -40,6 +40,7 @@ func exitAs(code int, err error) error {
 	return err
 }
 
+// conclude prints a command's error, and returns the exit code.
 func conclude(ctx context.Context, env *environment, err error) int {
 	if err == nil {
 		return 0

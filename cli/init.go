@@ -1,39 +1,33 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"errors"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"nave.dev/nave/cli/internal/membership"
 	"nave.dev/nave/pkg/install"
 )
 
 func initCommand(env *environment) *cobra.Command {
-	var deployment deploymentFlags
+	var deployment membership.Deployment
 	cmd := &cobra.Command{
 		Use:     "init",
 		Short:   "Install or upgrade the hub",
-		Long:    "Install nave's kinds, roles and Deployment on the cluster that is to be the hub. Run it again to upgrade.",
+		Long:    "Install nave's CRDs, roles and Deployment on the cluster that is to be the hub. Run it again to upgrade.",
 		Example: "  nave init\n  nave init --image registry.example.com/nave:TAG",
 		Args:    noArguments,
+		PreRunE: func(*cobra.Command, []string) error { return checkDeployment(deployment) },
 		RunE:    func(cmd *cobra.Command, _ []string) error { return initHub(cmd.Context(), env, deployment) },
 	}
-	deployment.add(cmd.Flags(), "nave hub")
+	addDeployment(cmd.Flags(), &deployment, "nave hub")
 	return cmd
 }
 
-func initHub(ctx context.Context, env *environment, deployment deploymentFlags) error {
-	if err := deployment.check(); err != nil {
-		return err
-	}
-	config, err := env.config()
-	if err != nil {
-		return err
-	}
-	hub, err := env.connect(ctx, config)
+func initHub(ctx context.Context, env *environment, deployment membership.Deployment) error {
+	hub, err := env.connect(ctx, requireCluster)
 	if err != nil {
 		return err
 	}
@@ -44,7 +38,7 @@ func initHub(ctx context.Context, env *environment, deployment deploymentFlags) 
 	if running.ByHelm {
 		return errors.New("this hub was installed with Helm; upgrade or repair it with `helm upgrade`")
 	}
-	image := deployment.chooseImage(running)
+	image := deployment.ChooseImage(running)
 	manifests, err := install.Hub(image)
 	if err != nil {
 		return err
@@ -53,36 +47,22 @@ func initHub(ctx context.Context, env *environment, deployment deploymentFlags) 
 		return err
 	}
 	if image == "" {
-		env.sayf("The hub at %s is prepared. Run `nave hub` against it.", config.Host)
+		env.sayf("The hub at %s is prepared. Run `nave hub` against it.", hub.Config.Host)
 	} else {
-		env.sayf("The hub at %s is installed, with the image %s.", config.Host, image)
+		env.sayf("The hub at %s is installed, with the image %s.", hub.Config.Host, image)
 	}
 	env.sayf("Add a cluster with `nave join NAME --spoke-kubeconfig FILE`.")
 	return nil
 }
 
-// deploymentFlags says whether, and from which image, a command deploys a process of nave.
-type deploymentFlags struct {
-	image string
-	skip  bool
+func addDeployment(flags *pflag.FlagSet, d *membership.Deployment, process string) {
+	flags.StringVar(&d.Image, "image", "", "nave's image (default: the image that the hub runs, or else "+install.DefaultImage()+")")
+	flags.BoolVar(&d.Skip, "no-deploy", false, "leave out the Deployment, to run \""+process+"\" yourself")
 }
 
-func (d *deploymentFlags) add(flags *pflag.FlagSet, process string) {
-	flags.StringVar(&d.image, "image", "", "nave's image (default: the one that the hub runs, or else "+install.DefaultImage()+")")
-	flags.BoolVar(&d.skip, "no-deploy", false, "leave out the Deployment, to run \""+process+"\" yourself")
-}
-
-func (d deploymentFlags) check() error {
-	if d.skip && d.image != "" {
+func checkDeployment(d membership.Deployment) error {
+	if d.Skip && d.Image != "" {
 		return errors.New("--image has no use with --no-deploy; leave one out")
 	}
 	return nil
-}
-
-// chooseImage returns "" when nothing is to be deployed.
-func (d deploymentFlags) chooseImage(hub install.Deployed) string {
-	if d.skip {
-		return ""
-	}
-	return cmp.Or(d.image, hub.Image, install.DefaultImage())
 }

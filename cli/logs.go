@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,88 +10,72 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"nave.dev/nave/cli/internal/remote"
 	"nave.dev/nave/pkg/names"
 	"nave.dev/nave/pkg/text"
 	"nave.dev/nave/pkg/tunnel"
 )
 
 type logsOptions struct {
-	target
+	*targetFlags
 	tail       int64
 	since      time.Duration
 	timestamps bool
 }
 
 func logsCommand(env *environment) *cobra.Command {
-	var options logsOptions
+	var o logsOptions
 	cmd := &cobra.Command{
 		Use:               "logs KIND/NAME",
 		Short:             "Print the logs of a resource's pods, merged across clusters",
 		Example:           "  nave logs app/shop --component web --tail 20\n  nave logs app/shop -f",
 		Args:              oneResource,
-		ValidArgsFunction: firstArgument(live(env, references(podKinds()...))),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			if err := options.complete(); err != nil {
-				return err
-			}
-			if err := options.open(cmd.Context(), env, args[0]); err != nil {
-				return err
-			}
-			return options.print(cmd.Context())
-		},
+		ValidArgsFunction: completeResource(env, podKinds...),
+		RunE:              func(cmd *cobra.Command, args []string) error { return o.run(cmd.Context(), env, args[0]) },
 	}
+	o.targetFlags = addTargetFlags(cmd, "only this container")
 	flags := cmd.Flags()
-	options.addFlags(flags)
-	options.addContainerFlag(flags, "only this container")
-	flags.BoolVarP(&options.request.Follow, "follow", "f", false, "keep printing, also of pods and clusters that come later")
-	flags.BoolVarP(&options.request.Previous, "previous", "p", false, "the logs from before each container's last restart")
-	flags.Int64Var(&options.tail, "tail", -1, "how many of each container's latest lines to start with; -1 is all")
-	flags.DurationVar(&options.since, "since", 0, "only lines newer than this, such as 10m")
-	flags.BoolVar(&options.timestamps, "timestamps", false, "print each line's time")
+	flags.BoolVarP(&o.request.Follow, "follow", "f", false, "keep printing, including the logs of pods and clusters that appear later")
+	flags.BoolVarP(&o.request.Previous, "previous", "p", false, "print the logs from before each container's last restart")
+	flags.Int64Var(&o.tail, "tail", -1, "number of recent lines to start with, for each container; -1 is all")
+	flags.DurationVar(&o.since, "since", 0, "only lines newer than this, such as 10m")
+	flags.BoolVar(&o.timestamps, "timestamps", false, "print each line's time")
 	return cmd
 }
 
-func (o *logsOptions) complete() error {
+func (o *logsOptions) run(ctx context.Context, env *environment, reference string) error {
 	switch {
 	case o.request.Follow && o.request.Previous:
 		return errors.New("--previous has nothing to follow; leave one out")
 	case o.since < 0 || o.tail < -1:
 		return errors.New("--since and --tail cannot be negative")
 	}
-	if o.request.Verb = tunnel.Logs; o.tail >= 0 {
+	if o.tail >= 0 {
 		o.request.Tail = &o.tail
 	}
 	if o.since > 0 {
 		o.request.After = time.Now().Add(-o.since)
 	}
-	return nil
-}
-
-func (o *logsOptions) print(ctx context.Context) error {
-	line, err := o.view(ctx)
+	target, err := o.open(ctx, env, reference)
 	if err != nil {
 		return err
 	}
 	printed := false
-	o.gaps.repeat = o.request.Follow
-	err = remote.Gather(ctx, line, o.request, tunnel.Logged, func(line tunnel.Line) error {
+	err = target.Logs(ctx, func(line tunnel.Line) error {
 		printed = true
-		_, err := fmt.Fprintln(o.env.Out, o.format(line))
+		_, err := fmt.Fprintln(env.Out, o.format(line))
 		return err
-	}, o.gaps.add)
-	switch {
-	case ctx.Err() != nil:
+	})
+	if ctx.Err() != nil {
 		return exitError{code: interruptedCode}
-	case err != nil:
-		return err
-	case !printed && o.gaps.err() == nil:
-		o.env.notef("No lines. `nave pods %s` lists its pods.", names.Arguments(o.request.Resource))
 	}
-	return o.gaps.err()
+	if _, incomplete := o.incomplete(); err != nil || incomplete != nil || printed {
+		return cmp.Or(err, incomplete)
+	}
+	env.notef("No lines. `nave pods %s` lists its pods.", names.Arguments(o.request.Resource))
+	return nil
 }
 
-// format spells out every control character but the tab, so that no line can pass for another pod's.
+// format escapes every control character but the tab, so that no pod can forge a line of another pod.
 func (o *logsOptions) format(line tunnel.Line) string {
 	prefix := "[" + strings.TrimSuffix(line.Cluster+"/"+line.Pod+"/"+line.Container, "/")
 	prefix = strings.TrimSpace(prefix+" "+line.Step) + "] "

@@ -1,13 +1,55 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 
 	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"nave.dev/nave/pkg/names"
 )
 
-// knownSubcommand accepts no argument, since cobra has taken the name of a subcommand away.
+func noArguments(cmd *cobra.Command, args []string) error {
+	if len(args) > 0 {
+		return fmt.Errorf("unexpected argument %q; see `%s --help`", args[0], cmd.CommandPath())
+	}
+	return nil
+}
+
+func oneCluster(cmd *cobra.Command, args []string) error {
+	switch {
+	case len(args) != 1:
+		return fmt.Errorf("give the name of one cluster, as in `%s eu-1`", cmd.CommandPath())
+	case len(validation.IsDNS1123Label(args[0])) > 0 || len(validation.IsDNS1123Label(names.Mailbox(args[0]))) > 0:
+		return fmt.Errorf("%q is no name for a cluster; use at most %d lower-case letters, digits and inner hyphens",
+			args[0], validation.DNS1123LabelMaxLength-len(names.Mailbox("")))
+	}
+	return nil
+}
+
+func oneResource(cmd *cobra.Command, args []string) error {
+	if len(args) != 1 {
+		return fmt.Errorf("give one KIND/NAME, as in `%s app/shop`", cmd.CommandPath())
+	}
+	return nil
+}
+
+// resourceOrAll accepts one KIND/NAME, or no argument for a list. Only the list can cover every namespace.
+func resourceOrAll(allNamespaces *bool) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		switch {
+		case len(args) == 0:
+			return nil
+		case *allNamespaces:
+			return errors.New("-A is for the whole list; give one resource's namespace with -n")
+		}
+		return oneResource(cmd, args)
+	}
+}
+
+// knownSubcommand accepts no argument: cobra has already taken the name of any subcommand that exists.
 func knownSubcommand(cmd *cobra.Command, args []string) error {
 	if len(args) == 0 {
 		return nil
@@ -19,7 +61,7 @@ func knownSubcommand(cmd *cobra.Command, args []string) error {
 	return fmt.Errorf("unknown command %q; see `%s --help`", args[0], cmd.CommandPath())
 }
 
-// requireSubcommand finishes a command that does nothing by itself.
+// requireSubcommand makes a command fail, and list its subcommands, if it is run without one.
 func requireSubcommand(cmd *cobra.Command) *cobra.Command {
 	cmd.Args = knownSubcommand
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
@@ -33,7 +75,7 @@ func requireSubcommand(cmd *cobra.Command) *cobra.Command {
 }
 
 func explainFlagError(cmd *cobra.Command, err error) error {
-	// After a misspelt command, its flags are not the mistake.
+	// If the subcommand is misspelt, report that and not its flags.
 	if args := cmd.Flags().Args(); cmd.HasSubCommands() && len(args) > 0 {
 		return knownSubcommand(cmd, args)
 	}

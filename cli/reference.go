@@ -1,79 +1,71 @@
 package cli
 
 import (
-	"errors"
+	"context"
 	"fmt"
 	"slices"
 	"strings"
 
+	"github.com/spf13/cobra"
+
 	"nave.dev/nave/api/v1alpha1"
-	"nave.dev/nave/cli/internal/overview"
+	"nave.dev/nave/cli/internal/hubclient"
+	"nave.dev/nave/cli/internal/resource"
 	"nave.dev/nave/pkg/assignment"
-	"nave.dev/nave/pkg/decide/kinds"
+	"nave.dev/nave/pkg/names"
 )
 
-// placedKinds names the kinds of kinds.Resource.
-func placedKinds() (all []string) {
-	for _, kind := range kinds.All() {
-		all = append(all, kind.Name)
+// podKinds are the kinds of resource that have pods of their own.
+var podKinds = slices.DeleteFunc(slices.Clone(hubclient.AssignedKinds), func(kind string) bool { return kind == assignment.KindMonitor })
+
+var shortKinds = map[string]string{"pool": assignment.KindWorkerPool, "run": assignment.KindWorkflowRun}
+
+// parseReference reads KIND/NAME, with the kind in any case, singular or plural, and with or without the API group. It
+// reads every kind of resource, and names the suggested kinds in the error for an unknown kind.
+func parseReference(reference string, suggested []string) (v1alpha1.ResourceID, error) {
+	spelling, name, _ := strings.Cut(reference, "/")
+	if name == "" || strings.Contains(name, "/") {
+		return v1alpha1.ResourceID{}, fmt.Errorf("%q is not KIND/NAME, such as app/shop", reference)
 	}
-	return all
-}
-
-// podKinds names the kinds that parseResource accepts.
-func podKinds() []string {
-	return append(slices.DeleteFunc(placedKinds(), func(kind string) bool { return kind == assignment.KindMonitor }), assignment.KindSession, assignment.KindWorkflowRun)
-}
-
-func allKinds() []string {
-	return append(placedKinds(), assignment.KindSession, assignment.KindWorkflow, assignment.KindWorkflowRun)
-}
-
-// parseSingle reads the KIND/NAME of a kind that is on one cluster at most, and so is no kinds.Resource.
-func parseSingle(reference string) (id v1alpha1.ResourceID, isSingle bool) {
-	kind, name, _ := strings.Cut(reference, "/")
-	kind = strings.TrimSuffix(strings.TrimSuffix(strings.ToLower(kind), "."+v1alpha1.GroupVersion.Group), "s")
-	id.Name = name
-	id.Kind = map[string]string{"session": assignment.KindSession, "workflow": assignment.KindWorkflow, "workflowrun": assignment.KindWorkflowRun, "run": assignment.KindWorkflowRun}[kind]
-	return id, id.Kind != "" && name != "" && !strings.Contains(name, "/")
-}
-
-// parseReference reads the KIND/NAME of any kind. For an unknown one, it names those that the command accepts.
-func parseReference(reference string, accepted []string) (v1alpha1.ResourceID, error) {
-	if id, isSingle := parseSingle(reference); isSingle {
-		return id, nil
+	singular := strings.TrimSuffix(strings.TrimSuffix(strings.ToLower(spelling), "."+v1alpha1.GroupVersion.Group), "s")
+	for _, kind := range hubclient.ResourceKinds {
+		if singular == strings.ToLower(kind) || shortKinds[singular] == kind {
+			return v1alpha1.ResourceID{Kind: kind, Name: name}, nil
+		}
 	}
-	kind, name, err := kinds.Parse(reference)
-	if err != nil && name != "" {
-		spelling, _, _ := strings.Cut(reference, "/")
-		err = fmt.Errorf("unknown kind %q: use %s", spelling, strings.ToLower(oneOf(accepted)))
-	}
-	return v1alpha1.ResourceID{Kind: kind.Name, Name: name}, err
+	return v1alpha1.ResourceID{}, fmt.Errorf("unknown kind %q: use %s", spelling, strings.ToLower(oneOf(suggested)))
 }
 
-// parseResource reads the KIND/NAME of anything that has pods.
-func parseResource(reference string) (v1alpha1.ResourceID, error) {
-	id, err := parseReference(reference, podKinds())
-	switch id.Kind {
-	case assignment.KindWorkflow:
-		err = errors.New("a Workflow has no pods of its own; name one of its runs, as workflowrun/NAME")
-	case assignment.KindMonitor:
-		err = errors.New("a Monitor counts pods and gives no way into them; name the resource that made them")
-	}
-	return id, err
-}
-
-// nameOf reads NAME or KIND/NAME, for a command that takes only one of parseSingle's kinds.
+// nameOf reads NAME or KIND/NAME, for a command that takes only one kind.
 func nameOf(kind, reference string) (name string, fits bool) {
-	if id, isSingle := parseSingle(reference); isSingle {
+	if id, err := parseReference(reference, hubclient.ResourceKinds); err == nil {
 		return id.Name, id.Kind == kind
 	}
 	return reference, reference != "" && !strings.Contains(reference, "/")
 }
 
-func noSuchResource(id v1alpha1.ResourceID) error {
-	if id.Namespace == "" {
-		return fmt.Errorf("there is no %s", overview.Reference(id))
+// onResource completes a command whose one argument is the KIND/NAME of a resource that has revisions. Tab offers all
+// such kinds, unless cmd has a completion of its own.
+func onResource(env *environment, cmd *cobra.Command, run func(context.Context, resource.Handle) error) *cobra.Command {
+	cmd.Args = oneResource
+	if cmd.ValidArgsFunction == nil {
+		cmd.ValidArgsFunction = completeResource(env, hubclient.RolloutKinds...)
 	}
-	return fmt.Errorf("there is no %s in the namespace %s", overview.Reference(id), id.Namespace)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		id, err := parseReference(args[0], hubclient.RolloutKinds)
+		if err != nil {
+			return err
+		}
+		if !slices.Contains(hubclient.RolloutKinds, id.Kind) {
+			// Without a kubeconfig the advice is still right, and lacks only its -n.
+			id.Namespace, _, _ = env.flags.ToRawKubeConfigLoader().Namespace()
+			return fmt.Errorf("a %s has no shares or revisions; `nave status %s` shows its state", id.Kind, names.Arguments(id))
+		}
+		hub, err := env.hub(cmd.Context())
+		if err != nil {
+			return err
+		}
+		return run(cmd.Context(), resource.Handle{Hub: hub, ID: hubclient.ID(id.Kind, hub.Namespace, id.Name)})
+	}
+	return cmd
 }

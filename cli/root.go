@@ -1,4 +1,4 @@
-// Package cli is nave's command line.
+// Package cli holds nave's commands. Each one reads its flags, calls an operation under cli/internal, and prints the result.
 package cli
 
 import (
@@ -19,13 +19,13 @@ import (
 	"nave.dev/nave/pkg/process"
 )
 
-// Run runs the command that the process's arguments name, and returns its exit code. The given commands stand beside
+// Run runs the command that the process's arguments name, and returns its exit code. The given commands are added to
 // this package's own. A command's context ends on SIGINT, SIGTERM or SIGHUP; a second signal ends the process.
 func Run(processes ...*cobra.Command) int {
 	ctx, stop := process.Interruptible(context.Background())
 	defer stop()
 
-	// Libraries log what they also return. The hub and the agent set a logger of their own.
+	// Libraries log errors that they also return. The hub and the agent set a logger of their own.
 	klog.SetLogger(logr.Discard())
 	ctx = log.IntoContext(ctx, logr.Discard())
 
@@ -57,9 +57,9 @@ func execute(ctx context.Context, env *environment, root *cobra.Command, line []
 func rootCommand(env *environment, processes ...*cobra.Command) *cobra.Command {
 	root := &cobra.Command{
 		Use:   "nave",
-		Short: "Run work on many Kubernetes clusters from one",
-		Long: "Run work on many Kubernetes clusters from one.\n" +
-			"Apply Apps, Bundles and Workflows to the hub with kubectl. These commands reach the hub as kubectl does.",
+		Short: "Run work on many Kubernetes clusters from one hub cluster",
+		Long: "Run work on many Kubernetes clusters from one hub cluster.\n" +
+			"Apply Apps, Bundles and Workflows to the hub with kubectl. These commands find the hub through your kubeconfig.",
 		Version:       names.Version,
 		Args:          knownSubcommand,
 		RunE:          func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
@@ -77,8 +77,8 @@ func rootCommand(env *environment, processes ...*cobra.Command) *cobra.Command {
 	return root
 }
 
-// addCommands gives each command its heading in the help. As in kubectl, all take the flags that choose a hub and a
-// namespace, so that one alias or wrapper serves them all.
+// addCommands gives each command its heading in the help. As in kubectl, every command accepts the flags that choose a
+// hub and a namespace, so that one alias or wrapper works for all of them.
 func addCommands(root *cobra.Command, env *environment, processes []*cobra.Command) {
 	kubectlFlags := env.kubectlFlags()
 	group := func(title string, commands ...*cobra.Command) {
@@ -88,11 +88,11 @@ func addCommands(root *cobra.Command, env *environment, processes []*cobra.Comma
 		}
 		root.AddCommand(commands...)
 	}
-	// Each group is listed in the order in which a user comes to need it.
+	// Within a group, the commands that a user needs first come first.
 	cobra.EnableCommandSorting = false
 	group("See what runs where", statusCommand(env), explainCommand(env), usageCommand(env), uiCommand(env))
-	group("Release changes", bundleCommand(env), planCommand(env), rolloutCommand(env), scaleCommand(env))
-	group("Work with what runs", podsCommand(env), logsCommand(env), execCommand(env), cpCommand(env), shellCommand(env), runCommand(env))
+	group("Roll out changes", bundleCommand(env), planCommand(env), rolloutCommand(env), scaleCommand(env))
+	group("Work with pods, terminals and Workflows", podsCommand(env), logsCommand(env), execCommand(env), cpCommand(env), shellCommand(env), runCommand(env))
 	group("Manage the fleet", initCommand(env), joinCommand(env), cordonCommand(env), uncordonCommand(env), drainCommand(env),
 		leaveCommand(env), orphansCommand(env), secretsCommand(env), doctorCommand(env), uninstallCommand(env))
 	root.AddCommand(versionCommand(env))
@@ -102,7 +102,7 @@ func addCommands(root *cobra.Command, env *environment, processes []*cobra.Comma
 	group("Run the controllers", processes...)
 }
 
-// addBuiltins adds cobra's own commands, which would answer a wrong argument with their help and the exit code 0.
+// addBuiltins adds cobra's own commands, and makes them fail on a wrong argument. By default they would exit with 0.
 func addBuiltins(root *cobra.Command) {
 	root.InitDefaultCompletionCmd()
 	root.InitDefaultHelpCmd()
@@ -110,7 +110,7 @@ func addBuiltins(root *cobra.Command) {
 		switch cmd.Name() {
 		case "completion":
 			cmd.Short, cmd.Example = "Print the script that completes nave's commands and names in a shell", "  source <(nave completion bash)"
-			cmd.Long = cmd.Short + ".\nThe help of each shell's command says how to install it. For `kubectl nave`, link kubectl_complete-nave to nave on your PATH."
+			cmd.Long = cmd.Short + ".\n`nave completion SHELL --help` says how to install it. For `kubectl nave`, link kubectl_complete-nave to nave on your PATH."
 			requireSubcommand(cmd)
 		case "help":
 			cmd.Short = "Show the help of a command"

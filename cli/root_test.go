@@ -14,6 +14,7 @@ import (
 func TestAnEmptyKubeconfigLeadsNowhere(t *testing.T) {
 	withoutKubeconfig(t)
 	env := newEnvironment(genericiooptions.NewTestIOStreamsDiscard())
+	env.kubectlFlags()
 	if config, err := env.config(); err == nil || !strings.HasPrefix(kube.Explain(err), "no cluster is chosen") {
 		t.Errorf("got %v, %v", config, err)
 	}

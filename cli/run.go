@@ -7,16 +7,15 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/cli/internal/hubclient"
 	"nave.dev/nave/cli/internal/overview"
-	"nave.dev/nave/cli/internal/page"
 	"nave.dev/nave/pkg/assignment"
 	"nave.dev/nave/pkg/decide/kinds"
 	"nave.dev/nave/pkg/manifest"
+	"nave.dev/nave/pkg/names"
 )
 
 type runOptions struct {
@@ -24,112 +23,96 @@ type runOptions struct {
 	cluster    string
 	follows    bool
 	timeout    timeout
+
+	spec v1alpha1.WorkflowRunSpec
 }
 
 func runCommand(env *environment) *cobra.Command {
-	var options runOptions
+	var o runOptions
 	cmd := &cobra.Command{
 		Use:   "run WORKFLOW",
 		Short: "Start a run of a Workflow",
-		Long: "Start a run, and print its name. With --follow, show its steps as they go, and exit with 0 if it succeeds and\n" +
-			"with 1 if not. Ctrl-C and --timeout leave the run going.",
+		Long: "Start a run, and print its name. With --follow, show its steps as they run, and exit with 0 if the run succeeds and\n" +
+			"with 1 if not. Ctrl-C and --timeout end this command, and the run continues.",
 		Example:           "  nave run report -p day=monday --follow",
-		ValidArgsFunction: firstArgument(live(env, namesOf(assignment.KindWorkflow))),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			name, isWorkflow := nameOf(assignment.KindWorkflow, append(args, "")[0])
-			if len(args) != 1 || !isWorkflow {
-				return errors.New("give the name of one Workflow, as in `nave run report`")
-			}
-			if err := options.timeout.check(options.follows, "--follow"); err != nil {
-				return err
-			}
-			return options.start(cmd.Context(), env, name)
-		},
+		ValidArgsFunction: firstArgument(fromHub(env, namesOf(assignment.KindWorkflow))),
+		PreRunE:           func(_ *cobra.Command, args []string) error { return o.parse(args) },
+		RunE:              env.onHub(func(ctx context.Context, hub *hubclient.Hub, _ []string) error { return o.run(ctx, env, hub) }),
 	}
-	cmd.Flags().StringArrayVarP(&options.parameters, "parameter", "p", nil, "parameter of the run, as NAME=VALUE; may be repeated")
-	cmd.Flags().StringVar(&options.cluster, "cluster", "", "run on this cluster, whatever the Workflow's placement")
-	cmd.Flags().BoolVarP(&options.follows, "follow", "f", false, "show the run as it goes, and exit with its result")
-	options.timeout.add(cmd.Flags(), "the run")
+	cmd.Flags().StringArrayVarP(&o.parameters, "parameter", "p", nil, "parameter of the run, as NAME=VALUE; may be repeated")
+	cmd.Flags().StringVar(&o.cluster, "cluster", "", "run on this cluster, ignoring the Workflow's placement")
+	cmd.Flags().BoolVarP(&o.follows, "follow", "f", false, "show the run's progress, and exit with its result")
+	o.timeout.add(cmd.Flags(), "the run")
 	return cmd
 }
 
-func (o *runOptions) spec(workflow string) (v1alpha1.WorkflowRunSpec, error) {
-	spec := v1alpha1.WorkflowRunSpec{WorkflowName: workflow, Parameters: map[string]string{}}
+func (o *runOptions) parse(args []string) error {
+	workflow, isWorkflow := nameOf(assignment.KindWorkflow, append(args, "")[0])
+	if len(args) != 1 || !isWorkflow {
+		return errors.New("give the name of one Workflow, as in `nave run report`")
+	}
+	o.spec = v1alpha1.WorkflowRunSpec{WorkflowName: workflow, Parameters: map[string]string{}}
 	for _, parameter := range o.parameters {
 		name, value, hasValue := strings.Cut(parameter, "=")
-		if _, twice := spec.Parameters[name]; !hasValue || twice {
-			return spec, fmt.Errorf("-p %s: give each parameter once, as NAME=VALUE", name)
+		if _, twice := o.spec.Parameters[name]; !hasValue || twice {
+			return fmt.Errorf("-p %s: give each parameter once, as NAME=VALUE", name)
 		}
-		spec.Parameters[name] = value
+		o.spec.Parameters[name] = value
 	}
 	if o.cluster != "" {
-		spec.Placement = &v1alpha1.SinglePlacement{Match: v1alpha1.Match{Clusters: []string{o.cluster}}}
+		o.spec.Placement = &v1alpha1.SinglePlacement{Match: v1alpha1.Match{Clusters: []string{o.cluster}}}
 	}
-	return spec, nil
+	return o.timeout.check(o.follows, "--follow")
 }
 
-func (o *runOptions) start(ctx context.Context, env *environment, name string) (err error) {
-	run := &v1alpha1.WorkflowRun{ObjectMeta: metav1.ObjectMeta{GenerateName: name + "-", Labels: map[string]string{v1alpha1.LabelTrigger: v1alpha1.TriggerCommand}}}
-	if run.Spec, err = o.spec(name); err != nil {
-		return err
-	}
-	if run.Namespace, err = env.namespace(); err != nil {
-		return err
-	}
-	hub, err := env.hub(ctx)
-	if err != nil {
-		return err
-	}
-	if err := checkClusterFlag(ctx, hub, o.cluster); err != nil {
+func (o *runOptions) run(ctx context.Context, env *environment, hub *hubclient.Hub) error {
+	if err := hub.CheckCluster(ctx, o.cluster); err != nil {
 		return err
 	}
 	var workflow v1alpha1.Workflow
-	if err := hub.Get(ctx, client.ObjectKey{Namespace: run.Namespace, Name: name}, &workflow); apierrors.IsNotFound(err) {
-		return noSuchResource(v1alpha1.ResourceID{Kind: assignment.KindWorkflow, Namespace: run.Namespace, Name: name})
-	} else if err != nil {
-		return fmt.Errorf("read workflow/%s: %w", name, err)
+	if err := hub.Read(ctx, hubclient.ID(assignment.KindWorkflow, hub.Namespace, o.spec.WorkflowName), &workflow); err != nil {
+		return err
 	}
+	run := &v1alpha1.WorkflowRun{Spec: o.spec, ObjectMeta: metav1.ObjectMeta{
+		Namespace: hub.Namespace, GenerateName: workflow.Name + "-", Labels: map[string]string{v1alpha1.LabelTrigger: v1alpha1.TriggerCommand},
+	}}
+	// The hub makes the same check, but only after the run exists.
 	if _, err := kinds.Freeze(&manifest.Reader{}, &workflow, run, nil); err != nil {
-		return fmt.Errorf("workflow/%s: %w", name, err)
+		return fmt.Errorf("workflow/%s: %w", workflow.Name, err)
 	}
 	if err := hub.Create(ctx, run); err != nil {
 		return fmt.Errorf("start a run: %w", err)
 	}
-	if !o.follows {
-		env.sayf("workflowrun/%s", run.Name)
-		env.notef("Follow it with `nave status workflowrun/%s -n %s --watch`.", run.Name, run.Namespace)
-		return nil
+	id := hubclient.ID(assignment.KindWorkflowRun, run.Namespace, run.Name)
+	if o.follows {
+		return o.follow(ctx, env, hub, id)
 	}
-	return o.follow(ctx, env, hub, run)
+	env.sayf("%s", overview.Reference(id))
+	env.notef("Follow it with `nave status %s --watch`.", names.Arguments(id))
+	return nil
 }
 
-func (o *runOptions) follow(ctx context.Context, env *environment, hub client.WithWatch, run *v1alpha1.WorkflowRun) error {
+func (o *runOptions) follow(ctx context.Context, env *environment, hub *hubclient.Hub, id v1alpha1.ResourceID) error {
 	ctx, cancel := o.timeout.bound(ctx)
 	defer cancel()
-	one, screen := &collection{kind: assignment.KindWorkflowRun, namespace: run.Namespace, name: run.Name}, page.NewScreen(env.Out)
-	var state overview.Run
-	// A run that is not kept may be deleted as soon as it has ended, so no change can be passed over.
-	watcher := observer{hub: hub, collections: []*collection{one}, warn: warnBelow(screen, env), eager: true}
-	watcher.look = func() (bool, error) {
-		seen, err := only[v1alpha1.WorkflowRun](one)
-		if err != nil {
-			return false, fmt.Errorf("workflowrun/%s was deleted before its end was seen", run.Name)
-		}
-		if state = overview.RunOf(seen); state.Phase.Ended() || state.Stalled {
-			return true, screen.Finish(state.Page())
-		}
-		return false, screen.Show(state.Page())
-	}
-	switch err := watcher.run(ctx); {
+	var last overview.Run
+	// The hub may delete a run as soon as it ends, so this has to see every version.
+	err := hubclient.FollowObject(ctx, hub, id, hubclient.Summarizer(overview.RunOf), func(run overview.Run) (bool, error) {
+		last = run
+		done := run.Phase.Ended() || run.Stalled
+		return done, env.screen.Show(run.Page(), done)
+	})
+	name, toCancel := overview.Reference(id), "`kubectl patch "+names.Arguments(id)+` --type merge -p '{"spec":{"cancel":true}}'`+"`"
+	switch {
 	case err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded):
-		return fmt.Errorf("workflowrun/%s has not ended after %s, and goes on; setting its spec.cancel stops it", run.Name, o.timeout)
+		return fmt.Errorf("%s has not ended after %s, and goes on; to cancel it, run %s", name, o.timeout, toCancel)
 	case err != nil && ctx.Err() != nil:
-		env.notef("workflowrun/%s goes on; setting its spec.cancel stops it.", run.Name)
+		env.notef("%s goes on; to cancel it, run %s.", name, toCancel)
 		return exitError{code: interruptedCode}
-	case err != nil || state.Phase == v1alpha1.RunSucceeded:
+	case err != nil || last.Phase == v1alpha1.RunSucceeded:
 		return err
-	case state.Phase.Ended():
-		return fmt.Errorf("workflowrun/%s has ended as %s: %s", run.Name, state.Phase, state.Message)
+	case last.Phase.Ended():
+		return fmt.Errorf("%s has ended as %s: %s", name, last.Phase, last.Message)
 	}
-	return fmt.Errorf("workflowrun/%s is Stalled, and goes on once that is mended: %s", run.Name, state.Message)
+	return fmt.Errorf("%s is Stalled, and will continue once this is fixed: %s", name, last.Message)
 }

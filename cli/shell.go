@@ -1,84 +1,70 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"sync"
+	"net/http"
 	"time"
 
 	"github.com/spf13/cobra"
-	"k8s.io/client-go/rest"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/cli/internal/hubclient"
+	"nave.dev/nave/cli/internal/localweb"
 	"nave.dev/nave/cli/internal/remote"
+	"nave.dev/nave/cli/internal/sessions"
 	"nave.dev/nave/pkg/assignment"
 	"nave.dev/nave/pkg/tunnel"
 )
 
 type shellOptions struct {
-	pool, cluster string
-	ttl, linkTTL  time.Duration
-	web, share    bool
-
-	name    string
-	command []string
-}
-
-// shell is one run of the command.
-type shell struct {
-	shellOptions
-	env       *environment
-	config    *rest.Config
-	hub       client.WithWatch
-	namespace string
+	// name is that of an existing Session. If it is empty, request describes a new Session.
+	name       string
+	request    sessions.Request
+	linkTTL    time.Duration
+	web, share bool
 }
 
 func shellCommand(env *environment) *cobra.Command {
-	var options shellOptions
+	var o shellOptions
 	cmd := &cobra.Command{
 		Use:   "shell [SESSION | --pool POOL] [-- COMMAND]",
-		Short: "Open a terminal on a warm worker, and exit as its command does",
-		Long: "Attach to a Session, or take a fresh worker of a pool for as long as the command runs.\n" +
-			"With neither, the namespace's only pool is used.",
+		Short: "Open a terminal on a worker, and exit with its command's exit code",
+		Long: "Attach to a Session, or claim an idle worker of a WorkerPool for as long as the command runs.\n" +
+			"If you name neither, the namespace has to have exactly one WorkerPool.",
 		Example:           "  nave shell --pool shells --cluster eu-1\n  nave shell --pool shells -- nslookup shop-web\n  nave shell debug --web",
-		ValidArgsFunction: firstArgument(live(env, namesOf(assignment.KindSession))),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			if err := options.parse(args, cmd.ArgsLenAtDash()); err != nil {
-				return err
-			}
-			return (&shell{shellOptions: options, env: env}).run(cmd.Context())
-		},
+		ValidArgsFunction: firstArgument(fromHub(env, namesOf(assignment.KindSession))),
+		PreRunE:           func(cmd *cobra.Command, args []string) error { return o.parse(args, cmd.ArgsLenAtDash()) },
+		RunE:              env.onHub(func(ctx context.Context, hub *hubclient.Hub, _ []string) error { return o.run(ctx, env, hub) }),
 	}
 	flags := cmd.Flags()
-	flags.StringVar(&options.pool, "pool", "", "take a worker of this WorkerPool")
-	flags.StringVar(&options.cluster, "cluster", "", "take it on this cluster (default: one that has an idle worker)")
-	flags.DurationVar(&options.ttl, "ttl", 0, "how long the worker may be kept (default: 1h)")
-	flags.BoolVar(&options.web, "web", false, "open the terminal in the browser, through a local port")
-	flags.BoolVar(&options.share, "share", false, "print a link that gives anyone who has it this Session's terminal")
-	flags.DurationVar(&options.linkTTL, "link-ttl", 0, "how long the link lasts; at least 10m (default: until the Session expires)")
+	flags.StringVar(&o.request.Pool, "pool", "", "claim a worker of this WorkerPool")
+	flags.StringVar(&o.request.Cluster, "cluster", "", "claim the worker on this cluster (default: a cluster with an idle worker)")
+	flags.DurationVar(&o.request.TTL, "ttl", 0, "longest time to keep the worker (default: 1h)")
+	flags.BoolVar(&o.web, "web", false, "open the terminal in the browser, through a local port")
+	flags.BoolVar(&o.share, "share", false, "print a link that opens this Session's terminal for anyone who has the link")
+	flags.DurationVar(&o.linkTTL, "link-ttl", 0, "how long the link lasts; at least 10m (default: until the Session expires)")
 	return cmd
 }
 
 func (o *shellOptions) parse(args []string, dash int) error {
 	if dash >= 0 {
-		args, o.command = args[:dash], args[dash:]
+		args, o.request.Command = args[:dash], args[dash:]
 	}
 	isSession := true
 	if len(args) > 0 {
 		o.name, isSession = nameOf(assignment.KindSession, args[0])
 	}
-	switch {
+	switch r := o.request; {
 	case len(args) > 1 || !isSession:
 		return errors.New("give at most one Session, and a command after --; for the pod of an App, use `nave exec`")
-	case o.name != "" && (o.pool != "" || o.cluster != "" || o.ttl != 0):
-		return errors.New("--pool, --cluster and --ttl are for a fresh worker, and a Session has its own; leave them out")
+	case o.name != "" && (r.Pool != "" || r.Cluster != "" || r.TTL != 0):
+		return errors.New("--pool, --cluster and --ttl are for a fresh worker, and a Session already has a worker; leave them out")
 	case o.web && o.share:
 		return errors.New("give either --web or --share")
-	case o.name != "" && (o.web || o.share) && len(o.command) > 0:
-		return errors.New("a browser runs the Session's own command; leave this one out")
-	case o.ttl != 0 && o.ttl < time.Second:
+	case o.name != "" && (o.web || o.share) && len(r.Command) > 0:
+		return errors.New("a terminal in the browser runs the Session's own command; leave out the command after --")
+	case r.TTL != 0 && r.TTL < time.Second:
 		return errors.New("--ttl must be at least 1s")
 	case o.linkTTL != 0 && (!o.share || o.linkTTL < tunnel.ShortestLife):
 		return errors.New("--link-ttl goes with --share, and must be at least 10m, since Kubernetes issues no shorter token")
@@ -86,76 +72,65 @@ func (o *shellOptions) parse(args []string, dash int) error {
 	return nil
 }
 
-// open finds the hub, and the pool if no Session is named.
-func (s *shell) open(ctx context.Context) (err error) {
-	if s.namespace, err = s.env.namespace(); err != nil {
+func (o *shellOptions) run(ctx context.Context, env *environment, hub *hubclient.Hub) (err error) {
+	o.request.Namespace, o.request.Once = hub.Namespace, !o.web && !o.share
+	if o.name == "" && o.request.Pool == "" {
+		o.request.Pool, err = sessions.OnlyPool(ctx, hub)
+	}
+	if err := cmp.Or(err, hub.CheckCluster(ctx, o.request.Cluster)); err != nil {
 		return err
 	}
-	if s.config, err = s.env.config(); err != nil {
+	gateway, err := sessions.CheckAccess(ctx, hub, hub.Namespace)
+	if err != nil {
 		return err
 	}
-	if s.hub, err = s.env.hub(ctx); err != nil {
+	if o.share && gateway.Fresh() && gateway.Published == "" {
+		return sessions.ErrUnpublished
+	}
+	if o.name != "" {
+		return o.attach(ctx, env, hub, gateway)
+	}
+	created, err := sessions.Create(ctx, hub, o.request)
+	if err != nil {
 		return err
 	}
-	if s.name != "" {
-		return nil
+	o.name = created.Name
+	err = o.attach(ctx, env, hub, gateway)
+	// A shared Session has to outlive this command.
+	if err != nil || !o.share {
+		sessions.CleanUp(ctx, hub, created)
 	}
-	if s.pool, err = s.findPool(ctx); err != nil {
-		return err
-	}
-	return checkClusterFlag(ctx, s.hub, s.cluster)
+	return err
 }
 
-func (s *shell) run(ctx context.Context) error {
-	if err := s.open(ctx); err != nil {
+func (o *shellOptions) attach(ctx context.Context, env *environment, hub *hubclient.Hub, gateway remote.Gateway) error {
+	session, err := sessions.AwaitActive(ctx, hub, o.name)
+	if err != nil {
 		return err
 	}
-	// A user who may not attach is told so before a worker is spent.
-	line, err := remote.Connect(ctx, s.config, s.hub, s.namespace, tunnel.ExecAccount)
+	attach := sessions.Attacher(hub, gateway, session)
 	switch {
-	case err != nil && !errors.Is(err, remote.ErrNoWork):
-		return err
-	case err == nil && s.share && line.Published == "":
-		return errUnpublished
-	}
-	keep := s.name != ""
-	if !keep {
-		made, err := s.makeSession(ctx)
+	case o.share:
+		link, expires, err := sessions.Link(ctx, hub, session, o.linkTTL)
 		if err != nil {
 			return err
 		}
-		defer func() {
-			if !keep {
-				s.deleteSession(ctx, made)
-			}
-		}()
-	}
-	session, err := s.awaitActive(ctx)
-	switch {
-	case err != nil:
-		return err
-	case s.share:
-		err = s.printLink(ctx, session)
-		keep = keep || err == nil
-		return err
-	case s.web:
-		return s.serveWeb(ctx, session)
-	}
-	console := remote.Console{In: s.env.In, Out: s.env.Out, Err: s.env.ErrOut, Interactive: true}
-	return exitAs(console.Run(ctx, tunnel.Request{Command: s.command}, s.attacher(line, session)))
-}
-
-// attacher returns the way to call a Session. It uses line for as long as that is fresh.
-func (s *shell) attacher(line remote.Line, session *v1alpha1.Session) func(context.Context, tunnel.Request) (*tunnel.Conn, error) {
-	var mu sync.Mutex
-	return func(ctx context.Context, request tunnel.Request) (_ *tunnel.Conn, err error) {
-		mu.Lock()
-		defer mu.Unlock()
-		if !line.Fresh() {
-			if line, err = remote.ConnectToEnter(ctx, s.config, s.hub, s.namespace); err != nil {
-				return nil, fmt.Errorf("attach to %s: %w", session.Name, err)
-			}
+		env.sayf("%s", link)
+		env.notef("Anyone who has this link can use the terminal and the files of %s until %s. To end that, run `kubectl delete session %[1]s -n %[3]s`.",
+			session.Name, expires.Local().Format(time.DateTime), session.Namespace)
+		return nil
+	case o.web:
+		local, err := localweb.Listen(ctx, 0)
+		if err != nil {
+			return err
 		}
-		return line.CallAt(ctx, tunnel.SessionPath(session), request)
+		path := tunnel.SessionPath(session)
+		local.HandleCall("GET "+path, func(w http.ResponseWriter, r *http.Request) { localweb.Relay(w, r, attach) })
+		env.sayf("%s", local.TerminalLink(path))
+		env.notef("The terminal of %s on %s is at that address until you press Ctrl-C.", session.Name, session.Status.Cluster)
+		openBrowser(ctx, env, local, local.TerminalLink(path))
+		return local.Serve(ctx)
 	}
+	console := remote.Console{In: env.In, Out: env.Out, Err: env.ErrOut, Interactive: true}
+	return exitAs(console.Run(ctx, tunnel.Request{Command: o.request.Command}, attach))
 }

@@ -1,148 +1,113 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
 
 	"github.com/spf13/cobra"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/cli/internal/hubclient"
 	"nave.dev/nave/cli/internal/overview"
 	"nave.dev/nave/pkg/assignment"
 )
 
-type statusOptions struct {
-	everywhere, watch bool
-	output            format
-}
-
 func statusCommand(env *environment) *cobra.Command {
-	var options statusOptions
 	cmd := &cobra.Command{
-		Use:   "status [KIND/NAME]",
-		Short: "Show the fleet and its resources, or one resource by cluster",
-		Example: "  nave status\n" +
-			"  nave status app/shop --watch",
-		Args:              func(cmd *cobra.Command, args []string) error { return resourceOrAll(cmd, args, options.everywhere) },
-		ValidArgsFunction: firstArgument(live(env, references(allKinds()...))),
-		RunE:              func(cmd *cobra.Command, args []string) error { return options.run(cmd.Context(), env, args) },
+		Use:               "status [KIND/NAME]",
+		Short:             "Show the clusters and resources, or the state of one resource on each cluster",
+		Example:           "  nave status\n  nave status app/shop --watch",
+		ValidArgsFunction: completeResource(env, hubclient.ResourceKinds...),
 	}
-	addAllNamespaces(cmd.Flags(), &options.everywhere)
-	cmd.Flags().BoolVarP(&options.watch, "watch", "w", false, "keep showing changes")
-	options.output.add(cmd.Flags())
+	allNamespaces, output := addAllNamespaces(cmd.Flags()), addOutput(cmd, "")
+	watch := cmd.Flags().BoolP("watch", "w", false, "keep showing changes")
+	cmd.Args = resourceOrAll(allNamespaces)
+	var id v1alpha1.ResourceID
+	cmd.PreRunE = func(_ *cobra.Command, args []string) (err error) {
+		if len(args) > 0 {
+			id, err = parseReference(args[0], hubclient.ResourceKinds)
+		}
+		return err
+	}
+	cmd.RunE = env.onHub(func(ctx context.Context, hub *hubclient.Hub, args []string) error {
+		collections, summarize := fleetView(hub.Scope(*allNamespaces))
+		if len(args) > 0 {
+			collections, summarize = resourceView(hubclient.ID(id.Kind, hub.Namespace, id.Name))
+		}
+		show := func(write func(*environment, result) error) error {
+			summary, err := summarize()
+			if err != nil {
+				return err
+			}
+			return write(env, summary)
+		}
+		if !*watch {
+			if err := hub.Load(ctx, collections...); err != nil {
+				return err
+			}
+			return show(output.print)
+		}
+		err := hub.Follow(ctx, collections, func() (bool, error) { return false, show(output.update) })
+		if ctx.Err() != nil {
+			// An interrupt is the normal way to end a watch, so it gets no message.
+			return exitError{code: interruptedCode}
+		}
+		return err
+	})
 	return cmd
 }
 
-func (o *statusOptions) run(ctx context.Context, env *environment, args []string) error {
-	if len(args) == 0 {
-		return o.showFleet(ctx, env)
-	}
-	switch id, err := parseReference(args[0], allKinds()); {
-	case err != nil:
-		return err
-	case !slices.Contains(placedKinds(), id.Kind):
-		return o.showSingle(ctx, env, id)
-	}
-	s, err := openSubject(ctx, env, args[0])
-	if err != nil {
-		return err
-	}
-	return o.showResource(ctx, s)
-}
-
-func (o *statusOptions) showFleet(ctx context.Context, env *environment) error {
-	hub, err := env.hub(ctx)
-	if err != nil {
-		return err
-	}
-	namespace, err := env.scope(o.everywhere)
-	if err != nil {
-		return err
-	}
-	spokes, resources := &collection{kind: kindSpokeCluster, optional: true}, resourceCollections(namespace)
-	for _, c := range resources {
-		c.optional = true
-	}
-	sessions := &collection{kind: assignment.KindSession, namespace: namespace, optional: true}
-	workflows := &collection{kind: assignment.KindWorkflow, namespace: namespace, optional: true}
-	return o.show(ctx, env, hub, append(resources, spokes, sessions, workflows), func() (result, error) {
-		return fleetOverview(namespace, spokes, sessions, workflows, resources)
-	})
-}
-
-func fleetOverview(namespace string, spokes, sessions, workflows *collection, collections []*collection) (result, error) {
-	fleet := overview.Fleet{Namespace: namespace, Clusters: []overview.Cluster{}, Resources: []overview.Headline{}}
-	for _, c := range slices.Concat([]*collection{spokes}, collections, []*collection{sessions, workflows}) {
-		if c.forbidden {
-			fleet.Forbidden = append(fleet.Forbidden, c.kind)
+// resourceView returns what to read for the status of one resource, and the function that summarizes it once it is read.
+func resourceView(id v1alpha1.ResourceID) ([]*hubclient.Collection, func() (result, error)) {
+	c := &hubclient.Collection{Selection: hubclient.Selection(id)}
+	return []*hubclient.Collection{c}, func() (result, error) {
+		object, err := c.Only()
+		switch {
+		case err != nil:
+			return nil, err
+		case id.Kind == assignment.KindSession:
+			return hubclient.Summarizer(overview.SessionOf)(object)
+		case id.Kind == assignment.KindWorkflow:
+			return hubclient.Summarizer(overview.WorkflowOf)(object)
+		case id.Kind == assignment.KindWorkflowRun:
+			return hubclient.Summarizer(overview.RunOf)(object)
 		}
-	}
-	if len(fleet.Forbidden) == len(collections)+3 {
-		where := "in the namespace " + namespace
-		if namespace == "" {
-			where = "across namespaces"
-		}
-		return nil, fmt.Errorf("you may list none of nave's kinds %s; choose a namespace with -n, or ask the hub's administrator", where)
-	}
-	clusters, err := sumUpAll(spokes, overview.ClusterOf)
-	if fleet.Clusters = append(fleet.Clusters, clusters...); err != nil {
-		return nil, err
-	}
-	if fleet.Sessions, err = sumUpAll(sessions, overview.SessionOf); err != nil {
-		return nil, err
-	}
-	if fleet.Workflows, err = sumUpAll(dropSpecs(workflows), overview.WorkflowOf); err != nil {
-		return nil, err
-	}
-	resources, err := resourcesIn(collections...)
-	for _, r := range resources {
-		fleet.Resources = append(fleet.Resources, overview.HeadlineOf(r))
-	}
-	return fleet, err
-}
-
-func (o *statusOptions) showResource(ctx context.Context, s subject) error {
-	one, current := s.track()
-	return o.show(ctx, s.env, s.hub, []*collection{one}, func() (result, error) {
-		object, err := current()
+		r, err := hubclient.DecodeResource(object)
 		if err != nil {
 			return nil, err
 		}
-		resource, err := s.kind.Decode(object)
-		if resource == nil {
-			return nil, err
-		}
-		return overview.DetailOf(resource), nil
-	})
+		return overview.DetailOf(r), nil
+	}
 }
 
-func (o *statusOptions) show(
-	ctx context.Context, env *environment, hub client.WithWatch, collections []*collection, view func() (result, error),
-) error {
-	if !o.watch {
-		if err := loadAll(ctx, hub, collections); err != nil {
-			return err
-		}
-		r, err := view()
-		if err != nil {
-			return err
-		}
-		return o.output.print(env.Out, r)
+// fleetView is resourceView for the clusters and all resources that the user may list, in one namespace or in all for "".
+func fleetView(namespace string) ([]*hubclient.Collection, func() (result, error)) {
+	clusters, resources := hubclient.Collect(hubclient.KindSpokeCluster, ""), hubclient.CollectAll(hubclient.RolloutKinds, namespace)
+	sessions, workflows := hubclient.Collect(assignment.KindSession, namespace), hubclient.Collect(assignment.KindWorkflow, namespace)
+	all := slices.Concat([]*hubclient.Collection{clusters}, resources, []*hubclient.Collection{sessions, workflows})
+	for _, c := range all {
+		c.Optional = true
 	}
-	out := newStream(env.Out, o.output)
-	watcher := observer{hub: hub, collections: collections, warn: warnBelow(out.screen, env)}
-	watcher.look = func() (bool, error) {
-		r, err := view()
-		if err != nil {
-			return false, err
+	return all, func() (result, error) {
+		fleet := overview.Fleet{Namespace: namespace, Resources: []overview.Headline{}}
+		for _, c := range all {
+			if c.Forbidden {
+				fleet.Forbidden = append(fleet.Forbidden, c.Kind)
+			}
 		}
-		return false, out.print(r)
+		if len(fleet.Forbidden) == len(all) {
+			return nil, fmt.Errorf("you may list none of nave's kinds %s; choose a namespace with -n, or ask the hub's administrator", overview.Where(namespace))
+		}
+		var clustersErr, sessionsErr, workflowsErr error
+		fleet.Clusters, clustersErr = hubclient.Map(hubclient.Summarizer(overview.ClusterOf), clusters)
+		fleet.Sessions, sessionsErr = hubclient.Map(hubclient.Summarizer(overview.SessionOf), sessions)
+		fleet.Workflows, workflowsErr = hubclient.Map(hubclient.Summarizer(overview.WorkflowOf), workflows)
+		decoded, err := hubclient.Map(hubclient.DecodeResource, resources...)
+		for _, r := range decoded {
+			fleet.Resources = append(fleet.Resources, overview.HeadlineOf(r))
+		}
+		return fleet, cmp.Or(clustersErr, sessionsErr, workflowsErr, err)
 	}
-	err := watcher.run(ctx)
-	if ctx.Err() != nil {
-		// An interrupt is how a watch is meant to end, so there is nothing to say about it.
-		return exitError{code: interruptedCode}
-	}
-	return err
 }

@@ -6,149 +6,103 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
+	"sync"
 
-	"github.com/spf13/pflag"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/rest"
-	"sigs.k8s.io/controller-runtime/pkg/client"
+	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/cli/internal/hubclient"
 	"nave.dev/nave/cli/internal/overview"
 	"nave.dev/nave/cli/internal/remote"
 	"nave.dev/nave/pkg/assignment"
-	"nave.dev/nave/pkg/names"
 	"nave.dev/nave/pkg/text"
 	"nave.dev/nave/pkg/tunnel"
 )
 
-// target is the pods that a command works with, and the way to them.
-type target struct {
+// targetFlags holds the flags that select pods, for pods, logs, exec and cp.
+type targetFlags struct {
 	request tunnel.Request
 	step    string
 
-	env    *environment
-	config *rest.Config
-	hub    client.WithWatch
-	gaps   *gaps
+	mu sync.Mutex
+	// gaps has an entry for each reason why a cluster's answer was incomplete.
+	gaps []tunnel.Gap
 }
 
-func (t *target) addFlags(flags *pflag.FlagSet) {
+const firstContainer = "name of the container (default: the first container of the pod's template)"
+
+// addTargetFlags also declares --container, unless the help text for that is empty.
+func addTargetFlags(cmd *cobra.Command, containerHelp string) *targetFlags {
+	t, flags := &targetFlags{}, cmd.Flags()
 	flags.StringVar(&t.request.Cluster, "cluster", "", "only on this cluster")
 	flags.StringVar(&t.request.Component, "component", "", "only this component of an App")
 	flags.StringVar(&t.step, "step", "", "only this step of a WorkflowRun")
 	flags.StringVar(&t.request.Pod, "pod", "", "only this pod")
+	if containerHelp != "" {
+		flags.StringVarP(&t.request.Container, "container", "c", "", containerHelp)
+	}
+	return t
 }
 
-func (t *target) addContainerFlag(flags *pflag.FlagSet, usage string) {
-	flags.StringVarP(&t.request.Container, "container", "c", "", usage)
+// parsePodOwner reads the KIND/NAME of a resource that has pods.
+func parsePodOwner(reference string) (v1alpha1.ResourceID, error) {
+	id, err := parseReference(reference, podKinds)
+	switch id.Kind {
+	case assignment.KindWorkflow:
+		err = errors.New("a Workflow has no pods of its own; name one of its runs, as workflowrun/NAME")
+	case assignment.KindMonitor:
+		err = errors.New("a Monitor counts pods and gives no way into them; name the resource that created them")
+	}
+	return id, err
 }
 
-// open aims at KIND/NAME or, with no reference, at the whole namespace.
-func (t *target) open(ctx context.Context, env *environment, reference string) (err error) {
-	resource := &t.request.Resource
-	if t.env, t.gaps = env, (&gaps{env: env}); reference != "" {
-		if *resource, err = parseResource(reference); err != nil {
-			return err
-		}
+// open connects to the hub, and selects the pods of KIND/NAME, or of the whole namespace for "".
+func (t *targetFlags) open(ctx context.Context, env *environment, reference string) (target remote.Target, err error) {
+	var id v1alpha1.ResourceID
+	if reference != "" {
+		id, err = parsePodOwner(reference)
 	}
 	switch {
+	case err != nil:
+		return target, err
 	case t.request.Component != "" && t.step != "":
-		return errors.New("give either --component or --step")
-	case t.request.Component != "" && reference != "" && resource.Kind != assignment.KindApp:
-		return fmt.Errorf("%s has no components; --component is for an App, and --step for a WorkflowRun", t)
-	case t.step != "" && reference != "" && resource.Kind != assignment.KindWorkflowRun:
-		return fmt.Errorf("%s has no steps; --step is for a WorkflowRun, and --component for an App", t)
+		return target, errors.New("give either --component or --step")
+	case t.request.Component != "" && reference != "" && id.Kind != assignment.KindApp:
+		return target, fmt.Errorf("%s has no components; --component is for an App, and --step for a WorkflowRun", overview.Reference(id))
+	case t.step != "" && reference != "" && id.Kind != assignment.KindWorkflowRun:
+		return target, fmt.Errorf("%s has no steps; --step is for a WorkflowRun, and --component for an App", overview.Reference(id))
 	}
-	t.request.Component = cmp.Or(t.request.Component, t.step)
-	if resource.Kind != assignment.KindClusterBundle {
-		if resource.Namespace, err = env.namespace(); err != nil {
-			return err
-		}
-	}
-	if t.config, err = env.config(); err != nil {
-		return err
-	}
-	if t.hub, err = env.hub(ctx); err != nil {
-		return err
-	}
-	return t.checkNames(ctx)
-}
-
-// checkNames refuses a resource or a cluster that the hub is known to lack. All else is for the gateway to decide.
-func (t *target) checkNames(ctx context.Context) error {
-	if id := t.request.Resource; id.Name != "" {
-		object := &metav1.PartialObjectMetadata{}
-		object.SetGroupVersionKind(v1alpha1.GroupVersion.WithKind(id.Kind))
-		if apierrors.IsNotFound(t.hub.Get(ctx, client.ObjectKey{Namespace: id.Namespace, Name: id.Name}, object)) {
-			return noSuchResource(id)
-		}
-	}
-	return checkClusterFlag(ctx, t.hub, t.request.Cluster)
-}
-
-func (t *target) String() string {
-	return overview.Reference(t.request.Resource)
-}
-
-// view connects to look, which the right to enter includes.
-func (t *target) view(ctx context.Context) (remote.Line, error) {
-	line, err := remote.Connect(ctx, t.config, t.hub, t.request.Resource.Namespace, tunnel.ViewAccount, tunnel.ExecAccount)
-	if errors.Is(err, remote.ErrNoWork) && t.request.Resource.Name != "" {
-		return line, fmt.Errorf("%s has no pods: %s", t, err.Error())
-	}
-	return line, err
-}
-
-func (t *target) pods(ctx context.Context, line remote.Line) (pods []tunnel.Pod, err error) {
-	request := t.request
-	request.Verb = tunnel.Pods
-	err = remote.Gather(ctx, line, request, tunnel.Listed, func(pod tunnel.Pod) error {
-		pods = append(pods, pod)
-		return nil
-	}, t.gaps.add)
-	slices.SortStableFunc(pods, func(a, b tunnel.Pod) int { return strings.Compare(a.Cluster, b.Cluster) })
-	return pods, err
-}
-
-// run runs a command in one running pod, and ends as that does.
-func (t *target) run(ctx context.Context, console remote.Console, command ...string) error {
-	line, err := remote.ConnectToEnter(ctx, t.config, t.hub, t.request.Resource.Namespace)
-	// The gateway finds a Session's pod by itself, and would not heed --cluster or --pod.
-	if err == nil && (t.request.Resource.Kind != assignment.KindSession || t.request.Cluster != "" || t.request.Pod != "") {
-		err = t.choosePod(ctx, line)
-	}
+	hub, err := env.hub(ctx)
 	if err != nil {
-		return err
+		return target, err
 	}
-	request := t.request
-	request.Verb, request.Command = tunnel.Exec, command
-	return exitAs(console.Run(ctx, request, line.Call))
+	t.request.Resource, t.request.Component = hubclient.ID(id.Kind, hub.Namespace, id.Name), cmp.Or(t.request.Component, t.step)
+	target = remote.Target{Hub: hub, Request: t.request, Missed: func(gap tunnel.Gap) { t.warn(env, gap) }}
+	return target, target.Check(ctx)
 }
 
-// choosePod takes a ready pod if there is one. It does not guess among components, which run different things.
-func (t *target) choosePod(ctx context.Context, line remote.Line) error {
-	pods, err := t.pods(ctx, line)
-	if err != nil {
-		return err
+// warn reports each gap once. While following logs it reports every time, since a cluster may come and go.
+func (t *targetFlags) warn(env *environment, gap tunnel.Gap) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	known := slices.Contains(t.gaps, gap)
+	if !known {
+		t.gaps = append(t.gaps, gap)
 	}
-	pods = slices.DeleteFunc(pods, func(pod tunnel.Pod) bool { return !pod.Running })
-	var components []string
-	for _, pod := range pods {
-		components = append(components, pod.Component)
+	if !known || t.request.Follow {
+		env.notef("warning: %s: %s", gap.Cluster, gap.Cause)
 	}
-	slices.Sort(components)
-	switch components = slices.Compact(components); {
-	case len(pods) == 0:
-		return fmt.Errorf("%s has no running pod that matches; see `nave pods %s`", t, names.Arguments(t.request.Resource))
-	case len(components) > 1 && components[0] != "":
-		return fmt.Errorf("%s has several parts; choose one of %s with --component or --step", t, text.List(components, 10))
+}
+
+// incomplete names the clusters with gaps, and returns an error if there are any. Call it after all calls have ended.
+func (t *targetFlags) incomplete() ([]string, error) {
+	if len(t.gaps) == 0 {
+		return nil, nil
 	}
-	pod := pods[max(slices.IndexFunc(pods, func(pod tunnel.Pod) bool { return pod.Ready == pod.Containers }), 0)]
-	if len(pods) > 1 {
-		t.env.notef("Using the pod %s on %s; --cluster and --pod choose another.", pod.Name, pod.Cluster)
+	clusters := sets.New[string]()
+	for _, gap := range t.gaps {
+		clusters.Insert(gap.Cluster)
 	}
-	t.request.Cluster, t.request.PodNamespace, t.request.Pod = pod.Cluster, pod.Namespace, pod.Name
-	return nil
+	return sets.List(clusters), fmt.Errorf("the answer is incomplete for %s", text.List(sets.List(clusters), 10))
 }

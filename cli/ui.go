@@ -2,70 +2,71 @@ package cli
 
 import (
 	"context"
+	"os"
+	"os/exec"
+	"runtime"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/term"
+	"k8s.io/client-go/rest"
+	"k8s.io/utils/clock"
 
 	"nave.dev/nave/cli/internal/dashboard"
 	"nave.dev/nave/cli/internal/localweb"
 	"nave.dev/nave/pkg/kube"
 )
 
-type uiOptions struct {
-	everywhere, noBrowser bool
-	port                  uint16
-}
-
 func uiCommand(env *environment) *cobra.Command {
-	var options uiOptions
 	cmd := &cobra.Command{
 		Use:   "ui",
 		Short: "Open a live dashboard of the fleet in the browser",
 		Long: "Serve a live dashboard on a local port, until you press Ctrl-C.\n" +
-			"It sees and does what you may, with your credentials, for whoever has the link that is printed.",
+			"The dashboard uses your credentials. Anyone on this machine who has the printed link can act as you through it.",
 		Example: "  nave ui\n  nave ui -A --port 8080 --no-browser",
 		Args:    noArguments,
-		RunE:    func(cmd *cobra.Command, _ []string) error { return options.run(cmd.Context(), env) },
 	}
-	flags := cmd.Flags()
-	addAllNamespaces(flags, &options.everywhere)
-	flags.Uint16Var(&options.port, "port", 0, "port on 127.0.0.1 (default: a free one)")
-	flags.BoolVar(&options.noBrowser, "no-browser", false, "only print the link")
+	allNamespaces := addAllNamespaces(cmd.Flags())
+	port := cmd.Flags().Uint16("port", 0, "port on 127.0.0.1 (default: any free port)")
+	noBrowser := cmd.Flags().Bool("no-browser", false, "only print the link")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		hub, err := env.connect(cmd.Context(), func(ctx context.Context, config *rest.Config) error {
+			if config.Timeout != 0 {
+				// rest.Config.Timeout would end every watch, so --request-timeout limits only the wait for an answer.
+				*config = *kube.WithPatience(config, config.Timeout)
+				config.Timeout = 0
+			}
+			return kube.RequireHub(ctx, config)
+		})
+		if err != nil {
+			return err
+		}
+		local, err := localweb.Listen(cmd.Context(), *port)
+		if err != nil {
+			return err
+		}
+		link := local.OfferDashboard()
+		env.sayf("%s", link)
+		env.notef("The dashboard is at that address until you press Ctrl-C. On this machine, whoever has the link acts as you.")
+		if !*noBrowser {
+			openBrowser(cmd.Context(), env, local, link)
+		}
+		return dashboard.Serve(cmd.Context(), local, hub, hub.Scope(*allNamespaces))
+	}
 	return cmd
 }
 
-func (o *uiOptions) run(ctx context.Context, env *environment) (err error) {
-	server := &dashboard.Server{}
-	if server.Namespace, err = env.scope(o.everywhere); err != nil {
-		return err
+// openBrowser opens a link if the user is at a terminal. A failure is ignored, because the link has been printed.
+func openBrowser(ctx context.Context, env *environment, local *localweb.Server, link string) {
+	if out, is := env.Out.(*os.File); !is || !term.IsTerminal(int(out.Fd())) {
+		return
 	}
-	if server.Config, err = env.config(); err != nil {
-		return err
+	opener := "xdg-open"
+	if runtime.GOOS == "darwin" {
+		opener = "open"
 	}
-	if server.Config.Timeout != 0 {
-		// As it is, --request-timeout would cut every watch short.
-		server.Config = kube.WithPatience(server.Config, server.Config.Timeout)
-		server.Config.Timeout = 0
+	// The browser has to stay open when this command ends.
+	browser := exec.CommandContext(context.WithoutCancel(ctx), opener, local.OfferOnce(link, clock.RealClock{}))
+	if browser.Start() == nil {
+		_ = browser.Process.Release()
 	}
-	if err := kube.RequireHub(ctx, server.Config); err != nil {
-		return err
-	}
-	if server.Hub, err = env.client(server.Config); err != nil {
-		return err
-	}
-	if server.Local, err = localweb.Listen(ctx, o.port); err != nil {
-		return err
-	}
-	rolloutCalls{env: env, server: server}.register()
-	offerUsage(server)
-	terminals := &terminalCalls{env: env, server: server}
-	terminals.register()
-	defer terminals.endAll(ctx)
-
-	link := server.Local.OfferDashboard()
-	env.sayf("%s", link)
-	env.notef("The dashboard is at that address until you press Ctrl-C. On this machine, whoever has the link acts as you.")
-	if !o.noBrowser {
-		openBrowser(ctx, env, server.Local, link)
-	}
-	return server.Run(ctx)
 }

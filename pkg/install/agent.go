@@ -8,7 +8,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"nave.dev/nave/config"
 	"nave.dev/nave/pkg/enrol"
 	"nave.dev/nave/pkg/kube"
 	"nave.dev/nave/pkg/names"
@@ -30,16 +29,14 @@ func EnrolledAs(ctx context.Context, spoke client.Reader) (string, error) {
 }
 
 // RemoveAgent deletes a spoke's agent, with its rights and credentials. The namespace, the CRD and the tenants' role
-// stay: a hub on the same cluster shares the first two, and a later agent finds its inventory there.
+// stay: a hub on the same cluster shares the first two, and a later agent finds its ledgers there.
 func RemoveAgent(ctx context.Context, spoke client.Writer) error {
-	var l loader
-	l.read(config.Install, "spoke/deployment.yaml")
-	l.read(config.Install, "spoke/rbac.yaml")
-	if l.err != nil {
-		return l.err
+	manifests, err := load("spoke/deployment.yaml", "spoke/rbac.yaml")
+	if err != nil {
+		return err
 	}
 	var failures *multierror.Error
-	for _, object := range append(l.manifests, enrol.Enrolment{}.Secret(), enrol.Credential{}.Secret()) {
+	for _, object := range append(manifests, enrol.Enrolment{}.Secret(), enrol.Credential{}.Secret()) {
 		failures = multierror.Append(failures, kube.Delete(ctx, spoke, object))
 	}
 	return failures.ErrorOrNil()

@@ -16,14 +16,14 @@ import (
 )
 
 const (
-	// fieldManager is apart from names.FieldManager, so that the agent's applies leave the label on `default` alone.
+	// fieldManager differs from names.FieldManager, so that the agent's applies do not remove the label on the namespace `default`.
 	fieldManager = "nave-install"
 
 	establishTimeout = time.Minute
 )
 
-// Apply installs or upgrades the objects. It stops at the first failure, since each needs those before it. It
-// first finishes the deletion of an earlier installation.
+// Apply installs or upgrades the objects. It stops at the first failure, since each object needs those before it.
+// It first finishes any deletion of an earlier installation.
 func (m Manifests) Apply(ctx context.Context, cluster client.Client) error {
 	if err := m.finishDeletion(ctx, cluster); err != nil {
 		return err

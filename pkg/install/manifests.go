@@ -3,10 +3,12 @@ package install
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
+	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -19,42 +21,32 @@ import (
 	"nave.dev/nave/pkg/kube"
 )
 
-// Manifests are objects in the order in which they are to be applied.
+// Manifests are objects to apply from first to last.
 type Manifests []client.Object
 
 // Hub returns what a hub needs. With no image, it leaves out the Deployment.
 func Hub(image string) (Manifests, error) {
-	var l loader
-	l.read(config.Install, "system/namespace.yaml")
-	l.read(config.CRDs, "crd/*.yaml")
-	l.read(config.Install, "hub/mailbox-role.yaml")
-	l.read(config.Install, "hub/user-roles.yaml")
-	l.read(config.Install, "hub/rbac.yaml")
-	l.read(config.Install, "hub/gateway.yaml")
-	l.read(config.Install, "hub/profiles.yaml")
-	l.deployment("hub/deployment.yaml", image)
-	return l.manifests, l.err
+	manifests, err := load("system/namespace.yaml", "crd/*.yaml",
+		"hub/mailbox-role.yaml", "hub/user-roles.yaml", "hub/rbac.yaml", "hub/gateway.yaml", "hub/profiles.yaml")
+	if err != nil {
+		return nil, err
+	}
+	return manifests.withDeployment("hub/deployment.yaml", image)
 }
 
 // Spoke returns what a spoke needs. With no image, it leaves out the Deployment.
 func Spoke(enrolment enrol.Enrolment, image string) (Manifests, error) {
-	var l loader
-	l.read(config.Install, "system/namespace.yaml")
-	l.read(config.Install, "system/default.yaml")
-	l.read(config.CRDs, "crd/nave.dev_assignments.yaml")
-	l.read(config.Install, "spoke/tenancy.yaml")
-	l.read(config.Install, "spoke/rbac.yaml")
-	l.manifests = append(l.manifests, enrolment.Secret())
-	l.deployment("spoke/deployment.yaml", image)
-	return l.manifests, l.err
+	manifests, err := load("system/namespace.yaml", "system/default.yaml", "crd/nave.dev_assignments.yaml", "spoke/tenancy.yaml", "spoke/rbac.yaml")
+	if err != nil {
+		return nil, err
+	}
+	return append(manifests, enrolment.Secret()).withDeployment("spoke/deployment.yaml", image)
 }
 
-// Enrolment returns what a spoke needs beside the Helm chart.
+// Enrolment returns what a spoke needs in addition to the Helm chart.
 func Enrolment(enrolment enrol.Enrolment) (Manifests, error) {
-	var l loader
-	l.read(config.Install, "system/namespace.yaml")
-	l.read(config.Install, "system/default.yaml")
-	return append(l.manifests, enrolment.Secret()), l.err
+	manifests, err := load("system/namespace.yaml", "system/default.yaml")
+	return append(manifests, enrolment.Secret()), err
 }
 
 // Print writes the manifests for `kubectl apply -f`.
@@ -75,54 +67,50 @@ func (m Manifests) Print(out io.Writer) error {
 	return nil
 }
 
-// loader gathers manifests, so that a list of them reads as a list.
-type loader struct {
-	manifests Manifests
-	err       error
-}
-
-func (l *loader) read(files fs.FS, pattern string) {
-	paths, err := fs.Glob(files, pattern)
-	l.err = errors.Join(l.err, err)
-	for _, path := range paths {
-		if err := l.decode(files, path); err != nil {
-			l.err = errors.Join(l.err, fmt.Errorf("read the manifest %s: %w", path, err))
+// load reads the embedded files that match the patterns.
+func load(patterns ...string) (manifests Manifests, err error) {
+	for _, pattern := range patterns {
+		files := config.Install
+		if strings.HasPrefix(pattern, "crd/") {
+			files = config.CRDs
+		}
+		// The patterns are constants, and valid.
+		paths, _ := fs.Glob(files, pattern)
+		for _, path := range paths {
+			objects, err := decodeFile(files, path)
+			if err != nil {
+				return nil, fmt.Errorf("read the manifest %s: %w", path, err)
+			}
+			manifests = append(manifests, objects...)
 		}
 	}
+	return manifests, nil
 }
 
-func (l *loader) decode(files fs.FS, path string) error {
+func decodeFile(files fs.FS, path string) (objects Manifests, err error) {
 	content, err := fs.ReadFile(files, path)
-	if err != nil {
-		return err
-	}
-	documents := utilyaml.NewYAMLToJSONDecoder(bytes.NewReader(content))
-	for {
+	for documents := utilyaml.NewYAMLToJSONDecoder(bytes.NewReader(content)); err == nil; {
 		object := &unstructured.Unstructured{}
-		switch err := documents.Decode(object); {
-		case errors.Is(err, io.EOF):
-			return nil
-		case err != nil:
-			return err
-		case len(object.Object) > 0:
-			l.manifests = append(l.manifests, object)
+		err = documents.Decode(object)
+		if len(object.Object) > 0 {
+			objects = append(objects, object)
 		}
 	}
+	if errors.Is(err, io.EOF) {
+		return objects, nil
+	}
+	return nil, err
 }
 
-func (l *loader) deployment(path, image string) {
+func (m Manifests) withDeployment(path, image string) (Manifests, error) {
 	if image == "" {
-		return
+		return m, nil
 	}
 	var deployment appsv1.Deployment
 	content, err := fs.ReadFile(config.Install, path)
-	if err == nil {
-		err = yaml.UnmarshalStrict(content, &deployment)
-	}
-	if err != nil {
-		l.err = errors.Join(l.err, fmt.Errorf("read the manifest %s: %w", path, err))
-		return
+	if err := cmp.Or(err, yaml.UnmarshalStrict(content, &deployment)); err != nil {
+		return nil, fmt.Errorf("read the manifest %s: %w", path, err)
 	}
 	deployment.Spec.Template.Spec.Containers[0].Image = image
-	l.manifests = append(l.manifests, &deployment)
+	return append(m, &deployment), nil
 }

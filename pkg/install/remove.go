@@ -28,7 +28,7 @@ const (
 	removalTimeout = 5 * time.Minute
 )
 
-// RemoveHub deletes what Hub installs, with all of nave's resources and mailboxes, and gives no spoke any order. With
+// RemoveHub deletes what Hub installs, with all of nave's resources and mailboxes, and removes nothing from any spoke. With
 // keepShared it leaves the namespace and the CRD that an agent on the same cluster needs.
 func RemoveHub(ctx context.Context, hub client.Client, keepShared bool) error {
 	manifests, err := Hub(DefaultImage())
@@ -66,9 +66,9 @@ func IsCRD(manifest client.Object) bool {
 	return manifest.GetObjectKind().GroupVersionKind().Kind == "CustomResourceDefinition"
 }
 
-// finishDeletion sees out those of the CRDs that are being deleted. Only a running hub would take nave's finalizer off their
-// objects, and a hub does not start without its CRDs. That removes no work, since the deletion of a CRD never does. It takes
-// them all together: Kubernetes works on five at a time, and gives each a minute.
+// finishDeletion waits for the CRDs that are being deleted, and removes nave's finalizer from their objects. Normally the
+// hub would do that, but it cannot start without its CRDs. No work is removed: deleting a CRD never removes any. All CRDs
+// are handled in one loop, because Kubernetes finalizes five at a time and waits a minute for each.
 func (m Manifests) finishDeletion(ctx context.Context, cluster client.Client) error {
 	going := slices.DeleteFunc(slices.Clone(m), func(object client.Object) bool { return !IsCRD(object) })
 	err := wait.PollUntilContextTimeout(ctx, removalPoll, removalTimeout, true, func(context.Context) (bool, error) {
@@ -83,7 +83,7 @@ func (m Manifests) finishDeletion(ctx context.Context, cluster client.Client) er
 				continue
 			}
 			still = append(still, manifest)
-			if err := letGo(ctx, cluster, manifest); err != nil {
+			if err := removeFinalizers(ctx, cluster, manifest); err != nil {
 				return false, err
 			}
 		}
@@ -96,7 +96,7 @@ func (m Manifests) finishDeletion(ctx context.Context, cluster client.Client) er
 	return err
 }
 
-func letGo(ctx context.Context, cluster client.Client, crd client.Object) error {
+func removeFinalizers(ctx context.Context, cluster client.Client, crd client.Object) error {
 	manifest, err := kube.Manifest(crd)
 	if err != nil {
 		return err
@@ -115,13 +115,13 @@ func letGo(ctx context.Context, cluster client.Client, crd client.Object) error 
 			continue
 		}
 		if err := cluster.Patch(ctx, object, patch); client.IgnoreNotFound(err) != nil && !apierrors.IsConflict(err) {
-			return fmt.Errorf("let %s go: %w", kube.Describe(object), err)
+			return fmt.Errorf("remove the finalizer of %s: %w", kube.Describe(object), err)
 		}
 	}
 	return nil
 }
 
-// awaitNamespace waits out the removal of a namespace, if it is being deleted.
+// awaitNamespace waits until a namespace is gone, if it is being deleted.
 func awaitNamespace(ctx context.Context, cluster client.Reader, name string) error {
 	var holdup string
 	err := wait.PollUntilContextTimeout(ctx, removalPoll, removalTimeout, true, func(ctx context.Context) (bool, error) {
@@ -131,7 +131,7 @@ func awaitNamespace(ctx context.Context, cluster client.Reader, name string) err
 		return namespace.DeletionTimestamp == nil, client.IgnoreNotFound(err)
 	})
 	if wait.Interrupted(err) {
-		return fmt.Errorf("the namespace %s is still being deleted (%s); mend that, and try again", name, cmp.Or(holdup, "its conditions name no cause"))
+		return fmt.Errorf("the namespace %s is still being deleted (%s); fix that, and try again", name, cmp.Or(holdup, "its conditions name no cause"))
 	}
 	return err
 }

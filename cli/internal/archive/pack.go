@@ -43,7 +43,7 @@ func add(archive *tar.Writer, file, name string) error {
 	if err != nil {
 		return err
 	}
-	// It fails for anything but a link, which has no target.
+	// Readlink fails for anything but a link, and the target is then rightly empty.
 	target, _ := os.Readlink(file)
 	header, err := tar.FileInfoHeader(info, target)
 	if err != nil {

@@ -11,9 +11,9 @@ import (
 	"path/filepath"
 )
 
-// Unpack makes target the one file that the archive holds, or the folder that it starts with. The archive comes from
-// a container, and is not trusted: nothing is written outside target, no symbolic link or device is made, and a file
-// that is there already stays until its replacement is whole.
+// Unpack writes the archive's single file, or the folder that it starts with, to target. The archive comes from a
+// container and is not trusted: nothing is written outside target, no symbolic link or device is created, and an
+// existing file stays until its replacement is complete.
 func Unpack(in io.Reader, target string, skipped func(path string)) error {
 	archive := tar.NewReader(in)
 	first, err := archive.Next()
@@ -81,7 +81,8 @@ func writeFile(root *os.Root, name string, header *tar.Header, content io.Reader
 		return err
 	}
 	_, err = io.Copy(file, content)
-	if err = errors.Join(err, file.Close()); err == nil {
+	err = errors.Join(err, file.Close())
+	if err == nil {
 		err = root.Rename(partial, name)
 	}
 	if err != nil {

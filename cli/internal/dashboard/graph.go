@@ -13,10 +13,10 @@ import (
 	"nave.dev/nave/pkg/history"
 )
 
-// graph is the order of a run's steps.
+// graph holds a run's steps and their dependencies.
 type graph struct {
 	Steps []node `json:"steps"`
-	// Note says why this may not be the order that the run has.
+	// Note says why the run's real dependencies may differ.
 	Note string `json:"note,omitempty"`
 }
 
@@ -27,18 +27,18 @@ type node struct {
 	Optional  bool     `json:"optional,omitempty"`
 }
 
-// graph prefers the steps that the run has frozen. Those are in Secrets, so a viewer gets the Workflow's.
-func (s *Server) graph(ctx context.Context, asked Key) (graph, error) {
-	key, err := s.Admit(asked, true)
-	if err != nil {
+// graph prefers the run's own copy of the steps. That copy is in Secrets, so a user who may not read Secrets gets the
+// Workflow's steps.
+func (s *server) graph(ctx context.Context, key objectKey) (graph, error) {
+	if err := s.checkKey(key, true); err != nil {
 		return graph{}, err
 	}
 	var stored v1alpha1.WorkflowRun
-	if err := s.Hub.Get(ctx, key, &stored); err != nil {
+	if err := s.hub.Get(ctx, client.ObjectKey(key), &stored); err != nil {
 		return graph{}, fmt.Errorf("read the run: %w", err)
 	}
 	id := v1alpha1.ResourceID{Kind: assignment.KindWorkflowRun, Namespace: key.Namespace, Name: key.Name}
-	if frozen, err := history.Thaw(ctx, s.Hub, id, stored.Status.Frozen); err == nil {
+	if frozen, err := history.Thaw(ctx, s.hub, id, stored.Status.Frozen); err == nil {
 		g := graph{Steps: []node{}}
 		for _, step := range frozen.Steps {
 			g.Steps = append(g.Steps, node{step.Name, step.DependsOn, step.Finally, step.Optional})
@@ -46,7 +46,7 @@ func (s *Server) graph(ctx context.Context, asked Key) (graph, error) {
 		return g, nil
 	}
 	var source v1alpha1.Workflow
-	if err := s.Hub.Get(ctx, client.ObjectKey{Namespace: key.Namespace, Name: stored.Spec.WorkflowName}, &source); err != nil {
+	if err := s.hub.Get(ctx, client.ObjectKey{Namespace: key.Namespace, Name: stored.Spec.WorkflowName}, &source); err != nil {
 		return graph{}, fmt.Errorf("the run's own steps cannot be read, nor can its Workflow: %w", err)
 	}
 	return graphOf(&source.Spec, stored.Status.Steps)
@@ -58,7 +58,7 @@ func graphOf(spec *v1alpha1.WorkflowSpec, steps []v1alpha1.StepStatus) (graph, e
 		g.Steps = append(g.Steps, node{step.Name, step.DependsOn, i >= len(spec.Steps), step.Optional})
 	}
 	if !slices.EqualFunc(g.Steps, steps, func(n node, step v1alpha1.StepStatus) bool { return n.Name == step.Name }) {
-		return graph{}, errors.New("the run's own steps cannot be read, and its Workflow has other steps by now")
+		return graph{}, errors.New("the run's own steps cannot be read, and its Workflow has changed since")
 	}
 	return g, nil
 }

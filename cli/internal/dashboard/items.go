@@ -1,18 +1,16 @@
 package dashboard
 
 import (
-	"fmt"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/cli/internal/hubclient"
 	"nave.dev/nave/cli/internal/overview"
 	"nave.dev/nave/pkg/assignment"
 	"nave.dev/nave/pkg/decide"
@@ -20,19 +18,35 @@ import (
 	"nave.dev/nave/pkg/names"
 )
 
-const (
-	kindSpokeCluster = "SpokeCluster"
-	kindAssignment   = "Assignment"
-)
-
-// item is what the dashboard keeps of one of the hub's objects. What it exports goes to the browser, and
-// web/dashboard/types.ts describes that. No spec does, since one may hold what is not for a screen.
+// item is what the dashboard keeps of one of the hub's objects. Its exported fields go to the browser, where
+// pkg/ui/web/dashboard/types.ts describes them. They never include a spec, which may hold confidential values.
 type item interface {
-	// file enters the item in a model, or with present false takes it out.
-	file(m *model, present bool)
+	// index adds the item to the model's indexes and documents, or removes it if it is not present.
+	index(m *model, present bool)
 }
 
-type cluster struct {
+// itemOf returns nil for an object that the dashboard ignores.
+func itemOf(object *unstructured.Unstructured) (item, error) {
+	switch object.GetKind() {
+	case hubclient.KindSpokeCluster:
+		return hubclient.Summarizer(newClusterItem)(object)
+	case hubclient.KindAssignment:
+		return hubclient.Summarizer(newAssignmentItem)(object)
+	case assignment.KindSession:
+		return hubclient.Summarizer(newSessionItem)(object)
+	case assignment.KindWorkflow:
+		return hubclient.Summarizer(newWorkflowItem)(object)
+	case assignment.KindWorkflowRun:
+		return hubclient.Summarizer(newRunItem)(object)
+	}
+	source, err := hubclient.DecodeResource(object)
+	if err != nil {
+		return nil, err
+	}
+	return newResourceItem(source), nil
+}
+
+type clusterItem struct {
 	overview.Cluster
 	Agent  string   `json:"agent,omitempty"`
 	Taints []string `json:"taints,omitempty"`
@@ -41,86 +55,8 @@ type cluster struct {
 	Free        map[corev1.ResourceName]float64 `json:"free,omitempty"`
 }
 
-type resource struct {
-	overview.Detail
-	// Pool is present for a WorkerPool.
-	Pool *pool `json:"pool,omitempty"`
-
-	source kinds.Resource
-}
-
-type pool struct {
-	v1alpha1.WorkerCounts
-	MinIdle    int32 `json:"minIdle"`
-	MaxWorkers int32 `json:"maxWorkers,omitempty"`
-}
-
-type mailboxItem struct {
-	*decide.Assignment
-}
-
-type session struct {
-	overview.Session
-	UID    types.UID `json:"uid"`
-	Silent bool      `json:"silent"`
-}
-
-type workflow struct {
-	overview.Workflow
-	NextRunAt *metav1.Time `json:"nextRunAt,omitempty"`
-}
-
-type run struct {
-	overview.Run
-	UID        types.UID    `json:"uid"`
-	Created    time.Time    `json:"created"`
-	StartedAt  *metav1.Time `json:"startedAt,omitempty"`
-	FinishedAt *metav1.Time `json:"finishedAt,omitempty"`
-	Silent     bool         `json:"silent"`
-}
-
-// digest returns nil for an object that is of no concern.
-func digest(kindName string, object *unstructured.Unstructured) (item, error) {
-	switch kindName {
-	case kindSpokeCluster:
-		return convert(object, clusterOf)
-	case kindAssignment:
-		return convert(object, assignmentOf)
-	case assignment.KindSession:
-		return convert(object, func(s *v1alpha1.Session) item {
-			return &session{overview.SessionOf(s), s.UID, silent(s.Status.Conditions)}
-		})
-	case assignment.KindWorkflow:
-		return convert(object, func(w *v1alpha1.Workflow) item { return &workflow{overview.WorkflowOf(w), w.Status.NextRunAt} })
-	case assignment.KindWorkflowRun:
-		return convert(object, runOf)
-	}
-	kind, err := kinds.Named(kindName)
-	if err != nil {
-		return nil, err
-	}
-	source, err := kind.Decode(object)
-	if source == nil {
-		return nil, err
-	}
-	return resourceOf(source), nil
-}
-
-// convert does without a spec that cannot be read, since the status then says so.
-func convert[T any](object *unstructured.Unstructured, sumUp func(*T) item) (item, error) {
-	typed := new(T)
-	if runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, typed) != nil {
-		delete(object.Object, "spec")
-		typed = new(T)
-		if err := runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, typed); err != nil {
-			return nil, fmt.Errorf("decode %s: %w", client.ObjectKeyFromObject(object), err)
-		}
-	}
-	return sumUp(typed), nil
-}
-
-func clusterOf(spoke *v1alpha1.SpokeCluster) item {
-	c := &cluster{Cluster: overview.ClusterOf(spoke), Agent: spoke.Status.AgentVersion}
+func newClusterItem(spoke *v1alpha1.SpokeCluster) item {
+	c := &clusterItem{Cluster: overview.ClusterOf(spoke), Agent: spoke.Status.AgentVersion}
 	for _, taint := range spoke.Spec.Taints {
 		c.Taints = append(c.Taints, (&corev1.Taint{Key: taint.Key, Value: taint.Value, Effect: taint.Effect}).ToString())
 	}
@@ -138,35 +74,117 @@ func amounts(list corev1.ResourceList) map[corev1.ResourceName]float64 {
 	return all
 }
 
-func resourceOf(source kinds.Resource) *resource {
-	r := &resource{Detail: overview.DetailOf(source), source: source}
+func (c *clusterItem) index(m *model, present bool) {
+	if last := m.clusters[c.Name]; !present || last == nil || last.Ready != c.Ready {
+		m.outdateAll()
+	}
+	setOrDelete(m.clusters, c.Name, c, present)
+	setDocument(m, "clusters", c.Name, c, present)
+}
+
+type resourceItem struct {
+	overview.Detail
+	// Pool is present for a WorkerPool.
+	Pool *pool `json:"pool,omitempty"`
+
+	status *v1alpha1.FleetStatus
+}
+
+type pool struct {
+	v1alpha1.WorkerCounts
+	MinIdle    int32 `json:"minIdle"`
+	MaxWorkers int32 `json:"maxWorkers,omitempty"`
+}
+
+func newResourceItem(source kinds.Resource) item {
+	// The copy lets the garbage collector free the rest of the object.
+	r := &resourceItem{Detail: overview.DetailOf(source), status: new(*source.Status())}
 	// Each share is a document of its own.
 	r.Clusters = nil
-	source.Object().SetManagedFields(nil)
 	if p, is := source.Object().(*v1alpha1.WorkerPool); is {
 		r.Pool = &pool{WorkerCounts: p.Status.WorkerCounts, MinIdle: p.Spec.MinIdle, MaxWorkers: p.Spec.MaxWorkers}
 	}
 	return r
 }
 
-func assignmentOf(stored *v1alpha1.Assignment) item {
+func (r *resourceItem) index(m *model, present bool) {
+	setOrDelete(m.resources, r.ResourceID, r, present)
+	m.outdated[r.ResourceID] = struct{}{}
+	setDocument(m, "resources", r.String(), r, present)
+}
+
+type assignmentItem struct {
+	*decide.Assignment
+}
+
+func newAssignmentItem(stored *v1alpha1.Assignment) item {
 	if _, inMailbox := names.ClusterOf(stored.Namespace); !inMailbox || stored.Name != names.Assignment(stored.Spec.Resource) {
 		return nil
 	}
 	parsed := decide.Parse(stored)
 	stored.Spec.Payload, stored.Spec.Record, stored.Status.Detail, stored.ManagedFields = nil, "", "", nil
-	return &mailboxItem{parsed}
+	return &assignmentItem{parsed}
 }
 
-func runOf(stored *v1alpha1.WorkflowRun) item {
-	status := stored.Status
-	return &run{
-		Run: overview.RunOf(stored), UID: stored.UID, Created: stored.CreationTimestamp.Time, StartedAt: status.StartedAt, FinishedAt: status.FinishedAt,
-		Silent: silent(status.Conditions),
+func (a *assignmentItem) index(m *model, present bool) {
+	id := a.Spec.Resource
+	byCluster := m.assignments[id]
+	if byCluster == nil {
+		byCluster = map[string]*assignmentItem{}
+	}
+	setOrDelete(byCluster, a.Cluster(), a, present && a.Runs())
+	setOrDelete(m.assignments, id, byCluster, len(byCluster) > 0)
+	m.outdated[id] = struct{}{}
+}
+
+type sessionItem struct {
+	overview.Session
+	UID    types.UID `json:"uid"`
+	Silent bool      `json:"silent"`
+}
+
+func newSessionItem(session *v1alpha1.Session) item {
+	return &sessionItem{overview.SessionOf(session), session.UID, silent(session.Status.Conditions)}
+}
+
+func (s *sessionItem) index(m *model, present bool) {
+	setDocument(m, "sessions", s.Namespace+"/"+s.Name, s, present)
+}
+
+type workflowItem struct {
+	overview.Workflow
+	NextRunAt *metav1.Time `json:"nextRunAt,omitempty"`
+}
+
+func newWorkflowItem(workflow *v1alpha1.Workflow) item {
+	return &workflowItem{overview.WorkflowOf(workflow), workflow.Status.NextRunAt}
+}
+
+func (w *workflowItem) index(m *model, present bool) {
+	setDocument(m, "workflows", w.Namespace+"/"+w.Name, w, present)
+}
+
+type runItem struct {
+	overview.Run
+	UID        types.UID    `json:"uid"`
+	Created    time.Time    `json:"created"`
+	StartedAt  *metav1.Time `json:"startedAt,omitempty"`
+	FinishedAt *metav1.Time `json:"finishedAt,omitempty"`
+	Silent     bool         `json:"silent"`
+}
+
+func newRunItem(run *v1alpha1.WorkflowRun) item {
+	return &runItem{
+		Run: overview.RunOf(run), UID: run.UID, Created: run.CreationTimestamp.Time, StartedAt: run.Status.StartedAt, FinishedAt: run.Status.FinishedAt,
+		Silent: silent(run.Status.Conditions),
 	}
 }
 
-// silent reports whether the cluster of a Session or a run is not heard from, so that its phase is the last one known.
+func (r *runItem) index(m *model, present bool) {
+	setDocument(m, "runs", r.Namespace+"/"+r.Name, r, present)
+}
+
+// silent reports whether the hub has lost contact with the cluster of a Session or a run, whose phase may then be out of date.
 func silent(conditions []metav1.Condition) bool {
 	return meta.IsStatusConditionPresentAndEqual(conditions, v1alpha1.ConditionReady, metav1.ConditionUnknown)
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/coder/websocket"
 	"github.com/coder/websocket/wsjson"
 
-	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/cli/internal/hubclient"
 	"nave.dev/nave/cli/internal/remote"
 	"nave.dev/nave/pkg/assignment"
 	"nave.dev/nave/pkg/kube"
@@ -18,12 +18,12 @@ import (
 )
 
 const (
-	// maxLogLines is as many as a page keeps.
+	// maxLogLines is the number of lines that a page keeps.
 	maxLogLines  = 1000
 	maxLineBytes = 4 << 10
 )
 
-// logBatch is what has come of a log since the last one.
+// logBatch is what has arrived of a log since the previous batch.
 type logBatch struct {
 	Lines []tunnel.Line `json:"lines,omitempty"`
 	// Gap says what the log lacks, and Error why it has ended.
@@ -31,7 +31,7 @@ type logBatch struct {
 	Error string `json:"error,omitempty"`
 }
 
-// logBuffer keeps the latest lines, so that a flood costs the page no more than a trickle.
+// logBuffer keeps the latest lines, so that a flood of lines cannot overload the page.
 type logBuffer struct {
 	mu    sync.Mutex
 	batch logBatch
@@ -59,7 +59,7 @@ func (b *logBuffer) take() (batch logBatch) {
 }
 
 // sendLogs follows one step of a run.
-func (s *Server) sendLogs(ctx context.Context, r *http.Request, page *websocket.Conn) {
+func (s *server) sendLogs(ctx context.Context, r *http.Request, page *websocket.Conn) {
 	var buffer logBuffer
 	var reading sync.WaitGroup
 	defer reading.Wait()
@@ -67,7 +67,7 @@ func (s *Server) sendLogs(ctx context.Context, r *http.Request, page *websocket.
 	defer cancel()
 	ended, query := make(chan error, 1), r.URL.Query()
 	reading.Go(func() {
-		ended <- s.readLogs(ctx, Key{query.Get("namespace"), query.Get("name")}, query.Get("step"), &buffer)
+		ended <- s.readLogs(ctx, objectKey{query.Get("namespace"), query.Get("name")}, query.Get("step"), &buffer)
 	})
 	for {
 		select {
@@ -78,7 +78,7 @@ func (s *Server) sendLogs(ctx context.Context, r *http.Request, page *websocket.
 			}
 			_ = wsjson.Write(ctx, page, last)
 			return
-		case <-time.After(coalescing):
+		case <-time.After(updateInterval):
 			if batch := buffer.take(); (len(batch.Lines) > 0 || batch.Gap != "") && wsjson.Write(ctx, page, batch) != nil {
 				return
 			}
@@ -86,18 +86,13 @@ func (s *Server) sendLogs(ctx context.Context, r *http.Request, page *websocket.
 	}
 }
 
-func (s *Server) readLogs(ctx context.Context, asked Key, step string, into *logBuffer) error {
-	key, err := s.Admit(asked, true)
-	if err != nil {
-		return err
-	}
-	line, err := remote.Connect(ctx, s.Config, s.Hub, key.Namespace, tunnel.ViewAccount, tunnel.ExecAccount)
-	if err != nil {
+func (s *server) readLogs(ctx context.Context, key objectKey, step string, into *logBuffer) error {
+	if err := s.checkKey(key, true); err != nil {
 		return err
 	}
 	request := tunnel.Request{
-		Verb: tunnel.Logs, Resource: v1alpha1.ResourceID{Kind: assignment.KindWorkflowRun, Namespace: key.Namespace, Name: key.Name},
+		Resource:  hubclient.ID(assignment.KindWorkflowRun, key.Namespace, key.Name),
 		Component: step, Follow: true, Tail: new(int64(maxLogLines)),
 	}
-	return remote.Gather(ctx, line, request, tunnel.Logged, into.add, into.miss)
+	return remote.Target{Hub: s.hub, Request: request, Missed: into.miss}.Logs(ctx, into.add)
 }

@@ -16,6 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/cli/internal/hubclient"
 	"nave.dev/nave/cli/internal/overview"
 	"nave.dev/nave/pkg/tunnel"
 )
@@ -31,7 +32,7 @@ func clustersOf(count int) map[client.ObjectKey]item {
 	all := map[client.ObjectKey]item{}
 	for i := range count {
 		name := fmt.Sprint("c", i)
-		all[client.ObjectKey{Name: name}] = &cluster{Cluster: overview.Cluster{Name: name}}
+		all[client.ObjectKey{Name: name}] = &clusterItem{Cluster: overview.Cluster{Name: name}}
 	}
 	return all
 }
@@ -39,28 +40,24 @@ func clustersOf(count int) map[client.ObjectKey]item {
 // watching returns a model of the kind SpokeCluster, and a function that returns what a page gets next.
 func watching(t *testing.T) (*model, func() update) {
 	m := newModel("hub", "", 1)
-	r, leave := m.board.join()
-	t.Cleanup(leave)
-	return m, func() update {
-		m.publish()
-		return m.board.take(r)
-	}
+	page, unsubscribe := m.subscribe()
+	t.Cleanup(unsubscribe)
+	return m, func() update { return m.nextUpdate(page) }
 }
 
 func TestAPageGetsEachChangedDocumentOnceAndNoOther(t *testing.T) {
 	m, next := watching(t)
-	m.replace(kindSpokeCluster, clustersOf(1000))
+	m.replace(hubclient.KindSpokeCluster, clustersOf(1000))
 	expect(t, "at first", 1000, len(next()["clusters"]))
 
 	for nodes := range int32(100) {
-		m.put(kindSpokeCluster, client.ObjectKey{Name: "c1"}, &cluster{Cluster: overview.Cluster{Name: "c1", Nodes: nodes}})
-		m.publish()
+		m.put(hubclient.KindSpokeCluster, client.ObjectKey{Name: "c1"}, &clusterItem{Cluster: overview.Cluster{Name: "c1", Nodes: nodes}})
 	}
 	changed := next()["clusters"]
 	expect(t, "after a burst", 1, len(changed))
 	expect(t, "it is the latest", true, strings.Contains(string(changed["c1"]), `"nodes":99`))
 
-	m.replace(kindSpokeCluster, clustersOf(999))
+	m.replace(hubclient.KindSpokeCluster, clustersOf(999))
 	changed = next()["clusters"]
 	gone, told := changed["c999"]
 	expect(t, "after a fresh list", 2, len(changed))
@@ -68,7 +65,7 @@ func TestAPageGetsEachChangedDocumentOnceAndNoOther(t *testing.T) {
 	expect(t, "with nothing new", update{}, next())
 }
 
-func TestTheLinkTellsLoadingFromLostFromWithheld(t *testing.T) {
+func TestTheLinkTellsLoadingFromLostFromForbidden(t *testing.T) {
 	m, next := watching(t)
 	state := func(got update) (l link) {
 		t.Helper()
@@ -78,29 +75,29 @@ func TestTheLinkTellsLoadingFromLostFromWithheld(t *testing.T) {
 		return l
 	}
 	expect(t, "before a list", true, state(next()).Loading)
-	m.replace(kindSpokeCluster, clustersOf(2))
+	m.replace(hubclient.KindSpokeCluster, clustersOf(2))
 	expect(t, "after it", false, state(next()).Loading)
 
-	m.fail(kindSpokeCluster, errors.New("no answer"))
-	m.beat(false, nil)
+	m.fail(hubclient.KindSpokeCluster, errors.New("no answer"))
+	m.probed(false, nil)
 	got := next()
-	expect(t, "a pulse does not mend a watch", "no answer", state(got).Lost)
+	expect(t, "a probe does not mend a watch", "no answer", state(got).Lost)
 	expect(t, "what was known stays", 0, len(got["clusters"]))
 
-	m.fail(kindSpokeCluster, apierrors.NewForbidden(schema.GroupResource{}, "", errors.New("no")))
+	m.fail(hubclient.KindSpokeCluster, apierrors.NewForbidden(schema.GroupResource{}, "", errors.New("no")))
 	got = next()
-	expect(t, "a right that is taken away", link{Server: "hub", Hidden: map[string]string{kindSpokeCluster: "you may not list and watch them"}}, state(got))
+	expect(t, "a right that is taken away", link{Server: "hub", Hidden: map[string]string{hubclient.KindSpokeCluster: "you may not list and watch them"}}, state(got))
 	expect(t, "takes the objects with it", map[string]json.RawMessage{"c0": nil, "c1": nil}, got["clusters"])
 
-	m.replace(kindSpokeCluster, nil)
-	m.beat(false, errors.New("quiet"))
-	expect(t, "a watch does not mend a pulse", link{Server: "hub", Lost: "quiet", Hidden: map[string]string{}}, state(next()))
+	m.replace(hubclient.KindSpokeCluster, nil)
+	m.probed(false, errors.New("quiet"))
+	expect(t, "a watch does not mend a probe", link{Server: "hub", Lost: "quiet", Hidden: map[string]string{}}, state(next()))
 }
 
 func TestALeaseLapsesByOurOwnClock(t *testing.T) {
 	var w leaderWatch
 	for _, c := range []struct {
-		reason, version, holder string
+		reason, version, leader string
 		second                  int64
 		want                    bool
 	}{
@@ -112,7 +109,7 @@ func TestALeaseLapsesByOurOwnClock(t *testing.T) {
 	} {
 		lease := &coordinationv1.Lease{
 			ObjectMeta: metav1.ObjectMeta{ResourceVersion: c.version},
-			Spec:       coordinationv1.LeaseSpec{HolderIdentity: &c.holder, LeaseDurationSeconds: new(int32(15))},
+			Spec:       coordinationv1.LeaseSpec{HolderIdentity: &c.leader, LeaseDurationSeconds: new(int32(15))},
 		}
 		expect(t, c.reason, c.want, w.lapsed(lease, time.Unix(c.second, 0)))
 	}

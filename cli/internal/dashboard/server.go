@@ -1,5 +1,5 @@
-// Package dashboard is the server of `nave ui`. It keeps the pages up to date by watches, and takes a fixed set of
-// calls from them, so that it is no way to the rest of the API server.
+// Package dashboard is the server of `nave ui`. It watches the hub to keep the browser's pages up to date. It accepts
+// only a fixed set of calls from them, so a page has no general access to the API server.
 package dashboard
 
 import (
@@ -14,12 +14,10 @@ import (
 	"github.com/coder/websocket"
 	"github.com/coder/websocket/wsjson"
 	"k8s.io/apimachinery/pkg/util/validation"
-	"k8s.io/client-go/rest"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/cli/internal/hubclient"
 	"nave.dev/nave/cli/internal/localweb"
-	"nave.dev/nave/pkg/assignment"
-	"nave.dev/nave/pkg/decide/kinds"
 	"nave.dev/nave/pkg/kube"
 	"nave.dev/nave/pkg/pace"
 	"nave.dev/nave/pkg/tunnel"
@@ -27,55 +25,62 @@ import (
 
 const (
 	maxCallBytes = 16 << 10
-	// maxSockets bounds the pages and logs that are open at once.
+	// maxSockets limits the pages and logs that are open at once.
 	maxSockets = 64
-	// keepAlive is how often a page hears that nothing has changed, so that it can tell quiet from loss.
+	// keepAlive is the longest time between two updates, so that a page can tell a quiet fleet from a lost connection.
 	keepAlive = 5 * time.Second
+	// updateInterval is the shortest time between two updates.
+	updateInterval = 250 * time.Millisecond
 )
 
-// Server serves one user's dashboard.
-type Server struct {
-	Local  *localweb.Server
-	Config *rest.Config
-	Hub    client.WithWatch
-	// Namespace confines what is shown and done. Empty, it takes all.
-	Namespace string
+type server struct {
+	local *localweb.Server
+	hub   *hubclient.Hub
+	// namespace limits what is shown and done. It is empty for all namespaces.
+	namespace string
+	model     *model
+	sockets   chan struct{}
 
-	model   *model
-	sockets chan struct{}
+	mu sync.Mutex
+	// created holds the Sessions to delete when the dashboard ends.
+	created []*v1alpha1.Session
 }
 
-// Run returns nil when ctx ends.
-func (s *Server) Run(ctx context.Context) error {
-	namespaces := map[string]string{
-		kindSpokeCluster: "", kindAssignment: "", assignment.KindSession: s.Namespace, assignment.KindWorkflow: s.Namespace, assignment.KindWorkflowRun: s.Namespace,
+// Serve runs the dashboard for one namespace, or for all with "". It returns nil when ctx ends.
+func Serve(ctx context.Context, local *localweb.Server, hub *hubclient.Hub, namespace string) error {
+	watched := append(hubclient.CollectAll(hubclient.ResourceKinds, namespace),
+		hubclient.Collect(hubclient.KindSpokeCluster, ""), hubclient.Collect(hubclient.KindAssignment, ""))
+	s := &server{
+		local: local, hub: hub, namespace: namespace, model: newModel(hub.Config.Host, namespace, len(watched)), sockets: make(chan struct{}, maxSockets),
 	}
-	for _, kind := range kinds.All() {
-		if namespaces[kind.Name] = ""; kind.Namespaced {
-			namespaces[kind.Name] = s.Namespace
-		}
-	}
-	s.model, s.sockets = newModel(s.Config.Host, s.Namespace, len(namespaces)), make(chan struct{}, maxSockets)
-	s.Local.HandleCall("GET /api/updates", s.socket(s.sendUpdates))
-	s.Local.HandleCall("GET /api/logs", s.socket(s.sendLogs))
-	Handle(s, "hello", func(context.Context, struct{}) (bool, error) { return true, nil })
-	Handle(s, "graph", s.graph)
+	local.HandleCall("GET /api/updates", s.socket(s.sendUpdates))
+	local.HandleCall("GET /api/logs", s.socket(s.sendLogs))
+	local.HandleCall("GET /v1/namespaces/{namespace}/sessions/{name}/{uid}", s.attach)
+	handle(s, "hello", func(context.Context, struct{}) (bool, error) { return true, nil })
+	handle(s, "graph", s.graph)
+	handle(s, "usage", s.usage)
+	handle(s, "explain", s.explain)
+	handle(s, "history", s.history)
+	handle(s, "approve", s.approve)
+	handle(s, "undo", s.undo)
+	handle(s, "open", s.openSession)
+	handle(s, "end", s.endSession)
+	defer s.cleanUpSessions(ctx)
 
-	var workers sync.WaitGroup
-	defer workers.Wait()
+	var watchers sync.WaitGroup
+	defer watchers.Wait()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	for kind, namespace := range namespaces {
-		workers.Go(func() { feed{hub: s.Hub, kind: kind, namespace: namespace, model: s.model}.run(ctx) })
+	for _, c := range watched {
+		watchers.Go(func() { s.watchKind(ctx, c.Selection) })
 	}
-	workers.Go(func() { s.model.run(ctx) })
-	workers.Go(func() { s.pulse(ctx) })
-	return s.Local.Serve(ctx)
+	watchers.Go(func() { s.probeHub(ctx) })
+	return local.Serve(ctx)
 }
 
-// Handle adds a call, at /api/NAME. Its error goes to the page as plain text.
-func Handle[Request, Answer any](s *Server, name string, do func(context.Context, Request) (Answer, error)) {
-	s.Local.HandleCall("POST /api/"+name, func(w http.ResponseWriter, r *http.Request) {
+// handle adds a call at /api/NAME. The request and the answer are JSON, and an error is plain text.
+func handle[Request, Answer any](s *server, name string, do func(context.Context, Request) (Answer, error)) {
+	s.local.HandleCall("POST /api/"+name, func(w http.ResponseWriter, r *http.Request) {
 		var request Request
 		decoder := json.NewDecoder(http.MaxBytesReader(w, r.Body, maxCallBytes))
 		decoder.DisallowUnknownFields()
@@ -94,30 +99,29 @@ func Handle[Request, Answer any](s *Server, name string, do func(context.Context
 	})
 }
 
-// Key names an object in a call.
-type Key struct {
+// objectKey names an object in a call.
+type objectKey struct {
 	Namespace string `json:"namespace"`
 	Name      string `json:"name"`
 }
 
-// Admit refuses what is no object's name, and a namespace that the dashboard was not started for.
-func (s *Server) Admit(key Key, namespaced bool) (client.ObjectKey, error) {
-	var err error
+// checkKey refuses an invalid name, and a namespace that the dashboard was not started for.
+func (s *server) checkKey(key objectKey, namespaced bool) error {
 	switch {
 	case len(validation.IsDNS1123Subdomain(key.Name)) > 0:
-		err = fmt.Errorf("name: %q is no object's name", key.Name)
+		return fmt.Errorf("name: %q is not a valid name", key.Name)
 	case !namespaced && key.Namespace != "":
-		err = errors.New("namespace: this kind has none")
+		return errors.New("namespace: this kind has none")
 	case namespaced && len(validation.IsDNS1123Label(key.Namespace)) > 0:
-		err = fmt.Errorf("namespace: %q is no namespace's name", key.Namespace)
-	case namespaced && s.Namespace != "" && key.Namespace != s.Namespace:
-		err = fmt.Errorf("namespace: this dashboard shows %s only; start one with -n %s, or with -A", s.Namespace, key.Namespace)
+		return fmt.Errorf("namespace: %q is not a valid name", key.Namespace)
+	case namespaced && s.namespace != "" && key.Namespace != s.namespace:
+		return fmt.Errorf("namespace: this dashboard shows %s only; run `nave ui -n %s` or `nave ui -A`", s.namespace, key.Namespace)
 	}
-	return client.ObjectKey(key), err
+	return nil
 }
 
-// socket makes a call of a stream to the page. Its context ends when the page goes.
-func (s *Server) socket(stream func(context.Context, *http.Request, *websocket.Conn)) http.HandlerFunc {
+// socket returns a handler that streams to the page over a WebSocket. The stream's context ends when the page closes.
+func (s *server) socket(stream func(context.Context, *http.Request, *websocket.Conn)) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		select {
 		case s.sockets <- struct{}{}:
@@ -136,17 +140,14 @@ func (s *Server) socket(stream func(context.Context, *http.Request, *websocket.C
 }
 
 // sendUpdates sends all documents, and then those that change.
-func (s *Server) sendUpdates(ctx context.Context, _ *http.Request, page *websocket.Conn) {
-	r, leave := s.model.board.join()
-	defer leave()
-	for {
+func (s *server) sendUpdates(ctx context.Context, _ *http.Request, page *websocket.Conn) {
+	subscriber, unsubscribe := s.model.subscribe()
+	defer unsubscribe()
+	for wsjson.Write(ctx, page, s.model.nextUpdate(subscriber)) == nil && pace.Sleep(ctx, updateInterval) {
 		select {
-		case <-r.news:
+		case <-subscriber.changed:
 		case <-time.After(keepAlive):
 		case <-ctx.Done():
-		}
-		if wsjson.Write(ctx, page, s.model.board.take(r)) != nil || !pace.Sleep(ctx, coalescing) {
-			return
 		}
 	}
 }

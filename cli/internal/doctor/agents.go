@@ -20,7 +20,7 @@ import (
 	"nave.dev/nave/pkg/tunnel"
 )
 
-// authorityNotice is how long before its end the hub's authority is worth a warning.
+// authorityNotice is how long before the hub's certificate authority expires a warning is given.
 const authorityNotice = 30 * 24 * time.Hour
 
 // agent is a cluster with its last heartbeat.
@@ -30,17 +30,17 @@ type agent struct {
 	lease *coordinationv1.Lease
 }
 
-// note returns what the agent says of itself, which the hub does not trust to be short.
+// note returns an annotation of the heartbeat. It comes from the agent, so its length is limited here.
 func (a agent) note(annotation string) string {
 	return text.Clip(a.lease.Annotations[annotation], 4*text.MaxMessage)
 }
 
-// firstRelease reports whether the agent is of nave's first release, which does not name its ServiceAccount.
-func (a agent) firstRelease() bool {
+// firstVersion reports whether the agent is of nave's first version, which does not name its ServiceAccount.
+func (a agent) firstVersion() bool {
 	return a.note(enrol.AnnotationAccount) == ""
 }
 
-// agents returns those that have ever been heard.
+// agents returns the agents that have ever sent a heartbeat.
 func (e *examination) agents() ([]agent, error) {
 	clusters, err := e.clusters()
 	if err != nil {
@@ -56,8 +56,8 @@ func (e *examination) agents() ([]agent, error) {
 	return heard, err
 }
 
-// untold is the finding on an agent whose heartbeats lack a note.
-func untold(about string) Finding {
+// unreported is the finding for an agent whose heartbeats lack an annotation.
+func unreported(about string) Finding {
 	return Finding{
 		Result: NotChecked, Reason: "Untold", Problem: "the agent's heartbeats say nothing of its " + about,
 		Mend: "unless it has just started, " + joinAgain + " to upgrade it",
@@ -72,7 +72,7 @@ func (e *examination) checkHeartbeats(_ context.Context, check *Check) error {
 	for _, cluster := range clusters {
 		switch ready := meta.FindStatusCondition(cluster.Status.Conditions, v1alpha1.ConditionReady); {
 		case ready == nil:
-			check.add(Finding{Result: Broken, Reason: "Unjudged", Problem: "no hub has looked at it", Mend: "start `nave hub`, or " + hubsLog}, cluster.Name)
+			check.add(Finding{Result: Broken, Reason: "Unjudged", Problem: "the hub has not given it a Ready condition yet", Mend: "start `nave hub`, or " + hubsLog}, cluster.Name)
 		case ready.Status != metav1.ConditionTrue:
 			check.add(Finding{Result: Broken, Reason: ready.Reason, Problem: text.Clip(ready.Message, text.MaxMessage), Mend: mendFor(ready.Reason)}, cluster.Name)
 		}
@@ -110,8 +110,8 @@ func (e *examination) checkTunnels(_ context.Context, check *Check) error {
 		switch state := a.note(enrol.AnnotationTunnel); {
 		case !a.ready || state == enrol.TunnelOpen:
 		case state == "":
-			check.add(untold("tunnel"), a.name)
-		case a.firstRelease() && route.Authority != "" && route.Published == "":
+			check.add(unreported("tunnel"), a.name)
+		case a.firstVersion() && route.Authority != "" && route.Published == "":
 			check.add(Finding{Result: Broken, Reason: "NoTunnel", Problem: "the agent is too old for a gateway that serves TLS", Mend: joinAgain + " to upgrade it"}, a.name)
 		default:
 			check.add(Finding{
@@ -136,8 +136,8 @@ func (e *examination) checkAuthorities(ctx context.Context, check *Check) error 
 	last := slices.MaxFunc(published, func(a, b *x509.Certificate) int { return a.NotAfter.Compare(b.NotAfter) }).NotAfter
 	if last.Sub(e.now) < authorityNotice {
 		check.add(Finding{
-			Result: Warning, Reason: "AuthorityExpiring", Problem: "the hub's authority ends on " + last.Format(time.DateOnly),
-			Mend: "publish a new one beside it in kube-root-ca.crt, which agents follow",
+			Result: Warning, Reason: "AuthorityExpiring", Problem: "the hub's certificate authority expires on " + last.Format(time.DateOnly),
+			Mend: "add a new certificate authority to kube-root-ca.crt, from which the agents will learn it",
 		})
 	}
 	agents, err := e.agents()
@@ -153,10 +153,10 @@ func (e *examination) checkAuthorities(ctx context.Context, check *Check) error 
 				Mend: "keep the API server's present certificate until it does; if this lasts, " + joinAgain,
 			}, a.name)
 		case !a.ready:
-			// One that is heard all the same reaches the hub through another's certificate.
+			// A Ready agent that trusts none of them reaches the hub through an address with a different certificate.
 			check.add(Finding{
 				Result: Warning, Reason: "AuthorityUnknown", Problem: "the agent trusts none of the authorities that the hub publishes",
-				Mend: "if the hub has a new one, " + joinAgain,
+				Mend: "if the hub has a new certificate authority, " + joinAgain,
 			}, a.name)
 		}
 	}

@@ -5,6 +5,7 @@ package doctor
 import (
 	"context"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -32,10 +33,10 @@ type examination struct {
 	hub    client.Client
 	config *rest.Config
 	now    time.Time
-	// shipped is what this nave would install.
+	// shipped is what this version of nave would install.
 	shipped install.Manifests
 
-	// Several checks read each of these, which asks once.
+	// Several checks need each of these, so each is read only once.
 	clusters   func() ([]v1alpha1.SpokeCluster, error)
 	heartbeats func() (map[string]*coordinationv1.Lease, error)
 	route      func() (tunnel.Route, error)
@@ -43,7 +44,7 @@ type examination struct {
 	mailboxes  func() (enrol.Survey, error)
 }
 
-// Examine makes every check, whatever becomes of the others. It fails if the hub stopped answering.
+// Examine runs every check, even if some find problems. It fails only if the hub stopped answering.
 func Examine(ctx context.Context, hub client.Client, config *rest.Config, now time.Time) (Report, error) {
 	shipped, err := install.Hub("")
 	if err != nil {
@@ -74,7 +75,7 @@ func Examine(ctx context.Context, hub client.Client, config *rest.Config, now ti
 		check := Check{Name: each.name, Result: OK}
 		switch err := each.make(ctx, &check); {
 		case apierrors.IsForbidden(err):
-			check.add(Finding{Result: NotChecked, Reason: "Forbidden", Problem: err.Error(), Mend: "ask the hub's administrator to run this"})
+			check.add(Finding{Result: NotChecked, Reason: "Forbidden", Problem: err.Error(), Mend: "ask the hub's administrator to run `nave doctor`"})
 		case meta.IsNoMatchError(err), apierrors.IsNotFound(err):
 			check.add(Finding{Result: NotChecked, Reason: "NotInstalled", Problem: err.Error(), Mend: runInit})
 		case err != nil:
@@ -85,17 +86,11 @@ func Examine(ctx context.Context, hub client.Client, config *rest.Config, now ti
 	return report, nil
 }
 
-// listClusters leaves out those that are leaving.
+// listClusters leaves out the clusters that are leaving.
 func listClusters(ctx context.Context, hub client.Reader) ([]v1alpha1.SpokeCluster, error) {
 	var list v1alpha1.SpokeClusterList
 	err := hub.List(ctx, &list)
-	var staying []v1alpha1.SpokeCluster
-	for _, cluster := range list.Items {
-		if cluster.DeletionTimestamp == nil {
-			staying = append(staying, cluster)
-		}
-	}
-	return staying, err
+	return slices.DeleteFunc(list.Items, func(cluster v1alpha1.SpokeCluster) bool { return cluster.DeletionTimestamp != nil }), err
 }
 
 func (e *examination) listHeartbeats(ctx context.Context) (map[string]*coordinationv1.Lease, error) {

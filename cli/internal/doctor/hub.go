@@ -21,10 +21,10 @@ const (
 	hubName = "nave-hub"
 	hubsLog = "read `kubectl -n nave-system logs deploy/nave-hub`"
 
-	// firstReleasePort is the default of a gateway that does not state its port.
-	firstReleasePort = "8082"
+	// firstVersionPort is the default port in nave's first version, whose gateway does not publish its port.
+	firstVersionPort = "8082"
 
-	// staleAfter is many renewals of any Lease, and allows for clocks that differ a little.
+	// staleAfter is the age at which a Lease counts as not renewed. It allows for many missed renewals and some clock skew.
 	staleAfter = 2 * time.Minute
 )
 
@@ -51,12 +51,12 @@ func (e *examination) checkHub(ctx context.Context, check *Check) error {
 	case deployed && available < wanted:
 		check.add(replicas)
 	case leads || e.gateway() == nil:
-		// A hub that runs without an election shows by its gateway.
+		// A hub that runs without leader election has no Lease, but its gateway answers.
 	case elected:
 		check.add(Finding{Result: Broken, Reason: "NoLeader", Problem: "no process renews the Lease nave-hub", Mend: "start `nave hub`, or " + hubsLog})
 	default:
 		check.add(Finding{
-			Result: Warning, Reason: "HubUnseen", Problem: "no process shows itself by a Lease or a gateway", Mend: runInit + ", or start `nave hub`",
+			Result: Warning, Reason: "HubUnseen", Problem: "there is no Lease nave-hub and no gateway, so `nave hub` may not be running", Mend: runInit + ", or start `nave hub`",
 		})
 	}
 	return nil
@@ -66,19 +66,16 @@ func (e *examination) stale(lease *coordinationv1.Lease) bool {
 	return lease.Spec.RenewTime == nil || e.now.Sub(lease.Spec.RenewTime.Time) > staleAfter
 }
 
-// dialer is a way to open a call to the gateway.
-type dialer func(ctx context.Context, path, token string) (net.Conn, error)
-
 func (e *examination) reachGateway(ctx context.Context) error {
 	route, err := e.route()
 	if err != nil {
 		return err
 	}
-	return knock(ctx, route, route.Dial)
+	return probeGateway(ctx, route, route.Dial)
 }
 
-// knock calls the gateway without a token, which it refuses for the lack of one.
-func knock(ctx context.Context, route tunnel.Route, dial dialer) error {
+// probeGateway makes a call without a token. nave's gateway identifies itself by the way it refuses that call.
+func probeGateway(ctx context.Context, route tunnel.Route, dial func(ctx context.Context, path, token string) (net.Conn, error)) error {
 	conn, err := dial(ctx, tunnel.UplinkPath("none"), "")
 	if err == nil {
 		_ = conn.Close()
@@ -95,7 +92,7 @@ func (e *examination) checkGateway(ctx context.Context, check *Check) error {
 	switch err := e.gateway(); {
 	case errors.Is(err, tunnel.ErrOff):
 		check.add(Finding{
-			Result: Warning, Reason: "GatewayOff", Problem: "the hub has none, so there are no logs, terminals or webhooks",
+			Result: Warning, Reason: "GatewayOff", Problem: "the hub has no gateway, so there are no logs, terminals or webhooks",
 			Mend: "run the hub with a --gateway-bind-address other than 0",
 		})
 	case kube.Refused(err):
@@ -106,7 +103,7 @@ func (e *examination) checkGateway(ctx context.Context, check *Check) error {
 			Mend: firewallAdvice(route.Notice),
 		})
 	case route.Published != "":
-		if err := knock(ctx, route, route.DialPublished); err != nil {
+		if err := probeGateway(ctx, route, route.DialPublished); err != nil {
 			check.add(Finding{
 				Result: Warning, Reason: "PublishedURLFails", Problem: route.Published + " does not lead to the gateway, so shared links and webhooks fail: " + kube.Explain(err),
 				Mend: "route it to port 443 of the Service nave-gateway, over HTTPS, with WebSockets and without a login page",
@@ -120,5 +117,5 @@ func firewallAdvice(gateway tunnel.Notice) string {
 	return fmt.Sprintf("check that the hub runs, and allow TCP %[1]s from the hub's control plane to its nodes and to the pods of nave-hub. "+
 		"On EKS that is an inbound rule of the nodes' security group for the cluster's. On a private GKE cluster it is "+
 		"`gcloud compute firewall-rules create nave-gateway --network NETWORK --source-ranges CONTROL_PLANE_RANGE --allow tcp:%[1]s`",
-		cmp.Or(gateway.Port, firstReleasePort))
+		cmp.Or(gateway.Port, firstVersionPort))
 }

@@ -21,7 +21,7 @@ import (
 	"nave.dev/nave/pkg/text"
 )
 
-// compare reads one of the manifests, and what the hub has of it, into a type that has the fields of interest. have is nil
+// compare reads a manifest, and the hub's copy of that object, into a type that has the fields of interest. have is nil
 // if the hub lacks the object.
 func compare[T any](ctx context.Context, hub client.Reader, manifest client.Object) (want, have *T, err error) {
 	shipped, err := kube.Manifest(manifest)
@@ -55,7 +55,7 @@ func (e *examination) checkCRDs(ctx context.Context, check *Check) error {
 			}, have.Name)
 		case !equality.Semantic.DeepEqual(want.Spec.Versions, have.Spec.Versions):
 			check.add(Finding{
-				Result: Warning, Reason: "CRDDiffers", Problem: "not as this nave would install it", Mend: runInit + ", with a nave of the hub's version",
+				Result: Warning, Reason: "CRDDiffers", Problem: "differs from the CRD that this command would install", Mend: runInit + ", using the nave binary of the hub's version",
 			}, have.Name)
 		}
 	}
@@ -103,21 +103,21 @@ func (e *examination) checkMailboxes(_ context.Context, check *Check) error {
 		return err
 	}
 	for _, cluster := range slices.Sorted(maps.Keys(survey.Stuck)) {
-		// One that a cluster has left behind harms nothing until the name is used again.
+		// The mailbox of a cluster that has left does no harm until its name is used again.
 		result := Warning
 		if slices.ContainsFunc(clusters, func(member v1alpha1.SpokeCluster) bool { return member.Name == cluster }) {
 			result = Broken
 		}
 		check.add(Finding{
 			Result: result, Reason: "MailboxTerminating", Problem: "its mailbox is stuck in Terminating (" + text.Clip(survey.Stuck[cluster], 4*text.MaxMessage) + ")",
-			Mend: "mend what that names, such as an APIService that is down; the cluster cannot join until its namespace is gone",
+			Mend: "fix the cause that is named there, such as an APIService that is down; the cluster cannot join until its namespace is gone",
 		}, cluster)
 	}
 	for _, cluster := range clusters {
 		if damaged := survey.Damaged(cluster.Name); damaged != "" && survey.Stuck[cluster.Name] == "" {
 			check.add(Finding{
 				Result: Broken, Reason: "MailboxDamaged", Problem: fmt.Sprintf("the %s of its mailbox is missing, changed or being deleted", damaged),
-				Mend: "a running hub repairs that; if the agent is then refused, " + joinAgain,
+				Mend: "a running hub repairs the mailbox; if the agent is then refused, " + joinAgain,
 			}, cluster.Name)
 		}
 	}

@@ -14,7 +14,7 @@ type Result string
 // The results.
 const (
 	OK Result = "OK"
-	// NotChecked means that the user may not make the check, or that what it needs is missing.
+	// NotChecked means that the user lacks the rights for the check, or that something the check needs is missing.
 	NotChecked Result = "NotChecked"
 	Warning    Result = "Warning"
 	Broken     Result = "Broken"
@@ -37,7 +37,7 @@ type Check struct {
 	Findings []Finding `json:"findings,omitempty"`
 }
 
-// Finding is one problem, and all that have it. With the result OK it is a fact to know, and has nothing to mend.
+// Finding is one problem, with the clusters or objects that have it. A finding with the result OK is only information.
 type Finding struct {
 	Result Result `json:"result"`
 	// Reason names the problem in one word, for programs.
@@ -48,7 +48,7 @@ type Finding struct {
 	Mend     string   `json:"mend,omitempty"`
 }
 
-// add enters a finding. Alike ones become one, so that a fault of a thousand clusters takes three lines.
+// add merges equal findings, so that a problem on a thousand clusters takes three lines.
 func (c *Check) add(finding Finding, subjects ...string) {
 	if slices.Index(bySeverity, finding.Result) > slices.Index(bySeverity, c.Result) {
 		c.Result = finding.Result
@@ -60,7 +60,7 @@ func (c *Check) add(finding Finding, subjects ...string) {
 	c.Findings[i].Subjects = append(c.Findings[i].Subjects, subjects...)
 }
 
-// Broken reports whether any check is.
+// Broken reports whether any check has the result Broken.
 func (r Report) Broken() bool {
 	return slices.ContainsFunc(r.Checks, func(c Check) bool { return c.Result == Broken })
 }

@@ -10,7 +10,7 @@ import (
 	"nave.dev/nave/pkg/enrol"
 )
 
-// shortWindow is an absence that an outage over a holiday can outlast.
+// shortWindow is the shortest time offline that an agent's token should survive: an outage can last over a holiday.
 const shortWindow = 7 * 24 * time.Hour
 
 func (e *examination) checkTokens(_ context.Context, check *Check) error {
@@ -31,17 +31,17 @@ func (e *examination) checkTokens(_ context.Context, check *Check) error {
 	return cmp.Or(agentsErr, surveyErr)
 }
 
-// tokenFinding states how long the agent may be away, unless there is worse to say.
+// tokenFinding states how long the agent can be offline, unless its token has a problem.
 func (a agent) tokenFinding(now time.Time) Finding {
 	expires, _ := time.Parse(time.RFC3339, a.note(enrol.AnnotationExpires))
 	renewAfter, _ := time.Parse(time.RFC3339, a.note(enrol.AnnotationRenewAfter))
 	day, window, spare := expires.Format(time.DateOnly), expires.Sub(renewAfter), a.note(enrol.AnnotationSpare)
-	// Rounding makes one finding of agents whose times differ by seconds.
+	// Rounding merges the findings of agents whose times differ by seconds.
 	limited := "the agent can be cut off from the hub for " + duration.ShortHumanDuration(window.Round(time.Minute)) + " and come back by itself"
 	switch {
 	case expires.IsZero():
-		return untold("token")
-	// An agent that is heard and does not renew would fail with its spare token too.
+		return unreported("token")
+	// A spare token does not help an agent that is Ready and still fails to renew.
 	case spare == enrol.SpareHeld && (!a.ready || now.Sub(renewAfter) <= staleAfter):
 		return Finding{
 			Result: OK, Reason: "OfflineWindow",

@@ -1,4 +1,4 @@
-// Package drain says how far the emptying of a cluster has come.
+// Package drain works out how far the drain of a cluster has come.
 package drain
 
 import (
@@ -19,8 +19,8 @@ import (
 	"nave.dev/nave/pkg/text"
 )
 
-// Begin cordons a cluster and taints it. With all, the drain takes its add-ons too. A drain that has begun keeps its time,
-// from which tolerations count.
+// Begin cordons a cluster and taints it. With all, the drain removes the add-ons too. An existing drain taint keeps its
+// timeAdded, because tolerations count from that time.
 func Begin(spec *v1alpha1.SpokeClusterSpec, now time.Time, all bool) {
 	spec.Unschedulable = true
 	if !Begun(spec) {
@@ -38,7 +38,7 @@ func Begun(spec *v1alpha1.SpokeClusterSpec) bool {
 	return slices.ContainsFunc(spec.Taints, isDrain)
 }
 
-// TakesAll reports whether a cluster's drain takes its add-ons too.
+// TakesAll reports whether a cluster's drain removes its add-ons too.
 func TakesAll(spec *v1alpha1.SpokeClusterSpec) bool {
 	return slices.ContainsFunc(spec.Taints, func(t v1alpha1.Taint) bool { return isDrain(t) && t.Value == v1alpha1.DrainAll })
 }
@@ -55,21 +55,19 @@ const (
 	Moving State = "Moving"
 	Gone   State = "Gone"
 	Stuck  State = "Stuck"
-	// AddOn is a ClusterBundle without a count, which stays or else goes last.
+	// AddOn is the state of a ClusterBundle whose placement has no count. It stays, or with --all is removed last.
 	AddOn State = "Stays"
 )
 
-// Why a share stays that has no living resource.
-const (
-	Protected = "it is deleted, and held in place by the annotation " + v1alpha1.AnnotationProtect
-)
+// Protected says why the share of a deleted and protected resource stays.
+const Protected = "it is deleted, and held in place by the annotation " + v1alpha1.AnnotationProtect
 
-// Stays reports whether a resource is of a kind that ends where it has begun, or runs nothing.
+// Stays reports whether a resource is of a kind that a drain does not move: a Session, a WorkflowRun or a Monitor.
 func Stays(id v1alpha1.ResourceID) bool {
 	return id.Kind == assignment.KindSession || id.Kind == assignment.KindWorkflowRun || id.Kind == assignment.KindMonitor
 }
 
-// AssessStay judges the Assignment of such a resource, which is to run.
+// AssessStay returns the state of an Assignment that Stays, and whose order is to run.
 func AssessStay(stored *decide.Assignment) (State, string) {
 	switch {
 	case stored.Spec.Resource.Kind == assignment.KindMonitor:
@@ -84,7 +82,7 @@ func AssessStay(stored *decide.Assignment) (State, string) {
 
 // Orphaned says why the share of a resource that the hub no longer has stays on a cluster.
 func Orphaned(id v1alpha1.ResourceID, cluster string) string {
-	return "its resource is not on the hub any more, which is no order to remove it: apply the resource again, or run `nave orphans remove " +
+	return "its resource is not on the hub any more, and nothing is removed for that reason alone: apply the resource again, or run `nave orphans remove " +
 		names.Arguments(id) + " --cluster " + cluster + "`"
 }
 
@@ -93,16 +91,16 @@ type Item struct {
 	Resource v1alpha1.ResourceID
 	State    State
 	Reason   string
-	// ByPlacement says that the share is held back by the hub's last decision, which a change may have overtaken.
+	// ByPlacement says that the share stays because of the hub's last placement, which may be out of date.
 	ByPlacement bool
 }
 
-// Assess judges one Assignment of the cluster. Its resource is nil if the hub has none.
+// Assess returns the state of one of the cluster's Assignments. resource is nil if the hub does not have it.
 func Assess(cluster *v1alpha1.SpokeCluster, stored *decide.Assignment, resource kinds.Resource) Item {
 	item := Item{Resource: stored.Spec.Resource, State: Stuck}
 	switch phase := stored.Phase(); {
 	case phase == v1alpha1.PhaseRewound:
-		item.Reason = "the cluster holds a later order than the hub knows: `nave rollout resume " + names.Arguments(item.Resource) + "` overrules it"
+		item.Reason = "the cluster has a later order than the hub knows: `nave rollout resume " + names.Arguments(item.Resource) + "` replaces that order"
 	case !stored.Runs():
 		item.State, item.Reason = assessRemoval(cluster, stored)
 	case Stays(item.Resource):
@@ -122,7 +120,7 @@ func Assess(cluster *v1alpha1.SpokeCluster, stored *decide.Assignment, resource 
 func assessRemoval(cluster *v1alpha1.SpokeCluster, stored *decide.Assignment) (State, string) {
 	switch phase := stored.Phase(); {
 	case phase == v1alpha1.PhaseFinished && stored.Status.Retains:
-		return Gone, "left in place: " + cmp.Or(text.List(stored.Status.Retained, 3), "its volume claims or CRDs")
+		return Gone, "left in place: " + cmp.Or(text.List(stored.Status.Retained, 3), "its PersistentVolumeClaims or CRDs")
 	case phase == v1alpha1.PhaseFinished:
 		return Gone, ""
 	case !meta.IsStatusConditionTrue(cluster.Status.Conditions, v1alpha1.ConditionReady):

@@ -14,7 +14,7 @@ type Progress struct {
 	Items []Item
 }
 
-// Update takes the shares that are in the mailbox now. Those that were, and are not, are Gone.
+// Update takes the shares that are in the mailbox now. A share that has left the mailbox is Gone.
 func (p *Progress) Update(present []Item) {
 	has := map[v1alpha1.ResourceID]bool{}
 	for _, item := range present {

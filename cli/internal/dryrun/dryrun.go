@@ -26,9 +26,9 @@ import (
 // Applier applies objects in a dry run.
 type Applier struct {
 	Hub client.Client
-	// Namespace is for objects that name none. With Insist, they may name no other.
-	Namespace string
-	Insist    bool
+	// Namespace is for objects that name none. With EnforceNamespace, an object may name no other.
+	Namespace        string
+	EnforceNamespace bool
 }
 
 // Applied is an object as it is, and as it would be.
@@ -44,7 +44,7 @@ func (a Applier) ApplyAll(ctx context.Context, objects []manifest.Object) (all [
 	var problems manifest.Problems
 	origins := map[assignment.Ref]string{}
 	for i, object := range objects {
-		// The server's words would name no field for a bad quantity, and cannot be shown for a Secret.
+		// The server's error would not name the field of a bad quantity, and cannot be shown for a Secret.
 		if faults := typecheck.Inspect(object.Unstructured).Faults; len(faults) > 0 {
 			problems.Add(object.Errorf("%s", strings.Join(faults, "; ")))
 			continue
@@ -57,7 +57,7 @@ func (a Applier) ApplyAll(ctx context.Context, objects []manifest.Object) (all [
 		if made >= 0 {
 			applied, err = a.createElsewhere(ctx, object.Unstructured)
 			if made > i {
-				warnings = append(warnings, object.Describe()+": kubectl applies objects in order, so put its Namespace before it")
+				warnings = append(warnings, object.Describe()+": kubectl applies a file from top to bottom, so put the Namespace before this object")
 			}
 		}
 		if ctx.Err() != nil {
@@ -80,7 +80,7 @@ func (a Applier) dryRun() client.Client {
 }
 
 func (a Applier) apply(ctx context.Context, object *unstructured.Unstructured) (Applied, error) {
-	if err := a.settleNamespace(object); err != nil {
+	if err := a.setNamespace(object); err != nil {
 		return Applied{}, err
 	}
 	hub := a.dryRun()
@@ -107,7 +107,7 @@ func (a Applier) apply(ctx context.Context, object *unstructured.Unstructured) (
 	return applied, hub.Patch(ctx, applied.After, patch)
 }
 
-func (a Applier) settleNamespace(object *unstructured.Unstructured) error {
+func (a Applier) setNamespace(object *unstructured.Unstructured) error {
 	switch namespaced, err := a.Hub.IsObjectNamespaced(object); {
 	case err != nil:
 		return err
@@ -115,13 +115,13 @@ func (a Applier) settleNamespace(object *unstructured.Unstructured) error {
 		object.SetNamespace("")
 	case object.GetNamespace() == "":
 		object.SetNamespace(a.Namespace)
-	case a.Insist && object.GetNamespace() != a.Namespace:
+	case a.EnforceNamespace && object.GetNamespace() != a.Namespace:
 		return fmt.Errorf("its namespace is %s, and -n says %s", object.GetNamespace(), a.Namespace)
 	}
 	return nil
 }
 
-// reword makes one line of a refusal, and keeps a confidential object's content out of it.
+// reword turns the server's refusal into one line that quotes nothing of a confidential object.
 func reword(err error, object *unstructured.Unstructured) error {
 	status, refused := kube.StatusOf(err)
 	switch words := kube.Words(status); {

@@ -22,8 +22,8 @@ func indexOfNamespace(file []manifest.Object, name string) int {
 	})
 }
 
-// createElsewhere tries an object whose namespace the file has yet to make. A dry run of the Namespace leaves none behind, so the
-// API server validates and defaults the object in a namespace that exists.
+// createElsewhere handles an object whose namespace the same file would create. A dry run creates no Namespace, so this has
+// the API server validate and default the object in another namespace, which exists.
 func (a Applier) createElsewhere(ctx context.Context, object *unstructured.Unstructured) (Applied, error) {
 	create := func(namespace, name string) (*unstructured.Unstructured, error) {
 		trial := object.DeepCopy()

@@ -14,8 +14,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// applyManager names whoever applies an object's content on the server's side, as `kubectl apply --server-side` and Git
-// syncs do. Only under that name would a field go that the file has dropped. It is empty for client-side apply.
+// applyManager returns the field manager that uses server-side apply on an object, or "" for client-side apply. The dry
+// run has to use that manager's name, or a field that was dropped from the file would stay in the object.
 func applyManager(live *unstructured.Unstructured) string {
 	if live.GetAnnotations()[corev1.LastAppliedConfigAnnotation] != "" {
 		return ""
@@ -33,11 +33,12 @@ func applyManager(live *unstructured.Unstructured) string {
 	return ""
 }
 
-// threeWayPatch is client-side apply: what the last applied file had and this one lacks goes, and what others set stays.
+// threeWayPatch does what client-side apply does: it removes the fields that were dropped from the file since the last
+// apply, and keeps the fields that others have set.
 func threeWayPatch(live, wanted *unstructured.Unstructured) (client.Patch, error) {
 	wanted = wanted.DeepCopy()
 	if wanted.GetAnnotations() == nil {
-		// kubectl records an empty map. To drop it would drop everybody's annotations.
+		// kubectl stores an empty map in the last applied configuration. Dropping that map would remove all annotations.
 		wanted.SetAnnotations(map[string]string{})
 	}
 	original := []byte(live.GetAnnotations()[corev1.LastAppliedConfigAnnotation])

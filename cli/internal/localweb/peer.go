@@ -10,8 +10,8 @@ import (
 	"strings"
 )
 
-// byStranger reports whether a request is known to come from another user of the machine. Only Linux tells. Root is no
-// stranger: it can read this process anyway, and it relays the connections of a browser outside a virtual machine.
+// byStranger reports whether a request is known to come from another user of the machine. Only Linux reveals that. Root does
+// not count: it can read this process anyway, and it relays the connections of a browser outside a virtual machine.
 func byStranger(r *http.Request) bool {
 	peer, err := netip.ParseAddrPort(r.RemoteAddr)
 	if err != nil {
@@ -25,7 +25,7 @@ func byStranger(r *http.Request) bool {
 	return false
 }
 
-// heldByAnother reports whether one of Linux's tables of sockets has one at an IPv4 address that is neither a user's nor root's.
+// heldByAnother reports whether a table from /proc/net has a socket at an IPv4 address that belongs to neither user nor root.
 func heldByAnother(sockets string, at netip.AddrPort, user int) bool {
 	const localColumn, userColumn = 1, 7
 	// The table for IPv6 has the same text at the end of a mapped address.

@@ -10,7 +10,7 @@ import (
 	"nave.dev/nave/pkg/tunnel"
 )
 
-// Relay takes a call of the terminal's page, and passes it on to the gateway by attach.
+// Relay accepts a call from the terminal's page, and forwards it to the gateway connection that attach opens.
 func Relay(w http.ResponseWriter, r *http.Request, attach func(context.Context, tunnel.Request) (*tunnel.Conn, error)) {
 	socket, err := websocket.Accept(w, r, &websocket.AcceptOptions{Subprotocols: []string{tunnel.Protocol}})
 	if err != nil {
@@ -37,7 +37,8 @@ func Relay(w http.ResponseWriter, r *http.Request, attach func(context.Context, 
 	})
 	outcome := tunnel.Failure(err)
 	if err == nil {
-		if outcome, err = tunnel.Forward(gateway, page); err != nil {
+		outcome, err = tunnel.Forward(gateway, page)
+		if err != nil {
 			outcome.Error = "The connection to the gateway was lost"
 		}
 		gateway.Close()

@@ -26,7 +26,7 @@ type Server struct {
 	stop context.CancelCauseFunc
 }
 
-// Listen takes a port, or with 0 a free one. The terminal's page is served from the start.
+// Listen opens a port, or any free port for 0. The terminal's page is served from the start.
 func Listen(ctx context.Context, port uint16) (*Server, error) {
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", net.JoinHostPort("127.0.0.1", strconv.Itoa(int(port))))
 	if err != nil {
@@ -52,8 +52,8 @@ func (s *Server) OfferDashboard() string {
 	return s.origin() + "/#token=" + s.secret
 }
 
-// HandleCall adds a call that only a page of the link may make. It has to be a POST or a WebSocket, since a browser
-// names its origin for no other.
+// HandleCall adds a call that only a page opened from the link may make. The call has to be a POST or a WebSocket,
+// because browsers send no Origin header with other requests.
 func (s *Server) HandleCall(pattern string, handler http.HandlerFunc) {
 	s.mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
 		if !s.admits(r, s.secret) {
@@ -86,7 +86,7 @@ func (s *Server) Serve(ctx context.Context) error {
 	return nil
 }
 
-// route answers to the port's own address only, since any name may have been rebound to it.
+// route accepts only the listener's own address as the Host, to defeat DNS rebinding.
 func (s *Server) route(w http.ResponseWriter, r *http.Request) {
 	if r.Host != s.listener.Addr().String() {
 		http.Error(w, "open the link that nave printed, at "+s.origin(), http.StatusMisdirectedRequest)

@@ -27,8 +27,8 @@ type ticket struct {
 	spent, granted bool
 }
 
-// redeem reports whether the caller gets the link, or else whether somebody may have had it in the caller's place. A stranger
-// spends the ticket, so as to get no second try, and cannot make the user's command end.
+// redeem grants the link to the first caller. contested means that an earlier caller got the link, and may have been an
+// impostor. Another user's attempt uses the ticket up, but is never contested, so it cannot end the user's command.
 func (t *ticket) redeem(now time.Time, byStranger bool) (granted, contested bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -41,9 +41,9 @@ func (t *ticket) redeem(now time.Time, byStranger bool) (granted, contested bool
 	return first, !first && t.granted
 }
 
-// OfferOnce returns an address that leads one browser to a link, and is fit for a command line, which every user of the machine
-// can read. A file with the link would not reach a browser that is confined, and a cookie would reach every other local
-// port. Call it at most once, before Serve.
+// OfferOnce returns an address that leads to the link only once. Unlike the link, it is safe on a command line, which every
+// user of the machine can read. A sandboxed browser could not read the link from a file, and a cookie would be sent to
+// every other local port. Call OfferOnce at most once, before Serve.
 func (s *Server) OfferOnce(link string, clock clock.PassiveClock) string {
 	code, offered := rand.Text(), &ticket{expires: clock.Now().Add(ticketLife)}
 	s.mux.Handle("GET "+ui.OpenPath, ui.Open())
@@ -62,6 +62,6 @@ func (s *Server) OfferOnce(link string, clock clock.PassiveClock) string {
 			http.Error(w, "open the link that nave printed", http.StatusForbidden)
 		}
 	})
-	// In the fragment, the code is not spent by an opener that first fetches the address to learn its type.
+	// The code is in the fragment, so an opener that first fetches the address to learn its type does not use the code up.
 	return s.origin() + ui.OpenPath + "#" + code
 }

@@ -10,8 +10,8 @@ import (
 
 const hidden = "(hidden)"
 
-// hide returns two versions of an object as they may be shown. If either is confidential, every value but those that
-// name the object gives way to a mark, which differs between the versions where the value does. The first may be nil.
+// hide returns two versions of an object as they may be shown. If either is confidential, a placeholder replaces every value
+// except the kind, namespace and name. The two placeholders differ where the values differ. before may be nil.
 func hide(before, after *unstructured.Unstructured) [2]*unstructured.Unstructured {
 	switch {
 	case before == nil && assignment.Confidential(after):

@@ -42,8 +42,8 @@ type Change struct {
 	Diff string `json:"diff,omitempty"`
 }
 
-// Between returns the changes: those of the objects that stay or come, in their order, and then those that go. moved says
-// that the cluster loses its share, so that what may hold data is left in place.
+// Between returns the changes: first the objects that are created or updated, as after lists them, and then those that are
+// removed. moved says that the cluster loses its share, in which case objects that may hold data are left in place.
 func Between(before, after []*unstructured.Unstructured, moved bool) ([]Change, error) {
 	old := map[assignment.Ref]*unstructured.Unstructured{}
 	for _, object := range before {
@@ -87,15 +87,16 @@ func stem(object *unstructured.Unstructured) (ref assignment.Ref, hashed bool) {
 	return ref, hashed
 }
 
-// takePredecessor takes out of going the object that a new one replaces, so that an edit reads as an edit.
+// takePredecessor finds the object that a new hashed object replaces, and removes it from going. The change then shows as
+// one edit, and not as a creation and a deletion.
 func takePredecessor(
-	going map[assignment.Ref]*unstructured.Unstructured, inOrder []*unstructured.Unstructured, object *unstructured.Unstructured,
+	going map[assignment.Ref]*unstructured.Unstructured, before []*unstructured.Unstructured, object *unstructured.Unstructured,
 ) *unstructured.Unstructured {
 	wanted, hashed := stem(object)
 	if !hashed {
 		return nil
 	}
-	for _, candidate := range inOrder {
+	for _, candidate := range before {
 		if ref, hashed := stem(candidate); hashed && ref == wanted && going[assignment.RefOf(candidate)] != nil {
 			delete(going, assignment.RefOf(candidate))
 			return candidate
@@ -133,8 +134,8 @@ func removal(object *unstructured.Unstructured, moved bool) Change {
 	change := Change{Action: Delete, Ref: assignment.RefOf(object)}
 	if change.HoldsData() || change.IsNamespace() || catalog.Kept(object) || (moved && catalog.MayHoldData(object)) {
 		change.Action, change.Note = Keep, "it stays, and is not managed any more"
-	} else if claims, _, _ := unstructured.NestedSlice(object.Object, "spec", "volumeClaimTemplates"); len(claims) > 0 {
-		change.Note = "its volume claims stay"
+	} else if templates, _, _ := unstructured.NestedSlice(object.Object, "spec", "volumeClaimTemplates"); len(templates) > 0 {
+		change.Note = "its PersistentVolumeClaims stay"
 	}
 	return change
 }

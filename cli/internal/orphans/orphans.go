@@ -1,4 +1,4 @@
-// Package orphans finds the work that runs on spokes with no resource on the hub to answer for it, and ends it when told.
+// Package orphans finds the shares that run on spokes although the hub no longer knows of them, and removes or releases them.
 package orphans
 
 import (
@@ -12,11 +12,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/cli/internal/hubclient"
 	"nave.dev/nave/cli/internal/overview"
 	"nave.dev/nave/cli/internal/page"
 	"nave.dev/nave/pkg/assignment"
 	"nave.dev/nave/pkg/decide"
-	"nave.dev/nave/pkg/decide/kinds"
 	"nave.dev/nave/pkg/names"
 	"nave.dev/nave/pkg/text"
 )
@@ -36,18 +36,21 @@ type Orphan struct {
 	held   v1alpha1.HeldOrder
 }
 
-// List is what a look at the fleet has found.
+// List is the result of Find.
 type List struct {
 	Orphans []Orphan `json:"orphans"`
-	// Unlisted counts those that the clusters' statuses have no room for.
+	// Unlisted counts the orphans that did not fit in the clusters' statuses.
 	Unlisted int `json:"unlisted,omitempty"`
-	// Silent names the clusters that are not Ready, and so may hold more.
+	// Silent names the clusters that are not Ready, and so may have more orphans.
 	Silent []string `json:"silent,omitempty"`
 }
 
-// Find looks at one cluster, or at all of them for none.
-func Find(ctx context.Context, hub client.Reader, only string) (List, error) {
-	// The resources come last, so that one which is made meanwhile is not missed while its Assignment is seen.
+// Find looks at one cluster, or at all clusters for "".
+func Find(ctx context.Context, hub *hubclient.Hub, only string) (List, error) {
+	if err := hub.CheckCluster(ctx, only); err != nil {
+		return List{}, err
+	}
+	// The resources are listed last, so that the Assignment of a new resource is not taken for an orphan.
 	var clusters v1alpha1.SpokeClusterList
 	var assignments v1alpha1.AssignmentList
 	if err := cmp.Or(hub.List(ctx, &clusters), hub.List(ctx, &assignments)); err != nil {
@@ -77,18 +80,9 @@ func Find(ctx context.Context, hub client.Reader, only string) (List, error) {
 	return list, nil
 }
 
-// Kinds names those that have shares.
-func Kinds() []string {
-	all := []string{assignment.KindSession, assignment.KindWorkflowRun}
-	for _, kind := range kinds.All() {
-		all = append(all, kind.Name)
-	}
-	return all
-}
-
 func resources(ctx context.Context, hub client.Reader) (map[v1alpha1.ResourceID]bool, error) {
 	exists := map[v1alpha1.ResourceID]bool{}
-	for _, kind := range Kinds() {
+	for _, kind := range hubclient.AssignedKinds {
 		list := &metav1.PartialObjectMetadataList{}
 		list.SetGroupVersionKind(v1alpha1.GroupVersion.WithKind(kind + "List"))
 		if err := hub.List(ctx, list); err != nil {
@@ -118,8 +112,8 @@ func (l *List) add(cluster *v1alpha1.SpokeCluster, mailbox map[v1alpha1.Resource
 		if refused {
 			orphan.Revision = stored.Status.Held.Revision
 		}
-		// A kind of a later version of nave was not looked for.
-		if (stored.Runs() || refused) && !onHub[id] && slices.Contains(Kinds(), id.Kind) {
+		// onHub says nothing about a kind that only a later version of nave knows.
+		if (stored.Runs() || refused) && !onHub[id] && slices.Contains(hubclient.AssignedKinds, id.Kind) {
 			l.Orphans = append(l.Orphans, orphan)
 		}
 	}
@@ -149,17 +143,18 @@ func (l List) Page() *page.Page {
 		rows = append(rows, page.Row{page.Plain.Of(o.Namespace), page.Strong.Of(overview.Reference(o.ResourceID)), page.Plain.Of(o.Cluster), page.Plain.Of(o.Revision), cause})
 	}
 	p.Table([]string{"NAMESPACE", "RESOURCE", "CLUSTER", "REVISION", "CAUSE"}, rows)
-	if p.Gap(); len(rows) == 0 {
+	p.Gap()
+	if len(rows) == 0 {
 		p.Line(page.Plain.Of("There are no orphans."))
 	} else {
-		p.Line(page.Faint.F("They keep running. Apply a resource again to take its work back, or run a command such as "+
+		p.Line(page.Faint.F("They keep running. Apply a resource again to manage its work again, or run a command such as "+
 			"`nave orphans remove %s` or `nave orphans release %[1]s`.", names.Arguments(l.Orphans[0].ResourceID)))
 	}
 	if l.Unlisted > 0 {
-		p.Line(page.Warning.F("%d more are not listed, and appear as these go.", l.Unlisted))
+		p.Line(page.Warning.F("%d more are not listed, and will appear once these are removed or released.", l.Unlisted))
 	}
 	if len(l.Silent) > 0 {
-		p.Line(page.Warning.F("No word from %s, which may hold others.", text.List(l.Silent, 3)))
+		p.Line(page.Warning.F("There may be other orphans on the clusters that are not Ready: %s.", text.List(l.Silent, 3)))
 	}
 	return p
 }

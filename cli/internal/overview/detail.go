@@ -67,11 +67,7 @@ func (d Detail) writeHead(p *page.Page) {
 	fact := func(label string, value ...page.Text) {
 		p.Line(append([]page.Text{page.Faint.F("%-11s", label)}, value...)...)
 	}
-	where := ""
-	if d.Namespace != "" {
-		where = " in the namespace " + d.Namespace
-	}
-	p.Line(page.Strong.Of(Reference(d.ResourceID)), page.Plain.Of(where))
+	p.Line(page.Strong.Of(Reference(d.ResourceID)), page.Plain.Of(prefixed(" in the namespace ", d.Namespace)))
 	fact("Status", d.verdict(), page.Plain.Of(prefixed(": ", d.Message)))
 	if d.Stale {
 		fact("", page.Warning.F("This describes generation %d; the hub has not seen generation %d yet.", d.ObservedGeneration, d.Generation))
@@ -92,10 +88,7 @@ func WriteShares(p *page.Page, clusters []v1alpha1.ClusterStatus, summary v1alph
 	counted := slices.ContainsFunc(clusters, func(c v1alpha1.ClusterStatus) bool { return c.Replicas > 0 })
 	var rows []page.Row
 	for _, c := range clusters {
-		var replicas page.Text
-		if counted {
-			replicas = page.Plain.F("%d/%d", c.ReadyReplicas, c.Replicas)
-		}
+		replicas := page.Plain.F("%d/%d", c.ReadyReplicas, c.Replicas).If(counted)
 		tone, word := readiness(c.Ready)
 		rows = append(rows, page.Row{page.Strong.Of(c.Name), tone.Of(word), replicas, page.Plain.Of(c.Revision), page.Plain.Of(c.Message)})
 	}
@@ -105,7 +98,7 @@ func WriteShares(p *page.Page, clusters []v1alpha1.ClusterStatus, summary v1alph
 	}
 }
 
-// WriteFormerClusters adds the table of the clusters that a resource has left, and that still have some of it.
+// WriteFormerClusters adds the table of the clusters that a resource has left, and that still have some of its objects.
 func WriteFormerClusters(p *page.Page, clusters []v1alpha1.FormerCluster) {
 	var rows []page.Row
 	for _, c := range clusters {
@@ -132,19 +125,19 @@ func (d Detail) writeComponents(p *page.Page) {
 // writeEndpoints gives one row to the clusters on which a Service looks the same.
 func (d Detail) writeEndpoints(p *page.Page) {
 	type address struct{ component, inside, external string }
-	var order []address
+	var distinct []address
 	clusters := map[address][]string{}
 	for _, c := range d.Components {
 		for _, e := range c.Endpoints {
 			a := address{c.Name, e.Host + prefixed(":", ports(e.Ports)), strings.Join(e.External, ", ")}
 			if clusters[a] == nil {
-				order = append(order, a)
+				distinct = append(distinct, a)
 			}
 			clusters[a] = append(clusters[a], e.Cluster)
 		}
 	}
 	var rows []page.Row
-	for _, a := range order {
+	for _, a := range distinct {
 		rows = append(rows, page.Row{
 			page.Strong.Of(a.component), page.Plain.Of(a.inside), page.Plain.Of(a.external), page.Plain.Of(text.List(clusters[a], 6)),
 		})

@@ -1,4 +1,4 @@
-// Package overview words the state of the fleet and of its resources.
+// Package overview summarizes the fleet and its resources, for `nave status` and the dashboard.
 package overview
 
 import (
@@ -121,10 +121,7 @@ func (f Fleet) writeResources(p *page.Page) {
 	}
 	var rows []page.Row
 	for _, r := range f.Resources {
-		var namespace page.Text
-		if f.Namespace == "" {
-			namespace = page.Plain.Of(cmp.Or(r.Namespace, "-"))
-		}
+		namespace := page.Plain.Of(cmp.Or(r.Namespace, "-")).If(f.Namespace == "")
 		rows = append(rows, page.Row{
 			namespace, page.Strong.Of(Reference(r.ResourceID)), r.verdict(), page.Plain.F("%d/%d", r.Summary.Ready, r.Summary.Clusters),
 			page.Plain.Of(r.Revision), page.Plain.Of(r.Message),
@@ -137,7 +134,7 @@ func (f Fleet) noResources() string {
 	if f.Namespace == "" {
 		return "No resources. Create an App with `kubectl apply`, or a Bundle with `nave bundle`."
 	}
-	return fmt.Sprintf("No resources in the namespace %s. Create an App with `kubectl apply`, or look everywhere with -A.", f.Namespace)
+	return fmt.Sprintf("No resources in the namespace %s. Create an App with `kubectl apply`, or see all namespaces with `nave status -A`.", f.Namespace)
 }
 
 func readiness(status metav1.ConditionStatus) (page.Tone, string) {
@@ -170,7 +167,7 @@ func memory(free corev1.ResourceList) string {
 	return roundDown(amount) + " " + units[0]
 }
 
-// roundDown keeps one decimal, or two of a fraction, and never shows more room than there is.
+// roundDown keeps one decimal, or two below 1. It rounds down so as never to show more free capacity than there is.
 func roundDown(amount float64) string {
 	scale := 10.0
 	if amount < 1 {

@@ -1,6 +1,7 @@
 package overview
 
 import (
+	"cmp"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -32,7 +33,7 @@ type Headline struct {
 	v1alpha1.ResourceID `json:",inline"`
 
 	Verdict Verdict `json:"verdict"`
-	// Stale says that the verdict is on an earlier generation.
+	// Stale says that the verdict is about an earlier generation.
 	Stale              bool             `json:"stale"`
 	Reason             string           `json:"reason,omitempty"`
 	Message            string           `json:"message,omitempty"`
@@ -50,7 +51,8 @@ func HeadlineOf(r kinds.Resource) Headline {
 		Revision: status.Revision, Summary: status.Summary, Message: "the hub has not seen it yet",
 	}
 	var cause *metav1.Condition
-	if h.Verdict, cause = judge(status); cause != nil {
+	h.Verdict, cause = judge(status)
+	if cause != nil {
 		h.Reason, h.Message, h.Stale = cause.Reason, cause.Message, h.ObservedGeneration < h.Generation
 	}
 	if r.Object().GetDeletionTimestamp() != nil {
@@ -86,6 +88,11 @@ func Reference(id v1alpha1.ResourceID) string {
 // FullName is Reference with the namespace, if there is one.
 func FullName(id v1alpha1.ResourceID) string {
 	return Reference(id) + prefixed(" in ", id.Namespace)
+}
+
+// Where words a namespace, or all namespaces for "".
+func Where(namespace string) string {
+	return cmp.Or(prefixed("in the namespace ", namespace), "across namespaces")
 }
 
 func (h Headline) verdict() page.Text {

@@ -16,7 +16,7 @@ type Pods struct {
 	Incomplete []string `json:"incomplete,omitempty"`
 
 	Now time.Time `json:"-"`
-	// Namespaces says that the pods may be in several.
+	// Namespaces says that the pods may be in several namespaces.
 	Namespaces bool `json:"-"`
 }
 
@@ -28,10 +28,7 @@ func (list Pods) Page() *page.Page {
 	}
 	var rows []page.Row
 	for _, pod := range list.Pods {
-		var namespace page.Text
-		if list.Namespaces {
-			namespace = page.Plain.Of(pod.Namespace)
-		}
+		namespace := page.Plain.Of(pod.Namespace).If(list.Namespaces)
 		tone := page.Warning
 		if pod.Ready == pod.Containers || pod.Status == "Completed" {
 			tone = page.Good

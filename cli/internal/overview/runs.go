@@ -49,15 +49,13 @@ func phaseText[T ~string](phase T) page.Text {
 	return tones[string(phase)].Of(string(phase))
 }
 
-// Page lays the run out. How it stands comes last, where it does not scroll away.
+// Page lays the run out. The run's phase comes last, where it does not scroll away.
 func (r Run) Page() *page.Page {
 	p := &page.Page{}
 	var rows []page.Row
 	for _, step := range r.Steps {
-		var attempts, took page.Text
-		if step.Attempts > 0 {
-			attempts = page.Plain.F("%d", step.Attempts)
-		}
+		attempts := page.Plain.F("%d", step.Attempts).If(step.Attempts > 0)
+		var took page.Text
 		if step.StartedAt != nil && step.FinishedAt != nil {
 			took = page.Plain.Of(step.FinishedAt.Sub(step.StartedAt.Time).String())
 		}
@@ -115,10 +113,7 @@ func (w Workflow) Page() *page.Page {
 func writeWorkflows(p *page.Page, workflows []Workflow, namespaces bool) {
 	var rows []page.Row
 	for _, w := range workflows {
-		var namespace page.Text
-		if namespaces {
-			namespace = page.Plain.Of(w.Namespace)
-		}
+		namespace := page.Plain.Of(w.Namespace).If(namespaces)
 		state := page.Good.Of("Ready")
 		if w.Stalled {
 			state = page.Bad.Of(string(Stalled))

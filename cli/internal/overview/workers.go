@@ -41,10 +41,8 @@ func writeSessions(p *page.Page, sessions []Session, namespaces bool) {
 	}
 	var rows []page.Row
 	for _, s := range sessions {
-		var namespace, expires page.Text
-		if namespaces {
-			namespace = page.Plain.Of(s.Namespace)
-		}
+		namespace := page.Plain.Of(s.Namespace).If(namespaces)
+		var expires page.Text
 		if s.ExpiresAt != nil && !s.Phase.Ended() {
 			expires = page.Plain.Of(s.ExpiresAt.Local().Format(time.DateTime))
 		}

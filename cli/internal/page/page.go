@@ -11,7 +11,7 @@ import (
 	"nave.dev/nave/pkg/text"
 )
 
-// Tone is what a colour would say about a piece of text.
+// Tone is the meaning of a piece of text, which a terminal shows as a colour or a weight.
 type Tone int
 
 // The tones.
@@ -40,6 +40,14 @@ func (t Tone) F(format string, args ...any) Text {
 	return t.Of(fmt.Sprintf(format, args...))
 }
 
+// If returns the text if the condition holds, and else no text. A table leaves out a column that has no text.
+func (t Text) If(condition bool) Text {
+	if condition {
+		return t
+	}
+	return Text{}
+}
+
 // Page is a list of lines. Its zero value is empty.
 type Page struct {
 	lines []line
@@ -49,7 +57,7 @@ type line struct {
 	pieces []Text
 	// key is the line's content without its padding, which changes whenever another row of its table grows.
 	key string
-	// under is the index of the heading that gives the line its meaning, plus one.
+	// under is one more than the index of the line's table heading, or 0 outside a table.
 	under int
 }
 
@@ -58,7 +66,7 @@ func (p *Page) Line(pieces ...Text) {
 	p.lines = append(p.lines, line{pieces: pieces, key: keyOf(pieces)})
 }
 
-// Gap sets what follows apart from what came before, if anything did.
+// Gap adds an empty line, unless the page is empty or already ends with one.
 func (p *Page) Gap() {
 	if len(p.lines) > 0 && p.lines[len(p.lines)-1].key != "" {
 		p.Line()

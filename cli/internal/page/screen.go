@@ -10,7 +10,7 @@ import (
 	"golang.org/x/term"
 )
 
-// Screen shows one page after another: in place on a terminal, and elsewhere as the lines that are new.
+// Screen shows one page after another. On a terminal it redraws in place; elsewhere it prints only the lines that are new.
 type Screen struct {
 	out   io.Writer
 	last  *Page
@@ -22,25 +22,17 @@ func NewScreen(out io.Writer) *Screen {
 	return &Screen{out: out}
 }
 
-// Show replaces the page.
-func (s *Screen) Show(p *Page) error {
-	if width, height := s.size(); width > 0 && height > 2 {
+// Show replaces the page. The final page is shown in full, even if the terminal has to scroll.
+func (s *Screen) Show(p *Page, final bool) error {
+	if width, height := s.size(); !final && width > 0 && height > 2 {
 		return s.redraw(p, width, height)
 	}
-	return s.append(p)
-}
-
-// Finish replaces the page for the last time, and so shows all of it even if the terminal has to scroll.
-func (s *Screen) Finish(p *Page) error {
 	if _, err := io.WriteString(s.out, s.erase()); err != nil {
 		return err
 	}
-	return s.append(p)
-}
-
-func (s *Screen) append(p *Page) error {
 	last := s.last
-	if s.last = p; last != nil {
+	s.last, s.drawn = p, 0
+	if last != nil {
 		p = p.Since(last)
 	}
 	return p.Print(s.out)

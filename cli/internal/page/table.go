@@ -37,16 +37,16 @@ func (p *Page) Table(headings []string, rows []Row) {
 
 func align(row Row, widths []int) []Text {
 	var pieces []Text
-	owed := 0
+	padding := 0
 	for i, cell := range row {
 		if widths[i] == 0 {
 			continue
 		}
 		if cell.text != "" {
-			pieces = append(pieces, Text{text: strings.Repeat(" ", owed)}, cell)
-			owed = 0
+			pieces = append(pieces, Text{text: strings.Repeat(" ", padding)}, cell)
+			padding = 0
 		}
-		owed += widths[i] - lipgloss.Width(cell.text) + gutter
+		padding += widths[i] - lipgloss.Width(cell.text) + gutter
 	}
 	return pieces
 }

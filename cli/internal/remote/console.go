@@ -18,7 +18,7 @@ type Console struct {
 	// In is nil for a command that gets no input.
 	In       io.Reader
 	Out, Err io.Writer
-	// Interactive gives the command a terminal, if In and Out are one.
+	// Interactive gives the command a terminal, if In and Out are both terminals.
 	Interactive bool
 }
 
@@ -43,7 +43,8 @@ func (c Console) Run(ctx context.Context, request tunnel.Request, start func(con
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	in, out, hasTerminal := c.terminal()
-	if request.Stdin = c.In != nil; hasTerminal {
+	request.Stdin = c.In != nil
+	if hasTerminal {
 		request.Terminal = new(sizeOf(out))
 	}
 	call, err := start(ctx, request)
@@ -60,13 +61,13 @@ func (c Console) Run(ctx context.Context, request tunnel.Request, start func(con
 		go followSize(ctx, call, out)
 	}
 	if c.In != nil {
-		// Nothing can interrupt a read of standard input, so this may outlast the call.
+		// Nothing can interrupt a read of standard input, so this goroutine may outlive the call.
 		go func() {
 			_, _ = io.Copy(call.Writer(tunnel.Stdin), c.In)
 			_ = call.Send(tunnel.Frame{Kind: tunnel.StdinClosed})
 		}()
 	}
-	return Follow(call, func(frame tunnel.Frame) (err error) {
+	return receive(call, func(frame tunnel.Frame) (err error) {
 		switch frame.Kind {
 		case tunnel.Stdout:
 			_, err = c.Out.Write(frame.Payload)
@@ -83,7 +84,7 @@ func followSize(ctx context.Context, call *tunnel.Conn, out int) {
 	signal.Notify(resized, syscall.SIGWINCH)
 	defer signal.Stop(resized)
 	for {
-		// The first one covers a change while the call was being made.
+		// The first frame covers a resize that happened while the call was being set up.
 		_ = call.Send(tunnel.Encode(tunnel.Resized, sizeOf(out)))
 		select {
 		case <-ctx.Done():

@@ -1,8 +1,8 @@
-// Package remote makes the command line's calls to the gateway.
+// Package remote reaches the pods on the spokes through the hub's gateway: it lists them, reads their logs, runs
+// commands in them and copies files.
 package remote
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,80 +12,93 @@ import (
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"nave.dev/nave/cli/internal/hubclient"
 	"nave.dev/nave/pkg/tunnel"
 )
 
-// ErrNoWork means that a namespace has never had work on a cluster, and so lacks the accounts for the gateway.
+// accountTimeout is how long the hub may take to create a namespace's ServiceAccounts after its first Assignment.
+const accountTimeout = 2 * time.Second
+
+// ErrNoWork means that a namespace has never had work on a cluster, and so lacks the gateway's ServiceAccounts.
 var ErrNoWork = errors.New("nothing of this namespace is on any cluster")
 
-var errLost = errors.New("the connection to the gateway was lost")
-
-// Line is a way to the gateway, and a token that is good there for some minutes.
-type Line struct {
+// Gateway is a route to the gateway, with a token that is valid there for some minutes.
+type Gateway struct {
 	tunnel.Route
 	scope, token string
-	made         time.Time
+	issued       time.Time
 }
 
-// Fresh reports whether the token has most of its life ahead. The zero Line has none.
-func (l Line) Fresh() bool {
-	return time.Since(l.made) < tunnel.ShortestLife/2
+// Fresh reports whether the token has most of its life ahead. It is false for the zero Gateway.
+func (g Gateway) Fresh() bool {
+	return time.Since(g.issued) < tunnel.ShortestLife/2
 }
 
-// Connect gets a token for a namespace's resources, of the first of the accounts that the user may have one of.
-func Connect(ctx context.Context, config *rest.Config, hub client.Client, namespace string, accounts ...string) (Line, error) {
-	line := Line{scope: tunnel.Scope(namespace), made: time.Now()}
-	var refusal error
-	for _, name := range accounts {
-		account := client.ObjectKey{Namespace: line.scope, Name: name}
-		granted, err := tunnel.Mint(ctx, hub, account, tunnel.Gateway, tunnel.ShortestLife)
-		switch {
-		case apierrors.IsNotFound(err):
-			return Line{}, ErrNoWork
-		case apierrors.IsForbidden(err):
-			refusal = cmp.Or(refusal, err)
-			continue
-		case err != nil:
-			return Line{}, err
+// ConnectToView gets a token for a namespace's pod lists and logs. The right to exec includes the right to view.
+func ConnectToView(ctx context.Context, hub *hubclient.Hub, namespace string) (Gateway, error) {
+	gateway, err := Connect(ctx, hub, namespace, tunnel.ViewAccount)
+	if apierrors.IsForbidden(err) {
+		if gateway, err := Connect(ctx, hub, namespace, tunnel.ExecAccount); !apierrors.IsForbidden(err) {
+			return gateway, err
 		}
-		line.token = granted.Token
-		if line.Route, err = findAs(ctx, config, hub, account); err != nil {
-			return Line{}, err
-		}
-		return line, nil
 	}
-	return Line{}, refusal
+	return gateway, err
 }
 
-// findAs takes the way to the gateway as a ServiceAccount, since the hub opens it to those and not to every user. Behind an
-// access proxy that takes no such token, only the user's own login can do.
-func findAs(ctx context.Context, config *rest.Config, hub client.Client, account client.ObjectKey) (tunnel.Route, error) {
+// ConnectToExec gets a token to run commands in a namespace's pods. The caller knows that the namespace has work, so
+// this waits a moment if the ServiceAccount is missing.
+func ConnectToExec(ctx context.Context, hub *hubclient.Hub, namespace string) (Gateway, error) {
+	for deadline := time.Now().Add(accountTimeout); ; time.Sleep(50 * time.Millisecond) {
+		gateway, err := Connect(ctx, hub, namespace, tunnel.ExecAccount)
+		if !errors.Is(err, ErrNoWork) || time.Now().After(deadline) {
+			return gateway, err
+		}
+	}
+}
+
+// Connect gets a token of one of the gateway's ServiceAccounts in a namespace.
+func Connect(ctx context.Context, hub *hubclient.Hub, namespace, serviceAccount string) (Gateway, error) {
+	account, issued := client.ObjectKey{Namespace: tunnel.Scope(namespace), Name: serviceAccount}, time.Now()
+	granted, err := tunnel.Mint(ctx, hub, account, tunnel.Gateway, tunnel.ShortestLife)
+	if apierrors.IsNotFound(err) {
+		return Gateway{}, ErrNoWork
+	} else if err != nil {
+		return Gateway{}, err
+	}
+	route, err := findRoute(ctx, hub, account)
+	if err != nil {
+		return Gateway{}, err
+	}
+	return Gateway{Route: route, scope: account.Namespace, token: granted.Token, issued: issued}, nil
+}
+
+// findRoute first tries as the ServiceAccount, because the hub lets those reach the gateway and not every user. It falls
+// back on the user's own credentials, for an access proxy that accepts no ServiceAccount tokens.
+func findRoute(ctx context.Context, hub *hubclient.Hub, account client.ObjectKey) (tunnel.Route, error) {
 	granted, err := tunnel.Mint(ctx, hub, account, "", tunnel.ShortestLife)
 	if err != nil {
 		return tunnel.Route{}, err
 	}
-	asAccount := rest.AnonymousClientConfig(config)
+	asAccount := rest.AnonymousClientConfig(hub.Config)
 	asAccount.BearerToken = granted.Token
 	reader, err := client.New(asAccount, client.Options{Scheme: hub.Scheme(), Mapper: hub.RESTMapper()})
 	if err != nil {
 		return tunnel.Route{}, err
 	}
-	if route, err := tunnel.Find(ctx, asAccount, reader); err == nil {
-		return route, nil
-	} else if errors.Is(err, tunnel.ErrOff) {
-		return tunnel.Route{}, err
+	if route, err := tunnel.Find(ctx, asAccount, reader); err == nil || errors.Is(err, tunnel.ErrOff) {
+		return route, err
 	}
-	return tunnel.Find(ctx, config, hub)
+	return tunnel.Find(ctx, hub.Config, hub)
 }
 
-// Call starts a call that is not Attach. It ends with ctx at the latest.
-func (l Line) Call(ctx context.Context, request tunnel.Request) (*tunnel.Conn, error) {
-	return l.CallAt(ctx, tunnel.CallPath(l.scope, request.Verb), request)
+// Call starts any call but Attach. The call ends with ctx at the latest.
+func (g Gateway) Call(ctx context.Context, request tunnel.Request) (*tunnel.Conn, error) {
+	return g.CallAt(ctx, tunnel.CallPath(g.scope, request.Verb), request)
 }
 
 // CallAt starts a call at a path.
-func (l Line) CallAt(ctx context.Context, path string, request tunnel.Request) (*tunnel.Conn, error) {
-	conn, err := l.Dial(ctx, path, l.token)
+func (g Gateway) CallAt(ctx context.Context, path string, request tunnel.Request) (*tunnel.Conn, error) {
+	conn, err := g.Dial(ctx, path, g.token)
 	if err != nil {
 		return nil, err
 	}
@@ -98,16 +111,16 @@ func (l Line) CallAt(ctx context.Context, path string, request tunnel.Request) (
 	return call, nil
 }
 
-// Follow hands each frame of a call to heard, and returns the command's exit code. It hangs up.
-func Follow(call *tunnel.Conn, heard func(tunnel.Frame) error) (code int, err error) {
+// receive passes each frame of a call to handle, closes the call, and returns the remote command's exit code.
+func receive(call *tunnel.Conn, handle func(tunnel.Frame) error) (code int, err error) {
 	defer call.Close()
 	for {
 		frame, err := call.Next()
 		if err != nil {
-			return 0, errLost
+			return 0, errors.New("the connection to the gateway was lost")
 		}
 		if frame.Kind != tunnel.End {
-			if err := heard(frame); err != nil {
+			if err := handle(frame); err != nil {
 				return 0, err
 			}
 			continue
@@ -120,13 +133,14 @@ func Follow(call *tunnel.Conn, heard func(tunnel.Frame) error) (code int, err er
 	}
 }
 
-// Gather makes a call to many clusters, and hands over each message of one kind, and each gap.
-func Gather[T tunnel.Message](ctx context.Context, line Line, request tunnel.Request, kind tunnel.Kind, each func(T) error, missed func(tunnel.Gap)) error {
-	call, err := line.Call(ctx, request)
+// Gather makes a call to many clusters. It passes the messages of one kind to each, and tells missed of every cluster
+// whose answer is incomplete.
+func Gather[T tunnel.Message](ctx context.Context, gateway Gateway, request tunnel.Request, kind tunnel.Kind, each func(T) error, missed func(tunnel.Gap)) error {
+	call, err := gateway.Call(ctx, request)
 	if err != nil {
 		return err
 	}
-	_, err = Follow(call, func(frame tunnel.Frame) error {
+	_, err = receive(call, func(frame tunnel.Frame) error {
 		switch frame.Kind {
 		case kind:
 			message, err := tunnel.Decode[T](frame)
@@ -143,17 +157,4 @@ func Gather[T tunnel.Message](ctx context.Context, line Line, request tunnel.Req
 		}
 	})
 	return err
-}
-
-// accountPatience is how long the hub may take to make a namespace's accounts after its first Assignment.
-const accountPatience = 2 * time.Second
-
-// ConnectToEnter is Connect for a caller who is about to enter a pod, and so knows that there is work.
-func ConnectToEnter(ctx context.Context, config *rest.Config, hub client.Client, namespace string) (Line, error) {
-	for deadline := time.Now().Add(accountPatience); ; time.Sleep(50 * time.Millisecond) {
-		line, err := Connect(ctx, config, hub, namespace, tunnel.ExecAccount)
-		if !errors.Is(err, ErrNoWork) || time.Now().After(deadline) {
-			return line, err
-		}
-	}
 }

@@ -14,14 +14,14 @@ import (
 
 const configFlag = "config"
 
-// Bind gives root the flag --config, and resolves the settings before root or any command under it runs. It takes
-// root's PersistentPreRunE, so commands under it must not set their own.
+// Bind gives root the flag --config, and resolves the settings before root or any command under it runs. It uses
+// root's PersistentPreRunE, so subcommands must not set their own.
 //
 // The flag --unknown-after is also the variable NAVE_UNKNOWN_AFTER and the file's key unknown-after.
 func Bind(root *cobra.Command) {
-	root.PersistentFlags().String(configFlag, "", "YAML file of settings, keyed by flag name; flags and NAVE_* variables win over it")
+	root.PersistentFlags().String(configFlag, "", "YAML file of settings, keyed by flag name; flags and NAVE_* variables take precedence")
 	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
-		// A request for completion has yet to find the command whose flags it is about.
+		// During completion, cobra has not yet found the command that the flags belong to.
 		if cmd.Name() == cobra.ShellCompRequestCmd {
 			return nil
 		}
@@ -29,7 +29,7 @@ func Bind(root *cobra.Command) {
 	}
 }
 
-// Resolve fills the flags of a command under a root that was bound. Only a completion needs to call it, since cobra
+// Resolve fills the flags of a command whose root was passed to Bind. Only completion needs to call it, since cobra
 // runs no hook for the command that it completes.
 func Resolve(cmd *cobra.Command) error {
 	source := viper.New()
@@ -48,7 +48,7 @@ func Resolve(cmd *cobra.Command) error {
 	}
 	var problems *multierror.Error
 	flags.VisitAll(func(flag *pflag.Flag) {
-		// NAVE_VERSION is a likely name in a build's environment, and no setting.
+		// Skip cobra's own flags: a build's environment may well have NAVE_VERSION, which must not set --version.
 		if len(flag.Annotations[cobra.FlagSetByCobraAnnotation]) == 0 {
 			problems = multierror.Append(problems, fill(flag, source))
 		}

@@ -1,0 +1,94 @@
+package dashboard
+
+import (
+	"context"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/watch"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"nave.dev/nave/cli/internal/hubclient"
+	"nave.dev/nave/pkg/pace"
+)
+
+// unavailable reports whether the hub has answered that it does not have a kind, or that the user may not read it.
+func unavailable(err error) bool {
+	return apierrors.IsForbidden(err) || apierrors.IsNotFound(err) || meta.IsNoMatchError(err)
+}
+
+// watchKind keeps one kind up to date in the model until ctx ends. Unlike an informer, it reports at once when it is
+// out of date, and a forbidden kind does not hold up the others.
+func (s *server) watchKind(ctx context.Context, selection hubclient.Selection) {
+	// A forbidden kind is retried: the user may be granted access later, and a starting API server refuses everybody.
+	var refusals pace.Backoff
+	for pause := time.Duration(0); pace.Sleep(ctx, pause); {
+		err := s.listAndWatch(ctx, selection)
+		if err != nil && ctx.Err() == nil {
+			s.model.fail(selection.Kind, err)
+		}
+		pause = time.Second
+		if unavailable(err) {
+			pause += refusals.Next()
+		} else {
+			refusals.Reset()
+		}
+	}
+}
+
+// listAndWatch returns nil when the watch's resourceVersion has expired, so that a new list is needed.
+func (s *server) listAndWatch(ctx context.Context, selection hubclient.Selection) error {
+	items := map[client.ObjectKey]item{}
+	version, err := s.hub.ListEach(ctx, selection, func(object *unstructured.Unstructured) (err error) {
+		items[client.ObjectKeyFromObject(object)], err = itemOf(object)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	for {
+		events, err := s.hub.WatchFrom(ctx, selection, version)
+		if err == nil {
+			// The list is shown only now, because a user who may list but not watch would see it go out of date.
+			if items != nil {
+				s.model.replace(selection.Kind, items)
+				items = nil
+			}
+			version, err = s.applyEvents(events, version)
+		}
+		switch {
+		case apierrors.IsResourceExpired(err) || apierrors.IsGone(err):
+			return nil
+		case err != nil:
+			return err
+		case !pace.Sleep(ctx, updateInterval):
+			return ctx.Err()
+		}
+	}
+}
+
+// applyEvents returns the resourceVersion at which the watch has ended.
+func (s *server) applyEvents(events watch.Interface, version string) (string, error) {
+	defer events.Stop()
+	for event := range events.ResultChan() {
+		object, isObject := event.Object.(*unstructured.Unstructured)
+		if !isObject || event.Type == watch.Error {
+			return "", apierrors.FromObject(event.Object)
+		}
+		version = object.GetResourceVersion()
+		switch event.Type {
+		case watch.Bookmark:
+		case watch.Deleted:
+			s.model.put(object.GetKind(), client.ObjectKeyFromObject(object), nil)
+		default:
+			next, err := itemOf(object)
+			if err != nil {
+				return "", err
+			}
+			s.model.put(object.GetKind(), client.ObjectKeyFromObject(object), next)
+		}
+	}
+	return version, nil
+}

@@ -1,0 +1,104 @@
+package resource
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/cli/internal/hubclient"
+	"nave.dev/nave/pkg/decide/kinds"
+	"nave.dev/nave/pkg/decide/rollout"
+)
+
+// Progress is what one version of a resource says about its rollout.
+type Progress struct {
+	// Lines describe the revision and each stage. Notes name the sources that cannot be checked.
+	Lines, Notes []string
+	// Waiting says why the resource is not Ready.
+	Waiting string
+	Ready   bool
+	// Stalled is the Stalled condition, if that is True.
+	Stalled *metav1.Condition
+}
+
+// FollowRollout calls show with the progress after each change, until show is done.
+func (h Handle) FollowRollout(ctx context.Context, show func(Progress) (done bool)) error {
+	sources := sourceCheck{Handle: h}
+	return hubclient.FollowObject(ctx, h.Hub, h.ID, h.decode, func(r kinds.Resource) (bool, error) {
+		unseen, err := sources.unseen(ctx, r)
+		if err != nil {
+			return false, err
+		}
+		progress := progressOf(r, unseen)
+		progress.Notes = sources.notes
+		return show(progress), nil
+	})
+}
+
+// progressOf ignores the status if there is a change that the hub has not seen.
+func progressOf(r kinds.Resource, unseen string) Progress {
+	if unseen != "" {
+		return Progress{Lines: []string{"Waiting for the hub to see " + unseen + "."}, Waiting: "the hub has not seen " + unseen}
+	}
+	status := r.Status()
+	progress := Progress{Lines: describeRollout(status), Waiting: "it has no Ready condition"}
+	ready := meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionReady)
+	switch {
+	case meta.IsStatusConditionTrue(status.Conditions, v1alpha1.ConditionStalled):
+		progress.Stalled = meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionStalled)
+	case ready == nil:
+	case ready.Status == metav1.ConditionTrue:
+		progress.Ready = true
+	default:
+		progress.Waiting = ready.Message
+		// Do not repeat a message that a stage's line already shows.
+		if status.Rollout == nil || len(status.Rollout.Stages) == 0 || ready.Message != status.Rollout.Message {
+			progress.Lines = append(progress.Lines, "Not ready: "+ready.Message)
+		}
+	}
+	return progress
+}
+
+func describeRollout(status *v1alpha1.FleetStatus) []string {
+	if status.Revision == "" {
+		return nil
+	}
+	summary := status.Summary
+	headline := fmt.Sprintf("Revision %s: %d of %d clusters updated, %d ready", status.Revision, summary.Updated, summary.Clusters, summary.Ready)
+	if summary.Failed > 0 {
+		headline += fmt.Sprintf(", %d failed", summary.Failed)
+	}
+	if summary.Unknown > 0 {
+		headline += fmt.Sprintf(", %d silent", summary.Unknown)
+	}
+	if status.Rollout == nil {
+		return []string{headline}
+	}
+	if status.Rollout.Phase == v1alpha1.RolloutPaused {
+		headline += " (paused)"
+	}
+	lines := []string{headline}
+	for _, stage := range status.Rollout.Stages {
+		line := fmt.Sprintf("  stage %s: %s, %d of %d ready", stage.Name, stage.Phase, stage.Ready, stage.Clusters)
+		if stage.Message != "" {
+			line += "; " + stage.Message
+		}
+		lines = append(lines, line)
+	}
+	return lines
+}
+
+// undone reports whether the annotations hold an undo of the newest revision that still counts.
+func undone(r kinds.Resource) bool {
+	annotations := r.Object().GetAnnotations()
+	_, asked := rollout.Undo(annotations, r.Status().Revision)
+	return asked && !slices.Contains(r.Status().Spent, annotations[v1alpha1.AnnotationUndo])
+}
+
+func inPhase(r kinds.Resource, phase v1alpha1.RolloutPhase) bool {
+	return r.Status().Rollout != nil && r.Status().Rollout.Phase == phase
+}

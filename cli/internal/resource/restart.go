@@ -1,0 +1,82 @@
+package resource
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/pkg/decide/kinds"
+	"nave.dev/nave/pkg/names"
+)
+
+// Restart is the result of Handle.Restart.
+type Restart struct {
+	// Revision is the new revision. If the rollout is Paused, it waits for a resume.
+	Revision string
+	Paused   bool
+	// Notes name the sources that could not be checked.
+	Notes []string
+}
+
+// Restart has the hub make a revision that replaces the pods of one component, or for "" of the whole App or WorkerPool.
+func (h Handle) Restart(ctx context.Context, component string) (restart Restart, err error) {
+	var before string
+	notes, err := h.annotateNewest(ctx, func(r kinds.Resource, annotations map[string]string) error {
+		key, err := restartKey(r, component)
+		if err != nil {
+			return fmt.Errorf("cannot restart %s: %w", h, err)
+		}
+		annotations[key] = time.Now().UTC().Format(time.RFC3339Nano)
+		before, restart.Paused = r.Status().Revision, annotations[v1alpha1.AnnotationPaused] == "true"
+		return nil
+	})
+	if err != nil {
+		return restart, err
+	}
+	// An annotation does not raise the generation. Without this wait, a `nave rollout status` right after the restart
+	// would report on the old revision.
+	seen, err := h.awaitHub(ctx, func(r kinds.Resource) (bool, error) {
+		restart.Revision = r.Status().Revision
+		return restart.Revision != before, nil
+	})
+	if err == nil && !seen {
+		err = fmt.Errorf("the restart is saved, but the hub has not made its revision yet; see `nave rollout status %s`", h.Arguments())
+	}
+	restart.Notes = notes
+	return restart, err
+}
+
+// restartKey returns the annotation that restarts one component, or all of them.
+func restartKey(r kinds.Resource, component string) (string, error) {
+	app, isApp := r.Object().(*v1alpha1.App)
+	_, isPool := r.Object().(*v1alpha1.WorkerPool)
+	switch {
+	case !isApp && (!isPool || component != ""):
+		return "", errors.New("only an App, one of its components, or a WorkerPool can be restarted")
+	case undone(r) || inPhase(r, v1alpha1.RolloutRolledBack):
+		return "", fmt.Errorf("a restart would roll out the content of revision %s, which was undone or rolled back; change the spec first", r.Status().Revision)
+	case isPool:
+		return v1alpha1.AnnotationRestart, nil
+	case component == "" && !slices.ContainsFunc(app.Spec.Components, func(c v1alpha1.Component) bool { return c.Type != v1alpha1.ComponentJob }):
+		return "", errors.New("it has only Jobs, which run again when their content changes")
+	case component == "":
+		return v1alpha1.AnnotationRestart, nil
+	}
+	i, err := componentIndex(app, component)
+	if err != nil {
+		return "", err
+	}
+	if app.Spec.Components[i].Type == v1alpha1.ComponentJob {
+		return "", fmt.Errorf("%s is a Job, which runs again when its content changes", component)
+	}
+	key := v1alpha1.AnnotationRestart + "." + component
+	if len(validation.IsQualifiedName(key)) > 0 {
+		return "", fmt.Errorf("the name %s is too long for an annotation; restart the whole App with `nave rollout restart %s`", component, names.Arguments(r.ID()))
+	}
+	return key, nil
+}

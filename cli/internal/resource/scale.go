@@ -1,0 +1,83 @@
+package resource
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/cli/internal/hubclient"
+	"nave.dev/nave/pkg/kube"
+)
+
+// Scaled is the result of Scale.
+type Scaled struct {
+	Component string
+	// PerCluster says that each cluster runs the full number of replicas. Otherwise the clusters divide them.
+	PerCluster bool
+}
+
+// Scale sets the replicas of a component in an App's spec. An App with one component needs no name for it.
+func (h Handle) Scale(ctx context.Context, component string, replicas int32) (scaled Scaled, err error) {
+	err = kube.RetryOnConflict(busyBackoff, func() error {
+		r, err := h.get(ctx)
+		if err != nil {
+			return err
+		}
+		app, isApp := r.Object().(*v1alpha1.App)
+		if !isApp {
+			return fmt.Errorf("cannot scale %s: only an App has components; change its spec with `kubectl edit %s`", h, h.Arguments())
+		}
+		i, err := scalableComponent(app, component)
+		if err != nil {
+			return fmt.Errorf("cannot scale %s: %w", h, err)
+		}
+		// A merge patch would rewrite the whole list. The resourceVersion makes sure that the index still means this component.
+		patch := fmt.Appendf(nil, `[{"op":"replace","path":"/metadata/resourceVersion","value":%q},`+
+			`{"op":"add","path":"/spec/components/%d/replicas","value":%d}]`, app.ResourceVersion, i, replicas)
+		if err := h.Hub.Patch(ctx, hubclient.Empty(h.ID), client.RawPatch(types.JSONPatchType, patch)); err != nil {
+			return fmt.Errorf("scale %s: %w", h, err)
+		}
+		chosen, mode := app.Spec.Components[i], app.Spec.Placement.ReplicaMode
+		scaled = Scaled{Component: chosen.Name, PerCluster: chosen.PerCluster || mode == "" || mode == v1alpha1.ReplicaModeDuplicate}
+		return nil
+	})
+	return scaled, err
+}
+
+func scalableComponent(app *v1alpha1.App, name string) (int, error) {
+	if name == "" && len(app.Spec.Components) == 1 {
+		name = app.Spec.Components[0].Name
+	}
+	i, err := componentIndex(app, name)
+	switch {
+	case err != nil:
+		return 0, err
+	case app.Spec.Components[i].Type == v1alpha1.ComponentJob:
+		return 0, fmt.Errorf("%s is a Job, which has no replicas", name)
+	case app.Spec.Components[i].Autoscaling != nil:
+		return 0, fmt.Errorf("%s has an autoscaler; change its autoscaling.minReplicas and maxReplicas with `kubectl edit app/%s -n %s`", name, app.Name, app.Namespace)
+	}
+	return i, nil
+}
+
+func componentIndex(app *v1alpha1.App, name string) (int, error) {
+	var known []string
+	for _, component := range app.Spec.Components {
+		known = append(known, component.Name)
+	}
+	i := slices.Index(known, name)
+	switch {
+	case len(known) == 0:
+		return 0, fmt.Errorf("its components cannot be read; `nave status app/%s -n %s` says why", app.Name, app.Namespace)
+	case name == "":
+		return 0, fmt.Errorf("pass --component with one of %s", strings.Join(known, ", "))
+	case i < 0:
+		return 0, fmt.Errorf("it has no component %q; choose from %s", name, strings.Join(known, ", "))
+	}
+	return i, nil
+}

@@ -1,0 +1,89 @@
+package resource
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+
+	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/pkg/decide/kinds"
+	"nave.dev/nave/pkg/decide/revision"
+	"nave.dev/nave/pkg/history"
+)
+
+// Undo is the result of Handle.Undo.
+type Undo struct {
+	Resource Handle
+	// From names the revision that was undone.
+	From string
+	To   *revision.Revision
+	// Notes name the sources that could not be checked.
+	Notes []string
+}
+
+// Lines tells the user what happens now.
+func (u Undo) Lines() []string {
+	return []string{
+		fmt.Sprintf("%s is returning to revision %s (number %d).", u.Resource, u.To.Name, u.To.Number),
+		fmt.Sprintf("Its spec still holds the undone revision %s, so it is Stalled until you change the spec or run `nave rollout resume %s`.",
+			u.From, u.Resource.Arguments()),
+	}
+}
+
+// Undo returns every cluster to the revision with the given name or number, or for "" to the last good revision. If
+// expected is set, it has to be the newest revision.
+func (h Handle) Undo(ctx context.Context, to, expected string) (Undo, error) {
+	undo := Undo{Resource: h}
+	notes, err := h.annotateNewest(ctx, func(r kinds.Resource, annotations map[string]string) error {
+		undo.From = r.Status().Revision
+		if expected != "" && expected != undo.From {
+			return fmt.Errorf("the newest revision of %s is %s, not %s; nothing was undone", h, undo.From, expected)
+		}
+		revisions, err := history.List(ctx, h.Hub, r.ID())
+		if err != nil {
+			return err
+		}
+		undo.To, err = undoTarget(r.Status(), revisions, to)
+		if err != nil {
+			return fmt.Errorf("cannot undo %s: %w; see `nave rollout history %s`", h, err, h.Arguments())
+		}
+		annotations[v1alpha1.AnnotationUndo] = undo.From + "/" + undo.To.Name + "/" + nonce()
+		return nil
+	})
+	undo.Notes = notes
+	return undo, err
+}
+
+// undoTarget finds the revision that was asked for, by name or else by number.
+func undoTarget(status *v1alpha1.FleetStatus, revisions []*revision.Revision, asked string) (*revision.Revision, error) {
+	if asked == "" {
+		return defaultUndoTarget(status, revisions)
+	}
+	i := slices.IndexFunc(revisions, func(r *revision.Revision) bool { return r.Name == asked })
+	if i < 0 {
+		i = slices.IndexFunc(revisions, func(r *revision.Revision) bool { return strconv.FormatInt(r.Number, 10) == asked })
+	}
+	switch {
+	case i < 0:
+		return nil, fmt.Errorf("its history has no revision %q", asked)
+	case revisions[i].Name == status.Revision:
+		return nil, fmt.Errorf("%s is the newest revision", asked)
+	}
+	return revisions[i], nil
+}
+
+// defaultUndoTarget prefers a revision that was good, since the revision just before the newest may have failed.
+func defaultUndoTarget(status *v1alpha1.FleetStatus, revisions []*revision.Revision) (*revision.Revision, error) {
+	earlier := slices.DeleteFunc(slices.Clone(revisions), func(r *revision.Revision) bool { return r.Name == status.Revision })
+	if len(earlier) == 0 {
+		return nil, errors.New("it has no earlier revision")
+	}
+	for _, good := range []string{status.GoodRevision, status.PreviousGoodRevision} {
+		if i := slices.IndexFunc(earlier, func(r *revision.Revision) bool { return r.Name == good }); i >= 0 {
+			return earlier[i], nil
+		}
+	}
+	return earlier[0], nil
+}
