@@ -28,10 +28,6 @@ func (e exitError) Error() string {
 	return e.cause.Error()
 }
 
-func (e exitError) Unwrap() error {
-	return e.cause
-}
-
 // exitAs makes a remote command's exit code this process's.
 func exitAs(code int, err error) error {
 	if err == nil && code != 0 {

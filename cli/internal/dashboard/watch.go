@@ -7,7 +7,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/watch"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"nave.dev/nave/cli/internal/hubclient"
@@ -56,7 +55,7 @@ func (s *server) listAndWatch(ctx context.Context, selection hubclient.Selection
 				s.model.replace(selection.Kind, items)
 				items = nil
 			}
-			version, err = s.applyEvents(events, version)
+			version, err = hubclient.EachEvent(events, version, s.applyEvent)
 		}
 		switch {
 		case apierrors.IsResourceExpired(err) || apierrors.IsGone(err):
@@ -69,26 +68,13 @@ func (s *server) listAndWatch(ctx context.Context, selection hubclient.Selection
 	}
 }
 
-// applyEvents returns the resourceVersion at which the watch has ended.
-func (s *server) applyEvents(events watch.Interface, version string) (string, error) {
-	defer events.Stop()
-	for event := range events.ResultChan() {
-		object, isObject := event.Object.(*unstructured.Unstructured)
-		if !isObject || event.Type == watch.Error {
-			return "", apierrors.FromObject(event.Object)
-		}
-		version = object.GetResourceVersion()
-		switch event.Type {
-		case watch.Bookmark:
-		case watch.Deleted:
-			s.model.put(object.GetKind(), client.ObjectKeyFromObject(object), nil)
-		default:
-			next, err := itemOf(object)
-			if err != nil {
-				return "", err
-			}
-			s.model.put(object.GetKind(), client.ObjectKeyFromObject(object), next)
-		}
+func (s *server) applyEvent(object *unstructured.Unstructured, deleted bool) (err error) {
+	var next item
+	if !deleted {
+		next, err = itemOf(object)
 	}
-	return version, nil
+	if err == nil {
+		s.model.put(object.GetKind(), client.ObjectKeyFromObject(object), next)
+	}
+	return err
 }

@@ -60,7 +60,7 @@ func (a agent) tokenFinding(now time.Time) Finding {
 			Mend: "run a hub of this version, and let it create Secrets of the type kubernetes.io/service-account-token in mailboxes; " +
 				"if the hub has a new signing key, " + joinAgain,
 		}
-	case a.firstRelease() && window < shortWindow:
+	case a.firstVersion() && window < shortWindow:
 		return Finding{Result: Warning, Reason: "NoSpareToken", Problem: limited + ", and no longer", Mend: joinAgain + " to upgrade it"}
 	}
 	return Finding{Result: OK, Reason: "OfflineWindow", Problem: limited}

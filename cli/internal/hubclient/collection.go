@@ -52,10 +52,29 @@ func (h *Hub) ListEach(ctx context.Context, s Selection, each func(*unstructured
 	}
 }
 
-// WatchFrom watches the selected objects from a resourceVersion on. The events include bookmarks.
+// WatchFrom watches the selected objects from a resourceVersion on.
 func (h *Hub) WatchFrom(ctx context.Context, s Selection, version string) (watch.Interface, error) {
 	list, options := s.request(metav1.ListOptions{ResourceVersion: version, AllowWatchBookmarks: true})
 	return h.Watch(ctx, list, options)
+}
+
+// EachEvent calls each for every change that a watch reports, and returns the resourceVersion at which the watch ended.
+func EachEvent(events watch.Interface, version string, each func(object *unstructured.Unstructured, deleted bool) error) (string, error) {
+	defer events.Stop()
+	for event := range events.ResultChan() {
+		object, isObject := event.Object.(*unstructured.Unstructured)
+		if !isObject || event.Type == watch.Error {
+			return "", apierrors.FromObject(event.Object)
+		}
+		version = object.GetResourceVersion()
+		if event.Type == watch.Bookmark {
+			continue
+		}
+		if err := each(object, event.Type == watch.Deleted); err != nil {
+			return "", err
+		}
+	}
+	return version, nil
 }
 
 // Collection is a local copy of selected objects. Hub.Load fills it, and Hub.Follow keeps it up to date.

@@ -8,7 +8,6 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/watch"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"nave.dev/nave/api/v1alpha1"
@@ -80,10 +79,11 @@ func transient(err error, restarting bool) bool {
 		restarting && (apierrors.IsForbidden(err) || apierrors.IsNotFound(err))
 }
 
-// change is an event of a collection's watch. An event without an object means that the watch has ended.
+// change is one event of a collection's watch.
 type change struct {
-	of *Collection
-	watch.Event
+	of      *Collection
+	object  *unstructured.Unstructured
+	deleted bool
 }
 
 // listAndWatch returns when look is done, or when one of the watches ends.
@@ -111,22 +111,19 @@ func (f *follower) listAndWatch(ctx context.Context) (done bool, err error) {
 		if err != nil {
 			return false, fmt.Errorf("watch %ss: %w", c.Kind, err)
 		}
-		forwarders.Go(func() { forward(ctx, c, events, changes) })
+		forwarders.Go(func() {
+			// Whatever has ended the watch, the remedy is to list again.
+			defer cancel()
+			_, _ = EachEvent(events, c.version, func(object *unstructured.Unstructured, deleted bool) error {
+				select {
+				case changes <- change{c, object, deleted}:
+				case <-ctx.Done():
+				}
+				return ctx.Err()
+			})
+		})
 	}
 	return f.apply(ctx, changes)
-}
-
-func forward(ctx context.Context, c *Collection, events watch.Interface, changes chan<- change) {
-	defer events.Stop()
-	for open := true; open; {
-		var event watch.Event
-		event, open = <-events.ResultChan()
-		select {
-		case changes <- change{c, event}:
-		case <-ctx.Done():
-			return
-		}
-	}
 }
 
 func (f *follower) apply(ctx context.Context, changes <-chan change) (done bool, err error) {
@@ -139,16 +136,10 @@ func (f *follower) apply(ctx context.Context, changes <-chan change) (done bool,
 			settled = nil
 			done, err = f.look()
 		case c := <-changes:
-			object, isObject := c.Object.(*unstructured.Unstructured)
-			switch {
-			case !isObject || c.Type == watch.Error:
-				return false, nil
-			case c.Type == watch.Bookmark:
-				continue
-			case c.Type == watch.Deleted:
-				delete(c.of.objects, client.ObjectKeyFromObject(object))
-			default:
-				c.of.objects[client.ObjectKeyFromObject(object)] = object
+			if key := client.ObjectKeyFromObject(c.object); c.deleted {
+				delete(c.of.objects, key)
+			} else {
+				c.of.objects[key] = c.object
 			}
 			if f.everyChange {
 				done, err = f.look()

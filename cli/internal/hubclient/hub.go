@@ -65,17 +65,26 @@ func (h *Hub) CheckCluster(ctx context.Context, name string) error {
 	return nil
 }
 
-// Names lists the names of a kind's objects. The namespace is ignored for a cluster-scoped kind.
-func (h *Hub) Names(ctx context.Context, kind schema.GroupVersionKind) (all []string, err error) {
+// IDs identifies a kind's objects in a namespace, or in all namespaces for "". It reads only their metadata.
+func (h *Hub) IDs(ctx context.Context, kind schema.GroupVersionKind, namespace string) (all []v1alpha1.ResourceID, err error) {
 	list := &metav1.PartialObjectMetadataList{}
 	list.SetGroupVersionKind(kind.GroupVersion().WithKind(kind.Kind + "List"))
-	if err := h.List(ctx, list, client.InNamespace(h.Namespace)); err != nil {
+	if err := h.List(ctx, list, client.InNamespace(namespace)); err != nil {
 		return nil, fmt.Errorf("list %ss: %w", kind.Kind, err)
 	}
 	for _, item := range list.Items {
-		all = append(all, item.Name)
+		all = append(all, ID(kind.Kind, item.Namespace, item.Name))
 	}
 	return all, nil
+}
+
+// Names lists the names of a kind's objects in the user's namespace, or of all if the kind is cluster-scoped.
+func (h *Hub) Names(ctx context.Context, kind schema.GroupVersionKind) (all []string, err error) {
+	ids, err := h.IDs(ctx, kind, h.Namespace)
+	for _, id := range ids {
+		all = append(all, id.Name)
+	}
+	return all, err
 }
 
 // NoSuchCluster returns the error for a name that no SpokeCluster has.

@@ -9,6 +9,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"nave.dev/nave/api/v1alpha1"
@@ -56,9 +57,13 @@ func Find(ctx context.Context, hub *hubclient.Hub, only string) (List, error) {
 	if err := cmp.Or(hub.List(ctx, &clusters), hub.List(ctx, &assignments)); err != nil {
 		return List{}, fmt.Errorf("read the fleet: %w", err)
 	}
-	onHub, err := resources(ctx, hub)
-	if err != nil {
-		return List{}, err
+	onHub := sets.New[v1alpha1.ResourceID]()
+	for _, kind := range hubclient.AssignedKinds {
+		ids, err := hub.IDs(ctx, v1alpha1.GroupVersion.WithKind(kind), "")
+		if err != nil {
+			return List{}, err
+		}
+		onHub.Insert(ids...)
 	}
 	mailboxes := map[string]map[v1alpha1.ResourceID]*decide.Assignment{}
 	for i := range assignments.Items {
@@ -80,22 +85,7 @@ func Find(ctx context.Context, hub *hubclient.Hub, only string) (List, error) {
 	return list, nil
 }
 
-func resources(ctx context.Context, hub client.Reader) (map[v1alpha1.ResourceID]bool, error) {
-	exists := map[v1alpha1.ResourceID]bool{}
-	for _, kind := range hubclient.AssignedKinds {
-		list := &metav1.PartialObjectMetadataList{}
-		list.SetGroupVersionKind(v1alpha1.GroupVersion.WithKind(kind + "List"))
-		if err := hub.List(ctx, list); err != nil {
-			return nil, fmt.Errorf("list %ss: %w", kind, err)
-		}
-		for _, item := range list.Items {
-			exists[v1alpha1.ResourceID{Kind: kind, Namespace: item.Namespace, Name: item.Name}] = true
-		}
-	}
-	return exists, nil
-}
-
-func (l *List) add(cluster *v1alpha1.SpokeCluster, mailbox map[v1alpha1.ResourceID]*decide.Assignment, onHub map[v1alpha1.ResourceID]bool) {
+func (l *List) add(cluster *v1alpha1.SpokeCluster, mailbox map[v1alpha1.ResourceID]*decide.Assignment, onHub sets.Set[v1alpha1.ResourceID]) {
 	stale := !meta.IsStatusConditionTrue(cluster.Status.Conditions, v1alpha1.ConditionReady)
 	if stale {
 		l.Silent = append(l.Silent, cluster.Name)
@@ -103,7 +93,7 @@ func (l *List) add(cluster *v1alpha1.SpokeCluster, mailbox map[v1alpha1.Resource
 	l.Unlisted += max(int(cluster.Status.OrphanCount)-len(cluster.Status.Orphans), 0)
 	for _, reported := range cluster.Status.Orphans {
 		if id := reported.Resource(); mailbox[id] == nil {
-			l.Orphans = append(l.Orphans, Orphan{Cluster: cluster.Name, ResourceID: id, Revision: reported.Revision, OnHub: onHub[id], Stale: stale, held: reported.HeldOrder})
+			l.Orphans = append(l.Orphans, Orphan{Cluster: cluster.Name, ResourceID: id, Revision: reported.Revision, OnHub: onHub.Has(id), Stale: stale, held: reported.HeldOrder})
 		}
 	}
 	for id, stored := range mailbox {
@@ -113,7 +103,7 @@ func (l *List) add(cluster *v1alpha1.SpokeCluster, mailbox map[v1alpha1.Resource
 			orphan.Revision = stored.Status.Held.Revision
 		}
 		// onHub says nothing about a kind that only a later version of nave knows.
-		if (stored.Runs() || refused) && !onHub[id] && slices.Contains(hubclient.AssignedKinds, id.Kind) {
+		if (stored.Runs() || refused) && !onHub.Has(id) && slices.Contains(hubclient.AssignedKinds, id.Kind) {
 			l.Orphans = append(l.Orphans, orphan)
 		}
 	}

@@ -9,11 +9,9 @@ import (
 
 	"golang.org/x/sync/errgroup"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/cli/internal/hubclient"
 	"nave.dev/nave/cli/internal/overview"
 	"nave.dev/nave/pkg/assignment"
@@ -35,12 +33,9 @@ type Target struct {
 
 // Check fails if the hub says that the resource or the cluster does not exist. The gateway checks everything else.
 func (t Target) Check(ctx context.Context) error {
-	if id := t.Request.Resource; id.Name != "" {
-		object := &metav1.PartialObjectMetadata{}
-		object.SetGroupVersionKind(v1alpha1.GroupVersion.WithKind(id.Kind))
-		if apierrors.IsNotFound(t.Hub.Get(ctx, client.ObjectKey{Namespace: id.Namespace, Name: id.Name}, object)) {
-			return hubclient.NoSuchResource(id)
-		}
+	object := hubclient.Empty(t.Request.Resource)
+	if object.GetName() != "" && apierrors.IsNotFound(t.Hub.Get(ctx, client.ObjectKeyFromObject(object), object)) {
+		return hubclient.NoSuchResource(t.Request.Resource)
 	}
 	return t.Hub.CheckCluster(ctx, t.Request.Cluster)
 }

@@ -1,8 +1,8 @@
-// The way to `nave ui`.
+// Calls and streams to the server of `nave ui`.
 
 import type { Calls, Session } from "./types";
 
-/** The link's secret leaves the address bar at once, for storage that only this port's pages can read. */
+/** Moves the link's secret from the address bar to storage that only this port's pages can read. */
 export function adoptToken(): void {
   const [, offered] = /^#token=(\w+)$/.exec(location.hash) ?? [];
   if (offered) {

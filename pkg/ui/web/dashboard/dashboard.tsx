@@ -107,7 +107,7 @@ function Sidebar({ current }: { current: Section }) {
 
 function Trouble() {
   const { lost, idle, loading } = fleet.link;
-  const outdated = loading ? "" : " What you see is how things last were.";
+  const outdated = loading ? "" : " The page shows the last known state.";
   if (connection === "closed") {
     return (
       <Notice tone="bad">

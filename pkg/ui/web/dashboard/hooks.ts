@@ -9,8 +9,8 @@ export interface Answer<T> {
 }
 
 /**
- * Makes a call, and again when one of the causes changes. Calls follow each other at a distance that grows with how long
- * they take, so that a large and busy fleet is not asked all the time.
+ * Makes a call, and again when one of the causes changes. The pause between calls grows with the time that they
+ * take, so that a large and busy fleet is not asked all the time.
  */
 export function useAnswer<Name extends keyof Calls>(name: Name, request: Calls[Name][0], causes: unknown[]): Answer<Calls[Name][1]> {
   const question = JSON.stringify(request);
@@ -48,7 +48,7 @@ export function useAnswer<Name extends keyof Calls>(name: Name, request: Calls[N
   return answer.question === question ? answer : {};
 }
 
-/** The time, afresh each second. */
+/** The current time, updated each second. */
 export function useNow(): number {
   const [, tick] = useState(0);
   useEffect(() => {

@@ -20,16 +20,16 @@ const collator = new Intl.Collator("en", { numeric: true });
 export const byName = (a: string, b: string): number => collator.compare(a, b);
 
 class Table<T> extends Map<string, T> {
-  private ordered: T[] | undefined;
+  private sorted: T[] | undefined;
 
-  /** In the order of their keys. It is the same array until something changes. */
+  /** Sorted by key. The same array is returned until something changes. */
   get all(): T[] {
-    return (this.ordered ??= [...this].sort(([a], [b]) => byName(a, b)).map(([, item]) => item));
+    return (this.sorted ??= [...this].sort(([a], [b]) => byName(a, b)).map(([, item]) => item));
   }
 
   apply(changes: Changes<T> = {}): void {
     for (const [key, item] of Object.entries(changes)) {
-      this.ordered = undefined;
+      this.sorted = undefined;
       if (item) {
         this.set(key, item);
       } else {
@@ -41,7 +41,7 @@ class Table<T> extends Map<string, T> {
 
 class Fleet {
   link: Link = { server: "", loading: true, idle: false, hidden: {} };
-  /** Changes when usage may have. */
+  /** Changes whenever usage may have changed. */
   usageEdition = 0;
   readonly clusters = new Table<Cluster>();
   readonly resources = new Table<Resource>();
@@ -84,7 +84,7 @@ export function isLive(): boolean {
   return connection === "open" && !fleet.link.lost;
 }
 
-/** The server says something every five seconds. */
+/** The server sends an update at least every five seconds. */
 const patience = 15_000;
 
 /** Keeps the copy up to date for as long as the page is open. */
@@ -109,7 +109,7 @@ export function connect(changed: () => void): void {
     if (connection === "open") {
       settle("closed");
     }
-    // A browser does not say why a WebSocket has failed, and a call does.
+    // A browser does not say why a WebSocket has failed, so an ordinary call finds out.
     void call("hello", {}, AbortSignal.timeout(patience))
       .then(
         () => settle("closed"),

@@ -8,7 +8,7 @@ import "./terminal.css";
 
 type Tone = "plain" | "good" | "bad";
 
-/** Output beyond this is held back at its source, or Ctrl-C would seem dead until all of it had been drawn. */
+/** With more output than this waiting, the worker is told to pause. Otherwise Ctrl-C would show no effect until all was drawn. */
 const maxUnshown = 128 * 1024;
 
 function element<T extends HTMLElement>(id: string, kind: new () => T): T {
@@ -113,7 +113,7 @@ function offerTransfers(link: Link): void {
   };
 }
 
-// Holding the path to this shape keeps a crafted link from sending its token, or the keys, anywhere else.
+// Only a path of this shape is accepted, so that a crafted link cannot send its token, or what the user types, anywhere else.
 const shape = /^#(\/v1\/namespaces\/([-a-z0-9]+)\/sessions\/([a-z0-9][-.a-z0-9]*)\/[-a-f0-9]+)\/([-\w.]+)$/;
 const [, path, namespace, name, token] = shape.exec(location.hash) ?? [];
 if (path && token) {

@@ -1,4 +1,4 @@
-// Files to and from the worker. Each is a call of its own, and fails with the worker's own words.
+// Files to and from the worker. Each is a call of its own, and fails with the worker's error message.
 
 import { type Bytes, Call, Kind, type Link, type Outcome } from "./call";
 

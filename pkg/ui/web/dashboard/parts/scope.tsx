@@ -62,7 +62,7 @@ export function unlisted(resource: Resource): number {
 export function Unlisted() {
   return !(isHidden("Assignment") || isHidden("SpokeCluster")) ? null : (
     <Notice icon="lock">
-      A status lists 50 clusters, the unhealthy first. The others are counted but not listed, since that takes the right to list and watch Assignments and
+      A status lists 50 clusters, the unhealthy first. The others are counted but not listed, since that needs the right to list and watch Assignments and
       SpokeClusters.
     </Notice>
   );

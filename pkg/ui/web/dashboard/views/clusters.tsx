@@ -114,7 +114,7 @@ export function Clusters() {
       </Heading>
       {isHidden("SpokeCluster") ? (
         <Empty icon="lock" title="You may not see the clusters">
-          That takes the right to list and watch SpokeClusters. <a href="#/resources">Resources</a> shows how your own work does on each of them.
+          You need the right to list and watch SpokeClusters. <a href="#/resources">Resources</a> shows the state of your own work on each cluster.
         </Empty>
       ) : all.length === 0 ? (
         <Empty icon="clusters" title="The fleet has no clusters yet" command="nave join NAME --spoke-kubeconfig FILE">

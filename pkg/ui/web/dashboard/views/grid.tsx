@@ -30,7 +30,7 @@ function columnsOf(resources: Resource[], filter: string): string[] {
     }
   }
   const names = [...ranks.keys()].filter((name) => !filter || matches(filter, name, ...labelsOf(fleet.clusters.get(name))));
-  // A few are all in sight, and so keep their places.
+  // If there are only a few clusters, all are visible, so they keep their places.
   const ranked = names.length > room().roomy;
   return names.sort((a, b) => (ranked ? (ranks.get(a) ?? 0) - (ranks.get(b) ?? 0) : 0) || byName(a, b));
 }

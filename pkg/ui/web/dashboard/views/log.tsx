@@ -55,7 +55,7 @@ export function Log({ run, step }: { run: Run; step: Step }) {
     <>
       {(end ?? gap) && (
         <Notice tone="wait">
-          <Words text={sentence(end ? `The log is not followed: ${end}` : `The log may be incomplete. ${gap}`)} />{" "}
+          <Words text={sentence(end ? `The log has stopped updating: ${end}` : `The log may be incomplete. ${gap}`)} />{" "}
           {end && <button class="link" onClick={retry}>Try again</button>}
         </Notice>
       )}

@@ -46,7 +46,7 @@ function Pool({ resource }: { resource: Resource }) {
   const heard = summary.clusters === 0 || summary.unknown < summary.clusters;
   const most = Math.max(...workers.map((each) => each.idle + each.claimed + each.waiting));
   const notes = [
-    `The spec asks each cluster for ${pool?.minIdle} idle${pool?.maxWorkers ? `, of at most ${pool.maxWorkers}` : ""}.`,
+    `The spec asks each cluster for ${pool?.minIdle} idle${pool?.maxWorkers ? `, and at most ${pool.maxWorkers} in total` : ""}.`,
     workers.length > clustersShown && `These are the busiest of ${count(summary.clusters, "cluster")}.`,
     summary.unknown > 0 && `The counts leave out ${count(summary.unknown, "silent cluster")}.`,
   ];
@@ -94,7 +94,7 @@ export function Pools() {
       <Withheld kinds={["WorkerPool", "Session"]} />
       {all.length === 0 && !isHidden("WorkerPool") && (
         <Empty icon="pools" title="No pools yet" command="kubectl apply -f config/samples/shell.yaml">
-          A WorkerPool keeps pods warm, so that a terminal on any cluster opens at once.
+          A WorkerPool starts pods ahead of time, so that a terminal on any cluster opens at once.
         </Empty>
       )}
       {pools.length > 0 && <div class="tiles">{pools.map((pool) => <Pool key={keyOf(pool)} resource={pool} />)}</div>}

@@ -46,7 +46,7 @@ function Places({ resource }: { resource: Resource }) {
   const shown = [...places.values()]
     .filter((place) => matches(filter, place.name, place.state.word, place.reason))
     .sort((a, b) => urgency(a.state) - urgency(b.state) || byName(a.name, b.name));
-  const gap = error ? `The reasons cannot be had: ${error}` : value?.limited && `This is only what its status says: ${value.limited}.`;
+  const gap = error ? `The reasons could not be loaded: ${error}` : value?.limited && `This is only what its status says: ${value.limited}.`;
   return (
     <Card id="shares" title="Shares" tools={(places.size > 10 || filter) && <Filter label="Filter clusters" value={filter} set={setFilter} />}>
       {resource.placement && <p class="lead">{sentence(resource.placement)}</p>}

@@ -1,4 +1,4 @@
-// A rollout's stages and history, and the means to steer it. A dialog keeps the revision that was on the page when it
+// A rollout's stages and history, and the buttons to approve and undo. A dialog keeps the revision that was on the page when it
 // opened, and the server refuses the call if another has come since.
 
 import { useState } from "preact/hooks";
@@ -71,7 +71,7 @@ export function Undo({ resource, history }: { resource: Resource; history?: Hist
   const [asked, ask] = useState<{ revision: string; to: string; choices: Revision[] }>();
   const { revision } = resource;
   const choices = history?.revisions.filter((each) => each.name !== revision) ?? [];
-  // The history is read apart from the watch, and may be a moment behind it.
+  // The history comes from a separate call, and may be a moment behind the updates.
   const to = history?.revisions.some((each) => each.newest && each.name === revision) ? history.undoTo : undefined;
   return (
     <>
@@ -88,7 +88,7 @@ export function Undo({ resource, history }: { resource: Resource; history?: Hist
           closed={() => ask(undefined)}
         >
           <p>
-            Every cluster leaves <code>{asked.revision}</code> at once, past all stages. The spec stays as it is, so {resource.name} is Stalled until that
+            Every cluster leaves <code>{asked.revision}</code> at once, skipping the stages. The spec stays as it is, so {resource.name} is Stalled until the spec
             changes or the rollout is resumed.
           </p>
           <label class="field">

@@ -17,9 +17,9 @@ function stepState(step: Step, run: Run): State {
   return stateOf(run.silent && !step.finishedAt ? "Unknown" : step.phase);
 }
 
-function Graph({ run, order, chosen, choose }: { run: Run; order?: GraphStep[]; chosen: string; choose: (name: string) => void }) {
+function Graph({ run, graph, chosen, choose }: { run: Run; graph?: GraphStep[]; chosen: string; choose: (name: string) => void }) {
   const steps = new Map(run.steps?.map((step) => [step.name, step]));
-  const layout = useMemo(() => layOut(order ?? [...steps.keys()].map((name) => ({ name }))), [order, steps.size]);
+  const layout = useMemo(() => layOut(graph ?? [...steps.keys()].map((name) => ({ name }))), [graph, steps.size]);
   return (
     <div class="canvas">
       <div class="graph" style={{ width: `${layout.width}px`, height: `${layout.height}px` }}>
@@ -69,7 +69,7 @@ function StepDetails({ run, step }: { run: Run; step: Step }) {
           ))}
         </dl>
       )}
-      {step.attempts > 0 ? <Log key={`${step.name} ${run.cluster}`} run={run} step={step} /> : <p class="nothing">It has not run, so it has no log.</p>}
+      {step.attempts > 0 ? <Log key={`${step.name} ${run.cluster}`} run={run} step={step} /> : <p class="nothing">This step has not run, so it has no log.</p>}
     </Card>
   );
 }
@@ -89,8 +89,8 @@ function Details({ run }: { run: Run }) {
       {step && (
         <>
           <Card id="graph" title="Steps" tools={<span class="faint"><Took of={run} silent={run.silent} /></span>}>
-            {(value ?? error) && <Graph run={run} order={value?.steps} chosen={step.name} choose={choose} />}
-            {(value?.note ?? error) && <Notice>{value?.note ?? `The order of the steps is not shown: ${error}`}</Notice>}
+            {(value ?? error) && <Graph run={run} graph={value?.steps} chosen={step.name} choose={choose} />}
+            {(value?.note ?? error) && <Notice>{value?.note ?? `The dependencies between the steps are not shown: ${error}`}</Notice>}
           </Card>
           <StepDetails run={run} step={step} />
         </>

@@ -12,7 +12,7 @@ export function runState(run: Run): State {
   return stateOf(run.silent ? "Unknown" : run.stalled && !run.finishedAt ? "Stalled" : run.phase);
 }
 
-/** A clock runs only while it is known that the work does. */
+/** The duration counts up only while the run is known to be running. */
 export function Took({ of: { startedAt, finishedAt }, silent }: { of: { startedAt?: string; finishedAt?: string }; silent: boolean }) {
   const now = useNow();
   const known = startedAt && (finishedAt || (isLive() && !silent));

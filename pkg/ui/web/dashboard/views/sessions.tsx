@@ -44,18 +44,18 @@ export function Sessions({ sessions, filter }: { sessions: Session[]; filter: st
           act={() => call("end", { namespace: doomed.namespace, name: doomed.name, uid: doomed.uid })}
           closed={() => doom(undefined)}
         >
-          <p>Its terminals close, and its worker is destroyed with all that is in it.</p>
+          <p>Its terminals close, and its worker is deleted with all its files.</p>
         </Confirm>
       )}
     </>
   );
 }
 
-/** Waits for a Session's worker, and then gives way to its terminal. */
+/** Waits for a Session's worker, and then goes to its terminal. */
 export function SessionView({ id }: { id: string }) {
   const session = fleet.sessions.get(id);
   const link = session?.phase === "Active" && terminalLink(session);
-  // The watch brings a fresh Session a moment after its name is known.
+  // A new Session appears in the updates a moment after the call has returned its name.
   const [overdue, setOverdue] = useState(false);
   useEffect(() => {
     const timer = setTimeout(() => setOverdue(true), 3000);

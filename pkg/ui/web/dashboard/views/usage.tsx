@@ -65,7 +65,7 @@ function Report({ table }: { table: UsageTable }) {
   return (
     <>
       {table.note && <Notice icon="lock">{sentence(table.note)}</Notice>}
-      {total.stale && <Notice tone="wait">Some clusters are silent. They count with what they reported last, and are marked stale.</Notice>}
+      {total.stale && <Notice tone="wait">The hub does not hear from some clusters. Their figures are those that they reported last, and are marked stale.</Notice>}
       <div class="figures">
         {basics.map(({ label, of, format }) => (
           <Figure label={label} value={format(of(total))}>{label === "Storage" && classes.length > 0 && <p>{classes.join(", ")}</p>}</Figure>
@@ -110,7 +110,7 @@ export function Usage() {
       {value && value.rows.length > 0 && <Report table={value} />}
       {value?.rows.length === 0 && (
         <Empty icon="usage" title="Nothing is reserved" command="kubectl apply -f config/samples/monitor.yaml">
-          The pods, claims and load balancers of nave's resources count by themselves. A Monitor adds those that others have made.
+          nave counts the pods, PersistentVolumeClaims and load balancers of its own resources. Apply a Monitor to count others.
         </Empty>
       )}
     </>
