@@ -16,7 +16,6 @@ import (
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/pkg/assignment"
 	"nave.dev/nave/pkg/kube"
-	"nave.dev/nave/pkg/names"
 	"nave.dev/nave/pkg/process"
 	"nave.dev/nave/spoke/internal/app"
 	"nave.dev/nave/spoke/internal/bundle"
@@ -39,7 +38,7 @@ type agent struct {
 	heartbeatInterval time.Duration
 	tokenLifetime     time.Duration
 
-	// heart outlives a term as leader, to tell the hub why the term ended.
+	// heart outlives a term as leader, so that it can tell the hub why the term ended.
 	heart *heartbeat.Heart
 }
 
@@ -101,26 +100,28 @@ func (a *agent) setup(ctx context.Context, mgr manager.Manager) error {
 	if err != nil {
 		return err
 	}
-	desk, err := workers.NewDesk(ctx, mgr, func(id v1alpha1.ResourceID, after time.Duration) { runner.Wake(names.Assignment(id), after) })
+	registry, err := workers.NewRegistry(ctx, mgr, runner.Wake)
 	if err != nil {
 		return err
 	}
-	gauge, err := meter.New(mgr, podIndex, func(id v1alpha1.ResourceID) { runner.Wake(names.Assignment(id), meter.SurveyDelay) })
+	gauge, err := meter.New(mgr, podIndex, func(id v1alpha1.ResourceID) { runner.Wake(id, meter.SurveyDelay) })
 	if err != nil {
 		return err
 	}
-	runner.Holds, runner.Drops = gauge.Hold, gauge.Forget
 	tenants := tenant.New(mgr)
-	tasks := run.NewTasks(tenants, func(id v1alpha1.ResourceID) { runner.Wake(names.Assignment(id), 0) })
-	runner.Register(assignment.KindWorkflowRun, run.Reconciler{Tenants: tenants, Desk: desk, Tasks: tasks})
-	runner.Register(assignment.KindApp, app.Reconciler{})
-	runner.Register(assignment.KindBundle, bundle.Reconciler{})
-	runner.Register(assignment.KindClusterBundle, bundle.Reconciler{})
-	runner.Register(assignment.KindWorkerPool, workers.Pools{Desk: desk})
-	runner.Register(assignment.KindMonitor, meter.Monitors{Meter: gauge})
-	runner.Register(assignment.KindSession, workers.Sessions{Desk: desk})
+	scripts := run.NewScripts(tenants, func(id v1alpha1.ResourceID) { runner.Wake(id, 0) })
+	runner.Track = gauge.Track
+	runner.Kinds = map[string]local.Kind{
+		assignment.KindApp:           app.Kind(),
+		assignment.KindBundle:        bundle.Kind(),
+		assignment.KindClusterBundle: bundle.Kind(),
+		assignment.KindMonitor:       gauge.Monitors(),
+		assignment.KindWorkerPool:    registry.Pools(),
+		assignment.KindSession:       registry.Sessions(),
+		assignment.KindWorkflowRun:   run.Reconciler{Tenants: tenants, Workers: registry, Scripts: scripts}.Kind(),
+	}
 
-	hub.Register("relay", relay.Relay{Tenants: tenants, Pods: podIndex, OwnerOf: runner.OwnerOf, Orders: runner, Desk: desk, Clock: clock.RealClock{}}.Run)
+	hub.Register("relay", relay.Relay{Tenants: tenants, Pods: podIndex, OwnerOf: runner.OwnerOf, Orders: runner, Workers: registry, Clock: clock.RealClock{}}.Run)
 	reporter, err := capacity.NewReporter(mgr, podIndex, clock.RealClock{})
 	if err != nil {
 		return err
@@ -135,5 +136,5 @@ func (a *agent) setup(ctx context.Context, mgr manager.Manager) error {
 		MarkCapacity: reporter.Mark,
 		Clock:        clock.RealClock{},
 	}.Run)
-	return errors.Join(mgr.Add(tasks), mgr.Add(manager.RunnableFunc(tenants.RaiseLevels)), sidecars.Setup(mgr, podIndex, runner.OwnerOf, clock.RealClock{}))
+	return errors.Join(mgr.Add(scripts), mgr.Add(manager.RunnableFunc(tenants.RaiseLevels)), sidecars.Setup(mgr, podIndex, runner.OwnerOf, clock.RealClock{}))
 }

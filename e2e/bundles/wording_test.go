@@ -53,7 +53,7 @@ func TestTheAgentsOwnPodSecurityRefusalSaysWhatToDo(t *testing.T) {
 	s := fleet.Scene(t)
 	s.On(eu).Apply(flow.Object("v1", "Namespace", s.Namespace+", labels: {"+v1alpha1.LabelTenant+": 'true'}"))
 	s.Apply(bundle("shop", manifests(deployment("web", "template: {spec: {hostPID: true, containers: [{name: main, image: a}]}}"))))
-	s.AwaitNotReady("bundle/shop", "nave holds tenants", "change the manifest",
+	s.AwaitNotReady("bundle/shop", "nave enforces that level", "change the manifest",
 		"`kubectl label namespace "+s.Namespace+" pod-security.kubernetes.io/enforce=privileged --overwrite`")
 }
 

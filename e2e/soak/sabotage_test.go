@@ -26,10 +26,10 @@ var sabotages = []struct {
 		{"spoke/internal/workers/worker.go", "return !w.claimed() && !w.going() && w.ready()", "return !w.going() && w.ready()"},
 	}},
 	{"a restarted agent forgets its Jobs", referee.Jobs, []edit{
-		{"spoke/internal/apply/ledger.go", "memory.entries[entry.Ref] = entry", "memory.entries[entry.Ref], entry.Job = entry, nil"},
+		{"spoke/internal/apply/memory.go", "if object != nil {", "if object != nil {\nobject.Job = nil"},
 	}},
 	{"a restarted agent forgets its steps", referee.Steps, []edit{
-		{"spoke/internal/apply/ledger.go", "= stored.StartedJobs, stored.Notes", "= stored.StartedJobs, nil"},
+		{"spoke/internal/apply/memory.go", "= stored.StartedJobs, stored.Notes", "= stored.StartedJobs, nil"},
 	}},
 	{"an approval counts for any revision", referee.Stages, []edit{
 		{"pkg/decide/rollout/annotations.go", "revision == p.in.Revision && named == stage && !p.spent(d)", `revision != "" && named == stage`},

@@ -26,7 +26,7 @@ func Manifest(object client.Object) (*unstructured.Unstructured, error) {
 	return manifest, nil
 }
 
-// Apply makes the object's fields so by server-side apply, and takes them from any other manager.
+// Apply writes the object's fields by server-side apply, and takes them from any other field manager.
 func Apply(ctx context.Context, c client.Writer, object client.Object, manager string) error {
 	manifest, err := Manifest(object)
 	if err != nil {

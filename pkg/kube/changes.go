@@ -6,8 +6,8 @@ import (
 	"k8s.io/client-go/tools/cache"
 )
 
-// OnChange calls changed with an object before and after each change. Before an object's creation and after its
-// deletion, that is T's zero value.
+// OnChange returns a handler that calls changed with an object's state before and after each change. before is T's zero value for
+// a creation, and after is for a deletion.
 func OnChange[T comparable](changed func(before, after T)) cache.ResourceEventHandler {
 	var none T
 	typed := func(object any) T {
@@ -31,6 +31,6 @@ func OnChange[T comparable](changed func(before, after T)) cache.ResourceEventHa
 
 // Newer reports whether a is a later state of an object than b.
 func Newer(a, b metav1.Object) bool {
-	order, err := resourceversion.CompareResourceVersion(a.GetResourceVersion(), b.GetResourceVersion())
-	return err == nil && order > 0
+	sign, err := resourceversion.CompareResourceVersion(a.GetResourceVersion(), b.GetResourceVersion())
+	return err == nil && sign > 0
 }

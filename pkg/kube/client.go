@@ -1,4 +1,5 @@
-// Package kube reaches a Kubernetes API server, and says plainly why it could not.
+// Package kube has what the hub, the agent and the CLI share for talking to a Kubernetes API server: clients, plain wording of its
+// errors, and reading one's own writes past a stale cache.
 package kube
 
 import (

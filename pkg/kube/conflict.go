@@ -5,8 +5,8 @@ import (
 	"k8s.io/client-go/util/retry"
 )
 
-// RetryOnConflict is client-go's, but returns the error of the last try. That one reports a try which was cancelled, or
-// timed out, as the conflict before it, so a clean shutdown would look like a fault.
+// RetryOnConflict is like client-go's, but returns the error of the last try. client-go's reports a try that was cancelled or
+// timed out as the conflict before it, so a clean shutdown would look like a fault.
 func RetryOnConflict(backoff wait.Backoff, try func() error) (last error) {
 	_ = retry.RetryOnConflict(backoff, func() error {
 		last = try()

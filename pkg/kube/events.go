@@ -13,15 +13,15 @@ import (
 	"nave.dev/nave/pkg/text"
 )
 
-// Event is one piece of news.
+// Event is the content of a Kubernetes event.
 type Event struct {
-	// Source is the program that tells it.
+	// Source is the program that reports the event.
 	Source          string
 	Warning         bool
 	Reason, Message string
 }
 
-// SendEvent stores an event about an object. A failure is logged only: the status says the same for longer.
+// SendEvent stores an event about an object. A failure is only logged, since the status says the same and lasts longer.
 func SendEvent(ctx context.Context, writer client.Writer, about *unstructured.Unstructured, event Event) {
 	now := metav1.Now()
 	stored := &corev1.Event{

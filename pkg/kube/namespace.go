@@ -6,7 +6,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 )
 
-// Holdup says what keeps a namespace in Terminating, in the words of its conditions. It is empty if they name nothing.
+// Holdup says why a namespace is still Terminating, from its conditions. It is empty if they give no reason.
 func Holdup(namespace *corev1.Namespace) string {
 	var causes []string
 	for _, condition := range namespace.Status.Conditions {

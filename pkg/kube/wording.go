@@ -92,7 +92,7 @@ func Reword(message string) string {
 			causes = append(causes, tidy(strings.TrimLeft(line, " .")))
 		}
 	}
-	// The API server lists them in random order, and a status must not change for that.
+	// The API server shuffles the causes, and a status must not change because of that.
 	slices.Sort(causes)
 	return joinCauses(causes)
 }

@@ -5,48 +5,49 @@ import (
 	"k8s.io/client-go/util/workqueue"
 )
 
-// FairQueue returns a work queue in which tenants take turns, so that one's burst holds another's single change up by
-// one item and not by all of them. A queue with a name has metrics.
+// FairQueue returns a work queue in which tenants take turns. So a burst of changes from one tenant delays another tenant's change
+// by one item, not by the whole burst. A queue with a name has metrics.
 func FairQueue[T comparable](name string, tenantOf func(T) string) workqueue.TypedRateLimitingInterface[T] {
-	queue := workqueue.NewTypedWithConfig(workqueue.TypedQueueConfig[T]{Name: name, Queue: newFairOrder(tenantOf)})
+	queue := workqueue.NewTypedWithConfig(workqueue.TypedQueueConfig[T]{Name: name, Queue: newRoundRobin(tenantOf)})
 	return workqueue.NewTypedRateLimitingQueueWithConfig(RetryLimiter[T](), workqueue.TypedRateLimitingQueueConfig[T]{
 		DelayingQueue: workqueue.NewTypedDelayingQueueWithConfig(workqueue.TypedDelayingQueueConfig[T]{Name: name, Queue: queue}),
 	})
 }
 
-// fairOrder implements workqueue.Queue, whose caller holds a lock and pushes no item twice.
-type fairOrder[T comparable] struct {
+// roundRobin implements workqueue.Queue, whose caller holds a lock and pushes no item twice.
+type roundRobin[T comparable] struct {
 	tenantOf func(T) string
 	waiting  map[string][]T
-	// order has each tenant with items that wait, the next first.
-	order  []string
-	length int
+	// tenants has each tenant that has waiting items. The first is served next.
+	tenants []string
+	length  int
 }
 
-func newFairOrder[T comparable](tenantOf func(T) string) *fairOrder[T] {
-	return &fairOrder[T]{tenantOf: tenantOf, waiting: map[string][]T{}}
+func newRoundRobin[T comparable](tenantOf func(T) string) *roundRobin[T] {
+	return &roundRobin[T]{tenantOf: tenantOf, waiting: map[string][]T{}}
 }
 
-func (*fairOrder[T]) Touch(T) {}
+func (*roundRobin[T]) Touch(T) {}
 
-func (t *fairOrder[T]) Len() int {
+func (t *roundRobin[T]) Len() int {
 	return t.length
 }
 
-func (t *fairOrder[T]) Push(item T) {
+func (t *roundRobin[T]) Push(item T) {
 	tenant := t.tenantOf(item)
 	if len(t.waiting[tenant]) == 0 {
-		t.order = append(t.order, tenant)
+		t.tenants = append(t.tenants, tenant)
 	}
 	t.waiting[tenant] = append(t.waiting[tenant], item)
 	t.length++
 }
 
-func (t *fairOrder[T]) Pop() T {
-	tenant, items := t.order[0], t.waiting[t.order[0]]
-	t.order, t.length = t.order[1:], t.length-1
-	if delete(t.waiting, tenant); len(items) > 1 {
-		t.waiting[tenant], t.order = items[1:], append(t.order, tenant)
+func (t *roundRobin[T]) Pop() T {
+	tenant, items := t.tenants[0], t.waiting[t.tenants[0]]
+	t.tenants, t.length = t.tenants[1:], t.length-1
+	delete(t.waiting, tenant)
+	if len(items) > 1 {
+		t.waiting[tenant], t.tenants = items[1:], append(t.tenants, tenant)
 	}
 	return items[0]
 }

@@ -6,14 +6,14 @@ import (
 )
 
 const (
-	// Hold is how long news of mere progress waits for a verdict to overtake it, while little else waits.
+	// Hold is how long a Progressing report or status is delayed, since Ready often follows and makes the write needless.
 	Hold = time.Second
-	// A crowd takes longer to reach its verdicts, and writes on the way there would slow it further.
+	// When many are progressing at once, each takes longer to be ready, and more writes would slow them further.
 	holdPerOther = 200 * time.Millisecond
 	longestHold  = 30 * time.Second
 )
 
-// Holds keeps the writes that are being put off. Its zero value is ready to use.
+// Holds tracks the writes that are being delayed. Its zero value is ready to use.
 type Holds[K comparable] struct {
 	mu   sync.Mutex
 	held map[K]hold
@@ -24,8 +24,8 @@ type hold struct {
 	limit time.Duration
 }
 
-// Remaining begins a hold, unless one has begun, and returns how much longer it lasts. A hold grows with the number of
-// others, and never shrinks.
+// Remaining starts to delay a key, unless it is delayed already, and returns how much longer the delay lasts. A delay grows with
+// the number of other delayed keys, and never shrinks.
 func (h *Holds[K]) Remaining(key K, now time.Time) time.Duration {
 	h.mu.Lock()
 	defer h.mu.Unlock()

@@ -19,18 +19,18 @@ func RetryLimiter[T comparable]() workqueue.TypedRateLimiter[T] {
 	return workqueue.NewTypedItemExponentialFailureRateLimiter[T](firstDelay, longestDelay)
 }
 
-// Backoff paces one loop as Limiter paces one item. Its zero value is ready to use.
+// Backoff gives one loop the delays that RetryLimiter gives one item. Its zero value is ready to use.
 type Backoff struct {
 	delay time.Duration
 }
 
-// Next records a failure and returns how long to wait.
+// Next counts a failure and returns how long to wait.
 func (b *Backoff) Next() time.Duration {
 	b.delay = min(max(2*b.delay, firstDelay), longestDelay)
 	return b.delay
 }
 
-// Reset records a success.
+// Reset starts again from the shortest delay, after a success.
 func (b *Backoff) Reset() {
 	b.delay = 0
 }
@@ -42,5 +42,21 @@ func Sleep(ctx context.Context, delay time.Duration) bool {
 		return false
 	case <-time.After(delay):
 		return true
+	}
+}
+
+// Signal wakes one loop. Any number of calls to Send while the loop is busy wake it once.
+type Signal chan struct{}
+
+// NewSignal returns a Signal that has not been sent.
+func NewSignal() Signal {
+	return make(Signal, 1)
+}
+
+// Send never blocks.
+func (s Signal) Send() {
+	select {
+	case s <- struct{}{}:
+	default:
 	}
 }

@@ -7,8 +7,8 @@ import (
 	"k8s.io/client-go/util/workqueue"
 )
 
-// Turns lets a limited number of a work queue's items have something at once. An item that has to wait holds no worker: its
-// pass ends, and it is woken when a place has been kept for it. Tenants get those places in turn.
+// Turns is a semaphore, for each key, for the items of a work queue. An item that has to wait blocks no goroutine: its pass ends,
+// and it is woken when a place has been reserved for it. Tenants get the freed places in turn.
 type Turns[K, T comparable] struct {
 	places   int
 	tenantOf func(T) string
@@ -19,9 +19,9 @@ type Turns[K, T comparable] struct {
 	held  map[T][]K
 }
 
-// line is those that have a place for one key, and those that wait for one.
+// line counts the places that are taken for one key, and queues the items that wait for one.
 type line[T comparable] struct {
-	holders int
+	taken   int
 	waiting workqueue.Queue[T]
 	waits   map[T]bool
 }
@@ -36,13 +36,13 @@ func (t *Turns[K, T]) Take(key K, item T) bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.lines[key] == nil {
-		t.lines[key] = &line[T]{waiting: newFairOrder(t.tenantOf), waits: map[T]bool{}}
+		t.lines[key] = &line[T]{waiting: newRoundRobin(t.tenantOf), waits: map[T]bool{}}
 	}
 	switch l := t.lines[key]; {
 	case slices.Contains(t.held[item], key):
 		return true
-	case l.holders < t.places:
-		l.holders++
+	case l.taken < t.places:
+		l.taken++
 		t.held[item] = append(t.held[item], key)
 		return true
 	case !l.waits[item]:
@@ -59,7 +59,7 @@ func (t *Turns[K, T]) Waits(key K, item T) bool {
 	return t.lines[key] != nil && t.lines[key].waits[item]
 }
 
-// End gives up all the places that the item has, also those that were kept for it and that it did not need.
+// End frees all the places that the item has, also those that were reserved for it and that it did not need.
 func (t *Turns[K, T]) End(item T) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -74,8 +74,8 @@ func (t *Turns[K, T]) End(item T) {
 			t.wake(next)
 			continue
 		}
-		l.holders--
-		if l.holders == 0 {
+		l.taken--
+		if l.taken == 0 {
 			delete(t.lines, key)
 		}
 	}

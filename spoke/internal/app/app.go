@@ -1,4 +1,5 @@
-// Package app runs Apps on a spoke. The hub has rendered their objects; here they get their replicas and their order.
+// Package app runs Apps on a spoke. The hub has rendered their objects. This package sets their replicas, and applies each
+// component after those that it depends on.
 package app
 
 import (
@@ -15,32 +16,27 @@ import (
 	"nave.dev/nave/spoke/internal/local"
 )
 
-// pollInterval is how often to look for what no watch tells of: the last pod that uses an old config.
+// pollInterval is how often to look whether the last pod that uses an old ConfigMap or Secret has gone. No watch covers that.
 const pollInterval = 3 * time.Second
 
-// Reconciler implements local.Reconciler.
-type Reconciler struct{}
-
-// Accept implements local.Reconciler.
-func (Reconciler) Accept(payload assignment.Content) error {
-	return assignment.Decode(payload.Spec, &assignment.App{})
+// Kind returns how to run Apps.
+func Kind() local.Kind {
+	return local.Kind{
+		Traits: apply.Traits{Generated: true, HandsOver: true},
+		Accept: local.Decodes[assignment.App], Run: local.WithSpec(run), Describe: describe,
+	}
 }
 
-// Run implements local.Reconciler.
-func (Reconciler) Run(ctx context.Context, work local.Work) (v1alpha1.AssignmentStatus, error) {
-	var spec assignment.App
-	if err := assignment.Decode(work.Spec, &spec); err != nil {
-		return v1alpha1.AssignmentStatus{}, err
-	}
-	unclaimed := map[assignment.Ref]*unstructured.Unstructured{}
+func run(ctx context.Context, work local.Work, spec assignment.App) (v1alpha1.AssignmentStatus, error) {
+	remaining := map[assignment.Ref]*unstructured.Unstructured{}
 	for _, object := range work.Objects {
-		unclaimed[assignment.RefOf(object)] = object
+		remaining[assignment.RefOf(object)] = object
 	}
 	components := make([]*component, len(spec.Components))
 	for i, plan := range spec.Components {
-		components[i] = declare(work, plan, unclaimed)
+		components[i] = declare(work, plan, remaining)
 	}
-	shared := slices.DeleteFunc(slices.Clone(work.Objects), func(object *unstructured.Unstructured) bool { return unclaimed[assignment.RefOf(object)] == nil })
+	shared := slices.DeleteFunc(slices.Clone(work.Objects), func(object *unstructured.Unstructured) bool { return remaining[assignment.RefOf(object)] == nil })
 	sharedOutcomes := work.EnsureAll(ctx, work.Declare(shared), health.Healthy())
 
 	verdict, outcomes := health.Healthy(), slices.Clone(sharedOutcomes)
@@ -52,12 +48,13 @@ func (Reconciler) Run(ctx context.Context, work local.Work) (v1alpha1.Assignment
 		}
 	}
 	pruning := work.Prune(ctx, func(stale assignment.Ref) bool { return stillNeeded(work, stale, components, sharedOutcomes) })
-	status, err := report(health.Worst(verdict, apply.Worst(sharedOutcomes), pruning), components, outcomes)
+	status := report(health.Worst(verdict, apply.Worst(sharedOutcomes), pruning), components, outcomes)
 	status.Retained = work.Retained()
-	return status, err
+	return status, nil
 }
 
-// gateOf judges what a component depends on, directly or not. Those have had their turn, since they come first.
+// gateOf returns the verdict on the components that one depends on, directly or not. They come earlier in the list, so they have
+// been run already.
 func gateOf(dependent *component, components []*component) health.Verdict {
 	for _, c := range components {
 		switch {
@@ -71,7 +68,7 @@ func gateOf(dependent *component, components []*component) health.Verdict {
 	return health.Healthy()
 }
 
-// stillNeeded holds an object that the payload has dropped for as long as what replaces it is not in place.
+// stillNeeded reports whether an object that the payload has dropped must stay, because its replacement is not in place yet.
 func stillNeeded(work local.Work, stale assignment.Ref, components []*component, shared []apply.Outcome) bool {
 	if apply.IsConfig(stale) {
 		// A workload in mid-update may have no old pod at this moment, and still need to make one.
@@ -92,7 +89,7 @@ func stillNeeded(work local.Work, stale assignment.Ref, components []*component,
 	return apply.MayBeReplacing(shared, stale)
 }
 
-func report(verdict health.Verdict, components []*component, outcomes []apply.Outcome) (v1alpha1.AssignmentStatus, error) {
+func report(verdict health.Verdict, components []*component, outcomes []apply.Outcome) v1alpha1.AssignmentStatus {
 	status := local.ReportWithNotes(verdict, apply.Notes(outcomes))
 	serving, _ := apply.Serving(outcomes)
 	onlyJobs := !slices.ContainsFunc(outcomes, func(o apply.Outcome) bool { return o.Ref.Group == "apps" })
@@ -109,7 +106,6 @@ func report(verdict health.Verdict, components []*component, outcomes []apply.Ou
 			Endpoint: c.endpoint(),
 		})
 	}
-	var err error
-	status.Detail, err = local.Detail(&detail, nil)
-	return status, err
+	status.Detail = local.Detail(detail)
+	return status
 }

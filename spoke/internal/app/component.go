@@ -41,17 +41,17 @@ type component struct {
 	verdict  health.Verdict
 }
 
-// declare takes a component's objects out of unclaimed, and gives them their share.
-func declare(work local.Work, plan assignment.Component, unclaimed map[assignment.Ref]*unstructured.Unstructured) *component {
-	c := &component{Component: plan, share: work.Share(plan.Name)}
+// declare takes a component's objects out of remaining, and sets their replicas from the share.
+func declare(work local.Work, plan assignment.Component, remaining map[assignment.Ref]*unstructured.Unstructured) *component {
+	c := &component{Component: plan, share: local.ShareOf(work.Order, plan.Name)}
 	c.replicas = ptr.Deref(plan.Replicas, c.share.Replicas)
 	isJob := slices.ContainsFunc(plan.Objects, func(ref assignment.Ref) bool { return ref.Kind == kindJob })
 	var manifests []*unstructured.Unstructured
 	for _, ref := range plan.Objects {
-		if idle := c.replicas == 0 && (isJob || ref.Kind == kindAutoscaler); !idle && unclaimed[ref] != nil {
-			manifests = append(manifests, unclaimed[ref])
+		if idle := c.replicas == 0 && (isJob || ref.Kind == kindAutoscaler); !idle && remaining[ref] != nil {
+			manifests = append(manifests, remaining[ref])
 		}
-		delete(unclaimed, ref)
+		delete(remaining, ref)
 	}
 	c.objects = work.Declare(manifests)
 	for _, object := range c.objects {
@@ -78,7 +78,7 @@ func (c *component) run(ctx context.Context, work local.Work, gate health.Verdic
 		c.verdict.Replicas = health.Replicas{Wanted: c.replicas, Ready: c.replicas, Scheduled: c.replicas}
 		return
 	case c.workload == nil && c.Once:
-		c.verdict = health.Progressing("waiting for it to complete on another cluster")
+		c.verdict = health.Progressing("waiting for the Job to complete on another cluster")
 		return
 	case c.workload == nil:
 		c.verdict = health.Healthy()
@@ -86,7 +86,8 @@ func (c *component) run(ctx context.Context, work local.Work, gate health.Verdic
 	}
 
 	if gate.Fine() && slices.ContainsFunc(c.objects, work.Held) {
-		if gate = c.readiness(ctx, work); gate.Fine() {
+		gate = c.readiness(ctx, work)
+		if gate.Fine() {
 			work.Admit(c.objects...)
 		}
 	}
@@ -94,13 +95,13 @@ func (c *component) run(ctx context.Context, work local.Work, gate health.Verdic
 		work.Scale(ctx, c.workload)
 	}
 	for _, object := range c.objects {
-		c.outcomes = append(c.outcomes, work.Deliver(ctx, object, gate))
+		c.outcomes = append(c.outcomes, work.Ensure(ctx, object, gate))
 	}
 	c.judge(work)
 }
 
-// readiness finds out whether the component's new content can go out as a whole, so that one which cannot leaves the
-// running component alone.
+// readiness finds out whether all of the component's new content would be accepted. If not, none of it is applied, and the running
+// component is left alone.
 func (c *component) readiness(ctx context.Context, work local.Work) health.Verdict {
 	if verdict := work.Expect(ctx, c.Expects); !verdict.Fine() {
 		return verdict
@@ -124,15 +125,16 @@ func (c *component) judge(work local.Work) {
 	if !c.workload.Autoscaled || replicas.Wanted == 0 {
 		replicas.Wanted = c.replicas
 	} else if c.applied() && c.verdict.Phase() == v1alpha1.PhaseProgressing && replicas.Outdated == 0 && replicas.Ready >= c.replicas {
-		// The autoscaler is at work, which is no change of health.
+		// The autoscaler is scaling, which does not make the component less healthy.
 		c.verdict = health.Healthy()
 	}
 	for _, outcome := range c.outcomes {
-		// The other objects have done their part once they are applied, but for the autoscaler.
+		// Apart from the workload and the autoscaler, an object only has to be applied.
 		if outcome.Object == c.workload || (outcome.Applied && outcome.Ref.Kind != kindAutoscaler) || !outcome.Worse(c.verdict) {
 			continue
 		}
-		if c.verdict = outcome.Verdict(); work.Held(outcome.Object) {
+		c.verdict = outcome.Verdict()
+		if work.Held(outcome.Object) {
 			c.verdict = outcome.Result.Verdict
 		}
 	}

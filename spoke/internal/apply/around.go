@@ -17,28 +17,30 @@ import (
 const maxTrials = 32
 
 var (
-	// oneOf is how a custom resource's schema names a map that has two branches.
+	// oneOf matches how a custom resource's schema refuses a map that sets two alternatives.
 	oneOf = regexp.MustCompile(`"([^"]+)" must (?:not )?validate`)
-	// overBound is a complaint about a size. Whoever has set the bound, such as a limit below the manifest's request, has meant it.
+	// overBound matches a complaint about a size. Whoever has set the bound, such as a limit below the manifest's request, has
+	// done so on purpose.
 	overBound = regexp.MustCompile(`(less|greater) than|must (be )?equal|exceed|^Too (long|many)`)
-	// shrinking is how a webhook or a policy that names no field says that a value can only grow.
+	// shrinking matches how a webhook or a policy that names no field says that a value can only grow.
 	shrinking = regexp.MustCompile(`(?i)shr[iu]nk|decreas|reduc|smaller|lower|less than|grow|increas|expan`)
 )
 
-// refusesContent reports whether the API server, a policy or a webhook has judged what an object would hold.
+// refusesContent reports whether the API server, a policy or a webhook has refused an object because of its content.
 func refusesContent(err error) bool {
-	return apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) || (apierrors.IsForbidden(err) && !overQuota(err) && !refusedFor(err, lackOfRights))
+	return apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) || (apierrors.IsForbidden(err) && !overQuota(err) && !lacksRights(err))
 }
 
-// wayAround looks for a plan that the API server takes, when it has refused the manifest because of what others have done to
-// the object. Only the server knows a kind's rules, so dry runs ask it. With no way, wayAround returns the refusal.
-func (s *Session) wayAround(ctx context.Context, object *Object, current *live.Object, plan fields.Plan, refusal error) (fields.Plan, error) {
-	seen, attempt := s.sighting(object.Ref), [2]string{object.content, current.GetResourceVersion()}
+// wayAround looks for a plan that the API server accepts, after it has refused the manifest because of changes that others have
+// made to the object. Only the server knows a kind's rules, so the search uses dry runs. If it finds nothing, wayAround returns
+// the refusal.
+func (s *Syncer) wayAround(ctx context.Context, object *Object, current *live.Object, plan fields.Plan, refusal error) (fields.Plan, error) {
+	seen, attempt := s.memoryOf(object.Ref), [2]string{object.content, current.GetResourceVersion()}
 	if seen.hopeless == attempt {
 		return fields.Plan{}, refusal
 	}
 	found := &search{request: s.request(object, dryRun), current: current, plan: plan, refusal: refusal, trials: maxTrials}
-	// A value that no new object could have either is the manifest's fault, and a freeze refuses any change.
+	// The search is pointless if a new object could not have the value either, or if the refusal is of any change at all.
 	mayGrow := !changesImmutable(refusal) && (len(refusedFields(refusal)) > 0 || refusedFor(refusal, shrinking))
 	if raised := found.plan.Raised(); len(raised) > 0 && mayGrow && s.creatable(ctx, object) == nil {
 		found.leaveRaised(ctx, raised)
@@ -66,11 +68,11 @@ type search struct {
 	trials  int
 
 	plan fields.Plan
-	// refusal is the answer to plan, and failure that of a trial which says nothing about its content.
+	// refusal is the API server's answer to plan. failure is an error of a dry run that says nothing about the content.
 	refusal, failure error
 }
 
-// try takes a plan on if the API server has less against it.
+// try makes a plan the best one if the API server accepts it, or refuses fewer of its fields.
 func (s *search) try(ctx context.Context, plan fields.Plan) bool {
 	if s.refusal == nil || s.failure != nil || s.trials == 0 {
 		return false
@@ -88,7 +90,8 @@ func (s *search) try(ctx context.Context, plan fields.Plan) bool {
 	return true
 }
 
-// leaveRaised leaves the values that can only grow as they have grown. It tries each alone, and then all together.
+// leaveRaised tries to keep the values that others have raised, since some can only grow. It tries each alone, and then all
+// together.
 func (s *search) leaveRaised(ctx context.Context, raised []assignment.Path) {
 	choices := slices.Collect(slices.Chunk(raised, 1))
 	if len(raised) > 1 {
@@ -104,13 +107,13 @@ func (s *search) leaveRaised(ctx context.Context, raised []assignment.Path) {
 	}
 }
 
-// clearObstacles takes out what others have put where the manifest's fields belong.
+// clearObstacles removes the fields of other managers that conflict with the manifest's.
 func (s *search) clearObstacles(ctx context.Context) {
 	if len(refusedFields(s.refusal)) == 0 || changesImmutable(s.refusal) {
 		return
 	}
 	if !s.plan.NeedsWhole {
-		// An apply may order a list's items otherwise, and a refusal counts them.
+		// A refusal names a list's items by index, and an apply may sort them differently from the whole object.
 		whole := s.plan
 		whole.NeedsWhole = true
 		if _, err := s.request.update(ctx, whole, s.current); err == nil || len(refusedFields(err)) > 0 {

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/pkg/assignment"
 	"nave.dev/nave/pkg/names"
 	"nave.dev/nave/spoke/internal/health"
@@ -28,20 +29,20 @@ type Object struct {
 	Autoscaled bool
 
 	resource schema.GroupVersionResource
-	// obstacle is why the object cannot be applied at all, if it cannot.
+	// obstacle is why the object cannot be applied at all, or nil.
 	obstacle *health.Verdict
 	// declared is the hash of the object as the payload has it, and content the hash of what is applied.
 	declared, content string
 }
 
-// SetCount sets a number that comes from the share. That does not make the object pass its gates again.
+// SetCount sets a number that comes from the share, such as the replicas. The object does not have to be admitted again for that.
 func (o *Object) SetCount(value int32, path ...string) {
 	// The payload's objects have a spec.
 	_ = unstructured.SetNestedField(o.Object, int64(value), path...)
 	o.content = hashOf(o.Unstructured)
 }
 
-// hashOf is a stored format: with another hash for the same object, each Job would run again. It takes the payload's own
+// hashOf is a stored format: if it gave another hash for the same object, every Job would run again. It hashes the payload's own
 // fields, never one of Kubernetes' Go types, whose encoding changes with their version.
 func hashOf(object *unstructured.Unstructured) string {
 	// What was decoded from JSON encodes again.
@@ -49,15 +50,16 @@ func hashOf(object *unstructured.Unstructured) string {
 	return names.Hash(16, encoded)
 }
 
-// Declare takes in the objects that should exist, and enters them in the inventory. Prune removes all others.
-func (s *Session) Declare(manifests []*unstructured.Unstructured) []*Object {
+// Declare says which objects should exist, and enters them in the inventory. Prune removes all others.
+func (s *Syncer) Declare(manifests []*unstructured.Unstructured) []*Object {
 	if s.declared == nil {
 		s.declared, s.unmapped, s.scaled = map[assignment.Ref]bool{}, map[assignment.Ref]bool{}, map[assignment.Ref]bool{}
 	}
 	objects := make([]*Object, len(manifests))
 	for i, manifest := range manifests {
 		object := s.resolve(manifest)
-		if objects[i] = object; object.obstacle != nil {
+		objects[i] = object
+		if object.obstacle != nil {
 			s.unmapped[assignment.Ref{Group: object.Ref.Group, Kind: object.Ref.Kind, Name: object.Ref.Name}] = true
 			continue
 		}
@@ -72,7 +74,7 @@ func (s *Session) Declare(manifests []*unstructured.Unstructured) []*Object {
 	return objects
 }
 
-func (s *Session) resolve(manifest *unstructured.Unstructured) *Object {
+func (s *Syncer) resolve(manifest *unstructured.Unstructured) *Object {
 	object := &Object{Unstructured: manifest}
 	switch mapped := s.mapping(manifest.GroupVersionKind()); {
 	case meta.IsNoMatchError(mapped.err):
@@ -81,7 +83,7 @@ func (s *Session) resolve(manifest *unstructured.Unstructured) *Object {
 		object.obstacle = new(s.verdictOn(object, mapped.err))
 	case mapped.Scope.Name() == meta.RESTScopeNameNamespace:
 		object.resource = mapped.Resource
-		manifest.SetNamespace(cmp.Or(s.Owner.Namespace, manifest.GetNamespace(), metav1.NamespaceDefault))
+		manifest.SetNamespace(NamespaceOf(s.Owner, manifest))
 	case s.Owner.Namespace != "":
 		object.obstacle = new(health.Failed("Forbidden", "is cluster-scoped, which only a ClusterBundle may hold"))
 	default:
@@ -95,13 +97,18 @@ func (s *Session) resolve(manifest *unstructured.Unstructured) *Object {
 	return object
 }
 
-func (s *Session) missingKind(manifest *unstructured.Unstructured) health.Verdict {
+// NamespaceOf returns the namespace in which one of a resource's manifests is applied, if the manifest's kind is namespaced.
+func NamespaceOf(owner v1alpha1.ResourceID, manifest *unstructured.Unstructured) string {
+	return cmp.Or(owner.Namespace, manifest.GetNamespace(), metav1.NamespaceDefault)
+}
+
+func (s *Syncer) missingKind(manifest *unstructured.Unstructured) health.Verdict {
 	s.summary.Retry = true
 	return health.Progressing("waiting for its CRD: the cluster has no kind %s in %s", manifest.GetKind(), manifest.GetAPIVersion())
 }
 
-// mapping asks once for each kind in a pass, since each miss makes the mapper ask the API server.
-func (s *Session) mapping(kind schema.GroupVersionKind) mapping {
+// mapping asks the mapper once for each kind in a pass, since each unknown kind makes the mapper ask the API server.
+func (s *Syncer) mapping(kind schema.GroupVersionKind) mapping {
 	if s.mappings == nil {
 		s.mappings = map[schema.GroupVersionKind]mapping{}
 	}
@@ -113,37 +120,37 @@ func (s *Session) mapping(kind schema.GroupVersionKind) mapping {
 	return mapped
 }
 
-func (s *Session) enter(object *Object) {
+func (s *Syncer) enter(object *Object) {
 	known := s.Memory.entries[object.Ref]
 	if known == nil {
-		known = &entry{Ref: object.Ref, enteredAt: s.Health.Clock.Now()}
+		known = &entry{InventoryEntry: assignment.InventoryEntry{Ref: object.Ref}, enteredAt: s.Health.Clock.Now()}
 		s.Memory.entries[object.Ref] = known
 	}
 	if !known.droppedAt.IsZero() {
 		known.droppedAt = time.Time{}
-		s.Exchange.retract(object.Ref, s.Owner)
+		s.Handover.retract(object.Ref, s.Owner)
 	}
 	if version := object.resource.Version; known.Version != version || known.Retired {
 		known.Version, known.Retired, known.Spared, s.Memory.dirty = version, false, false, true
 	}
 }
 
-// Admit records that objects have passed their gates.
-func (s *Session) Admit(objects ...*Object) {
+// Admit lets objects be applied, because what they wait for is ready: their dependencies and the earlier waves.
+func (s *Syncer) Admit(objects ...*Object) {
 	for _, object := range objects {
 		if s.Held(object) {
 			s.Memory.entries[object.Ref].Admitted, s.Memory.dirty = object.declared, true
-			s.sighting(object.Ref).admitted = true
+			s.memoryOf(object.Ref).admitted = true
 		}
 	}
 }
 
-// admitted reports whether this very content has passed its gates, now or earlier.
-func (s *Session) admitted(object *Object) bool {
+// admitted reports whether Admit has been called for this very content, in this pass or an earlier one.
+func (s *Syncer) admitted(object *Object) bool {
 	return object.obstacle == nil && s.Memory.entries[object.Ref].Admitted == object.declared
 }
 
-// Held reports whether nothing but a gate keeps an object's content from being applied.
-func (s *Session) Held(object *Object) bool {
+// Held reports whether an object's content only waits for Admit.
+func (s *Syncer) Held(object *Object) bool {
 	return object.obstacle == nil && !s.admitted(object)
 }

@@ -30,7 +30,7 @@ func TestAnUpgradeChangesTheHashOfNoObject(t *testing.T) {
 		}
 		mapper := meta.NewDefaultRESTMapper(nil)
 		mapper.Add(manifest.GroupVersionKind(), meta.RESTScopeNamespace)
-		s := &Session{Cluster: Cluster{Mapper: mapper}, Owner: v1alpha1.ResourceID{Kind: assignment.KindApp, Namespace: "shop", Name: "shop"}}
+		s := &Syncer{Cluster: Cluster{Mapper: mapper}, Owner: v1alpha1.ResourceID{Kind: assignment.KindApp, Namespace: "shop", Name: "shop"}}
 		object := s.resolve(manifest)
 		if c.replicas > 0 {
 			object.SetCount(c.replicas, "spec", "replicas")

@@ -10,8 +10,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 )
 
-// differences names the fields in which current differs from wanted. Unless wanted is a whole object as the API server
-// has it, fields that it does not state do not count.
+// differences names the fields in which current differs from wanted. With whole, wanted is a complete object from the API server.
+// Without it, fields that wanted does not state do not count.
 func differences(wanted, current *unstructured.Unstructured, whole bool) []string {
 	stated := func(object *unstructured.Unstructured) map[string]any {
 		fields := maps.Clone(object.Object)

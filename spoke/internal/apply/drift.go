@@ -17,7 +17,7 @@ import (
 )
 
 const (
-	// After freeRepairs in quick succession, something on the spoke is fighting back, and repairs slow down.
+	// After freeRepairs in quick succession, something on the spoke must be undoing them, and repairs slow down.
 	freeRepairs  = 5
 	repairPause  = 10 * time.Second
 	repairMemory = 30 * time.Second
@@ -26,10 +26,10 @@ const (
 	deleted = "(deleted)"
 )
 
-// keep deals with an object that has had this content applied. It asks the API server nothing while nave's fields are
-// untouched; when they are not, a dry run tells what an apply would change.
-func (s *Session) keep(ctx context.Context, object *Object, current *live.Object) (Result, error) {
-	seen, left := s.sighting(object.Ref), s.leftHash(ctx, object)
+// keep finds and handles drift in an object that already has this content. It makes no request while nave's fields are untouched.
+// Once they have been touched, a dry run tells what an apply would change.
+func (s *Syncer) keep(ctx context.Context, object *Object, current *live.Object) (Result, error) {
+	seen, left := s.memoryOf(object.Ref), s.leftHash(ctx, object)
 	if seen.left == left && seen.untouched(object, current) {
 		seen.intact = current
 		return s.judge(ctx, object, current, nil)
@@ -74,8 +74,8 @@ func (s *Session) keep(ctx context.Context, object *Object, current *live.Object
 }
 
 // untouched reports whether nobody has changed a field of nave's since the object was last seen to match its content.
-func (seen *sighting) untouched(object *Object, current *live.Object) bool {
-	if seen.content != object.content || seen.UID != current.GetUID() || seen.intact.Fields != current.Fields {
+func (seen *objectMemory) untouched(object *Object, current *live.Object) bool {
+	if seen.content != object.content || seen.uid != current.GetUID() || seen.intact.Fields != current.Fields {
 		return false
 	}
 	// Some kinds, such as Service, count no generations.
@@ -83,8 +83,8 @@ func (seen *sighting) untouched(object *Object, current *live.Object) bool {
 	return sameSpec || !fields.Disturbed(snapshotOf(seen.intact), snapshotOf(current))
 }
 
-// deletedByOthers deals with a missing object if it is not to be created now.
-func (s *Session) deletedByOthers(ctx context.Context, object *Object) (result Result, handled bool) {
+// deletedByOthers reports a missing object as drift. If handled is true, the object must not be created in this pass.
+func (s *Syncer) deletedByOthers(ctx context.Context, object *Object) (result Result, handled bool) {
 	drift := []string{deleted}
 	if s.Rules.Drift == v1alpha1.DriftReport {
 		if s.Memory.entries[object.Ref].Applied != object.content {
@@ -94,7 +94,7 @@ func (s *Session) deletedByOthers(ctx context.Context, object *Object) (result R
 		if found, err := s.fetch(ctx, object.Ref, object.resource); found != nil || err != nil {
 			return Result{}, false
 		}
-		if seen := s.sighting(object.Ref); !slices.Equal(seen.drift, drift) {
+		if seen := s.memoryOf(object.Ref); !slices.Equal(seen.drift, drift) {
 			seen.drift = drift
 			s.announce(ctx, object.Unstructured, object, drift)
 		}
@@ -112,8 +112,8 @@ func (s *Session) deletedByOthers(ctx context.Context, object *Object) (result R
 	return Result{}, false
 }
 
-// paceRepair counts a repair, or says to wait with it.
-func (s *Session) paceRepair(seen *sighting, drift []string) (verdict health.Verdict, wait bool) {
+// paceRepair counts a repair, or says that the repair has to wait.
+func (s *Syncer) paceRepair(seen *objectMemory, drift []string) (verdict health.Verdict, wait bool) {
 	since := s.Health.Clock.Since(seen.repairedAt)
 	if since > repairMemory {
 		seen.repairs = 0
@@ -127,8 +127,8 @@ func (s *Session) paceRepair(seen *sighting, drift []string) (verdict health.Ver
 	return verdict, false
 }
 
-// announce tells of drift on the spoke, and leaves word for the hub. It names fields, never their values.
-func (s *Session) announce(ctx context.Context, about *unstructured.Unstructured, object *Object, drift []string) {
+// announce reports drift, in an event on the spoke and to the hub. It names fields, never their values.
+func (s *Syncer) announce(ctx context.Context, about *unstructured.Unstructured, object *Object, drift []string) {
 	what, outcome := "was changed in "+text.List(drift, 5), "repaired"
 	if slices.Equal(drift, []string{deleted}) {
 		what = "was deleted"
@@ -139,7 +139,7 @@ func (s *Session) announce(ctx context.Context, about *unstructured.Unstructured
 	s.tellOfDrift(ctx, about, fmt.Sprintf("%s %s; %s", object.Ref, what, outcome))
 }
 
-func (s *Session) tellOfDrift(ctx context.Context, about *unstructured.Unstructured, message string) {
+func (s *Syncer) tellOfDrift(ctx context.Context, about *unstructured.Unstructured, message string) {
 	s.summary.Drift = append(s.summary.Drift, message)
 	kube.SendEvent(ctx, s.Client, about, kube.Event{Source: "nave-spoke", Warning: true, Reason: "Drift", Message: message})
 }

@@ -8,7 +8,6 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"nave.dev/nave/api/v1alpha1"
-	"nave.dev/nave/pkg/assignment"
 	"nave.dev/nave/spoke/internal/health"
 	"nave.dev/nave/spoke/internal/live"
 )
@@ -24,9 +23,8 @@ type Result struct {
 	Drift []string
 }
 
-// Ensure makes an admitted object exist as declared, and judges it. It only looks at one that is not admitted, and
-// gives that the verdict waiting.
-func (s *Session) Ensure(ctx context.Context, object *Object, waiting health.Verdict) Result {
+// ensureAny is Ensure without the API server's warnings.
+func (s *Syncer) ensureAny(ctx context.Context, object *Object, waiting health.Verdict) Result {
 	if object.obstacle != nil {
 		return Result{Verdict: *object.obstacle}
 	}
@@ -41,7 +39,7 @@ func (s *Session) Ensure(ctx context.Context, object *Object, waiting health.Ver
 		result, err = s.ensure(ctx, object)
 	}
 	if err != nil {
-		// What runs goes on serving, and its replicas still count.
+		// The object's earlier content goes on running, and its replicas still count.
 		result = s.observe(ctx, object, s.verdictOn(object, err))
 	} else if seen := s.Memory.seen[object.Ref]; seen != nil {
 		seen.refusedFrom = time.Time{}
@@ -50,8 +48,8 @@ func (s *Session) Ensure(ctx context.Context, object *Object, waiting health.Ver
 	return result
 }
 
-// observe gives an object a verdict, and the counts of whatever runs in its place.
-func (s *Session) observe(ctx context.Context, object *Object, verdict health.Verdict) Result {
+// observe returns the given verdict, with the replica counts of what runs under the object's name now.
+func (s *Syncer) observe(ctx context.Context, object *Object, verdict health.Verdict) Result {
 	result := Result{Verdict: verdict}
 	if current, _ := s.Live.Get(ctx, object.resource, object.Ref.Namespace, object.Ref.Name); current != nil && s.owns(current) {
 		running := s.Health.Check(ctx, current.Unstructured, nil).Replicas
@@ -60,7 +58,7 @@ func (s *Session) observe(ctx context.Context, object *Object, verdict health.Ve
 	return result
 }
 
-func (s *Session) ensure(ctx context.Context, object *Object) (Result, error) {
+func (s *Syncer) ensure(ctx context.Context, object *Object) (Result, error) {
 	current, err := s.lookUp(ctx, object.Ref, object.resource, false)
 	if err != nil {
 		return Result{}, err
@@ -75,13 +73,13 @@ func (s *Session) ensure(ctx context.Context, object *Object) (Result, error) {
 		}
 		current = created
 	}
-	if err := s.claim(current); err != nil {
+	if err := s.checkOwner(current); err != nil {
 		return Result{}, err
 	}
 	switch {
 	case current.GetDeletionTimestamp() != nil:
 		s.summary.Retry = true
-		return Result{Verdict: health.Progressing("is being deleted, and will be made anew")}, nil
+		return Result{Verdict: health.Progressing("is being deleted, and will be created again")}, nil
 	case s.Order.Rollback && object.Ref.Kind == "CustomResourceDefinition" && s.managed(current):
 		// Objects may have been stored in the newer schema, and the older one would drop their fields.
 		return s.judge(ctx, object, current, nil)
@@ -92,31 +90,32 @@ func (s *Session) ensure(ctx context.Context, object *Object) (Result, error) {
 	return s.keep(ctx, object, current)
 }
 
-func (s *Session) judge(ctx context.Context, object *Object, current *live.Object, err error) (Result, error) {
+func (s *Syncer) judge(ctx context.Context, object *Object, current *live.Object, err error) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
 	known := s.Memory.entries[object.Ref]
-	s.noteClaims(known, current)
+	s.notePVCs(known, current)
 	if s.Rules.Drift == v1alpha1.DriftReport && known.Applied != object.content {
 		known.Applied, s.Memory.dirty = object.content, true
 	}
-	if zero := statesZero(object) && s.Owner.Kind != assignment.KindApp; known.ZeroReplicas != zero {
+	if zero := statesZero(object) && !s.Generated; known.ZeroReplicas != zero {
 		known.ZeroReplicas, s.Memory.dirty = zero, true
 	}
 	return Result{Verdict: s.Health.Check(ctx, current.Unstructured, s.Rules.Health), Live: current.Unstructured, Applied: true}, nil
 }
 
-// Rehearse finds out whether changes to objects that belong together would all be taken, before any is made. It
-// returns the first that would not be, and why.
-func (s *Session) Rehearse(ctx context.Context, objects []*Object) (*Object, health.Verdict) {
+// Rehearse finds out by dry runs whether the API server would accept all the changes to objects that belong together. It returns
+// the first object that would be refused, and why.
+func (s *Syncer) Rehearse(ctx context.Context, objects []*Object) (*Object, health.Verdict) {
 	for _, object := range objects {
 		if !s.Held(object) || object.Ref.Kind == "Job" {
 			continue
 		}
 		current, err := s.lookUp(ctx, object.Ref, object.resource, false)
 		if current != nil {
-			if err = s.claim(current); err == nil {
+			err = s.checkOwner(current)
+			if err == nil {
 				_, err = s.send(ctx, object, current, dryRun)
 			}
 		}

@@ -36,25 +36,25 @@ func TestOnlyWhatNaveMadeWithinTheNewOwnersReachStaysNaveMade(t *testing.T) {
 		if !c.copied {
 			object.Fields = "applied"
 		}
-		if got := (&Session{Owner: c.taker, Memory: &Memory{}}).adopted(object); got != c.adopted {
+		if got := (&Syncer{Owner: c.taker, Memory: &Memory{}}).adopted(object); got != c.adopted {
 			t.Errorf("%s: adopted is %t", name, got)
 		}
 	}
 }
 
-func TestOnlyAUsersEditOrDeletionWaitsForAClaim(t *testing.T) {
+func TestOnlyAUsersEditOrDeletionWaitsForAnAdopter(t *testing.T) {
 	for name, c := range map[string]struct {
-		kind  string
-		order v1alpha1.Order
-		want  time.Duration
+		handsOver bool
+		order     v1alpha1.Order
+		want      time.Duration
 	}{
-		"an edit":          {assignment.KindBundle, v1alpha1.Order{State: v1alpha1.StateRun}, editGrace},
-		"a deletion":       {assignment.KindApp, v1alpha1.Order{State: v1alpha1.StateRemove}, deletionGrace},
-		"a move":           {assignment.KindApp, v1alpha1.Order{State: v1alpha1.StateRemove, KeepData: true}, 0},
-		"a cluster leaves": {assignment.KindBundle, v1alpha1.Order{State: v1alpha1.StateRelease, Revision: "r"}, 0},
-		"a run's end":      {assignment.KindWorkflowRun, v1alpha1.Order{State: v1alpha1.StateRemove}, 0},
+		"an edit":          {true, v1alpha1.Order{State: v1alpha1.StateRun}, editGrace},
+		"a deletion":       {true, v1alpha1.Order{State: v1alpha1.StateRemove}, deletionGrace},
+		"a move":           {true, v1alpha1.Order{State: v1alpha1.StateRemove, KeepData: true}, 0},
+		"a cluster leaves": {true, v1alpha1.Order{State: v1alpha1.StateRelease, Revision: "r"}, 0},
+		"a run's end":      {false, v1alpha1.Order{State: v1alpha1.StateRemove}, 0},
 	} {
-		if got := graceFor(c.kind, c.order); got != c.want {
+		if got := (Traits{HandsOver: c.handsOver}).graceFor(c.order); got != c.want {
 			t.Errorf("%s: waits %s, want %s", name, got, c.want)
 		}
 	}

@@ -17,7 +17,7 @@ type ignoreRule struct {
 	hash string
 }
 
-// parseIgnoreRules passes over what does not parse, since the hub has refused such a revision.
+// parseIgnoreRules skips what does not parse. The hub refuses a revision with such rules.
 func parseIgnoreRules(rules []v1alpha1.IgnoreRule) []ignoreRule {
 	all := []ignoreRule{}
 	for _, rule := range rules {
@@ -39,7 +39,7 @@ func parseIgnoreRules(rules []v1alpha1.IgnoreRule) []ignoreRule {
 }
 
 // ignoreRulesOf returns the rules that hold for an object. They are parsed once in a pass.
-func (s *Session) ignoreRulesOf(object *Object) (rules []ignoreRule) {
+func (s *Syncer) ignoreRulesOf(object *Object) (rules []ignoreRule) {
 	if s.ignoreRules == nil {
 		s.ignoreRules = parseIgnoreRules(s.Rules.Ignore)
 	}
@@ -52,15 +52,15 @@ func (s *Session) ignoreRulesOf(object *Object) (rules []ignoreRule) {
 }
 
 // ignored returns the fields of an object that the bundle leaves to others.
-func (s *Session) ignored(object *Object) (paths []assignment.Path) {
+func (s *Syncer) ignored(object *Object) (paths []assignment.Path) {
 	for _, rule := range s.ignoreRulesOf(object) {
 		paths = append(paths, rule.paths...)
 	}
 	return paths
 }
 
-// leftHash changes whenever the rules do that leave an object's fields to others, or an autoscaler comes or goes.
-func (s *Session) leftHash(ctx context.Context, object *Object) (hash string) {
+// leftHash returns a hash of what leaves an object's fields to others: the ignore rules, and whether it has an autoscaler.
+func (s *Syncer) leftHash(ctx context.Context, object *Object) (hash string) {
 	if _, stated := replicasOf(object.Unstructured); stated && s.autoscaled(ctx, object) {
 		hash = "autoscaled"
 	}

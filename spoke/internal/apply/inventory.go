@@ -6,10 +6,10 @@ import (
 	"nave.dev/nave/pkg/assignment"
 )
 
-// Holdings lists, in order, the objects that the resource manages and the spoke is seen to have. One that is somebody
-// else's is in the inventory too, for as long as it is in the way. The claims of a StatefulSet are one entry for each of
-// its templates, under the name that theirs begin with.
-func (s *Session) Holdings() (refs []assignment.Ref) {
+// Managed lists, sorted, the objects that exist on the spoke and that the resource manages. The inventory may have more: it also
+// lists an object that is somebody else's and in the way. A StatefulSet's PersistentVolumeClaims are listed as one name prefix for
+// each volumeClaimTemplate.
+func (s *Syncer) Managed() (refs []assignment.Ref) {
 	for _, known := range s.Memory.sorted() {
 		if known.Retired {
 			continue
@@ -22,7 +22,7 @@ func (s *Session) Holdings() (refs []assignment.Ref) {
 			continue
 		}
 		refs = append(refs, known.Ref)
-		for _, prefix := range known.ClaimPrefixes {
+		for _, prefix := range known.PVCPrefixes {
 			refs = append(refs, assignment.Ref{Kind: "PersistentVolumeClaim", Namespace: known.Namespace, Name: prefix})
 		}
 	}

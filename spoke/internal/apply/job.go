@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/pkg/assignment"
 	"nave.dev/nave/pkg/names"
 	"nave.dev/nave/spoke/internal/health"
 	"nave.dev/nave/spoke/internal/live"
@@ -18,14 +19,14 @@ import (
 // rememberedRuns is how many earlier Jobs' contents a ledger keeps for rollbacks.
 const rememberedRuns = 256
 
-// ensureJob runs a Job once for its content. The run is in the ledger before it starts, and its outcome before the Job
-// may delete itself, so neither a crash nor a missing Job starts it again.
-func (s *Session) ensureJob(ctx context.Context, job *Object) (Result, error) {
+// ensureJob runs a Job once for its content. The run is in the ledger before it starts, and its outcome is there before the Job
+// may delete itself. So neither a crash nor a missing Job starts the run again.
+func (s *Syncer) ensureJob(ctx context.Context, job *Object) (Result, error) {
 	known := s.Memory.entries[job.Ref]
-	underWay := known.Job != nil && known.Job.UID != "" && !known.Job.finished()
+	underWay := known.Job != nil && known.Job.UID != "" && !known.Job.Finished()
 	current, err := s.lookUp(ctx, job.Ref, job.resource, underWay)
 	if err == nil && current != nil {
-		err = s.claim(current)
+		err = s.checkOwner(current)
 	} else if err == nil {
 		err = s.inheritDeletedRun(ctx, job)
 	}
@@ -33,11 +34,11 @@ func (s *Session) ensureJob(ctx context.Context, job *Object) (Result, error) {
 		return Result{}, err
 	}
 	run := s.runOf(job, current)
-	if !run.finished() {
+	if !run.Finished() {
 		if current, err = s.start(ctx, job, run, current); err != nil {
 			return Result{}, err
 		}
-		if verdict := s.follow(ctx, run, current); !run.finished() {
+		if verdict := s.follow(ctx, run, current); !run.Finished() {
 			return Result{Verdict: verdict, Live: current.Unstructured, Applied: true}, nil
 		}
 	}
@@ -53,19 +54,15 @@ func (s *Session) ensureJob(ctx context.Context, job *Object) (Result, error) {
 	return result, err
 }
 
-func (r *jobRun) finished() bool {
-	return r.Complete || r.Failure != ""
-}
-
-// isOf reports whether there is a run, whether it has started, and whether it has a Job's present content.
-func (r *jobRun) isOf(job *Object) bool {
-	return r != nil && r.Content == job.content && (r.UID != "" || r.finished())
+// startedIn reports whether a run has started, and has the Job's present content.
+func (o *Object) startedIn(run *assignment.JobRun) bool {
+	return run != nil && run.Content == o.content && (run.UID != "" || run.Finished())
 }
 
 // runOf returns the run that the Job's content calls for, and begins a new one in the ledger if need be.
-func (s *Session) runOf(job *Object, current *live.Object) *jobRun {
+func (s *Syncer) runOf(job *Object, current *live.Object) *assignment.JobRun {
 	known := s.Memory.entries[job.Ref]
-	last, next := known.Job, &jobRun{Content: job.content, Attempt: s.Order.Attempt}
+	last, next := known.Job, &assignment.JobRun{Content: job.content, Attempt: s.Order.Attempt}
 	switch {
 	case last != nil && last.Content == job.content && (last.Failure == "" || last.Attempt == s.Order.Attempt):
 		return last
@@ -78,14 +75,14 @@ func (s *Session) runOf(job *Object, current *live.Object) *jobRun {
 	return next
 }
 
-func (s *Session) enterRun(known *entry, run *jobRun) {
+func (s *Syncer) enterRun(known *entry, run *assignment.JobRun) {
 	s.Memory.startedJobs = append(slices.DeleteFunc(s.Memory.startedJobs, func(content string) bool { return content == run.Content }), run.Content)
 	s.Memory.startedJobs = s.Memory.startedJobs[max(0, len(s.Memory.startedJobs)-rememberedRuns):]
 	known.Job, s.Memory.dirty = run, true
 }
 
-// start returns the run's Job, which it creates if it never has. It returns nil if that is gone.
-func (s *Session) start(ctx context.Context, job *Object, run *jobRun, current *live.Object) (*live.Object, error) {
+// start returns the run's Job, and creates it if the run has never had one. It returns nil if the run's Job is gone.
+func (s *Syncer) start(ctx context.Context, job *Object, run *assignment.JobRun, current *live.Object) (*live.Object, error) {
 	if run.UID != "" {
 		if current != nil && current.GetUID() != run.UID {
 			return nil, nil
@@ -98,15 +95,16 @@ func (s *Session) start(ctx context.Context, job *Object, run *jobRun, current *
 		current, err = s.createJob(ctx, held)
 	}
 	if errors.Is(err, errExists) {
-		err = s.claim(current)
+		err = s.checkOwner(current)
 	}
 	switch {
 	case err != nil:
 	case s.adopted(current):
 		current, err = s.update(ctx, held, current)
 	case current.Annotation(v1alpha1.AnnotationHash) != job.content || current.GetUID() == run.Replaces:
-		if err = s.replace(ctx, held, current); err == nil {
-			err = &verdictError{health.Progressing("replacing its last run")}
+		err = s.replace(ctx, held, current)
+		if err == nil {
+			err = &verdictError{health.Progressing("deleting the previous Job of this name")}
 		}
 	case !s.managed(current):
 		current, err = s.update(ctx, held, current)
@@ -117,7 +115,7 @@ func (s *Session) start(ctx context.Context, job *Object, run *jobRun, current *
 	return current, err
 }
 
-func (s *Session) createJob(ctx context.Context, job *Object) (*live.Object, error) {
+func (s *Syncer) createJob(ctx context.Context, job *Object) (*live.Object, error) {
 	earlier := s.Health.Pods.Of(pods.Workload{Kind: job.Ref.Kind, Namespace: job.Ref.Namespace, Name: job.Ref.Name})
 	if slices.ContainsFunc(earlier, func(pod *pods.Pod) bool { return !pod.Finished }) {
 		existing, err := s.fetch(ctx, job.Ref, job.resource)
@@ -128,13 +126,13 @@ func (s *Session) createJob(ctx context.Context, job *Object) (*live.Object, err
 			return existing, errExists
 		}
 		s.RecheckIn(time.Second)
-		return nil, &verdictError{health.Progressing("waiting for the pods of its last run to stop")}
+		return nil, &verdictError{health.Progressing("waiting for the pods of the previous Job of this name to stop")}
 	}
 	return s.create(ctx, job)
 }
 
-// follow judges a run, and enters its outcome if it has one.
-func (s *Session) follow(ctx context.Context, run *jobRun, current *live.Object) health.Verdict {
+// follow judges a run, and enters its outcome in the ledger once it has finished.
+func (s *Syncer) follow(ctx context.Context, run *assignment.JobRun, current *live.Object) health.Verdict {
 	last := current
 	if last == nil {
 		last = s.Live.LastSeen(run.UID)
@@ -161,8 +159,8 @@ func (s *Session) follow(ctx context.Context, run *jobRun, current *live.Object)
 	return verdict
 }
 
-// afterRun lets a finished Job delete itself if it is meant to, and stops one that a rollback has overtaken.
-func (s *Session) afterRun(ctx context.Context, job *Object, run *jobRun, current *live.Object) error {
+// afterRun gives a finished Job its ttlSecondsAfterFinished. It also deletes an unfinished Job of a revision that was rolled back.
+func (s *Syncer) afterRun(ctx context.Context, job *Object, run *assignment.JobRun, current *live.Object) error {
 	if current.GetUID() != run.UID {
 		if complete, failed := health.JobOutcome(current.Unstructured); complete || failed || run.UID != "" || s.adopted(current) {
 			return nil
@@ -181,7 +179,7 @@ func hasLifetime(job *unstructured.Unstructured) bool {
 	return found
 }
 
-// withoutLifetime returns a Job that stays once it has finished, until its outcome is stored.
+// withoutLifetime returns the Job without ttlSecondsAfterFinished, so that it stays until its outcome is stored.
 func withoutLifetime(job *Object) *Object {
 	held := *job
 	held.Unstructured = job.DeepCopy()

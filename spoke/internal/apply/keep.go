@@ -18,23 +18,24 @@ import (
 	"nave.dev/nave/spoke/internal/live"
 )
 
-// fate is how far a removal goes.
-type fate int
+// removalScope is how far a removal goes.
+type removalScope int
 
 const (
 	// releaseAll deletes nothing.
-	releaseAll fate = iota
+	releaseAll removalScope = iota
 	// keepData deletes all that is known to hold no data.
 	keepData
-	// keepClaims deletes all but claims, volumes and CRDs.
-	keepClaims
-	// deleteAll deletes those too.
+	// keepPVCs deletes all but PersistentVolumeClaims, PersistentVolumes and CRDs.
+	keepPVCs
+	// deleteAll deletes everything.
 	deleteAll
 )
 
-// retires reports whether what is left in place stays in the inventory, to be listed, and for DeleteAll to take.
-func (f fate) retires() bool {
-	return f == keepData || f == keepClaims
+// retires reports whether the objects that are left in place stay in the inventory, so that reports can list them and DeleteAll
+// can delete them later.
+func (r removalScope) retires() bool {
+	return r == keepData || r == keepPVCs
 }
 
 // removalStep is what a removal does with one object.
@@ -43,7 +44,7 @@ type removalStep int
 const (
 	// forget is for an object that is gone, or somebody else's.
 	forget removalStep = iota
-	// giveBack takes all of nave's marks off an adopted object.
+	// giveBack releases an adopted object, and takes nave's annotations off it too.
 	giveBack
 	// leave releases an object, and spare also keeps it in the inventory.
 	leave
@@ -51,47 +52,48 @@ const (
 	destroy
 )
 
-func (s *Session) stepFor(ctx context.Context, known *entry, current *live.Object, outcome fate) (removalStep, error) {
+func (s *Syncer) stepFor(ctx context.Context, known *entry, current *live.Object, scope removalScope) (removalStep, error) {
 	switch {
 	case current == nil || !s.owns(current):
 		return forget, nil
 	case s.adopted(current):
 		return giveBack, nil
-	case outcome == releaseAll || known.IsNamespace():
+	case scope == releaseAll || known.IsNamespace():
 		return leave, nil
 	}
-	if spared, err := s.spares(ctx, known, current, outcome); spared || err != nil {
+	if spared, err := s.spares(ctx, known, current, scope); spared || err != nil {
 		return spare, err
 	}
 	return destroy, nil
 }
 
-// isFinal reports whether a step loses something that a bundle which claims the object later could not get back: the object,
-// the outcome of a Job, which may delete itself, or the PersistentVolumeClaims of a StatefulSet that is gone.
-func (step removalStep) isFinal(known *entry, current *live.Object, outcome fate) bool {
-	hasOutcome := known.Job != nil && known.Job.finished()
+// isFinal reports whether a step loses something that a bundle could not get back by adopting the object later. That is the object
+// itself, the outcome of a Job (which may delete itself), or the PersistentVolumeClaims of a StatefulSet that is gone.
+func (step removalStep) isFinal(known *entry, current *live.Object, scope removalScope) bool {
+	hasOutcome := known.Job.Finished()
 	if current != nil {
 		return step != forget && current.GetDeletionTimestamp() == nil && (step == destroy || hasOutcome)
 	}
-	return hasOutcome || (outcome == deleteAll && len(known.ClaimPrefixes) > 0)
+	return hasOutcome || (scope == deleteAll && len(known.PVCPrefixes) > 0)
 }
 
-// spares reports whether a removal leaves one of the resource's own objects in place, for what it holds or what it asks.
-func (s *Session) spares(ctx context.Context, known *entry, current *live.Object, outcome fate) (bool, error) {
+// spares reports whether a removal leaves one of the resource's own objects in place, because the object holds data or is
+// annotated to be kept.
+func (s *Syncer) spares(ctx context.Context, known *entry, current *live.Object, scope removalScope) (bool, error) {
 	switch {
 	case catalog.Kept(current.Unstructured):
 		return true, nil
-	case outcome == deleteAll && known.Kind == "CustomResourceDefinition" && !catalog.IsCustom(known.Group):
+	case scope == deleteAll && known.Kind == "CustomResourceDefinition" && !catalog.IsCustom(known.Group):
 		return s.definesKept(ctx, current)
-	case outcome == deleteAll:
+	case scope == deleteAll:
 		return false, nil
 	}
-	return known.HoldsData() || known.Retired || (outcome == keepData && catalog.MayHoldData(current.Unstructured)), nil
+	return known.HoldsData() || known.Retired || (scope == keepData && catalog.MayHoldData(current.Unstructured)), nil
 }
 
-// definesKept reports whether deleting a CRD would take an object with it that asks never to be deleted, or that a
-// bundle claims.
-func (s *Session) definesKept(ctx context.Context, definition *live.Object) (bool, error) {
+// definesKept reports whether deleting a CRD would also delete a custom resource that is annotated to be kept, or that a bundle
+// adopts.
+func (s *Syncer) definesKept(ctx context.Context, definition *live.Object) (bool, error) {
 	group, _, _ := unstructured.NestedString(definition.Object, "spec", "group")
 	kind, _, _ := unstructured.NestedString(definition.Object, "spec", "names", "kind")
 	mapping, err := s.Mapper.RESTMapping(schema.GroupKind{Group: group, Kind: kind})
@@ -106,12 +108,13 @@ func (s *Session) definesKept(ctx context.Context, definition *live.Object) (boo
 			return false, client.IgnoreNotFound(fmt.Errorf("list its objects: %w", err))
 		}
 		for i := range page.Items {
-			claimants, err := s.claimantsOf(ctx, assignment.RefOf(&page.Items[i]))
-			if err != nil || len(claimants) > 0 || catalog.Kept(&page.Items[i]) {
+			adopters, err := s.adoptersOf(ctx, assignment.RefOf(&page.Items[i]))
+			if err != nil || len(adopters) > 0 || catalog.Kept(&page.Items[i]) {
 				return true, err
 			}
 		}
-		if options.Continue = page.GetContinue(); options.Continue == "" {
+		options.Continue = page.GetContinue()
+		if options.Continue == "" {
 			return false, nil
 		}
 	}
@@ -122,16 +125,16 @@ func (e *entry) unmanagedCustom() bool {
 	return e.Spared && catalog.IsCustom(e.Group)
 }
 
-// Retained names what was left in place, the custom resources first. While the share runs it names only those, since the
-// claims that it has outgrown cost no more than their storage.
-func (s *Session) Retained() (names []string) {
+// Retained names the objects that were left in place, the custom resources first. While the share runs it names only custom
+// resources, since an unused PersistentVolumeClaim costs no more than its storage.
+func (s *Syncer) Retained() (names []string) {
 	entries := slices.DeleteFunc(s.Memory.sorted(), func(e *entry) bool {
 		return !e.Retired || (s.Order.State == v1alpha1.StateRun && !e.unmanagedCustom())
 	})
 	slices.SortStableFunc(entries, func(a, b *entry) int { return rank(b.Ref) - rank(a.Ref) })
 	for _, known := range entries[:min(len(entries), assignment.MaxRetained)] {
 		name := known.String()
-		if len(known.ClaimPrefixes) > 0 && !known.Spared {
+		if len(known.PVCPrefixes) > 0 && !known.Spared {
 			name = "the PersistentVolumeClaims of " + name
 		}
 		names = append(names, text.Clip(name, assignment.MaxObjectName))

@@ -7,7 +7,7 @@ import (
 )
 
 func TestALedgerThatReturnsToItsLastStateIsStoredAgainAfterALostReply(t *testing.T) {
-	memory, err := Recall(nil)
+	memory, err := LoadMemory(nil)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -26,7 +26,7 @@ func TestALedgerThatReturnsToItsLastStateIsStoredAgainAfterALostReply(t *testing
 			t.Fatalf("want the error %v, got %v", write.reply, err)
 		}
 	}
-	recalled, err := Recall(onServer)
+	recalled, err := LoadMemory(onServer)
 	if err != nil || string(recalled.Notes()) != "1" {
 		t.Fatalf("want a new agent to recall the notes 1, got %s and the error %v", recalled.Notes(), err)
 	}

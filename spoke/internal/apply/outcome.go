@@ -43,8 +43,7 @@ func Notes(outcomes []Outcome) (notes []string) {
 	return notes
 }
 
-// MayBeReplacing reports whether an object that failed to go out may be the successor of one that is no longer
-// declared, which then has to stay.
+// MayBeReplacing reports whether an object that could not be applied may be the successor of a stale one, which then has to stay.
 func MayBeReplacing(outcomes []Outcome, stale assignment.Ref) bool {
 	return slices.ContainsFunc(outcomes, func(o Outcome) bool { return !o.Applied && o.Ref.Group == stale.Group && o.Ref.Kind == stale.Kind })
 }

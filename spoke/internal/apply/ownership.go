@@ -11,41 +11,41 @@ import (
 	"nave.dev/nave/spoke/internal/tenant"
 )
 
-// owns reports whether an object is this resource's. The annotation outlasts the label, so that a resource which comes
-// back inherits what it left.
-func (s *Session) owns(object *live.Object) bool {
+// owns reports whether an object is this resource's. A released object loses the label but keeps the annotation, so that a
+// resource which is created again gets back what it left.
+func (s *Syncer) owns(object *live.Object) bool {
 	if owner, owned := object.Owner(); owned {
 		return owner == s.Owner
 	}
 	// Somebody has stripped the annotation.
 	seen := s.Memory.seen[assignment.RefOf(object.Unstructured)]
-	return object.GetLabels()[v1alpha1.LabelOwner] == names.OwnerID(s.Owner) || (seen != nil && seen.UID == object.GetUID())
+	return object.GetLabels()[v1alpha1.LabelOwner] == names.OwnerID(s.Owner) || (seen != nil && seen.uid == object.GetUID())
 }
 
-// managed reports whether an object is marked as this resource's in full.
-func (s *Session) managed(object *live.Object) bool {
+// managed reports whether an object has both this resource's label and its annotation.
+func (s *Syncer) managed(object *live.Object) bool {
 	return object.Annotation(v1alpha1.AnnotationOwner) == s.Owner.String() && object.GetLabels()[v1alpha1.LabelOwner] == names.OwnerID(s.Owner)
 }
 
-// adopted reports whether an object that this resource has, or is about to take, was made by somebody else.
-func (s *Session) adopted(object *live.Object) bool {
+// adopted reports whether somebody else created an object that this resource owns or is about to adopt.
+func (s *Syncer) adopted(object *live.Object) bool {
 	if !s.owns(object) {
 		former, owned := object.Owner()
-		return !owned || !MayPass(former, s.Owner) || !madeFor(object, former)
+		return !owned || !CanHandOver(former, s.Owner) || !madeFor(object, former)
 	}
 	seen := s.Memory.seen[assignment.RefOf(object.Unstructured)]
-	return object.Annotation(v1alpha1.AnnotationAdopted) != "" || (seen != nil && seen.UID == object.GetUID() && seen.adopted)
+	return object.Annotation(v1alpha1.AnnotationAdopted) != "" || (seen != nil && seen.uid == object.GetUID() && seen.adopted)
 }
 
-// madeFor reports whether nave has made an object for a resource. Marks alone do not show that: people and controllers copy
-// them, and a tenant may put them on anything that it can edit.
+// madeFor reports whether nave created an object for a resource. The label and annotations alone do not show that: people and
+// controllers copy them, and a tenant may put them on anything that it can edit.
 func madeFor(object *live.Object, resource v1alpha1.ResourceID) bool {
 	withinReach := resource.Namespace == "" || resource.Namespace == object.GetNamespace()
 	return withinReach && object.Fields != "" && object.Annotation(v1alpha1.AnnotationAdopted) == ""
 }
 
-// claim fails unless this resource may write to an existing object.
-func (s *Session) claim(object *live.Object) error {
+// checkOwner fails unless this resource may write to an existing object.
+func (s *Syncer) checkOwner(object *live.Object) error {
 	owner, owned := object.Owner()
 	var conflict health.Verdict
 	switch {
@@ -55,7 +55,7 @@ func (s *Session) claim(object *live.Object) error {
 		conflict = s.dispute(assignment.RefOf(object.Unstructured), owner)
 	case s.Rules.Adopt == v1alpha1.AdoptAlways || (assignment.RefOf(object.Unstructured).IsNamespace() && object.Annotation(tenant.AnnotationImplied) != ""):
 		if owned {
-			// Its inventory may list the object as left in place.
+			// The former owner's inventory may still list the object as left in place.
 			s.wake(owner)
 		}
 		return nil
@@ -68,24 +68,24 @@ func (s *Session) claim(object *live.Object) error {
 }
 
 // dispute is the verdict on an object that another resource manages.
-func (s *Session) dispute(ref assignment.Ref, owner v1alpha1.ResourceID) health.Verdict {
-	if known := s.Memory.entries[ref]; known != nil && s.Rules.Adopt == v1alpha1.AdoptAlways && MayPass(owner, s.Owner) {
-		// The order that drops the object may be just behind this one, and a Conflict would fail a rollout.
+func (s *Syncer) dispute(ref assignment.Ref, owner v1alpha1.ResourceID) health.Verdict {
+	if known := s.Memory.entries[ref]; known != nil && s.Rules.Adopt == v1alpha1.AdoptAlways && CanHandOver(owner, s.Owner) {
+		// The order that drops the object may arrive just after this one, and a Conflict would fail a rollout.
 		if patience := editGrace - s.Health.Clock.Since(known.enteredAt); patience > 0 {
 			verdict := health.Progressing("waiting for %s to drop it", owner)
 			verdict.RecheckIn = patience
 			return verdict
 		}
 	}
-	return health.Failed("Conflict", "belongs to %s%s", owner, howToPass(owner, s.Owner, s.Rules.Adopt))
+	return health.Failed("Conflict", "belongs to %s%s", owner, handoverAdvice(owner, s.Owner, s.Rules.Adopt))
 }
 
-// howToPass returns the advice that ends the message of a conflict, if there is any.
-func howToPass(from, to v1alpha1.ResourceID, adopt v1alpha1.AdoptPolicy) string {
+// handoverAdvice returns the advice that ends the message of a conflict, if there is any.
+func handoverAdvice(from, to v1alpha1.ResourceID, adopt v1alpha1.AdoptPolicy) string {
 	switch {
-	case MayPass(from, to) && adopt == v1alpha1.AdoptAlways:
+	case CanHandOver(from, to) && adopt == v1alpha1.AdoptAlways:
 		return fmt.Sprintf("; to pass it to this bundle, take it out of that %[1]s, or delete that %[1]s", from.Kind)
-	case MayPass(from, to):
+	case CanHandOver(from, to):
 		return fmt.Sprintf("; to pass it to this bundle, set adopt: Always here, and then take it out of that %s", from.Kind)
 	case from.Kind == assignment.KindClusterBundle && to.Kind == assignment.KindBundle:
 		return "; a Bundle can adopt it only after that ClusterBundle has released it, as with deletionPolicy: Orphan"

@@ -36,8 +36,8 @@ func leaveToOthers(manifest *unstructured.Unstructured) {
 	}
 }
 
-// dropEmptyProtocols leaves a port's empty protocol to its default. An apply would take it for the key of another port than the
-// stored one, and add that port each time. It is no part of an object's hash, which is stored.
+// dropEmptyProtocols removes a port's empty protocol, so that it gets the default. An apply would treat the port as different from
+// the stored one, and add it again each time. This comes after hashing, since hashes are stored and must not change.
 func dropEmptyProtocols(manifest *unstructured.Unstructured) {
 	if catalog.IsCustom(manifest.GroupVersionKind().Group) {
 		return

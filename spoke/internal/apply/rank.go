@@ -7,8 +7,8 @@ import (
 	"nave.dev/nave/pkg/catalog"
 )
 
-// ranks lists kinds in the order in which to apply them, so that each finds what it needs. Webhooks come last, since
-// one whose server is not up yet refuses everything after it.
+// ranks lists kinds from the first to apply to the last, so that each finds what it needs. Webhooks come last, since a webhook
+// whose server is not up yet refuses everything after it.
 var ranks = [][]string{
 	{"Namespace"},
 	{"CustomResourceDefinition"},
@@ -26,7 +26,7 @@ const (
 	thirdPartyKinds = "(third party)"
 )
 
-// rank returns an object's place in the order of applying. Removal goes the other way.
+// rank returns an object's index in ranks. Lower ranks are applied first, and removed last.
 func rank(ref assignment.Ref) int {
 	rankOf := func(kind string) int {
 		return slices.IndexFunc(ranks, func(kinds []string) bool { return slices.Contains(kinds, kind) })

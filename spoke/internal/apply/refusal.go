@@ -22,16 +22,13 @@ import (
 	"nave.dev/nave/spoke/internal/live"
 )
 
-// rightsLag is how long a refusal for lack of rights may be a role that the API server has not caught up with.
+// rightsLag is how long the API server may take to notice a new role. Until then, a Forbidden answer counts as progress.
 const rightsLag = 3 * time.Second
 
-var (
-	immutability = regexp.MustCompile(`immutable|may not change|may not be changed|cannot change|cannot be changed|` +
-		`updates to statefulset spec|pod updates may not|updates to \w+ are forbidden`)
-	lackOfRights = regexp.MustCompile(`cannot \w+ resource|attempting to grant RBAC`)
-)
+var immutability = regexp.MustCompile(`immutable|may not change|may not be changed|cannot change|cannot be changed|` +
+	`updates to statefulset spec|pod updates may not|updates to \w+ are forbidden`)
 
-// verdictError is a failure that is worded already.
+// verdictError is a failure that already has its verdict.
 type verdictError struct {
 	verdict health.Verdict
 }
@@ -40,15 +37,15 @@ func (e *verdictError) Error() string {
 	return e.verdict.Message
 }
 
-// PodRefusal words the failure of a request about the pods that a kind makes by itself, and has it retried.
-func (s *Session) PodRefusal(err error) health.Verdict {
+// PodRefusal returns the verdict on a failed request about a pod that is in no inventory, and asks for a retry.
+func (s *Syncer) PodRefusal(err error) health.Verdict {
 	verdict := s.verdictOn(&Object{Ref: assignment.Ref{Kind: "Pod", Namespace: s.Owner.Namespace}}, err)
 	s.RecheckIn(verdict.RecheckIn)
 	return verdict
 }
 
-// verdictOn words the failure of a request, and has it retried.
-func (s *Session) verdictOn(object *Object, err error) health.Verdict {
+// verdictOn returns the verdict on a failed request, and asks for a retry.
+func (s *Syncer) verdictOn(object *Object, err error) health.Verdict {
 	s.summary.Retry = true
 	if worded, ok := errors.AsType[*verdictError](err); ok {
 		return worded.verdict
@@ -69,19 +66,19 @@ func (s *Session) verdictOn(object *Object, err error) health.Verdict {
 	case overQuota(err):
 		return health.Degraded(health.ReasonQuotaExceeded, "%s", kube.Words(status))
 	case apierrors.IsForbidden(err):
-		return s.forbidden(object.Ref, status, message)
+		return s.forbidden(object.Ref, err, status, message)
 	case apierrors.IsInvalid(err), apierrors.IsBadRequest(err), apierrors.IsRequestEntityTooLargeError(err), kube.Misfit(status):
 		return health.Failed("Invalid", "%s", message)
 	}
 	return health.Degraded("ApplyFailed", "%s", message)
 }
 
-func (s *Session) forbidden(ref assignment.Ref, status metav1.Status, message string) health.Verdict {
-	seen, now := s.sighting(ref), s.Health.Clock.Now()
+func (s *Syncer) forbidden(ref assignment.Ref, err error, status metav1.Status, message string) health.Verdict {
+	seen, now := s.memoryOf(ref), s.Health.Clock.Now()
 	if seen.refusedFrom.IsZero() {
 		seen.refusedFrom = now
 	}
-	if s.Owner.Namespace != "" && lackOfRights.MatchString(status.Message) {
+	if s.Owner.Namespace != "" && lacksRights(err) {
 		message = fmt.Sprintf("%s; the cluster's owner grants tenants more with a ClusterRole labelled %s=true",
 			text.Clip(kube.Words(status), text.MaxMessage/2), v1alpha1.LabelAggregateToTenant)
 	}
@@ -100,7 +97,7 @@ func causesOf(status metav1.Status) []metav1.StatusCause {
 	return status.Details.Causes
 }
 
-// messageOf returns the API server's words. Those can quote the object, so of a confidential one it names fields only.
+// messageOf returns the API server's message. That can quote the object, so for a confidential object it only names the fields.
 func messageOf(status metav1.Status, object *Object) string {
 	words := kube.Words(status)
 	if object.Unstructured != nil && assignment.Confidential(object.Unstructured) {
@@ -109,12 +106,17 @@ func messageOf(status metav1.Status, object *Object) string {
 	return kube.WithPodSecurityAdvice(words, object.Ref.Namespace)
 }
 
+// lacksRights is also true if a role or a binding would grant more than the tenant has.
+func lacksRights(err error) bool {
+	return kube.LacksRight(err) || strings.Contains(err.Error(), "attempting to grant RBAC")
+}
+
 func overQuota(err error) bool {
 	return apierrors.IsForbidden(err) && strings.Contains(err.Error(), "exceeded quota")
 }
 
-// changesImmutable reports whether an update was refused for a field that cannot change. Most Invalid errors are not
-// that, and none of those is a reason to recreate anything.
+// changesImmutable reports whether an update was refused because a field cannot change. No other Invalid error is a reason to
+// recreate an object.
 func changesImmutable(err error) bool {
 	status, _ := kube.StatusOf(err)
 	return apierrors.IsInvalid(err) && slices.ContainsFunc(causesOf(status), blamesImmutable)
@@ -126,14 +128,14 @@ func blamesImmutable(cause metav1.StatusCause) bool {
 }
 
 // immutable names the fields that an update cannot change.
-func (s *Session) immutable(object *Object, current *live.Object, err error) error {
+func (s *Syncer) immutable(object *Object, current *live.Object, err error) error {
 	status, _ := kube.StatusOf(err)
 	var fields []string
 	for _, cause := range causesOf(status) {
 		if !blamesImmutable(cause) {
 			continue
 		}
-		// For a StatefulSet, a claim or a pod, the API server blames the whole spec.
+		// For a StatefulSet, a PersistentVolumeClaim or a pod, the API server blames the whole spec.
 		if precise := frozenDifferences(object, current); cause.Field == "spec" && len(precise) > 0 {
 			fields = append(fields, precise...)
 		} else {
@@ -141,7 +143,7 @@ func (s *Session) immutable(object *Object, current *live.Object, err error) err
 		}
 	}
 	advice := "undo the change, or delete the object on this cluster"
-	if s.Owner.Kind != assignment.KindApp && !s.adopted(current) && !catalog.Kept(current.Unstructured) {
+	if !s.Generated && !s.adopted(current) && !catalog.Kept(current.Unstructured) {
 		advice = fmt.Sprintf("undo the change, or give the manifest the annotation %s: \"true\"", v1alpha1.AnnotationRecreate)
 	}
 	return &verdictError{health.Failed("ImmutableField", "%s cannot be changed; %s", text.List(slices.Compact(fields), 5), advice)}

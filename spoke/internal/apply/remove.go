@@ -21,61 +21,62 @@ import (
 	"nave.dev/nave/spoke/internal/live"
 )
 
-// retainedRecheck is how often to look whether what a removal has left is still there. No watch covers released objects.
+// retainedRecheck is how often to look whether the objects that a removal has left are still there. No watch covers released
+// objects.
 const retainedRecheck = time.Minute
 
-// Prune removes the inventory's objects that were not declared, but for those that hold says to keep for now. An object
-// that a bundle claims passes to it even so, or two bundles that swap objects would wait for each other. Prune returns a
-// failure, if there was one, or that a removal has yet to begin. That an object takes time to go is neither.
-func (s *Session) Prune(ctx context.Context, hold func(assignment.Ref) bool) health.Verdict {
+// Prune removes the inventory's objects that were not declared, except those for which hold returns true. Even those are handed
+// over to a bundle that adopts them, or two bundles that swap objects would wait for each other. The verdict is fine unless a
+// removal has failed or waits for an adopter. It does not wait for a deleted object to disappear.
+func (s *Syncer) Prune(ctx context.Context, hold func(assignment.Ref) bool) health.Verdict {
 	stale := slices.DeleteFunc(s.Memory.sorted(), func(e *entry) bool {
 		return s.declared[e.Ref] || s.unmapped[assignment.Ref{Group: e.Group, Kind: e.Kind, Name: e.Name}]
 	})
-	outcome := keepClaims
-	// Only an edit that takes an object out is an order to delete its data. A rollback is none.
+	scope := keepPVCs
+	// Only an edit that takes an object out may delete its data. A rollback may not.
 	if s.Order.KeepData || s.Order.Rollback {
-		outcome = keepData
+		scope = keepData
 	}
-	verdict := s.removeInOrder(ctx, stale, outcome, func(e *entry) bool { return (e.Retired && !e.unmanagedCustom()) || hold(e.Ref) })
+	verdict := s.removeAll(ctx, stale, scope, func(e *entry) bool { return (e.Retired && !e.unmanagedCustom()) || hold(e.Ref) })
 	if slices.ContainsFunc(stale, (*entry).unmanagedCustom) {
 		s.RecheckIn(retainedRecheck)
 	}
-	if verdict.Health != v1alpha1.HealthProgressing || s.passing {
+	if verdict.Health != v1alpha1.HealthProgressing || s.awaitsAdopter {
 		return verdict
 	}
 	return health.Healthy()
 }
 
-// Inherit enters objects of the resource that the inventory has lost, so that Withdraw deals with them.
-func (s *Session) Inherit(objects []live.Marked) {
+// Inherit enters objects of the resource that the inventory has lost, so that Withdraw removes or releases them.
+func (s *Syncer) Inherit(objects []assignment.InventoryEntry) {
 	for _, object := range objects {
 		if s.Memory.entries[object.Ref] == nil {
-			s.Memory.entries[object.Ref], s.Memory.dirty = &entry{Ref: object.Ref, Version: object.Version}, true
+			s.Memory.entries[object.Ref], s.Memory.dirty = &entry{InventoryEntry: object}, true
 		}
 	}
 }
 
 // Withdraw carries out an order to remove or to release. Its verdict is healthy once that is complete.
-func (s *Session) Withdraw(ctx context.Context) health.Verdict {
-	outcome := keepClaims
+func (s *Syncer) Withdraw(ctx context.Context) health.Verdict {
+	scope := keepPVCs
 	switch {
 	case s.Order.State == v1alpha1.StateRelease:
-		outcome = releaseAll
+		scope = releaseAll
 	case s.Order.DeleteAll:
-		outcome = deleteAll
+		scope = deleteAll
 	case s.Order.KeepData:
-		outcome = keepData
+		scope = keepData
 	}
-	verdict := s.removeInOrder(ctx, s.Memory.sorted(), outcome, func(*entry) bool { return false })
+	verdict := s.removeAll(ctx, s.Memory.sorted(), scope, func(*entry) bool { return false })
 	if len(s.Memory.entries) > 0 {
 		s.RecheckIn(retainedRecheck)
 	}
 	return verdict
 }
 
-// removeInOrder lets custom resources go first, while the operator that has to finalize them still runs. What is held
-// stays as it is, unless a bundle claims it.
-func (s *Session) removeInOrder(ctx context.Context, entries []*entry, outcome fate, held func(*entry) bool) health.Verdict {
+// removeAll removes custom resources first, while the operator that has to finalize them still runs. An object for which held
+// returns true stays as it is, unless a bundle adopts it.
+func (s *Syncer) removeAll(ctx context.Context, entries []*entry, scope removalScope, held func(*entry) bool) health.Verdict {
 	for _, known := range entries {
 		if known.droppedAt.IsZero() {
 			known.droppedAt = s.Health.Clock.Now()
@@ -88,11 +89,12 @@ func (s *Session) removeInOrder(ctx context.Context, entries []*entry, outcome f
 			if catalog.IsCustom(known.Group) != thirdParty {
 				continue
 			}
-			verdict, err := s.remove(ctx, known, outcome, held(known))
+			verdict, err := s.remove(ctx, known, scope, held(known))
 			if err != nil {
 				verdict = s.verdictOn(&Object{Ref: known.Ref}, err)
 			}
-			if s.RecheckIn(verdict.RecheckIn); verdict.Worse(worst) {
+			s.RecheckIn(verdict.RecheckIn)
+			if verdict.Worse(worst) {
 				worst = verdict.About("removing " + known.String())
 			}
 		}
@@ -103,24 +105,24 @@ func (s *Session) removeInOrder(ctx context.Context, entries []*entry, outcome f
 	return worst
 }
 
-func (s *Session) remove(ctx context.Context, known *entry, outcome fate, held bool) (health.Verdict, error) {
-	claimants, err := s.claimantsOf(ctx, known.Ref)
-	if len(claimants) == 0 {
-		s.Exchange.retract(known.Ref, s.Owner)
+func (s *Syncer) remove(ctx context.Context, known *entry, scope removalScope, held bool) (health.Verdict, error) {
+	adopters, err := s.adoptersOf(ctx, known.Ref)
+	if len(adopters) == 0 {
+		s.Handover.retract(known.Ref, s.Owner)
 	}
-	if err != nil || (held && len(claimants) == 0) {
+	if err != nil || (held && len(adopters) == 0) {
 		return health.Healthy(), err
 	}
 	resource, current, err := s.find(ctx, known)
 	if err != nil {
 		return health.Verdict{}, err
 	}
-	step, err := s.stepFor(ctx, known, current, outcome)
+	step, err := s.stepFor(ctx, known, current, scope)
 	if err != nil {
 		return health.Verdict{}, err
 	}
-	if step.isFinal(known, current, outcome) {
-		if verdict := s.passOn(known, current, claimants); !verdict.Fine() {
+	if step.isFinal(known, current, scope) {
+		if verdict := s.handOver(known, current, adopters); !verdict.Fine() {
 			return verdict, nil
 		}
 	}
@@ -132,7 +134,7 @@ func (s *Session) remove(ctx context.Context, known *entry, outcome fate, held b
 	case leave, spare:
 		err = s.release(ctx, resource, current)
 	case destroy:
-		s.noteClaims(known, current)
+		s.notePVCs(known, current)
 		if err := s.delete(ctx, resource, current); err != nil {
 			return health.Verdict{}, err
 		}
@@ -142,33 +144,36 @@ func (s *Session) remove(ctx context.Context, known *entry, outcome fate, held b
 		}
 		gone = true
 	}
-	claimsLeft := false
-	if err == nil && gone && len(known.ClaimPrefixes) > 0 {
-		claimsLeft, err = s.visitClaims(ctx, known, outcome == deleteAll && len(claimants) == 0)
+	pvcsLeft := false
+	if err == nil && gone && len(known.PVCPrefixes) > 0 {
+		pvcsLeft, err = s.findPVCs(ctx, known, scope == deleteAll && len(adopters) == 0)
 	}
 	if err != nil {
 		return health.Verdict{}, err
 	}
 	if step != forget && current.GetLabels()[v1alpha1.LabelOwner] != "" {
-		s.wake(claimants...)
+		s.wake(adopters...)
 	}
-	s.strikeOff(known, step == spare, claimsLeft, outcome)
+	s.strikeOff(known, step == spare, pvcsLeft, scope)
 	return health.Healthy(), nil
 }
 
-// strikeOff ends the management of an object, and keeps an entry for what DeleteAll may still take.
-func (s *Session) strikeOff(known *entry, spared, claimsLeft bool, outcome fate) {
-	s.Exchange.retract(known.Ref, s.Owner)
+// strikeOff takes an object out of the inventory. It keeps a retired entry if something is left for DeleteAll to delete.
+func (s *Syncer) strikeOff(known *entry, spared, pvcsLeft bool, scope removalScope) {
+	s.Handover.retract(known.Ref, s.Owner)
 	s.Memory.dirty = true
 	delete(s.Memory.seen, known.Ref)
-	if (spared || claimsLeft) && outcome.retires() {
-		*known = entry{Ref: known.Ref, Version: known.Version, ClaimPrefixes: known.ClaimPrefixes, Retired: true, Spared: spared}
+	s.Memory.written.Forget(known.Ref)
+	if (spared || pvcsLeft) && scope.retires() {
+		*known = entry{InventoryEntry: assignment.InventoryEntry{
+			Ref: known.Ref, Version: known.Version, PVCPrefixes: known.PVCPrefixes, Retired: true, Spared: spared,
+		}}
 	} else {
 		delete(s.Memory.entries, known.Ref)
 	}
 }
 
-func (s *Session) find(ctx context.Context, known *entry) (schema.GroupVersionResource, *live.Object, error) {
+func (s *Syncer) find(ctx context.Context, known *entry) (schema.GroupVersionResource, *live.Object, error) {
 	mapped := s.mapping(schema.GroupVersionKind{Group: known.Group, Version: known.Version, Kind: known.Kind})
 	if meta.IsNoMatchError(mapped.err) {
 		mapped.RESTMapping, mapped.err = s.Mapper.RESTMapping(schema.GroupKind{Group: known.Group, Kind: known.Kind})
@@ -183,19 +188,19 @@ func (s *Session) find(ctx context.Context, known *entry) (schema.GroupVersionRe
 	return mapped.Resource, current, err
 }
 
-func (s *Session) delete(ctx context.Context, resource schema.GroupVersionResource, current *live.Object) error {
+func (s *Syncer) delete(ctx context.Context, resource schema.GroupVersionResource, current *live.Object) error {
 	if s.summary.broken != nil || current.GetDeletionTimestamp() != nil {
 		return s.summary.broken
 	}
-	return client.IgnoreNotFound(s.Writer.Resource(resource).Namespace(current.GetNamespace()).Delete(ctx, current.GetName(), metav1.DeleteOptions{
+	return client.IgnoreNotFound(s.Writer.Objects(resource, current.GetNamespace()).Delete(ctx, current.GetName(), metav1.DeleteOptions{
 		Preconditions:     metav1.NewUIDPreconditions(string(current.GetUID())),
 		PropagationPolicy: new(metav1.DeletePropagationBackground),
 	}))
 }
 
-// release stops managing an object: it takes nave's label off, and the given annotations. On a cluster that is leaving its
-// fleet, an object that stays the resource's gets another label in return.
-func (s *Session) release(ctx context.Context, resource schema.GroupVersionResource, current *live.Object, annotations ...string) error {
+// release stops managing an object: it removes nave's label and the given annotations. If the cluster is leaving its fleet, an
+// object that keeps its annotations gets LabelLeft, so that it is found when the cluster joins again.
+func (s *Syncer) release(ctx context.Context, resource schema.GroupVersionResource, current *live.Object, annotations ...string) error {
 	leaving := assignment.Leaves(s.Order) && len(annotations) == 0
 	if leaving && current.GetLabels()[v1alpha1.LabelOwner] == "" {
 		// It was released before, perhaps by this very order.
@@ -215,10 +220,10 @@ func (s *Session) release(ctx context.Context, resource schema.GroupVersionResou
 	if err != nil || string(patch) == "{}" {
 		return err
 	}
-	_, err = s.Writer.Resource(resource).Namespace(current.GetNamespace()).
+	_, err = s.Writer.Objects(resource, current.GetNamespace()).
 		Patch(ctx, current.GetName(), types.MergePatchType, patch, metav1.PatchOptions{FieldManager: names.FieldManager})
 	if apierrors.IsForbidden(err) {
-		// With its rights gone, the resource manages nothing anyway.
+		// The tenant has lost its rights, so nave cannot manage the object anyway.
 		return nil
 	}
 	return client.IgnoreNotFound(err)

@@ -35,10 +35,10 @@ func replicasOf(object *unstructured.Unstructured) (int64, bool) {
 
 var replicasPath = assignment.Path{"spec", "replicas"}
 
-// leavesReplicas reports whether a workload's replicas are an autoscaler's to set. A HorizontalPodAutoscaler neither scales
-// to zero nor from it, so nave takes those steps when the manifest does. Other scalers, such as KEDA, take them beside an
-// autoscaler of their own, but never for an App's.
-func (s *Session) leavesReplicas(ctx context.Context, object *Object, current *live.Object) bool {
+// leavesReplicas reports whether a workload's replicas are left to an autoscaler. A HorizontalPodAutoscaler scales neither to zero
+// nor from zero, so nave does that when the manifest asks for it. Other scalers, such as KEDA, do it themselves, but they never
+// scale an App's own autoscaler.
+func (s *Syncer) leavesReplicas(ctx context.Context, object *Object, current *live.Object) bool {
 	running, scalable := replicasOf(current.Unstructured)
 	switch {
 	case !scalable || !s.autoscaled(ctx, object):
@@ -47,7 +47,7 @@ func (s *Session) leavesReplicas(ctx context.Context, object *Object, current *l
 		wakes := s.Memory.entries[object.Ref].ZeroReplicas && !statesZero(object)
 		return !object.Autoscaled && !wakes && !snapshotOf(current).Manages(replicasPath)
 	case statesZero(object):
-		return s.Owner.Kind != assignment.KindApp && (!s.revised(object, current) || s.Memory.entries[object.Ref].ZeroReplicas)
+		return !s.Generated && (!s.revised(object, current) || s.Memory.entries[object.Ref].ZeroReplicas)
 	}
 	return true
 }
@@ -57,8 +57,8 @@ func statesZero(object *Object) bool {
 	return stated && wanted == 0
 }
 
-// noteScaler enters the target of a declared autoscaler, which may not exist yet when that target is applied.
-func (s *Session) noteScaler(object *Object) {
+// noteScaler remembers the target of a declared autoscaler, since the target may be applied before the autoscaler exists.
+func (s *Syncer) noteScaler(object *Object) {
 	if scaler := object.GroupVersionKind().GroupKind().String(); scaler == "HorizontalPodAutoscaler.autoscaling" || scaler == "ScaledObject.keda.sh" {
 		kind, _, _ := unstructured.NestedString(object.Object, "spec", "scaleTargetRef", "kind")
 		name, _, _ := unstructured.NestedString(object.Object, "spec", "scaleTargetRef", "name")
@@ -66,22 +66,22 @@ func (s *Session) noteScaler(object *Object) {
 	}
 }
 
-func (s *Session) autoscaled(ctx context.Context, object *Object) bool {
+func (s *Syncer) autoscaled(ctx context.Context, object *Object) bool {
 	if object.Autoscaled || s.scaled[assignment.Ref{Kind: object.Ref.Kind, Namespace: object.Ref.Namespace, Name: object.Ref.Name}] {
 		return true
 	}
 	var autoscalers autoscalingv2.HorizontalPodAutoscalerList
 	err := s.Client.List(ctx, &autoscalers, client.InNamespace(object.Ref.Namespace),
 		client.MatchingFields{ByScaleTarget: object.Ref.Kind + "/" + object.Ref.Name})
-	// One that this resource made and no longer declares is about to be pruned.
+	// An autoscaler that this resource created and no longer declares is about to be pruned.
 	return err == nil && slices.ContainsFunc(autoscalers.Items, func(autoscaler autoscalingv2.HorizontalPodAutoscaler) bool {
 		ref := assignment.Ref{Group: autoscalingv2.GroupName, Kind: "HorizontalPodAutoscaler", Namespace: autoscaler.Namespace, Name: autoscaler.Name}
 		return s.declared[ref] || autoscaler.Labels[v1alpha1.LabelOwner] != names.OwnerID(s.Owner)
 	})
 }
 
-// Scale gives a workload whose new content is held back the replicas of that content, since shares change at once.
-func (s *Session) Scale(ctx context.Context, object *Object) {
+// Scale sets the replicas of a workload whose new content is not admitted yet, since a change of the share must not wait.
+func (s *Syncer) Scale(ctx context.Context, object *Object) {
 	if object.obstacle != nil {
 		return
 	}

@@ -22,8 +22,8 @@ import (
 )
 
 const (
-	// neverStored is a resource version that no object has. An apply that carries it creates a missing object and is
-	// refused for an existing one, so that nobody's object is taken between a look and a write.
+	// neverStored is a resource version that no object has. An apply that carries it creates a missing object and is refused for
+	// an existing one. So nave cannot overwrite an object that somebody creates between nave's read and its write.
 	neverStored = "1"
 	// conflictRetries is how often an update is worked out again at once, when a controller has just written the object's status.
 	conflictRetries = 3
@@ -32,27 +32,28 @@ const (
 var (
 	dryRun = []string{metav1.DryRunAll}
 
-	// beyondApply is how a server-side apply refuses what kubectl's own apply takes: a list that repeats or omits a key, and
-	// a null in a custom resource. Of several unknown fields it names one at random, so another write has to name them all.
+	// beyondApply matches a server-side apply's refusal of what client-side apply accepts: a list that repeats or omits a key, and
+	// a null in a custom resource. It also matches the refusal of unknown fields, of which an apply names one at random, while
+	// another kind of write names them all.
 	beyondApply = regexp.MustCompile(`duplicate entries for key|associative list (with|without) keys|Invalid value: "null"|^failed to create typed patch object (?s:.*)field not declared`)
-	// misfit is how it names a field that does not fit a schema.
+	// misfit matches how the API server names a field that does not fit a schema.
 	misfit = regexp.MustCompile(`(^|\s)\.\S+: `)
 )
 
 // sent is a write, or its dry run.
 type sent struct {
 	before, after *live.Object
-	// whole says that it was no apply.
+	// whole says that the whole object was written, and not by server-side apply.
 	whole bool
-	// cleared names the fields of others that had to go.
+	// cleared names the fields of other managers that had to be removed.
 	cleared []string
 }
 
-// send makes an object match its manifest. With a current object it writes to that very object only, and with none to no object that exists.
-func (s *Session) send(ctx context.Context, object *Object, current *live.Object, dryRun []string) (sent, error) {
+// send makes an object match its manifest. If current is set, it writes only to the object with that UID. If not, it only creates.
+func (s *Syncer) send(ctx context.Context, object *Object, current *live.Object, dryRun []string) (sent, error) {
 	request := s.request(object, dryRun)
 	if current == nil {
-		return request.create(ctx, s.marks(object).On(object.Object))
+		return request.create(ctx, s.marks(object, false).On(object.Object))
 	}
 	for retries := conflictRetries; ; retries-- {
 		plan := s.change(ctx, object, current).Plan()
@@ -66,7 +67,7 @@ func (s *Session) send(ctx context.Context, object *Object, current *live.Object
 			return result, err
 		}
 		fresh, _ := s.fetch(ctx, object.Ref, object.resource)
-		if fresh == nil || fresh.GetUID() != current.GetUID() || s.owns(fresh) != s.owns(current) || s.foreign(fresh) != s.foreign(current) || s.claim(fresh) != nil {
+		if fresh == nil || fresh.GetUID() != current.GetUID() || s.owns(fresh) != s.owns(current) || s.foreign(fresh) != s.foreign(current) || s.checkOwner(fresh) != nil {
 			return result, err
 		}
 		current = fresh
@@ -79,8 +80,8 @@ type request struct {
 	dryRun  []string
 }
 
-func (s *Session) request(object *Object, dryRun []string) request {
-	return request{objects: s.Writer.Resource(object.resource).Namespace(object.Ref.Namespace), dryRun: dryRun}
+func (s *Syncer) request(object *Object, dryRun []string) request {
+	return request{objects: s.Writer.Objects(object.resource, object.Ref.Namespace), dryRun: dryRun}
 }
 
 func (r request) create(ctx context.Context, manifest *unstructured.Unstructured) (sent, error) {
@@ -106,7 +107,8 @@ func (r request) update(ctx context.Context, plan fields.Plan, current *live.Obj
 	var refusal error
 	if !plan.NeedsWhole {
 		var updated *live.Object
-		if updated, refusal = apply(current); !refusedFor(refusal, beyondApply) && !hasStaleManager(refusal) {
+		updated, refusal = apply(current)
+		if !refusedFor(refusal, beyondApply) && !hasStaleManager(refusal) {
 			return sent{before: current, after: updated}, refusal
 		}
 	}
@@ -116,7 +118,8 @@ func (r request) update(ctx context.Context, plan fields.Plan, current *live.Obj
 	}
 	updated, err := r.rewrite(ctx, whole, current)
 	if err == nil && r.dryRun == nil {
-		// The content is in place. This only lists its fields as an apply does, where it can, so that the next apply has nothing to add.
+		// The content is in place. This apply, if it is accepted, only updates managedFields, so that the next apply has nothing
+		// to change.
 		if listed, err := apply(updated); err == nil {
 			updated = listed
 		}
@@ -129,15 +132,15 @@ func refusedFor(err error, cause *regexp.Regexp) bool {
 	return answered && cause.MatchString(status.Message)
 }
 
-// hasStaleManager reports whether an apply has failed over the stored object. The API server reads that in the API version
-// of each manager, such as an operator that writes its status, and an older version may lack one of its fields.
+// hasStaleManager reports whether an apply has failed because of the stored object. The API server converts the stored object to
+// the API version of each of its field managers, such as an operator, and an older version may lack one of the object's fields.
 func hasStaleManager(err error) bool {
 	status, _ := kube.StatusOf(err)
 	return status.Code == http.StatusInternalServerError && status.Reason == metav1.StatusReasonUnknown &&
 		misfit.MatchString(status.Message) && !strings.HasPrefix(status.Message, "failed to create typed patch object")
 }
 
-// moveManagers enters all of an object's managers under its own API version.
+// moveManagers sets the API version of all of an object's field managers to the object's own.
 func moveManagers(object *unstructured.Unstructured) {
 	managers := object.GetManagedFields()
 	for i := range managers {
@@ -162,8 +165,8 @@ func (r request) post(ctx context.Context, manifest *unstructured.Unstructured) 
 	return wrap(r.objects.Create(ctx, manifest, metav1.CreateOptions{FieldManager: names.FieldManager, FieldValidation: metav1.FieldValidationStrict, DryRun: r.dryRun}))
 }
 
-// rewrite replaces an object, unless that has changed since it was read. As a patch it needs no further right than an
-// apply, and as a JSON patch it can hold a null.
+// rewrite replaces an object, unless the object has changed since it was read. It uses a JSON patch, which needs no more rights
+// than an apply and can hold a null.
 func (r request) rewrite(ctx context.Context, whole *unstructured.Unstructured, current *live.Object) (*live.Object, error) {
 	type operation struct {
 		Op    string `json:"op"`
@@ -179,7 +182,8 @@ func (r request) rewrite(ctx context.Context, whole *unstructured.Unstructured, 
 	}
 	for name := range current.Object {
 		if _, stays := whole.Object[name]; !stays {
-			// Removing a field that somebody has just removed would be an error, and no conflict.
+			// The field is added first. If somebody has just removed it, the remove alone would fail as invalid, and not as a
+			// conflict.
 			operations = append(operations, operation{"add", "/" + pointer.Replace(name), nil}, operation{"remove", "/" + pointer.Replace(name), nil})
 		}
 	}

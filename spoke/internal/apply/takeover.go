@@ -7,19 +7,19 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"nave.dev/nave/api/v1alpha1"
-	"nave.dev/nave/pkg/names"
+	"nave.dev/nave/pkg/assignment"
 	"nave.dev/nave/spoke/internal/health"
 	"nave.dev/nave/spoke/internal/live"
 )
 
-// TakeOver makes the declared objects that other resources offer this one's. It changes only their marks, so it waits for
-// no wave or dependency, and neither does the deletion of their owner. Their content follows once they are admitted.
-func (s *Session) TakeOver(ctx context.Context, objects []*Object) {
+// TakeOver adopts the declared objects that other resources offer. It changes only their label and annotations, so it waits for no
+// wave or dependency, and does not hold up the deletion of their former owner. Their content is applied once they are admitted.
+func (s *Syncer) TakeOver(ctx context.Context, objects []*Object) {
 	if s.Rules.Adopt != v1alpha1.AdoptAlways {
 		return
 	}
 	for _, object := range objects {
-		offered, found := s.Exchange.offerTo(s.Owner, object.Ref)
+		offered, found := s.Handover.offerTo(s.Owner, object.Ref)
 		if !found || object.obstacle != nil {
 			continue
 		}
@@ -30,56 +30,50 @@ func (s *Session) TakeOver(ctx context.Context, objects []*Object) {
 	}
 }
 
-func (s *Session) take(ctx context.Context, object *Object, offered offer) error {
+func (s *Syncer) take(ctx context.Context, object *Object, offered offer) error {
 	s.inheritRun(object, offered.job)
 	if err := s.Flush(ctx); err != nil {
 		return err
 	}
 	if offered.uid == "" {
-		s.Exchange.markTaken(object.Ref, offered.from)
+		s.Handover.markTaken(object.Ref, offered.from)
 		s.wake(offered.from)
 		return nil
 	}
 	current, err := s.fetch(ctx, object.Ref, object.resource)
 	if err != nil || current == nil || current.GetUID() != offered.uid || !markedFor(current, offered.from) {
-		// Another claimant may have been quicker.
+		// Another adopter may have been quicker.
 		return err
 	}
-	if current, err = s.patch(ctx, object, s.marksFor(current, offered.from)); err != nil {
+	marks := s.marks(object, !madeFor(current, offered.from))
+	// The object keeps its content for now, and so the hash of that content.
+	delete(marks.Annotations, v1alpha1.AnnotationHash)
+	// Metadata is plain data, which always encodes.
+	patch, _ := json.Marshal(metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{
+		ResourceVersion: current.GetResourceVersion(), Labels: marks.Labels, Annotations: marks.Annotations,
+	}})
+	current, err = s.patch(ctx, object, patch)
+	if err != nil {
 		return err
 	}
 	if !s.adopted(current) {
-		s.notePrefixes(s.Memory.entries[object.Ref], offered.claimPrefixes)
+		s.notePrefixes(s.Memory.entries[object.Ref], offered.pvcPrefixes)
 	}
 	s.wake(offered.from)
 	return nil
 }
 
-// markedFor reports whether an object is a resource's by its annotation or, if somebody has stripped that, is nobody else's.
+// markedFor reports whether an object's annotation names a resource, or has been stripped.
 func markedFor(object *live.Object, resource v1alpha1.ResourceID) bool {
 	owner, owned := object.Owner()
 	return !owned || owner == resource
 }
 
-// marksFor returns the patch that makes an object this resource's, unless it has changed since it was read.
-func (s *Session) marksFor(current *live.Object, from v1alpha1.ResourceID) []byte {
-	marks := metav1.ObjectMeta{
-		ResourceVersion: current.GetResourceVersion(),
-		Labels:          map[string]string{v1alpha1.LabelOwner: names.OwnerID(s.Owner)},
-		Annotations:     map[string]string{v1alpha1.AnnotationOwner: s.Owner.String()},
-	}
-	if !madeFor(current, from) {
-		marks.Annotations[v1alpha1.AnnotationAdopted] = "true"
-	}
-	// Metadata is plain data, which always encodes.
-	patch, _ := json.Marshal(metav1.PartialObjectMetadata{ObjectMeta: marks})
-	return patch
-}
-
-// inheritRun takes another resource's run of a Job for this one's, if it has the same content and this one has had none.
-func (s *Session) inheritRun(job *Object, run *jobRun) {
+// inheritRun counts another resource's run of a Job as this resource's, if it has the same content and this resource has not run
+// that content.
+func (s *Syncer) inheritRun(job *Object, run *assignment.JobRun) {
 	known := s.Memory.entries[job.Ref]
-	if !run.isOf(job) || known.Job.isOf(job) {
+	if !job.startedIn(run) || job.startedIn(known.Job) {
 		return
 	}
 	inherited := *run
@@ -87,9 +81,9 @@ func (s *Session) inheritRun(job *Object, run *jobRun) {
 	s.enterRun(known, &inherited)
 }
 
-// inheritDeletedRun keeps a claim from running a Job again that has deleted itself while its owner still declares it.
-// No object is there to be a conflict, so only the owner's ledger tells.
-func (s *Session) inheritDeletedRun(ctx context.Context, job *Object) error {
+// inheritDeletedRun keeps an adopter from repeating a Job that has deleted itself while its owner still declares it. No object
+// exists to cause a conflict, so only the owner's ledger shows that the Job has run.
+func (s *Syncer) inheritDeletedRun(ctx context.Context, job *Object) error {
 	if s.Rules.Adopt != v1alpha1.AdoptAlways || s.Memory.entries[job.Ref].Job != nil {
 		return nil
 	}
@@ -97,16 +91,16 @@ func (s *Session) inheritDeletedRun(ctx context.Context, job *Object) error {
 	if existing, err := s.fetch(ctx, job.Ref, job.resource); existing != nil || err != nil {
 		return err
 	}
-	ledgers, err := s.Exchange.Ledgers(ctx, s.Owner)
+	ledgers, err := s.Handover.Ledgers(ctx, s.Owner)
 	for _, packed := range ledgers {
-		// A ledger that cannot be read is its own resource's fault, and is reported there.
-		theirs, unreadable := Recall(packed)
-		if unreadable != nil || theirs.entries[job.Ref] == nil || !theirs.entries[job.Ref].Job.isOf(job) {
+		// A ledger that cannot be read is reported by its own resource.
+		theirs, unreadable := LoadMemory(packed)
+		if unreadable != nil || theirs.entries[job.Ref] == nil || !job.startedIn(theirs.entries[job.Ref].Job) {
 			continue
 		}
 		run := theirs.entries[job.Ref].Job
-		if !run.finished() {
-			return &verdictError{health.Progressing("waiting for the outcome of another resource's run of it")}
+		if !run.Finished() {
+			return &verdictError{health.Progressing("waiting for another resource's run of the same Job to finish")}
 		}
 		s.inheritRun(job, run)
 		break

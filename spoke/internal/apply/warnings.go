@@ -18,19 +18,19 @@ import (
 // warningCode is the code of the Warning headers that are meant for a user.
 const warningCode = 299
 
-// warnings holds what the API server has said of one object's writes, each text once.
+// warnings holds the API server's warnings about one object's writes, each text once.
 type warnings []string
 
 type warningsKey struct{}
 
-// warn keeps a warning about the object that ctx is for, if that is getting new content.
+// warn keeps a warning if ctx belongs to a write of new content.
 func warn(ctx context.Context, warning string) {
 	if heard, listening := ctx.Value(warningsKey{}).(*warnings); listening && !slices.Contains(*heard, warning) {
 		*heard = append(*heard, warning)
 	}
 }
 
-// WarningTransport passes the API server's warnings on to the Session that has caused them. client-go's own handler of
+// WarningTransport passes the API server's warnings on to the Syncer that has caused them. client-go's own handler of
 // warnings cannot tell a write from a read, a dry run or a refusal.
 type WarningTransport struct {
 	Next http.RoundTripper
@@ -52,22 +52,23 @@ func (t WarningTransport) RoundTrip(request *http.Request) (*http.Response, erro
 	return response, nil
 }
 
-// Deliver is Ensure, and also puts the API server's warnings about new content into the summary. A repair of drift would only
+// Ensure makes an admitted object exist as declared, and judges its health. An object that is not admitted is left alone, and gets
+// the verdict in waiting. The API server's warnings go into the summary, but only for new content, since a repair of drift would
 // repeat them.
-func (s *Session) Deliver(ctx context.Context, object *Object, waiting health.Verdict) Outcome {
+func (s *Syncer) Ensure(ctx context.Context, object *Object, waiting health.Verdict) Outcome {
 	var heard warnings
 	if s.changes(ctx, object) {
 		ctx = context.WithValue(ctx, warningsKey{}, &heard)
 	}
-	outcome := Outcome{Object: object, Result: s.Ensure(ctx, object, waiting)}
+	outcome := Outcome{Object: object, Result: s.ensureAny(ctx, object, waiting)}
 	if len(heard) > 0 {
 		s.summary.Warnings = append(s.summary.Warnings, heard.about(object))
 	}
 	return outcome
 }
 
-// changes reports whether an object is due for content that the cluster is not known to have.
-func (s *Session) changes(ctx context.Context, object *Object) bool {
+// changes reports whether an object is about to get content that the cluster is not known to have.
+func (s *Syncer) changes(ctx context.Context, object *Object) bool {
 	if !s.admitted(object) {
 		return false
 	}

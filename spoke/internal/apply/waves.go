@@ -11,8 +11,8 @@ import (
 	"nave.dev/nave/spoke/internal/health"
 )
 
-// foundations is the wave of the Namespaces and CRDs that state none. Nothing waits for its health: what needs one of
-// them waits for that one alone.
+// foundations is the wave of the Namespaces and CRDs that state no wave. Later waves do not wait for it: an object waits only for
+// the Namespace or CRD that it needs.
 const foundations = math.MinInt
 
 func waveOf(object *Object) int {
@@ -25,9 +25,9 @@ func waveOf(object *Object) int {
 	return 0
 }
 
-// EnsureAll ensures objects wave by wave, if the gate's verdict is fine. Within a wave nothing waits for anything's
-// health, since a Deployment may need the very Job that comes after it. What has been applied before is repaired in any case.
-func (s *Session) EnsureAll(ctx context.Context, objects []*Object, gate health.Verdict) []Outcome {
+// EnsureAll applies objects wave by wave, if the verdict in gate is fine. Objects in one wave do not wait for each other's health,
+// since a Deployment may need a Job that is applied after it. Content that was admitted earlier is repaired in any case.
+func (s *Syncer) EnsureAll(ctx context.Context, objects []*Object, gate health.Verdict) []Outcome {
 	waves := map[*Object]int{}
 	for _, object := range objects {
 		waves[object] = waveOf(object)
@@ -48,7 +48,7 @@ func (s *Session) EnsureAll(ctx context.Context, objects []*Object, gate health.
 		}
 		first := len(outcomes)
 		for _, object := range objects[:end] {
-			outcomes = append(outcomes, s.Deliver(ctx, object, gate))
+			outcomes = append(outcomes, s.Ensure(ctx, object, gate))
 		}
 		if worst := Worst(outcomes[first:]); worst.Blocks() && gate.Fine() && wave != foundations {
 			gate = worst.Awaited("wave " + strconv.Itoa(wave))

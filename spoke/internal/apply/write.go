@@ -26,10 +26,11 @@ import (
 // errExists comes from create, together with the object that is in the way.
 var errExists = errors.New("exists already")
 
-func (s *Session) create(ctx context.Context, object *Object) (*live.Object, error) {
+func (s *Syncer) create(ctx context.Context, object *Object) (*live.Object, error) {
 	created, err := s.write(ctx, object, nil)
 	if s.Owner.Namespace == "" && kube.LacksNamespace(err) {
-		if err = client.IgnoreAlreadyExists(s.Client.Create(ctx, tenant.Implied(object.Ref.Namespace))); err == nil {
+		err = client.IgnoreAlreadyExists(s.Client.Create(ctx, tenant.Implied(object.Ref.Namespace)))
+		if err == nil {
 			created, err = s.write(ctx, object, nil)
 		}
 	}
@@ -42,16 +43,13 @@ func (s *Session) create(ctx context.Context, object *Object) (*live.Object, err
 	return nil, err
 }
 
-func (s *Session) update(ctx context.Context, object *Object, current *live.Object) (*live.Object, error) {
-	prepared, err := s.prepare(ctx, object, current)
+func (s *Syncer) update(ctx context.Context, object *Object, current *live.Object) (*live.Object, error) {
+	updated, err := s.prepare(ctx, object, current)
 	if err == nil {
-		var updated *live.Object
-		if updated, err = s.write(ctx, object, prepared); err == nil {
-			return updated, nil
-		}
+		updated, err = s.write(ctx, object, updated)
 	}
 	if !changesImmutable(err) {
-		return nil, err
+		return updated, err
 	}
 	if object.GetAnnotations()[v1alpha1.AnnotationRecreate] != "true" || s.adopted(current) || catalog.Kept(current.Unstructured) {
 		return nil, s.immutable(object, current, err)
@@ -61,13 +59,13 @@ func (s *Session) update(ctx context.Context, object *Object, current *live.Obje
 	}
 	created, err := s.create(ctx, object)
 	if errors.Is(err, errExists) {
-		return nil, &verdictError{health.Progressing("is being deleted, and will be made anew")}
+		return nil, &verdictError{health.Progressing("is being deleted, and will be created again")}
 	}
 	return created, err
 }
 
-// prepare changes the metadata that no apply would.
-func (s *Session) prepare(ctx context.Context, object *Object, current *live.Object) (*live.Object, error) {
+// prepare makes the changes to metadata that an apply cannot make.
+func (s *Syncer) prepare(ctx context.Context, object *Object, current *live.Object) (*live.Object, error) {
 	switch {
 	case s.foreign(current) && current.Annotation(tenant.AnnotationImplied) == "":
 		return s.takeFields(ctx, object, current)
@@ -78,16 +76,16 @@ func (s *Session) prepare(ctx context.Context, object *Object, current *live.Obj
 	return current, nil
 }
 
-// takeFields makes nave the manager of what the manifest states, in place of kubectl or Helm. It changes no content, and
-// touches no object that would then refuse the manifest.
-func (s *Session) takeFields(ctx context.Context, object *Object, current *live.Object) (*live.Object, error) {
+// takeFields makes nave the field manager of what the manifest states, in place of kubectl or Helm. It changes no content, and
+// does nothing if the API server would then refuse the manifest.
+func (s *Syncer) takeFields(ctx context.Context, object *Object, current *live.Object) (*live.Object, error) {
 	rehearsal, err := s.send(ctx, object, current, dryRun)
 	if err != nil {
 		return nil, err
 	}
 	current = rehearsal.before
 	if len(current.Managers) == 0 {
-		// Only managers tell which lists have keys. Any apply makes the API server list all the fields under one.
+		// Only managedFields tell which lists have keys. Any apply makes the API server list all fields under one manager.
 		bare := &unstructured.Unstructured{}
 		bare.SetGroupVersionKind(object.GroupVersionKind())
 		bare.SetName(object.Ref.Name)
@@ -109,24 +107,24 @@ func (s *Session) takeFields(ctx context.Context, object *Object, current *live.
 	return s.patch(ctx, object, patch)
 }
 
-// replace deletes an object to make way for its new content, once the API server has said that it would take that.
-func (s *Session) replace(ctx context.Context, object *Object, current *live.Object) error {
+// replace deletes an object so that it can be created anew, but only if a dry run shows that the new content would be accepted.
+func (s *Syncer) replace(ctx context.Context, object *Object, current *live.Object) error {
 	if err := s.creatable(ctx, object); err != nil {
 		return err
 	}
 	if known := s.Memory.entries[object.Ref]; known.Applied != "" {
 		known.Applied, s.Memory.dirty = "", true
 	}
-	s.sighting(object.Ref).content = ""
+	s.memoryOf(object.Ref).content = ""
 	if err := s.Flush(ctx); err != nil {
 		return err
 	}
 	return s.delete(ctx, object.resource, current)
 }
 
-// creatable fails unless the API server would create an object from the manifest, were there none.
-func (s *Session) creatable(ctx context.Context, object *Object) error {
-	_, err := s.request(object, dryRun).post(ctx, s.marks(object).On(object.Object))
+// creatable fails unless the API server would create an object from the manifest if none existed.
+func (s *Syncer) creatable(ctx context.Context, object *Object) error {
+	_, err := s.request(object, dryRun).post(ctx, s.marks(object, false).On(object.Object))
 	// A quota counts the old object as well, and has room again once that is gone.
 	if apierrors.IsAlreadyExists(err) || overQuota(err) {
 		return nil
@@ -134,14 +132,14 @@ func (s *Session) creatable(ctx context.Context, object *Object) error {
 	return err
 }
 
-// write makes the current object match its manifest, or with none creates it.
-func (s *Session) write(ctx context.Context, object *Object, current *live.Object) (*live.Object, error) {
+// write makes the current object match its manifest. If current is nil, it creates the object.
+func (s *Syncer) write(ctx context.Context, object *Object, current *live.Object) (*live.Object, error) {
 	if err := s.Flush(ctx); err != nil {
 		return nil, err
 	}
 	written, err := s.send(ctx, object, current, nil)
 	if err != nil {
-		s.sighting(object.Ref).doubtful = true
+		s.Memory.written.Doubt(object.Ref)
 		return nil, err
 	}
 	// A repair has its own event.
@@ -152,13 +150,13 @@ func (s *Session) write(ctx context.Context, object *Object, current *live.Objec
 	return written.after, nil
 }
 
-func (s *Session) patch(ctx context.Context, object *Object, patch []byte) (*live.Object, error) {
-	patched, err := s.Writer.Resource(object.resource).Namespace(object.Ref.Namespace).
-		Patch(ctx, object.Ref.Name, types.MergePatchType, patch, metav1.PatchOptions{FieldManager: names.FieldManager})
+func (s *Syncer) patch(ctx context.Context, object *Object, patch []byte) (*live.Object, error) {
+	patched, err := wrap(s.Writer.Objects(object.resource, object.Ref.Namespace).
+		Patch(ctx, object.Ref.Name, types.MergePatchType, patch, metav1.PatchOptions{FieldManager: names.FieldManager}))
 	if err != nil {
-		s.sighting(object.Ref).doubtful = true
+		s.Memory.written.Doubt(object.Ref)
 		return nil, err
 	}
-	s.sighting(object.Ref).ResourceVersion = patched.GetResourceVersion()
-	return live.Wrap(patched), nil
+	s.Memory.written.Put(object.Ref, patched)
+	return patched, nil
 }

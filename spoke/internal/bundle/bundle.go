@@ -12,20 +12,17 @@ import (
 	"nave.dev/nave/spoke/internal/local"
 )
 
-// Reconciler implements local.Reconciler.
-type Reconciler struct{}
-
-// Accept implements local.Reconciler.
-func (Reconciler) Accept(payload assignment.Content) error {
-	return assignment.Decode(payload.Spec, &assignment.Bundle{})
+// Kind returns how to run Bundles and ClusterBundles.
+func Kind() local.Kind {
+	return local.Kind{Traits: apply.Traits{HandsOver: true}, Accept: local.Decodes[assignment.Bundle], Run: local.WithSpec(run), Adopts: adopts}
 }
 
-// Run implements local.Reconciler.
-func (Reconciler) Run(ctx context.Context, work local.Work) (v1alpha1.AssignmentStatus, error) {
+func adopts(payload assignment.Content) bool {
 	var spec assignment.Bundle
-	if err := assignment.Decode(work.Spec, &spec); err != nil {
-		return v1alpha1.AssignmentStatus{}, err
-	}
+	return assignment.Decode(payload.Spec, &spec) == nil && spec.Adopt == v1alpha1.AdoptAlways
+}
+
+func run(ctx context.Context, work local.Work, spec assignment.Bundle) (v1alpha1.AssignmentStatus, error) {
 	work.Rules = spec.BundleRules
 	objects := work.Declare(work.Objects)
 	work.TakeOver(ctx, objects)
@@ -46,10 +43,8 @@ func (Reconciler) Run(ctx context.Context, work local.Work) (v1alpha1.Assignment
 	serving, hasWorkloads := apply.Serving(outcomes)
 	report.Available = serving || (!hasWorkloads && verdict.Fine())
 	report.Units, report.Unverified = units(work.Order.Share, outcomes), apply.Unverified(outcomes)
-	report.Retained = work.Retained()
-	var err error
-	report.Detail, err = detail(spec, outcomes)
-	return report, err
+	report.Retained, report.Detail = work.Retained(), detail(spec, outcomes)
+	return report, nil
 }
 
 func dependencies(owner v1alpha1.ResourceID, references []v1alpha1.BundleReference) []v1alpha1.ResourceID {
@@ -83,7 +78,8 @@ func units(shares []v1alpha1.UnitShare, outcomes []apply.Outcome) []v1alpha1.Uni
 			sum.OverQuota += outcome.Replicas.OverQuota
 		}
 		verdict := apply.Worst(byName[share.Name])
-		if verdict.Replicas = sum; sum.Wanted == 0 && !verdict.Fine() {
+		verdict.Replicas = sum
+		if sum.Wanted == 0 && !verdict.Fine() {
 			verdict.Replicas.Wanted = share.Replicas
 		}
 		statuses = append(statuses, local.Unit(share.Name, verdict))

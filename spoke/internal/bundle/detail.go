@@ -16,7 +16,7 @@ import (
 )
 
 // detail reports on single objects, within the bounds of a report.
-func detail(spec assignment.Bundle, outcomes []apply.Outcome) (string, error) {
+func detail(spec assignment.Bundle, outcomes []apply.Outcome) string {
 	d := assignment.BundleDetail{Fields: fieldValues(spec.StatusFields, outcomes)}
 	for _, outcome := range outcomes {
 		if outcome.Health == v1alpha1.HealthUnchecked {
@@ -35,15 +35,17 @@ func detail(spec assignment.Bundle, outcomes []apply.Outcome) (string, error) {
 	slices.SortStableFunc(d.Objects, assignment.WorstFirst)
 	d.Objects = d.Objects[:min(len(d.Objects), assignment.MaxObjects)]
 	slices.SortStableFunc(d.Mirrors, func(a, b assignment.Mirror) int { return len(a.Status) - len(b.Status) })
-	return local.Detail(&d, func() bool {
-		if len(d.Mirrors) > 0 {
+	// A detail that is too large loses its largest statuses first, and then half of the rest at a time.
+	for {
+		switch encoded := local.Detail(d); {
+		case encoded != "" || len(d.Mirrors)+len(d.Objects)+len(d.Fields) == 0:
+			return encoded
+		case len(d.Mirrors) > 0:
 			d.Mirrors, d.Unmirrored = d.Mirrors[:len(d.Mirrors)-1], d.Unmirrored+1
-			return true
+		default:
+			d.Objects, d.Fields = d.Objects[:len(d.Objects)/2], d.Fields[:len(d.Fields)/2]
 		}
-		shrinks := len(d.Objects)+len(d.Fields) > 0
-		d.Objects, d.Fields = d.Objects[:len(d.Objects)/2], d.Fields[:len(d.Fields)/2]
-		return shrinks
-	})
+	}
 }
 
 func objectStatus(outcome apply.Outcome) v1alpha1.ObjectStatus {
@@ -87,7 +89,7 @@ func fieldValues(fields []v1alpha1.StatusField, outcomes []apply.Outcome) (value
 	return values
 }
 
-// readable returns what may be brought back of an object: of one that came out of a Secret, its status only.
+// readable returns the part of an object that may be sent to the hub. If the manifest came from a Secret, that is only the status.
 func readable(outcome apply.Outcome) *unstructured.Unstructured {
 	if !assignment.Confidential(outcome.Unstructured) {
 		return outcome.Live

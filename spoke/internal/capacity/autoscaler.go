@@ -33,7 +33,7 @@ const (
 )
 
 var (
-	// statusNamespaces are few, since whoever can write a ConfigMap there can draw work to the cluster.
+	// statusNamespaces is a short list, since whoever can write a ConfigMap in one of them can attract work to the cluster.
 	statusNamespaces = []string{metav1.NamespaceSystem, "openshift-machine-api"}
 
 	// sizesInText finds a node group's sizes in the status of a Cluster Autoscaler that does not write YAML.
@@ -135,7 +135,8 @@ func readNodePools(pools []nodePool) *v1alpha1.NodeAutoscaler {
 	return &v1alpha1.NodeAutoscaler{Name: karpenter, AtLimit: !slices.ContainsFunc(pools, nodePool.belowLimits)}
 }
 
-// belowLimits goes by what every node adds to. A pool that has all its GPUs can still add a node without any.
+// belowLimits checks only the limits that every node counts against. A pool that has all its GPUs can still add a node without
+// any.
 func (p nodePool) belowLimits() bool {
 	for _, name := range []corev1.ResourceName{corev1.ResourceCPU, corev1.ResourceMemory, "nodes"} {
 		if limit, limited := p.Spec.Limits[name]; limited && limit.Cmp(p.Status.Resources[name]) <= 0 {

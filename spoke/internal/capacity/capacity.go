@@ -24,7 +24,7 @@ const (
 // amounts counts CPU in thousandths, and every other resource in its unit.
 type amounts map[corev1.ResourceName]int64
 
-// measure returns the room on the nodes that the pods leave. It does not depend on the order of either, and never
+// measure returns the room that the pods leave on the nodes. The result does not depend on how either list is sorted, and never
 // states more room than there is.
 func measure(nodes []corev1.Node, all []*pods.Pod) *v1alpha1.Capacity {
 	usable := slices.DeleteFunc(slices.Clone(nodes), func(node corev1.Node) bool { return !takesPods(&node) })
@@ -49,7 +49,7 @@ func measure(nodes []corev1.Node, all []*pods.Pod) *v1alpha1.Capacity {
 				free[name] += left[name]
 			}
 		}
-		// A node whose taints cannot all be stated is no room that the hub may count on.
+		// The hub must not count on a node whose taints do not all fit in the report.
 		if taints := barriers(node); len(taints) <= maxTaints {
 			groups = append(groups, group{count: 1, free: left, taints: taints})
 			grouped, kinds = append(grouped, *node), append(kinds, familyKey(slices.Sorted(maps.Keys(left)), taints))
@@ -119,7 +119,7 @@ func (a amounts) add(list corev1.ResourceList) {
 	}
 }
 
-// keepForemost drops the resources that the status has no place for, and never one that every pod needs.
+// keepForemost drops the resources that do not fit in the status, but never one that every pod needs.
 func (a amounts) keepForemost() {
 	others := slices.DeleteFunc(slices.Sorted(maps.Keys(a)), basic)
 	for ; len(a) > maxResources; others = others[:len(others)-1] {

@@ -124,7 +124,7 @@ func TestMergedGroupsNeverPromiseRoomThatNoNodeHas(t *testing.T) {
 		}
 		got := measure(nodes, nil)
 		if diff := cmp.Diff(got, measure(rapid.Permutation(nodes).Draw(t, "order"), nil)); diff != "" {
-			t.Fatalf("the order of the nodes matters: %s", diff)
+			t.Fatalf("shuffling the nodes changes the result: %s", diff)
 		}
 		counted := 0
 		for _, g := range got.NodeGroups {

@@ -35,7 +35,7 @@ func condense(nodes []group, limit int) []v1alpha1.NodeGroup {
 	families := familiesOf(nodes)
 	families = families[:min(len(families), limit)]
 	for excess := countGroups(families) - limit; excess > 0; excess = countGroups(families) - limit {
-		// Merging by halves keeps the costs fresh at far less work than one merge at a time.
+		// Merging half of the excess at a time keeps the costs nearly up to date, for far less work than one merge at a time.
 		mergeCheapest(families, (excess+1)/2)
 	}
 	var condensed []v1alpha1.NodeGroup
@@ -55,7 +55,7 @@ func familiesOf(nodes []group) []*family {
 		all := slices.Sorted(maps.Keys(node.free))
 		key := familyKey(all, node.taints) + strconv.Itoa(int(node.labelSet))
 		if byKey[key] == nil {
-			byKey[key] = &family{key: key, total: amounts{}, resources: inOrderOfScarcity(all)}
+			byKey[key] = &family{key: key, total: amounts{}, resources: scarcestFirst(all)}
 		}
 		byKey[key].add(node)
 	}
@@ -79,7 +79,7 @@ func familyKey(resources []corev1.ResourceName, taints []v1alpha1.Taint) string 
 	return key.String()
 }
 
-func inOrderOfScarcity(sorted []corev1.ResourceName) []corev1.ResourceName {
+func scarcestFirst(sorted []corev1.ResourceName) []corev1.ResourceName {
 	return append(slices.DeleteFunc(slices.Clone(sorted), basic),
 		corev1.ResourceCPU, corev1.ResourceMemory, corev1.ResourcePods, corev1.ResourceEphemeralStorage)
 }
@@ -94,8 +94,8 @@ func (f *family) add(node group) {
 
 func (f *family) compare(a, b group) int {
 	for _, name := range f.resources {
-		if order := cmp.Compare(b.free[name], a.free[name]); order != 0 {
-			return order
+		if sign := cmp.Compare(b.free[name], a.free[name]); sign != 0 {
+			return sign
 		}
 	}
 	return 0

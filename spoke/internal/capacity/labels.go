@@ -44,7 +44,7 @@ type labelling struct {
 	report v1alpha1.NodeLabels
 }
 
-// describeLabels states as many of the nodes' labels as fit, and returns each node's set. The nodes are in a fixed order.
+// describeLabels reports as many of the nodes' labels as fit, and returns each node's label set. The nodes must be sorted.
 func describeLabels(nodes []corev1.Node, kinds []string) (*v1alpha1.NodeLabels, []int32) {
 	if len(nodes) == 0 {
 		return nil, nil
@@ -76,7 +76,8 @@ func keysOf(nodes []corev1.Node) []*labelKey {
 				key = &labelKey{name: name, values: map[string]bool{}}
 				byName[name] = key
 			}
-			if key.nodes++; len(key.values) <= maxLabelSets {
+			key.nodes++
+			if len(key.values) <= maxLabelSets {
 				key.values[value] = true
 			}
 		}
@@ -102,7 +103,8 @@ func (l *labelling) state(key *labelKey) bool {
 	case variants == 1:
 		next.Common = with(next.Common, key.name, l.nodes[0].Labels[key.name])
 	default:
-		if next.Sets, setOf = l.split(key.name); len(next.Sets) > maxLabelSets || l.families(setOf) > max(l.families(l.setOf), maxLabelSets) {
+		next.Sets, setOf = l.split(key.name)
+		if len(next.Sets) > maxLabelSets || l.families(setOf) > max(l.families(l.setOf), maxLabelSets) {
 			return false
 		}
 	}
@@ -137,7 +139,7 @@ func (l *labelling) split(key string) (sets []v1alpha1.LabelSet, setOf []int32) 
 	return sets, setOf
 }
 
-// families counts the groups that the nodes need at least. Labels must not crowd a kind of node out of the report.
+// families counts the groups that the nodes need at least. More label sets must not push a kind of node out of the report.
 func (l *labelling) families(setOf []int32) int {
 	type family struct {
 		kind string

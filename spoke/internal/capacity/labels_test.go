@@ -47,7 +47,7 @@ func TestStatedLabelsAreBoundedAndTrue(t *testing.T) {
 		}
 		got := measure(nodes, nil)
 		if diff := cmp.Diff(got, measure(rapid.Permutation(nodes).Draw(t, "order"), nil)); diff != "" {
-			t.Fatalf("the order of the nodes matters: %s", diff)
+			t.Fatalf("shuffling the nodes changes the result: %s", diff)
 		}
 		labels := got.NodeLabels
 		if len(labels.Common) > maxLabels || len(labels.Sets) > maxLabelSets || len(labels.Omitted) > maxOmitted || sizeOf(labels) > maxLabelBytes {

@@ -12,15 +12,16 @@ import (
 )
 
 const (
-	// autoscalerInterval is how often to look for a node autoscaler. A watch would hear of its status every few seconds.
+	// autoscalerInterval is how often to look for a node autoscaler. A watch would get an event for its status every few seconds.
 	autoscalerInterval = 15 * time.Second
-	// admissionInterval is how long an answer of the API server's admission is believed, and admissionRetry how long a failure is.
+	// admissionInterval is how long the result of a dry run is reused, and admissionRetry how soon a failed dry run is repeated.
 	admissionInterval, admissionRetry = time.Hour, 5 * time.Minute
 
 	lookTimeout = 5 * time.Second
 )
 
-// platform remembers what the nodes do not tell of a cluster. A look that fails keeps the last answer, and the report goes out.
+// platform remembers what the nodes do not show about a cluster. If a lookup fails, the last answer is kept, and the capacity is
+// still reported.
 type platform struct {
 	core corev1client.CoreV1Interface
 

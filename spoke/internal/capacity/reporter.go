@@ -18,6 +18,7 @@ import (
 
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/pkg/kube"
+	"nave.dev/nave/pkg/pace"
 	"nave.dev/nave/spoke/internal/link"
 	"nave.dev/nave/spoke/internal/pods"
 )
@@ -33,7 +34,7 @@ const (
 	recheck = time.Minute
 )
 
-// Reporter keeps the SpokeCluster's status.capacity true.
+// Reporter keeps the SpokeCluster's status.capacity up to date.
 type Reporter struct {
 	nodes cache.Cache
 	pods  *pods.Index
@@ -41,7 +42,7 @@ type Reporter struct {
 	// platform outlives a connection to the hub. Only the one Run uses it.
 	platform platform
 	// wanted says that a report on a share waits for the capacity.
-	changed, wanted chan struct{}
+	changed, wanted pace.Signal
 
 	// noticed counts changes, and covered is the count that the hub has been told of.
 	noticed, covered atomic.Uint64
@@ -53,7 +54,7 @@ func NewReporter(mgr manager.Manager, index *pods.Index, clock clock.Clock) (*Re
 	if err != nil {
 		return nil, fmt.Errorf("make a client for the capacity: %w", err)
 	}
-	r := &Reporter{nodes: mgr.GetCache(), pods: index, clock: clock, platform: platform{core: core}, changed: make(chan struct{}, 1), wanted: make(chan struct{}, 1)}
+	r := &Reporter{nodes: mgr.GetCache(), pods: index, clock: clock, platform: platform{core: core}, changed: pace.NewSignal(), wanted: pace.NewSignal()}
 	index.OnChange(func(pod *pods.Pod) {
 		if pod.NodeName != "" {
 			r.notify()
@@ -62,28 +63,21 @@ func NewReporter(mgr manager.Manager, index *pods.Index, clock clock.Clock) (*Re
 	return r, nil
 }
 
-// Mark returns a test of whether the hub has been told of every change so far.
+// Mark returns a function that reports whether the hub has been told of every change up to now.
 func (r *Reporter) Mark() (reported func() bool) {
 	mark := r.noticed.Load()
 	if r.covered.Load() < mark {
-		signal(r.wanted)
+		r.wanted.Send()
 	}
 	return func() bool { return r.covered.Load() >= mark }
 }
 
 func (r *Reporter) notify() {
 	r.noticed.Add(1)
-	signal(r.changed)
+	r.changed.Send()
 }
 
-func signal(to chan<- struct{}) {
-	select {
-	case to <- struct{}{}:
-	default:
-	}
-}
-
-// Run is a link.Worker.
+// Run is a link.Task.
 func (r *Reporter) Run(ctx context.Context, hub link.Connection) error {
 	informer, err := r.nodes.GetInformer(ctx, &corev1.Node{})
 	if err != nil {

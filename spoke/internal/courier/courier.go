@@ -1,5 +1,5 @@
-// Package courier carries Assignments from the spoke's mailbox on the hub into the spoke's own storage, and reports
-// back. It knows nothing of kinds.
+// Package courier copies Assignments from the spoke's mailbox on the hub to the spoke's own API server, and writes the reports
+// back. It treats all kinds of resource alike.
 package courier
 
 import (
@@ -28,9 +28,10 @@ import (
 )
 
 const (
-	workers = 8
-	// tripPause keeps a link that breaks each watch at once from costing a list each time.
-	tripPause = 500 * time.Millisecond
+	// concurrency is how many Assignments are synced at once.
+	concurrency = 8
+	// rewatchPause limits how often the mailbox is listed when the connection breaks each watch at once.
+	rewatchPause = 500 * time.Millisecond
 )
 
 // Courier serves one spoke.
@@ -41,53 +42,55 @@ type Courier struct {
 	Cache  cache.Informers
 	Runner *local.Runner
 	Meter  *meter.Meter
-	// MarkCapacity returns a test of whether the hub has been told of the pods that are on nodes now.
+	// MarkCapacity returns a function that reports whether the hub's view of the capacity includes the pods that are on nodes now.
 	MarkCapacity func() (reported func() bool)
 	Clock        clock.PassiveClock
 }
 
-// trip is the courier's work on one unbroken view of the mailbox.
-type trip struct {
+// mailboxSync is the courier's state during one unbroken watch of the mailbox.
+type mailboxSync struct {
 	Courier
 	hub     link.Connection
 	mailbox toolscache.Store
 	queue   workqueue.TypedRateLimitingInterface[string]
-	// searched says that the spoke has been searched for leftovers, on this trip or an earlier one.
+	// searched says that the spoke has been searched for leftovers, during this watch or an earlier one.
 	searched *atomic.Bool
-	// progress holds the reports that tell of no more than that.
-	progress pace.Holds[string]
+	// delayed holds the Progressing reports that have not been sent yet.
+	delayed pace.Holds[string]
+	// stored has the courier's writes to the spoke's copies, and reported its writes to the mailbox.
+	stored, reported kube.OwnWrites[string, *v1alpha1.Assignment]
 
 	mu             sync.Mutex
-	notes          map[string]*note
+	reportStates   map[string]*reportState
 	orphaned       map[string]bool
-	orphansChanged chan struct{}
+	orphansChanged pace.Signal
 }
 
-// Run is a link.Worker.
+// Run is a link.Task.
 func (c Courier) Run(ctx context.Context, hub link.Connection) error {
 	var searched atomic.Bool
 	for ctx.Err() == nil {
-		if err := c.travel(ctx, hub, &searched); err != nil {
+		if err := c.syncMailbox(ctx, hub, &searched); err != nil {
 			return err
 		}
-		pace.Sleep(ctx, tripPause)
+		pace.Sleep(ctx, rewatchPause)
 	}
 	return nil
 }
 
-// travel makes one trip, which ends with ctx or when the watch of the mailbox breaks.
-func (c Courier) travel(ctx context.Context, hub link.Connection, searched *atomic.Bool) error {
+// syncMailbox works until ctx ends or the watch of the mailbox breaks.
+func (c Courier) syncMailbox(ctx context.Context, hub link.Connection, searched *atomic.Bool) error {
 	ctx, stop := context.WithCancel(ctx)
 	var running sync.WaitGroup
 	defer running.Wait()
 	defer stop()
-	t := &trip{
+	m := &mailboxSync{
 		Courier: c, hub: hub, searched: searched, queue: pace.FairQueue("", names.TenantOf),
-		notes: map[string]*note{}, orphaned: map[string]bool{}, orphansChanged: make(chan struct{}, 1),
+		reportStates: map[string]*reportState{}, orphaned: map[string]bool{}, orphansChanged: pace.NewSignal(),
 	}
-	defer t.queue.ShutDown()
+	defer m.queue.ShutDown()
 
-	mailbox, err := t.watchMailbox(ctx, stop)
+	mailbox, err := m.watchMailbox(ctx, stop)
 	if err != nil {
 		return fmt.Errorf("watch the mailbox: %w", err)
 	}
@@ -98,91 +101,90 @@ func (c Courier) travel(ctx context.Context, hub link.Connection, searched *atom
 	}
 	registration, err := copies.AddEventHandler(kube.OnChange(func(before, after *v1alpha1.Assignment) {
 		if before == nil || after == nil || before.Generation != after.Generation {
-			t.queue.Add(cmp.Or(after, before).Name)
+			m.queue.Add(cmp.Or(after, before).Name)
 		}
 	}))
 	if err != nil {
 		return fmt.Errorf("watch the stored Assignments: %w", err)
 	}
 	defer func() { _ = copies.RemoveEventHandler(registration) }()
-	c.Runner.Listen(t.queue.Add)
-	c.Meter.Listen(func(id v1alpha1.ResourceID) { t.queue.AddAfter(names.Assignment(id), pace.Hold) })
+	c.Runner.Listen(m.queue.Add)
+	c.Meter.Listen(func(id v1alpha1.ResourceID) { m.queue.AddAfter(names.Assignment(id), pace.Hold) })
 
 	if c.Meter.WaitForSync(ctx) == nil && toolscache.WaitForCacheSync(ctx.Done(), mailbox.HasSynced) {
-		running.Go(func() { t.tellOfOrphans(ctx) })
-		running.Go(func() { t.findLeftovers(ctx) })
-		for range workers {
-			running.Go(func() { t.work(ctx) })
+		running.Go(func() { m.tellOfOrphans(ctx) })
+		running.Go(func() { m.findLeftovers(ctx) })
+		for range concurrency {
+			running.Go(func() { m.work(ctx) })
 		}
 	}
 	<-ctx.Done()
 	return nil
 }
 
-func (t *trip) work(ctx context.Context) {
+func (m *mailboxSync) work(ctx context.Context) {
 	for {
-		name, shutdown := t.queue.Get()
+		name, shutdown := m.queue.Get()
 		if shutdown {
 			return
 		}
-		if err := t.carry(ctx, name); err == nil {
-			t.queue.Forget(name)
+		if err := m.syncOne(ctx, name); err == nil {
+			m.queue.Forget(name)
 		} else if ctx.Err() == nil {
-			// One failure is mostly a cache that was behind.
-			if t.queue.NumRequeues(name) > 0 {
-				log.FromContext(ctx).Error(t.hub.Explain(err), "An Assignment could not be carried", "assignment", name)
+			// A first failure mostly comes from a cache that was behind, and is not logged.
+			if m.queue.NumRequeues(name) > 0 {
+				log.FromContext(ctx).Error(m.hub.Explain(err), "An Assignment could not be stored or reported on", "assignment", name)
 			}
-			t.queue.AddRateLimited(name)
+			m.queue.AddRateLimited(name)
 		}
-		t.queue.Done(name)
+		m.queue.Done(name)
 	}
 }
 
-// carry brings one Assignment in, and its report out.
-func (t *trip) carry(ctx context.Context, name string) error {
-	n := t.noteOn(name)
-	held, err := t.held(ctx, name, n)
+// syncOne stores one Assignment's order on the spoke, and sends its report to the hub.
+func (m *mailboxSync) syncOne(ctx context.Context, name string) error {
+	stored, err := m.storedCopy(ctx, name)
 	if err != nil {
 		return err
 	}
-	received := t.letterFor(name)
-	t.noteOrphan(name, received == nil && held != nil && held.Spec.State == v1alpha1.StateRun)
+	received := m.inMailbox(name)
+	m.noteOrphan(name, received == nil && stored != nil && stored.Spec.State == v1alpha1.StateRun)
 	if received == nil {
-		t.dropNote(name)
-		return t.discard(ctx, held)
+		m.forget(name)
+		return m.discard(ctx, stored)
 	}
-	refusal, err := t.receive(ctx, received, held, n)
+	refusal, err := m.receive(ctx, received, stored)
 	if err != nil {
 		return err
 	}
-	t.Runner.Arrivals.Settle(received.Spec.Resource)
-	return t.answer(ctx, received, held, refusal, n)
+	m.Runner.Arrived(received.Spec.Resource)
+	return m.answer(ctx, received, stored, refusal)
 }
 
-// note is what the courier remembers of one Assignment while a cache may be behind, or a report is held back.
-type note struct {
-	stored     *v1alpha1.Assignment
-	reported   *v1alpha1.Assignment
+// reportState is what the courier remembers about the reports on one Assignment.
+type reportState struct {
 	reportedAt time.Time
 	delay      *delay
 	// warned holds the warnings that were last sent to the hub.
 	warned []v1alpha1.WarningNotice
 }
 
-func (t *trip) noteOn(name string) *note {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if t.notes[name] == nil {
-		t.notes[name] = &note{}
+func (m *mailboxSync) reportStateOf(name string) *reportState {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.reportStates[name] == nil {
+		m.reportStates[name] = &reportState{}
 	}
-	return t.notes[name]
+	return m.reportStates[name]
 }
 
-func (t *trip) dropNote(name string) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	delete(t.notes, name)
-	t.progress.Release(name)
+func (m *mailboxSync) forget(name string) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	delete(m.reportStates, name)
+	m.stored.Forget(name)
+	m.reported.Forget(name)
+	m.delayed.Release(name)
 }
 
 func named(namespace, name string) *v1alpha1.Assignment {

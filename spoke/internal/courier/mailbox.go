@@ -19,24 +19,24 @@ import (
 	"nave.dev/nave/pkg/names"
 )
 
-// watchMailbox watches without Go's types, which would drop the fields of a newer hub unseen. It calls broken if a watch
-// ends before its time.
-func (t *trip) watchMailbox(ctx context.Context, broken func()) (toolscache.SharedIndexInformer, error) {
-	hub, err := dynamic.NewForConfig(t.hub.Config)
+// watchMailbox watches unstructured objects, since Go's types would silently drop the fields of a newer hub. It calls broken if a
+// watch ends before its timeout.
+func (m *mailboxSync) watchMailbox(ctx context.Context, broken func()) (toolscache.SharedIndexInformer, error) {
+	hub, err := dynamic.NewForConfig(m.hub.Config)
 	if err != nil {
 		return nil, err
 	}
-	mailbox := hub.Resource(v1alpha1.GroupVersion.WithResource("assignments")).Namespace(names.Mailbox(t.hub.Cluster))
+	mailbox := hub.Resource(v1alpha1.GroupVersion.WithResource("assignments")).Namespace(names.Mailbox(m.hub.Cluster))
 	var due time.Time
 	informer := toolscache.NewSharedIndexInformer(&toolscache.ListWatch{
 		ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
 			return mailbox.List(ctx, options)
 		},
 		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
-			began := t.Clock.Now()
+			began := m.Clock.Now()
 			if began.Before(due) {
-				// The hub may have been restored meanwhile. Its versions have then gone back, and a watch that resumed
-				// would wait in silence for them to catch up.
+				// The hub may have been restored from a backup meanwhile. Its resource versions would then be lower, and a resumed
+				// watch would get no events until they had caught up.
 				broken()
 			}
 			events, err := mailbox.Watch(ctx, options)
@@ -46,33 +46,33 @@ func (t *trip) watchMailbox(ctx context.Context, broken func()) (toolscache.Shar
 			return events, err
 		},
 	}, &unstructured.Unstructured{}, 0, nil)
-	t.mailbox = informer.GetStore()
+	m.mailbox = informer.GetStore()
 	if err := informer.SetTransform(func(item any) (any, error) {
 		if object, ok := item.(*unstructured.Unstructured); ok {
-			return open(object), nil
+			return decode(object), nil
 		}
 		return item, nil
 	}); err != nil {
 		return nil, err
 	}
-	// The heartbeat says when the hub is out of reach, once and with advice.
+	// The heartbeat already logs that the hub is unreachable, once and with advice.
 	if err := informer.SetWatchErrorHandler(func(_ *toolscache.Reflector, err error) {
 		log.FromContext(ctx).V(1).Info("The watch of the mailbox broke", "cause", err.Error())
 	}); err != nil {
 		return nil, err
 	}
-	_, err = informer.AddEventHandler(kube.OnChange(func(before, after *letter) {
+	_, err = informer.AddEventHandler(kube.OnChange(func(before, after *incoming) {
 		if after != nil && (before == nil || before.digest != after.digest) {
-			t.Runner.Arrivals.Announce(after.Spec)
+			m.Runner.Announce(after.Spec)
 		}
-		t.queue.Add(cmp.Or(after, before).Name)
+		m.queue.Add(cmp.Or(after, before).Name)
 	}))
 	return informer, err
 }
 
-// letterFor returns the mailbox's Assignment of a name, or nil.
-func (t *trip) letterFor(name string) *letter {
-	item, _, _ := t.mailbox.GetByKey(toolscache.NewObjectName(names.Mailbox(t.hub.Cluster), name).String())
-	received, _ := item.(*letter)
+// inMailbox returns the mailbox's Assignment with a name, or nil.
+func (m *mailboxSync) inMailbox(name string) *incoming {
+	item, _, _ := m.mailbox.GetByKey(toolscache.NewObjectName(names.Mailbox(m.hub.Cluster), name).String())
+	received, _ := item.(*incoming)
 	return received
 }

@@ -24,34 +24,29 @@ const (
 	maxOrphanBytes = 768 << 10
 )
 
-// noteOrphan records whether a copy is one that runs with no Assignment in the mailbox.
-func (t *trip) noteOrphan(name string, orphaned bool) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if t.orphaned[name] == orphaned {
+// noteOrphan remembers whether a share runs although the mailbox has no Assignment for it.
+func (m *mailboxSync) noteOrphan(name string, orphaned bool) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.orphaned[name] == orphaned {
 		return
 	}
-	if delete(t.orphaned, name); orphaned {
-		t.orphaned[name] = true
+	if orphaned {
+		m.orphaned[name] = true
+	} else {
+		delete(m.orphaned, name)
 	}
-	t.orphansHaveChanged()
-}
-
-func (t *trip) orphansHaveChanged() {
-	select {
-	case t.orphansChanged <- struct{}{}:
-	default:
-	}
+	m.orphansChanged.Send()
 }
 
 // findLeftovers searches the spoke once for each enrolment and each start of the agent.
-func (t *trip) findLeftovers(ctx context.Context) {
+func (m *mailboxSync) findLeftovers(ctx context.Context) {
 	var backoff pace.Backoff
 	var problem link.Problem
-	for !t.searched.Load() && ctx.Err() == nil {
-		if err := t.Runner.FindLeftovers(ctx); err == nil {
-			t.searched.Store(true)
-			t.orphansHaveChanged()
+	for !m.searched.Load() && ctx.Err() == nil {
+		if err := m.Runner.FindLeftovers(ctx); err == nil {
+			m.searched.Store(true)
+			m.orphansChanged.Send()
 		} else if ctx.Err() == nil {
 			problem.Log(ctx, "The cluster could not be searched for orphans", err)
 			pace.Sleep(ctx, backoff.Next())
@@ -59,13 +54,13 @@ func (t *trip) findLeftovers(ctx context.Context) {
 	}
 }
 
-// tellOfOrphans keeps the SpokeCluster's status.orphans true until ctx ends.
-func (t *trip) tellOfOrphans(ctx context.Context) {
+// tellOfOrphans keeps the SpokeCluster's status.orphans up to date until ctx ends.
+func (m *mailboxSync) tellOfOrphans(ctx context.Context) {
 	var backoff pace.Backoff
 	var problem link.Problem
 	for ctx.Err() == nil {
-		if err := t.publishOrphans(ctx); err != nil && ctx.Err() == nil {
-			problem.Log(ctx, "The hub could not be told of orphans", t.hub.Explain(err))
+		if err := m.publishOrphans(ctx); err != nil && ctx.Err() == nil {
+			problem.Log(ctx, "The hub could not be told of orphans", m.hub.Explain(err))
 			pace.Sleep(ctx, backoff.Next())
 			continue
 		}
@@ -73,22 +68,22 @@ func (t *trip) tellOfOrphans(ctx context.Context) {
 		backoff.Reset()
 		select {
 		case <-ctx.Done():
-		case <-t.orphansChanged:
+		case <-m.orphansChanged:
 			pace.Sleep(ctx, orphanDelay)
 		}
 	}
 }
 
-func (t *trip) publishOrphans(ctx context.Context) error {
-	searched := t.searched.Load()
-	found, err := t.orphans(ctx)
+func (m *mailboxSync) publishOrphans(ctx context.Context) error {
+	searched := m.searched.Load()
+	found, err := m.orphans(ctx)
 	if err != nil {
 		return err
 	}
-	return t.hub.UpdateStatus(ctx, func(status *v1alpha1.SpokeClusterStatus) {
+	return m.hub.UpdateStatus(ctx, func(status *v1alpha1.SpokeClusterStatus) {
 		orphans := slices.Clone(found)
 		for _, listed := range status.Orphans {
-			// Leftovers, which have no digest, stay listed from the agent's last run until the search has an answer.
+			// Until the search is over, the leftovers that the previous agent found stay listed. Only leftovers have no digest.
 			if !searched && listed.Digest == "" {
 				orphans = append(orphans, listed)
 			}
@@ -98,29 +93,29 @@ func (t *trip) publishOrphans(ctx context.Context) error {
 	})
 }
 
-// orphans lists the orders to run, and the leftovers, that the mailbox has nothing for.
-func (t *trip) orphans(ctx context.Context) (orphans []v1alpha1.Orphan, err error) {
+// orphans lists the running shares and the leftovers for which the mailbox has no Assignment.
+func (m *mailboxSync) orphans(ctx context.Context) (orphans []v1alpha1.Orphan, err error) {
 	var copies v1alpha1.AssignmentList
-	if err := t.Spoke.List(ctx, &copies, client.InNamespace(names.SystemNamespace), client.UnsafeDisableDeepCopy); err != nil {
+	if err := m.Spoke.List(ctx, &copies, client.InNamespace(names.SystemNamespace), client.UnsafeDisableDeepCopy); err != nil {
 		return nil, fmt.Errorf("list the stored Assignments: %w", err)
 	}
-	stored := map[v1alpha1.ResourceID]bool{}
+	hasOrder := map[v1alpha1.ResourceID]bool{}
 	for i := range copies.Items {
-		held, id := &copies.Items[i], copies.Items[i].Spec.Resource
-		stored[id] = !assignment.Leaves(held.Spec.Order)
-		if held.Spec.State != v1alpha1.StateRun || t.letterFor(held.Name) != nil {
+		stored, id := &copies.Items[i], copies.Items[i].Spec.Resource
+		hasOrder[id] = !assignment.Leaves(stored.Spec.Order)
+		if stored.Spec.State != v1alpha1.StateRun || m.inMailbox(stored.Name) != nil {
 			continue
 		}
-		order, err := t.Runner.Describe(ctx, held)
+		order, err := m.Runner.Describe(ctx, stored)
 		if err != nil {
 			return nil, err
 		}
 		order.Secrets = nil
 		orphans = append(orphans, v1alpha1.Orphan{Kind: id.Kind, Namespace: id.Namespace, Name: id.Name, HeldOrder: order})
 	}
-	for _, id := range t.Runner.Leftovers() {
-		if name := names.Assignment(id); !stored[id] && t.letterFor(name) == nil {
-			t.noteOrphan(name, true)
+	for _, id := range m.Runner.Leftovers() {
+		if name := names.Assignment(id); !hasOrder[id] && m.inMailbox(name) == nil {
+			m.noteOrphan(name, true)
 			orphans = append(orphans, v1alpha1.Orphan{Kind: id.Kind, Namespace: id.Namespace, Name: id.Name, HeldOrder: v1alpha1.HeldOrder{Sequence: 1}})
 		}
 	}

@@ -42,7 +42,7 @@ func TestASpokeTakesOnlyOrdersThatKnowOfTheOneItHolds(t *testing.T) {
 		},
 	} {
 		held := &v1alpha1.Assignment{Spec: v1alpha1.AssignmentSpec{Sequence: 5, Order: c.held, Record: "same"}}
-		received := &letter{digest: assignment.Digest(c.order)}
+		received := &incoming{digest: assignment.Digest(c.order)}
 		received.UID, received.Status = c.uid, c.status
 		received.Spec = v1alpha1.AssignmentSpec{Sequence: c.sequence, Order: c.order, Follows: []string{assignment.Digest(c.follows)}}
 		if got := rewinds(received, held); got != c.refused {

@@ -2,13 +2,13 @@ package fields
 
 import "slices"
 
-// Disturbed reports whether an object has had one of the edits that take no field from nave: the items that it manages in
-// a list have changed places, or an empty map or list has gone.
+// Disturbed reports whether an object has had an edit that does not show in nave's managedFields: list items that nave manages
+// have changed places, or an empty map or list has gone.
 func Disturbed(before, after Snapshot) bool {
 	return disturbed(place{stated: before.Object, stored: after.Object, owners: ownersOf(after, nil)})
 }
 
-// disturbed has the earlier value in the place of the stated one.
+// disturbed takes the earlier value in p.stated.
 func disturbed(p place) bool {
 	switch before := p.stated.(type) {
 	case map[string]any:

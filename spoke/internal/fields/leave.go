@@ -11,8 +11,8 @@ import (
 
 // leaver rewrites a manifest so that writing it changes nothing at a path.
 type leaver struct {
-	// sparing leaves out what an apply need not state, so that nave does not become a manager of other people's fields.
-	// What nave manages it has to go on stating, or an apply would remove that.
+	// sparing leaves out what an apply need not state, so that nave does not become a manager of other people's fields. nave has
+	// to go on stating the fields that it manages, or the apply would remove them.
 	sparing bool
 	// copied says that the result holds stored values.
 	copied bool

@@ -56,8 +56,8 @@ func (l list) item(item any) *owners {
 // none is the index of an item that has no counterpart.
 const none = -1
 
-// pair finds the index in stored of each item of stated. Items that repeat a key are paired in their order. A list
-// that is managed as a whole has no keys, so its items go by their names, or else by their places.
+// pair finds the index in stored of each item of stated. Items that repeat a key are paired first with first, second with second.
+// A list that is managed as a whole has no keys, so its items are paired by name, or else by index.
 func (l list) pair(stated, stored []any) []int {
 	pairs, taken := slices.Repeat([]int{none}, len(stated)), make([]bool, len(stored))
 	if !l.byItem {
@@ -115,7 +115,7 @@ func (l list) defaultsToTCP(keys []string, item any) bool {
 	return !slices.ContainsFunc(l.keysOf(item), func(key string) bool { return !slices.Contains(keys, key) && fieldOf(item, key) != "TCP" })
 }
 
-// inverse turns the result of pair around.
+// inverse turns the result of pair into the index in stated of each stored item.
 func inverse(pairs []int, stored int) []int {
 	inverted := slices.Repeat([]int{none}, stored)
 	for i, j := range pairs {

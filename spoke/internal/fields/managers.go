@@ -7,14 +7,15 @@ import (
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
 	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/pkg/kube"
 	"nave.dev/nave/pkg/names"
 )
 
-// claimed returns the stored fields that the plan's apply states, but for those that others have raised.
-func (p Plan) claimed() *fieldpath.Set {
+// stated returns the stored fields that the plan's apply states, except those that others have raised.
+func (p Plan) stated() *fieldpath.Set {
 	// With the label the set is never empty. An empty list of managers would mean no change.
 	set := fieldpath.NewSet(fieldpath.MakePathOrDie("metadata", "labels", v1alpha1.LabelOwner))
-	p.Change.claim(place{stated: p.Apply.Object, stored: p.root.stored, owners: p.root.owners}, nil, set)
+	p.Change.addStated(place{stated: p.Apply.Object, stored: p.root.stored, owners: p.root.owners}, nil, set)
 	return set.Difference(identity)
 }
 
@@ -24,21 +25,21 @@ var identity = fieldpath.NewSet(
 	fieldpath.MakePathOrDie("metadata", "name"), fieldpath.MakePathOrDie("metadata", "namespace"),
 )
 
-func (c *Change) claim(p place, at fieldpath.Path, set *fieldpath.Set) {
+func (c *Change) addStated(p place, at fieldpath.Path, set *fieldpath.Set) {
 	stated, _ := p.stated.(map[string]any)
 	_, isList := p.stated.([]any)
 	switch managed := p.owners.list(); {
 	case p.stored == nil:
 	case len(stated) > 0 && !p.owners.atomic():
 		for name := range stated {
-			c.claim(p.field(name), append(slices.Clip(at), fieldpath.FieldNameElement(name)), set)
+			c.addStated(p.field(name), append(slices.Clip(at), fieldpath.FieldNameElement(name)), set)
 		}
 	case isList && managed.byItem:
 		for _, item := range p.items() {
 			if item.stored != nil {
 				path := append(slices.Clip(at), managed.elementOf(item.stored))
 				set.Insert(path)
-				c.claim(item, path, set)
+				c.addStated(item, path, set)
 			}
 		}
 	case isList && p.owners == unowned:
@@ -48,26 +49,26 @@ func (c *Change) claim(p place, at fieldpath.Path, set *fieldpath.Set) {
 	}
 }
 
-// managers returns the object's managers once nave has the fields that it states, and some managers are gone. What else an
-// installer had goes to the remnant. With alone, no manager that stays shares a field with nave.
+// managers returns the object's managedFields after nave has taken the fields that it states, without the managers for which gone
+// returns true. Their other fields go to the remnant manager. With alone, no remaining manager shares a field with nave.
 func (p Plan) managers(alone bool, gone func(manager role, shares bool) bool) (managers []metav1.ManagedFieldsEntry) {
-	claimed, rest := p.claimed(), fieldpath.NewSet()
+	stated, rest := p.stated(), fieldpath.NewSet()
 	for _, entry := range p.Change.Current.Managers {
-		manager, set := p.Change.Current.roleOf(entry), setOf(entry)
+		manager, set := p.Change.Current.roleOf(entry), kube.ManagedBy(entry)
 		switch {
-		case manager&(applied|remnant) == 0 && !gone(manager, !set.Intersection(claimed).Empty()):
+		case manager&(applied|remnant) == 0 && !gone(manager, !set.Intersection(stated).Empty()):
 			if alone && entry.Subresource == "" {
-				entry.FieldsV1 = encode(set.Difference(claimed))
+				entry.FieldsV1 = encode(set.Difference(stated))
 			}
 			managers = append(managers, entry)
 		case manager&nave == 0:
-			rest = rest.Union(set.Difference(claimed))
+			rest = rest.Union(set.Difference(stated))
 		}
 	}
 	if !rest.Empty() {
 		managers = append(managers, p.entry(remnantManager, metav1.ManagedFieldsOperationUpdate, rest))
 	}
-	return append(managers, p.entry(names.FieldManager, metav1.ManagedFieldsOperationApply, claimed))
+	return append(managers, p.entry(names.FieldManager, metav1.ManagedFieldsOperationApply, stated))
 }
 
 func (p Plan) entry(manager string, operation metav1.ManagedFieldsOperationType, set *fieldpath.Set) metav1.ManagedFieldsEntry {

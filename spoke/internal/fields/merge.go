@@ -7,7 +7,7 @@ import (
 // merger lays a manifest over a stored object. Its results share values with both, and change neither.
 type merger struct {
 	*Change
-	// removable has the managers whose fields go when the manifest does not state them.
+	// removable has the managers whose fields are removed when the manifest does not state them.
 	removable role
 	// beyondApply says that a server-side apply would come to another result.
 	beyondApply bool
@@ -70,7 +70,8 @@ func (m *merger) mergeMap(p place, stated, stored map[string]any) map[string]any
 	return merged
 }
 
-// mergeList has the manifest's items in the manifest's order. Any other item that stays follows the one that it followed.
+// mergeList returns the manifest's items, sorted as in the manifest. Any other item that stays comes after the same item as
+// before.
 func (m *merger) mergeList(p place, stated, stored []any) []any {
 	l := p.owners.list()
 	intact, _ := p.intact.([]any)
@@ -106,8 +107,8 @@ func (m *merger) mergeList(p place, stated, stored []any) []any {
 	return merged
 }
 
-// unstated returns what stays of a field or an item that the manifest does not state. A default goes with the last field of
-// nave's beside it, as in an apply.
+// unstated returns what stays of a field or an item that the manifest does not state. As in an apply, a default is removed
+// together with the last of nave's fields beside it.
 func (m *merger) unstated(p place, isItem bool) (rest any, stays bool) {
 	o := p.owners
 	items, isList := p.stored.([]any)
@@ -155,7 +156,7 @@ func (m *merger) theirs(managers role) bool {
 	case managers&controller != 0:
 		return true
 	case managers&updater != 0:
-		// What was nave's a moment ago, an updater has edited and not added.
+		// If the field was nave's a moment ago, the updater has edited it, not added it.
 		return managers&m.removable&formerly == 0 || managers&nave != 0
 	}
 	return managers&^(formerly|remnant) != 0 && managers&m.removable == 0

@@ -1,7 +1,6 @@
 package fields
 
 import (
-	"bytes"
 	"slices"
 	"strings"
 
@@ -10,6 +9,7 @@ import (
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
 	"nave.dev/nave/pkg/catalog"
+	"nave.dev/nave/pkg/kube"
 	"nave.dev/nave/pkg/names"
 )
 
@@ -72,16 +72,6 @@ func (s Snapshot) roleOf(entry metav1.ManagedFieldsEntry) role {
 	return updater
 }
 
-func setOf(entry metav1.ManagedFieldsEntry) *fieldpath.Set {
-	set := fieldpath.NewSet()
-	if entry.FieldsV1 != nil {
-		// The API server has written it.
-		raw, _ := entry.FieldsV1.MarshalJSON()
-		_ = set.FromJSON(bytes.NewReader(raw))
-	}
-	return set
-}
-
 // owners says who manages a field, and each field below it. Since a manager's fields end at a value that is replaced as
 // a whole, and name a list's items by their keys, it also tells as much of the kind's schema as a merge needs.
 type owners struct {
@@ -98,7 +88,7 @@ func ownersOf(current Snapshot, intact *Snapshot) *owners {
 	root := &owners{}
 	permanent := permanentMaps((&unstructured.Unstructured{Object: current.Object}).GroupVersionKind().Group)
 	enter := func(entry metav1.ManagedFieldsEntry, manager role) {
-		setOf(entry).Iterate(func(path fieldpath.Path) {
+		kube.ManagedBy(entry).Iterate(func(path fieldpath.Path) {
 			if name := path[len(path)-1].FieldName; name == nil || !slices.Contains(permanent, *name) || holdsTextAt(path[:len(path)-1]) {
 				root.enter(path, manager)
 			}
@@ -117,8 +107,8 @@ func ownersOf(current Snapshot, intact *Snapshot) *owners {
 	return root
 }
 
-// permanentMaps names the maps that always exist in the kinds of an API group. Whoever has written one while it was empty
-// manages the map itself, which is no claim to the defaults and the webhooks' fields in it.
+// permanentMaps names the maps that always exist in the kinds of an API group. Whoever wrote such a map while it was empty is
+// listed as the manager of the map itself, but does not own the defaults and the webhooks' fields in it.
 func permanentMaps(group string) []string {
 	switch {
 	case catalog.IsCustom(group):
@@ -158,7 +148,8 @@ func holdsTextAt(path fieldpath.Path) bool {
 	return name != nil && slices.Contains([]string{"labels", "annotations", "data", "binaryData"}, *name)
 }
 
-// suspectInstallers allows for any manager of an object that is being adopted to be its installer, under a name that nave does not know.
+// suspectInstallers treats every other manager of an object that is being adopted as a possible installer, since nave does not
+// know the names of all installers.
 func (o *owners) suspectInstallers() {
 	if o.here&others != 0 {
 		o.here |= installer

@@ -55,8 +55,8 @@ type Change struct {
 	Current  Snapshot
 	// Intact is the object when it last matched its manifest, if that is known.
 	Intact *Snapshot
-	// Revised says that the manifest has changed. Only then does anything go that earlier writes have left behind, so that
-	// no repair, scaling or upgrade of nave restarts a pod for it.
+	// Revised says that the manifest has changed. Only then are fields removed that earlier writes have left behind, so that no
+	// repair, scaling or upgrade of nave restarts a pod just for that.
 	Revised bool
 	// Rollback says that the manifest is an earlier one.
 	Rollback bool
@@ -80,8 +80,8 @@ type Plan struct {
 	Pinned bool
 	// NeedsWhole says that an apply would not get there.
 	NeedsWhole bool
-	// Sweeps says that the object's installer has shared its fields with nave since its adoption, so that what the manifest has
-	// dropped is still there. Nothing tells such fields from those that it has never stated, and both go.
+	// Sweeps says that the object's installer has shared its fields with nave since the adoption, so fields that the manifest has
+	// dropped are still there. They cannot be told from fields that the manifest never stated, so both are removed.
 	Sweeps bool
 	// Cleared names the obstacles that were taken out.
 	Cleared []string
@@ -90,7 +90,8 @@ type Plan struct {
 	merged map[string]any
 }
 
-// unswept has the fields that are most likely meant to stay with an installer, or whose loss cannot be undone.
+// unswept has the fields that a sweep leaves alone, because they are most likely meant to stay with an installer, or because their
+// loss cannot be undone.
 var unswept = []assignment.Path{
 	{"spec", "replicas"},
 	{"metadata", "finalizers"},
@@ -101,7 +102,7 @@ var unswept = []assignment.Path{
 	{"metadata", "annotations", "helm.sh/resource-policy"},
 }
 
-// Plan works the Change out.
+// Plan works out how to write the Change.
 func (c Change) Plan() Plan {
 	root := place{stated: c.Manifest.Object, stored: c.Current.Object, owners: ownersOf(c.Current, c.Intact)}
 	if c.Intact != nil {

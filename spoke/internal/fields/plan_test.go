@@ -137,7 +137,7 @@ func TestAPlanLeavesWhatTheManifestStatesAndWhatOthersHaveAdded(t *testing.T) {
 			deployment, "{image: 'web:2'}", "{image: 'web:1', imagePullPolicy: Always}", managed{"nave!": "image"}, "", "", revised, "{image: 'web:2', imagePullPolicy: Always}", false},
 		"a ServiceAccount goes under both of its names": {
 			deployment, "{a: 1}", "{a: 1, serviceAccountName: x, serviceAccount: x}", managed{"nave!": "a serviceAccountName"}, "", "", revised, "{a: 1}", true},
-		"a claim that others have grown stays grown": {
+		"a PersistentVolumeClaim that others have grown stays grown": {
 			"v1 PersistentVolumeClaim", "{resources: {requests: {storage: 1Gi}}}", "{resources: {requests: {storage: 2Gi}}}", managed{"resizer": "resources.requests.storage"},
 			"", "", revised, "{resources: {requests: {storage: 2Gi}}}", false},
 		"one that nave has grown is the manifest's": {

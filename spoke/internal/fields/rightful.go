@@ -14,7 +14,8 @@ import (
 	"nave.dev/nave/pkg/assignment"
 )
 
-// rightful returns the fields that others have changed with every right.
+// rightful returns the fields that others have changed for a good reason, such as a volume that was expanded. nave leaves those as
+// they are.
 func (c *Change) rightful(root place) (paths []assignment.Path) {
 	growing := func(path ...string) []assignment.Path {
 		return slices.DeleteFunc(c.raised(root, nil), func(raised assignment.Path) bool {
@@ -81,8 +82,8 @@ func fulfils(stored, stated any) bool {
 	return reflect.DeepEqual(stored, stated) || (wantsAmount && hasAmount && have.Cmp(want) >= 0)
 }
 
-// raised returns the numbers and quantities that are higher on the cluster than in the manifest. One that only nave
-// manages is no such thing if the manifest has changed, since then the manifest has lowered it; unless that is a rollback.
+// raised returns the numbers and quantities that are higher on the cluster than in the manifest. If only nave manages a value and
+// the manifest has changed, the manifest has lowered the value on purpose, so it does not count, except in a rollback.
 func (c *Change) raised(p place, at assignment.Path) (paths []assignment.Path) {
 	switch stated := p.stated.(type) {
 	case map[string]any:
@@ -139,8 +140,8 @@ func (p place) items() (items []place) {
 	return items
 }
 
-// piledPorts returns the lists in which format 1 has added a port again with each apply, because its protocol was empty.
-// Taking the copies out would restart the pods.
+// piledPorts returns the lists in which an early version of nave added a port again with each apply, because the port's protocol
+// was empty. Removing the copies would restart the pods.
 func piledPorts(root place) (paths []assignment.Path) {
 	for _, kind := range []string{"containers", "initContainers"} {
 		containers := assignment.Path{"spec", "template", "spec", kind}

@@ -6,9 +6,9 @@ import (
 	"slices"
 )
 
-// An edit of a list's key, or a switch to another branch of a one-of, looks like one field removed and another added. An
-// apply would put the first back and leave the second. The functions here tell such a substitute from what a controller
-// has added: it has appeared where something of nave's has gone, and it takes after that.
+// An edit of a list item's key, or a switch to another branch of a one-of, looks like one field removed and another added. An
+// apply would put the first back and leave the second. The functions here tell such a substitute from a field that a controller
+// has added: a substitute has appeared where one of nave's fields has gone, and resembles that field.
 
 // maxComparisons bounds the search in one list or map. No edit by hand comes near it.
 const maxComparisons = 100_000
@@ -53,7 +53,7 @@ func (m *merger) substitutedItems(l list, stated, stored, intact []any) (substit
 	return substitutes
 }
 
-// likeness scores an item as the substitute of one that is gone. With zero it is none.
+// likeness scores an item as the substitute of one that is gone. Zero means that it is no substitute.
 func (m *merger) likeness(l list, gone, item any, samePlace bool) int {
 	fields, _ := gone.(map[string]any)
 	compared, equal := 0, 0

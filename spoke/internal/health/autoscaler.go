@@ -24,7 +24,7 @@ const ReasonNoScaleTarget = "FailedGetScale"
 const (
 	// conditionsOfV1 is the annotation in which autoscaling/v1 keeps an autoscaler's conditions.
 	conditionsOfV1 = "autoscaling.alpha.kubernetes.io/conditions"
-	// targetInterval is how often to look for a missing target, which may be somebody else's and so in no watch.
+	// targetInterval is how often to look for a missing target, which no watch covers if nave does not manage it.
 	targetInterval = 5 * time.Second
 )
 
@@ -42,8 +42,8 @@ func scaleTarget(autoscaler *unstructured.Unstructured, field string) string {
 	return value
 }
 
-// findTarget looks for the target as the autoscaler's controller does. That looks only every 15 s and names no generation, so by
-// its conditions alone a broken autoscaler would pass a rollout, and a mended one might fail it.
+// findTarget looks for an autoscaler's target, as the autoscaler's controller does. The controller looks only every 15 s, and its
+// conditions name no generation. Judged by them alone, a broken autoscaler would pass a rollout, and a fixed one might fail it.
 func (c Checker) findTarget(ctx context.Context, autoscaler *unstructured.Unstructured) presence {
 	version, err := schema.ParseGroupVersion(scaleTarget(autoscaler, "apiVersion"))
 	if err != nil {
@@ -83,7 +83,7 @@ func judgeAutoscaler(autoscaler *unstructured.Unstructured, target presence) Ver
 		verdict.RecheckIn = targetInterval
 		return verdict
 	case unable == ReasonNoScaleTarget:
-		// The other condition is as old as this one.
+		// ScalingActive is as outdated as this condition.
 		return Noted("has not found its target %s yet, although that exists (%s)", subject, unable)
 	case inactive == "InvalidSelector":
 		return fault(inactive, "its target %s has no valid selector of its pods")

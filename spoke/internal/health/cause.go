@@ -30,8 +30,8 @@ const (
 // controllersPrefix is what a controller puts before the API server's refusal of a pod. It differs from one try to the next.
 var controllersPrefix = regexp.MustCompile(`^(\(combined from similar events\): )?(Error creating: |[cC]reate Pod \S+ in StatefulSet \S+ failed error: )?`)
 
-// explain looks for why a workload is not ready: in its pods, then in the refusal to create them. Of its replicas,
-// podless have no pod.
+// explain looks for why a workload is not ready: first in its pods, then in a refusal to create them. podless is how many of its
+// replicas have no pod.
 func (c Checker) explain(ctx context.Context, object *unstructured.Unstructured, verdict Verdict, own []*pods.Pod, podless int32) Verdict {
 	pending := c.Pending(ctx, own)
 	verdict.Replicas.Unschedulable, verdict.Replicas.Declined, verdict.RecheckIn = pending.Unschedulable, pending.Declined, pending.RecheckIn
@@ -40,7 +40,8 @@ func (c Checker) explain(ctx context.Context, object *unstructured.Unstructured,
 	if ByQuota(refusal) {
 		verdict.Replicas.OverQuota = podless
 	}
-	if verdict = c.blame(verdict, own); verdict.Health == v1alpha1.HealthDegraded {
+	verdict = c.blame(verdict, own)
+	if verdict.Health == v1alpha1.HealthDegraded {
 		if pending.Declined > 0 && verdict.Reason == pods.ReasonUnschedulable {
 			verdict.Message += " The node autoscaler adds no node for it."
 		}
@@ -86,7 +87,7 @@ func (c Checker) refusalToCreate(ctx context.Context, object *unstructured.Unstr
 	return event.Message, eventInterval
 }
 
-// blame puts the pods' fault, if they have one, into a verdict. Of several it takes the same one each time.
+// blame puts the pods' fault, if they have one, into a verdict. If there are several, it picks the same one each time.
 func (c Checker) blame(verdict Verdict, own []*pods.Pod) Verdict {
 	now := c.Clock.Now()
 	var faults []*pods.Fault

@@ -26,7 +26,7 @@ const (
 
 // Definitions finds out which kinds of custom resource can hold a status.
 type Definitions struct {
-	// cached has the metadata of all CRDs. reader asks the API server for a whole one, which may be large, once for each change.
+	// cached has the metadata of all CRDs. reader fetches a whole CRD, which may be large, once for each of its generations.
 	cached client.Client
 	reader client.Reader
 	known  *lru.Cache
@@ -86,7 +86,7 @@ func (c Checker) custom(ctx context.Context, object *unstructured.Unstructured) 
 		if err != nil {
 			verdict.RecheckIn = definitionRetry
 		}
-		// An object is not taken for ready on a guess.
+		// If the CRD cannot be read, assume that the object has a status to wait for.
 		return holds || err != nil
 	})
 	verdict.Health, verdict.Reason, verdict.Message, verdict.Note = judged.Health, judged.Reason, judged.Message, judged.Note

@@ -1,4 +1,4 @@
-// Package health judges the objects of a spoke, and finds the real cause when one is unwell.
+// Package health judges the objects on a spoke, and finds the root cause when one is unhealthy.
 package health
 
 import (
@@ -48,7 +48,7 @@ func (c Checker) Check(ctx context.Context, object *unstructured.Unstructured, r
 	return verdict
 }
 
-// overrule replaces the default verdict with a rule's. The counts stay, and so does the word of a pause.
+// overrule replaces the default verdict with a rule's. The replica counts stay, and so does the message about a pause.
 func overrule(verdict, ruled Verdict) Verdict {
 	ruled.Replicas, ruled.Note = verdict.Replicas, verdict.Note
 	if verdict.Health == v1alpha1.HealthPaused {
@@ -109,11 +109,11 @@ func byRule(object *unstructured.Unstructured, rule v1alpha1.HealthRule) Verdict
 	return Healthy()
 }
 
-// awaitsConsumer reports whether a claim is unbound only because no pod has asked for it. A pod that does, and gets no
-// volume, says so itself.
-func (c Checker) awaitsConsumer(ctx context.Context, claim *unstructured.Unstructured) bool {
-	phase, _, _ := unstructured.NestedString(claim.Object, "status", "phase")
-	name, _, _ := unstructured.NestedString(claim.Object, "spec", "storageClassName")
+// awaitsConsumer reports whether a PersistentVolumeClaim is unbound only because no pod uses it yet. If a pod does and gets no
+// volume, the pod's own verdict says so.
+func (c Checker) awaitsConsumer(ctx context.Context, pvc *unstructured.Unstructured) bool {
+	phase, _, _ := unstructured.NestedString(pvc.Object, "status", "phase")
+	name, _, _ := unstructured.NestedString(pvc.Object, "spec", "storageClassName")
 	var class storagev1.StorageClass
 	return phase == string(corev1.ClaimPending) && name != "" && c.Reader.Get(ctx, client.ObjectKey{Name: name}, &class) == nil &&
 		ptr.Deref(class.VolumeBindingMode, "") == storagev1.VolumeBindingWaitForFirstConsumer

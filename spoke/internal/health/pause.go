@@ -16,7 +16,7 @@ func specSays(object *unstructured.Unstructured, field string) bool {
 	return set
 }
 
-// pausedDeployment amends the verdict on a Deployment that is paused. It is healthy if the pause holds nothing back, and a
+// pausedDeployment amends the verdict on a paused Deployment. The Deployment is healthy if it has nothing left to roll out, and a
 // fault of its pods stays a fault.
 func pausedDeployment(verdict Verdict) Verdict {
 	replicas := &verdict.Replicas
@@ -58,7 +58,8 @@ func leftByStrategy(object *unstructured.Unstructured, outdated int32) (left int
 	return min(outdated, partition), fmt.Sprintf("the update's partition is %d", partition)
 }
 
-// suspendedJob is the verdict on a Job that was suspended before its end. What waits for the Job needs its work done.
+// suspendedJob is the verdict on a Job that was suspended before it finished. It is not healthy, since what waits for the Job
+// needs its work done.
 func suspendedJob(job *unstructured.Unstructured) Verdict {
 	verdict := Paused("%s, with %d of %s", isSuspended, count(job, "status", "succeeded"),
 		text.Count(max(count(job, "spec", "completions"), 1), "completion"))

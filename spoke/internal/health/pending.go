@@ -60,7 +60,8 @@ func (c Checker) Pending(ctx context.Context, own []*pods.Pod) (pending Pending)
 		}
 		pending.RecheckIn = sooner(pending.RecheckIn, recheckIn)
 	}
-	if pending.Unschedulable = int32(len(stuck)); len(stuck) == 0 {
+	pending.Unschedulable = int32(len(stuck))
+	if len(stuck) == 0 {
 		return pending
 	}
 	var events corev1.EventList
@@ -77,7 +78,8 @@ func sooner(a, b time.Duration) time.Duration {
 	return a
 }
 
-// countDeclined counts the pods that some autoscaler has judged, and for which none has a node on its way by its last word.
+// countDeclined counts the pods that some node autoscaler has looked at, and for which no autoscaler's latest event promises a
+// node.
 func countDeclined(stuck []*pods.Pod, events []corev1.Event) (declined int32) {
 	slices.SortStableFunc(events, func(a, b corev1.Event) int { return a.LastTimestamp.Compare(b.LastTimestamp.Time) })
 	byPod := map[string][]*corev1.Event{}

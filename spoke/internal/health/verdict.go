@@ -15,21 +15,22 @@ type Verdict struct {
 	Health v1alpha1.Health
 	// Reason is one word, and Message does not name the object.
 	Reason, Message string
-	// Note is what the user should know even if the object holds nothing up, such as a pause. It does not name the object.
+	// Note is what the user should know even about a healthy object, such as that it is paused. It does not name the object.
 	Note string
-	// Aside marks a fault that no other object waits for, since it may last until those are in place: an autoscaler's.
+	// Aside marks a fault that no other object waits for, since the fault may last until those objects exist. An autoscaler whose
+	// target is missing has such a fault.
 	Aside bool
 	// Replicas is set for a workload.
 	Replicas Replicas
-	// RecheckIn is how soon the verdict may change with no event to tell of it, or zero.
+	// RecheckIn is how soon the verdict may change without any watch event, or zero.
 	RecheckIn time.Duration
 }
 
 // Replicas counts a workload's pods.
 type Replicas struct {
 	Wanted int32
-	// Ready counts the available pods that no update is about to replace, and Serving all the available ones. Outdated counts
-	// the pods of earlier templates, but for those that the update strategy leaves alone.
+	// Ready counts the available pods that no update is about to replace, and Serving counts all available pods. Outdated counts
+	// the pods of earlier templates, except those that the update strategy leaves alone.
 	Ready, Serving, Outdated int32
 	Scheduled, Unschedulable int32
 	// Declined counts the unschedulable pods that a node autoscaler adds no node for, and OverQuota those that a ResourceQuota
@@ -37,12 +38,12 @@ type Replicas struct {
 	Declined, OverQuota int32
 }
 
-// Fine reports whether the object holds nothing up.
+// Fine reports whether the object is healthy, or has no health that nave can check.
 func (v Verdict) Fine() bool {
 	return v.Health == v1alpha1.HealthHealthy || v.Health == v1alpha1.HealthUnchecked
 }
 
-// Phase returns what the verdict makes of a share that has nothing worse.
+// Phase returns the phase of a share whose worst verdict is v.
 func (v Verdict) Phase() v1alpha1.AssignmentPhase {
 	switch v.Health {
 	case v1alpha1.HealthFailed:
@@ -61,8 +62,8 @@ func (v Verdict) Worse(other Verdict) bool {
 	return v.weight() > other.weight()
 }
 
-// weight puts a pause below progress, so that a share is Paused, and has no deadline, only when nothing in it is on its way. A
-// fault that is aside counts only once all else is fine.
+// weight ranks Paused below Progressing, so that a share is Paused, and has no deadline, only when nothing in it is progressing. A
+// fault marked Aside counts only once all else is fine.
 func (v Verdict) weight() int {
 	switch {
 	case v.Fine():
@@ -78,7 +79,7 @@ func (v Verdict) Blocks() bool {
 	return !v.Fine() && !v.Aside
 }
 
-// Awaited returns the verdict on what waits for the object, which is paused for as long as the object is.
+// Awaited returns the verdict on something that waits for the object. That is Paused if the object is paused.
 func (v Verdict) Awaited(name string) Verdict {
 	if v.Health == v1alpha1.HealthPaused {
 		return Paused("waiting for %s, which is paused", name)
@@ -86,7 +87,7 @@ func (v Verdict) Awaited(name string) Verdict {
 	return Progressing("waiting for %s", name)
 }
 
-// Words returns all that there is to say of the object.
+// Words returns the verdict's message and, for a healthy object, its note.
 func (v Verdict) Words() string {
 	if !v.Fine() || v.Note == "" {
 		return v.Message

@@ -26,8 +26,8 @@ func count(object *unstructured.Unstructured, path ...string) int32 {
 	return int32(min(max(value, 0), most))
 }
 
-// replicasOf reads a workload's counts, and whether its controller has nothing left to do. leftBehind tells of the outdated
-// pods that the update strategy leaves to the user, which are not waited for.
+// replicasOf reads a workload's counts, and whether its controller has nothing left to do. leftBehind describes the outdated pods
+// that the update strategy leaves to the user. nave does not wait for those.
 func replicasOf(object *unstructured.Unstructured) (replicas Replicas, complete bool, leftBehind string) {
 	reported := func(field string) int32 { return count(object, "status", field) }
 	wanted, all, available := count(object, "spec", "replicas"), reported("replicas"), reported("availableReplicas")
@@ -89,7 +89,8 @@ func (c Checker) workload(ctx context.Context, object *unstructured.Unstructured
 	return verdict
 }
 
-// pastDeadline fails a Deployment that has missed its own deadline. A pause stops that deadline, but leaves the condition standing.
+// pastDeadline fails a Deployment that has missed its progress deadline. A paused Deployment has no deadline, though it keeps the
+// condition.
 func pastDeadline(object *unstructured.Unstructured, verdict Verdict) Verdict {
 	if !specSays(object, "paused") && healthrule.ConditionOf(object, string(appsv1.DeploymentProgressing)).Reason == assignment.ReasonProgressDeadline {
 		verdict.Health, verdict.Reason = v1alpha1.HealthFailed, assignment.ReasonProgressDeadline
@@ -159,8 +160,8 @@ func (c Checker) podsOf(object *unstructured.Unstructured) []*pods.Pod {
 	return filter(c.Pods.Of(workloadOf(object)), func(pod *pods.Pod) bool { return !pod.Terminating })
 }
 
-// unmade counts the replicas that have no pod of any template. A pod that is terminating still counts, since its replacement gets
-// its quota. Otherwise a rolling update within a tight quota would look like replicas that have to go elsewhere.
+// unmade counts the replicas that have no pod of any template. A terminating pod still counts as a pod, since its replacement will
+// get its quota. Otherwise a rolling update within a tight quota would look like replicas that have to move to another cluster.
 func unmade(wanted int32, all []*pods.Pod) int32 {
 	return max(wanted-int32(len(running(all))), 0)
 }

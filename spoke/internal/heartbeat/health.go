@@ -14,7 +14,7 @@ import (
 )
 
 const (
-	// failuresForFault lets one failed probe pass.
+	// failuresForFault is how many probes in a row have to fail before the agent reports a fault.
 	failuresForFault = 2
 	// freshTries is how many new connections a probe tries.
 	freshTries = 3
@@ -36,9 +36,9 @@ func (h *health) probe(ctx context.Context, spoke, afresh rest.Interface) {
 	if err != nil {
 		body, err = askReady(ctx, freshTries, func() *rest.Request { return afresh.Get().SetHeader("Connection", "close") })
 	}
-	// A deposed leader's requests are cancelled before its context is, which says nothing of the server.
+	// When the agent loses its leadership, its requests are cancelled before ctx is. That says nothing about the server.
 	if ctx.Err() == nil && !errors.Is(err, context.Canceled) {
-		h.record(body, err)
+		h.observe(body, err)
 	}
 }
 
@@ -63,13 +63,16 @@ func connectingAfresh(spoke *rest.Config) (*discovery.DiscoveryClient, error) {
 	return discovery.NewDiscoveryClientForConfig(config)
 }
 
-// record keeps the first cause of an outage, since each new wording would be a write on the hub.
-func (h *health) record(body []byte, err error) {
+// observe keeps the first cause of an outage, since each new wording would be a write on the hub.
+func (h *health) observe(body []byte, err error) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if err == nil {
 		h.failures, h.cause = 0, ""
-	} else if h.failures++; h.failures == failuresForFault {
+		return
+	}
+	h.failures++
+	if h.failures == failuresForFault {
 		h.cause = causeOf(body, err)
 	}
 }

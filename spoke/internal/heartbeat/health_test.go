@@ -28,7 +28,8 @@ func TestAFaultNeedsTwoFailuresAndKeepsItsWording(t *testing.T) {
 		{"", errors.New("another cause"), "it fails its checks of etcd, shutdown"},
 		{"ok", nil, ""},
 	} {
-		if h.record([]byte(step.body), step.err); h.fault() != step.want {
+		h.observe([]byte(step.body), step.err)
+		if h.fault() != step.want {
 			t.Errorf("step %d: the fault is %q, want %q", i, h.fault(), step.want)
 		}
 	}

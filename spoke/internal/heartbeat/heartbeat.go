@@ -16,7 +16,7 @@ import (
 	"nave.dev/nave/spoke/internal/link"
 )
 
-// requestTimeout bounds a heartbeat and a probe, so that one that hangs does not stand for those after it.
+// requestTimeout bounds a heartbeat and a probe, so that a request that hangs does not block the next ones.
 const requestTimeout = 5 * time.Second
 
 // Heart renews the cluster's Lease on the hub. One serves all of a process's terms as leader.
@@ -26,7 +26,7 @@ type Heart struct {
 	identity string
 	health   health
 
-	// These are of the latest term and enrolment. Terms, enrolments and outages never overlap.
+	// These belong to the latest term and enrolment. They need no lock, since terms, enrolments and outages never overlap.
 	spoke, afresh *discovery.DiscoveryClient
 	hub           *link.Connection
 }
@@ -36,7 +36,7 @@ func New(clock clock.WithTicker, interval time.Duration) *Heart {
 	return &Heart{clock: clock, interval: interval, identity: string(uuid.NewUUID())}
 }
 
-// Setup adds the Heart's workers to a term's link.
+// Setup adds the Heart's tasks to the Link of one term.
 func (h *Heart) Setup(mgr manager.Manager, hub *link.Link) error {
 	spoke, err := discovery.NewDiscoveryClientForConfigAndClient(mgr.GetConfig(), mgr.GetHTTPClient())
 	if err != nil {
@@ -66,8 +66,8 @@ func (h *Heart) lead(ctx context.Context, hub link.Connection) error {
 	return nil
 }
 
-// ReportOutage goes on beating, for as long as the cluster's API server is down, after that has cost this process its
-// term. It stops for good once another replica has sent a heartbeat.
+// ReportOutage goes on sending heartbeats after this process has lost its leadership because the cluster's API server is down. It
+// stops for good once another replica has sent a heartbeat.
 func (h *Heart) ReportOutage(ctx context.Context) {
 	if h.hub == nil {
 		return

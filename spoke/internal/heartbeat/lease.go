@@ -28,7 +28,7 @@ func (h *Heart) beat(ctx context.Context, hub link.Connection) error {
 	return patchLease(ctx, hub, client.RawPatch(types.MergePatchType, patch))
 }
 
-// beatIfLast renews the Lease if this process was the last to. If not, the error is an Invalid one.
+// beatIfLast renews the Lease only if this process was the last to renew it. If not, the error has the reason Invalid.
 func (h *Heart) beatIfLast(ctx context.Context, hub link.Connection) error {
 	type operation struct {
 		Op    string `json:"op"`

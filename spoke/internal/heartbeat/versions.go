@@ -13,7 +13,7 @@ import (
 	"nave.dev/nave/spoke/internal/link"
 )
 
-// versionInterval paces the look for an upgrade of Kubernetes, which no watch announces.
+// versionInterval is how often to look for an upgrade of Kubernetes, which no watch announces.
 const versionInterval = time.Minute
 
 func (h *Heart) reportVersions(ctx context.Context, hub link.Connection) (err error) {

@@ -18,12 +18,12 @@ import (
 	"nave.dev/nave/pkg/names"
 )
 
-// publication is what the hub of one enrolment says its authorities are.
+// publication is the certificate authorities that the hub of one enrolment has published.
 type publication struct {
 	enrolment, authorities string
 }
 
-// watchAuthorities is a Worker. It leaves the credential to sync, so that it has one writer.
+// watchAuthorities is a Task. It only notifies sync, which is the credential's one writer.
 func (l *Link) watchAuthorities(ctx context.Context, hub Connection) error {
 	core, err := corev1client.NewForConfig(hub.Config)
 	if err != nil {
@@ -32,7 +32,7 @@ func (l *Link) watchAuthorities(ctx context.Context, hub Connection) error {
 	one := fields.OneTermEqualSelector("metadata.name", enrol.AuthorityConfigMap)
 	source := toolscache.NewListWatchFromClient(core.RESTClient(), "configmaps", names.Mailbox(hub.Cluster), one)
 	informer := toolscache.NewSharedInformer(source, &corev1.ConfigMap{}, 0)
-	// The heartbeat says when the hub is out of reach, and `nave doctor` when the right to this is missing.
+	// The heartbeat logs that the hub is unreachable, and `nave doctor` reports if the agent may not watch this ConfigMap.
 	if err := informer.SetWatchErrorHandler(func(_ *toolscache.Reflector, err error) {
 		log.FromContext(ctx).V(1).Info("The watch of the hub's authorities broke", "cause", err.Error())
 	}); err != nil {
@@ -41,7 +41,7 @@ func (l *Link) watchAuthorities(ctx context.Context, hub Connection) error {
 	if _, err := informer.AddEventHandler(kube.OnChange(func(_, after *corev1.ConfigMap) {
 		if after != nil {
 			l.published.Store(&publication{enrolment: hub.Enrolment, authorities: after.Data[enrol.AuthorityKey]})
-			l.notify()
+			l.changed.Send()
 		}
 	})); err != nil {
 		return err
@@ -50,21 +50,23 @@ func (l *Link) watchAuthorities(ctx context.Context, hub Connection) error {
 	return nil
 }
 
-// follow returns the credential after a change to what the hub publishes. An agent that trusts none of that reaches the
-// hub through another's certificate. One that was given more authorities than the hub has published keeps those.
+// follow returns the credential with the authorities that the hub now publishes. If the agent trusts none of them, it reaches the
+// hub through a proxy's certificate, and nothing changes. Authorities that the hub has never published are kept.
 func follow(held enrol.Credential, published string) enrol.Credential {
 	trusted, now := enrol.ParseAuthorities(held.Hub.CA), enrol.ParseAuthorities(published)
 	if !trusted.Overlap(now) {
 		return held
 	}
 	kept, added := trusted.Without(enrol.ParseAuthorities(held.Published).Without(now)), now.Without(trusted)
-	if held.Published = published; len(kept) < len(trusted) || len(added) > 0 {
+	held.Published = published
+	if len(kept) < len(trusted) || len(added) > 0 {
 		held.Hub.CA = append(kept, added...).PEM()
 	}
 	return held
 }
 
-// followAuthorities stores no set of authorities that the hub cannot be reached with. The next sync puts it to use.
+// followAuthorities stores the hub's new authorities, but only if the hub can be reached with them. The next sync starts to use
+// them.
 func (l *Link) followAuthorities(ctx context.Context, held enrol.Credential) error {
 	published := l.published.Load()
 	if published == nil || published.enrolment != held.ID {
@@ -77,11 +79,7 @@ func (l *Link) followAuthorities(ctx context.Context, held enrol.Credential) err
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	if next.Hub != held.Hub {
-		hub, err := l.connect(next.Enrolment)
-		if err == nil {
-			_, err = hub.spokeCluster(ctx)
-		}
-		if err != nil {
+		if err := l.try(ctx, next.Enrolment); err != nil {
 			return fmt.Errorf("try the authorities that the hub now publishes: %w", err)
 		}
 		log.FromContext(ctx).Info("Following the hub's authorities", "trusted", enrol.ParseAuthorities(next.Hub.CA).Fingerprints())

@@ -25,7 +25,7 @@ import (
 // requestTimeout bounds an exchange with the hub, so that a dead connection holds nothing up for long.
 const requestTimeout = 15 * time.Second
 
-// Connection is the way to the hub under one enrolment.
+// Connection is how to reach the hub under one enrolment.
 type Connection struct {
 	// Cluster is this cluster's name in the fleet.
 	Cluster string
@@ -41,7 +41,7 @@ type Connection struct {
 
 	address     enrol.Hub
 	authorities string
-	// held is the latest credential, and tunnel the latest word on the tunnel.
+	// held is the latest credential, and tunnel the latest state of the tunnel.
 	held   *atomic.Pointer[enrol.Credential]
 	tunnel *atomic.Pointer[string]
 }
@@ -73,10 +73,20 @@ func (l *Link) connect(enrolment enrol.Enrolment) (Connection, error) {
 	mapper.Add(corev1.SchemeGroupVersion.WithKind("Secret"), meta.RESTScopeNamespace)
 	mapper.Add(corev1.SchemeGroupVersion.WithKind("ConfigMap"), meta.RESTScopeNamespace)
 	var err error
-	if c.Client, err = client.New(c.Config, client.Options{Scheme: kube.Scheme, Mapper: mapper}); err != nil {
+	c.Client, err = client.New(c.Config, client.Options{Scheme: kube.Scheme, Mapper: mapper})
+	if err != nil {
 		return Connection{}, fmt.Errorf("the hub's URL or authority is unusable: %w", err)
 	}
 	return c, nil
+}
+
+// try fails unless the hub can be reached with an enrolment's address, authorities and token.
+func (l *Link) try(ctx context.Context, enrolment enrol.Enrolment) error {
+	hub, err := l.connect(enrolment)
+	if err == nil {
+		_, err = hub.spokeCluster(ctx)
+	}
+	return err
 }
 
 // Account is the ServiceAccount in the mailbox that the agent acts as.
@@ -89,7 +99,7 @@ func (c Connection) NoteTunnel(state string) {
 	c.tunnel.Store(&state)
 }
 
-// Notes returns what a heartbeat says of the link, as annotations.
+// Notes returns the annotations that describe the connection in a heartbeat.
 func (c Connection) Notes() map[string]string {
 	held := c.held.Load()
 	return map[string]string{
@@ -136,7 +146,7 @@ func (c Connection) spokeCluster(ctx context.Context) (*v1alpha1.SpokeCluster, e
 	return cluster, nil
 }
 
-// Explain words an error from the hub, with what to do if the hub refuses the agent.
+// Explain rewrites an error from the hub for a person, and adds what to do if the hub refuses the agent.
 func (c Connection) Explain(err error) error {
 	return explain(c.Cluster, err)
 }

@@ -1,5 +1,5 @@
-// Package link keeps the agent's credential for the hub, and runs the workers that need it. Nothing else in the agent
-// waits for the hub.
+// Package link keeps the agent's credential for the hub, and runs the tasks that need it. Nothing else in the agent waits for the
+// hub.
 package link
 
 import (
@@ -32,22 +32,22 @@ const longestSleep = 10 * time.Minute
 
 var errNotEnrolled = errors.New("this cluster is not enrolled with a hub; run `nave join`")
 
-// Link is the agent's tie to the hub, for one term as leader.
+// Link manages the agent's connection to the hub, for one term as leader.
 type Link struct {
 	spoke    client.Reader
 	writer   client.Writer
 	secrets  toolscache.Getter
 	clock    clock.Clock
 	lifetime time.Duration
-	workers  map[string]Worker
+	tasks    map[string]Task
 
-	// termTransport stops a deposed leader's requests.
+	// termTransport cancels the requests of an agent that is no longer the leader.
 	termTransport transport.WrapperFunc
 
-	changed   chan struct{}
+	changed   pace.Signal
 	published atomic.Pointer[publication]
 	clusterID string
-	crew      *crew
+	group     *taskGroup
 	spare     spareSearch
 }
 
@@ -63,8 +63,8 @@ func New(mgr manager.Manager, clock clock.Clock, lifetime time.Duration) (*Link,
 		secrets:  core.RESTClient(),
 		clock:    clock,
 		lifetime: lifetime,
-		workers:  map[string]Worker{},
-		changed:  make(chan struct{}, 1),
+		tasks:    map[string]Task{},
+		changed:  pace.NewSignal(),
 
 		termTransport: mgr.GetConfig().WrapTransport,
 	}
@@ -72,17 +72,16 @@ func New(mgr manager.Manager, clock clock.Clock, lifetime time.Duration) (*Link,
 	return l, mgr.Add(manager.RunnableFunc(l.run))
 }
 
-// Register adds a worker, before the manager starts. It runs for each enrolment: a new one cancels it, waits for it
-// and starts it anew.
-func (l *Link) Register(name string, worker Worker) {
-	l.workers[name] = worker
+// Register adds a task, before the manager starts. The task is stopped and started anew whenever the cluster's enrolment changes.
+func (l *Link) Register(name string, task Task) {
+	l.tasks[name] = task
 }
 
 func (l *Link) run(ctx context.Context) error {
 	ctx = log.IntoContext(ctx, log.FromContext(ctx).WithName("link"))
 	var watches sync.WaitGroup
 	defer watches.Wait()
-	defer l.dismissCrew()
+	defer l.stopTasks()
 	for _, name := range []string{enrol.EnrolmentSecret, enrol.CredentialSecret} {
 		watches.Go(func() { l.watch(ctx, name) })
 	}
@@ -108,32 +107,24 @@ func (l *Link) run(ctx context.Context) error {
 	}
 }
 
-// notify asks for another sync.
-func (l *Link) notify() {
-	select {
-	case l.changed <- struct{}{}:
-	default:
-	}
-}
-
 func (l *Link) watch(ctx context.Context, secret string) {
 	one := fields.OneTermEqualSelector("metadata.name", secret)
 	_, informer := toolscache.NewInformerWithOptions(toolscache.InformerOptions{
 		ListerWatcher: toolscache.NewListWatchFromClient(l.secrets, "secrets", names.SystemNamespace, one),
 		ObjectType:    &corev1.Secret{},
-		Handler:       kube.OnChange(func(_, _ *corev1.Secret) { l.notify() }),
+		Handler:       kube.OnChange(func(_, _ *corev1.Secret) { l.changed.Send() }),
 	})
 	informer.RunWithContext(ctx)
 }
 
-// sync brings the credential and the workers in line with the Secrets, and returns the time until the next renewal.
+// sync brings the credential and the tasks in line with the Secrets, and returns the time until the next renewal.
 func (l *Link) sync(ctx context.Context) (time.Duration, error) {
 	stored, err := l.load(ctx)
 	if err != nil {
-		// The workers go on with what they have: the heartbeat has to say that this API server is down.
+		// The tasks go on with what they have: the heartbeat has to say that this API server is down.
 		return 0, err
 	}
-	// What is held serves at once, whatever becomes of a new enrolment or a renewal.
+	// The stored credential is used at once, whether or not a new enrolment or a renewal succeeds.
 	failures := multierror.Append(stored.faults, l.use(ctx, stored.held))
 	if stored.pending(l.clock.Now()) {
 		err := l.enrol(ctx, *stored.offered, stored.held)
@@ -147,7 +138,8 @@ func (l *Link) sync(ctx context.Context) (time.Duration, error) {
 		return 0, errNotEnrolled
 	}
 	if stored.held != nil {
-		if wait = stored.held.RenewAfter.Sub(l.clock.Now()); wait <= 0 {
+		wait = stored.held.RenewAfter.Sub(l.clock.Now())
+		if wait <= 0 {
 			failures = multierror.Append(failures, l.renew(ctx, *stored.held))
 		}
 		failures = multierror.Append(failures, l.followAuthorities(ctx, *stored.held))
@@ -157,13 +149,13 @@ func (l *Link) sync(ctx context.Context) (time.Duration, error) {
 	return wait, failures.ErrorOrNil()
 }
 
-// use makes the workers run under a credential, or stops them if there is none.
+// use makes the tasks run under a credential, or stops them if there is none.
 func (l *Link) use(ctx context.Context, held *enrol.Credential) error {
-	if held != nil && l.crew != nil && l.crew.serves(held.Enrolment) {
-		l.crew.hub.held.Store(held)
+	if held != nil && l.group != nil && l.group.serves(held.Enrolment) {
+		l.group.hub.held.Store(held)
 		return nil
 	}
-	l.dismissCrew()
+	l.stopTasks()
 	if held == nil {
 		return nil
 	}
@@ -173,13 +165,13 @@ func (l *Link) use(ctx context.Context, held *enrol.Credential) error {
 	}
 	hub.held.Store(held)
 	log.FromContext(ctx).Info("Working for the hub", "cluster", held.Cluster, "hub", held.Hub.URL)
-	l.crew = startCrew(ctx, l.clock, hub, l.workers)
+	l.group = startTasks(ctx, l.clock, hub, l.tasks)
 	return nil
 }
 
-func (l *Link) dismissCrew() {
-	if l.crew != nil {
-		l.crew.stop()
-		l.crew = nil
+func (l *Link) stopTasks() {
+	if l.group != nil {
+		l.group.stop()
+		l.group = nil
 	}
 }

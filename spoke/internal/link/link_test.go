@@ -34,8 +34,8 @@ func TestRenewalFollowsTheLifetimeThatWasGranted(t *testing.T) {
 func TestARenewalKeepsTheWorkersAndAnEnrolmentReplacesThem(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var events []string
-		l := &Link{clock: clock.RealClock{}, workers: map[string]Worker{}}
-		l.Register("worker", func(ctx context.Context, hub Connection) error {
+		l := &Link{clock: clock.RealClock{}, tasks: map[string]Task{}}
+		l.Register("task", func(ctx context.Context, hub Connection) error {
 			events = append(events, "start "+hub.Enrolment)
 			<-ctx.Done()
 			events = append(events, "stop "+hub.Enrolment)
@@ -59,7 +59,7 @@ func TestARenewalKeepsTheWorkersAndAnEnrolmentReplacesThem(t *testing.T) {
 func TestAFailingWorkerIsRetriedAtLeastEveryHalfMinute(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var starts []time.Time
-		c := startCrew(t.Context(), clock.RealClock{}, Connection{}, map[string]Worker{"failing": func(context.Context, Connection) error {
+		c := startTasks(t.Context(), clock.RealClock{}, Connection{}, map[string]Task{"failing": func(context.Context, Connection) error {
 			starts = append(starts, time.Now())
 			return errors.New("no")
 		}})

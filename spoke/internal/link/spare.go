@@ -16,7 +16,7 @@ import (
 	"nave.dev/nave/pkg/pace"
 )
 
-// spareSearch paces the look for the spare token, which the hub makes only after a heartbeat has asked for it.
+// spareSearch paces the polling for the spare token, which the hub creates only after a heartbeat has asked for it.
 type spareSearch struct {
 	// doneFor is the token under which the spare was last seen. Each renewal looks again, since the hub may have a new one.
 	doneFor enrol.Token
@@ -67,23 +67,21 @@ func (l *Link) keepSpare(ctx context.Context, held enrol.Credential) (time.Durat
 	return longestSleep, nil
 }
 
-// tried returns the token if the hub takes it. Kubernetes does not sign a Secret's token anew when its key changes.
+// tried returns the token if the hub accepts it, and otherwise "". Kubernetes does not sign a Secret's token again when its
+// signing key changes.
 func (l *Link) tried(ctx context.Context, enrolment enrol.Enrolment, token enrol.Token) (enrol.Token, error) {
 	if token == "" {
 		return "", nil
 	}
 	enrolment.Token = token
-	hub, err := l.connect(enrolment)
-	if err == nil {
-		_, err = hub.spokeCluster(ctx)
-	}
+	err := l.try(ctx, enrolment)
 	if apierrors.IsUnauthorized(err) {
 		return "", nil
 	}
 	return token, err
 }
 
-// present runs use with the agent's token, and again with the spare one if the hub no longer takes that.
+// present calls use with the agent's token, and again with the spare token if the hub no longer accepts the first.
 func (l *Link) present(held enrol.Credential, use func(Connection) error) error {
 	enrolment := held.Enrolment
 	hub, err := l.connect(enrolment)

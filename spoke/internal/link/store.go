@@ -24,8 +24,8 @@ type stored struct {
 	faults  *multierror.Error
 }
 
-// pending reports whether there is an enrolment to trade for a credential. That includes one which an agent of the first release has
-// traded for a token of another ServiceAccount, for as long as the enrolment's token lasts.
+// pending reports whether there is an enrolment to exchange for a credential. nave's first version exchanged it for a token of
+// another ServiceAccount, so such an enrolment is pending again for as long as its token lasts.
 func (s stored) pending(now time.Time) bool {
 	if s.offered == nil || s.held == nil || s.held.ID != s.offered.ID {
 		return s.offered != nil
@@ -34,21 +34,24 @@ func (s stored) pending(now time.Time) bool {
 	return held.Account == enrol.FirstAccount && offered.Account != held.Account && now.Before(offered.Expires)
 }
 
-// load reads past the watches, which may not show the agent's own last write yet.
+// load asks the API server, since the watches may not show the agent's own last write yet.
 func (l *Link) load(ctx context.Context) (stored, error) {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	var s stored
 	var err error
 	if l.clusterID == "" {
-		if l.clusterID, err = kube.ClusterID(ctx, l.spoke); err != nil {
+		l.clusterID, err = kube.ClusterID(ctx, l.spoke)
+		if err != nil {
 			return s, err
 		}
 	}
-	if s.offered, err = read(ctx, l.spoke, enrol.EnrolmentSecret, enrol.ParseEnrolment, &s); err != nil {
+	s.offered, err = read(ctx, l.spoke, enrol.EnrolmentSecret, enrol.ParseEnrolment, &s)
+	if err != nil {
 		return s, err
 	}
-	if s.held, err = read(ctx, l.spoke, enrol.CredentialSecret, enrol.ParseCredential, &s); err != nil {
+	s.held, err = read(ctx, l.spoke, enrol.CredentialSecret, enrol.ParseCredential, &s)
+	if err != nil {
 		return s, err
 	}
 	if s.held != nil && s.held.ClusterID != l.clusterID {
@@ -57,7 +60,7 @@ func (l *Link) load(ctx context.Context) (stored, error) {
 	return s, nil
 }
 
-// read fails only if it cannot tell what the Secret holds. Content that is unusable is a fault of s.
+// read fails only if the Secret cannot be read. If its content is unusable, read adds that to s.faults.
 func read[T any](ctx context.Context, spoke client.Reader, name string, parse func(*corev1.Secret) (T, error), s *stored) (*T, error) {
 	var secret corev1.Secret
 	if err := spoke.Get(ctx, client.ObjectKey{Namespace: names.SystemNamespace, Name: name}, &secret); err != nil {

@@ -9,12 +9,11 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
-	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/dynamic/dynamicinformer"
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/utils/lru"
 
@@ -23,9 +22,9 @@ import (
 )
 
 const (
-	// syncPatience is how long the first use of a kind waits for its list. After that, callers ask the API server.
+	// syncPatience is how long the first read of a kind waits for the initial list. After that, callers ask the API server.
 	syncPatience = 2 * time.Second
-	// rememberedJobs is how many deleted Jobs keep their last state.
+	// rememberedJobs is how many deleted Jobs LastSeen remembers.
 	rememberedJobs = 256
 )
 
@@ -65,7 +64,7 @@ func (c *Cache) Start(ctx context.Context) error {
 	return nil
 }
 
-// Get returns an object, or nil. If known is false, the cache cannot tell yet.
+// Get returns an object, or nil. known is false while the cache has not listed the kind yet.
 func (c *Cache) Get(ctx context.Context, resource schema.GroupVersionResource, namespace, name string) (object *Object, known bool) {
 	watched := c.watch(ctx, resource)
 	if watched == nil {
@@ -129,7 +128,8 @@ func (c *Cache) watch(ctx context.Context, resource schema.GroupVersionResource)
 	if watched := c.watches[resource]; watched != nil || c.stopped {
 		return watched
 	}
-	informer := cache.NewSharedIndexInformer(c.source(resource), &unstructured.Unstructured{}, 0, nil)
+	onlyOwned := func(options *metav1.ListOptions) { options.LabelSelector = v1alpha1.LabelOwner }
+	informer := dynamicinformer.NewFilteredDynamicInformer(c.client, resource, metav1.NamespaceAll, 0, nil, onlyOwned).Informer()
 	// Neither can fail on an informer that has not started.
 	_ = informer.SetTransform(func(item any) (any, error) {
 		if object, ok := item.(*unstructured.Unstructured); ok {
@@ -142,19 +142,6 @@ func (c *Cache) watch(ctx context.Context, resource schema.GroupVersionResource)
 	c.watches[resource] = &kindWatch{informer: informer, stop: stop, started: time.Now()}
 	c.running.Go(func() { informer.RunWithContext(ctx) })
 	return c.watches[resource]
-}
-
-func (c *Cache) source(resource schema.GroupVersionResource) cache.ListerWatcher {
-	return &cache.ListWatch{
-		ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
-			options.LabelSelector = v1alpha1.LabelOwner
-			return c.client.Resource(resource).List(ctx, options)
-		},
-		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
-			options.LabelSelector = v1alpha1.LabelOwner
-			return c.client.Resource(resource).Watch(ctx, options)
-		},
-	}
 }
 
 func (c *Cache) notify(before, after *Object) {

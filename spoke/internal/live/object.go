@@ -13,11 +13,10 @@ import (
 // Object is an object of the spoke. It is shared, and must not be changed.
 type Object struct {
 	*unstructured.Unstructured
-	// Managers are its managed fields. They are kept apart, since as text they take a fraction of the memory.
+	// Managers are the object's managedFields. They are kept outside Unstructured, where they would take far more memory.
 	Managers []metav1.ManagedFieldsEntry
-	// Fields is a hash of the set of fields that nave has written and still owns. The API server takes a field out of
-	// that set when somebody else changes it, so an object whose Fields are as nave left them has not drifted.
-	// It is empty if nave owns none.
+	// Fields is a hash of the set of fields that nave manages, or empty if there are none. The API server takes a field out of
+	// that set when somebody else changes it. So an object whose Fields are as nave left them has not drifted.
 	Fields string
 }
 

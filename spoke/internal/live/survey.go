@@ -24,19 +24,13 @@ import (
 
 const (
 	parallelLists = 4
-	// listPatience keeps one broken API, as behind a dead conversion webhook, from holding up the rest.
+	// listPatience keeps one broken API, such as one with a dead conversion webhook, from holding up the search.
 	listPatience = time.Minute
 )
 
-// Marked is an object that carries a resource's marks.
-type Marked struct {
-	assignment.Ref
-	Version string
-}
-
-// Survey searches every kind of the cluster for the objects that nave released when the cluster left its fleet. It returns
-// those of the resources that are wanted, by resource. A kind that cannot be listed is passed over.
-func Survey(ctx context.Context, config *rest.Config, wanted func(v1alpha1.ResourceID) bool) (map[v1alpha1.ResourceID][]Marked, error) {
+// Survey searches every kind in the cluster for the objects that nave released when the cluster left its fleet. It returns the
+// objects of each wanted resource. It skips a kind that cannot be listed.
+func Survey(ctx context.Context, config *rest.Config, wanted func(v1alpha1.ResourceID) bool) (map[v1alpha1.ResourceID][]assignment.InventoryEntry, error) {
 	// Listing every kind would log a warning for each that is deprecated.
 	config = rest.CopyConfig(config)
 	config.WarningHandlerWithContext = rest.NoWarnings{}
@@ -52,7 +46,7 @@ func Survey(ctx context.Context, config *rest.Config, wanted func(v1alpha1.Resou
 	if err != nil && !discovery.IsGroupDiscoveryFailedError(err) {
 		return nil, err
 	}
-	s := &survey{lister: lister, wanted: wanted, found: map[v1alpha1.ResourceID][]Marked{}}
+	s := &survey{lister: lister, wanted: wanted, found: map[v1alpha1.ResourceID][]assignment.InventoryEntry{}}
 	var lists errgroup.Group
 	lists.SetLimit(parallelLists)
 	for _, group := range groups {
@@ -75,7 +69,7 @@ type survey struct {
 	wanted func(v1alpha1.ResourceID) bool
 
 	mu    sync.Mutex
-	found map[v1alpha1.ResourceID][]Marked
+	found map[v1alpha1.ResourceID][]assignment.InventoryEntry
 }
 
 func (s *survey) search(ctx context.Context, resource schema.GroupVersionResource, kind string) {
@@ -87,7 +81,8 @@ func (s *survey) search(ctx context.Context, resource schema.GroupVersionResourc
 	err := pages.EachListItem(ctx, metav1.ListOptions{LabelSelector: v1alpha1.LabelLeft}, func(item runtime.Object) error {
 		object, _ := item.(*metav1.PartialObjectMetadata)
 		owner, owned := parseOwner(object.Annotations[v1alpha1.AnnotationOwner])
-		// Controllers copy labels and annotations to what they make. A tenant's marks count only in its own namespace.
+		// Controllers copy labels and annotations to what they create. An object counts as a tenant's only in the tenant's own
+		// namespace.
 		if !owned || object.Labels[v1alpha1.LabelLeft] != names.OwnerID(owner) || metav1.GetControllerOf(object) != nil || object.DeletionTimestamp != nil ||
 			(owner.Namespace != "" && owner.Namespace != object.Namespace) || !s.wanted(owner) {
 			return nil
@@ -95,7 +90,7 @@ func (s *survey) search(ctx context.Context, resource schema.GroupVersionResourc
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		ref := assignment.Ref{Group: resource.Group, Kind: kind, Namespace: object.Namespace, Name: object.Name}
-		s.found[owner] = append(s.found[owner], Marked{Ref: ref, Version: resource.Version})
+		s.found[owner] = append(s.found[owner], assignment.InventoryEntry{Ref: ref, Version: resource.Version})
 		return nil
 	})
 	if err != nil {

@@ -9,14 +9,15 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/pkg/assignment"
 	"nave.dev/nave/pkg/names"
 	"nave.dev/nave/spoke/internal/live"
 )
 
-// leftovers is the work of which the spoke has objects and no order, because it has left a fleet.
-// The Runner's lock guards it.
+// leftovers are the objects that the spoke still has from a fleet that it left, and for which it has no order. The Runner's lock
+// guards them.
 type leftovers struct {
-	objects map[v1alpha1.ResourceID][]live.Marked
+	objects map[v1alpha1.ResourceID][]assignment.InventoryEntry
 	// ordered has the resources that have had an order since the present search began. It is nil between searches.
 	ordered map[v1alpha1.ResourceID]bool
 }
@@ -30,16 +31,16 @@ func (r *Runner) FindLeftovers(ctx context.Context) error {
 	}
 	r.mu.Unlock()
 
-	found, err := live.Survey(ctx, r.config, func(id v1alpha1.ResourceID) bool {
+	found, err := live.Survey(ctx, r.tenants.Config, func(id v1alpha1.ResourceID) bool {
 		r.mu.Lock()
 		defer r.mu.Unlock()
-		// Anybody may write such marks, and the hub refuses a whole status for one name that is too long.
-		return !r.left.ordered[id] && r.kinds[id.Kind] != nil && len(validation.IsDNS1123Subdomain(id.Name)) == 0
+		// Anybody may write such annotations, and one name that is too long would make the hub refuse the whole status.
+		return !r.left.ordered[id] && r.Kinds[id.Kind].Run != nil && len(validation.IsDNS1123Subdomain(id.Name)) == 0
 	})
 
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	maps.DeleteFunc(found, func(id v1alpha1.ResourceID, _ []live.Marked) bool { return r.left.ordered[id] })
+	maps.DeleteFunc(found, func(id v1alpha1.ResourceID, _ []assignment.InventoryEntry) bool { return r.left.ordered[id] })
 	r.left.ordered = nil
 	if err != nil {
 		return fmt.Errorf("search for work that was left behind: %w", err)
@@ -55,8 +56,8 @@ func (r *Runner) Leftovers() []v1alpha1.ResourceID {
 	return slices.Collect(maps.Keys(r.left.objects))
 }
 
-// takeLeftovers is called in each pass, since a resource that has an order is no leftover.
-func (r *Runner) takeLeftovers(id v1alpha1.ResourceID) []live.Marked {
+// takeLeftovers returns a resource's leftovers and forgets them. Each pass calls it, since a resource with an order has none.
+func (r *Runner) takeLeftovers(id v1alpha1.ResourceID) []assignment.InventoryEntry {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.left.ordered != nil {

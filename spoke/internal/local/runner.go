@@ -10,7 +10,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
@@ -28,56 +27,57 @@ import (
 // longestRetry bounds how long a conflict or a refusal outlasts its cause.
 const longestRetry = 10 * time.Second
 
-// Runner makes passes over the spoke's own copies of its Assignments.
+// Runner reconciles the spoke's own copies of its Assignments. Set Kinds and Track before the manager starts.
 type Runner struct {
-	*Board
-	Arrivals Arrivals
+	// Kinds has all that differs from one kind of resource to another, by the kind's name.
+	Kinds map[string]Kind
+	// Track is told which objects a share manages, before each report on the share goes out.
+	Track func(id v1alpha1.ResourceID, phase v1alpha1.AssignmentPhase, managed []assignment.Ref)
 
-	// Holds is told of a share's inventory before each report on it goes out, and Drops of a share that is over. Set
-	// both before the manager starts.
-	Holds func(v1alpha1.ResourceID, []assignment.Ref)
-	Drops func(v1alpha1.ResourceID)
-
-	kinds   map[string]Reconciler
+	reports
 	cluster apply.Cluster
 	tenants tenant.Tenants
-	config  *rest.Config
-	reader  client.Reader
 	queue   workqueue.TypedRateLimitingInterface[string]
-	claims  claimsCache
+	// adoptions caches an adoption by the name of its Assignment, or else each removal of an object would decode every
+	// bundle's payload. decoding keeps several passes from each holding a copy of a large payload at once.
+	adoptions sync.Map
+	decoding  sync.Mutex
 
 	mu     sync.Mutex
 	states map[string]*state
 	left   leftovers
+	// arriving has the resources that may adopt objects and whose new orders the courier has seen but not stored yet,
+	// each with the time at which it stops counting.
+	arriving map[v1alpha1.ResourceID]time.Time
 }
 
-// state is what the passes over one Assignment share. Watches read owner, retrying and leaves only.
+// state is what the passes over one Assignment share. Watches read only owner, retrying and leaves.
 type state struct {
 	owner    v1alpha1.ResourceID
 	retrying atomic.Bool
-	// leaves says that the order makes leftovers of the objects. It may still be stored when the cluster joins again.
+	// leaves says that the order releases the objects because the cluster leaves its fleet. The order may still be stored when the
+	// cluster joins again.
 	leaves atomic.Bool
 
-	// memory is newer than the stored ledger may be in the cache, so it is read from there only once.
+	// memory may be newer than the ledger in the cache, so that ledger is read only once.
 	memory   *apply.Memory
 	storedIn types.UID
 	backoff  pace.Backoff
 }
 
-// Over reports whether a resource is a Session or a run, which must never start twice, and has neither a ledger in
-// memory nor a pod here.
+// Over reports whether a resource of a kind that RunsOnce has neither a ledger in memory nor a pod on this cluster.
 func (r *Runner) Over(id v1alpha1.ResourceID) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return (id.Kind == assignment.KindSession || id.Kind == assignment.KindWorkflowRun) && r.states[names.Assignment(id)] == nil &&
+	return r.Kinds[id.Kind].RunsOnce && r.states[names.Assignment(id)] == nil &&
 		len(r.cluster.Health.Pods.Under(assignment.Ref{Kind: id.Kind, Namespace: id.Namespace, Name: id.Name})) == 0
 }
 
-// Wake asks for another pass over one Assignment. One that has had none yet is about to.
-func (r *Runner) Wake(name string, after time.Duration) {
+// Wake asks for another pass over a resource's share. A share that has had no pass yet is about to get one anyway.
+func (r *Runner) Wake(id v1alpha1.ResourceID, after time.Duration) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.states[name] != nil {
+	if name := names.Assignment(id); r.states[name] != nil {
 		r.queue.AddAfter(name, after)
 	}
 }
@@ -95,41 +95,38 @@ func (r *Runner) wake(matches func(*state) bool) {
 // Reconcile implements reconcile.TypedReconciler.
 func (r *Runner) Reconcile(ctx context.Context, name string) (reconcile.Result, error) {
 	ctx = log.IntoContext(ctx, log.FromContext(ctx).WithValues("assignment", name))
-	copied := &v1alpha1.Assignment{}
-	if err := r.cluster.Client.Get(ctx, client.ObjectKey{Namespace: names.SystemNamespace, Name: name}, copied); err != nil {
+	stored, err := r.storedCopy(ctx, name)
+	if err != nil {
 		if apierrors.IsNotFound(err) {
 			r.lose(name)
 		}
 		return reconcile.Result{}, client.IgnoreNotFound(err)
 	}
-	s, err := r.stateOf(copied)
+	s, err := r.stateOf(stored)
 	if err != nil {
-		r.publish(copied, Report(health.Failed("InventoryUnreadable", "%v; delete the Assignment %s/%s on this cluster to make it anew",
-			err, copied.Namespace, name)))
+		r.publish(stored, Report(health.Failed("InventoryUnreadable", "%v; delete the Assignment %s/%s on this cluster, and the agent will store it again",
+			err, stored.Namespace, name)))
 		return reconcile.Result{}, nil
 	}
-	s.leaves.Store(assignment.Leaves(copied.Spec.Order))
-	session, err := r.session(copied, s)
+	s.leaves.Store(assignment.Leaves(stored.Spec.Order))
+	syncer, err := r.syncer(stored, s)
 	if err != nil {
 		return reconcile.Result{}, err
 	}
-	report, err := r.pass(ctx, copied, session)
-	summary, closeErr := session.Close(ctx)
-	if err = errors.Join(err, closeErr); err != nil {
+	report, err := r.carryOut(ctx, stored, syncer)
+	summary, closeErr := syncer.Close(ctx)
+	err = errors.Join(err, closeErr)
+	if err != nil {
 		if verdict, refused := StoreRefused(closeErr); refused {
-			r.publish(copied, Report(verdict))
+			r.publish(stored, Report(verdict))
 		}
 		return reconcile.Result{}, err
 	}
 	report = withNotices(report, summary, metav1.Now().Rfc3339Copy())
-	// A Monitor that is not ready has not looked, and what it saw earlier is no longer known to be there.
-	if report.Phase == v1alpha1.PhaseFinished || (s.owner.Kind == assignment.KindMonitor && report.Phase != v1alpha1.PhaseReady) {
-		r.Drops(s.owner)
-	} else {
-		r.Holds(s.owner, session.Holdings())
-	}
-	r.publish(copied, report)
-	if s.retrying.Store(summary.Retry); !summary.Retry {
+	r.Track(s.owner, report.Phase, syncer.Managed())
+	r.publish(stored, report)
+	s.retrying.Store(summary.Retry)
+	if !summary.Retry {
 		s.backoff.Reset()
 	} else if delay := min(s.backoff.Next(), longestRetry); summary.RecheckIn == 0 || delay < summary.RecheckIn {
 		summary.RecheckIn = delay
@@ -137,12 +134,18 @@ func (r *Runner) Reconcile(ctx context.Context, name string) (reconcile.Result, 
 	return reconcile.Result{RequeueAfter: summary.RecheckIn}, nil
 }
 
-// lose deals with a copy that is gone. Its objects stay as they are; and unless it was finished its inventory is
-// remembered, since the courier is about to store it again.
+// storedCopy reads one of the spoke's own Assignments from the cache. The result must not be changed.
+func (r *Runner) storedCopy(ctx context.Context, name string) (*v1alpha1.Assignment, error) {
+	stored := &v1alpha1.Assignment{}
+	return stored, r.cluster.Client.Get(ctx, client.ObjectKey{Namespace: names.SystemNamespace, Name: name}, stored, client.UnsafeDisableDeepCopy)
+}
+
+// lose handles a stored copy that is gone. Its objects stay as they are. Unless the share was finished, its ledger stays in
+// memory, since the courier is about to store the copy again.
 func (r *Runner) lose(name string) {
 	finished := r.Report(name).Phase == v1alpha1.PhaseFinished
 	r.erase(name)
-	r.claims.forget(name)
+	r.adoptions.Delete(name)
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if finished {
@@ -150,28 +153,28 @@ func (r *Runner) lose(name string) {
 	}
 }
 
-func (r *Runner) stateOf(copied *v1alpha1.Assignment) (*state, error) {
+func (r *Runner) stateOf(stored *v1alpha1.Assignment) (*state, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	s := r.states[copied.Name]
+	s := r.states[stored.Name]
 	if s == nil {
-		memory, err := apply.Recall(copied.Status.Ledger)
+		memory, err := apply.LoadMemory(stored.Status.Ledger)
 		if err != nil {
 			return nil, err
 		}
-		s = &state{owner: copied.Spec.Resource, memory: memory, storedIn: copied.UID}
-		r.states[copied.Name] = s
+		s = &state{owner: stored.Spec.Resource, memory: memory, storedIn: stored.UID}
+		r.states[stored.Name] = s
 	}
-	if s.storedIn != copied.UID {
-		s.storedIn = copied.UID
+	if s.storedIn != stored.UID {
+		s.storedIn = stored.UID
 		s.memory.Unstored()
 	}
 	return s, nil
 }
 
-func (r *Runner) publish(copied *v1alpha1.Assignment, report v1alpha1.AssignmentStatus) {
-	report.Sequence, report.Digest = copied.Spec.Sequence, assignment.Digest(copied.Spec.Order)
-	for _, dependent := range r.post(copied.Name, report) {
+func (r *Runner) publish(stored *v1alpha1.Assignment, report v1alpha1.AssignmentStatus) {
+	report.Sequence, report.Digest = stored.Spec.Sequence, assignment.Digest(stored.Spec.Order)
+	for _, dependent := range r.post(stored.Name, report) {
 		r.queue.Add(dependent)
 	}
 }

@@ -1,11 +1,12 @@
-// Package local runs the Assignments that the courier has stored. It never talks to the hub, so a spoke heals and
-// goes on while the hub is away.
+// Package local runs the Assignments that the courier has stored. It never talks to the hub, so a spoke goes on working and
+// repairing while the hub is unreachable. It names no kind of resource: see Kind.
 package local
 
 import (
 	"context"
 	"errors"
 	"net/http"
+	"time"
 
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	corev1 "k8s.io/api/core/v1"
@@ -31,7 +32,8 @@ import (
 	"nave.dev/nave/spoke/internal/tenant"
 )
 
-const workers = 8
+// concurrency is how many Assignments are reconciled at once.
+const concurrency = 8
 
 // Caches restricts the manager's cache to what this package reads.
 func Caches(byObject map[client.Object]cache.ByObject) {
@@ -44,18 +46,16 @@ func Caches(byObject map[client.Object]cache.ByObject) {
 	byObject[&rbacv1.RoleBinding{}] = cache.ByObject{Field: fields.OneTermEqualSelector("metadata.name", names.TenantRole)}
 }
 
-// Setup adds a Runner to a manager. Give it its kinds before that starts.
+// Setup adds a Runner to a manager.
 func Setup(ctx context.Context, mgr manager.Manager, podIndex *pods.Index) (*Runner, error) {
 	r := &Runner{
-		Board:   newBoard(),
-		kinds:   map[string]Reconciler{},
-		config:  mgr.GetConfig(),
-		reader:  mgr.GetAPIReader(),
-		tenants: tenant.New(mgr),
-		states:  map[string]*state{},
+		reports:  reports{latest: map[string]v1alpha1.AssignmentStatus{}, awaits: map[v1alpha1.ResourceID][]v1alpha1.ResourceID{}},
+		arriving: map[v1alpha1.ResourceID]time.Time{},
+		tenants:  tenant.New(mgr),
+		states:   map[string]*state{},
 	}
 	r.tenants.HTTP = &http.Client{Transport: apply.WarningTransport{Next: r.tenants.HTTP.Transport}, Timeout: r.tenants.HTTP.Timeout}
-	agent, err := r.tenants.ClientFor("")
+	agent, err := r.tenants.Agent()
 	if err != nil {
 		return nil, err
 	}
@@ -69,16 +69,16 @@ func Setup(ctx context.Context, mgr manager.Manager, podIndex *pods.Index) (*Run
 			Pods: podIndex, Reader: mgr.GetAPIReader(), Definitions: health.NewDefinitions(mgr.GetClient(), mgr.GetAPIReader()), Clock: clock.RealClock{},
 			Mapper: mgr.GetRESTMapper(), Live: objects, Agent: agent,
 		},
-		Exchange: &apply.Exchange{
-			Claimants: r.claimants,
-			Arriving:  r.Arrivals.mayClaimFrom,
-			Ledgers:   r.ledgers,
-			Wake:      func(id v1alpha1.ResourceID) { r.Wake(names.Assignment(id), 0) },
+		Handover: &apply.Handover{
+			Adopters: r.adopters,
+			Arriving: r.adopterArriving,
+			Ledgers:  r.ledgers,
+			Wake:     func(id v1alpha1.ResourceID) { r.Wake(id, 0) },
 		},
 	}
 	runner, err := controller.NewTyped("local", mgr, controller.TypedOptions[string]{
 		Reconciler:              r,
-		MaxConcurrentReconciles: workers,
+		MaxConcurrentReconciles: concurrency,
 		NewQueue: func(name string, _ workqueue.TypedRateLimiter[string]) workqueue.TypedRateLimitingInterface[string] {
 			return pace.FairQueue(name, names.TenantOf)
 		},
@@ -89,7 +89,7 @@ func Setup(ctx context.Context, mgr manager.Manager, podIndex *pods.Index) (*Run
 	return r, errors.Join(
 		mgr.Add(r.cluster.Live),
 		mgr.GetFieldIndexer().IndexField(ctx, &autoscalingv2.HorizontalPodAutoscaler{}, apply.ByScaleTarget, apply.ScaleTargetKeys),
-		mgr.GetFieldIndexer().IndexField(ctx, &v1alpha1.Assignment{}, byBundleTenant, bundleTenantKeys),
+		mgr.GetFieldIndexer().IndexField(ctx, &v1alpha1.Assignment{}, byAdopter, r.adopterKeys),
 		runner.Watch(source.TypedFunc[string](func(_ context.Context, queue workqueue.TypedRateLimitingInterface[string]) error {
 			r.queue = queue
 			return r.watch(ctx, mgr.GetCache())

@@ -20,7 +20,7 @@ import (
 	"nave.dev/nave/spoke/internal/pods"
 )
 
-// podDelay gathers the events of many pods into one pass.
+// podDelay lets one pass handle the events of many pods.
 const podDelay = 100 * time.Millisecond
 
 func (r *Runner) watch(ctx context.Context, informers cache.Informers) error {

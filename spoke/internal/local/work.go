@@ -16,12 +16,12 @@ import (
 	"nave.dev/nave/spoke/internal/health"
 )
 
-// expectInterval is how often to look for an object that somebody has to make, which no watch tells of.
+// expectInterval is how often to look for an object that somebody else has to create. No watch covers such objects.
 const expectInterval = 3 * time.Second
 
 // Work is one share, for one pass.
 type Work struct {
-	*apply.Session
+	*apply.Syncer
 	Spec    json.RawMessage
 	Objects []*unstructured.Unstructured
 	// Await gives a healthy verdict if all the resources are ready on this cluster, and brings another pass when that
@@ -29,12 +29,8 @@ type Work struct {
 	Await func(resources []v1alpha1.ResourceID) health.Verdict
 }
 
-// Share returns the order's share of a unit, which is empty if it has none.
-func (w Work) Share(unit string) v1alpha1.UnitShare {
-	return shareOf(w.Order, unit)
-}
-
-func shareOf(order v1alpha1.Order, unit string) v1alpha1.UnitShare {
+// ShareOf returns an order's share of a unit, which is empty if the order has none.
+func ShareOf(order v1alpha1.Order, unit string) v1alpha1.UnitShare {
 	for _, share := range order.Share {
 		if share.Name == unit {
 			return share
@@ -43,7 +39,8 @@ func shareOf(order v1alpha1.Order, unit string) v1alpha1.UnitShare {
 	return v1alpha1.UnitShare{Name: unit}
 }
 
-// Expect gives a healthy verdict if the spoke has all the ConfigMaps and Secrets that pods need and the hub has never had.
+// Expect returns a healthy verdict if the spoke has all the given ConfigMaps and Secrets, which pods need and the hub does not
+// send.
 func (w Work) Expect(ctx context.Context, refs []assignment.Ref) health.Verdict {
 	for _, expected := range refs {
 		object := &metav1.PartialObjectMetadata{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: expected.Kind}}
@@ -51,7 +48,8 @@ func (w Work) Expect(ctx context.Context, refs []assignment.Ref) health.Verdict 
 		if err == nil {
 			continue
 		}
-		if w.RecheckIn(expectInterval); !apierrors.IsNotFound(err) {
+		w.RecheckIn(expectInterval)
+		if !apierrors.IsNotFound(err) {
 			return health.Progressing("looking for %s: %v", expected, err)
 		}
 		return health.Degraded("MissingReference", "%s %s was not found in the namespace %s, on the hub or on this cluster",
@@ -60,14 +58,14 @@ func (w Work) Expect(ctx context.Context, refs []assignment.Ref) health.Verdict 
 	return health.Healthy()
 }
 
-// Recollect reads a kind's own notes out of the ledger. Without any, notes stays as it is.
-func Recollect[T any](session *apply.Session, notes *T) {
-	_ = json.Unmarshal(session.Memory.Notes(), notes)
+// LoadNotes reads a kind's notes from the ledger. If the ledger has none, notes stays as it is.
+func LoadNotes[T any](work Work, notes *T) {
+	_ = json.Unmarshal(work.Memory.Notes(), notes)
 }
 
-// Note puts them into the ledger, which is stored before the pass's report goes out.
-func Note[T any](session *apply.Session, notes T) {
+// SaveNotes puts a kind's notes into the ledger, which is stored before the pass's report goes out.
+func SaveNotes[T any](work Work, notes T) {
 	// Notes are plain data, which always encodes.
 	encoded, _ := json.Marshal(notes)
-	session.Memory.SetNotes(encoded)
+	work.Memory.SetNotes(encoded)
 }

@@ -1,5 +1,5 @@
-// Package meter measures what each resource has reserved on the spoke, and runs Monitors. Every pod, claim and Service
-// is at most one resource's own: that of the resource that made it, or else of the first Monitor, by name, to select it.
+// Package meter measures what each resource has reserved on the spoke, and runs Monitors. Every pod, PersistentVolumeClaim and
+// Service is owned by at most one resource: the one that created it, or else the first Monitor, by name, that selects it.
 package meter
 
 import (
@@ -22,7 +22,7 @@ import (
 	"nave.dev/nave/spoke/internal/pods"
 )
 
-// Meter knows which resource holds what. All of that follows from the stored Assignments, so it is in memory only.
+// Meter knows which resource owns which objects. All of that follows from the stored Assignments, so it is in memory only.
 type Meter struct {
 	pods      *pods.Index
 	informers []cache.SharedIndexInformer
@@ -31,8 +31,8 @@ type Meter struct {
 
 	mu       sync.Mutex
 	listener func(v1alpha1.ResourceID)
-	holdings map[v1alpha1.ResourceID][]assignment.Ref
-	holders  map[assignment.Ref]v1alpha1.ResourceID
+	owned    map[v1alpha1.ResourceID][]assignment.Ref
+	owners   map[assignment.Ref]v1alpha1.ResourceID
 	// monitors is by namespace and name.
 	monitors map[string]map[string]*watcher
 }
@@ -48,14 +48,14 @@ type watcher struct {
 func New(mgr manager.Manager, index *pods.Index, resurvey func(v1alpha1.ResourceID)) (*Meter, error) {
 	m := &Meter{
 		pods: index, resurvey: resurvey, listener: func(v1alpha1.ResourceID) {},
-		holdings: map[v1alpha1.ResourceID][]assignment.Ref{}, holders: map[assignment.Ref]v1alpha1.ResourceID{}, monitors: map[string]map[string]*watcher{},
+		owned: map[v1alpha1.ResourceID][]assignment.Ref{}, owners: map[assignment.Ref]v1alpha1.ResourceID{}, monitors: map[string]map[string]*watcher{},
 	}
 	for resource, example := range map[string]runtime.Object{"persistentvolumeclaims": &corev1.PersistentVolumeClaim{}, "services": &corev1.Service{}} {
-		informer, err := pods.WatchAll(mgr, resource, example, trimThing, thingIndexers())
+		informer, err := pods.WatchAll(mgr, resource, example, trimItem, itemIndexers())
 		if err != nil {
 			return nil, err
 		}
-		_, err = informer.AddEventHandler(kube.OnChange(func(before, after *thing) {
+		_, err = informer.AddEventHandler(kube.OnChange(func(before, after *item) {
 			t := cmp.Or(after, before)
 			m.changed(t.Namespace, t.refs())
 		}))
@@ -72,13 +72,13 @@ func New(mgr manager.Manager, index *pods.Index, resurvey func(v1alpha1.Resource
 func (m *Meter) WaitForSync(ctx context.Context) error {
 	for _, informer := range m.informers {
 		if !informer.HasSynced() && !cache.WaitForCacheSync(ctx.Done(), informer.HasSynced) {
-			return fmt.Errorf("wait for the list of claims and Services: %w", ctx.Err())
+			return fmt.Errorf("wait for the list of PersistentVolumeClaims and Services: %w", ctx.Err())
 		}
 	}
 	return m.pods.WaitForSync(ctx)
 }
 
-// Listen makes listener, which must not block, the one to hear of each resource whose usage may have changed.
+// Listen sets the function that is called with each resource whose usage may have changed. It must not block.
 func (m *Meter) Listen(listener func(v1alpha1.ResourceID)) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -89,8 +89,8 @@ func (m *Meter) changed(namespace string, refs []assignment.Ref) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	for _, ref := range refs {
-		if holder, held := m.holders[ref]; held {
-			m.listener(holder)
+		if owner, isOwned := m.owners[ref]; isOwned {
+			m.listener(owner)
 		}
 	}
 	m.resurveyAll(namespace)
@@ -102,49 +102,57 @@ func (m *Meter) resurveyAll(namespace string) {
 	}
 }
 
-// Hold says what a resource that runs has in its inventory. The name of a claim may be the stem of a StatefulSet's.
-func (m *Meter) Hold(id v1alpha1.ResourceID, inventory []assignment.Ref) {
-	if id.Kind == assignment.KindMonitor {
-		return
-	}
+// Track takes in the phase of a resource's share, and the objects that the share manages. The name of a
+// PersistentVolumeClaim among them may be the prefix of a StatefulSet's.
+func (m *Meter) Track(id v1alpha1.ResourceID, phase v1alpha1.AssignmentPhase, managed []assignment.Ref) {
 	var refs []assignment.Ref
-	for _, ref := range inventory {
+	for _, ref := range managed {
 		if slices.Contains(reserving[ref.Group], ref.Kind) {
 			refs = append(refs, assignment.Ref{Kind: ref.Kind, Namespace: ref.Namespace, Name: ref.Name})
 		}
 	}
 	if id.Kind == assignment.KindWorkerPool || id.Kind == assignment.KindSession || id.Kind == assignment.KindWorkflowRun {
-		// Their pods are in no inventory, and name them in a label.
+		// Their pods are in no inventory, and name the resource in a label.
 		refs = append(refs, assignment.Ref{Kind: id.Kind, Namespace: id.Namespace, Name: id.Name})
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.hold(id, refs)
+	switch {
+	case id.Kind == assignment.KindMonitor && phase != v1alpha1.PhaseReady:
+		// A Monitor that is not ready has not looked, so what it saw earlier is no longer known to be there.
+		m.forgetMonitor(id)
+	case phase == v1alpha1.PhaseFinished:
+		m.setOwned(id, nil)
+	default:
+		m.setOwned(id, refs)
+	}
 }
 
 // reserving lists, by API group, the kinds whose objects reserve something or have pods that do.
 var reserving = map[string][]string{
-	"":      {"Pod", "ReplicationController", kindClaim, kindService},
+	"":      {"Pod", "ReplicationController", kindPVC, kindService},
 	"apps":  {"Deployment", "ReplicaSet", "StatefulSet", "DaemonSet"},
 	"batch": {"Job", "CronJob"},
 }
 
-func (m *Meter) hold(id v1alpha1.ResourceID, refs []assignment.Ref) {
-	before, touched := m.holdings[id], map[string]bool{}
+func (m *Meter) setOwned(id v1alpha1.ResourceID, refs []assignment.Ref) {
+	before, touched := m.owned[id], map[string]bool{}
 	if !slices.Equal(before, refs) {
 		for _, ref := range before {
-			if touched[ref.Namespace] = true; m.holders[ref] == id {
-				delete(m.holders, ref)
+			touched[ref.Namespace] = true
+			if m.owners[ref] == id {
+				delete(m.owners, ref)
 				m.tellPoolsOf(ref)
 			}
 		}
-		if delete(m.holdings, id); len(refs) > 0 {
-			m.holdings[id] = refs
+		delete(m.owned, id)
+		if len(refs) > 0 {
+			m.owned[id] = refs
 		}
 	}
 	for _, ref := range refs {
-		if _, held := m.holders[ref]; !held {
-			m.holders[ref], touched[ref.Namespace] = id, true
+		if _, isOwned := m.owners[ref]; !isOwned {
+			m.owners[ref], touched[ref.Namespace] = id, true
 			m.tellPoolsOf(ref)
 		}
 	}
@@ -153,7 +161,7 @@ func (m *Meter) hold(id v1alpha1.ResourceID, refs []assignment.Ref) {
 	}
 }
 
-// tellPoolsOf tells each pool that has a worker under a ref whose holder has changed.
+// tellPoolsOf notifies each pool that has a worker under ref, since ref's owner has changed.
 func (m *Meter) tellPoolsOf(ref assignment.Ref) {
 	for _, pod := range m.pods.Under(ref) {
 		if pod.Pool != "" {
@@ -162,28 +170,26 @@ func (m *Meter) tellPoolsOf(ref assignment.Ref) {
 	}
 }
 
-// Forget drops a resource that the spoke no longer runs.
-func (m *Meter) Forget(id v1alpha1.ResourceID) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	if id.Kind != assignment.KindMonitor {
-		m.hold(id, nil)
-	} else if m.monitors[id.Namespace][id.Name] != nil {
-		if delete(m.monitors[id.Namespace], id.Name); len(m.monitors[id.Namespace]) == 0 {
-			delete(m.monitors, id.Namespace)
-		}
-		m.resurveyAll(id.Namespace)
+func (m *Meter) forgetMonitor(id v1alpha1.ResourceID) {
+	if m.monitors[id.Namespace][id.Name] == nil {
+		return
 	}
+	delete(m.monitors[id.Namespace], id.Name)
+	if len(m.monitors[id.Namespace]) == 0 {
+		delete(m.monitors, id.Namespace)
+	}
+	m.resurveyAll(id.Namespace)
 }
 
-// holderOf returns the resource that has the first of the refs that any has.
-func (m *Meter) holderOf(refs []assignment.Ref) (holder v1alpha1.ResourceID, held bool) {
+// ownerOf returns the owner of the first of the refs that has one.
+func (m *Meter) ownerOf(refs []assignment.Ref) (owner v1alpha1.ResourceID, isOwned bool) {
 	for _, ref := range refs {
-		if holder, held = m.holders[ref]; held {
+		owner, isOwned = m.owners[ref]
+		if isOwned {
 			break
 		}
 	}
-	return holder, held
+	return owner, isOwned
 }
 
 // Of returns what a resource has reserved now, or nil. It takes time in proportion to that resource's own objects.
@@ -196,16 +202,16 @@ func (m *Meter) Of(id v1alpha1.ResourceID) *v1alpha1.UsageReport {
 	var tally usage.Tally
 	counted := map[assignment.Ref]bool{}
 	count := func(object assignment.Ref, refs []assignment.Ref, amounts v1alpha1.Amounts) {
-		if holder, _ := m.holderOf(refs); !counted[object] {
+		if owner, _ := m.ownerOf(refs); !counted[object] {
 			counted[object] = true
-			tally.Count(amounts, holder == id)
+			tally.Count(amounts, owner == id)
 		}
 	}
-	for _, ref := range m.holdings[id] {
+	for _, ref := range m.owned[id] {
 		for _, pod := range m.pods.Under(ref) {
 			count(assignment.Ref{Kind: "Pod", Namespace: pod.Namespace, Name: pod.Name}, pod.Refs(), reservedBy(pod))
 		}
-		for _, t := range m.things(byRef, ref.String()) {
+		for _, t := range m.items(byRef, ref.String()) {
 			refs := t.refs()
 			count(refs[0], refs, t.reserved)
 		}

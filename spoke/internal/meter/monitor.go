@@ -22,15 +22,12 @@ import (
 // SurveyDelay gathers the changes in a namespace into one pass over each of its Monitors.
 const SurveyDelay = 500 * time.Millisecond
 
-// Monitors is the local reconciler of Monitors. It keeps no record of any object: each pass counts what is there.
-type Monitors struct {
-	Meter *Meter
-}
-
-// Accept implements local.Reconciler.
-func (Monitors) Accept(payload assignment.Content) error {
-	_, err := selectorOf(payload.Spec)
-	return err
+// Monitors returns how to run Monitors. They have no inventory: each pass counts what is there.
+func (m *Meter) Monitors() local.Kind {
+	return local.Kind{Run: m.runMonitor, Accept: func(payload assignment.Content) error {
+		_, err := selectorOf(payload.Spec)
+		return err
+	}}
 }
 
 func selectorOf(spec json.RawMessage) (labels.Selector, error) {
@@ -45,23 +42,23 @@ func selectorOf(spec json.RawMessage) (labels.Selector, error) {
 	return selector, nil
 }
 
-// Run implements local.Reconciler. A cluster's share is ready whatever it finds, since minReady is for the whole fleet.
-func (r Monitors) Run(ctx context.Context, work local.Work) (v1alpha1.AssignmentStatus, error) {
+// runMonitor reports the share as ready whatever it finds, since minReady is for the whole fleet.
+func (m *Meter) runMonitor(ctx context.Context, work local.Work) (v1alpha1.AssignmentStatus, error) {
 	selector, err := selectorOf(work.Spec)
 	if err == nil {
-		err = r.Meter.WaitForSync(ctx)
+		err = m.WaitForSync(ctx)
 	}
 	if err != nil {
 		return v1alpha1.AssignmentStatus{}, err
 	}
-	found := r.Meter.survey(work.Owner, selector)
-	detail, err := local.Detail(&found, nil)
-	return v1alpha1.AssignmentStatus{Phase: v1alpha1.PhaseReady, Available: found.ReadyPods > 0, Detail: detail}, err
+	found := m.survey(work.Owner, selector)
+	return v1alpha1.AssignmentStatus{Phase: v1alpha1.PhaseReady, Available: found.ReadyPods > 0, Detail: local.Detail(found)}, nil
 }
 
 // OnlyFigures reports whether a resource's report differs from the known one in nothing but usage and a Monitor's counts.
 func OnlyFigures(id v1alpha1.ResourceID, report, known v1alpha1.AssignmentStatus) bool {
-	if report.Usage = known.Usage; id.Kind == assignment.KindMonitor {
+	report.Usage = known.Usage
+	if id.Kind == assignment.KindMonitor {
 		report.Detail, report.Available = known.Detail, known.Available
 	}
 	return equality.Semantic.DeepEqual(report, known)
@@ -83,8 +80,8 @@ func (m *Meter) survey(id v1alpha1.ResourceID, selector labels.Selector) assignm
 				return false
 			}
 		}
-		_, held := m.holderOf(refs)
-		return !held
+		_, isOwned := m.ownerOf(refs)
+		return !isOwned
 	}
 	var s survey
 	for _, pod := range m.pods.In(id.Namespace) {
@@ -93,9 +90,9 @@ func (m *Meter) survey(id v1alpha1.ResourceID, selector labels.Selector) assignm
 			s.tally.Count(reservedBy(pod), owns(pod.Refs(), pod.Labels))
 		}
 	}
-	for _, t := range m.things(cache.NamespaceIndex, id.Namespace) {
+	for _, t := range m.items(cache.NamespaceIndex, id.Namespace) {
 		if selector.Matches(labels.Set(t.Labels)) {
-			s.addThing(t)
+			s.addItem(t)
 			s.tally.Count(t.reserved, owns(t.refs(), t.Labels))
 		}
 	}
@@ -103,7 +100,7 @@ func (m *Meter) survey(id v1alpha1.ResourceID, selector labels.Selector) assignm
 	return s.MonitorDetail
 }
 
-// watch enters a Monitor. A new selector changes what is left for the others of its namespace.
+// watch registers a Monitor. A new selector changes which objects are left for the namespace's other Monitors.
 func (m *Meter) watch(id v1alpha1.ResourceID, selector labels.Selector) *watcher {
 	if known := m.monitors[id.Namespace][id.Name]; known != nil && known.selector.String() == selector.String() {
 		return known
@@ -117,7 +114,8 @@ func (m *Meter) watch(id v1alpha1.ResourceID, selector labels.Selector) *watcher
 }
 
 func (s *survey) addPod(pod *pods.Pod) {
-	switch s.Pods++; {
+	s.Pods++
+	switch {
 	case pod.Terminating:
 	case pod.Ready:
 		s.ReadyPods++
@@ -126,19 +124,20 @@ func (s *survey) addPod(pod *pods.Pod) {
 	}
 }
 
-func (s *survey) addThing(t *thing) {
+func (s *survey) addItem(t *item) {
 	all, ready, lack := &s.Services, &s.ReadyServices, "Service %s has no address yet"
-	if t.kind == kindClaim {
-		all, ready, lack = &s.Claims, &s.BoundClaims, "claim %s has no volume"
+	if t.kind == kindPVC {
+		all, ready, lack = &s.Claims, &s.BoundClaims, "PersistentVolumeClaim %s has no volume"
 	}
-	if *all++; t.ready {
+	*all++
+	if t.ready {
 		*ready++
 	} else {
 		s.complain(lack, t.Name)
 	}
 }
 
-// complain keeps the first complaint in the alphabet, so that the order of a cache changes no report.
+// complain keeps the complaint that sorts first, so that the report does not depend on how the cache lists objects.
 func (s *survey) complain(format string, args ...any) {
 	if complaint := text.Clip(fmt.Sprintf(format, args...), text.MaxMessage); s.Trouble == "" || complaint < s.Trouble {
 		s.Trouble = complaint

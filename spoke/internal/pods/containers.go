@@ -1,13 +1,14 @@
 package pods
 
 import (
-	"encoding/json"
 	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
+	"nave.dev/nave/pkg/kube"
 	"nave.dev/nave/pkg/podspec"
 )
 
@@ -21,7 +22,7 @@ type Container struct {
 	Injected bool
 }
 
-// Ending is the end of all the containers of a pod's template.
+// Ending says when and how all the containers of a pod's template have exited.
 type Ending struct {
 	At        time.Time
 	Succeeded bool
@@ -37,8 +38,8 @@ func (p *Pod) First() string {
 	return ""
 }
 
-// OutlivedBy reports whether the containers that matter have all exited, and another keeps the pod going. A sidecar among
-// the init containers does not, since the kubelet stops it.
+// OutlivedBy reports whether the pod keeps running only because of containers for which other returns true. A sidecar among the
+// init containers does not count, since the kubelet stops it.
 func (p *Pod) OutlivedBy(other func(Container) bool) bool {
 	outlived := false
 	for _, container := range p.Containers {
@@ -51,6 +52,12 @@ func (p *Pod) OutlivedBy(other func(Container) bool) bool {
 		}
 	}
 	return outlived && !p.Finished && !p.Terminating
+}
+
+// Ended reports whether a pod has finished, or one container of it has exited.
+func Ended(pod *corev1.Pod, container string) bool {
+	status := statusOf(pod.Status.ContainerStatuses, container)
+	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed || (status != nil && status.State.Terminated != nil)
 }
 
 func containersOf(pod *corev1.Pod) []Container {
@@ -74,37 +81,24 @@ func statusOf(statuses []corev1.ContainerStatus, container string) *corev1.Conta
 	return nil
 }
 
-// injectedInto returns the containers that admission has added to a pod. The API server records who set each field before it
-// calls the mutating webhooks, so these are the containers whose name has no manager. That needs no mark of nave's, which
-// a bundle's pods must not have. A pod that has lost those records counts as having no such container.
+// injectedInto returns the containers that admission has added to a pod. The API server notes who set each field before it
+// calls the mutating webhooks, so these are the containers whose name has no manager. This needs no label or annotation,
+// which nave must not add to a bundle's pods. A pod that has lost its managedFields counts as having no injected container.
 func injectedInto(pod *corev1.Pod) (injected []string) {
 	if len(pod.Spec.InitContainers)+len(pod.Spec.Containers) < 2 {
 		return nil
 	}
-	type byKey map[string]struct {
-		Name *struct{} `json:"f:name"`
-	}
-	managed := map[string]bool{}
+	managed := fieldpath.NewSet()
 	for _, entry := range pod.ManagedFields {
-		if entry.Subresource != "" {
-			continue
-		}
-		var owned struct {
-			Spec struct {
-				InitContainers byKey `json:"f:initContainers"`
-				Containers     byKey `json:"f:containers"`
-			} `json:"f:spec"`
-		}
-		// A set of fields is plain data. One that is absent owns nothing.
-		raw, _ := json.Marshal(entry.FieldsV1)
-		_ = json.Unmarshal(raw, &owned)
-		for _, list := range []byKey{owned.Spec.InitContainers, owned.Spec.Containers} {
-			for key, fields := range list {
-				managed[key] = managed[key] || fields.Name != nil
-			}
+		if entry.Subresource == "" {
+			managed = managed.Union(kube.ManagedBy(entry))
 		}
 	}
-	inTemplate := func(container corev1.Container) bool { return managed[`k:{"name":"`+container.Name+`"}`] }
+	inTemplate := func(container corev1.Container) bool {
+		key := fieldpath.KeyByFields("name", container.Name)
+		return managed.Has(fieldpath.MakePathOrDie("spec", "containers", key, "name")) ||
+			managed.Has(fieldpath.MakePathOrDie("spec", "initContainers", key, "name"))
+	}
 	if !slices.ContainsFunc(pod.Spec.Containers, inTemplate) {
 		return nil
 	}
@@ -118,7 +112,7 @@ func injectedInto(pod *corev1.Pod) (injected []string) {
 
 func endingOf(pod *corev1.Pod, containers []Container) *Ending {
 	restart := pod.Spec.RestartPolicy
-	// A controller goes by the phase, so its pod that has failed has not ended well, whichever container is the cause.
+	// A controller goes by the pod's phase. So if its pod is Failed, the pod has not ended well, whichever container is the cause.
 	counted := pod.Status.Phase == corev1.PodFailed && metav1.GetControllerOfNoCopy(pod) != nil
 	if restart == corev1.RestartPolicyAlways || counted || !slices.ContainsFunc(containers, func(c Container) bool { return c.Injected && !c.Init }) {
 		return nil

@@ -9,7 +9,8 @@ import (
 )
 
 const (
-	// ofTemplate is the record of a pod's creation with the container main, and ofImage that of a later `kubectl set image`.
+	// ofTemplate is the managedFields entry of a pod's creation with the container main, and ofImage that of a later `kubectl set
+	// image`.
 	ofTemplate = `{"fieldsV1":{"f:spec":{"f:containers":{"k:{\"name\":\"main\"}":{".":{},"f:name":{}}}}}}`
 	ofImage    = `{"fieldsV1":{"f:spec":{"f:containers":{"k:{\"name\":\"proxy\"}":{"f:image":{}}}}}}`
 

@@ -29,8 +29,8 @@ func lacking(own, wanted map[string]string) map[string]string {
 	return wanted
 }
 
-// TryWith makes a write with further annotations, and again without them if it is refused. Some clusters have a policy
-// against pods that keep their nodes, and work has to run there too.
+// TryWith makes a write with further annotations, and again without them if it is refused. Some clusters have a policy against
+// pods that block the removal of their nodes, and work has to run there too.
 func TryWith(metadata metav1.ObjectMeta, annotations map[string]string, write func(metav1.ObjectMeta) error) error {
 	annotated := metadata.DeepCopy()
 	for key, value := range annotations {

@@ -23,9 +23,6 @@ const (
 	defaultContainerAnnotation = "kubectl.kubernetes.io/default-container"
 )
 
-// AnnotationStartedAt is when the attempt of a run's step that a pod serves has started. It is a stored format.
-const AnnotationStartedAt = "nave.dev/started-at"
-
 // Workload names the object that a user made to get pods.
 type Workload struct {
 	Kind, Namespace, Name string
@@ -35,7 +32,7 @@ func (w Workload) ref() assignment.Ref {
 	return assignment.Ref{Kind: w.Kind, Namespace: w.Namespace, Name: w.Name}
 }
 
-// CronJob returns the CronJob that a Job may be of, which names each after itself and the minute.
+// CronJob returns the CronJob that may have created a Job. A CronJob names its Jobs after itself and the scheduled minute.
 func (w Workload) CronJob() (cronJob Workload, possible bool) {
 	name, numbered := strings.CutSuffix(strings.TrimRight(w.Name, "0123456789"), "-")
 	return Workload{Kind: "CronJob", Namespace: w.Namespace, Name: name}, numbered && w.Kind == "Job"
@@ -94,11 +91,12 @@ func (p *Pod) Status() string {
 	return string(p.Phase)
 }
 
-// Refs lists, without API groups, all that the pod may belong to. The closest is first: a claimed worker is its
-// Session's or its run's before it is its pool's.
+// Refs lists all that the pod may belong to, without API groups. The most specific comes first: a claimed worker's Session or run
+// comes before its pool.
 func (p *Pod) Refs() (refs []assignment.Ref) {
 	for _, ref := range []assignment.Ref{{Kind: assignment.KindSession, Name: p.Session}, {Kind: assignment.KindWorkflowRun, Name: p.Run}, {Kind: assignment.KindWorkerPool, Name: p.Pool}} {
-		if ref.Namespace = p.Namespace; ref.Name != "" {
+		ref.Namespace = p.Namespace
+		if ref.Name != "" {
 			refs = append(refs, ref)
 		}
 	}
@@ -137,7 +135,7 @@ func Trim(pod *corev1.Pod) *Pod {
 	}
 	if pod.Labels[v1alpha1.LabelOwner] != "" && metav1.GetControllerOfNoCopy(pod) == nil {
 		trimmed.Run = pod.Labels[v1alpha1.LabelRun]
-		trimmed.StartedAt, _ = time.Parse(time.RFC3339Nano, pod.Annotations[AnnotationStartedAt])
+		trimmed.StartedAt, _ = time.Parse(time.RFC3339Nano, pod.Annotations[assignment.AnnotationStartedAt])
 	}
 	trimmed.Workload, trimmed.Template = workloadOf(pod)
 	trimmed.Ready = slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {

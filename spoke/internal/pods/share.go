@@ -10,7 +10,7 @@ import (
 	"k8s.io/utils/lru"
 )
 
-// sharedMaps is how many different sets of labels, and of requests, are looked out for.
+// sharedMaps is how many different sets of labels, and of requests, the sharer remembers.
 const sharedMaps = 2048
 
 // sharer lets pods with equal labels, or equal requests, hold one map between them. Those two are half of what the agent
@@ -23,7 +23,7 @@ func newSharer() sharer {
 	return sharer{labels: lru.New(sharedMaps), requests: lru.New(sharedMaps)}
 }
 
-// transform is that of the Index's informer.
+// transform is the transform of the Index's informer.
 func (s sharer) transform(object any) (any, error) {
 	pod, ok := object.(*corev1.Pod)
 	if !ok {

@@ -34,7 +34,7 @@ func (r Relay) take(ctx context.Context, caller *tunnel.Conn) {
 	context.AfterFunc(ctx, c.input.close)
 	helpers.Go(func() { caller.Listen(c.input.take, hangUp) })
 	helpers.Go(func() {
-		// This also finds a caller who has gone while Listen is held up by a command that reads no input.
+		// This also notices a caller who has gone while Listen is blocked by a command that reads no input.
 		defer hangUp()
 		_ = wait.PollUntilContextCancel(ctx, tunnel.AliveInterval, false, func(context.Context) (bool, error) {
 			return false, caller.Send(tunnel.Frame{Kind: tunnel.Alive})

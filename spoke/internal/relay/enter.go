@@ -18,11 +18,11 @@ var bestShell = []string{"sh", "-c", "command -v bash >/dev/null && exec bash; e
 func (c *call) enter(ctx context.Context) error {
 	switch c.Resource.Kind {
 	case assignment.KindWorkerPool:
-		return fmt.Errorf("a pool's workers are for Sessions only, each of which must find its own untouched; use `nave shell --pool %s -n %s`",
+		return fmt.Errorf("a pool's workers are for Sessions only, since each Session must get an unused worker; use `nave shell --pool %s -n %s`",
 			c.Resource.Name, c.Resource.Namespace)
 	case assignment.KindSession:
 		terminal := c.Verb == tunnel.Attach && c.Upload+c.Download == ""
-		return c.Desk.Enter(ctx, c.Resource, terminal, func(ctx context.Context, in tenant.Container, spec assignment.Session) error {
+		return c.Workers.Enter(ctx, c.Resource, terminal, func(ctx context.Context, in tenant.Container, spec assignment.Session) error {
 			in.Name = cmp.Or(c.Container, in.Name)
 			return c.exec(ctx, in, inSession(spec, c.command()))
 		})

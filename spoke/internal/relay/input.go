@@ -15,7 +15,7 @@ import (
 type input struct {
 	reader *io.PipeReader
 	writer *io.PipeWriter
-	// sizes holds the latest one that the command has not been told.
+	// sizes holds the latest terminal size that the command has not been told yet.
 	sizes  chan tunnel.Size
 	closed chan struct{}
 	close  func()
@@ -39,7 +39,7 @@ func newInput(request tunnel.Request) *input {
 	return in
 }
 
-// take holds the caller up until the command has read its input.
+// take handles one frame from the caller. It blocks until the command has read the frame's input.
 func (in *input) take(frame tunnel.Frame) {
 	switch frame.Kind {
 	case tunnel.Stdin:
@@ -61,7 +61,7 @@ func (in *input) take(frame tunnel.Frame) {
 	}
 }
 
-// held is output that waits for as long as the caller asks.
+// held is output that pauses for as long as the caller asks.
 type held struct {
 	io.Writer
 	by *input

@@ -24,7 +24,7 @@ const (
 	maxFollowed = 100
 	// maxLine is where a longer line is broken.
 	maxLine = 32 << 10
-	// followInterval is how soon a followed log takes in a container that has started.
+	// followInterval is how soon a followed log includes a container that has just started.
 	followInterval = time.Second
 	// openPatience is how long a kubelet may take to open a log.
 	openPatience = 10 * time.Second
@@ -37,7 +37,7 @@ type source struct {
 	tenant.Container
 	// label is the container's name, if its pod has several.
 	label string
-	// step is the one that a worker has run, which its name does not tell.
+	// step is the step that a worker has run, which the pod's name does not show.
 	step string
 	node string
 	// after is the time of the last line that was sent.
@@ -96,7 +96,8 @@ func (c *call) logs(ctx context.Context) error {
 				s = known[key]
 			}
 			// A log ends with its container, and also when the API server or the kubelet restarts.
-			if present[key] = s; len(present) <= maxFollowed && !s.reading.Load() && (fresh || state.Running || state != s.read) {
+			present[key] = s
+			if len(present) <= maxFollowed && !s.reading.Load() && (fresh || state.Running || state != s.read) {
 				s.read = state
 				s.reading.Store(true)
 				readers.Go(func() {
@@ -105,8 +106,9 @@ func (c *call) logs(ctx context.Context) error {
 				})
 			}
 		})
-		// Every line of a container that starts later is news.
-		if known, c.Tail = present, nil; len(known) > maxFollowed {
+		// --tail does not apply to a container that starts later, since all its lines are new.
+		known, c.Tail = present, nil
+		if len(known) > maxFollowed {
 			return fmt.Errorf("it has %d containers, and at most %d can be followed; narrow them with --component, --pod or -c", len(known), maxFollowed)
 		}
 		select {
@@ -117,7 +119,7 @@ func (c *call) logs(ctx context.Context) error {
 	}
 }
 
-// read sends one log, or else why not.
+// read sends one container's log, or the reason why it cannot be read.
 func (c *call) read(ctx context.Context, s *source) error {
 	options := corev1.PodLogOptions{Follow: c.Follow, Previous: c.Previous, Timestamps: true, TailLines: s.tail}
 	if !s.after.IsZero() {
@@ -166,7 +168,8 @@ func (s *source) lines(log io.Reader, send func(tunnel.Line) error) error {
 		if at, err := time.Parse(time.RFC3339Nano, stamp); err == nil && !continued {
 			line.Time, line.Text = at, rest
 		}
-		if continued = more; !line.Time.IsZero() && !line.Time.After(sent) {
+		continued = more
+		if !line.Time.IsZero() && !line.Time.After(sent) {
 			continue
 		}
 		if err := send(line); err != nil {

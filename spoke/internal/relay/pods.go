@@ -17,7 +17,7 @@ type owned struct {
 	owner v1alpha1.ResourceID
 }
 
-// pods returns those that the request asks about, by name. A run's are in the order in which they came.
+// pods returns the pods that the request asks about, sorted by name. A run's pods are sorted by when their steps started.
 func (c *call) pods() []owned {
 	matches := func(wanted, value string) bool { return wanted == "" || wanted == value }
 	var found []owned
@@ -40,7 +40,7 @@ func (c *call) pods() []owned {
 	return found
 }
 
-// ownersOf gives a claimed worker to its Session or its run, and to its pool as well.
+// ownersOf returns a pod's resources. A claimed worker has two: its Session or run, and its pool.
 func (c *call) ownersOf(pod *pods.Pod) []v1alpha1.ResourceID {
 	pool := v1alpha1.ResourceID{Kind: assignment.KindWorkerPool, Namespace: pod.Namespace, Name: pod.Pool}
 	run := v1alpha1.ResourceID{Kind: assignment.KindWorkflowRun, Namespace: pod.Namespace, Name: pod.Run}
@@ -77,7 +77,8 @@ func (c *call) list() error {
 			Status: pod.Status(), Node: pod.NodeName, Created: pod.CreationTimestamp.Time,
 		}
 		for _, container := range pod.Containers {
-			if listed.Restarts += container.Restarts; container.Init {
+			listed.Restarts += container.Restarts
+			if container.Init {
 				continue
 			}
 			listed.Containers++

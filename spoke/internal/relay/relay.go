@@ -40,14 +40,14 @@ const (
 type Relay struct {
 	Tenants tenant.Tenants
 	Pods    *pods.Index
-	// OwnerOf returns the App or bundle that a pod's workload belongs to.
+	// OwnerOf returns the App or bundle that owns a pod's workload.
 	OwnerOf func(*pods.Pod) (v1alpha1.ResourceID, bool)
 	Orders  Orders
-	Desk    *workers.Desk
+	Workers *workers.Registry
 	Clock   clock.Clock
 }
 
-// Run is a link.Worker.
+// Run is a link.Task.
 func (r Relay) Run(ctx context.Context, hub link.Connection) error {
 	var token authenticationv1.TokenRequestStatus
 	var backoff pace.Backoff
@@ -63,14 +63,15 @@ func (r Relay) Run(ctx context.Context, hub link.Connection) error {
 			problem.Solved()
 			hub.NoteTunnel(enrol.TunnelOpen)
 			opened := r.Clock.Now()
-			if r.serve(ctx, conn); r.Clock.Since(opened) > longestRedial {
+			r.serve(ctx, conn)
+			if r.Clock.Since(opened) > longestRedial {
 				backoff, delay, failures = pace.Backoff{}, 0, 0
 			}
 		case errors.Is(err, tunnel.ErrOff):
 			delay = min(backoff.Next(), offRedial)
 		case failures > 10:
-			// A hub that restarts is not worth a line.
-			problem.Log(ctx, "There is no tunnel to the gateway, so no logs or terminals; work on this cluster goes on", hub.Explain(err))
+			// The first few failures are not logged, since the hub may only be restarting.
+			problem.Log(ctx, "There is no tunnel to the gateway, so logs and terminals are unavailable; work on this cluster goes on", hub.Explain(err))
 		}
 		select {
 		case <-ctx.Done():
@@ -80,7 +81,7 @@ func (r Relay) Run(ctx context.Context, hub link.Connection) error {
 	}
 }
 
-// dial keeps its token for as long as that lasts, so that a gateway which is away costs the hub no writes.
+// dial reuses its token until that expires, so that an unreachable gateway costs the hub no writes.
 func (r Relay) dial(ctx context.Context, hub link.Connection, token *authenticationv1.TokenRequestStatus) (net.Conn, error) {
 	ctx, cancel := context.WithTimeout(ctx, 2*tunnel.AliveInterval)
 	defer cancel()
@@ -93,7 +94,8 @@ func (r Relay) dial(ctx context.Context, hub link.Connection, token *authenticat
 		account.Name = enrol.FirstAccount
 	}
 	if !token.ExpirationTimestamp.After(r.Clock.Now()) || enrol.AccountOf(enrol.Token(token.Token)) != account.Name {
-		if *token, err = tunnel.Mint(ctx, hub.Client, account, tunnel.Gateway, tunnel.UplinkTokenLife); err != nil {
+		*token, err = tunnel.Mint(ctx, hub.Client, account, tunnel.Gateway, tunnel.UplinkTokenLife)
+		if err != nil {
 			return nil, err
 		}
 	}

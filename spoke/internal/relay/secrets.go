@@ -20,7 +20,7 @@ import (
 type Orders interface {
 	// Has reports whether the cluster has anything of a resource.
 	Has(v1alpha1.ResourceID) bool
-	// OrderedSecrets names the Secrets of an App's order. Work that was left behind has no order.
+	// OrderedSecrets names the Secrets in an App's order. Leftovers have no order.
 	OrderedSecrets(context.Context, v1alpha1.ResourceID) ([]string, error)
 }
 
@@ -46,7 +46,8 @@ func (c *call) secrets(ctx context.Context) error {
 	return nil
 }
 
-// copies reads the App's Secrets as its tenant, the newest first. With an order, those of earlier revisions are left out.
+// copies reads the App's Secrets as its tenant, the newest first. If the App has an order, the Secrets of earlier revisions are
+// left out.
 func (c *call) copies(ctx context.Context) ([]corev1.Secret, error) {
 	ordered, err := c.Orders.OrderedSecrets(ctx, c.Resource)
 	if err != nil {
@@ -56,7 +57,7 @@ func (c *call) copies(ctx context.Context) ([]corev1.Secret, error) {
 	if err != nil {
 		return nil, err
 	}
-	listed, err := tenant.Resource(corev1.SchemeGroupVersion.WithResource("secrets")).Namespace(c.Resource.Namespace).
+	listed, err := tenant.Objects(corev1.SchemeGroupVersion.WithResource("secrets"), c.Resource.Namespace).
 		List(ctx, metav1.ListOptions{LabelSelector: v1alpha1.LabelApp + "=" + c.Resource.Name})
 	if err != nil {
 		return nil, fmt.Errorf("list the App's Secrets: %w", err)

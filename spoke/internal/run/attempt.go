@@ -7,7 +7,6 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -23,19 +22,19 @@ import (
 // stopPatience is how long past its grace period a pod may take to stop. On a dead node it never does.
 const stopPatience = 30 * time.Second
 
-// podName is the name of the attempt's pod, or of its claim on a worker. It is a stored format: an agent that died
-// before it had noted the pod finds it by this name.
-func (p *pass) podName(s *step) string {
-	base := p.work.Owner.Name + "-" + s.Name
-	hash := names.Hash(8, []byte(p.work.Owner.Name), []byte(s.Name), []byte(strconv.Itoa(int(s.Attempts))))
+// podName is the name of the attempt's pod, or of its claim on a worker. It is a stored format: if an agent dies before the pod is
+// in the ledger, the next agent finds the pod by this name.
+func (d *driver) podName(s *step) string {
+	base := d.work.Owner.Name + "-" + s.Name
+	hash := names.Hash(8, []byte(d.work.Owner.Name), []byte(s.Name), []byte(strconv.Itoa(int(s.Attempts))))
 	return text.Stem(base, 54) + "-" + hash
 }
 
-// attend returns an attempt's outcome, or nil while it goes on. Its pod is nil if it has none.
-func (p *pass) attend(ctx context.Context, s *step, pod *corev1.Pod, act bool) *outcome {
+// checkAttempt returns an attempt's outcome, or nil while the attempt goes on. pod is nil if the attempt has none.
+func (d *driver) checkAttempt(ctx context.Context, s *step, pod *corev1.Pod, act bool) *assignment.StepOutcome {
 	switch {
 	case pod != nil:
-		return p.follow(ctx, s, pod, act)
+		return d.follow(ctx, s, pod, act)
 	case s.Attempt.Stop != nil:
 		return s.Attempt.Stop
 	case s.Attempt.PodUID != "":
@@ -43,34 +42,34 @@ func (p *pass) attend(ctx context.Context, s *step, pod *corev1.Pod, act bool) *
 	case !act:
 		return nil
 	case s.spec.Pool != "":
-		return p.claim(ctx, s)
+		return d.claim(ctx, s)
 	}
-	return p.create(ctx, s)
+	return d.create(ctx, s)
 }
 
-func (p *pass) follow(ctx context.Context, s *step, pod *corev1.Pod, act bool) *outcome {
-	s.Pod, s.Attempt.PodUID, p.scheduled = pod.Name, pod.UID, p.scheduled || pod.Spec.NodeName != ""
-	var o *outcome
+func (d *driver) follow(ctx context.Context, s *step, pod *corev1.Pod, act bool) *assignment.StepOutcome {
+	s.Pod, s.Attempt.PodUID, d.scheduled = pod.Name, pod.UID, d.scheduled || pod.Spec.NodeName != ""
+	var o *assignment.StepOutcome
 	var trouble string
 	if s.spec.Pool != "" {
-		o, trouble = p.inWorker(s, pod)
+		o, trouble = d.inWorker(s, pod)
 	} else {
 		o, trouble = outcomeOf(pod, &s.spec.Template.Spec), faultOf(pod)
 	}
 	if o == nil && act && s.spec.Pool == "" {
-		p.pin(ctx, pod)
+		d.pin(ctx, pod)
 	}
-	if o == nil && pod.DeletionTimestamp != nil && p.reached(pod.DeletionTimestamp.Add(stopPatience)) {
-		o = failure("its pod %s was deleted, and its node does not say that it has stopped", pod.Name)
+	if o == nil && pod.DeletionTimestamp != nil && d.reached(pod.DeletionTimestamp.Add(stopPatience)) {
+		o = failure("its pod %s was deleted, and the node has not confirmed that the pod has stopped", pod.Name)
 	}
 	switch {
 	case s.Attempt.Stop == nil:
-		p.waitsFor(s, trouble)
+		d.waitsFor(s, trouble)
 	case o != nil:
 		// A command that is told to stop may well exit with zero.
 		return s.Attempt.Stop
 	case act:
-		return p.stop(ctx, s, pod)
+		return d.stop(ctx, s, pod)
 	}
 	return o
 }
@@ -82,67 +81,70 @@ func faultOf(pod *corev1.Pod) string {
 	return ""
 }
 
-func (p *pass) waitsFor(s *step, message string) {
+func (d *driver) waitsFor(s *step, message string) {
 	s.Message = text.Clip(message, assignment.MaxStepMessage)
 }
 
-// find returns the attempt's pod, or nil. It believes a cache that the pod exists, but not that it is missing.
-func (p *pass) find(ctx context.Context, s *step) (*corev1.Pod, error) {
-	pod, key := &corev1.Pod{}, client.ObjectKey{Namespace: p.work.Owner.Namespace, Name: cmp.Or(s.Pod, p.podName(s))}
+// find returns the attempt's pod, or nil. If the cache lacks the pod, it asks the API server.
+func (d *driver) find(ctx context.Context, s *step) (*corev1.Pod, error) {
+	pod, key := &corev1.Pod{}, client.ObjectKey{Namespace: d.work.Owner.Namespace, Name: cmp.Or(s.Pod, d.podName(s))}
 	ours := func() bool {
-		return pod.UID == cmp.Or(s.Attempt.PodUID, pod.UID) && pod.Labels[v1alpha1.LabelRun] == p.work.Owner.Name
+		return pod.UID == cmp.Or(s.Attempt.PodUID, pod.UID) && pod.Labels[v1alpha1.LabelRun] == d.work.Owner.Name
 	}
 	switch {
 	case s.spec.Pool != "" && s.Attempt.PodUID == "":
 		return nil, nil
 	case s.spec.Pool != "":
-		if p.Tenants.Client.Get(ctx, key, pod) == nil && ours() {
+		if d.Tenants.Client.Get(ctx, key, pod) == nil && ours() {
 			return pod, nil
 		}
 	default:
-		cached, _ := p.work.Live.Get(ctx, corev1.SchemeGroupVersion.WithResource("pods"), key.Namespace, key.Name)
+		cached, _ := d.work.Live.Get(ctx, corev1.SchemeGroupVersion.WithResource("pods"), key.Namespace, key.Name)
 		if cached != nil && runtime.DefaultUnstructuredConverter.FromUnstructured(cached.Object, pod) == nil && ours() {
 			return pod, nil
 		}
 	}
 	pod = &corev1.Pod{}
-	if err := p.Tenants.Reader.Get(ctx, key, pod); err != nil || !ours() {
+	if err := d.Tenants.Reader.Get(ctx, key, pod); err != nil || !ours() {
 		return nil, client.IgnoreNotFound(err)
 	}
 	return pod, nil
 }
 
-// refused returns the outcome of a step that cannot start, or nil and notes why it has not yet.
-func (p *pass) refused(s *step, verdict health.Verdict) *outcome {
+// refused returns the outcome of a step that can never start. For a step that cannot start yet, it stores the reason and returns
+// nil.
+func (d *driver) refused(s *step, verdict health.Verdict) *assignment.StepOutcome {
 	if verdict.Health == v1alpha1.HealthFailed {
 		return finalFailure("%s", verdict.Message)
 	}
-	p.waitsFor(s, verdict.Message)
+	d.waitsFor(s, verdict.Message)
 	return nil
 }
 
-// stop returns the attempt's outcome once there is nothing more to wait for.
-func (p *pass) stop(ctx context.Context, s *step, pod *corev1.Pod) *outcome {
+// stop stops an attempt's pod. It returns the attempt's outcome if the pod has not stopped in time, and otherwise nil.
+func (d *driver) stop(ctx context.Context, s *step, pod *corev1.Pod) *assignment.StepOutcome {
 	grace := time.Duration(ptr.Deref(pod.Spec.TerminationGracePeriodSeconds, 0)) * time.Second
-	overdue := p.reached(s.Attempt.StopSince.Add(grace + stopPatience))
-	if !p.halt(ctx, pod, overdue || pod.Spec.NodeName == "") || !overdue {
+	overdue := d.reached(s.Attempt.StopSince.Add(grace + stopPatience))
+	if !d.halt(ctx, pod, overdue || pod.Spec.NodeName == "") || !overdue {
 		return nil
 	}
 	return s.Attempt.Stop
 }
 
-// halt has the kubelet end a pod, which keeps its log; or deletes it. It reports whether the API server took that.
-func (p *pass) halt(ctx context.Context, pod *corev1.Pod, remove bool) bool {
-	writer, err := p.Tenants.PodsOf(pod.Namespace)
+// halt makes the kubelet end a pod, which keeps the pod's log. With remove, it deletes the pod. It reports whether the request
+// succeeded.
+func (d *driver) halt(ctx context.Context, pod *corev1.Pod, remove bool) bool {
+	var err error
 	switch {
-	case err != nil || pod.DeletionTimestamp != nil:
+	case pod.DeletionTimestamp != nil:
 	case remove:
-		err = writer.Delete(ctx, pod.Name, metav1.DeleteOptions{Preconditions: &metav1.Preconditions{UID: &pod.UID}})
+		err = d.Tenants.DeletePod(ctx, pod, false)
 	case !halted(pod):
-		err = p.patch(ctx, pod, podPatch{Spec: deadline{Seconds: 1}})
+		err = d.patch(ctx, pod, podPatch{Spec: deadline{Seconds: 1}})
 	}
-	if err = client.IgnoreNotFound(err); err != nil {
-		p.work.PodRefusal(err)
+	err = client.IgnoreNotFound(err)
+	if err != nil {
+		d.work.PodRefusal(err)
 	}
 	return err == nil
 }

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/pkg/assignment"
 	"nave.dev/nave/spoke/internal/apply"
 	"nave.dev/nave/spoke/internal/local"
 )
@@ -15,8 +16,8 @@ func TestAnUpgradeChangesTheNameOfNoStepsPod(t *testing.T) {
 		"nightly":               "nightly-build-13f87466",
 		strings.Repeat("n", 63): strings.Repeat("n", 54) + "-295febe8",
 	} {
-		p := &pass{work: local.Work{Session: &apply.Session{Owner: v1alpha1.ResourceID{Name: run}}}}
-		if got := p.podName(&step{StepStatus: v1alpha1.StepStatus{Name: "build", Attempts: 2}}); got != want {
+		d := &driver{work: local.Work{Syncer: &apply.Syncer{Owner: v1alpha1.ResourceID{Name: run}}}}
+		if got := d.podName(&step{StepNotes: &assignment.StepNotes{StepStatus: v1alpha1.StepStatus{Name: "build", Attempts: 2}}}); got != want {
 			t.Errorf("want %s, got %s", want, got)
 		}
 	}

@@ -12,18 +12,18 @@ import (
 	"nave.dev/nave/pkg/assignment"
 )
 
-// maxPodMessages is how many bytes of last messages a kubelet keeps for a pod, in equal shares for its containers.
+// maxPodMessages is how many bytes of termination messages a kubelet keeps for a pod, divided equally among its containers.
 const maxPodMessages = 12 << 10
 
 // outcomeOf returns nil for a pod that is still at work. It goes by the containers of the step's template: they end some
 // seconds before the pod's phase says so, and an injected sidecar never ends.
-func outcomeOf(pod *corev1.Pod, template *corev1.PodSpec) *outcome {
+func outcomeOf(pod *corev1.Pod, template *corev1.PodSpec) *assignment.StepOutcome {
 	own := ownStatuses(pod, template)
 	ended := len(own) == len(template.Containers) && !slices.ContainsFunc(own, func(c corev1.ContainerStatus) bool { return c.State.Terminated == nil })
 	switch {
 	case !ended && pod.Status.Phase != corev1.PodFailed && pod.Status.Phase != corev1.PodSucceeded:
 		return nil
-	case pod.Status.Reason != "" && (!ended || pod.Annotations[annotationStepEnded] == ""):
+	case pod.Status.Reason != "" && (!ended || pod.Annotations[assignment.AnnotationStepEnded] == ""):
 		return failure("%s: %s", pod.Status.Reason, pod.Status.Message)
 	case pod.DeletionTimestamp != nil && !endedBeforeDeletion(pod, own):
 		return failure("its pod %s was deleted", pod.Name)

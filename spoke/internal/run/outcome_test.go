@@ -7,6 +7,8 @@ import (
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
+
+	"nave.dev/nave/pkg/assignment"
 )
 
 func TestAStepIsJudgedByItsTemplatesContainers(t *testing.T) {
@@ -31,7 +33,7 @@ func TestAStepIsJudgedByItsTemplatesContainers(t *testing.T) {
 			"spec":{"initContainers":[{"name":"native","restartPolicy":"Always"},{"name":"network"}],"containers":[{"name":"proxy"},{"name":"main"}]},
 			"status":{%s"initContainerStatuses":[{"name":"native","state":%s},{"name":"network","state":%s}],
 			"containerStatuses":[{"name":"proxy","state":%s},{"name":"main","state":%s}]}}`,
-			annotationStepEnded, c.annotation, c.status, c.native, c.network, c.proxy, c.main), pod); err != nil {
+			assignment.AnnotationStepEnded, c.annotation, c.status, c.native, c.network, c.proxy, c.main), pod); err != nil {
 			t.Fatal(err)
 		}
 		got := "<nil>"

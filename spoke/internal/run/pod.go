@@ -11,37 +11,34 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"nave.dev/nave/api/v1alpha1"
-	"nave.dev/nave/pkg/names"
+	"nave.dev/nave/pkg/assignment"
 	"nave.dev/nave/pkg/podspec"
 	"nave.dev/nave/spoke/internal/pods"
 )
 
 // create makes the pod of a step that has a template.
-func (p *pass) create(ctx context.Context, s *step) *outcome {
-	variables, lack := p.environment(s)
+func (d *driver) create(ctx context.Context, s *step) *assignment.StepOutcome {
+	variables, lack := d.environment(s)
 	if lack != nil {
 		return lack
 	}
-	verdict := p.obstacle
+	verdict := d.obstacle
 	if verdict.Fine() {
-		verdict = p.work.Expect(ctx, s.spec.Expects)
+		verdict = d.work.Expect(ctx, s.spec.Expects)
 	}
 	if !verdict.Fine() {
-		return p.refused(s, verdict)
+		return d.refused(s, verdict)
 	}
-	pod := newPod(p.work.Owner, s, variables)
-	pod.Name = p.podName(s)
-	writer, err := p.Tenants.PodsOf(pod.Namespace)
-	if err == nil {
-		spec := pod.Spec
-		err = pods.TryWith(pod.ObjectMeta, pods.Pinned(pod.Annotations), func(metadata metav1.ObjectMeta) (err error) {
-			pod, err = writer.Create(ctx, &corev1.Pod{ObjectMeta: metadata, Spec: spec}, metav1.CreateOptions{FieldManager: names.FieldManager})
-			return err
-		})
-	}
+	pod := newPod(d.work.Owner, s, variables)
+	pod.Name = d.podName(s)
+	spec := pod.Spec
+	err := pods.TryWith(pod.ObjectMeta, pods.Pinned(pod.Annotations), func(metadata metav1.ObjectMeta) (err error) {
+		pod, err = d.Tenants.CreatePod(ctx, &corev1.Pod{ObjectMeta: metadata, Spec: spec})
+		return err
+	})
 	if err != nil {
-		s.Attempt.noteFailedCreation(err, p.work.Health.Clock.Now())
-		return p.refused(s, p.work.PodRefusal(err))
+		s.noteFailedCreation(err, d.work.Health.Clock.Now())
+		return d.refused(s, d.work.PodRefusal(err))
 	}
 	s.Pod, s.Attempt.PodUID, s.Message = pod.Name, pod.UID, ""
 	return nil
@@ -51,7 +48,7 @@ func newPod(run v1alpha1.ResourceID, s *step, variables []v1alpha1.Variable) *co
 	pod := pods.FromTemplate(run, s.spec.Template)
 	metav1.SetMetaDataLabel(&pod.ObjectMeta, v1alpha1.LabelRun, run.Name)
 	metav1.SetMetaDataLabel(&pod.ObjectMeta, v1alpha1.LabelStep, s.Name)
-	metav1.SetMetaDataAnnotation(&pod.ObjectMeta, pods.AnnotationStartedAt, s.Attempt.Since.UTC().Format(time.RFC3339Nano))
+	metav1.SetMetaDataAnnotation(&pod.ObjectMeta, assignment.AnnotationStartedAt, s.Attempt.Since.UTC().Format(time.RFC3339Nano))
 	for _, container := range podspec.Containers(&pod.Spec) {
 		for _, variable := range variables {
 			// The kubelet would expand $(NAME) in a value. Coming last, no other variable's value can refer to these.
@@ -61,11 +58,11 @@ func newPod(run v1alpha1.ResourceID, s *step, variables []v1alpha1.Variable) *co
 	return pod
 }
 
-// pin keeps the node of a step's pod that an earlier agent has made. The step runs as well without that, so a failure is no
-// fault of the run.
-func (p *pass) pin(ctx context.Context, pod *corev1.Pod) {
+// pin adds the annotations for node autoscalers to a pod that an earlier agent has created. The step runs without them too, so a
+// failure is not reported.
+func (d *driver) pin(ctx context.Context, pod *corev1.Pod) {
 	if annotations := pods.Pinned(pod.Annotations); len(annotations) > 0 && pod.DeletionTimestamp == nil {
-		_ = p.patch(ctx, pod, podPatch{Metadata: metav1.ObjectMeta{Annotations: annotations}})
+		_ = d.patch(ctx, pod, podPatch{Metadata: metav1.ObjectMeta{Annotations: annotations}})
 	}
 }
 
@@ -80,14 +77,10 @@ type deadline struct {
 }
 
 // patch changes a pod, and never a later one of its name.
-func (p *pass) patch(ctx context.Context, pod *corev1.Pod, change podPatch) error {
-	writer, err := p.Tenants.PodsOf(pod.Namespace)
-	if err != nil {
-		return err
-	}
+func (d *driver) patch(ctx context.Context, pod *corev1.Pod, change podPatch) error {
 	change.Metadata.UID = pod.UID
 	// It is plain data, which always encodes.
 	encoded, _ := json.Marshal(change)
-	_, err = writer.Patch(ctx, pod.Name, types.MergePatchType, encoded, metav1.PatchOptions{FieldManager: names.FieldManager})
+	_, err := d.Tenants.PatchPod(ctx, pod, types.MergePatchType, encoded)
 	return err
 }

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/pkg/assignment"
@@ -17,88 +16,50 @@ import (
 
 const longestBackoff = 10 * time.Minute
 
-// progress is what a run keeps in its ledger. It is a stored format, and all that the graph's rules depend on.
-type progress struct {
-	StartedAt time.Time `json:"startedAt"`
-	// Steps are in the order of the payload's.
-	Steps []*step `json:"steps"`
-	// Doom is set once the run can no longer succeed.
-	Doom *doom `json:"doom,omitempty"`
-	// Recall is set once the hub has asked for the run back.
-	Recall recallState `json:"recall,omitempty"`
-}
-
-type doom struct {
-	Phase   v1alpha1.RunPhase `json:"phase"`
-	Reason  string            `json:"reason"`
-	Message string            `json:"message"`
-}
-
+// step pairs a step's progress with its part of the payload.
 type step struct {
-	v1alpha1.StepStatus `json:",inline"`
-	// Attempt is set while one is under way, and RetryAt between two.
-	Attempt *attempt  `json:"attempt,omitempty"`
-	RetryAt time.Time `json:"retryAt,omitzero"`
-	// Recalls counts the attempts whose pods a recall has deleted before they had a node. They use up no retry.
-	Recalls int32 `json:"recalls,omitempty"`
-
+	*assignment.StepNotes
 	spec *assignment.Step
 }
 
-type attempt struct {
-	Since time.Time `json:"since"`
-	// PodUID is empty until the pod is known to exist.
-	PodUID types.UID `json:"podUID,omitempty"`
-	// UnsureUntil is how long its pod may still appear, after a request to create it that was neither granted nor refused.
-	UnsureUntil time.Time `json:"unsureUntil,omitzero"`
-	// Stop is the outcome that the attempt will have once its pod has stopped, if it has been told to.
-	Stop      *outcome  `json:"stop,omitempty"`
-	StopSince time.Time `json:"stopSince,omitzero"`
+func failure(format string, args ...any) *assignment.StepOutcome {
+	return &assignment.StepOutcome{Phase: v1alpha1.StepFailed, Message: fmt.Sprintf(format, args...)}
 }
 
-// outcome ends an attempt.
-type outcome struct {
-	Phase   v1alpha1.StepPhase `json:"phase"`
-	Message string             `json:"message,omitempty"`
-	// Final says that another attempt would fare no better.
-	Final   bool              `json:"final,omitempty"`
-	Outputs map[string]string `json:"-"`
-}
-
-func failure(format string, args ...any) *outcome {
-	return &outcome{Phase: v1alpha1.StepFailed, Message: fmt.Sprintf(format, args...)}
-}
-
-func finalFailure(format string, args ...any) *outcome {
+func finalFailure(format string, args ...any) *assignment.StepOutcome {
 	o := failure(format, args...)
 	o.Final = true
 	return o
 }
 
-// graph is a run's progress through its steps. Its methods are pure.
+// graph is a run's progress through its steps. Its methods make no requests.
 type graph struct {
-	progress
-	spec   *assignment.Run
+	assignment.RunNotes
+	spec *assignment.Run
+	// steps and byName point into RunNotes.Steps.
+	steps  []*step
 	byName map[string]*step
 	now    time.Time
 	// recheckAt is when time alone moves the run on, or zero.
 	recheckAt time.Time
 }
 
-// newGraph takes up stored progress, or starts if there is none.
-func newGraph(spec *assignment.Run, stored progress, now time.Time) *graph {
-	g := &graph{progress: progress{StartedAt: cmp.Or(stored.StartedAt, now), Doom: stored.Doom, Recall: stored.Recall}, spec: spec, byName: map[string]*step{}, now: now}
-	known := map[string]*step{}
+// newGraph continues from stored notes, which are empty for a run that is just starting.
+func newGraph(spec *assignment.Run, stored assignment.RunNotes, now time.Time) *graph {
+	known := map[string]*assignment.StepNotes{}
 	for _, done := range spec.Done {
-		known[done.Name] = &step{StepStatus: done}
+		known[done.Name] = &assignment.StepNotes{StepStatus: done}
 	}
-	for _, s := range stored.Steps {
-		known[s.Name] = s
+	for _, notes := range stored.Steps {
+		known[notes.Name] = notes
 	}
+	g := &graph{RunNotes: stored, spec: spec, byName: map[string]*step{}, now: now}
+	g.StartedAt, g.Steps = cmp.Or(stored.StartedAt, now), nil
 	for i := range spec.Steps {
 		name := spec.Steps[i].Name
-		s := cmp.Or(known[name], &step{StepStatus: v1alpha1.StepStatus{Name: name, Phase: v1alpha1.StepPending}})
-		s.spec, g.byName[name], g.Steps = &spec.Steps[i], s, append(g.Steps, s)
+		pending := &assignment.StepNotes{StepStatus: v1alpha1.StepStatus{Name: name, Phase: v1alpha1.StepPending}}
+		s := &step{StepNotes: cmp.Or(known[name], pending), spec: &spec.Steps[i]}
+		g.Steps, g.steps, g.byName[name] = append(g.Steps, s.StepNotes), append(g.steps, s), s
 	}
 	return g
 }
@@ -114,13 +75,13 @@ func (g *graph) stamp() *metav1.Time {
 
 // over reports whether the steps, or those under finally, have all ended.
 func (g *graph) over(finally bool) bool {
-	return !slices.ContainsFunc(g.Steps, func(s *step) bool { return s.spec.Finally == finally && !s.Phase.Ended() })
+	return !slices.ContainsFunc(g.steps, func(s *step) bool { return s.spec.Finally == finally && !s.Phase.Ended() })
 }
 
-// result is how the run stands to end.
+// result is the phase in which the run will end, unless a later step fails.
 func (g *graph) result() v1alpha1.RunPhase {
-	if g.Doom != nil {
-		return g.Doom.Phase
+	if g.End != nil {
+		return g.End.Phase
 	}
 	return v1alpha1.RunSucceeded
 }
@@ -135,11 +96,11 @@ func (g *graph) phase() v1alpha1.RunPhase {
 // advance starts the attempts whose turn has come, and marks those that have to stop.
 func (g *graph) advance() {
 	interruption := g.interruption()
-	for _, s := range g.Steps {
+	for _, s := range g.steps {
 		switch {
 		case s.Attempt != nil && s.Attempt.Stop == nil:
 			g.limit(s, interruption)
-		case s.Attempt != nil || s.Phase.Ended() || s.spec.Finally || g.Doom == nil:
+		case s.Attempt != nil || s.Phase.Ended() || s.spec.Finally || g.End == nil:
 		case s.Phase == v1alpha1.StepPending:
 			s.Phase = v1alpha1.StepSkipped
 		default:
@@ -148,36 +109,36 @@ func (g *graph) advance() {
 		}
 	}
 	finally := g.over(false)
-	for _, s := range g.Steps {
-		// Suspension does not keep a run that is bound to end from cleaning up.
-		held := g.spec.Suspend && g.Doom == nil
+	for _, s := range g.steps {
+		// A run that has failed or was cancelled runs its finally steps even while it is suspended.
+		held := g.spec.Suspend && g.End == nil
 		if s.Attempt == nil && !s.Phase.Ended() && s.spec.Finally == finally && !held && g.unblocked(s) && g.reached(s.RetryAt) {
 			s.Phase, s.Attempts, s.Pod, s.Message = v1alpha1.StepRunning, s.Attempts+1, "", ""
-			s.Attempt, s.RetryAt, s.StartedAt = &attempt{Since: g.now}, time.Time{}, cmp.Or(s.StartedAt, g.stamp())
+			s.Attempt, s.RetryAt, s.StartedAt = &assignment.StepAttempt{Since: g.now}, time.Time{}, cmp.Or(s.StartedAt, g.stamp())
 			g.limit(s, nil)
 		}
 	}
 }
 
 // interruption returns the outcome for the steps that run when the run is cancelled or has timed out.
-func (g *graph) interruption() *outcome {
+func (g *graph) interruption() *assignment.StepOutcome {
 	if g.over(false) {
 		return nil
 	}
-	var d doom
+	var end assignment.FinalPhase[v1alpha1.RunPhase]
 	switch {
 	case g.spec.Cancel:
-		d = doom{Phase: v1alpha1.RunCancelled, Reason: "Cancelled", Message: "the run was cancelled"}
+		end = assignment.FinalPhase[v1alpha1.RunPhase]{Phase: v1alpha1.RunCancelled, Reason: "Cancelled", Message: "the run was cancelled"}
 	case g.reached(g.StartedAt.Add(g.spec.Timeout.Duration)):
-		d = doom{Phase: v1alpha1.RunFailed, Reason: "Timeout", Message: fmt.Sprintf("the run timed out after %s", g.spec.Timeout.Duration)}
+		end = assignment.FinalPhase[v1alpha1.RunPhase]{Phase: v1alpha1.RunFailed, Reason: "Timeout", Message: fmt.Sprintf("the run timed out after %s", g.spec.Timeout.Duration)}
 	default:
 		return nil
 	}
-	g.Doom = cmp.Or(g.Doom, &d)
-	return &outcome{Phase: v1alpha1.StepCancelled, Message: d.Message, Final: true}
+	g.End = cmp.Or(g.End, &end)
+	return &assignment.StepOutcome{Phase: v1alpha1.StepCancelled, Message: end.Message, Final: true}
 }
 
-func (g *graph) limit(s *step, interruption *outcome) {
+func (g *graph) limit(s *step, interruption *assignment.StepOutcome) {
 	if timeout := s.spec.Timeout.Duration; interruption == nil && timeout > 0 && g.reached(s.Attempt.Since.Add(timeout)) {
 		interruption = failure("timed out after %s", timeout)
 	}
@@ -191,27 +152,29 @@ func (g *graph) limit(s *step, interruption *outcome) {
 	s.Attempt.Stop, s.Attempt.StopSince = &stop, g.now
 }
 
-// unblocked needs no look at how the dependencies ended: after a failure that counts, only finally steps are left.
+// unblocked reports whether a step's dependencies have ended. It need not check how, since only finally steps start after a
+// failure that counts.
 func (g *graph) unblocked(s *step) bool {
 	return !slices.ContainsFunc(s.spec.DependsOn, func(name string) bool { return !g.byName[name].Phase.Ended() })
 }
 
-// conclude ends a step's attempt, and reports whether that is what makes the run fail.
-func (g *graph) conclude(s *step, o *outcome) (fatal bool) {
+// conclude ends a step's attempt, and reports whether this failure is the one that fails the run.
+func (g *graph) conclude(s *step, o *assignment.StepOutcome) (fatal bool) {
 	if o.Phase == v1alpha1.StepSucceeded {
 		o = cmp.Or(g.checkOutputs(s, o.Outputs), o)
 	}
 	s.Attempt, s.Message = nil, text.Clip(o.Message, assignment.MaxStepMessage)
-	if o.Phase == v1alpha1.StepFailed && !o.Final && s.Attempts-s.Recalls <= s.spec.Retries && (g.Doom == nil || s.spec.Finally) {
+	if o.Phase == v1alpha1.StepFailed && !o.Final && s.Attempts-s.Recalls <= s.spec.Retries && (g.End == nil || s.spec.Finally) {
 		first := s.spec.Backoff.Duration
 		s.RetryAt = g.now.Add(max(first, min(min(first, longestBackoff)<<(s.Attempts-1), longestBackoff)))
 		return false
 	}
 	s.Phase, s.Outputs, s.FinishedAt = o.Phase, o.Outputs, g.stamp()
-	if fatal = o.Phase == v1alpha1.StepFailed && !s.spec.Optional && g.Doom == nil; fatal {
-		g.Doom = &doom{Phase: v1alpha1.RunFailed, Reason: "StepFailed", Message: fmt.Sprintf("step %s: %s", s.Name, s.Message)}
+	fatal = o.Phase == v1alpha1.StepFailed && !s.spec.Optional && g.End == nil
+	if fatal {
+		g.End = &assignment.FinalPhase[v1alpha1.RunPhase]{Phase: v1alpha1.RunFailed, Reason: "StepFailed", Message: fmt.Sprintf("step %s: %s", s.Name, s.Message)}
 		if s.Attempts > 1 {
-			g.Doom.Message += fmt.Sprintf(" (attempt %d)", s.Attempts)
+			g.End.Message += fmt.Sprintf(" (attempt %d)", s.Attempts)
 		}
 	}
 	return fatal

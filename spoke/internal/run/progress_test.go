@@ -23,8 +23,8 @@ func runOf(steps ...assignment.Step) *assignment.Run {
 // restarted returns the graph that a new agent would make of this one's ledger, some time later.
 func restarted(t *testing.T, g *graph, later time.Duration) *graph {
 	t.Helper()
-	var stored progress
-	encoded, err := json.Marshal(g.progress)
+	var stored assignment.RunNotes
+	encoded, err := json.Marshal(g.RunNotes)
 	if err != nil || json.Unmarshal(encoded, &stored) != nil {
 		t.Fatalf("the ledger does not read back: %v", err)
 	}
@@ -56,7 +56,7 @@ func wrongStart(g *graph, s *step, succeeded map[string]bool) string {
 		return "it has no retry left"
 	case s.spec.Finally && !g.over(false):
 		return "the others have not ended"
-	case !s.spec.Finally && (g.Doom != nil || g.spec.Cancel || g.spec.Suspend):
+	case !s.spec.Finally && (g.End != nil || g.spec.Cancel || g.spec.Suspend):
 		return "the run is not to go on"
 	}
 	for _, name := range s.spec.DependsOn {
@@ -70,7 +70,7 @@ func wrongStart(g *graph, s *step, succeeded map[string]bool) string {
 func TestRandomGraphsEndInOrderWhateverFailsOrRestarts(t *testing.T) {
 	for seed := range uint64(2000) {
 		r := rand.New(rand.NewPCG(seed, 0))
-		g, succeeded := newGraph(randomRun(r), progress{}, epoch), map[string]bool{}
+		g, succeeded := newGraph(randomRun(r), assignment.RunNotes{}, epoch), map[string]bool{}
 		for round := 0; !g.phase().Ended(); round++ {
 			if round > 1000 {
 				t.Fatalf("seed %d: the run does not end", seed)
@@ -78,12 +78,12 @@ func TestRandomGraphsEndInOrderWhateverFailsOrRestarts(t *testing.T) {
 			g.spec.Cancel, g.spec.Suspend = g.spec.Cancel || r.IntN(60) == 0, r.IntN(5) == 0
 			g = restarted(t, g, time.Second)
 			g.advance()
-			for _, s := range g.Steps {
+			for _, s := range g.steps {
 				if s.Attempt != nil && s.Attempt.Since.Equal(g.now) && wrongStart(g, s, succeeded) != "" {
 					t.Fatalf("seed %d: %s started, although %s", seed, s.Name, wrongStart(g, s, succeeded))
 				}
 			}
-			for _, s := range g.Steps {
+			for _, s := range g.steps {
 				switch dice := r.IntN(8); {
 				case s.Attempt == nil || dice > 3:
 				case s.Attempt.Stop != nil:
@@ -96,8 +96,8 @@ func TestRandomGraphsEndInOrderWhateverFailsOrRestarts(t *testing.T) {
 				}
 			}
 		}
-		whole := !slices.ContainsFunc(g.Steps, func(s *step) bool { return !succeeded[s.Name] && !s.spec.Optional })
-		unclean := slices.ContainsFunc(g.Steps, func(s *step) bool { return s.spec.Finally && s.Attempts == 0 })
+		whole := !slices.ContainsFunc(g.steps, func(s *step) bool { return !succeeded[s.Name] && !s.spec.Optional })
+		unclean := slices.ContainsFunc(g.steps, func(s *step) bool { return s.spec.Finally && s.Attempts == 0 })
 		if won := g.phase() == v1alpha1.RunSucceeded; unclean || won && !whole || !won && whole && !g.spec.Cancel {
 			t.Fatalf("seed %d: ended as %s, with %v succeeded; a finally step was left out: %t", seed, g.phase(), succeeded, unclean)
 		}
@@ -105,25 +105,25 @@ func TestRandomGraphsEndInOrderWhateverFailsOrRestarts(t *testing.T) {
 }
 
 func TestRetriesWaitTwiceAsLongEachUpToALimit(t *testing.T) {
-	g := newGraph(runOf(assignment.Step{Name: "a", Retries: 4, Backoff: metav1.Duration{Duration: 2 * time.Minute}}), progress{}, epoch)
+	g := newGraph(runOf(assignment.Step{Name: "a", Retries: 4, Backoff: metav1.Duration{Duration: 2 * time.Minute}}), assignment.RunNotes{}, epoch)
 	var waits []time.Duration
-	for g.advance(); !g.conclude(g.Steps[0], failure("no")); g.advance() {
+	for g.advance(); !g.conclude(g.steps[0], failure("no")); g.advance() {
 		g.advance()
 		waits = append(waits, g.recheckAt.Sub(g.now))
 		g = restarted(t, g, g.recheckAt.Sub(g.now))
 	}
-	if want := []time.Duration{2 * time.Minute, 4 * time.Minute, 8 * time.Minute, 10 * time.Minute}; !slices.Equal(want, waits) || g.Doom.Message != "step a: no (attempt 5)" {
-		t.Errorf("got the waits %v and %+v", waits, g.Doom)
+	if want := []time.Duration{2 * time.Minute, 4 * time.Minute, 8 * time.Minute, 10 * time.Minute}; !slices.Equal(want, waits) || g.End.Message != "step a: no (attempt 5)" {
+		t.Errorf("got the waits %v and %+v", waits, g.End)
 	}
 }
 
 func TestAStepThatSucceededElsewhereIsNotRunAndPassesItsOutputsOn(t *testing.T) {
 	spec := runOf(assignment.Step{Name: "a"}, assignment.Step{Name: "b", DependsOn: []string{"a"}, Inputs: []v1alpha1.Input{{Env: "X", Step: "a", Output: "x"}}})
 	spec.Done = []v1alpha1.StepStatus{{Name: "a", Phase: v1alpha1.StepSucceeded, Outputs: map[string]string{"x": "1"}}}
-	g := newGraph(spec, progress{}, epoch)
+	g := newGraph(spec, assignment.RunNotes{}, epoch)
 	g.advance()
-	variables, lack := g.environment(g.Steps[1])
-	if g.Steps[0].Attempt != nil || g.Steps[1].Attempt == nil || lack != nil || !slices.Equal(variables, []v1alpha1.Variable{{Name: "X", Value: "1"}}) {
-		t.Errorf("got %+v and %+v, with %v, %v", g.Steps[0], g.Steps[1], variables, lack)
+	variables, lack := g.environment(g.steps[1])
+	if g.steps[0].Attempt != nil || g.steps[1].Attempt == nil || lack != nil || !slices.Equal(variables, []v1alpha1.Variable{{Name: "X", Value: "1"}}) {
+		t.Errorf("got %+v and %+v, with %v, %v", g.steps[0], g.steps[1], variables, lack)
 	}
 }

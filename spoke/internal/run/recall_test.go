@@ -26,10 +26,10 @@ func TestARunIsNotGivenBackWhileAPodOfItMayStillAppear(t *testing.T) {
 		"a lost pod uses the quota": {failures: []error{context.DeadlineExceeded, quota}, waits: true},
 	} {
 		t.Run(name, func(t *testing.T) {
-			g := newGraph(runOf(assignment.Step{Name: "only"}), progress{}, epoch)
+			g := newGraph(runOf(assignment.Step{Name: "only"}), assignment.RunNotes{}, epoch)
 			g.advance()
 			for _, err := range test.failures {
-				g.Steps[0].Attempt.noteFailedCreation(err, epoch)
+				g.steps[0].noteFailedCreation(err, epoch)
 			}
 			soon := restarted(t, g, lateWrite-time.Second)
 			if free := soon.allUnbound(nil); free == test.waits {

@@ -12,11 +12,11 @@ import (
 	"nave.dev/nave/spoke/internal/local"
 )
 
-func (p *pass) report() (v1alpha1.AssignmentStatus, error) {
-	detail := assignment.RunDetail{Phase: p.phase()}
+func (d *driver) report() v1alpha1.AssignmentStatus {
+	detail := assignment.RunDetail{Phase: d.phase()}
 	var running []string
 	ended, failed := 0, 0
-	for _, s := range p.Steps {
+	for _, s := range d.steps {
 		detail.Steps = append(detail.Steps, s.StepStatus)
 		switch {
 		case s.Phase == v1alpha1.StepRunning && s.Message != "":
@@ -30,28 +30,31 @@ func (p *pass) report() (v1alpha1.AssignmentStatus, error) {
 			ended++
 		}
 	}
-	verdict := health.Progressing("%d of %d steps have ended; running %s", ended, len(p.Steps), text.List(running, 3))
+	verdict := health.Progressing("%d of %d steps have ended; running %s", ended, len(d.steps), text.List(running, 3))
 	switch {
 	case detail.Phase == v1alpha1.RunSucceeded:
 		verdict = health.Healthy()
 	case detail.Phase.Ended():
-		verdict = health.Verdict{Health: v1alpha1.HealthFailed, Reason: p.Doom.Reason, Message: p.Doom.Message}
-	case p.spec.Suspend && p.Doom == nil && len(running) > 0:
+		verdict = health.Verdict{Health: v1alpha1.HealthFailed, Reason: d.End.Reason, Message: d.End.Message}
+	case d.spec.Suspend && d.End == nil && len(running) > 0:
 		verdict.Message = "suspending; " + verdict.Message
 	case len(running) == 0:
-		verdict = health.Progressing("suspended after %d of %d steps", ended, len(p.Steps))
+		verdict = health.Progressing("suspended after %d of %d steps", ended, len(d.steps))
 	}
 	status := local.Report(verdict)
 	if verdict.Fine() {
-		if status.Message = text.Count(len(p.Steps)-failed, "step") + " succeeded"; failed > 0 {
+		status.Message = text.Count(len(d.steps)-failed, "step") + " succeeded"
+		if failed > 0 {
 			status.Message += ", and " + text.Count(failed, "optional one") + " failed"
 		}
 	}
-	if verdict.Replicas.Wanted = 1; p.scheduled || detail.Phase.Ended() {
+	verdict.Replicas.Wanted = 1
+	if d.scheduled || detail.Phase.Ended() {
 		verdict.Replicas.Scheduled = 1
 	}
 	status.Units = []v1alpha1.UnitStatus{local.Unit(assignment.UnitSteps, verdict)}
-	encoded, err := json.Marshal(detail)
+	// A detail is plain data, which always encodes.
+	encoded, _ := json.Marshal(detail)
 	status.Detail = string(encoded)
-	return status, err
+	return status
 }

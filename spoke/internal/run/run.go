@@ -1,5 +1,5 @@
-// Package run drives WorkflowRuns on a spoke. An attempt is in the ledger before its pod exists, and its outcome before
-// anything that depends on it starts, so no crash repeats or loses a step.
+// Package run drives WorkflowRuns on a spoke. An attempt is in the ledger before its pod exists, and its outcome is there before
+// any dependent step starts. So no crash repeats or loses a step.
 package run
 
 import (
@@ -20,15 +20,15 @@ import (
 	"nave.dev/nave/spoke/internal/workers"
 )
 
-// Reconciler implements local.Reconciler and local.Withdrawer.
+// Reconciler runs WorkflowRuns.
 type Reconciler struct {
 	Tenants tenant.Tenants
-	Desk    *workers.Desk
-	Tasks   *Tasks
+	Workers *workers.Registry
+	Scripts *Scripts
 }
 
-// pass is one pass over one run.
-type pass struct {
+// driver makes one pass over one run.
+type driver struct {
 	Reconciler
 	*graph
 	work local.Work
@@ -38,91 +38,88 @@ type pass struct {
 	scheduled bool
 	// unbound holds the pods that have no node, as of the last look at the attempts.
 	unbound []*corev1.Pod
-	// unheard says that a worker has yet to tell what has happened while the agent was away.
+	// unheard says that a worker has not yet answered whether its step ended while the agent was down.
 	unheard bool
 }
 
-// Accept implements local.Reconciler.
-func (Reconciler) Accept(payload assignment.Content) error {
-	return assignment.Decode(payload.Spec, &assignment.Run{})
+// Kind returns how to run WorkflowRuns.
+func (r Reconciler) Kind() local.Kind {
+	return local.Kind{RunsOnce: true, Accept: local.Decodes[assignment.Run], Run: local.WithSpec(r.run), Withdraw: r.withdraw}
 }
 
-// Run implements local.Reconciler.
-func (r Reconciler) Run(ctx context.Context, work local.Work) (v1alpha1.AssignmentStatus, error) {
-	var spec assignment.Run
-	if err := assignment.Decode(work.Spec, &spec); err != nil {
+func (r Reconciler) run(ctx context.Context, work local.Work, spec assignment.Run) (v1alpha1.AssignmentStatus, error) {
+	var stored assignment.RunNotes
+	local.LoadNotes(work, &stored)
+	d := &driver{Reconciler: r, graph: newGraph(&spec, stored, work.Health.Clock.Now()), work: work, obstacle: health.Healthy()}
+	if err := r.Workers.Open(ctx); err != nil {
 		return v1alpha1.AssignmentStatus{}, err
 	}
-	var stored progress
-	local.Recollect(work.Session, &stored)
-	p := &pass{Reconciler: r, graph: newGraph(&spec, stored, work.Health.Clock.Now()), work: work, obstacle: health.Healthy()}
-	if err := r.Desk.Open(ctx); err != nil {
+	if err := d.recall(ctx); err != nil {
 		return v1alpha1.AssignmentStatus{}, err
 	}
-	if err := p.recall(ctx); err != nil {
-		return v1alpha1.AssignmentStatus{}, err
-	}
-	if p.Recall == recallDone {
+	if d.Recall == assignment.RecallDone {
 		return local.Report(health.Failed(assignment.ReasonRecalled, "this cluster could start no step, and has given the run back")), nil
 	}
-	if !p.phase().Ended() {
-		p.provide(ctx, work.Objects)
-		if err := p.drive(ctx); err != nil {
+	if !d.phase().Ended() {
+		d.provide(ctx, work.Objects)
+		if err := d.drive(ctx); err != nil {
 			return v1alpha1.AssignmentStatus{}, err
 		}
 	}
-	p.dismissWorkers(ctx)
-	p.stopSidecars(ctx)
-	work.RecheckAt(p.recheckAt)
-	status, err := p.report()
-	p.reportWait(ctx, &status.Units[0])
-	return status, err
+	d.dismissWorkers(ctx)
+	d.stopSidecars(ctx)
+	work.RecheckAt(d.recheckAt)
+	status := d.report()
+	d.reportWait(ctx, &status.Units[0])
+	return status, nil
 }
 
-// provide makes the configuration and the workspace. A claim need not be bound before a pod asks for it.
-func (p *pass) provide(ctx context.Context, objects []*unstructured.Unstructured) {
-	outcomes := p.work.EnsureAll(ctx, p.work.Declare(objects), health.Healthy())
-	p.obstacle = apply.Worst(slices.DeleteFunc(outcomes, func(o apply.Outcome) bool { return o.Applied }))
+// provide applies the configuration and the workspace. It does not wait for the workspace's PersistentVolumeClaim, which may be
+// bound only when a pod asks for it.
+func (d *driver) provide(ctx context.Context, objects []*unstructured.Unstructured) {
+	outcomes := d.work.EnsureAll(ctx, d.work.Declare(objects), health.Healthy())
+	d.obstacle = apply.Worst(slices.DeleteFunc(outcomes, func(o apply.Outcome) bool { return o.Applied }))
 }
 
 // drive takes the run as far as it goes without waiting. Each round stores what it has decided before it acts.
-func (p *pass) drive(ctx context.Context) error {
-	// What has happened while the agent was away counts before any deadline that has passed meanwhile.
-	if _, err := p.tend(ctx, false); err != nil || p.unheard {
-		return errors.Join(err, p.store(ctx))
+func (d *driver) drive(ctx context.Context) error {
+	// A step that ended while the agent was down counts as ended, even if its deadline has passed since.
+	if _, err := d.checkAttempts(ctx, false); err != nil || d.unheard {
+		return errors.Join(err, d.store(ctx))
 	}
 	for {
-		p.advance()
-		if err := p.store(ctx); err != nil {
+		d.advance()
+		if err := d.store(ctx); err != nil {
 			return err
 		}
-		concluded, err := p.tend(ctx, true)
+		concluded, err := d.checkAttempts(ctx, true)
 		if err != nil || !concluded {
-			return errors.Join(err, p.store(ctx))
+			return errors.Join(err, d.store(ctx))
 		}
 	}
 }
 
-func (p *pass) store(ctx context.Context) error {
-	local.Note(p.work.Session, p.progress)
-	return p.work.Flush(ctx)
+func (d *driver) store(ctx context.Context) error {
+	local.SaveNotes(d.work, d.RunNotes)
+	return d.work.Flush(ctx)
 }
 
-// tend looks at each attempt that is under way, and with act does what it needs. It reports whether one has ended.
-func (p *pass) tend(ctx context.Context, act bool) (concluded bool, err error) {
-	p.unbound = nil
-	for _, s := range p.Steps {
+// checkAttempts looks at each attempt that is under way. With act, it also creates, claims and stops pods. It reports whether an
+// attempt has ended.
+func (d *driver) checkAttempts(ctx context.Context, act bool) (concluded bool, err error) {
+	d.unbound = nil
+	for _, s := range d.steps {
 		if s.Attempt == nil {
-			p.scheduled = p.scheduled || s.Attempts > s.Recalls
+			d.scheduled = d.scheduled || s.Attempts > s.Recalls
 			continue
 		}
-		pod, err := p.find(ctx, s)
+		pod, err := d.find(ctx, s)
 		if pod != nil && pod.Spec.NodeName == "" {
-			p.unbound = append(p.unbound, pod)
+			d.unbound = append(d.unbound, pod)
 		}
 		if err == nil {
-			if o := p.attend(ctx, s, pod, act); o != nil {
-				concluded, err = true, p.finish(ctx, s, pod, o)
+			if o := d.checkAttempt(ctx, s, pod, act); o != nil {
+				concluded, err = true, d.finish(ctx, s, pod, o)
 			}
 		}
 		if err != nil {
@@ -133,17 +130,17 @@ func (p *pass) tend(ctx context.Context, act bool) (concluded bool, err error) {
 }
 
 // finish enters the outcome of an attempt, whose pod may be nil.
-func (p *pass) finish(ctx context.Context, s *step, pod *corev1.Pod, o *outcome) (err error) {
+func (d *driver) finish(ctx context.Context, s *step, pod *corev1.Pod, o *assignment.StepOutcome) (err error) {
 	var secrets []string
 	if pod != nil && (len(o.Outputs) > 0 || o.Phase != v1alpha1.StepSucceeded) {
-		if secrets, err = p.secretsIn(ctx, pod); err != nil {
+		if secrets, err = d.secretsIn(ctx, pod); err != nil {
 			return err
 		}
 	}
-	p.Desk.Leave(p.work.Owner, p.podName(s))
-	p.Tasks.forget(s.Attempt.PodUID)
-	if fatal := p.conclude(s, withoutSecrets(o, secrets)); fatal && pod != nil {
-		s.Log = p.logTail(ctx, pod, secrets)
+	d.Workers.Leave(d.work.Owner, d.podName(s))
+	d.Scripts.forget(s.Attempt.PodUID)
+	if fatal := d.conclude(s, withoutSecrets(o, secrets)); fatal && pod != nil {
+		s.Log = d.logTail(ctx, pod, secrets)
 	}
 	return nil
 }

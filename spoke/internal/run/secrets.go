@@ -32,7 +32,8 @@ const (
 // variants returns each line of a value, and the whole in base64.
 func variants(value []byte) (all []string) {
 	for line := range strings.Lines(string(value)) {
-		if line = strings.TrimSpace(line); len(line) >= shortestSecret {
+		line = strings.TrimSpace(line)
+		if len(line) >= shortestSecret {
 			all = append(all, line)
 		}
 	}
@@ -49,15 +50,16 @@ func hide(text string, secrets []string) string {
 	return text
 }
 
-// secretsIn returns what must not be shown of the Secrets that a pod names, wherever they came from, the longest first.
-func (p *pass) secretsIn(ctx context.Context, pod *corev1.Pod) (secrets []string, err error) {
+// secretsIn returns the values to hide, the longest first. They come from all Secrets that a pod names, whether or not nave
+// created them.
+func (d *driver) secretsIn(ctx context.Context, pod *corev1.Pod) (secrets []string, err error) {
 	read := map[string]bool{}
 	for _, reference := range podspec.References(&pod.Spec) {
 		if reference.Kind != podspec.Secret || read[*reference.Name] {
 			continue
 		}
 		var secret corev1.Secret
-		if err := p.Tenants.Reader.Get(ctx, client.ObjectKey{Namespace: pod.Namespace, Name: *reference.Name}, &secret); client.IgnoreNotFound(err) != nil {
+		if err := d.Tenants.Reader.Get(ctx, client.ObjectKey{Namespace: pod.Namespace, Name: *reference.Name}, &secret); client.IgnoreNotFound(err) != nil {
 			return nil, err
 		}
 		read[*reference.Name] = true
@@ -70,7 +72,7 @@ func (p *pass) secretsIn(ctx context.Context, pod *corev1.Pod) (secrets []string
 }
 
 // withoutSecrets returns an outcome that is fit for a status. An output is passed on as it is or not at all.
-func withoutSecrets(o *outcome, secrets []string) *outcome {
+func withoutSecrets(o *assignment.StepOutcome, secrets []string) *assignment.StepOutcome {
 	for _, name := range slices.Sorted(maps.Keys(o.Outputs)) {
 		if value := name + "=" + o.Outputs[name]; hide(value, secrets) != value {
 			return finalFailure("the output %s holds a Secret's value, which everyone who reads the run would see", hide(name, secrets))
@@ -80,18 +82,18 @@ func withoutSecrets(o *outcome, secrets []string) *outcome {
 	return o
 }
 
-// logTail returns the end of a pod's log, of the container that failed. Without a log it returns nothing.
-func (p *pass) logTail(ctx context.Context, pod *corev1.Pod, secrets []string) string {
+// logTail returns the end of the log of a pod's failed container, or "" if the log cannot be read.
+func (d *driver) logTail(ctx context.Context, pod *corev1.Pod, secrets []string) string {
 	ctx, cancel := context.WithTimeout(ctx, tailPatience)
 	defer cancel()
 	of := firstContainer(pod)
-	if s := p.byName[pod.Labels[v1alpha1.LabelStep]]; s != nil && s.spec.Template != nil {
+	if s := d.byName[pod.Labels[v1alpha1.LabelStep]]; s != nil && s.spec.Template != nil {
 		of.Name = s.spec.Template.Spec.Containers[0].Name
 		if failed := failedContainer(pod, ownStatuses(pod, &s.spec.Template.Spec)); failed != nil {
 			of.Name = failed.Name
 		}
 	}
-	log, err := p.Tenants.Logs(ctx, of, corev1.PodLogOptions{TailLines: new(int64(tailLines))})
+	log, err := d.Tenants.Logs(ctx, of, corev1.PodLogOptions{TailLines: new(int64(tailLines))})
 	if err != nil {
 		return ""
 	}

@@ -15,9 +15,9 @@ import (
 // outputLine is NAME=VALUE, or NAME<<MARK for a value that runs until a line of MARK.
 var outputLine = regexp.MustCompile(`^([A-Za-z_][-.A-Za-z0-9_]{0,62})(=|<<)(.*)$`)
 
-// exited is the outcome of a command that has ended by itself, with the content of its outputs file. At limit bytes,
-// that content may have been cut. No failure quotes it.
-func exited(code int32, content string, limit int) *outcome {
+// exited is the outcome of a command that has ended by itself. content is its outputs file, which may have been cut if it has
+// limit bytes. No failure message quotes the content.
+func exited(code int32, content string, limit int) *assignment.StepOutcome {
 	switch {
 	case code != 0:
 		return failure("exited with code %d", code)
@@ -26,7 +26,7 @@ func exited(code int32, content string, limit int) *outcome {
 	case !utf8.ValidString(content) || strings.ContainsRune(content, 0):
 		return finalFailure("its outputs are not text")
 	}
-	o := &outcome{Phase: v1alpha1.StepSucceeded, Outputs: map[string]string{}}
+	o := &assignment.StepOutcome{Phase: v1alpha1.StepSucceeded, Outputs: map[string]string{}}
 	lines := strings.Split(strings.ReplaceAll(strings.TrimPrefix(content, "\ufeff"), "\r\n", "\n"), "\n")
 	for i := 0; i < len(lines); i++ {
 		switch match := outputLine.FindStringSubmatch(lines[i]); {
@@ -47,7 +47,7 @@ func exited(code int32, content string, limit int) *outcome {
 }
 
 // checkOutputs returns the failure that a step's outputs amount to, or nil.
-func (g *graph) checkOutputs(s *step, outputs map[string]string) *outcome {
+func (g *graph) checkOutputs(s *step, outputs map[string]string) *assignment.StepOutcome {
 	for _, name := range s.spec.Outputs {
 		if _, written := outputs[name]; !written {
 			return finalFailure("it did not write the output %s", name)
@@ -55,32 +55,33 @@ func (g *graph) checkOutputs(s *step, outputs map[string]string) *outcome {
 	}
 	for _, name := range slices.Sorted(maps.Keys(outputs)) {
 		if s.spec.Outputs != nil && !slices.Contains(s.spec.Outputs, name) {
-			return finalFailure("it wrote the output %s, which is not among its outputs", name)
+			return finalFailure("it wrote the output %s, which is not declared in its outputs", name)
 		}
 	}
 	if len(outputs) == 0 {
 		return nil
 	}
 	all := []map[string]string{outputs}
-	for _, other := range g.Steps {
+	for _, other := range g.steps {
 		if len(other.Outputs) > 0 {
 			all = append(all, other.Outputs)
 		}
 	}
 	if encoded, _ := json.Marshal(all); len(encoded) > assignment.MaxRunOutputs {
-		return finalFailure("with its outputs, the run's are over %d KiB", assignment.MaxRunOutputs>>10)
+		return finalFailure("its outputs bring the total of the run's outputs over %d KiB", assignment.MaxRunOutputs>>10)
 	}
 	return nil
 }
 
 // environment returns a step's variables, or the failure of one that lacks an input.
-func (g *graph) environment(s *step) ([]v1alpha1.Variable, *outcome) {
+func (g *graph) environment(s *step) ([]v1alpha1.Variable, *assignment.StepOutcome) {
 	var variables []v1alpha1.Variable
 	for _, input := range s.spec.Inputs {
 		value := g.spec.Parameters[input.Parameter]
 		if source := g.byName[input.Step]; source != nil && source.Phase == v1alpha1.StepSucceeded {
 			var written bool
-			if value, written = source.Outputs[input.Output]; !written {
+			value, written = source.Outputs[input.Output]
+			if !written {
 				return nil, finalFailure("input %s: step %s wrote no output %s", input.Env, input.Step, input.Output)
 			}
 		}

@@ -11,7 +11,7 @@ import (
 	"nave.dev/nave/pkg/assignment"
 )
 
-func describe(o *outcome) string {
+func describe(o *assignment.StepOutcome) string {
 	if o == nil {
 		return "goes on"
 	}
@@ -42,13 +42,13 @@ func TestARunsOutputsAreBoundedAndAsDeclared(t *testing.T) {
 	for i := range 70 {
 		spec.Steps = append(spec.Steps, assignment.Step{Name: fmt.Sprint(i)})
 	}
-	g := newGraph(spec, progress{}, epoch)
-	for _, s := range g.Steps {
+	g := newGraph(spec, assignment.RunNotes{}, epoch)
+	for _, s := range g.steps {
 		g.conclude(s, exited(0, "a="+strings.Repeat("x", 4000), assignment.MaxStepOutputs))
 	}
 	for name, want := range map[string]string{
-		"short": "it did not write the output b", "over": "it wrote the output a, which is not among its outputs",
-		"64": "", "65": "with its outputs, the run's are over 256 KiB",
+		"short": "it did not write the output b", "over": "it wrote the output a, which is not declared in its outputs",
+		"64": "", "65": "its outputs bring the total of the run's outputs over 256 KiB",
 	} {
 		if got := g.byName[name].Message; got != want {
 			t.Errorf("%s: want %q, got %q", name, want, got)

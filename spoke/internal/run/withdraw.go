@@ -12,14 +12,14 @@ import (
 // withdrawPoll is how often to look whether a removed run's pods have gone. After a restart nothing watches them.
 const withdrawPoll = 500 * time.Millisecond
 
-// Withdraw implements local.Withdrawer. The pods go before the inventory does, which has the workspace.
-func (r Reconciler) Withdraw(ctx context.Context, work local.Work) health.Verdict {
-	r.Desk.LeaveAll(work.Owner)
-	r.Tasks.forgetAll(work.Owner)
-	p, verdict := &pass{Reconciler: r, work: work}, health.Healthy()
-	left, err := p.podsOfRun(ctx)
+// withdraw deletes the run's pods. That comes before the removal of the inventory, which has the workspace that they mount.
+func (r Reconciler) withdraw(ctx context.Context, work local.Work) health.Verdict {
+	r.Workers.LeaveAll(work.Owner)
+	r.Scripts.forgetAll(work.Owner)
+	d, verdict := &driver{Reconciler: r, work: work}, health.Healthy()
+	left, err := d.podsOfRun(ctx)
 	if err == nil {
-		err = p.letGo(ctx, left)
+		err = d.removeFinalizers(ctx, left)
 	}
 	if err != nil {
 		return work.PodRefusal(err)
@@ -31,7 +31,7 @@ func (r Reconciler) Withdraw(ctx context.Context, work local.Work) health.Verdic
 		pod := &left[i]
 		stranded := pod.DeletionTimestamp != nil && work.Health.Clock.Now().After(pod.DeletionTimestamp.Add(stopPatience))
 		if !stranded {
-			p.halt(ctx, pod, true)
+			d.halt(ctx, pod, true)
 			work.RecheckIn(withdrawPoll)
 			verdict = health.Progressing("waiting for its pods to go")
 		}

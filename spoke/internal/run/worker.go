@@ -36,83 +36,75 @@ cat $d/code; head -c %d $d/outputs; exit 0
 `
 	workerOutputs = "/dev/shm/nave-step/outputs"
 
-	// hearPatience is how long a new agent gives a worker to say that its step has ended, before it heeds any deadline.
+	// hearPatience is how long a restarted agent waits for a worker to say that its step has ended, before it enforces any
+	// deadline.
 	hearPatience = 5 * time.Second
 
-	// dismissPatience is how long a worker has to end by itself after its step, which leaves it Completed.
+	// dismissPatience is how long a worker has to exit by itself after its step, which leaves the pod Completed.
 	dismissPatience = 15 * time.Second
 )
 
 // claim takes a worker for a step that has a pool, and starts the step there.
-func (p *pass) claim(ctx context.Context, s *step) *outcome {
-	if _, lack := p.environment(s); lack != nil {
+func (d *driver) claim(ctx context.Context, s *step) *assignment.StepOutcome {
+	if _, lack := d.environment(s); lack != nil {
 		return lack
 	}
-	pod, verdict := p.Desk.Claim(ctx, p.work, workers.Ticket{Pool: s.spec.Pool, Name: p.podName(s), Step: s.Name, Since: s.Attempt.Since})
+	pod, verdict := d.Workers.Claim(ctx, d.work, workers.Request{Pool: s.spec.Pool, Attempt: d.podName(s), Step: s.Name, Since: s.Attempt.Since})
 	if pod == nil {
-		return p.refused(s, verdict)
+		return d.refused(s, verdict)
 	}
-	s.Pod, s.Attempt.PodUID, s.Message, p.scheduled = pod.Pod, pod.UID, "", true
-	// The command must not start before the worker is in the ledger, or the loss of that one would go unnoticed.
-	if err := p.store(ctx); err == nil {
-		p.start(s, pod.Container, time.Time{})
+	s.Pod, s.Attempt.PodUID, s.Message, d.scheduled = pod.Pod, pod.UID, "", true
+	// The command must not start before the worker is in the ledger, or the loss of the worker would go unnoticed.
+	if err := d.store(ctx); err == nil {
+		d.start(s, pod.Container, time.Time{})
 	}
 	return nil
 }
 
-func (p *pass) start(s *step, in tenant.Container, hearBy time.Time) time.Time {
-	variables, _ := p.environment(s)
+func (d *driver) start(s *step, in tenant.Container, hearBy time.Time) time.Time {
+	variables, _ := d.environment(s)
 	exports := []string{assignment.EnvOutputs + "=" + workerOutputs}
 	for _, variable := range variables {
 		exports = append(exports, variable.Name+"="+shellescape.Quote(variable.Value))
 	}
 	script := fmt.Sprintf(stepScript, strings.Join(exports, " "), shellescape.QuoteCommand(s.spec.Command), assignment.MaxStepOutputs)
-	return p.Tasks.start(s.Attempt.PodUID, p.work.Owner, in, script, hearBy)
+	return d.Scripts.start(s.Attempt.PodUID, d.work.Owner, in, script, hearBy)
 }
 
 func firstContainer(pod *corev1.Pod) tenant.Container {
 	return tenant.Container{Tenant: pod.Namespace, Namespace: pod.Namespace, Pod: pod.Name, Name: pods.Trim(pod).First()}
 }
 
-func hasEnded(worker *corev1.Pod) bool {
-	first := firstContainer(worker).Name
-	for _, container := range worker.Status.ContainerStatuses {
-		if container.Name == first && container.State.Terminated != nil {
-			return true
-		}
-	}
-	return worker.Status.Phase == corev1.PodFailed || worker.Status.Phase == corev1.PodSucceeded
-}
-
-// inWorker returns the outcome of a step that has its worker; or nil, and what is in its way if anything is.
-func (p *pass) inWorker(s *step, worker *corev1.Pod) (o *outcome, trouble string) {
-	printed, done, err := p.Tasks.result(worker.UID)
+// inWorker returns the outcome of a step that has a worker. While the step runs it returns nil, and any trouble in reaching the
+// worker.
+func (d *driver) inWorker(s *step, worker *corev1.Pod) (o *assignment.StepOutcome, trouble string) {
+	printed, done, err := d.Scripts.result(worker.UID)
 	line, outputs, _ := strings.Cut(printed, "\n")
 	switch code, garbled := strconv.ParseInt(line, 10, 32); {
 	case done && garbled == nil:
 		return exited(int32(code), outputs, assignment.MaxStepOutputs), ""
 	case done:
-		return failure("its worker did not say how it ended"), ""
-	case hasEnded(worker):
+		return failure("its worker did not report the exit code of the command"), ""
+	case pods.Ended(worker, firstContainer(worker).Name):
 		return failure("its worker %s was lost", worker.Name), ""
 	case err != nil:
-		return nil, "cannot run it in its worker: " + err.Error()
+		return nil, "cannot run the command in its worker: " + err.Error()
 	case s.Attempt.Stop == nil:
-		p.unheard = !p.reached(p.start(s, firstContainer(worker), p.now.Add(hearPatience))) || p.unheard
+		d.unheard = !d.reached(d.start(s, firstContainer(worker), d.now.Add(hearPatience))) || d.unheard
 	}
 	return nil, ""
 }
 
-// dismissWorkers ends the workers that have done their turn. They stay, as a step's own pod does, for their logs.
-func (p *pass) dismissWorkers(ctx context.Context) {
-	for _, held := range p.Desk.HeldBy(p.work.Owner) {
-		if s := p.byName[held.Step]; s != nil && s.Attempt != nil && (s.Attempt.PodUID == held.UID || s.Attempt.PodUID == "" && held.Ticket == p.podName(s)) {
+// dismissWorkers ends the workers whose steps have ended. Their pods stay for their logs, as a step's own pod does.
+func (d *driver) dismissWorkers(ctx context.Context) {
+	for _, worker := range d.Workers.ClaimedBy(d.work.Owner) {
+		if s := d.byName[worker.Step]; s != nil && s.Attempt != nil && (s.Attempt.PodUID == worker.UID || s.Attempt.PodUID == "" && worker.Attempt == d.podName(s)) {
 			continue
 		}
-		overdue := held.Outlived || p.reached(p.Tasks.dismiss(held, p.work.Owner, p.now).Add(dismissPatience))
+		overdue := worker.Outlived || d.reached(d.Scripts.dismiss(worker, d.work.Owner, d.now).Add(dismissPatience))
 		pod := &corev1.Pod{}
-		if overdue && p.Tenants.Client.Get(ctx, client.ObjectKey{Namespace: held.Namespace, Name: held.Pod}, pod) == nil {
-			p.halt(ctx, pod, false)
+		if overdue && d.Tenants.Client.Get(ctx, client.ObjectKey{Namespace: worker.Namespace, Name: worker.Pod}, pod) == nil {
+			d.halt(ctx, pod, false)
 		}
 	}
 }

@@ -22,7 +22,7 @@ import (
 )
 
 const (
-	// patience is for a sidecar that exits by itself, as one does that has logs or files to send first.
+	// patience gives a sidecar time to exit by itself, as one may that has logs or files to send first.
 	patience = 30 * time.Second
 	// recheck is how soon a pod that still runs is looked at again.
 	recheck = 10 * time.Second
@@ -82,7 +82,7 @@ func (f finisher) tend(ctx context.Context, pod *pods.Pod) {
 	if !lingers(pod) {
 		return
 	}
-	// That also covers a failed write, and a new agent that does not know yet which workloads are its own.
+	// Looking again also covers a failed write, and a restarted agent that does not know yet which workloads are its own.
 	f.queue.AddAfter(pod.Workload, recheck)
 	if _, owned := f.ownerOf(pod); !owned || f.clock.Since(pod.Ending.At) < patience {
 		return

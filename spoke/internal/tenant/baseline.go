@@ -37,8 +37,8 @@ var (
 	evaluator, _ = policy.NewEvaluator(policy.DefaultChecks(), nil)
 )
 
-// baseline holds a tenant to that level of Pod Security in a namespace whose owner has set none. A label would do it
-// better, but would also bar the pods that others run there.
+// baseline enforces the Pod Security level baseline on a tenant, in a namespace whose owner has set no level. nave adds no Pod
+// Security label to such a namespace, because that would also restrict the other pods in it.
 type baseline struct {
 	Tenants
 	namespace string
@@ -58,7 +58,7 @@ func concerns(resource schema.GroupResource) bool {
 	return makesPods || resource == roles || resource == roleBindings
 }
 
-// check judges an object of a resource that concerns it.
+// check judges an object whose resource passes concerns.
 func (b baseline) check(ctx context.Context, resource schema.GroupResource, object *unstructured.Unstructured) error {
 	if path, makesPods := templates[resource]; makesPods {
 		template, err := templateAt(object, path)
@@ -111,11 +111,11 @@ func (b baseline) granted(ctx context.Context, resource schema.GroupResource, ob
 	return role.Rules, err
 }
 
-// writesPods reports whether whoever has the rules could make a pod behind nave's back.
+// writesPods reports whether whoever has the rules could create a pod that nave does not check.
 func writesPods(rules []rbacv1.PolicyRule) bool {
 	rules = slices.Clone(rules)
 	for i := range rules {
-		// One workload is enough.
+		// The right to change even one named workload is enough.
 		rules[i].ResourceNames = nil
 	}
 	allows := func(group, resource string) bool {
@@ -136,6 +136,6 @@ func writesPods(rules []rbacv1.PolicyRule) bool {
 func refuse(cause string) error {
 	return &apierrors.StatusError{ErrStatus: metav1.Status{
 		Status: metav1.StatusFailure, Code: http.StatusForbidden, Reason: metav1.StatusReasonForbidden,
-		Message: cause + "; nave holds tenants to that level in a namespace that sets none",
+		Message: cause + "; nave enforces that level in a namespace that has no Pod Security label",
 	}}
 }

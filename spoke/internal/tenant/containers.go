@@ -10,19 +10,18 @@ import (
 	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/kubernetes/scheme"
-	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/remotecommand"
 )
 
-// Container is one container, and the tenant on whose behalf it is entered. With no tenant, that is the agent itself.
+// Container names a container, and the tenant with whose rights it is accessed. With no tenant, the agent uses its own rights.
 type Container struct {
 	Tenant, Namespace, Pod, Name string
 }
 
 // Exec runs a command. If that ends with a code other than zero, the error is an exec.CodeExitError.
 func (t Tenants) Exec(ctx context.Context, in Container, command []string, streams remotecommand.StreamOptions) error {
-	core, err := corev1client.NewForConfigAndClient(t.Config, t.HTTP)
+	core, err := t.coreFor("")
 	if err != nil {
 		return err
 	}
@@ -38,13 +37,13 @@ func (t Tenants) Exec(ctx context.Context, in Container, command []string, strea
 	if err != nil {
 		return err
 	}
-	// The executor logs each stream that a caller has cut short, and returns what matters.
+	// The executor would log each stream that a caller has cut short. It returns the errors that matter.
 	return explain(executor.StreamWithContext(logr.NewContext(ctx, logr.Discard()), streams))
 }
 
 // Logs opens a container's log.
 func (t Tenants) Logs(ctx context.Context, of Container, options corev1.PodLogOptions) (io.ReadCloser, error) {
-	core, err := corev1client.NewForConfigAndClient(t.quiet(), t.httpFor(of.Tenant))
+	core, err := t.coreFor(of.Tenant)
 	if err != nil {
 		return nil, err
 	}

@@ -4,54 +4,26 @@ import (
 	"context"
 	"encoding/json"
 
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/dynamic"
-	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 )
 
-// guardedPods puts the baseline before each pod that a tenant creates.
-type guardedPods struct {
-	corev1client.PodInterface
+// Client acts with the rights of one namespace's tenant, or with the agent's own.
+type Client struct {
+	plain    dynamic.Interface
 	baseline baseline
 }
 
-func (g guardedPods) Create(ctx context.Context, pod *corev1.Pod, options metav1.CreateOptions) (*corev1.Pod, error) {
-	applies, err := g.baseline.applies(ctx)
-	if applies {
-		err = g.baseline.checkPod(&pod.ObjectMeta, &pod.Spec)
+// Objects returns a client for one resource in one namespace. It checks what a tenant creates or patches against the baseline.
+func (c Client) Objects(resource schema.GroupVersionResource, namespace string) dynamic.ResourceInterface {
+	objects := c.plain.Resource(resource).Namespace(namespace)
+	if c.baseline.namespace == "" || !concerns(resource.GroupResource()) {
+		return objects
 	}
-	if err != nil {
-		return nil, err
-	}
-	return g.PodInterface.Create(ctx, pod, options)
-}
-
-// guardedClient puts it before each object that a tenant creates or applies.
-type guardedClient struct {
-	dynamic.Interface
-	baseline baseline
-}
-
-func (g guardedClient) Resource(resource schema.GroupVersionResource) dynamic.NamespaceableResourceInterface {
-	plain := g.Interface.Resource(resource)
-	if !concerns(resource.GroupResource()) {
-		return plain
-	}
-	return guardedResource{NamespaceableResourceInterface: plain, baseline: g.baseline, resource: resource.GroupResource()}
-}
-
-type guardedResource struct {
-	dynamic.NamespaceableResourceInterface
-	baseline baseline
-	resource schema.GroupResource
-}
-
-func (g guardedResource) Namespace(name string) dynamic.ResourceInterface {
-	return guardedObjects{ResourceInterface: g.NamespaceableResourceInterface.Namespace(name), baseline: g.baseline, resource: g.resource}
+	return guardedObjects{ResourceInterface: objects, baseline: c.baseline, resource: resource.GroupResource()}
 }
 
 type guardedObjects struct {

@@ -19,11 +19,11 @@ import (
 	"nave.dev/nave/pkg/names"
 )
 
-// unknownLevel is the answer of a cluster that does not show its default.
+// unknownLevel means that the cluster's default level could not be found out.
 const unknownLevel podsecurity.Level = ""
 
 const (
-	// maxTrials bounds the namespaces in which the default is looked for, and trialPatience the time for all of them.
+	// maxTrials bounds the namespaces in which the default level is tried out, and trialPatience the time for all of them.
 	maxTrials     = 8
 	trialPatience = 15 * time.Second
 )
@@ -40,13 +40,13 @@ const (
 	refusedByPolicy
 )
 
-// level returns the Pod Security level for a tenant's namespace: baseline, or the cluster's default if that is stricter,
-// since a label replaces the default. No API shows the default, so it is tried out in namespaces that have no label.
+// level returns the Pod Security level for a tenant's namespace: baseline, or the cluster's default if that is stricter, since a
+// label replaces the default. No API shows the default, so level finds it by dry runs in namespaces that have no label.
 func (t Tenants) level(ctx context.Context) podsecurity.Level {
 	ctx, cancel := context.WithTimeout(ctx, trialPatience)
 	defer cancel()
 	var namespaces corev1.NamespaceList
-	core, err := corev1client.NewForConfigAndClient(t.quiet(), t.HTTP)
+	core, err := t.coreFor("")
 	if err != nil || t.Client.List(ctx, &namespaces, client.UnsafeDisableDeepCopy) != nil {
 		return unknownLevel
 	}
@@ -59,7 +59,8 @@ func (t Tenants) level(ctx context.Context) podsecurity.Level {
 				return podsecurity.LevelBaseline
 			}
 		case refusedByPolicy:
-			// A mutating webhook refuses before Pod Security is asked. It would then do so in nave's own restricted namespace too.
+			// A mutating webhook refuses before Pod Security is asked. If the refusal came from one, the pod would get the same
+			// refusal in nave's own restricted namespace.
 			if tryPod(ctx, core, names.SystemNamespace) == refusedAsRestricted && heeded(ctx, core, name) {
 				return podsecurity.LevelBaseline
 			}
@@ -122,8 +123,8 @@ func byPolicy(err error) bool {
 	})
 }
 
-// heeded reports whether a namespace is known not to be exempt from Pod Security. The API server warns of an exemption when
-// such a namespace gets a level that differs from the default, as one of this old version does.
+// heeded reports whether a namespace is known not to be exempt from Pod Security. The API server warns when an exempt namespace
+// gets a level that differs from the default, and baseline at v1.0 always differs.
 func heeded(ctx context.Context, core corev1client.CoreV1Interface, namespace string) bool {
 	patch := fmt.Appendf(nil, `{"metadata":{"labels":{%q:"baseline",%q:"v1.0"}}}`, podsecurity.EnforceLevelLabel, podsecurity.EnforceVersionLabel)
 	result := core.RESTClient().Patch(types.MergePatchType).Resource("namespaces").Name(namespace).Param("dryRun", metav1.DryRunAll).Body(patch).Do(ctx)

@@ -2,7 +2,6 @@ package tenant
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -13,8 +12,10 @@ import (
 	podsecurity "k8s.io/pod-security-admission/api"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
+	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
 	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/pkg/kube"
 	"nave.dev/nave/pkg/pace"
 )
 
@@ -25,13 +26,14 @@ const annotationLevelUnknown = "nave.dev/pod-security-unknown"
 // raiseInterval is how often to look whether a namespace that is below its level can be raised.
 const raiseInterval = 10 * time.Minute
 
-// RaiseLevels runs until ctx ends. It brings the namespaces that nave has made up to the level that a new one would get, each
-// once nothing in it violates that level: Pod Security evicts no pod, but it would refuse the pod's replacement.
+// RaiseLevels runs until ctx ends. It raises each namespace that nave has created to the level that a new one would get, once
+// nothing in the namespace violates that level. Pod Security evicts no pod, but it would refuse the pod's replacement.
 func (t Tenants) RaiseLevels(ctx context.Context) error {
 	level := unknownLevel
 	for {
 		var err error
-		if level, err = t.raiseAll(ctx, level); err != nil && ctx.Err() == nil {
+		level, err = t.raiseAll(ctx, level)
+		if err != nil && ctx.Err() == nil {
 			log.FromContext(ctx).Error(err, "Cannot raise the Pod Security level of every tenant's namespace; trying again later")
 		}
 		if !pace.Sleep(ctx, raiseInterval) {
@@ -40,7 +42,7 @@ func (t Tenants) RaiseLevels(ctx context.Context) error {
 	}
 }
 
-// raiseAll takes the level that its last call returned, so that a settled cluster gets no further dry runs.
+// raiseAll is given the level that its last call returned, so that it makes no more dry runs once the level is known.
 func (t Tenants) raiseAll(ctx context.Context, level podsecurity.Level) (podsecurity.Level, error) {
 	var tenants corev1.NamespaceList
 	if err := t.Client.List(ctx, &tenants, client.MatchingLabels{v1alpha1.LabelTenant: "true"}); err != nil {
@@ -64,7 +66,7 @@ func (t Tenants) raiseAll(ctx context.Context, level podsecurity.Level) (podsecu
 	return level, errors.Join(failures...)
 }
 
-// below reports whether nave has made a namespace, and it has a lower level that nave may have given it.
+// below reports whether nave has created a namespace, and the namespace has a lower level that nave may have set.
 func below(namespace *corev1.Namespace, level podsecurity.Level) bool {
 	switch has := namespace.Labels[podsecurity.EnforceLevelLabel]; {
 	case namespace.Annotations[AnnotationImplied] == "" || namespace.DeletionTimestamp != nil:
@@ -76,21 +78,12 @@ func below(namespace *corev1.Namespace, level podsecurity.Level) bool {
 	}
 }
 
-// chosenByOwner reports whether a namespace's level was set by anybody but its maker, such as kubectl or a ClusterBundle.
+// chosenByOwner reports whether a namespace's level was set by anybody but its creator, such as kubectl or a ClusterBundle.
 func chosenByOwner(namespace *corev1.Namespace) bool {
 	return slices.ContainsFunc(namespace.ManagedFields, func(entry metav1.ManagedFieldsEntry) bool {
-		var owned struct {
-			Metadata struct {
-				Labels      map[string]struct{} `json:"f:labels"`
-				Annotations map[string]struct{} `json:"f:annotations"`
-			} `json:"f:metadata"`
-		}
-		// A set of fields is plain data. One that is absent owns nothing.
-		raw, _ := json.Marshal(entry.FieldsV1)
-		_ = json.Unmarshal(raw, &owned)
-		_, setLevel := owned.Metadata.Labels["f:"+podsecurity.EnforceLevelLabel]
-		_, made := owned.Metadata.Annotations["f:"+AnnotationImplied]
-		return setLevel && !made
+		managed := kube.ManagedBy(entry)
+		return managed.Has(fieldpath.MakePathOrDie("metadata", "labels", podsecurity.EnforceLevelLabel)) &&
+			!managed.Has(fieldpath.MakePathOrDie("metadata", "annotations", AnnotationImplied))
 	})
 }
 

@@ -34,7 +34,7 @@ const AnnotationImplied = "nave.dev/implied"
 // grantPatience bounds the wait for the API server's authorizer to notice a new RoleBinding.
 const grantPatience = 3 * time.Second
 
-// ErrTerminating means that the namespace is being deleted, and will be made anew once it is gone.
+// ErrTerminating means that the namespace is being deleted. It will be created again once it is gone.
 var ErrTerminating = errors.New("is being deleted")
 
 // RefusedError means that the spoke's owner has not opened the namespace to nave.
@@ -63,22 +63,19 @@ func userOf(namespace string) string {
 	return "nave:tenant:" + namespace
 }
 
-// ClientFor returns a client with the rights of a namespace's tenant, or the agent's own for no namespace.
-func (t Tenants) ClientFor(namespace string) (dynamic.Interface, error) {
-	plain, err := dynamic.NewForConfigAndClient(t.quiet(), t.httpFor(namespace))
-	if err != nil || namespace == "" {
-		return plain, err
-	}
-	return guardedClient{Interface: plain, baseline: baseline{t, namespace}}, nil
+// Agent returns a client with the agent's own rights.
+func (t Tenants) Agent() (dynamic.Interface, error) {
+	return dynamic.NewForConfigAndClient(t.quiet(), t.HTTP)
 }
 
-// PodsOf returns a client of a namespace's pods, with its tenant's rights.
-func (t Tenants) PodsOf(namespace string) (corev1client.PodInterface, error) {
-	core, err := corev1client.NewForConfigAndClient(t.quiet(), t.httpFor(namespace))
-	if err != nil {
-		return nil, err
-	}
-	return guardedPods{PodInterface: core.Pods(namespace), baseline: baseline{t, namespace}}, nil
+// ClientFor returns a client with the rights of a namespace's tenant. With no namespace, it has the agent's own rights.
+func (t Tenants) ClientFor(namespace string) (Client, error) {
+	plain, err := dynamic.NewForConfigAndClient(t.quiet(), t.httpFor(namespace))
+	return Client{plain: plain, baseline: baseline{t, namespace}}, err
+}
+
+func (t Tenants) coreFor(namespace string) (*corev1client.CoreV1Client, error) {
+	return corev1client.NewForConfigAndClient(t.quiet(), t.httpFor(namespace))
 }
 
 // quiet keeps the API server's warnings, which may quote a tenant's content, out of the log.
@@ -105,7 +102,8 @@ func (t Tenants) Admit(ctx context.Context, name string, create bool) error {
 	err := t.get(ctx, client.ObjectKey{Name: name}, namespace)
 	if apierrors.IsNotFound(err) && create {
 		namespace = newNamespace(name, t.level(ctx))
-		if err = t.Client.Create(ctx, namespace); apierrors.IsAlreadyExists(err) {
+		err = t.Client.Create(ctx, namespace)
+		if apierrors.IsAlreadyExists(err) {
 			err = t.Reader.Get(ctx, client.ObjectKey{Name: name}, namespace)
 		}
 	}
@@ -138,7 +136,7 @@ func Implied(name string) *corev1.Namespace {
 	return &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name, Annotations: map[string]string{AnnotationImplied: "true"}}}
 }
 
-// get believes the cache that an object exists, but not that it is missing.
+// get reads from the cache, and asks the API server if the cache lacks the object.
 func (t Tenants) get(ctx context.Context, key client.ObjectKey, object client.Object) error {
 	if err := t.Client.Get(ctx, key, object); !apierrors.IsNotFound(err) {
 		return err
@@ -171,7 +169,8 @@ func (t Tenants) bind(ctx context.Context, namespace string) error {
 	return nil
 }
 
-// awaitGrant saves a new tenant's first objects from being refused. If it gives up, they are retried.
+// awaitGrant waits until a new RoleBinding is in effect, so that a new tenant's first objects are not refused. If it gives up,
+// those objects are retried.
 func (t Tenants) awaitGrant(ctx context.Context, namespace string) {
 	_ = wait.PollUntilContextTimeout(ctx, 20*time.Millisecond, grantPatience, true, func(ctx context.Context) (bool, error) {
 		review := &authorizationv1.SubjectAccessReview{Spec: authorizationv1.SubjectAccessReviewSpec{

@@ -15,7 +15,7 @@ import (
 	"nave.dev/nave/pkg/names"
 )
 
-// pageSize bounds the objects that are held at once.
+// pageSize bounds how many objects are in memory at once.
 const pageSize = 100
 
 // violator names something in a namespace whose pods a level would refuse, or returns "".
@@ -27,7 +27,7 @@ func (t Tenants) violator(ctx context.Context, namespace string, level podsecuri
 }
 
 func (t Tenants) violatingObject(ctx context.Context, namespace string, level podsecurity.Level) (string, error) {
-	agent, err := t.ClientFor("")
+	agent, err := t.Agent()
 	if err != nil {
 		return "", err
 	}
@@ -55,18 +55,18 @@ func (t Tenants) violatingOrder(ctx context.Context, namespace string, level pod
 	if err := t.Client.List(ctx, &stored, client.UnsafeDisableDeepCopy); err != nil {
 		return "", fmt.Errorf("list the stored Assignments: %w", err)
 	}
-	for _, copied := range stored.Items {
-		id := copied.Spec.Resource
-		if id.Namespace != namespace || copied.Spec.Payload == nil {
+	for _, order := range stored.Items {
+		id := order.Spec.Resource
+		if id.Namespace != namespace || order.Spec.Payload == nil {
 			continue
 		}
-		shelf := assignment.PartStore{PartOwner: assignment.SharesOf(id), Namespace: names.SystemNamespace}
-		sealed, err := shelf.Fetch(ctx, t.Reader, *copied.Spec.Payload)
+		parts := assignment.PartStore{PartOwner: assignment.SharesOf(id), Namespace: names.SystemNamespace}
+		encoded, err := parts.Fetch(ctx, t.Reader, *order.Spec.Payload)
 		if err != nil {
 			return "", fmt.Errorf("read %s: %w", id, err)
 		}
-		// What this agent cannot read may be anything.
-		if opened, err := sealed.Open(); err != nil || payloadViolates(id.Kind, opened, level) {
+		// A payload that this agent cannot read may violate the level.
+		if opened, err := encoded.Open(); err != nil || payloadViolates(id.Kind, opened, level) {
 			return id.Kind + " " + id.Name, nil //nolint:nilerr // The resource's own status has the cause.
 		}
 	}

@@ -8,58 +8,59 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/pkg/assignment"
 	"nave.dev/nave/spoke/internal/health"
 	"nave.dev/nave/spoke/internal/local"
-	"nave.dev/nave/spoke/internal/pods"
 	"nave.dev/nave/spoke/internal/tenant"
 )
 
-// Ticket asks for one worker for one attempt of a step.
-type Ticket struct {
-	Pool, Name, Step string
-	// Since is its place in the queue.
+// Request asks for a worker for one attempt of a step.
+type Request struct {
+	Pool, Attempt, Step string
+	// Since decides the place in the queue.
 	Since time.Time
 }
 
-// Held is a worker that a run has claimed.
-type Held struct {
+// Claimed is a worker that a run has claimed.
+type Claimed struct {
 	tenant.Container
-	UID          types.UID
-	Ticket, Step string
-	// Missed says that others are waiting for its place in the pool.
-	Missed bool
-	// Outlived says that its first container has exited, and another keeps its pod going.
+	UID           types.UID
+	Attempt, Step string
+	// Needed says that others are waiting for a worker, so this one's place in the pool should be freed soon.
+	Needed bool
+	// Outlived says that the worker's first container has exited, and that another container keeps the pod running.
 	Outlived bool
 }
 
-func heldOf(w *worker) Held {
-	return Held{Container: containerOf(w), UID: w.UID, Ticket: w.claim.ticket, Step: w.Labels[v1alpha1.LabelStep], Outlived: w.outlived}
+func claimedOf(w *worker) Claimed {
+	return Claimed{Container: containerOf(w), UID: w.UID, Attempt: w.claim.attempt, Step: w.Labels[v1alpha1.LabelStep], Outlived: w.outlived}
 }
 
-// Claim returns the worker that a run's ticket has, or is due. Without one, it keeps its place until Leave.
-func (d *Desk) Claim(ctx context.Context, work local.Work, t Ticket) (*Held, health.Verdict) {
-	w, verdict := d.take(ctx, work, poolID(work.Owner.Namespace, t.Pool), waiter{claim: claim{work.Owner, t.Name}, created: t.Since}, metav1.ObjectMeta{
-		Labels:      map[string]string{v1alpha1.LabelRun: work.Owner.Name, v1alpha1.LabelStep: t.Step},
-		Annotations: map[string]string{annotationStepAttempt: t.Name, pods.AnnotationStartedAt: t.Since.UTC().Format(time.RFC3339Nano)},
+// Claim claims a worker for a step, or returns the one that the step has claimed already. If there is none yet, the request stays
+// in the queue until Leave.
+func (r *Registry) Claim(ctx context.Context, work local.Work, request Request) (*Claimed, health.Verdict) {
+	w, verdict := r.take(ctx, work, poolID(work.Owner.Namespace, request.Pool), waiter{claim: claim{work.Owner, request.Attempt}, created: request.Since}, metav1.ObjectMeta{
+		Labels:      map[string]string{v1alpha1.LabelRun: work.Owner.Name, v1alpha1.LabelStep: request.Step},
+		Annotations: map[string]string{assignment.AnnotationStepAttempt: request.Attempt, assignment.AnnotationStartedAt: request.Since.UTC().Format(time.RFC3339Nano)},
 	})
 	if w == nil {
 		return nil, verdict
 	}
-	d.Leave(work.Owner, t.Name)
-	return new(heldOf(w)), verdict
+	r.Leave(work.Owner, request.Attempt)
+	return new(claimedOf(w)), verdict
 }
 
-// HeldBy returns a run's workers that are still running.
-func (d *Desk) HeldBy(run v1alpha1.ResourceID) (held []Held) {
-	for _, pool := range d.poolsIn(run.Namespace) {
-		waiting, idle := d.line(pool)
-		for _, w := range d.workersOf(pool) {
-			if w.claim.holder == run && (w.usable() || w.outlived) {
-				one := heldOf(w)
-				one.Missed = len(waiting) > len(idle)
-				held = append(held, one)
+// ClaimedBy returns a run's workers that are still running.
+func (r *Registry) ClaimedBy(run v1alpha1.ResourceID) (claimed []Claimed) {
+	for _, pool := range r.poolsIn(run.Namespace) {
+		waiting, idle := r.queueOf(pool)
+		for _, w := range r.workersOf(pool) {
+			if w.claim.claimant == run && (w.usable() || w.outlived) {
+				one := claimedOf(w)
+				one.Needed = len(waiting) > len(idle)
+				claimed = append(claimed, one)
 			}
 		}
 	}
-	return held
+	return claimed
 }

@@ -10,7 +10,7 @@ import (
 	"nave.dev/nave/spoke/internal/pods"
 )
 
-// pinning returns the annotations that a worker needs once it is claimed. It is no longer safe to evict, whoever said so.
+// pinning returns the annotations that keep a claimed worker's node. They override a safe-to-evict of "true", whoever set it.
 func pinning(w *worker) map[string]string {
 	own := maps.Clone(w.Annotations)
 	if own[pods.AnnotationSafeToEvict] != "false" {
@@ -19,8 +19,8 @@ func pinning(w *worker) map[string]string {
 	return pods.Pinned(own)
 }
 
-// withoutConsent adds to a claim what it must do even where a policy refuses the pinning: take back that the worker is safe
-// to evict. An empty value is neither answer, and the Cluster Autoscaler then keeps the node of a pod with no controller.
+// withoutConsent adds to a claim the change that it needs even where a policy refuses the pinning: the worker is no longer safe to
+// evict. With an empty value, the Cluster Autoscaler keeps the node of a pod that has no controller.
 func withoutConsent(marks metav1.ObjectMeta, w *worker) metav1.ObjectMeta {
 	claim := marks.DeepCopy()
 	if w.Annotations[pods.AnnotationSafeToEvict] == "true" {
@@ -41,13 +41,13 @@ func advice(w *worker) map[string]string {
 	return pods.Evictable(w.Annotations)
 }
 
-// advise adds them in place to the workers that an earlier agent has made or claimed. A worker serves as well without them,
-// so a failure is no fault of the pool, and the next pass tries again.
-func (d *Desk) advise(ctx context.Context, pool v1alpha1.ResourceID) {
-	for _, w := range d.workersOf(pool) {
+// advise adds those annotations to the workers that an earlier agent has created or claimed. A worker works without them, so a
+// failure is not reported, and the next pass tries again.
+func (r *Registry) advise(ctx context.Context, pool v1alpha1.ResourceID) {
+	for _, w := range r.workersOf(pool) {
 		if annotations := advice(w); len(annotations) > 0 {
 			// The resource version keeps a worker that has just been claimed from being called safe to evict.
-			_, err := d.mark(ctx, w, metav1.ObjectMeta{UID: w.UID, ResourceVersion: w.ResourceVersion, Annotations: annotations})
+			_, err := r.mark(ctx, w, metav1.ObjectMeta{UID: w.UID, ResourceVersion: w.ResourceVersion, Annotations: annotations})
 			if err != nil && !pods.Refused(err) {
 				return
 			}

@@ -12,7 +12,7 @@ import (
 func TestOnlyAClaimedWorkerKeepsItsNode(t *testing.T) {
 	const safe, undisturbed = pods.AnnotationSafeToEvict, "karpenter.sh/do-not-disrupt"
 	type annotations = map[string]string
-	session := claim{holder: sessionID("team", "debug")}
+	session := claim{claimant: sessionID("team", "debug")}
 	for why, c := range map[string]struct {
 		claim     claim
 		ended     bool

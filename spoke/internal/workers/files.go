@@ -28,31 +28,31 @@ const (
 	writeSecret = `umask 077 && mkdir -p "${1%/*}/" && cat > "$1"`
 )
 
-// furnish puts the Session's files into its worker, which was started before they were known and so cannot mount them.
-func (p *sessionPass) furnish(ctx context.Context, w *worker) health.Verdict {
+// writeFiles writes the Session's files into its worker, which was started before they were known and so cannot mount them.
+func (s *sessionDriver) writeFiles(ctx context.Context, w *worker) health.Verdict {
 	ctx, cancel := context.WithTimeout(ctx, filePatience)
 	defer cancel()
-	for i, path := range p.spec.Files {
-		content, err := p.fileContent(i)
+	for i, path := range s.spec.Files {
+		content, err := s.fileContent(i)
 		if err == nil {
-			err = p.tenants.Exec(ctx, containerOf(w), []string{"sh", "-c", writeSecret, "sh", path},
+			err = s.tenants.Exec(ctx, containerOf(w), []string{"sh", "-c", writeSecret, "sh", path},
 				remotecommand.StreamOptions{Stdin: bytes.NewReader(content), Stdout: io.Discard, Stderr: io.Discard})
 		}
 		if exit, exited := errors.AsType[exec.CodeExitError](err); exited {
-			p.end(v1alpha1.SessionFailed, "FileRefused",
+			s.end(v1alpha1.SessionFailed, "FileRefused",
 				fmt.Sprintf("files[%d]: writing %s ended with code %d; the worker's user must be able to write there", i, path, exit.Code))
 		}
 		if err != nil {
-			p.work.RecheckIn(fileRetry)
+			s.work.RecheckIn(fileRetry)
 			return health.Degraded("FileNotWritten", "files[%d]: %s: %v", i, path, err)
 		}
 	}
-	p.Furnished = true
+	s.HasFiles = true
 	return health.Healthy()
 }
 
-func (p *sessionPass) fileContent(index int) ([]byte, error) {
-	for _, secret := range p.work.Objects {
+func (s *sessionDriver) fileContent(index int) ([]byte, error) {
+	for _, secret := range s.work.Objects {
 		if encoded, found, _ := unstructured.NestedString(secret.Object, "data", strconv.Itoa(index)); found {
 			return base64.StdEncoding.DecodeString(encoded)
 		}

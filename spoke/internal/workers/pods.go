@@ -11,64 +11,52 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"nave.dev/nave/pkg/names"
 	"nave.dev/nave/spoke/internal/pods"
 )
 
-// create makes a worker. As with each of these writes, it is made as the tenant, and the Desk hears of it at once.
-func (d *Desk) create(ctx context.Context, pod *corev1.Pod) error {
-	writer, err := d.tenants.PodsOf(pod.Namespace)
-	if err != nil {
-		return err
-	}
+// create creates a worker. Like each write in this file, it acts as the tenant and updates the Registry at once.
+func (r *Registry) create(ctx context.Context, pod *corev1.Pod) error {
 	return pods.TryWith(pod.ObjectMeta, pods.Evictable(pod.Annotations), func(metadata metav1.ObjectMeta) error {
-		created, err := writer.Create(ctx, &corev1.Pod{ObjectMeta: metadata, Spec: pod.Spec}, metav1.CreateOptions{FieldManager: names.FieldManager})
+		created, err := r.tenants.CreatePod(ctx, &corev1.Pod{ObjectMeta: metadata, Spec: pod.Spec})
 		if err == nil {
-			d.put(workerOf(created))
+			r.put(workerOf(created))
 		}
 		return err
 	})
 }
 
-// mark adds labels and annotations, on condition that the pod has the UID and the resource version that marks has.
-func (d *Desk) mark(ctx context.Context, w *worker, marks metav1.ObjectMeta) (*worker, error) {
-	writer, err := d.tenants.PodsOf(w.Namespace)
-	if err != nil {
-		return nil, err
-	}
+// mark adds labels and annotations, on condition that the pod has the UID and the resource version in marks.
+func (r *Registry) mark(ctx context.Context, w *worker, marks metav1.ObjectMeta) (*worker, error) {
 	// Metadata is plain data, which always encodes.
 	patch, _ := json.Marshal(metav1.PartialObjectMetadata{ObjectMeta: marks})
-	marked, err := writer.Patch(ctx, w.Name, types.MergePatchType, patch, metav1.PatchOptions{FieldManager: names.FieldManager})
+	marked, err := r.tenants.PatchPod(ctx, w, types.MergePatchType, patch)
 	if err != nil {
 		return nil, err
 	}
-	if w = workerOf(marked); w == nil {
+	w = workerOf(marked)
+	if w == nil {
 		return nil, apierrors.NewNotFound(corev1.Resource("workers"), marked.Name)
 	}
-	d.put(w)
+	r.put(w)
 	return w, nil
 }
 
-// destroy deletes a worker. One that was seen unclaimed is deleted only if it has not changed since.
-func (d *Desk) destroy(ctx context.Context, w *worker) error {
-	writer, err := d.tenants.PodsOf(w.Namespace)
-	if err != nil || w.going() {
-		return err
+// destroy deletes a worker. An unclaimed worker is deleted only if it has not changed, since it may just have been claimed.
+func (r *Registry) destroy(ctx context.Context, w *worker) error {
+	if w.going() {
+		return nil
 	}
-	condition := &metav1.Preconditions{UID: &w.UID}
-	if !w.claimed() {
-		condition.ResourceVersion = &w.ResourceVersion
-	}
-	if err = client.IgnoreNotFound(writer.Delete(ctx, w.Name, metav1.DeleteOptions{Preconditions: condition})); err == nil {
-		d.dismiss(w)
+	err := client.IgnoreNotFound(r.tenants.DeletePod(ctx, w, !w.claimed()))
+	if err == nil {
+		r.noteDeleting(w)
 	}
 	return err
 }
 
-// fetch asks the API server for the workers that have a label, so that none is missed whose write got no answer.
-func (d *Desk) fetch(ctx context.Context, namespace, label, value string) ([]*worker, error) {
+// fetch lists the workers that have a label. It asks the API server, so that it misses no worker whose write got no answer.
+func (r *Registry) fetch(ctx context.Context, namespace, label, value string) ([]*worker, error) {
 	var listed corev1.PodList
-	if err := d.tenants.Reader.List(ctx, &listed, client.InNamespace(namespace), client.MatchingLabels{label: value}); err != nil {
+	if err := r.tenants.Reader.List(ctx, &listed, client.InNamespace(namespace), client.MatchingLabels{label: value}); err != nil {
 		return nil, fmt.Errorf("list workers: %w", err)
 	}
 	var found []*worker

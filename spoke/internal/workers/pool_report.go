@@ -16,24 +16,17 @@ import (
 // slowStart is how long a worker may take to start before its pool stops counting as warm.
 const slowStart = time.Minute
 
-// poolNotes is what a pool keeps in its ledger. It is a stored format.
-type poolNotes struct {
-	Template string `json:"template"`
-	// WarmMinIdle is the minIdle that the pool has lived up to with that template. It does not stop being ready each time
-	// that a claim takes a worker.
-	WarmMinIdle *int      `json:"warmMinIdle,omitempty"`
-	Owed        []recruit `json:"owed,omitempty"`
-}
-
-func recollectPool(work local.Work, template string) (notes poolNotes) {
-	if local.Recollect(work.Session, &notes); notes.Template != template {
-		return poolNotes{Template: template}
+func loadPoolNotes(work local.Work, template string) (notes assignment.PoolNotes) {
+	local.LoadNotes(work, &notes)
+	if notes.Template != template {
+		return assignment.PoolNotes{Template: template}
 	}
 	return notes
 }
 
-func reportPool(ctx context.Context, work local.Work, notes poolNotes, d demand, p plan, obstacle health.Verdict, now time.Time) (v1alpha1.AssignmentStatus, error) {
-	// Claimed workers of the new template prove it as well as idle ones, and those of an old one leave it less room.
+func reportPool(ctx context.Context, work local.Work, notes assignment.PoolNotes, d demand, p plan, obstacle health.Verdict, now time.Time) v1alpha1.AssignmentStatus {
+	// A claimed worker with the new template shows that the template works, as an idle one does. A claimed worker with an old
+	// template leaves less room for new ones.
 	proven, spared := len(p.idle), 0
 	for _, w := range p.claimed {
 		if w.template() == d.template {
@@ -45,7 +38,7 @@ func reportPool(ctx context.Context, work local.Work, notes poolNotes, d demand,
 	if proven >= min(d.minIdle, d.maxWorkers-spared) {
 		notes.WarmMinIdle = &d.minIdle
 	}
-	local.Note(work.Session, notes)
+	local.SaveNotes(work, notes)
 
 	verdict := health.Healthy()
 	overdue := slices.ContainsFunc(p.starting, func(w *worker) bool { return now.Sub(w.CreationTimestamp.Time) >= slowStart })
@@ -64,22 +57,21 @@ func reportPool(ctx context.Context, work local.Work, notes poolNotes, d demand,
 	idle := len(p.idle) + len(p.outdated)
 	status.Available = idle+len(p.claimed) > 0 || verdict.Fine()
 	status.Units = []v1alpha1.UnitStatus{local.Unit(assignment.UnitWorkers, verdict)}
-	var err error
-	status.Detail, err = local.Detail(&assignment.PoolDetail{
+	status.Detail = local.Detail(assignment.PoolDetail{
 		WorkerCounts: v1alpha1.WorkerCounts{Idle: int32(idle), Claimed: int32(len(p.claimed)), Waiting: int32(d.waiting)},
 		MaxWorkers:   int32(d.maxWorkers),
-	}, nil)
-	return status, err
+	})
+	return status
 }
 
-// faultOf says the same of a failed worker as of its replacement, until that has proved itself.
+// faultOf returns the fault of a failed worker, and goes on returning it until the replacement is idle.
 func faultOf(p plan) health.Verdict {
 	for _, w := range slices.Concat(p.broken, p.starting) {
 		fault := w.fault
 		if slices.Contains(p.broken, w) {
 			fault = failureOf(w)
 		}
-		if reason, message, failed := strings.Cut(w.Annotations[annotationLastFailure], ": "); fault == nil && failed {
+		if reason, message, failed := strings.Cut(w.Annotations[assignment.AnnotationLastFailure], ": "); fault == nil && failed {
 			fault = &pods.Fault{Reason: reason, Message: message}
 		}
 		if fault != nil {
@@ -94,7 +86,7 @@ func faultOf(p plan) health.Verdict {
 	return health.Healthy()
 }
 
-// countWorkers counts the unclaimed ones against minIdle, as placement counts replicas.
+// countWorkers counts the unclaimed workers against minIdle, which placement treats as the replicas.
 func countWorkers(work local.Work, d demand, p plan, now time.Time) health.Replicas {
 	counts := health.Replicas{Wanted: int32(d.minIdle), Ready: int32(min(len(p.idle), d.minIdle))}
 	counts.Scheduled = counts.Ready

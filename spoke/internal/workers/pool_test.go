@@ -24,7 +24,7 @@ func TestATemplateWithAFieldThatTheAgentLacksIsRefusedBeforeItReplacesTheLast(t 
 		`{"containers":[{"name":"main","image":"shell:1"}]}`:                nil,
 		`{"containers":[{"name":"main","image":"shell:1"}],"novelty":true}`: assignment.ErrTooNew,
 	} {
-		if err := (Pools{}).Accept(poolPayload(t, podSpec)); !errors.Is(err, want) {
+		if err := acceptPool(poolPayload(t, podSpec)); !errors.Is(err, want) {
 			t.Errorf("%s: want the error %v, got %v", podSpec, want, err)
 		}
 	}
@@ -35,7 +35,7 @@ func TestOnlyTheHubsHashOutdatesAWorker(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	pod := newWorker(poolID("team", "shells"), template, "1", recruit{})
+	pod := newWorker(poolID("team", "shells"), template, "1", assignment.NewWorker{})
 	// As another version of the agent, or of Kubernetes, might have made it.
 	pod.Spec.Containers[0].TerminationMessagePath, pod.Annotations["novelty"] = "/other", "true"
 	for content, retired := range map[string]int{"1": 0, "2": 1} {

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"nave.dev/nave/pkg/assignment"
 	"nave.dev/nave/pkg/schedule"
 	"nave.dev/nave/spoke/internal/pods"
 )
@@ -13,10 +14,11 @@ const (
 	// A failed worker is replaced once it is firstBackoff old. Each further one in its place waits twice as long.
 	firstBackoff   = 5 * time.Second
 	longestBackoff = 5 * time.Minute
-	// startPatience is how long a worker may be on a node without ever having been ready. One that has lasted so long and then
-	// fails starts the backoff afresh.
+	// startPatience is how long a worker may be on a node without ever having been ready. If a ready worker fails after this long,
+	// its replacement starts with no backoff.
 	startPatience = 10 * time.Minute
-	// goingPatience is how long past its grace period a worker takes a place. On a dead node it never goes.
+	// goingPatience is how long past its grace period a terminating worker counts against maxWorkers. On a dead node it never
+	// goes.
 	goingPatience = 30 * time.Second
 	// createBurst bounds one pass, so that a large pool holds up no other.
 	createBurst = 20
@@ -26,30 +28,23 @@ const (
 type demand struct {
 	template                     string
 	minIdle, maxWorkers, waiting int
-	// owed are the last plan's deferred.
-	owed []recruit
-	// refillAt is when to make up for claims, unless the idle workers run out before.
+	// owed is what the last plan has deferred.
+	owed []assignment.NewWorker
+	// refillAt is when to replace claimed workers, unless the idle workers run out earlier.
 	refillAt time.Time
 }
 
 // plan is one step towards a demand. Its workers are created before any is retired.
 type plan struct {
-	create []recruit
+	create []assignment.NewWorker
 	retire []*worker
 	// deferred are replacements for which there is no room until their predecessors have gone.
-	deferred []recruit
+	deferred []assignment.NewWorker
 	// recheckAt is when time alone changes the plan, or zero.
 	recheckAt time.Time
 
 	// The workers that stay. Those that are idle, starting or broken have the demand's template.
 	claimed, outdated, idle, starting, broken []*worker
-}
-
-// recruit is a worker to create.
-type recruit struct {
-	// Failures counts the workers that failed in its place, and LastFailure is its predecessor's, as REASON: MESSAGE.
-	Failures    int    `json:"failures"`
-	LastFailure string `json:"lastFailure"`
 }
 
 // replenish never touches a claimed worker. It keeps outdated idle ones for as long as their replacements are not
@@ -66,12 +61,12 @@ func replenish(d demand, all []*worker, now time.Time) plan {
 	}
 	p.keep(&p.outdated, wanted-len(p.idle))
 
-	heirs := p.giveUpOnBroken(now)
+	replacements := p.giveUpOnBroken(now)
 	if d.refillAt.After(now) && len(p.idle) > d.waiting {
 		left = min(left, len(d.owed))
 		schedule.BringForward(&p.recheckAt, d.refillAt)
 	}
-	heirs = append(heirs, slices.Concat(d.owed, make([]recruit, left))[:left]...)
+	replacements = append(replacements, slices.Concat(d.owed, make([]assignment.NewWorker, left))[:left]...)
 	taken := 0
 	for _, w := range all {
 		if p.takesPlace(w, now) {
@@ -79,9 +74,9 @@ func replenish(d demand, all []*worker, now time.Time) plan {
 		}
 	}
 	room := max(d.maxWorkers-taken, 0)
-	p.create = heirs[:min(len(heirs), room, createBurst)]
-	p.deferred = slices.DeleteFunc(slices.Clone(heirs[len(p.create):]), func(r recruit) bool { return r.Failures == 0 })
-	if stuck := room == 0 && len(heirs) > 0 && taken == len(p.claimed)+len(p.outdated)+len(p.idle); stuck {
+	p.create = replacements[:min(len(replacements), room, createBurst)]
+	p.deferred = slices.DeleteFunc(slices.Clone(replacements[len(p.create):]), func(r assignment.NewWorker) bool { return r.Failures == 0 })
+	if stuck := room == 0 && len(replacements) > 0 && taken == len(p.claimed)+len(p.outdated)+len(p.idle); stuck {
 		p.keep(&p.outdated, len(p.outdated)-1)
 	}
 	return p
@@ -105,8 +100,9 @@ func (p *plan) classify(w *worker, template string, now time.Time) {
 	case w.ended || w.wasReady || (w.scheduled && !w.CreationTimestamp.Add(startPatience).After(now)):
 		p.broken = append(p.broken, w)
 	default:
-		// One that has no node is the scheduler's to try again.
-		if p.starting = append(p.starting, w); w.scheduled {
+		// A worker that has no node is left for the scheduler to try again.
+		p.starting = append(p.starting, w)
+		if w.scheduled {
 			schedule.BringForward(&p.recheckAt, w.CreationTimestamp.Add(startPatience))
 		}
 	}
@@ -119,8 +115,9 @@ func (p *plan) keep(group *[]*worker, few int) int {
 	return few
 }
 
-// giveUpOnBroken retires the broken workers whose backoff is over. Until then each keeps its place, as the record of it.
-func (p *plan) giveUpOnBroken(now time.Time) (heirs []recruit) {
+// giveUpOnBroken retires the broken workers whose backoff is over. Until then each stays, since the pod itself is what remembers
+// the failure.
+func (p *plan) giveUpOnBroken(now time.Time) (replacements []assignment.NewWorker) {
 	for _, w := range p.broken {
 		due := w.CreationTimestamp.Add(min(firstBackoff<<min(w.failures(), 10), longestBackoff))
 		switch {
@@ -128,14 +125,14 @@ func (p *plan) giveUpOnBroken(now time.Time) (heirs []recruit) {
 			schedule.BringForward(&p.recheckAt, due)
 			continue
 		case w.wasReady && now.Sub(w.CreationTimestamp.Time) > startPatience:
-			heirs = append(heirs, recruit{})
+			replacements = append(replacements, assignment.NewWorker{})
 		default:
 			failure := failureOf(w)
-			heirs = append(heirs, recruit{Failures: w.failures() + 1, LastFailure: failure.Reason + ": " + failure.Message})
+			replacements = append(replacements, assignment.NewWorker{Failures: w.failures() + 1, LastFailure: failure.Reason + ": " + failure.Message})
 		}
 		p.retire = append(p.retire, w)
 	}
-	return heirs
+	return replacements
 }
 
 func failureOf(broken *worker) *pods.Fault {

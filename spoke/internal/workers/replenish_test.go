@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/pkg/assignment"
 )
 
 var now = time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
@@ -24,13 +25,13 @@ func workersIn(descriptions ...string) (all []*worker) {
 		}, ended: has("failed"), wasReady: has("lapsed") || has("idle")}
 		for word, edit := range map[string]func(){
 			"idle":    func() { w.readySince = now.Add(-5 * time.Second) },
-			"claimed": func() { w.claim.ticket = "taken" },
+			"claimed": func() { w.claim.attempt = "taken" },
 			"going":   func() { w.DeletionTimestamp = &metav1.Time{Time: now} },
 			"stuck":   func() { w.DeletionTimestamp = &metav1.Time{Time: now.Add(-time.Hour)} },
 			"old":     func() { w.Annotations[v1alpha1.AnnotationHash] = "old" },
 			"young":   func() { w.CreationTimestamp.Time = now },
 			"hung":    func() { w.scheduled, w.CreationTimestamp.Time = true, now.Add(-startPatience) },
-			"third":   func() { w.Annotations[annotationFailures] = "2" },
+			"third":   func() { w.Annotations[assignment.AnnotationFailures] = "2" },
 		} {
 			if has(word) {
 				edit()

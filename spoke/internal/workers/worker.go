@@ -1,6 +1,6 @@
-// Package workers runs WorkerPools and Sessions on a spoke, and lends workers to runs. A worker is a pod with no owner
-// but its labels. A claim is one conditional write of a label, which is never taken off again, so no worker can serve
-// two claims.
+// Package workers runs WorkerPools and Sessions on a spoke, and lends workers to runs. A worker is a pod with no owner reference;
+// its labels name its pool. A claim is one conditional write of a label, which is never removed, so no worker can serve two
+// claims.
 package workers
 
 import (
@@ -18,22 +18,6 @@ import (
 	"nave.dev/nave/spoke/internal/tenant"
 )
 
-// A worker's annotations, beside v1alpha1.AnnotationOwner and v1alpha1.AnnotationHash. They are a stored format.
-const (
-	// annotationFailures counts the workers that failed in this one's place, and annotationLastFailure says why the
-	// last did.
-	annotationFailures    = "nave.dev/failures"
-	annotationLastFailure = "nave.dev/last-failure"
-	// annotationExpiresAt is when a claimed worker may be destroyed, should its Session have vanished.
-	annotationExpiresAt = "nave.dev/expires-at"
-	// annotationClaimedAt is when its Session made its first claim, for an agent that has lost its ledger.
-	annotationClaimedAt = "nave.dev/claimed-at"
-	// annotationAttached says that the one terminal of a Session with once has been opened.
-	annotationAttached = "nave.dev/attached"
-	// annotationStepAttempt holds the name of the Ticket by which a run has claimed the worker.
-	annotationStepAttempt = "nave.dev/step-attempt"
-)
-
 // worker is what is known of one pod. It is immutable.
 type worker struct {
 	metav1.ObjectMeta
@@ -45,27 +29,27 @@ type worker struct {
 	scheduled bool
 	// readySince is zero while the worker is not ready.
 	readySince time.Time
-	// wasReady says that it is, or has been.
+	// wasReady says that the worker is ready, or has been.
 	wasReady bool
 	// ended says that the container which terminals open in is gone for good.
 	ended bool
-	// outlived says that another container keeps the pod going after that.
+	// outlived says that another container keeps the pod running after that container has ended.
 	outlived bool
 	fault    *pods.Fault
 }
 
-// claim is whom a worker serves: a Session, or one ticket of a run.
+// claim names whom a worker serves: a Session, or one attempt of a run's step.
 type claim struct {
-	holder v1alpha1.ResourceID
-	ticket string
+	claimant v1alpha1.ResourceID
+	attempt  string
 }
 
 func claimOf(pod *corev1.Pod, trimmed *pods.Pod) claim {
 	switch {
 	case trimmed.Session != "":
-		return claim{holder: sessionID(pod.Namespace, trimmed.Session)}
+		return claim{claimant: sessionID(pod.Namespace, trimmed.Session)}
 	case trimmed.Run != "":
-		return claim{v1alpha1.ResourceID{Kind: assignment.KindWorkflowRun, Namespace: pod.Namespace, Name: trimmed.Run}, pod.Annotations[annotationStepAttempt]}
+		return claim{v1alpha1.ResourceID{Kind: assignment.KindWorkflowRun, Namespace: pod.Namespace, Name: trimmed.Run}, pod.Annotations[assignment.AnnotationStepAttempt]}
 	}
 	return claim{}
 }
@@ -86,13 +70,12 @@ func workerOf(pod *corev1.Pod) *worker {
 	}
 	w := &worker{
 		ObjectMeta: pod.ObjectMeta, pool: poolID(pod.Namespace, trimmed.Pool), claim: claimOf(pod, trimmed), container: trimmed.First(),
-		scheduled: pod.Spec.NodeName != "", ended: trimmed.Finished, fault: trimmed.Fault,
+		scheduled: pod.Spec.NodeName != "", ended: pods.Ended(pod, trimmed.First()), fault: trimmed.Fault,
 	}
 	w.ManagedFields = nil
 	w.outlived = trimmed.OutlivedBy(func(c pods.Container) bool { return c.Name != w.container })
 	var started time.Time
 	for _, container := range pod.Status.ContainerStatuses {
-		w.ended = w.ended || (container.Name == w.container && container.State.Terminated != nil)
 		if running := container.State.Running; running != nil && running.StartedAt.After(started) {
 			started = running.StartedAt.Time
 		}
@@ -102,7 +85,7 @@ func workerOf(pod *corev1.Pod) *worker {
 		if ready.Status == corev1.ConditionTrue && !w.ended {
 			w.readySince = cmp.Or(ready.LastTransitionTime.Time, pod.CreationTimestamp.Time)
 		}
-		// A pod is unready from before its containers start, so a later transition is one from having been ready.
+		// A pod is unready before its containers start, so a later transition means that it has been ready.
 		w.wasReady = w.ready() || (!started.IsZero() && ready.LastTransitionTime.After(started))
 	}
 	if w.ended && w.fault == nil {
@@ -132,11 +115,11 @@ func (w *worker) template() string {
 }
 
 func (w *worker) failures() int {
-	failures, _ := strconv.Atoi(w.Annotations[annotationFailures])
+	failures, _ := strconv.Atoi(w.Annotations[assignment.AnnotationFailures])
 	return max(failures, 0)
 }
 
-// idleFrom is when a ready worker can be claimed. One that follows a failure has to last a moment first, since a
+// idleFrom is when a ready worker can be claimed. The replacement of a failed worker has to stay ready for a moment first, since a
 // container that exits at once may be ready for an instant.
 func (w *worker) idleFrom() time.Time {
 	const probation = 3 * time.Second

@@ -12,13 +12,13 @@ import (
 	"nave.dev/nave/pkg/kube"
 )
 
-// shortestRenewal keeps a clock that runs ahead of the hub's from making every token look spent.
+// shortestRenewal keeps an agent whose clock is ahead of the hub's from renewing its token all the time.
 const shortestRenewal = 30 * time.Second
 
-// capTolerance is by how much a token may fall short of what was asked, as by rounding, and not count as capped.
+// capTolerance is by how much a token's lifetime may fall short of the requested one, as by rounding, and not count as capped.
 const capTolerance = time.Minute
 
-// enrol trades an enrolment for a credential, unless that would give one cluster two names, or two clusters one.
+// enrol exchanges an enrolment for a credential, unless that would give one cluster two names, or two clusters one name.
 func (l *Link) enrol(ctx context.Context, offered enrol.Enrolment, held *enrol.Credential) error {
 	if held != nil && held.Cluster != offered.Cluster {
 		if err := l.checkEnded(ctx, *held, offered.Hub); err != nil {
@@ -44,8 +44,8 @@ func (l *Link) enrol(ctx context.Context, offered enrol.Enrolment, held *enrol.C
 	return l.obtain(ctx, hub, enrol.Credential{Enrolment: offered, ClusterID: l.clusterID})
 }
 
-// checkEnded fails while the held credential may still work. A hub that does not answer counts as gone only if the
-// new enrolment is with another.
+// checkEnded fails while the stored credential may still work. A hub that does not answer counts as gone only if the new enrolment
+// is with another hub.
 func (l *Link) checkEnded(ctx context.Context, held enrol.Credential, next enrol.Hub) error {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
@@ -83,7 +83,8 @@ func (l *Link) renew(ctx context.Context, held enrol.Credential) error {
 	return fmt.Errorf("renew the agent's token: %w", explain(held.Cluster, err))
 }
 
-// obtain stores a new token. The next sync puts it to use, so no heartbeat ends an enrolment before that is safe.
+// obtain requests a new token and stores it. Only the next sync uses it, so no heartbeat ends the enrolment before the token is
+// safely stored.
 func (l *Link) obtain(ctx context.Context, hub Connection, held enrol.Credential) error {
 	grant, err := enrol.RequestToken(ctx, hub.Client, hub.held.Load().Enrolment, l.lifetime)
 	if err != nil {

@@ -1,5 +1,5 @@
-// Package apply makes a spoke's objects match a payload: by server-side apply of nave's own fields, with an inventory,
-// and never touching what is somebody else's.
+// Package apply makes a spoke's objects match a payload. It writes by server-side apply, keeps an inventory of what it has
+// created, and never touches what is somebody else's.
 package apply
 
 import (
@@ -16,9 +16,10 @@ import (
 	"nave.dev/nave/pkg/assignment"
 	"nave.dev/nave/spoke/internal/health"
 	"nave.dev/nave/spoke/internal/live"
+	"nave.dev/nave/spoke/internal/tenant"
 )
 
-// Cluster is the spoke, as all sessions share it.
+// Cluster is the spoke's clients and caches, which all Syncers share.
 type Cluster struct {
 	// Agent has the agent's own rights, and is used to read only. Client has them too, and reads from a cache.
 	Agent  dynamic.Interface
@@ -27,16 +28,25 @@ type Cluster struct {
 	Live   *live.Cache
 	Health health.Checker
 
-	Exchange *Exchange
+	Handover *Handover
 }
 
-// Session is one pass over one resource's objects. It is not safe for concurrent use.
-type Session struct {
+// Traits are the ways in which kinds of resource differ in how their objects are applied and removed.
+type Traits struct {
+	// Generated says that nave generates the manifests, so a user cannot edit them, and that replicas come from the share.
+	Generated bool
+	// HandsOver says that a dropped object waits a moment before it is deleted, in case a bundle adopts it.
+	HandsOver bool
+}
+
+// Syncer makes one pass over one resource's objects. It is not safe for concurrent use.
+type Syncer struct {
 	Cluster
+	Traits
 	Owner v1alpha1.ResourceID
 	Order v1alpha1.Order
 	// Writer has the rights of the resource's tenant. Every change to an object goes through it.
-	Writer dynamic.Interface
+	Writer tenant.Client
 	Memory *Memory
 	// Store writes the ledger.
 	Store func(ctx context.Context, packed []byte) error
@@ -44,49 +54,49 @@ type Session struct {
 	Rules v1alpha1.BundleRules
 
 	declared map[assignment.Ref]bool
-	// scaled holds, without a group, the targets of the declared autoscalers.
+	// scaled has the targets of the declared autoscalers, without their API group.
 	scaled map[assignment.Ref]bool
-	// unmapped holds, without a namespace, the declared objects whose scope is not known.
+	// unmapped has the declared objects whose scope is not known, without their namespace.
 	unmapped    map[assignment.Ref]bool
 	mappings    map[schema.GroupVersionKind]mapping
 	ignoreRules []ignoreRule
 	summary     Summary
 
-	// passing says that a removal waits for a claim or a claimant.
-	passing bool
-	toWake  []v1alpha1.ResourceID
+	// awaitsAdopter says that a removal is waiting for a bundle to adopt the object.
+	awaitsAdopter bool
+	toWake        []v1alpha1.ResourceID
 }
 
 // Summary is what a pass leaves for its caller to do.
 type Summary struct {
-	// Retry says that something failed which no watch will tell the end of.
+	// Retry says that something failed, and that no watch will tell when it would succeed.
 	Retry bool
 	// RecheckIn is when to make another pass in any case, or zero.
 	RecheckIn time.Duration
 	// Drift describes the changes by others that this pass has found.
 	Drift []string
-	// Warnings has one message for each object whose new content the API server has taken with a warning.
+	// Warnings has one message for each object whose new content the API server has accepted with a warning.
 	Warnings []string
 
 	broken error
 }
 
 // RecheckIn asks for another pass within a time, if that is not zero.
-func (s *Session) RecheckIn(delay time.Duration) {
+func (s *Syncer) RecheckIn(delay time.Duration) {
 	if delay > 0 && (s.summary.RecheckIn == 0 || delay < s.summary.RecheckIn) {
 		s.summary.RecheckIn = delay
 	}
 }
 
 // RecheckAt asks for another pass at a time, if that is not zero.
-func (s *Session) RecheckAt(at time.Time) {
+func (s *Syncer) RecheckAt(at time.Time) {
 	if !at.IsZero() {
 		s.RecheckIn(max(at.Sub(s.Health.Clock.Now()), time.Millisecond))
 	}
 }
 
 // Flush stores the ledger. It comes before every apply.
-func (s *Session) Flush(ctx context.Context) error {
+func (s *Syncer) Flush(ctx context.Context) error {
 	if s.summary.broken != nil {
 		return s.summary.broken
 	}
@@ -97,11 +107,11 @@ func (s *Session) Flush(ctx context.Context) error {
 	return err
 }
 
-// Close ends the pass. With an error the API server was out of reach, and the pass's verdicts mean nothing.
-func (s *Session) Close(ctx context.Context) (Summary, error) {
+// Close ends the pass. An error means that the API server was unreachable, and that the pass's verdicts must not be reported.
+func (s *Syncer) Close(ctx context.Context) (Summary, error) {
 	err := errors.Join(s.Flush(ctx), ctx.Err())
 	for _, other := range s.toWake {
-		s.Exchange.Wake(other)
+		s.Handover.Wake(other)
 	}
 	return s.summary, err
 }

@@ -14,7 +14,7 @@ import (
 	"nave.dev/nave/spoke/internal/health"
 )
 
-// Report words a verdict on a whole share.
+// Report turns the verdict on a whole share into a report.
 func Report(verdict health.Verdict) v1alpha1.AssignmentStatus {
 	status := v1alpha1.AssignmentStatus{Phase: verdict.Phase()}
 	if !verdict.Fine() {
@@ -23,7 +23,7 @@ func Report(verdict health.Verdict) v1alpha1.AssignmentStatus {
 	return status
 }
 
-// ReportWithNotes is Report for a share whose objects may have notes. They are the message of a share that is ready.
+// ReportWithNotes is Report, with the objects' notes as the message if the share is ready.
 func ReportWithNotes(verdict health.Verdict, notes []string) v1alpha1.AssignmentStatus {
 	status := Report(verdict)
 	if verdict.Fine() {
@@ -41,7 +41,7 @@ func JoinNotes(notes []string) string {
 	return text.Clip(strings.Join(notes, "; "), text.MaxMessage)
 }
 
-// withNotices adds to a report what the hub is to make events of.
+// withNotices adds drift and warnings to a report. The hub turns them into events.
 func withNotices(report v1alpha1.AssignmentStatus, summary apply.Summary, now metav1.Time) v1alpha1.AssignmentStatus {
 	if len(summary.Drift) > 0 {
 		report.Drift = &v1alpha1.DriftNotice{Time: now, Message: text.Clip(strings.Join(summary.Drift, "; "), text.MaxMessage)}
@@ -56,18 +56,18 @@ func withNotices(report v1alpha1.AssignmentStatus, summary apply.Summary, now me
 	return report
 }
 
-// reasonOf keeps a reason that came from a kubelet within what the hub takes, which would refuse the whole report.
+// reasonOf replaces a reason from a kubelet that the hub's schema does not allow, since the hub would refuse the whole report.
 func reasonOf(verdict health.Verdict) string {
 	for i, r := range verdict.Reason {
-		letter := 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z'
-		if i >= 64 || !letter && (i == 0 || r < '0' || r > '9') {
+		isLetter := 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z'
+		if i >= 64 || !isLetter && (i == 0 || r < '0' || r > '9') {
 			return "Unhealthy"
 		}
 	}
 	return verdict.Reason
 }
 
-// Unit words the verdict on one unit.
+// Unit turns the verdict on one unit into its status.
 func Unit(name string, verdict health.Verdict) v1alpha1.UnitStatus {
 	return v1alpha1.UnitStatus{
 		Name:          name,
@@ -81,18 +81,12 @@ func Unit(name string, verdict health.Verdict) v1alpha1.UnitStatus {
 	}
 }
 
-// Detail encodes a report's detail. For as long as that is too large, shrink, unless it is nil, is asked
-// to leave something out.
-func Detail[T any](detail *T, shrink func() bool) (string, error) {
-	for {
-		encoded, err := json.Marshal(detail)
-		switch {
-		case err != nil:
-			return "", fmt.Errorf("encode the report: %w", err)
-		case len(encoded) <= assignment.MaxDetail:
-			return string(encoded), nil
-		case shrink == nil || !shrink():
-			return "", nil
-		}
+// Detail encodes a report's detail. It returns "" if the detail is too large.
+func Detail[T any](detail T) string {
+	// A detail is plain data, which always encodes.
+	encoded, _ := json.Marshal(detail)
+	if len(encoded) > assignment.MaxDetail {
+		return ""
 	}
+	return string(encoded)
 }
