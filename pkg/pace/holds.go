@@ -41,8 +41,8 @@ func (h *Holds[K]) Remaining(key K, now time.Time) time.Duration {
 	return this.since.Add(this.limit).Sub(now)
 }
 
-// Release ends a hold, if there is one.
-func (h *Holds[K]) Release(key K) {
+// End stops delaying a key, if it is delayed.
+func (h *Holds[K]) End(key K) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	delete(h.held, key)

@@ -38,10 +38,10 @@ func TestAHoldGrowsWithTheCrowdUpToItsLimitAndNeverShrinks(t *testing.T) {
 	}
 	expect(0, Hold, longestHold-Hold)
 	for key := range 1000 {
-		holds.Release(key + 1)
+		holds.End(key + 1)
 	}
 	expect(0, longestHold, 0)
-	holds.Release(0)
+	holds.End(0)
 	expect(0, time.Hour, Hold)
 }
 

@@ -66,7 +66,7 @@ func (w *Writer) Open(ctx context.Context, id v1alpha1.ResourceID, now time.Time
 		o.Stored = w.written.Get(id, cached)
 	} else if apierrors.IsNotFound(err) {
 		w.written.Forget(id)
-		w.delayed.Release(id)
+		w.delayed.End(id)
 		w.versions.Delete(id)
 		w.refusals.Delete(id)
 	}
@@ -112,7 +112,7 @@ func (o *Object) Delay() time.Duration {
 
 // StoreStatus stores the status of a copy of the resource if it has changed, and then sends the events that tell of the change.
 func (o *Object) StoreStatus(ctx context.Context, decided client.Object, events []kinds.Event) error {
-	o.writer.delayed.Release(o.ID)
+	o.writer.delayed.End(o.ID)
 	fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(decided)
 	if err != nil {
 		return fmt.Errorf("encode the status: %w", err)

@@ -184,7 +184,7 @@ func (m *mailboxSync) forget(name string) {
 	delete(m.reportStates, name)
 	m.stored.Forget(name)
 	m.reported.Forget(name)
-	m.delayed.Release(name)
+	m.delayed.End(name)
 }
 
 func named(namespace, name string) *v1alpha1.Assignment {

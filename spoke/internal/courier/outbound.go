@@ -60,7 +60,7 @@ func (m *mailboxSync) answer(ctx context.Context, received *incoming, stored *v1
 	}
 	if report.Sequence != received.Spec.Sequence || report.Digest != received.digest || equality.Semantic.DeepEqual(report, known) {
 		state.delay = nil
-		m.delayed.Release(received.Name)
+		m.delayed.End(received.Name)
 		return nil
 	}
 	wait := m.hold(received.Name, report, known, state)
@@ -84,7 +84,7 @@ func (m *mailboxSync) answer(ctx context.Context, received *incoming, stored *v1
 	if len(report.Warnings) > 0 {
 		state.warned = report.Warnings
 	}
-	m.delayed.Release(received.Name)
+	m.delayed.End(received.Name)
 	return nil
 }
 
