@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -10,7 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 )
 
-// IsDump reports whether an object was read back from an API server. After Clean, none looks so.
+// IsDump reports whether an object was read back from an API server. After Clean, it reports false.
 func IsDump(object *unstructured.Unstructured) bool {
 	metadata := child(object.Object, "metadata")
 	return textAt(metadata, "uid") != "" || textAt(metadata, "resourceVersion") != "" ||
@@ -79,15 +80,12 @@ func (a authorship) chosenNodePorts() func(port map[string]any) bool {
 
 // portKey returns the name of a Service's port in managedFields.
 func portKey(port map[string]any) string {
-	protocol := textAt(port, "protocol")
-	if protocol == "" {
-		protocol = string(corev1.ProtocolTCP)
-	}
+	protocol := cmp.Or(textAt(port, "protocol"), string(corev1.ProtocolTCP))
 	return fmt.Sprintf(`k:{"port":%v,"protocol":%q}`, port["port"], protocol)
 }
 
-// chosenFinalizers returns a test of whether the user chose a finalizer. Operators add their own under any manager's
-// name, and one that is copied to a cluster without its operator blocks deletion, so only a person's tools count.
+// chosenFinalizers returns a test of whether the user chose a finalizer. Only kubectl and Helm count as the user, since
+// an operator's finalizer would block deletion on a cluster that lacks the operator.
 func (a authorship) chosenFinalizers() func(finalizer string) bool {
 	chosen := map[string]bool{}
 	applied, _ := child(a.applied, "metadata")["finalizers"].([]any)

@@ -24,7 +24,7 @@ type identity struct {
 	namespace, name string
 }
 
-// Check reports what keeps the objects from being one Bundle in a namespace or, if that is "", one ClusterBundle.
+// Check reports why the objects cannot be one Bundle in the namespace or, if the namespace is "", one ClusterBundle.
 func Check(objects []Object, namespace string) error {
 	var problems Problems
 	scopes := ScopesOf(objects)
@@ -95,8 +95,8 @@ func checkWave(object Object) error {
 	return nil
 }
 
-// checkValues finds what YAML made a number or a boolean of. Accessors of labels and annotations would drop them all
-// for it, and an API server's refusal of a Secret would quote the value.
+// checkValues finds text that YAML has read as a number or a boolean. One such value makes GetLabels or GetAnnotations
+// return nothing, and an API server that refuses a Secret for it would quote the value.
 func checkValues(object Object) error {
 	metadata := child(object.Object, "metadata")
 	err := cmp.Or(checkTextMap("metadata.labels", metadata["labels"]), checkTextMap("metadata.annotations", metadata["annotations"]))
@@ -110,7 +110,7 @@ func checkValues(object Object) error {
 	return err
 }
 
-// checkSecretKeys comes before any check that names a key, because a slip such as {key:value} makes a key of a value.
+// checkSecretKeys comes before any check that names a key, because a typo such as {key:value} turns a value into a key.
 func checkSecretKeys(secret Object) error {
 	for _, field := range []string{"data", "stringData"} {
 		for key := range child(secret.Object, field) {

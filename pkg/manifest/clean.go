@@ -62,7 +62,7 @@ func cleanMetadata(metadata map[string]any, by authorship) {
 	})
 }
 
-// dropNulls leaves null elements of lists, whose place can matter, and a schema's literal values.
+// dropNulls drops the keys whose value is null. It keeps nulls in lists, where positions can matter, and in a CRD's schema.
 func dropNulls(value any) {
 	switch value := value.(type) {
 	case map[string]any:
@@ -89,7 +89,8 @@ func drop(entries map[string]any, keys ...string) {
 // dropFrom drops keys from the map in a field, and the field if that leaves it empty.
 func dropFrom(parent map[string]any, field string, keys ...string) {
 	if entries, isMap := parent[field].(map[string]any); isMap {
-		if drop(entries, keys...); len(entries) == 0 {
+		drop(entries, keys...)
+		if len(entries) == 0 {
 			delete(parent, field)
 		}
 	}
@@ -105,7 +106,8 @@ func dropElements[T string | map[string]any](parent map[string]any, field string
 		typed, ok := element.(T)
 		return ok && unwanted(typed)
 	})
-	if parent[field] = list; len(list) == 0 {
+	parent[field] = list
+	if len(list) == 0 {
 		delete(parent, field)
 	}
 }

@@ -17,7 +17,7 @@ const boundByController = "pv.kubernetes.io/bound-by-controller"
 var cleaners = map[schema.GroupKind]func(content map[string]any, by authorship){
 	{Kind: "Namespace"}:                  cleanNamespace,
 	{Kind: "PersistentVolume"}:           cleanVolume,
-	{Kind: "PersistentVolumeClaim"}:      cleanClaim,
+	{Kind: "PersistentVolumeClaim"}:      cleanPVC,
 	{Kind: "Pod"}:                        cleanPod,
 	{Kind: "Secret"}:                     cleanSecret,
 	{Kind: "Service"}:                    cleanService,
@@ -80,9 +80,9 @@ func cleanJob(content map[string]any, by authorship) {
 	dropFrom(metadata, "labels", generated...)
 }
 
-func cleanClaim(content map[string]any, _ authorship) {
+func cleanPVC(content map[string]any, _ authorship) {
 	metadata := child(content, "metadata")
-	// A claim that is bound without this annotation named its volume itself.
+	// Without this annotation, the user chose the volume.
 	if child(metadata, "annotations")[boundByController] != nil {
 		delete(child(content, "spec"), "volumeName")
 	}
@@ -170,8 +170,8 @@ func cleanSecret(content map[string]any, by authorship) {
 }
 
 func cleanStatefulSet(content map[string]any, _ authorship) {
-	for _, claim := range children(child(content, "spec"), "volumeClaimTemplates") {
-		delete(claim, "status")
+	for _, pvc := range children(child(content, "spec"), "volumeClaimTemplates") {
+		delete(pvc, "status")
 	}
 }
 

@@ -69,8 +69,8 @@ func isBuiltIn(kind schema.GroupKind) bool {
 	return known
 }
 
-// checkSpelling refuses a built-in kind in the wrong case or group, above all so that a "secret" is never taken for
-// harmless. A custom resource's group has a dot, so a group without one is meant to be Kubernetes' own.
+// checkSpelling refuses a built-in kind in the wrong case or group, above all so that a "secret" is never handled as
+// public. A custom resource's group has a dot, so a group without a dot is meant to be Kubernetes' own.
 func checkSpelling(kind schema.GroupKind) error {
 	if isBuiltIn(kind) {
 		return nil

@@ -19,7 +19,7 @@ var (
 	}
 )
 
-// ClustersOwn reports whether an object that a cluster holds is one of its authorities or credentials, which are of no use
+// ClustersOwn reports whether an object holds one cluster's own certificate authorities or credentials. They are useless
 // on another cluster, or must not be known there.
 func ClustersOwn(object *unstructured.Unstructured) bool {
 	if object.GetAPIVersion() != "v1" {
@@ -36,7 +36,7 @@ func ClustersOwn(object *unstructured.Unstructured) bool {
 	return false
 }
 
-// InjectedKeys returns the keys of a ConfigMap that OpenShift has filled with its cluster's authorities, as the ConfigMap asks.
+// InjectedKeys returns the keys of a ConfigMap that OpenShift has filled with its cluster's certificate authorities.
 func InjectedKeys(object *unstructured.Unstructured) (keys []string) {
 	if object.GetAPIVersion() != "v1" || object.GetKind() != "ConfigMap" {
 		return nil

@@ -41,8 +41,8 @@ type Stream struct {
 	Data []byte
 }
 
-// JoinParts returns the values of a bundle's ConfigMaps and Secrets, given in the order of manifestsFrom, each in the
-// order of its keys. A value that spans parts is put together. A missing piece and an empty part are errors, because
+// JoinParts returns the values of a bundle's ConfigMaps and Secrets, part by part as manifestsFrom lists them, and
+// sorted by key within a part. A value that spans parts is put together. A missing piece and an empty part are errors, because
 // to go on without them would delete their objects.
 func JoinParts(parts []*unstructured.Unstructured) ([]Stream, error) {
 	var j joiner
@@ -66,14 +66,14 @@ func JoinParts(parts []*unstructured.Unstructured) ([]Stream, error) {
 
 type joiner struct {
 	streams []Stream
-	budget  budget
+	size    Reader
 
 	// have and want count the pieces of the last stream.
 	have, want int
 }
 
 func (j *joiner) add(key string, value Stream) error {
-	if err := j.budget.addBytes(len(value.Data)); err != nil {
+	if err := j.size.count(Size{bytes: len(value.Data)}); err != nil {
 		return fmt.Errorf("%s: %w", value.Origin, err)
 	}
 	piece, pieces := 1, 1
@@ -88,7 +88,7 @@ func (j *joiner) add(key string, value Stream) error {
 		last := &j.streams[len(j.streams)-1]
 		last.Data, last.Secret = append(last.Data, value.Data...), last.Secret || value.Secret
 	case piece != 1:
-		return fmt.Errorf("%s: the piece before it is missing: %s", value.Origin, keepOrder)
+		return fmt.Errorf("%s: the piece before it is missing: %s", value.Origin, listEveryPart)
 	default:
 		j.streams = append(j.streams, value)
 	}
@@ -96,10 +96,10 @@ func (j *joiner) add(key string, value Stream) error {
 	return nil
 }
 
-const keepOrder = "manifestsFrom has to list every part, in the order that `nave bundle` printed"
+const listEveryPart = "manifestsFrom has to list every part, in the same sequence as `nave bundle` printed them"
 
 func (j *joiner) missingPiece() error {
-	return fmt.Errorf("%s: piece %d of %d is missing: %s", j.streams[len(j.streams)-1].Origin, j.have+1, j.want, keepOrder)
+	return fmt.Errorf("%s: piece %d of %d is missing: %s", j.streams[len(j.streams)-1].Origin, j.have+1, j.want, listEveryPart)
 }
 
 func valuesOf(part *unstructured.Unstructured) (map[string][]byte, error) {

@@ -22,7 +22,7 @@ type Problems struct {
 	count  int
 }
 
-// Add records an error, unless it is nil. An error from another Problems is unfolded.
+// Add adds an error, unless it is nil. Of an error from another Problems, it adds each part.
 func (p *Problems) Add(err error) {
 	if err == nil {
 		return
@@ -36,7 +36,8 @@ func (p *Problems) Add(err error) {
 			p.count += int(more)
 			continue
 		}
-		if p.count++; len(p.listed) < maxListed {
+		p.count++
+		if len(p.listed) < maxListed {
 			p.listed = append(p.listed, err)
 		}
 	}

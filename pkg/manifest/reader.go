@@ -4,6 +4,7 @@
 package manifest
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 
@@ -14,7 +15,7 @@ import (
 type Object struct {
 	*unstructured.Unstructured
 
-	// Origin leads a person to the manifest, as in "app.yaml, document 3".
+	// Origin says where to find the manifest, as in "app.yaml, document 3".
 	Origin string
 }
 
@@ -25,30 +26,30 @@ func (o Object) Errorf(format string, args ...any) error {
 
 // Describe names the object and its origin, as in "app.yaml, document 3: Service web".
 func (o Object) Describe() string {
-	name := o.GetName()
-	if name == "" {
-		name = o.GetGenerateName()
-	}
-	return fmt.Sprintf("%s: %s %s", o.Origin, clip(o.GetKind()), clip(name))
+	return fmt.Sprintf("%s: %s %s", o.Origin, clip(o.GetKind()), clip(cmp.Or(o.GetName(), o.GetGenerateName())))
 }
 
 // Reader reads the manifests of one bundle, and holds them to MaxBytes and MaxObjects across its calls. The zero value
 // is ready. It is not for concurrent use.
 type Reader struct {
-	budget budget
-	work   int
-}
+	// Warn, if set, is told of the first few keys that a map repeats. kubectl takes their last value in silence.
+	Warn     func(warning string)
+	warnings int
 
-// Warnings tell of input that kubectl takes in silence, but not as it is written, such as a repeated key.
-func (r *Reader) Warnings() []string {
-	return r.budget.warnings
+	// origin names the input that is being read.
+	origin        string
+	used          Size
+	objects, work int
+
+	// small marks a SmallReader. stopped is set by any limit, and outgrown by a limit of a SmallReader.
+	small, stopped, outgrown bool
 }
 
 // Read returns the objects in YAML or JSON, plain or gzipped, with lists flattened. It cleans nothing, and input
 // without objects is no error. It reports every bad document, and then returns no objects.
 func (r *Reader) Read(origin string, in io.Reader) ([]Object, error) {
-	r.budget.place = origin
-	text, err := readText(in, &r.budget)
+	r.origin = origin
+	text, err := r.readText(in)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", origin, err)
 	}
@@ -58,19 +59,14 @@ func (r *Reader) Read(origin string, in io.Reader) ([]Object, error) {
 		number   int
 	)
 	for section := range sections(text) {
-		if section.blank() {
+		for value, err := range r.documents(section) {
 			number++
-			continue
-		}
-		for value, err := range section.documents(&r.budget) {
-			number++
-			at := fmt.Sprintf("%s, document %d", origin, number)
 			if err != nil {
-				problems.Add(fmt.Errorf("%s: %w", at, err))
+				problems.Add(fmt.Errorf("%s, document %d: %w", origin, number, err))
 			} else if value != nil {
-				objects = append(objects, r.flatten(at, value, &problems)...)
+				objects = append(objects, r.flatten(fmt.Sprintf("%s, document %d", origin, number), value, &problems)...)
 			}
-			if r.budget.spent || problems.full() {
+			if r.stopped || problems.full() {
 				return nil, problems.Err()
 			}
 		}
@@ -82,30 +78,23 @@ func (r *Reader) Read(origin string, in io.Reader) ([]Object, error) {
 }
 
 // flatten returns the object that a value is, or the objects that it lists.
-func (r *Reader) flatten(origin string, value any, problems *Problems) []Object {
-	content, isMap := value.(map[string]any)
-	if !isMap {
-		problems.Add(fmt.Errorf("%s: %w", origin, notAnObject(value)))
-		return nil
-	}
+func (r *Reader) flatten(origin string, value any, problems *Problems) (objects []Object) {
+	content, _ := value.(map[string]any)
 	items, isList := itemsOf(content)
 	if !isList {
-		if err := r.budget.addObject(); err != nil {
-			problems.Add(fmt.Errorf("%s: %w", origin, err))
-			return nil
+		r.objects++
+		err := checkShape(value)
+		if r.objects > MaxObjects {
+			err = r.refuse("over %d objects", MaxObjects)
 		}
-		if err := checkShape(content); err != nil {
+		if err != nil {
 			problems.Add(fmt.Errorf("%s: %w", origin, err))
 			return nil
 		}
 		return []Object{{Unstructured: &unstructured.Unstructured{Object: content}, Origin: origin}}
 	}
-	var objects []Object
 	for i, item := range items {
-		if r.budget.spent || problems.full() {
-			break
-		}
-		if item != nil {
+		if item != nil && !r.stopped && !problems.full() {
 			inheritType(item, content)
 			objects = append(objects, r.flatten(fmt.Sprintf("%s, item %d", origin, i+1), item, problems)...)
 		}

@@ -129,22 +129,33 @@ var refusals = map[string]string{
 	"replicas: 3":                     "no apiVersion and no kind",
 	"kind: Pod":                       "apiVersion is missing",
 	"apiVersion: v1\nkind: Pod":       "Pod has no metadata.name",
-	"kind: List\nitems: [" + jsonA + ", {a: b}]":       "document 1, item 2: no apiVersion",
-	mapA + "  namespace: no":                           "metadata.namespace is not text",
-	mapA + "data:\n\tk: v":                             "line 6 is indented with a tab",
-	"```yaml\n" + mapA:                                 "line 1 is a Markdown fence",
-	mapA + "data: {k: .inf}":                           "JSON cannot hold",
-	mapA + "data: &a {k: *a}":                          "contains itself",
-	mapA + "data: {k: \x00}":                           "line 5 is not UTF-8",
-	jsonA + jsonB[:20]:                                 "document 2: line 1: the JSON is cut short",
-	gzipped(mapA)[:30]:                                 "damaged gzip",
-	mapA + "  namespace: {{ .Release.Namespace }}":     "line 5: an unrendered template",
-	mapA + "{{- if .Values.on }}\ndata: {}\n{{- end}}": "line 5: an unrendered template",
-	mapA + "  namespace: ${NAMESPACE}":                 "metadata.namespace: an unrendered template",
-	thing + "  labels: {a: '{{ x }}'}":                 "metadata.labels.a: an unrendered template",
-	thing + "spec: {image: '{{ .Values.image }}'}":     "spec.image: an unrendered template",
-	pod + "spec: {containers: [{image: 'a:{{ v }}'}]}": "spec.containers[0].image: an unrendered template",
-	mapA + "data:\n  a: |\n    {{ $x }}\n  b: c: d":    "invalid YAML near line 8",
+	"kind: List\nitems: [" + jsonA + ", {a: b}]":                "document 1, item 2: no apiVersion",
+	mapA + "  namespace: no":                                    "metadata.namespace is not text",
+	mapA + "data:\n\tk: v":                                      "near line 6: found character that cannot start any token (indent with spaces",
+	"```yaml\n" + mapA:                                          "in, document 1: invalid YAML near line 1",
+	mapA + "data: {80: a, '80': b}":                             "one key in two spellings",
+	"%TAG ! a\u0085---\u0085" + mapA:                            "%TAG directive is not supported",
+	mapA + "data: {~: a}":                                       "line 5: a key has to be text",
+	mapA + "data: {<<: a}":                                      "<< takes a map",
+	mapA + "data: {k: !!int a}":                                 "does not fit its tag",
+	jsonA + "\n{\n]":                                            "document 2: line 3: invalid JSON",
+	`{"a": 1e999}`:                                              "JSON cannot hold",
+	utf16(unicode.LittleEndian, mapA) + "a":                     "the UTF-16 text is cut short",
+	strings.Repeat("[", 300) + strings.Repeat("]", 300):         "nested more than 200 deep",
+	"a: " + strings.Repeat("[", 300) + strings.Repeat("]", 300): "nested more than 200 deep",
+	"a: b: c\n---\n" + mapA + "---\n\td":                        "; in, document 3: invalid YAML near line 8",
+	mapA + "data: {k: .inf}":                                    "JSON cannot hold",
+	mapA + "data: &a {k: *a}":                                   "contains itself",
+	mapA + "data: {k: \x00}":                                    "line 5 is not UTF-8",
+	jsonA + jsonB[:20]:                                          "document 2: line 1: the JSON is cut short",
+	gzipped(mapA)[:30]:                                          "damaged gzip",
+	mapA + "  namespace: {{ .Release.Namespace }}":              "line 5: an unrendered template",
+	mapA + "{{- if .Values.on }}\ndata: {}\n{{- end}}":          "line 5: an unrendered template",
+	mapA + "  namespace: ${NAMESPACE}":                          "metadata.namespace: an unrendered template",
+	thing + "  labels: {a: '{{ x }}'}":                          "metadata.labels.a: an unrendered template",
+	thing + "spec: {image: '{{ .Values.image }}'}":              "spec.image: an unrendered template",
+	pod + "spec: {containers: [{image: 'a:{{ v }}'}]}":          "spec.containers[0].image: an unrendered template",
+	mapA + "data:\n  a: |\n    {{ $x }}\n  b: c: d":             "invalid YAML near line 8",
 }
 
 func TestBadInputIsRefusedWithItsPlaceAndCause(t *testing.T) {
@@ -162,12 +173,13 @@ func TestARepeatedKeyIsReadAsKubectlReadsItWithAWarning(t *testing.T) {
 		{`{"kind": "Pod",` + "\n" + jsonA[1:], jsonA, "line 2: the key kind is repeated"},
 		{"{apiVersion: v1, kind: Secret, metadata: {name: a}, hunter2, hunter2}", "{apiVersion: v1, kind: Secret, metadata: {name: a}, hunter2}", "a key is repeated"},
 	} {
-		var reader Reader
+		var warnings []string
+		reader := Reader{Warn: func(warning string) { warnings = append(warnings, warning) }}
 		objects, err := reader.Read("in", strings.NewReader(c.text))
 		if err != nil || len(objects) != 1 || !cmp.Equal(objects[0].Object, mustRead(t, c.same)[0].Object) {
 			t.Errorf("%q gave %v and the error %v", c.text, objects, err)
 		}
-		if warnings := strings.Join(reader.Warnings(), "; "); !strings.Contains(warnings, c.warning) {
+		if !strings.Contains(strings.Join(warnings, "; "), c.warning) {
 			t.Errorf("%q gave the warnings %q", c.text, warnings)
 		}
 	}
@@ -197,6 +209,9 @@ func TestNoErrorQuotesASecret(t *testing.T) {
 		secret + "stringData:\n  k: &hunter2 [*hunter2]",
 		secret + "stringData:\n  k: \"hunter2",
 		secret + "stringData:\n  k: [hunter2]",
+		secret + "stringData:\n  ? [hunter2]\n  : a",
+		secret + "stringData:\n  k: !!timestamp hunter2",
+		secret + "stringData:\n  k: !hunter2!a b",
 		secret + "stringData: hunter2",
 		secret + "data:\n  k: hunter2!",
 		secret + "data: {k:hunter2, j: 3}",

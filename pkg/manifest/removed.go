@@ -2,9 +2,9 @@ package manifest
 
 import "fmt"
 
-// removal says that a release of Kubernetes stopped serving a kind at an API version. An empty kind stands for the
-// kinds of that version that have no entry of their own.
-type removal struct{ apiVersion, kind, release, replacement string }
+// removal says that a version of Kubernetes stopped serving a kind at an API version. An empty kind stands for the
+// kinds of that API version that have no entry of their own.
+type removal struct{ apiVersion, kind, removedIn, replacement string }
 
 const podSecurityAdmission = "Pod Security Admission"
 
@@ -48,7 +48,7 @@ func checkServed(object Object) error {
 	apiVersion, kind := object.GetAPIVersion(), object.GetKind()
 	for _, r := range removals {
 		if r.apiVersion == apiVersion && (r.kind == kind || r.kind == "") {
-			return fmt.Errorf("%s was removed in Kubernetes %s: use %s", apiVersion, r.release, r.replacement)
+			return fmt.Errorf("%s was removed in Kubernetes %s: use %s", apiVersion, r.removedIn, r.replacement)
 		}
 	}
 	return nil

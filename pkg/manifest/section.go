@@ -2,97 +2,68 @@ package manifest
 
 import (
 	"bytes"
-	"errors"
-	"fmt"
 	"iter"
-	"regexp"
 )
 
-// section is the text from one "---" to the next: one YAML document, or any number of JSON ones. To cut the text
-// before parsing it bounds the parser's memory, and lets one bad document not hide the next.
+// Files that were joined with cat have a byte order mark at each seam.
+var byteOrderMark = []byte("\ufeff")
+
+// section is the text between one "---" and the next: one YAML document, or any number of JSON documents.
 type section struct {
 	text []byte
 
-	// line is the number, in the whole input, of the first line.
+	// line is the number, in the whole input, of the section's first line.
 	line int
 }
 
+// sections cuts the text before it is parsed, so that one bad document does not hide the next. apimachinery's
+// YAMLReader counts no lines, and refuses a document that starts on the line of its "---".
 func sections(text []byte) iter.Seq[section] {
 	return func(yield func(section) bool) {
-		var start, end, lines int
-		first := 1
-		emit := func() bool {
-			// Files that were joined with cat have a byte order mark at each seam.
-			s := section{text: bytes.TrimPrefix(text[start:end], byteOrderMark), line: first}
-			return (start == 0 && s.blank() && !startsDocument(s.text)) || yield(s)
-		}
-		for line := range bytes.Lines(text) {
-			lines++
-			if end > 0 && startsDocument(bytes.TrimPrefix(line, byteOrderMark)) {
-				if !emit() {
+		rest, length := section{text: text, line: 1}.content(), 0
+		for line := range bytes.Lines(rest.text) {
+			if length > 0 && startsDocument(bytes.TrimPrefix(line, byteOrderMark)) {
+				if !yield(section{text: rest.text[:length], line: rest.line}.body()) {
 					return
 				}
-				start, first = end, lines
+				rest, length = rest.after(length), 0
 			}
-			end += len(line)
+			length += len(line)
 		}
-		emit()
+		yield(rest.body())
 	}
 }
 
 func startsDocument(line []byte) bool {
 	rest, found := bytes.CutPrefix(line, []byte("---"))
-	return found && (len(rest) == 0 || isSpace(rest[0]) || rest[0] == '#')
+	return found && (len(rest) == 0 || bytes.ContainsAny(rest[:1], " \t\n#"))
 }
 
-func isSpace(c byte) bool {
-	return c == ' ' || c == '\t' || c == '\n'
-}
-
-// body returns the text without its "---", and without the comments and blank lines that come first.
+// body returns the section without its "---", and without a directive at its end, which is about the next document.
 func (s section) body() section {
+	s.text = bytes.TrimPrefix(s.text, byteOrderMark)
 	if startsDocument(s.text) {
-		s.text = s.text[len("---"):]
+		s = s.after(len("---"))
 	}
+	if end := bytes.LastIndex(s.text, []byte("\n...\n%YAML")); end >= 0 && len(s.after(end).content().text) == 0 {
+		s.text = s.text[:end+1]
+	}
+	return s.content()
+}
+
+// content skips the blank lines, comments, directives and end markers that come first.
+func (s section) content() section {
 	for line := range bytes.Lines(s.text) {
-		content := bytes.TrimSpace(bytes.TrimPrefix(line, byteOrderMark))
-		if len(content) > 0 && content[0] != '#' && !bytes.HasPrefix(line, []byte("%YAML")) && string(content) != "..." {
+		trimmed := bytes.TrimSpace(bytes.TrimPrefix(line, byteOrderMark))
+		if len(trimmed) > 0 && trimmed[0] != '#' && !bytes.HasPrefix(line, []byte("%YAML")) && string(trimmed) != "..." {
 			break
 		}
-		s.text, s.line = s.text[len(line):], s.line+1
+		s = s.after(len(line))
 	}
 	s.text = bytes.TrimPrefix(s.text, byteOrderMark)
 	return s
 }
 
-func (s section) blank() bool {
-	return len(s.body().text) == 0
-}
-
-// documents yields the value of each document, or why it has none.
-func (s section) documents(b *budget) iter.Seq2[any, error] {
-	s = s.body()
-	if end := bytes.LastIndex(s.text, []byte("\n...\n%YAML")); end >= 0 && (section{text: s.text[end:]}).blank() {
-		s.text = s.text[:end+1] // The directive belongs to the next document.
-	}
-	if isJSON(s.text) {
-		return s.jsonDocuments(b)
-	}
-	return func(yield func(any, error) bool) {
-		yield(s.yamlDocument(b))
-	}
-}
-
-var secretKind = regexp.MustCompile(`kind["']?\s*:\s*["']?Secret`)
-
-// repeatedKey names the key, unless it may be in a Secret, where a value that lacks its quotes can be read as keys.
-func (s section) repeatedKey(line int, key string) error {
-	if secretKind.Match(s.text) {
-		return atLine(line, errors.New("a key is repeated, and its last value wins"))
-	}
-	return atLine(line, fmt.Errorf("the key %s is repeated, and its last value wins", clip(key)))
-}
-
-func atLine(line int, err error) error {
-	return fmt.Errorf("line %d: %w", line, err)
+func (s section) after(length int) section {
+	return section{text: s.text[length:], line: s.line + bytes.Count(s.text[:length], []byte("\n"))}
 }

@@ -1,7 +1,6 @@
 package manifest
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"regexp"
@@ -20,10 +19,8 @@ var (
 	// helmPlaceholder is told apart from the templates that Argo, Kyverno and others expand at run time.
 	helmPlaceholder = regexp.MustCompile(`\{\{[^}]*(\.Values\.|\.Release\.|\.Chart\.)|\{\{-? *include "`)
 
-	// bareTemplate is a line in which a placeholder starts a key or a value, outside quotes.
-	bareTemplate = regexp.MustCompile(`^[\s-]*([^\s"'#]+:\s+)?\{[{%]`)
-
-	blockScalarStart = regexp.MustCompile(`[:-]\s+[|>][-+0-9]*\s*$`)
+	// bareTemplate is a line in which a placeholder starts the line, a value or an item, outside quotes.
+	bareTemplate = regexp.MustCompile(`^([\s-]*[^\s"'#]+:\s+|\s*-\s+)?\{[{%]`)
 )
 
 // plainFields take names and quantities, never free text, wherever a built-in kind has them.
@@ -50,7 +47,7 @@ func findTemplate(kind schema.GroupKind, content map[string]any) string {
 	return strings.TrimPrefix(searchTemplate(content, pattern, false), ".")
 }
 
-// searchTemplate returns the least such path, so that the same input always gets the same error.
+// searchTemplate returns the path that sorts first, so that the same input always gets the same error.
 func searchTemplate(value any, pattern *regexp.Regexp, plain bool) (path string) {
 	switch value := value.(type) {
 	case string:
@@ -86,25 +83,4 @@ func searchField(key string, value any, pattern *regexp.Regexp, plain bool) stri
 		return searchTemplate(text, helmPlaceholder, true)
 	}
 	return searchTemplate(value, pattern, plain || plainFields.Has(key))
-}
-
-// templateNear returns the line of a placeholder that explains a syntax error on the given line, or 0. The parser
-// often names the start of the enclosing block, so a bare placeholder counts on any line outside a block of text.
-func (s section) templateNear(failed int) int {
-	number, textIndent := s.line-1, -1
-	for line := range bytes.Lines(s.text) {
-		number++
-		indent := len(line) - len(bytes.TrimLeft(line, " -"))
-		if textIndent >= 0 && (indent > textIndent || len(bytes.TrimSpace(line)) == 0) {
-			continue
-		}
-		textIndent = -1
-		if bytes.ContainsAny(line, "|>") && blockScalarStart.Match(line) {
-			textIndent = indent
-		}
-		if bytes.IndexByte(line, '{') >= 0 && (bareTemplate.Match(line) || (number == failed && helmPlaceholder.Match(line))) {
-			return number
-		}
-	}
-	return 0
 }

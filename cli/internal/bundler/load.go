@@ -13,8 +13,8 @@ import (
 	"nave.dev/nave/pkg/manifest"
 )
 
-// Read returns the objects of files, folders and "-" as Build would find them, with its notes and warnings. Advice on
-// input that has to be rendered first pipes it into the given command.
+// Read returns the objects of files, folders and "-" as Build would find them, with its notes and warnings. The command is
+// what the user ran, for the advice on a chart or a kustomization.
 func Read(sources []string, in io.Reader, command string) (objects []manifest.Object, notes, warnings []string, err error) {
 	b := &build{Request: Request{Sources: sources, Stdin: in}, command: command}
 	objects, err = b.load()
@@ -25,10 +25,10 @@ func Read(sources []string, in io.Reader, command string) (objects []manifest.Ob
 // smaller bundle, which would delete the rest from every cluster.
 func (b *build) load() ([]manifest.Object, error) {
 	var (
-		reader   manifest.Reader
 		objects  []manifest.Object
 		problems manifest.Problems
 	)
+	reader := manifest.Reader{Warn: func(warning string) { b.warnings = append(b.warnings, warning) }}
 	for i, source := range b.Sources {
 		if slices.Contains(b.Sources[:i], source) {
 			return nil, fmt.Errorf("-f %s is given twice", source)
@@ -48,7 +48,6 @@ func (b *build) load() ([]manifest.Object, error) {
 			problems.Add(fmt.Errorf("%s holds no objects, and empty input is taken for a mistake", originOf(source)))
 		}
 	}
-	b.warnings = append(b.warnings, reader.Warnings()...)
 	return objects, problems.Err()
 }
 
@@ -89,7 +88,7 @@ func (b *build) filesOf(source string) ([]string, error) {
 	return []string{source}, nil
 }
 
-// walk lists a folder's manifests in sorted order, without hidden entries such as .git.
+// walk lists a folder's manifests sorted by name, without hidden entries such as .git.
 func (b *build) walk(folder string) ([]string, error) {
 	entries, err := os.ReadDir(folder)
 	if err != nil {
@@ -128,7 +127,7 @@ func isManifestFile(name string) bool {
 	return extension == ".yaml" || extension == ".yml" || extension == ".json"
 }
 
-// checkRendered refuses a folder whose files only look like manifests: patches, values and templates.
+// checkRendered refuses a kustomization or a chart, whose patches, values and templates only look like manifests.
 func checkRendered(folder string, entries []fs.DirEntry, command string) error {
 	for _, entry := range entries {
 		switch entry.Name() {

@@ -16,8 +16,11 @@ func TestBombsAreRefusedInBoundedMemory(t *testing.T) {
 	for name, text := range map[string]string{
 		"nested aliases":      laughs,
 		"aliases of a string": thing + "a: &a " + strings.Repeat("x", 1<<20) + "\nb: [" + strings.Repeat("*a,", 1000) + "]",
+		"aliases of a key":    thing + "a: &a " + strings.Repeat("x", 1<<20) + "\nb: [" + strings.Repeat("{*a : 1},", 1000) + "]",
+		"merges of a string":  thing + "a: &a {k: " + strings.Repeat("x", 1<<20) + "}\n<<: [" + strings.Repeat("*a,", 1000) + "]",
 		"gzip":                strings.Repeat(gzipped(strings.Repeat(" ", 1<<20)), 4096),
 		"dense YAML":          thing + "a: [" + strings.Repeat("a,", 8<<20) + "]",
+		"one dense object":    thing + "a: [" + strings.Repeat("a,", 700_000) + "]",
 		"dense JSON":          "[" + strings.Repeat("{},", 1<<20) + "{}]",
 		"comments":            thing + strings.Repeat("#\n\n", 8<<20),
 		"objects":             strings.Repeat(jsonA, MaxObjects+1),
@@ -54,9 +57,9 @@ func TestOneReaderHoldsOneBudget(t *testing.T) {
 	}
 }
 
-func TestAListTooDenseToParseAtOnceIsReadItemByItem(t *testing.T) {
+func TestADenseListIsRead(t *testing.T) {
 	const count = 100
-	row := strings.Repeat("1,", maxMarks/count)
+	row := strings.Repeat("1,", 600_000/count)
 	item := "- metadata:\n    name: a\n\n# between\n  data:\n    rows: |\n      - " + row + "\n"
 	text := "apiVersion: v1\nitems:\n" + strings.Repeat(item, count) + "kind: ConfigMapList\n"
 	objects := mustRead(t, text)
@@ -68,4 +71,20 @@ func TestAListTooDenseToParseAtOnceIsReadItemByItem(t *testing.T) {
 	}
 	_, err := read(strings.Replace(text, "kind:", "- {a: .inf}\nkind:", 1))
 	wantError(t, err, "line 703: a number")
+}
+
+func TestNoYAMLHasMoreNodesThanItsPunctuationShows(t *testing.T) {
+	for _, c := range []struct{ start, unit, end string }{
+		{"[", `"":0,`, "]"}, {"[", "{}:{},", "]"}, {"[", "? a,", "]"}, {"{", "a,", "}"},
+		{"", "a:\n", ""}, {"", "?\n", ""}, {"", "-\n", ""}, {"", "-\u0085", ""}, {"", "- - a: {}\n", ""},
+	} {
+		text := []byte(c.start + strings.Repeat(c.unit, 100) + c.end)
+		root, err := section{text: text}.parse()
+		if err != nil {
+			t.Fatalf("%q: %v", c.unit, err)
+		}
+		if nodes, bound := countNodes(root)-1, mostNodes(text); nodes > bound {
+			t.Errorf("%q makes %d nodes below the root, and was taken for %d at most", c.unit, nodes, bound)
+		}
+	}
 }

@@ -16,7 +16,7 @@ func TestASmallReaderStopsAtLargeContentOnly(t *testing.T) {
 		"long in gzip":    {streams: []string{gzipped(long)}, large: true},
 		"long in the sum": {streams: []string{long[:SmallBytes/2], long[:SmallBytes/2], thing}, large: true},
 		"aliases":         {streams: []string{thing + "a: &a " + strings.Repeat("x", SmallBytes/4) + "\nb: [*a, *a, *a, *a]"}, large: true},
-		"dense YAML":      {streams: []string{thing + "a: [" + strings.Repeat("a,", smallMarks) + "]"}, large: true},
+		"dense YAML":      {streams: []string{thing + "a: [" + strings.Repeat("a,", 40_000) + "]"}, large: true},
 		"dense JSON":      {streams: []string{strings.TrimSuffix(jsonA, "}") + `,"a":[` + strings.Repeat("{},", smallWeight/mapWeight) + "{}]}"}, large: true},
 	} {
 		t.Run(name, func(t *testing.T) {
