@@ -21,14 +21,15 @@ import (
 )
 
 // A leader gives up retryPeriod + renewDeadline after its last renewal, which is before anyone else may take over.
-// A standby looks every 1 to 2.2 retryPeriods, and so replaces a dead leader within 19 s. Each retryPeriod costs a write.
+// A standby reads the Lease every 1 to 2.2 retryPeriods, and so replaces a dead leader within 19 s.
+// Each retryPeriod costs a write.
 const (
 	leaseDuration = 10 * time.Second
 	renewDeadline = 7 * time.Second
 	retryPeriod   = 2 * time.Second
 )
 
-// term is a leader's work, with the only access to its cluster that it may use.
+// term is a leader's work. It may reach its cluster only through the given config, which has the fence.
 type term func(context.Context, *rest.Config) error
 
 type candidate struct {
@@ -83,7 +84,7 @@ func (c *candidate) run(ctx context.Context, serve term, deposed func(context.Co
 
 // campaign waits to be elected and serves one term. On shutdown it goes on renewing until the term has wound down.
 func (c *candidate) campaign(ctx context.Context, serve term) error {
-	inOffice, depose := context.WithCancel(ctx)
+	fenceOpen, depose := context.WithCancel(ctx)
 	defer depose()
 	guard, cluster := &fence{Interface: c.lock, depose: depose}, rest.CopyConfig(c.cluster)
 	cluster.Wrap(guard.wrap)
@@ -109,23 +110,23 @@ func (c *candidate) campaign(ctx context.Context, serve term) error {
 	case leading := <-elected:
 		leading, cancel := context.WithCancel(leading)
 		defer cancel()
-		defer context.AfterFunc(inOffice, cancel)()
+		defer context.AfterFunc(fenceOpen, cancel)()
 		return serve(leading, cluster)
 	}
 }
 
-// resign lets a standby take over at once. client-go's ReleaseOnCancel would also release after a failed renewal,
-// before the controllers have been told to stop.
+// resign lets a standby take over at once. client-go's ReleaseOnCancel would also free the Lease after a failed
+// renewal, before the controllers have been told to stop.
 func (c *candidate) resign(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), renewDeadline/2)
 	defer cancel()
-	record, _, err := c.lock.Get(ctx)
-	if err == nil && record.HolderIdentity == c.lock.Identity() {
-		record.HolderIdentity, record.LeaseDurationSeconds = "", 1
-		err = c.lock.Update(ctx, *record)
+	lease, _, err := c.lock.Get(ctx)
+	if err == nil && lease.HolderIdentity == c.lock.Identity() {
+		lease.HolderIdentity, lease.LeaseDurationSeconds = "", 1
+		err = c.lock.Update(ctx, *lease)
 	}
 	if client.IgnoreNotFound(err) != nil {
-		log.FromContext(ctx).Error(err, "Cannot release the leader's Lease, which will expire instead")
+		log.FromContext(ctx).Error(err, "Cannot give up the leader's Lease, which will expire instead")
 	}
 }
 

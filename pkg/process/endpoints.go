@@ -2,7 +2,6 @@ package process
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"net"
 	"net/http"
@@ -10,39 +9,38 @@ import (
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus/promhttp"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 )
 
 const off = "0"
 
-// endpoint belongs to the process and not to a term, so that a standby is healthy and can be scraped.
-type endpoint struct {
-	listener net.Listener
-	handler  http.Handler
-}
-
-func listen(ctx context.Context, options Options) ([]endpoint, error) {
-	var endpoints []endpoint
-	for _, wanted := range []struct {
-		flag, address string
+// listen opens the process's endpoints. They belong to no term's manager, so that a standby is healthy and can be scraped.
+func listen(ctx context.Context, options Options) ([]*manager.Server, error) {
+	var servers []*manager.Server
+	for _, endpoint := range []struct {
+		name, address string
 		handler       http.Handler
 	}{
-		{"--metrics-bind-address", options.metricsAddress, metricsHandler(options.profiling)},
-		{"--health-probe-bind-address", options.probeAddress, probeHandler()},
+		{"metrics", options.metricsAddress, metricsHandler(options.profiling)},
+		{"health-probe", options.probeAddress, probeHandler()},
 	} {
-		if wanted.address == off {
+		if endpoint.address == off {
 			continue
 		}
-		listener, err := new(net.ListenConfig).Listen(ctx, "tcp", wanted.address)
+		listener, err := new(net.ListenConfig).Listen(ctx, "tcp", endpoint.address)
 		if err != nil {
-			for _, opened := range endpoints {
-				_ = opened.listener.Close()
+			for _, opened := range servers {
+				_ = opened.Listener.Close()
 			}
-			return nil, fmt.Errorf("%w; set %s to another address, or to 0", err, wanted.flag)
+			return nil, fmt.Errorf("%w; set --%s-bind-address to another address, or to 0", err, endpoint.name)
 		}
-		endpoints = append(endpoints, endpoint{listener: listener, handler: wanted.handler})
+		servers = append(servers, &manager.Server{
+			Name: endpoint.name, Listener: listener, ShutdownTimeout: new(stopTimeout / 2),
+			Server: &http.Server{Handler: endpoint.handler, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute},
+		})
 	}
-	return endpoints, nil
+	return servers, nil
 }
 
 func metricsHandler(profiling bool) http.Handler {
@@ -55,20 +53,11 @@ func metricsHandler(profiling bool) http.Handler {
 	return mux
 }
 
-// probeHandler depends on no server: a restart mends neither the hub nor the cluster's own API server.
+// probeHandler checks no API server, since restarting this process would not repair one.
 func probeHandler() http.Handler {
 	ok := func(w http.ResponseWriter, _ *http.Request) { _, _ = fmt.Fprintln(w, "ok") }
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /healthz", ok)
 	mux.HandleFunc("GET /readyz", ok)
 	return mux
-}
-
-func (e endpoint) serve(ctx context.Context) error {
-	server := &http.Server{Handler: e.handler, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute}
-	defer context.AfterFunc(ctx, func() { _ = server.Close() })()
-	if err := server.Serve(e.listener); !errors.Is(err, http.ErrServerClosed) {
-		return fmt.Errorf("serve on %s: %w", e.listener.Addr(), err)
-	}
-	return nil
 }

@@ -29,16 +29,16 @@ type fence struct {
 }
 
 // Create implements resourcelock.Interface.
-func (f *fence) Create(ctx context.Context, record resourcelock.LeaderElectionRecord) error {
-	return f.extend(func() error { return f.Interface.Create(ctx, record) })
+func (f *fence) Create(ctx context.Context, lease resourcelock.LeaderElectionRecord) error {
+	return f.extend(func() error { return f.Interface.Create(ctx, lease) })
 }
 
 // Update implements resourcelock.Interface.
-func (f *fence) Update(ctx context.Context, record resourcelock.LeaderElectionRecord) error {
-	return f.extend(func() error { return f.Interface.Update(ctx, record) })
+func (f *fence) Update(ctx context.Context, lease resourcelock.LeaderElectionRecord) error {
+	return f.extend(func() error { return f.Interface.Update(ctx, lease) })
 }
 
-// extend counts from before the write, since a standby counts from some time after it.
+// extend renews the Lease. The tenure starts before the write, so that it ends before a standby sees the Lease expire.
 func (f *fence) extend(renew func() error) error {
 	began := time.Now()
 	if err := renew(); err != nil {
@@ -52,7 +52,7 @@ func (f *fence) extend(renew func() error) error {
 	return nil
 }
 
-// open reports whether the term may act. Once it may not, that is for good: another leader may have come and gone.
+// open reports whether the term may act. A closed fence stays closed, since another leader may have come and gone.
 func (f *fence) open() bool {
 	f.mu.Lock()
 	defer f.mu.Unlock()
@@ -64,7 +64,7 @@ func (f *fence) open() bool {
 	return !f.closed
 }
 
-// betweenTerms marks the context of Program.Deposed, which knows that it does not lead and uses the last term's clients.
+// betweenTerms marks the context of Program.Deposed, whose requests pass the closed fence of the last term's clients.
 type betweenTerms struct{}
 
 func (f *fence) wrap(next http.RoundTripper) http.RoundTripper {

@@ -7,8 +7,8 @@ import (
 	"syscall"
 )
 
-// Interruptible returns a context that ends on SIGINT, on SIGTERM and, unless the program was started under nohup, on SIGHUP. That leaves time to
-// clean up, and a second signal ends the process.
+// Interruptible returns a context that ends on SIGINT, on SIGTERM and, unless the program was started under nohup, on SIGHUP.
+// The program then has time to clean up, and a second signal ends the process.
 func Interruptible(parent context.Context) (ctx context.Context, stop context.CancelFunc) {
 	signals := []os.Signal{os.Interrupt, syscall.SIGTERM}
 	if !signal.Ignored(syscall.SIGHUP) {

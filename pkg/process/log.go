@@ -25,16 +25,16 @@ type calmShutdown struct {
 	slog.Handler
 }
 
-func (h calmShutdown) Handle(ctx context.Context, record slog.Record) error {
-	for attribute := range record.Attrs {
+func (h calmShutdown) Handle(ctx context.Context, entry slog.Record) error {
+	for attribute := range entry.Attrs {
 		if err, isError := attribute.Value.Any().(error); isError && errors.Is(err, context.Canceled) {
-			record.Level = slog.LevelDebug
+			entry.Level = slog.LevelDebug
 		}
 	}
-	if !h.Enabled(ctx, record.Level) {
+	if !h.Enabled(ctx, entry.Level) {
 		return nil
 	}
-	return h.Handler.Handle(ctx, record)
+	return h.Handler.Handle(ctx, entry)
 }
 
 func (h calmShutdown) WithAttrs(attributes []slog.Attr) slog.Handler {

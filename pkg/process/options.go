@@ -34,7 +34,7 @@ func (o *Options) AddFlags(flags *pflag.FlagSet) {
 }
 
 func (o *Options) config(program string) (*rest.Config, error) {
-	if err := spareOwnCluster(); err != nil {
+	if err := bypassProxyForOwnCluster(); err != nil {
 		return nil, err
 	}
 	rules := clientcmd.NewDefaultClientConfigLoadingRules()

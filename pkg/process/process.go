@@ -1,7 +1,9 @@
 // Package process runs the hub or an agent: logs, endpoints, leader election and shutdown.
 //
-// Each term as leader has a manager of its own. A process that loses its Lease, as it does whenever its API server is
-// away for some seconds, stops that manager, and stands for election again with nothing remembered.
+// A term is one unbroken period as leader, and has a manager of its own. A process loses its Lease whenever its API
+// server is away for some seconds. It then stops that manager, and stands for election again with empty caches.
+// controller-runtime's own election cannot do that: after a lost Lease it does not wait for the controllers to stop,
+// and the process has to exit.
 package process
 
 import (
@@ -24,7 +26,7 @@ import (
 	"nave.dev/nave/pkg/names"
 )
 
-// stopTimeout leaves time to release the Lease within a pod's grace period of 30 s.
+// stopTimeout leaves time to give up the Lease within a pod's grace period of 30 s.
 const stopTimeout = 20 * time.Second
 
 // Program is what differs between the hub and the agent.
@@ -42,7 +44,7 @@ type Program struct {
 	// another cluster has to take the WrapTransport of the manager's config, which stops a deposed leader's requests.
 	Setup func(context.Context, manager.Manager) error
 
-	// Deposed, if set, runs from the loss of a term until the start of the next.
+	// Deposed, if set, runs from the loss of the Lease until the start of the next term.
 	Deposed func(context.Context)
 }
 
@@ -70,17 +72,13 @@ func Run(ctx context.Context, options Options, program Program) error {
 
 	group, ctx := errgroup.WithContext(log.IntoContext(ctx, logger))
 	for _, endpoint := range endpoints {
-		group.Go(func() error { return endpoint.serve(ctx) })
+		group.Go(func() error { return endpoint.Start(ctx) })
 	}
-	group.Go(func() error {
-		returnMemory(ctx)
-		return nil
-	})
 	group.Go(func() error { return work(ctx) })
 	return group.Wait()
 }
 
-// prepare finds what can be known to be wrong before the first line of log, and returns the program's main loop.
+// prepare checks the cluster, so that a mistake is one error and not a log, and returns the program's main loop.
 func prepare(ctx context.Context, cluster *rest.Config, options Options, program Program) (func(context.Context) error, error) {
 	if err := program.Require(ctx, cluster); err != nil {
 		return nil, err
@@ -117,10 +115,9 @@ func (p Program) serveTerm(ctx context.Context, cluster *rest.Config) error {
 
 func (p Program) manage(ctx context.Context, cluster *rest.Config) error {
 	options := manager.Options{
-		Scheme:         kube.Scheme,
-		MapperProvider: newMapper,
-		Cache:          cache.Options{DefaultTransform: cache.TransformStripManagedFields()},
-		Metrics:        metricsserver.Options{BindAddress: off},
+		Scheme:  kube.Scheme,
+		Cache:   cache.Options{DefaultTransform: cache.TransformStripManagedFields()},
+		Metrics: metricsserver.Options{BindAddress: off},
 		// Every term uses the same controller names.
 		Controller: config.Controller{SkipNameValidation: new(true)},
 		// No limit here, so that a manager that has returned has stopped. serveTerm sets the limit.

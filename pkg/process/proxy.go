@@ -6,9 +6,9 @@ import (
 	"strings"
 )
 
-// spareOwnCluster keeps a pod's requests to its own API server away from HTTPS_PROXY, which is there for the hub and cannot
-// reach an address inside the cluster. It has to come before the first request, since Go reads the variables once.
-func spareOwnCluster() error {
+// bypassProxyForOwnCluster keeps a pod's requests to its own API server away from HTTPS_PROXY. That proxy is for
+// reaching the hub, and cannot reach into the cluster. Call this before the first request, since Go reads the variables once.
+func bypassProxyForOwnCluster() error {
 	own := os.Getenv("KUBERNETES_SERVICE_HOST")
 	if own == "" {
 		return nil

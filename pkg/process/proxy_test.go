@@ -13,7 +13,7 @@ func TestAPodReachesItsOwnAPIServerPastTheProxy(t *testing.T) {
 		t.Setenv("HTTPS_PROXY", "http://proxy.test:3128")
 		t.Setenv("NO_PROXY", "")
 		t.Setenv("no_proxy", ".corp.test")
-		if err := spareOwnCluster(); err != nil {
+		if err := bypassProxyForOwnCluster(); err != nil {
 			t.Fatal(err)
 		}
 		for address, proxied := range map[string]bool{host: false, "kubernetes.default.svc": false, "git.corp.test": false, "hub.test:6443": true} {
