@@ -51,9 +51,10 @@ func (s settings) run(ctx context.Context) error {
 	if s.unknownAfter < time.Second {
 		return errors.New("--unknown-after must be at least 1s")
 	}
-	if url := s.gateway.URL; url != "" && s.gateway.Address == gateway.Off {
+	if s.gateway.URL != "" && s.gateway.Address == gateway.Off {
 		return errors.New("--gateway-url has no use with --gateway-bind-address 0; leave one out")
-	} else if err := tunnel.CheckURL(url); url != "" && err != nil {
+	}
+	if err := tunnel.CheckURL(s.gateway.URL); s.gateway.URL != "" && err != nil {
 		return fmt.Errorf("--gateway-url %w", err)
 	}
 	return process.Run(ctx, s.process, process.Program{Name: "nave-hub", Require: kube.RequireHub, Setup: s.setup})

@@ -32,7 +32,7 @@ type Request struct {
 	// PostHooksWait holds Helm's post-install and post-upgrade hooks back until all else is healthy.
 	PostHooksWait bool
 
-	// Spec is the bundle's spec but for its manifests.
+	// Spec is the bundle's spec, without its manifests.
 	Spec v1alpha1.BundleSpec
 }
 
@@ -44,7 +44,7 @@ type Result struct {
 	// Notes tell the user what was left out or translated.
 	Notes []string
 
-	// Warnings tell of what is probably a mistake, and that kubectl or a newer cluster takes.
+	// Warnings are about probable mistakes that kubectl or a newer cluster would accept.
 	Warnings []string
 }
 
@@ -109,8 +109,8 @@ func (b *build) note(object manifest.Object, format string, args ...any) {
 	b.notes = append(b.notes, object.Describe()+": "+fmt.Sprintf(format, args...))
 }
 
-// nameGenerated names each object that has only a generateName after its content, so that a change makes a new object,
-// as generateName would, and nothing else does.
+// nameGenerated names each object that has only a generateName after its content, so that a new object is made
+// when the content changes, and only then.
 func (b *build) nameGenerated(objects []manifest.Object) {
 	const digits = 8
 	for _, object := range objects {

@@ -25,7 +25,7 @@ func asYAML(documents []*unstructured.Unstructured) ([]byte, error) {
 	return text, nil
 }
 
-// sorted fixes the order of keys. The library's own is not a total order for keys that mix letters and digits.
+// sorted sorts the keys of each map. The library's own sorting is not stable for keys that mix letters and digits.
 func sorted(value any) any {
 	switch value := value.(type) {
 	case map[string]any:

@@ -16,7 +16,7 @@ type objectKey struct {
 
 type objectIndex map[objectKey]manifest.Object
 
-// skipGenerated leaves out what each cluster's controllers will make for themselves. It needs the objects uncleaned.
+// skipGenerated leaves out what each cluster's controllers will make for themselves. It has to run before Clean.
 func (b *build) skipGenerated(objects []manifest.Object) []manifest.Object {
 	index := make(objectIndex, len(objects))
 	for _, object := range objects {
@@ -58,10 +58,10 @@ func (index objectIndex) whyGenerated(object manifest.Object) string {
 	own := manifest.ClustersOwn(object.Unstructured)
 	switch object.GroupVersionKind().GroupKind().String() {
 	case "Event", "Event.events.k8s.io":
-		return "it records what happened on one cluster"
+		return "it tells what happened on one cluster"
 	case "Secret":
 		if object.Object["type"] == "helm.sh/release.v1" {
-			return "it is Helm's record of a release on one cluster"
+			return "it holds a Helm release of one cluster"
 		}
 	case "RoleBinding.rbac.authorization.k8s.io":
 		// OpenShift makes these in every namespace.
@@ -82,8 +82,8 @@ func (index objectIndex) whyGenerated(object manifest.Object) string {
 	return ""
 }
 
-// madeByOpenShift reports whether a ServiceAccount is one that OpenShift makes in every namespace. Elsewhere those names
-// are the user's, so it takes the RoleBinding that OpenShift makes with it.
+// madeByOpenShift reports whether a ServiceAccount is one that OpenShift makes in every namespace. On other clusters a
+// user may choose the same names, so the input must also have the RoleBinding that OpenShift makes with it.
 func (index objectIndex) madeByOpenShift(account manifest.Object) bool {
 	binding := map[string]string{"builder": "system:image-builders", "deployer": "system:deployers"}[account.GetName()]
 	_, found := index[objectKey{schema.GroupKind{Group: "rbac.authorization.k8s.io", Kind: "RoleBinding"}, account.GetNamespace(), binding}]

@@ -19,15 +19,15 @@ const (
 	weightAnnotation = "helm.sh/hook-weight"
 )
 
-// phase is when a hook runs, in a bundle that has no difference between installing and upgrading. A hook of several
-// events takes the greatest.
+// phase is when a hook runs. A bundle does not tell an install from an upgrade, so a hook with several events gets the
+// greatest of their phases.
 type phase int
 
 const (
 	phaseNever phase = iota
 
-	// phaseWith is for a hook that must not come first, where it would wait for ever for the objects that an earlier
-	// release left it, and must not come last, where they might wait for it.
+	// phaseWith applies a hook together with the other objects. A pre-upgrade hook expects them to exist, so if it came
+	// first it would never finish on a new cluster. If it came last, they might wait for it.
 	phaseWith
 	phaseAfter
 	phaseBefore
@@ -110,7 +110,7 @@ func (b *build) waves(hooks []hook) []int {
 		weights[when] = slices.Compact(all)
 	}
 	waves := make([]int, len(hooks))
-	firstUse := map[claimKey]int{}
+	firstUse := map[pvcKey]int{}
 	for i, h := range hooks {
 		switch rank, _ := slices.BinarySearch(weights[h.phase], h.weight); {
 		case h.phase == phaseBefore:
@@ -118,35 +118,35 @@ func (b *build) waves(hooks []hook) []int {
 		case h.phase == phaseAfter && b.PostHooksWait:
 			waves[i] = rank + 1
 		}
-		for _, claim := range claimsOf(h.Object) {
-			if first, used := firstUse[claim]; !used || waves[i] < first {
-				firstUse[claim] = waves[i]
+		for _, pvc := range mountedPVCs(h.Object) {
+			if first, used := firstUse[pvc]; !used || waves[i] < first {
+				firstUse[pvc] = waves[i]
 			}
 		}
 	}
-	// A claim can stay Pending until a pod mounts it, so alone in an earlier wave it would hold that pod back for ever.
+	// A PersistentVolumeClaim can stay Pending until a pod mounts it. In an earlier wave than that pod, it would block the rollout.
 	for i, h := range hooks {
 		if h.GetKind() == "PersistentVolumeClaim" {
-			waves[i] = firstUse[claimKey{h.GetNamespace(), h.GetName()}]
+			waves[i] = firstUse[pvcKey{h.GetNamespace(), h.GetName()}]
 		}
 	}
 	return waves
 }
 
-type claimKey struct{ namespace, name string }
+type pvcKey struct{ namespace, name string }
 
-func claimsOf(object manifest.Object) []claimKey {
-	var claims []claimKey
+func mountedPVCs(object manifest.Object) []pvcKey {
+	var pvcs []pvcKey
 	for _, path := range [][]string{{"spec", "volumes"}, {"spec", "template", "spec", "volumes"}} {
 		volumes, _, _ := unstructured.NestedSlice(object.Object, path...)
 		for _, volume := range volumes {
 			fields, _ := volume.(map[string]any)
 			if name, found, _ := unstructured.NestedString(fields, "persistentVolumeClaim", "claimName"); found {
-				claims = append(claims, claimKey{object.GetNamespace(), name})
+				pvcs = append(pvcs, pvcKey{object.GetNamespace(), name})
 			}
 		}
 	}
-	return claims
+	return pvcs
 }
 
 func (b *build) setWave(h hook, wave int) {

@@ -6,7 +6,6 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
-	"io"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -85,13 +84,9 @@ func annotationSize(encoded []byte) int {
 	return escaped.Len()
 }
 
-// checkLimits reads the objects as the hub will. Escapes and base64 can take input that was under a limit over it.
+// checkLimits reads the objects as the hub will. Escapes and base64 can make input grow past a limit.
 func checkLimits(lines [][]byte) error {
-	streams := make([]io.Reader, len(lines))
-	for i, line := range lines {
-		streams[i] = bytes.NewReader(line)
-	}
-	_, err := new(manifest.Reader).Read("the manifests as JSON", io.MultiReader(streams...))
+	_, err := new(manifest.Reader).Read("the manifests as JSON", bytes.NewReader(slices.Concat(lines...)))
 	return err
 }
 
@@ -106,7 +101,7 @@ func survivesInline(object manifest.Object) bool {
 	return isPlain(object.Object)
 }
 
-// isPlain is false for a null, which kubectl's patches take as an order to delete, and for the key "<<", which YAML
+// isPlain is false for a null, which kubectl's patches take as a request to delete, and for the key "<<", which YAML
 // reads back as a merge.
 func isPlain(value any) bool {
 	switch value := value.(type) {
@@ -141,7 +136,7 @@ func (p packer) parts(kind, field string, lines [][]byte) []*unstructured.Unstru
 	return parts
 }
 
-// group gathers neighbours that fit in a part even if they are no smaller together than apart.
+// group gathers consecutive lines that fit in one part. It compresses each line alone, which overstates their size.
 func (p packer) group(lines [][]byte) [][][]byte {
 	var groups [][][]byte
 	room := 0

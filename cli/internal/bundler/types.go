@@ -5,7 +5,7 @@ import (
 	"nave.dev/nave/pkg/manifest"
 )
 
-// checkTypes refuses what every cluster would, and warns of what one might.
+// checkTypes refuses what every cluster would refuse, and warns of what an older cluster might refuse.
 func (b *build) checkTypes(objects []manifest.Object) error {
 	var problems manifest.Problems
 	for _, object := range objects {

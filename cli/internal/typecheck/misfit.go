@@ -21,7 +21,7 @@ const (
 	aMap     = "a map"
 )
 
-// formats words the misfit of the types whose values have a format of their own.
+// formats holds the message for each type whose values have a format of their own.
 var formats = map[reflect.Type]string{
 	reflect.TypeFor[resource.Quantity]():  "is not a quantity: write a number with an optional unit, such as 500m or 2Gi",
 	reflect.TypeFor[intstr.IntOrString](): "is neither a whole number nor text: write it as in 80, http or 25%",

@@ -9,7 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 )
 
-// repeatedKeys warns of the elements of a list that have the key of an earlier one. An API server takes most such lists.
+// repeatedKeys warns of the elements of a list that repeat an earlier element's key. An API server accepts most such lists.
 func (in *inspection) repeatedKeys(path string, elements []any, field reflect.StructField) {
 	keyName := field.Tag.Get("patchMergeKey")
 	if keyName == "" {
@@ -31,7 +31,7 @@ func (in *inspection) repeatedKeys(path string, elements []any, field reflect.St
 	}
 }
 
-// keyOf returns "" for an element without a key. Some keys have a second part, of which the Go types' tags do not tell.
+// keyOf returns "" for an element without a key. Some keys have a second part, which the Go types' tags do not name.
 func keyOf(entries map[string]any, keyName string) string {
 	if entries[keyName] == nil {
 		return ""

@@ -98,7 +98,7 @@ func (in *inspection) unknownField(path, name string, known map[string]reflect.S
 	in.Warnings = append(in.Warnings, fmt.Sprintf("%s is an unknown field: %s", below(path, shown), advice))
 }
 
-// mapKey hides a key that no Secret can have, because a slip such as {key:value} makes a key of a value.
+// mapKey hides a key that is not valid in a Secret, because a typo such as {key:value} turns a value into a key.
 func (in *inspection) mapKey(key string) string {
 	if len(validation.IsConfigMapKey(key)) > 0 {
 		return in.hidden(key)
