@@ -56,10 +56,10 @@ func TestAVanishedAssignmentIsNoOrderAndTheHubCatchesUpByItself(t *testing.T) {
 	}
 	running, name := rig.Get[appsv1.Deployment](s.On(canary), "shop-web"), s.AssignmentName("App", "shop")
 
-	for _, holder := range []rig.Scene{s.Mailbox(canary), s.On(canary).In(names.SystemNamespace)} {
-		lost := rig.Get[v1alpha1.Assignment](holder, name)
-		holder.Delete(lost)
-		rig.Await(holder, name, func(a *v1alpha1.Assignment) error {
+	for _, side := range []rig.Scene{s.Mailbox(canary), s.On(canary).In(names.SystemNamespace)} {
+		lost := rig.Get[v1alpha1.Assignment](side, name)
+		side.Delete(lost)
+		rig.Await(side, name, func(a *v1alpha1.Assignment) error {
 			return rig.Expect(a.UID != lost.UID && a.Spec.Sequence > 3 && (a.Status.Phase == v1alpha1.PhaseReady || a.Status.Ledger != nil), "got %+v", a)
 		})
 		s.AwaitReady("app/shop")

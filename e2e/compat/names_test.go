@@ -43,8 +43,8 @@ func TestEveryNameOfEachReleaseIsStillThere(t *testing.T) {
 
 // fieldNames stops at Kubernetes' own types, whose fields have no descriptions.
 func fieldNames(t *testing.T) (names []string) {
-	var visit func(at string, field apiextensionsv1.JSONSchemaProps)
-	visit = func(at string, field apiextensionsv1.JSONSchemaProps) {
+	var walk func(at string, field apiextensionsv1.JSONSchemaProps)
+	walk = func(at string, field apiextensionsv1.JSONSchemaProps) {
 		if field.Items != nil {
 			at, field = at+"[]", *field.Items.Schema
 		}
@@ -56,7 +56,7 @@ func fieldNames(t *testing.T) (names []string) {
 			return
 		}
 		for name, child := range field.Properties {
-			visit(at+"."+name, child)
+			walk(at+"."+name, child)
 		}
 	}
 	files, err := fs.Glob(config.CRDs, "crd/*.yaml")
@@ -65,7 +65,7 @@ func fieldNames(t *testing.T) (names []string) {
 		var crd apiextensionsv1.CustomResourceDefinition
 		content, err := config.CRDs.ReadFile(file)
 		rig.Must(t, err, yaml.Unmarshal(content, &crd))
-		visit(crd.Spec.Names.Kind, *crd.Spec.Versions[0].Schema.OpenAPIV3Schema)
+		walk(crd.Spec.Names.Kind, *crd.Spec.Versions[0].Schema.OpenAPIV3Schema)
 	}
 	return names
 }

@@ -31,7 +31,8 @@ type estate struct {
 	rig.Scene
 	// edition is in a ConfigMap, so that a change shows whether the work is managed.
 	edition int
-	errands []string
+	// oneOffs has a name for each spoke, which both its Session and its run have.
+	oneOffs []string
 }
 
 func (e *estate) bundle() string {
@@ -62,18 +63,18 @@ func (e *estate) apply() {
 	e.In("").AwaitReady("clusterbundle/" + e.Namespace)
 }
 
-// startErrands starts a Session and a run on each spoke.
-func (e *estate) startErrands() {
+// startOneOffs starts a Session and a run on each spoke.
+func (e *estate) startOneOffs() {
 	e.T.Helper()
-	e.errands = nil
+	e.oneOffs = nil
 	var manifests []string
 	for _, spoke := range fleet.Spokes() {
 		name := fmt.Sprint(spoke, "-", e.edition)
-		e.errands = append(e.errands, name)
+		e.oneOffs = append(e.oneOffs, name)
 		manifests = append(manifests, flow.Session(name, "placement: "+flow.On(spoke)), flow.Run(name, "placement: "+flow.On(spoke)))
 	}
 	e.Apply(flow.Documents(manifests...))
-	for i, name := range e.errands {
+	for i, name := range e.oneOffs {
 		e.AwaitSession(name, v1alpha1.SessionActive)
 		spoke := e.On(fleet.Spokes()[i])
 		spoke.Play(spoke.AwaitPendingPod(client.MatchingLabels{v1alpha1.LabelRun: name}), rig.Running())
@@ -94,7 +95,7 @@ func (e *estate) pods() (all []string) {
 // outlives runs a disruption and the mending of it. The work must then be managed again, with the pods that it had.
 func (e *estate) outlives(disruption func()) {
 	e.T.Helper()
-	e.startErrands()
+	e.startOneOffs()
 	before, onEU, onUS := e.pods(), e.On(eu).Writes(), e.On(us).Writes()
 	disruption()
 	for _, spoke := range fleet.Spokes() {
@@ -136,7 +137,7 @@ func TestWorkOutlivesEachOrderOfUninstallingAndIsTakenBack(t *testing.T) {
 		rig.Must(t, e.Client().Delete(context.WithoutCancel(t.Context()), &v1alpha1.ClusterBundle{ObjectMeta: named("", e.Namespace)}))
 	})
 	e.apply()
-	for _, order := range []struct {
+	for _, way := range []struct {
 		name string
 		take func(*estate)
 	}{
@@ -154,10 +155,10 @@ func TestWorkOutlivesEachOrderOfUninstallingAndIsTakenBack(t *testing.T) {
 		}},
 		{"nave-system, every manifest, and nave uninstall for the rest", removeHub},
 	} {
-		if !t.Run(order.name, func(sub *testing.T) {
+		if !t.Run(way.name, func(sub *testing.T) {
 			e.T = sub
 			defer func() { e.T = t }()
-			e.outlives(func() { order.take(e) })
+			e.outlives(func() { way.take(e) })
 		}) {
 			return
 		}
@@ -176,7 +177,7 @@ func removeAgents(e *estate) {
 	}
 	startEU()
 	startUS()
-	for i, name := range e.errands {
+	for i, name := range e.oneOffs {
 		spoke := e.On(fleet.Spokes()[i])
 		for _, kind := range []string{"Session", "WorkflowRun"} {
 			stored := e.AssignmentName(kind, name)
@@ -211,10 +212,10 @@ func TestDeletingAHubNamespaceRemovesOnlyNavesOwnObjects(t *testing.T) {
 	spoke, neighbour := e.On(eu), fleet.Scene(t)
 	neighbour.Apply(web(flow.On(eu), "a:1"))
 	e.apply()
-	e.startErrands()
+	e.startOneOffs()
 	spoke.Apply(flow.Documents(deployment("theirs", e.Namespace), deployment("adopted", e.Namespace)))
-	claim := "{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}"
-	e.Apply(flow.Resource("Bundle", "keeper", "placement: "+flow.On(eu), "adopt: Always", flow.List("manifests", deployment("adopted", e.Namespace), claim)))
+	pvc := "{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}"
+	e.Apply(flow.Resource("Bundle", "keeper", "placement: "+flow.On(eu), "adopt: Always", flow.List("manifests", deployment("adopted", e.Namespace), pvc)))
 	rig.Await[corev1.PersistentVolumeClaim](spoke, "data")
 	rig.Await(spoke, "adopted", func(d *appsv1.Deployment) error {
 		return rig.Expect(d.Annotations[v1alpha1.AnnotationAdopted] != "", "not adopted yet")

@@ -45,7 +45,8 @@ func pods(s rig.Scene) (all map[string]string) {
 			var list corev1.PodList
 			rig.Must(s.T, fleet.Client(cluster).List(s.T.Context(), &list, client.InNamespace(s.Namespace)))
 			for _, pod := range list.Items {
-				if all[cluster+"/"+pod.Name] = string(pod.UID); pod.DeletionTimestamp != nil {
+				all[cluster+"/"+pod.Name] = string(pod.UID)
+				if pod.DeletionTimestamp != nil {
 					return fmt.Errorf("%s is terminating on %s", pod.Name, cluster)
 				}
 			}

@@ -17,28 +17,29 @@ import (
 	"nave.dev/nave/e2e/internal/rig"
 )
 
-// ledger is all that a watch has seen of a pool's workers.
-type ledger struct {
-	holders    map[string]string
+// sightings are all that a watch has seen of a pool's workers.
+type sightings struct {
+	sessionOf  map[string]string
 	alive      map[string]bool
 	mostAlive  int
 	violations []error
 }
 
-func (l *ledger) see(event watch.Event) {
+func (l *sightings) see(event watch.Event) {
 	pod, is := event.Object.(*corev1.Pod)
 	if !is {
 		return
 	}
-	if l.alive[pod.Name] = true; event.Type == watch.Deleted {
+	l.alive[pod.Name] = true
+	if event.Type == watch.Deleted {
 		delete(l.alive, pod.Name)
 	}
 	l.mostAlive = max(l.mostAlive, len(l.alive))
-	holder := pod.Labels[v1alpha1.LabelSession]
-	if before := l.holders[pod.Name]; before != "" && before != holder {
-		l.violations = append(l.violations, fmt.Errorf("%s went from %s to %q", pod.Name, before, holder))
+	session := pod.Labels[v1alpha1.LabelSession]
+	if before := l.sessionOf[pod.Name]; before != "" && before != session {
+		l.violations = append(l.violations, fmt.Errorf("%s went from %s to %q", pod.Name, before, session))
 	}
-	l.holders[pod.Name] = holder
+	l.sessionOf[pod.Name] = session
 }
 
 func TestNoKillOfTheAgentSharesOrLeaksAWorker(t *testing.T) {
@@ -47,7 +48,7 @@ func TestNoKillOfTheAgentSharesOrLeaksAWorker(t *testing.T) {
 	spoke := s.On(eu)
 	pods, err := spoke.Client().Watch(t.Context(), &corev1.PodList{}, client.InNamespace(s.Namespace), workers)
 	rig.Must(t, err)
-	seen := ledger{holders: map[string]string{}, alive: map[string]bool{}}
+	seen := sightings{sessionOf: map[string]string{}, alive: map[string]bool{}}
 	var watching sync.WaitGroup
 	watching.Go(func() {
 		for event := range pods.ResultChan() {
@@ -84,8 +85,8 @@ func TestNoKillOfTheAgentSharesOrLeaksAWorker(t *testing.T) {
 	watching.Wait()
 
 	for _, session := range all.Items {
-		rig.Must(t, rig.Equal(v1alpha1.SessionExpired, session.Status.Phase), rig.Equal(session.Name, seen.holders[session.Status.Pod]))
+		rig.Must(t, rig.Equal(v1alpha1.SessionExpired, session.Status.Phase), rig.Equal(session.Name, seen.sessionOf[session.Status.Pod]))
 	}
-	t.Logf("%d kills, %d workers, at most %d at once", kills, len(seen.holders), seen.mostAlive)
+	t.Logf("%d kills, %d workers, at most %d at once", kills, len(seen.sessionOf), seen.mostAlive)
 	rig.Must(t, append(seen.violations, rig.Expect(seen.mostAlive <= maxWorkers, "there were %d workers at once", seen.mostAlive))...)
 }

@@ -51,7 +51,8 @@ func TestTheQueueKeepsItsOrderAndItsLimitAcrossRestarts(t *testing.T) {
 		rig.Await(s, "flow", func(w *v1alpha1.Workflow) error {
 			return rig.Equal([2]int{1, 4 - i}, [2]int{int(w.Status.Running), int(w.Status.Queued)})
 		})
-		if end(s.On(eu), name, "only", 0, ""); name == "d" {
+		end(s.On(eu), name, "only", 0, "")
+		if name == "d" {
 			s.Stop(testbed.Hub)()
 		}
 	}

@@ -63,7 +63,8 @@ func write(path string) error {
 		if err != nil {
 			return fmt.Errorf("%s: %w", file, err)
 		}
-		if p.kind = crd.Spec.Names.Kind; p.kind != "Assignment" {
+		p.kind = crd.Spec.Names.Kind
+		if p.kind != "Assignment" {
 			contents = append(contents, p.link(p.kind))
 			p.addKind(crd.Spec)
 		}

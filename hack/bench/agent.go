@@ -64,12 +64,12 @@ func (s *stage) join(ctx context.Context, name string) error {
 	if err != nil {
 		return err
 	}
-	claim := client.RawPatch(types.MergePatchType, fmt.Appendf(nil, `{"status":{"clusterID":%q,"capacity":{"nodes":50,"readyNodes":50,`+
+	status := client.RawPatch(types.MergePatchType, fmt.Appendf(nil, `{"status":{"clusterID":%q,"capacity":{"nodes":50,"readyNodes":50,`+
 		`"allocatable":%[2]s,"free":%[2]s,"nodeGroups":[{"count":50,"free":{"cpu":"16","memory":"64Gi","pods":"110"}}]}}}`,
 		name, `{"cpu":"800","memory":"3200Gi","pods":"5500"}`))
 	started := make(chan struct{})
 	err = until(ctx, func() error {
-		return errors.Join(a.beat(ctx), a.hub.Status().Patch(ctx, &v1alpha1.SpokeCluster{ObjectMeta: metav1.ObjectMeta{Name: name}}, claim))
+		return errors.Join(a.beat(ctx), a.hub.Status().Patch(ctx, &v1alpha1.SpokeCluster{ObjectMeta: metav1.ObjectMeta{Name: name}}, status))
 	})
 	// An agent that fails shows as a scenario that runs out of patience.
 	s.background.Go(func() { _ = a.serve(ctx, func() { close(started) }) })

@@ -151,7 +151,8 @@ func (s *stage) countWrites() func() (writes, error) {
 				continue
 			}
 			w.byKind[strings.TrimSuffix(event.Verb+" "+event.ObjectRef.Resource+"/"+event.ObjectRef.Subresource, "/")]++
-			if w.all++; event.ResponseStatus.Code == http.StatusConflict {
+			w.all++
+			if event.ResponseStatus.Code == http.StatusConflict {
 				w.conflicts++
 			}
 		}

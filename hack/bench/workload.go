@@ -86,7 +86,8 @@ func follow(ctx context.Context, cluster client.WithWatch, list client.ObjectLis
 				events.Stop()
 				return errors.Join(ctx.Err(), fmt.Errorf("a watch has failed: %v", event.Object))
 			}
-			if version = object.GetResourceVersion(); event.Type != watch.Deleted && seen(object) {
+			version = object.GetResourceVersion()
+			if event.Type != watch.Deleted && seen(object) {
 				events.Stop()
 				return nil
 			}

@@ -67,7 +67,8 @@ func commonFlags(root *cobra.Command) (common []*pflag.Flag) {
 	takers := map[*pflag.Flag]int{}
 	for _, cmd := range subcommands(root) {
 		for _, flag := range flagsOf(cmd) {
-			if takers[flag]++; takers[flag] == 2 {
+			takers[flag]++
+			if takers[flag] == 2 {
 				common = append(common, flag)
 			}
 		}

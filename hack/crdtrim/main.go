@@ -86,7 +86,7 @@ func trimFile(path string) error {
 
 // trim drops the descriptions below schema if it is, or is inside, an embedded type.
 func trim(schema *apiextensionsv1.JSONSchemaProps, inside bool) {
-	visit := func(child *apiextensionsv1.JSONSchemaProps, embeds bool) {
+	descend := func(child *apiextensionsv1.JSONSchemaProps, embeds bool) {
 		if inside {
 			child.Description = ""
 		}
@@ -99,13 +99,13 @@ func trim(schema *apiextensionsv1.JSONSchemaProps, inside bool) {
 			// A step's one container needs no name.
 			child.Required = nil
 		}
-		visit(&child, slices.Contains(embedded, name))
+		descend(&child, slices.Contains(embedded, name))
 		schema.Properties[name] = child
 	}
 	if schema.Items != nil && schema.Items.Schema != nil {
-		visit(schema.Items.Schema, false)
+		descend(schema.Items.Schema, false)
 	}
 	if schema.AdditionalProperties != nil && schema.AdditionalProperties.Schema != nil {
-		visit(schema.AdditionalProperties.Schema, false)
+		descend(schema.AdditionalProperties.Schema, false)
 	}
 }

@@ -34,11 +34,11 @@ func BuildNave(ctx context.Context) (string, error) {
 	if err := os.MkdirAll(dir, 0o750); err != nil {
 		return "", err
 	}
-	release, err := filelock.Acquire(ctx, dir)
+	unlock, err := filelock.Acquire(ctx, dir)
 	if err != nil {
 		return "", err
 	}
-	defer release()
+	defer unlock()
 	path := filepath.Join(dir, "nave")
 	if _, err := runGo(ctx, "build", "-o", path, rootPackage); err != nil {
 		return "", err

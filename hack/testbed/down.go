@@ -22,14 +22,14 @@ func init() { reaperRole.Serve(reap) }
 // test's own context has by the time of its clean-up.
 func (f *Fleet) Down(ctx context.Context) error {
 	ctx = context.WithoutCancel(ctx)
-	release, err := filelock.Acquire(ctx, f.dir)
+	unlock, err := filelock.Acquire(ctx, f.dir)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
 	if err != nil {
 		return err
 	}
-	defer release()
+	defer unlock()
 
 	// Once the fleet is gone, files and fleets that have come to its directory are somebody else's.
 	current, err := Open(f.dir)

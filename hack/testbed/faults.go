@@ -21,7 +21,7 @@ func (f *Fleet) StartWith(name string, args ...string) error {
 func (f *Fleet) NaveRuns(name string) bool { return f.processes().Running(naveProcess(name)) }
 
 // Etcd returns a client of the named Local cluster's etcd, which the caller closes. A watch there sees the changes of all
-// kinds in one order, and misses none while the API server restarts.
+// kinds in one sequence, and misses none while the API server restarts.
 func (f *Fleet) Etcd(name string) (*clientv3.Client, error) {
 	if err := f.hasOn(Local, name); err != nil {
 		return nil, err

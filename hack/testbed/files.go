@@ -42,8 +42,8 @@ func (f *Fleet) files() []string {
 	return files
 }
 
-// claimFiles makes the fleet's directories and saves its record, unless that would overwrite something.
-func (f *Fleet) claimFiles() error {
+// createFiles makes the fleet's directories and saves its record, unless that would overwrite something.
+func (f *Fleet) createFiles() error {
 	for _, path := range f.files() {
 		if _, err := os.Lstat(path); err == nil {
 			return fmt.Errorf("%s exists and is not part of a fleet; move it or choose another directory", path)

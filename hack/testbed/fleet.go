@@ -56,7 +56,7 @@ func (f *Fleet) Provider() Provider { return f.record.Provider }
 // Reused reports whether Up found the clusters running, and did not make them.
 func (f *Fleet) Reused() bool { return f.reused }
 
-// Spokes lists the names of the spokes, in order.
+// Spokes lists the names of the spokes, from spoke-1 up.
 func (f *Fleet) Spokes() []string { return spokeNames(f.record.Spokes) }
 
 func spokeNames(count int) []string {

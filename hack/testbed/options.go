@@ -42,7 +42,7 @@ type Options struct {
 	Spokes int
 	// Dir holds the kubeconfigs, logs and state, and may hold other files too. The default is a new temporary directory.
 	Dir string
-	// NodeImage is the image of Kind's nodes. The default has the release of Kubernetes that nave is tested on.
+	// NodeImage is the image of Kind's nodes. The default has the version of Kubernetes that nave is tested on.
 	NodeImage string
 	// Nave is the path of the nave binary. Only a Bare fleet can do without.
 	Nave string

@@ -35,11 +35,11 @@ func Up(ctx context.Context, options Options) (*Fleet, error) {
 	if err := os.MkdirAll(options.Dir, 0o700); err != nil {
 		return nil, err
 	}
-	release, err := filelock.Acquire(ctx, options.Dir)
+	unlock, err := filelock.Acquire(ctx, options.Dir)
 	if err != nil {
 		return nil, err
 	}
-	defer release()
+	defer unlock()
 
 	existing, err := Open(options.Dir)
 	switch {
@@ -70,11 +70,11 @@ func create(ctx context.Context, options Options, madeDirs int) (*Fleet, error) 
 	if err != nil {
 		return nil, err
 	}
-	programs, err := provider.findPrograms(ctx, options.Progress, hubRelease)
+	programs, err := provider.findPrograms(ctx, options.Progress, hubVersion)
 	if err != nil {
 		return nil, err
 	}
-	spokePrograms, err := provider.findPrograms(ctx, options.Progress, spokeRelease)
+	spokePrograms, err := provider.findPrograms(ctx, options.Progress, spokeVersion)
 	if err != nil {
 		return nil, err
 	}
@@ -84,7 +84,7 @@ func create(ctx context.Context, options Options, madeDirs int) (*Fleet, error) 
 		IdleSpokes: options.IdleSpokes, APIServerArgs: options.APIServerArgs, Programs: programs, SpokePrograms: spokePrograms,
 		ID: randomID(), MadeDirs: madeDirs,
 	}}
-	if err := fleet.claimFiles(); err != nil {
+	if err := fleet.createFiles(); err != nil {
 		return nil, err
 	}
 	if err := fleet.build(ctx, options); err != nil {

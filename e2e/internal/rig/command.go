@@ -73,7 +73,8 @@ func (c *Command) AwaitLine(words ...string) (found string) {
 	c.scene.T.Helper()
 	Eventually(c.scene.T, func() error {
 		for line := range strings.Lines(c.Printed()) {
-			if found = strings.TrimSpace(line); strings.HasSuffix(line, "\n") && Mentions(line, words...) == nil {
+			found = strings.TrimSpace(line)
+			if strings.HasSuffix(line, "\n") && Mentions(line, words...) == nil {
 				return nil
 			}
 		}

@@ -41,7 +41,7 @@ func (s Scene) Untouched(before *appsv1.Deployment) {
 		before.Name, s.Cluster, after.Generation, after.UID, before.Generation, before.UID))
 }
 
-// Shares returns the replicas that a Deployment asks for on each spoke, in their order, with zero where it is absent.
+// Shares returns the replicas that a Deployment asks for on each spoke from spoke-1 up, with zero where it is absent.
 func (s Scene) Shares(deployment string) (shares []int32) {
 	s.T.Helper()
 	for _, spoke := range s.Fleet.Spokes() {

@@ -72,24 +72,24 @@ func (f *Fleet) Connect() error {
 		if f.clients[name], err = client.NewWithWatch(config, client.Options{Scheme: kube.Scheme}); err != nil {
 			return err
 		}
-		if err := printRelease(name, config); err != nil {
+		if err := printVersion(name, config); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// printRelease says which Kubernetes a cluster runs, in the line that hack/test-versions reads.
-func printRelease(cluster string, config *rest.Config) error {
+// printVersion says which Kubernetes a cluster runs, in the line that hack/test-versions reads.
+func printVersion(cluster string, config *rest.Config) error {
 	server, err := discovery.NewDiscoveryClientForConfig(config)
 	if err != nil {
 		return err
 	}
-	release, err := server.ServerVersion()
+	version, err := server.ServerVersion()
 	if err != nil {
 		return fmt.Errorf("ask %s for its version: %w", cluster, err)
 	}
-	_, err = fmt.Fprintf(os.Stderr, "%s runs Kubernetes %s\n", cluster, release.GitVersion)
+	_, err = fmt.Fprintf(os.Stderr, "%s runs Kubernetes %s\n", cluster, version.GitVersion)
 	return err
 }
 

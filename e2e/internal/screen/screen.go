@@ -142,7 +142,8 @@ func (p Page) Tab(words ...string) Page {
 	rig.Eventually(p.t, func() error {
 		tabs, err := chromedp.Targets(p)
 		for _, tab := range tabs {
-			if id = tab.TargetID; tab.Type == "page" && rig.Mentions(tab.URL, words...) == nil {
+			id = tab.TargetID
+			if tab.Type == "page" && rig.Mentions(tab.URL, words...) == nil {
 				return nil
 			}
 		}

@@ -12,14 +12,14 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 )
 
-// Acquire waits until no other caller holds the existing directory dir. It creates no file, and the kernel releases
-// the lock when its holder dies.
-func Acquire(ctx context.Context, dir string) (release func(), err error) {
+// Acquire waits until no other caller holds the existing directory dir. It creates no file, and the kernel frees
+// the lock when the process that took it dies.
+func Acquire(ctx context.Context, dir string) (unlock func(), err error) {
 	handle, err := os.Open(dir)
 	if err != nil {
 		return nil, err
 	}
-	release = func() { _ = handle.Close() }
+	unlock = func() { _ = handle.Close() }
 	err = wait.PollUntilContextCancel(ctx, 50*time.Millisecond, true, func(context.Context) (bool, error) {
 		err := syscall.Flock(int(handle.Fd()), syscall.LOCK_EX|syscall.LOCK_NB)
 		if errors.Is(err, syscall.EWOULDBLOCK) {
@@ -28,8 +28,8 @@ func Acquire(ctx context.Context, dir string) (release func(), err error) {
 		return err == nil, err
 	})
 	if err != nil {
-		release()
+		unlock()
 		return nil, fmt.Errorf("wait for another process to finish with %s: %w", dir, err)
 	}
-	return release, nil
+	return unlock, nil
 }

@@ -12,7 +12,7 @@ import (
 	"sigs.k8s.io/kind/pkg/cluster"
 )
 
-// DefaultNodeImage has the release of Kubernetes that nave is tested on, where kind's own default follows the newest. The
+// DefaultNodeImage has the version of Kubernetes that nave is tested on, where kind's own default follows the newest. The
 // digest is from pkg/apis/config/defaults/image.go in kind's history.
 const DefaultNodeImage = "kindest/node:v1.34.3@sha256:08497ee19eace7b4b5348db5c6a1591d7752b164530a36f855cb0f2bdcbadd48"
 

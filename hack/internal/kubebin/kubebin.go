@@ -15,7 +15,7 @@ import (
 	"nave.dev/nave/hack/internal/filelock"
 )
 
-// Version is the release that is fetched unless another is asked for.
+// Version is the version of Kubernetes that is fetched unless another is asked for.
 const Version = "1.34.3"
 
 // The programs that can be asked for.
@@ -32,7 +32,7 @@ const (
 	releaseURL     = "https://dl.k8s.io/release"
 )
 
-var releaseName = regexp.MustCompile(`^\d+\.\d+\.\d+$`)
+var versionName = regexp.MustCompile(`^\d+\.\d+\.\d+$`)
 
 // Paths maps a program's name to its absolute path.
 type Paths map[string]string
@@ -58,11 +58,11 @@ func Find(ctx context.Context, progress io.Writer, names ...string) (Paths, erro
 	return paths, nil
 }
 
-// FindRelease returns the named programs of one release, such as 1.31.4. It passes over $NAVE_KUBE_BIN and PATH, which may
-// hold any release.
-func FindRelease(ctx context.Context, progress io.Writer, version string, names ...string) (Paths, error) {
-	if !releaseName.MatchString(version) {
-		return nil, fmt.Errorf("%q is no release of Kubernetes; name one such as %s", version, Version)
+// FindVersion returns the named programs of one version, such as 1.31.4. It passes over $NAVE_KUBE_BIN and PATH, which may
+// hold any version.
+func FindVersion(ctx context.Context, progress io.Writer, version string, names ...string) (Paths, error) {
+	if !versionName.MatchString(version) {
+		return nil, fmt.Errorf("%q is no version of Kubernetes; name one such as %s", version, Version)
 	}
 	paths, err := fromCache(ctx, progress, version, names)
 	if err != nil {
@@ -99,11 +99,11 @@ func fromCache(ctx context.Context, progress io.Writer, version string, names []
 	if err := os.MkdirAll(cache, 0o750); err != nil {
 		return nil, err
 	}
-	release, err := filelock.Acquire(ctx, cache)
+	unlock, err := filelock.Acquire(ctx, cache)
 	if err != nil {
 		return nil, err
 	}
-	defer release()
+	defer unlock()
 	if paths, err := lookUp(cache, names); err == nil {
 		return paths, nil
 	}

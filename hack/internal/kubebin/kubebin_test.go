@@ -138,12 +138,12 @@ func TestAReleaseThatIsAskedForIsNeverTakenFromPathOrTheSetting(t *testing.T) {
 	release := bareMachine(t)
 	t.Setenv(dirVariable, os.Getenv("PATH"))
 	install(t, os.Getenv("PATH"), Kubectl, program)
-	if _, err := FindRelease(t.Context(), io.Discard, Version, Kubectl); err != nil || release.downloads.Load() != 1 {
-		t.Errorf("FindRelease returned %v after %d downloads, want one download", err, release.downloads.Load())
+	if _, err := FindVersion(t.Context(), io.Discard, Version, Kubectl); err != nil || release.downloads.Load() != 1 {
+		t.Errorf("FindVersion returned %v after %d downloads, want one download", err, release.downloads.Load())
 	}
-	for version, want := range map[string]string{"1.2.3": "404", "1.31": "no release", "../1.31.4": "no release"} {
-		if _, err := FindRelease(t.Context(), io.Discard, version, Kubectl); err == nil || !strings.Contains(err.Error(), want) {
-			t.Errorf("for %s FindRelease returned %v, want %q", version, err, want)
+	for version, want := range map[string]string{"1.2.3": "404", "1.31": "no version", "../1.31.4": "no version"} {
+		if _, err := FindVersion(t.Context(), io.Discard, version, Kubectl); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("for %s FindVersion returned %v, want %q", version, err, want)
 		}
 	}
 }

@@ -150,7 +150,8 @@ func restartAPIServer(ctx context.Context, f *Fault) bool {
 	defer f.fleet.restarting.Unlock()
 	// A server that was stopped has to come back, even if the faults are called off meanwhile.
 	ctx = context.WithoutCancel(ctx)
-	if f.failure = f.fleet.StopAPIServer(ctx, f.process.Cluster); f.failure == nil {
+	f.failure = f.fleet.StopAPIServer(ctx, f.process.Cluster)
+	if f.failure == nil {
 		f.failure = f.fleet.StartAPIServer(ctx, f.process.Cluster)
 	}
 	return true

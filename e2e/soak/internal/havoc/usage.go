@@ -43,7 +43,8 @@ func (p *Process) Measure(ctx context.Context) (Usage, error) {
 		if first < 0 {
 			first = cycles
 		}
-		if least.Goroutines = min(least.Goroutines, goroutines); cycles > first {
+		least.Goroutines = min(least.Goroutines, goroutines)
+		if cycles > first {
 			least.Heap = min(least.Heap, heap)
 		}
 		if cycles >= first+collections {

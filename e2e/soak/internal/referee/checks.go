@@ -18,7 +18,8 @@ func (r *Referee) checkDeletion(t *thing) {
 	}
 	reached, roams := r.reached[share{t.owner, t.cluster}], false
 	for _, intent := range r.intents[t.owner] {
-		if roams = roams || len(intent.Objects) > 0 && intent.roams(); intent.tick >= reached && (!intent.keeps(t) || intent.Shrinks) {
+		roams = roams || len(intent.Objects) > 0 && intent.roams()
+		if intent.tick >= reached && (!intent.keeps(t) || intent.Shrinks) {
 			r.counts[Deletion]++
 			return
 		}
@@ -41,7 +42,7 @@ func (r *Referee) checkWorkerDeletion(t *thing) {
 	session := v1alpha1.ResourceID{Kind: assignment.KindSession, Namespace: t.key.Namespace, Name: t.session}
 	intent := r.latest(session.String())
 	r.later(func() {
-		if r.seated[seat{t.cluster, t.key.Name}] != "" {
+		if r.reported[worker{t.cluster, t.key.Name}] != "" {
 			r.expect(Deletion, intent.Gone || intent.Expires, "the %s was deleted from under the Session %s", t, t.session)
 		}
 	})
@@ -96,11 +97,11 @@ func (r *Referee) checkStage(t *thing) {
 	})
 }
 
-func (r *Referee) checkSeat(session *Resource) {
-	at := seat{session.Status.Cluster, session.Status.Pod}
-	if holder := r.seated[at]; holder != session.Name {
-		r.expect(Claims, holder == "", "the Sessions %s and %s both have the worker %s on %s", holder, session.Name, at.pod, at.cluster)
-		r.seated[at] = session.Name
+func (r *Referee) checkWorker(session *Resource) {
+	at := worker{session.Status.Cluster, session.Status.Pod}
+	if other := r.reported[at]; other != session.Name {
+		r.expect(Claims, other == "", "the Sessions %s and %s both have the worker %s on %s", other, session.Name, at.pod, at.cluster)
+		r.reported[at] = session.Name
 	}
 }
 
@@ -111,7 +112,7 @@ func (r *Referee) checkReady(resource *Resource, intent Intent) {
 	case assignment.KindWorkflow, assignment.KindMonitor:
 		// They run nothing themselves.
 	case assignment.KindSession:
-		r.expect(Readiness, r.claimed[seat{status.Cluster, status.Pod}] == resource.Name,
+		r.expect(Readiness, r.claimed[worker{status.Cluster, status.Pod}] == resource.Name,
 			"%s is Ready, and has not claimed %q on %s", intent.ID, status.Pod, status.Cluster)
 	case assignment.KindWorkflowRun:
 		r.checkShare(intent, v1alpha1.ClusterStatus{Name: status.Cluster})

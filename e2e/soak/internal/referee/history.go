@@ -15,8 +15,8 @@ type fact struct {
 // share is one resource on one cluster.
 type share struct{ owner, cluster string }
 
-// seat is one worker, as a Session's status names it.
-type seat struct{ cluster, pod string }
+// worker is a pod of a pool, as a Session's status names it.
+type worker struct{ cluster, pod string }
 
 // history is what the Referee remembers.
 type history struct {
@@ -26,8 +26,8 @@ type history struct {
 	started map[fact]bool
 	// reached holds the latest Intent that a share is known to have carried out. Earlier ones excuse no deletion.
 	reached map[share]int
-	// claimed holds each worker's Session as its cluster has it, and seated as the hub has said.
-	claimed, seated map[seat]string
+	// claimed holds each worker's Session as its cluster has it, and reported as the statuses on the hub have it.
+	claimed, reported map[worker]string
 	// approved holds the resources and versions that may enter the second stage.
 	approved map[[2]string]bool
 	// tidied holds what the test has deleted itself.
@@ -36,7 +36,7 @@ type history struct {
 
 func newHistory() history {
 	return history{
-		facts: map[fact]int{}, started: map[fact]bool{}, reached: map[share]int{}, claimed: map[seat]string{}, seated: map[seat]string{},
+		facts: map[fact]int{}, started: map[fact]bool{}, reached: map[share]int{}, claimed: map[worker]string{}, reported: map[worker]string{},
 		approved: map[[2]string]bool{}, tidied: map[types.UID]bool{},
 	}
 }
@@ -50,7 +50,7 @@ func (r *Referee) remember(before, after *thing) {
 		r.facts[after.fact] = math.MaxInt
 	}
 	if after.session != "" {
-		r.claimed[seat{after.cluster, after.key.Name}] = after.session
+		r.claimed[worker{after.cluster, after.key.Name}] = after.session
 	}
 }
 

@@ -107,7 +107,8 @@ func (r *Referee) see(cluster string, event *clientv3.Event) error {
 
 func (r *Referee) seeInternal(cluster, key string, value []byte, gone bool) {
 	name := key + " on " + cluster
-	if r.internal[name] = true; gone {
+	r.internal[name] = true
+	if gone {
 		delete(r.internal, name)
 	}
 	var a v1alpha1.Assignment
@@ -153,10 +154,12 @@ func tagOf(pod corev1.PodSpec) string {
 
 func (r *Referee) seeThing(t *thing, gone bool) {
 	before := r.things[t.uid]
-	if t.born, t.going = r.tick(), t.going || gone; before != nil {
+	t.born, t.going = r.tick(), t.going || gone
+	if before != nil {
 		t.born = before.born
 	}
-	if r.things[t.uid] = t; gone {
+	r.things[t.uid] = t
+	if gone {
 		delete(r.things, t.uid)
 	}
 	if before != nil && *before == *t {
@@ -180,7 +183,8 @@ func (r *Referee) seeThing(t *thing, gone bool) {
 
 func (r *Referee) seeResource(resource *Resource, gone bool) {
 	id := resource.ID().String()
-	if r.resources[id] = resource; gone {
+	r.resources[id] = resource
+	if gone {
 		delete(r.resources, id)
 	}
 	r.note("hub: %s intent=%s gone=%t: %s", id, resource.Annotations[AnnotationIntent], gone, resource.verdict())
@@ -188,7 +192,7 @@ func (r *Referee) seeResource(resource *Resource, gone bool) {
 		r.later(func() { r.checkReady(resource, intent) })
 	}
 	if resource.Status.Pod != "" {
-		r.checkSeat(resource)
+		r.checkWorker(resource)
 	}
 }
 

@@ -175,7 +175,8 @@ func (r *Referee) tick() int {
 func (r *Referee) later(check func()) { r.pending = append(r.pending, check) }
 
 func (r *Referee) expect(check Check, holds bool, format string, args ...any) {
-	if r.counts[check]++; !holds {
+	r.counts[check]++
+	if !holds {
 		r.fail(Violated(check, format, args...))
 	}
 }

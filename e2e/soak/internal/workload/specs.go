@@ -72,7 +72,8 @@ func (u *User) job(s *slot) referee.Object {
 // component returns the component that makes a Deployment or a Job.
 func component(o referee.Object, template func(string, ...string) string, fields ...string) string {
 	_, name, _ := strings.Cut(o.Name, "-")
-	if fields = append(fields, "type: "+o.Kind, template("work:"+o.Version)); o.Replicas > 0 {
+	fields = append(fields, "type: "+o.Kind, template("work:"+o.Version))
+	if o.Replicas > 0 {
 		fields = append(fields, fmt.Sprint("replicas: ", o.Replicas))
 	}
 	return flow.Component(name, fields...)
@@ -126,7 +127,8 @@ func (u *User) stagedApp(s *slot) (string, referee.Intent) {
 	// An early approval leaves only the canary's health to hold the second stage, and a late one only itself.
 	u.approveEarly = s.random.IntN(2) == 0
 	deadline := "progressDeadline: 1m"
-	if s.broken = s.random.IntN(5) == 0 && s.exists && !s.broken; s.broken {
+	s.broken = s.random.IntN(5) == 0 && s.exists && !s.broken
+	if s.broken {
 		template, deadline = flow.ManualPods, "progressDeadline: 2s"
 	}
 	rollout := flow.Map(deadline,

@@ -41,12 +41,12 @@ type User struct {
 
 	// serial numbers versions and names, so that none comes twice.
 	serial int
-	// slots are the resources that are edited, deleted and made again under one name. errands are made anew each time.
+	// slots are the resources that are edited, deleted and made again under one name. oneOffs, the Sessions and runs, get a new name each time.
 	slots  []*slot
 	staged *slot
 	// approveEarly says that the staged App's version may be approved before its stage asks.
 	approveEarly bool
-	errands      map[string][]v1alpha1.ResourceID
+	oneOffs      map[string][]v1alpha1.ResourceID
 	clusters     map[string]standing
 }
 
@@ -68,7 +68,7 @@ type slot struct {
 func New(fleet *rig.Fleet, judge *referee.Referee, random *rand.Rand, note func(format string, args ...any)) *User {
 	u := &User{
 		fleet: fleet, referee: judge, random: random, note: note, changes: dice.NewDeck[func(context.Context) error](random),
-		errands: map[string][]v1alpha1.ResourceID{}, clusters: map[string]standing{},
+		oneOffs: map[string][]v1alpha1.ResourceID{}, clusters: map[string]standing{},
 	}
 	u.addSlots()
 	for _, s := range u.slots {
@@ -109,7 +109,7 @@ func (u *User) Mend(ctx context.Context) error {
 			}
 		}
 	}
-	if u.errands[assignment.KindWorkflowRun] == nil {
+	if u.oneOffs[assignment.KindWorkflowRun] == nil {
 		for _, spoke := range u.fleet.Spokes() {
 			if err := u.applyRun(ctx, "placement: "+flow.On(spoke)); err != nil {
 				return err
@@ -122,7 +122,7 @@ func (u *User) Mend(ctx context.Context) error {
 // Clear deletes every resource.
 func (u *User) Clear(ctx context.Context) error {
 	for _, kind := range []string{assignment.KindSession, assignment.KindWorkflowRun} {
-		if err := u.endErrands(ctx, kind, 0); err != nil {
+		if err := u.endOneOffs(ctx, kind, 0); err != nil {
 			return err
 		}
 	}
