@@ -49,8 +49,10 @@ dist: ## Write the archives, the image, the Helm chart and their checksums to di
 	go run ./hack/dist -version '$(VERSION)' -image '$(IMAGE)' $(PLATFORMS)
 
 # The packages with a fleet spend much of their time waiting, so more of them run at once than a small machine has cores.
+# The longest start first, so that none is left running alone at the end.
+LONGEST := $(addprefix ./e2e/,operations work nodes placement access apps bundles recovery membership monitoring soak)
 test: build ## Run the tests, against real API servers; needs no container engine
-	$(GO_TEST) -p=3 ./...
+	$(GO_TEST) -p=4 $(LONGEST) ./...
 
 # One at a time, even under `make -j`, because each keeps a small machine busy.
 test-all: ## Run test, e2e, test-versions, test-release, soak and sabotage; needs all that those need

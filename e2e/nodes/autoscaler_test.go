@@ -49,7 +49,10 @@ func TestWorkWaitsForANodeOnAClusterThatCanGrow(t *testing.T) {
 	}
 	rig.Must(t, growing.Client().Create(t.Context(), status))
 	t.Cleanup(func() {
-		rig.Must(t, growing.Client().Delete(context.WithoutCancel(t.Context()), status))
+		ctx := context.WithoutCancel(t.Context())
+		rig.Must(t, growing.Client().Delete(ctx, status))
+		// An agent that starts looks for an autoscaler at once.
+		rig.Must(t, fleet.Stop(ctx, plain), fleet.Start(ctx, plain))
 		awaitAutoscaler(growing, nil)
 	})
 	decline(growing, awaitUnschedulable(growing, rig.OfApp("odd")))

@@ -74,7 +74,8 @@ func (s Scene) Sample(name string) string {
 // TryKubectl runs kubectl with input. Its error has what kubectl printed on standard error.
 func (s Scene) TryKubectl(input string, args ...string) (string, error) {
 	command := exec.CommandContext(s.T.Context(), s.Fleet.Kubectl(), append([]string{"--namespace", s.Namespace}, args...)...)
-	command.Env = s.Fleet.Environ(s.Cluster)
+	// kubectl lives too briefly to gain from further threads, or to need much garbage collected.
+	command.Env = append(s.Fleet.Environ(s.Cluster), "GOMAXPROCS=1", "GOGC=400")
 	if strings.HasPrefix(input, "{") {
 		// Older versions of kubectl would take flow style for JSON.
 		input = "---\n" + input

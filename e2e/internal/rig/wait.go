@@ -59,6 +59,7 @@ func Eventually(t testing.TB, check func() error) {
 	t.Helper()
 	deadline := time.Now().Add(patience)
 	for pause := 20 * time.Millisecond; ; pause = min(2*pause, 250*time.Millisecond) {
+		began := time.Now()
 		err := check()
 		if err == nil {
 			return
@@ -66,6 +67,7 @@ func Eventually(t testing.TB, check func() error) {
 		if time.Now().After(deadline) {
 			t.Fatal(err)
 		}
-		time.Sleep(pause)
+		// A check that starts a program would otherwise take the CPU from the work that it waits for.
+		time.Sleep(max(pause, min(2*time.Since(began), time.Second)))
 	}
 }

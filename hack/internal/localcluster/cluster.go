@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"testing"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
@@ -130,10 +131,12 @@ func (c Cluster) log(part string) string {
 }
 
 func (c Cluster) spec(part, path string, args ...string) process.Spec {
-	return process.Spec{
-		Name: c.processName(part), Path: path, Args: args, Dir: c.Dir, Log: c.log(part),
-		// Collecting garbage half as often takes a good part off start-up, which is bound by CPU.
-		// A webhook's Service has a name that no proxy of the machine can reach.
-		Env: append(os.Environ(), "GOGC=200", "NO_PROXY=*"),
+	// Collecting garbage half as often takes a good part off start-up, which is bound by CPU.
+	// A webhook's Service has a name that no proxy of the machine can reach.
+	env := append(os.Environ(), "GOGC=200", "NO_PROXY=*")
+	if testing.Testing() {
+		// Tests run more of these processes than there are cores. With one thread, an idle cluster uses a third less CPU.
+		env = append(env, "GOMAXPROCS=1")
 	}
+	return process.Spec{Name: c.processName(part), Path: path, Args: args, Dir: c.Dir, Log: c.log(part), Env: env}
 }

@@ -5,6 +5,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"time"
 
 	"go.etcd.io/etcd/server/v3/embed"
 	"go.etcd.io/etcd/server/v3/storage/wal"
@@ -46,6 +47,8 @@ func runEtcd([]string) error {
 	config.Dir = etcdData
 	config.LogLevel = "error"
 	config.UnsafeNoFsync = true
+	// The default commits ten times a second. Reads see a write before its commit, and a restart finds it in the log.
+	config.BackendBatchInterval = time.Second
 	config.EnableGRPCGateway = false
 	config.ListenClientUrls = []url.URL{{Scheme: "unix", Host: etcdSocket}}
 	config.ListenPeerUrls = nil
