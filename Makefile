@@ -12,6 +12,8 @@ BINDIR ?= $(if $(PREFIX),$(PREFIX)/bin,$(or $(shell go env GOBIN),$(firstword $(
 # Further flags for `go test`, and for `nave-demo up`.
 TEST_FLAGS ?=
 DEMO_FLAGS ?=
+# With -short, `make test` gives its randomized tests about a third of their cases. `make test-all` runs them in full.
+SHORT ?= -short
 # What `make race` tests.
 PACKAGES ?= ./...
 # The oldest and the newest version of Kubernetes, for `make test-versions`.
@@ -49,14 +51,14 @@ dist: ## Write the archives, the image, the Helm chart and their checksums to di
 	go run ./hack/dist -version '$(VERSION)' -image '$(IMAGE)' $(PLATFORMS)
 
 # The packages with a fleet spend much of their time waiting, so more of them run at once than a small machine has cores.
-# The longest start first, so that none is left running alone at the end.
-LONGEST := $(addprefix ./e2e/,operations work nodes placement access apps bundles recovery membership monitoring soak)
+# The longest start first, so that none is left running alone at the end, and busy ones alternate with those that wait.
+LONGEST := $(addprefix ./e2e/,operations work nodes placement bundles access apps recovery monitoring membership soak)
 test: build ## Run the tests, against real API servers; needs no container engine
-	$(GO_TEST) -p=4 $(LONGEST) ./...
+	$(GO_TEST) $(SHORT) -p=4 $(LONGEST) ./...
 
 # One at a time, even under `make -j`, because each keeps a small machine busy.
 test-all: ## Run test, e2e, test-versions, test-release, soak and sabotage; needs all that those need
-	$(MAKE) -j1 check-sabotage test e2e test-versions test-release soak sabotage
+	$(MAKE) -j1 SHORT= check-sabotage test e2e test-versions test-release soak sabotage
 
 test-versions: build ## Test the main paths with the hub and the spokes on different versions of Kubernetes
 	hack/test-versions $(KUBERNETES) env $(GO_TEST)

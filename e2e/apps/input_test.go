@@ -41,7 +41,7 @@ func TestABadFieldIsRefusedByNameWhenApplied(t *testing.T) {
 		{web(strings.Repeat("a", 60), canary, "a:1"), "63 characters"},
 		{web("shop", canary, "a:1", "manifests: [{apiVersion: v1, kind: Secret, metadata: {name: s}}]"), "Secret cannot be inline"},
 	} {
-		_, err := s.TryKubectl(c.manifest, "apply", "-f", "-")
+		err := s.TryApply(c.manifest)
 		if err == nil {
 			t.Fatalf("this was taken:\n%s", c.manifest)
 		}

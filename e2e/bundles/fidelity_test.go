@@ -27,7 +27,7 @@ import (
 
 var (
 	seed  = flag.Uint64("seed", 1, "the seed of the generated manifests")
-	pairs = flag.Int("pairs", 3, "how many pairs of manifests to generate for each kind and each history")
+	pairs = flag.Int("pairs", 3, "how many pairs of manifests to generate for each kind and each history; -short makes that 1")
 )
 
 // history is what happens to an object before its manifest changes from A to B.
@@ -73,6 +73,9 @@ type specimen struct {
 
 // It restarts the agent, and so runs before the parallel tests.
 func TestGoingFromOneManifestToAnotherLeavesWhatCreatingTheSecondWould(t *testing.T) {
+	if testing.Short() {
+		*pairs = 1
+	}
 	s := fleet.Scene(t)
 	spoke := s.On(eu)
 	s.AwaitReady(applyClusterBundle(s, manifests(

@@ -131,7 +131,6 @@ func TestABadFieldIsRefusedByName(t *testing.T) {
 		flow.Session("other", "files: [{secretName: a, key: b, path: here}]"): "files[0].path",
 		flow.Session("debug", "placement: "+flow.On(eu)):                      "spec.placement",
 	} {
-		_, err := s.TryKubectl(manifest, "apply", "-f", "-")
-		rig.Must(t, rig.Fails(err, words))
+		rig.Must(t, rig.Fails(s.TryApply(manifest), words))
 	}
 }

@@ -43,7 +43,11 @@ func (l *sightings) see(event watch.Event) {
 }
 
 func TestNoKillOfTheAgentSharesOrLeaksAWorker(t *testing.T) {
-	const sessions, maxWorkers = 200, 8
+	const maxWorkers = 8
+	sessions := 200
+	if testing.Short() {
+		sessions = 60
+	}
 	s := warm(t, 2, maxWorkers)
 	spoke := s.On(eu)
 	pods, err := spoke.Client().Watch(t.Context(), &corev1.PodList{}, client.InNamespace(s.Namespace), workers)

@@ -29,7 +29,7 @@ const (
 // from here, as kubectl would send them. If one fails, kubectl itself tries, and its error is the test's.
 func (s Scene) Apply(manifests string) {
 	s.T.Helper()
-	if s.applyAll(manifests) == nil {
+	if s.TryApply(manifests) == nil {
 		return
 	}
 	// The flag spares kubectl the parsing of schemas that it has built in, or does not use for a custom resource.
@@ -37,7 +37,8 @@ func (s Scene) Apply(manifests string) {
 	Must(s.T, err)
 }
 
-func (s Scene) applyAll(manifests string) error {
+// TryApply sends the requests of Apply, and returns the first refusal.
+func (s Scene) TryApply(manifests string) error {
 	documents := yaml.NewYAMLReader(bufio.NewReader(strings.NewReader(manifests)))
 	for {
 		document, err := documents.Read()
