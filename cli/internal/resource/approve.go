@@ -45,7 +45,7 @@ func (h Handle) Approve(ctx context.Context, stage, expected string) (approval A
 	})
 	approval.Notes = notes
 	if paused {
-		approval.Notes = append(notes, "The rollout is paused until you run `nave rollout resume "+h.Arguments()+"`.")
+		approval.Notes = append(approval.Notes, "The rollout is paused until you run `nave rollout resume "+h.Arguments()+"`.")
 	}
 	return approval, err
 }
