@@ -22,7 +22,7 @@ func (p *plan) choose() {
 func (p *plan) chooseAll() {
 	resting := p.resting()
 	for _, s := range p.sites {
-		if s.cause != noCause {
+		if s.cause != "" {
 			continue
 		}
 		s.chosen = s.was.Active || s.open() && !resting
@@ -43,7 +43,7 @@ func (p *plan) chooseAll() {
 
 // resting says that divided work is scaled to zero and already has a cluster, so that no further cluster is chosen.
 func (p *plan) resting() bool {
-	return p.scaledToZero() && slices.ContainsFunc(p.sites, func(s *site) bool { return s.was.Active && s.cause == noCause })
+	return p.scaledToZero() && slices.ContainsFunc(p.sites, func(s *site) bool { return s.was.Active && s.cause == "" })
 }
 
 func (p *plan) scaledToZero() bool {
@@ -61,7 +61,7 @@ func (p *plan) chooseCount() {
 	var placed, running, fresh, lastResort []*site
 	for _, s := range p.sites {
 		switch {
-		case s.cause != noCause || p.weightless(s) && !s.staysWithData:
+		case s.cause != "" || p.weightless(s) && !s.staysWithData:
 		case homes[s.Name]:
 			placed = append(placed, s)
 		case !s.was.Active || p.divided && !s.staysWithData && p.runsNothingWanted(s):

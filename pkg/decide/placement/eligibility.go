@@ -1,6 +1,7 @@
 package placement
 
 import (
+	"cmp"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -8,29 +9,9 @@ import (
 	"nave.dev/nave/pkg/schedule"
 )
 
-// bar is why a cluster takes no new replicas.
-type bar uint8
-
 const (
-	notBarred bar = iota
-	barSilent
-	barCordoned
-	barTainted
-	barRecovering
-	barNamespace
-	barUnreadable
-	barUnknownMode
-)
-
-// cause is why a cluster loses its share.
-type cause uint8
-
-const (
-	noCause cause = iota
-	causeUnmatched
-	causeNamespace
-	causeTaint
-	causeFailed
+	notReady    = "is not Ready"
+	notAdmitted = "does not admit this namespace"
 )
 
 // assess works out whether a cluster takes new replicas (bar), and whether it loses those that it has (cause).
@@ -39,35 +20,36 @@ func (p *plan) assess(s *site) {
 	admitted := s.admits(&p.request)
 	switch {
 	case !s.Ready:
-		s.bar = barSilent
+		s.bar = notReady
 	case s.cordoned && !evicted && !p.request.Demand.WatchesOnly:
-		s.bar = barCordoned
+		s.bar = "is cordoned"
 	case s.taint != nil:
-		s.bar = barTainted
+		s.bar = s.taint.phrase()
 	case !admitted:
-		s.bar = barNamespace
+		s.bar = notAdmitted
 	case s.unreadable && !p.request.ClusterScoped:
-		s.bar = barUnreadable
+		s.bar = "has an invalid namespaceSelector"
 	case !p.knownMode():
-		s.bar = barUnknownMode
+		s.bar = "waits for a valid placement"
 	}
 	switch {
 	case p.frozen != nil:
 	case !admitted:
-		s.cause = causeNamespace
+		s.cause = notAdmitted
 	case !s.matches:
-		s.cause = causeUnmatched
+		s.cause = "does not match the placement"
 	case s.drainedAddOn:
-		s.cause = causeTaint
+		s.cause = s.taint.phrase()
 	case evicted && s.staysWithData:
 		s.pinned = true
 	case evicted:
-		s.cause = causeTaint
-	case p.failed(s):
-		s.cause = causeFailed
-		if s.open() {
-			s.bar = barRecovering
+		s.cause = s.taint.phrase()
+	case p.hasFailed(s):
+		s.failed, s.cause = true, notReady
+		if s.Ready {
+			s.cause = "failed, and has been Ready for less than a minute"
 		}
+		s.bar = cmp.Or(s.bar, s.cause)
 	}
 }
 
@@ -101,9 +83,9 @@ func (p *plan) toleranceOver(s *site, t *taint, period time.Duration) bool {
 	return period == 0 || s.was.Active && !t.added.IsZero() && p.reached(t.added.Add(period))
 }
 
-// failed reports whether a cluster's share belongs elsewhere: the cluster has not been Ready for failover.after, or it has
+// hasFailed reports whether a cluster's share belongs elsewhere: the cluster has not been Ready for failover.after, or it has
 // failed over and has not yet been Ready again for failbackAfter.
-func (p *plan) failed(s *site) bool {
+func (p *plan) hasFailed(s *site) bool {
 	switch {
 	case !p.mayFailOver || s.staysWithData || !p.hasDestination():
 		return false
@@ -135,5 +117,5 @@ func (p *plan) reached(deadline time.Time) bool {
 
 // returning says that a cluster's failover ends with this decision.
 func (p *plan) returning(s *site) bool {
-	return p.failsBack && p.frozen == nil && s.wasFailed && s.Ready && s.cause == noCause
+	return p.failsBack && p.frozen == nil && s.wasFailed && s.Ready && s.cause == ""
 }

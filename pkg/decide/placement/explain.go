@@ -142,7 +142,7 @@ func (p *plan) explainFailover(s *site) string {
 // explainAbsence says why a matching cluster has no share.
 func (p *plan) explainAbsence(s *site) string {
 	switch {
-	case !s.open() || s.cause != noCause || p.weightless(s) || s.some((*cell).refuses):
+	case !s.open() || s.cause != "" || p.weightless(s) || s.some((*cell).refuses):
 		return p.whyNoMore(s)
 	case p.resting():
 		return "there are no replicas to place"

@@ -23,7 +23,7 @@ func (p *plan) homes() map[string]bool {
 	}
 	homes := map[string]bool{}
 	for _, s := range p.sites {
-		if !awaited[s.Name] || s.cause != noCause || !s.open() || p.weightless(s) || s.some((*cell).refuses) {
+		if !awaited[s.Name] || s.cause != "" || !s.open() || p.weightless(s) || s.some((*cell).refuses) {
 			continue
 		}
 		if s.was.Active || p.gradeRoom(s) == enoughRoom {
@@ -38,7 +38,7 @@ func (p *plan) homes() map[string]bool {
 // appointStandIns notes on each newly chosen cluster which failed cluster it replaces. If b stands in for a and is then
 // replaced by c, c stands in for a.
 func (p *plan) appointStandIns() {
-	if !p.failsBack || !slices.ContainsFunc(p.sites, func(s *site) bool { return s.cause == causeFailed || s.was.StandsInFor != "" }) {
+	if !p.failsBack || !slices.ContainsFunc(p.sites, func(s *site) bool { return s.failed || s.was.StandsInFor != "" }) {
 		return
 	}
 	away := map[string]bool{}
@@ -58,7 +58,7 @@ func (p *plan) appointStandIns() {
 			continue
 		}
 		home := s.was.StandsInFor
-		if s.cause == causeFailed {
+		if s.failed {
 			home = cmp.Or(home, s.Name)
 		}
 		if away[home] && len(newcomers) > 0 {
@@ -68,7 +68,7 @@ func (p *plan) appointStandIns() {
 		}
 	}
 	for _, s := range p.sites {
-		s.wasFailed = s.wasFailed || s.cause == causeFailed && !away[s.Name]
+		s.wasFailed = s.wasFailed || s.failed && !away[s.Name]
 	}
 }
 
@@ -124,7 +124,7 @@ func (d *division) rememberLoans() {
 		// forgotten once every replica has a node elsewhere, and a remaining loan would then bring them back, again and
 		// again.
 		forfeits := c.grows && c.refuses()
-		if s.cause == causeFailed || c.was.Lent > 0 && s.cause == noCause && !forfeits {
+		if s.failed || c.was.Lent > 0 && s.cause == "" && !forfeits {
 			c.Lent = min(max(c.was.Lent+c.was.Target-c.Target, 0), borrowed)
 			lending = lending || c.Lent > 0
 			d.waiting = d.waiting || c.Lent > 0 && c.grows

@@ -76,17 +76,11 @@ func isDrain(t taint) bool {
 // whyLeave completes "the cluster ..." for one that is to lose replicas.
 func (p *plan) whyLeave(s *site) string {
 	switch {
-	case s.cause == causeUnmatched:
-		return "does not match the placement"
-	case s.cause == causeNamespace:
-		return "does not admit this namespace"
-	case s.cause == causeTaint:
-		return s.taint.phrase()
-	case s.cause == causeFailed && s.Ready:
-		return "failed, and has been Ready for less than a minute"
-	case s.cause == causeFailed || s.stranded && !s.Ready:
+	case s.cause != "":
+		return s.cause
+	case s.stranded && !s.Ready:
 		// The note must be the same after a restart of the hub, which counts a stranded, silent cluster as failed.
-		return "is not Ready"
+		return notReady
 	case p.weightless(s):
 		return "has weight 0"
 	case s.some((*cell).refuses):
@@ -101,20 +95,8 @@ func (p *plan) whyLeave(s *site) string {
 // whyNoMore completes "the cluster ..." for one that takes no more replicas, for a reason other than room.
 func (p *plan) whyNoMore(s *site) string {
 	switch {
-	case s.cause != noCause:
-		return p.whyLeave(s)
-	case s.bar == barSilent:
-		return "is not Ready"
-	case s.bar == barCordoned:
-		return "is cordoned"
-	case s.bar == barTainted:
-		return s.taint.phrase()
-	case s.bar == barNamespace:
-		return "does not admit this namespace"
-	case s.bar == barUnreadable:
-		return "has an invalid namespaceSelector"
-	case s.bar == barUnknownMode:
-		return "waits for a valid placement"
+	case s.cause != "" || !s.open():
+		return cmp.Or(s.cause, s.bar)
 	case p.weightless(s) || s.some((*cell).refuses):
 		return p.whyLeave(s)
 	case s.chosen:

@@ -88,7 +88,7 @@ func (d *division) fairLimit(s *site) int32 {
 	switch c := s.cell(d.unit); {
 	case c.grows:
 		return room.Plenty
-	case s.cause == causeFailed && !d.failsBack && d.count == 0:
+	case s.failed && !d.failsBack && d.count == 0:
 		// The failed cluster keeps its fair share, so the replicas that it loses count as overflow elsewhere and never come
 		// back.
 		return room.Plenty

@@ -57,5 +57,5 @@ func (p *plan) failedOver(s *site) bool {
 		return s.was.FailedOver
 	}
 	lost := func(c *cell) bool { return c.Target < c.was.Target }
-	return s.cause == causeFailed && (s.wasFailed || !s.stranded || s.some(lost))
+	return s.failed && (s.wasFailed || !s.stranded || s.some(lost))
 }

@@ -19,9 +19,10 @@ type site struct {
 	rank   rank
 
 	matches bool
-	bar     bar   // why it takes no new replicas
-	cause   cause // why its share has to go
-	taint   *taint
+	// bar says why it takes no new replicas, and cause why its share has to go. Each completes "the cluster ...", or is empty.
+	bar, cause string
+	failed     bool // the cause is a failover
+	taint      *taint
 
 	// wasFailed says that an earlier decision failed the cluster over, or that it has a stand-in.
 	wasFailed bool
@@ -135,7 +136,7 @@ func hash(seed uint64, text string) uint64 {
 
 func (s *site) cell(u *unit) *cell { return &s.cells[u.index] }
 
-func (s *site) open() bool { return s.bar == notBarred }
+func (s *site) open() bool { return s.bar == "" }
 
 func (s *site) some(test func(*cell) bool) bool {
 	for i := range s.cells {
