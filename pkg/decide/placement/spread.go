@@ -29,7 +29,7 @@ const (
 // and then rank break ties.
 type picker struct {
 	keys   []string
-	uses   map[label]*int
+	uses   map[label]int
 	picked int
 }
 
@@ -37,7 +37,6 @@ type label struct{ key, value string }
 
 // bucket holds the candidates that have the same values for all keys.
 type bucket struct {
-	uses    []*int // by key; nil where the label is missing
 	queue   []candidate
 	cramped []candidate // those with less than enoughRoom; they follow the queue
 }
@@ -50,7 +49,7 @@ type candidate struct {
 }
 
 func newPicker(keys []string) *picker {
-	return &picker{keys: keys, uses: map[label]*int{}}
+	return &picker{keys: keys, uses: map[label]int{}}
 }
 
 // pick chooses from sites, which are sorted best first, until total clusters are chosen. Grading is costly, so a site is
@@ -63,14 +62,15 @@ func (k *picker) pick(sites []*site, total int, grade func(*site) roomGrade) {
 	for k.picked < total {
 		var best *bucket
 		for _, b := range buckets {
-			if b.advance(grade) && (best == nil || b.compare(best) < 0) {
+			if b.advance(grade) && (best == nil || k.compare(b.queue[0], best.queue[0]) < 0) {
 				best = b
 			}
 		}
 		if best == nil {
 			return
 		}
-		k.take(best)
+		k.take(best.queue[0].site)
+		best.queue = best.queue[1:]
 	}
 }
 
@@ -80,10 +80,8 @@ func (k *picker) keep(sites []*site, total int, grade func(*site) roomGrade) {
 		k.pick(sites, total, grade)
 		return
 	}
-	for _, b := range k.sort(sites) {
-		for len(b.queue) > 0 {
-			k.take(b)
-		}
+	for _, s := range sites {
+		k.take(s)
 	}
 }
 
@@ -102,7 +100,7 @@ func (k *picker) sort(sites []*site) []*bucket {
 		id := strings.Join(values, ",")
 		b := byValues[id]
 		if b == nil {
-			b = &bucket{uses: k.counters(s)}
+			b = &bucket{}
 			byValues[id], buckets = b, append(buckets, b)
 		}
 		b.queue = append(b.queue, candidate{site: s, position: position})
@@ -110,26 +108,12 @@ func (k *picker) sort(sites []*site) []*bucket {
 	return buckets
 }
 
-func (k *picker) counters(s *site) []*int {
-	counters := make([]*int, len(k.keys))
-	for i, key := range k.keys {
-		if value, ok := s.Labels[key]; ok {
-			if k.uses[label{key, value}] == nil {
-				k.uses[label{key, value}] = new(int)
-			}
-			counters[i] = k.uses[label{key, value}]
-		}
-	}
-	return counters
-}
-
-func (k *picker) take(b *bucket) {
-	b.queue[0].chosen = true
-	b.queue = b.queue[1:]
+func (k *picker) take(s *site) {
+	s.chosen = true
 	k.picked++
-	for _, uses := range b.uses {
-		if uses != nil {
-			*uses++
+	for _, key := range k.keys {
+		if value, ok := s.Labels[key]; ok {
+			k.uses[label{key, value}]++
 		}
 	}
 }
@@ -153,21 +137,20 @@ func (b *bucket) advance(grade func(*site) roomGrade) bool {
 	return len(b.queue) > 0
 }
 
-func (b *bucket) compare(other *bucket) int {
-	for i := range b.uses {
-		if diff := cmp.Compare(b.used(i), other.used(i)); diff != 0 {
+func (k *picker) compare(a, b candidate) int {
+	for _, key := range k.keys {
+		if diff := cmp.Compare(k.used(a, key), k.used(b, key)); diff != 0 {
 			return diff
 		}
 	}
-	mine, theirs := b.queue[0], other.queue[0]
-	return cmp.Or(cmp.Compare(mine.grade, theirs.grade), cmp.Compare(mine.position, theirs.position))
+	return cmp.Or(cmp.Compare(a.grade, b.grade), cmp.Compare(a.position, b.position))
 }
 
-// used returns how often the bucket's value of a key has been chosen. A cluster without the label comes last, since nothing
+// used returns how often the candidate's value of a key has been chosen. A cluster without the label comes last, since nothing
 // shows that it adds to the spread.
-func (b *bucket) used(key int) int {
-	if b.uses[key] == nil {
-		return math.MaxInt
+func (k *picker) used(c candidate, key string) int {
+	if value, ok := c.Labels[key]; ok {
+		return k.uses[label{key, value}]
 	}
-	return *b.uses[key]
+	return math.MaxInt
 }
