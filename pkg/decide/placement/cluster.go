@@ -51,6 +51,7 @@ func NewCluster(spoke *v1alpha1.SpokeCluster) *Cluster {
 		cordoned: spoke.Spec.Unschedulable,
 		measured: spoke.Status.Capacity != nil,
 		nodes:    room.NewNodes(spoke.Status.Capacity),
+		orphans:  map[string]v1alpha1.HeldOrder{},
 
 		autoscaler: autoscalerOf(spoke),
 	}
@@ -61,9 +62,6 @@ func NewCluster(spoke *v1alpha1.SpokeCluster) *Cluster {
 		c.Ready, c.since = ready.Status == metav1.ConditionTrue, ready.LastTransitionTime.Time
 	}
 	for _, orphan := range spoke.Status.Orphans {
-		if c.orphans == nil {
-			c.orphans = map[string]v1alpha1.HeldOrder{}
-		}
 		c.orphans[orphan.Resource().String()] = *orphan.HeldOrder.DeepCopy()
 	}
 	for _, t := range spoke.Spec.Taints {

@@ -55,12 +55,8 @@ func (p *plan) explainShare(s *site, share assignment.Share) string {
 	if share.StandsInFor != "" {
 		parts = append(parts, "stands in for "+share.StandsInFor)
 	}
-	if share.Note != "" {
-		parts = append(parts, share.Note)
-	} else if wait := p.explainWait(s); wait != "" {
-		parts = append(parts, wait)
-	} else if limit := p.explainLimit(s); limit != "" {
-		parts = append(parts, limit)
+	if remark := cmp.Or(share.Note, p.explainWait(s), p.explainLimit(s)); remark != "" {
+		parts = append(parts, remark)
 	}
 	if share.Note == "" && s.staysWithData && p.hasDestination() {
 		parts = append(parts, "does not move by itself, because of "+s.data)

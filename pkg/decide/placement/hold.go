@@ -140,9 +140,11 @@ func (p *plan) lacksHealthyCopy(u *unit) bool {
 // copies are only partly ready: of two old copies with 3 of 6 replicas ready, both stay.
 func (p *plan) holdCountedCopies() {
 	vacant, unproven := p.wanted, 0
+	ready := make([]int64, len(p.units))
 	for _, s := range p.sites {
 		if s.chosen {
 			vacant--
+			p.addReady(ready, s)
 			if !s.knownHealthy() || !p.complete(s) {
 				unproven++
 			}
@@ -153,10 +155,6 @@ func (p *plan) holdCountedCopies() {
 	slices.SortStableFunc(old, func(a, b *site) int {
 		return cmp.Or(firstIf(a.Ready, b.Ready), cmp.Compare(p.readyOn(b), p.readyOn(a)))
 	})
-	ready := make([]int64, len(p.units))
-	for _, s := range filter(p.sites, func(s *site) bool { return s.chosen }) {
-		p.addReady(ready, s)
-	}
 	for i, s := range old {
 		needed := p.addReady(ready, s) && vacant+unproven > 0
 		s.stranded, s.keepsCopy = i < vacant, i < vacant+unproven || needed

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
 
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/pkg/decide/placement/internal/room"
@@ -42,12 +43,10 @@ type weighted struct {
 // newPolicy parses a placement. Even with an error, the policy is complete enough to keep scaling what already runs.
 func newPolicy(request *Request) (policy, error) {
 	spec := request.Placement
-	var failover v1alpha1.Failover
-	if spec.Failover != nil {
-		failover = *spec.Failover
-	}
+	failover := ptr.Deref(spec.Failover, v1alpha1.Failover{})
 	p := policy{
 		mode:        modeOf(request),
+		count:       int(ptr.Deref(spec.Count, 0)),
 		spreadBy:    spec.SpreadBy,
 		tolerations: spec.Tolerations,
 		after:       defaultFailoverAfter,
@@ -57,9 +56,6 @@ func newPolicy(request *Request) (policy, error) {
 	}
 	if failover.After != nil {
 		p.after = failover.After.Duration
-	}
-	if spec.Count != nil {
-		p.count = int(*spec.Count)
 	}
 	var errMatch, errPrefer, errWeights error
 	p.match, errMatch = NewMatcher(spec.Match)

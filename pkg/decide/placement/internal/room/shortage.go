@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+
+	"nave.dev/nave/pkg/usage"
 )
 
 // Shortage says why one more of the pod does not fit. It gives numbers, and names any selector or taint that keeps the pod
@@ -97,8 +99,7 @@ func format(name corev1.ResourceName, amount int64) string {
 	switch {
 	case name == corev1.ResourceCPU:
 		return strconv.FormatFloat(value/1000, 'f', -1, 64)
-	case name == corev1.ResourceMemory, name == corev1.ResourceEphemeralStorage,
-		strings.HasPrefix(string(name), corev1.ResourceHugePagesPrefix):
+	case usage.InBytes(name):
 		for _, larger := range []string{"Ki", "Mi", "Gi", "Ti"} {
 			if value >= 1024 {
 				value, suffix = value/1024, larger
