@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -126,12 +125,9 @@ func list(sites []*site, describe func(*site) string) string {
 		first = slices.Insert(first, at, s)
 		first = first[:min(len(first), maxNamed)]
 	}
-	parts := make([]string, len(first))
+	parts := make([]string, len(sites))
 	for i, s := range first {
 		parts[i] = describe(s)
 	}
-	if more := len(sites) - len(first); more > 0 {
-		return fmt.Sprintf("%s and %d more", strings.Join(parts, ", "), more)
-	}
-	return strings.Join(parts, ", ")
+	return text.List(parts, maxNamed)
 }
