@@ -5,6 +5,7 @@ package kube
 import (
 	"context"
 	"fmt"
+	"net/http"
 
 	corev1 "k8s.io/api/core/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
@@ -46,4 +47,23 @@ func ClusterID(ctx context.Context, cluster client.Reader) (string, error) {
 		return "", fmt.Errorf("identify the cluster: %w", err)
 	}
 	return string(namespace.UID), nil
+}
+
+// Intercept passes each request of config's clients to handle, which may send it on with next.
+func Intercept(config *rest.Config, handle func(request *http.Request, next http.RoundTripper) (*http.Response, error)) {
+	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return &interceptor{handle: handle, next: next} })
+}
+
+type interceptor struct {
+	handle func(*http.Request, http.RoundTripper) (*http.Response, error)
+	next   http.RoundTripper
+}
+
+func (t *interceptor) RoundTrip(request *http.Request) (*http.Response, error) {
+	return t.handle(request, t.next)
+}
+
+// WrappedRoundTripper lets client-go find the TLS settings and idle connections underneath.
+func (t *interceptor) WrappedRoundTripper() http.RoundTripper {
+	return t.next
 }

@@ -14,24 +14,21 @@ import (
 // rest.Config.Timeout, it cuts no watch short, and does not count the time that a login plugin takes.
 func WithPatience(config *rest.Config, limit time.Duration) *rest.Config {
 	config = rest.CopyConfig(config)
-	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return &impatient{next: next, limit: limit} })
+	Intercept(config, func(request *http.Request, next http.RoundTripper) (*http.Response, error) {
+		return sendWithin(limit, request, next)
+	})
 	return config
 }
 
-type impatient struct {
-	next  http.RoundTripper
-	limit time.Duration
-}
-
-func (t *impatient) RoundTrip(request *http.Request) (*http.Response, error) {
+func sendWithin(limit time.Duration, request *http.Request, next http.RoundTripper) (*http.Response, error) {
 	ctx, cancel := context.WithCancel(request.Context())
-	timer := time.AfterFunc(t.limit, cancel)
-	response, err := t.next.RoundTrip(request.WithContext(ctx))
+	timer := time.AfterFunc(limit, cancel)
+	response, err := next.RoundTrip(request.WithContext(ctx))
 	expired := !timer.Stop()
 	if err != nil {
 		cancel()
 		if expired {
-			return nil, fmt.Errorf("no answer within %s", t.limit)
+			return nil, fmt.Errorf("no answer within %s", limit)
 		}
 		return nil, err
 	}
@@ -40,11 +37,6 @@ func (t *impatient) RoundTrip(request *http.Request) (*http.Response, error) {
 		response.Body = &cancelOnClose{ReadCloser: response.Body, cancel: cancel}
 	}
 	return response, nil
-}
-
-// WrappedRoundTripper lets client-go find the TLS settings and idle connections underneath.
-func (t *impatient) WrappedRoundTripper() http.RoundTripper {
-	return t.next
 }
 
 type cancelOnClose struct {

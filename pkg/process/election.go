@@ -87,7 +87,7 @@ func (c *candidate) campaign(ctx context.Context, serve term) error {
 	fenceOpen, depose := context.WithCancel(ctx)
 	defer depose()
 	guard, cluster := &fence{Interface: c.lock, depose: depose}, rest.CopyConfig(c.cluster)
-	cluster.Wrap(guard.wrap)
+	kube.Intercept(cluster, guard.roundTrip)
 	elected := make(chan context.Context, 1)
 	elector, err := leaderelection.NewLeaderElector(leaderelection.LeaderElectionConfig{
 		Name:          c.lock.LeaseMeta.Name,

@@ -67,26 +67,12 @@ func (f *fence) open() bool {
 // betweenTerms marks the context of Program.Deposed, whose requests pass the closed fence of the last term's clients.
 type betweenTerms struct{}
 
-func (f *fence) wrap(next http.RoundTripper) http.RoundTripper {
-	return fenced{fence: f, next: next}
-}
-
-type fenced struct {
-	fence *fence
-	next  http.RoundTripper
-}
-
-func (t fenced) RoundTrip(request *http.Request) (*http.Response, error) {
-	if request.Context().Value(betweenTerms{}) != nil || t.fence.open() {
-		return t.next.RoundTrip(request)
+func (f *fence) roundTrip(request *http.Request, next http.RoundTripper) (*http.Response, error) {
+	if request.Context().Value(betweenTerms{}) != nil || f.open() {
+		return next.RoundTrip(request)
 	}
 	if request.Body != nil {
 		_ = request.Body.Close()
 	}
 	return nil, errDeposed
-}
-
-// WrappedRoundTripper lets client-go find the TLS settings and idle connections underneath.
-func (t fenced) WrappedRoundTripper() http.RoundTripper {
-	return t.next
 }

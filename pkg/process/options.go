@@ -2,7 +2,6 @@ package process
 
 import (
 	"fmt"
-	"net/http"
 
 	"github.com/spf13/pflag"
 	"k8s.io/client-go/rest"
@@ -44,6 +43,6 @@ func (o *Options) config(program string) (*rest.Config, error) {
 	if err != nil {
 		return nil, fmt.Errorf("read the kubeconfig: %w", err)
 	}
-	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return stoppableInformers{next: next} })
+	kube.Intercept(config, stoppableInformers)
 	return kube.Tune(config, program), nil
 }

@@ -11,19 +11,10 @@ import (
 //
 // When the connection for a streamed list is refused, client-go sleeps for up to a minute without regard to its
 // context. After any other error it tries a plain list, whose backoff does end with the context.
-type stoppableInformers struct {
-	next http.RoundTripper
-}
-
-func (t stoppableInformers) RoundTrip(request *http.Request) (*http.Response, error) {
-	response, err := t.next.RoundTrip(request)
+func stoppableInformers(request *http.Request, next http.RoundTripper) (*http.Response, error) {
+	response, err := next.RoundTrip(request)
 	if utilnet.IsConnectionRefused(err) && request.URL.Query().Has("sendInitialEvents") {
 		return nil, errors.New(err.Error())
 	}
 	return response, err
-}
-
-// WrappedRoundTripper lets client-go find the TLS settings and idle connections underneath.
-func (t stoppableInformers) WrappedRoundTripper() http.RoundTripper {
-	return t.next
 }
