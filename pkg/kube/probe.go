@@ -16,11 +16,8 @@ import (
 
 const probePatience = 8 * time.Second
 
-// Served lists those of nave's resources, such as "assignments", that a server knows.
-type Served []string
-
-// Probe asks a server what it has of nave. It fails within seconds if the server cannot be used.
-func Probe(ctx context.Context, config *rest.Config) (Served, error) {
+// Probe lists those of nave's resources, such as "assignments", that a server knows. It fails within seconds if the server cannot be used.
+func Probe(ctx context.Context, config *rest.Config) (served []string, err error) {
 	server, err := discovery.NewDiscoveryClientForConfig(WithPatience(config, probePatience))
 	if err != nil {
 		return nil, fmt.Errorf("the kubeconfig for %s is unusable: %w", config.Host, err)
@@ -37,7 +34,6 @@ func Probe(ctx context.Context, config *rest.Config) (Served, error) {
 	case err != nil:
 		return nil, fmt.Errorf("%s does not answer as a working Kubernetes API server: %w", config.Host, err)
 	}
-	var served Served
 	for _, resource := range list.APIResources {
 		served = append(served, resource.Name)
 	}
