@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"sigs.k8s.io/yaml"
 )
 
@@ -34,38 +35,26 @@ type entry struct {
 	NoStatus bool `json:"noStatus"`
 	// Health is tried first to last, and the first rule that applies gives the verdict.
 	Health []rule `json:"health"`
-	// Notes is tried the same way. The first note that applies is shown even if the object is healthy.
-	Notes []note `json:"notes"`
+	// Notes is tried the same way, but its rules have only When and Says. A note is shown even if the object is healthy.
+	Notes []rule `json:"notes"`
 }
 
 // groups panics on a bad file, since the files are part of the program and its tests read each one.
 var groups = sync.OnceValue(func() map[string]group {
-	all, err := readGroups()
-	if err != nil {
-		panic(err)
-	}
-	return all
-})
-
-func readGroups() (map[string]group, error) {
 	listed, err := files.ReadDir("groups")
-	if err != nil {
-		return nil, err
-	}
+	utilruntime.Must(err)
 	all := map[string]group{}
 	for _, file := range listed {
-		var read group
 		data, err := files.ReadFile(path.Join("groups", file.Name()))
-		if err == nil {
-			err = yaml.UnmarshalStrict(data, &read)
-		}
-		if err != nil {
-			return nil, fmt.Errorf("read the catalog's %s: %w", file.Name(), err)
+		utilruntime.Must(err)
+		var read group
+		if err := yaml.UnmarshalStrict(data, &read); err != nil {
+			panic(fmt.Errorf("read the catalog's %s: %w", file.Name(), err))
 		}
 		all[strings.TrimSuffix(file.Name(), ".yaml")] = read
 	}
-	return all, nil
-}
+	return all
+})
 
 // locate returns the names of the file and of the entry that cover a kind.
 func locate(kind schema.GroupKind) (groupName, kindName string, found bool) {

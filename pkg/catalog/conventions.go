@@ -71,22 +71,21 @@ func byConvention(object *unstructured.Unstructured) Verdict {
 	return Verdict{Health: v1alpha1.HealthUnchecked, Message: "applied; its status says nothing that nave can read"}
 }
 
-// latestConditions has the last condition of each type, since some operators keep a history.
-func latestConditions(object *unstructured.Unstructured) map[string]healthrule.Condition {
-	latest := map[string]healthrule.Condition{}
-	for _, condition := range healthrule.Conditions(object) {
+// latestConditions returns the last condition of each type, since some operators keep a history.
+func latestConditions(object *unstructured.Unstructured) []healthrule.Condition {
+	conditions, latest := healthrule.Conditions(object), map[string]healthrule.Condition{}
+	for _, condition := range conditions {
 		latest[condition.Type] = condition
 	}
-	return latest
+	return slices.DeleteFunc(conditions, func(c healthrule.Condition) bool { return c != latest[c.Type] })
 }
 
 func conditionSigns(object *unstructured.Unstructured) (signs []Verdict) {
 	latest := latestConditions(object)
-	works := slices.ContainsFunc(readiness, func(name string) bool { return latest[name].Status == string(metav1.ConditionTrue) })
-	for _, condition := range healthrule.Conditions(object) {
-		if condition != latest[condition.Type] {
-			continue
-		}
+	works := slices.ContainsFunc(latest, func(c healthrule.Condition) bool {
+		return slices.Contains(readiness, c.Type) && c.Status == string(metav1.ConditionTrue)
+	})
+	for _, condition := range latest {
 		sign := signOf(condition, works)
 		switch {
 		case sign.Health == "":
@@ -142,8 +141,9 @@ func meaningOf(word string) v1alpha1.Health {
 // partialSigns finds problems with parts of the object. One part cannot show that the whole works, or has failed for good.
 func partialSigns(object *unstructured.Unstructured) (signs []Verdict) {
 	latest := latestConditions(object)
-	for _, name := range slices.Sorted(maps.Keys(latest)) {
-		condition := latest[name]
+	slices.SortFunc(latest, func(a, b healthrule.Condition) int { return cmp.Compare(a.Type, b.Type) })
+	for _, condition := range latest {
+		name := condition.Type
 		deniesFault := slices.Contains(faults, name) || partialFault.MatchString(name) || strings.HasPrefix(condition.Reason, "No")
 		if condition.Status == string(metav1.ConditionFalse) && !deniesFault && (partialReadiness.MatchString(name) || failure.MatchString(condition.Reason)) {
 			signs = append(signs, notMet(condition))

@@ -110,7 +110,7 @@ func TestEachKindHasAHealthyAndAnUnhealthyCaseAndEachRuleDecidesOne(t *testing.T
 				if _, i := firstVerdict(file.Kinds[kind].Health, object); i >= 0 {
 					decided[fmt.Sprint(file.Kinds[kind].Health[i])] = true
 				}
-				if _, i := firstNote(file.Kinds[kind].Notes, object); i >= 0 {
+				if _, i := firstVerdict(file.Kinds[kind].Notes, object); i >= 0 {
 					decided[fmt.Sprint(file.Kinds[kind].Notes[i])] = true
 				}
 			}
@@ -124,6 +124,9 @@ func TestEachKindHasAHealthyAndAnUnhealthyCaseAndEachRuleDecidesOne(t *testing.T
 					}
 				}
 				for i, n := range known.Notes {
+					if len(n.Conditions) > 0 || string(n.Is)+n.Detail != "" {
+						t.Errorf("%s, note %d may have only when and says", kind, i)
+					}
 					if !decided[fmt.Sprint(n)] {
 						t.Errorf("%s, note %d applies to no case", kind, i)
 					}

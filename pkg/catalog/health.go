@@ -39,7 +39,8 @@ func (v Verdict) fault() bool {
 func Judge(object *unstructured.Unstructured, canHoldStatus func() bool) Verdict {
 	known := lookUp(object.GroupVersionKind().GroupKind())
 	verdict := judge(known, object, canHoldStatus)
-	verdict.Note, _ = firstNote(known.Notes, object)
+	note, _ := firstVerdict(known.Notes, object)
+	verdict.Note = note.Message
 	return withPause(verdict, pauseOf(object))
 }
 

@@ -9,30 +9,10 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"nave.dev/nave/api/v1alpha1"
-	"nave.dev/nave/pkg/healthrule"
 )
 
 // pauseWord matches a spec's field, a condition's type or reason, or a phase, that means a pause.
 var pauseWord = regexp.MustCompile(`(?i)^(reconcile|reconciliation)?(paused?|suspend(ed)?)$`)
-
-// note is a remark about an object that does not affect its health.
-type note struct {
-	// When is a CEL test, as in a rule.
-	When string `json:"when"`
-	Says string `json:"says"`
-}
-
-// firstNote returns what the first note that applies says, and that note's index, or -1.
-func firstNote(notes []note, object *unstructured.Unstructured) (string, int) {
-	for i, n := range notes {
-		// The package's tests compile every expression.
-		when, _ := healthrule.Compile(n.When)
-		if holds, _ := when.Holds(object); holds {
-			return n.Says, i
-		}
-	}
-	return "", -1
-}
 
 // pauseOf returns "is paused" or "is suspended" if an object shows that in one of the common ways, and otherwise "".
 func pauseOf(object *unstructured.Unstructured) string {
@@ -42,9 +22,8 @@ func pauseOf(object *unstructured.Unstructured) string {
 			signs = append(signs, field)
 		}
 	}
-	latest := latestConditions(object)
-	for _, condition := range healthrule.Conditions(object) {
-		if condition == latest[condition.Type] && condition.Status == string(metav1.ConditionTrue) && !condition.Outdated(object.GetGeneration()) {
+	for _, condition := range latestConditions(object) {
+		if condition.Status == string(metav1.ConditionTrue) && !condition.Outdated(object.GetGeneration()) {
 			signs = append(signs, condition.Type)
 		}
 	}
