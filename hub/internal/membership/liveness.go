@@ -1,17 +1,18 @@
 package membership
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/pkg/pace"
 )
 
 // Liveness times the silence of clusters, on the hub's own clock and within one term as leader.
@@ -20,16 +21,14 @@ type Liveness struct {
 	unknownAfter time.Duration
 	termStart    time.Time
 
-	silence atomic.Pointer[silence]
-	changed chan struct{}
+	// recount asks run to count the silent clusters again.
+	recount pace.Signal
 
-	mu        sync.Mutex
-	histories map[string]history
-	listeners []func()
-}
-
-type silence struct {
+	mu           sync.Mutex
+	histories    map[string]history
+	listeners    []func()
 	mostlySilent bool
+	// watchedSince is zero until the first count.
 	watchedSince time.Time
 }
 
@@ -38,7 +37,7 @@ func newLiveness(clock clock.Clock, unknownAfter time.Duration) *Liveness {
 		clock:        clock,
 		unknownAfter: unknownAfter,
 		termStart:    clock.Now(),
-		changed:      make(chan struct{}, 1),
+		recount:      pace.NewSignal(),
 		histories:    map[string]history{},
 	}
 }
@@ -50,11 +49,10 @@ func newLiveness(clock clock.Clock, unknownAfter time.Duration) *Liveness {
 // mostlySilent is true before the first of them is Unknown. watchedSince is when this term started or, if later, when
 // mostlySilent last became false.
 func (l *Liveness) Silence() (mostlySilent bool, watchedSince time.Time) {
-	if s := l.silence.Load(); s != nil {
-		return s.mostlySilent, s.watchedSince
-	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
 	// Until the first count, nothing has been watched for any time at all.
-	return false, l.clock.Now()
+	return l.mostlySilent, cmp.Or(l.watchedSince, l.clock.Now())
 }
 
 // OnChange calls listener, which must not block, each time that mostlySilent flips.
@@ -84,7 +82,7 @@ func (l *Liveness) observe(cluster string, b heartbeat) (news bool) {
 
 	news = !now.Before(before.seen.Add(l.unknownAfter/2)) || b.clusterID != before.clusterID || b.fault != before.fault
 	if news {
-		l.recount()
+		l.recount.Send()
 	}
 	return news
 }
@@ -105,14 +103,6 @@ func (l *Liveness) hear(cluster *v1alpha1.SpokeCluster) lastHeard {
 	return hear(cluster, l.history(cluster.Name), l.termStart, l.unknownAfter)
 }
 
-// recount asks run to count the silent clusters again.
-func (l *Liveness) recount() {
-	select {
-	case l.changed <- struct{}{}:
-	default:
-	}
-}
-
 // run counts the silent clusters whenever there is news, and whenever another cluster is due to become silent.
 func (l *Liveness) run(ctx context.Context, members func(context.Context) ([]v1alpha1.SpokeCluster, error)) error {
 	for {
@@ -122,15 +112,12 @@ func (l *Liveness) run(ctx context.Context, members func(context.Context) ([]v1a
 		}
 		mostlySilent, validFor := l.count(clusters)
 		l.publish(ctx, mostlySilent)
-		timer := l.clock.NewTimer(validFor)
 		select {
 		case <-ctx.Done():
-			timer.Stop()
 			return nil
-		case <-l.changed:
-		case <-timer.C():
+		case <-l.recount:
+		case <-l.clock.After(validFor):
 		}
-		timer.Stop()
 	}
 }
 
@@ -159,7 +146,10 @@ func (l *Liveness) publish(ctx context.Context, mostlySilent bool) {
 	if was && !mostlySilent {
 		since = l.clock.Now()
 	}
-	l.silence.Store(&silence{mostlySilent: mostlySilent, watchedSince: since})
+	l.mu.Lock()
+	l.mostlySilent, l.watchedSince = mostlySilent, since
+	listeners := slices.Clone(l.listeners)
+	l.mu.Unlock()
 	if was == mostlySilent {
 		return
 	}
@@ -168,9 +158,6 @@ func (l *Liveness) publish(ctx context.Context, mostlySilent bool) {
 	} else {
 		log.FromContext(ctx).Info("Enough clusters are heard again for failover to resume")
 	}
-	l.mu.Lock()
-	listeners := slices.Clone(l.listeners)
-	l.mu.Unlock()
 	for _, listener := range listeners {
 		listener()
 	}

@@ -1,6 +1,7 @@
 package membership
 
 import (
+	"cmp"
 	"context"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
@@ -52,11 +53,7 @@ func lifeChanged(e event.UpdateEvent) bool {
 
 // ownerOf finds an object's cluster by its namespace or name, and not by its label, which anyone can copy.
 func ownerOf(_ context.Context, object client.Object) []reconcile.Request {
-	place := object.GetNamespace()
-	if place == "" {
-		place = object.GetName()
-	}
-	if cluster, isMailbox := names.ClusterOf(place); isMailbox {
+	if cluster, isMailbox := names.ClusterOf(cmp.Or(object.GetNamespace(), object.GetName())); isMailbox {
 		return []reconcile.Request{requestFor(cluster)}
 	}
 	return nil

@@ -47,7 +47,7 @@ func (r *readinessReconciler) clusterEvents() handler.TypedEventHandler[*v1alpha
 		if replaced {
 			r.liveness.forget(cluster.Name)
 		}
-		r.liveness.recount()
+		r.liveness.recount.Send()
 		q.Add(requestFor(cluster.Name))
 		// A cache that sends events cannot fail to list.
 		otherNames, _ := r.sameCluster(ctx, cluster)
