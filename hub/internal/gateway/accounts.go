@@ -20,6 +20,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/hub/internal/writeback"
 	"nave.dev/nave/pkg/assignment"
 	"nave.dev/nave/pkg/names"
 	"nave.dev/nave/pkg/pace"
@@ -58,7 +59,7 @@ func keepAccounts(mgr manager.Manager) error {
 		Watches(&v1alpha1.Assignment{}, handler.EnqueueRequestsFromMapFunc(func(_ context.Context, stored client.Object) []reconcile.Request {
 			return in(scopeKeys(stored)...)
 		}), noUpdates).
-		Watches(&unstructured.Unstructured{Object: appType()}, handler.EnqueueRequestsFromMapFunc(func(_ context.Context, app client.Object) []reconcile.Request {
+		Watches(writeback.Untyped(assignment.KindApp), handler.EnqueueRequestsFromMapFunc(func(_ context.Context, app client.Object) []reconcile.Request {
 			if untyped, is := app.(*unstructured.Unstructured); !is || len(generatedSecrets(untyped)) == 0 {
 				return nil
 			}
@@ -68,10 +69,6 @@ func keepAccounts(mgr manager.Manager) error {
 			return in(account.GetNamespace())
 		}), noUpdates).
 		Complete(accounts{hub: mgr.GetClient(), apps: mgr.GetCache()})
-}
-
-func appType() map[string]any {
-	return map[string]any{"apiVersion": v1alpha1.GroupVersion.String(), "kind": assignment.KindApp}
 }
 
 // Reconcile implements reconcile.Reconciler, for the namespace that the request names.
@@ -88,7 +85,7 @@ func (a accounts) needed(ctx context.Context, namespace string) (bool, error) {
 	if err != nil || len(work.Items) > 0 {
 		return true, err
 	}
-	apps := &unstructured.UnstructuredList{Object: appType()}
+	apps := &unstructured.UnstructuredList{Object: writeback.Untyped(assignment.KindApp).Object}
 	err = a.apps.List(ctx, apps, client.InNamespace(namespace), client.UnsafeDisableDeepCopy)
 	return slices.ContainsFunc(apps.Items, func(app unstructured.Unstructured) bool { return len(generatedSecrets(&app)) > 0 }), err
 }

@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/hub/internal/writeback"
 	"nave.dev/nave/pkg/assignment"
 	"nave.dev/nave/pkg/decide/kinds"
 	"nave.dev/nave/pkg/names"
@@ -128,8 +129,7 @@ func (c *call) subject(ctx context.Context) (*unstructured.Unstructured, error) 
 	if !hasPods(id) {
 		return nil, fmt.Errorf("there is no %s %s in this namespace", id.Kind, id.Name)
 	}
-	object := &unstructured.Unstructured{}
-	object.SetGroupVersionKind(v1alpha1.GroupVersion.WithKind(id.Kind))
+	object := writeback.Untyped(id.Kind)
 	return object, c.live.Get(ctx, client.ObjectKey{Namespace: id.Namespace, Name: id.Name}, object)
 }
 

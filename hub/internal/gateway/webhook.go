@@ -31,6 +31,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/hub/internal/writeback"
 	"nave.dev/nave/pkg/assignment"
 	"nave.dev/nave/pkg/decide"
 	"nave.dev/nave/pkg/decide/kinds"
@@ -128,8 +129,7 @@ func (h webhooks) deliver(ctx context.Context, r *http.Request) (reply, error) {
 }
 
 func (h webhooks) find(ctx context.Context, key client.ObjectKey) (*v1alpha1.Workflow, error) {
-	object := &unstructured.Unstructured{}
-	object.SetGroupVersionKind(v1alpha1.GroupVersion.WithKind(assignment.KindWorkflow))
+	object := writeback.Untyped(assignment.KindWorkflow)
 	if err := h.cache.Get(ctx, key, object, client.UnsafeDisableDeepCopy); apierrors.IsNotFound(err) {
 		return nil, errUnsigned
 	} else if err != nil {

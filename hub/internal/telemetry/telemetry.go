@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 
 	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/hub/internal/writeback"
 	"nave.dev/nave/pkg/assignment"
 	"nave.dev/nave/pkg/decide/kinds"
 	"nave.dev/nave/pkg/kube"
@@ -26,9 +27,7 @@ func Setup(mgr manager.Manager) error {
 		counters := newCounters(clock.RealClock{})
 		handlers := map[client.Object]toolscache.ResourceEventHandler{&v1alpha1.Assignment{}: kube.OnChange(counters.assignmentChanged)}
 		for _, kind := range kindNames() {
-			object := &unstructured.Unstructured{}
-			object.SetGroupVersionKind(v1alpha1.GroupVersion.WithKind(kind))
-			handlers[object] = kube.OnChange(counters.resourceChanged)
+			handlers[writeback.Untyped(kind)] = kube.OnChange(counters.resourceChanged)
 		}
 		for object, handler := range handlers {
 			informer, err := mgr.GetCache().GetInformer(ctx, object, cache.BlockUntilSynced(false))
