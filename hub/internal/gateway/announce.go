@@ -66,7 +66,7 @@ func (n *announcer) publish(ctx context.Context) error {
 		return nil
 	}
 	if n.certificates != nil {
-		if n.gateway.Authority, err = n.certificates.refresh(ctx, time.Now()); err != nil {
+		if n.gateway.Authority, err = n.certificates.refresh(ctx, n.reader, n.writer, time.Now()); err != nil {
 			return err
 		}
 	}

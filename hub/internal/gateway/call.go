@@ -8,7 +8,6 @@ import (
 	"net/http"
 	"slices"
 	"sync"
-	"sync/atomic"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -34,7 +33,7 @@ type call struct {
 	uid string
 
 	// input is the agent's connection, to which the caller's frames go. It is set before piped is closed.
-	input atomic.Pointer[tunnel.Conn]
+	input *tunnel.Conn
 	piped chan struct{}
 }
 
@@ -107,7 +106,7 @@ func (c *call) sendToAgent(ctx context.Context, frame tunnel.Frame) {
 	select {
 	case <-c.piped:
 		// If the stream is broken, reading the agent's answer fails too, and reports the error.
-		_ = c.input.Load().Send(frame)
+		_ = c.input.Send(frame)
 	case <-ctx.Done():
 	}
 }

@@ -39,8 +39,6 @@ const (
 
 // certificates gives the gateway's listener its certificate.
 type certificates struct {
-	writer client.Writer
-	reader client.Reader
 	// published is the host of the gateway's URL, if it has one.
 	published string
 	served    atomic.Pointer[tls.Certificate]
@@ -60,9 +58,9 @@ func (c *certificates) secure(listener net.Listener) net.Listener {
 }
 
 // refresh issues a new serving certificate, and returns its authority as PEM.
-func (c *certificates) refresh(ctx context.Context, now time.Time) (string, error) {
+func (c *certificates) refresh(ctx context.Context, reader client.Reader, writer client.Writer, now time.Time) (string, error) {
 	secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: names.SystemNamespace, Name: authoritySecret}}
-	if err := c.reader.Get(ctx, client.ObjectKeyFromObject(secret), secret); client.IgnoreNotFound(err) != nil {
+	if err := reader.Get(ctx, client.ObjectKeyFromObject(secret), secret); client.IgnoreNotFound(err) != nil {
 		return "", fmt.Errorf("read the gateway's authority: %w", err)
 	}
 	authority, usable := parseAuthority(secret, now)
@@ -71,7 +69,7 @@ func (c *certificates) refresh(ctx context.Context, now time.Time) (string, erro
 		if secret, err = newAuthority(); err != nil {
 			return "", err
 		}
-		if err := kube.Apply(ctx, c.writer, secret, names.FieldManager); err != nil {
+		if err := kube.Apply(ctx, writer, secret, names.FieldManager); err != nil {
 			return "", err
 		}
 		authority, _ = parseAuthority(secret, now)

@@ -35,7 +35,7 @@ func (c *call) exec(ctx context.Context) (outcome tunnel.Outcome, err error) {
 func (c *call) forward(ctx context.Context) (outcome tunnel.Outcome, err error) {
 	cluster := c.request.Cluster
 	err = c.tunnels.call(ctx, cluster, c.request, func(agent *tunnel.Conn) error {
-		c.input.Store(agent)
+		c.input = agent
 		close(c.piped)
 		outcome, err = tunnel.Forward(agent, c.caller)
 		if err != nil {

@@ -102,7 +102,7 @@ func (n *announcer) listen(ctx context.Context, options Options) (net.Listener, 
 	if err != nil {
 		return nil, err
 	}
-	n.certificates = &certificates{writer: n.writer, reader: n.reader, published: published.Hostname()}
+	n.certificates = &certificates{published: published.Hostname()}
 	return n.certificates.secure(listener), nil
 }
 
