@@ -4,9 +4,10 @@ import (
 	"nave.dev/nave/api/v1alpha1"
 )
 
-// App is the payload of an App. The objects that no component lists are its manifests and followed configuration.
+// App is the payload of an App. The objects that no component lists are its manifests and copies of the
+// ConfigMaps and Secrets that its pods name.
 type App struct {
-	// Components are in an order in which each comes after what it depends on.
+	// Components are sorted so that each comes after what it depends on.
 	Components []Component `json:"components"`
 }
 
@@ -18,7 +19,7 @@ type Component struct {
 	Once bool `json:"once,omitempty"`
 	// Content is the hash of the component's objects.
 	Content string `json:"content"`
-	// Objects are in the order in which to apply them.
+	// Objects are applied from first to last.
 	Objects []Ref `json:"objects"`
 	// Expects lists ConfigMaps and Secrets that the pods need and the hub has never had.
 	Expects []Ref `json:"expects,omitempty"`

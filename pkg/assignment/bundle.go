@@ -44,7 +44,7 @@ type Mirror struct {
 	Status     json.RawMessage `json:"status"`
 }
 
-// WorstFirst orders verdicts so that a bounded list keeps those that matter most.
+// WorstFirst sorts objects by health, so that a bounded list keeps those that matter most.
 func WorstFirst(a, b v1alpha1.ObjectStatus) int {
 	order := []v1alpha1.Health{
 		v1alpha1.HealthHealthy, v1alpha1.HealthUnchecked, v1alpha1.HealthUnknown,

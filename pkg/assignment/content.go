@@ -31,13 +31,14 @@ const (
 // ErrTooNew marks content that only a later version of nave understands.
 var ErrTooNew = errors.New("written by a newer version of nave")
 
-// Content is content: a document that its kind defines, and objects.
+// Content is what a payload holds: a document that its kind defines, and objects.
 type Content struct {
 	Spec    json.RawMessage              `json:"spec,omitempty"`
 	Objects []*unstructured.Unstructured `json:"objects,omitempty"`
 }
 
-// Encoded is an encoded Content.
+// Encoded is Content as it is stored. What is small and public is inline in the payload. What is secret or large is in parts:
+// immutable Secrets that are named by their hash.
 type Encoded struct {
 	Payload v1alpha1.Payload
 	Parts   []Part
@@ -64,10 +65,10 @@ func Confidential(object *unstructured.Unstructured) bool {
 		object.GetAnnotations()[AnnotationConfidential] == "true"
 }
 
-// Encode encodes a parcel. The same parcel for the same holder always gives the same result.
-func Encode(holder PartOwner, parcel Content) (Encoded, error) {
-	public, rest := Content{Spec: parcel.Spec}, Content{}
-	for _, object := range parcel.Objects {
+// Encode always gives the same result for the same content and owner.
+func Encode(owner PartOwner, content Content) (Encoded, error) {
+	public, rest := Content{Spec: content.Spec}, Content{}
+	for _, object := range content.Objects {
 		if Confidential(object) {
 			rest.Objects = append(rest.Objects, object)
 		} else {
@@ -79,20 +80,20 @@ func Encode(holder PartOwner, parcel Content) (Encoded, error) {
 		return Encoded{}, fmt.Errorf("encode content: %w", err)
 	}
 	if len(inline) > maxInline {
-		return EncodeInParts(holder, parcel)
+		return EncodeInParts(owner, content)
 	}
-	sealed := Encoded{Payload: v1alpha1.Payload{Format: Format}}
+	encoded := Encoded{Payload: v1alpha1.Payload{Format: Format}}
 	if rest.Objects != nil {
-		sealed, err = EncodeInParts(holder, rest)
+		encoded, err = EncodeInParts(owner, rest)
 	}
-	sealed.Payload.Inline = string(inline)
-	return sealed, err
+	encoded.Payload.Inline = string(inline)
+	return encoded, err
 }
 
-// EncodeInParts encodes a parcel with nothing inline.
-func EncodeInParts(holder PartOwner, parcel Content) (Encoded, error) {
-	sealed := Encoded{Payload: v1alpha1.Payload{Format: Format}}
-	data, err := json.Marshal(parcel)
+// EncodeInParts encodes content with nothing inline.
+func EncodeInParts(owner PartOwner, content Content) (Encoded, error) {
+	encoded := Encoded{Payload: v1alpha1.Payload{Format: Format}}
+	data, err := json.Marshal(content)
 	if err != nil {
 		return Encoded{}, fmt.Errorf("encode content: %w", err)
 	}
@@ -100,14 +101,14 @@ func EncodeInParts(holder PartOwner, parcel Content) (Encoded, error) {
 		return Encoded{}, fmt.Errorf("the content takes %d MiB, over the limit of %d", len(data)>>20, maxParts*maxPart>>20)
 	}
 	for piece := range slices.Chunk(data, maxPart) {
-		part := Part{Name: holder.partName(piece), Data: piece}
-		sealed.Parts = append(sealed.Parts, part)
-		sealed.Payload.Parts = append(sealed.Payload.Parts, part.Name)
+		part := Part{Name: owner.partName(piece), Data: piece}
+		encoded.Parts = append(encoded.Parts, part)
+		encoded.Payload.Parts = append(encoded.Payload.Parts, part.Name)
 	}
-	return sealed, nil
+	return encoded, nil
 }
 
-// Open decodes a parcel. It refuses what it does not wholly understand with ErrTooNew.
+// Open decodes the content. It refuses what it does not wholly understand with ErrTooNew.
 func (s Encoded) Open() (Content, error) {
 	if s.Payload.Format > Format {
 		return Content{}, fmt.Errorf("format %d was %w", s.Payload.Format, ErrTooNew)
@@ -116,7 +117,7 @@ func (s Encoded) Open() (Content, error) {
 	for _, part := range s.Parts {
 		rest.Write(part.Data)
 	}
-	var parcel Content
+	var content Content
 	for _, document := range [][]byte{[]byte(s.Payload.Inline), rest.Bytes()} {
 		if len(document) == 0 {
 			continue
@@ -126,14 +127,14 @@ func (s Encoded) Open() (Content, error) {
 			return Content{}, err
 		}
 		if piece.Spec != nil {
-			parcel.Spec = piece.Spec
+			content.Spec = piece.Spec
 		}
-		parcel.Objects = append(parcel.Objects, piece.Objects...)
+		content.Objects = append(content.Objects, piece.Objects...)
 	}
-	if parcel.Spec == nil || slices.Contains(parcel.Objects, nil) {
+	if content.Spec == nil || slices.Contains(content.Objects, nil) {
 		return Content{}, ErrMalformed
 	}
-	return parcel, nil
+	return content, nil
 }
 
 // ErrMalformed stands in for a decoder's own error, which may quote secret content.
@@ -152,8 +153,8 @@ func Decode[T any](data []byte, into *T) error {
 	return nil
 }
 
-// Digest hashes what an order makes a spoke run. How the hub came to give the order is left out, so that a restored
-// hub recognizes what a spoke holds.
+// Digest hashes what an order makes a spoke run. It leaves out the fields that say how the hub came to give the order, so that
+// a hub which was restored from a backup recognizes the order that a spoke holds.
 func Digest(order v1alpha1.Order) string {
 	order.Rollback, order.KeepData, order.Attempt = false, false, ""
 	// An Order is plain data, which always encodes.

@@ -26,11 +26,11 @@ func TestSecretAndLargeContentIsNeverInlineAndOpensWhole(t *testing.T) {
 		content := assignment.Content{Spec: []byte("{}"), Objects: []*unstructured.Unstructured{
 			{Object: map[string]any{"apiVersion": "v1", "kind": c.kind, "data": value}},
 		}}
-		sealed, err := assignment.Encode(assignment.PartOwner{}, content)
-		if err != nil || len(sealed.Parts) != c.parts || strings.Contains(sealed.Payload.Inline, value) != (c.parts == 0) {
-			t.Errorf("%s: got %d parts, %d bytes inline, and %v", name, len(sealed.Parts), len(sealed.Payload.Inline), err)
+		encoded, err := assignment.Encode(assignment.PartOwner{}, content)
+		if err != nil || len(encoded.Parts) != c.parts || strings.Contains(encoded.Payload.Inline, value) != (c.parts == 0) {
+			t.Errorf("%s: got %d parts, %d bytes inline, and %v", name, len(encoded.Parts), len(encoded.Payload.Inline), err)
 		}
-		if opened, err := sealed.Open(); err != nil || !cmp.Equal(content, opened) {
+		if opened, err := encoded.Open(); err != nil || !cmp.Equal(content, opened) {
 			t.Errorf("%s: it opened as something else, with %v", name, err)
 		}
 	}

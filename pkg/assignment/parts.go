@@ -28,27 +28,27 @@ const dataKey = "data.gz"
 // ErrUnreadable marks a part that is gone, or is not what its name says.
 var ErrUnreadable = errors.New("is missing or damaged")
 
-// PartOwner says whose parts they are. No two holders share a part, so each can delete its own.
+// PartOwner says what parts belong to. No two owners share a part, so each can delete its own.
 type PartOwner struct {
 	Label, OwnerID string
 }
 
-// RevisionsOf is the holder of a resource's revisions.
+// RevisionsOf is the owner of a resource's revisions.
 func RevisionsOf(id v1alpha1.ResourceID) PartOwner {
 	return PartOwner{Label: LabelRevisionOf, OwnerID: names.OwnerID(id)}
 }
 
-// SharesOf is the holder of a resource's Assignments.
+// SharesOf is the owner of a resource's Assignments.
 func SharesOf(id v1alpha1.ResourceID) PartOwner {
 	return PartOwner{Label: LabelShareOf, OwnerID: names.OwnerID(id)}
 }
 
 // partName hashes the plain data, since another compressor may give other bytes for it.
-func (h PartOwner) partName(data []byte) string {
-	return "nave-part-" + names.Hash(32, []byte(h.Label), []byte(h.OwnerID), data)
+func (o PartOwner) partName(data []byte) string {
+	return "nave-part-" + names.Hash(32, []byte(o.Label), []byte(o.OwnerID), data)
 }
 
-// PartStore is where one holder's parts are kept in one namespace.
+// PartStore is where one owner's parts are kept in one namespace.
 type PartStore struct {
 	PartOwner
 	Namespace string
@@ -79,7 +79,7 @@ func (s PartStore) Fetch(ctx context.Context, reader client.Reader, payload v1al
 	if len(payload.Parts) > maxParts {
 		return Encoded{}, fmt.Errorf("a payload of %d parts was %w", len(payload.Parts), ErrTooNew)
 	}
-	sealed := Encoded{Payload: payload}
+	encoded := Encoded{Payload: payload}
 	for _, name := range payload.Parts {
 		var secret corev1.Secret
 		err := reader.Get(ctx, client.ObjectKey{Namespace: s.Namespace, Name: name}, &secret)
@@ -90,9 +90,9 @@ func (s PartStore) Fetch(ctx context.Context, reader client.Reader, payload v1al
 		if err != nil || s.partName(data) != name {
 			return Encoded{}, fmt.Errorf("the Secret %s/%s %w", s.Namespace, name, ErrUnreadable)
 		}
-		sealed.Parts = append(sealed.Parts, Part{Name: name, Data: data})
+		encoded.Parts = append(encoded.Parts, Part{Name: name, Data: data})
 	}
-	return sealed, nil
+	return encoded, nil
 }
 
 // Delete removes parts by name.

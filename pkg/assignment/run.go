@@ -30,7 +30,8 @@ const (
 	EnvResult  = "NAVE_RESULT"
 )
 
-// Run is the payload of a WorkflowRun. Its objects are the followed configuration and the workspace's claim.
+// Run is the payload of a WorkflowRun. Its objects are copies of the ConfigMaps and Secrets that its pods name, and
+// the workspace's PersistentVolumeClaim.
 type Run struct {
 	Steps      []Step            `json:"steps"`
 	Parameters map[string]string `json:"parameters,omitempty"`

@@ -19,7 +19,7 @@ type Share struct {
 	// FailedOver keeps the work away from the cluster until it has been Ready for a while, across hub restarts too.
 	FailedOver bool `json:"failedOver,omitempty"`
 
-	// Units has, for an active share, every unit of the demand, in the demand's order.
+	// Units has, for an active share, every unit of the demand, sorted like the demand's.
 	Units []UnitShare `json:"units,omitempty"`
 
 	// Note says why the share is leaving, or why it cannot.

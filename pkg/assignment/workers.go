@@ -10,8 +10,8 @@ import (
 // UnitWorkers is a pool's one unit. Its share's Replicas are minIdle, and its MaxReplicas maxWorkers.
 const UnitWorkers = "workers"
 
-// Pool is the payload of a WorkerPool. Its objects are the followed configuration, and one PodTemplate, which is
-// never applied.
+// Pool is the payload of a WorkerPool. Its objects are copies of the ConfigMaps and Secrets that its pods name, and
+// one PodTemplate, which is never applied.
 type Pool struct {
 	// Content is the hash of the template.
 	Content string `json:"content"`

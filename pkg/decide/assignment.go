@@ -21,7 +21,7 @@ type Assignment struct {
 func Parse(stored *v1alpha1.Assignment) *Assignment {
 	parsed := &Assignment{Assignment: stored, digest: assignment.Digest(stored.Spec.Order)}
 	if json.Unmarshal([]byte(stored.Spec.Record), &parsed.Record) != nil && parsed.Runs() {
-		// With its notes lost, what runs must still count as running, or it would be removed with no replacement.
+		// Even if the record is lost, the share must count as running, or it would be removed with no replacement.
 		parsed.Record = assignment.Record{Share: assignment.Share{Active: true}}
 		for _, unit := range stored.Spec.Share {
 			parsed.Record.Share.Units = append(parsed.Record.Share.Units,
@@ -48,11 +48,11 @@ func (a *Assignment) Phase() v1alpha1.AssignmentPhase {
 		return ""
 	}
 	if a.Status.Phase == v1alpha1.PhaseRewound && a.Status.Held != nil {
-		// The hub keeps the sequence while it is refused, whatever else it changes.
+		// While the spoke refuses the order, the hub may change its content but not its sequence, so the refusal still stands.
 		return v1alpha1.PhaseRewound
 	}
 	if a.Status.Reason == assignment.ReasonAgentTooOld {
-		// It cannot hash what it cannot read.
+		// Such an agent cannot read the order, and so cannot report its digest.
 		return v1alpha1.PhaseFailed
 	}
 	if a.Status.Digest != a.digest || a.Status.Phase == v1alpha1.PhaseRewound {
@@ -91,7 +91,7 @@ func (a *Assignment) possiblyHeld() []string {
 		return []string{a.digest}
 	}
 	if a.Spec.Sequence > 1 && len(a.Spec.Follows) == 0 {
-		// Whoever wrote that order did not say what came before it, so the sequence alone has to decide.
+		// The hub that wrote this order did not list the orders before it, so the spoke has to go by the sequence alone.
 		return nil
 	}
 	digests := slices.Clone(a.Spec.Follows)
@@ -138,7 +138,7 @@ func (a *Assignment) current(data assignment.Data) placement.Current {
 			observed.Ready, observed.Scheduled = max(observed.Ready, share.Replicas), max(observed.Scheduled, share.Replicas)
 		}
 		if !verified {
-			// Pods that are ready replace none elsewhere while the data beside them is in doubt.
+			// While nave cannot tell whether the data here is healthy, no pod here counts as the replacement of one elsewhere.
 			observed.Ready = 0
 		}
 		current.Units[share.Name] = observed

@@ -38,7 +38,7 @@ func (c conditions) say(v verdict) {
 	abnormal(v1alpha1.ConditionStalled, v.stalled)
 }
 
-// sayAll is say for a kind that is Available just when it is Ready.
+// sayAll also sets Available, for a kind that is available exactly when it is ready.
 func (c conditions) sayAll(v verdict) {
 	c.say(v)
 	c.set(v1alpha1.ConditionAvailable, v.ready, v.reason, "")

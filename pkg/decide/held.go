@@ -51,7 +51,7 @@ func (d *decision) mayOverrule(cluster string, stored *Assignment) bool {
 	return problem == nil
 }
 
-// learnOnceJobs takes in what spokes know of the newest revision's Once Jobs, and this hub may never have heard.
+// learnOnceJobs takes in what spokes know of the newest revision's Once Jobs, which a restored hub may have forgotten.
 func (d *decision) learnOnceJobs() {
 	if len(d.target.Demand.Once) == 0 {
 		return

@@ -96,7 +96,8 @@ func (d *decision) runOf(job assignment.Once) *v1alpha1.OnceJob {
 func (d *decision) stillMatters(run v1alpha1.OnceJob) bool {
 	revisions := d.inUse()
 	if d.status.PreviousGoodRevision != d.status.GoodRevision && !d.liveRevisions()[d.status.PreviousGoodRevision] {
-		// Only an undo, which reruns nothing, goes back there. An edit that brings the same Job back is a change.
+		// The previous good revision is kept only for an undo, which runs no Job again. If an edit brings the same Job
+		// back, the Job has to run.
 		delete(revisions, d.status.PreviousGoodRevision)
 	}
 	return slices.ContainsFunc(slices.Collect(maps.Keys(revisions)), func(revision string) bool { return d.holds(revision, run) })

@@ -67,7 +67,7 @@ func RunLimit(workflow *unstructured.Unstructured) *int32 {
 }
 
 func arrival(a, b RunEntry) int {
-	// Tickets that cannot be compared leave it to the names.
+	// If the tickets cannot be compared, the names decide.
 	byTicket, _ := resourceversion.CompareResourceVersion(a.Ticket, b.Ticket)
 	return cmp.Or(a.Created.Compare(b.Created), byTicket, cmp.Compare(a.Name, b.Name))
 }

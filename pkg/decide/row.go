@@ -12,8 +12,8 @@ import (
 	"nave.dev/nave/pkg/names"
 )
 
-// Row returns what a resource's status would list for an Assignment that runs, had it room for every cluster, and
-// whether its summary counts that cluster as failed. It does not need the payload.
+// Row returns the entry that status.clusters would have for an Assignment that runs, if that list were not cut short. It also
+// reports whether the summary counts the cluster as failed. It does not need the payload.
 func (a *Assignment) Row(status *v1alpha1.FleetStatus, clusterReady bool) (_ v1alpha1.ClusterStatus, faulty bool) {
 	cluster := &placement.Cluster{Name: a.Cluster(), Ready: clusterReady}
 	r := rowOf(&slot{cluster: cluster, share: a.Record.Share, stored: a, order: &a.Spec.Order}, status.Revision)
@@ -37,9 +37,9 @@ type row struct {
 	v1alpha1.ClusterStatus
 	standing standing
 	reason   string
-	// note is placement's, on why the share leaves or cannot.
+	// note is placement's explanation of why the share leaves, or cannot leave.
 	note string
-	// remark is the spoke's, on what is paused or cannot autoscale in a share that is ready.
+	// remark is the spoke's message on a share that is ready, such as that something in it is paused or cannot autoscale.
 	remark string
 }
 

@@ -60,7 +60,7 @@ func (r *run) failOver() (bool, error) {
 		return false, nil
 	}
 	for i, step := range r.status.Steps {
-		// Steps that had failed would run again after their clean-up.
+		// Once a finally step has begun to clean up, a move would run the failed steps again after that clean-up.
 		if i < len(r.world.Frozen.Steps) && r.world.Frozen.Steps[i].Finally && step.Phase != v1alpha1.StepPending {
 			return false, nil
 		}

@@ -21,7 +21,8 @@ func (a *Assignment) recalled() bool {
 	return a.Runs() && a.Phase() == v1alpha1.PhaseFailed && a.Status.Reason == assignment.ReasonRecalled
 }
 
-// considerRecall asks for the run back once placement would spill a replica in its place.
+// considerRecall asks for the run back once it has waited as long as an unschedulable replica would before it moves, and another
+// cluster can take it.
 func (r *run) considerRecall() error {
 	if r.world.Frozen == nil || r.stored == nil || r.stored.Phase() == "" || r.stored.Phase() == v1alpha1.PhaseRewound {
 		return nil

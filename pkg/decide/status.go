@@ -144,7 +144,7 @@ func (d *decision) conditions() conditions {
 	return conditions{list: &d.status.Conditions, generation: d.Resource.Object().GetGeneration(), now: d.Now}
 }
 
-// setAvailable goes by each cluster's last report, whichever order it answered: what served still does.
+// setAvailable goes by each cluster's last report, even one on an earlier order: the old pods serve until they are replaced.
 func (d *decision) setAvailable() {
 	status, reason, message := metav1.ConditionFalse, "NotServing", "serving on no cluster"
 	for _, slot := range d.slots {

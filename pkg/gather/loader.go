@@ -70,7 +70,8 @@ func (l *Loader) Supply(ctx context.Context, resource kinds.Resource, needs []re
 			continue
 		}
 		_, err := l.contentOf(ctx, resource.ID(), need.Revision)
-		if need.Revision.Unreadable = kinds.AsProblem(err); need.Revision.Unreadable != nil || (err == nil && need.OverridesOnly) {
+		need.Revision.Unreadable = kinds.AsProblem(err)
+		if need.Revision.Unreadable != nil || (err == nil && need.OverridesOnly) {
 			continue
 		}
 		if err == nil {

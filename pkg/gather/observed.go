@@ -19,7 +19,7 @@ func kindOf(source kinds.Source) string {
 	return source.Kind.GroupKind().String()
 }
 
-// expect enters a source's kind, since it is also a fact that a source picks nothing.
+// expect enters a source's kind, so that the kind has a hash even if the source picks nothing.
 func (v versions) expect(source kinds.Source) {
 	if v[kindOf(source)] == nil {
 		v[kindOf(source)] = map[string]bool{}

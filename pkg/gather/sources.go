@@ -25,9 +25,9 @@ const reasonSourceNotAllowed = "SourceNotAllowed"
 const (
 	// maxSourceBytes leaves room for the largest bundle in Secrets, whose data is in base64.
 	maxSourceBytes = manifest.MaxBytes * 3 / 2
-	// maxReadBytes bounds all that is read for that, since selections may overlap, or pick objects that do not travel.
+	// maxReadBytes bounds all that is read for one resource, since selections may overlap, or pick objects that stay on the hub.
 	maxReadBytes = 4 * maxSourceBytes
-	// objectBytes is the least that an object counts for there.
+	// objectBytes is the least that an object counts for against maxReadBytes.
 	objectBytes = 4 << 10
 	// pageSize bounds what one request can bring before anything has counted it, since an object may have over 1 MiB.
 	pageSize = 10
@@ -105,7 +105,8 @@ func (f *findings) add(source kinds.Source, object *unstructured.Unstructured) e
 	return err
 }
 
-// feedsBack is true of what a selector must pass over: what a bundle was made of, and what nave put on a hub that is its own spoke.
+// feedsBack reports whether a selector must skip an object because nave made it: it is a bundle's own part, or nave applied it to
+// a hub that is also a spoke.
 func feedsBack(source kinds.Source, object *unstructured.Unstructured) bool {
 	labels := object.GetLabels()
 	return source.Selector != nil &&
@@ -117,7 +118,7 @@ func tooManySources() error {
 		"the hub objects that this names are over the limit of %d MiB and %d objects", manifest.MaxBytes>>20, manifest.MaxObjects)}
 }
 
-// read calls each with the objects that a source picks. That there is none is for the caller to judge.
+// read calls each with the objects that a source picks. It is no error if there are none.
 func (l *Loader) read(ctx context.Context, source kinds.Source, each func(*unstructured.Unstructured) error) error {
 	if source.Selector != nil {
 		return l.readSelected(ctx, source, each)
@@ -175,8 +176,8 @@ func snapshotOf(object *unstructured.Unstructured, source kinds.Source) *unstruc
 	return object
 }
 
-// checkSelectable holds a source to the kinds that the hub's admin allows. The roles that give the hub its right to
-// read them are also the list of them, so that there is one thing to set.
+// checkSelectable refuses a kind that the hub's admin has not allowed. The ClusterRoles that let the hub read a kind also serve as
+// the list of allowed kinds, so that the admin has one thing to set.
 func (l *Loader) checkSelectable(ctx context.Context, source kinds.Source) error {
 	mapping, err := l.Hub.RESTMapper().RESTMapping(source.Kind.GroupKind(), source.Kind.Version)
 	if meta.IsNoMatchError(err) {

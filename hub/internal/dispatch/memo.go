@@ -49,7 +49,7 @@ func (m *memo) shed() {
 	}
 }
 
-// inbox is what watches leave for the next task that gets as far as to act on it.
+// inbox is what watches leave for the next task. It is kept until a task has acted on it.
 type inbox struct {
 	notices       []kinds.Event
 	lostRevisions []string

@@ -30,7 +30,8 @@ func (t *task) run(ctx context.Context) (err error) {
 	}
 	wasFrozen := len(run.Status.Frozen) > 0
 	frozenErr := t.loadFrozen(ctx, run, &world)
-	if world.Problem = kinds.AsProblem(frozenErr); world.Problem != nil {
+	world.Problem = kinds.AsProblem(frozenErr)
+	if world.Problem != nil {
 		frozenErr = nil
 	} else if writeback.Refused(frozenErr) {
 		// The error stays, since nothing but a retry finds out when a quota has been raised.

@@ -35,7 +35,7 @@ func newSources() *sources {
 	}
 }
 
-// forget drops a resource's sources, as before each gathering.
+// forget drops a resource's sources, before they are gathered again.
 func (s *sources) forget(id v1alpha1.ResourceID) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -57,7 +57,7 @@ func (s *sources) interestOf(id v1alpha1.ResourceID) *interest {
 	return s.byResource[id]
 }
 
-// addWatched records a source before it is read, of a kind that is watched anyway.
+// addWatched notes a source before it is read, of a kind that is watched anyway.
 func (s *sources) addWatched(id v1alpha1.ResourceID, source kinds.Source) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -70,7 +70,7 @@ func (s *sources) addWatched(id v1alpha1.ResourceID, source kinds.Source) {
 	s.byNamespace[source.Namespace][id] = true
 }
 
-// add records a source before it is read, and reports whether the caller has to start watching its kind.
+// add notes a source before it is read, and reports whether the caller has to start watching its kind.
 func (s *sources) add(id v1alpha1.ResourceID, source kinds.Source) (newKind bool) {
 	s.addWatched(id, source)
 	s.mu.Lock()

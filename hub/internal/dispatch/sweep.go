@@ -106,7 +106,7 @@ func (t *task) discard(ctx context.Context, uninstalling, all bool) error {
 	return err
 }
 
-// elsewhere reports whether an object is outside a namespaced resource's reach, whatever its labels claim.
+// elsewhere reports whether an object is outside a namespaced resource's reach, whatever its labels say.
 func (t *task) elsewhere(object *metav1.PartialObjectMetadata) bool {
 	return t.ID.Namespace != "" && object.Namespace != t.ID.Namespace
 }

@@ -71,8 +71,8 @@ func (a app) normalize(component *v1alpha1.Component) {
 	default:
 		component.Replicas = new(fromShare)
 	}
-	restart := a.Annotations[v1alpha1.AnnotationRestart] + " " + a.Annotations[v1alpha1.AnnotationRestart+"."+component.Name]
-	if restart = strings.TrimSpace(restart); restart != "" {
+	restart := strings.TrimSpace(a.Annotations[v1alpha1.AnnotationRestart] + " " + a.Annotations[v1alpha1.AnnotationRestart+"."+component.Name])
+	if restart != "" {
 		metav1.SetMetaDataAnnotation(&component.Template.ObjectMeta, v1alpha1.AnnotationRestart, restart)
 	}
 }

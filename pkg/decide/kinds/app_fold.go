@@ -144,7 +144,8 @@ func endpointsOf(reports []componentReport, budget int) []v1alpha1.Endpoint {
 		if err != nil || len(encoded) > maxEndpointBytes {
 			continue
 		}
-		if budget -= len(encoded); budget < 0 || len(endpoints) == maxEndpoints {
+		budget -= len(encoded)
+		if budget < 0 || len(endpoints) == maxEndpoints {
 			break
 		}
 		endpoints = append(endpoints, endpoint)

@@ -27,7 +27,7 @@ type componentBuilder struct {
 	*v1alpha1.Component
 }
 
-// objects returns the component's objects in the order in which to apply them.
+// objects returns the component's objects, to be applied from first to last.
 func (b componentBuilder) objects() []runtime.Object {
 	var objects []runtime.Object
 	template := b.Template.DeepCopy()

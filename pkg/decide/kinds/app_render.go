@@ -18,7 +18,7 @@ func (a app) Parse(reader *manifest.Reader, content assignment.RevisionContent) 
 }
 
 func (a app) render(reader *manifest.Reader, spec *v1alpha1.AppContent, sources []*unstructured.Unstructured, inputs Inputs) (Rendering, error) {
-	components, err := inDependencyOrder(spec)
+	components, err := sortedByDependency(spec)
 	if err != nil {
 		return Rendering{}, err
 	}

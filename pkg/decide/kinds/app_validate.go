@@ -87,11 +87,11 @@ func validateAttachments(component *v1alpha1.Component) error {
 	return nil
 }
 
-// inDependencyOrder returns the components with each after what it depends on.
-func inDependencyOrder(content *v1alpha1.AppContent) ([]*v1alpha1.Component, error) {
+// sortedByDependency returns the components with each after what it depends on.
+func sortedByDependency(content *v1alpha1.AppContent) ([]*v1alpha1.Component, error) {
 	var ordered []*v1alpha1.Component
-	var visit func(component *v1alpha1.Component, path []string) error
-	visit = func(component *v1alpha1.Component, path []string) error {
+	var walk func(component *v1alpha1.Component, path []string) error
+	walk = func(component *v1alpha1.Component, path []string) error {
 		if slices.Contains(ordered, component) {
 			return nil
 		}
@@ -103,7 +103,7 @@ func inDependencyOrder(content *v1alpha1.AppContent) ([]*v1alpha1.Component, err
 			if dependency == nil {
 				return problemf(ReasonInvalidSpec, "component %s depends on %q, which is no component", component.Name, name)
 			}
-			if err := visit(dependency, append(path, component.Name)); err != nil {
+			if err := walk(dependency, append(path, component.Name)); err != nil {
 				return err
 			}
 		}
@@ -111,7 +111,7 @@ func inDependencyOrder(content *v1alpha1.AppContent) ([]*v1alpha1.Component, err
 		return nil
 	}
 	for i := range content.Components {
-		if err := visit(&content.Components[i], nil); err != nil {
+		if err := walk(&content.Components[i], nil); err != nil {
 			return nil, err
 		}
 	}

@@ -82,7 +82,7 @@ func Freeze(reader *manifest.Reader, workflow *v1alpha1.Workflow, run *v1alpha1.
 		frozen.Objects = append(frozen.Objects, object.Unstructured)
 	}
 	if spec.Workspace != nil {
-		fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(claimOf(run, spec.Workspace))
+		fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(workspacePVC(run, spec.Workspace))
 		if err != nil {
 			return nil, fmt.Errorf("encode the workspace: %w", err)
 		}
@@ -124,7 +124,7 @@ func equip(spec *corev1.PodSpec, run string, workspace *v1alpha1.Workspace, acco
 		return
 	}
 	volume := corev1.Volume{Name: workspaceVolume}
-	volume.PersistentVolumeClaim = &corev1.PersistentVolumeClaimVolumeSource{ClaimName: claimName(run)}
+	volume.PersistentVolumeClaim = &corev1.PersistentVolumeClaimVolumeSource{ClaimName: workspaceName(run)}
 	spec.Volumes = append(spec.Volumes, volume)
 	for _, container := range podspec.Containers(spec) {
 		container.VolumeMounts = append(container.VolumeMounts, corev1.VolumeMount{Name: volume.Name, MountPath: cmp.Or(workspace.MountPath, "/workspace")})
@@ -144,14 +144,14 @@ func keepTogether(spec *corev1.PodSpec, run string) {
 	spec.Affinity.PodAffinity = affinity
 }
 
-func claimName(run string) string {
+func workspaceName(run string) string {
 	return run + "-workspace"
 }
 
-func claimOf(run *v1alpha1.WorkflowRun, workspace *v1alpha1.Workspace) *corev1.PersistentVolumeClaim {
+func workspacePVC(run *v1alpha1.WorkflowRun, workspace *v1alpha1.Workspace) *corev1.PersistentVolumeClaim {
 	return &corev1.PersistentVolumeClaim{
 		TypeMeta:   metav1.TypeMeta{APIVersion: "v1", Kind: "PersistentVolumeClaim"},
-		ObjectMeta: metav1.ObjectMeta{Namespace: run.Namespace, Name: claimName(run.Name), Labels: map[string]string{v1alpha1.LabelRun: run.Name}},
+		ObjectMeta: metav1.ObjectMeta{Namespace: run.Namespace, Name: workspaceName(run.Name), Labels: map[string]string{v1alpha1.LabelRun: run.Name}},
 		Spec: corev1.PersistentVolumeClaimSpec{
 			AccessModes:      []corev1.PersistentVolumeAccessMode{cmp.Or(workspace.AccessMode, corev1.ReadWriteOnce)},
 			StorageClassName: workspace.StorageClassName,

@@ -55,7 +55,7 @@ func CheckWorkflow(spec *v1alpha1.WorkflowSpec) error {
 		g.steps[step.Name], g.finally[step.Name] = &all[i], i >= len(spec.Steps)
 	}
 	for i := range all {
-		if err := g.visit(all[i].Name, nil); err != nil {
+		if err := g.walk(all[i].Name, nil); err != nil {
 			return err
 		}
 		if err := errors.Join(g.checkInputs(&all[i]), checkPod(&all[i])); err != nil {
@@ -72,11 +72,11 @@ type graph struct {
 	spec    *v1alpha1.WorkflowSpec
 	steps   map[string]*v1alpha1.Step
 	finally map[string]bool
-	// before holds all that a step depends on, directly or not, once it has been visited.
+	// before holds all that a step depends on, directly or not, once it has been walked.
 	before map[string]map[string]bool
 }
 
-func (g graph) visit(name string, path []string) error {
+func (g graph) walk(name string, path []string) error {
 	if g.before[name] != nil {
 		return nil
 	}
@@ -88,7 +88,7 @@ func (g graph) visit(name string, path []string) error {
 		if g.steps[dependency] == nil || g.finally[dependency] != g.finally[name] {
 			return problemf(ReasonInvalidSpec, "step %s depends on %q, which is no step of the same list", name, dependency)
 		}
-		if err := g.visit(dependency, append(path, name)); err != nil {
+		if err := g.walk(dependency, append(path, name)); err != nil {
 			return err
 		}
 		if !before[dependency] {
