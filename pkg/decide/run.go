@@ -177,6 +177,9 @@ func (r *run) takeReport() verdict {
 
 func (r *run) intent() (v1alpha1.Order, assignment.Record, PayloadKey, error) {
 	var record assignment.Record
+	if r.stored == nil && r.Assignments[r.status.Cluster] != nil {
+		return v1alpha1.Order{}, record, PayloadKey{}, &kinds.Problem{Reason: ReasonProgressing, Message: r.status.Cluster + " is still removing an earlier copy"}
+	}
 	if r.record != nil {
 		record = *r.record
 	} else if r.stored != nil {

@@ -138,7 +138,8 @@ func (e *engine) send(kind singleKind) error {
 		return err
 	}
 	if e.stored == nil && e.Assignments[*e.clusterName] != nil {
-		return &kinds.Problem{Reason: ReasonProgressing, Message: *e.clusterName + " is still removing an earlier copy"}
+		// The cluster is still removing an earlier copy.
+		return nil
 	}
 	record.Generation = e.outcome.Object.GetGeneration()
 	var encoded assignment.Encoded

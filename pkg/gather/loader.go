@@ -30,8 +30,10 @@ type Loader struct {
 	// large says that Large has agreed.
 	large bool
 	// parsed is the revision that was rendered last.
-	parsed       *revision.Parsed
+	parsed *revision.Parsed
+	// payloadBytes counts the payloads that were kept, and variantBytes all that overrides have made of each revision.
 	payloadBytes int
+	variantBytes map[*revision.Revision]int
 }
 
 func (l *Loader) enterLarge() (err error) {
@@ -63,10 +65,12 @@ func (l *Loader) WithReader(work func(*manifest.Reader) error) error {
 
 // Supply loads what a decision has asked for into the revisions that it concerns. Its error is one that a retry may mend.
 func (l *Loader) Supply(ctx context.Context, resource kinds.Resource, needs []revision.Need) error {
-	variantBytes := map[*revision.Revision]int{}
-	for _, need := range needs {
-		if variantBytes[need.Revision] > revision.MaxVariantBytes {
-			// The decision will find that it has asked for too much.
+	if l.variantBytes == nil {
+		l.variantBytes = map[*revision.Revision]int{}
+	}
+	for i, need := range needs {
+		if i > 0 && l.variantBytes[need.Revision] > revision.MaxVariantBytes {
+			// The decision will find that it has asked for too much. The first need is met all the same, so that it gets further.
 			continue
 		}
 		_, err := l.contentOf(ctx, resource.ID(), need.Revision)
@@ -81,7 +85,7 @@ func (l *Loader) Supply(ctx context.Context, resource kinds.Resource, needs []re
 			return err
 		}
 		if need.Variant != "" {
-			variantBytes[need.Revision] += need.Revision.Rendered[need.Variant].Bytes
+			l.variantBytes[need.Revision] += need.Revision.Rendered[need.Variant].Bytes
 		}
 	}
 	return nil

@@ -111,7 +111,8 @@ func (f *fleet) waitingForRoom() []v1alpha1.ResourceID {
 // than before. A decision that needs to know the reservations is made under the lock, so that no two count on the same room.
 func (f *fleet) decide(id v1alpha1.ResourceID, situation *decide.Situation, needsRoom bool, decideNow func() decide.Actions) (actions decide.Actions, freed bool) {
 	if !needsRoom {
-		if actions = decideNow(); actions.Missing.Any() || actions.Reserves == nil {
+		actions = decideNow()
+		if actions.Missing.Any() || actions.Reserves == nil {
 			return actions, false
 		}
 	}
@@ -119,15 +120,21 @@ func (f *fleet) decide(id v1alpha1.ResourceID, situation *decide.Situation, need
 	defer f.mu.Unlock()
 	before := f.reservedReplicas(id)
 	if needsRoom {
+		earlier, waited := map[string][]placement.Reservation{}, f.waiting[id]
+		for _, cluster := range f.reservedOn[id] {
+			earlier[cluster] = f.reserved[cluster][id]
+		}
 		// A share that has no Assignment yet is decided anew, and must not be kept out by its own reservation.
 		f.reserve(id, storedReservations(situation.Assignments), false)
 		situation.Clusters, situation.Reserved = f.withFreshRoom(situation.Clusters), f.reserved
 		actions = decideNow()
 		situation.Reserved = nil
+		if actions.Missing.Any() || actions.Reserves == nil {
+			f.reserve(id, earlier, waited)
+			return actions, false
+		}
 	}
-	if !actions.Missing.Any() && actions.Reserves != nil {
-		f.reserve(id, actions.Reserves, actions.WaitsForRoom)
-	}
+	f.reserve(id, actions.Reserves, actions.WaitsForRoom)
 	return actions, f.reservedReplicas(id) < before
 }
 
@@ -135,7 +142,7 @@ func (f *fleet) decide(id v1alpha1.ResourceID, situation *decide.Situation, need
 // dropped a reservation meanwhile, because a later report of capacity already counts those pods.
 func (f *fleet) withFreshRoom(clusters []*placement.Cluster) []*placement.Cluster {
 	if slices.EqualFunc(clusters, f.clusters, func(a, b *placement.Cluster) bool {
-		return a == b || (a.Name == b.Name && a.Ready == b.Ready && a.Leaving == b.Leaving && maps.Equal(a.Labels, b.Labels))
+		return a == b || (a.Name == b.Name && a.Ready == b.Ready && a.Leaving == b.Leaving && a.DrainsAll() == b.DrainsAll() && maps.Equal(a.Labels, b.Labels))
 	}) {
 		return f.clusters
 	}

@@ -56,6 +56,11 @@ type task struct {
 // Reconcile implements reconcile.TypedReconciler.
 func (d *Dispatcher) Reconcile(ctx context.Context, id v1alpha1.ResourceID) (reconcile.Result, error) {
 	ctx = log.IntoContext(ctx, log.FromContext(ctx).WithValues("resource", id.String()))
+	single := id.Kind == assignment.KindSession || id.Kind == assignment.KindWorkflowRun
+	kind, _ := kinds.Named(id.Kind)
+	if !single && kind.Name != id.Kind {
+		return reconcile.Result{}, reconcile.TerminalError(fmt.Errorf("this version of nave has no kind %s", id.Kind))
+	}
 	defer d.turns.end(id)
 	if !d.turns.working.Take(TenantOf(id), id) {
 		return reconcile.Result{}, nil
@@ -65,7 +70,7 @@ func (d *Dispatcher) Reconcile(ctx context.Context, id v1alpha1.ResourceID) (rec
 		return reconcile.Result{}, err
 	}
 	defer t.memo.shed()
-	result, err := t.Finish(ctx, t.reconcile(ctx))
+	result, err := t.Finish(ctx, t.reconcile(ctx, kind))
 	if errors.Is(err, errNotItsTurn) {
 		return reconcile.Result{}, nil
 	}
@@ -90,12 +95,8 @@ func (d *Dispatcher) begin(ctx context.Context, id v1alpha1.ResourceID) (t *task
 	return t, err
 }
 
-func (t *task) reconcile(ctx context.Context) error {
-	kind, err := kinds.Named(t.ID.Kind)
-	hasRevisions := err == nil
-	if !hasRevisions && t.ID.Kind != assignment.KindSession && t.ID.Kind != assignment.KindWorkflowRun {
-		return reconcile.TerminalError(fmt.Errorf("this version of nave has no kind %s", t.ID.Kind))
-	}
+// reconcile gets the zero kind for a Session or a run.
+func (t *task) reconcile(ctx context.Context, kind kinds.Kind) error {
 	switch fleetIsGoing, err := t.fleetIsGoing(ctx); {
 	case err != nil:
 		return err
@@ -103,7 +104,7 @@ func (t *task) reconcile(ctx context.Context) error {
 		return t.standDown(ctx)
 	case t.Stored == nil || (t.Deleting() && !t.HasFinalizer()):
 		return t.tidy(ctx)
-	case hasRevisions:
+	case kind.New != nil:
 		return t.resource(ctx, kind)
 	case t.Deleting():
 		return t.finalizeSingle(ctx)

@@ -77,10 +77,11 @@ func (t *task) loadHistory(ctx context.Context) (err error) {
 	return nil
 }
 
-// keepHistory takes the result of a write to the history. After a failure, the API server has to say what the history is.
+// keepHistory takes the result of a write to the history. A write that failed may have been carried out all the same, unless
+// it was refused, so the API server then has to say what the history is.
 func (t *task) keepHistory(revisions revision.History, err error) error {
 	t.memo.history = revisions
-	if err != nil {
+	if err != nil && !writeback.Refused(err) {
 		t.memo.listHistoryFrom = t.Live
 	}
 	return err
