@@ -3,7 +3,10 @@ package assignment
 import (
 	"cmp"
 	"encoding/json"
+	"fmt"
+	"regexp"
 	"slices"
+	"strconv"
 
 	"nave.dev/nave/api/v1alpha1"
 )
@@ -52,4 +55,26 @@ func WorstFirst(a, b v1alpha1.ObjectStatus) int {
 	}
 	noted := func(o v1alpha1.ObjectStatus) int { return min(len(o.Message), 1) }
 	return cmp.Or(slices.Index(order, b.Health)-slices.Index(order, a.Health), len(b.Drift)-len(a.Drift), noted(b)-noted(a))
+}
+
+// ManifestsKey returns the key under which a ConfigMap or Secret of `nave bundle` holds one piece, counted from 1, of a
+// bundle's gzipped manifests.
+func ManifestsKey(piece, pieces int) string {
+	if pieces == 1 {
+		return "manifests.json.gz"
+	}
+	return fmt.Sprintf("manifests.json.gz.piece-%d-of-%d", piece, pieces)
+}
+
+var pieceKey = regexp.MustCompile(`^manifests\.json\.gz\.piece-([1-9]\d{0,3})-of-([1-9]\d{0,3})$`)
+
+// ParseManifestsKey takes any other key for manifests in one piece.
+func ParseManifestsKey(key string) (piece, pieces int) {
+	match := pieceKey.FindStringSubmatch(key)
+	if match == nil {
+		return 1, 1
+	}
+	piece, _ = strconv.Atoi(match[1]) // The pattern allows only small numbers.
+	pieces, _ = strconv.Atoi(match[2])
+	return piece, pieces
 }

@@ -5,30 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
-	"strconv"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"nave.dev/nave/api/v1alpha1"
-	"nave.dev/nave/pkg/names"
+	"nave.dev/nave/pkg/assignment"
 )
-
-// PartOf returns the value of v1alpha1.LabelPartOf on a bundle's parts.
-func PartOf(id v1alpha1.ResourceID) string {
-	return names.OwnerID(id)
-}
-
-// PartKey returns the key under which a part holds one of the pieces, counted from 1, of gzipped manifests.
-func PartKey(piece, pieces int) string {
-	if pieces == 1 {
-		return "manifests.json.gz"
-	}
-	return fmt.Sprintf("manifests.json.gz.piece-%d-of-%d", piece, pieces)
-}
-
-var pieceKey = regexp.MustCompile(`^manifests\.json\.gz\.piece-([1-9]\d{0,3})-of-([1-9]\d{0,3})$`)
 
 // Stream is content that Reader.Read takes whole.
 type Stream struct {
@@ -76,11 +58,7 @@ func (j *joiner) add(key string, value Stream) error {
 	if err := j.size.count(Size{bytes: len(value.Data)}); err != nil {
 		return fmt.Errorf("%s: %w", value.Origin, err)
 	}
-	piece, pieces := 1, 1
-	if match := pieceKey.FindStringSubmatch(key); match != nil {
-		piece, _ = strconv.Atoi(match[1]) // The pattern allows only small numbers.
-		pieces, _ = strconv.Atoi(match[2])
-	}
+	piece, pieces := assignment.ParseManifestsKey(key)
 	switch {
 	case j.have < j.want && (piece != j.have+1 || pieces != j.want):
 		return j.missingPiece()

@@ -6,6 +6,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"nave.dev/nave/pkg/assignment"
 )
 
 func part(kind string, data map[string]any) *unstructured.Unstructured {
@@ -13,7 +15,7 @@ func part(kind string, data map[string]any) *unstructured.Unstructured {
 }
 
 func piece(number int, text string) *unstructured.Unstructured {
-	return part("Secret", map[string]any{PartKey(number, 3): base64.StdEncoding.EncodeToString([]byte(text))})
+	return part("Secret", map[string]any{assignment.ManifestsKey(number, 3): base64.StdEncoding.EncodeToString([]byte(text))})
 }
 
 func TestJoinPartsTakesPiecesAndHandMadeParts(t *testing.T) {

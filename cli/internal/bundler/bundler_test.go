@@ -18,6 +18,7 @@ import (
 
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/pkg/manifest"
+	"nave.dev/nave/pkg/names"
 )
 
 // doc returns a document of the given apiVersion and kind, fields of metadata, and further lines.
@@ -156,7 +157,7 @@ func TestLargeContentArrivesWholeInDocumentsThatKubectlApplies(t *testing.T) {
 		if encoded, _ := part.MarshalJSON(); len(encoded) > 250<<10 {
 			t.Errorf("%s takes %d bytes", part.GetName(), len(encoded))
 		}
-		if part.Object["immutable"] != true || part.GetLabels()[v1alpha1.LabelPartOf] != manifest.PartOf(v1alpha1.ResourceID{Kind: "Bundle", Name: "shop"}) {
+		if part.Object["immutable"] != true || part.GetLabels()[v1alpha1.LabelPartOf] != names.OwnerID(v1alpha1.ResourceID{Kind: "Bundle", Name: "shop"}) {
 			t.Errorf("%s is not marked as an immutable part", part.GetName())
 		}
 		if diff := cmp.Diff(map[string]any{"kind": part.GetKind(), "name": part.GetName()}, references[i]); diff != "" {

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/pkg/assignment"
 	"nave.dev/nave/pkg/manifest"
 	"nave.dev/nave/pkg/names"
 )
@@ -130,7 +131,7 @@ func (p packer) parts(kind, field string, lines [][]byte) []*unstructured.Unstru
 	for _, group := range p.group(lines) {
 		pieces := slices.Collect(slices.Chunk(p.zip(group...), maxPart))
 		for i, piece := range pieces {
-			parts = append(parts, p.part(kind, field, manifest.PartKey(i+1, len(pieces)), piece))
+			parts = append(parts, p.part(kind, field, assignment.ManifestsKey(i+1, len(pieces)), piece))
 		}
 	}
 	return parts
@@ -162,7 +163,7 @@ func (p packer) zip(lines ...[]byte) []byte {
 
 func (p packer) part(kind, field, key string, data []byte) *unstructured.Unstructured {
 	const digits = 20
-	partOf := manifest.PartOf(p.id)
+	partOf := names.OwnerID(p.id)
 	part := &unstructured.Unstructured{Object: map[string]any{
 		"apiVersion": "v1",
 		"kind":       kind,
