@@ -48,7 +48,7 @@ func isRegistration(secret corev1.Secret) bool {
 }
 
 // Issue makes an enrolment, and says when it expires. It revokes any earlier enrolment that was never used. The agent's
-// current credential keeps working until the agent has traded the new enrolment for another.
+// current credential keeps working until the agent has traded the new enrolment for a new credential.
 func Issue(ctx context.Context, hub client.Client, cluster string, address Hub) (Enrolment, time.Time, error) {
 	// The offer comes first: while it exists, the hub does not mistake the other new objects for leftovers.
 	offered := offer(cluster)

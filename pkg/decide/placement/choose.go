@@ -88,8 +88,7 @@ func (p *plan) chooseCount() {
 	p.appointStandIns()
 }
 
-// occupiable is how many clusters the demand can put a replica on. Two divided replicas occupy two clusters of a count of
-// three.
+// occupiable is how many clusters can get a replica. With a count of three, two divided replicas occupy only two.
 func (p *plan) occupiable() int {
 	if p.scaledToZero() {
 		return cmp.Or(len(filter(p.sites, func(s *site) bool { return s.was.Active && !s.was.Leaving })), p.count)
@@ -116,8 +115,8 @@ func (p *plan) runsNothingWanted(s *site) bool {
 	return !slices.ContainsFunc(p.units, func(u *unit) bool { return u.Replicas > 0 && s.cell(u).ran() })
 }
 
-// wastesPlace says that a cluster with a share makes no use of its place in the count: it runs nothing and may not get anything,
-// or it cannot schedule its replicas.
+// wastesPlace says that a cluster with a share makes no use of its place in the count: it runs nothing and takes no new
+// replicas, or it cannot schedule its replicas.
 func (p *plan) wastesPlace(s *site) bool {
 	if s.staysWithData {
 		return false

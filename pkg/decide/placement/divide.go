@@ -145,7 +145,8 @@ func (d *division) unlimited(test func(*site) bool) measure {
 	}
 }
 
-// growth lets the clusters that can add nodes for the unit take all the replicas, if their grade is at least the given one.
+// growth lets the clusters that can add nodes take all the replicas. With roomToCome, they must already have the right kind
+// of node.
 func (d *division) growth(least roomGrade) measure {
 	return d.unlimited(func(s *site) bool {
 		return s.addsNodesFor(s.cell(d.unit)) && !s.growthDoubted && (least == roomUnseen || s.suits(d.unit))

@@ -106,7 +106,7 @@ func (p *plan) serves(s *site) bool {
 // knownHealthy says that a cluster is known to run all that this decision asks of it.
 func (s *site) knownHealthy() bool { return s.healthy && !s.some((*cell).growing) }
 
-// complete says that a cluster has the full count of every unit that runs everywhere.
+// complete says that a cluster's targets have all the replicas of every unit that runs everywhere.
 func (p *plan) complete(s *site) bool {
 	return !slices.ContainsFunc(p.units, func(u *unit) bool { return s.cell(u).Target < wholeUnits(u) })
 }
@@ -171,7 +171,7 @@ func (p *plan) addReady(totals []int64, s *site) (needed bool) {
 	return needed
 }
 
-// readyOn counts a cluster's ready replicas. Work without any counts as one if it is healthy.
+// readyOn counts a cluster's ready replicas. For work that has no replicas, it is 1 if the cluster is healthy.
 func (p *plan) readyOn(s *site) (ready int64) {
 	for _, u := range p.units {
 		ready += int64(min(s.cell(u).seen.Ready, s.cell(u).was.Replicas, u.Replicas))

@@ -17,6 +17,8 @@
 //	b has three ready    1/0  4/4
 //	b has four ready     0/0  4/4
 //
+// A share that should leave its cluster, but has no destination, is stranded: it keeps running where it is.
+//
 // # Steps
 //
 // plan.go runs these steps:

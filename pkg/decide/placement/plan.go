@@ -163,8 +163,7 @@ func (p *plan) findHosts(u *unit) {
 			if dep.targeted() {
 				continue
 			}
-			// If dependsOn gains a unit that this cluster cannot take, as when it is cordoned, the running replicas still
-			// stay.
+			// The running replicas stay if dependsOn gains a unit that the cluster cannot take, as under a cordon.
 			neverCame := !dep.ran() && (!s.open() || !need.divided)
 			c.grows = false
 			c.hosts = c.hosts && c.ran() && (s.staysWithData || p.frozen != nil || neverCame)
