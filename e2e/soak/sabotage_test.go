@@ -16,7 +16,7 @@ var sabotages = []struct {
 	edits []edit
 }{
 	{"a silent cluster loses its share", referee.Deletion, []edit{
-		{"pkg/decide/decide.go", "share := decision.Shares[name]; share.Active {", "share := decision.Shares[name]; share.Active && clusterNamed(p.Clusters, name).Ready {"},
+		{"pkg/decide/place.go", "share := placed.Shares[name]; share.Active {", "share := placed.Shares[name]; share.Active && d.cluster(name).Ready {"},
 		{"pkg/decide/order.go", "case share.Active || (busy && cluster.Ready):", "case (share.Active || busy) && cluster.Ready:"},
 	}},
 	{"a report on the last order counts for the next", referee.Readiness, []edit{
@@ -41,15 +41,15 @@ var sabotages = []struct {
 		{"spoke/internal/workers/pool.go", "if !w.claimed() && err == nil {", "if w.going() && err == nil {"},
 	}},
 	{"the hub writes every status every second", referee.Silence, []edit{
-		{"hub/internal/dispatch/status.go", `if stored, _ := p.object.Object["status"].(map[string]any); reflect.DeepEqual(status, stored) {`,
-			`if p.recheckAfter(time.Second); reflect.DeepEqual(decided["status"], nil) {`},
+		{"hub/internal/writeback/object.go", "reflect.DeepEqual(status, statusOf(o.Stored.Object))", "reflect.DeepEqual(status, nil)"},
+		{"hub/internal/dispatch/resource.go", "if err := t.commit(ctx, outcome); err != nil {", "t.recheckAfter(1e9)\nif err := t.commit(ctx, outcome); err != nil {"},
 	}},
-	{"a failed pass leaks a goroutine", referee.Growth, []edit{
-		{"hub/internal/dispatch/reconciler.go", "switch err := p.settleRefusal(ctx, p.reconcile(ctx)); {",
-			"err := p.settleRefusal(ctx, p.reconcile(ctx))\nif err != nil { go time.Sleep(time.Hour) }\nswitch {"},
+	{"a failed reconciliation leaks a goroutine", referee.Growth, []edit{
+		{"hub/internal/dispatch/reconciler.go", "result, err := t.Finish(ctx, t.reconcile(ctx, kind))",
+			"err = t.reconcile(ctx, kind)\nif err != nil { go time.Sleep(time.Hour) }\nresult, err := t.Finish(ctx, err)"},
 	}},
-	{"each pass leaks 4 KiB", referee.Growth, []edit{
+	{"each reconciliation leaks 4 KiB", referee.Growth, []edit{
 		{"hub/internal/dispatch/memo.go", "return m.byID[id]", "leaked = append(leaked, make([]byte, 4<<10))\nreturn m.byID[id]"},
-		{"hub/internal/dispatch/memo.go", "func newMemos()", "var leaked [][]byte\nfunc newMemos()"},
+		{"hub/internal/dispatch/memo.go", "func newMemos(", "var leaked [][]byte\nfunc newMemos("},
 	}},
 }
