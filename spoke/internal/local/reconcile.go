@@ -15,20 +15,19 @@ import (
 	"nave.dev/nave/spoke/internal/tenant"
 )
 
-func (r *Runner) syncer(stored *v1alpha1.Assignment, s *state) (*apply.Syncer, error) {
-	writer, err := r.tenants.ClientFor(s.owner.Namespace)
+func (r *Runner) syncer(stored *v1alpha1.Assignment, s *state) *apply.Syncer {
 	return &apply.Syncer{
 		Cluster: r.cluster,
 		Traits:  r.Kinds[s.owner.Kind].Traits,
 		Owner:   s.owner,
 		Order:   stored.Spec.Order,
-		Writer:  writer,
+		Writer:  r.tenants.ClientFor(s.owner.Namespace),
 		Memory:  s.memory,
 		Store: func(ctx context.Context, packed []byte) error {
 			_, err := assignment.WriteStatus(ctx, r.cluster.Client, client.ObjectKeyFromObject(stored), v1alpha1.AssignmentStatus{Ledger: packed})
 			return err
 		},
-	}, err
+	}
 }
 
 func (r *Runner) carryOut(ctx context.Context, stored *v1alpha1.Assignment, syncer *apply.Syncer) (v1alpha1.AssignmentStatus, error) {

@@ -109,10 +109,7 @@ func (r *Runner) Reconcile(ctx context.Context, name string) (reconcile.Result, 
 		return reconcile.Result{}, nil
 	}
 	s.leaves.Store(assignment.Leaves(stored.Spec.Order))
-	syncer, err := r.syncer(stored, s)
-	if err != nil {
-		return reconcile.Result{}, err
-	}
+	syncer := r.syncer(stored, s)
 	report, err := r.carryOut(ctx, stored, syncer)
 	summary, closeErr := syncer.Close(ctx)
 	err = errors.Join(err, closeErr)

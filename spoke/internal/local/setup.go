@@ -55,10 +55,7 @@ func Setup(ctx context.Context, mgr manager.Manager, podIndex *pods.Index) (*Run
 		states:   map[string]*state{},
 	}
 	r.tenants.HTTP = &http.Client{Transport: apply.WarningTransport{Next: r.tenants.HTTP.Transport}, Timeout: r.tenants.HTTP.Timeout}
-	agent, err := r.tenants.Agent()
-	if err != nil {
-		return nil, err
-	}
+	agent := r.tenants.Agent()
 	objects := live.NewCache(agent, func(owner v1alpha1.ResourceID) { r.queue.Add(names.Assignment(owner)) })
 	r.cluster = apply.Cluster{
 		Agent:  agent,

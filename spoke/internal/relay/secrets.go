@@ -53,10 +53,7 @@ func (c *call) copies(ctx context.Context) ([]corev1.Secret, error) {
 	if err != nil {
 		return nil, err
 	}
-	tenant, err := c.Tenants.ClientFor(c.Resource.Namespace)
-	if err != nil {
-		return nil, err
-	}
+	tenant := c.Tenants.ClientFor(c.Resource.Namespace)
 	listed, err := tenant.Objects(corev1.SchemeGroupVersion.WithResource("secrets"), c.Resource.Namespace).
 		List(ctx, metav1.ListOptions{LabelSelector: v1alpha1.LabelApp + "=" + c.Resource.Name})
 	if err != nil {

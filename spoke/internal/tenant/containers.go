@@ -21,11 +21,7 @@ type Container struct {
 
 // Exec runs a command. If that ends with a code other than zero, the error is an exec.CodeExitError.
 func (t Tenants) Exec(ctx context.Context, in Container, command []string, streams remotecommand.StreamOptions) error {
-	core, err := t.coreFor("")
-	if err != nil {
-		return err
-	}
-	request := core.RESTClient().Get().Namespace(in.Namespace).Resource("pods").Name(in.Pod).SubResource("exec").VersionedParams(&corev1.PodExecOptions{
+	request := t.coreFor("").RESTClient().Get().Namespace(in.Namespace).Resource("pods").Name(in.Pod).SubResource("exec").VersionedParams(&corev1.PodExecOptions{
 		Container: in.Name, Command: command, TTY: streams.Tty, Stdin: streams.Stdin != nil, Stdout: streams.Stdout != nil, Stderr: streams.Stderr != nil,
 	}, scheme.ParameterCodec)
 	config := rest.CopyConfig(t.Config)
@@ -43,12 +39,8 @@ func (t Tenants) Exec(ctx context.Context, in Container, command []string, strea
 
 // Logs opens a container's log.
 func (t Tenants) Logs(ctx context.Context, of Container, options corev1.PodLogOptions) (io.ReadCloser, error) {
-	core, err := t.coreFor(of.Tenant)
-	if err != nil {
-		return nil, err
-	}
 	options.Container = of.Name
-	log, err := core.Pods(of.Namespace).GetLogs(of.Pod, &options).Stream(ctx)
+	log, err := t.coreFor(of.Tenant).Pods(of.Namespace).GetLogs(of.Pod, &options).Stream(ctx)
 	return log, explain(err)
 }
 

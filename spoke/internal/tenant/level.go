@@ -46,10 +46,10 @@ func (t Tenants) level(ctx context.Context) podsecurity.Level {
 	ctx, cancel := context.WithTimeout(ctx, trialPatience)
 	defer cancel()
 	var namespaces corev1.NamespaceList
-	core, err := t.coreFor("")
-	if err != nil || t.Client.List(ctx, &namespaces, client.UnsafeDisableDeepCopy) != nil {
+	if t.Client.List(ctx, &namespaces, client.UnsafeDisableDeepCopy) != nil {
 		return unknownLevel
 	}
+	core := t.coreFor("")
 	for _, name := range unlabelled(namespaces.Items) {
 		switch tryPod(ctx, core, name) {
 		case refusedAsRestricted:

@@ -20,32 +20,20 @@ func (t Tenants) CreatePod(ctx context.Context, pod *corev1.Pod) (*corev1.Pod, e
 	if err != nil {
 		return nil, err
 	}
-	core, err := t.coreFor(pod.Namespace)
-	if err != nil {
-		return nil, err
-	}
-	return core.Pods(pod.Namespace).Create(ctx, pod, metav1.CreateOptions{FieldManager: names.FieldManager})
+	return t.coreFor(pod.Namespace).Pods(pod.Namespace).Create(ctx, pod, metav1.CreateOptions{FieldManager: names.FieldManager})
 }
 
 // PatchPod patches a pod as the tenant of its namespace.
 func (t Tenants) PatchPod(ctx context.Context, pod metav1.Object, kind types.PatchType, patch []byte) (*corev1.Pod, error) {
-	core, err := t.coreFor(pod.GetNamespace())
-	if err != nil {
-		return nil, err
-	}
-	return core.Pods(pod.GetNamespace()).Patch(ctx, pod.GetName(), kind, patch, metav1.PatchOptions{FieldManager: names.FieldManager})
+	return t.coreFor(pod.GetNamespace()).Pods(pod.GetNamespace()).Patch(ctx, pod.GetName(), kind, patch, metav1.PatchOptions{FieldManager: names.FieldManager})
 }
 
 // DeletePod deletes a pod as the tenant of its namespace, but never a later pod with the same name. With ifUnchanged, it
 // also fails if the pod has changed since it was read.
 func (t Tenants) DeletePod(ctx context.Context, pod metav1.Object, ifUnchanged bool) error {
-	core, err := t.coreFor(pod.GetNamespace())
-	if err != nil {
-		return err
-	}
 	only := &metav1.Preconditions{UID: new(pod.GetUID())}
 	if ifUnchanged {
 		only.ResourceVersion = new(pod.GetResourceVersion())
 	}
-	return core.Pods(pod.GetNamespace()).Delete(ctx, pod.GetName(), metav1.DeleteOptions{Preconditions: only})
+	return t.coreFor(pod.GetNamespace()).Pods(pod.GetNamespace()).Delete(ctx, pod.GetName(), metav1.DeleteOptions{Preconditions: only})
 }

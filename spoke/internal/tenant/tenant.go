@@ -64,18 +64,21 @@ func userOf(namespace string) string {
 }
 
 // Agent returns a client with the agent's own rights.
-func (t Tenants) Agent() (dynamic.Interface, error) {
-	return dynamic.NewForConfigAndClient(t.quiet(), t.HTTP)
+func (t Tenants) Agent() dynamic.Interface {
+	return t.ClientFor("").plain
 }
 
 // ClientFor returns a client with the rights of a namespace's tenant. With no namespace, it has the agent's own rights.
-func (t Tenants) ClientFor(namespace string) (Client, error) {
-	plain, err := dynamic.NewForConfigAndClient(t.quiet(), t.httpFor(namespace))
-	return Client{plain: plain, baseline: baseline{t, namespace}}, err
+func (t Tenants) ClientFor(namespace string) Client {
+	// This fails only if the server's address does not parse, and the manager has parsed it already.
+	plain, _ := dynamic.NewForConfigAndClient(t.quiet(), t.httpFor(namespace))
+	return Client{plain: plain, baseline: baseline{t, namespace}}
 }
 
-func (t Tenants) coreFor(namespace string) (*corev1client.CoreV1Client, error) {
-	return corev1client.NewForConfigAndClient(t.quiet(), t.httpFor(namespace))
+// coreFor is ClientFor for the core API group, without the checks of the baseline.
+func (t Tenants) coreFor(namespace string) *corev1client.CoreV1Client {
+	core, _ := corev1client.NewForConfigAndClient(t.quiet(), t.httpFor(namespace))
+	return core
 }
 
 // quiet keeps the API server's warnings, which may quote a tenant's content, out of the log.

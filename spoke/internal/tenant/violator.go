@@ -27,10 +27,7 @@ func (t Tenants) violator(ctx context.Context, namespace string, level podsecuri
 }
 
 func (t Tenants) violatingObject(ctx context.Context, namespace string, level podsecurity.Level) (string, error) {
-	agent, err := t.Agent()
-	if err != nil {
-		return "", err
-	}
+	agent := t.Agent()
 	for resource := range templates {
 		for options, more := (metav1.ListOptions{Limit: pageSize}), true; more; {
 			page, err := agent.Resource(resource.WithVersion("v1")).Namespace(namespace).List(ctx, options)
