@@ -51,9 +51,6 @@ func Setup(mgr manager.Manager, index *pods.Index, ownerOf func(*pods.Pod) (v1al
 func (f finisher) run(ctx context.Context) {
 	context.AfterFunc(ctx, f.queue.ShutDown)
 	f.pods.OnChange(f.notice)
-	for _, pod := range f.pods.All() {
-		f.notice(pod)
-	}
 	for {
 		workload, stopped := f.queue.Get()
 		if stopped {
