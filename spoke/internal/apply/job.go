@@ -116,7 +116,7 @@ func (s *Syncer) start(ctx context.Context, job *Object, run *assignment.JobRun,
 }
 
 func (s *Syncer) createJob(ctx context.Context, job *Object) (*live.Object, error) {
-	earlier := s.Health.Pods.Of(pods.Workload{Kind: job.Ref.Kind, Namespace: job.Ref.Namespace, Name: job.Ref.Name})
+	earlier := s.Health.Pods.Under(job.Ref)
 	if slices.ContainsFunc(earlier, func(pod *pods.Pod) bool { return !pod.Finished }) {
 		existing, err := s.fetch(ctx, job.Ref, job.resource)
 		if err != nil {

@@ -80,7 +80,7 @@ func (c Checker) workload(ctx context.Context, object *unstructured.Unstructured
 		verdict.Health, verdict.Message = v1alpha1.HealthHealthy, ""
 		verdict = c.blame(verdict, recovering(own))
 	} else {
-		verdict = c.explain(ctx, object, verdict, running(own), unmade(replicas.Wanted, c.Pods.Of(workloadOf(object))))
+		verdict = c.explain(ctx, object, verdict, running(own), unmade(replicas.Wanted, c.Pods.Under(assignment.RefOf(object))))
 		verdict = pastDeadline(object, verdict)
 	}
 	if specSays(object, "paused") {
@@ -152,12 +152,8 @@ func (c Checker) pod(ctx context.Context, pod *unstructured.Unstructured) Verdic
 	return c.explain(ctx, pod, Progressing("is not ready"), own, 0)
 }
 
-func workloadOf(object *unstructured.Unstructured) pods.Workload {
-	return pods.Workload{Kind: object.GetKind(), Namespace: object.GetNamespace(), Name: object.GetName()}
-}
-
 func (c Checker) podsOf(object *unstructured.Unstructured) []*pods.Pod {
-	return filter(c.Pods.Of(workloadOf(object)), func(pod *pods.Pod) bool { return !pod.Terminating })
+	return filter(c.Pods.Under(assignment.RefOf(object)), func(pod *pods.Pod) bool { return !pod.Terminating })
 }
 
 // unmade counts the replicas that have no pod of any template. A terminating pod still counts as a pod, since its replacement will

@@ -75,7 +75,7 @@ func (r *Runner) OwnerOf(pod *pods.Pod) (owner v1alpha1.ResourceID, owned bool) 
 		resource.Group = ""
 	}
 	workload := r.cluster.Live.Peek(resource, pod.Namespace, pod.Workload.Name)
-	if cronJob, possible := pod.Workload.CronJob(); workload == nil && possible {
+	if cronJob, possible := pods.CronJobOf(pod.Workload); workload == nil && possible {
 		workload = r.cluster.Live.Peek(resource.GroupVersion().WithResource("cronjobs"), pod.Namespace, cronJob.Name)
 	}
 	if workload == nil {

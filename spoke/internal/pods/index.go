@@ -78,12 +78,7 @@ func (i *Index) All() []*Pod {
 	return typed(i.informer.GetStore().List())
 }
 
-// Of returns the pods of a workload.
-func (i *Index) Of(workload Workload) []*Pod {
-	return i.Under(workload.ref())
-}
-
-// Under returns the pods that have a ref among their Refs.
+// Under returns the pods that have a ref among their Refs, whatever its API group.
 func (i *Index) Under(ref assignment.Ref) []*Pod {
 	return i.lookUp(byRef, ref.String())
 }

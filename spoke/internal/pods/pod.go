@@ -23,19 +23,10 @@ const (
 	defaultContainerAnnotation = "kubectl.kubernetes.io/default-container"
 )
 
-// Workload names the object that a user made to get pods.
-type Workload struct {
-	Kind, Namespace, Name string
-}
-
-func (w Workload) ref() assignment.Ref {
-	return assignment.Ref{Kind: w.Kind, Namespace: w.Namespace, Name: w.Name}
-}
-
-// CronJob returns the CronJob that may have created a Job. A CronJob names its Jobs after itself and the scheduled minute.
-func (w Workload) CronJob() (cronJob Workload, possible bool) {
-	name, numbered := strings.CutSuffix(strings.TrimRight(w.Name, "0123456789"), "-")
-	return Workload{Kind: "CronJob", Namespace: w.Namespace, Name: name}, numbered && w.Kind == "Job"
+// CronJobOf returns the CronJob that may have created a workload. A CronJob names its Jobs after itself and the scheduled minute.
+func CronJobOf(workload assignment.Ref) (cronJob assignment.Ref, possible bool) {
+	name, numbered := strings.CutSuffix(strings.TrimRight(workload.Name, "0123456789"), "-")
+	return assignment.Ref{Kind: "CronJob", Namespace: workload.Namespace, Name: name}, numbered && workload.Kind == "Job"
 }
 
 // Pod is the little that the agent keeps of each pod of its cluster.
@@ -51,8 +42,8 @@ type Pod struct {
 	// Requests is what the scheduler counts for the pod.
 	Requests corev1.ResourceList
 
-	// Workload is the pod's Deployment or other controller, or else the pod itself.
-	Workload Workload
+	// Workload is the pod's Deployment or other controller, or else the pod itself. It has no API group.
+	Workload assignment.Ref
 	// Template tells which of its workload's templates the pod was made from: a ReplicaSet's name, a StatefulSet's
 	// revision, a DaemonSet's generation or another controller's UID.
 	Template string
@@ -100,9 +91,9 @@ func (p *Pod) Refs() (refs []assignment.Ref) {
 			refs = append(refs, ref)
 		}
 	}
-	refs = append(refs, p.Workload.ref())
-	if cronJob, possible := p.Workload.CronJob(); possible {
-		refs = append(refs, cronJob.ref())
+	refs = append(refs, p.Workload)
+	if cronJob, possible := CronJobOf(p.Workload); possible {
+		refs = append(refs, cronJob)
 	}
 	return refs
 }
@@ -155,17 +146,17 @@ func Trim(pod *corev1.Pod) *Pod {
 	return trimmed
 }
 
-func workloadOf(pod *corev1.Pod) (workload Workload, template string) {
+func workloadOf(pod *corev1.Pod) (workload assignment.Ref, template string) {
 	owner := metav1.GetControllerOfNoCopy(pod)
 	if owner == nil {
-		return Workload{Kind: "Pod", Namespace: pod.Namespace, Name: pod.Name}, string(pod.UID)
+		return assignment.Ref{Kind: "Pod", Namespace: pod.Namespace, Name: pod.Name}, string(pod.UID)
 	}
-	workload = Workload{Kind: owner.Kind, Namespace: pod.Namespace, Name: owner.Name}
+	workload = assignment.Ref{Kind: owner.Kind, Namespace: pod.Namespace, Name: owner.Name}
 	switch owner.Kind {
 	case "ReplicaSet":
 		suffix := "-" + pod.Labels[appsv1.DefaultDeploymentUniqueLabelKey]
 		if deployment, found := strings.CutSuffix(owner.Name, suffix); found {
-			return Workload{Kind: "Deployment", Namespace: pod.Namespace, Name: deployment}, owner.Name
+			return assignment.Ref{Kind: "Deployment", Namespace: pod.Namespace, Name: deployment}, owner.Name
 		}
 	case "StatefulSet":
 		return workload, pod.Labels[appsv1.StatefulSetRevisionLabel]

@@ -18,6 +18,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/pkg/assignment"
 	"nave.dev/nave/spoke/internal/pods"
 )
 
@@ -36,13 +37,13 @@ type finisher struct {
 	pods    *pods.Index
 	ownerOf func(*pods.Pod) (v1alpha1.ResourceID, bool)
 	clock   clock.PassiveClock
-	queue   workqueue.TypedDelayingInterface[pods.Workload]
+	queue   workqueue.TypedDelayingInterface[assignment.Ref]
 }
 
 // Setup adds the controller to a manager that has not started.
 func Setup(mgr manager.Manager, index *pods.Index, ownerOf func(*pods.Pod) (v1alpha1.ResourceID, bool), clock clock.WithTicker) error {
 	return mgr.Add(manager.RunnableFunc(func(ctx context.Context) error {
-		queue := workqueue.NewTypedDelayingQueueWithConfig(workqueue.TypedDelayingQueueConfig[pods.Workload]{Clock: clock})
+		queue := workqueue.NewTypedDelayingQueueWithConfig(workqueue.TypedDelayingQueueConfig[assignment.Ref]{Clock: clock})
 		finisher{client: mgr.GetClient(), pods: index, ownerOf: ownerOf, clock: clock, queue: queue}.run(ctx)
 		return nil
 	}))
@@ -56,7 +57,7 @@ func (f finisher) run(ctx context.Context) {
 		if stopped {
 			return
 		}
-		for _, pod := range f.pods.Of(workload) {
+		for _, pod := range f.pods.Under(workload) {
 			f.tend(ctx, pod)
 		}
 		f.queue.Done(workload)
