@@ -76,11 +76,9 @@ func (p Plan) entry(manager string, operation metav1.ManagedFieldsOperationType,
 }
 
 func encode(set *fieldpath.Set) *metav1.FieldsV1 {
-	// A set of paths encodes, and that is JSON.
+	// A set of paths always encodes.
 	encoded, _ := set.ToJSON()
-	fields := &metav1.FieldsV1{}
-	_ = fields.UnmarshalJSON(encoded)
-	return fields
+	return metav1.NewFieldsV1(string(encoded))
 }
 
 // Adoption returns the managers of an object that nave adopts. nave shares no field with them, since that field would stay

@@ -13,7 +13,7 @@ import (
 // cause first. The manifest's branch of a one-of cannot go in beside another, nor its port beside one of the same name.
 func (p Plan) Obstacles(refused assignment.Path) []assignment.Path {
 	at := place{stated: p.root.stated, stored: p.merged, owners: p.root.owners}
-	var found []obstacle
+	var named, edited, rest []assignment.Path
 	for depth := 0; depth <= len(refused) && at.stated != nil; depth++ {
 		// Anything further off has a purpose of its own, as a sidecar does.
 		_, isList := at.stored.([]any)
@@ -24,33 +24,21 @@ func (p Plan) Obstacles(refused assignment.Path) []assignment.Path {
 			if onPath {
 				next = child.place
 			}
-			if near && child.stated == nil && child.owners.within&controller == 0 && depth > 0 && refused[0] != "metadata" && !at.owners.holdsText() {
-				found = append(found, obstacle{append(slices.Clone(refused[:depth]), child.step), onPath, child.owners.within&editors != 0})
+			if !near || child.stated != nil || child.owners.within&controller != 0 || depth == 0 || refused[0] == "metadata" || at.owners.holdsText() {
+				continue
+			}
+			switch path := append(slices.Clone(refused[:depth]), child.step); {
+			case onPath:
+				named = append(named, path)
+			case child.owners.within&editors != 0:
+				edited = append(edited, path)
+			default:
+				rest = append(rest, path)
 			}
 		}
 		at = next
 	}
-	slices.SortStableFunc(found, func(a, b obstacle) int { return b.likelihood() - a.likelihood() })
-	paths := make([]assignment.Path, len(found))
-	for i := range found {
-		paths[i] = found[i].path
-	}
-	return paths
-}
-
-type obstacle struct {
-	path            assignment.Path
-	refused, edited bool
-}
-
-func (o obstacle) likelihood() int {
-	switch {
-	case o.refused:
-		return 2
-	case o.edited:
-		return 1
-	}
-	return 0
+	return slices.Concat(named, edited, rest)
 }
 
 type child struct {

@@ -12,6 +12,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
 
 	"nave.dev/nave/pkg/assignment"
 )
@@ -30,14 +31,8 @@ type Marks struct {
 // On returns a manifest with the marks. The two share all but their metadata.
 func (m Marks) On(manifest map[string]any) *unstructured.Unstructured {
 	marked := &unstructured.Unstructured{Object: withOwnMetadata(manifest)}
-	joined := func(own, marks map[string]string) map[string]string {
-		all := map[string]string{}
-		maps.Copy(all, own)
-		maps.Copy(all, marks)
-		return all
-	}
-	marked.SetLabels(joined(marked.GetLabels(), m.Labels))
-	marked.SetAnnotations(joined(marked.GetAnnotations(), m.Annotations))
+	marked.SetLabels(labels.Merge(marked.GetLabels(), m.Labels))
+	marked.SetAnnotations(labels.Merge(marked.GetAnnotations(), m.Annotations))
 	return marked
 }
 
