@@ -1,8 +1,8 @@
 package apply
 
 import (
-	"cmp"
 	"context"
+	"maps"
 	"math"
 	"slices"
 	"strconv"
@@ -28,32 +28,24 @@ func waveOf(object *Object) int {
 // EnsureAll applies objects wave by wave, if the verdict in gate is fine. Objects in one wave do not wait for each other's health,
 // since a Deployment may need a Job that is applied after it. Content that was admitted earlier is repaired in any case.
 func (s *Syncer) EnsureAll(ctx context.Context, objects []*Object, gate health.Verdict) []Outcome {
-	waves := map[*Object]int{}
+	waves := map[int][]*Object{}
 	for _, object := range objects {
-		waves[object] = waveOf(object)
+		wave := waveOf(object)
+		waves[wave] = append(waves[wave], object)
 	}
-	objects = slices.Clone(objects)
-	slices.SortStableFunc(objects, func(a, b *Object) int {
-		return cmp.Or(cmp.Compare(waves[a], waves[b]), rank(a.Ref)-rank(b.Ref))
-	})
-
 	var outcomes []Outcome
-	for len(objects) > 0 {
-		wave, end := waves[objects[0]], len(objects)
-		if next := slices.IndexFunc(objects, func(o *Object) bool { return waves[o] != wave }); next >= 0 {
-			end = next
-		}
+	for _, wave := range slices.Sorted(maps.Keys(waves)) {
+		slices.SortStableFunc(waves[wave], func(a, b *Object) int { return rank(a.Ref) - rank(b.Ref) })
 		if gate.Fine() {
-			s.Admit(objects[:end]...)
+			s.Admit(waves[wave]...)
 		}
 		first := len(outcomes)
-		for _, object := range objects[:end] {
+		for _, object := range waves[wave] {
 			outcomes = append(outcomes, s.Ensure(ctx, object, gate))
 		}
 		if worst := Worst(outcomes[first:]); worst.Blocks() && gate.Fine() && wave != foundations {
 			gate = worst.Awaited("wave " + strconv.Itoa(wave))
 		}
-		objects = objects[end:]
 	}
 	return outcomes
 }
