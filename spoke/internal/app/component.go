@@ -106,10 +106,7 @@ func (c *component) readiness(ctx context.Context, work local.Work) health.Verdi
 	if verdict := work.Expect(ctx, c.Expects); !verdict.Fine() {
 		return verdict
 	}
-	if refused, verdict := work.Rehearse(ctx, c.objects); refused != nil {
-		return verdict.About(refused.Ref.String())
-	}
-	return health.Healthy()
+	return work.Rehearse(ctx, c.objects)
 }
 
 func (c *component) judge(work local.Work) {

@@ -134,8 +134,7 @@ type refusedField struct {
 
 // refusedFields returns the causes of a refusal that name a field.
 func refusedFields(err error) (refused []refusedField) {
-	status, _ := kube.StatusOf(err)
-	for _, cause := range causesOf(status) {
+	for _, cause := range causesOf(err) {
 		field := kube.FieldOf(cause)
 		if named := oneOf.FindStringSubmatch(cause.Message); named != nil {
 			field = named[1]

@@ -95,7 +95,7 @@ func (s *Syncer) judge(ctx context.Context, object *Object, current *live.Object
 		return Result{}, err
 	}
 	known := s.Memory.entries[object.Ref]
-	s.notePVCs(known, current)
+	s.notePVCs(known, current, pvcPrefixes(current))
 	if s.Rules.Drift == v1alpha1.DriftReport && known.Applied != object.content {
 		known.Applied, s.Memory.dirty = object.content, true
 	}
@@ -106,8 +106,8 @@ func (s *Syncer) judge(ctx context.Context, object *Object, current *live.Object
 }
 
 // Rehearse finds out by dry runs whether the API server would accept all the changes to objects that belong together. It returns
-// the first object that would be refused, and why.
-func (s *Syncer) Rehearse(ctx context.Context, objects []*Object) (*Object, health.Verdict) {
+// the verdict on the first object that would be refused, with the object's name.
+func (s *Syncer) Rehearse(ctx context.Context, objects []*Object) health.Verdict {
 	for _, object := range objects {
 		if !s.Held(object) || object.Ref.Kind == "Job" {
 			continue
@@ -123,8 +123,8 @@ func (s *Syncer) Rehearse(ctx context.Context, objects []*Object) (*Object, heal
 			err = s.immutable(object, current, err)
 		}
 		if err != nil {
-			return object, s.verdictOn(object, err)
+			return s.verdictOn(object, err).About(object.Ref.String())
 		}
 	}
-	return nil, health.Healthy()
+	return health.Healthy()
 }

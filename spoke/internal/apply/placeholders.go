@@ -42,19 +42,12 @@ func dropEmptyProtocols(manifest *unstructured.Unstructured) {
 	if catalog.IsCustom(manifest.GroupVersionKind().Group) {
 		return
 	}
-	for _, path := range protocolPaths {
-		dropWhere(manifest.Object, path, func(value any) bool { return value == "" })
-	}
-}
-
-var protocolPaths = func() (paths [][]string) {
 	for _, spec := range []string{"spec", "spec.template.spec", "spec.jobTemplate.spec.template.spec"} {
 		for _, ports := range []string{".ports", ".containers.ports", ".initContainers.ports"} {
-			paths = append(paths, strings.Split(spec+ports+".protocol", "."))
+			dropWhere(manifest.Object, strings.Split(spec+ports+".protocol", "."), func(value any) bool { return value == "" })
 		}
 	}
-	return paths
-}()
+}
 
 // dropWhere deletes the field at a path, in every item of the lists on the way, where its value passes a test.
 func dropWhere(node any, path []string, drop func(value any) bool) {

@@ -18,22 +18,16 @@ import (
 
 // notePVCs enters the PersistentVolumeClaims of a StatefulSet that nave has created. Those of an adopted StatefulSet are not
 // nave's to delete.
-func (s *Syncer) notePVCs(known *entry, current *live.Object) {
-	if !s.adopted(current) {
-		s.notePrefixes(known, pvcPrefixes(current.Unstructured))
-	}
-}
-
-func (s *Syncer) notePrefixes(known *entry, prefixes []string) {
+func (s *Syncer) notePVCs(known *entry, current *live.Object, prefixes []string) {
 	for _, prefix := range prefixes {
-		if !slices.Contains(known.PVCPrefixes, prefix) {
+		if !s.adopted(current) && !slices.Contains(known.PVCPrefixes, prefix) {
 			known.PVCPrefixes, s.Memory.dirty = append(known.PVCPrefixes, prefix), true
 		}
 	}
 }
 
 // pvcPrefixes returns how the names of a StatefulSet's PersistentVolumeClaims begin.
-func pvcPrefixes(object *unstructured.Unstructured) (prefixes []string) {
+func pvcPrefixes(object *live.Object) (prefixes []string) {
 	if object.GroupVersionKind().GroupKind().String() != "StatefulSet.apps" {
 		return nil
 	}

@@ -90,7 +90,8 @@ func (s *Syncer) forbidden(ref assignment.Ref, err error, status metav1.Status, 
 	return health.Failed("Forbidden", "%s", message)
 }
 
-func causesOf(status metav1.Status) []metav1.StatusCause {
+func causesOf(err error) []metav1.StatusCause {
+	status, _ := kube.StatusOf(err)
 	if status.Details == nil {
 		return nil
 	}
@@ -118,8 +119,7 @@ func overQuota(err error) bool {
 // changesImmutable reports whether an update was refused because a field cannot change. No other Invalid error is a reason to
 // recreate an object.
 func changesImmutable(err error) bool {
-	status, _ := kube.StatusOf(err)
-	return apierrors.IsInvalid(err) && slices.ContainsFunc(causesOf(status), blamesImmutable)
+	return apierrors.IsInvalid(err) && slices.ContainsFunc(causesOf(err), blamesImmutable)
 }
 
 // blamesImmutable is false for an admission policy's denial, which has no field and may use any words.
@@ -129,9 +129,8 @@ func blamesImmutable(cause metav1.StatusCause) bool {
 
 // immutable names the fields that an update cannot change.
 func (s *Syncer) immutable(object *Object, current *live.Object, err error) error {
-	status, _ := kube.StatusOf(err)
 	var fields []string
-	for _, cause := range causesOf(status) {
+	for _, cause := range causesOf(err) {
 		if !blamesImmutable(cause) {
 			continue
 		}

@@ -134,7 +134,7 @@ func (s *Syncer) remove(ctx context.Context, known *entry, scope removalScope, h
 	case leave, spare:
 		err = s.release(ctx, resource, current)
 	case destroy:
-		s.notePVCs(known, current)
+		s.notePVCs(known, current, pvcPrefixes(current))
 		if err := s.delete(ctx, resource, current); err != nil {
 			return health.Verdict{}, err
 		}

@@ -56,9 +56,7 @@ func (s *Syncer) take(ctx context.Context, object *Object, offered offer) error 
 	if err != nil {
 		return err
 	}
-	if !s.adopted(current) {
-		s.notePrefixes(s.Memory.entries[object.Ref], offered.pvcPrefixes)
-	}
+	s.notePVCs(s.Memory.entries[object.Ref], current, offered.pvcPrefixes)
 	s.wake(offered.from)
 	return nil
 }

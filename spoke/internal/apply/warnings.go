@@ -21,14 +21,8 @@ const warningCode = 299
 // warnings holds the API server's warnings about one object's writes, each text once.
 type warnings []string
 
+// warningsKey marks the context of a write of new content, and holds its warnings.
 type warningsKey struct{}
-
-// warn keeps a warning if ctx belongs to a write of new content.
-func warn(ctx context.Context, warning string) {
-	if heard, listening := ctx.Value(warningsKey{}).(*warnings); listening && !slices.Contains(*heard, warning) {
-		*heard = append(*heard, warning)
-	}
-}
 
 // WarningTransport passes the API server's warnings on to the Syncer that has caused them. client-go's own handler of
 // warnings cannot tell a write from a read, a dry run or a refusal.
@@ -42,11 +36,12 @@ func (t WarningTransport) RoundTrip(request *http.Request) (*http.Response, erro
 	if err != nil || request.Method == http.MethodGet || request.URL.Query().Has("dryRun") || response.StatusCode >= http.StatusMultipleChoices {
 		return response, err
 	}
+	heard, listening := request.Context().Value(warningsKey{}).(*warnings)
 	// A header that does not parse is left out, as kubectl leaves it out.
 	headers, _ := utilnet.ParseWarningHeaders(response.Header.Values("Warning"))
 	for _, header := range headers {
-		if header.Code == warningCode && header.Text != "" {
-			warn(request.Context(), header.Text)
+		if listening && header.Code == warningCode && header.Text != "" && !slices.Contains(*heard, header.Text) {
+			*heard = append(*heard, header.Text)
 		}
 	}
 	return response, nil
