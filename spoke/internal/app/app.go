@@ -48,9 +48,7 @@ func run(ctx context.Context, work local.Work, spec assignment.App) (v1alpha1.As
 		}
 	}
 	pruning := work.Prune(ctx, func(stale assignment.Ref) bool { return stillNeeded(work, stale, components, sharedOutcomes) })
-	status := report(health.Worst(verdict, apply.Worst(sharedOutcomes), pruning), components, outcomes)
-	status.Retained = work.Retained()
-	return status, nil
+	return report(work, health.Worst(verdict, apply.Worst(sharedOutcomes), pruning), components, outcomes), nil
 }
 
 // gateOf returns the verdict on the components that one depends on, directly or not. They come earlier in the list, so they have
@@ -89,12 +87,11 @@ func stillNeeded(work local.Work, stale assignment.Ref, components []*component,
 	return apply.MayBeReplacing(shared, stale)
 }
 
-func report(verdict health.Verdict, components []*component, outcomes []apply.Outcome) v1alpha1.AssignmentStatus {
-	status := local.ReportWithNotes(verdict, apply.Notes(outcomes))
+func report(work local.Work, verdict health.Verdict, components []*component, outcomes []apply.Outcome) v1alpha1.AssignmentStatus {
+	status := work.ReportOn(verdict, outcomes)
 	serving, _ := apply.Serving(outcomes)
 	onlyJobs := !slices.ContainsFunc(outcomes, func(o apply.Outcome) bool { return o.Ref.Group == "apps" })
 	status.Available = serving || (onlyJobs && verdict.Fine())
-	status.Unverified = apply.Unverified(outcomes)
 	var detail assignment.AppDetail
 	for _, c := range components {
 		status.Units = append(status.Units, local.Unit(c.Name, c.verdict))

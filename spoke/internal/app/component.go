@@ -141,7 +141,7 @@ func (c *component) judge(work local.Work) {
 // message says what is wrong with the component or what it waits for, or else gives its objects' notes.
 func (c *component) message() string {
 	if c.verdict.Fine() {
-		return local.JoinNotes(apply.Notes(c.outcomes))
+		return apply.Notes(c.outcomes)
 	}
 	return text.Clip(c.verdict.Message, text.MaxMessage)
 }

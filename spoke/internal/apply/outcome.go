@@ -2,6 +2,7 @@ package apply
 
 import (
 	"slices"
+	"strings"
 
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/pkg/assignment"
@@ -33,14 +34,19 @@ func Worst(outcomes []Outcome) health.Verdict {
 	return worst
 }
 
-// Notes returns the objects' notes, each with its object's name.
-func Notes(outcomes []Outcome) (notes []string) {
+// Notes makes one message of the objects' first few notes, each with its object's name, and counts the rest.
+func Notes(outcomes []Outcome) string {
+	const few = 3
+	var notes []string
 	for _, outcome := range outcomes {
 		if outcome.Note != "" {
 			notes = append(notes, outcome.Ref.String()+": "+outcome.Note)
 		}
 	}
-	return notes
+	if len(notes) > few {
+		notes = append(notes[:few], "and notes on "+text.Count(len(notes)-few, "more object"))
+	}
+	return text.Clip(strings.Join(notes, "; "), text.MaxMessage)
 }
 
 // MayBeReplacing reports whether an object that could not be applied may be the successor of a stale one, which then has to stay.

@@ -39,11 +39,10 @@ func run(ctx context.Context, work local.Work, spec assignment.Bundle) (v1alpha1
 		return held || inUse || apply.MayBeReplacing(outcomes, stale)
 	})
 
-	report := local.ReportWithNotes(health.Worst(verdict, pruning), apply.Notes(outcomes))
+	report := work.ReportOn(health.Worst(verdict, pruning), outcomes)
 	serving, hasWorkloads := apply.Serving(outcomes)
 	report.Available = serving || (!hasWorkloads && verdict.Fine())
-	report.Units, report.Unverified = units(work.Order.Share, outcomes), apply.Unverified(outcomes)
-	report.Retained, report.Detail = work.Retained(), detail(spec, outcomes)
+	report.Units, report.Detail = units(work.Order.Share, outcomes), detail(spec, outcomes)
 	return report, nil
 }
 

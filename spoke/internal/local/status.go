@@ -3,6 +3,7 @@ package local
 import (
 	"encoding/json"
 	"fmt"
+	"regexp"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -18,27 +19,22 @@ import (
 func Report(verdict health.Verdict) v1alpha1.AssignmentStatus {
 	status := v1alpha1.AssignmentStatus{Phase: verdict.Phase()}
 	if !verdict.Fine() {
-		status.Reason, status.Message = reasonOf(verdict), text.Clip(verdict.Message, text.MaxMessage)
+		status.Reason, status.Message = verdict.Reason, text.Clip(verdict.Message, text.MaxMessage)
+	}
+	if !allowedReason.MatchString(status.Reason) {
+		status.Reason = "Unhealthy"
 	}
 	return status
 }
 
-// ReportWithNotes is Report, with the objects' notes as the message if the share is ready.
-func ReportWithNotes(verdict health.Verdict, notes []string) v1alpha1.AssignmentStatus {
+// ReportOn is Report for a share that consists of objects. If the share is ready, the message has the objects' notes.
+func (w Work) ReportOn(verdict health.Verdict, outcomes []apply.Outcome) v1alpha1.AssignmentStatus {
 	status := Report(verdict)
 	if verdict.Fine() {
-		status.Message = JoinNotes(notes)
+		status.Message = apply.Notes(outcomes)
 	}
+	status.Unverified, status.Retained = apply.Unverified(outcomes), w.Retained()
 	return status
-}
-
-// JoinNotes makes one message of the first few notes, and counts the rest.
-func JoinNotes(notes []string) string {
-	const few = 3
-	if len(notes) > few {
-		notes = append(notes[:few:few], "and notes on "+text.Count(len(notes)-few, "more object"))
-	}
-	return text.Clip(strings.Join(notes, "; "), text.MaxMessage)
 }
 
 // withNotices adds drift and warnings to a report. The hub turns them into events.
@@ -56,16 +52,8 @@ func withNotices(report v1alpha1.AssignmentStatus, summary apply.Summary, now me
 	return report
 }
 
-// reasonOf replaces a reason from a kubelet that the hub's schema does not allow, since the hub would refuse the whole report.
-func reasonOf(verdict health.Verdict) string {
-	for i, r := range verdict.Reason {
-		isLetter := 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z'
-		if i >= 64 || !isLetter && (i == 0 || r < '0' || r > '9') {
-			return "Unhealthy"
-		}
-	}
-	return verdict.Reason
-}
+// allowedReason is what the hub's schema allows as a reason. A kubelet may give any other, and the hub would refuse the whole report.
+var allowedReason = regexp.MustCompile(`^([A-Za-z][A-Za-z0-9]{0,63})?$`)
 
 // Unit turns the verdict on one unit into its status.
 func Unit(name string, verdict health.Verdict) v1alpha1.UnitStatus {
