@@ -121,7 +121,7 @@ func (c Checker) ofPresentTemplate(ctx context.Context, object *unstructured.Uns
 	case "Deployment":
 		present = c.presentReplicaSet(ctx, object, all)
 	}
-	return filter(all, func(pod *pods.Pod) bool { return pod.Template == present })
+	return slices.DeleteFunc(slices.Clone(all), func(pod *pods.Pod) bool { return pod.Template != present })
 }
 
 // presentReplicaSet names the Deployment's newest ReplicaSet, if that has a pod in trouble.

@@ -95,14 +95,9 @@ func (v Verdict) Words() string {
 	return strings.TrimSuffix(v.Note+"; "+v.Message, "; ")
 }
 
-// Worst returns the verdict that matters most, or the first of several.
-func Worst(first Verdict, others ...Verdict) Verdict {
-	for _, other := range others {
-		if other.Worse(first) {
-			first = other
-		}
-	}
-	return first
+// Worst returns the verdict that matters most, or the first of several. It needs at least one.
+func Worst(verdicts ...Verdict) Verdict {
+	return slices.MaxFunc(verdicts, func(a, b Verdict) int { return a.weight() - b.weight() })
 }
 
 // About returns the verdict with its subject in the message.

@@ -2,6 +2,7 @@ package health
 
 import (
 	"context"
+	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
@@ -130,10 +131,8 @@ func (c Checker) job(ctx context.Context, job *unstructured.Unstructured) Verdic
 	if specSays(job, "suspend") {
 		return suspendedJob(job)
 	}
-	for _, pod := range own {
-		if pod.NodeName != "" {
-			verdict.Replicas.Scheduled = 1
-		}
+	if slices.ContainsFunc(own, func(pod *pods.Pod) bool { return pod.NodeName != "" }) {
+		verdict.Replicas.Scheduled = 1
 	}
 	return c.explain(ctx, job, verdict, own, max(1-int32(len(own)), 0))
 }
@@ -153,7 +152,7 @@ func (c Checker) pod(ctx context.Context, pod *unstructured.Unstructured) Verdic
 }
 
 func (c Checker) podsOf(object *unstructured.Unstructured) []*pods.Pod {
-	return filter(c.Pods.Under(assignment.RefOf(object)), func(pod *pods.Pod) bool { return !pod.Terminating })
+	return slices.DeleteFunc(c.Pods.Under(assignment.RefOf(object)), func(pod *pods.Pod) bool { return pod.Terminating })
 }
 
 // unmade counts the replicas that have no pod of any template. A terminating pod still counts as a pod, since its replacement will
@@ -164,19 +163,10 @@ func unmade(wanted int32, all []*pods.Pod) int32 {
 
 // running leaves out pods that have ended, such as evicted ones, which their workload has replaced.
 func running(all []*pods.Pod) []*pods.Pod {
-	return filter(all, func(pod *pods.Pod) bool { return !pod.Finished })
+	return slices.DeleteFunc(slices.Clone(all), func(pod *pods.Pod) bool { return pod.Finished })
 }
 
 // recovering keeps the pods that count as ready, but have crashed a moment ago.
 func recovering(all []*pods.Pod) []*pods.Pod {
-	return filter(all, func(pod *pods.Pod) bool { return pod.Fault != nil && !pod.Fault.Until.IsZero() })
-}
-
-func filter(all []*pods.Pod, keep func(*pods.Pod) bool) (kept []*pods.Pod) {
-	for _, pod := range all {
-		if keep(pod) {
-			kept = append(kept, pod)
-		}
-	}
-	return kept
+	return slices.DeleteFunc(slices.Clone(all), func(pod *pods.Pod) bool { return pod.Fault == nil || pod.Fault.Until.IsZero() })
 }

@@ -24,7 +24,7 @@ const (
 	byConfig = "config"
 )
 
-// Index holds the pods. What it returns is shared, and must not be changed.
+// Index holds the pods. The pods that it returns are shared, and must not be changed. The slices are the caller's.
 type Index struct {
 	informer cache.SharedIndexInformer
 }
