@@ -2,7 +2,6 @@ package cli
 
 import (
 	"cmp"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -34,7 +33,7 @@ func podsCommand(env *environment) *cobra.Command {
 		}
 		clusters, incomplete := selected.incomplete()
 		found := overview.Pods{
-			Pods: append([]tunnel.Pod{}, pods...), Incomplete: clusters, Now: time.Now(), Namespaces: *allNamespaces || target.Request.Resource.Namespace == "",
+			Pods: append([]tunnel.Pod{}, pods...), Incomplete: clusters, Namespaces: *allNamespaces || target.Request.Resource.Namespace == "",
 		}
 		return cmp.Or(output.print(env, found), incomplete)
 	}

@@ -124,17 +124,15 @@ func (o Orphan) End(ctx context.Context, hub client.Writer, state v1alpha1.Assig
 // Page lays the list out.
 func (l List) Page() *page.Page {
 	p := &page.Page{}
-	var rows []page.Row
-	for _, o := range l.Orphans {
+	page.Table(p, l.Orphans, []string{"NAMESPACE", "RESOURCE", "CLUSTER", "REVISION", "CAUSE"}, func(o Orphan) page.Row {
 		cause := page.Plain.Of("the hub has no such resource")
 		if o.OnHub {
 			cause = page.Warning.Of("the resource has no share on this cluster")
 		}
-		rows = append(rows, page.Row{page.Plain.Of(o.Namespace), page.Strong.Of(overview.Reference(o.ResourceID)), page.Plain.Of(o.Cluster), page.Plain.Of(o.Revision), cause})
-	}
-	p.Table([]string{"NAMESPACE", "RESOURCE", "CLUSTER", "REVISION", "CAUSE"}, rows)
+		return page.Row{page.Plain.Of(o.Namespace), page.Strong.Of(overview.Reference(o.ResourceID)), page.Plain.Of(o.Cluster), page.Plain.Of(o.Revision), cause}
+	})
 	p.Gap()
-	if len(rows) == 0 {
+	if len(l.Orphans) == 0 {
 		p.Line(page.Plain.Of("There are no orphans."))
 	} else {
 		p.Line(page.Faint.F("They keep running. Apply a resource again to manage its work again, or run a command such as "+

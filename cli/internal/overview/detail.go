@@ -1,6 +1,7 @@
 package overview
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -86,13 +87,11 @@ func (d Detail) writeHead(p *page.Page) {
 // WriteShares adds the table of a resource's clusters.
 func WriteShares(p *page.Page, clusters []v1alpha1.ClusterStatus, summary v1alpha1.Summary) {
 	counted := slices.ContainsFunc(clusters, func(c v1alpha1.ClusterStatus) bool { return c.Replicas > 0 })
-	var rows []page.Row
-	for _, c := range clusters {
+	page.Table(p, clusters, []string{"CLUSTER", "STATUS", "REPLICAS", "REVISION", "MESSAGE"}, func(c v1alpha1.ClusterStatus) page.Row {
 		replicas := page.Plain.F("%d/%d", c.ReadyReplicas, c.Replicas).If(counted)
 		tone, word := readiness(c.Ready)
-		rows = append(rows, page.Row{page.Strong.Of(c.Name), tone.Of(word), replicas, page.Plain.Of(c.Revision), page.Plain.Of(c.Message)})
-	}
-	p.Table([]string{"CLUSTER", "STATUS", "REPLICAS", "REVISION", "MESSAGE"}, rows)
+		return page.Row{page.Strong.Of(c.Name), tone.Of(word), replicas, page.Plain.Of(c.Revision), page.Plain.Of(c.Message)}
+	})
 	if more := int(summary.Clusters) - len(clusters); more > 0 {
 		p.Line(page.Faint.F("and %d more; the unhealthy are listed first", more))
 	}
@@ -100,26 +99,22 @@ func WriteShares(p *page.Page, clusters []v1alpha1.ClusterStatus, summary v1alph
 
 // WriteFormerClusters adds the table of the clusters that a resource has left, and that still have some of its objects.
 func WriteFormerClusters(p *page.Page, clusters []v1alpha1.FormerCluster) {
-	var rows []page.Row
-	for _, c := range clusters {
+	page.Table(p, clusters, []string{"FORMER CLUSTER", "WHAT IS LEFT"}, func(c v1alpha1.FormerCluster) page.Row {
 		tone := page.Warning
 		if c.Removed {
 			tone = page.Plain
 		}
-		rows = append(rows, page.Row{page.Strong.Of(c.Name), tone.Of(c.Message)})
-	}
-	p.Table([]string{"FORMER CLUSTER", "WHAT IS LEFT"}, rows)
+		return page.Row{page.Strong.Of(c.Name), tone.Of(c.Message)}
+	})
 }
 
 func (d Detail) writeComponents(p *page.Page) {
-	var rows []page.Row
-	for _, c := range d.Components {
+	page.Table(p, d.Components, []string{"COMPONENT", "STATUS", "REPLICAS", "MESSAGE"}, func(c v1alpha1.ComponentStatus) page.Row {
 		tone, word := readiness(c.Ready)
-		rows = append(rows, page.Row{
+		return page.Row{
 			page.Strong.Of(c.Name), tone.Of(word), page.Plain.F("%d/%d", c.ReadyReplicas, c.Replicas), page.Plain.Of(c.Message),
-		})
-	}
-	p.Table([]string{"COMPONENT", "STATUS", "REPLICAS", "MESSAGE"}, rows)
+		}
+	})
 }
 
 // writeEndpoints gives one row to the clusters on which a Service looks the same.
@@ -136,13 +131,11 @@ func (d Detail) writeEndpoints(p *page.Page) {
 			clusters[a] = append(clusters[a], e.Cluster)
 		}
 	}
-	var rows []page.Row
-	for _, a := range distinct {
-		rows = append(rows, page.Row{
+	page.Table(p, distinct, []string{"SERVICE", "ENDPOINT", "EXTERNAL", "CLUSTERS"}, func(a address) page.Row {
+		return page.Row{
 			page.Strong.Of(a.component), page.Plain.Of(a.inside), page.Plain.Of(a.external), page.Plain.Of(text.List(clusters[a], 6)),
-		})
-	}
-	p.Table([]string{"SERVICE", "ENDPOINT", "EXTERNAL", "CLUSTERS"}, rows)
+		}
+	})
 }
 
 func ports(all []v1alpha1.EndpointPort) string {
@@ -158,29 +151,20 @@ func ports(all []v1alpha1.EndpointPort) string {
 }
 
 func (d Detail) writeObjects(p *page.Page) {
-	var rows []page.Row
-	for _, o := range d.Objects {
-		tone := page.Warning
-		switch o.Health {
-		case v1alpha1.HealthHealthy:
-			tone = page.Good
-		case v1alpha1.HealthFailed:
-			tone = page.Bad
-		}
-		rows = append(rows, page.Row{
+	tones := map[v1alpha1.Health]page.Tone{v1alpha1.HealthHealthy: page.Good, v1alpha1.HealthFailed: page.Bad}
+	page.Table(p, d.Objects, []string{"OBJECT", "NAMESPACE", "CLUSTER", "HEALTH", "DRIFT", "MESSAGE"}, func(o v1alpha1.ObjectStatus) page.Row {
+		tone := cmp.Or(tones[o.Health], page.Warning)
+		return page.Row{
 			page.Strong.F("%s/%s", o.Kind, o.Name), page.Plain.Of(o.Namespace), page.Plain.Of(o.Cluster), tone.Of(string(o.Health)),
 			page.Warning.Of(text.List(o.Drift, 3)), page.Plain.Of(o.Message),
-		})
-	}
-	p.Table([]string{"OBJECT", "NAMESPACE", "CLUSTER", "HEALTH", "DRIFT", "MESSAGE"}, rows)
+		}
+	})
 }
 
 func (d Detail) writeFields(p *page.Page) {
-	var rows []page.Row
-	for _, f := range d.Fields {
-		rows = append(rows, page.Row{page.Strong.Of(f.Name), page.Plain.Of(f.Cluster), page.Plain.Of(f.Object), page.Plain.Of(f.Value)})
-	}
-	p.Table([]string{"FIELD", "CLUSTER", "OBJECT", "VALUE"}, rows)
+	page.Table(p, d.Fields, []string{"FIELD", "CLUSTER", "OBJECT", "VALUE"}, func(f v1alpha1.FieldValue) page.Row {
+		return page.Row{page.Strong.Of(f.Name), page.Plain.Of(f.Cluster), page.Plain.Of(f.Object), page.Plain.Of(f.Value)}
+	})
 }
 
 func (d Detail) writeStages(p *page.Page) {
@@ -191,14 +175,12 @@ func (d Detail) writeStages(p *page.Page) {
 		v1alpha1.StageComplete: page.Good, v1alpha1.StageFailed: page.Bad, v1alpha1.StageAwaitingApproval: page.Warning,
 		v1alpha1.StagePending: page.Faint,
 	}
-	var rows []page.Row
-	for _, s := range d.Rollout.Stages {
-		rows = append(rows, page.Row{
+	page.Table(p, d.Rollout.Stages, []string{"STAGE", "PHASE", "UPDATED", "READY", "MESSAGE"}, func(s v1alpha1.StageStatus) page.Row {
+		return page.Row{
 			page.Strong.Of(s.Name), tones[s.Phase].Of(string(s.Phase)), page.Plain.F("%d/%d", s.Updated, s.Clusters),
 			page.Plain.F("%d/%d", s.Ready, s.Clusters), page.Plain.Of(s.Message),
-		})
-	}
-	p.Table([]string{"STAGE", "PHASE", "UPDATED", "READY", "MESSAGE"}, rows)
+		}
+	})
 }
 
 func prefixed(prefix, s string) string {

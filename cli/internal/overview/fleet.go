@@ -88,15 +88,13 @@ func (f Fleet) writeClusters(p *page.Page) {
 	if len(f.Clusters) == 0 && !slices.Contains(f.Forbidden, "SpokeCluster") {
 		p.Line(page.Plain.Of("The fleet has no clusters. Add one with `nave join NAME --spoke-kubeconfig FILE`."))
 	}
-	var rows []page.Row
-	for _, c := range f.Clusters {
-		rows = append(rows, page.Row{
+	page.Table(p, f.Clusters, []string{"CLUSTER", "STATUS", "VERSION", "NODES", "FREE CPU", "FREE MEMORY", "LABELS", "MESSAGE"}, func(c Cluster) page.Row {
+		return page.Row{
 			page.Strong.Of(c.Name), c.state(), page.Plain.Of(cmp.Or(c.Version, "-")), page.Plain.F("%d/%d", c.ReadyNodes, c.Nodes),
 			page.Plain.Of(cores(c.Free)), page.Plain.Of(memory(c.Free)), page.Plain.Of(labels.Set(c.Labels).String()),
 			page.Plain.Of(c.Message),
-		})
-	}
-	p.Table([]string{"CLUSTER", "STATUS", "VERSION", "NODES", "FREE CPU", "FREE MEMORY", "LABELS", "MESSAGE"}, rows)
+		}
+	})
 }
 
 func (c Cluster) state() page.Text {
@@ -119,15 +117,13 @@ func (f Fleet) writeResources(p *page.Page) {
 		p.Gap()
 		p.Line(page.Plain.Of(f.noResources()))
 	}
-	var rows []page.Row
-	for _, r := range f.Resources {
+	page.Table(p, f.Resources, []string{"NAMESPACE", "RESOURCE", "STATUS", "CLUSTERS", "REVISION", "MESSAGE"}, func(r Headline) page.Row {
 		namespace := page.Plain.Of(cmp.Or(r.Namespace, "-")).If(f.Namespace == "")
-		rows = append(rows, page.Row{
+		return page.Row{
 			namespace, page.Strong.Of(Reference(r.ResourceID)), r.verdict(), page.Plain.F("%d/%d", r.Summary.Ready, r.Summary.Clusters),
 			page.Plain.Of(r.Revision), page.Plain.Of(r.Message),
-		})
-	}
-	p.Table([]string{"NAMESPACE", "RESOURCE", "STATUS", "CLUSTERS", "REVISION", "MESSAGE"}, rows)
+		}
+	})
 }
 
 func (f Fleet) noResources() string {

@@ -96,13 +96,9 @@ func Where(namespace string) string {
 }
 
 func (h Headline) verdict() page.Text {
-	switch {
-	case h.Stale:
+	if h.Stale {
 		return page.Warning.F("%s (stale)", h.Verdict)
-	case h.Verdict == Ready:
-		return page.Good.Of(string(h.Verdict))
-	case h.Verdict == Stalled || h.Verdict == Degraded:
-		return page.Bad.Of(string(h.Verdict))
 	}
-	return page.Warning.Of(string(h.Verdict))
+	tones := map[Verdict]page.Tone{Ready: page.Good, Stalled: page.Bad, Degraded: page.Bad}
+	return cmp.Or(tones[h.Verdict], page.Warning).Of(string(h.Verdict))
 }

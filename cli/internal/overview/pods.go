@@ -15,7 +15,6 @@ type Pods struct {
 	// Incomplete names the clusters whose pods may be missing.
 	Incomplete []string `json:"incomplete,omitempty"`
 
-	Now time.Time `json:"-"`
 	// Namespaces says that the pods may be in several namespaces.
 	Namespaces bool `json:"-"`
 }
@@ -26,19 +25,17 @@ func (list Pods) Page() *page.Page {
 	if len(list.Pods)+len(list.Incomplete) == 0 {
 		p.Line(page.Plain.Of("No pods."))
 	}
-	var rows []page.Row
-	for _, pod := range list.Pods {
+	page.Table(p, list.Pods, []string{"NAMESPACE", "CLUSTER", "POD", "RESOURCE", "READY", "STATUS", "RESTARTS", "AGE", "NODE"}, func(pod tunnel.Pod) page.Row {
 		namespace := page.Plain.Of(pod.Namespace).If(list.Namespaces)
 		tone := page.Warning
 		if pod.Ready == pod.Containers || pod.Status == "Completed" {
 			tone = page.Good
 		}
-		rows = append(rows, page.Row{
+		return page.Row{
 			namespace, page.Plain.Of(pod.Cluster), page.Strong.Of(pod.Name), page.Plain.Of(Reference(pod.Resource)),
 			page.Plain.F("%d/%d", pod.Ready, pod.Containers), tone.Of(pod.Status), page.Plain.F("%d", pod.Restarts),
-			page.Plain.Of(duration.HumanDuration(max(list.Now.Sub(pod.Created), 0))), page.Plain.Of(pod.Node),
-		})
-	}
-	p.Table([]string{"NAMESPACE", "CLUSTER", "POD", "RESOURCE", "READY", "STATUS", "RESTARTS", "AGE", "NODE"}, rows)
+			page.Plain.Of(duration.HumanDuration(max(time.Since(pod.Created), 0))), page.Plain.Of(pod.Node),
+		}
+	})
 	return p
 }

@@ -52,8 +52,7 @@ func phaseText[T ~string](phase T) page.Text {
 // Page lays the run out. The run's phase comes last, where it does not scroll away.
 func (r Run) Page() *page.Page {
 	p := &page.Page{}
-	var rows []page.Row
-	for _, step := range r.Steps {
+	page.Table(p, r.Steps, []string{"STEP", "PHASE", "ATTEMPTS", "TOOK", "RESULT"}, func(step v1alpha1.StepStatus) page.Row {
 		attempts := page.Plain.F("%d", step.Attempts).If(step.Attempts > 0)
 		var took page.Text
 		if step.StartedAt != nil && step.FinishedAt != nil {
@@ -63,9 +62,8 @@ func (r Run) Page() *page.Page {
 		for _, name := range slices.Sorted(maps.Keys(step.Outputs)) {
 			outputs = append(outputs, name+"="+text.Clip(step.Outputs[name], 40))
 		}
-		rows = append(rows, page.Row{page.Strong.Of(step.Name), phaseText(step.Phase), attempts, took, page.Plain.Of(cmp.Or(step.Message, text.List(outputs, 3)))})
-	}
-	p.Table([]string{"STEP", "PHASE", "ATTEMPTS", "TOOK", "RESULT"}, rows)
+		return page.Row{page.Strong.Of(step.Name), phaseText(step.Phase), attempts, took, page.Plain.Of(cmp.Or(step.Message, text.List(outputs, 3)))}
+	})
 	for _, step := range r.Steps {
 		if step.Log != "" {
 			p.Gap()
@@ -111,8 +109,7 @@ func (w Workflow) Page() *page.Page {
 }
 
 func writeWorkflows(p *page.Page, workflows []Workflow, namespaces bool) {
-	var rows []page.Row
-	for _, w := range workflows {
+	page.Table(p, workflows, []string{"NAMESPACE", "WORKFLOW", "STATUS", "RUNNING", "QUEUED", "LAST RUN", "RESULT", "MESSAGE"}, func(w Workflow) page.Row {
 		namespace := page.Plain.Of(w.Namespace).If(namespaces)
 		state := page.Good.Of("Ready")
 		if w.Stalled {
@@ -120,10 +117,9 @@ func writeWorkflows(p *page.Page, workflows []Workflow, namespaces bool) {
 		} else if !w.Ready {
 			state = page.Bad.Of("NotReady")
 		}
-		rows = append(rows, page.Row{
+		return page.Row{
 			namespace, page.Strong.Of(w.Name), state, page.Plain.F("%d", w.Running), page.Plain.F("%d", w.Queued),
 			page.Plain.Of(w.LastRun), phaseText(w.LastResult), page.Plain.Of(w.Message),
-		})
-	}
-	p.Table([]string{"NAMESPACE", "WORKFLOW", "STATUS", "RUNNING", "QUEUED", "LAST RUN", "RESULT", "MESSAGE"}, rows)
+		}
+	})
 }

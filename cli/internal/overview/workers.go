@@ -39,25 +39,21 @@ func writeSessions(p *page.Page, sessions []Session, namespaces bool) {
 	tones := map[v1alpha1.SessionPhase]page.Tone{
 		v1alpha1.SessionPending: page.Warning, v1alpha1.SessionActive: page.Good, v1alpha1.SessionExpired: page.Faint, v1alpha1.SessionFailed: page.Bad,
 	}
-	var rows []page.Row
-	for _, s := range sessions {
+	page.Table(p, sessions, []string{"NAMESPACE", "SESSION", "PHASE", "POOL", "CLUSTER", "POD", "EXPIRES", "MESSAGE"}, func(s Session) page.Row {
 		namespace := page.Plain.Of(s.Namespace).If(namespaces)
 		var expires page.Text
 		if s.ExpiresAt != nil && !s.Phase.Ended() {
 			expires = page.Plain.Of(s.ExpiresAt.Local().Format(time.DateTime))
 		}
-		rows = append(rows, page.Row{
+		return page.Row{
 			namespace, page.Strong.Of(s.Name), tones[s.Phase].Of(string(s.Phase)), page.Plain.Of(s.Pool), page.Plain.Of(s.Cluster),
 			page.Plain.Of(s.Pod), expires, page.Plain.Of(s.Message),
-		})
-	}
-	p.Table([]string{"NAMESPACE", "SESSION", "PHASE", "POOL", "CLUSTER", "POD", "EXPIRES", "MESSAGE"}, rows)
+		}
+	})
 }
 
 func (d Detail) writeWorkers(p *page.Page) {
-	var rows []page.Row
-	for _, w := range d.Workers {
-		rows = append(rows, page.Row{page.Strong.Of(w.Cluster), page.Plain.F("%d", w.Idle), page.Plain.F("%d", w.Claimed), page.Plain.F("%d", w.Waiting)})
-	}
-	p.Table([]string{"WORKERS ON", "IDLE", "CLAIMED", "WAITING"}, rows)
+	page.Table(p, d.Workers, []string{"WORKERS ON", "IDLE", "CLAIMED", "WAITING"}, func(w v1alpha1.ClusterWorkers) page.Row {
+		return page.Row{page.Strong.Of(w.Cluster), page.Plain.F("%d", w.Idle), page.Plain.F("%d", w.Claimed), page.Plain.F("%d", w.Waiting)}
+	})
 }

@@ -55,10 +55,8 @@ func (s *Screen) size() (width, height int) {
 	if !is || os.Getenv("TERM") == "dumb" {
 		return 0, 0
 	}
-	width, height, err := term.GetSize(int(file.Fd()))
-	if err != nil {
-		return 0, 0
-	}
+	// The size is zero if out is not a terminal.
+	width, height, _ = term.GetSize(int(file.Fd()))
 	return width, height
 }
 

@@ -12,11 +12,15 @@ type Row []Text
 
 const gutter = 3
 
-// Table adds aligned rows, set apart from what came before. A column with no content is left out, and so is a table
-// with no rows.
-func (p *Page) Table(headings []string, rows []Row) {
-	if len(rows) == 0 {
+// Table adds one aligned row for each item, set apart from what came before. A column with no content is left out, and
+// so is a table with no items.
+func Table[T any](p *Page, items []T, headings []string, rowOf func(T) Row) {
+	if len(items) == 0 {
 		return
+	}
+	var rows []Row
+	for _, item := range items {
+		rows = append(rows, rowOf(item))
 	}
 	widths := make([]int, len(headings))
 	head := make(Row, len(headings))

@@ -97,17 +97,15 @@ func (e Explanation) Page() *page.Page {
 	if e.Problem != nil {
 		p.Line(page.Bad.F("Stalled (%s)", e.Problem.Reason), page.Plain.Of(": "+e.Problem.Message))
 	}
-	var rows []page.Row
-	for _, v := range e.Clusters {
+	page.Table(p, e.Clusters, []string{"CLUSTER", "CHOSEN", "REASON"}, func(v Verdict) page.Row {
 		chosen := page.Faint.Of("no")
 		if v.Chosen {
 			chosen = page.Good.Of("yes")
 		} else if v.Leaving {
 			chosen = page.Warning.Of("leaving")
 		}
-		rows = append(rows, page.Row{page.Strong.Of(v.Name), chosen, page.Plain.Of(v.Reason)})
-	}
-	p.Table([]string{"CLUSTER", "CHOSEN", "REASON"}, rows)
+		return page.Row{page.Strong.Of(v.Name), chosen, page.Plain.Of(v.Reason)}
+	})
 	if e.Limited != "" {
 		overview.WriteShares(p, e.Shares, e.summary)
 	}

@@ -109,8 +109,7 @@ func (r ResourcePlan) headline() string {
 
 func (r ResourcePlan) writeClusters(p *page.Page) {
 	tones := map[Effect]page.Tone{Gained: page.Good, Lost: page.Bad, Changed: page.Warning, Unchanged: page.Faint}
-	var rows []page.Row
-	for _, c := range r.Clusters {
+	page.Table(p, r.Clusters, []string{"CLUSTER", "EFFECT", "REVISION", "REPLICAS", "NOTE"}, func(c ClusterPlan) page.Row {
 		revision := cmp.Or(c.Revision.To, c.Revision.From)
 		if c.Effect == Changed && c.Revision.From != c.Revision.To {
 			revision = c.Revision.From + " -> " + c.Revision.To
@@ -119,12 +118,11 @@ func (r ResourcePlan) writeClusters(p *page.Page) {
 		for _, move := range c.Replicas {
 			moves = append(moves, fmt.Sprintf("%s %s -> %s", move.Component, bounds(move.From, move.Max.From), bounds(move.To, move.Max.To)))
 		}
-		rows = append(rows, page.Row{
+		return page.Row{
 			page.Strong.Of(c.Name), tones[c.Effect].Of(string(c.Effect)), page.Plain.Of(revision), page.Plain.Of(strings.Join(moves, ", ")),
 			page.Plain.Of(c.Note),
-		})
-	}
-	p.Table([]string{"CLUSTER", "EFFECT", "REVISION", "REPLICAS", "NOTE"}, rows)
+		}
+	})
 }
 
 func bounds(replicas, most int32) string {
@@ -135,8 +133,9 @@ func bounds(replicas, most int32) string {
 }
 
 func (r ResourcePlan) writeStages(p *page.Page) {
-	var rows []page.Row
-	for i, stage := range r.Stages {
+	number := 0
+	page.Table(p, r.Stages, []string{"STAGE", "CLUSTERS", "RULES"}, func(stage Stage) page.Row {
+		number++
 		var rules []string
 		if stage.RequireApproval {
 			rules = append(rules, "needs approval")
@@ -147,18 +146,15 @@ func (r ResourcePlan) writeStages(p *page.Page) {
 		if stage.Soak != "" {
 			rules = append(rules, "soaks "+stage.Soak)
 		}
-		rows = append(rows, page.Row{
-			page.Strong.F("%d. %s", i+1, stage.Name), page.Plain.Of(text.List(stage.Clusters, 10)), page.Plain.Of(strings.Join(rules, ", ")),
-		})
-	}
-	p.Table([]string{"STAGE", "CLUSTERS", "RULES"}, rows)
+		return page.Row{
+			page.Strong.F("%d. %s", number, stage.Name), page.Plain.Of(text.List(stage.Clusters, 10)), page.Plain.Of(strings.Join(rules, ", ")),
+		}
+	})
 }
 
 func writeChange(p *page.Page, change objectdiff.Change) {
-	tones := map[objectdiff.Action]page.Tone{objectdiff.Create: page.Good, objectdiff.Delete: page.Bad, objectdiff.Keep: page.Plain}
-	tone, special := tones[change.Action]
-	if !special {
-		tone = page.Warning
+	tones := map[objectdiff.Action]page.Tone{
+		objectdiff.Create: page.Good, objectdiff.Update: page.Warning, objectdiff.Replace: page.Warning, objectdiff.Delete: page.Bad,
 	}
 	subject := change.String()
 	if change.Replaces != "" {
@@ -169,7 +165,7 @@ func writeChange(p *page.Page, change objectdiff.Change) {
 	if change.Note != "" {
 		subject += " (" + change.Note + ")"
 	}
-	p.Line(tone.F("  %s ", change.Action), page.Plain.Of(subject))
+	p.Line(tones[change.Action].F("  %s ", change.Action), page.Plain.Of(subject))
 	for line := range strings.Lines(change.Diff) {
 		tone := map[byte]page.Tone{'+': page.Good, '-': page.Bad, '@': page.Faint}[line[0]]
 		p.Line(tone.Of("    " + strings.TrimSuffix(line, "\n")))

@@ -83,14 +83,12 @@ func (h History) Page() *page.Page {
 		p.Line(page.Plain.Of("No revision yet."))
 		return p
 	}
-	var rows []page.Row
-	for _, entry := range h.Revisions {
+	page.Table(p, h.Revisions, []string{"NUMBER", "REVISION", "AGE", "CLUSTERS", "STATE"}, func(entry HistoryEntry) page.Row {
 		age := duration.HumanDuration(max(h.now.Sub(entry.Created.Time), 0))
-		rows = append(rows, page.Row{
+		return page.Row{
 			page.Plain.F("%d", entry.Number), page.Strong.Of(entry.Name), page.Plain.Of(age), page.Plain.F("%d", entry.Clusters), page.Plain.Of(entry.state()),
-		})
-	}
-	p.Table([]string{"NUMBER", "REVISION", "AGE", "CLUSTERS", "STATE"}, rows)
+		}
+	})
 	if h.UnlistedClusters > 0 {
 		p.Line(page.Faint.F("The counts leave out %s that the status does not list.", text.Count(h.UnlistedClusters, "cluster")))
 	}

@@ -94,15 +94,13 @@ func (r Report) Page() *page.Page {
 	}
 	total := r.Total
 	total.Key = "total"
-	var rows []page.Row
-	for _, row := range append(slices.Clip(r.Rows), total) {
+	page.Table(p, append(slices.Clip(r.Rows), total), append(headings, "NOTE"), func(row usage.Row) page.Row {
 		cells := page.Row{page.Strong.Of(row.Key)}
 		for _, c := range columns {
 			cells = append(cells, page.Plain.Of(c.unit.short(c.of(row))))
 		}
-		rows = append(rows, append(cells, page.Warning.Of("stale").If(row.Stale)))
-	}
-	p.Table(append(headings, "NOTE"), rows)
+		return append(cells, page.Warning.Of("stale").If(row.Stale))
+	})
 	if r.Total.Stale {
 		p.Gap()
 		p.Line(page.Faint.Of("For a cluster that is not Ready, the figures are those that it reported last."))
