@@ -25,7 +25,7 @@ func doctorCommand(env *environment) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		report, err := doctor.Examine(cmd.Context(), hub, hub.Config, time.Now())
+		report, err := doctor.Examine(cmd.Context(), hub, time.Now())
 		if err != nil {
 			return err
 		}

@@ -39,11 +39,7 @@ func initHub(ctx context.Context, env *environment, deployment membership.Deploy
 		return errors.New("this hub was installed with Helm; upgrade or repair it with `helm upgrade`")
 	}
 	image := deployment.ChooseImage(running)
-	manifests, err := install.Hub(image)
-	if err != nil {
-		return err
-	}
-	if err := manifests.Apply(ctx, hub); err != nil {
+	if err := install.Hub(image).Apply(ctx, hub); err != nil {
 		return err
 	}
 	if image == "" {

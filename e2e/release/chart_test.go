@@ -44,9 +44,7 @@ func objectsOf(t *testing.T, manifest string) map[string]*unstructured.Unstructu
 func TestTheChartInstallsWhatInitAndJoinDo(t *testing.T) {
 	t.Parallel()
 	s := system(t, testbed.Hub)
-	hub, errHub := install.Hub("nave:" + version)
-	spoke, errSpoke := install.Spoke(enrol.Enrolment{}, "nave:"+version)
-	rig.Must(t, errHub, errSpoke)
+	hub, spoke := install.Hub("nave:"+version), install.Spoke(enrol.Enrolment{}, "nave:"+version)
 	for role, manifests := range map[string]install.Manifests{"hub": hub, "spoke": spoke, "both": append(hub, spoke...)} {
 		var want strings.Builder
 		rig.Must(t, manifests.Print(&want))

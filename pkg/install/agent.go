@@ -31,12 +31,8 @@ func EnrolledAs(ctx context.Context, spoke client.Reader) (string, error) {
 // RemoveAgent deletes a spoke's agent, with its rights and credentials. The namespace, the CRD and the tenants' role
 // stay: a hub on the same cluster shares the first two, and a later agent finds its ledgers there.
 func RemoveAgent(ctx context.Context, spoke client.Writer) error {
-	manifests, err := load("spoke/deployment.yaml", "spoke/rbac.yaml")
-	if err != nil {
-		return err
-	}
 	var failures *multierror.Error
-	for _, object := range append(manifests, enrol.Enrolment{}.Secret(), enrol.Credential{}.Secret()) {
+	for _, object := range load("spoke/deployment.yaml", "spoke/rbac.yaml").with(enrol.Enrolment{}.Secret()).with(enrol.Credential{}.Secret()) {
 		failures = multierror.Append(failures, kube.Delete(ctx, spoke, object))
 	}
 	return failures.ErrorOrNil()

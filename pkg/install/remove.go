@@ -31,10 +31,7 @@ const (
 // RemoveHub deletes what Hub installs, with all of nave's resources and mailboxes, and removes nothing from any spoke. With
 // keepShared it leaves the namespace and the CRD that an agent on the same cluster needs.
 func RemoveHub(ctx context.Context, hub client.Client, keepShared bool) error {
-	manifests, err := Hub(DefaultImage())
-	if err != nil {
-		return err
-	}
+	manifests := Hub(DefaultImage())
 	// The Deployment goes first, and the namespace last.
 	for _, object := range slices.Backward(manifests) {
 		if keepShared && (object.GetName() == names.SystemNamespace || object.GetName() == assignmentsCRD) {
@@ -62,20 +59,20 @@ func RemoveHub(ctx context.Context, hub client.Client, keepShared bool) error {
 }
 
 // IsCRD reports whether one of the manifests is a CustomResourceDefinition.
-func IsCRD(manifest client.Object) bool {
-	return manifest.GetObjectKind().GroupVersionKind().Kind == "CustomResourceDefinition"
+func IsCRD(manifest *unstructured.Unstructured) bool {
+	return manifest.GetKind() == "CustomResourceDefinition"
 }
 
 // finishDeletion waits for the CRDs that are being deleted, and removes nave's finalizer from their objects. Normally the
 // hub would do that, but it cannot start without its CRDs. No work is removed: deleting a CRD never removes any. All CRDs
 // are handled in one loop, because Kubernetes finalizes five at a time and waits a minute for each.
 func (m Manifests) finishDeletion(ctx context.Context, cluster client.Client) error {
-	going := slices.DeleteFunc(slices.Clone(m), func(object client.Object) bool { return !IsCRD(object) })
+	going := slices.DeleteFunc(slices.Clone(m), func(object *unstructured.Unstructured) bool { return !IsCRD(object) })
 	err := wait.PollUntilContextTimeout(ctx, removalPoll, removalTimeout, true, func(context.Context) (bool, error) {
 		var still Manifests
 		for _, manifest := range going {
 			crd := &metav1.PartialObjectMetadata{}
-			crd.SetGroupVersionKind(manifest.GetObjectKind().GroupVersionKind())
+			crd.SetGroupVersionKind(manifest.GroupVersionKind())
 			if err := cluster.Get(ctx, client.ObjectKeyFromObject(manifest), crd); client.IgnoreNotFound(err) != nil {
 				return false, fmt.Errorf("read the CRD %s: %w", manifest.GetName(), err)
 			}
@@ -96,12 +93,8 @@ func (m Manifests) finishDeletion(ctx context.Context, cluster client.Client) er
 	return err
 }
 
-func removeFinalizers(ctx context.Context, cluster client.Client, crd client.Object) error {
-	manifest, err := kube.Manifest(crd)
-	if err != nil {
-		return err
-	}
-	kind, _, _ := unstructured.NestedString(manifest.Object, "spec", "names", "kind")
+func removeFinalizers(ctx context.Context, cluster client.Client, crd *unstructured.Unstructured) error {
+	kind, _, _ := unstructured.NestedString(crd.Object, "spec", "names", "kind")
 	var objects metav1.PartialObjectMetadataList
 	objects.SetGroupVersionKind(v1alpha1.GroupVersion.WithKind(kind + "List"))
 	if err := cluster.List(ctx, &objects); client.IgnoreNotFound(err) != nil && !meta.IsNoMatchError(err) {

@@ -12,10 +12,10 @@ import (
 	coordinationv1 "k8s.io/api/coordination/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
-	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/cli/internal/hubclient"
 	"nave.dev/nave/pkg/enrol"
 	"nave.dev/nave/pkg/install"
 	"nave.dev/nave/pkg/names"
@@ -30,9 +30,8 @@ const (
 )
 
 type examination struct {
-	hub    client.Client
-	config *rest.Config
-	now    time.Time
+	hub client.Client
+	now time.Time
 	// shipped is what this version of nave would install.
 	shipped install.Manifests
 
@@ -45,15 +44,11 @@ type examination struct {
 }
 
 // Examine runs every check, even if some find problems. It fails only if the hub stopped answering.
-func Examine(ctx context.Context, hub client.Client, config *rest.Config, now time.Time) (Report, error) {
-	shipped, err := install.Hub("")
-	if err != nil {
-		return Report{}, err
-	}
-	e := &examination{hub: hub, config: config, now: now, shipped: shipped}
+func Examine(ctx context.Context, hub *hubclient.Hub, now time.Time) (Report, error) {
+	e := &examination{hub: hub, now: now, shipped: install.Hub("")}
 	e.clusters = sync.OnceValues(func() ([]v1alpha1.SpokeCluster, error) { return listClusters(ctx, hub) })
 	e.heartbeats = sync.OnceValues(func() (map[string]*coordinationv1.Lease, error) { return e.listHeartbeats(ctx) })
-	e.route = sync.OnceValues(func() (tunnel.Route, error) { return tunnel.Find(ctx, config, hub) })
+	e.route = sync.OnceValues(func() (tunnel.Route, error) { return tunnel.Find(ctx, hub.Config, hub) })
 	e.gateway = sync.OnceValue(func() error { return e.reachGateway(ctx) })
 	e.mailboxes = sync.OnceValues(func() (enrol.Survey, error) { return enrol.NewSurvey(ctx, hub) })
 	var report Report

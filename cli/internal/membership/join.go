@@ -78,10 +78,9 @@ func Join(ctx context.Context, hub *hubclient.Hub, r JoinRequest) (joined Joined
 	if err != nil {
 		return joined, err
 	}
-	joined.Expires = expires
-	joined.Manifests, err = manifestsFor(enrolment)
-	if err != nil || r.Spoke == nil {
-		return joined, err
+	joined = Joined{Manifests: manifestsFor(enrolment), Expires: expires}
+	if r.Spoke == nil {
+		return joined, nil
 	}
 	joined.FormerName, err = install.EnrolledAs(ctx, r.Spoke)
 	if err != nil {
@@ -91,7 +90,7 @@ func Join(ctx context.Context, hub *hubclient.Hub, r JoinRequest) (joined Joined
 }
 
 // chooseManifests leaves out an agent that Helm installed, because Helm's next upgrade would conflict with nave's apply.
-func (r JoinRequest) chooseManifests(ctx context.Context, hub client.Reader) (manifestsFor func(enrol.Enrolment) (install.Manifests, error), err error) {
+func (r JoinRequest) chooseManifests(ctx context.Context, hub client.Reader) (manifestsFor func(enrol.Enrolment) install.Manifests, err error) {
 	var agent, running install.Deployed
 	if r.Spoke != nil {
 		agent, err = install.FindAgent(ctx, r.Spoke)
@@ -106,7 +105,7 @@ func (r JoinRequest) chooseManifests(ctx context.Context, hub client.Reader) (ma
 	case r.Deployment == Deployment{}:
 		running, err = install.FindHub(ctx, hub)
 	}
-	return func(enrolment enrol.Enrolment) (install.Manifests, error) {
+	return func(enrolment enrol.Enrolment) install.Manifests {
 		return install.Spoke(enrolment, r.Deployment.ChooseImage(running))
 	}, err
 }
