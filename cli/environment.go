@@ -18,6 +18,7 @@ import (
 
 	"nave.dev/nave/cli/internal/hubclient"
 	"nave.dev/nave/cli/internal/page"
+	"nave.dev/nave/cli/internal/resource"
 	"nave.dev/nave/pkg/kube"
 	"nave.dev/nave/pkg/text"
 )
@@ -140,4 +141,14 @@ func (e *environment) noteAll(prefix string, lines []string) {
 	for _, line := range lines {
 		e.notef("%s%s", prefix, line)
 	}
+}
+
+// report prints the outcome of an operation, and passes its error on.
+func (e *environment) report(outcome resource.Outcome, err error) error {
+	e.noteAll("", outcome.Notes)
+	for _, line := range outcome.Lines {
+		e.sayf("%s", line)
+	}
+	e.noteAll("", outcome.Advice)
+	return err
 }

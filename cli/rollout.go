@@ -95,13 +95,7 @@ func rolloutApproveCommand(env *environment) *cobra.Command {
 	stage := cmd.Flags().String("stage", "", "stage to approve, even before the rollout reaches it (default: the stage that is waiting)")
 	expected := cmd.Flags().String("revision", "", "approve only if this is the newest revision")
 	return onResource(env, cmd, func(ctx context.Context, r resource.Handle) error {
-		approval, err := r.Approve(ctx, *stage, *expected)
-		if err != nil {
-			return err
-		}
-		env.sayf("%s", approval)
-		env.noteAll("", approval.Notes)
-		return nil
+		return env.report(r.Approve(ctx, *stage, *expected))
 	})
 }
 
@@ -156,15 +150,7 @@ func rolloutUndoCommand(env *environment) *cobra.Command {
 	to := cmd.Flags().String("to-revision", "", "name or number of the revision to return to (default: the last good revision before the newest)")
 	expected := cmd.Flags().String("revision", "", "undo only if this is the newest revision")
 	return onResource(env, cmd, func(ctx context.Context, r resource.Handle) error {
-		undo, err := r.Undo(ctx, *to, *expected)
-		if err != nil {
-			return err
-		}
-		env.noteAll("", undo.Notes)
-		for _, line := range undo.Lines() {
-			env.sayf("%s", line)
-		}
-		return nil
+		return env.report(r.Undo(ctx, *to, *expected))
 	})
 }
 
@@ -177,16 +163,6 @@ func rolloutRestartCommand(env *environment) *cobra.Command {
 	}
 	component := cmd.Flags().String("component", "", "only this component of an App")
 	return onResource(env, cmd, func(ctx context.Context, r resource.Handle) error {
-		restart, err := r.Restart(ctx, *component)
-		env.noteAll("", restart.Notes)
-		switch {
-		case err != nil:
-			return err
-		case restart.Paused:
-			env.sayf("%s will restart as revision %s after `nave rollout resume %s`.", r, restart.Revision, r.Arguments())
-		default:
-			env.sayf("%s is restarting as revision %s.", r, restart.Revision)
-		}
-		return nil
+		return env.report(r.Restart(ctx, *component))
 	})
 }

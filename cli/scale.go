@@ -27,14 +27,6 @@ func scaleCommand(env *environment) *cobra.Command {
 		return nil
 	}
 	return onResource(env, cmd, func(ctx context.Context, r resource.Handle) error {
-		switch scaled, err := r.Scale(ctx, *component, *replicas); {
-		case err != nil:
-			return err
-		case scaled.PerCluster:
-			env.sayf("%s of %s is scaled to %d on each cluster.", scaled.Component, r, *replicas)
-		default:
-			env.sayf("%s of %s is scaled to %d across its clusters.", scaled.Component, r, *replicas)
-		}
-		return nil
+		return env.report(r.Scale(ctx, *component, *replicas))
 	})
 }

@@ -22,14 +22,7 @@ func secretsCommand(env *environment) *cobra.Command {
 	discard := recoverCmd.Flags().Bool("discard", false, "give up the cluster's values, so that the hub's values, or new ones, replace them")
 	cmd := &cobra.Command{Use: "secrets", Short: "Manage the Secrets that the hub generates for Apps", Example: recoverCmd.Example}
 	cmd.AddCommand(onResource(env, recoverCmd, func(ctx context.Context, r resource.Handle) error {
-		recovered, err := r.RecoverSecrets(ctx, *cluster, *discard)
-		for _, secret := range recovered {
-			env.sayf("Secret %s: %s.", secret.Name, secret.Outcome)
-		}
-		if err == nil {
-			env.notef("Follow the rollout with `nave rollout status %s`.", r.Arguments())
-		}
-		return err
+		return env.report(r.RecoverSecrets(ctx, *cluster, *discard))
 	}))
 	return requireSubcommand(cmd)
 }

@@ -86,8 +86,8 @@ func (s *server) approve(ctx context.Context, call approveCall) (string, error) 
 	if err != nil {
 		return "", err
 	}
-	approval, err := r.Approve(ctx, call.Stage, call.Revision)
-	return strings.Join(append([]string{approval.String()}, approval.Notes...), "\n"), err
+	outcome, err := r.Approve(ctx, call.Stage, call.Revision)
+	return strings.Join(append(outcome.Lines, outcome.Advice...), "\n"), err
 }
 
 func (s *server) undo(ctx context.Context, call undoCall) (string, error) {
@@ -95,11 +95,8 @@ func (s *server) undo(ctx context.Context, call undoCall) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	undo, err := r.Undo(ctx, call.To, call.Revision)
-	if err != nil {
-		return "", err
-	}
-	return strings.Join(append(undo.Lines(), undo.Notes...), "\n"), nil
+	outcome, err := r.Undo(ctx, call.To, call.Revision)
+	return strings.Join(append(outcome.Lines, outcome.Notes...), "\n"), err
 }
 
 func (s *server) usage(ctx context.Context, call usageCall) (usageAnswer, error) {

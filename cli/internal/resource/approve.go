@@ -13,41 +13,31 @@ import (
 	"nave.dev/nave/pkg/names"
 )
 
-// Approval is the result of Approve.
-type Approval struct {
-	Resource        Handle
-	Revision, Stage string
-	// Notes say what else the user should know, such as that the rollout is paused.
-	Notes []string
-}
-
-func (a Approval) String() string {
-	return fmt.Sprintf("Revision %s of %s is approved for the stage %s.", a.Revision, a.Resource, a.Stage)
-}
-
 // Approve lets the newest revision into a stage, or for "" into the stage that waits. If expected is set, it has to be
 // the newest revision.
-func (h Handle) Approve(ctx context.Context, stage, expected string) (approval Approval, err error) {
-	var paused bool
-	approval.Resource = h
-	notes, err := h.annotateNewest(ctx, func(r kinds.Resource, annotations map[string]string) (err error) {
-		approval.Revision = r.Status().Revision
-		if expected != "" && expected != approval.Revision {
-			return fmt.Errorf("the newest revision of %s is %s, not %s; nothing was approved", h, approval.Revision, expected)
+func (h Handle) Approve(ctx context.Context, stage, expected string) (Outcome, error) {
+	var outcome Outcome
+	notes, err := h.annotateNewest(ctx, func(r kinds.Resource, annotations map[string]string) error {
+		newest := r.Status().Revision
+		if expected != "" && expected != newest {
+			return fmt.Errorf("the newest revision of %s is %s, not %s; nothing was approved", h, newest, expected)
 		}
-		approval.Stage, err = stageToApprove(r, stage)
+		stage, err := stageToApprove(r, stage)
 		if err != nil {
 			return fmt.Errorf("cannot approve %s: %w", h, err)
 		}
-		annotations[v1alpha1.AnnotationApproved] = withApproval(annotations[v1alpha1.AnnotationApproved], r.Status(), approval.Stage)
-		paused = annotations[v1alpha1.AnnotationPaused] == "true"
+		annotations[v1alpha1.AnnotationApproved] = withApproval(annotations[v1alpha1.AnnotationApproved], r.Status(), stage)
+		outcome = Outcome{Lines: []string{fmt.Sprintf("Revision %s of %s is approved for the stage %s.", newest, h, stage)}}
+		if annotations[v1alpha1.AnnotationPaused] == "true" {
+			outcome.Advice = []string{"The rollout is paused until you run `nave rollout resume " + h.Arguments() + "`."}
+		}
 		return nil
 	})
-	approval.Notes = notes
-	if paused {
-		approval.Notes = append(approval.Notes, "The rollout is paused until you run `nave rollout resume "+h.Arguments()+"`.")
+	if err != nil {
+		return Outcome{}, err
 	}
-	return approval, err
+	outcome.Advice = append(notes, outcome.Advice...)
+	return outcome, nil
 }
 
 // stageToApprove checks the stage that was asked for, or else finds the stage that waits.

@@ -35,6 +35,12 @@ type Handle struct {
 	ID  v1alpha1.ResourceID
 }
 
+// Outcome tells the user what an operation has done. With an error, it tells only of the part that was done.
+type Outcome struct {
+	// Lines are the result. Notes go before them, and Advice after them.
+	Notes, Lines, Advice []string
+}
+
 // String returns KIND/NAME.
 func (h Handle) String() string {
 	return overview.Reference(h.ID)

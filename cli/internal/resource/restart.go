@@ -14,41 +14,39 @@ import (
 	"nave.dev/nave/pkg/names"
 )
 
-// Restart is the result of Handle.Restart.
-type Restart struct {
-	// Revision is the new revision. If the rollout is Paused, it waits for a resume.
-	Revision string
-	Paused   bool
-	// Notes name the sources that could not be checked.
-	Notes []string
-}
-
 // Restart has the hub make a revision that replaces the pods of one component, or for "" of the whole App or WorkerPool.
-func (h Handle) Restart(ctx context.Context, component string) (restart Restart, err error) {
-	var before string
+func (h Handle) Restart(ctx context.Context, component string) (Outcome, error) {
+	var before, after string
+	var paused bool
 	notes, err := h.annotateNewest(ctx, func(r kinds.Resource, annotations map[string]string) error {
 		key, err := restartKey(r, component)
 		if err != nil {
 			return fmt.Errorf("cannot restart %s: %w", h, err)
 		}
 		annotations[key] = time.Now().UTC().Format(time.RFC3339Nano)
-		before, restart.Paused = r.Status().Revision, annotations[v1alpha1.AnnotationPaused] == "true"
+		before, paused = r.Status().Revision, annotations[v1alpha1.AnnotationPaused] == "true"
 		return nil
 	})
 	if err != nil {
-		return restart, err
+		return Outcome{}, err
 	}
 	// An annotation does not raise the generation. Without this wait, a `nave rollout status` right after the restart
 	// would report on the old revision.
 	seen, err := h.awaitHub(ctx, func(r kinds.Resource) (bool, error) {
-		restart.Revision = r.Status().Revision
-		return restart.Revision != before, nil
+		after = r.Status().Revision
+		return after != before, nil
 	})
-	if err == nil && !seen {
+	outcome := Outcome{Notes: notes}
+	switch {
+	case err != nil:
+	case !seen:
 		err = fmt.Errorf("the restart is saved, but the hub has not made its revision yet; see `nave rollout status %s`", h.Arguments())
+	case paused:
+		outcome.Lines = []string{fmt.Sprintf("%s will restart as revision %s after `nave rollout resume %s`.", h, after, h.Arguments())}
+	default:
+		outcome.Lines = []string{fmt.Sprintf("%s is restarting as revision %s.", h, after)}
 	}
-	restart.Notes = notes
-	return restart, err
+	return outcome, err
 }
 
 // restartKey returns the annotation that restarts one component, or all of them.

@@ -14,15 +14,8 @@ import (
 	"nave.dev/nave/pkg/kube"
 )
 
-// Scaled is the result of Scale.
-type Scaled struct {
-	Component string
-	// PerCluster says that each cluster runs the full number of replicas. Otherwise the clusters divide them.
-	PerCluster bool
-}
-
 // Scale sets the replicas of a component in an App's spec. An App with one component needs no name for it.
-func (h Handle) Scale(ctx context.Context, component string, replicas int32) (scaled Scaled, err error) {
+func (h Handle) Scale(ctx context.Context, component string, replicas int32) (outcome Outcome, err error) {
 	err = kube.RetryOnConflict(busyBackoff, func() error {
 		r, err := h.get(ctx)
 		if err != nil {
@@ -42,11 +35,14 @@ func (h Handle) Scale(ctx context.Context, component string, replicas int32) (sc
 		if err := h.Hub.Patch(ctx, hubclient.Empty(h.ID), client.RawPatch(types.JSONPatchType, patch)); err != nil {
 			return fmt.Errorf("scale %s: %w", h, err)
 		}
-		chosen, mode := app.Spec.Components[i], app.Spec.Placement.ReplicaMode
-		scaled = Scaled{Component: chosen.Name, PerCluster: chosen.PerCluster || mode == "" || mode == v1alpha1.ReplicaModeDuplicate}
+		chosen, where := app.Spec.Components[i], "across its clusters"
+		if mode := app.Spec.Placement.ReplicaMode; chosen.PerCluster || mode == "" || mode == v1alpha1.ReplicaModeDuplicate {
+			where = "on each cluster"
+		}
+		outcome.Lines = []string{fmt.Sprintf("%s of %s is scaled to %d %s.", chosen.Name, h, replicas, where)}
 		return nil
 	})
-	return scaled, err
+	return outcome, err
 }
 
 func scalableComponent(app *v1alpha1.App, name string) (int, error) {

@@ -27,44 +27,42 @@ import (
 // noCopy is the entry in the annotation nave.dev/recovered for a Secret that the cluster turned out not to have.
 const noCopy = "none"
 
-// RecoveredSecret says what RecoverSecrets did with one Secret.
-type RecoveredSecret struct {
-	Name, Outcome string
-}
-
 // RecoverSecrets copies the values of an App's generated Secrets from a cluster to the hub. With discard, it only notes
-// on the hub that the cluster's values may be replaced. If it fails midway, it also returns the Secrets that are done.
-func (h Handle) RecoverSecrets(ctx context.Context, cluster string, discard bool) (done []RecoveredSecret, err error) {
+// on the hub that the cluster's values may be replaced.
+func (h Handle) RecoverSecrets(ctx context.Context, cluster string, discard bool) (outcome Outcome, err error) {
 	r, err := h.get(ctx)
 	if err != nil {
-		return nil, err
+		return outcome, err
 	}
 	app, isApp := r.Object().(*v1alpha1.App)
 	switch {
 	case !isApp || len(app.Spec.GeneratedSecrets) == 0:
-		return nil, fmt.Errorf("%s has no generatedSecrets, so there is nothing to recover", h)
+		return outcome, fmt.Errorf("%s has no generatedSecrets, so there is nothing to recover", h)
 	case cluster == "":
-		return nil, fmt.Errorf("pass --cluster with the cluster to read the values from; `nave status %s` names one", h.Arguments())
+		return outcome, fmt.Errorf("pass --cluster with the cluster to read the values from; `nave status %s` names one", h.Arguments())
 	}
 	copies, err := h.readSecrets(ctx, cluster)
 	if err != nil {
-		return nil, fmt.Errorf("read the Secrets of %s: %w; nothing was changed", h, err)
+		return outcome, fmt.Errorf("read the Secrets of %s: %w; nothing was changed", h, err)
 	}
 	for _, generated := range app.Spec.GeneratedSecrets {
-		recovered := RecoveredSecret{Name: generated.Name}
+		var done string
 		err := kube.RetryOnConflict(busyBackoff, func() (err error) {
-			recovered.Outcome, err = h.storeSecret(ctx, generated.Name, copies[generated.Name], cluster, discard)
+			done, err = h.storeSecret(ctx, generated.Name, copies[generated.Name], cluster, discard)
 			return err
 		})
 		if err != nil {
-			return done, fmt.Errorf("write the Secret %s on the hub: %w", generated.Name, err)
+			return outcome, fmt.Errorf("write the Secret %s on the hub: %w", generated.Name, err)
 		}
-		done = append(done, recovered)
+		outcome.Lines = append(outcome.Lines, fmt.Sprintf("Secret %s: %s.", generated.Name, done))
 	}
 	// Without this wait, a `nave rollout status` right afterwards would still report the resource as Stalled.
 	before := secretsStall(r)
 	_, err = h.awaitHub(ctx, func(r kinds.Resource) (bool, error) { return before == "" || secretsStall(r) != before, nil })
-	return done, err
+	if err == nil {
+		outcome.Advice = []string{"Follow the rollout with `nave rollout status " + h.Arguments() + "`."}
+	}
+	return outcome, err
 }
 
 // secretsStall returns the message of a resource that is Stalled because of its generated Secrets, or else "".

@@ -13,47 +13,34 @@ import (
 	"nave.dev/nave/pkg/history"
 )
 
-// Undo is the result of Handle.Undo.
-type Undo struct {
-	Resource Handle
-	// From names the revision that was undone.
-	From string
-	To   *revision.Revision
-	// Notes name the sources that could not be checked.
-	Notes []string
-}
-
-// Lines tells the user what happens now.
-func (u Undo) Lines() []string {
-	return []string{
-		fmt.Sprintf("%s is returning to revision %s (number %d).", u.Resource, u.To.Name, u.To.Number),
-		fmt.Sprintf("Its spec still holds the undone revision %s, so it is Stalled until you change the spec or run `nave rollout resume %s`.",
-			u.From, u.Resource.Arguments()),
-	}
-}
-
 // Undo returns every cluster to the revision with the given name or number, or for "" to the last good revision. If
 // expected is set, it has to be the newest revision.
-func (h Handle) Undo(ctx context.Context, to, expected string) (Undo, error) {
-	undo := Undo{Resource: h}
+func (h Handle) Undo(ctx context.Context, asked, expected string) (Outcome, error) {
+	var from string
+	var to *revision.Revision
 	notes, err := h.annotateNewest(ctx, func(r kinds.Resource, annotations map[string]string) error {
-		undo.From = r.Status().Revision
-		if expected != "" && expected != undo.From {
-			return fmt.Errorf("the newest revision of %s is %s, not %s; nothing was undone", h, undo.From, expected)
+		from = r.Status().Revision
+		if expected != "" && expected != from {
+			return fmt.Errorf("the newest revision of %s is %s, not %s; nothing was undone", h, from, expected)
 		}
 		revisions, err := history.List(ctx, h.Hub, r.ID())
 		if err != nil {
 			return err
 		}
-		undo.To, err = undoTarget(r.Status(), revisions, to)
+		to, err = undoTarget(r.Status(), revisions, asked)
 		if err != nil {
 			return fmt.Errorf("cannot undo %s: %w; see `nave rollout history %s`", h, err, h.Arguments())
 		}
-		annotations[v1alpha1.AnnotationUndo] = undo.From + "/" + undo.To.Name + "/" + nonce()
+		annotations[v1alpha1.AnnotationUndo] = from + "/" + to.Name + "/" + nonce()
 		return nil
 	})
-	undo.Notes = notes
-	return undo, err
+	if err != nil {
+		return Outcome{}, err
+	}
+	return Outcome{Notes: notes, Lines: []string{
+		fmt.Sprintf("%s is returning to revision %s (number %d).", h, to.Name, to.Number),
+		fmt.Sprintf("Its spec still holds the undone revision %s, so it is Stalled until you change the spec or run `nave rollout resume %s`.", from, h.Arguments()),
+	}}, nil
 }
 
 // undoTarget finds the revision that was asked for, by name or else by number.
