@@ -32,7 +32,7 @@ func doctorCommand(env *environment) *cobra.Command {
 		if err := output.print(env, report); err != nil || !report.Broken() {
 			return err
 		}
-		return exitError{code: 1}
+		return exitCode(1)
 	}
 	return cmd
 }

@@ -66,7 +66,7 @@ func (o *logsOptions) run(ctx context.Context, env *environment, reference strin
 		return err
 	})
 	if ctx.Err() != nil {
-		return exitError{code: interruptedCode}
+		return exitCode(interruptedCode)
 	}
 	if _, incomplete := o.incomplete(); err != nil || incomplete != nil || printed {
 		return cmp.Or(err, incomplete)

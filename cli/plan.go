@@ -43,7 +43,7 @@ func planCommand(env *environment) *cobra.Command {
 		if err := output.print(env, plan); err != nil || !plan.Changes {
 			return err
 		}
-		return exitError{code: 1}
+		return exitCode(1)
 	}
 	return cmd
 }

@@ -3,7 +3,6 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"os"
 	"path/filepath"
 	"strings"
@@ -48,10 +47,7 @@ func execute(ctx context.Context, env *environment, root *cobra.Command, line []
 	}
 	root.SetArgs(args)
 	cmd, err := root.ExecuteContextC(ctx)
-	if _, chosen := errors.AsType[exitError](err); err != nil && !chosen && ctx.Err() == nil && cmd.Annotations[exitsLikeDiff] != "" {
-		err = exitError{code: 2, cause: err}
-	}
-	return conclude(ctx, env, err)
+	return conclude(ctx, env, cmd, err)
 }
 
 func rootCommand(env *environment, processes ...*cobra.Command) *cobra.Command {

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/spf13/cobra"
 	"k8s.io/cli-runtime/pkg/genericiooptions"
 
 	"nave.dev/nave/pkg/kube"
@@ -22,17 +23,20 @@ func TestAnEmptyKubeconfigLeadsNowhere(t *testing.T) {
 
 func TestHowACommandEnds(t *testing.T) {
 	for _, c := range []struct {
-		err     error
-		code    int
-		printed string
+		err      error
+		likeDiff string
+		code     int
+		printed  string
 	}{
-		{nil, 0, ""},
-		{errors.New("the server says \x1b[2J"), 1, "error: the server says \\x1b[2J\n"},
-		{exitError{code: 3}, 3, ""},
-		{fmt.Errorf("wrapped: %w", exitError{code: 2, cause: errors.New("stalled")}), 2, "error: stalled\n"},
+		{nil, "", 0, ""},
+		{errors.New("the server says \x1b[2J"), "", 1, "error: the server says \\x1b[2J\n"},
+		{exitCode(3), "", 3, ""},
+		{fmt.Errorf("wrapped: %w", exitCode(1)), "true", 1, ""},
+		{errors.New("stalled"), "true", 2, "error: stalled\n"},
 	} {
 		streams, _, _, errOut := genericiooptions.NewTestIOStreams()
-		if code := conclude(t.Context(), newEnvironment(streams), c.err); code != c.code || errOut.String() != c.printed {
+		cmd := &cobra.Command{Annotations: map[string]string{exitsLikeDiff: c.likeDiff}}
+		if code := conclude(t.Context(), newEnvironment(streams), cmd, c.err); code != c.code || errOut.String() != c.printed {
 			t.Errorf("%v ends with code %d and %q, want %d and %q", c.err, code, errOut, c.code, c.printed)
 		}
 	}

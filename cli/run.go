@@ -108,7 +108,7 @@ func (o *runOptions) follow(ctx context.Context, env *environment, hub *hubclien
 		return fmt.Errorf("%s has not ended after %s, and goes on; to cancel it, run %s", name, o.timeout, toCancel)
 	case err != nil && ctx.Err() != nil:
 		env.notef("%s goes on; to cancel it, run %s.", name, toCancel)
-		return exitError{code: interruptedCode}
+		return exitCode(interruptedCode)
 	case err != nil || last.Phase == v1alpha1.RunSucceeded:
 		return err
 	case last.Phase.Ended():

@@ -52,7 +52,7 @@ func statusCommand(env *environment) *cobra.Command {
 		err := hub.Follow(ctx, collections, func() (bool, error) { return false, show(output.update) })
 		if ctx.Err() != nil {
 			// An interrupt is the normal way to end a watch, so it gets no message.
-			return exitError{code: interruptedCode}
+			return exitCode(interruptedCode)
 		}
 		return err
 	})
