@@ -9,7 +9,6 @@ import (
 
 	"nave.dev/nave/cli/internal/bundler"
 	"nave.dev/nave/cli/internal/dryrun"
-	"nave.dev/nave/cli/internal/hubclient"
 	"nave.dev/nave/cli/internal/preview"
 	"nave.dev/nave/pkg/manifest"
 )
@@ -80,8 +79,6 @@ func (o planOptions) plan(ctx context.Context, env *environment) (plan preview.P
 		return plan, err
 	case o.drain == "":
 		return fleet.PlanApply(ctx, applied)
-	case !fleet.Has(o.drain):
-		return plan, hubclient.NoSuchCluster(o.drain)
 	default:
 		return fleet.PlanDrain(ctx, o.drain, o.all)
 	}

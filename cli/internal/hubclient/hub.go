@@ -46,16 +46,6 @@ func (h *Hub) Read(ctx context.Context, id v1alpha1.ResourceID, object client.Ob
 	return nil
 }
 
-// Cluster returns a SpokeCluster, or fails if the hub has none of that name.
-func (h *Hub) Cluster(ctx context.Context, name string) (*v1alpha1.SpokeCluster, error) {
-	cluster := &v1alpha1.SpokeCluster{}
-	err := h.Get(ctx, client.ObjectKey{Name: name}, cluster)
-	if apierrors.IsNotFound(err) {
-		return nil, NoSuchCluster(name)
-	}
-	return cluster, err
-}
-
 // CheckCluster fails only if the hub says that there is no such cluster, since a tenant may have no right to read
 // SpokeClusters. An empty name passes.
 func (h *Hub) CheckCluster(ctx context.Context, name string) error {

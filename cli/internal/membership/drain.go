@@ -45,9 +45,9 @@ func Drain(ctx context.Context, hub *hubclient.Hub, name string, all bool) error
 // editSpec writes conditionally, because a merge patch replaces the whole list of taints.
 func editSpec(ctx context.Context, hub *hubclient.Hub, name string, edit func(*v1alpha1.SpokeClusterSpec)) (changed bool, err error) {
 	err = kube.RetryOnConflict(retry.DefaultBackoff, func() error {
-		cluster, err := hub.Cluster(ctx, name)
-		if err != nil {
-			return err
+		cluster, err := findCluster(ctx, hub, name)
+		if cluster == nil {
+			return cmp.Or(err, hubclient.NoSuchCluster(name))
 		}
 		before := cluster.DeepCopy()
 		edit(&cluster.Spec)

@@ -8,9 +8,9 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/cli/internal/hubclient"
 	"nave.dev/nave/pkg/assignment"
 	"nave.dev/nave/pkg/decide"
-	"nave.dev/nave/pkg/decide/kinds"
 	"nave.dev/nave/pkg/decide/placement"
 	"nave.dev/nave/pkg/gather"
 	"nave.dev/nave/pkg/names"
@@ -77,11 +77,7 @@ func (c *forecast) skipStages(object *unstructured.Unstructured) error {
 	object = object.DeepCopy()
 	unstructured.RemoveNestedField(object.Object, "spec", "rollout")
 	unstructured.RemoveNestedField(object.Object, "metadata", "annotations", v1alpha1.AnnotationPaused)
-	kind, err := kinds.Named(c.id.Kind)
-	if err != nil {
-		return err
-	}
-	unstaged, err := kind.Decode(object)
+	unstaged, err := hubclient.DecodeResource(object)
 	if err != nil {
 		return err
 	}
@@ -167,8 +163,5 @@ func (c *forecast) open(ctx context.Context, cluster string, payload v1alpha1.Pa
 }
 
 func payloadKey(payload *v1alpha1.Payload) string {
-	if payload == nil {
-		return ""
-	}
 	return assignment.Digest(v1alpha1.Order{Payload: payload})
 }

@@ -9,22 +9,19 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/cli/internal/drain"
-	"nave.dev/nave/pkg/decide/kinds"
+	"nave.dev/nave/cli/internal/hubclient"
 )
 
-// Has reports whether a cluster is in the fleet.
-func (f *Fleet) Has(cluster string) bool {
-	return f.spokes[cluster] != nil
-}
-
-// PlanDrain previews the drain of a cluster that the fleet has. With all, that takes its add-ons too.
+// PlanDrain previews the drain of a cluster. With all, the drain removes its add-ons too.
 func (f *Fleet) PlanDrain(ctx context.Context, cluster string, all bool) (Plan, error) {
 	spoke := f.spokes[cluster].DeepCopy()
+	if spoke == nil {
+		return Plan{}, hubclient.NoSuchCluster(cluster)
+	}
 	drain.Begin(&spoke.Spec, f.now, all)
 	f.setSpokes(*spoke)
 	f.drained = map[v1alpha1.ResourceID]bool{}
@@ -67,13 +64,11 @@ func (f *Fleet) planLeaving(ctx context.Context, plan *Plan, id v1alpha1.Resourc
 		plan.Resources = append(plan.Resources, ResourcePlan{ResourceID: id, Clusters: []ClusterPlan{}, Warnings: []string{fate}})
 		return "", nil
 	}
-	kind, err := kinds.Named(id.Kind)
-	if err != nil {
+	if !slices.Contains(hubclient.RolloutKinds, id.Kind) {
 		return "", fmt.Errorf("%s is of a kind that this version of nave does not know", id)
 	}
-	object := &unstructured.Unstructured{}
-	object.SetGroupVersionKind(kind.GroupVersionKind())
-	switch err := f.hub.Get(ctx, client.ObjectKey{Namespace: id.Namespace, Name: id.Name}, object); {
+	object := hubclient.Empty(id)
+	switch err := f.hub.Get(ctx, client.ObjectKeyFromObject(object), object); {
 	case apierrors.IsNotFound(err):
 		return drain.Orphaned(id, plan.Drain), nil
 	case err != nil:
