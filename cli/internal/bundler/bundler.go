@@ -126,13 +126,13 @@ func (b *build) nameGenerated(objects []manifest.Object) {
 }
 
 func (b *build) assemble(id v1alpha1.ResourceID, objects []manifest.Object) ([]*unstructured.Unstructured, error) {
-	packed, err := pack(id, b.partsNamespace(id), objects)
+	inline, parts, err := pack(id, b.partsNamespace(id), objects)
 	if err != nil {
 		return nil, err
 	}
 	spec := b.Spec
-	spec.Manifests, spec.ManifestsFrom = packed.inline, nil
-	for _, part := range packed.parts {
+	spec.Manifests, spec.ManifestsFrom = inline, nil
+	for _, part := range parts {
 		reference := v1alpha1.PartReference{Kind: part.GetKind(), Name: part.GetName()}
 		if b.ClusterScoped {
 			reference.Namespace = b.Namespace
@@ -147,5 +147,5 @@ func (b *build) assemble(id v1alpha1.ResourceID, objects []manifest.Object) ([]*
 	bundle.SetGroupVersionKind(v1alpha1.GroupVersion.WithKind(id.Kind))
 	bundle.SetName(id.Name)
 	bundle.SetNamespace(id.Namespace)
-	return append(packed.parts, bundle), nil
+	return append(parts, bundle), nil
 }

@@ -6,21 +6,17 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"nave.dev/nave/pkg/assignment"
 	"nave.dev/nave/pkg/manifest"
 )
 
-type objectKey struct {
-	kind            schema.GroupKind
-	namespace, name string
-}
-
-type objectIndex map[objectKey]manifest.Object
+type objectIndex map[assignment.Ref]manifest.Object
 
 // skipGenerated leaves out what each cluster's controllers will make for themselves. It has to run before Clean.
 func (b *build) skipGenerated(objects []manifest.Object) []manifest.Object {
 	index := make(objectIndex, len(objects))
 	for _, object := range objects {
-		index[objectKey{object.GroupVersionKind().GroupKind(), object.GetNamespace(), object.GetName()}] = object
+		index[assignment.RefOf(object.Unstructured)] = object
 	}
 	var kept []manifest.Object
 	for _, object := range objects {
@@ -42,9 +38,9 @@ func (b *build) skipGenerated(objects []manifest.Object) []manifest.Object {
 }
 
 func (index objectIndex) holds(owner *metav1.OwnerReference, namespace string) bool {
-	kind := schema.FromAPIVersionAndKind(owner.APIVersion, owner.Kind).GroupKind()
-	_, beside := index[objectKey{kind, namespace, owner.Name}]
-	_, above := index[objectKey{kind, "", owner.Name}]
+	kind := schema.FromAPIVersionAndKind(owner.APIVersion, owner.Kind)
+	_, beside := index[assignment.Ref{Group: kind.Group, Kind: kind.Kind, Namespace: namespace, Name: owner.Name}]
+	_, above := index[assignment.Ref{Group: kind.Group, Kind: kind.Kind, Name: owner.Name}]
 	return beside || above
 }
 
@@ -86,13 +82,13 @@ func (index objectIndex) whyGenerated(object manifest.Object) string {
 // user may choose the same names, so the input must also have the RoleBinding that OpenShift makes with it.
 func (index objectIndex) madeByOpenShift(account manifest.Object) bool {
 	binding := map[string]string{"builder": "system:image-builders", "deployer": "system:deployers"}[account.GetName()]
-	_, found := index[objectKey{schema.GroupKind{Group: "rbac.authorization.k8s.io", Kind: "RoleBinding"}, account.GetNamespace(), binding}]
+	_, found := index[assignment.Ref{Group: "rbac.authorization.k8s.io", Kind: "RoleBinding", Namespace: account.GetNamespace(), Name: binding}]
 	return found && binding != ""
 }
 
 // selects reports whether Endpoints belong to a Service with a selector.
 func (index objectIndex) selects(endpoints manifest.Object) bool {
-	service, found := index[objectKey{schema.GroupKind{Kind: "Service"}, endpoints.GetNamespace(), endpoints.GetName()}]
+	service, found := index[assignment.Ref{Kind: "Service", Namespace: endpoints.GetNamespace(), Name: endpoints.GetName()}]
 	if !found {
 		return false
 	}

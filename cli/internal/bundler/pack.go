@@ -29,18 +29,12 @@ const (
 	maxParts = 1024
 )
 
-type packed struct {
-	inline []v1alpha1.Manifest
-	parts  []*unstructured.Unstructured
-}
-
 // pack puts Secrets in Secret parts, and the other objects inline if they all fit, or else in ConfigMap parts.
-func pack(id v1alpha1.ResourceID, namespace string, objects []manifest.Object) (packed, error) {
+func pack(id v1alpha1.ResourceID, namespace string, objects []manifest.Object) (inline []v1alpha1.Manifest, parts []*unstructured.Unstructured, err error) {
 	var (
-		result         packed
 		public, secret [][]byte
 		size           int
-		inline         = true
+		fits           = true
 	)
 	for _, object := range objects {
 		encoded := encode(object)
@@ -49,24 +43,24 @@ func pack(id v1alpha1.ResourceID, namespace string, objects []manifest.Object) (
 			continue
 		}
 		public, size = append(public, encoded), size+annotationSize(encoded)
-		inline = inline && size <= maxInline && survivesInline(object)
+		fits = fits && size <= maxInline && survivesInline(object)
 	}
 	if err := checkLimits(slices.Concat(public, secret)); err != nil {
-		return result, err
+		return nil, nil, err
 	}
 	p := packer{id: id, namespace: namespace, zipper: gzip.NewWriter(nil)}
-	if inline {
+	if fits {
 		for _, encoded := range public {
-			result.inline = append(result.inline, v1alpha1.Manifest{RawExtension: runtime.RawExtension{Raw: encoded}})
+			inline = append(inline, v1alpha1.Manifest{RawExtension: runtime.RawExtension{Raw: encoded}})
 		}
 	} else {
-		result.parts = p.parts("ConfigMap", "binaryData", public)
+		parts = p.parts("ConfigMap", "binaryData", public)
 	}
-	result.parts = append(result.parts, p.parts("Secret", "data", secret)...)
-	if len(result.parts) > maxParts {
-		return packed{}, fmt.Errorf("%w: it needs %d parts, and can have %d", manifest.ErrTooLarge, len(result.parts), maxParts)
+	parts = append(parts, p.parts("Secret", "data", secret)...)
+	if len(parts) > maxParts {
+		return nil, nil, fmt.Errorf("%w: it needs %d parts, and can have %d", manifest.ErrTooLarge, len(parts), maxParts)
 	}
-	return result, nil
+	return inline, parts, nil
 }
 
 // encode returns one line of JSON, with its keys sorted.

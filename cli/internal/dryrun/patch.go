@@ -59,13 +59,11 @@ func threeWayPatch(live, wanted *unstructured.Unstructured) (client.Patch, error
 }
 
 func merge(object *unstructured.Unstructured, original, modified, current []byte) (types.PatchType, []byte, error) {
-	if !scheme.Scheme.Recognizes(object.GroupVersionKind()) {
-		patch, err := jsonmergepatch.CreateThreeWayJSONMergePatch(original, modified, current)
-		return types.MergePatchType, patch, err
-	}
 	typed, err := scheme.Scheme.New(object.GroupVersionKind())
 	if err != nil {
-		return "", nil, err
+		// Only the built-in kinds take a strategic merge patch.
+		patch, err := jsonmergepatch.CreateThreeWayJSONMergePatch(original, modified, current)
+		return types.MergePatchType, patch, err
 	}
 	keys, err := strategicpatch.NewPatchMetaFromStruct(typed)
 	if err != nil {
