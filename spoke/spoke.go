@@ -8,7 +8,6 @@ import (
 
 	"github.com/spf13/cobra"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
@@ -67,7 +66,7 @@ func (a *agent) run(ctx context.Context) error {
 	if a.tokenLifetime < 10*time.Minute {
 		return errors.New("--token-lifetime must be at least 10m, since Kubernetes issues no shorter token")
 	}
-	a.heart = heartbeat.New(clock.RealClock{}, a.heartbeatInterval)
+	a.heart = heartbeat.New(a.heartbeatInterval)
 	return process.Run(ctx, a.process, process.Program{
 		Name:      "nave-spoke",
 		Require:   kube.RequireSpoke,
@@ -89,7 +88,7 @@ func (a *agent) setup(ctx context.Context, mgr manager.Manager) error {
 	if err != nil {
 		return err
 	}
-	hub, err := link.New(mgr, clock.RealClock{}, a.tokenLifetime)
+	hub, err := link.New(mgr, a.tokenLifetime)
 	if err != nil {
 		return err
 	}
@@ -121,8 +120,8 @@ func (a *agent) setup(ctx context.Context, mgr manager.Manager) error {
 		assignment.KindWorkflowRun:   run.Reconciler{Tenants: tenants, Workers: registry, Scripts: scripts}.Kind(),
 	}
 
-	hub.Register("relay", relay.Relay{Tenants: tenants, Pods: podIndex, OwnerOf: runner.OwnerOf, Orders: runner, Workers: registry, Clock: clock.RealClock{}}.Run)
-	reporter, err := capacity.NewReporter(mgr, podIndex, clock.RealClock{})
+	hub.Register("relay", relay.Relay{Tenants: tenants, Pods: podIndex, OwnerOf: runner.OwnerOf, Orders: runner, Workers: registry}.Run)
+	reporter, err := capacity.NewReporter(mgr, podIndex)
 	if err != nil {
 		return err
 	}
@@ -134,7 +133,6 @@ func (a *agent) setup(ctx context.Context, mgr manager.Manager) error {
 		Runner:       runner,
 		Meter:        gauge,
 		MarkCapacity: reporter.Mark,
-		Clock:        clock.RealClock{},
 	}.Run)
-	return errors.Join(mgr.Add(scripts), mgr.Add(manager.RunnableFunc(tenants.RaiseLevels)), sidecars.Setup(mgr, podIndex, runner.OwnerOf, clock.RealClock{}))
+	return errors.Join(mgr.Add(scripts), mgr.Add(manager.RunnableFunc(tenants.RaiseLevels)), sidecars.Setup(mgr, podIndex, runner.OwnerOf))
 }

@@ -60,3 +60,14 @@ func (s Signal) Send() {
 	default:
 	}
 }
+
+// Wait returns true once the signal is sent. It returns false if the timeout passes or ctx ends first.
+func (s Signal) Wait(ctx context.Context, timeout time.Duration) bool {
+	select {
+	case <-s:
+		return true
+	case <-ctx.Done():
+	case <-time.After(timeout):
+	}
+	return false
+}

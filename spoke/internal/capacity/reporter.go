@@ -11,7 +11,6 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
-	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
@@ -38,7 +37,6 @@ const (
 type Reporter struct {
 	nodes cache.Cache
 	pods  *pods.Index
-	clock clock.Clock
 	// platform outlives a connection to the hub. Only the one Run uses it.
 	platform platform
 	// wanted says that a report on a share waits for the capacity.
@@ -49,12 +47,12 @@ type Reporter struct {
 }
 
 // NewReporter returns a Reporter that reads nodes from the manager's cache and pods from the index.
-func NewReporter(mgr manager.Manager, index *pods.Index, clock clock.Clock) (*Reporter, error) {
+func NewReporter(mgr manager.Manager, index *pods.Index) (*Reporter, error) {
 	core, err := corev1client.NewForConfigAndClient(mgr.GetConfig(), mgr.GetHTTPClient())
 	if err != nil {
 		return nil, fmt.Errorf("make a client for the capacity: %w", err)
 	}
-	r := &Reporter{nodes: mgr.GetCache(), pods: index, clock: clock, platform: platform{core: core}, changed: pace.NewSignal(), wanted: pace.NewSignal()}
+	r := &Reporter{nodes: mgr.GetCache(), pods: index, platform: platform{core: core}, changed: pace.NewSignal(), wanted: pace.NewSignal()}
 	index.OnChange(func(pod *pods.Pod) {
 		if pod.NodeName != "" {
 			r.notify()
@@ -98,41 +96,28 @@ func (r *Reporter) follow(ctx context.Context, hub link.Connection) error {
 	var reported *v1alpha1.Capacity
 	var due time.Time
 	budget := rate.NewLimiter(rate.Every(busySpacing), burst)
-	for {
+	for ctx.Err() == nil {
 		noticed := r.noticed.Load()
 		var nodes corev1.NodeList
 		if err := r.nodes.List(ctx, &nodes, client.UnsafeDisableDeepCopy); err != nil {
 			return fmt.Errorf("list nodes: %w", err)
 		}
 		capacity := measure(nodes.Items, r.pods.All())
-		r.platform.describe(ctx, capacity, r.clock.Now())
-		if !equality.Semantic.DeepEqual(capacity, reported) || !r.clock.Now().Before(due) {
+		r.platform.describe(ctx, capacity, time.Now())
+		if !equality.Semantic.DeepEqual(capacity, reported) || !time.Now().Before(due) {
 			err := hub.UpdateStatus(ctx, func(status *v1alpha1.SpokeClusterStatus) { status.Capacity = capacity.DeepCopy() })
 			if err != nil {
 				return err
 			}
-			reported, due = capacity, r.clock.Now().Add(recheck)
-			budget.AllowN(r.clock.Now(), 1)
+			reported, due = capacity, time.Now().Add(recheck)
+			budget.Allow()
 		}
 		r.covered.Store(noticed)
-		select {
-		case <-ctx.Done():
-			return nil
-		case <-r.clock.After(spacing):
-		}
-		select {
-		case <-ctx.Done():
-			return nil
-		case <-r.wanted:
-		case <-r.clock.After(time.Duration((1 - budget.TokensAt(r.clock.Now())) * float64(busySpacing))):
-		}
-		select {
-		case <-ctx.Done():
-			return nil
-		case <-r.changed:
-		case <-r.clock.After(min(due.Sub(r.clock.Now()), r.platform.lookAt.Sub(r.clock.Now()))):
-		}
+		pace.Sleep(ctx, spacing)
+		r.wanted.Wait(ctx, time.Duration((1-budget.Tokens())*float64(busySpacing)))
+		r.changed.Wait(ctx, min(time.Until(due), time.Until(r.platform.lookAt)))
 	}
+	return nil
 }
 
 // TrimNode is a cache transform that drops what the agent never reads of a node, such as its list of images.

@@ -13,7 +13,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	toolscache "k8s.io/client-go/tools/cache"
 	"k8s.io/client-go/util/workqueue"
-	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
@@ -44,7 +43,6 @@ type Courier struct {
 	Meter  *meter.Meter
 	// MarkCapacity returns a function that reports whether the hub's view of the capacity includes the pods that are on nodes now.
 	MarkCapacity func() (reported func() bool)
-	Clock        clock.PassiveClock
 }
 
 // mailboxSync is the courier's state during one unbroken watch of the mailbox.

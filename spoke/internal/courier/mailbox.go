@@ -33,7 +33,7 @@ func (m *mailboxSync) watchMailbox(ctx context.Context, broken func()) (toolscac
 			return mailbox.List(ctx, options)
 		},
 		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
-			began := m.Clock.Now()
+			began := time.Now()
 			if began.Before(due) {
 				// The hub may have been restored from a backup meanwhile. Its resource versions would then be lower, and a resumed
 				// watch would get no events until they had caught up.

@@ -66,7 +66,7 @@ func (m *mailboxSync) answer(ctx context.Context, received *incoming, stored *v1
 	wait := m.hold(received.Name, report, known, state)
 	if meter.OnlyFigures(received.Spec.Resource, report, known) {
 		// The first such report waits too: after a restart, one share's figures depend on the passes over other shares.
-		wait = max(pace.Hold-m.Clock.Since(state.delay.since), figureSpacing-m.Clock.Since(state.reportedAt))
+		wait = max(pace.Hold-time.Since(state.delay.since), figureSpacing-time.Since(state.reportedAt))
 	}
 	if wait > 0 {
 		m.queue.AddAfter(received.Name, wait)
@@ -80,7 +80,7 @@ func (m *mailboxSync) answer(ctx context.Context, received *incoming, stored *v1
 		return client.IgnoreNotFound(fmt.Errorf("report to the hub: %w", err))
 	}
 	m.reported.Put(received.Name, &v1alpha1.Assignment{ObjectMeta: written, Status: report})
-	state.reportedAt, state.delay = m.Clock.Now(), nil
+	state.reportedAt, state.delay = time.Now(), nil
 	if len(report.Warnings) > 0 {
 		state.warned = report.Warnings
 	}
@@ -91,15 +91,15 @@ func (m *mailboxSync) answer(ctx context.Context, received *incoming, stored *v1
 // hold returns how much longer a report should wait.
 func (m *mailboxSync) hold(name string, report, known v1alpha1.AssignmentStatus, state *reportState) time.Duration {
 	if state.delay == nil {
-		state.delay = &delay{since: m.Clock.Now(), scheduled: scheduled(known), capacityReported: func() bool { return true }}
+		state.delay = &delay{since: time.Now(), scheduled: scheduled(known), capacityReported: func() bool { return true }}
 	}
 	if count := scheduled(report); count > state.delay.scheduled {
 		state.delay.scheduled, state.delay.capacityReported = count, m.MarkCapacity()
 	}
-	waited := m.Clock.Since(state.delay.since)
+	waited := time.Since(state.delay.since)
 	if report.Phase == v1alpha1.PhaseProgressing {
 		// Ready often follows within the delay, and makes this write needless.
-		remaining := m.delayed.Remaining(name, m.Clock.Now())
+		remaining := m.delayed.Remaining(name, time.Now())
 		if known.Sequence == report.Sequence && known.Phase != v1alpha1.PhaseProgressing {
 			// The hub still shows a phase that is no longer true, so the delay must not grow with the number of other reports.
 			remaining = pace.Hold - waited

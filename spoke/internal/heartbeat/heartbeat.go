@@ -8,8 +8,8 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/util/uuid"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/discovery"
-	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
@@ -21,7 +21,6 @@ const requestTimeout = 5 * time.Second
 
 // Heart renews the cluster's Lease on the hub. One serves all of a process's terms as leader.
 type Heart struct {
-	clock    clock.WithTicker
 	interval time.Duration
 	identity string
 	health   health
@@ -32,8 +31,8 @@ type Heart struct {
 }
 
 // New returns a Heart that beats at the interval.
-func New(clock clock.WithTicker, interval time.Duration) *Heart {
-	return &Heart{clock: clock, interval: interval, identity: string(uuid.NewUUID())}
+func New(interval time.Duration) *Heart {
+	return &Heart{interval: interval, identity: string(uuid.NewUUID())}
 }
 
 // Setup adds the Heart's tasks to the Link of one term.
@@ -89,22 +88,10 @@ func (h *Heart) whileProbing(ctx context.Context, step func() bool) {
 	defer probing.Wait()
 	defer cancel()
 	probing.Go(func() {
-		h.every(ctx, h.interval, func() bool {
+		_ = wait.PollUntilContextCancel(ctx, h.interval, true, func(ctx context.Context) (bool, error) {
 			h.health.probe(ctx, h.spoke.RESTClient(), h.afresh.RESTClient())
-			return true
+			return false, nil
 		})
 	})
-	h.every(ctx, h.interval, step)
-}
-
-func (h *Heart) every(ctx context.Context, interval time.Duration, step func() bool) {
-	ticker := h.clock.NewTicker(interval)
-	defer ticker.Stop()
-	for step() {
-		select {
-		case <-ctx.Done():
-			return
-		case <-ticker.C():
-		}
-	}
+	_ = wait.PollUntilContextCancel(ctx, h.interval, true, func(context.Context) (bool, error) { return !step(), nil })
 }

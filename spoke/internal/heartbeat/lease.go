@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"strings"
+	"time"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -20,7 +21,7 @@ func (h *Heart) beat(ctx context.Context, hub link.Connection) error {
 	notes[enrol.AnnotationFault] = h.health.fault()
 	patch, err := json.Marshal(coordinationv1.Lease{
 		ObjectMeta: metav1.ObjectMeta{Annotations: notes},
-		Spec:       coordinationv1.LeaseSpec{HolderIdentity: &h.identity, RenewTime: new(metav1.NewMicroTime(h.clock.Now()))},
+		Spec:       coordinationv1.LeaseSpec{HolderIdentity: &h.identity, RenewTime: new(metav1.NowMicro())},
 	})
 	if err != nil {
 		return err
@@ -37,7 +38,7 @@ func (h *Heart) beatIfLast(ctx context.Context, hub link.Connection) error {
 	}
 	patch, err := json.Marshal([]operation{
 		{"test", "/spec/holderIdentity", h.identity},
-		{"add", "/spec/renewTime", h.clock.Now().UTC().Format(metav1.RFC3339Micro)},
+		{"add", "/spec/renewTime", time.Now().UTC().Format(metav1.RFC3339Micro)},
 		{"add", "/metadata/annotations/" + strings.ReplaceAll(enrol.AnnotationFault, "/", "~1"), h.health.fault()},
 	})
 	if err != nil {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/wait"
 	kubeversion "k8s.io/apimachinery/pkg/version"
 
 	"nave.dev/nave/api/v1alpha1"
@@ -16,27 +17,18 @@ import (
 // versionInterval is how often to look for an upgrade of Kubernetes, which no watch announces.
 const versionInterval = time.Minute
 
-func (h *Heart) reportVersions(ctx context.Context, hub link.Connection) (err error) {
-	h.every(ctx, versionInterval, func() bool {
-		var kubernetes string
-		if kubernetes, err = h.kubernetesVersion(ctx); err == nil {
-			err = hub.UpdateStatus(ctx, func(status *v1alpha1.SpokeClusterStatus) {
-				status.KubernetesVersion, status.AgentVersion = kubernetes, names.Version
-			})
+func (h *Heart) reportVersions(ctx context.Context, hub link.Connection) error {
+	return wait.PollUntilContextCancel(ctx, versionInterval, true, func(ctx context.Context) (bool, error) {
+		var kubernetes kubeversion.Info
+		body, err := h.spoke.RESTClient().Get().AbsPath("/version").Timeout(requestTimeout).DoRaw(ctx)
+		if err == nil {
+			err = json.Unmarshal(body, &kubernetes)
 		}
-		return err == nil
+		if err != nil {
+			return false, fmt.Errorf("read this cluster's version: %w", err)
+		}
+		return false, hub.UpdateStatus(ctx, func(status *v1alpha1.SpokeClusterStatus) {
+			status.KubernetesVersion, status.AgentVersion = kubernetes.GitVersion, names.Version
+		})
 	})
-	return err
-}
-
-func (h *Heart) kubernetesVersion(ctx context.Context) (string, error) {
-	var info kubeversion.Info
-	body, err := h.spoke.RESTClient().Get().AbsPath("/version").Timeout(requestTimeout).DoRaw(ctx)
-	if err == nil {
-		err = json.Unmarshal(body, &info)
-	}
-	if err != nil {
-		return "", fmt.Errorf("read this cluster's version: %w", err)
-	}
-	return info.GitVersion, nil
 }

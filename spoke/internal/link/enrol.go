@@ -77,7 +77,7 @@ func (l *Link) renew(ctx context.Context, held enrol.Credential) error {
 	switch {
 	case err == nil:
 		return nil
-	case apierrors.IsUnauthorized(err) && held.Spare == "" && !held.Expires.IsZero() && l.clock.Now().After(held.Expires):
+	case apierrors.IsUnauthorized(err) && held.Spare == "" && !held.Expires.IsZero() && time.Now().After(held.Expires):
 		return fmt.Errorf("the agent's token expired at %s; run `nave join %s` again", held.Expires.Format(time.RFC3339), held.Cluster)
 	}
 	return fmt.Errorf("renew the agent's token: %w", explain(held.Cluster, err))
@@ -90,7 +90,7 @@ func (l *Link) obtain(ctx context.Context, hub Connection, held enrol.Credential
 	if err != nil {
 		return err
 	}
-	held.Token, held.Expires, held.RenewAfter = grant.Token, grant.Expires, renewalTime(l.clock.Now(), grant.Expires, l.lifetime)
+	held.Token, held.Expires, held.RenewAfter = grant.Token, grant.Expires, renewalTime(time.Now(), grant.Expires, l.lifetime)
 	held.Capped = grant.Token.Claims().Lifetime() < l.lifetime-capTolerance
 	if !held.Capped {
 		held.Spare = ""

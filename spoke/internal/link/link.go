@@ -16,7 +16,6 @@ import (
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	toolscache "k8s.io/client-go/tools/cache"
 	"k8s.io/client-go/transport"
-	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
@@ -37,7 +36,6 @@ type Link struct {
 	spoke    client.Reader
 	writer   client.Writer
 	secrets  toolscache.Getter
-	clock    clock.Clock
 	lifetime time.Duration
 	tasks    map[string]Task
 
@@ -52,7 +50,7 @@ type Link struct {
 }
 
 // New returns a Link that starts with mgr. It asks the hub for tokens of the given lifetime.
-func New(mgr manager.Manager, clock clock.Clock, lifetime time.Duration) (*Link, error) {
+func New(mgr manager.Manager, lifetime time.Duration) (*Link, error) {
 	core, err := corev1client.NewForConfigAndClient(mgr.GetConfig(), mgr.GetHTTPClient())
 	if err != nil {
 		return nil, err
@@ -61,7 +59,6 @@ func New(mgr manager.Manager, clock clock.Clock, lifetime time.Duration) (*Link,
 		spoke:    mgr.GetAPIReader(),
 		writer:   mgr.GetClient(),
 		secrets:  core.RESTClient(),
-		clock:    clock,
 		lifetime: lifetime,
 		tasks:    map[string]Task{},
 		changed:  pace.NewSignal(),
@@ -88,7 +85,7 @@ func (l *Link) run(ctx context.Context) error {
 
 	var backoff pace.Backoff
 	var problem Problem
-	for {
+	for ctx.Err() == nil {
 		wait, err := l.sync(ctx)
 		if err != nil {
 			problem.Log(ctx, "The link to the hub needs attention; work on this cluster goes on", errors.New(kube.Explain(err)))
@@ -97,14 +94,11 @@ func (l *Link) run(ctx context.Context) error {
 			problem.Solved()
 			backoff.Reset()
 		}
-		select {
-		case <-ctx.Done():
-			return nil
-		case <-l.changed:
+		if l.changed.Wait(ctx, min(wait, longestSleep)) {
 			backoff.Reset()
-		case <-l.clock.After(min(wait, longestSleep)):
 		}
 	}
+	return nil
 }
 
 func (l *Link) watch(ctx context.Context, secret string) {
@@ -126,7 +120,7 @@ func (l *Link) sync(ctx context.Context) (time.Duration, error) {
 	}
 	// The stored credential is used at once, whether or not a new enrolment or a renewal succeeds.
 	failures := multierror.Append(stored.faults, l.use(ctx, stored.held))
-	if stored.pending(l.clock.Now()) {
+	if stored.pending(time.Now()) {
 		err := l.enrol(ctx, *stored.offered, stored.held)
 		if err == nil {
 			return 0, nil
@@ -138,7 +132,7 @@ func (l *Link) sync(ctx context.Context) (time.Duration, error) {
 		return 0, errNotEnrolled
 	}
 	if stored.held != nil {
-		wait = stored.held.RenewAfter.Sub(l.clock.Now())
+		wait = time.Until(stored.held.RenewAfter)
 		if wait <= 0 {
 			failures = multierror.Append(failures, l.renew(ctx, *stored.held))
 		}
@@ -165,7 +159,7 @@ func (l *Link) use(ctx context.Context, held *enrol.Credential) error {
 	}
 	hub.held.Store(held)
 	log.FromContext(ctx).Info("Working for the hub", "cluster", held.Cluster, "hub", held.Hub.URL)
-	l.group = startTasks(ctx, l.clock, hub, l.tasks)
+	l.group = startTasks(ctx, hub, l.tasks)
 	return nil
 }
 

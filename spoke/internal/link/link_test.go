@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"k8s.io/client-go/rest"
-	"k8s.io/utils/clock"
 
 	"nave.dev/nave/pkg/enrol"
 )
@@ -34,7 +33,7 @@ func TestRenewalFollowsTheLifetimeThatWasGranted(t *testing.T) {
 func TestARenewalKeepsTheWorkersAndAnEnrolmentReplacesThem(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var events []string
-		l := &Link{clock: clock.RealClock{}, tasks: map[string]Task{}}
+		l := &Link{tasks: map[string]Task{}}
 		l.Register("task", func(ctx context.Context, hub Connection) error {
 			events = append(events, "start "+hub.Enrolment)
 			<-ctx.Done()
@@ -59,7 +58,7 @@ func TestARenewalKeepsTheWorkersAndAnEnrolmentReplacesThem(t *testing.T) {
 func TestAFailingWorkerIsRetriedAtLeastEveryHalfMinute(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var starts []time.Time
-		c := startTasks(t.Context(), clock.RealClock{}, Connection{}, map[string]Task{"failing": func(context.Context, Connection) error {
+		c := startTasks(t.Context(), Connection{}, map[string]Task{"failing": func(context.Context, Connection) error {
 			starts = append(starts, time.Now())
 			return errors.New("no")
 		}})

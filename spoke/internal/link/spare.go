@@ -35,7 +35,7 @@ func spareNote(held enrol.Credential) string {
 
 // keepSpare copies the mailbox's spare token into the credential, and returns when to look again.
 func (l *Link) keepSpare(ctx context.Context, held enrol.Credential) (time.Duration, error) {
-	if !held.Capped || (held.Spare != "" && l.spare.doneFor == held.Token) || !held.RenewAfter.After(l.clock.Now()) {
+	if !held.Capped || (held.Spare != "" && l.spare.doneFor == held.Token) || !held.RenewAfter.After(time.Now()) {
 		return longestSleep, nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)

@@ -5,7 +5,6 @@ import (
 	"sync"
 	"time"
 
-	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"nave.dev/nave/pkg/enrol"
@@ -25,12 +24,12 @@ type taskGroup struct {
 	running sync.WaitGroup
 }
 
-func startTasks(ctx context.Context, clock clock.Clock, hub Connection, tasks map[string]Task) *taskGroup {
+func startTasks(ctx context.Context, hub Connection, tasks map[string]Task) *taskGroup {
 	ctx, cancel := context.WithCancel(ctx)
 	c := &taskGroup{hub: hub, cancel: cancel}
 	for name, task := range tasks {
 		ctx := log.IntoContext(ctx, log.FromContext(ctx).WithValues("cluster", hub.Cluster, "task", name))
-		c.running.Go(func() { c.keepRunning(ctx, clock, task) })
+		c.running.Go(func() { c.keepRunning(ctx, task) })
 	}
 	return c
 }
@@ -45,23 +44,21 @@ func (c *taskGroup) stop() {
 	c.running.Wait()
 }
 
-func (c *taskGroup) keepRunning(ctx context.Context, clock clock.Clock, task Task) {
+func (c *taskGroup) keepRunning(ctx context.Context, task Task) {
 	var backoff pace.Backoff
 	var problem Problem
 	for {
-		started := clock.Now()
+		started := time.Now()
 		err := task(ctx, c.hub)
 		if err == nil || ctx.Err() != nil {
 			return
 		}
-		if clock.Since(started) > steadyAfter {
+		if time.Since(started) > steadyAfter {
 			backoff, problem = pace.Backoff{}, Problem{}
 		}
 		problem.Log(ctx, "A task failed, and will be started again", c.hub.Explain(err))
-		select {
-		case <-ctx.Done():
+		if !pace.Sleep(ctx, backoff.Next()) {
 			return
-		case <-clock.After(backoff.Next()):
 		}
 	}
 }

@@ -14,6 +14,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"nave.dev/nave/pkg/pace"
 	"nave.dev/nave/pkg/tunnel"
 	"nave.dev/nave/spoke/internal/pods"
 	"nave.dev/nave/spoke/internal/tenant"
@@ -111,10 +112,8 @@ func (c *call) logs(ctx context.Context) error {
 		if len(known) > maxFollowed {
 			return fmt.Errorf("it has %d containers, and at most %d can be followed; narrow them with --component, --pod or -c", len(known), maxFollowed)
 		}
-		select {
-		case <-ctx.Done():
+		if !pace.Sleep(ctx, followInterval) {
 			return ctx.Err()
-		case <-c.Clock.After(followInterval):
 		}
 	}
 }

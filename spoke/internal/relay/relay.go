@@ -12,7 +12,6 @@ import (
 
 	authenticationv1 "k8s.io/api/authentication/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
-	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
@@ -44,7 +43,6 @@ type Relay struct {
 	OwnerOf func(*pods.Pod) (v1alpha1.ResourceID, bool)
 	Orders  Orders
 	Workers *workers.Registry
-	Clock   clock.Clock
 }
 
 // Run is a link.Task.
@@ -62,9 +60,9 @@ func (r Relay) Run(ctx context.Context, hub link.Connection) error {
 		case err == nil:
 			problem.Solved()
 			hub.NoteTunnel(enrol.TunnelOpen)
-			opened := r.Clock.Now()
+			opened := time.Now()
 			r.serve(ctx, conn)
-			if r.Clock.Since(opened) > longestRedial {
+			if time.Since(opened) > longestRedial {
 				backoff, delay, failures = pace.Backoff{}, 0, 0
 			}
 		case errors.Is(err, tunnel.ErrOff):
@@ -73,10 +71,8 @@ func (r Relay) Run(ctx context.Context, hub link.Connection) error {
 			// The first few failures are not logged, since the hub may only be restarting.
 			problem.Log(ctx, "There is no tunnel to the gateway, so logs and terminals are unavailable; work on this cluster goes on", hub.Explain(err))
 		}
-		select {
-		case <-ctx.Done():
+		if !pace.Sleep(ctx, wait.Jitter(delay, 0.3)) {
 			return nil
-		case <-r.Clock.After(wait.Jitter(delay, 0.3)):
 		}
 	}
 }
@@ -93,7 +89,7 @@ func (r Relay) dial(ctx context.Context, hub link.Connection, token *authenticat
 	if route.FirstVersion() {
 		account.Name = enrol.FirstAccount
 	}
-	if !token.ExpirationTimestamp.After(r.Clock.Now()) || enrol.AccountOf(enrol.Token(token.Token)) != account.Name {
+	if !token.ExpirationTimestamp.After(time.Now()) || enrol.AccountOf(enrol.Token(token.Token)) != account.Name {
 		*token, err = tunnel.Mint(ctx, hub.Client, account, tunnel.Gateway, tunnel.UplinkTokenLife)
 		if err != nil {
 			return nil, err

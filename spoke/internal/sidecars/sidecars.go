@@ -12,7 +12,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/util/workqueue"
-	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
@@ -36,26 +35,23 @@ type finisher struct {
 	client  client.Client
 	pods    *pods.Index
 	ownerOf func(*pods.Pod) (v1alpha1.ResourceID, bool)
-	clock   clock.PassiveClock
 	queue   workqueue.TypedDelayingInterface[assignment.Ref]
 }
 
 // Setup adds the controller to a manager that has not started.
-func Setup(mgr manager.Manager, index *pods.Index, ownerOf func(*pods.Pod) (v1alpha1.ResourceID, bool), clock clock.WithTicker) error {
-	return mgr.Add(manager.RunnableFunc(func(ctx context.Context) error {
-		queue := workqueue.NewTypedDelayingQueueWithConfig(workqueue.TypedDelayingQueueConfig[assignment.Ref]{Clock: clock})
-		finisher{client: mgr.GetClient(), pods: index, ownerOf: ownerOf, clock: clock, queue: queue}.run(ctx)
-		return nil
-	}))
+func Setup(mgr manager.Manager, index *pods.Index, ownerOf func(*pods.Pod) (v1alpha1.ResourceID, bool)) error {
+	return mgr.Add(&finisher{client: mgr.GetClient(), pods: index, ownerOf: ownerOf})
 }
 
-func (f finisher) run(ctx context.Context) {
+// Start implements manager.Runnable.
+func (f *finisher) Start(ctx context.Context) error {
+	f.queue = workqueue.NewTypedDelayingQueue[assignment.Ref]()
 	context.AfterFunc(ctx, f.queue.ShutDown)
 	f.pods.OnChange(f.notice)
 	for {
 		workload, stopped := f.queue.Get()
 		if stopped {
-			return
+			return nil
 		}
 		for _, pod := range f.pods.Under(workload) {
 			f.tend(ctx, pod)
@@ -70,19 +66,19 @@ func lingers(pod *pods.Pod) bool {
 	return runsOnce && pod.Ending != nil && !pod.Finished && !pod.Terminating
 }
 
-func (f finisher) notice(pod *pods.Pod) {
+func (f *finisher) notice(pod *pods.Pod) {
 	if lingers(pod) {
 		f.queue.Add(pod.Workload)
 	}
 }
 
-func (f finisher) tend(ctx context.Context, pod *pods.Pod) {
+func (f *finisher) tend(ctx context.Context, pod *pods.Pod) {
 	if !lingers(pod) {
 		return
 	}
 	// Looking again also covers a failed write, and a restarted agent that does not know yet which workloads are its own.
 	f.queue.AddAfter(pod.Workload, recheck)
-	if _, owned := f.ownerOf(pod); !owned || f.clock.Since(pod.Ending.At) < patience {
+	if _, owned := f.ownerOf(pod); !owned || time.Since(pod.Ending.At) < patience {
 		return
 	}
 	if err := f.finish(ctx, pod); client.IgnoreNotFound(err) != nil && !apierrors.IsConflict(err) && ctx.Err() == nil {
@@ -95,13 +91,13 @@ func (f finisher) tend(ctx context.Context, pod *pods.Pod) {
 //
 // A kubelet adopts such a phase, and stops what still runs, only when it syncs the pod. Until then, for over a minute, it writes
 // Running back. A changed annotation makes it sync at once, and a changed status does not.
-func (f finisher) finish(ctx context.Context, pod *pods.Pod) error {
+func (f *finisher) finish(ctx context.Context, pod *pods.Pod) error {
 	phase := corev1.PodFailed
 	if pod.Ending.Succeeded {
 		phase = corev1.PodSucceeded
 	}
 	patch := fmt.Appendf(nil, `{"metadata":{"resourceVersion":%q,"annotations":{%q:%q}},"status":{"phase":%q}}`,
-		pod.ResourceVersion, annotationFinishedAt, f.clock.Now().UTC().Format(time.RFC3339Nano), phase)
+		pod.ResourceVersion, annotationFinishedAt, time.Now().UTC().Format(time.RFC3339Nano), phase)
 	named := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: pod.Namespace, Name: pod.Name}}
 	return f.client.Status().Patch(ctx, named, client.RawPatch(types.MergePatchType, patch))
 }

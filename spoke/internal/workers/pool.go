@@ -51,7 +51,7 @@ func (r *Registry) runPool(ctx context.Context, work local.Work, spec assignment
 	outcomes := work.EnsureAll(ctx, work.Declare(configs), health.Healthy())
 
 	waiting, _ := r.queueOf(work.Owner)
-	share, now := local.ShareOf(work.Order, assignment.UnitWorkers), r.clock.Now()
+	share, now := local.ShareOf(work.Order, assignment.UnitWorkers), time.Now()
 	wanted := demand{template: spec.Content, maxWorkers: int(ptr.Deref(spec.MaxWorkers, share.MaxReplicas)), waiting: len(waiting)}
 	wanted.minIdle = min(int(ptr.Deref(spec.MinIdle, share.Replicas)), wanted.maxWorkers)
 	notes := loadPoolNotes(work, wanted.template)
@@ -134,7 +134,7 @@ func (r *Registry) reap(ctx context.Context, work local.Work, claimed []*worker)
 		expires, err := time.Parse(time.RFC3339, w.Annotations[assignment.AnnotationExpiresAt])
 		switch {
 		case err != nil:
-		case expires.After(r.clock.Now()):
+		case expires.After(time.Now()):
 			work.RecheckAt(expires)
 		case apierrors.IsNotFound(r.tenants.Client.Get(ctx, key, &v1alpha1.Assignment{}, client.UnsafeDisableDeepCopy)):
 			r.retire(ctx, work, []*worker{w})

@@ -33,7 +33,7 @@ func (r *Registry) enqueue(pool v1alpha1.ResourceID, w waiter) {
 // queueOf returns a pool's waiters, the oldest first, and its idle workers. The first waiter gets the first worker, the second
 // gets the second, and so on, so that concurrent claims do not collide.
 func (r *Registry) queueOf(pool v1alpha1.ResourceID) (waiting []waiter, idle []*worker) {
-	now := r.clock.Now()
+	now := time.Now()
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	p := r.pools[pool]

@@ -14,7 +14,6 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 	toolscache "k8s.io/client-go/tools/cache"
-	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
@@ -37,7 +36,6 @@ const (
 // Assignments, so a restart loses nothing.
 type Registry struct {
 	tenants tenant.Tenants
-	clock   clock.PassiveClock
 	synced  toolscache.InformerSynced
 	// wake asks for a pass, and must not block.
 	wake func(id v1alpha1.ResourceID, after time.Duration)
@@ -72,7 +70,7 @@ func Caches(byObject map[client.Object]cache.ByObject) {
 // NewRegistry returns a Registry that fills once mgr leads.
 func NewRegistry(ctx context.Context, mgr manager.Manager, wake func(id v1alpha1.ResourceID, after time.Duration)) (*Registry, error) {
 	r := &Registry{
-		tenants: tenant.New(mgr), clock: clock.RealClock{}, wake: wake,
+		tenants: tenant.New(mgr), wake: wake,
 		pools: map[v1alpha1.ResourceID]*poolState{}, sessions: map[v1alpha1.ResourceID]*activeSession{},
 	}
 	informer, err := mgr.GetCache().GetInformer(ctx, &corev1.Pod{})
@@ -109,7 +107,7 @@ func (r *Registry) Open(ctx context.Context) error {
 		return fmt.Errorf("list the stored Sessions: %w", err)
 	}
 	for i := range stored.Items {
-		if s := loadSession(&stored.Items[i], r.clock.Now()); s != nil && s.waits() {
+		if s := loadSession(&stored.Items[i], time.Now()); s != nil && s.waits() {
 			r.enqueue(s.pool(), s.waiter())
 		}
 	}
@@ -166,7 +164,7 @@ func (r *Registry) noteDeleting(w *worker) {
 			return false
 		}
 		going := *known
-		going.DeletionTimestamp = &metav1.Time{Time: r.clock.Now()}
+		going.DeletionTimestamp = &metav1.Time{Time: time.Now()}
 		p.workers[w.UID] = &going
 		return true
 	})
@@ -212,7 +210,7 @@ func (r *Registry) prefer(pool v1alpha1.ResourceID, template string) {
 }
 
 func (r *Registry) noteClaim(pool v1alpha1.ResourceID) {
-	now := r.clock.Now()
+	now := time.Now()
 	r.edit(pool, func(p *poolState) bool {
 		if !p.refillAt.After(now) {
 			p.firstClaim = now

@@ -28,7 +28,7 @@ type sessionDriver struct {
 }
 
 func (r *Registry) runSession(ctx context.Context, work local.Work, spec assignment.Session) (v1alpha1.AssignmentStatus, error) {
-	s := &sessionDriver{Registry: r, sessionState: sessionState{id: work.Owner, spec: spec}, work: work, now: r.clock.Now()}
+	s := &sessionDriver{Registry: r, sessionState: sessionState{id: work.Owner, spec: spec}, work: work, now: time.Now()}
 	if err := r.Open(ctx); err != nil {
 		return v1alpha1.AssignmentStatus{}, err
 	}
