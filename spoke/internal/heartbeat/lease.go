@@ -19,14 +19,10 @@ import (
 func (h *Heart) beat(ctx context.Context, hub link.Connection) error {
 	notes := hub.Notes()
 	notes[enrol.AnnotationFault] = h.health.fault()
-	patch, err := json.Marshal(coordinationv1.Lease{
+	return patchLease(ctx, hub, types.MergePatchType, coordinationv1.Lease{
 		ObjectMeta: metav1.ObjectMeta{Annotations: notes},
 		Spec:       coordinationv1.LeaseSpec{HolderIdentity: &h.identity, RenewTime: new(metav1.NowMicro())},
 	})
-	if err != nil {
-		return err
-	}
-	return patchLease(ctx, hub, client.RawPatch(types.MergePatchType, patch))
 }
 
 // beatIfLast renews the Lease only if this process was the last to renew it. If not, the error has the reason Invalid.
@@ -36,21 +32,19 @@ func (h *Heart) beatIfLast(ctx context.Context, hub link.Connection) error {
 		Path  string `json:"path"`
 		Value string `json:"value"`
 	}
-	patch, err := json.Marshal([]operation{
+	return patchLease(ctx, hub, types.JSONPatchType, []operation{
 		{"test", "/spec/holderIdentity", h.identity},
 		{"add", "/spec/renewTime", time.Now().UTC().Format(metav1.RFC3339Micro)},
 		{"add", "/metadata/annotations/" + strings.ReplaceAll(enrol.AnnotationFault, "/", "~1"), h.health.fault()},
 	})
-	if err != nil {
-		return err
-	}
-	return patchLease(ctx, hub, client.RawPatch(types.JSONPatchType, patch))
 }
 
-func patchLease(ctx context.Context, hub link.Connection, patch client.Patch) error {
+func patchLease[T any](ctx context.Context, hub link.Connection, kind types.PatchType, patch T) error {
+	// A patch is plain data, which always encodes.
+	encoded, _ := json.Marshal(patch)
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	key := enrol.LeaseKey(hub.Cluster)
 	lease := &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Namespace: key.Namespace, Name: key.Name}}
-	return hub.Client.Patch(ctx, lease, patch)
+	return hub.Client.Patch(ctx, lease, client.RawPatch(kind, encoded))
 }

@@ -140,7 +140,7 @@ func (d *driver) halt(ctx context.Context, pod *corev1.Pod, remove bool) bool {
 	case remove:
 		err = d.Tenants.DeletePod(ctx, pod, false)
 	case !halted(pod):
-		err = d.patch(ctx, pod, podPatch{Spec: deadline{Seconds: 1}})
+		err = d.patch(ctx, pod, nil, halting)
 	}
 	err = client.IgnoreNotFound(err)
 	if err != nil {

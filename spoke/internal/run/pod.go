@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	corev1ac "k8s.io/client-go/applyconfigurations/core/v1"
 
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/pkg/assignment"
@@ -62,25 +63,17 @@ func newPod(run v1alpha1.ResourceID, s *step, variables []v1alpha1.Variable) *co
 // failure is not reported.
 func (d *driver) pin(ctx context.Context, pod *corev1.Pod) {
 	if annotations := pods.Pinned(pod.Annotations); len(annotations) > 0 && pod.DeletionTimestamp == nil {
-		_ = d.patch(ctx, pod, podPatch{Metadata: metav1.ObjectMeta{Annotations: annotations}})
+		_ = d.patch(ctx, pod, annotations, nil)
 	}
 }
 
-// podPatch is what the agent changes of a pod that exists.
-type podPatch struct {
-	Metadata metav1.ObjectMeta `json:"metadata"`
-	Spec     deadline          `json:"spec,omitzero"`
-}
-
-type deadline struct {
-	Seconds int64 `json:"activeDeadlineSeconds"`
-}
-
-// patch changes a pod, and never a later one of its name.
-func (d *driver) patch(ctx context.Context, pod *corev1.Pod, change podPatch) error {
-	change.Metadata.UID = pod.UID
+// patch adds annotations to a pod and changes its spec. Either may be nil. It never changes a later pod of the same name.
+func (d *driver) patch(ctx context.Context, pod *corev1.Pod, annotations map[string]string, spec *corev1ac.PodSpecApplyConfiguration) error {
 	// It is plain data, which always encodes.
-	encoded, _ := json.Marshal(change)
+	encoded, _ := json.Marshal(new(corev1ac.PodApplyConfiguration).WithUID(pod.UID).WithAnnotations(annotations).WithSpec(spec))
 	_, err := d.Tenants.PatchPod(ctx, pod, types.MergePatchType, encoded)
 	return err
 }
+
+// halting makes the kubelet end a pod, by a deadline that has passed.
+var halting = corev1ac.PodSpec().WithActiveDeadlineSeconds(1)

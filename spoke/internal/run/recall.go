@@ -2,7 +2,6 @@ package run
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"slices"
 	"time"
@@ -149,7 +148,7 @@ func (d *driver) deleteUnbound(ctx context.Context, pod *corev1.Pod) error {
 	if pod.DeletionTimestamp != nil {
 		return nil
 	}
-	held, err := d.Tenants.PatchPod(ctx, pod, types.StrategicMergePatchType, finalizerPatch(pod, true))
+	held, err := d.Tenants.PatchPod(ctx, pod, types.StrategicMergePatchType, finalizerPatch(pod, "finalizers"))
 	if err != nil || held.Spec.NodeName != "" {
 		return err
 	}
@@ -163,29 +162,16 @@ func (d *driver) removeFinalizers(ctx context.Context, own []corev1.Pod) error {
 		if !slices.Contains(pod.Finalizers, assignment.FinalizerRecall) {
 			continue
 		}
+		removal := client.RawPatch(types.StrategicMergePatchType, finalizerPatch(pod, "$deleteFromPrimitiveList/finalizers"))
 		// The agent acts as itself, since a tenant has no rights any more in a namespace that is being deleted.
-		if err := d.Tenants.Client.Patch(ctx, pod, client.RawPatch(types.StrategicMergePatchType, finalizerPatch(pod, false))); client.IgnoreNotFound(err) != nil {
+		if err := d.Tenants.Client.Patch(ctx, pod, removal); client.IgnoreNotFound(err) != nil {
 			return fmt.Errorf("remove the finalizer of the pod %s: %w", pod.Name, err)
 		}
 	}
 	return nil
 }
 
-func finalizerPatch(pod *corev1.Pod, add bool) []byte {
-	var patch struct {
-		Metadata struct {
-			UID    types.UID `json:"uid"`
-			Add    []string  `json:"finalizers,omitempty"`
-			Remove []string  `json:"$deleteFromPrimitiveList/finalizers,omitempty"`
-		} `json:"metadata"`
-	}
-	patch.Metadata.UID = pod.UID
-	if add {
-		patch.Metadata.Add = []string{assignment.FinalizerRecall}
-	} else {
-		patch.Metadata.Remove = []string{assignment.FinalizerRecall}
-	}
-	// A patch is plain data, which always encodes.
-	encoded, _ := json.Marshal(patch)
-	return encoded
+// finalizerPatch returns a strategic merge patch that has FinalizerRecall in one list of the pod's metadata.
+func finalizerPatch(pod *corev1.Pod, list string) []byte {
+	return fmt.Appendf(nil, `{"metadata":{"uid":%q,%q:[%q]}}`, pod.UID, list, assignment.FinalizerRecall)
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"nave.dev/nave/pkg/assignment"
@@ -23,7 +22,7 @@ func (d *driver) stopSidecars(ctx context.Context) {
 		pod := &corev1.Pod{}
 		err := d.Tenants.Reader.Get(ctx, client.ObjectKey{Namespace: trimmed.Namespace, Name: trimmed.Name}, pod)
 		if err == nil && !halted(pod) {
-			err = d.patch(ctx, pod, podPatch{Metadata: metav1.ObjectMeta{Annotations: map[string]string{assignment.AnnotationStepEnded: "true"}}, Spec: deadline{Seconds: 1}})
+			err = d.patch(ctx, pod, map[string]string{assignment.AnnotationStepEnded: "true"}, halting)
 		}
 		if client.IgnoreNotFound(err) != nil {
 			d.work.PodRefusal(err)
