@@ -79,7 +79,7 @@ func (l *Link) followAuthorities(ctx context.Context, held enrol.Credential) err
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	if next.Hub != held.Hub {
-		if err := l.try(ctx, next.Enrolment); err != nil {
+		if err := l.try(ctx, enrol.Credential{Enrolment: next.Enrolment}); err != nil {
 			return fmt.Errorf("try the authorities that the hub now publishes: %w", err)
 		}
 		log.FromContext(ctx).Info("Following the hub's authorities", "trusted", enrol.ParseAuthorities(next.Hub.CA).Fingerprints())

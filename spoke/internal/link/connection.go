@@ -13,6 +13,7 @@ import (
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -39,8 +40,6 @@ type Connection struct {
 	// Client knows only the kinds that an agent may touch. It needs no discovery, which cannot be cancelled.
 	Client client.Client
 
-	address     enrol.Hub
-	authorities string
 	// held is the latest credential, and tunnel the latest state of the tunnel.
 	held   *atomic.Pointer[enrol.Credential]
 	tunnel *atomic.Pointer[string]
@@ -48,13 +47,11 @@ type Connection struct {
 
 func (l *Link) connect(enrolment enrol.Enrolment) (Connection, error) {
 	c := Connection{
-		Cluster:     enrolment.Cluster,
-		ClusterID:   l.clusterID,
-		Enrolment:   enrolment.ID,
-		address:     enrolment.Hub,
-		authorities: strings.Join(enrol.ParseAuthorities(enrolment.Hub.CA).Fingerprints(), ","),
-		held:        &atomic.Pointer[enrol.Credential]{},
-		tunnel:      &atomic.Pointer[string]{},
+		Cluster:   enrolment.Cluster,
+		ClusterID: l.clusterID,
+		Enrolment: enrolment.ID,
+		held:      &atomic.Pointer[enrol.Credential]{},
+		tunnel:    &atomic.Pointer[string]{},
 	}
 	c.held.Store(&enrol.Credential{Enrolment: enrolment})
 	c.NoteTunnel("")
@@ -80,13 +77,25 @@ func (l *Link) connect(enrolment enrol.Enrolment) (Connection, error) {
 	return c, nil
 }
 
-// try fails unless the hub can be reached with an enrolment's address, authorities and token.
-func (l *Link) try(ctx context.Context, enrolment enrol.Enrolment) error {
-	hub, err := l.connect(enrolment)
-	if err == nil {
-		_, err = hub.spokeCluster(ctx)
+// present calls use with the agent's token, and again with the spare token if the hub no longer accepts the first.
+func (l *Link) present(held enrol.Credential, use func(Connection) error) error {
+	hub, err := l.connect(held.Enrolment)
+	if err != nil {
+		return err
 	}
-	return err
+	if err := use(hub); !apierrors.IsUnauthorized(err) || held.Spare == "" {
+		return err
+	}
+	held.Token, held.Spare = held.Spare, ""
+	return l.present(held, use)
+}
+
+// try fails unless the hub can be reached with a credential's address, authorities and tokens.
+func (l *Link) try(ctx context.Context, held enrol.Credential) error {
+	return l.present(held, func(hub Connection) error {
+		_, err := hub.spokeCluster(ctx)
+		return err
+	})
 }
 
 // Account is the ServiceAccount in the mailbox that the agent acts as.
@@ -109,7 +118,7 @@ func (c Connection) Notes() map[string]string {
 		enrol.AnnotationEnrolment:   c.Enrolment,
 		enrol.AnnotationExpires:     held.Expires.UTC().Format(time.RFC3339),
 		enrol.AnnotationRenewAfter:  held.RenewAfter.UTC().Format(time.RFC3339),
-		enrol.AnnotationAuthorities: c.authorities,
+		enrol.AnnotationAuthorities: strings.Join(enrol.ParseAuthorities(held.Hub.CA).Fingerprints(), ","),
 		enrol.AnnotationTunnel:      *c.tunnel.Load(),
 	}
 }

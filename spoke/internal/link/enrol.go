@@ -49,10 +49,7 @@ func (l *Link) enrol(ctx context.Context, offered enrol.Enrolment, held *enrol.C
 func (l *Link) checkEnded(ctx context.Context, held enrol.Credential, next enrol.Hub) error {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	err := l.present(held, func(hub Connection) error {
-		_, err := hub.spokeCluster(ctx)
-		return err
-	})
+	err := l.try(ctx, held)
 	switch {
 	case err == nil:
 		return fmt.Errorf("this cluster has already joined as %s; run `nave leave %[1]s` first", held.Cluster)

@@ -45,8 +45,10 @@ type Link struct {
 	changed   pace.Signal
 	published atomic.Pointer[publication]
 	clusterID string
-	group     *taskGroup
 	spare     spareSearch
+	// inUse is the credential of the running tasks, and stop ends them. Both are nil while no task runs.
+	inUse *atomic.Pointer[enrol.Credential]
+	stop  func()
 }
 
 // New returns a Link that starts with mgr. It asks the hub for tokens of the given lifetime.
@@ -145,9 +147,11 @@ func (l *Link) sync(ctx context.Context) (time.Duration, error) {
 
 // use makes the tasks run under a credential, or stops them if there is none.
 func (l *Link) use(ctx context.Context, held *enrol.Credential) error {
-	if held != nil && l.group != nil && l.group.serves(held.Enrolment) {
-		l.group.hub.held.Store(held)
-		return nil
+	if held != nil && l.inUse != nil {
+		if running := l.inUse.Load(); running.ID == held.ID && running.Cluster == held.Cluster && running.Hub == held.Hub {
+			l.inUse.Store(held)
+			return nil
+		}
 	}
 	l.stopTasks()
 	if held == nil {
@@ -159,13 +163,13 @@ func (l *Link) use(ctx context.Context, held *enrol.Credential) error {
 	}
 	hub.held.Store(held)
 	log.FromContext(ctx).Info("Working for the hub", "cluster", held.Cluster, "hub", held.Hub.URL)
-	l.group = startTasks(ctx, hub, l.tasks)
+	l.inUse, l.stop = hub.held, startTasks(ctx, hub, l.tasks)
 	return nil
 }
 
 func (l *Link) stopTasks() {
-	if l.group != nil {
-		l.group.stop()
-		l.group = nil
+	if l.stop != nil {
+		l.stop()
+		l.inUse, l.stop = nil, nil
 	}
 }

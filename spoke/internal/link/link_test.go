@@ -58,12 +58,12 @@ func TestARenewalKeepsTheWorkersAndAnEnrolmentReplacesThem(t *testing.T) {
 func TestAFailingWorkerIsRetriedAtLeastEveryHalfMinute(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var starts []time.Time
-		c := startTasks(t.Context(), Connection{}, map[string]Task{"failing": func(context.Context, Connection) error {
+		stop := startTasks(t.Context(), Connection{}, map[string]Task{"failing": func(context.Context, Connection) error {
 			starts = append(starts, time.Now())
 			return errors.New("no")
 		}})
 		time.Sleep(time.Hour)
-		c.stop()
+		stop()
 		first, last := starts[1].Sub(starts[0]), starts[len(starts)-1].Sub(starts[len(starts)-2])
 		if first > time.Second || last != 30*time.Second {
 			t.Errorf("the delays run from %s to %s", first, last)

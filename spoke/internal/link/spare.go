@@ -74,26 +74,9 @@ func (l *Link) tried(ctx context.Context, enrolment enrol.Enrolment, token enrol
 		return "", nil
 	}
 	enrolment.Token = token
-	err := l.try(ctx, enrolment)
+	err := l.try(ctx, enrol.Credential{Enrolment: enrolment})
 	if apierrors.IsUnauthorized(err) {
 		return "", nil
 	}
 	return token, err
-}
-
-// present calls use with the agent's token, and again with the spare token if the hub no longer accepts the first.
-func (l *Link) present(held enrol.Credential, use func(Connection) error) error {
-	enrolment := held.Enrolment
-	hub, err := l.connect(enrolment)
-	if err != nil {
-		return err
-	}
-	if err := use(hub); !apierrors.IsUnauthorized(err) || held.Spare == "" {
-		return err
-	}
-	enrolment.Token = held.Spare
-	if hub, err = l.connect(enrolment); err != nil {
-		return err
-	}
-	return use(hub)
 }
