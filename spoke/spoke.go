@@ -120,7 +120,7 @@ func (a *agent) setup(ctx context.Context, mgr manager.Manager) error {
 		assignment.KindWorkflowRun:   run.Reconciler{Tenants: tenants, Workers: registry, Scripts: scripts}.Kind(),
 	}
 
-	hub.Register("relay", relay.Relay{Tenants: tenants, Pods: podIndex, OwnerOf: runner.OwnerOf, Orders: runner, Workers: registry}.Run)
+	hub.Register("relay", relay.Relay{Tenants: tenants, Pods: podIndex, Runner: runner, Workers: registry}.Run)
 	reporter, err := capacity.NewReporter(mgr, podIndex)
 	if err != nil {
 		return err

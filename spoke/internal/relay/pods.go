@@ -44,7 +44,7 @@ func (c *call) pods() []owned {
 func (c *call) ownersOf(pod *pods.Pod) []v1alpha1.ResourceID {
 	pool := v1alpha1.ResourceID{Kind: assignment.KindWorkerPool, Namespace: pod.Namespace, Name: pod.Pool}
 	run := v1alpha1.ResourceID{Kind: assignment.KindWorkflowRun, Namespace: pod.Namespace, Name: pod.Run}
-	switch owner, found := c.OwnerOf(pod); {
+	switch owner, found := c.Runner.OwnerOf(pod); {
 	case pod.Pool != "" && pod.Session != "":
 		return []v1alpha1.ResourceID{{Kind: assignment.KindSession, Namespace: pod.Namespace, Name: pod.Session}, pool}
 	case pod.Pool != "" && pod.Run != "":

@@ -15,7 +15,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
-	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/pkg/enrol"
 	"nave.dev/nave/pkg/kube"
 	"nave.dev/nave/pkg/names"
@@ -23,6 +22,7 @@ import (
 	"nave.dev/nave/pkg/text"
 	"nave.dev/nave/pkg/tunnel"
 	"nave.dev/nave/spoke/internal/link"
+	"nave.dev/nave/spoke/internal/local"
 	"nave.dev/nave/spoke/internal/pods"
 	"nave.dev/nave/spoke/internal/tenant"
 	"nave.dev/nave/spoke/internal/workers"
@@ -39,9 +39,7 @@ const (
 type Relay struct {
 	Tenants tenant.Tenants
 	Pods    *pods.Index
-	// OwnerOf returns the App or bundle that owns a pod's workload.
-	OwnerOf func(*pods.Pod) (v1alpha1.ResourceID, bool)
-	Orders  Orders
+	Runner  *local.Runner
 	Workers *workers.Registry
 }
 

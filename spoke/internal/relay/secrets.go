@@ -16,17 +16,9 @@ import (
 	"nave.dev/nave/pkg/tunnel"
 )
 
-// Orders is what the agent has stored.
-type Orders interface {
-	// Has reports whether the cluster has anything of a resource.
-	Has(v1alpha1.ResourceID) bool
-	// OrderedSecrets names the Secrets in an App's order. Leftovers have no order.
-	OrderedSecrets(context.Context, v1alpha1.ResourceID) ([]string, error)
-}
-
 // secrets sends the cluster's copy of each of the App's Secrets that the request names.
 func (c *call) secrets(ctx context.Context) error {
-	if c.Resource.Kind != assignment.KindApp || c.Resource.Namespace == "" || !c.Orders.Has(c.Resource) {
+	if c.Resource.Kind != assignment.KindApp || c.Resource.Namespace == "" || !c.Runner.Has(c.Resource) {
 		return errors.New("it does not run this App")
 	}
 	copies, err := c.copies(ctx)
@@ -49,7 +41,7 @@ func (c *call) secrets(ctx context.Context) error {
 // copies reads the App's Secrets as its tenant, the newest first. If the App has an order, the Secrets of earlier revisions are
 // left out.
 func (c *call) copies(ctx context.Context) ([]corev1.Secret, error) {
-	ordered, err := c.Orders.OrderedSecrets(ctx, c.Resource)
+	ordered, err := c.Runner.OrderedSecrets(ctx, c.Resource)
 	if err != nil {
 		return nil, err
 	}
