@@ -37,9 +37,6 @@ func (r *Registry) queueOf(pool v1alpha1.ResourceID) (waiting []waiter, idle []*
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	p := r.pools[pool]
-	if p == nil {
-		return nil, nil
-	}
 	served := map[claim]bool{}
 	for _, w := range p.workers {
 		if w.idle(now) {

@@ -44,12 +44,12 @@ type Registry struct {
 	opened  bool
 
 	mu       sync.Mutex
-	pools    map[v1alpha1.ResourceID]*poolState
+	pools    map[v1alpha1.ResourceID]poolState
 	latest   kube.OwnWrites[types.UID, *worker]
 	sessions map[v1alpha1.ResourceID]*activeSession
 }
 
-// poolState is one pool's workers and queue.
+// poolState is one pool's workers and queue. It is zero for a pool that has neither.
 type poolState struct {
 	workers map[types.UID]*worker
 	queue   map[claim]waiter
@@ -71,7 +71,7 @@ func Caches(byObject map[client.Object]cache.ByObject) {
 func NewRegistry(ctx context.Context, mgr manager.Manager, wake func(id v1alpha1.ResourceID, after time.Duration)) (*Registry, error) {
 	r := &Registry{
 		tenants: tenant.New(mgr), wake: wake,
-		pools: map[v1alpha1.ResourceID]*poolState{}, sessions: map[v1alpha1.ResourceID]*activeSession{},
+		pools: map[v1alpha1.ResourceID]poolState{}, sessions: map[v1alpha1.ResourceID]*activeSession{},
 	}
 	informer, err := mgr.GetCache().GetInformer(ctx, &corev1.Pod{})
 	if err != nil {
@@ -119,11 +119,11 @@ func (r *Registry) Open(ctx context.Context) error {
 func (r *Registry) edit(pool v1alpha1.ResourceID, change func(*poolState) (changed bool)) {
 	r.mu.Lock()
 	p := r.pools[pool]
-	if p == nil {
-		p = &poolState{workers: map[types.UID]*worker{}, queue: map[claim]waiter{}}
-		r.pools[pool] = p
+	if p.workers == nil {
+		p.workers, p.queue = map[types.UID]*worker{}, map[claim]waiter{}
 	}
-	changed := change(p)
+	changed := change(&p)
+	r.pools[pool] = p
 	if len(p.workers)+len(p.queue) == 0 {
 		delete(r.pools, pool)
 	}
@@ -190,10 +190,7 @@ func (r *Registry) wakeOwner(w *worker) {
 func (r *Registry) workersOf(pool v1alpha1.ResourceID) []*worker {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if p := r.pools[pool]; p != nil {
-		return slices.SortedFunc(maps.Values(p.workers), oldestFirst)
-	}
-	return nil
+	return slices.SortedFunc(maps.Values(r.pools[pool].workers), oldestFirst)
 }
 
 func (r *Registry) poolsIn(namespace string) []v1alpha1.ResourceID {
@@ -223,8 +220,5 @@ func (r *Registry) noteClaim(pool v1alpha1.ResourceID) {
 func (r *Registry) refillAt(pool v1alpha1.ResourceID) time.Time {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if p := r.pools[pool]; p != nil {
-		return p.refillAt
-	}
-	return time.Time{}
+	return r.pools[pool].refillAt
 }
