@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
 
 	"nave.dev/nave/api/v1alpha1"
 )
@@ -17,22 +18,6 @@ const (
 	// maxLabelBytes bounds the stated keys and values together.
 	maxLabelBytes = 16 << 10
 )
-
-// labelKey is what the nodes have of one label.
-type labelKey struct {
-	name  string
-	nodes int
-	// values stops growing once there are too many to state.
-	values map[string]bool
-}
-
-// variants counts the kinds of node that the key alone tells apart.
-func (k *labelKey) variants(nodes int) int {
-	if k.nodes < nodes {
-		return len(k.values) + 1
-	}
-	return len(k.values)
-}
 
 // labelling sorts nodes into label sets, one key after another.
 type labelling struct {
@@ -52,12 +37,13 @@ func describeLabels(nodes []corev1.Node, kinds []string) (*v1alpha1.NodeLabels, 
 	l := &labelling{nodes: nodes, kinds: kinds, setOf: make([]int32, len(nodes))}
 	l.report.Sets = []v1alpha1.LabelSet{{}}
 	stated := 0
-	for _, key := range keysOf(nodes) {
+	variants := variantsOf(nodes)
+	for _, key := range foremostFirst(variants) {
 		switch {
-		case stated < maxLabels && l.state(key):
+		case stated < maxLabels && l.state(key, variants[key]):
 			stated++
 		case len(l.report.Omitted) < maxOmitted:
-			l.report.Omitted = append(l.report.Omitted, key.name)
+			l.report.Omitted = append(l.report.Omitted, key)
 		default:
 			l.report.Truncated = true
 		}
@@ -66,44 +52,46 @@ func describeLabels(nodes []corev1.Node, kinds []string) (*v1alpha1.NodeLabels, 
 	return &l.report, l.setOf
 }
 
-// keysOf returns the operating system and the architecture first, and then the keys that split the nodes least.
-func keysOf(nodes []corev1.Node) []*labelKey {
-	byName := map[string]*labelKey{}
+// variantsOf counts, for each label key, the kinds of node that the key alone tells apart. It stops counting a key's values once
+// there are too many to state.
+func variantsOf(nodes []corev1.Node) map[string]int {
+	labelled, variants, seen := map[string]int{}, map[string]int{}, map[[2]string]bool{}
 	for i := range nodes {
-		for name, value := range nodes[i].Labels {
-			key := byName[name]
-			if key == nil {
-				key = &labelKey{name: name, values: map[string]bool{}}
-				byName[name] = key
-			}
-			key.nodes++
-			if len(key.values) <= maxLabelSets {
-				key.values[value] = true
+		for key, value := range nodes[i].Labels {
+			labelled[key]++
+			if label := [2]string{key, value}; !seen[label] && variants[key] <= maxLabelSets {
+				seen[label] = true
+				variants[key]++
 			}
 		}
 	}
-	rank := func(k *labelKey) int {
-		if k.name == corev1.LabelOSStable || k.name == corev1.LabelArchStable {
-			return 0
+	for key, count := range labelled {
+		if count < len(nodes) {
+			// The nodes without the key are one more kind.
+			variants[key]++
 		}
-		return k.variants(len(nodes))
 	}
-	return slices.SortedFunc(maps.Values(byName), func(a, b *labelKey) int {
-		return cmp.Or(cmp.Compare(rank(a), rank(b)), cmp.Compare(a.name, b.name))
-	})
+	return variants
+}
+
+// foremostFirst returns the operating system and the architecture first, and then the keys that split the nodes least.
+func foremostFirst(variants map[string]int) []string {
+	rank := maps.Clone(variants)
+	rank[corev1.LabelOSStable], rank[corev1.LabelArchStable] = 0, 0
+	return slices.SortedFunc(maps.Keys(variants), func(a, b string) int { return cmp.Or(cmp.Compare(rank[a], rank[b]), cmp.Compare(a, b)) })
 }
 
 // state adds a key to the report, and reports whether there was space for it.
-func (l *labelling) state(key *labelKey) bool {
+func (l *labelling) state(key string, variants int) bool {
 	next, setOf := l.report, l.setOf
-	switch variants := key.variants(len(l.nodes)); {
-	case key.name == corev1.LabelHostname || variants > maxLabelSets:
+	switch {
+	case key == corev1.LabelHostname || variants > maxLabelSets:
 		// Every node would be a group of its own.
 		return false
 	case variants == 1:
-		next.Common = with(next.Common, key.name, l.nodes[0].Labels[key.name])
+		next.Common = labels.Merge(next.Common, labels.Set{key: l.nodes[0].Labels[key]})
 	default:
-		next.Sets, setOf = l.split(key.name)
+		next.Sets, setOf = l.split(key)
 		if len(next.Sets) > maxLabelSets || l.families(setOf) > max(l.families(l.setOf), maxLabelSets) {
 			return false
 		}
@@ -130,7 +118,7 @@ func (l *labelling) split(key string) (sets []v1alpha1.LabelSet, setOf []int32) 
 		if _, known := indexes[v]; !known {
 			set := l.report.Sets[v.set]
 			if v.present {
-				set.Labels = with(set.Labels, key, v.value)
+				set.Labels = labels.Merge(set.Labels, labels.Set{key: v.value})
 			}
 			indexes[v], sets = int32(len(sets)), append(sets, set)
 		}
@@ -150,12 +138,6 @@ func (l *labelling) families(setOf []int32) int {
 		all[family{l.kinds[i], set}] = true
 	}
 	return len(all)
-}
-
-func with(labels map[string]string, key, value string) map[string]string {
-	more := map[string]string{key: value}
-	maps.Copy(more, labels)
-	return more
 }
 
 func sizeOf(report *v1alpha1.NodeLabels) (bytes int) {
