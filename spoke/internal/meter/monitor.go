@@ -64,12 +64,6 @@ func OnlyFigures(id v1alpha1.ResourceID, report, known v1alpha1.AssignmentStatus
 	return equality.Semantic.DeepEqual(report, known)
 }
 
-// survey is one Monitor's look at its namespace.
-type survey struct {
-	assignment.MonitorDetail
-	tally usage.Tally
-}
-
 func (m *Meter) survey(id v1alpha1.ResourceID, selector labels.Selector) assignment.MonitorDetail {
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -83,21 +77,22 @@ func (m *Meter) survey(id v1alpha1.ResourceID, selector labels.Selector) assignm
 		_, isOwned := m.ownerOf(refs)
 		return !isOwned
 	}
-	var s survey
+	var detail assignment.MonitorDetail
+	var tally usage.Tally
 	for _, pod := range m.pods.In(id.Namespace) {
 		if !pod.Finished && selector.Matches(labels.Set(pod.Labels)) {
-			s.addPod(pod)
-			s.tally.Count(reservedBy(pod), owns(pod.Refs(), pod.Labels))
+			addPod(&detail, pod)
+			tally.Count(reservedBy(pod), owns(pod.Refs(), pod.Labels))
 		}
 	}
 	for _, t := range m.items(cache.NamespaceIndex, id.Namespace) {
 		if selector.Matches(labels.Set(t.Labels)) {
-			s.addItem(t)
-			s.tally.Count(t.reserved, owns(t.refs(), t.Labels))
+			addItem(&detail, t)
+			tally.Count(t.reserved, owns(t.refs(), t.Labels))
 		}
 	}
-	monitor.found = s.tally.Report()
-	return s.MonitorDetail
+	monitor.found = tally.Report()
+	return detail
 }
 
 // watch registers a Monitor. A new selector changes which objects are left for the namespace's other Monitors.
@@ -113,33 +108,33 @@ func (m *Meter) watch(id v1alpha1.ResourceID, selector labels.Selector) *watcher
 	return m.monitors[id.Namespace][id.Name]
 }
 
-func (s *survey) addPod(pod *pods.Pod) {
-	s.Pods++
+func addPod(detail *assignment.MonitorDetail, pod *pods.Pod) {
+	detail.Pods++
 	switch {
 	case pod.Terminating:
 	case pod.Ready:
-		s.ReadyPods++
+		detail.ReadyPods++
 	case pod.Fault != nil:
-		s.complain("%s %s: %s: %s", pod.Workload.Kind, pod.Workload.Name, pod.Fault.Reason, pod.Fault.Message)
+		complain(detail, "%s %s: %s: %s", pod.Workload.Kind, pod.Workload.Name, pod.Fault.Reason, pod.Fault.Message)
 	}
 }
 
-func (s *survey) addItem(t *item) {
-	all, ready, lack := &s.Services, &s.ReadyServices, "Service %s has no address yet"
+func addItem(detail *assignment.MonitorDetail, t *item) {
+	all, ready, lack := &detail.Services, &detail.ReadyServices, "Service %s has no address yet"
 	if t.kind == kindPVC {
-		all, ready, lack = &s.Claims, &s.BoundClaims, "PersistentVolumeClaim %s has no volume"
+		all, ready, lack = &detail.Claims, &detail.BoundClaims, "PersistentVolumeClaim %s has no volume"
 	}
 	*all++
 	if t.ready {
 		*ready++
 	} else {
-		s.complain(lack, t.Name)
+		complain(detail, lack, t.Name)
 	}
 }
 
 // complain keeps the complaint that sorts first, so that the report does not depend on how the cache lists objects.
-func (s *survey) complain(format string, args ...any) {
-	if complaint := text.Clip(fmt.Sprintf(format, args...), text.MaxMessage); s.Trouble == "" || complaint < s.Trouble {
-		s.Trouble = complaint
+func complain(detail *assignment.MonitorDetail, format string, args ...any) {
+	if complaint := text.Clip(fmt.Sprintf(format, args...), text.MaxMessage); detail.Trouble == "" || complaint < detail.Trouble {
+		detail.Trouble = complaint
 	}
 }
