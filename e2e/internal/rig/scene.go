@@ -185,7 +185,8 @@ func Await[T any, P pointer[T]](s Scene, name string, checks ...func(P) error) (
 // in its reason or message. It returns the status that it saw.
 func (s Scene) AwaitCondition(resource, kind string, status metav1.ConditionStatus, words ...string) (seen *v1alpha1.FleetStatus) {
 	s.T.Helper()
-	resourceKind, name, err := kinds.Parse(resource)
+	kindName, name, _ := strings.Cut(resource, "/")
+	resourceKind, err := kinds.Named(kindName)
 	Must(s.T, err)
 	Eventually(s.T, func() error {
 		stored := &unstructured.Unstructured{}

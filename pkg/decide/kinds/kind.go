@@ -49,16 +49,6 @@ func Named(name string) (Kind, error) {
 	return Kind{}, fmt.Errorf("unknown kind %q: use one of %s", name, strings.Join(known, ", "))
 }
 
-// Parse reads KIND/NAME.
-func Parse(reference string) (kind Kind, name string, err error) {
-	kindName, name, _ := strings.Cut(reference, "/")
-	if name == "" || strings.Contains(name, "/") {
-		return Kind{}, "", fmt.Errorf("%q is not KIND/NAME, such as app/shop", reference)
-	}
-	kind, err = Named(kindName)
-	return kind, name, err
-}
-
 // GroupVersionKind returns the kind's full name.
 func (k Kind) GroupVersionKind() schema.GroupVersionKind {
 	return v1alpha1.GroupVersion.WithKind(k.Name)

@@ -61,17 +61,6 @@ func wantProblem(t *testing.T, err error, reason, words string) {
 	}
 }
 
-func TestAReferenceIsReadAsKubectlWouldReadIt(t *testing.T) {
-	for reference, want := range map[string]string{
-		"app/shop": "App", "Apps/shop": "App", "bundles.nave.dev/shop": "Bundle", "ClusterBundle/shop": "ClusterBundle",
-		"shop": "", "app/": "", "app/a/b": "", "deployment/shop": "",
-	} {
-		if kind, _, err := kinds.Parse(reference); kind.Name != want || (err == nil) != (want != "") {
-			t.Errorf("%s: want the kind %q, got %q and %v", reference, want, kind.Name, err)
-		}
-	}
-}
-
 func TestASpecThatDoesNotDecodeKeepsItsDeletionPolicy(t *testing.T) {
 	kind, _ := kinds.Named("app")
 	decoded, err := kind.Decode(object(t, "{apiVersion: nave.dev/v1alpha1, kind: App, metadata: {name: shop}, spec: {deletionPolicy: Orphan, components: 7}}"))
