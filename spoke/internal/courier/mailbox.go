@@ -47,17 +47,20 @@ func (m *mailboxSync) watchMailbox(ctx context.Context, broken func()) (toolscac
 		},
 	}, &unstructured.Unstructured{}, 0, nil)
 	m.mailbox = informer.GetStore()
-	// Setting up an informer fails only once it has started.
-	_ = informer.SetTransform(func(item any) (any, error) {
+	if err := informer.SetTransform(func(item any) (any, error) {
 		if object, ok := item.(*unstructured.Unstructured); ok {
 			return decode(object), nil
 		}
 		return item, nil
-	})
+	}); err != nil {
+		return nil, err
+	}
 	// The heartbeat already logs that the hub is unreachable, once and with advice.
-	_ = informer.SetWatchErrorHandler(func(_ *toolscache.Reflector, err error) {
+	if err := informer.SetWatchErrorHandler(func(_ *toolscache.Reflector, err error) {
 		log.FromContext(ctx).V(1).Info("The watch of the mailbox broke", "cause", err.Error())
-	})
+	}); err != nil {
+		return nil, err
+	}
 	_, err = informer.AddEventHandler(kube.OnChange(func(before, after *incoming) {
 		if after != nil && (before == nil || before.digest != after.digest) {
 			m.Runner.Announce(after.Spec)

@@ -31,18 +31,21 @@ func (l *Link) watchAuthorities(ctx context.Context, hub Connection) error {
 	}
 	one := fields.OneTermEqualSelector("metadata.name", enrol.AuthorityConfigMap)
 	source := toolscache.NewListWatchFromClient(core.RESTClient(), "configmaps", names.Mailbox(hub.Cluster), one)
-	// Setting up an informer fails only once it has started.
 	informer := toolscache.NewSharedInformer(source, &corev1.ConfigMap{}, 0)
 	// The heartbeat logs that the hub is unreachable, and `nave doctor` reports if the agent may not watch this ConfigMap.
-	_ = informer.SetWatchErrorHandler(func(_ *toolscache.Reflector, err error) {
+	if err := informer.SetWatchErrorHandler(func(_ *toolscache.Reflector, err error) {
 		log.FromContext(ctx).V(1).Info("The watch of the hub's authorities broke", "cause", err.Error())
-	})
-	_, _ = informer.AddEventHandler(kube.OnChange(func(_, after *corev1.ConfigMap) {
+	}); err != nil {
+		return err
+	}
+	if _, err := informer.AddEventHandler(kube.OnChange(func(_, after *corev1.ConfigMap) {
 		if after != nil {
 			l.published.Store(&publication{enrolment: hub.Enrolment, authorities: after.Data[enrol.AuthorityKey]})
 			l.changed.Send()
 		}
-	}))
+	})); err != nil {
+		return err
+	}
 	informer.RunWithContext(ctx)
 	return nil
 }
