@@ -122,7 +122,8 @@ func addPod(detail *assignment.MonitorDetail, pod *pods.Pod) {
 func addItem(detail *assignment.MonitorDetail, t *item) {
 	all, ready, lack := &detail.Services, &detail.ReadyServices, "Service %s has no address yet"
 	if t.kind == kindPVC {
-		all, ready, lack = &detail.Claims, &detail.BoundClaims, "PersistentVolumeClaim %s has no volume"
+		// In lower case this sorts after the other complaints: a volume is often provisioned only once a pod needs it.
+		all, ready, lack = &detail.Claims, &detail.BoundClaims, "the PersistentVolumeClaim %s has no volume"
 	}
 	*all++
 	if t.ready {
