@@ -43,7 +43,7 @@ func TestAnOverrideNeitherSetsNorQuotesASecret(t *testing.T) {
 func TestABundleAsksForItsWorkloadsAndKnowsItsClaims(t *testing.T) {
 	bundle := resource(t, "bundle", `{manifests: [
     {apiVersion: apps/v1, kind: Deployment, metadata: {name: web}, spec: {replicas: 3, template: {spec: {
-      containers: [{name: main, resources: {limits: {cpu: 2}}}], volumes: [{name: data, persistentVolumeClaim: {workspaceName: data}}]}}}},
+      containers: [{name: main, resources: {limits: {cpu: 2}}}], volumes: [{name: data, persistentVolumeClaim: {claimName: data}}]}}}},
     {apiVersion: v1, kind: ConfigMap, metadata: {name: page}}]}`)
 	base, err := render(bundle)
 	demand := bundle.Demand(base)

@@ -10,7 +10,7 @@ import (
 func TestWhatTiesContentToItsCluster(t *testing.T) {
 	const (
 		stateless = ", annotations: {nave.dev/stateless: 'true'}"
-		mounts    = "{spec: {volumes: [{name: a, persistentVolumeClaim: {workspaceName: data}}]}}"
+		mounts    = "{spec: {volumes: [{name: a, persistentVolumeClaim: {claimName: data}}]}}"
 	)
 	of := func(apiVersion, kind, metadata, spec string) string {
 		return "{apiVersion: " + apiVersion + ", kind: " + kind + ", metadata: {name: data" + metadata + "}, spec: {" + spec + "}}"
@@ -41,7 +41,7 @@ func TestWhatTiesContentToItsCluster(t *testing.T) {
 
 func TestAPoolThatMountsAClaimHoldsData(t *testing.T) {
 	rendering, err := render(resource(t, "pool", `{maxWorkers: 1, template: {spec: {
-    containers: [{name: main, image: a}], volumes: [{name: a, persistentVolumeClaim: {workspaceName: home}}]}}}`))
+    containers: [{name: main, image: a}], volumes: [{name: a, persistentVolumeClaim: {claimName: home}}]}}}`))
 	if err != nil || !kinds.DataOf(rendering.Content.Objects).PVCs {
 		t.Errorf("got no claim, and the error %v", err)
 	}
