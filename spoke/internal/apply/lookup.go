@@ -51,6 +51,12 @@ func (s *Syncer) remember(ctx context.Context, object *Object, applied *live.Obj
 	seen.intact, seen.drift, seen.driftAt = applied, nil, ""
 }
 
+// doubt notes a write that failed. It may still land after the next read, so the object also counts as dealt with.
+func (s *Syncer) doubt(ref assignment.Ref) {
+	s.memoryOf(ref)
+	s.Memory.written.Doubt(ref)
+}
+
 // lookUp returns an object, or nil. It asks the API server whenever the cache may be behind this process's writes. With
 // certain, or for an object that this process has dealt with, it also asks before it says that there is none.
 func (s *Syncer) lookUp(ctx context.Context, ref assignment.Ref, resource schema.GroupVersionResource, certain bool) (*live.Object, error) {

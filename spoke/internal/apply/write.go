@@ -139,7 +139,7 @@ func (s *Syncer) write(ctx context.Context, object *Object, current *live.Object
 	}
 	written, err := s.send(ctx, object, current, nil)
 	if err != nil {
-		s.Memory.written.Doubt(object.Ref)
+		s.doubt(object.Ref)
 		return nil, err
 	}
 	// A repair has its own event.
@@ -154,7 +154,7 @@ func (s *Syncer) patch(ctx context.Context, object *Object, patch []byte) (*live
 	patched, err := wrap(s.Writer.Objects(object.resource, object.Ref.Namespace).
 		Patch(ctx, object.Ref.Name, types.MergePatchType, patch, metav1.PatchOptions{FieldManager: names.FieldManager}))
 	if err != nil {
-		s.Memory.written.Doubt(object.Ref)
+		s.doubt(object.Ref)
 		return nil, err
 	}
 	s.Memory.written.Put(object.Ref, patched)
