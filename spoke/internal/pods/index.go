@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"sync"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -27,6 +28,9 @@ const (
 // Index holds the pods. The pods that it returns are shared, and must not be changed. The slices are the caller's.
 type Index struct {
 	informer cache.SharedIndexInformer
+
+	mu        sync.RWMutex
+	listeners []func(*Pod)
 }
 
 // New returns an Index that fills once mgr leads.
@@ -36,7 +40,12 @@ func New(mgr manager.Manager) (*Index, error) {
 		byRef:                refKeys,
 		byConfig:             configKeys,
 	})
-	return &Index{informer: informer}, err
+	if err != nil {
+		return nil, err
+	}
+	index := &Index{informer: informer}
+	_, err = informer.AddEventHandler(kube.OnChange(func(before, after *Pod) { index.notify(cmp.Or(after, before)) }))
+	return index, err
 }
 
 // WatchAll returns an informer of a core resource in every namespace, which runs while mgr leads and keeps only what
@@ -67,10 +76,11 @@ func (i *Index) WaitForSync(ctx context.Context) error {
 	return fmt.Errorf("wait for the list of pods: %w", ctx.Err())
 }
 
-// OnChange calls listener with each pod that the Index holds, and then with each pod that appears, changes or goes.
+// OnChange calls listener, which must not block, with each pod that appears, changes or goes.
 func (i *Index) OnChange(listener func(*Pod)) {
-	// This fails only once the informer has stopped, when no pod changes any more.
-	_, _ = i.informer.AddEventHandler(kube.OnChange(func(before, after *Pod) { listener(cmp.Or(after, before)) }))
+	i.mu.Lock()
+	defer i.mu.Unlock()
+	i.listeners = append(i.listeners, listener)
 }
 
 // All returns every pod.
@@ -97,6 +107,14 @@ func (i *Index) lookUp(index, key string) []*Pod {
 	// ByIndex fails only for an index that New did not make.
 	found, _ := i.informer.GetIndexer().ByIndex(index, key)
 	return typed(found)
+}
+
+func (i *Index) notify(pod *Pod) {
+	i.mu.RLock()
+	defer i.mu.RUnlock()
+	for _, listener := range i.listeners {
+		listener(pod)
+	}
 }
 
 func refKeys(object any) (keys []string, _ error) {

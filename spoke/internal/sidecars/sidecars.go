@@ -48,6 +48,9 @@ func (f *finisher) Start(ctx context.Context) error {
 	f.queue = workqueue.NewTypedDelayingQueue[assignment.Ref]()
 	context.AfterFunc(ctx, f.queue.ShutDown)
 	f.pods.OnChange(f.notice)
+	for _, pod := range f.pods.All() {
+		f.notice(pod)
+	}
 	for {
 		workload, stopped := f.queue.Get()
 		if stopped {
