@@ -74,6 +74,15 @@ func Read[T any](p Page, expression string) T {
 	return value
 }
 
+// text returns what the page shows, for an error. It must not fail the test: while a page loads or redirects, it has no body.
+func (p Page) text() string {
+	text, err := chromedp.Run(p, chromedp.Evaluate[string]("document.body.innerText"))
+	if err != nil {
+		return err.Error()
+	}
+	return text
+}
+
 // Shows waits until what a selector finds has the words, in its text or as its label.
 func (p Page) Shows(selector string, words ...string) {
 	p.t.Helper()
@@ -81,7 +90,7 @@ func (p Page) Shows(selector string, words ...string) {
 	rig.Eventually(p.t, func() error {
 		texts, err := chromedp.Run(p, chromedp.Evaluate[[]string](fmt.Sprintf(read, selector)))
 		if err == nil && len(texts) == 0 {
-			return fmt.Errorf("want %s in:\n%s", selector, Read[string](p, "document.body.innerText"))
+			return fmt.Errorf("want %s in:\n%s", selector, p.text())
 		}
 		return errors.Join(err, rig.Mentions(strings.Join(texts, "\n"), words...))
 	})
@@ -111,7 +120,7 @@ func (p Page) Use(selector string) {
 	p.t.Helper()
 	const focus = `((found) => (found?.focus(), found === document.activeElement))(document.querySelector(%q))`
 	rig.Eventually(p.t, func() error {
-		return rig.Expect(Read[bool](p, fmt.Sprintf(focus, selector)), "cannot use %s in:\n%s", selector, Read[string](p, "document.body.innerText"))
+		return rig.Expect(Read[bool](p, fmt.Sprintf(focus, selector)), "cannot use %s in:\n%s", selector, p.text())
 	})
 	p.Type("\r")
 }
