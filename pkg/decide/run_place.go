@@ -40,7 +40,7 @@ func (r *run) choose() error {
 		return &kinds.Problem{Reason: reasonQueued, Message: "waiting for earlier runs of " + r.object.Spec.WorkflowName}
 	}
 	chosen, err := r.takeCluster(nil, r.status.PassedOver)
-	if kinds.AsProblem(err) != nil && len(r.status.PassedOver) > 0 {
+	if kinds.IsProblem(err) && len(r.status.PassedOver) > 0 {
 		// It is better to wait on a cluster that could not start the run before than to have no cluster.
 		chosen, err = r.takeCluster(nil, nil)
 	}
@@ -70,7 +70,7 @@ func (r *run) failOver() (bool, error) {
 		current[r.status.Cluster] = placement.Current{Share: r.stored.Record.Share}
 	}
 	moved, err := r.takeCluster(current, nil)
-	if kinds.AsProblem(err) != nil {
+	if kinds.IsProblem(err) {
 		return false, nil
 	}
 	if moved {

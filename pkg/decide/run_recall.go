@@ -36,7 +36,7 @@ func (r *run) considerRecall() error {
 	}
 	current := placement.Current{Share: record.Share, Units: map[string]placement.Observed{assignment.UnitSteps: observedOf(unit)}}
 	decision, _, err := r.place(map[string]placement.Current{r.status.Cluster: current}, r.status.PassedOver)
-	if kinds.AsProblem(err) != nil {
+	if kinds.IsProblem(err) {
 		return nil
 	} else if err != nil {
 		return err
@@ -62,7 +62,7 @@ func (r *run) requeue() error {
 		return nil
 	}
 	_, err := r.takeCluster(nil, r.status.PassedOver)
-	if kinds.AsProblem(err) != nil {
+	if kinds.IsProblem(err) {
 		return nil
 	}
 	return err

@@ -157,7 +157,7 @@ func neverSeen(sources []kinds.Source, objects []*unstructured.Unstructured) (ab
 func (d *drafter) checkEmptiedByPruning(ctx context.Context, content assignment.RevisionContent) error {
 	if latest := d.history.Latest(); latest != nil {
 		previous, err := d.contentOf(ctx, d.id, latest)
-		if err != nil && kinds.AsProblem(err) == nil {
+		if err != nil && !kinds.IsProblem(err) {
 			return err
 		}
 		if err == nil && bytes.Equal(previous.Spec, content.Spec) {

@@ -30,13 +30,13 @@ func (t *task) run(ctx context.Context) (err error) {
 	}
 	wasFrozen := len(run.Status.Frozen) > 0
 	frozenErr := t.loadFrozen(ctx, run, &world)
-	world.Problem = kinds.AsProblem(frozenErr)
-	if world.Problem != nil {
-		frozenErr = nil
-	} else if writeback.Refused(frozenErr) {
+	switch {
+	case kinds.IsProblem(frozenErr):
+		world.Problem, frozenErr = kinds.AsProblem(frozenErr), nil
+	case writeback.Refused(frozenErr):
 		// The error stays, since nothing but a retry finds out when a quota has been raised.
 		world.Problem = &kinds.Problem{Reason: "Refused", Message: "the hub cannot keep its steps: " + frozenErr.Error()}
-	} else if frozenErr != nil {
+	case frozenErr != nil:
 		return frozenErr
 	}
 

@@ -28,8 +28,8 @@ func (t *task) beginSingle(ctx context.Context, into kinds.Object) (decide.Singl
 
 // loaded leaves a Problem to the decision, and returns any other error.
 func loaded[T any](value T, err error) (decide.Loaded[T], error) {
-	if problem := kinds.AsProblem(err); problem != nil {
-		return decide.Loaded[T]{Problem: problem}, nil
+	if kinds.IsProblem(err) {
+		return decide.Loaded[T]{Problem: kinds.AsProblem(err)}, nil
 	}
 	return decide.Loaded[T]{Value: value}, err
 }
@@ -115,7 +115,7 @@ func (t *task) pools(ctx context.Context, names ...string) (map[string]decide.Po
 			pool.Resource, err = kind.Decode(object)
 		}
 		// A pool whose spec cannot be read still has the workers of its last valid content.
-		if client.IgnoreNotFound(err) != nil && kinds.AsProblem(err) == nil {
+		if client.IgnoreNotFound(err) != nil && !kinds.IsProblem(err) {
 			return nil, err
 		}
 		pools[name] = pool

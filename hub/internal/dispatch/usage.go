@@ -23,7 +23,7 @@ const UsageDelay = 3 * time.Second
 func (d *Dispatcher) keepAccounts(ctx context.Context) error {
 	defer context.AfterFunc(ctx, d.accounts.ShutDown)()
 	if d.AwaitSynced(ctx) != nil {
-		return nil //nolint:nilerr // The hub is stopping.
+		return nil
 	}
 	for {
 		name, shutdown := d.accounts.Get()

@@ -28,6 +28,11 @@ func AsProblem(err error) *Problem {
 	return problem
 }
 
+// IsProblem reports whether err is or wraps a Problem.
+func IsProblem(err error) bool {
+	return AsProblem(err) != nil
+}
+
 func problemf(reason, format string, args ...any) *Problem {
 	return &Problem{Reason: reason, Message: fmt.Sprintf(format, args...)}
 }
