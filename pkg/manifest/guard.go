@@ -21,6 +21,8 @@ const (
 
 	// maxNodes is the limit on the tree itself. It admits MaxBytes of real manifests in one List.
 	maxNodes = 3_000_000
+	// maxObjectValues holds each item of a List to about what objectNodes admits of an object by itself.
+	maxObjectValues = 600_000
 
 	// documentWeight stands for the time that it takes to set up the parsers.
 	documentWeight = 4096
@@ -46,6 +48,9 @@ func (r *Reader) checkYAML(s section) error {
 	}
 	if countNodes(root) > maxNodes {
 		return r.refuse(tooMany)
+	}
+	if largestObject(root) > maxObjectValues {
+		return r.refuse("a single object has too many values")
 	}
 	// kubectl would lose the first object, and nave would then delete it.
 	if repeated := repeatedKeys(root); repeated["kind"] != nil && repeated["metadata"] != nil {
@@ -77,6 +82,31 @@ func countNodes(node *yaml.Node) int {
 		nodes += countNodes(below)
 	}
 	return nodes
+}
+
+// largestObject returns the most values that one object of a document has: one of its items, or all the rest of it.
+func largestObject(root *yaml.Node) (most int) {
+	rest := countValues(root)
+	for i := 1; root.Kind == yaml.MappingNode && i < len(root.Content); i += 2 {
+		if items := root.Content[i]; root.Content[i-1].Value == "items" && items.Kind == yaml.SequenceNode && len(items.Content) <= MaxObjects {
+			for _, item := range items.Content {
+				values := countValues(item)
+				most, rest = max(most, values), rest-values
+			}
+		}
+	}
+	return max(most, rest)
+}
+
+// countValues is countNodes without the keys.
+func countValues(node *yaml.Node) int {
+	values := 1
+	for i, below := range node.Content {
+		if node.Kind != yaml.MappingNode || i%2 == 1 {
+			values += countValues(below)
+		}
+	}
+	return values
 }
 
 // hiddenStart is a "---" after a line break that only YAML knows. Through it, a %TAG directive would reach the parser,
