@@ -189,7 +189,11 @@ func (d *decision) resumeRequest() string {
 
 // resuming reports whether somebody has asked to resume since the request that was seen last.
 func (d *decision) resuming(seen string) bool {
-	return d.resumeRequest() != "" && d.resumeRequest() != seen
+	return isNewRequest(d.resumeRequest(), seen)
+}
+
+func isNewRequest(request, seen string) bool {
+	return request != "" && request != seen
 }
 
 func (d *decision) complain(problem *kinds.Problem) {

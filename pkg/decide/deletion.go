@@ -118,8 +118,7 @@ func (r removal) next(cluster string, stored *Assignment) *Change {
 	}
 	// If the order is still to run, somebody has deleted the resource since the spoke refused that order, and means it. A
 	// deletion that a restored hub has brought back needs a resume. A release deletes nothing, and so needs none.
-	resumed := r.resume != "" && r.resume != stored.Record.Resumed
-	overrule := r.single || stored.Runs() || order.State == v1alpha1.StateRelease || resumed
+	overrule := r.single || stored.Runs() || order.State == v1alpha1.StateRelease || isNewRequest(r.resume, stored.Record.Resumed)
 	return write(stored.Spec.Resource, cluster, stored, order, assignment.Record{Resumed: r.resume}, overrule)
 }
 

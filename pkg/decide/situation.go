@@ -117,7 +117,10 @@ func (a *Actions) place(s *Situation, among []*placement.Cluster, request placem
 			return s.Reserved.On(cluster)
 		},
 	}, request)
-	a.Missing.Reserved = a.Missing.Reserved || (s.Reserved == nil && (roomMatters || decision.Waiting))
+	if s.Reserved == nil && (roomMatters || decision.Waiting) {
+		a.Missing.Reserved = true
+		return decision
+	}
 	a.Reserves, a.WaitsForRoom = map[string][]placement.Reservation{}, decision.Waiting
 	podsOn := s.pods(request.Demand)
 	for cluster, share := range decision.Shares {

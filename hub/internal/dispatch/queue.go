@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"nave.dev/nave/api/v1alpha1"
@@ -23,8 +22,7 @@ func runID(namespace, name string) v1alpha1.ResourceID {
 
 // RunsOf lists a Workflow's runs.
 func (d *Dispatcher) RunsOf(ctx context.Context, workflow v1alpha1.ResourceID) ([]decide.RunEntry, error) {
-	runs := &unstructured.UnstructuredList{}
-	runs.SetGroupVersionKind(v1alpha1.GroupVersion.WithKind(assignment.KindWorkflowRun))
+	runs := writeback.UntypedList(assignment.KindWorkflowRun)
 	if err := d.cache.List(ctx, runs, client.InNamespace(workflow.Namespace), client.MatchingFields{byWorkflow: workflow.Name}, client.UnsafeDisableDeepCopy); err != nil {
 		return nil, fmt.Errorf("list the runs of %s: %w", workflow.Name, err)
 	}

@@ -87,11 +87,14 @@ func (t *task) keepHistory(revisions revision.History, err error) error {
 	return err
 }
 
-// busy implements decide.World.Busy.
+// busy implements decide.World.Busy. Only a cluster-scoped resource can be an add-on.
 func (t *task) busy() map[string]bool {
+	if t.ID.Namespace != "" {
+		return nil
+	}
 	busy := map[string]bool{}
 	for _, cluster := range t.situation.Clusters {
-		if t.ID.Namespace == "" && cluster.DrainsAll() {
+		if cluster.DrainsAll() {
 			busy[cluster.Name] = t.assignments.count(cluster.Name, func(a *decide.Assignment) bool { return a.Spec.Resource != t.ID && a.HoldsUpAddOns() }) > 0
 		}
 	}

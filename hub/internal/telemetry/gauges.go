@@ -12,6 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/hub/internal/writeback"
 	"nave.dev/nave/pkg/healthrule"
 )
 
@@ -102,8 +103,7 @@ func collectCluster(emit emitter, cluster *v1alpha1.SpokeCluster) (ready bool) {
 func (s gauges) collectResources(emit emitter) error {
 	phases := map[string]float64{}
 	for _, kind := range kindNames() {
-		list := &unstructured.UnstructuredList{}
-		list.SetGroupVersionKind(v1alpha1.GroupVersion.WithKind(kind))
+		list := writeback.UntypedList(kind)
 		if err := s.cache.List(s.ctx, list, client.UnsafeDisableDeepCopy); err != nil {
 			return err
 		}

@@ -79,8 +79,7 @@ func (r *reconciler) runChanged(before, after *unstructured.Unstructured) {
 }
 
 func (r *reconciler) secretChanged(ctx context.Context, secret *metav1.PartialObjectMetadata) {
-	workflows := &unstructured.UnstructuredList{}
-	workflows.SetGroupVersionKind(v1alpha1.GroupVersion.WithKind(assignment.KindWorkflow))
+	workflows := writeback.UntypedList(assignment.KindWorkflow)
 	// The cache has synced, and so fails only while the hub stops.
 	_ = r.Cache.List(ctx, workflows, client.InNamespace(secret.Namespace), client.MatchingFields{bySecret: secret.Name}, client.UnsafeDisableDeepCopy)
 	for _, workflow := range workflows.Items {

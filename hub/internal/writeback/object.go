@@ -58,6 +58,13 @@ func Untyped(kind string) *unstructured.Unstructured {
 	return object
 }
 
+// UntypedList returns an empty list of a kind's resources, to be filled from the cache.
+func UntypedList(kind string) *unstructured.UnstructuredList {
+	list := &unstructured.UnstructuredList{}
+	list.SetGroupVersionKind(v1alpha1.GroupVersion.WithKind(kind))
+	return list
+}
+
 // Open reads a resource, with the hub's own last write even if the cache lacks that.
 func (w *Writer) Open(ctx context.Context, id v1alpha1.ResourceID, now time.Time) (*Object, error) {
 	o, cached := &Object{ID: id, writer: w, now: now}, Untyped(id.Kind)
