@@ -19,6 +19,7 @@ import (
 	"nave.dev/nave/cli/internal/hubclient"
 	"nave.dev/nave/cli/internal/settings"
 	"nave.dev/nave/pkg/assignment"
+	"nave.dev/nave/pkg/decide/kinds"
 )
 
 // completionTimeout is how long a press of Tab waits for the hub.
@@ -100,14 +101,14 @@ func namesOf(kind string) lookup {
 }
 
 // references finds KIND/NAME for some kinds. A kind that has been typed keeps its spelling, as in pools/shells.
-func references(kinds ...string) lookup {
+func references(offered ...string) lookup {
 	return func(ctx context.Context, q question) []string {
 		spelling, _, hasKind := strings.Cut(q.typed, "/")
-		found := make([][]string, len(kinds))
+		found := make([][]string, len(offered))
 		var lists sync.WaitGroup
-		for i, kind := range kinds {
+		for i, kind := range offered {
 			prefix := strings.ToLower(kind) + "/"
-			if id, _ := parseReference(spelling+"/name", hubclient.ResourceKinds); hasKind && id.Kind == kind {
+			if id, _ := parseReference(spelling+"/name", kinds.OfResources); hasKind && id.Kind == kind {
 				prefix = spelling + "/"
 			} else if !strings.HasPrefix(prefix, q.typed) {
 				continue
@@ -124,7 +125,7 @@ func entriesOf(kind string, path ...string) lookup {
 	return func(ctx context.Context, q question) []string {
 		for _, arg := range q.args {
 			reference, _, _ := strings.Cut(arg, ":")
-			if id, err := parseReference(reference, hubclient.ResourceKinds); err == nil && (kind == "" || kind == id.Kind) {
+			if id, err := parseReference(reference, kinds.OfResources); err == nil && (kind == "" || kind == id.Kind) {
 				return q.entries(ctx, id.Kind, id.Name, path...)
 			}
 		}

@@ -14,6 +14,7 @@ import (
 	"nave.dev/nave/cli/internal/hubclient"
 	"nave.dev/nave/cli/internal/orphans"
 	"nave.dev/nave/cli/internal/overview"
+	"nave.dev/nave/pkg/decide/kinds"
 )
 
 // orphanFlags says which orphans a command is about.
@@ -114,7 +115,7 @@ func (f *orphanFlags) choose(ctx context.Context, hub *hubclient.Hub, references
 	for i, reference := range references {
 		// An orphan may be of a kind that only a later version of nave knows.
 		references[i] = strings.ToLower(reference)
-		if id, err := parseReference(references[i], hubclient.ResourceKinds); err == nil {
+		if id, err := parseReference(references[i], kinds.OfResources); err == nil {
 			references[i] = overview.Reference(id)
 		}
 	}

@@ -12,11 +12,12 @@ import (
 	"nave.dev/nave/cli/internal/hubclient"
 	"nave.dev/nave/cli/internal/resource"
 	"nave.dev/nave/pkg/assignment"
+	"nave.dev/nave/pkg/decide/kinds"
 	"nave.dev/nave/pkg/names"
 )
 
 // podKinds are the kinds of resource that have pods of their own.
-var podKinds = slices.DeleteFunc(slices.Clone(hubclient.AssignedKinds), func(kind string) bool { return kind == assignment.KindMonitor })
+var podKinds = slices.DeleteFunc(slices.Clone(kinds.Assigned), func(kind string) bool { return kind == assignment.KindMonitor })
 
 var shortKinds = map[string]string{"pool": assignment.KindWorkerPool, "run": assignment.KindWorkflowRun}
 
@@ -28,7 +29,7 @@ func parseReference(reference string, suggested []string) (v1alpha1.ResourceID, 
 		return v1alpha1.ResourceID{}, fmt.Errorf("%q is not KIND/NAME, such as app/shop", reference)
 	}
 	singular := strings.TrimSuffix(strings.TrimSuffix(strings.ToLower(spelling), "."+v1alpha1.GroupVersion.Group), "s")
-	for _, kind := range hubclient.ResourceKinds {
+	for _, kind := range kinds.OfResources {
 		if singular == strings.ToLower(kind) || shortKinds[singular] == kind {
 			return v1alpha1.ResourceID{Kind: kind, Name: name}, nil
 		}
@@ -38,7 +39,7 @@ func parseReference(reference string, suggested []string) (v1alpha1.ResourceID, 
 
 // nameOf reads NAME or KIND/NAME, for a command that takes only one kind.
 func nameOf(kind, reference string) (name string, fits bool) {
-	if id, err := parseReference(reference, hubclient.ResourceKinds); err == nil {
+	if id, err := parseReference(reference, kinds.OfResources); err == nil {
 		return id.Name, id.Kind == kind
 	}
 	return reference, reference != "" && !strings.Contains(reference, "/")
@@ -49,14 +50,14 @@ func nameOf(kind, reference string) (name string, fits bool) {
 func onResource(env *environment, cmd *cobra.Command, run func(context.Context, resource.Handle) error) *cobra.Command {
 	cmd.Args = oneResource
 	if cmd.ValidArgsFunction == nil {
-		cmd.ValidArgsFunction = completeResource(env, hubclient.RolloutKinds...)
+		cmd.ValidArgsFunction = completeResource(env, kinds.WithRevisions...)
 	}
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		id, err := parseReference(args[0], hubclient.RolloutKinds)
+		id, err := parseReference(args[0], kinds.WithRevisions)
 		if err != nil {
 			return err
 		}
-		if !slices.Contains(hubclient.RolloutKinds, id.Kind) {
+		if !slices.Contains(kinds.WithRevisions, id.Kind) {
 			// Without a kubeconfig the advice is still right, and lacks only its -n.
 			id.Namespace, _, _ = env.flags.ToRawKubeConfigLoader().Namespace()
 			return fmt.Errorf("a %s has no shares or revisions; `nave status %s` shows its state", id.Kind, names.Arguments(id))

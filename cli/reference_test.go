@@ -3,7 +3,7 @@ package cli
 import (
 	"testing"
 
-	"nave.dev/nave/cli/internal/hubclient"
+	"nave.dev/nave/pkg/decide/kinds"
 )
 
 func TestAReferenceIsReadAsKubectlWouldReadIt(t *testing.T) {
@@ -11,7 +11,7 @@ func TestAReferenceIsReadAsKubectlWouldReadIt(t *testing.T) {
 		"app/shop": "App", "Apps/shop": "App", "bundles.nave.dev/shop": "Bundle", "ClusterBundle/shop": "ClusterBundle",
 		"shop": "", "app/": "", "app/a/b": "", "deployment/shop": "",
 	} {
-		if id, err := parseReference(reference, hubclient.RolloutKinds); id.Kind != want || (err == nil) != (want != "") {
+		if id, err := parseReference(reference, kinds.WithRevisions); id.Kind != want || (err == nil) != (want != "") {
 			t.Errorf("%s: want the kind %q, got %q and %v", reference, want, id.Kind, err)
 		}
 	}

@@ -12,6 +12,7 @@ import (
 	"nave.dev/nave/cli/internal/hubclient"
 	"nave.dev/nave/cli/internal/overview"
 	"nave.dev/nave/pkg/assignment"
+	"nave.dev/nave/pkg/decide/kinds"
 )
 
 func statusCommand(env *environment) *cobra.Command {
@@ -19,7 +20,7 @@ func statusCommand(env *environment) *cobra.Command {
 		Use:               "status [KIND/NAME]",
 		Short:             "Show the clusters and resources, or the state of one resource on each cluster",
 		Example:           "  nave status\n  nave status app/shop --watch",
-		ValidArgsFunction: completeResource(env, hubclient.ResourceKinds...),
+		ValidArgsFunction: completeResource(env, kinds.OfResources...),
 	}
 	allNamespaces, output := addAllNamespaces(cmd.Flags()), addOutput(cmd, "")
 	watch := cmd.Flags().BoolP("watch", "w", false, "keep showing changes")
@@ -27,7 +28,7 @@ func statusCommand(env *environment) *cobra.Command {
 	var id v1alpha1.ResourceID
 	cmd.PreRunE = func(_ *cobra.Command, args []string) (err error) {
 		if len(args) > 0 {
-			id, err = parseReference(args[0], hubclient.ResourceKinds)
+			id, err = parseReference(args[0], kinds.OfResources)
 		}
 		return err
 	}
@@ -84,7 +85,7 @@ func resourceView(id v1alpha1.ResourceID) ([]*hubclient.Collection, func() (resu
 
 // fleetView is resourceView for the clusters and all resources that the user may list, in one namespace or in all for "".
 func fleetView(namespace string) ([]*hubclient.Collection, func() (result, error)) {
-	clusters, resources := hubclient.Collect(hubclient.KindSpokeCluster, ""), hubclient.CollectAll(hubclient.RolloutKinds, namespace)
+	clusters, resources := hubclient.Collect(hubclient.KindSpokeCluster, ""), hubclient.CollectAll(kinds.WithRevisions, namespace)
 	sessions, workflows := hubclient.Collect(assignment.KindSession, namespace), hubclient.Collect(assignment.KindWorkflow, namespace)
 	all := slices.Concat([]*hubclient.Collection{clusters}, resources, []*hubclient.Collection{sessions, workflows})
 	for _, c := range all {

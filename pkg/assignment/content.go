@@ -12,6 +12,7 @@ import (
 
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/pkg/names"
+	"nave.dev/nave/pkg/text"
 )
 
 // Format is the version of the encoding that this build writes, and the highest that it reads.
@@ -157,7 +158,5 @@ func Decode[T any](data []byte, into *T) error {
 // a hub which was restored from a backup recognizes the order that a spoke holds.
 func Digest(order v1alpha1.Order) string {
 	order.Rollback, order.KeepData, order.Attempt = false, false, ""
-	// An Order is plain data, which always encodes.
-	data, _ := json.Marshal(order)
-	return names.Hash(32, data)
+	return names.Hash(32, text.JSON(order))
 }

@@ -47,7 +47,7 @@ func (d *decision) formerClusters() (former []v1alpha1.FormerCluster, note strin
 }
 
 func leftInPlace(report v1alpha1.AssignmentStatus) string {
-	return "left in place, and no longer managed: " + cmp.Or(text.List(report.Retained, 3), "volume claims or CRDs")
+	return "left in place, and no longer managed: " + cmp.Or(text.List(report.Retained, 3), "its PersistentVolumeClaims or CRDs")
 }
 
 func whyNotRemoved(cluster *placement.Cluster, stored *Assignment) string {

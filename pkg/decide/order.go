@@ -1,7 +1,6 @@
 package decide
 
 import (
-	"encoding/json"
 	"maps"
 	"slices"
 
@@ -9,6 +8,7 @@ import (
 
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/pkg/assignment"
+	"nave.dev/nave/pkg/text"
 )
 
 // giveOrders turns slots into Assignments, and removes the Assignments that have no slot.
@@ -157,9 +157,7 @@ func (d *decision) removeUnplaced(name string) *Change {
 // an order if it has a later one, as after a restore of the hub. The hub then raises the sequence past the spoke's only if
 // the two orders have the same content, or if overrule is set.
 func write(id v1alpha1.ResourceID, cluster string, stored *Assignment, order v1alpha1.Order, record assignment.Record, overrule bool) *Change {
-	// A Record is plain data, which always encodes.
-	notes, _ := json.Marshal(record)
-	spec := &v1alpha1.AssignmentSpec{Resource: id, Sequence: 1, Order: order, Record: string(notes)}
+	spec := &v1alpha1.AssignmentSpec{Resource: id, Sequence: 1, Order: order, Record: string(text.JSON(record))}
 	change := &Change{Cluster: cluster, Spec: spec, Effect: effect(stored, record.Share)}
 	if stored == nil {
 		return change

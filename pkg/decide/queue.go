@@ -11,6 +11,7 @@ import (
 
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/pkg/assignment"
+	"nave.dev/nave/pkg/healthrule"
 )
 
 // RunEntry is what a Workflow needs to know of one of its runs.
@@ -46,11 +47,7 @@ func EntryOf(run *unstructured.Unstructured) RunEntry {
 	}
 	entry.Finished, _ = time.Parse(time.RFC3339, textOf(run, "status", "finishedAt"))
 	suspended, _, _ := unstructured.NestedBool(run.Object, "spec", "suspend")
-	conditions, _, _ := unstructured.NestedSlice(run.Object, "status", "conditions")
-	for _, condition := range conditions {
-		fields, _ := condition.(map[string]any)
-		entry.Stalled = entry.Stalled || (fields["type"] == v1alpha1.ConditionStalled && fields["status"] == string(metav1.ConditionTrue))
-	}
+	entry.Stalled = healthrule.ConditionOf(run, v1alpha1.ConditionStalled).Status == string(metav1.ConditionTrue)
 	entry.Aside = suspended || entry.Going || entry.Stalled
 	return entry
 }

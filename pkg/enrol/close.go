@@ -10,7 +10,6 @@ import (
 	"github.com/hashicorp/go-multierror"
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
@@ -28,9 +27,8 @@ func Releasing(ctx context.Context, hub client.Reader, cluster *v1alpha1.SpokeCl
 	if !meta.IsStatusConditionTrue(cluster.Status.Conditions, v1alpha1.ConditionReady) {
 		return false, nil
 	}
-	var assignments metav1.PartialObjectMetadataList
-	assignments.SetGroupVersionKind(v1alpha1.GroupVersion.WithKind("AssignmentList"))
-	err := hub.List(ctx, &assignments, client.InNamespace(names.Mailbox(cluster.Name)), client.Limit(1))
+	assignments := kube.MetadataList(v1alpha1.GroupVersion.WithKind("Assignment"))
+	err := hub.List(ctx, assignments, client.InNamespace(names.Mailbox(cluster.Name)), client.Limit(1))
 	// The CRD may already be deleted.
 	if client.IgnoreNotFound(err) != nil && !meta.IsNoMatchError(err) {
 		return false, fmt.Errorf("list the Assignments of %s: %w", cluster.Name, err)

@@ -15,6 +15,7 @@ import (
 	"nave.dev/nave/pkg/assignment"
 	"nave.dev/nave/pkg/decide/kinds"
 	"nave.dev/nave/pkg/decide/revision"
+	"nave.dev/nave/pkg/kube"
 	"nave.dev/nave/pkg/names"
 )
 
@@ -38,8 +39,7 @@ func (d *drafter) checkNotHeld(secret *unstructured.Unstructured, name string) e
 // generate returns a source's Secret with all its keys, and creates the Secret if need be. A value that was lost comes back
 // from the history, or else from a spoke by `nave secrets recover`, so that no value is ever made twice.
 func (d *drafter) generate(ctx context.Context, source kinds.Source) (*unstructured.Unstructured, error) {
-	secret := &unstructured.Unstructured{}
-	secret.SetGroupVersionKind(source.Kind)
+	secret := kube.Untyped(source.Kind)
 	err := d.read(ctx, source, func(stored *unstructured.Unstructured) error {
 		secret = stored
 		return nil

@@ -17,6 +17,7 @@ import (
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/pkg/assignment"
 	"nave.dev/nave/pkg/decide/kinds"
+	"nave.dev/nave/pkg/kube"
 	"nave.dev/nave/pkg/manifest"
 )
 
@@ -126,8 +127,7 @@ func (l *Loader) read(ctx context.Context, source kinds.Source, each func(*unstr
 	if !validName(source.Name) {
 		return nil
 	}
-	object := &unstructured.Unstructured{}
-	object.SetGroupVersionKind(source.Kind)
+	object := kube.Untyped(source.Kind)
 	switch err := l.Hub.Get(ctx, client.ObjectKey{Namespace: source.Namespace, Name: source.Name}, object); {
 	case apierrors.IsNotFound(err):
 		return nil
@@ -139,8 +139,7 @@ func (l *Loader) read(ctx context.Context, source kinds.Source, each func(*unstr
 
 func (l *Loader) readSelected(ctx context.Context, source kinds.Source, each func(*unstructured.Unstructured) error) error {
 	for next := ""; ; {
-		page := &unstructured.UnstructuredList{}
-		page.SetGroupVersionKind(source.Kind)
+		page := kube.UntypedList(source.Kind)
 		err := l.Hub.List(ctx, page, client.InNamespace(source.Namespace),
 			client.MatchingLabelsSelector{Selector: source.Selector}, client.Limit(pageSize), client.Continue(next))
 		if apierrors.IsNotFound(err) {

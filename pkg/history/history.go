@@ -22,6 +22,7 @@ import (
 	"nave.dev/nave/pkg/assignment"
 	"nave.dev/nave/pkg/decide/revision"
 	"nave.dev/nave/pkg/names"
+	"nave.dev/nave/pkg/text"
 )
 
 // Kept is how many of the newest revisions are kept, besides those still in use.
@@ -112,9 +113,8 @@ func putParts(ctx context.Context, hub client.Client, id v1alpha1.ResourceID, ad
 }
 
 func write(ctx context.Context, hub client.Writer, id v1alpha1.ResourceID, added *revision.Revision, number int64, exists bool) error {
-	// These are plain data, which always encodes.
-	demand, _ := json.Marshal(added.Demand)
-	data, _ := json.Marshal(assignment.RevisionData{Name: added.Name, Payload: added.Payload})
+	demand := text.JSON(added.Demand)
+	data := text.JSON(assignment.RevisionData{Name: added.Name, Payload: added.Payload})
 	object := objectOf(id, added.Name)
 	object.Labels = map[string]string{assignment.LabelRevisionOf: names.OwnerID(id)}
 	object.Annotations = map[string]string{v1alpha1.AnnotationOwner: id.String(), assignment.AnnotationDemand: string(demand)}
@@ -124,7 +124,7 @@ func write(ctx context.Context, hub client.Writer, id v1alpha1.ResourceID, added
 			return err
 		}
 	}
-	metadata, _ := json.Marshal(object.ObjectMeta)
+	metadata := text.JSON(object.ObjectMeta)
 	return hub.Patch(ctx, object, client.RawPatch(types.MergePatchType, fmt.Appendf(nil, `{"metadata":%s,"revision":%d}`, metadata, number)))
 }
 

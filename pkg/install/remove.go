@@ -71,8 +71,7 @@ func (m Manifests) finishDeletion(ctx context.Context, cluster client.Client) er
 	err := wait.PollUntilContextTimeout(ctx, removalPoll, removalTimeout, true, func(context.Context) (bool, error) {
 		var still Manifests
 		for _, manifest := range going {
-			crd := &metav1.PartialObjectMetadata{}
-			crd.SetGroupVersionKind(manifest.GroupVersionKind())
+			crd := kube.Metadata(manifest.GroupVersionKind())
 			if err := cluster.Get(ctx, client.ObjectKeyFromObject(manifest), crd); client.IgnoreNotFound(err) != nil {
 				return false, fmt.Errorf("read the CRD %s: %w", manifest.GetName(), err)
 			}
@@ -95,9 +94,8 @@ func (m Manifests) finishDeletion(ctx context.Context, cluster client.Client) er
 
 func removeFinalizers(ctx context.Context, cluster client.Client, crd *unstructured.Unstructured) error {
 	kind, _, _ := unstructured.NestedString(crd.Object, "spec", "names", "kind")
-	var objects metav1.PartialObjectMetadataList
-	objects.SetGroupVersionKind(v1alpha1.GroupVersion.WithKind(kind + "List"))
-	if err := cluster.List(ctx, &objects); client.IgnoreNotFound(err) != nil && !meta.IsNoMatchError(err) {
+	objects := kube.MetadataList(v1alpha1.GroupVersion.WithKind(kind))
+	if err := cluster.List(ctx, objects); client.IgnoreNotFound(err) != nil && !meta.IsNoMatchError(err) {
 		return fmt.Errorf("list the %ss that are being deleted: %w", kind, err)
 	}
 	for i := range objects.Items {

@@ -1,9 +1,14 @@
 package kube
 
 import (
+	"context"
+	"fmt"
+
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/resourceversion"
 	"k8s.io/client-go/tools/cache"
+	ctrlcache "sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
 // OnChange returns a handler that calls changed with an object's state before and after each change. before is T's zero value for
@@ -33,4 +38,13 @@ func OnChange[T comparable](changed func(before, after T)) cache.ResourceEventHa
 func Newer(a, b metav1.Object) bool {
 	sign, err := resourceversion.CompareResourceVersion(a.GetResourceVersion(), b.GetResourceVersion())
 	return err == nil && sign > 0
+}
+
+// Watch adds a handler to the informer of an object's kind. It does not wait for the informer's first list.
+func Watch(ctx context.Context, informers ctrlcache.Informers, object client.Object, handler cache.ResourceEventHandler) (cache.ResourceEventHandlerRegistration, error) {
+	informer, err := informers.GetInformer(ctx, object, ctrlcache.BlockUntilSynced(false))
+	if err != nil {
+		return nil, fmt.Errorf("watch %T %s: %w", object, object.GetObjectKind().GroupVersionKind().Kind, err)
+	}
+	return informer.AddEventHandler(handler)
 }

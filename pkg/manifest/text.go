@@ -2,7 +2,6 @@ package manifest
 
 import (
 	"bytes"
-	"compress/gzip"
 	"errors"
 	"fmt"
 	"io"
@@ -10,6 +9,8 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"nave.dev/nave/pkg/assignment"
 )
 
 // readText returns the input as UTF-8 whose lines end in LF.
@@ -23,7 +24,7 @@ func (r *Reader) readText(in io.Reader) ([]byte, error) {
 		return nil, err
 	}
 	if bytes.HasPrefix(data, []byte("\x1f\x8b")) && int64(len(data)) <= limit {
-		if data, err = gunzip(data, limit+1); err != nil {
+		if data, err = assignment.Inflate(data, limit+1); err != nil {
 			return nil, fmt.Errorf("damaged gzip: %w", err)
 		}
 	}
@@ -47,12 +48,4 @@ func (r *Reader) readText(in io.Reader) ([]byte, error) {
 		}
 	}
 	return text, nil
-}
-
-func gunzip(data []byte, limit int64) ([]byte, error) {
-	unzipped, err := gzip.NewReader(bytes.NewReader(data))
-	if err != nil {
-		return nil, err
-	}
-	return io.ReadAll(io.LimitReader(unzipped, limit))
 }

@@ -7,7 +7,7 @@ import (
 
 // FairQueue returns a work queue in which tenants take turns. So a burst of changes from one tenant delays another tenant's change
 // by one item, not by the whole burst. A queue with a name has metrics.
-func FairQueue[T comparable](name string, tenantOf func(T) string) workqueue.TypedRateLimitingInterface[T] {
+func FairQueue[T comparable](name string, tenantOf func(T) string) Queue[T] {
 	queue := workqueue.NewTypedWithConfig(workqueue.TypedQueueConfig[T]{Name: name, Queue: newRoundRobin(tenantOf)})
 	return workqueue.NewTypedRateLimitingQueueWithConfig(RetryLimiter[T](), workqueue.TypedRateLimitingQueueConfig[T]{
 		DelayingQueue: workqueue.NewTypedDelayingQueueWithConfig(workqueue.TypedDelayingQueueConfig[T]{Name: name, Queue: queue}),

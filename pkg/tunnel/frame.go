@@ -14,6 +14,8 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"nave.dev/nave/pkg/text"
 )
 
 // Kind says what a frame holds. A reader ignores the kinds that it does not know.
@@ -76,9 +78,7 @@ type Message interface {
 
 // Encode makes a frame of a message.
 func Encode[T Message](kind Kind, message T) Frame {
-	// Messages are plain data, which always encodes.
-	payload, _ := json.Marshal(message)
-	return Frame{Kind: kind, Payload: payload}
+	return Frame{Kind: kind, Payload: text.JSON(message)}
 }
 
 // Decode reads a frame's message.

@@ -2,7 +2,6 @@ package bundler
 
 import (
 	"bytes"
-	"compress/gzip"
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
@@ -48,7 +47,7 @@ func pack(id v1alpha1.ResourceID, namespace string, objects []manifest.Object) (
 	if err := checkLimits(slices.Concat(public, secret)); err != nil {
 		return nil, nil, err
 	}
-	p := packer{id: id, namespace: namespace, zipper: gzip.NewWriter(nil)}
+	p := packer{id: id, namespace: namespace}
 	if fits {
 		for _, encoded := range public {
 			inline = append(inline, v1alpha1.Manifest{RawExtension: runtime.RawExtension{Raw: encoded}})
@@ -117,13 +116,12 @@ func isPlain(value any) bool {
 type packer struct {
 	id        v1alpha1.ResourceID
 	namespace string
-	zipper    *gzip.Writer
 }
 
 func (p packer) parts(kind, field string, lines [][]byte) []*unstructured.Unstructured {
 	var parts []*unstructured.Unstructured
-	for _, group := range p.group(lines) {
-		pieces := slices.Collect(slices.Chunk(p.zip(group...), maxPart))
+	for _, together := range group(lines) {
+		pieces := slices.Collect(slices.Chunk(assignment.Compress(slices.Concat(together...)), maxPart))
 		for i, piece := range pieces {
 			parts = append(parts, p.part(kind, field, assignment.ManifestsKey(i+1, len(pieces)), piece))
 		}
@@ -132,27 +130,17 @@ func (p packer) parts(kind, field string, lines [][]byte) []*unstructured.Unstru
 }
 
 // group gathers consecutive lines that fit in one part. It compresses each line alone, which overstates their size.
-func (p packer) group(lines [][]byte) [][][]byte {
+func group(lines [][]byte) [][][]byte {
 	var groups [][][]byte
 	room := 0
 	for _, line := range lines {
-		size := len(p.zip(line))
+		size := len(assignment.Compress(line))
 		if size > room {
 			groups, room = append(groups, nil), maxPart
 		}
 		groups[len(groups)-1], room = append(groups[len(groups)-1], line), room-size
 	}
 	return groups
-}
-
-func (p packer) zip(lines ...[]byte) []byte {
-	var zipped bytes.Buffer
-	p.zipper.Reset(&zipped)
-	for _, line := range lines {
-		_, _ = p.zipper.Write(line) // Writing to memory cannot fail.
-	}
-	_ = p.zipper.Close()
-	return zipped.Bytes()
 }
 
 func (p packer) part(kind, field, key string, data []byte) *unstructured.Unstructured {

@@ -3,6 +3,9 @@ package dashboard
 import (
 	"bytes"
 	"encoding/json"
+
+	"nave.dev/nave/pkg/pace"
+	"nave.dev/nave/pkg/text"
 )
 
 // documentKey addresses one JSON document of those that the pages show.
@@ -17,14 +20,14 @@ type update map[string]map[string]json.RawMessage
 type subscriber struct {
 	unsent map[documentKey]struct{}
 	// changed has a value if the model has changed since the page last looked.
-	changed chan struct{}
+	changed pace.Signal
 }
 
 // subscribe returns a subscriber whose first update has all documents.
 func (m *model) subscribe() (s *subscriber, unsubscribe func()) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	s = &subscriber{unsent: map[documentKey]struct{}{}, changed: make(chan struct{}, 1)}
+	s = &subscriber{unsent: map[documentKey]struct{}{}, changed: pace.NewSignal()}
 	m.refresh()
 	for key := range m.documents {
 		s.unsent[key] = struct{}{}
@@ -39,10 +42,7 @@ func (m *model) change(edit func()) {
 	defer m.mu.Unlock()
 	edit()
 	for s := range m.subscribers {
-		select {
-		case s.changed <- struct{}{}:
-		default:
-		}
+		s.changed.Send()
 	}
 }
 
@@ -66,8 +66,7 @@ func (m *model) nextUpdate(s *subscriber) update {
 func setDocument[T any](m *model, table, key string, document T, present bool) {
 	var encoded json.RawMessage
 	if present {
-		// This cannot fail, since a document holds only values that were decoded from JSON.
-		encoded, _ = json.Marshal(document)
+		encoded = text.JSON(document)
 	}
 	at := documentKey{table, key}
 	if bytes.Equal(m.documents[at], encoded) {

@@ -18,6 +18,7 @@ import (
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/cli/internal/hubclient"
 	"nave.dev/nave/cli/internal/localweb"
+	"nave.dev/nave/pkg/decide/kinds"
 	"nave.dev/nave/pkg/kube"
 	"nave.dev/nave/pkg/pace"
 	"nave.dev/nave/pkg/tunnel"
@@ -48,7 +49,7 @@ type server struct {
 
 // Serve runs the dashboard for one namespace, or for all with "". It returns nil when ctx ends.
 func Serve(ctx context.Context, local *localweb.Server, hub *hubclient.Hub, namespace string) error {
-	watched := append(hubclient.CollectAll(hubclient.ResourceKinds, namespace),
+	watched := append(hubclient.CollectAll(kinds.OfResources, namespace),
 		hubclient.Collect(hubclient.KindSpokeCluster, ""), hubclient.Collect(hubclient.KindAssignment, ""))
 	s := &server{
 		local: local, hub: hub, namespace: namespace, model: newModel(hub.Config.Host, namespace, len(watched)), sockets: make(chan struct{}, maxSockets),
@@ -144,10 +145,6 @@ func (s *server) sendUpdates(ctx context.Context, _ *http.Request, page *websock
 	subscriber, unsubscribe := s.model.subscribe()
 	defer unsubscribe()
 	for wsjson.Write(ctx, page, s.model.nextUpdate(subscriber)) == nil && pace.Sleep(ctx, updateInterval) {
-		select {
-		case <-subscriber.changed:
-		case <-time.After(keepAlive):
-		case <-ctx.Done():
-		}
+		subscriber.changed.Wait(ctx, keepAlive)
 	}
 }

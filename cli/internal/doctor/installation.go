@@ -24,8 +24,7 @@ import (
 // compare reads a manifest, and the hub's copy of that object, into a type that has the fields of interest. have is nil
 // if the hub lacks the object.
 func compare[T any](ctx context.Context, hub client.Reader, shipped *unstructured.Unstructured) (want, have *T, err error) {
-	stored := &unstructured.Unstructured{}
-	stored.SetGroupVersionKind(shipped.GroupVersionKind())
+	stored := kube.Untyped(shipped.GroupVersionKind())
 	if err := hub.Get(ctx, client.ObjectKeyFromObject(shipped), stored); err != nil {
 		return nil, nil, client.IgnoreNotFound(err)
 	}

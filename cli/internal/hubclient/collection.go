@@ -15,6 +15,7 @@ import (
 
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/cli/internal/overview"
+	"nave.dev/nave/pkg/kube"
 )
 
 // pageSize is the most objects in one answer to a list request.
@@ -24,8 +25,7 @@ const pageSize = 500
 type Selection v1alpha1.ResourceID
 
 func (s Selection) request(raw metav1.ListOptions) (*unstructured.UnstructuredList, *client.ListOptions) {
-	list := &unstructured.UnstructuredList{}
-	list.SetGroupVersionKind(v1alpha1.GroupVersion.WithKind(s.Kind + "List"))
+	list := kube.UntypedList(v1alpha1.GroupVersion.WithKind(s.Kind))
 	options := &client.ListOptions{Namespace: s.Namespace, Limit: raw.Limit, Continue: raw.Continue, Raw: &raw}
 	if s.Name != "" {
 		client.MatchingFields{"metadata.name": s.Name}.ApplyToList(options)

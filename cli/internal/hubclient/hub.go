@@ -8,13 +8,13 @@ import (
 	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/cli/internal/overview"
+	"nave.dev/nave/pkg/kube"
 )
 
 // Hub is the user's connection to the hub.
@@ -57,8 +57,7 @@ func (h *Hub) CheckCluster(ctx context.Context, name string) error {
 
 // IDs identifies a kind's objects in a namespace, or in all namespaces for "". It reads only their metadata.
 func (h *Hub) IDs(ctx context.Context, kind schema.GroupVersionKind, namespace string) (all []v1alpha1.ResourceID, err error) {
-	list := &metav1.PartialObjectMetadataList{}
-	list.SetGroupVersionKind(kind.GroupVersion().WithKind(kind.Kind + "List"))
+	list := kube.MetadataList(kind)
 	if err := h.List(ctx, list, client.InNamespace(namespace)); err != nil {
 		return nil, fmt.Errorf("list %ss: %w", kind.Kind, err)
 	}

@@ -3,7 +3,6 @@ package hubclient
 import (
 	"fmt"
 	"maps"
-	"slices"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -20,22 +19,6 @@ const (
 	KindAssignment   = "Assignment"
 )
 
-var (
-	// RolloutKinds are the kinds that have revisions and run on many clusters. They decode to a kinds.Resource.
-	RolloutKinds = rolloutKinds()
-	// AssignedKinds are the kinds that the hub writes Assignments for.
-	AssignedKinds = slices.Concat(RolloutKinds, []string{assignment.KindSession, assignment.KindWorkflowRun})
-	// ResourceKinds are the kinds of all resources.
-	ResourceKinds = slices.Concat(RolloutKinds, []string{assignment.KindSession, assignment.KindWorkflow, assignment.KindWorkflowRun})
-)
-
-func rolloutKinds() (all []string) {
-	for _, kind := range kinds.All() {
-		all = append(all, kind.Name)
-	}
-	return all
-}
-
 // ID identifies a resource. It drops the namespace of a cluster-scoped kind.
 func ID(kind, namespace, name string) v1alpha1.ResourceID {
 	if kind == assignment.KindClusterBundle || kind == KindSpokeCluster {
@@ -46,8 +29,7 @@ func ID(kind, namespace, name string) v1alpha1.ResourceID {
 
 // Empty returns an object that has nothing but its kind, namespace and name.
 func Empty(id v1alpha1.ResourceID) *unstructured.Unstructured {
-	object := &unstructured.Unstructured{}
-	object.SetGroupVersionKind(v1alpha1.GroupVersion.WithKind(id.Kind))
+	object := kube.Untyped(v1alpha1.GroupVersion.WithKind(id.Kind))
 	object.SetNamespace(id.Namespace)
 	object.SetName(id.Name)
 	return object
@@ -67,7 +49,7 @@ func Decode[T any](object *unstructured.Unstructured) (*T, error) {
 	return typed, nil
 }
 
-// DecodeResource is Decode for an object of one of the RolloutKinds.
+// DecodeResource is Decode for an object of one of the kinds.WithRevisions.
 func DecodeResource(object *unstructured.Unstructured) (kinds.Resource, error) {
 	kind, err := kinds.Named(object.GetKind())
 	if err != nil {

@@ -71,7 +71,7 @@ type drainWatch struct {
 // FollowDrain calls show after each change, until no share is moving. It returns the last progress even with an error.
 func FollowDrain(ctx context.Context, hub *hubclient.Hub, name string, show func(p *page.Page, last bool) error) (*drain.Progress, error) {
 	w := drainWatch{
-		hub: hub, name: name, resources: hubclient.CollectAll(hubclient.RolloutKinds, ""),
+		hub: hub, name: name, resources: hubclient.CollectAll(kinds.WithRevisions, ""),
 		// A change to any cluster may decide whether a share has somewhere to go.
 		clusters: hubclient.Collect(hubclient.KindSpokeCluster, ""),
 		mailbox:  hubclient.Collect(hubclient.KindAssignment, names.Mailbox(name)),
@@ -118,14 +118,14 @@ func (w drainWatch) assess(ctx context.Context) ([]drain.Item, error) {
 
 // object returns nil for a resource that the hub does not have, and for a Session or a WorkflowRun.
 func (w drainWatch) object(id v1alpha1.ResourceID) *unstructured.Unstructured {
-	if i := slices.Index(hubclient.RolloutKinds, id.Kind); i >= 0 {
+	if i := slices.Index(kinds.WithRevisions, id.Kind); i >= 0 {
 		return w.resources[i].Get(id.Namespace, id.Name)
 	}
 	return nil
 }
 
 func (w drainWatch) resource(id v1alpha1.ResourceID) (kinds.Resource, error) {
-	if !slices.Contains(hubclient.AssignedKinds, id.Kind) {
+	if !slices.Contains(kinds.Assigned, id.Kind) {
 		return nil, fmt.Errorf("%s is of a kind that this version of nave does not know", id)
 	}
 	if object := w.object(id); object != nil {

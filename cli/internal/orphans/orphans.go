@@ -18,6 +18,7 @@ import (
 	"nave.dev/nave/cli/internal/page"
 	"nave.dev/nave/pkg/assignment"
 	"nave.dev/nave/pkg/decide"
+	"nave.dev/nave/pkg/decide/kinds"
 	"nave.dev/nave/pkg/names"
 	"nave.dev/nave/pkg/text"
 )
@@ -58,7 +59,7 @@ func Find(ctx context.Context, hub *hubclient.Hub, only string) (List, error) {
 		return List{}, fmt.Errorf("read the fleet: %w", err)
 	}
 	onHub := sets.New[v1alpha1.ResourceID]()
-	for _, kind := range hubclient.AssignedKinds {
+	for _, kind := range kinds.Assigned {
 		ids, err := hub.IDs(ctx, v1alpha1.GroupVersion.WithKind(kind), "")
 		if err != nil {
 			return List{}, err
@@ -103,7 +104,7 @@ func (l *List) add(cluster *v1alpha1.SpokeCluster, mailbox map[v1alpha1.Resource
 			orphan.Revision = stored.Status.Held.Revision
 		}
 		// onHub says nothing about a kind that only a later version of nave knows.
-		if (stored.Runs() || refused) && !onHub.Has(id) && slices.Contains(hubclient.AssignedKinds, id.Kind) {
+		if (stored.Runs() || refused) && !onHub.Has(id) && slices.Contains(kinds.Assigned, id.Kind) {
 			l.Orphans = append(l.Orphans, orphan)
 		}
 	}

@@ -20,8 +20,8 @@ import (
 type Explanation struct {
 	v1alpha1.ResourceID `json:",inline"`
 
-	Placement string   `json:"placement,omitempty"`
-	Problem   *Problem `json:"problem,omitempty"`
+	Placement string         `json:"placement,omitempty"`
+	Problem   *kinds.Problem `json:"problem,omitempty"`
 	// Clusters has every cluster of the fleet, the chosen first.
 	Clusters []Verdict `json:"clusters,omitempty"`
 
@@ -32,12 +32,6 @@ type Explanation struct {
 	Limited string                   `json:"limited,omitempty"`
 	Shares  []v1alpha1.ClusterStatus `json:"shares,omitempty"`
 	summary v1alpha1.Summary
-}
-
-// Problem is why a resource is, or would be, Stalled.
-type Problem struct {
-	Reason  string `json:"reason"`
-	Message string `json:"message"`
 }
 
 // Verdict is the decision on one cluster.
@@ -60,12 +54,12 @@ func (f *Fleet) Explain(ctx context.Context, object *unstructured.Unstructured) 
 		return FromStatus(world.Resource, "it is being deleted, so it is not placed any more"), nil
 	case !placed:
 		explanation := FromStatus(world.Resource, "it has no valid content, so it is not placed")
-		explanation.Problem = (*Problem)(world.Draft.Problem)
+		explanation.Problem = world.Draft.Problem
 		return explanation, nil
 	}
 	decision, verdicts := placement.Explain(f.forPlacement(), request)
 	explanation := Explanation{
-		ResourceID: world.Resource.ID(), Placement: decision.Summary, Problem: (*Problem)(decision.Problem),
+		ResourceID: world.Resource.ID(), Placement: decision.Summary, Problem: (*kinds.Problem)(decision.Problem),
 		FormerClusters: world.Resource.Status().FormerClusters,
 	}
 	if stalled := stalledBy(world.Resource); explanation.Problem == nil && stalled != nil && stalled.Reason == decide.ReasonHealthUnknown {
@@ -117,10 +111,10 @@ func (e Explanation) Page() *page.Page {
 	return p
 }
 
-func stalledBy(r kinds.Resource) *Problem {
+func stalledBy(r kinds.Resource) *kinds.Problem {
 	stalled := meta.FindStatusCondition(r.Status().Conditions, v1alpha1.ConditionStalled)
 	if stalled == nil || stalled.Status != metav1.ConditionTrue {
 		return nil
 	}
-	return &Problem{Reason: stalled.Reason, Message: stalled.Message}
+	return &kinds.Problem{Reason: stalled.Reason, Message: stalled.Message}
 }

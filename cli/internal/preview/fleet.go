@@ -21,6 +21,7 @@ import (
 	"nave.dev/nave/pkg/decide/placement"
 	"nave.dev/nave/pkg/gather"
 	"nave.dev/nave/pkg/history"
+	"nave.dev/nave/pkg/kube"
 	"nave.dev/nave/pkg/names"
 )
 
@@ -179,8 +180,7 @@ func (f *Fleet) namespaceLabels(ctx context.Context, name string) (map[string]st
 	if name == "" || !slices.ContainsFunc(slices.Collect(maps.Values(f.spokes)), selective) {
 		return nil, nil
 	}
-	namespace := &unstructured.Unstructured{}
-	namespace.SetGroupVersionKind(corev1.SchemeGroupVersion.WithKind("Namespace"))
+	namespace := kube.Untyped(corev1.SchemeGroupVersion.WithKind("Namespace"))
 	if err := f.hub.Get(ctx, client.ObjectKey{Name: name}, namespace); err != nil {
 		return nil, fmt.Errorf("read the namespace %s: %w", name, err)
 	}

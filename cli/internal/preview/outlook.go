@@ -8,6 +8,7 @@ import (
 
 	"nave.dev/nave/pkg/assignment"
 	"nave.dev/nave/pkg/decide"
+	"nave.dev/nave/pkg/decide/kinds"
 	"nave.dev/nave/pkg/decide/placement"
 )
 
@@ -38,7 +39,7 @@ func (f *Fleet) Outlook(ctx context.Context, object *unstructured.Unstructured, 
 			return Outlook{Moves: true, At: outlook.At}, nil
 		}
 		if outlook.At.IsZero() {
-			outlook.Note = noteOn(share, (*Problem)(decision.Problem))
+			outlook.Note = noteOn(share, (*kinds.Problem)(decision.Problem))
 		}
 		if !decision.RecheckAt.After(request.Now) {
 			return Outlook{Note: outlook.Note}, nil
@@ -48,7 +49,7 @@ func (f *Fleet) Outlook(ctx context.Context, object *unstructured.Unstructured, 
 }
 
 // noteOn says why a share stays. The problem of a missing destination also has the numbers.
-func noteOn(share assignment.Share, problem *Problem) string {
+func noteOn(share assignment.Share, problem *kinds.Problem) string {
 	if problem != nil && problem.Reason == placement.ReasonNoDestination {
 		return problem.Message
 	}

@@ -3,6 +3,7 @@ package preview
 import (
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/cli/internal/objectdiff"
+	"nave.dev/nave/pkg/decide/kinds"
 )
 
 // Plan is where a change would end, if every cluster that is Ready does as it is told.
@@ -38,8 +39,8 @@ type ResourcePlan struct {
 
 	Placement string `json:"placement,omitempty"`
 	// Problem would leave the resource Stalled.
-	Problem  *Problem `json:"problem,omitempty"`
-	Warnings []string `json:"warnings,omitempty"`
+	Problem  *kinds.Problem `json:"problem,omitempty"`
+	Warnings []string       `json:"warnings,omitempty"`
 
 	// Clusters has those that have a share, or would.
 	Clusters []ClusterPlan `json:"clusters"`

@@ -13,6 +13,7 @@ import (
 	"nave.dev/nave/cli/internal/dryrun"
 	"nave.dev/nave/pkg/assignment"
 	"nave.dev/nave/pkg/decide/kinds"
+	"nave.dev/nave/pkg/kube"
 	"nave.dev/nave/pkg/manifest"
 )
 
@@ -89,8 +90,7 @@ func (f *Fleet) affectedBy(ctx context.Context, objects, planned []dryrun.Applie
 	}
 	var affected []dryrun.Applied
 	for _, kind := range kinds.All() {
-		list := &unstructured.UnstructuredList{}
-		list.SetGroupVersionKind(v1alpha1.GroupVersion.WithKind(kind.Name + "List"))
+		list := kube.UntypedList(v1alpha1.GroupVersion.WithKind(kind.Name))
 		if err := f.hub.List(ctx, list); err != nil {
 			return nil, fmt.Errorf("look for the %s that the file affects: %w", kind.Plural(), err)
 		}

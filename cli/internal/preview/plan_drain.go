@@ -14,6 +14,7 @@ import (
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/cli/internal/drain"
 	"nave.dev/nave/cli/internal/hubclient"
+	"nave.dev/nave/pkg/decide/kinds"
 )
 
 // PlanDrain previews the drain of a cluster. With all, the drain removes its add-ons too.
@@ -64,7 +65,7 @@ func (f *Fleet) planLeaving(ctx context.Context, plan *Plan, id v1alpha1.Resourc
 		plan.Resources = append(plan.Resources, ResourcePlan{ResourceID: id, Clusters: []ClusterPlan{}, Warnings: []string{fate}})
 		return "", nil
 	}
-	if !slices.Contains(hubclient.RolloutKinds, id.Kind) {
+	if !slices.Contains(kinds.WithRevisions, id.Kind) {
 		return "", fmt.Errorf("%s is of a kind that this version of nave does not know", id)
 	}
 	object := hubclient.Empty(id)
@@ -89,7 +90,7 @@ func (f *Fleet) planLeaving(ctx context.Context, plan *Plan, id v1alpha1.Resourc
 	if share := end.world.Assignments[plan.Drain]; !outlook.At.IsZero() {
 		resource.Warnings = append(resource.Warnings, fmt.Sprintf("it would leave %s only after %s", plan.Drain, outlook.At.Sub(f.now).Round(time.Second)))
 	} else if share.Runs() {
-		stays = cmp.Or(noteOn(share.Record.Share, (*Problem)(end.decision.Problem)), "it has no valid content to place elsewhere")
+		stays = cmp.Or(noteOn(share.Record.Share, (*kinds.Problem)(end.decision.Problem)), "it has no valid content to place elsewhere")
 	}
 	plan.Resources = append(plan.Resources, resource)
 	return stays, nil

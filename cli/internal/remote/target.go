@@ -15,6 +15,7 @@ import (
 	"nave.dev/nave/cli/internal/hubclient"
 	"nave.dev/nave/cli/internal/overview"
 	"nave.dev/nave/pkg/assignment"
+	"nave.dev/nave/pkg/decide/kinds"
 	"nave.dev/nave/pkg/names"
 	"nave.dev/nave/pkg/text"
 	"nave.dev/nave/pkg/tunnel"
@@ -76,7 +77,7 @@ func (t Target) explain(err error) error {
 
 // PodsEverywhere is Pods for every namespace that has a resource, and for the ClusterBundles.
 func (t Target) PodsEverywhere(ctx context.Context) ([]tunnel.Pod, error) {
-	resources := hubclient.CollectAll(hubclient.AssignedKinds, "")
+	resources := hubclient.CollectAll(kinds.Assigned, "")
 	for _, c := range resources {
 		c.Optional = c.Kind == assignment.KindClusterBundle
 	}

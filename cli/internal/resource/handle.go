@@ -29,7 +29,7 @@ const hubTimeout = 15 * time.Second
 // busyBackoff retries a conditional write to a resource whose status the hub may be writing many times a second.
 var busyBackoff = wait.Backoff{Steps: 20, Duration: 10 * time.Millisecond, Factor: 1.25, Jitter: 1}
 
-// Handle names a resource of one of hubclient.RolloutKinds, and the hub that has it.
+// Handle names a resource of one of kinds.WithRevisions, and the hub that has it.
 type Handle struct {
 	Hub *hubclient.Hub
 	ID  v1alpha1.ResourceID

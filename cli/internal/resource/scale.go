@@ -6,9 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"k8s.io/apimachinery/pkg/types"
-	"sigs.k8s.io/controller-runtime/pkg/client"
-
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/cli/internal/hubclient"
 	"nave.dev/nave/pkg/kube"
@@ -30,9 +27,8 @@ func (h Handle) Scale(ctx context.Context, component string, replicas int32) (ou
 			return fmt.Errorf("cannot scale %s: %w", h, err)
 		}
 		// A merge patch would rewrite the whole list. The resourceVersion makes sure that the index still means this component.
-		patch := fmt.Appendf(nil, `[{"op":"replace","path":"/metadata/resourceVersion","value":%q},`+
-			`{"op":"add","path":"/spec/components/%d/replicas","value":%d}]`, app.ResourceVersion, i, replicas)
-		if err := h.Hub.Patch(ctx, hubclient.Empty(h.ID), client.RawPatch(types.JSONPatchType, patch)); err != nil {
+		patch := kube.JSONPatch(kube.Set("/metadata/resourceVersion", app.ResourceVersion), kube.Set(fmt.Sprintf("/spec/components/%d/replicas", i), replicas))
+		if err := h.Hub.Patch(ctx, hubclient.Empty(h.ID), patch); err != nil {
 			return fmt.Errorf("scale %s: %w", h, err)
 		}
 		chosen, where := app.Spec.Components[i], "across its clusters"

@@ -15,6 +15,7 @@ import (
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/cli/internal/hubclient"
 	"nave.dev/nave/cli/internal/overview"
+	"nave.dev/nave/pkg/decide/kinds"
 	"nave.dev/nave/pkg/names"
 	"nave.dev/nave/pkg/usage"
 )
@@ -34,7 +35,7 @@ type Report struct {
 // figures from the resources' statuses. A status lists at most 50 clusters, and an orphan has no status.
 func Read(ctx context.Context, hub *hubclient.Hub, namespace string, by usage.Grouping) (Report, error) {
 	// ClusterBundles count only in a report on all namespaces.
-	resources := slices.DeleteFunc(hubclient.CollectAll(hubclient.AssignedKinds, namespace), func(c *hubclient.Collection) bool { return c.Namespace != namespace })
+	resources := slices.DeleteFunc(hubclient.CollectAll(kinds.Assigned, namespace), func(c *hubclient.Collection) bool { return c.Namespace != namespace })
 	clusters, assignments := hubclient.Collect(hubclient.KindSpokeCluster, ""), hubclient.Collect(hubclient.KindAssignment, "")
 	clusters.Optional, assignments.Optional = true, true
 	if err := hub.Load(ctx, append(resources, clusters, assignments)...); err != nil {

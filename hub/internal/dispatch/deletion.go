@@ -11,6 +11,7 @@ import (
 	"nave.dev/nave/pkg/assignment"
 	"nave.dev/nave/pkg/decide"
 	"nave.dev/nave/pkg/decide/kinds"
+	"nave.dev/nave/pkg/kube"
 )
 
 func (t *task) finalizeResource(ctx context.Context, resource kinds.Resource) error {
@@ -26,7 +27,7 @@ func (t *task) finalizeSingle(ctx context.Context) error {
 // finalize ends the Assignments of a resource that is being deleted, and lets the resource go once no Ready cluster has one.
 func (t *task) finalize(ctx context.Context, decideNow func(uninstalling bool) decide.Deletion) error {
 	// This asks the API server, since a cache may show the resource's deletion before that of its CRD.
-	definition, name := metadataOf(definitions), kinds.Kind{Name: t.ID.Kind}.Plural()+"."+v1alpha1.GroupVersion.Group
+	definition, name := kube.Metadata(definitions), kinds.Kind{Name: t.ID.Kind}.Plural()+"."+v1alpha1.GroupVersion.Group
 	if err := t.live.Get(ctx, client.ObjectKey{Name: name}, definition); err != nil {
 		return fmt.Errorf("read the CRD %s: %w", name, err)
 	}

@@ -15,6 +15,7 @@ import (
 
 	"nave.dev/nave/pkg/assignment"
 	"nave.dev/nave/pkg/decide/kinds"
+	"nave.dev/nave/pkg/kube"
 )
 
 // mirror copies a spoke's statuses onto the selected hub objects that ask for them.
@@ -70,8 +71,7 @@ func (t *task) mirrorTarget(ctx context.Context, ref assignment.Ref) (*unstructu
 	if len(asking) == 0 {
 		return nil, nil
 	}
-	object := &unstructured.Unstructured{}
-	object.SetGroupVersionKind(asking[0].Kind)
+	object := kube.Untyped(asking[0].Kind)
 	if err := t.live.Get(ctx, client.ObjectKey{Namespace: ref.Namespace, Name: ref.Name}, object); err != nil {
 		return nil, err
 	}

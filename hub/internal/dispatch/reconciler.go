@@ -4,10 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/client-go/util/workqueue"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -20,6 +20,8 @@ import (
 	"nave.dev/nave/pkg/decide"
 	"nave.dev/nave/pkg/decide/kinds"
 	"nave.dev/nave/pkg/gather"
+	"nave.dev/nave/pkg/kube"
+	"nave.dev/nave/pkg/pace"
 )
 
 // Dispatcher is the reconciler of all the kinds that go to clusters.
@@ -33,7 +35,7 @@ type Dispatcher struct {
 	// synced is closed once the watches have told of all that exists.
 	synced chan struct{}
 	// accounts holds the clusters whose usage is to be summed up again.
-	accounts workqueue.TypedRateLimitingInterface[string]
+	accounts pace.Queue[string]
 
 	fleet       *fleet
 	assignments *assignments
@@ -56,9 +58,8 @@ type task struct {
 // Reconcile implements reconcile.TypedReconciler.
 func (d *Dispatcher) Reconcile(ctx context.Context, id v1alpha1.ResourceID) (reconcile.Result, error) {
 	ctx = log.IntoContext(ctx, log.FromContext(ctx).WithValues("resource", id.String()))
-	single := id.Kind == assignment.KindSession || id.Kind == assignment.KindWorkflowRun
 	kind, _ := kinds.Named(id.Kind)
-	if !single && kind.Name != id.Kind {
+	if !slices.Contains(kinds.Assigned, id.Kind) {
 		return reconcile.Result{}, reconcile.TerminalError(fmt.Errorf("this version of nave has no kind %s", id.Kind))
 	}
 	defer d.turns.end(id)
@@ -142,7 +143,7 @@ func (t *task) readNamespace(ctx context.Context) error {
 	if t.ID.Namespace == "" {
 		return nil
 	}
-	namespace, key := metadataOf(namespaces), client.ObjectKey{Name: t.ID.Namespace}
+	namespace, key := kube.Metadata(namespaces), client.ObjectKey{Name: t.ID.Namespace}
 	err := t.background.Get(ctx, key, namespace)
 	if apierrors.IsNotFound(err) {
 		err = t.live.Get(ctx, key, namespace)

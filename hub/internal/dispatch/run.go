@@ -17,6 +17,7 @@ import (
 	"nave.dev/nave/pkg/decide"
 	"nave.dev/nave/pkg/decide/kinds"
 	"nave.dev/nave/pkg/history"
+	"nave.dev/nave/pkg/kube"
 	"nave.dev/nave/pkg/manifest"
 )
 
@@ -62,7 +63,7 @@ func (t *task) run(ctx context.Context) (err error) {
 func (t *task) joinQueue(ctx context.Context) error {
 	queued := metav1.ObjectMeta{Annotations: t.Stored.GetAnnotations()}
 	metav1.SetMetaDataAnnotation(&queued, assignment.AnnotationTicket, cmp.Or(queued.Annotations[assignment.AnnotationTicket], t.Stored.GetResourceVersion()))
-	return t.SetFinalizer(ctx, true, writeback.Set("/metadata/annotations", queued.Annotations))
+	return t.SetFinalizer(ctx, true, kube.Set("/metadata/annotations", queued.Annotations))
 }
 
 // loadFrozen gives the world the run's copy of its Workflow, which it makes and stores the first time. The memo keeps only its

@@ -17,14 +17,12 @@ import (
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
-	"sigs.k8s.io/controller-runtime/pkg/reconcile"
-	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/hub/internal/writeback"
 	"nave.dev/nave/pkg/assignment"
+	"nave.dev/nave/pkg/kube"
 	"nave.dev/nave/pkg/names"
 	"nave.dev/nave/pkg/pace"
 )
@@ -36,7 +34,7 @@ type Silence interface {
 }
 
 // Queue is the work queue of a controller of resources.
-type Queue = workqueue.TypedRateLimitingInterface[v1alpha1.ResourceID]
+type Queue = pace.Queue[v1alpha1.ResourceID]
 
 // Setup adds dispatch to a manager.
 func Setup(ctx context.Context, mgr manager.Manager, silence Silence) (*Dispatcher, error) {
@@ -68,24 +66,9 @@ func Setup(ctx context.Context, mgr manager.Manager, silence Silence) (*Dispatch
 	}
 	d.turns = newTurns(func(id v1alpha1.ResourceID) { d.queue.Add(id) })
 	return d, errors.Join(
-		AddController(mgr, "dispatch", workers, d, func(queue Queue) error { return d.watchAll(ctx, queue) }),
+		pace.AddController(mgr, "dispatch", workers, TenantOf, d, func(queue Queue) error { return d.watchAll(ctx, queue) }),
 		mgr.Add(manager.RunnableFunc(d.keepAccounts)),
 	)
-}
-
-// AddController adds a controller whose queue serves the tenants in turn. Its workers start once watch has returned.
-func AddController(mgr manager.Manager, name string, workers int, r reconcile.TypedReconciler[v1alpha1.ResourceID], watch func(Queue) error) error {
-	added, err := controller.NewTyped(name, mgr, controller.TypedOptions[v1alpha1.ResourceID]{
-		Reconciler:              r,
-		MaxConcurrentReconciles: workers,
-		NewQueue: func(name string, _ workqueue.TypedRateLimiter[v1alpha1.ResourceID]) Queue {
-			return pace.FairQueue(name, TenantOf)
-		},
-	})
-	if err != nil {
-		return err
-	}
-	return added.Watch(source.TypedFunc[v1alpha1.ResourceID](func(_ context.Context, queue Queue) error { return watch(queue) }))
 }
 
 // IndexBy indexes untyped resources by one string field.
@@ -116,8 +99,8 @@ func newBackground(ctx context.Context, mgr manager.Manager) (cache.Cache, error
 		return nil, err
 	}
 	return background, errors.Join(
-		background.IndexField(ctx, metadataOf(secrets), byOwner, ownerKeys),
-		background.IndexField(ctx, metadataOf(configMaps), byOwner, ownerKeys),
+		background.IndexField(ctx, kube.Metadata(secrets), byOwner, ownerKeys),
+		background.IndexField(ctx, kube.Metadata(configMaps), byOwner, ownerKeys),
 		mgr.Add(manager.RunnableFunc(background.Start)),
 	)
 }
@@ -137,9 +120,3 @@ var (
 	clusterRoles = schema.GroupVersionKind{Group: "rbac.authorization.k8s.io", Version: "v1", Kind: "ClusterRole"}
 	definitions  = schema.GroupVersionKind{Group: "apiextensions.k8s.io", Version: "v1", Kind: "CustomResourceDefinition"}
 )
-
-func metadataOf(kind schema.GroupVersionKind) *metav1.PartialObjectMetadata {
-	metadata := &metav1.PartialObjectMetadata{}
-	metadata.SetGroupVersionKind(kind)
-	return metadata
-}

@@ -15,6 +15,7 @@ import (
 	"nave.dev/nave/pkg/assignment"
 	"nave.dev/nave/pkg/decide"
 	"nave.dev/nave/pkg/history"
+	"nave.dev/nave/pkg/kube"
 	"nave.dev/nave/pkg/names"
 )
 
@@ -36,8 +37,7 @@ func ownerKeys(object client.Object) (keys []string) {
 
 // sweep deletes the objects that a label ties to this resource, but for those to keep.
 func (t *task) sweep(ctx context.Context, kind schema.GroupVersionKind, label string, keep func(*metav1.PartialObjectMetadata) bool) error {
-	list := &metav1.PartialObjectMetadataList{}
-	list.SetGroupVersionKind(kind)
+	list := kube.MetadataList(kind)
 	if err := t.background.List(ctx, list, client.MatchingFields{byOwner: label + "=" + names.OwnerID(t.ID)}); err != nil {
 		return err
 	}

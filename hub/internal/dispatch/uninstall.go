@@ -10,6 +10,7 @@ import (
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/pkg/decide"
 	"nave.dev/nave/pkg/decide/placement"
+	"nave.dev/nave/pkg/kube"
 )
 
 // uninstallRecheck is how soon a status tells of a fleet that has gone with its CRD.
@@ -27,7 +28,7 @@ func (t *task) fleetIsGoing(ctx context.Context) (bool, error) {
 		// A cache may show the cluster's deletion before its cause.
 		reader = t.live
 	}
-	definition := metadataOf(definitions)
+	definition := kube.Metadata(definitions)
 	if err := reader.Get(ctx, client.ObjectKey{Name: "spokeclusters." + v1alpha1.GroupVersion.Group}, definition); err != nil {
 		return leaving, client.IgnoreNotFound(err)
 	}

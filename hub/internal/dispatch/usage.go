@@ -11,8 +11,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"nave.dev/nave/api/v1alpha1"
-	"nave.dev/nave/hub/internal/writeback"
 	"nave.dev/nave/pkg/decide"
+	"nave.dev/nave/pkg/kube"
 	"nave.dev/nave/pkg/usage"
 )
 
@@ -56,7 +56,7 @@ func (d *Dispatcher) account(ctx context.Context, name string) error {
 	if equality.Semantic.DeepEqual(sum, cluster.Status.Usage) {
 		return nil
 	}
-	err := d.Live.Status().Patch(ctx, cluster, writeback.Patch(writeback.Set("/status/usage", sum)))
+	err := d.Live.Status().Patch(ctx, cluster, kube.JSONPatch(kube.Set("/status/usage", sum)))
 	if client.IgnoreNotFound(err) != nil {
 		return fmt.Errorf("write the usage of SpokeCluster %s: %w", name, err)
 	}

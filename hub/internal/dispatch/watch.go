@@ -3,7 +3,6 @@ package dispatch
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -14,7 +13,6 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/sets"
 	toolscache "k8s.io/client-go/tools/cache"
-	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"nave.dev/nave/api/v1alpha1"
@@ -42,17 +40,13 @@ func (d *Dispatcher) watchAll(ctx context.Context, queue Queue) error {
 		{&v1alpha1.SpokeCluster{}, kube.OnChange(d.clusterChanged)},
 		{&v1alpha1.Assignment{}, kube.OnChange(d.assignmentChanged)},
 		{&appsv1.ControllerRevision{}, kube.OnChange(d.revisionChanged)},
-		{metadataOf(namespaces), kube.OnChange(d.namespaceChanged)},
-		{metadataOf(secrets), d.sourceHandler(secrets)},
-		{metadataOf(configMaps), d.sourceHandler(configMaps)},
-		{metadataOf(definitions), kube.OnChange(func(_, _ *metav1.PartialObjectMetadata) { d.apiChanged() })},
-		{metadataOf(clusterRoles), kube.OnChange(d.roleChanged)},
+		{kube.Metadata(namespaces), kube.OnChange(d.namespaceChanged)},
+		{kube.Metadata(secrets), d.sourceHandler(secrets)},
+		{kube.Metadata(configMaps), d.sourceHandler(configMaps)},
+		{kube.Metadata(definitions), kube.OnChange(func(_, _ *metav1.PartialObjectMetadata) { d.apiChanged() })},
+		{kube.Metadata(clusterRoles), kube.OnChange(d.roleChanged)},
 	}
-	own := []string{assignment.KindSession, assignment.KindWorkflowRun, assignment.KindWorkflow}
-	for _, kind := range kinds.All() {
-		own = append(own, kind.Name)
-	}
-	for _, kind := range own {
+	for _, kind := range kinds.OfResources {
 		subscriptions = append(subscriptions, Subscription{writeback.Untyped(kind), d.resourceHandler(kind)})
 	}
 	d.fleet.silence.OnChange(func() { d.wake(d.memos.all(), burst) })
@@ -95,11 +89,7 @@ func (d *Dispatcher) subscribe(ctx context.Context, s Subscription) (toolscache.
 	case *metav1.PartialObjectMetadata, *appsv1.ControllerRevision:
 		from = d.background
 	}
-	informer, err := from.GetInformer(ctx, s.Object, cache.BlockUntilSynced(false))
-	if err != nil {
-		return nil, fmt.Errorf("watch %T %s: %w", s.Object, s.Object.GetObjectKind().GroupVersionKind().Kind, err)
-	}
-	return informer.AddEventHandler(s.Handler)
+	return kube.Watch(ctx, from, s.Object, s.Handler)
 }
 
 func (d *Dispatcher) wake(ids []v1alpha1.ResourceID, after time.Duration) {
@@ -235,7 +225,7 @@ func (d *Dispatcher) watchSource(ctx context.Context, id v1alpha1.ResourceID, so
 	if !d.sources.add(id, source) {
 		return nil
 	}
-	_, err := d.subscribe(ctx, Subscription{metadataOf(source.Kind), d.sourceHandler(source.Kind)})
+	_, err := d.subscribe(ctx, Subscription{kube.Metadata(source.Kind), d.sourceHandler(source.Kind)})
 	if err != nil {
 		d.sources.unwatch(source.Kind)
 	}

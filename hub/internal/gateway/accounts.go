@@ -85,7 +85,7 @@ func (a accounts) needed(ctx context.Context, namespace string) (bool, error) {
 	if err != nil || len(work.Items) > 0 {
 		return true, err
 	}
-	apps := &unstructured.UnstructuredList{Object: writeback.Untyped(assignment.KindApp).Object}
+	apps := writeback.UntypedList(assignment.KindApp)
 	err = a.apps.List(ctx, apps, client.InNamespace(namespace), client.UnsafeDisableDeepCopy)
 	return slices.ContainsFunc(apps.Items, func(app unstructured.Unstructured) bool { return len(generatedSecrets(&app)) > 0 }), err
 }

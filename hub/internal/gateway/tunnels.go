@@ -49,22 +49,12 @@ func newTunnels(clusters client.Reader) *tunnels {
 
 // watch closes the tunnel of a cluster that leaves or loses its ServiceAccount. A token is checked only when a tunnel opens.
 func (t *tunnels) watch(ctx context.Context, informers cache.Informers) error {
-	informer, err := informers.GetInformer(ctx, &v1alpha1.SpokeCluster{})
-	if err != nil {
-		return err
-	}
-	_, err = informer.AddEventHandler(kube.OnChange(func(before, after *v1alpha1.SpokeCluster) {
+	_, clustersErr := kube.Watch(ctx, informers, &v1alpha1.SpokeCluster{}, kube.OnChange(func(before, after *v1alpha1.SpokeCluster) {
 		if after == nil {
 			t.replace(before.Name, opened{})
 		}
 	}))
-	if err != nil {
-		return err
-	}
-	if informer, err = informers.GetInformer(ctx, accountMetadata()); err != nil {
-		return err
-	}
-	_, err = informer.AddEventHandler(kube.OnChange(func(before, after *metav1.PartialObjectMetadata) {
+	_, accountsErr := kube.Watch(ctx, informers, accountMetadata(), kube.OnChange(func(before, after *metav1.PartialObjectMetadata) {
 		if before == nil || (after != nil && after.UID == before.UID) {
 			return
 		}
@@ -72,7 +62,7 @@ func (t *tunnels) watch(ctx context.Context, informers cache.Informers) error {
 			t.revoke(cluster, before.UID)
 		}
 	}))
-	return err
+	return errors.Join(clustersErr, accountsErr)
 }
 
 func (g *gateway) serveTunnel(w http.ResponseWriter, r *http.Request) {

@@ -1,7 +1,6 @@
 package profiles
 
 import (
-	"encoding/json"
 	"maps"
 	"slices"
 
@@ -14,6 +13,7 @@ import (
 
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/pkg/names"
+	"nave.dev/nave/pkg/text"
 )
 
 const (
@@ -50,9 +50,8 @@ func profileOf(cluster *v1alpha1.SpokeCluster) *inventory.ClusterProfile {
 		healthy.Type, healthy.ObservedGeneration = inventory.ClusterConditionControlPlaneHealthy, 0
 		profile.Status.Conditions = []metav1.Condition{healthy}
 	}
-	// Others may add labels, so only a hash shows that nave must remove one of its own. A map of strings always encodes.
-	encoded, _ := json.Marshal(profile.Labels)
-	profile.Annotations = map[string]string{v1alpha1.AnnotationHash: names.Hash(16, encoded)}
+	// Others may add labels, so only a hash shows that nave must remove one of its own.
+	profile.Annotations = map[string]string{v1alpha1.AnnotationHash: names.Hash(16, text.JSON(profile.Labels))}
 	return profile
 }
 

@@ -12,6 +12,7 @@ import (
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/pkg/assignment"
 	"nave.dev/nave/pkg/decide"
+	"nave.dev/nave/pkg/decide/kinds"
 )
 
 // rolloutEnds are the phases that end a rollout.
@@ -50,7 +51,7 @@ func newCounters(clock clock.PassiveClock) *counters {
 		}, []string{"phase"}),
 	}
 	// Start each counter at zero: Prometheus sees no increase in a counter that first appears at one.
-	for _, kind := range kindNames() {
+	for _, kind := range kinds.OfResources {
 		c.failovers.WithLabelValues(kind)
 	}
 	for _, phase := range rolloutEnds {
@@ -69,7 +70,7 @@ func (c *counters) assignmentChanged(before, after *v1alpha1.Assignment) {
 		return
 	}
 	kind, answered := after.Spec.Resource.Kind, after.Status.Sequence == after.Spec.Sequence
-	if !slices.Contains(kindNames(), kind) {
+	if !slices.Contains(kinds.OfResources, kind) {
 		return
 	}
 	if before != nil && before.Spec.Record != after.Spec.Record && decide.Parse(after).Record.Share.FailedOver && !decide.Parse(before).Record.Share.FailedOver {

@@ -13,6 +13,7 @@ import (
 
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/hub/internal/writeback"
+	"nave.dev/nave/pkg/decide/kinds"
 	"nave.dev/nave/pkg/healthrule"
 )
 
@@ -102,7 +103,7 @@ func collectCluster(emit emitter, cluster *v1alpha1.SpokeCluster) (ready bool) {
 
 func (s gauges) collectResources(emit emitter) error {
 	phases := map[string]float64{}
-	for _, kind := range kindNames() {
+	for _, kind := range kinds.OfResources {
 		list := writeback.UntypedList(kind)
 		if err := s.cache.List(s.ctx, list, client.UnsafeDisableDeepCopy); err != nil {
 			return err

@@ -9,14 +9,12 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	toolscache "k8s.io/client-go/tools/cache"
 	"k8s.io/utils/clock"
-	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/hub/internal/writeback"
-	"nave.dev/nave/pkg/assignment"
 	"nave.dev/nave/pkg/decide/kinds"
 	"nave.dev/nave/pkg/kube"
 )
@@ -26,15 +24,11 @@ func Setup(mgr manager.Manager) error {
 	return mgr.Add(manager.RunnableFunc(func(ctx context.Context) error {
 		counters := newCounters(clock.RealClock{})
 		handlers := map[client.Object]toolscache.ResourceEventHandler{&v1alpha1.Assignment{}: kube.OnChange(counters.assignmentChanged)}
-		for _, kind := range kindNames() {
+		for _, kind := range kinds.OfResources {
 			handlers[writeback.Untyped(kind)] = kube.OnChange(counters.resourceChanged)
 		}
 		for object, handler := range handlers {
-			informer, err := mgr.GetCache().GetInformer(ctx, object, cache.BlockUntilSynced(false))
-			if err == nil {
-				_, err = informer.AddEventHandler(handler)
-			}
-			if err != nil && ctx.Err() == nil {
+			if _, err := kube.Watch(ctx, mgr.GetCache(), object, handler); err != nil && ctx.Err() == nil {
 				return fmt.Errorf("watch the fleet for its metrics: %w", err)
 			}
 		}
@@ -51,14 +45,6 @@ func Setup(mgr manager.Manager) error {
 		<-ctx.Done()
 		return nil
 	}))
-}
-
-func kindNames() []string {
-	names := []string{assignment.KindSession, assignment.KindWorkflow, assignment.KindWorkflowRun}
-	for _, kind := range kinds.All() {
-		names = append(names, kind.Name)
-	}
-	return names
 }
 
 func textOf(object *unstructured.Unstructured, path ...string) string {

@@ -36,10 +36,9 @@ func Setup(ctx context.Context, mgr manager.Manager, dispatcher *dispatch.Dispat
 	}
 	r := &reconciler{Writer: &writeback.Writer{Live: dispatcher.Live, Cache: mgr.GetCache()}, dispatcher: dispatcher, clock: clock.RealClock{}}
 	r.working = pace.NewTurns[string](workers/2, dispatch.TenantOf, func(id v1alpha1.ResourceID) { r.queue.Add(id) })
-	return dispatch.AddController(mgr, "workflows", workers, r, func(queue dispatch.Queue) error {
+	return pace.AddController(mgr, "workflows", workers, dispatch.TenantOf, r, func(queue dispatch.Queue) error {
 		r.queue = queue
-		secret := &metav1.PartialObjectMetadata{}
-		secret.SetGroupVersionKind(secrets)
+		secret := kube.Metadata(secrets)
 		// A run counts as started once it has an Assignment, so none is counted before dispatch has seen them all.
 		return errors.Join(dispatcher.AwaitSynced(ctx), dispatcher.Watch(ctx,
 			dispatch.Subscription{Object: writeback.Untyped(assignment.KindWorkflow), Handler: kube.OnChange(r.workflowChanged)},

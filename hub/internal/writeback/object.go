@@ -3,7 +3,6 @@ package writeback
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"reflect"
@@ -14,7 +13,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"nave.dev/nave/api/v1alpha1"
@@ -53,16 +51,12 @@ type Object struct {
 // Untyped returns an empty resource of a kind. Resources are watched untyped, since a typed list fails as a whole if one
 // tenant's spec does not decode.
 func Untyped(kind string) *unstructured.Unstructured {
-	object := &unstructured.Unstructured{}
-	object.SetGroupVersionKind(v1alpha1.GroupVersion.WithKind(kind))
-	return object
+	return kube.Untyped(v1alpha1.GroupVersion.WithKind(kind))
 }
 
 // UntypedList returns an empty list of a kind's resources, to be filled from the cache.
 func UntypedList(kind string) *unstructured.UnstructuredList {
-	list := &unstructured.UnstructuredList{}
-	list.SetGroupVersionKind(v1alpha1.GroupVersion.WithKind(kind))
-	return list
+	return kube.UntypedList(v1alpha1.GroupVersion.WithKind(kind))
 }
 
 // Open reads a resource, with the hub's own last write even if the cache lacks that.
@@ -97,7 +91,7 @@ func (o *Object) HasFinalizer() bool {
 }
 
 // SetFinalizer adds or removes nave's finalizer. If that takes a write, the further operations are part of it.
-func (o *Object) SetFinalizer(ctx context.Context, present bool, also ...Operation) error {
+func (o *Object) SetFinalizer(ctx context.Context, present bool, also ...kube.Operation) error {
 	if o.HasFinalizer() == present {
 		return nil
 	}
@@ -105,7 +99,7 @@ func (o *Object) SetFinalizer(ctx context.Context, present bool, also ...Operati
 	if present {
 		finalizers = append(finalizers, names.Finalizer)
 	}
-	if err := o.patch(ctx, append(also, Set("/metadata/finalizers", finalizers))...); err != nil {
+	if err := o.patch(ctx, append(also, kube.Set("/metadata/finalizers", finalizers))...); err != nil {
 		return fmt.Errorf("set the finalizer: %w", err)
 	}
 	return nil
@@ -128,7 +122,7 @@ func (o *Object) StoreStatus(ctx context.Context, decided client.Object, events 
 	if err != nil || reflect.DeepEqual(status, statusOf(o.Stored.Object)) {
 		return err
 	}
-	if err := o.patch(ctx, Set("/status", status)); err != nil {
+	if err := o.patch(ctx, kube.Set("/status", status)); err != nil {
 		return fmt.Errorf("write the status: %w", err)
 	}
 	o.Emit(ctx, events...)
@@ -147,28 +141,9 @@ func (o *Object) Emit(ctx context.Context, events ...kinds.Event) {
 	}
 }
 
-// Operation is one step of a JSON patch.
-type Operation struct {
-	Op    string          `json:"op"`
-	Path  string          `json:"path"`
-	Value json.RawMessage `json:"value"`
-}
-
-// Set returns the operation that sets a field to a part of an API object, which always encodes.
-func Set[T any](path string, value T) Operation {
-	encoded, _ := json.Marshal(value)
-	return Operation{Op: "add", Path: path, Value: encoded}
-}
-
-// Patch returns the JSON patch of some operations.
-func Patch(operations ...Operation) client.Patch {
-	encoded, _ := json.Marshal(operations)
-	return client.RawPatch(types.JSONPatchType, encoded)
-}
-
 // patch sets the status, or else other fields of the resource, if nothing has changed since the resource was read.
-func (o *Object) patch(ctx context.Context, operations ...Operation) (err error) {
-	patch := Patch(append(operations, Set("/metadata/resourceVersion", o.Stored.GetResourceVersion()))...)
+func (o *Object) patch(ctx context.Context, operations ...kube.Operation) (err error) {
+	patch := kube.JSONPatch(append(operations, kube.Set("/metadata/resourceVersion", o.Stored.GetResourceVersion()))...)
 	written := Untyped(o.ID.Kind)
 	written.SetNamespace(o.ID.Namespace)
 	written.SetName(o.ID.Name)

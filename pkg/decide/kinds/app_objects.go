@@ -2,7 +2,6 @@ package kinds
 
 import (
 	"cmp"
-	"encoding/json"
 	"maps"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -18,6 +17,7 @@ import (
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/pkg/names"
 	"nave.dev/nave/pkg/podspec"
+	"nave.dev/nave/pkg/text"
 )
 
 // componentBuilder turns a component into Kubernetes objects. They have no replicas: the spoke takes those from its
@@ -86,8 +86,7 @@ func mount(template *corev1.PodTemplateSpec, volume corev1.VolumeMount) {
 }
 
 func (b componentBuilder) configMap(config v1alpha1.Config) *corev1.ConfigMap {
-	// A map of strings always encodes.
-	files, _ := json.Marshal(config.Files)
+	files := text.JSON(config.Files)
 	meta := b.meta()
 	meta.Name += "-" + config.Name + "-" + names.Hash(hashDigits, []byte(b.app), []byte(b.Name), files)
 	return &corev1.ConfigMap{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "ConfigMap"}, ObjectMeta: meta, Data: config.Files}

@@ -40,7 +40,7 @@ func TestWhatTiesContentToItsCluster(t *testing.T) {
 }
 
 func TestAPoolThatMountsAClaimHoldsData(t *testing.T) {
-	rendering, err := render(resource(t, "pool", `{maxWorkers: 1, template: {spec: {
+	rendering, err := render(resource(t, "workerpool", `{maxWorkers: 1, template: {spec: {
     containers: [{name: main, image: a}], volumes: [{name: a, persistentVolumeClaim: {claimName: home}}]}}}`))
 	if err != nil || !kinds.DataOf(rendering.Content.Objects).PVCs {
 		t.Errorf("got no claim, and the error %v", err)

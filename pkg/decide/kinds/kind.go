@@ -4,6 +4,7 @@ package kinds
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -33,20 +34,30 @@ func All() []Kind {
 	}
 }
 
-// Named finds a kind as a user would write it: in any case, singular or plural, with or without the API group.
+// The names of the kinds of resource.
+var (
+	// WithRevisions has the names of All. Their resources decode to a Resource.
+	WithRevisions = namesOf(All())
+	// Assigned has the kinds that the hub writes Assignments for.
+	Assigned = slices.Concat(WithRevisions, []string{assignment.KindSession, assignment.KindWorkflowRun})
+	// OfResources has every kind.
+	OfResources = slices.Concat(WithRevisions, []string{assignment.KindSession, assignment.KindWorkflow, assignment.KindWorkflowRun})
+)
+
+func namesOf(kinds []Kind) (names []string) {
+	for _, kind := range kinds {
+		names = append(names, kind.Name)
+	}
+	return names
+}
+
+// Named finds one of All by its name, in any case.
 func Named(name string) (Kind, error) {
-	bare := strings.TrimSuffix(strings.ToLower(name), "."+v1alpha1.GroupVersion.Group)
-	if bare == "pool" || bare == "pools" {
-		bare = strings.ToLower(assignment.KindWorkerPool)
+	i := slices.IndexFunc(WithRevisions, func(known string) bool { return strings.EqualFold(known, name) })
+	if i < 0 {
+		return Kind{}, fmt.Errorf("unknown kind %q: use one of %s", name, strings.Join(WithRevisions, ", "))
 	}
-	var known []string
-	for _, kind := range All() {
-		if bare == strings.ToLower(kind.Name) || bare == kind.Plural() {
-			return kind, nil
-		}
-		known = append(known, strings.ToLower(kind.Name))
-	}
-	return Kind{}, fmt.Errorf("unknown kind %q: use one of %s", name, strings.Join(known, ", "))
+	return All()[i], nil
 }
 
 // GroupVersionKind returns the kind's full name.

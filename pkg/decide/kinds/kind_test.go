@@ -62,7 +62,7 @@ func wantProblem(t *testing.T, err error, reason, words string) {
 }
 
 func TestASpecThatDoesNotDecodeKeepsItsDeletionPolicy(t *testing.T) {
-	kind, _ := kinds.Named("app")
+	kind, _ := kinds.Named("App")
 	decoded, err := kind.Decode(object(t, "{apiVersion: nave.dev/v1alpha1, kind: App, metadata: {name: shop}, spec: {deletionPolicy: Orphan, components: 7}}"))
 	wantProblem(t, err, kinds.ReasonInvalidSpec, "cannot be read")
 	if policy := decoded.Policy().DeletionPolicy; policy != "Orphan" {

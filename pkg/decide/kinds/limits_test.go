@@ -39,7 +39,7 @@ func TestWhatMultipliesContentIsRefusedBeforeItsMemoryIsSpent(t *testing.T) {
 			kinds.ReasonInvalidOverride, "over 8 MiB",
 		},
 		"a pool's overrides in a row": {
-			"pool", "maxWorkers: 1, template: {spec: {containers: [" + container + "]}}, " + growing("/template/spec"), kinds.ReasonInvalidOverride, "over 8 MiB",
+			"workerpool", "maxWorkers: 1, template: {spec: {containers: [" + container + "]}}, " + growing("/template/spec"), kinds.ReasonInvalidOverride, "over 8 MiB",
 		},
 		"each config in each container": {
 			"app", "components: [{name: web, configs: [" + repeat(32, "{name: c#, files: {a: b}, mountPath: /#"+strings.Repeat("x", 1000)+"}") +

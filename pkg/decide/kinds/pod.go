@@ -1,7 +1,6 @@
 package kinds
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -14,6 +13,7 @@ import (
 	"nave.dev/nave/pkg/assignment"
 	"nave.dev/nave/pkg/manifest"
 	"nave.dev/nave/pkg/podspec"
+	"nave.dev/nave/pkg/text"
 )
 
 // podOf says what one pod of a template needs of a node.
@@ -60,7 +60,5 @@ func validateContainers(spec *corev1.PodSpec) error {
 
 // countMounts counts what a pod is about to grow by, when each of its containers gets each of the mounts.
 func countMounts(reader *manifest.Reader, spec *corev1.PodSpec, mounts []corev1.VolumeMount) error {
-	// Mounts are plain data, which always encodes.
-	encoded, _ := json.Marshal(mounts)
-	return reader.Grow(manifest.Size{}, manifest.SizeOf(encoded).Times(len(spec.InitContainers)+len(spec.Containers)))
+	return reader.Grow(manifest.Size{}, manifest.SizeOf(text.JSON(mounts)).Times(len(spec.InitContainers)+len(spec.Containers)))
 }

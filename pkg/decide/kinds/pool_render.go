@@ -2,7 +2,6 @@ package kinds
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 
@@ -16,6 +15,7 @@ import (
 	"nave.dev/nave/pkg/assignment"
 	"nave.dev/nave/pkg/manifest"
 	"nave.dev/nave/pkg/names"
+	"nave.dev/nave/pkg/text"
 )
 
 const (
@@ -45,9 +45,7 @@ func (p pool) render(_ *manifest.Reader, spec *v1alpha1.WorkerPoolContent, sourc
 	if err != nil {
 		return Rendering{}, fmt.Errorf("encode the template: %w", err)
 	}
-	// What was converted for JSON encodes.
-	encoded, _ := json.Marshal(fields)
-	payload.Content = names.Hash(hashDigits, encoded)
+	payload.Content = names.Hash(hashDigits, text.JSON(fields))
 	packed, err := pack(p.ID(), payload, append(config.shared, manifest.Object{Unstructured: &unstructured.Unstructured{Object: fields}, Origin: "template"}))
 	return Rendering{Content: packed}, err
 }

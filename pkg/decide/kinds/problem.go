@@ -15,7 +15,8 @@ const (
 
 // Problem is an error that trying again will not mend. It becomes the condition Stalled.
 type Problem struct {
-	Reason, Message string
+	Reason  string `json:"reason"`
+	Message string `json:"message"`
 }
 
 func (p *Problem) Error() string {

@@ -2,7 +2,6 @@ package kinds
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"slices"
 	"time"
@@ -17,6 +16,7 @@ import (
 	"nave.dev/nave/pkg/assignment"
 	"nave.dev/nave/pkg/manifest"
 	"nave.dev/nave/pkg/podspec"
+	"nave.dev/nave/pkg/text"
 )
 
 const (
@@ -201,8 +201,7 @@ func RenderRun(f *assignment.Frozen, run *v1alpha1.WorkflowRun, recall bool) (as
 			payload.Done = append(payload.Done, step)
 		}
 	}
-	// A payload is plain data, which always encodes.
-	spec, _ := json.Marshal(payload)
+	spec := text.JSON(payload)
 	encoded, err := assignment.Encode(assignment.SharesOf(idOf(assignment.KindWorkflowRun, run)), assignment.Content{Spec: spec, Objects: f.Objects})
 	if err != nil {
 		return encoded, problemf(ReasonInvalidSpec, "%v", err)

@@ -1,7 +1,6 @@
 package kinds
 
 import (
-	"encoding/json"
 	"regexp"
 	"slices"
 
@@ -9,6 +8,7 @@ import (
 
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/pkg/assignment"
+	"nave.dev/nave/pkg/text"
 )
 
 // A demand is stored in one annotation, which has a limit. These bound, as JSON, each pod's selectors and the matches of all
@@ -28,8 +28,7 @@ func selecting(pod assignment.Pod, spec *corev1.PodSpec) assignment.Pod {
 	if spec.Affinity != nil && spec.Affinity.NodeAffinity != nil {
 		selection.NodeAffinity = spec.Affinity.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution
 	}
-	// Selectors are plain data, which always encodes.
-	if encoded, _ := json.Marshal(selection); len(encoded) <= maxSelection {
+	if len(text.JSON(selection)) <= maxSelection {
 		pod.NodeSelector, pod.NodeAffinity = selection.NodeSelector, selection.NodeAffinity
 	}
 	return pod
@@ -43,8 +42,7 @@ func withOwnSelectors(d assignment.Demand, overrides []v1alpha1.TargetedOverride
 			d.OwnSelectors = append(d.OwnSelectors, override.Match)
 		}
 	}
-	// Matches are plain data, which always encodes.
-	if encoded, _ := json.Marshal(d.OwnSelectors); len(encoded) > maxOwnSelectors {
+	if len(text.JSON(d.OwnSelectors)) > maxOwnSelectors {
 		d.OwnSelectors = []v1alpha1.Match{{}}
 	}
 	return d

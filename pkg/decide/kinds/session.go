@@ -1,7 +1,6 @@
 package kinds
 
 import (
-	"encoding/json"
 	"strconv"
 	"time"
 
@@ -13,6 +12,7 @@ import (
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/pkg/assignment"
 	"nave.dev/nave/pkg/podspec"
+	"nave.dev/nave/pkg/text"
 )
 
 const (
@@ -45,8 +45,7 @@ func RenderSession(session *v1alpha1.Session, uid types.UID, files []*unstructur
 	for _, file := range spec.Files {
 		payload.Files = append(payload.Files, file.Path)
 	}
-	// A payload is plain data, which always encodes.
-	encoded, _ := json.Marshal(payload)
+	encoded := text.JSON(payload)
 	owner := assignment.SharesOf(idOf(assignment.KindSession, session))
 	if bare, err := assignment.Encode(owner, assignment.Content{Spec: encoded}); err != nil || len(bare.Parts) > 0 {
 		return assignment.Encoded{}, problemf(ReasonInvalidSpec, "command and env are over the limit of 128 KiB")

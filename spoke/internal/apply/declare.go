@@ -2,7 +2,6 @@ package apply
 
 import (
 	"cmp"
-	"encoding/json"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -13,6 +12,7 @@ import (
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/pkg/assignment"
 	"nave.dev/nave/pkg/names"
+	"nave.dev/nave/pkg/text"
 	"nave.dev/nave/spoke/internal/health"
 )
 
@@ -45,9 +45,7 @@ func (o *Object) SetCount(value int32, path ...string) {
 // hashOf is a stored format: if it gave another hash for the same object, every Job would run again. It hashes the payload's own
 // fields, never one of Kubernetes' Go types, whose encoding changes with their version.
 func hashOf(object *unstructured.Unstructured) string {
-	// What was decoded from JSON encodes again.
-	encoded, _ := json.Marshal(object.Object)
-	return names.Hash(16, encoded)
+	return names.Hash(16, text.JSON(object.Object))
 }
 
 // Declare says which objects should exist, and enters them in the inventory. Prune removes all others.

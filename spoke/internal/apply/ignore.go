@@ -2,11 +2,11 @@ package apply
 
 import (
 	"context"
-	"encoding/json"
 
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/pkg/assignment"
 	"nave.dev/nave/pkg/names"
+	"nave.dev/nave/pkg/text"
 )
 
 // ignoreRule is one of a bundle's rules, parsed.
@@ -25,9 +25,7 @@ func parseIgnoreRules(rules []v1alpha1.IgnoreRule) []ignoreRule {
 		if err != nil {
 			continue
 		}
-		// Strings encode.
-		encoded, _ := json.Marshal(rule.Paths)
-		parsed := ignoreRule{target: target, hash: names.Hash(16, encoded)}
+		parsed := ignoreRule{target: target, hash: names.Hash(16, text.JSON(rule.Paths))}
 		for _, text := range rule.Paths {
 			if path, err := assignment.ParseIgnoredPath(text); err == nil {
 				parsed.paths = append(parsed.paths, path)

@@ -2,12 +2,12 @@ package apply
 
 import (
 	"context"
-	"encoding/json"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/pkg/assignment"
+	"nave.dev/nave/pkg/text"
 	"nave.dev/nave/spoke/internal/health"
 	"nave.dev/nave/spoke/internal/live"
 )
@@ -48,8 +48,7 @@ func (s *Syncer) take(ctx context.Context, object *Object, offered offer) error 
 	marks := s.marks(object, !madeFor(current, offered.from))
 	// The object keeps its content for now, and so the hash of that content.
 	delete(marks.Annotations, v1alpha1.AnnotationHash)
-	// Metadata is plain data, which always encodes.
-	patch, _ := json.Marshal(metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{
+	patch := text.JSON(metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{
 		ResourceVersion: current.GetResourceVersion(), Labels: marks.Labels, Annotations: marks.Annotations,
 	}})
 	current, err = s.patch(ctx, object, patch)

@@ -9,7 +9,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -86,8 +85,7 @@ func (s *Syncer) takeFields(ctx context.Context, object *Object, current *live.O
 	current = rehearsal.before
 	if len(current.Managers) == 0 {
 		// Only managedFields tell which lists have keys. Any apply makes the API server list all fields under one manager.
-		bare := &unstructured.Unstructured{}
-		bare.SetGroupVersionKind(object.GroupVersionKind())
+		bare := kube.Untyped(object.GroupVersionKind())
 		bare.SetName(object.Ref.Name)
 		listed, err := s.request(object, dryRun).apply(ctx, bare, current.GetUID(), current.GetResourceVersion())
 		if err != nil {

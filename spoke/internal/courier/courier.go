@@ -12,7 +12,6 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	toolscache "k8s.io/client-go/tools/cache"
-	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
@@ -50,7 +49,7 @@ type mailboxSync struct {
 	Courier
 	hub     link.Connection
 	mailbox toolscache.Store
-	queue   workqueue.TypedRateLimitingInterface[string]
+	queue   pace.Queue[string]
 	// searched says that the spoke has been searched for leftovers, during this watch or an earlier one.
 	searched *atomic.Bool
 	// delayed holds the Progressing reports that have not been sent yet.

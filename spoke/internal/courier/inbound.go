@@ -2,7 +2,6 @@ package courier
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -17,6 +16,7 @@ import (
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/pkg/assignment"
 	"nave.dev/nave/pkg/names"
+	"nave.dev/nave/pkg/text"
 	"nave.dev/nave/spoke/internal/local"
 )
 
@@ -41,8 +41,7 @@ func decode(object *unstructured.Unstructured) *incoming {
 	decoded.unreadable = runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &decoded.Assignment)
 	decoded.Namespace, decoded.Name, decoded.ResourceVersion = object.GetNamespace(), object.GetName(), object.GetResourceVersion()
 	decoded.digest = assignment.Digest(decoded.Spec.Order)
-	// What was decoded from JSON encodes again.
-	spec, _ := json.Marshal(object.Object["spec"])
+	spec := text.JSON(object.Object["spec"])
 	known := []v1alpha1.AssignmentState{v1alpha1.StateRun, v1alpha1.StateRemove, v1alpha1.StateRelease}
 	switch err := assignment.Decode(spec, &v1alpha1.AssignmentSpec{}); {
 	case errors.Is(err, assignment.ErrTooNew):

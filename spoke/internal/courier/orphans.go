@@ -3,7 +3,6 @@ package courier
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
 	"slices"
 	"time"
@@ -14,6 +13,7 @@ import (
 	"nave.dev/nave/pkg/assignment"
 	"nave.dev/nave/pkg/names"
 	"nave.dev/nave/pkg/pace"
+	"nave.dev/nave/pkg/text"
 	"nave.dev/nave/spoke/internal/link"
 )
 
@@ -126,9 +126,7 @@ func (m *mailboxSync) orphans(ctx context.Context) (orphans []v1alpha1.Orphan, e
 func bounded(orphans []v1alpha1.Orphan) []v1alpha1.Orphan {
 	size := 0
 	for i, orphan := range orphans {
-		// An Orphan is plain data, which always encodes.
-		encoded, _ := json.Marshal(orphan)
-		size += len(encoded)
+		size += len(text.JSON(orphan))
 		if i == v1alpha1.MaxOrphans || size > maxOrphanBytes {
 			return orphans[:i]
 		}

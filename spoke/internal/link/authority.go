@@ -2,15 +2,12 @@ package link
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/fields"
-	"k8s.io/apimachinery/pkg/types"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	toolscache "k8s.io/client-go/tools/cache"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"nave.dev/nave/pkg/enrol"
@@ -84,9 +81,7 @@ func (l *Link) followAuthorities(ctx context.Context, held enrol.Credential) err
 		}
 		log.FromContext(ctx).Info("Following the hub's authorities", "trusted", enrol.ParseAuthorities(next.Hub.CA).Fingerprints())
 	}
-	// Bytes always encode.
-	patch, _ := json.Marshal(corev1.Secret{Data: next.Trust()})
-	if err := l.writer.Patch(ctx, next.Secret(), client.RawPatch(types.MergePatchType, patch)); err != nil {
+	if err := l.writer.Patch(ctx, next.Secret(), kube.MergePatch(corev1.Secret{Data: next.Trust()})); err != nil {
 		return fmt.Errorf("store the hub's authorities: %w", err)
 	}
 	return nil

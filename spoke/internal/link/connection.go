@@ -58,8 +58,8 @@ func (l *Link) connect(enrolment enrol.Enrolment) (Connection, error) {
 	c.Config = kube.Tune(&rest.Config{
 		Host:            enrolment.Hub.URL,
 		TLSClientConfig: rest.TLSClientConfig{CAData: []byte(enrolment.Hub.CA), ServerName: enrolment.Hub.ServerName},
-		WrapTransport:   func(next http.RoundTripper) http.RoundTripper { return &bearer{next: next, held: c.held} },
 	}, "nave-spoke")
+	kube.Intercept(c.Config, c.authenticate)
 	c.Config.Wrap(l.termTransport)
 
 	mapper := meta.NewDefaultRESTMapper(nil)
@@ -75,6 +75,15 @@ func (l *Link) connect(enrolment enrol.Enrolment) (Connection, error) {
 		return Connection{}, fmt.Errorf("the hub's URL or authority is unusable: %w", err)
 	}
 	return c, nil
+}
+
+// authenticate adds the latest token to a request, unless that follows a redirect, which may lead anywhere.
+func (c Connection) authenticate(request *http.Request, next http.RoundTripper) (*http.Response, error) {
+	if request.Response == nil {
+		request = request.Clone(request.Context())
+		request.Header.Set("Authorization", "Bearer "+string(c.held.Load().Token))
+	}
+	return next.RoundTrip(request)
 }
 
 // present calls use with the agent's token, and again with the spare token if the hub no longer accepts the first.
@@ -168,23 +177,4 @@ func explain(cluster string, err error) error {
 		return fmt.Errorf("%s; if the hub has a new authority, run `nave join %s` again", kube.Explain(err), cluster)
 	}
 	return errors.New(kube.Explain(err))
-}
-
-type bearer struct {
-	next http.RoundTripper
-	held *atomic.Pointer[enrol.Credential]
-}
-
-func (b *bearer) RoundTrip(request *http.Request) (*http.Response, error) {
-	// A request that has a response is a redirect, and may lead anywhere.
-	if request.Response == nil {
-		request = request.Clone(request.Context())
-		request.Header.Set("Authorization", "Bearer "+string(b.held.Load().Token))
-	}
-	return b.next.RoundTrip(request)
-}
-
-// WrappedRoundTripper lets client-go find the TLS settings and idle connections underneath.
-func (b *bearer) WrappedRoundTripper() http.RoundTripper {
-	return b.next
 }

@@ -2,17 +2,16 @@ package link
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"nave.dev/nave/pkg/enrol"
+	"nave.dev/nave/pkg/kube"
 	"nave.dev/nave/pkg/pace"
 )
 
@@ -53,9 +52,8 @@ func (l *Link) keepSpare(ctx context.Context, held enrol.Credential) (time.Durat
 		return 0, fmt.Errorf("try the spare token: %w", hub.Explain(err))
 	}
 	if spare != held.Spare {
-		// Bytes always encode.
-		patch, _ := json.Marshal(corev1.Secret{Data: map[string][]byte{enrol.KeySpare: []byte(spare)}})
-		if err := l.writer.Patch(ctx, held.Secret(), client.RawPatch(types.MergePatchType, patch)); err != nil {
+		patch := kube.MergePatch(corev1.Secret{Data: map[string][]byte{enrol.KeySpare: []byte(spare)}})
+		if err := l.writer.Patch(ctx, held.Secret(), patch); err != nil {
 			return 0, fmt.Errorf("store the spare token: %w", err)
 		}
 		log.FromContext(ctx).Info("The hub cuts tokens short, so the agent needs a spare one that does not expire", "cluster", held.Cluster, "held", spare != "")

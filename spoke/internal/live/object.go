@@ -1,13 +1,12 @@
 package live
 
 import (
-	"encoding/json"
-
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/pkg/names"
+	"nave.dev/nave/pkg/text"
 )
 
 // Object is an object of the spoke. It is shared, and must not be changed.
@@ -26,8 +25,7 @@ func Wrap(object *unstructured.Unstructured) *Object {
 	var owned []byte
 	for _, entry := range wrapped.Managers {
 		if entry.Manager == names.FieldManager && entry.FieldsV1 != nil {
-			raw, _ := json.Marshal(entry.FieldsV1)
-			owned = append(owned, raw...)
+			owned = append(owned, text.JSON(entry.FieldsV1)...)
 		}
 	}
 	if len(owned) > 0 {

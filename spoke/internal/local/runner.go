@@ -10,7 +10,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
@@ -37,7 +36,7 @@ type Runner struct {
 	reports
 	cluster apply.Cluster
 	tenants tenant.Tenants
-	queue   workqueue.TypedRateLimitingInterface[string]
+	queue   pace.Queue[string]
 	// adoptions caches an adoption by the name of its Assignment, or else each removal of an object would decode every
 	// bundle's payload. decoding keeps several passes from each holding a copy of a large payload at once.
 	adoptions sync.Map

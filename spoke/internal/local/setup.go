@@ -13,13 +13,10 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/client-go/util/workqueue"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
-	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/pkg/assignment"
@@ -73,23 +70,13 @@ func Setup(ctx context.Context, mgr manager.Manager, podIndex *pods.Index) (*Run
 			Wake:     func(id v1alpha1.ResourceID) { r.Wake(id, 0) },
 		},
 	}
-	runner, err := controller.NewTyped("local", mgr, controller.TypedOptions[string]{
-		Reconciler:              r,
-		MaxConcurrentReconciles: concurrency,
-		NewQueue: func(name string, _ workqueue.TypedRateLimiter[string]) workqueue.TypedRateLimitingInterface[string] {
-			return pace.FairQueue(name, names.TenantOf)
-		},
-	})
-	if err != nil {
-		return nil, err
-	}
 	return r, errors.Join(
 		mgr.Add(r.cluster.Live),
 		mgr.GetFieldIndexer().IndexField(ctx, &autoscalingv2.HorizontalPodAutoscaler{}, apply.ByScaleTarget, apply.ScaleTargetKeys),
 		mgr.GetFieldIndexer().IndexField(ctx, &v1alpha1.Assignment{}, byAdopter, r.adopterKeys),
-		runner.Watch(source.TypedFunc[string](func(_ context.Context, queue workqueue.TypedRateLimitingInterface[string]) error {
+		pace.AddController(mgr, "local", concurrency, names.TenantOf, r, func(queue pace.Queue[string]) error {
 			r.queue = queue
 			return r.watch(ctx, mgr.GetCache())
-		})),
+		}),
 	)
 }

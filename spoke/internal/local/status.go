@@ -1,7 +1,6 @@
 package local
 
 import (
-	"encoding/json"
 	"fmt"
 	"regexp"
 	"strings"
@@ -71,8 +70,7 @@ func Unit(name string, verdict health.Verdict) v1alpha1.UnitStatus {
 
 // Detail encodes a report's detail. It returns "" if the detail is too large.
 func Detail[T any](detail T) string {
-	// A detail is plain data, which always encodes.
-	encoded, _ := json.Marshal(detail)
+	encoded := text.JSON(detail)
 	if len(encoded) > assignment.MaxDetail {
 		return ""
 	}

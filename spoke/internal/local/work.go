@@ -12,6 +12,7 @@ import (
 
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/pkg/assignment"
+	"nave.dev/nave/pkg/text"
 	"nave.dev/nave/spoke/internal/apply"
 	"nave.dev/nave/spoke/internal/health"
 )
@@ -65,7 +66,5 @@ func LoadNotes[T any](work Work, notes *T) {
 
 // SaveNotes puts a kind's notes into the ledger, which is stored before the pass's report goes out.
 func SaveNotes[T any](work Work, notes T) {
-	// Notes are plain data, which always encodes.
-	encoded, _ := json.Marshal(notes)
-	work.Memory.SetNotes(encoded)
+	work.Memory.SetNotes(text.JSON(notes))
 }

@@ -2,7 +2,6 @@ package run
 
 import (
 	"context"
-	"encoding/json"
 	"strings"
 	"time"
 
@@ -14,6 +13,7 @@ import (
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/pkg/assignment"
 	"nave.dev/nave/pkg/podspec"
+	"nave.dev/nave/pkg/text"
 	"nave.dev/nave/spoke/internal/pods"
 )
 
@@ -69,8 +69,7 @@ func (d *driver) pin(ctx context.Context, pod *corev1.Pod) {
 
 // patch adds annotations to a pod and changes its spec. Either may be nil. It never changes a later pod of the same name.
 func (d *driver) patch(ctx context.Context, pod *corev1.Pod, annotations map[string]string, spec *corev1ac.PodSpecApplyConfiguration) error {
-	// It is plain data, which always encodes.
-	encoded, _ := json.Marshal(new(corev1ac.PodApplyConfiguration).WithUID(pod.UID).WithAnnotations(annotations).WithSpec(spec))
+	encoded := text.JSON(new(corev1ac.PodApplyConfiguration).WithUID(pod.UID).WithAnnotations(annotations).WithSpec(spec))
 	_, err := d.Tenants.PatchPod(ctx, pod, types.MergePatchType, encoded)
 	return err
 }

@@ -1,7 +1,6 @@
 package run
 
 import (
-	"encoding/json"
 	"fmt"
 	"slices"
 
@@ -53,8 +52,6 @@ func (d *driver) report() v1alpha1.AssignmentStatus {
 		verdict.Replicas.Scheduled = 1
 	}
 	status.Units = []v1alpha1.UnitStatus{local.Unit(assignment.UnitSteps, verdict)}
-	// A detail is plain data, which always encodes.
-	encoded, _ := json.Marshal(detail)
-	status.Detail = string(encoded)
+	status.Detail = string(text.JSON(detail))
 	return status
 }

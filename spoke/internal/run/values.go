@@ -1,7 +1,6 @@
 package run
 
 import (
-	"encoding/json"
 	"maps"
 	"regexp"
 	"slices"
@@ -10,6 +9,7 @@ import (
 
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/pkg/assignment"
+	"nave.dev/nave/pkg/text"
 )
 
 // outputLine is NAME=VALUE, or NAME<<MARK for a value that runs until a line of MARK.
@@ -67,7 +67,7 @@ func (g *graph) checkOutputs(s *step, outputs map[string]string) *assignment.Ste
 			all = append(all, other.Outputs)
 		}
 	}
-	if encoded, _ := json.Marshal(all); len(encoded) > assignment.MaxRunOutputs {
+	if len(text.JSON(all)) > assignment.MaxRunOutputs {
 		return finalFailure("its outputs bring the total of the run's outputs over %d KiB", assignment.MaxRunOutputs>>10)
 	}
 	return nil

@@ -2,7 +2,6 @@ package workers
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 
 	corev1 "k8s.io/api/core/v1"
@@ -11,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"nave.dev/nave/pkg/text"
 	"nave.dev/nave/spoke/internal/pods"
 )
 
@@ -27,9 +27,7 @@ func (r *Registry) create(ctx context.Context, pod *corev1.Pod) error {
 
 // mark adds labels and annotations, on condition that the pod has the UID and the resource version in marks.
 func (r *Registry) mark(ctx context.Context, w *worker, marks metav1.ObjectMeta) (*worker, error) {
-	// Metadata is plain data, which always encodes.
-	patch, _ := json.Marshal(metav1.PartialObjectMetadata{ObjectMeta: marks})
-	marked, err := r.tenants.PatchPod(ctx, w, types.MergePatchType, patch)
+	marked, err := r.tenants.PatchPod(ctx, w, types.MergePatchType, text.JSON(metav1.PartialObjectMetadata{ObjectMeta: marks}))
 	if err != nil {
 		return nil, err
 	}
