@@ -16,7 +16,11 @@ var sabotages = []struct {
 	edits []edit
 }{
 	{"a silent cluster loses its share", referee.Deletion, []edit{
-		{"pkg/decide/place.go", "share := placed.Shares[name]; share.Active {", "share := placed.Shares[name]; share.Active && d.cluster(name).Ready {"},
+		// The cluster stays in its stage, or the rollout would end without it, and the check of stages might fail first. The
+		// removal stands until it is finished, or the first heartbeat would have it taken back before the agent has read it.
+		{"pkg/decide/order.go", "if order.Payload == nil {",
+			`removing := slot.stored != nil && !slot.stored.Runs() && slot.stored.Phase() != v1alpha1.PhaseFinished
+			if order.Payload == nil || !slot.cluster.Ready || removing {`},
 		{"pkg/decide/order.go", "case share.Active || (busy && cluster.Ready):", "case (share.Active || busy) && cluster.Ready:"},
 	}},
 	{"a report on the last order counts for the next", referee.Readiness, []edit{

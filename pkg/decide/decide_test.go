@@ -93,6 +93,21 @@ func TestWhatAChangeMakesTheHubWriteAndSay(t *testing.T) {
 	}
 }
 
+func TestAClusterThatWasSilentThroughARolloutStillWaitsForApproval(t *testing.T) {
+	const gated = "rollout: {stages: [{name: first, clusters: [eu]}, {name: second, clusters: [us], requireApproval: true}]}"
+	f := newFleet(t, "eu", "us")
+	f.apply("app", web("v1", 1, ""))
+	f.rest()
+	first := f.Assignments["us"].Spec.Revision
+	f.silence("us")
+	f.apply("app", web("v2", 1, gated))
+	f.rest()
+	f.setReady("us", metav1.ConditionTrue)
+	f.rest()
+	f.want("the first stage", f.Assignments["eu"].Spec.Revision, f.Resource.Status().Revision)
+	f.want("the second stage", f.Assignments["us"].Spec.Revision, first)
+}
+
 func TestAMoveGrowsTheNewShareBeforeItRemovesTheOld(t *testing.T) {
 	f := newFleet(t, "eu", "us")
 	f.apply("app", web("v1", 2, "placement: {clusters: [eu]}"))
