@@ -97,6 +97,29 @@ func TestLargeAndSecretContentTravelsInPartsThatAreCleanedUp(t *testing.T) {
 	rig.Must(t, rig.Equal(0, len(parts())), s.On(eu).Absent("login", &corev1.Secret{}))
 }
 
+func TestPartsThatWerePrintedWithoutANamespaceAreDeletedToo(t *testing.T) {
+	t.Parallel()
+	s, other := fleet.Scene(t), fleet.Scene(t)
+	apply := func(in rig.Scene, password string) {
+		t.Helper()
+		secret := flow.Object("v1", "Secret", "login", "stringData: {key: "+password+"}")
+		printed, err := in.TryNave(secret, "bundle", "login", "-f", "-", "--cluster-selector", "region=eu", "--namespace=")
+		rig.Must(t, err, rig.Expect(!strings.Contains(printed, "namespace:"), "the output names a namespace"))
+		in.Apply(printed)
+		in.AwaitReady("bundle/login")
+	}
+	parts := func(in rig.Scene) int {
+		return len(strings.Fields(in.Kubectl("get", "secrets", "-l", v1alpha1.LabelPartOf, "-o", "name")))
+	}
+
+	apply(other, "first")
+	apply(s, "first")
+	apply(s, "second")
+	rig.Eventually(t, func() error { return rig.Equal(1, parts(s)) })
+	s.Kubectl("delete", "bundle", "login")
+	rig.Must(t, rig.Equal(0, parts(s)), rig.Equal(1, parts(other)))
+}
+
 func TestAnOverrideChangesItsTargetOnItsClustersOnly(t *testing.T) {
 	t.Parallel()
 	s := fleet.Scene(t)

@@ -35,10 +35,10 @@ func ownerKeys(object client.Object) (keys []string) {
 	return keys
 }
 
-// sweep deletes the objects that a label ties to this resource, but for those to keep.
-func (t *task) sweep(ctx context.Context, kind schema.GroupVersionKind, label string, keep func(*metav1.PartialObjectMetadata) bool) error {
+// sweep deletes the objects that have an owner's label, but for those to keep.
+func (t *task) sweep(ctx context.Context, kind schema.GroupVersionKind, owner assignment.PartOwner, keep func(*metav1.PartialObjectMetadata) bool) error {
 	list := kube.MetadataList(kind)
-	if err := t.background.List(ctx, list, client.MatchingFields{byOwner: label + "=" + names.OwnerID(t.ID)}); err != nil {
+	if err := t.background.List(ctx, list, client.MatchingFields{byOwner: owner.Label + "=" + owner.OwnerID}); err != nil {
 		return err
 	}
 	objects := make([]*metav1.PartialObjectMetadata, len(list.Items))
@@ -48,7 +48,7 @@ func (t *task) sweep(ctx context.Context, kind schema.GroupVersionKind, label st
 	if kind == secrets {
 		objects = t.memo.sent.List(objects,
 			func(part *metav1.PartialObjectMetadata) client.ObjectKey { return client.ObjectKeyFromObject(part) },
-			func(part *metav1.PartialObjectMetadata) bool { return part.Labels[label] != "" })
+			func(part *metav1.PartialObjectMetadata) bool { return part.Labels[owner.Label] != "" })
 	}
 	var failures []error
 	for _, object := range objects {
@@ -101,7 +101,7 @@ func (t *task) discard(ctx context.Context, uninstalling, all bool) error {
 	}
 	if all {
 		// By default generated Secrets stay, as volumes do, since they may be the keys to the volumes' data.
-		err = errors.Join(err, t.sweep(ctx, secrets, assignment.LabelGeneratedFor, t.elsewhere))
+		err = errors.Join(err, t.sweep(ctx, secrets, assignment.PartOwner{Label: assignment.LabelGeneratedFor, OwnerID: names.OwnerID(t.ID)}, t.elsewhere))
 	}
 	return err
 }
@@ -113,7 +113,7 @@ func (t *task) elsewhere(object *metav1.PartialObjectMetadata) bool {
 
 func (t *task) sweepMailboxes(ctx context.Context) error {
 	assignments := t.assignments.of(t.ID)
-	return t.sweep(ctx, secrets, assignment.LabelShareOf, func(part *metav1.PartialObjectMetadata) bool {
+	return t.sweep(ctx, secrets, assignment.SharesOf(t.ID), func(part *metav1.PartialObjectMetadata) bool {
 		cluster, inMailbox := names.ClusterOf(part.Namespace)
 		stored := assignments[cluster]
 		return !inMailbox || (stored.Runs() && stored.Spec.Payload != nil && slices.Contains(stored.Spec.Payload.Parts, part.Name))
@@ -128,15 +128,18 @@ func (t *task) sweepHistory(ctx context.Context, newest int, inUse map[string]bo
 	for _, stored := range t.memo.history {
 		kept = append(kept, stored.Payload.Parts...)
 	}
-	return t.sweep(ctx, secrets, assignment.LabelRevisionOf, func(part *metav1.PartialObjectMetadata) bool {
+	return t.sweep(ctx, secrets, assignment.RevisionsOf(t.ID), func(part *metav1.PartialObjectMetadata) bool {
 		return part.Namespace != history.Namespace(t.ID) || slices.Contains(kept, part.Name)
 	})
 }
 
 func (t *task) sweepBundleParts(ctx context.Context, keep func(*metav1.PartialObjectMetadata) bool) error {
 	keepOrForeign := func(part *metav1.PartialObjectMetadata) bool { return t.elsewhere(part) || keep(part) }
-	return errors.Join(
-		t.sweep(ctx, secrets, v1alpha1.LabelPartOf, keepOrForeign),
-		t.sweep(ctx, configMaps, v1alpha1.LabelPartOf, keepOrForeign),
-	)
+	var failures []error
+	// If `nave bundle` was given no namespace, it has labelled the parts without one, and kubectl has chosen it.
+	for _, id := range slices.Compact([]v1alpha1.ResourceID{t.ID, {Kind: t.ID.Kind, Name: t.ID.Name}}) {
+		owner := assignment.PartOwner{Label: v1alpha1.LabelPartOf, OwnerID: names.OwnerID(id)}
+		failures = append(failures, t.sweep(ctx, secrets, owner, keepOrForeign), t.sweep(ctx, configMaps, owner, keepOrForeign))
+	}
+	return errors.Join(failures...)
 }
