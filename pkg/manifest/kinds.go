@@ -69,8 +69,9 @@ func isBuiltIn(kind schema.GroupKind) bool {
 	return known
 }
 
-// checkSpelling refuses a built-in kind in the wrong case or group, above all so that a "secret" is never handled as
-// public. A custom resource's group has a dot, so a group without a dot is meant to be Kubernetes' own.
+// checkSpelling refuses a misspelt built-in kind, above all so that a "secret" or "Secrets" is never handled as public. A
+// custom resource's group has a dot, so a group without a dot is meant to be Kubernetes' own. Kubernetes adds its new kinds to
+// groups with a dot, so an unknown kind there passes.
 func checkSpelling(kind schema.GroupKind) error {
 	if isBuiltIn(kind) {
 		return nil
@@ -84,6 +85,10 @@ func checkSpelling(kind schema.GroupKind) error {
 				return fmt.Errorf("no such kind, but Kubernetes has %s, at an apiVersion such as %s", known, path.Join(name, "v1"))
 			}
 		}
+	}
+	if group, own := builtIn[kind.Group]; own && !strings.Contains(kind.Group, ".") {
+		known := slices.Sorted(slices.Values(slices.Concat(group.cluster, group.namespaced)))
+		return fmt.Errorf("no such kind: check its spelling; %s has %s", path.Join(kind.Group, "v1"), strings.Join(known, ", "))
 	}
 	return nil
 }
