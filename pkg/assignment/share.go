@@ -13,7 +13,7 @@ type Share struct {
 	// Leaving says that the share is active only until its replacement is ready.
 	Leaving bool `json:"leaving,omitempty"`
 
-	// Stranded says that the share should leave, and stays for want of a destination.
+	// Stranded says that the share should leave, and stays because no other cluster can take it.
 	Stranded bool `json:"stranded,omitempty"`
 
 	// FailedOver keeps the work away from the cluster until it has been Ready for a while, across hub restarts too.

@@ -37,7 +37,7 @@ func (a agent) tokenFinding(now time.Time) Finding {
 	renewAfter, _ := time.Parse(time.RFC3339, a.note(enrol.AnnotationRenewAfter))
 	day, window, spare := expires.Format(time.DateOnly), expires.Sub(renewAfter), a.note(enrol.AnnotationSpare)
 	// Rounding merges the findings of agents whose times differ by seconds.
-	limited := "the agent can be cut off from the hub for " + duration.ShortHumanDuration(window.Round(time.Minute)) + " and come back by itself"
+	limited := "the agent reconnects by itself if it is cut off from the hub for " + duration.ShortHumanDuration(window.Round(time.Minute))
 	switch {
 	case expires.IsZero():
 		return unreported("token")
@@ -45,7 +45,7 @@ func (a agent) tokenFinding(now time.Time) Finding {
 	case spare == enrol.SpareHeld && (!a.ready || now.Sub(renewAfter) <= staleAfter):
 		return Finding{
 			Result: OK, Reason: "OfflineWindow",
-			Problem: "the agent can be cut off from the hub for any time and come back by itself, since it holds a spare token",
+			Problem: "the agent reconnects by itself if it is cut off from the hub for any time, since it holds a spare token",
 		}
 	case now.After(expires):
 		return Finding{Result: Broken, Reason: "TokenExpired", Problem: "the agent's token expired on " + day, Mend: joinAgain}

@@ -54,7 +54,7 @@ func (p *plan) note(s *site) string {
 		return "stays for " + s.data + ": to move it, set placement.failover.mode to Always or change the placement; " +
 			"the data does not follow, so a new volume starts empty"
 	case p.cannotLeave(s):
-		return "stays for want of a destination: the cluster " + p.whyLeave(s)
+		return "stays because no other cluster can take it, although this cluster " + p.whyLeave(s)
 	case p.leaving(s):
 		return "leaves once its replacement is ready: the cluster " + p.whyLeave(s)
 	case s.taint != nil && isDrain(*s.taint) && p.request.AddOn() && s.drainsAll:

@@ -72,7 +72,7 @@ func (s *Syncer) awaitAdopter(known *entry, current *live.Object) health.Verdict
 		return health.Healthy()
 	}
 	s.awaitsAdopter = true
-	return health.Progressing("waiting a moment, in case a bundle adopts it")
+	return health.Progressing("will be deleted shortly, unless a bundle adopts it")
 }
 
 // graceFor returns how long the objects that an order drops wait for a bundle to adopt them.
