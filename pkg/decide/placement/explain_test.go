@@ -2,6 +2,7 @@ package placement_test
 
 import (
 	"encoding/json"
+	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -62,6 +63,21 @@ func TestEveryDecisionIsExplained(t *testing.T) {
 				t.Errorf("(-want +got):\n%s", diff)
 			}
 		})
+	}
+}
+
+func TestAProblemGivesEachClustersCauseOnce(t *testing.T) {
+	for mode, spec := range map[string]v1alpha1.ReplicaPlacement{"all": inMode(duplicate, 0), "a count": inMode(duplicate, 1), "divided": weighing()} {
+		w := threeClusters(t, spec, divisible("web", 6))
+		w.match("a")
+		w.settle()
+		w.match("a", "b")
+		w.cordon("b")
+		w.drain("a")
+		d, _ := placement.Explain(w.snapshot(), w.request)
+		if d.Problem == nil || strings.Count(d.Problem.Message, "a is being drained") != 1 || strings.Count(d.Problem.Message, "b is cordoned") != 1 {
+			t.Errorf("%s: got %+v", mode, d.Problem)
+		}
 	}
 }
 

@@ -70,13 +70,10 @@ func (p *plan) lackOfClusters() *Problem {
 	}
 	unusable := filter(p.sites, func(s *site) bool { return s.matches && !s.chosen })
 	if chosen == 0 {
-		return &Problem{ReasonClustersUnavailable, "no matching cluster takes new work: " + list(unusable, p.unavailability)}
+		return &Problem{ReasonClustersUnavailable, "no matching cluster takes new work" + p.causes(unusable)}
 	}
 	message := fmt.Sprintf("count is %d, but only %s can be used", p.count, text.Count(chosen, "matching cluster"))
-	if len(unusable) > 0 {
-		message += ": " + list(unusable, p.unavailability)
-	}
-	return &Problem{ReasonNotEnoughClusters, message}
+	return &Problem{ReasonNotEnoughClusters, message + p.causes(unusable)}
 }
 
 // nearestMiss describes the lack of room on the clusters that came closest.
@@ -148,7 +145,7 @@ func (p *plan) lackOfDestination(stuck []*site) *Problem {
 func (p *plan) obstacle(u *unit, what string, candidates []*site) *Problem {
 	if len(candidates) == 0 {
 		matching := filter(p.sites, func(s *site) bool { return s.matches })
-		return &Problem{ReasonClustersUnavailable, what + ": no matching cluster takes more: " + list(matching, p.unavailability)}
+		return &Problem{ReasonClustersUnavailable, what + ": no matching cluster takes more" + p.causes(matching)}
 	}
 	var left room.Nodes
 	for _, s := range candidates {
@@ -157,4 +154,12 @@ func (p *plan) obstacle(u *unit, what string, candidates []*site) *Problem {
 	return &Problem{ReasonNoCapacity, what + ": " + left.Shortage(u.pod) + limitsOf(candidates)}
 }
 
-func (p *plan) unavailability(s *site) string { return s.Name + " " + p.whyNoMore(s) }
+// causes ends a message with why each cluster takes no more. It skips the clusters whose work cannot leave, because the problem
+// begins with those.
+func (p *plan) causes(sites []*site) string {
+	sites = filter(sites, func(s *site) bool { return !p.cannotLeave(s) })
+	if len(sites) == 0 {
+		return ""
+	}
+	return ": " + list(sites, func(s *site) string { return s.Name + " " + p.whyNoMore(s) })
+}
