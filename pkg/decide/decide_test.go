@@ -93,6 +93,20 @@ func TestWhatAChangeMakesTheHubWriteAndSay(t *testing.T) {
 	}
 }
 
+func TestAfterARollbackAComponentDoesNotSeemToAwaitAnUpdate(t *testing.T) {
+	f := newFleet(t, "eu", "us")
+	message := func() string { return f.Resource.Object().(*v1alpha1.App).Status.Components[0].Message }
+	f.apply("app", web("v1", 4, staged))
+	f.rest()
+	f.apply("app", web("v2", 4, staged))
+	f.step()
+	f.want("during the update", message(), "eu: not updated yet")
+	f.report("eu", v1alpha1.AssignmentStatus{Phase: v1alpha1.PhaseFailed, Reason: "Invalid"})
+	f.step()
+	f.rest()
+	f.want("after the rollback", message(), "eu: has an earlier revision, whose replicas are not counted as ready")
+}
+
 func TestAClusterThatWasSilentThroughARolloutStillWaitsForApproval(t *testing.T) {
 	const gated = "rollout: {stages: [{name: first, clusters: [eu]}, {name: second, clusters: [us], requireApproval: true}]}"
 	f := newFleet(t, "eu", "us")

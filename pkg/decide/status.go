@@ -67,8 +67,8 @@ func (d *decision) reportOf(slot *slot) kinds.Report {
 	report := kinds.Report{Cluster: slot.cluster.Name, Silent: !slot.cluster.Ready, Leaving: slot.share.Leaving}
 	if slot.order != nil {
 		phase := slot.phase()
-		report.Share = slot.order.Share
-		report.Updated = phase != "" && phase != v1alpha1.PhaseRewound && slot.order.Revision == d.status.Revision
+		report.Share, report.Earlier = slot.order.Share, slot.order.Revision != d.status.Revision
+		report.Updated = phase != "" && phase != v1alpha1.PhaseRewound && !report.Earlier
 	}
 	if slot.stored.Runs() {
 		report.Status = slot.stored.Status

@@ -97,6 +97,8 @@ func foldComponent(name string, demand assignment.Demand, reports []componentRep
 			status.ReadyReplicas += replicas
 		case report.Silent:
 			silent = append(silent, report.Cluster)
+		case !upToDate && report.Earlier:
+			waits = append(waits, report.Cluster+": has an earlier revision, whose replicas are not counted as ready")
 		case !upToDate:
 			waits = append(waits, report.Cluster+": not updated yet")
 		default:

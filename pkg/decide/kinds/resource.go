@@ -75,6 +75,8 @@ type Report struct {
 	Leaving bool
 	// Updated says that Status answers the present order, and that the order is of the newest revision.
 	Updated bool
+	// Earlier says that the order is of an earlier revision, as before the cluster's stage or after a rollback.
+	Earlier bool
 	Share   []v1alpha1.UnitShare
 	Status  v1alpha1.AssignmentStatus
 	// NewestUnits is Rendering.Units of the newest revision for this cluster.
