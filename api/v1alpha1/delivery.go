@@ -176,7 +176,8 @@ type Summary struct {
 	// Ready counts the clusters that run their share and are healthy.
 	Ready int32 `json:"ready"`
 
-	// Updated counts the clusters that have applied the newest revision.
+	// Updated counts the clusters that have applied the newest revision. A cluster whose number of replicas has just changed
+	// counts again once it has reported on the change.
 	Updated int32 `json:"updated"`
 
 	// Failed counts the clusters that report a fault.

@@ -889,7 +889,9 @@ spec:
                     format: int32
                     type: integer
                   updated:
-                    description: Updated counts the clusters that have applied the newest revision.
+                    description: |-
+                      Updated counts the clusters that have applied the newest revision. A cluster whose number of replicas has just changed
+                      counts again once it has reported on the change.
                     format: int32
                     type: integer
                 required: [clusters, failed, ready, unknown, updated]
