@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"net/http"
 	"time"
 
@@ -105,7 +106,9 @@ func (o *shellOptions) run(ctx context.Context, env *environment, hub *hubclient
 
 func (o *shellOptions) attach(ctx context.Context, env *environment, hub *hubclient.Hub, gateway remote.Gateway) error {
 	session, err := sessions.AwaitActive(ctx, hub, o.name)
-	if err != nil {
+	if errors.Is(err, hubclient.ErrNoSuchResource) && len(o.request.Command) == 0 {
+		return fmt.Errorf("%w. To run a command, put -- before it", err)
+	} else if err != nil {
 		return err
 	}
 	attach := sessions.Attacher(hub, gateway, session)

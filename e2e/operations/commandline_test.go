@@ -128,6 +128,7 @@ func TestAWrongNameIsRefusedBeforeAnythingIsMade(t *testing.T) {
 		"logs app/none":                                   "there is no app/none in the namespace " + s.Namespace,
 		"pods --cluster none":                             "no cluster named none",
 		"run flow --cluster none":                         "no cluster named none",
+		"shell hostname":                                  "put -- before it",
 		"shell --cluster none":                            "no cluster named none",
 		"exec session/debug --pod none -- date":           "has no running pod that matches",
 		"exec session/debug --cluster " + us + " -- date": `on the cluster "` + us,

@@ -3,6 +3,7 @@ package placement_test
 import (
 	"bytes"
 	"context"
+	"strings"
 	"testing"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -55,6 +56,10 @@ func TestADrainListsWhatCannotMoveAndLeaveStopsAtIt(t *testing.T) {
 			flow.Component("web", flow.Pods("web:1"))))))
 	s.AwaitReady("app/pinned")
 	s.AwaitReady("app/data")
+
+	plan, _ := s.TryNave("", "plan", "--drain", eu)
+	rig.Must(t, rig.Mentions(plan, "app/pinned in "+s.Namespace+" would stay", "app/data in "+s.Namespace+" would stay"),
+		rig.Expect(!strings.Contains(plan, "no change"), "got %s", plan))
 
 	for _, command := range [][]string{{"drain", eu}, {"leave", eu, "--drain"}} {
 		progress, err := s.TryNave("", command...)

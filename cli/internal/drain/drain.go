@@ -75,7 +75,7 @@ func AssessStay(stored *decide.Assignment) (State, string) {
 	case stored.Spec.Resource.Kind == assignment.KindSession:
 		return Moving, "a Session does not move: the drain waits until it expires or is deleted"
 	case stored.Idle():
-		return Gone, "it has finished; its logs and its workspace stay for as long as it is kept"
+		return Gone, "it has finished; its logs, and its workspace if it has one, stay on the cluster until the run is deleted"
 	}
 	return Moving, "a run does not move: the drain waits until it finishes"
 }

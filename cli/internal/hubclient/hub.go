@@ -4,6 +4,7 @@ package hubclient
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 
@@ -81,10 +82,14 @@ func NoSuchCluster(name string) error {
 	return fmt.Errorf("the fleet has no cluster named %s; `kubectl get spokes` lists the clusters", name)
 }
 
+// ErrNoSuchResource begins each error of NoSuchResource.
+var ErrNoSuchResource = errors.New("there is no")
+
 // NoSuchResource returns the error for a resource that is not on the hub.
 func NoSuchResource(id v1alpha1.ResourceID) error {
 	if id.Namespace == "" {
-		return fmt.Errorf("there is no %s; `kubectl get %ss` lists the others", overview.Reference(id), strings.ToLower(id.Kind))
+		return fmt.Errorf("%w %s; `kubectl get %ss` lists the others", ErrNoSuchResource, overview.Reference(id), strings.ToLower(id.Kind))
 	}
-	return fmt.Errorf("there is no %s in the namespace %s; `kubectl get %ss -n %[2]s` lists the others", overview.Reference(id), id.Namespace, strings.ToLower(id.Kind))
+	return fmt.Errorf("%w %s in the namespace %s; `kubectl get %ss -n %[3]s` lists the others",
+		ErrNoSuchResource, overview.Reference(id), id.Namespace, strings.ToLower(id.Kind))
 }

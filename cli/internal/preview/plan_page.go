@@ -15,7 +15,10 @@ import (
 func (plan Plan) Page() *page.Page {
 	p := &page.Page{}
 	for _, resource := range plan.Resources {
-		resource.write(p)
+		// In a drain, "no change" would read as good news about a resource that is stuck.
+		if resource.Changes || plan.Drain == "" {
+			resource.write(p)
+		}
 	}
 	p.Gap()
 	if len(plan.HubObjects) > 0 {
