@@ -9,11 +9,13 @@ import (
 
 	"nave.dev/nave/cli"
 	"nave.dev/nave/hub"
+	"nave.dev/nave/pkg/source"
 	"nave.dev/nave/spoke"
 )
 
 //go:generate go run ./hack/commandref write docs/reference/commands.md
 
 func main() {
+	source.ServeIfChild()
 	os.Exit(cli.Run(hub.Command(), spoke.Command()))
 }

@@ -3,11 +3,11 @@ package cli
 import (
 	"context"
 	"errors"
+	"io"
 	"time"
 
 	"github.com/spf13/cobra"
 
-	"nave.dev/nave/cli/internal/bundler"
 	"nave.dev/nave/cli/internal/dryrun"
 	"nave.dev/nave/cli/internal/preview"
 	"nave.dev/nave/pkg/manifest"
@@ -25,21 +25,27 @@ func planCommand(env *environment) *cobra.Command {
 		Use:   "plan (-f FILE|DIR|- | --drain CLUSTER)",
 		Short: "Preview what applying a file, or draining a cluster, would do",
 		Long: "Show the clusters, replicas, objects and stages that a change would affect. Nothing is changed.\n" +
+			"A source is fetched from this machine, with the login that the hub would use.\n" +
 			"The exit code is 0 if there would be no change, 1 if there would, and 2 on an error.",
-		Example:     "  nave plan -f shop.yaml\n  nave bundle ingress -f manifests/ | nave plan -f -\n  nave plan --drain eu-1",
+		Example:     "  nave plan -f shop.yaml\n  nave bundle ingress -f manifests/ | nave plan -f -\n  nave plan -f fleet/ -o markdown\n  nave plan --drain eu-1",
 		Annotations: map[string]string{exitsLikeDiff: "true"},
 		Args:        noArguments,
 	}
 	addFilenames(cmd.Flags(), &o.files)
 	cmd.Flags().StringVar(&o.drain, "drain", "", "preview the drain of this `cluster`")
 	cmd.Flags().BoolVar(&o.all, "all", false, "with --drain, preview a drain that removes the add-ons too")
-	output := addOutput(cmd, "")
+	output := addOutput(cmd, "", "markdown")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		plan, err := o.plan(cmd.Context(), env)
 		if err != nil {
 			return err
 		}
-		if err := output.print(env, plan); err != nil || !plan.Changes {
+		if output.format == "markdown" {
+			_, err = io.WriteString(env.Out, plan.Markdown())
+		} else {
+			err = output.print(env, plan)
+		}
+		if err != nil || !plan.Changes {
 			return err
 		}
 		return exitCode(1)
@@ -55,12 +61,7 @@ func (o planOptions) plan(ctx context.Context, env *environment) (plan preview.P
 	case o.all && o.drain == "":
 		err = errors.New("--all goes with --drain, as in `nave plan --drain eu-1 --all`")
 	case o.drain == "":
-		objects, err = abandonable(ctx, func() ([]manifest.Object, error) {
-			objects, notes, warnings, err := bundler.Read(o.files, env.In, "nave plan")
-			env.noteAll("note: ", notes)
-			env.noteAll("warning: ", warnings)
-			return objects, err
-		})
+		objects, err = env.readFiles(ctx, o.files, "nave plan")
 	}
 	if err != nil {
 		return plan, err

@@ -2,9 +2,6 @@ package cli
 
 import (
 	"context"
-	"errors"
-	"fmt"
-	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -28,46 +25,9 @@ func rolloutCommand(env *environment) *cobra.Command {
 		rolloutResumeCommand(env),
 		rolloutUndoCommand(env),
 		rolloutRestartCommand(env),
+		rolloutRefreshCommand(env),
 	)
 	return requireSubcommand(cmd)
-}
-
-func rolloutStatusCommand(env *environment) *cobra.Command {
-	cmd := &cobra.Command{
-		Use:     "status KIND/NAME",
-		Short:   "Follow a rollout, stage by stage, until it is done",
-		Long:    "Follow a rollout. The exit code is 0 once the resource is Ready, and 1 if it is Stalled or the timeout passes.",
-		Example: "  nave rollout status app/shop --timeout 10m\n  nave rollout status app/shop --watch=false",
-	}
-	watch := cmd.Flags().BoolP("watch", "w", true, "keep showing changes until the rollout is done")
-	var timeout timeout
-	timeout.add(cmd.Flags(), "the rollout")
-	return onResource(env, cmd, func(ctx context.Context, r resource.Handle) error {
-		ctx, cancel := timeout.bound(ctx)
-		defer cancel()
-		last := resource.Progress{Waiting: "the hub did not answer"}
-		err := r.FollowRollout(ctx, func(next resource.Progress) bool {
-			env.noteAll("", next.Notes[len(last.Notes):])
-			for _, line := range next.Lines {
-				if !slices.Contains(last.Lines, line) {
-					env.sayf("%s", line)
-				}
-			}
-			last = next
-			return !*watch || next.Ready || next.Stalled != nil
-		})
-		switch {
-		case errors.Is(err, context.DeadlineExceeded):
-			return fmt.Errorf("%s is not ready after %s: %s", r, timeout, last.Waiting)
-		case err != nil:
-			return err
-		case last.Stalled != nil:
-			return fmt.Errorf("%s is stalled (%s): %s", r, last.Stalled.Reason, last.Stalled.Message)
-		case last.Ready:
-			env.sayf("%s is ready.", r)
-		}
-		return nil
-	})
 }
 
 func rolloutHistoryCommand(env *environment) *cobra.Command {
@@ -164,5 +124,19 @@ func rolloutRestartCommand(env *environment) *cobra.Command {
 	component := cmd.Flags().String("component", "", "only this component of an App, or this workload of a bundle as NAME or KIND/NAME")
 	return onResource(env, cmd, func(ctx context.Context, r resource.Handle) error {
 		return env.report(r.Restart(ctx, *component))
+	})
+}
+
+func rolloutRefreshCommand(env *environment) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "refresh KIND/NAME",
+		Short: "Check a bundle's source for a new version or commit now",
+		Long: "Check a bundle's source for a new version or commit now, and wait for the result.\n" +
+			"The clusters are also asked again for what its chart looks up.",
+		Example:           "  nave rollout refresh bundle/orders\n  nave rollout refresh clusterbundle/metrics",
+		ValidArgsFunction: completeResource(env, assignment.KindBundle, assignment.KindClusterBundle),
+	}
+	return onResource(env, cmd, func(ctx context.Context, r resource.Handle) error {
+		return env.report(r.Refresh(ctx))
 	})
 }

@@ -19,6 +19,7 @@ import (
 	"nave.dev/nave/hub/internal/workflows"
 	"nave.dev/nave/pkg/kube"
 	"nave.dev/nave/pkg/process"
+	"nave.dev/nave/pkg/source"
 	"nave.dev/nave/pkg/tunnel"
 )
 
@@ -44,6 +45,8 @@ func Command() *cobra.Command {
 	cmd.Flags().StringVar(&s.gateway.Address, "gateway-bind-address", ":8443",
 		"address of the gateway for pods, logs and terminals, which serves TLS unless that is a loopback address; 0 turns it off")
 	cmd.Flags().StringVar(&s.gateway.URL, "gateway-url", "", "URL at which you have published the gateway; shared links need one")
+	cmd.Flags().StringSliceVar(&s.gateway.AllowedURLs, "allowed-urls", nil,
+		"URL `prefixes` that tenants' sources may name, such as https://git.example.com/shop,oci://ghcr.io/shop (default: none)")
 	return cmd
 }
 
@@ -57,6 +60,9 @@ func (s settings) run(ctx context.Context) error {
 	if err := tunnel.CheckURL(s.gateway.URL); s.gateway.URL != "" && err != nil {
 		return fmt.Errorf("--gateway-url %w", err)
 	}
+	if err := source.CheckPrefixes(s.gateway.AllowedURLs); err != nil {
+		return fmt.Errorf("--allowed-urls: %w", err)
+	}
 	return process.Run(ctx, s.process, process.Program{Name: "nave-hub", Require: kube.RequireHub, Setup: s.setup})
 }
 
@@ -66,9 +72,13 @@ func (s settings) setup(ctx context.Context, mgr manager.Manager) error {
 	if err != nil {
 		return err
 	}
-	dispatcher, err := dispatch.Setup(ctx, mgr, liveness)
+	lookups, err := gateway.Setup(ctx, mgr, s.gateway)
 	if err != nil {
 		return err
 	}
-	return errors.Join(workflows.Setup(ctx, mgr, dispatcher), gateway.Setup(ctx, mgr, s.gateway), telemetry.Setup(mgr), profiles.Setup(mgr))
+	dispatcher, err := dispatch.Setup(ctx, mgr, liveness, lookups.Ask, source.Allowed{Prefixes: s.gateway.AllowedURLs})
+	if err != nil {
+		return err
+	}
+	return errors.Join(workflows.Setup(ctx, mgr, dispatcher), telemetry.Setup(mgr), profiles.Setup(mgr))
 }

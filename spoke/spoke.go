@@ -27,7 +27,7 @@ import (
 	"nave.dev/nave/spoke/internal/pods"
 	"nave.dev/nave/spoke/internal/relay"
 	"nave.dev/nave/spoke/internal/run"
-	"nave.dev/nave/spoke/internal/scalable"
+	"nave.dev/nave/spoke/internal/served"
 	"nave.dev/nave/spoke/internal/sidecars"
 	"nave.dev/nave/spoke/internal/tenant"
 	"nave.dev/nave/spoke/internal/workers"
@@ -127,7 +127,7 @@ func (a *agent) setup(ctx context.Context, mgr manager.Manager) error {
 		return err
 	}
 	hub.Register("capacity", reporter.Run)
-	hub.Register("scalable kinds", scalable.Reporter{Cache: mgr.GetCache(), Reader: mgr.GetAPIReader(), Config: mgr.GetConfig()}.Run)
+	hub.Register("served APIs", served.Reporter{Cache: mgr.GetCache(), Reader: mgr.GetAPIReader(), Config: mgr.GetConfig()}.Run)
 	hub.Register("courier", courier.Courier{
 		Spoke:        mgr.GetClient(),
 		Reader:       mgr.GetAPIReader(),

@@ -42,6 +42,7 @@ type AppSpec struct {
 	// +optional
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=128
+	// +kubebuilder:validation:items:XValidation:rule="has(self.merge) != has(self.jsonPatch)",message="set either merge or jsonPatch"
 	Overrides []Override `json:"overrides,omitempty"`
 
 	// GeneratedSecrets are Secrets of random values that the hub creates once. Each is copied to every cluster that runs a

@@ -47,6 +47,8 @@ type Bundle struct {
 
 	// +kubebuilder:validation:XValidation:rule="!has(self.select) || self.select.all(s, !has(s.__namespace__))",message="a Bundle selects in its own namespace: namespace is for a ClusterBundle",fieldPath=".select"
 	// +kubebuilder:validation:XValidation:rule="!has(self.manifestsFrom) || self.manifestsFrom.all(p, !has(p.__namespace__))",message="a Bundle reads manifestsFrom in its own namespace: namespace is for a ClusterBundle",fieldPath=".manifestsFrom"
+	// +kubebuilder:validation:XValidation:rule="!has(self.valuesFrom) || self.valuesFrom.all(v, !has(v.__namespace__))",message="a Bundle reads valuesFrom in its own namespace: namespace is for a ClusterBundle",fieldPath=".valuesFrom"
+	// +kubebuilder:validation:XValidation:rule="!has(self.source) || !has(self.source.__namespace__)",message="a Bundle runs in its own namespace: namespace is for a ClusterBundle",fieldPath=".source"
 	Spec BundleSpec `json:"spec"`
 
 	// +optional
@@ -80,11 +82,28 @@ type ClusterBundle struct {
 
 // BundleSpec says what a bundle holds, and where it runs.
 //
-// +kubebuilder:validation:XValidation:rule="(has(self.manifests) && size(self.manifests) > 0) || (has(self.manifestsFrom) && size(self.manifestsFrom) > 0) || (has(self.select) && size(self.select) > 0)",message="a bundle needs manifests, manifestsFrom or select; delete it to remove its objects"
+// +kubebuilder:validation:XValidation:rule="has(self.source) || (has(self.manifests) && size(self.manifests) > 0) || (has(self.manifestsFrom) && size(self.manifestsFrom) > 0) || (has(self.select) && size(self.select) > 0)",message="a bundle needs source, manifests, manifestsFrom or select; delete it to remove its objects"
 // +kubebuilder:validation:XValidation:rule="!has(self.divide) || (has(self.placement.replicaMode) && self.placement.replicaMode != 'Duplicate')",message="divide needs placement.replicaMode Divide or DivideByCapacity",fieldPath=".divide"
+// +kubebuilder:validation:XValidation:rule="has(self.source) || !(has(self.values) || has(self.valuesFrom) || (has(self.overrides) && self.overrides.exists(o, has(o.values))))",message="values are for a chart: set source"
 type BundleSpec struct {
 	// Placement chooses the clusters. Write {} for all of them.
 	Placement Placement `json:"placement"`
+
+	// Source is a chart, or a folder in Git, that the hub fetches and renders. Its objects are added to those of manifests,
+	// manifestsFrom and select.
+	// +optional
+	Source *BundleSource `json:"source,omitempty"`
+
+	// Values are the chart's Helm values. They are merged over valuesFrom, and the values of the overrides over them.
+	// +optional
+	// +kubebuilder:pruning:PreserveUnknownFields
+	Values *runtime.RawExtension `json:"values,omitempty"`
+
+	// ValuesFrom names Helm values in ConfigMaps and Secrets of the hub. They are merged first to last.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=32
+	ValuesFrom []ValuesReference `json:"valuesFrom,omitempty"`
 
 	// Divide names the workloads whose replicas the clusters share, under placement.replicaMode Divide or DivideByCapacity.
 	// Absent, those are the Deployments that mount no PersistentVolumeClaim. A cluster is used only if each of them gets a
@@ -95,8 +114,8 @@ type BundleSpec struct {
 	// +kubebuilder:validation:MaxItems=100
 	Divide []DivideRule `json:"divide,omitempty"`
 
-	// Overrides patch objects for the clusters that they match, first to last. Their paths start at the object, as in
-	// /spec/replicas.
+	// Overrides patch objects, or set a chart's values, for the clusters that they match, first to last. Their paths start at
+	// the object, as in /spec/replicas.
 	// +optional
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=128
@@ -132,7 +151,6 @@ type BundleContent struct {
 // Manifest is one Kubernetes object.
 //
 // +kubebuilder:pruning:PreserveUnknownFields
-// +kubebuilder:validation:XEmbeddedResource
 // +kubebuilder:validation:XValidation:rule="self.kind != 'Secret' || self.apiVersion != 'v1'",message="a Secret cannot be inline, where everyone who reads this resource would see it: keep it on the hub and refer to it, or use `nave bundle`"
 type Manifest struct {
 	runtime.RawExtension `json:",inline"`
@@ -363,13 +381,21 @@ type Target struct {
 	LabelSelector *metav1.LabelSelector `json:"labelSelector,omitempty"`
 }
 
-// TargetedOverride is an Override of some of a bundle's objects.
+// TargetedOverride is an Override of some of a bundle's objects, or of its chart's values.
+//
+// +kubebuilder:validation:XValidation:rule="has(self.merge) ? !has(self.jsonPatch) : has(self.jsonPatch) || has(self.values)",message="set either merge or jsonPatch, or a chart's values"
+// +kubebuilder:validation:XValidation:rule="!has(self.target) || has(self.merge) || has(self.jsonPatch)",message="target goes with merge or jsonPatch; values are for the whole chart"
 type TargetedOverride struct {
 	Override `json:",inline"`
 
 	// Target picks the objects. Absent, the override changes all of them.
 	// +optional
 	Target *Target `json:"target,omitempty"`
+
+	// Values are Helm values to merge over spec.values. A patch applies to what the chart then makes.
+	// +optional
+	// +kubebuilder:pruning:PreserveUnknownFields
+	Values *runtime.RawExtension `json:"values,omitempty"`
 }
 
 // BundleList is a list of Bundles.

@@ -4,6 +4,10 @@ package v1alpha1
 type BundleStatus struct {
 	FleetStatus `json:",inline"`
 
+	// Source is what the hub has found at spec.source.
+	// +optional
+	Source *SourceStatus `json:"source,omitempty"`
+
 	// Objects lists, for each cluster, the health of every custom resource, and of any other object that is unhealthy, has a
 	// message or has drifted. It has at most 100 entries, the unhealthy first.
 	// +optional

@@ -33,8 +33,6 @@ type Delivery struct {
 }
 
 // Override changes the content for the clusters that it matches.
-//
-// +kubebuilder:validation:XValidation:rule="has(self.merge) != has(self.jsonPatch)",message="set either merge or jsonPatch"
 type Override struct {
 	Match `json:",inline"`
 

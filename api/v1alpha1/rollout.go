@@ -151,7 +151,8 @@ type RolloutStatus struct {
 	// +listType=atomic
 	Stages []StageStatus `json:"stages,omitempty"`
 
-	// Updating maps each cluster that counts against a maxConcurrent to the revision that it is moving to.
+	// Updating maps each cluster that counts against a maxConcurrent, or whose changed inputs later stages wait for, to the
+	// revision that it is moving to.
 	// +optional
 	Updating map[string]string `json:"updating,omitempty"`
 

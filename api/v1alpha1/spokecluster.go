@@ -2,6 +2,7 @@ package v1alpha1
 
 import (
 	corev1 "k8s.io/api/core/v1"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
@@ -36,6 +37,12 @@ type SpokeCluster struct {
 
 // SpokeClusterSpec says which work a cluster takes.
 type SpokeClusterSpec struct {
+	// Vars are the values of ${nave.var.KEY} on this cluster, each of any JSON type. They are not secret: every tenant can use
+	// them. A change is rolled out to the resources that use it.
+	// +optional
+	// +kubebuilder:validation:MaxProperties=256
+	Vars map[string]apiextensionsv1.JSON `json:"vars,omitempty"`
+
 	// Unschedulable cordons the cluster: it gets no new replicas, and keeps those that it has.
 	// +optional
 	Unschedulable bool `json:"unschedulable,omitempty"`
@@ -201,7 +208,21 @@ type SpokeClusterStatus struct {
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=256
 	ScalableKinds []ScalableKind `json:"scalableKinds,omitempty"`
+
+	// APIs lists what the cluster serves, for the .Capabilities of charts. Each entry is an API version and then its kinds,
+	// separated by spaces. Written by the agent.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=2000
+	// +kubebuilder:validation:items:MaxLength=16384
+	APIs []string `json:"apis,omitempty"`
 }
+
+// The bounds of a SpokeCluster's status.apis, and of each entry.
+const (
+	MaxAPIs      = 2000
+	MaxAPILength = 16384
+)
 
 // Capacity describes a cluster's nodes. Only nodes that are ready and not cordoned count as room.
 type Capacity struct {

@@ -54,6 +54,7 @@ type WorkerPoolSpec struct {
 	// +optional
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=128
+	// +kubebuilder:validation:items:XValidation:rule="has(self.merge) != has(self.jsonPatch)",message="set either merge or jsonPatch"
 	Overrides []Override `json:"overrides,omitempty"`
 
 	Delivery          `json:",inline"`

@@ -770,8 +770,17 @@ spec:
                   shared PersistentVolumeClaim. They are applied like a Bundle's manifests, and cannot be Secrets.
                 items:
                   description: Manifest is one Kubernetes object.
+                  properties:
+                    apiVersion:
+                      description: APIVersion is the object's group and version.
+                      minLength: 1
+                      type: string
+                    kind:
+                      description: Kind is the object's kind.
+                      minLength: 1
+                      type: string
+                  required: [apiVersion, kind]
                   type: object
-                  x-kubernetes-embedded-resource: true
                   x-kubernetes-preserve-unknown-fields: true
                   x-kubernetes-validations: [{message: 'a Secret cannot be inline, where everyone who reads this resource would see it: keep it on the hub and refer to it, or use `nave bundle`', rule: self.kind != 'Secret' || self.apiVersion != 'v1'}]
                 maxItems: 256
@@ -1413,7 +1422,9 @@ spec:
                     x-kubernetes-list-type: atomic
                   updating:
                     additionalProperties: {type: string}
-                    description: Updating maps each cluster that counts against a maxConcurrent to the revision that it is moving to.
+                    description: |-
+                      Updating maps each cluster that counts against a maxConcurrent, or whose changed inputs later stages wait for, to the
+                      revision that it is moving to.
                     type: object
                 required: [phase, revision]
                 type: object

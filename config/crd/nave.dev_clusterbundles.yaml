@@ -194,8 +194,17 @@ spec:
                 description: Manifests are objects for the spokes. They are never created on the hub, and cannot be Secrets.
                 items:
                   description: Manifest is one Kubernetes object.
+                  properties:
+                    apiVersion:
+                      description: APIVersion is the object's group and version.
+                      minLength: 1
+                      type: string
+                    kind:
+                      description: Kind is the object's kind.
+                      minLength: 1
+                      type: string
+                  required: [apiVersion, kind]
                   type: object
-                  x-kubernetes-embedded-resource: true
                   x-kubernetes-preserve-unknown-fields: true
                   x-kubernetes-validations: [{message: 'a Secret cannot be inline, where everyone who reads this resource would see it: keep it on the hub and refer to it, or use `nave bundle`', rule: self.kind != 'Secret' || self.apiVersion != 'v1'}]
                 maxItems: 5000
@@ -228,10 +237,10 @@ spec:
                 x-kubernetes-list-type: atomic
               overrides:
                 description: |-
-                  Overrides patch objects for the clusters that they match, first to last. Their paths start at the object, as in
-                  /spec/replicas.
+                  Overrides patch objects, or set a chart's values, for the clusters that they match, first to last. Their paths start at
+                  the object, as in /spec/replicas.
                 items:
-                  description: TargetedOverride is an Override of some of a bundle's objects.
+                  description: TargetedOverride is an Override of some of a bundle's objects, or of its chart's values.
                   properties:
                     clusterSelector:
                       description: ClusterSelector picks SpokeClusters by their labels. Absent, any labels match.
@@ -299,8 +308,12 @@ spec:
                           maxLength: 253
                           type: string
                       type: object
+                    values:
+                      description: Values are Helm values to merge over spec.values. A patch applies to what the chart then makes.
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
                   type: object
-                  x-kubernetes-validations: [{message: set either merge or jsonPatch, rule: has(self.merge) != has(self.jsonPatch)}]
+                  x-kubernetes-validations: [{message: 'set either merge or jsonPatch, or a chart''s values', rule: 'has(self.merge) ? !has(self.jsonPatch) : has(self.jsonPatch) || has(self.values)'}, {message: target goes with merge or jsonPatch; values are for the whole chart, rule: '!has(self.target) || has(self.merge) || has(self.jsonPatch)'}]
                 maxItems: 128
                 type: array
                 x-kubernetes-list-type: atomic
@@ -590,6 +603,78 @@ spec:
                 maxItems: 128
                 type: array
                 x-kubernetes-list-type: atomic
+              source:
+                description: |-
+                  Source is a chart, or a folder in Git, that the hub fetches and renders. Its objects are added to those of manifests,
+                  manifestsFrom and select.
+                properties:
+                  git:
+                    description: Git is a folder that holds a chart, a kustomization or plain manifests. Set either helm or git.
+                    properties:
+                      path:
+                        description: Path is the folder. Absent, it is the repository's root.
+                        maxLength: 1024
+                        type: string
+                      ref:
+                        description: Ref is a branch, a tag, or the whole hash of a commit. Absent, it is the repository's default branch.
+                        maxLength: 255
+                        type: string
+                      url:
+                        description: URL is the repository's, as https://HOST/PATH, ssh://USER@HOST/PATH or USER@HOST:PATH.
+                        maxLength: 2048
+                        type: string
+                        x-kubernetes-validations: [{message: 'must be https://HOST/PATH, ssh://USER@HOST/PATH or USER@HOST:PATH, and hold no password and no query; put a login into the Secret that secretName names', rule: 'self.matches(''^(https?://[^/@?# ]+/|ssh://([^/@:?# ]+@)?[^/@?# ]+/|[^/@:?# ]+@[^/@:?# ]+:)[^?# ]+$'')'}]
+                    required: [url]
+                    type: object
+                  helm:
+                    description: Helm is a chart in a Helm repository or an OCI registry. Set either helm or git.
+                    properties:
+                      chart:
+                        description: Chart is the chart's name.
+                        maxLength: 253
+                        pattern: ^[A-Za-z0-9][-A-Za-z0-9._]*$
+                        type: string
+                      repository:
+                        description: Repository is the URL of a Helm repository, or oci://HOST/PATH without the chart's name.
+                        maxLength: 2048
+                        type: string
+                        x-kubernetes-validations: [{message: 'must start with https://, http:// or oci://, and hold no login and no query; put a login into the Secret that secretName names', rule: 'self.matches(''^(https?|oci)://[^/@?# ]+(/[^?# ]*)?$'')'}]
+                      version:
+                        description: |-
+                          Version is one version, or a range such as 4.x or ">=1.2.0 <2.0.0", of which the newest is taken. Absent, it is the
+                          newest version that is no pre-release.
+                        maxLength: 128
+                        type: string
+                    required: [chart, repository]
+                    type: object
+                  interval:
+                    description: Interval is how often the hub checks for a new version or commit. The default is 5m.
+                    maxLength: 32
+                    type: string
+                    x-kubernetes-validations: [{message: 'must be a duration of at least 1s, such as 30s, 2m or 1h30m', rule: 'self.matches(''^([0-9]{1,6}([.][0-9]+)?(ms|s|m|h))+$'') && duration(self) >= duration(''1s'')'}]
+                  namespace:
+                    description: |-
+                      Namespace is the release's namespace, and that of each object that names none. Only a ClusterBundle may set it, and the
+                      default is the namespace default. A Bundle uses its own namespace.
+                    maxLength: 63
+                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                    type: string
+                  releaseName:
+                    description: ReleaseName is a chart's .Release.Name. The default is the bundle's name.
+                    maxLength: 53
+                    pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                    type: string
+                  secretName:
+                    description: |-
+                      SecretName names a Secret in the bundle's namespace, or in nave-system for a ClusterBundle. For HTTPS it has username and
+                      password or .dockerconfigjson, and ca.crt for a private authority. For SSH it has ssh-privatekey and known_hosts.
+                    maxLength: 253
+                    type: string
+                  skipCRDs:
+                    description: SkipCRDs leaves out a chart's crds folder. Absent, those CRDs are applied and upgraded like other objects.
+                    type: boolean
+                type: object
+                x-kubernetes-validations: [{message: set either helm or git, rule: has(self.helm) != has(self.git)}]
               statusFields:
                 description: StatusFields are values to read from the objects on each cluster, and to show in status.fields.
                 items:
@@ -629,9 +714,46 @@ spec:
                 type: array
                 x-kubernetes-list-map-keys: [name]
                 x-kubernetes-list-type: map
+              values:
+                description: Values are the chart's Helm values. They are merged over valuesFrom, and the values of the overrides over them.
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              valuesFrom:
+                description: ValuesFrom names Helm values in ConfigMaps and Secrets of the hub. They are merged first to last.
+                items:
+                  description: ValuesReference names Helm values in a ConfigMap or Secret of the hub.
+                  properties:
+                    key:
+                      description: Key is the entry that holds the values, as YAML or JSON. The default is values.yaml.
+                      maxLength: 253
+                      type: string
+                    kind:
+                      description: Kind is ConfigMap, or Secret for secret values.
+                      enum: [ConfigMap, Secret]
+                      type: string
+                    name:
+                      description: Name is the name of the ConfigMap or Secret on the hub.
+                      maxLength: 253
+                      minLength: 1
+                      type: string
+                    namespace:
+                      description: |-
+                        Namespace is the namespace of the ConfigMap or Secret. Only a ClusterBundle may set it, and the default is
+                        nave-system. A Bundle uses its own namespace.
+                      maxLength: 63
+                      type: string
+                  required: [kind, name]
+                  type: object
+                maxItems: 32
+                type: array
+                x-kubernetes-list-type: atomic
             required: [placement]
             type: object
-            x-kubernetes-validations: [{fieldPath: .dependsOn, message: a ClusterBundle can depend on ClusterBundles only, rule: '!has(self.dependsOn) || self.dependsOn.all(d, d.kind == ''ClusterBundle'')'}, {message: 'a bundle needs manifests, manifestsFrom or select; delete it to remove its objects', rule: (has(self.manifests) && size(self.manifests) > 0) || (has(self.manifestsFrom) && size(self.manifestsFrom) > 0) || (has(self.select) && size(self.select) > 0)}, {fieldPath: .divide, message: divide needs placement.replicaMode Divide or DivideByCapacity, rule: '!has(self.divide) || (has(self.placement.replicaMode) && self.placement.replicaMode != ''Duplicate'')'}]
+            x-kubernetes-validations:
+            - {fieldPath: .dependsOn, message: a ClusterBundle can depend on ClusterBundles only, rule: '!has(self.dependsOn) || self.dependsOn.all(d, d.kind == ''ClusterBundle'')'}
+            - {message: 'a bundle needs source, manifests, manifestsFrom or select; delete it to remove its objects', rule: has(self.source) || (has(self.manifests) && size(self.manifests) > 0) || (has(self.manifestsFrom) && size(self.manifestsFrom) > 0) || (has(self.select) && size(self.select) > 0)}
+            - {fieldPath: .divide, message: divide needs placement.replicaMode Divide or DivideByCapacity, rule: '!has(self.divide) || (has(self.placement.replicaMode) && self.placement.replicaMode != ''Duplicate'')'}
+            - {message: 'values are for a chart: set source', rule: 'has(self.source) || !(has(self.values) || has(self.valuesFrom) || (has(self.overrides) && self.overrides.exists(o, has(o.values))))'}
           status:
             default: {observedGeneration: -1}
             description: BundleStatus is the state of a bundle across the fleet.
@@ -965,9 +1087,47 @@ spec:
                     x-kubernetes-list-type: atomic
                   updating:
                     additionalProperties: {type: string}
-                    description: Updating maps each cluster that counts against a maxConcurrent to the revision that it is moving to.
+                    description: |-
+                      Updating maps each cluster that counts against a maxConcurrent, or whose changed inputs later stages wait for, to the
+                      revision that it is moving to.
                     type: object
                 required: [phase, revision]
+                type: object
+              source:
+                description: Source is what the hub has found at spec.source.
+                properties:
+                  digest:
+                    description: 'Digest is the SHA-256 hash of what that fetch brought: the chart''s archive, or the objects of the folder.'
+                    type: string
+                  failure:
+                    description: Failure is set while the source cannot be fetched. The clusters keep what they have.
+                    properties:
+                      message:
+                        description: Message says what failed the last time.
+                        type: string
+                      since:
+                        description: Since is when the first of the checks failed that have all failed since.
+                        format: date-time
+                        type: string
+                    required: [message, since]
+                    type: object
+                  madeUp:
+                    description: |-
+                      MadeUp names at most 10 templates that make values up, such as passwords, without a lookup. Those values stay the same
+                      only while the hub keeps its state.
+                    items: {type: string}
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  observedGeneration:
+                    description: ObservedGeneration is the last generation for which the hub has tried to fetch the source.
+                    format: int64
+                    type: integer
+                  refreshed:
+                    description: Refreshed is the last value of the annotation nave.dev/refresh that the hub has acted on.
+                    type: string
+                  version:
+                    description: Version is the chart's version, or the commit, that the hub fetched last. It is absent until a fetch has succeeded.
+                    type: string
                 type: object
               spent:
                 description: |-

@@ -103,6 +103,13 @@ spec:
               unschedulable:
                 description: 'Unschedulable cordons the cluster: it gets no new replicas, and keeps those that it has.'
                 type: boolean
+              vars:
+                additionalProperties: {x-kubernetes-preserve-unknown-fields: true}
+                description: |-
+                  Vars are the values of ${nave.var.KEY} on this cluster, each of any JSON type. They are not secret: every tenant can use
+                  them. A change is rolled out to the resources that use it.
+                maxProperties: 256
+                type: object
             type: object
           status:
             default: {observedGeneration: -1}
@@ -112,6 +119,14 @@ spec:
                 description: AgentVersion is the version of nave on the cluster. Written by the agent.
                 maxLength: 128
                 type: string
+              apis:
+                description: |-
+                  APIs lists what the cluster serves, for the .Capabilities of charts. Each entry is an API version and then its kinds,
+                  separated by spaces. Written by the agent.
+                items: {maxLength: 16384, type: string}
+                maxItems: 2000
+                type: array
+                x-kubernetes-list-type: atomic
               capacity:
                 description: Capacity is the room on the cluster's nodes. Written by the agent.
                 properties:

@@ -1075,7 +1075,9 @@ spec:
                     x-kubernetes-list-type: atomic
                   updating:
                     additionalProperties: {type: string}
-                    description: Updating maps each cluster that counts against a maxConcurrent to the revision that it is moving to.
+                    description: |-
+                      Updating maps each cluster that counts against a maxConcurrent, or whose changed inputs later stages wait for, to the
+                      revision that it is moving to.
                     type: object
                 required: [phase, revision]
                 type: object

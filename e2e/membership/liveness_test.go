@@ -101,7 +101,7 @@ func TestASettledMemberCausesNoWriteButItsLeaseAcrossRestarts(t *testing.T) {
 	name, agent := s.becomeMember(t)
 	rig.Eventually(t, func() error {
 		status := get(t, hub, member(name)).Status
-		return rig.Expect(status.Capacity != nil && status.AgentVersion != "", "not settled: %+v", status)
+		return rig.Expect(status.Capacity != nil && status.AgentVersion != "" && len(status.APIs) > 0, "not settled: %+v", status)
 	})
 	// The offer is the last thing that the hub deletes after a join.
 	rig.Eventually(t, func() error {

@@ -36,7 +36,7 @@ var sabotages = []struct {
 		{"spoke/internal/apply/memory.go", "= stored.StartedJobs, stored.Notes", "= stored.StartedJobs, nil"},
 	}},
 	{"an approval counts for any revision", referee.Stages, []edit{
-		{"pkg/decide/rollout/annotations.go", "revision == p.in.Revision && named == stage && !p.spent(d)", `revision != "" && named == stage`},
+		{"pkg/decide/rollout/annotations.go", "approved == revision && named == stage && !slices.Contains(spent, string(d))", `approved != "" && named == stage`},
 	}},
 	{"a stage does not wait for the one before", referee.Stages, []edit{
 		{"pkg/decide/rollout/advance.go", "p.hold(s, blocker)\n\t\t\tcontinue", "p.hold(s, blocker)"},

@@ -5,13 +5,16 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -58,15 +61,40 @@ func (s *stage) enrolAgent(ctx context.Context, name string) (a agent, err error
 	return agent{name: name, enrolment: enrolment.ID, hub: hub}, err
 }
 
+// hubAPIs returns what the hub serves, as the JSON of a cluster's status.apis.
+func (s *stage) hubAPIs() ([]byte, error) {
+	config, err := s.RESTConfig(testbed.Hub)
+	if err != nil {
+		return nil, err
+	}
+	hub, err := discovery.NewDiscoveryClientForConfig(config)
+	if err != nil {
+		return nil, err
+	}
+	_, lists, err := hub.ServerGroupsAndResources()
+	if err != nil {
+		return nil, err
+	}
+	var apis []string
+	for _, list := range lists {
+		kinds := sets.New[string]()
+		for _, resource := range list.APIResources {
+			kinds.Insert(resource.Kind)
+		}
+		apis = append(apis, list.GroupVersion+" "+strings.Join(sets.List(kinds), " "))
+	}
+	return json.Marshal(apis)
+}
+
 // join starts the agent of a new simulated spoke, which runs until ctx ends.
-func (s *stage) join(ctx context.Context, name string) error {
+func (s *stage) join(ctx context.Context, name string, apis []byte) error {
 	a, err := s.enrolAgent(ctx, name)
 	if err != nil {
 		return err
 	}
-	status := client.RawPatch(types.MergePatchType, fmt.Appendf(nil, `{"status":{"clusterID":%q,"capacity":{"nodes":50,"readyNodes":50,`+
-		`"allocatable":%[2]s,"free":%[2]s,"nodeGroups":[{"count":50,"free":{"cpu":"16","memory":"64Gi","pods":"110"}}]}}}`,
-		name, `{"cpu":"800","memory":"3200Gi","pods":"5500"}`))
+	status := client.RawPatch(types.MergePatchType, fmt.Appendf(nil, `{"status":{"clusterID":%q,"kubernetesVersion":"v1.34.3","apis":%[3]s,`+
+		`"capacity":{"nodes":50,"readyNodes":50,"allocatable":%[2]s,"free":%[2]s,"nodeGroups":[{"count":50,"free":{"cpu":"16","memory":"64Gi","pods":"110"}}]}}}`,
+		name, `{"cpu":"800","memory":"3200Gi","pods":"5500"}`, apis))
 	started := make(chan struct{})
 	err = until(ctx, func() error {
 		return errors.Join(a.beat(ctx), a.hub.Status().Patch(ctx, &v1alpha1.SpokeCluster{ObjectMeta: metav1.ObjectMeta{Name: name}}, status))
@@ -114,10 +142,14 @@ func (a agent) serve(ctx context.Context, started func()) error {
 	})
 }
 
-// reportOn says that an App's share runs, or is removed.
+// reportOn says that a share runs, or is removed.
 func reportOn(spec v1alpha1.AssignmentSpec) v1alpha1.AssignmentStatus {
 	report := v1alpha1.AssignmentStatus{Sequence: spec.Sequence, Digest: assignment.Digest(spec.Order), Phase: v1alpha1.PhaseFinished}
 	if spec.State != v1alpha1.StateRun {
+		return report
+	}
+	report.Phase, report.Available, report.Usage = v1alpha1.PhaseReady, true, &v1alpha1.UsageReport{}
+	if spec.Resource.Kind != "App" {
 		return report
 	}
 	var payload assignment.App
@@ -127,7 +159,6 @@ func reportOn(spec v1alpha1.AssignmentSpec) v1alpha1.AssignmentStatus {
 		return report
 	}
 	var detail assignment.AppDetail
-	report.Phase, report.Available, report.Usage = v1alpha1.PhaseReady, true, &v1alpha1.UsageReport{}
 	for i, share := range spec.Share {
 		count := share.Replicas
 		report.Units = append(report.Units, v1alpha1.UnitStatus{Name: share.Name, Phase: v1alpha1.PhaseReady, Replicas: count, Ready: count, Scheduled: count})

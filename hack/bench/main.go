@@ -27,6 +27,7 @@ var scenarios = map[string]func(context.Context, settings) error{
 	"bundle":  func(ctx context.Context, s settings) error { return compare(ctx, s, bundle) },
 	"demo":    withControllers,
 	"scale":   scale,
+	"chart":   chart,
 	"loads":   loads,
 	"largest": largest,
 }
@@ -34,7 +35,7 @@ var scenarios = map[string]func(context.Context, settings) error{
 func main() {
 	var s settings
 	flag.IntVar(&s.workloads, "workloads", 500, "workloads in a burst")
-	flag.IntVar(&s.clusters, "clusters", 1000, "simulated spokes, and Apps, of the scenario scale; at least 100")
+	flag.IntVar(&s.clusters, "clusters", 1000, "simulated spokes of the scenarios scale and chart, and Apps of scale; at least 100")
 	flag.IntVar(&s.pods, "pods", 20000, "pods that are not nave's, in the scenario loads")
 	flag.Parse()
 	log.SetLogger(logr.Discard())

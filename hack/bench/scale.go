@@ -42,6 +42,14 @@ func simulated(i int) string {
 
 // scale runs as many Apps as there are simulated spokes.
 func scale(ctx context.Context, set settings) error {
+	return onLarge(ctx, set, func(l *large) []step { return []step{l.enrol, l.fill, l.widen, l.idle, l.loseOne, l.restart} })
+}
+
+// step is one part of a scenario.
+type step func(context.Context) error
+
+// onLarge takes steps on a hub of their own.
+func onLarge(ctx context.Context, set settings, steps func(*large) []step) error {
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:0")
 	if err != nil {
 		return err
@@ -53,8 +61,8 @@ func scale(ctx context.Context, set settings) error {
 	return onStage(ctx, testbed.Options{HubArgs: []string{"--metrics-bind-address", l.metrics}}, func(ctx context.Context, s *stage) error {
 		l.stage = s
 		heading("%d simulated spokes", l.size)
-		for _, step := range []func(context.Context) error{l.enrol, l.fill, l.widen, l.idle, l.loseOne, l.restart} {
-			if err := step(ctx); err != nil {
+		for _, next := range steps(&l) {
+			if err := next(ctx); err != nil {
 				return err
 			}
 		}
@@ -64,9 +72,13 @@ func scale(ctx context.Context, set settings) error {
 
 func (l *large) enrol(ctx context.Context) error {
 	began := time.Now()
+	apis, err := l.hubAPIs()
+	if err != nil {
+		return err
+	}
 	first, lose := context.WithCancel(ctx)
 	l.lose = lose
-	err := errors.Join(l.join(first, simulated(0)), each(ctx, l.size-1, func(i int) error { return l.join(ctx, simulated(i+1)) }))
+	err = errors.Join(l.join(first, simulated(0), apis), each(ctx, l.size-1, func(i int) error { return l.join(ctx, simulated(i+1), apis) }))
 	if err == nil {
 		err = until(ctx, func() error { return l.expect(ctx, `nave_cluster_state{`, `state="ready"`, l.size) })
 	}

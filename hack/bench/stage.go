@@ -80,7 +80,8 @@ func each(ctx context.Context, count int, do func(i int) error) error {
 
 // cost is what some of nave's processes have used.
 type cost struct {
-	cpuSeconds float64
+	// childSeconds is the CPU time of their children that have ended.
+	cpuSeconds, childSeconds float64
 	// These are in MiB. private leaves out the pages of the binary, which processes share and the kernel can drop.
 	resident, peak, private, largestAgent, largestPrivate int
 }
@@ -103,6 +104,7 @@ func (s *stage) costOf(clusters ...string) (sum cost, err error) {
 		}
 		resident, private := int(status.VmRSS/mebibyte), int(status.RssAnon/mebibyte)
 		sum.cpuSeconds, sum.resident, sum.private = sum.cpuSeconds+stat.CPUTime(), sum.resident+resident, sum.private+private
+		sum.childSeconds += procfs.ProcStat{UTime: uint(stat.CUTime), STime: uint(stat.CSTime)}.CPUTime()
 		sum.peak += int(status.VmHWM / mebibyte)
 		if name != testbed.Hub {
 			sum.largestAgent, sum.largestPrivate = max(sum.largestAgent, resident), max(sum.largestPrivate, private)

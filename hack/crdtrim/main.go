@@ -99,6 +99,9 @@ func trim(schema *apiextensionsv1.JSONSchemaProps, inside bool) {
 			// A step's one container needs no name.
 			child.Required = nil
 		}
+		if name == "manifests" && !inside {
+			declareType(child.Items.Schema)
+		}
 		descend(&child, slices.Contains(embedded, name))
 		schema.Properties[name] = child
 	}
@@ -107,5 +110,15 @@ func trim(schema *apiextensionsv1.JSONSchemaProps, inside bool) {
 	}
 	if schema.AdditionalProperties != nil && schema.AdditionalProperties.Schema != nil {
 		descend(schema.AdditionalProperties.Schema, false)
+	}
+}
+
+// declareType requires of a manifest what an embedded resource would. It is not marked as one, since an API server would then
+// refuse a label that holds a variable.
+func declareType(manifest *apiextensionsv1.JSONSchemaProps) {
+	manifest.Required = []string{"apiVersion", "kind"}
+	manifest.Properties = map[string]apiextensionsv1.JSONSchemaProps{
+		"apiVersion": {Type: "string", MinLength: new(int64(1)), Description: "APIVersion is the object's group and version."},
+		"kind":       {Type: "string", MinLength: new(int64(1)), Description: "Kind is the object's kind."},
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	kjson "sigs.k8s.io/json"
@@ -159,4 +160,16 @@ func Decode[T any](data []byte, into *T) error {
 func Digest(order v1alpha1.Order) string {
 	order.Rollback, order.KeepData, order.Attempt = false, false, ""
 	return names.Hash(32, text.JSON(order))
+}
+
+// PayloadDigest is equal for payloads of one owner that hold the same.
+func PayloadDigest(payload *v1alpha1.Payload) string {
+	return names.Hash(32, []byte(payload.Inline), []byte(strings.Join(payload.Parts, ",")))
+}
+
+// MarkConfidential makes an object Confidential.
+func MarkConfidential(object *unstructured.Unstructured) {
+	if !Confidential(object) {
+		Path{"metadata", "annotations", AnnotationConfidential}.Set(object, "true")
+	}
 }

@@ -84,6 +84,9 @@ type Demand struct {
 	// OwnSelectors matches the clusters on which the pods may have other selectors than the units state.
 	OwnSelectors []v1alpha1.Match `json:"ownSelectors,omitempty"`
 
+	// Variables names those that the content may use, sorted.
+	Variables []string `json:"variables,omitempty"`
+
 	// WatchesOnly says that the resource runs nothing, so that no cordon bars it.
 	WatchesOnly bool `json:"watchesOnly,omitempty"`
 

@@ -12,8 +12,9 @@ type Record struct {
 	Share Share `json:"share,omitzero"`
 	// Pods says what each unit's replicas need, so that a restarted hub knows at once how much room it has reserved.
 	Pods map[string]Pod `json:"pods,omitempty"`
-	// Variant says which overrides the payload has.
-	Variant Variant `json:"variant,omitempty"`
+	// Variant pins the inputs that the payload was rendered with. Chart is set if a chart has made the payload.
+	Variant Variant      `json:"variant,omitempty"`
+	Chart   *ChartRecord `json:"chart,omitempty"`
 	// Data is what may hold data on the cluster, as the hub last judged it.
 	Data Data `json:"data,omitzero"`
 	// AddOn says that the resource is a ClusterBundle without a count, which a drain removes last.
@@ -32,10 +33,6 @@ type Record struct {
 	// Recall says that a run's payload asks the spoke to give the run back.
 	Recall bool `json:"recall,omitempty"`
 }
-
-// Variant names one rendering of a revision, which many clusters may share: the indexes of the overrides that apply,
-// separated by commas. It is empty for the revision without overrides.
-type Variant string
 
 // Data says what ties content to the cluster that it runs on. Its zero value says that nothing does.
 type Data struct {

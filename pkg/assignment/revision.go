@@ -26,6 +26,9 @@ type RevisionContent struct {
 	Overrides []v1alpha1.TargetedOverride `json:"overrides,omitempty"`
 	// Restarts holds a bundle's annotations that ask for a restart.
 	Restarts map[string]string `json:"restarts,omitempty"`
-	// Sources are snapshots of the hub objects that the spec names. A bundle that divides its replicas has its manifests here too.
+	// HelmRelease is set for a bundle whose source is a chart.
+	HelmRelease *HelmRelease `json:"helmRelease,omitempty"`
+	// Sources are snapshots of the hub objects that the spec names, and what was fetched for a bundle. A bundle that divides its
+	// replicas has its manifests here too.
 	Sources []*unstructured.Unstructured `json:"-"`
 }

@@ -63,6 +63,14 @@ func (a *Assignment) Phase() v1alpha1.AssignmentPhase {
 	return a.Status.Phase
 }
 
+// payloadDigest is empty for an order without a payload.
+func (a *Assignment) payloadDigest() string {
+	if !a.Runs() || a.Spec.Payload == nil {
+		return ""
+	}
+	return assignment.PayloadDigest(a.Spec.Payload)
+}
+
 // paused reports whether the share is not ready only because something in it is paused or suspended.
 func (a *Assignment) paused() bool {
 	return a.Phase() == v1alpha1.PhaseProgressing && a.Status.Reason == assignment.ReasonPaused

@@ -40,6 +40,10 @@ type Outcome struct {
 	Revision *revision.Revision
 	// InUse names the revisions that the history has to keep.
 	InUse map[string]bool
+	// Consulted has the variants that the decision has looked at. What is known of any other may be forgotten.
+	Consulted map[*revision.Revision]map[assignment.Variant]bool
+	// Delivered says that every cluster has been sent the draft, rendered with its present inputs.
+	Delivered bool
 	// Mirrors are statuses to copy onto hub objects.
 	Mirrors   []assignment.Mirror
 	Placement placement.Decision
@@ -67,6 +71,9 @@ type decision struct {
 	// problems has the most pressing first.
 	problems []kinds.Problem
 	variants variants
+	// variantOf saves working a cluster's variant of a revision out again, and needed saves searching the outcome's needs.
+	variantOf map[revisionOn]assignment.Variant
+	needed    map[revision.Need]bool
 	// budgets has the divided minAvailable of each of a bundle's budgets, by slot.
 	budgets map[string]map[*slot]int32
 }
@@ -81,6 +88,14 @@ type slot struct {
 	// revision is what the rollout gives the cluster. It is empty while a new cluster waits for its stage.
 	revision string
 	rollback bool
+	// variant and chart are for the record. content is set if the order is to get a new payload.
+	variant assignment.Variant
+	chart   *assignment.ChartRecord
+	content *revision.Rendered
+	// stale says that the cluster's present inputs give another payload than it has, and that it has not been sent that.
+	stale bool
+	// obstacle says why there is no rendering for this cluster alone.
+	obstacle *kinds.Problem
 	// order is what the cluster is to run. It is nil if there is nothing to give it.
 	order *v1alpha1.Order
 	// changed says that the order is not the stored one, so that no report answers it yet.
@@ -114,6 +129,9 @@ func Decide(world World) Outcome {
 	d.deriveStatus()
 	before := world.Resource.Status()
 	d.outcome.InUse = d.inUse()
+	d.outcome.Delivered = d.outcome.Revision != nil && !slices.ContainsFunc(d.slots, func(s *slot) bool {
+		return s.revision != d.outcome.Revision.Name || s.stale || s.obstacle != nil
+	})
 	d.outcome.Durable = before.Resumed != d.status.Resumed || before.OnlyCopy != d.status.OnlyCopy ||
 		!equality.Semantic.DeepEqual(before.RolloutState, d.status.RolloutState) ||
 		!equality.Semantic.DeepEqual(before.OnceJobs, d.status.OnceJobs)
@@ -123,20 +141,22 @@ func Decide(world World) Outcome {
 func newDecision(world World) *decision {
 	copied := world.Resource.Copy()
 	return &decision{
-		World:    world,
-		policy:   world.Resource.Policy(),
-		outcome:  Outcome{Resource: copied},
-		status:   copied.Status(),
-		target:   cmp.Or(world.Draft.Revision, world.History.Latest()),
-		data:     map[string]assignment.Data{},
-		variants: variants{},
-		budgets:  map[string]map[*slot]int32{},
+		World:     world,
+		policy:    world.Resource.Policy(),
+		outcome:   Outcome{Resource: copied, Consulted: map[*revision.Revision]map[assignment.Variant]bool{}},
+		status:    copied.Status(),
+		target:    cmp.Or(world.Draft.Revision, world.History.Latest()),
+		data:      map[string]assignment.Data{},
+		variants:  variants{},
+		variantOf: map[revisionOn]assignment.Variant{},
+		needed:    map[revision.Need]bool{},
+		budgets:   map[string]map[*slot]int32{},
 	}
 }
 
 // advance goes through the steps of a decision, and stops after one that has found something missing.
 func (d *decision) advance() {
-	for _, step := range []func(){d.judgeData, d.place, d.acceptDraft, d.roll, d.scheduleOnceJobs, d.giveOrders, d.trackOnlyCopy, d.checkPlacement} {
+	for _, step := range []func(){d.judgeData, d.place, d.acceptDraft, d.judgeInputs, d.roll, d.scheduleOnceJobs, d.giveOrders, d.trackOnlyCopy, d.checkPlacement} {
 		step()
 		if d.outcome.Missing.Any() {
 			return
@@ -156,23 +176,21 @@ func (d *decision) standStill() {
 		if stored.Runs() && cluster != nil && !cluster.Leaving {
 			d.slots = append(d.slots, &slot{
 				cluster: cluster, share: stored.Record.Share, stored: stored,
-				revision: stored.Spec.Revision, order: &stored.Spec.Order,
+				revision: stored.Spec.Revision, chart: stored.Record.Chart, order: &stored.Spec.Order,
 			})
 		}
 	}
 	d.outcome.Changes = d.Tidy(false)
 }
 
-// acceptDraft lets a new revision out only if it renders for every chosen cluster. Otherwise the last valid one is the target.
+// acceptDraft lets a new revision out unless its content fails for a chosen cluster. Otherwise the last valid one is the target.
 func (d *decision) acceptDraft() {
 	draft, latest := d.Draft.Revision, d.History.Latest()
 	if draft != nil && (latest == nil || latest.Name != draft.Name) {
-		for _, slot := range d.slots {
-			if problem := d.renderedFor(draft, slot.cluster).Problem; problem != nil {
-				d.complainOf(slot.cluster, problem)
-				d.target = latest
-				return
-			}
+		if slot, problem := d.rejection(draft); problem != nil {
+			d.complainOf(slot.cluster, problem)
+			d.target = latest
+			return
 		}
 	}
 	d.outcome.Revision = draft

@@ -42,8 +42,9 @@ func effect(stored *Assignment, next assignment.Share) Effect {
 func (d *decision) orderSlot(slot *slot, pods map[string]assignment.Pod) *Change {
 	order := v1alpha1.Order{State: v1alpha1.StateRun}
 	record := assignment.Record{Share: slot.share, Pods: pods, Resumed: d.resumeRequest(), Data: d.data[slot.cluster.Name], AddOn: d.addOn}
+	record.Variant, record.Chart = slot.variant, slot.chart
 	if slot.stored.Runs() {
-		order, record.Variant = slot.stored.Spec.Order, slot.stored.Record.Variant
+		order = slot.stored.Spec.Order
 	}
 	parts := d.renew(slot, &order, &record)
 	if order.Payload == nil {
@@ -77,34 +78,20 @@ func withParts(change *Change, cluster string, stored *Assignment, parts []assig
 	return change
 }
 
-// renew puts the payload of the slot's revision into the order, and returns the payload's parts. It asks for a rendering only if
-// the order holds something else, which is also why an upgrade of the hub changes nothing that runs.
+// renew puts the slot's new content, if it has any, into the order, and returns the payload's parts.
 func (d *decision) renew(slot *slot, order *v1alpha1.Order, record *assignment.Record) []assignment.Part {
-	next := d.revisionNamed(slot.revision)
-	if next == nil {
-		return nil
-	}
-	variant, known := d.variantFor(next, slot.cluster)
-	if !known {
-		d.complainOf(slot.cluster, next.Unreadable)
-		return nil
-	}
-	if order.Revision == next.Name && record.Variant == variant && (slot.stored.Phase() == "" || !slot.stored.partsLost()) {
-		return nil
-	}
-	rendered := d.rendered(next, variant, true)
-	if rendered.Payload == nil {
-		d.complainOf(slot.cluster, rendered.Problem)
+	rendered := slot.content
+	if rendered == nil || rendered.Payload == nil {
 		return nil
 	}
 	record.Data = record.Data.Or(rendered.Data)
-	if order.Revision != next.Name {
+	if order.Revision != slot.revision {
 		order.Rollback, order.KeepData = slot.rollback && slot.stored.Runs(), false
-	} else if record.Variant != variant {
-		// The cluster's labels have changed, and nobody has edited the content.
+	} else if rendered.Digest != slot.stored.payloadDigest() {
+		// The cluster's inputs have changed, and nobody has edited the content.
 		order.KeepData = order.KeepData || d.data[slot.cluster.Name].BeyondPVCs()
 	}
-	order.Revision, order.Payload, record.Variant = next.Name, &rendered.Payload.Payload, variant
+	order.Revision, order.Payload = slot.revision, &rendered.Payload.Payload
 	return rendered.Payload.Parts
 }
 

@@ -15,16 +15,14 @@ import (
 	"nave.dev/nave/pkg/decide/rollout"
 )
 
-// roll gives each slot its revision.
+// roll gives each slot its revision, and its content if that is new.
 func (d *decision) roll() {
 	d.status.Revision = d.target.Name
 	stages, err := stageMatchers(d.policy.Rollout)
 	if err != nil {
 		d.complain(&kinds.Problem{Reason: kinds.ReasonInvalidSpec, Message: err.Error()})
 		for _, slot := range d.slots {
-			if slot.stored.Runs() {
-				slot.revision = slot.stored.Spec.Revision
-			}
+			d.pickContent(slot, rollout.Target{})
 		}
 		return
 	}
@@ -36,8 +34,7 @@ func (d *decision) roll() {
 	}
 	step := rollout.Next(input)
 	for _, slot := range d.slots {
-		target := step.Targets[slot.cluster.Name]
-		slot.revision, slot.rollback = target.Revision, target.Rollback
+		d.pickContent(slot, step.Targets[slot.cluster.Name])
 	}
 	d.status.RolloutState, d.waiting = step.State, step.Waiting
 	d.outcome.recheckAt(step.RecheckAt)
@@ -98,6 +95,7 @@ func stageOf(cluster *placement.Cluster, stages []placement.Matcher) int {
 
 func (d *decision) rolloutCluster(slot *slot, stages []placement.Matcher) rollout.Cluster {
 	cluster := rollout.Cluster{Name: slot.cluster.Name, Stage: stageOf(slot.cluster, stages), Leaving: slot.share.Leaving, Since: d.Now}
+	cluster.Stale, cluster.Unfit = slot.stale, slot.obstacle != nil
 	if slot.stored.Runs() {
 		cluster.Revision = slot.stored.Spec.Revision
 		if since := d.deadlineStart(slot); since != nil {

@@ -10,7 +10,9 @@ import (
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/pkg/assignment"
 	"nave.dev/nave/pkg/decide/placement"
+	"nave.dev/nave/pkg/decide/revision"
 	"nave.dev/nave/pkg/names"
+	"nave.dev/nave/pkg/text"
 )
 
 // Row returns the entry that status.clusters would have for an Assignment that runs, if that list were not cut short. It also
@@ -53,6 +55,10 @@ func rowOf(slot *slot, newest string) row {
 	switch phase := slot.phase(); {
 	case !slot.cluster.Ready:
 		r.standing, r.Ready, r.ReadyReplicas, r.Message = unknown, metav1.ConditionUnknown, 0, "the cluster is not Ready"
+	case slot.obstacle != nil && slot.obstacle.Reason == revision.ReasonAwaitingCluster:
+		r.Message = slot.obstacle.Message
+	case slot.obstacle != nil:
+		r.standing, r.reason, r.Message = failed, slot.obstacle.Reason, text.Clip(slot.obstacle.Message, text.MaxMessage)
 	case slot.order == nil:
 		r.Message = "no revision has been sent to it yet"
 	case phase == "":
@@ -61,6 +67,8 @@ func rowOf(slot *slot, newest string) row {
 		r.standing, r.Ready, r.remark = ready, metav1.ConditionTrue, slot.stored.Status.Message
 		if slot.share.Leaving || r.Revision != newest {
 			r.standing, r.Message = progressing, "runs an earlier revision"
+		} else if slot.stale {
+			r.standing, r.Message = progressing, "runs with its earlier labels, variables or APIs"
 		}
 	case slot.stored.paused():
 		r.standing, r.Message = paused, causeOf(slot.stored)

@@ -88,10 +88,10 @@ func (d *decision) partsOf(budget assignment.Budget) map[*slot]int32 {
 
 // cappedBudgets lowers the budgets of an App's divided components where they would let no pod be evicted.
 func (d *decision) cappedBudgets(slot *slot, ordered *revision.Revision, variant assignment.Variant) (shares []v1alpha1.UnitShare) {
-	if !d.policy.Placement.ReplicaMode.Divides() {
+	if !d.policy.Placement.ReplicaMode.Divides() || d.Resource.ID().Kind != assignment.KindApp {
 		return nil
 	}
-	for _, budget := range d.rendered(ordered, variant, false).Budgets {
+	for _, budget := range d.rendered(ordered, slot.cluster, variant, false).Budgets {
 		if most := max(slot.covered(budget)-1, 0); most < budget.MinAvailable && d.dividesAny(budget.Units) {
 			shares = append(shares, v1alpha1.UnitShare{Name: budget.ShareName(), Replicas: most})
 		}

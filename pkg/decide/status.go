@@ -51,6 +51,9 @@ func (d *decision) deriveStatus() {
 	var note string
 	d.status.FormerClusters, note = d.formerClusters()
 	v := d.judge(rows, folded)
+	if madeUp := d.reportSource(); v.ready == metav1.ConditionTrue {
+		v.message += madeUp
+	}
 	v.message += note
 	d.conditions().say(v)
 	d.setAvailable()
@@ -68,14 +71,15 @@ func (d *decision) reportOf(slot *slot) kinds.Report {
 	if slot.order != nil {
 		phase := slot.phase()
 		report.Share, report.Earlier = slot.order.Share, slot.order.Revision != d.status.Revision
-		report.Updated = phase != "" && phase != v1alpha1.PhaseRewound && !report.Earlier
+		report.Updated = phase != "" && phase != v1alpha1.PhaseRewound && !report.Earlier && !slot.stale
 	}
 	if slot.stored.Runs() {
 		report.Status = slot.stored.Status
 	}
-	if d.target != nil {
+	if d.target != nil && d.target.Rendered != nil {
 		// judgeData has had this rendered for each cluster that can have reported.
-		report.NewestUnits = d.target.Rendered[d.target.VariantFor(slot.cluster)].Units
+		variant, _ := d.variantFor(d.target, slot.cluster)
+		report.NewestUnits = d.target.Rendered[variant].Units
 	}
 	return report
 }
@@ -84,6 +88,9 @@ func (d *decision) reportOf(slot *slot) kinds.Report {
 func (d *decision) judge(rows []row, folded kinds.Folded) verdict {
 	notReady := verdict{ready: metav1.ConditionFalse, reason: ReasonProgressing}
 	switch {
+	case d.Draft.Fetching:
+		notReady.reason, notReady.message = v1alpha1.ReasonFetching, "the hub is fetching the source"
+		return notReady
 	case len(d.problems) > 0:
 		notReady.stalled, notReady.reason, notReady.message = true, d.problems[0].Reason, d.problems[0].Message
 		return notReady

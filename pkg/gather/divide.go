@@ -10,16 +10,16 @@ import (
 )
 
 // divide takes the numbers that the clusters share out of a bundle's draft. For a resource that needs none of that, it returns
-// the draft as it is, and no division.
+// the draft as it is, and no division. A chart's numbers are in its values, which stay in the draft.
 //
 // If the latest revision differs only by those numbers, it stays the draft. So turning division on is no rollout either.
 func (d *drafter) divide(ctx context.Context, resource kinds.Resource, drafted *revision.Revision) (_ *revision.Revision, division *kinds.Division, err error) {
 	err = d.WithReader(func(reader *manifest.Reader) (err error) {
-		division, err = kinds.Divide(resource, reader, *drafted.Content, d.Clusters)
+		division, err = kinds.Divide(resource, reader, *drafted.Content, d.chart, d.Clusters)
 		return err
 	})
-	if err != nil || division == nil {
-		return drafted, nil, err
+	if err != nil || division == nil || drafted.IsChart() {
+		return drafted, division, err
 	}
 	drafted, err = d.uncounted(division, *drafted.Content)
 	latest := d.history.Latest()

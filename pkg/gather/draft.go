@@ -3,6 +3,7 @@ package gather
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -13,12 +14,10 @@ import (
 	"nave.dev/nave/pkg/assignment"
 	"nave.dev/nave/pkg/decide/kinds"
 	"nave.dev/nave/pkg/decide/revision"
+	"nave.dev/nave/pkg/history"
 	"nave.dev/nave/pkg/manifest"
 	"nave.dev/nave/pkg/text"
 )
-
-// reasonEmptyContent means that a bundle has no objects.
-const reasonEmptyContent = "EmptyContent"
 
 // drafter makes one draft.
 type drafter struct {
@@ -27,13 +26,21 @@ type drafter struct {
 	history  revision.History
 	holdings []revision.Holding
 	draft    revision.Draft
+	// origin is that of what was fetched, and chart the objects that its chart has made for a sample.
+	origin *assignment.Origin
+	chart  []byte
+	// met has the variables that were met in the content.
+	met map[string]bool
 }
 
 // Draft reads the hub objects that a resource names, and makes a revision of them and its spec. holdings are the orders for
 // the resource that spokes hold and this hub did not give. The error is one that a retry may mend.
 func (l *Loader) Draft(ctx context.Context, resource kinds.Resource, history revision.History, holdings []revision.Holding) (revision.Draft, error) {
-	d := &drafter{Loader: l, id: resource.ID(), history: history, holdings: holdings}
+	d := &drafter{Loader: l, id: resource.ID(), history: history, holdings: holdings, met: map[string]bool{}}
 	drafted, err := d.gather(ctx, resource)
+	if err == nil && drafted.IsChart() {
+		err = d.sample(ctx, resource, drafted)
+	}
 	var division *kinds.Division
 	if err == nil {
 		drafted, division, err = d.divide(ctx, resource, drafted)
@@ -41,21 +48,46 @@ func (l *Loader) Draft(ctx context.Context, resource kinds.Resource, history rev
 	if err == nil {
 		err = d.validate(ctx, resource, drafted, division)
 	}
-	if err == nil {
-		d.draft.Revision = drafted
-	} else if problem := kinds.AsProblem(err); problem != nil {
-		d.draft.Problem, err = problem, nil
+	switch problem := kinds.AsProblem(err); {
+	case err == nil:
+		d.draft.Revision, drafted.Origin = drafted, d.origin
+	case problem != nil:
+		d.draft.Problem = problem
+	case !errors.Is(err, errUnfetched):
+		return d.draft, err
 	}
-	return d.draft, err
+	return d.draft, nil
 }
 
-// Objects reads the objects that a bundle's spec and its sources have now.
-func (l *Loader) Objects(ctx context.Context, bundle kinds.Resource) ([]manifest.Object, error) {
-	drafted, err := (&drafter{Loader: l, id: bundle.ID()}).gather(ctx, bundle)
+// Objects reads the objects that a bundle's spec and its sources have now. It fetches nothing, so for a bundle with a source they are
+// those of the latest revision.
+func (l *Loader) Objects(ctx context.Context, bundle kinds.Resource) (_ []manifest.Object, err error) {
+	d := &drafter{Loader: l, id: bundle.ID()}
+	var newest *revision.Revision
+	if kinds.BundleSpec(bundle).Source == nil {
+		newest, err = d.gather(ctx, bundle)
+	} else {
+		newest, err = d.latestStored(ctx)
+	}
+	if err == nil && newest.IsChart() {
+		err = d.sample(ctx, bundle, newest)
+	}
 	if err != nil {
 		return nil, err
 	}
-	return kinds.ObjectsOf(bundle, &manifest.Reader{}, *drafted.Content)
+	return kinds.ObjectsOf(bundle, &manifest.Reader{}, *newest.Content, d.chart)
+}
+
+func (d *drafter) latestStored(ctx context.Context) (*revision.Revision, error) {
+	stored, err := history.List(ctx, d.Hub, d.id)
+	if err != nil {
+		return nil, err
+	}
+	if stored.Latest() == nil {
+		return nil, errors.New("its source has not been fetched yet")
+	}
+	_, err = d.contentOf(ctx, d.id, stored.Latest())
+	return stored.Latest(), err
 }
 
 func (d *drafter) gather(ctx context.Context, resource kinds.Resource) (*revision.Revision, error) {
@@ -64,6 +96,10 @@ func (d *drafter) gather(ctx context.Context, resource kinds.Resource) (*revisio
 		sources   []kinds.Source
 		generated []revision.Generated
 	)
+	if spec := kinds.BundleSpec(resource); spec != nil && spec.Source != nil {
+		d.draft.Source = new(storedSource(resource))
+		d.draft.Source.Refreshed = resource.Object().GetAnnotations()[v1alpha1.AnnotationRefresh]
+	}
 	err := d.WithReader(func(reader *manifest.Reader) (err error) {
 		content, sources, err = resource.Content(reader)
 		return err
@@ -84,6 +120,18 @@ func (d *drafter) gather(ctx context.Context, resource kinds.Resource) (*revisio
 		return nil, err
 	}
 	d.draft.Sources, d.draft.Generated = found.versions.hashes(), generated
+	if d.draft.Source != nil {
+		fetched, err := d.fetch(ctx, resource)
+		if err == nil {
+			content.HelmRelease, err = kinds.ReleaseOf(resource, fetched)
+		}
+		if err != nil {
+			return nil, err
+		}
+		for _, snapshot := range fetched {
+			found.snapshots[assignment.RefOf(snapshot)] = snapshot
+		}
+	}
 	content.Sources = sorted(found.snapshots)
 	drafted, err := revision.New(d.id, content)
 	if latest := d.history.Latest(); err == nil && latest != nil && latest.Name != drafted.Name && len(sources) > 0 {
@@ -99,22 +147,47 @@ func (d *drafter) gather(ctx context.Context, resource kinds.Resource) (*revisio
 	return drafted, err
 }
 
-// validate renders the draft without overrides, which is also what most clusters get, and takes the demand from that
-// unless the draft is of a divided bundle.
-func (d *drafter) validate(ctx context.Context, resource kinds.Resource, drafted *revision.Revision, division *kinds.Division) error {
-	base, err := d.render(resource, revision.Need{Revision: drafted, Payload: true})
+// sample renders the draft's chart, to learn its demand. A chart that does not render is judged cluster by cluster, unless it has
+// to be divided.
+func (d *drafter) sample(ctx context.Context, resource kinds.Resource, drafted *revision.Revision) error {
+	c, err := d.openChart(resource, drafted)
 	if err != nil {
 		return err
 	}
-	if problem := drafted.Rendered[""].Problem; problem != nil {
-		return problem
+	defer c.renderer.Close()
+	if c.problem != nil {
+		return c.problem
+	}
+	d.chart, d.draft.Sampled, err = c.sample(ctx, d.met)
+	if kinds.IsProblem(err) && !resource.Policy().Placement.ReplicaMode.Divides() {
+		return nil
+	}
+	return err
+}
+
+// validate renders the draft as it is written, which is also what most clusters get, and takes the demand from that
+// unless the draft is of a divided bundle.
+func (d *drafter) validate(ctx context.Context, resource kinds.Resource, drafted *revision.Revision, division *kinds.Division) error {
+	base, err := d.render(resource, revision.Need{Revision: drafted, Payload: !drafted.IsChart()}, d.chart, d.met)
+	if err != nil {
+		return err
+	}
+	if rendered := drafted.Rendered[""]; rendered.Problem != nil && !rendered.OfCluster {
+		return rendered.Problem
 	}
 	if division != nil {
 		drafted.Demand = division.Demand
 	} else {
 		drafted.Demand = resource.Demand(base)
 	}
-	if base.Empty {
+	if drafted.Demand.Variables, err = kinds.VariablesOf(*drafted.Content, d.met); err != nil {
+		return err
+	}
+	switch {
+	case drafted.IsChart() && (d.draft.Sampled || len(drafted.Demand.Variables) > 0):
+		// Any value may choose the nodes.
+		drafted.Demand.OwnSelectors = []v1alpha1.Match{{}}
+	case base.Empty && !drafted.IsChart():
 		return d.checkEmptiedByPruning(ctx, *drafted.Content)
 	}
 	return nil
@@ -185,7 +258,7 @@ func (d *drafter) checkEmptiedByPruning(ctx context.Context, content assignment.
 			return nil
 		}
 	}
-	return &kinds.Problem{Reason: reasonEmptyContent, Message: "there is nothing to run: select matches no object on the hub"}
+	return &kinds.Problem{Reason: kinds.ReasonEmptyContent, Message: "there is nothing to run: select matches no object on the hub"}
 }
 
 func sourceMissing(objects []string, state string) *kinds.Problem {

@@ -4,6 +4,8 @@ package gather
 
 import (
 	"context"
+	"encoding/json"
+	"time"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -14,6 +16,7 @@ import (
 	"nave.dev/nave/pkg/decide/revision"
 	"nave.dev/nave/pkg/history"
 	"nave.dev/nave/pkg/manifest"
+	"nave.dev/nave/pkg/source"
 )
 
 // largePayloadBytes is how much in rendered payloads counts as large content, however small each of them is.
@@ -29,12 +32,25 @@ type Loader struct {
 	Watch func(kinds.Source) error
 	// Large, if set, is asked before memory is spent on large content. It must not block: its error stops the loading.
 	Large func() error
+	Now   time.Time
+
+	// Fetch returns what a bundle's source holds. It need not wait for that, and then reports false. Allowed is what a Bundle may name.
+	Fetch   func(context.Context, FetchOrder) (_ Fetched, done bool)
+	Allowed source.Allowed
+	// Templating, if set, is asked as Large is, before a chart is rendered. Large has to be asked again after it.
+	Templating func() error
+	// Ask returns what a cluster has for each of a chart's lookups. If it is nil, charts are only previewed, and Guessed says
+	// whether one has gone without an answer or a made-up value.
+	Ask     func(ctx context.Context, cluster string, lookups []assignment.Lookup) ([]json.RawMessage, error)
+	Guessed bool
+	// Outputs, if set, outlives the Loader.
+	Outputs *Outputs
 
 	// large says that Large has agreed.
 	large bool
 	// parsed is the revision that was rendered last.
 	parsed *revision.Parsed
-	// payloadBytes counts the payloads that were kept, and variantBytes all that overrides have made of each revision.
+	// payloadBytes counts the payloads that were kept, and variantBytes all that the clusters' inputs have made of each revision.
 	payloadBytes int
 	variantBytes map[*revision.Revision]int
 }
@@ -68,9 +84,8 @@ func (l *Loader) WithReader(work func(*manifest.Reader) error) error {
 
 // Supply loads what a decision has asked for into the revisions that it concerns. Its error is one that a retry may mend.
 func (l *Loader) Supply(ctx context.Context, resource kinds.Resource, needs []revision.Need) error {
-	if l.variantBytes == nil {
-		l.variantBytes = map[*revision.Revision]int{}
-	}
+	var charts []*revision.Revision
+	ofChart := map[*revision.Revision][]revision.Need{}
 	for i, need := range needs {
 		if i > 0 && l.variantBytes[need.Revision] > revision.MaxVariantBytes {
 			// The decision will find that it has asked for too much. The first need is met all the same, so that it gets further.
@@ -78,36 +93,44 @@ func (l *Loader) Supply(ctx context.Context, resource kinds.Resource, needs []re
 		}
 		_, err := l.contentOf(ctx, resource.ID(), need.Revision)
 		need.Revision.Unreadable = kinds.AsProblem(err)
-		if need.Revision.Unreadable != nil || (err == nil && need.OverridesOnly) {
-			continue
-		}
-		if err == nil {
-			_, err = l.render(resource, need)
-		}
-		if err != nil {
+		switch {
+		case need.Revision.Unreadable != nil:
+		case err != nil:
 			return err
+		case need.OverridesOnly:
+		case need.Revision.IsChart():
+			if ofChart[need.Revision] == nil {
+				charts = append(charts, need.Revision)
+			}
+			ofChart[need.Revision] = append(ofChart[need.Revision], need)
+		default:
+			if _, err := l.render(resource, need, nil, nil); err != nil {
+				return err
+			}
 		}
-		if need.Variant != "" {
-			l.variantBytes[need.Revision] += need.Revision.Rendered[need.Variant].Bytes
+	}
+	for _, chart := range charts {
+		if err := l.supplyChart(ctx, resource, chart, ofChart[chart]); err != nil {
+			return err
 		}
 	}
 	return nil
 }
 
-// render leaves its result in the revision, whose content must be loaded.
-func (l *Loader) render(resource kinds.Resource, need revision.Need) (kinds.Rendering, error) {
+// render leaves its result in the revision, whose content must be loaded. chart and met are as for Parsed.Render.
+func (l *Loader) render(resource kinds.Resource, need revision.Need, chart []byte, met map[string]bool) (kinds.Rendering, error) {
 	if !l.parsed.Of(need.Revision) {
 		// The earlier one is freed before the next one takes its memory.
 		l.parsed = nil
 		l.parsed = revision.Parse(resource, need.Revision, l.reader())
 	}
-	rendered, rendering, outgrown := l.parsed.Render(need.Variant)
+	rendered, rendering, outgrown := l.parsed.Render(need.Variant, chart, met)
 	if outgrown {
 		l.parsed = nil
 		if err := l.enterLarge(); err != nil {
 			return rendering, err
 		}
-		return l.render(resource, need)
+		return l.render(resource, need, chart, met)
 	}
 	if need.Payload {
 		l.payloadBytes += rendered.Bytes
@@ -115,6 +138,12 @@ func (l *Loader) render(resource kinds.Resource, need revision.Need) (kinds.Rend
 		rendered.Payload = nil
 	}
 	need.Revision.Rendered[need.Variant] = rendered
+	if l.variantBytes == nil {
+		l.variantBytes = map[*revision.Revision]int{}
+	}
+	if need.Variant != "" {
+		l.variantBytes[need.Revision] += rendered.Bytes
+	}
 	if l.payloadBytes > largePayloadBytes {
 		return rendering, l.enterLarge()
 	}

@@ -16,6 +16,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"nave.dev/nave/api/v1alpha1"
@@ -54,6 +55,7 @@ func List(ctx context.Context, hub client.Reader, id v1alpha1.ResourceID) (histo
 			continue
 		}
 		stored := &revision.Revision{Name: data.Name, Number: item.Revision, Created: item.CreationTimestamp.Time, Payload: data.Payload}
+		_ = json.Unmarshal([]byte(item.Annotations[assignment.AnnotationOrigin]), &stored.Origin) // Most revisions have none.
 		if json.Unmarshal([]byte(item.Annotations[assignment.AnnotationDemand]), &stored.Demand) == nil {
 			history = append(history, stored)
 		}
@@ -79,7 +81,7 @@ func Add(ctx context.Context, hub client.Client, id v1alpha1.ResourceID, history
 	if err := putParts(ctx, hub, id, added, known != nil); err != nil {
 		return history, err
 	}
-	if known == nil || known != latest || !equality.Semantic.DeepEqual(known.Demand, added.Demand) {
+	if known == nil || known != latest || !equality.Semantic.DeepEqual(known.Demand, added.Demand) || addressOf(known) != addressOf(added) {
 		if err := write(ctx, hub, id, added, number, known != nil); err != nil {
 			return history, fmt.Errorf("store revision %s: %w", added.Name, err)
 		}
@@ -87,6 +89,10 @@ func Add(ctx context.Context, hub client.Client, id v1alpha1.ResourceID, history
 	added.Number = number
 	others := slices.DeleteFunc(slices.Clone(history), func(r *revision.Revision) bool { return r == known })
 	return append(revision.History{added}, others...), nil
+}
+
+func addressOf(r *revision.Revision) string {
+	return ptr.Deref(r.Origin, assignment.Origin{}).Address
 }
 
 // putParts also puts back the lost parts of a revision that was stored before, since its content is in hand now.
@@ -118,6 +124,9 @@ func write(ctx context.Context, hub client.Writer, id v1alpha1.ResourceID, added
 	object := objectOf(id, added.Name)
 	object.Labels = map[string]string{assignment.LabelRevisionOf: names.OwnerID(id)}
 	object.Annotations = map[string]string{v1alpha1.AnnotationOwner: id.String(), assignment.AnnotationDemand: string(demand)}
+	if added.Origin != nil {
+		object.Annotations[assignment.AnnotationOrigin] = string(text.JSON(added.Origin))
+	}
 	object.Revision, object.Data = number, runtime.RawExtension{Raw: data}
 	if !exists {
 		if err := hub.Create(ctx, object.DeepCopy()); !apierrors.IsAlreadyExists(err) {

@@ -79,6 +79,9 @@ func (r *Reader) Read(origin string, in io.Reader) ([]Object, error) {
 	return objects, nil
 }
 
+// ErrEmpty means that ReadOne has found no document.
+var ErrEmpty = errors.New("is empty")
+
 // ReadOne returns, as JSON, the one document in YAML or JSON that need not be an object of Kubernetes.
 func (r *Reader) ReadOne(origin string, in io.Reader) (document []byte, err error) {
 	r.origin = origin
@@ -100,7 +103,7 @@ func (r *Reader) ReadOne(origin string, in io.Reader) (document []byte, err erro
 		}
 	}
 	if document == nil {
-		return nil, fmt.Errorf("%s is empty", origin)
+		return nil, fmt.Errorf("%s %w", origin, ErrEmpty)
 	}
 	return document, nil
 }

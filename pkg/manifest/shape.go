@@ -3,9 +3,12 @@ package manifest
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"nave.dev/nave/pkg/variables"
 )
 
 // itemsOf returns the items of a List or a typed list. A custom resource whose kind ends in List has a name, and
@@ -55,6 +58,10 @@ func checkShape(value any) error {
 		}
 	}
 	apiVersion, kind := textAt(content, "apiVersion"), textAt(content, "kind")
+	metadata := child(content, "metadata")
+	if slices.ContainsFunc([]string{apiVersion, kind, textAt(metadata, "name"), textAt(metadata, "generateName"), textAt(metadata, "namespace")}, variables.In) {
+		return errors.New("a variable cannot be in an apiVersion, a kind, a name or a namespace, since an object is the same one on every cluster")
+	}
 	version, err := schema.ParseGroupVersion(apiVersion)
 	if path := findTemplate(version.WithKind(kind).GroupKind(), content); path != "" {
 		return fmt.Errorf("%s: %w", path, errTemplate)
@@ -65,7 +72,7 @@ func checkShape(value any) error {
 	if version.Group == "kustomize.config.k8s.io" {
 		return errors.New("this is a kustomization, not an object: pipe in the output of `kubectl kustomize`")
 	}
-	return checkName(kind, child(content, "metadata"))
+	return checkName(kind, metadata)
 }
 
 func checkName(kind string, metadata map[string]any) error {

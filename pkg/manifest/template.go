@@ -8,6 +8,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/sets"
+
+	"nave.dev/nave/pkg/variables"
 )
 
 var errTemplate = errors.New("an unrendered template: render it first, as with `helm template`")
@@ -51,7 +53,7 @@ func findTemplate(kind schema.GroupKind, content map[string]any) string {
 func searchTemplate(value any, pattern *regexp.Regexp, plain bool) (path string) {
 	switch value := value.(type) {
 	case string:
-		if plain && strings.Contains(value, "{") && pattern.MatchString(value) {
+		if plain && strings.Contains(value, "{") && pattern.MatchString(variables.Mask(value)) {
 			return "."
 		}
 	case []any:

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/pkg/assignment"
 )
 
 // Verb is what a call does.
@@ -18,6 +19,8 @@ const (
 	Attach Verb = "attach"
 	// Secrets reads one cluster's copies of an App's generated Secrets.
 	Secrets Verb = "secrets"
+	// Lookup answers a chart's lookups. The output is a JSON array, with what was found or null for each.
+	Lookup Verb = "lookup"
 )
 
 // Request says what a call is for.
@@ -46,6 +49,9 @@ type Request struct {
 
 	// Secrets names the App's generated Secrets. The gateway sets it.
 	Secrets []string `json:"secrets,omitempty"`
+
+	// Lookups are for the verb Lookup.
+	Lookups []assignment.Lookup `json:"lookups,omitempty"`
 
 	Follow   bool `json:"follow,omitempty"`
 	Previous bool `json:"previous,omitempty"`

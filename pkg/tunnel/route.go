@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/netip"
 	"net/url"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -17,10 +18,11 @@ import (
 
 // The keys of the gateway's ConfigMap.
 const (
-	KeyURL       = "url"
-	KeyVersion   = "version"
-	KeyPort      = "port"
-	KeyAuthority = "ca.crt"
+	KeyURL         = "url"
+	KeyVersion     = "version"
+	KeyPort        = "port"
+	KeyAuthority   = "ca.crt"
+	KeyAllowedURLs = "allowedURLs"
 )
 
 // ErrOff means that the hub has no gateway.
@@ -36,11 +38,13 @@ type Notice struct {
 	Port string
 	// Authority is the certificate authority of the gateway's certificate, as PEM. It is empty if the gateway serves no TLS.
 	Authority string
+	// AllowedURLs is the hub's setting, so that `nave plan` fetches only what the hub would.
+	AllowedURLs []string
 }
 
 // Data returns the notice as it is stored.
 func (n Notice) Data() map[string]string {
-	return map[string]string{KeyURL: n.Published, KeyVersion: n.Version, KeyPort: n.Port, KeyAuthority: n.Authority}
+	return map[string]string{KeyURL: n.Published, KeyVersion: n.Version, KeyPort: n.Port, KeyAuthority: n.Authority, KeyAllowedURLs: strings.Join(n.AllowedURLs, "\n")}
 }
 
 // FirstVersion reports whether the hub runs nave's first version, whose gateway serves no TLS, and accepts a tunnel only
@@ -65,7 +69,8 @@ func Find(ctx context.Context, config *rest.Config, hub client.Reader) (Route, e
 		return Route{}, fmt.Errorf("find the gateway: %w", err)
 	}
 	data := stored.Data
-	return Route{Notice: Notice{Published: data[KeyURL], Version: data[KeyVersion], Port: data[KeyPort], Authority: data[KeyAuthority]}, hub: config}, nil
+	notice := Notice{Published: data[KeyURL], Version: data[KeyVersion], Port: data[KeyPort], Authority: data[KeyAuthority], AllowedURLs: strings.Fields(data[KeyAllowedURLs])}
+	return Route{Notice: notice, hub: config}, nil
 }
 
 // CheckURL refuses a URL to which a token cannot be sent safely.

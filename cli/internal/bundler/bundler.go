@@ -13,7 +13,6 @@ import (
 
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/pkg/manifest"
-	"nave.dev/nave/pkg/names"
 )
 
 // Request describes the bundle to build.
@@ -55,8 +54,9 @@ type Result struct {
 type build struct {
 	Request
 	// command is what the user ran.
-	command         string
-	notes, warnings []string
+	command  string
+	notes    manifest.Notes
+	warnings []string
 }
 
 // Build returns the same result for the same request. With an error it returns no documents, but may return notes and warnings.
@@ -81,13 +81,13 @@ func (b *build) run() ([]*unstructured.Unstructured, error) {
 		}
 		manifest.Clean(object.Unstructured)
 	}
-	if objects, err = b.translateHooks(objects); err != nil {
+	if objects, err = manifest.TranslateHooks(objects, b.PostHooksWait, &b.notes); err != nil {
 		return nil, err
 	}
 	if len(objects) == 0 {
 		return nil, errors.New("every object was left out, and a bundle cannot be empty")
 	}
-	b.nameGenerated(objects)
+	manifest.NameGenerated(objects, &b.notes)
 	id, err := b.settleNamespaces(objects)
 	if err != nil {
 		return nil, err
@@ -109,26 +109,6 @@ func (b *build) checkNames() error {
 		return fmt.Errorf("%q cannot name a namespace: %s", b.Namespace, strings.Join(faults, "; "))
 	}
 	return nil
-}
-
-func (b *build) note(object manifest.Object, format string, args ...any) {
-	b.notes = append(b.notes, object.Describe()+": "+fmt.Sprintf(format, args...))
-}
-
-// nameGenerated names each object that has only a generateName after its content, so that a new object is made
-// when the content changes, and only then.
-func (b *build) nameGenerated(objects []manifest.Object) {
-	const digits = 8
-	for _, object := range objects {
-		if object.GetName() != "" {
-			continue
-		}
-		prefix := object.GetGenerateName()
-		name := prefix[:min(len(prefix), validation.DNS1123LabelMaxLength-digits)] + names.Hash(digits, encode(object))
-		b.note(object, "generateName became the name %s, which changes only with the object's content", name)
-		object.SetName(name)
-		object.SetGenerateName("")
-	}
 }
 
 func (b *build) assemble(id v1alpha1.ResourceID, objects []manifest.Object) ([]*unstructured.Unstructured, error) {

@@ -22,15 +22,15 @@ func (b *build) skipGenerated(objects []manifest.Object) []manifest.Object {
 	for _, object := range objects {
 		owner := metav1.GetControllerOf(object)
 		if owner != nil && index.holds(owner, object.GetNamespace()) {
-			b.note(object, "left out: %s %s makes it", owner.Kind, owner.Name)
+			b.notes.Add(object, "left out: %s %s makes it", owner.Kind, owner.Name)
 			continue
 		}
 		if reason := index.whyGenerated(object); reason != "" {
-			b.note(object, "left out: %s", reason)
+			b.notes.Add(object, "left out: %s", reason)
 			continue
 		}
 		if owner != nil {
-			b.note(object, "bundled on its own, as %s %s, which made it, is not in the input", owner.Kind, owner.Name)
+			b.notes.Add(object, "bundled on its own, as %s %s, which made it, is not in the input", owner.Kind, owner.Name)
 		}
 		kept = append(kept, object)
 	}

@@ -38,7 +38,7 @@ func TestHooksBecomeWavesThatCannotDeadlock(t *testing.T) {
 		got := map[string]string{}
 		for _, object := range contents(t, result) {
 			got[object.GetName()] = object.GetAnnotations()[v1alpha1.AnnotationWave]
-			if annotation(object, hookAnnotation) != "" {
+			if object.GetAnnotations()["helm.sh/hook"] != "" {
 				t.Errorf("%s is still a hook", object.GetName())
 			}
 		}

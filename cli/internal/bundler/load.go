@@ -110,7 +110,7 @@ func (b *build) walk(folder string) ([]string, error) {
 			files = append(files, below...)
 		case entry.Type()&fs.ModeSymlink != 0 && isFolder(path):
 			b.notes = append(b.notes, path+": left out: links to folders are not followed, so give it its own -f")
-		case isManifestFile(entry.Name()):
+		case manifest.IsFile(entry.Name()):
 			files = append(files, path)
 		}
 	}
@@ -122,18 +122,13 @@ func isFolder(path string) bool {
 	return err == nil && info.IsDir()
 }
 
-func isManifestFile(name string) bool {
-	extension := filepath.Ext(strings.TrimSuffix(strings.ToLower(name), ".gz"))
-	return extension == ".yaml" || extension == ".yml" || extension == ".json"
-}
-
 // checkRendered refuses a kustomization or a chart, whose patches, values and templates only look like manifests.
 func checkRendered(folder string, entries []fs.DirEntry, command string) error {
 	for _, entry := range entries {
-		switch entry.Name() {
-		case "kustomization.yaml", "kustomization.yml", "Kustomization":
+		switch {
+		case slices.Contains(manifest.KustomizationFiles, entry.Name()):
 			return fmt.Errorf("%[1]s is a kustomization: use `kubectl kustomize %[1]s | %[2]s -f -`", folder, command)
-		case "Chart.yaml":
+		case entry.Name() == manifest.ChartFile:
 			return fmt.Errorf("%[1]s is an unrendered Helm chart: use `helm template --include-crds NAME %[1]s | %[2]s -f -`", folder, command)
 		}
 	}

@@ -16,28 +16,17 @@ import (
 
 // settleNamespaces decides where the bundle and its objects go, and checks the objects against that.
 func (b *build) settleNamespaces(objects []manifest.Object) (v1alpha1.ResourceID, error) {
-	scopes := manifest.ScopesOf(objects)
-	var namespaced []manifest.Object
-	for _, object := range objects {
-		if clusterScoped, _ := scopes.ClusterScoped(object.GroupVersionKind().GroupKind()); clusterScoped {
-			object.SetNamespace("")
-		} else {
-			namespaced = append(namespaced, object)
-		}
-	}
 	if b.ClusterScoped {
-		// A kind of unknown scope gets a namespace too. A cluster ignores it if the kind turns out to have none.
-		for _, object := range namespaced {
-			object.SetNamespace(cmp.Or(object.GetNamespace(), b.Namespace, metav1.NamespaceDefault))
-		}
+		manifest.DefaultNamespace(objects, cmp.Or(b.Namespace, metav1.NamespaceDefault))
 		return v1alpha1.ResourceID{Kind: "ClusterBundle", Name: b.Name}, manifest.Check(objects, "")
 	}
+	manifest.DefaultNamespace(objects, "")
 
 	var problems manifest.Problems
 	namespace := b.Namespace
 	if namespace == "" {
 		var err error
-		namespace, err = commonNamespace(namespaced)
+		namespace, err = commonNamespace(objects)
 		problems.Add(err)
 	}
 	if names.Reserved(namespace) {

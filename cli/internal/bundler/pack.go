@@ -36,7 +36,7 @@ func pack(id v1alpha1.ResourceID, namespace string, objects []manifest.Object) (
 		fits           = true
 	)
 	for _, object := range objects {
-		encoded := encode(object)
+		encoded := object.Line()
 		if object.IsSecret() {
 			secret = append(secret, encoded)
 			continue
@@ -60,15 +60,6 @@ func pack(id v1alpha1.ResourceID, namespace string, objects []manifest.Object) (
 		return nil, nil, fmt.Errorf("%w: it needs %d parts, and can have %d", manifest.ErrTooLarge, len(parts), maxParts)
 	}
 	return inline, parts, nil
-}
-
-// encode returns one line of JSON, with its keys sorted.
-func encode(object manifest.Object) []byte {
-	var line bytes.Buffer
-	encoder := json.NewEncoder(&line)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(object.Object) // The reader makes only what JSON can hold.
-	return line.Bytes()
 }
 
 // annotationSize returns the room that JSON takes once kubectl has escaped its <, > and &.

@@ -17,7 +17,7 @@ func TestWhatKubectlTakesIsBundledWithAWarning(t *testing.T) {
 		{doc("v1 Pod", "name: a", "spec: {containers: [{env: [{name: A}, {name: A}]}]}"), `[{"name":"A"},{"name":"A"}]`, "the last one wins"},
 	} {
 		result := mustBuild(t, Request{}, c.input)
-		if objects := contents(t, result); len(objects) != 1 || !strings.Contains(string(encode(objects[0])), c.holds) {
+		if objects := contents(t, result); len(objects) != 1 || !strings.Contains(string(objects[0].Line()), c.holds) {
 			t.Errorf("%q gave %v", c.input, objects)
 		}
 		if len(result.Warnings) != 1 || !strings.Contains(result.Warnings[0], c.warning) {

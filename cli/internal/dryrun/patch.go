@@ -10,8 +10,9 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/jsonmergepatch"
 	"k8s.io/apimachinery/pkg/util/strategicpatch"
-	"k8s.io/client-go/kubernetes/scheme"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"nave.dev/nave/pkg/gotype"
 )
 
 // applyManager returns the field manager that uses server-side apply on an object, or "" for client-side apply. The dry
@@ -59,7 +60,7 @@ func threeWayPatch(live, wanted *unstructured.Unstructured) (client.Patch, error
 }
 
 func merge(object *unstructured.Unstructured, original, modified, current []byte) (types.PatchType, []byte, error) {
-	typed, err := scheme.Scheme.New(object.GroupVersionKind())
+	typed, err := gotype.BuiltIn.New(object.GroupVersionKind())
 	if err != nil {
 		// Only the built-in kinds take a strategic merge patch.
 		patch, err := jsonmergepatch.CreateThreeWayJSONMergePatch(original, modified, current)

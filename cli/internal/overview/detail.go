@@ -20,6 +20,7 @@ type Detail struct {
 
 	Conditions     []metav1.Condition         `json:"conditions,omitempty"`
 	Placement      string                     `json:"placement,omitempty"`
+	Source         *v1alpha1.SourceStatus     `json:"source,omitempty"`
 	Clusters       []v1alpha1.ClusterStatus   `json:"clusters,omitempty"`
 	FormerClusters []v1alpha1.FormerCluster   `json:"formerClusters,omitempty"`
 	Components     []v1alpha1.ComponentStatus `json:"components,omitempty"`
@@ -41,10 +42,9 @@ func DetailOf(r kinds.Resource) Detail {
 		d.Components = object.Status.Components
 	case *v1alpha1.WorkerPool:
 		d.Workers = object.Status.Workers
-	case *v1alpha1.Bundle:
-		d.Objects, d.Fields = object.Status.Objects, object.Status.Fields
-	case *v1alpha1.ClusterBundle:
-		d.Objects, d.Fields = object.Status.Objects, object.Status.Fields
+	}
+	if bundle := kinds.BundleStatus(r); bundle != nil {
+		d.Source, d.Objects, d.Fields = bundle.Source, bundle.Objects, bundle.Fields
 	}
 	return d
 }
@@ -75,6 +75,9 @@ func (d Detail) writeHead(p *page.Page) {
 	}
 	if d.Revision != "" {
 		fact("Revision", page.Plain.F("%s, on %d of %s", d.Revision, d.Summary.Updated, text.Count(int(d.Summary.Clusters), "cluster")))
+	}
+	if d.Source != nil && d.Source.Version != "" {
+		fact("Source", page.Plain.F("%s, %s", d.Source.Version, d.Source.Digest))
 	}
 	if d.Placement != "" {
 		fact("Placement", page.Plain.Of(d.Placement))

@@ -16,7 +16,7 @@ import (
 // differ compares orders, and groups the clusters whose objects change alike.
 type differ struct {
 	*forecast
-	groups []Diff
+	groups groups
 	// known has the changes between two contents, since most clusters have the same.
 	known map[[2]string][]objectdiff.Change
 }
@@ -160,12 +160,6 @@ func (d *differ) group(cluster string, from, to content) error {
 		}
 		d.known[[2]string{from.key, to.key}] = changes
 	}
-	switch i := slices.IndexFunc(d.groups, func(group Diff) bool { return slices.Equal(group.Objects, changes) }); {
-	case len(changes) == 0:
-	case i < 0:
-		d.groups = append(d.groups, Diff{Clusters: []string{cluster}, Objects: changes})
-	default:
-		d.groups[i].Clusters = append(d.groups[i].Clusters, cluster)
-	}
+	d.groups.add(cluster, changes)
 	return nil
 }

@@ -23,6 +23,7 @@ import (
 	"nave.dev/nave/pkg/history"
 	"nave.dev/nave/pkg/kube"
 	"nave.dev/nave/pkg/names"
+	"nave.dev/nave/pkg/source"
 )
 
 // Fleet is the clusters and their mailboxes at one moment.
@@ -39,6 +40,9 @@ type Fleet struct {
 	reserved    decide.Reserved
 	// drained has the resources that the plan of a drain has seen leave the cluster.
 	drained map[v1alpha1.ResourceID]bool
+
+	allowed source.Allowed
+	fetched map[string]gather.Fetched
 }
 
 // Load reads the fleet.
@@ -47,6 +51,7 @@ func Load(ctx context.Context, hub client.Client, now time.Time) (*Fleet, error)
 		hub: newOverlay(hub), now: now, spokes: map[string]*v1alpha1.SpokeCluster{},
 		assignments: map[v1alpha1.ResourceID]map[string]*decide.Assignment{},
 		reserved:    decide.Reserved{},
+		allowed:     allowedBy(ctx, hub), fetched: map[string]gather.Fetched{},
 	}
 	// Assignments come first: a replica that is scheduled between the two reads then counts twice, and not never.
 	var assignments v1alpha1.AssignmentList
@@ -153,7 +158,7 @@ func (f *Fleet) worldOf(ctx context.Context, object *unstructured.Unstructured, 
 	case stored && seen && latest != nil:
 		world.Draft.Revision = latest
 	default:
-		world.Draft, err = (&gather.Loader{Hub: f.hub, Clusters: f.clusters}).Draft(ctx, world.Resource, world.History, world.Holdings(id))
+		world.Draft, err = f.newLoader().Draft(ctx, world.Resource, world.History, world.Holdings(id))
 	}
 	return world, err
 }

@@ -32,6 +32,9 @@ type forecast struct {
 	spec    *v1alpha1.Rollout
 	// random says that the content has generated values, so that hashes of it will turn out otherwise.
 	random bool
+	// guessed says the same of a chart's lookups and made-up values.
+	guessed bool
+	outputs gather.Outputs
 
 	decision placement.Decision
 	parts    map[string]assignment.Part
@@ -87,14 +90,15 @@ func (c *forecast) skipStages(object *unstructured.Unstructured) error {
 
 // step decides once, and has the spokes answer.
 func (c *forecast) step(ctx context.Context) (changed bool, err error) {
-	loader := &gather.Loader{Hub: c.hub}
+	loader := c.newLoader()
+	loader.Outputs = &c.outputs
 	outcome := decide.Decide(c.world)
 	for ; outcome.Missing.Any(); outcome = decide.Decide(c.world) {
 		if err := loader.Supply(ctx, c.world.Resource, outcome.Missing.Renderings); err != nil {
 			return false, err
 		}
 	}
-	c.world.Resource, c.decision = outcome.Resource, outcome.Placement
+	c.world.Resource, c.decision, c.guessed = outcome.Resource, outcome.Placement, c.guessed || loader.Guessed
 	for _, change := range outcome.Changes {
 		c.write(change)
 	}

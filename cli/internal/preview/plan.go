@@ -84,7 +84,7 @@ type Replicas struct {
 	Max Move[int32] `json:"max,omitzero"`
 }
 
-// Stage is one step of the rollout, with the clusters that would get a new revision in it.
+// Stage is one step of the rollout, with the clusters that would get new content in it.
 type Stage struct {
 	Name            string   `json:"name"`
 	Clusters        []string `json:"clusters"`
@@ -93,8 +93,10 @@ type Stage struct {
 	RequireApproval bool     `json:"requireApproval,omitempty"`
 }
 
-// Diff is what would happen to the objects of some clusters, the same on each.
+// Diff is what would happen to the objects of some clusters, alike on each.
 type Diff struct {
 	Clusters []string            `json:"clusters"`
 	Objects  []objectdiff.Change `json:"objects"`
+	// ShownFor names the cluster that Objects is of, if the others differ in their own names or in lines that do not change.
+	ShownFor string `json:"shownFor,omitempty"`
 }

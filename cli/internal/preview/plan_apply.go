@@ -11,6 +11,7 @@ import (
 
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/cli/internal/dryrun"
+	"nave.dev/nave/cli/internal/hubclient"
 	"nave.dev/nave/pkg/assignment"
 	"nave.dev/nave/pkg/decide/kinds"
 	"nave.dev/nave/pkg/kube"
@@ -40,7 +41,9 @@ func (f *Fleet) PlanApply(ctx context.Context, file []dryrun.Applied) (Plan, err
 		if applied.After.GetDeletionTimestamp() != nil {
 			return Plan{}, fmt.Errorf("%s is being deleted", assignment.RefOf(applied.After))
 		}
-		resource, foreseen, err := f.planResource(ctx, applied.After, false)
+		// A change to a cluster concerns every bundle, and is no reason to fetch all their sources.
+		_, fetches, _ := unstructured.NestedMap(applied.After.Object, "spec", "source")
+		resource, foreseen, err := f.planResource(ctx, applied.After, fetches && i >= len(resources) && !takesContent(applied.After, others))
 		if err != nil {
 			return Plan{}, err
 		}
@@ -97,7 +100,7 @@ func (f *Fleet) affectedBy(ctx context.Context, objects, planned []dryrun.Applie
 		for i := range list.Items {
 			object := &list.Items[i]
 			inFile := slices.ContainsFunc(planned, func(p dryrun.Applied) bool { return assignment.RefOf(p.After) == assignment.RefOf(object) })
-			if !inFile && object.GetDeletionTimestamp() == nil && hasStake(kind, object, objects) {
+			if !inFile && object.GetDeletionTimestamp() == nil && hasStake(object, objects) {
 				affected = append(affected, dryrun.Applied{Before: object, After: object})
 			}
 		}
@@ -105,19 +108,28 @@ func (f *Fleet) affectedBy(ctx context.Context, objects, planned []dryrun.Applie
 	return affected, nil
 }
 
-func hasStake(kind kinds.Kind, object *unstructured.Unstructured, changes []dryrun.Applied) bool {
-	resource, err := kind.Decode(object)
+func hasStake(object *unstructured.Unstructured, changes []dryrun.Applied) bool {
+	return takesContent(object, changes) || slices.ContainsFunc(changes, func(change dryrun.Applied) bool {
+		return isSpoke(change.After) || assignment.RefOf(change.After) == assignment.Ref{Kind: "Namespace", Name: object.GetNamespace()}
+	})
+}
+
+// takesContent reports whether a resource's content comes from one of the objects that change.
+func takesContent(object *unstructured.Unstructured, changes []dryrun.Applied) bool {
+	resource, err := hubclient.DecodeResource(object)
 	if err != nil {
 		return false
 	}
 	// Content that is invalid has no sources, and stays invalid whatever they hold.
 	_, sources, _ := resource.Content(&manifest.Reader{})
+	if login, needed := kinds.LoginOf(resource); needed {
+		sources = append(sources, login)
+	}
 	return slices.ContainsFunc(changes, func(change dryrun.Applied) bool {
 		versions := []*unstructured.Unstructured{change.After}
 		if change.Before != nil {
 			versions = append(versions, change.Before)
 		}
-		return isSpoke(change.After) || assignment.RefOf(change.After) == assignment.Ref{Kind: "Namespace", Name: object.GetNamespace()} ||
-			slices.ContainsFunc(sources, func(source kinds.Source) bool { return len(source.Among(versions)) > 0 })
+		return slices.ContainsFunc(sources, func(source kinds.Source) bool { return len(source.Among(versions)) > 0 })
 	})
 }

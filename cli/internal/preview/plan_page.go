@@ -3,6 +3,7 @@ package preview
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"nave.dev/nave/cli/internal/objectdiff"
@@ -21,6 +22,12 @@ func (plan Plan) Page() *page.Page {
 		}
 	}
 	p.Gap()
+	plan.writeFindings(p)
+	p.Line(page.Strong.Of(plan.conclusion()))
+	return p
+}
+
+func (plan Plan) writeFindings(p *page.Page) {
 	if len(plan.HubObjects) > 0 {
 		p.Line(page.Plain.F("Also applied to the hub: %s.", text.List(plan.HubObjects, 10)))
 	}
@@ -38,8 +45,6 @@ func (plan Plan) Page() *page.Page {
 	for _, addOn := range plan.AddOns {
 		p.Line(page.Plain.F("%s would stay, since it is an add-on; --all removes it last.", overview.FullName(addOn)))
 	}
-	p.Line(page.Strong.Of(plan.conclusion()))
-	return p
 }
 
 func (plan Plan) conclusion() string {
@@ -84,18 +89,39 @@ func (r ResourcePlan) write(p *page.Page) {
 	if !r.Changes {
 		return
 	}
+	r.writeOutline(p, len(r.Clusters))
+	for _, diff := range r.Diffs {
+		p.Gap()
+		p.Line(page.Strong.Of(diff.heading() + ":"))
+		for _, change := range diff.Objects {
+			writeChange(p, change, "  ")
+		}
+	}
+}
+
+func (d Diff) heading() string {
+	heading := "On " + text.List(d.Clusters, 20)
+	if d.ShownFor != "" {
+		heading += " (as on " + d.ShownFor + ")"
+	}
+	return heading
+}
+
+// writeOutline lists at most so many clusters, those that change first.
+func (r ResourcePlan) writeOutline(p *page.Page, most int) {
 	if r.Placement != "" {
 		p.Line(page.Faint.Of("Placement  "), page.Plain.Of(r.Placement))
 	}
-	r.writeClusters(p)
-	r.writeStages(p)
-	for _, diff := range r.Diffs {
-		p.Gap()
-		p.Line(page.Strong.F("On %s:", strings.Join(diff.Clusters, ", ")))
-		for _, change := range diff.Objects {
-			writeChange(p, change)
-		}
+	all := len(r.Clusters)
+	if all > most {
+		r.Clusters = slices.DeleteFunc(slices.Clone(r.Clusters), func(c ClusterPlan) bool { return c.Effect == Unchanged })
+		r.Clusters = r.Clusters[:min(len(r.Clusters), most)]
 	}
+	r.writeClusters(p)
+	if all > len(r.Clusters) {
+		p.Line(page.Faint.F("and %d more", all-len(r.Clusters)))
+	}
+	r.writeStages(p)
 }
 
 func (r ResourcePlan) headline() string {
@@ -155,7 +181,7 @@ func (r ResourcePlan) writeStages(p *page.Page) {
 	})
 }
 
-func writeChange(p *page.Page, change objectdiff.Change) {
+func writeChange(p *page.Page, change objectdiff.Change, indent string) {
 	tones := map[objectdiff.Action]page.Tone{
 		objectdiff.Create: page.Good, objectdiff.Update: page.Warning, objectdiff.Replace: page.Warning, objectdiff.Delete: page.Bad,
 	}
@@ -168,9 +194,9 @@ func writeChange(p *page.Page, change objectdiff.Change) {
 	if change.Note != "" {
 		subject += " (" + change.Note + ")"
 	}
-	p.Line(tones[change.Action].F("  %s ", change.Action), page.Plain.Of(subject))
+	p.Line(tones[change.Action].F("%s%s ", indent, change.Action), page.Plain.Of(subject))
 	for line := range strings.Lines(change.Diff) {
 		tone := map[byte]page.Tone{'+': page.Good, '-': page.Bad, '@': page.Faint}[line[0]]
-		p.Line(tone.Of("    " + strings.TrimSuffix(line, "\n")))
+		p.Line(tone.Of(indent + indent + strings.TrimSuffix(line, "\n")))
 	}
 }

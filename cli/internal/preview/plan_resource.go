@@ -18,6 +18,7 @@ import (
 	"nave.dev/nave/pkg/decide/rollout"
 	"nave.dev/nave/pkg/names"
 	"nave.dev/nave/pkg/podspec"
+	"nave.dev/nave/pkg/source"
 	"nave.dev/nave/pkg/text"
 )
 
@@ -28,7 +29,7 @@ func (f *Fleet) planResource(ctx context.Context, object *unstructured.Unstructu
 		return ResourcePlan{}, nil, fmt.Errorf("plan %s: %w", assignment.RefOf(object), err)
 	}
 	plan := ResourcePlan{ResourceID: c.id, Placement: c.decision.Summary, Problem: stalledBy(c.world.Resource), Clusters: []ClusterPlan{}}
-	diffs := differ{forecast: c, known: map[[2]string][]objectdiff.Change{}}
+	diffs := differ{forecast: c, groups: groups{byLines: map[string]int{}}, known: map[[2]string][]objectdiff.Change{}}
 	for _, cluster := range f.clusters {
 		before, after := c.actual[cluster.Name], c.world.Assignments[cluster.Name]
 		if cluster.Leaving || !before.Runs() && !after.Runs() {
@@ -41,7 +42,7 @@ func (f *Fleet) planResource(ctx context.Context, object *unstructured.Unstructu
 		share.Note = c.noteFor(share, after)
 		plan.Clusters, plan.Changes = append(plan.Clusters, share), plan.Changes || share.Effect != Unchanged
 	}
-	plan.Diffs, plan.Stages = diffs.groups, c.stages(plan.Clusters)
+	plan.Diffs, plan.Stages = diffs.groups.diffs, c.stages(plan.Clusters)
 	if plan.Changes {
 		plan.Warnings = slices.Concat(c.warnOfSplits(), c.warnOfData(plan.Clusters), c.warnOfAdopted(plan.Clusters), c.warnOfDelays())
 	}
@@ -72,7 +73,8 @@ func (c *forecast) stages(shares []ClusterPlan) []Stage {
 	}
 	renewed := map[string]bool{}
 	for _, share := range shares {
-		renewed[share.Name] = share.Revision.To != "" && share.Revision.To != share.Revision.From
+		before, after := orderOf(c.actual[share.Name]), orderOf(c.world.Assignments[share.Name])
+		renewed[share.Name] = after.Payload != nil && (after.Revision != before.Revision || payloadKey(after.Payload) != payloadKey(before.Payload))
 	}
 	clusters := slices.DeleteFunc(slices.Clone(c.clusters), func(cluster *placement.Cluster) bool { return !renewed[cluster.Name] })
 	// Stages that do not parse are the plan's Problem, and have no order.
@@ -143,6 +145,10 @@ func (c *forecast) warnOfData(shares []ClusterPlan) (warnings []string) {
 	if len(left) > 0 {
 		warnings = append(warnings, "its data stays on "+text.List(left, 5)+" and does not follow, so a new volume starts empty")
 	}
+	if c.guessed {
+		warnings = append(warnings, "the chart looks objects up or makes values up, which a plan cannot: a lookup that the hub has no answer for has found nothing, "+
+			"and a value that is yet to be made is shown as "+source.Unknown)
+	}
 	if c.random {
 		warnings = append(warnings, "the hub will generate Secret values, so the revision and the names that hash them will differ from those shown")
 	}
@@ -161,7 +167,7 @@ func (c *forecast) warnOfAdopted(shares []ClusterPlan) []string {
 // warnOfDelays names what the forecast has assumed away.
 func (c *forecast) warnOfDelays() (warnings []string) {
 	if c.rollout != nil && c.rollout.Phase == v1alpha1.RolloutPaused {
-		warnings = append(warnings, "its rollout is paused: no cluster gets a new revision before `nave rollout resume "+names.Arguments(c.id)+"`")
+		warnings = append(warnings, "its rollout is paused: no cluster gets a new revision, or changed inputs, before `nave rollout resume "+names.Arguments(c.id)+"`")
 	}
 	var ailing []string
 	for _, cluster := range slices.Sorted(maps.Keys(c.actual)) {

@@ -9,8 +9,10 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/duration"
+	"k8s.io/utils/ptr"
 
 	"nave.dev/nave/cli/internal/page"
+	"nave.dev/nave/pkg/assignment"
 	"nave.dev/nave/pkg/decide/kinds"
 	"nave.dev/nave/pkg/decide/revision"
 	"nave.dev/nave/pkg/history"
@@ -35,10 +37,12 @@ type HistoryEntry struct {
 	Name     string      `json:"name"`
 	Created  metav1.Time `json:"created"`
 	Clusters int         `json:"clusters"`
-	Newest   bool        `json:"newest"`
-	Good     bool        `json:"good"`
-	Failed   bool        `json:"failed"`
-	Undone   bool        `json:"undone"`
+	// Source is the version of the chart, or the commit, that the revision was fetched at.
+	Source string `json:"source,omitempty"`
+	Newest bool   `json:"newest"`
+	Good   bool   `json:"good"`
+	Failed bool   `json:"failed"`
+	Undone bool   `json:"undone"`
 }
 
 // History reads the resource's revisions.
@@ -67,6 +71,7 @@ func historyOf(r kinds.Resource, revisions []*revision.Revision, now time.Time) 
 			Name:     kept.Name,
 			Created:  metav1.NewTime(kept.Created),
 			Clusters: running[kept.Name],
+			Source:   ptr.Deref(kept.Origin, assignment.Origin{}).Version,
 			Newest:   kept.Name == status.Revision,
 			Good:     kept.Name == status.GoodRevision,
 			Failed:   kept.Name == status.FailedRevision,
@@ -83,10 +88,11 @@ func (h History) Page() *page.Page {
 		p.Line(page.Plain.Of("No revision yet."))
 		return p
 	}
-	page.Table(p, h.Revisions, []string{"NUMBER", "REVISION", "AGE", "CLUSTERS", "STATE"}, func(entry HistoryEntry) page.Row {
+	page.Table(p, h.Revisions, []string{"NUMBER", "REVISION", "SOURCE", "AGE", "CLUSTERS", "STATE"}, func(entry HistoryEntry) page.Row {
 		age := duration.HumanDuration(max(h.now.Sub(entry.Created.Time), 0))
 		return page.Row{
-			page.Plain.F("%d", entry.Number), page.Strong.Of(entry.Name), page.Plain.Of(age), page.Plain.F("%d", entry.Clusters), page.Plain.Of(entry.state()),
+			page.Plain.F("%d", entry.Number), page.Strong.Of(entry.Name), page.Plain.Of(entry.Source),
+			page.Plain.Of(age), page.Plain.F("%d", entry.Clusters), page.Plain.Of(entry.state()),
 		}
 	})
 	if h.UnlistedClusters > 0 {

@@ -54,7 +54,7 @@ func unseenChange(r kinds.Resource) string {
 	case undone(r) && !inPhase(r, v1alpha1.RolloutUndone) && !meta.IsStatusConditionTrue(status.Conditions, v1alpha1.ConditionStalled):
 		return "the undo"
 	}
-	return ""
+	return unseenSource(r)
 }
 
 // sourceCheck tells whether a status reflects the resource's sources as they are now. A source is a hub object that the

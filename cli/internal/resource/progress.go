@@ -7,6 +7,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/cli/internal/hubclient"
@@ -23,6 +24,11 @@ type Progress struct {
 	Ready   bool
 	// Stalled is the Stalled condition, if that is True.
 	Stalled *metav1.Condition
+	// Gate names the stage that waits for an approval, if any. ReadyButSilent says that only silent clusters keep it from being Ready.
+	Gate           string
+	ReadyButSilent bool
+	Revision       string
+	Summary        v1alpha1.Summary
 }
 
 // FollowRollout calls show with the progress after each change, until show is done.
@@ -45,7 +51,7 @@ func progressOf(r kinds.Resource, unseen string) Progress {
 		return Progress{Lines: []string{"Waiting for the hub to see " + unseen + "."}, Waiting: "the hub has not seen " + unseen}
 	}
 	status := r.Status()
-	progress := Progress{Lines: describeRollout(status), Waiting: "it has no Ready condition"}
+	progress := Progress{Lines: describeRollout(status), Waiting: "it has no Ready condition", Revision: status.Revision, Summary: status.Summary}
 	ready := meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionReady)
 	switch {
 	case meta.IsStatusConditionTrue(status.Conditions, v1alpha1.ConditionStalled):
@@ -54,13 +60,31 @@ func progressOf(r kinds.Resource, unseen string) Progress {
 	case ready.Status == metav1.ConditionTrue:
 		progress.Ready = true
 	default:
-		progress.Waiting = ready.Message
+		progress.Waiting, progress.Gate = ready.Message, gateOf(r)
+		progress.ReadyButSilent = ready.Status == metav1.ConditionUnknown && status.Summary.Ready > 0 && !slices.ContainsFunc(stagesOf(status), func(stage v1alpha1.StageStatus) bool {
+			return stage.Phase == v1alpha1.StageSoaking || stage.Phase == v1alpha1.StageAwaitingApproval
+		})
 		// Do not repeat a message that a stage's line already shows.
 		if status.Rollout == nil || len(status.Rollout.Stages) == 0 || ready.Message != status.Rollout.Message {
 			progress.Lines = append(progress.Lines, "Not ready: "+ready.Message)
 		}
 	}
 	return progress
+}
+
+func stagesOf(status *v1alpha1.FleetStatus) []v1alpha1.StageStatus {
+	return ptr.Deref(status.Rollout, v1alpha1.RolloutStatus{}).Stages
+}
+
+// gateOf passes over a stage whose approval the hub has yet to see.
+func gateOf(r kinds.Resource) string {
+	status := r.Status()
+	for _, stage := range stagesOf(status) {
+		if stage.Phase == v1alpha1.StageAwaitingApproval && !rollout.Approved(r.Object().GetAnnotations(), status.Spent, status.Revision, stage.Name) {
+			return stage.Name
+		}
+	}
+	return ""
 }
 
 func describeRollout(status *v1alpha1.FleetStatus) []string {

@@ -76,7 +76,7 @@ func (h Handle) scaleWorkload(ctx context.Context, r kinds.Resource, name string
 		}
 		return outcome, nil
 	}
-	return Outcome{}, fmt.Errorf("cannot scale %s here: set %s of %s %s", h, path, ref.UnitName(), h.whereToEdit(workload))
+	return Outcome{}, fmt.Errorf("cannot scale %s here: set %s of %s %s", h, path, ref.UnitName(), h.whereToEdit(r, workload))
 }
 
 // scalableWorkload also returns where the workload has its replicas, and whether they are divided.
@@ -113,7 +113,7 @@ func (h Handle) scalableWorkload(ctx context.Context, r kinds.Resource, name str
 	for _, object := range objects {
 		if scaler, isScaler := catalog.AutoscalerOf(object.Unstructured); isScaler && scaler.Scales(workload.Unstructured) {
 			return workload, "", false, fmt.Errorf("%s has an autoscaler; set %s and %s of %s %s", assignment.RefOf(workload.Unstructured).UnitName(),
-				scaler.MinPath, scaler.MaxPath, assignment.RefOf(object.Unstructured).UnitName(), h.whereToEdit(object))
+				scaler.MinPath, scaler.MaxPath, assignment.RefOf(object.Unstructured).UnitName(), h.whereToEdit(r, object))
 		}
 	}
 	path, divided = pathOf(workload)
@@ -121,12 +121,16 @@ func (h Handle) scalableWorkload(ctx context.Context, r kinds.Resource, name str
 }
 
 // whereToEdit ends a sentence that tells the user to change one of a bundle's objects.
-func (h Handle) whereToEdit(object manifest.Object) string {
+func (h Handle) whereToEdit(r kinds.Resource, object manifest.Object) string {
 	switch {
 	case strings.HasPrefix(object.Origin, "manifests["):
 		return fmt.Sprintf("in spec.%s, with `kubectl edit %s`", strings.Replace(object.Origin, ", document 1", "", 1), h.Arguments())
 	case strings.HasPrefix(object.Origin, "select["):
 		return "on the hub, from where " + object.Origin + " copies it"
+	case object.Origin == kinds.OriginChart:
+		return fmt.Sprintf("through the chart's values, with `kubectl edit %s`", h.Arguments())
+	case kinds.BundleSpec(r).Source != nil:
+		return "in the folder that spec.source names"
 	}
 	return "in " + object.Origin + " on the hub; if `nave bundle` made that, change your manifest and run it again"
 }

@@ -1,7 +1,6 @@
 package typecheck
 
 import (
-	"encoding/json"
 	"fmt"
 	"reflect"
 	"strconv"
@@ -9,7 +8,6 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
-	kjson "k8s.io/apimachinery/pkg/util/json"
 )
 
 // What a value can be, as a message calls it.
@@ -29,12 +27,6 @@ var formats = map[reflect.Type]string{
 	reflect.TypeFor[metav1.Duration]():    "is not a duration: write it as in 90s or 1h30m",
 	reflect.TypeFor[metav1.Time]():        "is not a time: write it as in 2006-01-02T15:04:05Z",
 	reflect.TypeFor[metav1.MicroTime]():   "is not a time with microseconds: write it as in 2006-01-02T15:04:05.000000Z",
-}
-
-// decodes asks the decoder that an API server uses. Its error is dropped, since that may quote the value.
-func decodes(value any, typed reflect.Type) bool {
-	encoded, err := json.Marshal(value)
-	return err == nil && kjson.Unmarshal(encoded, reflect.New(typed).Interface()) == nil
 }
 
 // misfit says why a value does not decode, and what to do. It does not quote the value.

@@ -4,7 +4,6 @@
 package typecheck
 
 import (
-	"encoding/json"
 	"fmt"
 	"maps"
 	"reflect"
@@ -18,6 +17,7 @@ import (
 
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/pkg/assignment"
+	"nave.dev/nave/pkg/gotype"
 	"nave.dev/nave/pkg/kube"
 )
 
@@ -64,7 +64,7 @@ func (in *inspection) value(path string, value any, typed reflect.Type) {
 	}
 	entries, isMap := value.(map[string]any)
 	elements, isList := value.([]any)
-	switch plain := !reflect.PointerTo(typed).Implements(reflect.TypeFor[json.Unmarshaler]()); {
+	switch plain := gotype.Plain(typed); {
 	case value == nil:
 	case plain && isMap && typed.Kind() == reflect.Struct:
 		in.fields(path, entries, typed)
@@ -76,13 +76,13 @@ func (in *inspection) value(path string, value any, typed reflect.Type) {
 		for i, element := range elements {
 			in.value(fmt.Sprintf("%s[%d]", path, i), element, typed.Elem())
 		}
-	case !decodes(value, typed):
+	case !gotype.Decodes(value, typed):
 		in.Faults = append(in.Faults, path+" "+misfit(value, typed))
 	}
 }
 
 func (in *inspection) fields(path string, entries map[string]any, typed reflect.Type) {
-	known := fieldsOf(typed)
+	known := gotype.Fields(typed)
 	for _, name := range slices.Sorted(maps.Keys(entries)) {
 		field, isKnown := known[name]
 		if !isKnown {
@@ -127,17 +127,4 @@ func (in *inspection) hidden(text string) string {
 
 func below(path, name string) string {
 	return strings.TrimPrefix(path+"."+name, ".")
-}
-
-// fieldsOf returns a struct's fields by their names in JSON, with those of the structs that it has inline.
-func fieldsOf(typed reflect.Type) map[string]reflect.StructField {
-	fields := map[string]reflect.StructField{}
-	for field := range typed.Fields() {
-		if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); name != "" {
-			fields[name] = field
-		} else if field.Anonymous && field.Type.Kind() == reflect.Struct {
-			maps.Copy(fields, fieldsOf(field.Type))
-		}
-	}
-	return fields
 }

@@ -48,6 +48,7 @@ func (t *task) finalize(ctx context.Context, decideNow func(uninstalling bool) d
 // tidy looks after the Assignments of a resource that is gone.
 func (t *task) tidy(ctx context.Context) error {
 	t.memos.forget(t.ID)
+	t.fetcher.Drop(t.ID)
 	t.sources.forget(t.ID)
 	if t.ID.Kind == assignment.KindSession {
 		return t.carryOut(ctx, decide.Actions{Changes: t.situation.TidySession()})

@@ -11,8 +11,10 @@ import (
 
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/pkg/assignment"
+	"nave.dev/nave/pkg/decide"
 	"nave.dev/nave/pkg/decide/kinds"
 	"nave.dev/nave/pkg/decide/revision"
+	"nave.dev/nave/pkg/gather"
 )
 
 // maxNotices bounds the events that wait for a resource's next task.
@@ -30,6 +32,7 @@ type memo struct {
 	draft           revision.Draft
 	// drafted is the resource that the draft was made from.
 	drafted specVersion
+	outputs gather.Outputs
 	// parts are those that the spec has named.
 	parts map[assignment.Ref]bool
 	// mirrored holds the statuses that were copied since the sources last changed.
@@ -47,6 +50,16 @@ func (m *memo) shed() {
 	for _, stored := range m.history {
 		stored.Shed()
 	}
+}
+
+// trim forgets the renderings that a decision has had no use for, such as those for a variable's earlier values.
+func (m *memo) trim(outcome decide.Outcome) {
+	for of, consulted := range outcome.Consulted {
+		maps.DeleteFunc(of.Rendered, func(variant assignment.Variant, _ revision.Rendered) bool {
+			return variant != "" && !consulted[variant]
+		})
+	}
+	m.outputs.Trim(outcome.Delivered)
 }
 
 // inbox is what watches leave for the next task. It is kept until a task has acted on it.

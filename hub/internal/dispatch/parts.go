@@ -25,7 +25,7 @@ type partNoter struct {
 // Create implements client.Writer.
 func (n partNoter) Create(ctx context.Context, object client.Object, options ...client.CreateOption) error {
 	secret, isSecret := object.(*corev1.Secret)
-	isPart := isSecret && secret.Type == assignment.SecretType
+	isPart := isSecret && (secret.Type == assignment.SecretType || secret.Type == assignment.ChartInputsType)
 	err := n.Client.Create(ctx, object, options...)
 	if isPart && !writeback.Refused(err) {
 		// It has no UID, since its name is a hash of this resource's, and any Secret of that name is to be swept.

@@ -2,6 +2,7 @@ package dispatch
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -15,6 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/hub/internal/fetch"
 	"nave.dev/nave/hub/internal/writeback"
 	"nave.dev/nave/pkg/assignment"
 	"nave.dev/nave/pkg/decide"
@@ -22,6 +24,7 @@ import (
 	"nave.dev/nave/pkg/gather"
 	"nave.dev/nave/pkg/kube"
 	"nave.dev/nave/pkg/pace"
+	"nave.dev/nave/pkg/source"
 )
 
 // Dispatcher is the reconciler of all the kinds that go to clusters.
@@ -42,6 +45,10 @@ type Dispatcher struct {
 	sources     *sources
 	memos       *memos
 	turns       turns
+
+	fetcher *fetch.Fetcher
+	allowed source.Allowed
+	ask     Asker
 }
 
 // task is one reconciliation of one resource.
@@ -85,13 +92,17 @@ func (d *Dispatcher) begin(ctx context.Context, id v1alpha1.ResourceID) (t *task
 	}
 	t = &task{Dispatcher: d, memo: d.memos.open(id)}
 	t.live = partNoter{Client: d.Live, sent: &t.memo.sent}
-	t.loader = &gather.Loader{
-		Hub:   t.live,
-		Watch: func(source kinds.Source) error { return d.watchSource(ctx, id, source) },
-		Large: func() error { return d.turns.enterLarge(id) },
-	}
 	t.situation = decide.Situation{Clusters: d.fleet.snapshot(), Assignments: d.assignments.of(id), Now: d.clock.Now()}
 	t.situation.MostlySilent, t.situation.WatchedSince = d.fleet.silence.Silence()
+	t.loader = &gather.Loader{
+		Hub: t.live, Now: t.situation.Now, Allowed: d.allowed, Outputs: &t.memo.outputs,
+		Watch:      func(source kinds.Source) error { return d.watchSource(ctx, id, source) },
+		Large:      func() error { return d.turns.enterLarge(id) },
+		Templating: func() error { return d.turns.enterTemplating(id) },
+		Ask: func(ctx context.Context, cluster string, lookups []assignment.Lookup) ([]json.RawMessage, error) {
+			return d.ask(ctx, cluster, id, lookups)
+		},
+	}
 	t.Object, err = d.writer.Open(ctx, id, t.situation.Now)
 	return t, err
 }
@@ -120,6 +131,7 @@ func (t *task) reconcile(ctx context.Context, kind kinds.Kind) error {
 func (t *task) settle(situation *decide.Situation, decideNow func() decide.Actions, load func(decide.Missing) error) error {
 	// The turn at rendering must not last through the writes, and neither must the parsed content.
 	defer t.turns.rendering.End(t.ID)
+	defer t.turns.templating.End(t.ID)
 	defer func() { t.loader = nil }()
 	for needsRoom := false; ; {
 		actions, freed := t.fleet.decide(t.ID, situation, needsRoom, decideNow)

@@ -11,6 +11,7 @@ import (
 	"nave.dev/nave/pkg/decide"
 	"nave.dev/nave/pkg/decide/kinds"
 	"nave.dev/nave/pkg/decide/revision"
+	"nave.dev/nave/pkg/gather"
 	"nave.dev/nave/pkg/history"
 )
 
@@ -53,6 +54,7 @@ func (t *task) resource(ctx context.Context, kind kinds.Kind) error {
 		return err
 	}
 
+	t.memo.trim(outcome)
 	if err := t.commit(ctx, outcome); err != nil {
 		return err
 	}
@@ -110,12 +112,23 @@ func (t *task) draft(ctx context.Context, resource kinds.Resource) (revision.Dra
 	t.memo.drafted, t.memo.mirrored = specVersion{}, nil
 	t.sources.forget(t.ID)
 	t.loader.Clusters = t.fleet.snapshot()
+	fetches := false
+	t.loader.Fetch = func(_ context.Context, order gather.FetchOrder) (gather.Fetched, bool) {
+		fetches = true
+		return t.fetcher.Get(t.ID, order)
+	}
 	draft, err := t.loader.Draft(ctx, resource, t.memo.history, t.situation.Holdings(t.ID))
 	if err != nil {
-		return revision.Draft{Problem: &kinds.Problem{Reason: "SourceUnreadable", Message: err.Error()}}, err
+		return revision.Draft{Source: draft.Source, Problem: &kinds.Problem{Reason: "SourceUnreadable", Message: err.Error()}}, err
+	}
+	if !fetches {
+		t.fetcher.Drop(t.ID)
 	}
 	if draft.Revision == nil {
 		t.sources.awaitAPI(t.ID)
+	}
+	if draft.Sampled {
+		t.sources.awaitFleet(t.ID)
 	}
 	t.memo.draft = draft
 	// Whether a spoke holds generated values depends on the fleet, and so is asked again each time.

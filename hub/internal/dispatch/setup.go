@@ -4,6 +4,7 @@ package dispatch
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"time"
@@ -20,11 +21,13 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/hub/internal/fetch"
 	"nave.dev/nave/hub/internal/writeback"
 	"nave.dev/nave/pkg/assignment"
 	"nave.dev/nave/pkg/kube"
 	"nave.dev/nave/pkg/names"
 	"nave.dev/nave/pkg/pace"
+	"nave.dev/nave/pkg/source"
 )
 
 // Silence tells whether the hub itself may be cut off. See membership.Liveness.
@@ -36,8 +39,11 @@ type Silence interface {
 // Queue is the work queue of a controller of resources.
 type Queue = pace.Queue[v1alpha1.ResourceID]
 
-// Setup adds dispatch to a manager.
-func Setup(ctx context.Context, mgr manager.Manager, silence Silence) (*Dispatcher, error) {
+// Asker puts the lookups of a bundle's chart to a cluster, as gather.Loader.Ask does.
+type Asker func(ctx context.Context, cluster string, bundle v1alpha1.ResourceID, lookups []assignment.Lookup) ([]json.RawMessage, error)
+
+// Setup adds dispatch to a manager. allowed is what tenants' sources may name.
+func Setup(ctx context.Context, mgr manager.Manager, silence Silence, ask Asker, allowed source.Allowed) (*Dispatcher, error) {
 	live, err := client.New(mgr.GetConfig(), client.Options{
 		HTTPClient: mgr.GetHTTPClient(), Scheme: mgr.GetScheme(), Mapper: mgr.GetRESTMapper(), FieldOwner: names.FieldManager,
 	})
@@ -57,6 +63,8 @@ func Setup(ctx context.Context, mgr manager.Manager, silence Silence) (*Dispatch
 		background:  background,
 		writer:      &writeback.Writer{Live: live, Cache: mgr.GetCache()},
 		clock:       clock.RealClock{},
+		ask:         ask,
+		allowed:     allowed,
 		fleet:       newFleet(silence),
 		assignments: newAssignments(),
 		sources:     newSources(),
@@ -65,7 +73,12 @@ func Setup(ctx context.Context, mgr manager.Manager, silence Silence) (*Dispatch
 		accounts:    workqueue.NewTypedRateLimitingQueue(pace.RetryLimiter[string]()),
 	}
 	d.turns = newTurns(func(id v1alpha1.ResourceID) { d.queue.Add(id) })
+	d.fetcher = fetch.New(ctx, func(id v1alpha1.ResourceID) {
+		d.sources.touchOne(id)
+		d.queue.Add(id)
+	})
 	return d, errors.Join(
+		mgr.Add(d.fetcher),
 		pace.AddController(mgr, "dispatch", workers, TenantOf, d, func(queue Queue) error { return d.watchAll(ctx, queue) }),
 		mgr.Add(manager.RunnableFunc(d.keepAccounts)),
 	)

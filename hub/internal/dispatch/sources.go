@@ -24,6 +24,8 @@ type interest struct {
 	sources []kinds.Source
 	// unusual says that the draft depends on which kinds the hub has and allows.
 	unusual bool
+	// sampled says that the draft depends on the clusters' inputs.
+	sampled bool
 	touched bool
 }
 
@@ -93,6 +95,20 @@ func (s *sources) awaitAPI(id v1alpha1.ResourceID) {
 	s.interestOf(id).unusual = true
 }
 
+// awaitFleet marks a resource whose draft has taken some cluster for a sample of its chart.
+func (s *sources) awaitFleet(id v1alpha1.ResourceID) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.interestOf(id).sampled = true
+}
+
+// touchOne marks a resource whose fetched source has changed.
+func (s *sources) touchOne(id v1alpha1.ResourceID) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.interestOf(id).touched = true
+}
+
 func (s *sources) of(id v1alpha1.ResourceID) (all []kinds.Source, touched bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -118,11 +134,12 @@ func (s *sources) touch(kind schema.GroupKind, object *metav1.PartialObjectMetad
 	return ids
 }
 
-func (s *sources) touchUnusual() (ids []v1alpha1.ResourceID) {
+// touchAll marks and returns the resources whose interest matches.
+func (s *sources) touchAll(matches func(*interest) bool) (ids []v1alpha1.ResourceID) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for id, known := range s.byResource {
-		if known.unusual {
+		if matches(known) {
 			known.touched = true
 			ids = append(ids, id)
 		}

@@ -27,7 +27,7 @@ const byOwner = "owner"
 const partGrace = 10 * time.Minute
 
 func ownerKeys(object client.Object) (keys []string) {
-	for _, label := range []string{assignment.LabelShareOf, assignment.LabelRevisionOf, v1alpha1.LabelPartOf, assignment.LabelGeneratedFor} {
+	for _, label := range []string{assignment.LabelShareOf, assignment.LabelRevisionOf, v1alpha1.LabelPartOf, assignment.LabelGeneratedFor, assignment.LabelInputsOf} {
 		if value := object.GetLabels()[label]; value != "" {
 			keys = append(keys, label+"="+value)
 		}
@@ -95,7 +95,11 @@ func (t *task) clean(ctx context.Context, outcome decide.Outcome) error {
 
 // discard deletes all that the hub kept for a resource that is going.
 func (t *task) discard(ctx context.Context, uninstalling, all bool) error {
-	err := t.sweepHistory(ctx, 0, nil)
+	err := errors.Join(t.sweepHistory(ctx, 0, nil), t.sweep(ctx, secrets, assignment.PartOwner{Label: assignment.LabelInputsOf, OwnerID: names.OwnerID(t.ID)},
+		func(inputs *metav1.PartialObjectMetadata) bool {
+			_, inMailbox := names.ClusterOf(inputs.Namespace)
+			return !inMailbox
+		}))
 	if !uninstalling {
 		err = errors.Join(err, t.sweepBundleParts(ctx, func(*metav1.PartialObjectMetadata) bool { return false }))
 	}

@@ -10,7 +10,8 @@ import (
 const (
 	workers = 32
 	// workersOfTenant leaves half of the workers to the others, however slow one tenant's writes are.
-	workersOfTenant = workers / 2
+	workersOfTenant   = workers / 2
+	templatingTenants = 4
 )
 
 // errNotItsTurn ends a task that has to wait. The resource gets another when its turn has come.
@@ -28,6 +29,8 @@ type turns struct {
 	// tenant, also covers the time for which the encoded result is written.
 	rendering *pace.Turns[struct{}, v1alpha1.ResourceID]
 	holding   *pace.Turns[string, v1alpha1.ResourceID]
+	// templating bounds the child processes that render charts. Since it comes with holding, a tenant has at most one of them.
+	templating *pace.Turns[struct{}, v1alpha1.ResourceID]
 }
 
 // TenantOf says whose resource it is, for a fair share of the workers.
@@ -37,10 +40,11 @@ func TenantOf(id v1alpha1.ResourceID) string {
 
 func newTurns(wake func(v1alpha1.ResourceID)) turns {
 	return turns{
-		working:   pace.NewTurns[string](workersOfTenant, TenantOf, wake),
-		counting:  pace.NewTurns[v1alpha1.ResourceID](1, TenantOf, wake),
-		rendering: pace.NewTurns[struct{}](1, TenantOf, wake),
-		holding:   pace.NewTurns[string](1, TenantOf, wake),
+		working:    pace.NewTurns[string](workersOfTenant, TenantOf, wake),
+		counting:   pace.NewTurns[v1alpha1.ResourceID](1, TenantOf, wake),
+		rendering:  pace.NewTurns[struct{}](1, TenantOf, wake),
+		templating: pace.NewTurns[struct{}](templatingTenants, TenantOf, wake),
+		holding:    pace.NewTurns[string](1, TenantOf, wake),
 	}
 }
 
@@ -60,11 +64,21 @@ func (t turns) enterLarge(id v1alpha1.ResourceID) error {
 	return nil
 }
 
+// enterTemplating is the gate for rendering charts. It gives up the turn at large content, which all tenants share.
+func (t turns) enterTemplating(id v1alpha1.ResourceID) error {
+	t.rendering.End(id)
+	if !t.holding.Take(TenantOf(id), id) || !t.templating.Take(struct{}{}, id) {
+		return errNotItsTurn
+	}
+	return nil
+}
+
 // end gives up a task's turns. A task that waits to render keeps its tenant's turn at holding. Otherwise the tenant's next task
 // would take that, and the two would each have one of the two turns that they both need.
 func (t turns) end(id v1alpha1.ResourceID) {
 	t.rendering.End(id)
-	if !t.rendering.Waits(struct{}{}, id) {
+	t.templating.End(id)
+	if !t.rendering.Waits(struct{}{}, id) && !t.templating.Waits(struct{}{}, id) {
 		t.holding.End(id)
 	}
 	t.counting.End(id)

@@ -118,12 +118,17 @@ func (d *Dispatcher) clusterChanged(before, after *v1alpha1.SpokeCluster) {
 	if after != nil && !slices.Equal(scalableKinds(before), scalableKinds(after)) {
 		d.apiChanged()
 	}
+	if before != nil && after != nil && (before.Status.KubernetesVersion != after.Status.KubernetesVersion || !slices.Equal(before.Status.APIs, after.Status.APIs)) {
+		d.wake(d.sources.touchAll(func(known *interest) bool { return known.sampled }), burst)
+		d.wake(d.fetcher.Bundles(), burst)
+	}
 	switch change {
 	case roomChanged:
 		d.wake(d.fleet.waitingForRoom(), burst)
 	case fellSilent:
 		d.wake(d.assignments.on(after.Name), 0)
 	case eligibilityChanged:
+		d.sources.touchAll(func(known *interest) bool { return known.sampled })
 		d.wake(d.assignments.on(cmp.Or(after, before).Name), 0)
 		d.wake(d.memos.all(), burst)
 	case nothingChanged:
@@ -218,7 +223,7 @@ func (d *Dispatcher) roleChanged(before, after *metav1.PartialObjectMetadata) {
 // apiChanged gathers anew for the resources that select, or wish to select, more than ConfigMaps and Secrets, and for
 // those whose draft is invalid.
 func (d *Dispatcher) apiChanged() {
-	d.wake(d.sources.touchUnusual(), burst)
+	d.wake(d.sources.touchAll(func(known *interest) bool { return known.unusual }), burst)
 }
 
 func (d *Dispatcher) sourceHandler(kind schema.GroupVersionKind) toolscache.ResourceEventHandler {

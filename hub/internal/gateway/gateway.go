@@ -37,6 +37,8 @@ type Options struct {
 	Address string
 	// URL is where callers reach Address without the API server's proxy, if anywhere.
 	URL string
+	// AllowedURLs is as in tunnel.Notice.
+	AllowedURLs []string
 }
 
 type gateway struct {
@@ -51,29 +53,29 @@ type gateway struct {
 }
 
 // Setup adds the gateway to the manager that runs while this process leads, since all tunnels must end in one process.
-func Setup(ctx context.Context, mgr manager.Manager, options Options) error {
+func Setup(ctx context.Context, mgr manager.Manager, options Options) (Lookups, error) {
 	// The ServiceAccounts are needed even if the gateway is off: without them, a caller could not find that out.
 	if err := errors.Join(mgr.GetFieldIndexer().IndexField(ctx, &v1alpha1.Assignment{}, byScope, scopeKeys), keepAccounts(mgr)); err != nil {
-		return err
+		return Lookups{}, err
 	}
 	announcer := announcer{writer: mgr.GetClient(), reader: mgr.GetAPIReader()}
 	if options.Address == Off {
-		return mgr.Add(manager.RunnableFunc(announcer.keep))
+		return Lookups{}, mgr.Add(manager.RunnableFunc(announcer.keep))
 	}
 	listener, err := announcer.listen(ctx, options)
 	if err != nil {
-		return err
+		return Lookups{}, err
 	}
 	server, err := discovery.NewDiscoveryClientForConfigAndClient(mgr.GetConfig(), mgr.GetHTTPClient())
 	if err != nil {
-		return err
+		return Lookups{}, err
 	}
 	g := &gateway{
 		hub: mgr.GetClient(), live: mgr.GetAPIReader(), rates: newRates(server.RESTClient()),
 		tunnels: newTunnels(mgr.GetCache()), calls: newOpenLimit(maxCallsOfNamespace),
 		webhooks: newWebhooks(mgr),
 	}
-	return errors.Join(
+	return Lookups{g.tunnels}, errors.Join(
 		g.tunnels.watch(ctx, mgr.GetCache()),
 		mgr.Add(manager.RunnableFunc(announcer.keep)),
 		mgr.Add(manager.RunnableFunc(func(ctx context.Context) error { return g.serve(ctx, listener) })),
@@ -92,7 +94,7 @@ func (n *announcer) listen(ctx context.Context, options Options) (net.Listener, 
 	if err != nil {
 		return nil, err
 	}
-	n.gateway = &tunnel.Notice{Published: options.URL, Version: names.Version, Port: strconv.Itoa(int(address.Port()))}
+	n.gateway = &tunnel.Notice{Published: options.URL, Version: names.Version, Port: strconv.Itoa(int(address.Port())), AllowedURLs: options.AllowedURLs}
 	if address.Addr().IsLoopback() {
 		// The API server's proxy cannot reach a loopback address, so callers need a URL.
 		n.gateway.Published = cmp.Or(options.URL, "http://"+address.String())

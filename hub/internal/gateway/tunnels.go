@@ -123,13 +123,20 @@ func (t *tunnels) revoke(cluster string, account types.UID) {
 	}
 }
 
+// current returns nil if a cluster has no open tunnel.
+func (t *tunnels) current(cluster string) *yamux.Session {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if session := t.byCluster[cluster].session; session != nil && !session.IsClosed() {
+		return session
+	}
+	return nil
+}
+
 // find returns a cluster's tunnel. If the cluster is Ready but has none, it waits for the agent to reconnect.
 func (t *tunnels) find(ctx context.Context, cluster string) (session *yamux.Session, err error) {
 	err = wait.PollUntilContextTimeout(ctx, 50*time.Millisecond, agentPatience, true, func(ctx context.Context) (bool, error) {
-		t.mu.Lock()
-		session = t.byCluster[cluster].session
-		t.mu.Unlock()
-		if session != nil && !session.IsClosed() {
+		if session = t.current(cluster); session != nil {
 			return true, nil
 		}
 		var spoke v1alpha1.SpokeCluster

@@ -46,7 +46,7 @@ func (a app) Content(reader *manifest.Reader) (assignment.RevisionContent, []Sou
 	}
 	var dividedErr error
 	err = tryOverrides(reader, content, func(document []byte, index int) ([]byte, error) {
-		document, variant, err := overrideApp(reader, document, base, a.Spec.Overrides[index])
+		document, variant, err := overrideApp(reader, noCluster, document, base, a.Spec.Overrides[index])
 		if err == nil {
 			follow(variant)
 			dividedErr = cmp.Or(dividedErr, a.checkDividedReplicas(variant, index))

@@ -10,6 +10,7 @@ import (
 
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/pkg/manifest"
+	"nave.dev/nave/pkg/variables"
 )
 
 func decodeApp(document []byte) (*v1alpha1.AppContent, error) {
@@ -20,7 +21,7 @@ func decodeApp(document []byte) (*v1alpha1.AppContent, error) {
 	return spec, validateApp(spec)
 }
 
-func overrideApp(reader *manifest.Reader, document []byte, before *v1alpha1.AppContent, override v1alpha1.Override) ([]byte, *v1alpha1.AppContent, error) {
+func overrideApp(reader *manifest.Reader, expander variables.Expander, document []byte, before *v1alpha1.AppContent, override v1alpha1.Override) ([]byte, *v1alpha1.AppContent, error) {
 	schema, err := strategicpatch.NewPatchMetaFromStruct(v1alpha1.AppContent{})
 	if err != nil {
 		return nil, nil, err
@@ -29,7 +30,7 @@ func overrideApp(reader *manifest.Reader, document []byte, before *v1alpha1.AppC
 		return nil, nil, err
 	}
 	after := &v1alpha1.AppContent{}
-	if err := decodeStrictly(document, after); err != nil {
+	if err := decodeSample(expander, document, after); err != nil {
 		return nil, nil, err
 	}
 	if err := sameShape(before, after); err != nil {

@@ -1,6 +1,7 @@
 package kinds
 
 import (
+	"cmp"
 	"encoding/json"
 
 	corev1 "k8s.io/api/core/v1"
@@ -23,7 +24,7 @@ func (a app) render(reader *manifest.Reader, spec *v1alpha1.AppContent, sources 
 	if err != nil {
 		return Rendering{}, err
 	}
-	config := follower{prefix: a.Name, labels: map[string]string{v1alpha1.LabelApp: a.Name}, namespace: a.Namespace, sources: sources}
+	config := follower{prefix: a.Name, labels: map[string]string{v1alpha1.LabelApp: a.Name}, namespace: a.Namespace, sources: sources, variables: &inputs.Variables}
 	// The reader is about to count the manifests a second time.
 	for _, inline := range spec.Manifests {
 		if err := reader.Grow(manifest.SizeOf(inline.Raw), manifest.Size{}); err != nil {
@@ -31,6 +32,9 @@ func (a app) render(reader *manifest.Reader, spec *v1alpha1.AppContent, sources 
 		}
 	}
 	if config.shared, err = readInline(reader, spec.Manifests); err != nil {
+		return Rendering{}, err
+	}
+	if err := expandObjects(inputs.Variables, config.shared); err != nil {
 		return Rendering{}, err
 	}
 
@@ -43,7 +47,8 @@ func (a app) render(reader *manifest.Reader, spec *v1alpha1.AppContent, sources 
 		}
 		plan, own, err := a.renderComponent(component, &config)
 		if err != nil {
-			return Rendering{}, problemf(ReasonInvalidSpec, "component %s: %v", component.Name, err)
+			reason := cmp.Or(AsProblem(err), &Problem{Reason: ReasonInvalidSpec}).Reason
+			return Rendering{}, problemf(reason, "component %s: %v", component.Name, err)
 		}
 		payload.Components = append(payload.Components, plan)
 		rendering.Units[component.Name] = plan.Content

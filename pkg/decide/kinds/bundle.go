@@ -3,6 +3,7 @@ package kinds
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -45,6 +46,12 @@ func BundleSpec(resource Resource) *v1alpha1.BundleSpec {
 	return b.spec
 }
 
+// BundleStatus returns nil for a resource that is no bundle.
+func BundleStatus(resource Resource) *v1alpha1.BundleStatus {
+	b, _ := resource.(bundle)
+	return b.status
+}
+
 func (b bundle) Copy() Resource {
 	if namespaced, is := b.object.(*v1alpha1.Bundle); is {
 		return bundleOf(namespaced.DeepCopy())
@@ -67,6 +74,9 @@ func (b bundle) Content(*manifest.Reader) (assignment.RevisionContent, []Source,
 	var sources []Source
 	for _, part := range b.spec.ManifestsFrom {
 		sources = append(sources, b.partSource(part))
+	}
+	for _, reference := range b.spec.ValuesFrom {
+		sources = append(sources, valuesSource(b.ID(), reference))
 	}
 	for i, selection := range b.spec.Select {
 		source, err := b.selectedSource(selection)
@@ -108,6 +118,13 @@ func (b bundle) selectedSource(selection v1alpha1.Selection) (Source, error) {
 }
 
 func (b bundle) validateRules() error {
+	// The schema has these two rules too, but `nave render` asks no API server.
+	if source := b.spec.Source; source != nil && (source.Helm == nil) == (source.Git == nil) {
+		return errors.New("source: set either helm or git")
+	}
+	if b.spec.Source == nil && b.hasValues() {
+		return errors.New("values are for a chart: set source")
+	}
 	for i, rule := range b.spec.Health {
 		if _, err := healthrule.Compile(rule.Ready); err != nil {
 			return fmt.Errorf("health[%d].ready: %w", i, err)

@@ -15,6 +15,7 @@ import (
 	"nave.dev/nave/pkg/decide/placement"
 	"nave.dev/nave/pkg/manifest"
 	"nave.dev/nave/pkg/podspec"
+	"nave.dev/nave/pkg/variables"
 )
 
 // Division says which numbers of a bundle the clusters share.
@@ -29,17 +30,18 @@ type Division struct {
 }
 
 // Divide works out the division of a bundle's content. It returns nil for another kind, and for a bundle that divides nothing.
-// The clusters tell of the kinds that have a scale subresource. The error is a Problem.
-func Divide(resource Resource, reader *manifest.Reader, content assignment.RevisionContent, clusters []*placement.Cluster) (*Division, error) {
+// The clusters tell of the kinds that have a scale subresource, and chart is as in Inputs. The error is a Problem.
+func Divide(resource Resource, reader *manifest.Reader, content assignment.RevisionContent, chart []byte, clusters []*placement.Cluster) (*Division, error) {
 	b, isBundle := resource.(bundle)
 	if !isBundle || !b.spec.Placement.ReplicaMode.Divides() {
 		return nil, nil
 	}
+	unused, met := *reader, map[string]bool{}
 	template, err := b.Parse(reader, content)
 	if err != nil {
 		return nil, err
 	}
-	base, err := template(reader, Inputs{})
+	base, err := template(reader, Inputs{Variables: variables.Expander{Lenient: true, Used: met}, Chart: chart})
 	if err != nil {
 		return nil, err
 	}
@@ -50,7 +52,9 @@ func Divide(resource Resource, reader *manifest.Reader, content assignment.Revis
 	d.Demand.Together = true
 	d.Demand = b.withWholeUnits(d.Demand, d.objects)
 	d.addBudgets()
-	err = d.checkOverrides(reader)
+	if err = d.checkOverrides(reader); err == nil && len(met) > 0 {
+		err = d.checkVariables(&unused, content)
+	}
 	d.objects = nil
 	return d, err
 }

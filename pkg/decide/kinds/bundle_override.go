@@ -8,16 +8,19 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/strategicpatch"
-	"k8s.io/client-go/kubernetes/scheme"
 
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/pkg/assignment"
+	"nave.dev/nave/pkg/gotype"
 	"nave.dev/nave/pkg/manifest"
 )
 
 // overrideObjects patches all the objects that the override picks before it decodes one. Decoded content takes ten times the
 // memory, so an override that makes too much is refused for a tenth of the price.
 func overrideObjects(reader *manifest.Reader, objects []manifest.Object, override v1alpha1.TargetedOverride) error {
+	if override.Merge == nil && override.JSONPatch == nil {
+		return nil
+	}
 	target, err := assignment.NewTarget(override.Target)
 	if err != nil {
 		return fmt.Errorf("target: %w", err)
@@ -70,7 +73,7 @@ func patchObject(reader *manifest.Reader, object *unstructured.Unstructured, ove
 		return nil, err
 	}
 	var schema strategicpatch.LookupPatchMeta
-	typed, unknownKind := scheme.Scheme.New(object.GroupVersionKind())
+	typed, unknownKind := gotype.BuiltIn.New(object.GroupVersionKind())
 	if unknownKind == nil {
 		if schema, err = strategicpatch.NewPatchMetaFromStruct(typed); err != nil {
 			return nil, err
@@ -81,8 +84,8 @@ func patchObject(reader *manifest.Reader, object *unstructured.Unstructured, ove
 		return nil, err
 	}
 	// A manifest for a newer Kubernetes may have fields that this build lacks, and those are not the override's fault.
-	if unknownKind == nil && decodeStrictly(document, typed.DeepCopyObject()) == nil {
-		if err := decodeStrictly(patched, typed); err != nil {
+	if unknownKind == nil && decodeSample(noCluster, document, typed.DeepCopyObject()) == nil {
+		if err := decodeSample(noCluster, patched, typed); err != nil {
 			if assignment.Confidential(object) {
 				err = errors.New("the result is not valid")
 			}

@@ -19,10 +19,20 @@ func (b bundle) Parse(reader *manifest.Reader, content assignment.RevisionConten
 	return func(reader *manifest.Reader, inputs Inputs) (Rendering, error) {
 		// An override replaces the objects that it patches, so a variant shares the others with the base.
 		objects := slices.Clone(base)
+		if inputs.Chart != nil {
+			made, err := readChartOutput(reader, inputs.Chart)
+			if err != nil {
+				return Rendering{}, err
+			}
+			objects = append(objects, made...)
+		}
 		for _, override := range inputs.Overrides {
 			if err := overrideObjects(reader, objects, override.TargetedOverride); err != nil {
 				return Rendering{}, overrideProblem(override.Index, err)
 			}
+		}
+		if err := expandObjects(inputs.Variables, objects); err != nil {
+			return Rendering{}, err
 		}
 		markRestarts(objects, content.Restarts)
 		packed, err := pack(b.ID(), payload, objects)
@@ -72,7 +82,7 @@ func (b bundle) written(content assignment.RevisionContent) (*v1alpha1.BundleCon
 	if err != nil {
 		return nil, nil, problemf(ReasonInvalidManifest, "%v", err)
 	}
-	return spec, slices.Concat(inlineStreams(spec.Manifests), streams, uncountedStreams(content.Sources)), nil
+	return spec, slices.Concat(inlineStreams(spec.Manifests), streams, manifestStreams(content.Sources)), nil
 }
 
 // selected returns the selected objects, and names those whose status is to be mirrored.
@@ -103,10 +113,16 @@ func (b bundle) selected(reader *manifest.Reader, spec *v1alpha1.BundleContent, 
 	return objects, mirror, nil
 }
 
-// ObjectsOf returns the objects of a bundle's content before any override, each with where it is written. Other kinds have none.
-func ObjectsOf(resource Resource, reader *manifest.Reader, content assignment.RevisionContent) (objects []manifest.Object, err error) {
+// ObjectsOf returns the objects of a bundle's content before any override, each with where it is written. chart is as in Inputs.
+// Other kinds have none.
+func ObjectsOf(resource Resource, reader *manifest.Reader, content assignment.RevisionContent, chart []byte) (objects []manifest.Object, err error) {
 	if b, isBundle := resource.(bundle); isBundle {
 		objects, _, err = b.read(reader, content)
+	}
+	if err == nil && chart != nil {
+		var made []manifest.Object
+		made, err = readChartOutput(reader, chart)
+		objects = append(objects, made...)
 	}
 	for i := range objects {
 		objects[i].Unstructured = inNamespace(objects[i].Unstructured, resource.ID().Namespace)

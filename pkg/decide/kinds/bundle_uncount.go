@@ -12,12 +12,13 @@ import (
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/pkg/assignment"
 	"nave.dev/nave/pkg/manifest"
+	"nave.dev/nave/pkg/variables"
 )
 
 // The numbers that the clusters share are no part of a divided bundle's revision. They may be in compressed parts, whose very
 // names change with them. So such a revision holds neither manifests nor manifestsFrom. It has their objects as JSON, with
 // fromShare for each shared number, in up to two sources of this kind: one for secret content, and one for the rest.
-var uncountedKind = v1alpha1.GroupVersion.WithKind("Manifests")
+var manifestsKind = v1alpha1.GroupVersion.WithKind("Manifests")
 
 // Uncounted returns content without the numbers that the division shares, which is the same however they are scaled. The
 // content may be of an earlier revision, and may have been through Uncounted before.
@@ -29,7 +30,7 @@ func (d *Division) Uncounted(reader *manifest.Reader, content assignment.Revisio
 	blanks := d.blanks()
 	var sources []*unstructured.Unstructured
 	for _, source := range content.Sources {
-		if source.GroupVersionKind() != uncountedKind && d.selects(spec, source) {
+		if source.GroupVersionKind() != manifestsKind && d.selects(spec, source) {
 			sources = append(sources, blanks.On(source))
 		}
 	}
@@ -90,23 +91,45 @@ func (d *Division) uncount(reader *manifest.Reader, streams []manifest.Stream, s
 	if lines.Len() == 0 {
 		return nil, nil
 	}
-	source := &unstructured.Unstructured{Object: map[string]any{"json": lines.String()}}
-	source.SetGroupVersionKind(uncountedKind)
-	source.SetName("manifests")
 	if secret {
-		source.SetName("secret manifests")
-		source.SetAnnotations(map[string]string{assignment.AnnotationConfidential: "true"})
+		return manifestsSource("secret manifests", lines.String(), true), nil
 	}
-	return source, nil
+	return manifestsSource("manifests", lines.String(), false), nil
 }
 
-func uncountedStreams(sources []*unstructured.Unstructured) (streams []manifest.Stream) {
+func manifestsSource(name, lines string, secret bool) *unstructured.Unstructured {
+	source := &unstructured.Unstructured{Object: map[string]any{"json": lines}}
+	source.SetGroupVersionKind(manifestsKind)
+	source.SetName(name)
+	if secret {
+		assignment.MarkConfidential(source)
+	}
+	return source
+}
+
+func manifestStreams(sources []*unstructured.Unstructured) (streams []manifest.Stream) {
 	for _, source := range sources {
-		if lines, _ := source.Object["json"].(string); source.GroupVersionKind() == uncountedKind {
+		if lines, _ := source.Object["json"].(string); source.GroupVersionKind() == manifestsKind {
 			streams = append(streams, manifest.Stream{Origin: source.GetName(), Data: []byte(lines), Secret: assignment.Confidential(source)})
 		}
 	}
 	return streams
+}
+
+// checkVariables refuses a variable in a shared number, for the same reason as checkOverrides.
+func (d *Division) checkVariables(reader *manifest.Reader, content assignment.RevisionContent) error {
+	written, err := ObjectsOf(d.bundle, reader, content, nil)
+	blanks := d.blanks()
+	for _, object := range written {
+		ref := assignment.RefOf(object.Unstructured)
+		for _, count := range blanks[ref] {
+			if stated, _ := count.Path.Find(object.Unstructured).(string); variables.In(stated) {
+				return problemf(assignment.ReasonInvalidDivision, "%s of %s is divided, so it cannot be a variable: write the number for the whole fleet, and use placement.weights",
+					strings.Join(count.Path, "."), ref)
+			}
+		}
+	}
+	return err
 }
 
 // checkOverrides refuses an override that sets a shared number, which the share would overrule in silence. An override may need

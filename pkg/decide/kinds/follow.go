@@ -12,6 +12,7 @@ import (
 	"nave.dev/nave/pkg/manifest"
 	"nave.dev/nave/pkg/names"
 	"nave.dev/nave/pkg/podspec"
+	"nave.dev/nave/pkg/variables"
 )
 
 // hashDigits is the length of the hashes in names and of a unit's content.
@@ -24,6 +25,8 @@ type follower struct {
 	labels    map[string]string
 	namespace string
 	sources   []*unstructured.Unstructured
+	// variables is nil for a kind that has none.
+	variables *variables.Expander
 	// shared holds the copies, and the resource's own manifests, which stand in for the hub's objects of their name.
 	shared   []manifest.Object
 	resolved map[assignment.Ref]string
@@ -69,6 +72,13 @@ func (f *follower) resolve(ref assignment.Ref) (name string, err error) {
 }
 
 func (f *follower) copyOf(original *unstructured.Unstructured) (name string, err error) {
+	if f.variables != nil {
+		expanded := []manifest.Object{{Unstructured: original}}
+		if err := expandObjects(*f.variables, expanded); err != nil {
+			return "", err
+		}
+		original = expanded[0].Unstructured
+	}
 	if name, err = CopyName(f.prefix, original); err != nil {
 		return "", err
 	}

@@ -47,12 +47,7 @@ func readManifests(reader *manifest.Reader, stream manifest.Stream) ([]manifest.
 			return nil, problemf(ReasonInvalidManifest, "%s: %s has to be in a Secret on the hub, where fewer people can read it",
 				object.Origin, assignment.RefOf(object.Unstructured))
 		case !isSecret && stream.Secret:
-			annotations := object.GetAnnotations()
-			if annotations == nil {
-				annotations = map[string]string{}
-			}
-			annotations[assignment.AnnotationConfidential] = "true"
-			object.SetAnnotations(annotations)
+			assignment.MarkConfidential(object.Unstructured)
 		}
 	}
 	return objects, nil

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"reflect"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -13,6 +14,7 @@ import (
 	"nave.dev/nave/pkg/assignment"
 	"nave.dev/nave/pkg/manifest"
 	"nave.dev/nave/pkg/text"
+	"nave.dev/nave/pkg/variables"
 )
 
 // reasonTooFewReady means that a Monitor finds fewer ready pods than its minReady.
@@ -41,9 +43,6 @@ func (m monitor) Policy() Policy {
 }
 
 func (m monitor) Content(*manifest.Reader) (assignment.RevisionContent, []Source, error) {
-	if _, err := metav1.LabelSelectorAsSelector(&m.Spec.Selector); err != nil {
-		return assignment.RevisionContent{}, nil, problemf(ReasonInvalidSpec, "selector: %v", err)
-	}
 	spec, err := json.Marshal(assignment.Monitor{Selector: m.Spec.Selector})
 	return assignment.RevisionContent{Spec: spec}, nil, err
 }
@@ -53,8 +52,23 @@ func (monitor) Demand(Rendering) assignment.Demand {
 }
 
 func (monitor) Parse(_ *manifest.Reader, content assignment.RevisionContent) (Template, error) {
-	return func(*manifest.Reader, Inputs) (Rendering, error) {
-		return Rendering{Content: assignment.Content{Spec: content.Spec}}, nil
+	return func(_ *manifest.Reader, inputs Inputs) (Rendering, error) {
+		spec, err := expandSpec(inputs.Variables, content.Spec, reflect.TypeFor[assignment.Monitor]())
+		if err != nil {
+			return Rendering{}, variableProblem(err)
+		}
+		reason := ReasonInvalidSpec
+		if len(inputs.Variables.Values) > 0 {
+			reason = ReasonInvalidVariable
+		}
+		var watched assignment.Monitor
+		if err = json.Unmarshal([]byte(variables.Mask(string(spec))), &watched); err == nil {
+			_, err = metav1.LabelSelectorAsSelector(&watched.Selector)
+		}
+		if err != nil {
+			return Rendering{}, problemf(reason, "selector: %v", err)
+		}
+		return Rendering{Content: assignment.Content{Spec: spec}}, nil
 	}, nil
 }
 

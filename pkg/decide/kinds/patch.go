@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"reflect"
 
 	jsonpatch "github.com/evanphx/json-patch/v5"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -14,6 +15,7 @@ import (
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/pkg/assignment"
 	"nave.dev/nave/pkg/manifest"
+	"nave.dev/nave/pkg/variables"
 )
 
 const (
@@ -80,7 +82,7 @@ func tryOverrides(reader *manifest.Reader, content assignment.RevisionContent, t
 func typedTemplate[Spec interface{ DeepCopy() Spec }](
 	reader *manifest.Reader, content assignment.RevisionContent,
 	decode func(document []byte) (Spec, error),
-	override func(reader *manifest.Reader, document []byte, before Spec, override v1alpha1.Override) ([]byte, Spec, error),
+	override func(reader *manifest.Reader, expander variables.Expander, document []byte, before Spec, override v1alpha1.Override) ([]byte, Spec, error),
 	render func(reader *manifest.Reader, spec Spec, sources []*unstructured.Unstructured, inputs Inputs) (Rendering, error),
 ) (Template, error) {
 	if err := reader.Hold(manifest.SizeOf(content.Spec)); err != nil {
@@ -93,8 +95,16 @@ func typedTemplate[Spec interface{ DeepCopy() Spec }](
 	return func(reader *manifest.Reader, inputs Inputs) (_ Rendering, err error) {
 		document, spec := []byte(content.Spec), base.DeepCopy()
 		for _, next := range inputs.Overrides {
-			if document, spec, err = override(reader, document, spec, next.Override); err != nil {
+			if document, spec, err = override(reader, inputs.Variables, document, spec, next.Override); err != nil {
 				return Rendering{}, overrideProblem(next.Index, err)
+			}
+		}
+		if variables.In(string(document)) {
+			if document, err = expandSpec(inputs.Variables, document, reflect.TypeFor[Spec]().Elem()); err != nil {
+				return Rendering{}, variableProblem(err)
+			}
+			if spec, err = decode(document); err != nil {
+				return Rendering{}, problemf(ReasonInvalidVariable, "with its variables replaced, %v", err)
 			}
 		}
 		return render(reader, spec, content.Sources, inputs)

@@ -14,6 +14,7 @@ import (
 	"nave.dev/nave/pkg/manifest"
 	"nave.dev/nave/pkg/podspec"
 	"nave.dev/nave/pkg/text"
+	"nave.dev/nave/pkg/variables"
 )
 
 // podOf says what one pod of a template needs of a node.
@@ -31,9 +32,14 @@ func podOf(spec *corev1.PodSpec) assignment.Pod {
 			container.Resources.Requests[name] = limit
 		}
 	}
+	tolerations := spec.Tolerations
+	if slices.ContainsFunc(tolerations, func(t corev1.Toleration) bool { return variables.In(t.Key + t.Value) }) {
+		// They differ by cluster, so no node is ruled out for its taints.
+		tolerations = []corev1.Toleration{{Operator: corev1.TolerationOpExists}}
+	}
 	return selecting(assignment.Pod{
 		Requests:    resourcehelper.PodRequests(pod, resourcehelper.PodResourcesOptions{}),
-		Tolerations: spec.Tolerations,
+		Tolerations: tolerations,
 	}, spec)
 }
 

@@ -47,7 +47,7 @@ func (p pool) Content(reader *manifest.Reader) (assignment.RevisionContent, []So
 	sources := followed{namespace: p.Namespace}
 	sources.follow(&base.Template.Spec)
 	err = tryOverrides(reader, content, func(document []byte, index int) ([]byte, error) {
-		document, variant, err := overridePool(reader, document, nil, p.Spec.Overrides[index])
+		document, variant, err := overridePool(reader, noCluster, document, nil, p.Spec.Overrides[index])
 		if err == nil {
 			sources.follow(&variant.Template.Spec)
 		}

@@ -16,6 +16,7 @@ import (
 	"nave.dev/nave/pkg/manifest"
 	"nave.dev/nave/pkg/names"
 	"nave.dev/nave/pkg/text"
+	"nave.dev/nave/pkg/variables"
 )
 
 const (
@@ -29,9 +30,9 @@ func (p pool) Parse(reader *manifest.Reader, content assignment.RevisionContent)
 	return typedTemplate(reader, content, decodePool, overridePool, p.render)
 }
 
-func (p pool) render(_ *manifest.Reader, spec *v1alpha1.WorkerPoolContent, sources []*unstructured.Unstructured, _ Inputs) (_ Rendering, err error) {
+func (p pool) render(_ *manifest.Reader, spec *v1alpha1.WorkerPoolContent, sources []*unstructured.Unstructured, inputs Inputs) (_ Rendering, err error) {
 	// No App can have a dot in its name, so none can have these copies' names.
-	config := follower{prefix: p.Name + ".pool", labels: map[string]string{v1alpha1.LabelPool: p.Name}, namespace: p.Namespace, sources: sources}
+	config := follower{prefix: p.Name + ".pool", labels: map[string]string{v1alpha1.LabelPool: p.Name}, namespace: p.Namespace, sources: sources, variables: &inputs.Variables}
 	payload := assignment.Pool{MinIdle: pinned(&spec.MinIdle), MaxWorkers: pinned(&spec.MaxWorkers)}
 	if payload.Expects, err = config.follow(&spec.Template.Spec); err != nil {
 		return Rendering{}, err
@@ -61,7 +62,7 @@ func makeWorker(spec *corev1.PodSpec) {
 	}
 }
 
-func overridePool(reader *manifest.Reader, document []byte, _ *v1alpha1.WorkerPoolContent, override v1alpha1.Override) ([]byte, *v1alpha1.WorkerPoolContent, error) {
+func overridePool(reader *manifest.Reader, expander variables.Expander, document []byte, _ *v1alpha1.WorkerPoolContent, override v1alpha1.Override) ([]byte, *v1alpha1.WorkerPoolContent, error) {
 	schema, err := strategicpatch.NewPatchMetaFromStruct(v1alpha1.WorkerPoolContent{})
 	if err != nil {
 		return nil, nil, err
@@ -69,8 +70,11 @@ func overridePool(reader *manifest.Reader, document []byte, _ *v1alpha1.WorkerPo
 	if document, err = patch(reader, document, override, schema); err != nil {
 		return nil, nil, err
 	}
-	after, err := decodePool(document)
-	return document, after, err
+	after := &v1alpha1.WorkerPoolContent{}
+	if err := decodeSample(expander, document, after); err != nil {
+		return nil, nil, err
+	}
+	return document, after, validatePool(after)
 }
 
 func decodePool(document []byte) (*v1alpha1.WorkerPoolContent, error) {
@@ -78,13 +82,17 @@ func decodePool(document []byte) (*v1alpha1.WorkerPoolContent, error) {
 	if err := decodeStrictly(document, content); err != nil {
 		return nil, err
 	}
+	return content, validatePool(content)
+}
+
+func validatePool(content *v1alpha1.WorkerPoolContent) error {
 	switch least, most := content.MinIdle, content.MaxWorkers; {
 	case least < fromShare || most < fromShare || most == 0 || max(least, most) > maxWorkers:
-		return nil, fmt.Errorf("minIdle must be from 0, and maxWorkers from 1, to %d", maxWorkers)
+		return fmt.Errorf("minIdle must be from 0, and maxWorkers from 1, to %d", maxWorkers)
 	case most != fromShare && least > most:
-		return nil, errors.New("minIdle is more than maxWorkers")
+		return errors.New("minIdle is more than maxWorkers")
 	case cmp.Or(content.Template.Spec.RestartPolicy, corev1.RestartPolicyNever) != corev1.RestartPolicyNever:
-		return nil, errors.New("a worker is replaced, never restarted: leave template.spec.restartPolicy out")
+		return errors.New("a worker is replaced, never restarted: leave template.spec.restartPolicy out")
 	}
-	return content, validateContainers(&content.Template.Spec)
+	return validateContainers(&content.Template.Spec)
 }

@@ -11,6 +11,9 @@ const (
 	ReasonInvalidManifest = "InvalidManifest"
 	ReasonInvalidOverride = "InvalidOverride"
 	ReasonSourceMissing   = "SourceMissing"
+	ReasonEmptyContent    = "EmptyContent"
+	ReasonMissingVariable = "MissingVariable"
+	ReasonInvalidVariable = "InvalidVariable"
 )
 
 // Problem is an error that trying again will not mend. It becomes the condition Stalled.

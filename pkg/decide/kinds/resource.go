@@ -7,6 +7,7 @@ import (
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/pkg/assignment"
 	"nave.dev/nave/pkg/manifest"
+	"nave.dev/nave/pkg/variables"
 )
 
 // Object is a typed API object.
@@ -49,6 +50,9 @@ type Template func(reader *manifest.Reader, inputs Inputs) (Rendering, error)
 // Inputs is all that makes one cluster's rendering differ from another's.
 type Inputs struct {
 	Overrides []Override
+	Variables variables.Expander
+	// Chart has the objects that the content's chart has made of these inputs, as lines of JSON.
+	Chart []byte
 }
 
 // Override is an override that applies to a cluster. Index is its place in the spec, for messages.

@@ -9,6 +9,7 @@ import (
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/pkg/assignment"
 	"nave.dev/nave/pkg/text"
+	"nave.dev/nave/pkg/variables"
 )
 
 // A demand is stored in one annotation, which has a limit. These bound, as JSON, each pod's selectors and the matches of all
@@ -22,13 +23,13 @@ var (
 	podParents = regexp.MustCompile(`/(affinity|spec|template|components(/\d+)?)$`)
 )
 
-// selecting adds a pod's nodeSelector and required node affinity, unless they are too large to store.
+// selecting adds a pod's nodeSelector and required node affinity, unless they are too large to store, or differ by cluster.
 func selecting(pod assignment.Pod, spec *corev1.PodSpec) assignment.Pod {
 	selection := assignment.Pod{NodeSelector: spec.NodeSelector}
 	if spec.Affinity != nil && spec.Affinity.NodeAffinity != nil {
 		selection.NodeAffinity = spec.Affinity.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution
 	}
-	if len(text.JSON(selection)) <= maxSelection {
+	if encoded := string(text.JSON(selection)); len(encoded) <= maxSelection && !variables.In(encoded) {
 		pod.NodeSelector, pod.NodeAffinity = selection.NodeSelector, selection.NodeAffinity
 	}
 	return pod
@@ -49,7 +50,7 @@ func withOwnSelectors(d assignment.Demand, overrides []v1alpha1.TargetedOverride
 }
 
 func changesSelection(override v1alpha1.TargetedOverride) bool {
-	if override.Merge != nil && selectionKeys.Match(override.Merge.Raw) {
+	if override.Values != nil || (override.Merge != nil && selectionKeys.Match(override.Merge.Raw)) {
 		return true
 	}
 	return slices.ContainsFunc(override.JSONPatch, func(op v1alpha1.PatchOperation) bool {

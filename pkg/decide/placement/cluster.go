@@ -1,8 +1,10 @@
 package placement
 
 import (
+	"encoding/json"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -12,6 +14,9 @@ import (
 
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/pkg/decide/placement/internal/room"
+	"nave.dev/nave/pkg/names"
+	"nave.dev/nave/pkg/text"
+	"nave.dev/nave/pkg/variables"
 )
 
 // Cluster is a parsed SpokeCluster. It is immutable, so goroutines may share it.
@@ -30,6 +35,14 @@ type Cluster struct {
 
 	// ScalableKinds are the custom resources that have a scale subresource on the cluster.
 	ScalableKinds []v1alpha1.ScalableKind
+
+	// Vars are the SpokeCluster's, as JSON.
+	Vars map[string]json.RawMessage
+
+	// KubernetesVersion and APIs are as in the SpokeCluster's status. Capabilities is a hash of both, or empty if either is not reported.
+	KubernetesVersion string
+	APIs              []string
+	Capabilities      string
 
 	unlifted   bool      // it was fenced, and the hub has not lifted the fence
 	since      time.Time // when Ready last changed
@@ -65,6 +78,13 @@ func NewCluster(spoke *v1alpha1.SpokeCluster) *Cluster {
 		autoscaler:    autoscalerOf(spoke),
 		ScalableKinds: slices.Clone(spoke.Status.ScalableKinds),
 	}
+	c.KubernetesVersion, c.APIs, c.Vars = spoke.Status.KubernetesVersion, slices.Clone(spoke.Status.APIs), map[string]json.RawMessage{}
+	if c.KubernetesVersion != "" && len(c.APIs) > 0 {
+		c.Capabilities = names.Hash(16, []byte(c.KubernetesVersion), []byte(strings.Join(c.APIs, ",")))
+	}
+	for key, value := range spoke.Spec.Vars {
+		c.Vars[key] = slices.Clone(value.Raw)
+	}
 	if c.measured {
 		c.emptied = c.nodes.Emptied(spoke.Status.Capacity.Allocatable)
 	}
@@ -91,6 +111,24 @@ func NewCluster(spoke *v1alpha1.SpokeCluster) *Cluster {
 		c.namespaces, c.unreadable = selector, err != nil
 	}
 	return c
+}
+
+// Variables returns those of the named variables that the cluster sets. None of them comes from what its agent reports.
+func (c *Cluster) Variables(wanted []string) variables.Values {
+	values := variables.Values{}
+	for _, name := range wanted {
+		label, isLabel := strings.CutPrefix(name, variables.LabelPrefix)
+		key, isVar := strings.CutPrefix(name, variables.VarPrefix)
+		switch value, labelled := c.Labels[label]; {
+		case name == variables.Cluster:
+			values[name] = text.JSON(c.Name)
+		case isLabel && labelled:
+			values[name] = text.JSON(value)
+		case isVar && len(c.Vars[key]) > 0:
+			values[name] = c.Vars[key]
+		}
+	}
+	return values
 }
 
 // UnderFence reports whether the cluster is fenced, or has returned and takes no new work until its fence is lifted.

@@ -25,6 +25,11 @@ type Draft struct {
 	Sources map[string]string
 	// Generated has the resource's generated Secrets.
 	Generated []Generated
+	// Source is for a bundle's status.source. Fetching says that the draft has no Revision since the spec's source is yet to be fetched.
+	Source   *v1alpha1.SourceStatus
+	Fetching bool
+	// Sampled says that the draft depends on the fleet, since its chart does not render without a cluster.
+	Sampled bool
 }
 
 // Holding is an order that a cluster keeps running, and that this hub did not give, as after the hub was restored.

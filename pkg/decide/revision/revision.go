@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -36,6 +35,8 @@ type Revision struct {
 	Created time.Time
 	// Demand is what the resource asked for when this revision was last the newest.
 	Demand assignment.Demand
+	// Origin is set if some of the content was fetched.
+	Origin *assignment.Origin
 	// Payload is the content as it is stored.
 	Payload v1alpha1.Payload
 
@@ -48,6 +49,7 @@ type Revision struct {
 	// overrides says which clusters each override is for. bytes is the size of the encoded content.
 	overrides []placement.Matcher
 	bytes     int
+	chart     bool
 }
 
 // History is a resource's stored revisions, the newest first.
@@ -100,22 +102,33 @@ func (r *Revision) SetContent(content assignment.RevisionContent, bytes int) (er
 			return &kinds.Problem{Reason: kinds.ReasonInvalidOverride, Message: fmt.Sprintf("overrides[%d]: %v", i, err)}
 		}
 	}
-	r.Content, r.overrides, r.bytes = &content, overrides, bytes
+	r.Content, r.overrides, r.bytes, r.chart = &content, overrides, bytes, content.HelmRelease != nil
 	if r.Rendered == nil {
 		r.Rendered = map[assignment.Variant]Rendered{}
 	}
 	return nil
 }
 
-// VariantFor says which overrides apply to a cluster. The content must have been loaded once.
+// IsChart reports whether a chart makes the revision's objects. The content must have been loaded once.
+func (r *Revision) IsChart() bool {
+	return r.chart
+}
+
+// VariantFor says which of a cluster's inputs the revision depends on. The content must have been loaded once.
 func (r *Revision) VariantFor(cluster *placement.Cluster) assignment.Variant {
-	var indexes []string
+	var inputs assignment.Inputs
 	for i, matcher := range r.overrides {
 		if matcher.Matches(cluster) {
-			indexes = append(indexes, strconv.Itoa(i))
+			inputs.Overrides = append(inputs.Overrides, i)
 		}
 	}
-	return assignment.Variant(strings.Join(indexes, ","))
+	if len(r.Demand.Variables) > 0 {
+		inputs.Variables = cluster.Variables(r.Demand.Variables)
+	}
+	if r.chart {
+		inputs.Cluster, inputs.Capabilities = cluster.Name, cluster.Capabilities
+	}
+	return inputs.Variant()
 }
 
 // Shed frees the rendered payloads and, if it is large, the content. What is known about each variant stays. Shed returns

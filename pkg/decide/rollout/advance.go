@@ -26,13 +26,15 @@ func (p *planner) rollOutAtOnce() {
 	}
 	if !p.paused() {
 		for _, c := range p.members {
-			p.Targets[c.Name] = Target{Revision: p.in.Revision}
+			if !c.Unfit {
+				p.send(c, p.in.Revision)
+			}
 		}
 	}
 	if p.State.GoodRevision == p.in.Revision {
 		p.startNewcomers(p.in.Revision)
 	}
-	if slices.ContainsFunc(p.members, func(c Cluster) bool { return p.Targets[c.Name].Revision != p.in.Revision }) {
+	if slices.ContainsFunc(p.members, func(c Cluster) bool { return !c.Unfit && p.lacks(c, p.in.Revision) }) {
 		p.Waiting = "the rollout is " + p.waitingForResume()
 	}
 	p.conclude()
@@ -183,6 +185,9 @@ func (p *planner) update(i int) bool {
 			"undo the change, or remove the silent clusters from spec.placement to continue without them"
 	} else if waiting == "" && len(s.clusters) > 0 && !slices.ContainsFunc(s.clusters, Cluster.answers) && !p.passed(i) {
 		waiting = "no cluster answers: waiting for " + named(s.clusters, func(Cluster) bool { return true })
+		if unfit := named(s.clusters, func(c Cluster) bool { return c.Unfit }); unfit != "" {
+			waiting = "no cluster can try the revision, since it does not render for " + unfit
+		}
 	}
 	if waiting != "" {
 		s.interrupt(v1alpha1.StageUpdating, waiting)
@@ -193,16 +198,18 @@ func (p *planner) update(i int) bool {
 // outstanding says what keeps the answering clusters of a stage from all running the newest revision, if anything.
 func (p *planner) outstanding(s *stage, unfinished func(Cluster) bool) string {
 	queued := slices.ContainsFunc(s.clusters, func(c Cluster) bool {
-		return c.answers() && p.Targets[c.Name].Revision != p.in.Revision
+		return c.answers() && p.lacks(c, p.in.Revision)
 	})
 	updating := named(s.clusters, func(c Cluster) bool {
-		return c.answers() && p.Targets[c.Name].Revision == p.in.Revision && (p.behind(c) || unfinished(c))
+		return c.answers() && !p.lacks(c, p.in.Revision) && (p.behind(c) || c.Stale || unfinished(c))
 	})
 	switch {
 	case queued && p.paused():
 		return p.waitingForResume()
 	case updating != "":
 		return "waiting for " + updating + " to become healthy"
+	case queued && !slices.ContainsFunc(s.clusters, p.holdsSlot):
+		return "waiting for " + p.busyBefore(s) + " of an earlier stage"
 	case queued:
 		return "waiting for " + named(s.clusters, p.holdsSlot) + ", silent in mid-update and counted against maxConcurrent"
 	}

@@ -53,9 +53,14 @@ func (p *planner) paused() bool {
 }
 
 func (p *planner) approved(stage string) bool {
-	return slices.ContainsFunc(approvalsIn(p.in.Annotations), func(d directive) bool {
-		revision, named := d.parts()
-		return revision == p.in.Revision && named == stage && !p.spent(d)
+	return Approved(p.in.Annotations, p.in.State.Spent, p.in.Revision, stage)
+}
+
+// Approved reports whether the annotations approve a revision for a stage. spent is the status's.
+func Approved(annotations map[string]string, spent []string, revision, stage string) bool {
+	return slices.ContainsFunc(approvalsIn(annotations), func(d directive) bool {
+		approved, named := d.parts()
+		return approved == revision && named == stage && !slices.Contains(spent, string(d))
 	})
 }
 

@@ -67,9 +67,7 @@ func (p *planner) finish() {
 		return revision != p.in.Revision && p.outdated(revision)
 	})
 	p.State.Spent = p.spentDirectives()
-	if len(p.status.Updating) == 0 || !p.limited() {
-		p.status.Updating = nil
-	}
+	p.keepSlots()
 	p.status.Stages = p.stageStatuses()
 	p.State.Rollout = p.status
 	if p.in.Spec == nil && p.status.Phase == v1alpha1.RolloutComplete {
@@ -81,7 +79,7 @@ func (p *planner) finish() {
 // runs no Jobs and a newcomer needs them.
 func (p *planner) startNewcomers(revision string) {
 	for _, c := range p.members {
-		if _, started := p.Targets[c.Name]; !started && p.kept(revision) {
+		if _, started := p.Targets[c.Name]; !started && p.kept(revision) && p.fit(c, revision) {
 			p.Targets[c.Name] = Target{Revision: revision}
 		}
 	}
@@ -154,11 +152,27 @@ func (p *planner) reached(t time.Time) bool {
 }
 
 func (c Cluster) answers() bool {
-	return c.Health != Unknown
+	return c.Health != Unknown && !c.Unfit
+}
+
+// fit reports whether a cluster may be sent a revision.
+func (p *planner) fit(c Cluster, revision string) bool {
+	return !c.Unfit || revision != p.in.Revision
+}
+
+// send makes a revision a cluster's target, with the cluster's present inputs.
+func (p *planner) send(c Cluster, revision string) {
+	p.Targets[c.Name] = Target{Revision: revision, Refresh: c.Stale && c.Revision == revision}
+}
+
+// lacks reports whether a cluster is yet to be sent a revision with its present inputs.
+func (p *planner) lacks(c Cluster, revision string) bool {
+	target := p.Targets[c.Name]
+	return target.Revision != revision || (c.Stale && c.Revision == revision && !target.Refresh)
 }
 
 func (c Cluster) healthyOn(revision string) bool {
-	return c.Revision == revision && c.Health == Healthy
+	return c.Revision == revision && c.Health == Healthy && !c.Stale
 }
 
 // withdrawn reports whether a rollout was rolled back or undone. Such a rollout can only restart from the first stage.

@@ -3,7 +3,7 @@
 //
 // The newest revision goes through the stages one at a time (advance.go), to at most maxConcurrent clusters at once
 // (slots.go). Once it is healthy everywhere, it becomes the good revision. If it fails first, the clusters return to the
-// last good revision (failure.go). Users pause, approve and undo through annotations (annotations.go, undo.go).
+// last good revision (failure.go). A change to a cluster's own inputs takes a slot like a revision, stage after stage. Users pause, approve and undo through annotations (annotations.go, undo.go).
 package rollout
 
 import (
@@ -44,6 +44,13 @@ type Cluster struct {
 	// Leaving says that the cluster keeps its share only until a replacement is ready. It belongs to no stage, and stays on
 	// its revision unless that revision is rolled back.
 	Leaving bool
+
+	// Stale says that the cluster's inputs, such as a variable, have changed what Revision holds for it.
+	Stale bool
+
+	// Unfit says that the cluster lacks the newest revision and cannot be given it, as for want of a variable. Like a silent
+	// cluster, it is not waited for unless its stage has no other.
+	Unfit bool
 
 	Health Health
 
@@ -98,6 +105,9 @@ type Target struct {
 
 	// Rollback marks a return by rollback or undo. It matters only if Revision differs from the cluster's current revision.
 	Rollback bool
+
+	// Refresh releases the changed inputs of a cluster that is Stale, and that stays on its revision.
+	Refresh bool
 }
 
 // Problem is why a rollout cannot go on until somebody acts.

@@ -1,6 +1,7 @@
 package rollout
 
 import (
+	"maps"
 	"slices"
 )
 
@@ -22,7 +23,8 @@ func (p *planner) freeSlots(target string) {
 	held := map[string]string{}
 	for _, c := range p.in.Clusters {
 		to, holds := p.status.Updating[c.Name]
-		if holds && (c.Health != Healthy || to == target && c.Revision != target) {
+		unsent := to == target && (c.Revision != target || c.Stale)
+		if holds && (c.Health != Healthy || unsent) && (p.fit(c, to) || c.Revision == to) {
 			held[c.Name] = to
 		}
 	}
@@ -36,9 +38,10 @@ func (p *planner) fillSlots(s *stage, target string) {
 	}
 	var due []Cluster
 	busy := 0
+	inTurn := !slices.ContainsFunc(s.clusters, func(c Cluster) bool { return c.Stale }) || p.busyBefore(s) == ""
 	for _, c := range s.clusters {
 		switch {
-		case c.answers() && p.Targets[c.Name].Revision != target:
+		case c.Health != Unknown && p.fit(c, target) && p.lacks(c, target) && (inTurn || p.Targets[c.Name].Revision != target):
 			due = append(due, c)
 		case p.holdsSlot(c), target != p.State.GoodRevision && p.suspect(c): // Until a revision is good, a relapse or a silence counts.
 			busy++
@@ -50,7 +53,34 @@ func (p *planner) fillSlots(s *stage, target string) {
 	}
 	for _, c := range due {
 		p.status.Updating[c.Name] = target
-		p.Targets[c.Name] = Target{Revision: target}
+		p.send(c, target)
+	}
+}
+
+// busyBefore names the clusters of earlier stages that a stage's changed inputs wait for: they have changed inputs too, or are
+// in mid-update.
+func (p *planner) busyBefore(s *stage) string {
+	var earlier []Cluster
+	for _, before := range p.stages[:slices.Index(p.stages, s)] {
+		earlier = append(earlier, before.clusters...)
+	}
+	return named(earlier, func(c Cluster) bool { return p.holdsSlot(c) || (c.Stale && c.answers()) })
+}
+
+// keepSlots drops the slots that no later step needs. Without a maxConcurrent, those are all but the slots of changed inputs
+// that a later stage may wait for.
+func (p *planner) keepSlots() {
+	if !p.limited() {
+		var stored map[string]string
+		if p.in.State.Rollout != nil {
+			stored = p.in.State.Rollout.Updating
+		}
+		maps.DeleteFunc(p.status.Updating, func(name, to string) bool {
+			return len(p.stages) == 1 || (!p.Targets[name].Refresh && stored[name] != to)
+		})
+	}
+	if len(p.status.Updating) == 0 {
+		p.status.Updating = nil
 	}
 }
 

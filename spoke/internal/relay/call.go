@@ -63,6 +63,8 @@ func (c *call) answer(ctx context.Context) error {
 		return c.enter(ctx)
 	case tunnel.Secrets:
 		return c.secrets(ctx)
+	case tunnel.Lookup:
+		return c.lookup(ctx)
 	}
 	return fmt.Errorf("its agent is too old for %s; upgrade it with `nave join NAME --spoke-kubeconfig FILE`", c.Verb)
 }

@@ -1,5 +1,5 @@
 // Package relay keeps the agent's tunnel to the gateway open, and answers the calls that come through it. It acts as the
-// tenant of the resource that a call names, and in that resource's pods only.
+// tenant of the resource that a call names, and enters that resource's pods only.
 package relay
 
 import (

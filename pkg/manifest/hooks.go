@@ -1,4 +1,4 @@
-package bundler
+package manifest
 
 import (
 	"fmt"
@@ -11,7 +11,6 @@ import (
 
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/pkg/assignment"
-	"nave.dev/nave/pkg/manifest"
 )
 
 const (
@@ -41,18 +40,19 @@ var phases = map[string]phase{
 }
 
 type hook struct {
-	manifest.Object
+	Object
 	events string
 	phase  phase
 	weight int
 }
 
-// translateHooks turns Helm's hooks into waves, and leaves out those of events that a bundle does not have.
-func (b *build) translateHooks(objects []manifest.Object) ([]manifest.Object, error) {
+// TranslateHooks turns Helm's hooks into waves, and leaves out those of events that a bundle does not have. With postHooksWait,
+// post-install and post-upgrade hooks wait until all else is healthy.
+func TranslateHooks(objects []Object, postHooksWait bool, notes *Notes) ([]Object, error) {
 	var (
-		kept     []manifest.Object
+		kept     []Object
 		hooks    []hook
-		problems manifest.Problems
+		problems Problems
 	)
 	for _, object := range objects {
 		if annotation(object, hookAnnotation) == "" {
@@ -63,7 +63,7 @@ func (b *build) translateHooks(objects []manifest.Object) ([]manifest.Object, er
 		case err != nil:
 			problems.Add(object.Errorf("%w", err))
 		case h.phase == phaseNever:
-			b.note(object, "left out: a bundle never runs a Helm %s hook", h.events)
+			notes.Add(object, "left out: a bundle never runs a Helm %s hook", h.events)
 		default:
 			kept, hooks = append(kept, object), append(hooks, h)
 		}
@@ -71,13 +71,13 @@ func (b *build) translateHooks(objects []manifest.Object) ([]manifest.Object, er
 	if err := problems.Err(); err != nil {
 		return nil, err
 	}
-	for i, wave := range b.waves(hooks) {
-		b.setWave(hooks[i], wave)
+	for i, wave := range wavesOf(hooks, postHooksWait) {
+		hooks[i].setWave(wave, notes)
 	}
 	return kept, nil
 }
 
-func parseHook(object manifest.Object) (hook, error) {
+func parseHook(object Object) (hook, error) {
 	h := hook{Object: object}
 	events := strings.FieldsFunc(strings.ToLower(annotation(object, hookAnnotation)), func(r rune) bool {
 		return r == ',' || unicode.IsSpace(r)
@@ -99,8 +99,8 @@ func parseHook(object manifest.Object) (hook, error) {
 	return h, nil
 }
 
-// waves returns the wave of each hook. Weights become ranks, so that any weight stays on its side of wave 0.
-func (b *build) waves(hooks []hook) []int {
+// wavesOf returns the wave of each hook. Weights become ranks, so that any weight stays on its side of wave 0.
+func wavesOf(hooks []hook, postHooksWait bool) []int {
 	weights := map[phase][]int{}
 	for _, h := range hooks {
 		weights[h.phase] = append(weights[h.phase], h.weight)
@@ -115,7 +115,7 @@ func (b *build) waves(hooks []hook) []int {
 		switch rank, _ := slices.BinarySearch(weights[h.phase], h.weight); {
 		case h.phase == phaseBefore:
 			waves[i] = rank - len(weights[h.phase])
-		case h.phase == phaseAfter && b.PostHooksWait:
+		case h.phase == phaseAfter && postHooksWait:
 			waves[i] = rank + 1
 		}
 		for _, pvc := range mountedPVCs(h.Object) {
@@ -135,7 +135,7 @@ func (b *build) waves(hooks []hook) []int {
 
 type pvcKey struct{ namespace, name string }
 
-func mountedPVCs(object manifest.Object) []pvcKey {
+func mountedPVCs(object Object) []pvcKey {
 	var pvcs []pvcKey
 	for _, path := range [][]string{{"spec", "volumes"}, {"spec", "template", "spec", "volumes"}} {
 		volumes, _, _ := unstructured.NestedSlice(object.Object, path...)
@@ -149,21 +149,21 @@ func mountedPVCs(object manifest.Object) []pvcKey {
 	return pvcs
 }
 
-func (b *build) setWave(h hook, wave int) {
+func (h hook) setWave(wave int, notes *Notes) {
 	annotations := annotationsOf(h.Object)
 	for _, key := range []string{hookAnnotation, weightAnnotation, "helm.sh/hook-delete-policy", "helm.sh/hook-output-log-policy"} {
 		delete(annotations, key)
 	}
 	switch ref := assignment.RefOf(h.Unstructured); {
 	case annotations[v1alpha1.AnnotationWave] != nil:
-		b.note(h.Object, "the Helm %s hook keeps its own %s", h.events, v1alpha1.AnnotationWave)
+		notes.Add(h.Object, "the Helm %s hook keeps its own %s", h.events, v1alpha1.AnnotationWave)
 	case ref.IsNamespace() || ref.Kind == "CustomResourceDefinition":
-		b.note(h.Object, "the Helm %s hook goes before every wave", h.events)
+		notes.Add(h.Object, "the Helm %s hook goes before every wave", h.events)
 	case wave == 0:
-		b.note(h.Object, "the Helm %s hook is applied together with the other objects, the first time too", h.events)
+		notes.Add(h.Object, "the Helm %s hook is applied together with the other objects, the first time too", h.events)
 	default:
 		annotations[v1alpha1.AnnotationWave] = strconv.Itoa(wave)
-		b.note(h.Object, "the Helm %s hook became wave %d", h.events, wave)
+		notes.Add(h.Object, "the Helm %s hook became wave %d", h.events, wave)
 	}
 	if len(annotations) == 0 {
 		unstructured.RemoveNestedField(h.Object.Object, "metadata", "annotations")
@@ -171,14 +171,14 @@ func (b *build) setWave(h hook, wave int) {
 }
 
 // annotationsOf returns the object's own map. GetAnnotations returns none at all if one value is not text.
-func annotationsOf(object manifest.Object) map[string]any {
+func annotationsOf(object Object) map[string]any {
 	value, _, _ := unstructured.NestedFieldNoCopy(object.Object, "metadata", "annotations")
 	annotations, _ := value.(map[string]any)
 	return annotations
 }
 
 // annotation also takes a number, as charts often leave a weight unquoted.
-func annotation(object manifest.Object, key string) string {
+func annotation(object Object, key string) string {
 	value := annotationsOf(object)[key]
 	if value == nil {
 		return ""

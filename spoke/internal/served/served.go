@@ -1,6 +1,6 @@
-// Package scalable tells the hub which kinds of custom resource have a scale subresource on the spoke. The hub needs its paths to
-// divide such an object, and seldom has the CRD.
-package scalable
+// Package served tells the hub what the spoke's API server serves: its APIs, for the capabilities of charts, and the kinds of custom
+// resource that have a scale subresource. The hub needs its paths to divide such an object, and seldom has the CRD.
+package served
 
 import (
 	"cmp"
@@ -35,7 +35,7 @@ const (
 
 var definitions = apiextensionsv1.SchemeGroupVersion.WithKind("CustomResourceDefinition")
 
-// Reporter keeps the SpokeCluster's status.scalableKinds up to date.
+// Reporter keeps the SpokeCluster's status.apis and status.scalableKinds up to date.
 type Reporter struct {
 	// Cache has the metadata of the CRDs. Reader asks the API server.
 	Cache  cache.Cache
@@ -57,9 +57,15 @@ func (r Reporter) Run(ctx context.Context, hub link.Connection) error {
 	defer func() { _ = informer.RemoveEventHandler(registration) }()
 	known := map[string][]v1alpha1.ScalableKind{}
 	for pace.Sleep(ctx, settle) {
-		kinds, err := r.find(ctx, known)
+		lists, failed, err := r.discover()
+		if err != nil {
+			return fmt.Errorf("discover the APIs: %w", err)
+		}
+		kinds, err := r.scalableKinds(ctx, scaledResources(lists), known)
 		if err == nil {
-			err = hub.UpdateStatus(ctx, func(status *v1alpha1.SpokeClusterStatus) { status.ScalableKinds = kinds })
+			err = hub.UpdateStatus(ctx, func(status *v1alpha1.SpokeClusterStatus) {
+				status.APIs, status.ScalableKinds = apisOf(lists, failed, status.APIs), kinds
+			})
 		}
 		if err != nil {
 			return err
@@ -69,13 +75,22 @@ func (r Reporter) Run(ctx context.Context, hub link.Connection) error {
 	return nil
 }
 
-// find reads only the CRDs for which discovery lists a scale subresource, since a cluster may have thousands of large ones.
-// known has what it has read before, by UID and generation.
-func (r Reporter) find(ctx context.Context, known map[string][]v1alpha1.ScalableKind) (kinds []v1alpha1.ScalableKind, _ error) {
-	scaled, err := r.scaledResources()
+// discover also returns the API versions that could not be read, such as that of an aggregated API server which is down.
+func (r Reporter) discover() ([]*metav1.APIResourceList, map[schema.GroupVersion]error, error) {
+	server, err := discovery.NewDiscoveryClientForConfig(r.Config)
 	if err != nil {
-		return nil, fmt.Errorf("discover the scale subresources: %w", err)
+		return nil, nil, err
 	}
+	_, lists, err := server.ServerGroupsAndResources()
+	if failed, partly := discovery.GroupDiscoveryFailedErrorGroups(err); partly {
+		return lists, failed, nil
+	}
+	return lists, nil, err
+}
+
+// scalableKinds reads only the CRDs for which discovery lists a scale subresource, since a cluster may have thousands of large ones.
+// known has what it has read before, by UID and generation.
+func (r Reporter) scalableKinds(ctx context.Context, scaled sets.Set[string], known map[string][]v1alpha1.ScalableKind) (kinds []v1alpha1.ScalableKind, _ error) {
 	listed := kube.MetadataList(definitions)
 	if err := r.Cache.List(ctx, listed, client.UnsafeDisableDeepCopy); err != nil {
 		return nil, fmt.Errorf("list the CRDs: %w", err)
@@ -105,16 +120,7 @@ func tooLong(kind v1alpha1.ScalableKind) bool {
 }
 
 // scaledResources returns PLURAL.GROUP for each resource with a scale subresource.
-func (r Reporter) scaledResources() (sets.Set[string], error) {
-	server, err := discovery.NewDiscoveryClientForConfig(r.Config)
-	if err != nil {
-		return nil, err
-	}
-	// An aggregated API that is down fails only its own group, which has no CRD.
-	_, lists, err := server.ServerGroupsAndResources()
-	if err != nil && !discovery.IsGroupDiscoveryFailedError(err) {
-		return nil, err
-	}
+func scaledResources(lists []*metav1.APIResourceList) sets.Set[string] {
 	scaled := sets.New[string]()
 	for _, list := range lists {
 		version, _ := schema.ParseGroupVersion(list.GroupVersion) // The client has made it of a group and a version.
@@ -124,5 +130,5 @@ func (r Reporter) scaledResources() (sets.Set[string], error) {
 			}
 		}
 	}
-	return scaled, nil
+	return scaled
 }

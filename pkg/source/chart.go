@@ -1,0 +1,228 @@
+package source
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/santhosh-tekuri/jsonschema/v6"
+	"helm.sh/helm/v4/pkg/chart/common"
+	"helm.sh/helm/v4/pkg/chart/common/util"
+	"helm.sh/helm/v4/pkg/chart/loader/archive"
+	chart "helm.sh/helm/v4/pkg/chart/v2"
+	"helm.sh/helm/v4/pkg/chart/v2/loader"
+	chartutil "helm.sh/helm/v4/pkg/chart/v2/util"
+	"helm.sh/helm/v4/pkg/engine"
+
+	"nave.dev/nave/pkg/assignment"
+	"nave.dev/nave/pkg/manifest"
+	"nave.dev/nave/pkg/source/internal/child"
+	"nave.dev/nave/pkg/text"
+	"nave.dev/nave/pkg/variables"
+)
+
+// Chart is what all renderings of one release have in common.
+type Chart struct {
+	Archive         []byte
+	Name, Namespace string
+	SkipCRDs        bool
+	// SecretValues are documents of values that have come out of Secrets.
+	SecretValues []json.RawMessage
+}
+
+// Job is one rendering of a chart.
+type Job struct {
+	Values json.RawMessage
+	// KubernetesVersion and APIs are as in a SpokeCluster's status.
+	KubernetesVersion string
+	APIs              []string
+	Inputs            assignment.ChartInputs
+	// Preview puts Unknown for what would have to be made up, and finds nothing for a lookup that has no answer.
+	Preview bool
+}
+
+// Output is what a Job has given.
+type Output struct {
+	// Objects are gzipped lines of JSON, with nothing in them that an Expander would replace. They are absent if there are none.
+	Objects []byte
+	// Failure quotes no secret value.
+	Failure string
+	// Unanswered has the lookups that the inputs lack. Unless the job is a preview, the rest of the output then means nothing.
+	Unanswered []assignment.Lookup
+	// Own says that the output is one cluster's own, since the chart has looked something up or made a value up.
+	Own bool
+	// Guessed says that a preview has gone without an answer or a made-up value.
+	Guessed bool
+	// MadeUp has the made-up values that it has used, and Unchecked the templates that have made some without a lookup.
+	MadeUp    map[string]json.RawMessage
+	Unchecked []string
+}
+
+var templating = child.Program[Chart, Job, Output]{Name: "template", Limits: renderLimits, Sealed: true, Start: startTemplating}
+
+// Renderer renders one chart for any number of clusters, one after another. Close it.
+type Renderer struct {
+	*child.Session[Chart, Job, Output]
+	// runaway is why a job had to be stopped. It stands for the further jobs too, so that a chart that loops costs its limit only once.
+	runaway string
+}
+
+// NewRenderer starts no process yet.
+func NewRenderer(chart Chart) *Renderer {
+	return &Renderer{Session: templating.Open(chart)}
+}
+
+// Render returns an error only if another try may succeed.
+func (r *Renderer) Render(ctx context.Context, job Job) (output Output, err error) {
+	if r.runaway == "" {
+		output, err = r.Do(ctx, job)
+	}
+	if limit, over := errors.AsType[child.LimitError](err); over {
+		r.runaway = "the chart was stopped: " + string(limit)
+	}
+	if r.runaway != "" {
+		return Output{Failure: r.runaway}, nil
+	}
+	return output, err
+}
+
+// DefaultCapabilities returns what `helm template` assumes of a cluster.
+func DefaultCapabilities() (kubernetesVersion string, apis []string) {
+	return common.DefaultCapabilities.KubeVersion.Version, slices.Sorted(slices.Values(common.DefaultVersionSet))
+}
+
+func startTemplating(release Chart) func(Job) Output {
+	files, unreadable := archive.LoadArchiveFiles(bytes.NewReader(release.Archive))
+	return func(job Job) Output {
+		run := newRun(job)
+		for _, document := range release.SecretValues {
+			run.secrets.addValues(document, shortestSecret)
+		}
+		objects, err := []manifest.Object(nil), unreadable
+		if err == nil {
+			objects, err = run.render(release, files)
+		}
+		if err != nil {
+			run.output.Failure = text.Clip(text.OneLine(run.secrets.redact(err.Error())), text.MaxMessage)
+			return run.output
+		}
+		var lines []byte
+		for _, object := range objects {
+			if run.secrets.in(object.Line()) {
+				assignment.MarkConfidential(object.Unstructured)
+			}
+			// The values have had their variables replaced, and nothing is replaced twice.
+			variables.Escape(object.Object)
+			lines = append(lines, object.Line()...)
+		}
+		if len(lines) > 0 {
+			run.output.Objects = assignment.Compress(lines)
+		}
+		return run.output
+	}
+}
+
+// render does what `helm install` does before it turns to the cluster. The chart is loaded anew, since Helm changes it for the values.
+func (r *run) render(release Chart, files []*archive.BufferedFile) ([]manifest.Object, error) {
+	loaded, err := loader.LoadFiles(files)
+	if err != nil {
+		return nil, err
+	}
+	capabilities, err := capabilitiesOf(r.Job)
+	if err != nil {
+		return nil, err
+	}
+	var values map[string]any
+	err = cmp.Or(checkInstallable(loaded, capabilities), json.Unmarshal(r.Values, &values))
+	if err == nil {
+		err = chartutil.ProcessDependencies(loaded, values)
+	}
+	if err != nil {
+		return nil, err
+	}
+	eachChart(loaded, markTemplates)
+	options := common.ReleaseOptions{Name: release.Name, Namespace: release.Namespace, Revision: 1, IsInstall: true}
+	top, err := util.ToRenderValues(loaded, values, options, capabilities)
+	if err != nil {
+		eachChart(loaded, dropRemoteSchema)
+		if top, err = util.ToRenderValues(loaded, values, options, capabilities); err != nil {
+			return nil, err
+		}
+	}
+	rendered, err := engine.Engine{CustomTemplateFuncs: r.functions()}.RenderWithContext(context.Background(), loaded, top)
+	if err != nil {
+		return nil, err
+	}
+	if !release.SkipCRDs {
+		for _, definition := range loaded.CRDObjects() {
+			rendered[definition.Filename] = string(definition.File.Data)
+		}
+	}
+	return readRendered(rendered, release.Namespace)
+}
+
+func capabilitiesOf(job Job) (*common.Capabilities, error) {
+	version, err := common.ParseKubeVersion(job.KubernetesVersion)
+	if err != nil {
+		return nil, fmt.Errorf("%.40q is not a version of Kubernetes", job.KubernetesVersion)
+	}
+	capabilities := &common.Capabilities{KubeVersion: *version, HelmVersion: common.DefaultCapabilities.HelmVersion}
+	for _, api := range job.APIs {
+		groupVersion, kinds, _ := strings.Cut(api, " ")
+		capabilities.APIVersions = append(capabilities.APIVersions, groupVersion)
+		for kind := range strings.FieldsSeq(kinds) {
+			capabilities.APIVersions = append(capabilities.APIVersions, groupVersion+"/"+kind)
+		}
+	}
+	return capabilities, nil
+}
+
+func checkInstallable(loaded *chart.Chart, capabilities *common.Capabilities) error {
+	metadata, version := loaded.Metadata, capabilities.KubeVersion.String()
+	switch missing := missingDependencies(loaded); {
+	case metadata.Type == "library":
+		return fmt.Errorf("%s is a library chart, which makes no objects", metadata.Name)
+	case len(missing) > 0:
+		return fmt.Errorf("the archive of %s lacks its dependency %s; package it after `helm dependency build`", metadata.Name, missing[0].Name)
+	case metadata.KubeVersion != "" && !chartutil.IsCompatibleRange(metadata.KubeVersion, version):
+		return fmt.Errorf("%s %s needs Kubernetes %s, and the cluster has %s", metadata.Name, metadata.Version, metadata.KubeVersion, version)
+	}
+	return nil
+}
+
+func eachChart(parent *chart.Chart, do func(*chart.Chart)) {
+	do(parent)
+	for _, dependency := range parent.Dependencies() {
+		eachChart(dependency, do)
+	}
+}
+
+// dropRemoteSchema lets a chart render whose schema refers to another file, which is out of reach here. Its values go unchecked.
+func dropRemoteSchema(loaded *chart.Chart) {
+	if loaded.Schema != nil {
+		if _, remote := errors.AsType[*jsonschema.LoadURLError](util.ValidateAgainstSingleSchema(nil, loaded.Schema)); remote {
+			loaded.Schema = nil
+		}
+	}
+}
+
+func readRendered(rendered map[string]string, namespace string) (objects []manifest.Object, _ error) {
+	var reader manifest.Reader
+	for _, name := range slices.Sorted(maps.Keys(rendered)) {
+		if strings.HasSuffix(name, "NOTES.txt") {
+			continue
+		}
+		read, err := reader.Read(name, strings.NewReader(rendered[name]))
+		if err != nil {
+			return nil, err
+		}
+		objects = append(objects, read...)
+	}
+	return settle(objects, namespace)
+}
