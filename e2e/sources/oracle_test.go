@@ -59,6 +59,7 @@ func TestAChartGivesTheObjectsThatHelmTemplateDoes(t *testing.T) {
 		"templates/_helpers.tpl": `{{- define "labels" -}}` + "\nchart: {{ .Chart.Name }}-{{ .Chart.Version }}\nby: {{ .Release.Service }}\n{{- end }}",
 		"templates/NOTES.txt":    "Thanks: {{ .Release.Name }}",
 		"templates/none.yaml":    "{{- if false }}a{{ end -}}",
+		"templates/glued.yaml":   "{{- range list 1 2 }}\n---\n{{- \"\" -}}\napiVersion: v1\nkind: ConfigMap\nmetadata: {name: c{{ . }}}\ndata:\n  last: |\n    text\n{{- end -}}",
 		"templates/web.yaml":     deployment("web", "{{ .Values.replicas }}"),
 		"templates/config.yaml": `{{- /* a comment */ -}}
 apiVersion: v1

@@ -102,7 +102,7 @@ func (c *chartRun) refreshRequest() string {
 	return c.resource.Object().GetAnnotations()[v1alpha1.AnnotationRefresh]
 }
 
-// newJob leaves in met, if that is set, the variables that the values use. Without a cluster, it assumes what `helm template` does.
+// newJob leaves in met, if that is set, the variables that the values use. Without a cluster, it assumes the default capabilities.
 func (c *chartRun) newJob(need revision.Need, met map[string]bool) *chartJob {
 	job := &chartJob{Need: need}
 	job.KubernetesVersion, job.APIs = source.DefaultCapabilities()

@@ -8,7 +8,9 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"path"
 	"slices"
+	"sort"
 	"strings"
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
@@ -19,6 +21,7 @@ import (
 	"helm.sh/helm/v4/pkg/chart/v2/loader"
 	chartutil "helm.sh/helm/v4/pkg/chart/v2/util"
 	"helm.sh/helm/v4/pkg/engine"
+	releaseutil "helm.sh/helm/v4/pkg/release/v1/util"
 
 	"nave.dev/nave/pkg/assignment"
 	"nave.dev/nave/pkg/manifest"
@@ -92,9 +95,16 @@ func (r *Renderer) Render(ctx context.Context, job Job) (output Output, err erro
 	return output, err
 }
 
-// DefaultCapabilities returns what `helm template` assumes of a cluster.
+// DefaultCapabilities returns what is assumed if no cluster is known. Helm's own list has alpha and beta versions, which clusters do
+// not serve by default, and lacks that of APIServices.
 func DefaultCapabilities() (kubernetesVersion string, apis []string) {
-	return common.DefaultCapabilities.KubeVersion.Version, slices.Sorted(slices.Values(common.DefaultVersionSet))
+	apis = slices.DeleteFunc(slices.Clone(common.DefaultVersionSet), func(api string) bool {
+		_, version := path.Split(api)
+		return strings.Contains(version, "alpha") || strings.Contains(version, "beta")
+	})
+	apis = append(apis, "apiregistration.k8s.io/v1")
+	slices.Sort(apis)
+	return common.DefaultCapabilities.KubeVersion.Version, apis
 }
 
 func startTemplating(release Chart) func(Job) Output {
@@ -159,12 +169,28 @@ func (r *run) render(release Chart, files []*archive.BufferedFile) ([]manifest.O
 	if err != nil {
 		return nil, err
 	}
+	for name, output := range rendered {
+		rendered[name] = asHelmJoins(output)
+	}
 	if !release.SkipCRDs {
 		for _, definition := range loaded.CRDObjects() {
-			rendered[definition.Filename] = string(definition.File.Data)
+			rendered[definition.Filename] = string(definition.File.Data) + "\n"
 		}
 	}
 	return readRendered(rendered, release.Namespace)
+}
+
+// asHelmJoins splits and joins a template's documents as Helm does. That forgives a --- with no line break after it, and ends each
+// document with one, which counts in a block of text that ends the document.
+func asHelmJoins(output string) string {
+	documents := releaseutil.SplitManifests(output)
+	names := releaseutil.BySplitManifestsOrder(slices.Collect(maps.Keys(documents)))
+	sort.Sort(names)
+	joined := make([]string, len(names))
+	for i, name := range names {
+		joined[i] = documents[name] + "\n"
+	}
+	return strings.Join(joined, "---\n")
 }
 
 func capabilitiesOf(job Job) (*common.Capabilities, error) {

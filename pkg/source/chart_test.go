@@ -148,3 +148,14 @@ func TestAChartThatFailsSaysWhereAndQuotesNoSecretValue(t *testing.T) {
 		}
 	}
 }
+
+func TestWithNoClusterAChartSeesTheVersionsThatClustersServe(t *testing.T) {
+	t.Parallel()
+	var job source.Job
+	job.KubernetesVersion, job.APIs = source.DefaultCapabilities()
+	output := render(t, archiveOf(origin.Files{"templates/a.yaml": holding("seen",
+		`list (.Capabilities.APIVersions.Has "apiregistration.k8s.io/v1") (.Capabilities.APIVersions.Has "policy/v1") (.Capabilities.APIVersions.Has "policy/v1beta1") | join ","`)}), job)
+	if got := valueOf(t, output, "seen"); got != "true,true,false" {
+		t.Errorf("it has seen %s", got)
+	}
+}
