@@ -139,12 +139,62 @@ func TestSecretValuesReachNoStatusNoPlanAndNoAssignment(t *testing.T) {
 	spec := func(version string) string {
 		return bundle("web", helm(server.Repository(), version, withLogin), "valuesFrom: [{kind: Secret, name: values, key: prod.yaml}]")
 	}
-	s.Apply(flow.Documents(flow.Object("v1", "Secret", "values", "stringData: {prod.yaml: 'token: "+secret+"'}"), spec("1.x")))
+	s.Apply(flow.Documents(flow.Object("v1", "Secret", "values", "stringData: {prod.yaml: 'token: "+secret+"@${nave.cluster}'}"), spec("1.x")))
 	s.AwaitReady("bundle/web")
-	wantValue(s, eu, "web", "1.0.0 "+secret)
+	wantValue(s, eu, "web", "1.0.0 "+secret+"@"+eu)
 	plan, _ := s.TryNave(strings.Replace(spec("1.x"), "name: web}", "name: other}", 1), "plan", "-f", "-")
 	s.Apply(spec("2.x"))
 	s.AwaitStalled("bundle/web", "bad token (hidden)")
 	public := plan + s.Kubectl("get", "bundles,controllerrevisions,events", "-o", "json") + s.Mailbox(eu).Kubectl("get", "assignments", "-o", "json")
 	rig.Must(t, rig.Mentions(plan, "ConfigMap"), rig.Expect(!strings.Contains(public, secret) && !strings.Contains(public, password), "a secret is in %s", public))
+}
+
+func TestAClusterThatWaitsAtAGateIsAskedAgainBeforeItGetsTheRevision(t *testing.T) {
+	t.Parallel()
+	s, server := scene(t)
+	spec := func(version string, clusters ...string) string {
+		return flow.Resource("Bundle", "db", helm(server.Repository(), version, withLogin), "placement: {clusters: ["+strings.Join(clusters, ",")+"]}",
+			"rollout: {stages: [{name: first, clusters: ["+eu+"]}, {name: second, requireApproval: true}]}")
+	}
+	server.Publish(database("1.0.0", nil))
+	server.Publish(database("2.0.0", nil))
+	s.Apply(strings.Replace(spec("1.0.0", eu), "requireApproval: true", "soak: 0s", 1))
+	s.AwaitReady("bundle/db")
+	s.Apply(spec("2.0.0", eu, us))
+	awaitValue(s, us, "web", "1.0.0")
+	s.Nave("rollout", "status", "bundle/db", "--until", "approval")
+	rig.Await(s.Mailbox(us), s.AssignmentName("Bundle", "db"), func(a *v1alpha1.Assignment) error { return rig.Equal(v1alpha1.PhaseReady, a.Status.Phase) })
+	before := passwords(s, "db")
+	s.Nave("rollout", "approve", "bundle/db")
+	s.AwaitReady("bundle/db")
+	wantValue(s, us, "web", "2.0.0")
+	rig.Must(t, rig.Equal(before, passwords(s, "db")))
+}
+
+func TestASecretThatAChartMakesOnlyWhileItIsAbsentStays(t *testing.T) {
+	t.Parallel()
+	s, server := scene(t)
+	once := `{{ if not (lookup "v1" "Secret" .Release.Namespace "once") }}` + flow.Object("v1", "Secret", "once", "stringData: {password: '{{ randAlphaNum 24 }}'}") + "{{ end }}"
+	server.Publish(database("1.0.0", origin.Files{"templates/once.yaml": once, "templates/old.yaml": configMap("old", "1")}))
+	s.Apply(bundle("db", helm(server.Repository(), "1.x", withLogin)))
+	s.AwaitReady("bundle/db")
+	before := passwords(s, "once")
+	server.Publish(database("1.1.0", origin.Files{"templates/once.yaml": once}))
+	s.Nave("rollout", "refresh", "bundle/db")
+	s.Nave("rollout", "status", "bundle/db")
+	for _, cluster := range []string{eu, us} {
+		s.On(cluster).AwaitGone("old", &corev1.ConfigMap{})
+	}
+	rig.Must(t, rig.Equal(before, passwords(s, "once")))
+}
+
+// It takes a cluster's APIs out of its status, as if its agent were older, and so runs alone.
+func TestAClusterThatCannotTellItsAPIsTakesNoSlotOfARollout(t *testing.T) {
+	s, server := scene(t)
+	server.Publish(web("1.0.0", ""))
+	s.Kubectl("patch", "spoke", eu, "--subresource=status", "--type=merge", "-p", `{"status":{"apis":null}}`)
+	s.Apply(bundle("web", helm(server.Repository(), "1.x", withLogin), "rollout: {stages: [{name: all, maxConcurrent: 1}]}"))
+	awaitValue(s, us, "web", "1.0.0")
+	s.Stop(eu)()
+	s.AwaitReady("bundle/web", "2 clusters")
 }

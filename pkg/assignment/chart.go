@@ -34,7 +34,7 @@ type HelmRelease struct {
 type ChartRecord struct {
 	// Data is what may hold data in this rendering alone.
 	Data Data `json:"data,omitzero"`
-	// Refreshed is set if the chart has looked something up or made a value up. It is the request to refresh that was the latest then.
+	// Refreshed is set if the chart has failed, looked something up or made a value up. It is the request to refresh that was the latest then.
 	Refreshed *string `json:"refreshed,omitempty"`
 	// MadeUp names the templates that have made values up without a lookup.
 	MadeUp []string `json:"madeUp,omitempty"`
@@ -58,8 +58,6 @@ type Answer struct {
 	Lookup `json:",inline"`
 	// Found is absent if the cluster has nothing, or nothing that the bundle may see.
 	Found json.RawMessage `json:"found,omitempty"`
-	// For is a hash of the rendering that it was asked for. The hub sets it.
-	For string `json:"for,omitempty"`
 }
 
 // The limits of a chart's lookups on one cluster.

@@ -1,6 +1,8 @@
 package decide
 
 import (
+	"slices"
+
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/pkg/assignment"
 	"nave.dev/nave/pkg/decide/kinds"
@@ -39,7 +41,7 @@ func (d *decision) judgeInputs() {
 			}
 		}
 		if !slot.stored.Runs() || slot.stored.Spec.Revision != d.target.Name {
-			if rendered := d.renderedFor(d.target, slot.cluster); rendered.Barred() {
+			if rendered := d.renderedFor(d.target, slot.cluster); rendered.OfCluster {
 				slot.obstacle = rendered.Problem
 			}
 		}
@@ -69,7 +71,7 @@ func (d *decision) pickContent(slot *slot, target rollout.Target) {
 	case held:
 		variant = slot.variant
 	case moves && target.Rollback:
-		variant = withPinnedVariables(variant, slot.variant)
+		variant = withPinnedVariables(next, variant, d.revisionNamed(slot.revision), slot.variant)
 	}
 	rendered := d.rendered(next, slot.cluster, variant, moves || partsLost || slot.stale)
 	switch {
@@ -86,12 +88,14 @@ func (d *decision) pickContent(slot *slot, target rollout.Target) {
 }
 
 // withPinnedVariables keeps a rollback, which no pause or limit holds, from releasing a change to a variable that is being held.
-func withPinnedVariables(variant, pinned assignment.Variant) assignment.Variant {
+func withPinnedVariables(next *revision.Revision, variant assignment.Variant, running *revision.Revision, pinned assignment.Variant) assignment.Variant {
 	inputs, _ := variant.Inputs()
 	earlier, _ := pinned.Inputs()
-	for name := range inputs.Variables {
+	for _, name := range next.Demand.Variables {
 		if value, had := earlier.Variables[name]; had {
 			inputs.Variables[name] = value
+		} else if running != nil && slices.Contains(running.Demand.Variables, name) {
+			delete(inputs.Variables, name)
 		}
 	}
 	return inputs.Variant()

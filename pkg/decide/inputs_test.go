@@ -105,16 +105,22 @@ func TestAChangedVariableGoesStageByStageWithinMaxConcurrentAndNotDuringAPause(t
 }
 
 func TestARollbackReleasesNoVariableThatAPauseHolds(t *testing.T) {
-	f := newFleet(t, "a", "b", "c")
-	f.setVar("x", "a", "b", "c")
-	f.apply("Bundle", varying("1", oneAtATime))
-	f.rest()
-	f.apply("Bundle", varying("2", oneAtATime))
-	f.step()
-	f.annotate(v1alpha1.AnnotationPaused, "true")
-	f.setVar("y", "a")
-	f.report("a", v1alpha1.AssignmentStatus{Phase: v1alpha1.PhaseFailed})
-	f.want("the rollback", f.step()+", "+f.holds(), "a Run back, 1=x 1=x 1=x")
+	for _, edit := range [][3]string{{"x", "y", "1=x"}, {"x", "", "1=x"}, {"", "y", "1=default"}} {
+		spec := func(version string) string {
+			return strings.Replace(varying(version, oneAtATime), "nave.var.v", "nave.var.v:-default", 1)
+		}
+		f := newFleet(t, "a", "b", "c")
+		f.setVar("x", "b", "c")
+		f.setVar(edit[0], "a")
+		f.apply("Bundle", spec("1"))
+		f.rest()
+		f.apply("Bundle", spec("2"))
+		f.step()
+		f.annotate(v1alpha1.AnnotationPaused, "true")
+		f.setVar(edit[1], "a")
+		f.report("a", v1alpha1.AssignmentStatus{Phase: v1alpha1.PhaseFailed})
+		f.want(fmt.Sprintf("the rollback after %q", edit), f.step()+", "+f.holds(), "a Run back, "+edit[2]+" 1=x 1=x")
+	}
 }
 
 func TestAnInputThatChangesNoObjectChangesNoOrder(t *testing.T) {

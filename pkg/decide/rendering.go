@@ -103,6 +103,9 @@ func (d *decision) rendered(from *revision.Revision, cluster *placement.Cluster,
 		need := revision.Need{Revision: from, Variant: variant, Payload: withPayload || from == d.Draft.Revision}
 		if from.IsChart() {
 			need.Cluster, need.Newest = cluster, from == d.target
+			if stored := d.Assignments[cluster.Name]; stored != nil {
+				need.Report = fmt.Sprint(stored.Status.Sequence, stored.Status.Phase)
+			}
 		}
 		d.need(need)
 	}

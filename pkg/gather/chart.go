@@ -43,8 +43,15 @@ func (o *Outputs) put(key string, output source.Output) {
 	o.byKey[key], o.bytes = output, o.bytes+max(len(output.Objects), outputBytes)
 }
 
-// Trim frees the outputs if they are many, and no cluster waits for one.
+// Trim frees the outputs if they are many, and no cluster waits for one. It also forgets those that were one cluster's own, so that
+// a cluster which is chosen again is asked again.
 func (o *Outputs) Trim(delivered bool) {
+	for key, output := range o.byKey {
+		if delivered && output.Own {
+			delete(o.byKey, key)
+			o.bytes -= max(len(output.Objects), outputBytes)
+		}
+	}
 	if o.bytes > maxOutputBytes || (delivered && o.bytes > restingOutputBytes) {
 		*o = Outputs{}
 	}
@@ -72,9 +79,11 @@ type chartJob struct {
 	// shared is the key of its output if that is the same for all clusters with its values and capabilities, and own the key otherwise.
 	shared, own string
 	stored      *storedInputs
-	output      *source.Output
-	problem     error
-	retryAt     time.Time
+	// answers are those that this job has been given.
+	answers []assignment.Answer
+	output  *source.Output
+	problem error
+	retryAt time.Time
 }
 
 // openChart needs the revision's content. Close the renderer.
@@ -91,7 +100,7 @@ func (l *Loader) openChart(resource kinds.Resource, of *revision.Revision) (*cha
 		l.Outputs = &Outputs{}
 	}
 	release := of.Content.HelmRelease
-	chart := source.Chart{Name: release.Name, Namespace: release.Namespace, SkipCRDs: release.SkipCRDs, SecretValues: c.values.Secret}
+	chart := source.Chart{Name: release.Name, Namespace: release.Namespace, SkipCRDs: release.SkipCRDs}
 	settings := text.JSON(chart)
 	chart.Archive = kinds.ChartIn(*of.Content)
 	c.hash, c.renderer = names.Hash(32, settings, chart.Archive), source.NewRenderer(chart)
@@ -114,13 +123,14 @@ func (c *chartRun) newJob(need revision.Need, met map[string]bool) *chartJob {
 	inputs, err := c.revision.InputsOf(need.Variant, &manifest.Reader{})
 	if inputs.Variables.Used = met; err == nil {
 		job.Values, err = c.values.For(inputs)
+		job.SecretValues = c.values.SecretFor(inputs)
 	}
 	if job.problem = err; err == nil && need.Cluster != nil && cluster.Capabilities == "" {
 		job.problem = &kinds.Problem{Reason: revision.ReasonAwaitingCluster, Message: fmt.Sprintf(
 			"the chart waits for the agent to report the cluster's APIs; if the agent is older than the hub, upgrade it with `nave join %s --spoke-kubeconfig FILE`", cluster.Name)}
 	}
-	job.shared = names.Hash(32, []byte(c.hash), job.Values, []byte(cluster.Capabilities))
-	job.own = names.Hash(32, []byte(job.shared), []byte(cluster.Name), []byte(c.refreshRequest()))
+	job.shared = names.Hash(32, []byte(c.hash), job.Values, text.JSON(job.SecretValues), []byte(cluster.Capabilities), []byte(c.refreshRequest()))
+	job.own = names.Hash(32, []byte(job.shared), []byte(cluster.Name), []byte(cluster.UID), []byte(need.Report))
 	return job
 }
 
@@ -157,7 +167,7 @@ func (c *chartRun) finish(job *chartJob, output source.Output) {
 		key = job.own
 	}
 	c.Outputs.put(key, output)
-	job.output, job.stored, job.Inputs = &output, nil, assignment.ChartInputs{}
+	job.output, job.stored, job.answers, job.Inputs = &output, nil, nil, assignment.ChartInputs{}
 }
 
 // objects returns what the job has made, or else a Problem.
@@ -262,7 +272,7 @@ func (c *chartRun) parse(job *chartJob, alike map[string]revision.Rendered) (ren
 		defer func() { alike[key] = rendered }()
 	}
 	rendered.Chart = &assignment.ChartRecord{Data: rendered.Data}
-	if output := job.output; output != nil && output.Own {
+	if output := job.output; output != nil && (output.Own || output.Failure != "") {
 		rendered.Chart.Refreshed, rendered.Chart.MadeUp = new(c.refreshRequest()), output.Unchecked[:min(len(output.Unchecked), maxUnchecked)]
 	}
 	return rendered, nil

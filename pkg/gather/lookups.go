@@ -45,6 +45,18 @@ type storedInputs struct {
 	secret *corev1.Secret
 }
 
+// answersTo returns what the cluster found when it was last asked, if it has been asked all of the lookups.
+func (s *storedInputs) answersTo(lookups []assignment.Lookup) (found []json.RawMessage, all bool) {
+	for _, lookup := range lookups {
+		i := slices.IndexFunc(s.Answers, func(answer assignment.Answer) bool { return answer.Lookup == lookup })
+		if i < 0 {
+			return nil, false
+		}
+		found = append(found, s.Answers[i].Found)
+	}
+	return found, true
+}
+
 // runAll ends each job. A rendering that lacks answers is done again once the cluster has given them.
 func (c *chartRun) runAll(ctx context.Context, jobs []*chartJob) error {
 	for round := 0; len(jobs) > 0; round++ {
@@ -87,9 +99,8 @@ func (c *chartRun) advance(ctx context.Context, job *chartJob, round int) (_ []a
 			return waiting, err
 		}
 	}
-	job.Inputs = job.stored.ChartInputs
-	if job.Newest && !job.Preview {
-		job.Inputs.Answers = slices.DeleteFunc(slices.Clone(job.Inputs.Answers), func(answer assignment.Answer) bool { return answer.For != job.own })
+	if job.Inputs = job.stored.ChartInputs; !job.Preview {
+		job.Inputs.Answers = job.answers
 	}
 	output, err := c.render(ctx, job)
 	switch {
@@ -116,6 +127,9 @@ func (c *chartRun) ask(ctx context.Context, job *chartJob, lookups []assignment.
 	if job.Cluster.Ready {
 		found, err = c.Ask(ctx, job.Cluster.Name, lookups)
 	}
+	if earlier, all := job.stored.answersTo(lookups); err != nil && all && !job.Newest {
+		found, err = earlier, nil
+	}
 	switch {
 	case errors.Is(err, ErrUnreachable):
 		job.retryAt = c.Now.Add(unreachableRetry)
@@ -124,11 +138,11 @@ func (c *chartRun) ask(ctx context.Context, job *chartJob, lookups []assignment.
 		job.retryAt = c.Now.Add(failureRetry)
 		job.problem = &kinds.Problem{Reason: revision.ReasonLookupFailed, Message: "the chart's lookups have failed: " + text.Clip(err.Error(), text.MaxMessage)}
 	default:
-		answers := slices.DeleteFunc(job.stored.Answers, func(answer assignment.Answer) bool { return slices.Contains(lookups, answer.Lookup) })
+		job.stored.Answers = slices.DeleteFunc(job.stored.Answers, func(answer assignment.Answer) bool { return slices.Contains(lookups, answer.Lookup) })
 		for i, lookup := range lookups {
-			answers = append(answers, assignment.Answer{Lookup: lookup, Found: found[i], For: job.own})
+			answer := assignment.Answer{Lookup: lookup, Found: found[i]}
+			job.answers, job.stored.Answers = append(job.answers, answer), append(job.stored.Answers, answer)
 		}
-		job.stored.Answers = answers
 	}
 }
 

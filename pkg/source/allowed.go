@@ -19,8 +19,8 @@ type Allowed struct {
 
 var (
 	defaultPorts = map[string]string{"http": "80", "https": "443", "oci": "443", "ssh": "22"}
-	// scpLike is Git's short form of an SSH address.
-	scpLike = regexp.MustCompile(`^([^/@:]+)@([^/@:]+):/?(.*)$`)
+	// scpLike is Git's short form of an SSH address, in which go-git also takes a port.
+	scpLike = regexp.MustCompile(`^([^/@:]+)@([^/@:]+(?::[0-9]{1,5})?):/?(.*)$`)
 )
 
 // parseURL takes only the schemes that nave fetches from, so that no URL leads to the files of this machine.

@@ -35,13 +35,13 @@ type Chart struct {
 	Archive         []byte
 	Name, Namespace string
 	SkipCRDs        bool
-	// SecretValues are documents of values that have come out of Secrets.
-	SecretValues []json.RawMessage
 }
 
 // Job is one rendering of a chart.
 type Job struct {
 	Values json.RawMessage
+	// SecretValues are the documents among them that have come out of Secrets.
+	SecretValues []json.RawMessage
 	// KubernetesVersion and APIs are as in a SpokeCluster's status.
 	KubernetesVersion string
 	APIs              []string
@@ -72,9 +72,14 @@ var templating = child.Program[Chart, Job, Output]{Name: "template", Limits: ren
 // Renderer renders one chart for any number of clusters, one after another. Close it.
 type Renderer struct {
 	*child.Session[Chart, Job, Output]
-	// runaway is why a job had to be stopped. It stands for the further jobs too, so that a chart that loops costs its limit only once.
-	runaway string
+	// runaways counts the last jobs that all had to be stopped, and stopped says why.
+	runaways int
+	stopped  string
 }
+
+// maxRunaways is how many jobs in a row are stopped before the further ones fail untried. One may be the fault of its cluster's
+// values, but a chart that loops must not cost its limit for each cluster.
+const maxRunaways = 2
 
 // NewRenderer starts no process yet.
 func NewRenderer(chart Chart) *Renderer {
@@ -82,17 +87,17 @@ func NewRenderer(chart Chart) *Renderer {
 }
 
 // Render returns an error only if another try may succeed.
-func (r *Renderer) Render(ctx context.Context, job Job) (output Output, err error) {
-	if r.runaway == "" {
-		output, err = r.Do(ctx, job)
+func (r *Renderer) Render(ctx context.Context, job Job) (Output, error) {
+	if r.runaways < maxRunaways {
+		output, err := r.Do(ctx, job)
+		limit, over := errors.AsType[child.LimitError](err)
+		if !over {
+			r.runaways = 0
+			return output, err
+		}
+		r.runaways, r.stopped = r.runaways+1, "the chart was stopped: "+string(limit)
 	}
-	if limit, over := errors.AsType[child.LimitError](err); over {
-		r.runaway = "the chart was stopped: " + string(limit)
-	}
-	if r.runaway != "" {
-		return Output{Failure: r.runaway}, nil
-	}
-	return output, err
+	return Output{Failure: r.stopped, Own: len(job.Inputs.Answers) > 0}, nil
 }
 
 // DefaultCapabilities returns what is assumed if no cluster is known. Helm's own list has alpha and beta versions, which clusters do
@@ -109,19 +114,21 @@ func DefaultCapabilities() (kubernetesVersion string, apis []string) {
 
 func startTemplating(release Chart) func(Job) Output {
 	files, unreadable := archive.LoadArchiveFiles(bytes.NewReader(release.Archive))
+	render := func(r *run) ([]manifest.Object, error) { return r.render(release, files) }
 	return func(job Job) Output {
 		run := newRun(job)
-		for _, document := range release.SecretValues {
+		for _, document := range job.SecretValues {
 			run.secrets.addValues(document, shortestSecret)
 		}
 		objects, err := []manifest.Object(nil), unreadable
 		if err == nil {
-			objects, err = run.render(release, files)
+			objects, err = render(run)
 		}
 		if err != nil {
 			run.output.Failure = text.Clip(text.OneLine(run.secrets.redact(err.Error())), text.MaxMessage)
 			return run.output
 		}
+		run.foresee(objects, render)
 		var lines []byte
 		for _, object := range objects {
 			if run.secrets.in(object.Line()) {

@@ -22,7 +22,8 @@ func archiveOf(files origin.Files) []byte {
 
 func render(t *testing.T, archive []byte, job source.Job, secretValues ...json.RawMessage) source.Output {
 	t.Helper()
-	renderer := source.NewRenderer(source.Chart{Archive: archive, Name: "shop", Namespace: "team", SecretValues: secretValues})
+	renderer := source.NewRenderer(source.Chart{Archive: archive, Name: "shop", Namespace: "team"})
+	job.SecretValues = secretValues
 	defer renderer.Close()
 	if job.KubernetesVersion = cmp.Or(job.KubernetesVersion, "v1.33.4-gke.1"); job.Values == nil {
 		job.Values = []byte("{}")
@@ -157,5 +158,23 @@ func TestWithNoClusterAChartSeesTheVersionsThatClustersServe(t *testing.T) {
 		`list (.Capabilities.APIVersions.Has "apiregistration.k8s.io/v1") (.Capabilities.APIVersions.Has "policy/v1") (.Capabilities.APIVersions.Has "policy/v1beta1") | join ","`)}), job)
 	if got := valueOf(t, output, "seen"); got != "true,true,false" {
 		t.Errorf("it has seen %s", got)
+	}
+}
+
+func TestOneJobThatIsStoppedFailsNoOtherAndTwoInARowDo(t *testing.T) {
+	t.Parallel()
+	renderer := source.NewRenderer(source.Chart{Name: "shop", Archive: archiveOf(origin.Files{"templates/a.yaml": holding("a", `repeat (int .Values.n) "a" | len`)})})
+	defer renderer.Close()
+	const huge = "100000000000"
+	var failed []bool
+	for _, n := range []string{huge, "1", huge, huge, "1"} {
+		output, err := renderer.Render(t.Context(), source.Job{KubernetesVersion: "v1.34.0", Values: []byte(`{"n":` + n + `}`)})
+		if err != nil {
+			t.Fatal(err)
+		}
+		failed = append(failed, output.Failure != "")
+	}
+	if want := []bool{true, false, true, true, true}; !slices.Equal(failed, want) {
+		t.Errorf("failed: %v, want %v", failed, want)
 	}
 }

@@ -134,6 +134,10 @@ func TestAPrefixCoversWholeSegmentsOnItsOwnSchemeHostAndPort(t *testing.T) {
 			t.Errorf("%s: want allowed=%v, got %v", address, want, err)
 		}
 	}
+	place := source.Place{Git: true, URL: "git@git.example.com:6379:a.git", Allowed: source.Allowed{Prefixes: []string{"ssh://git.example.com"}}}
+	if err := place.Check(source.Item{}); err == nil || !strings.Contains(err.Error(), "--allowed-urls") {
+		t.Errorf("a port in the short form: got %v", err)
+	}
 	for _, prefix := range []string{"git.example.com", "file:///", "https://*.example.com", "https://a:" + password + "@example.com"} {
 		if err := source.CheckPrefixes([]string{prefix}); err == nil || strings.Contains(err.Error(), password) {
 			t.Errorf("the prefix %s: got %v", prefix, err)

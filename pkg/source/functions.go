@@ -44,7 +44,13 @@ type run struct {
 	secrets secrets
 	// frames has the templates that are being rendered, the innermost last.
 	frames []*frame
+	// keys has those of each template's equal calls, in the sequence of the calls.
+	keys map[string][]valueKeys
 }
+
+// valueKeys are those under which a made-up value may be kept: for every rendering, or for those in which the template's lookups
+// have found the same.
+type valueKeys struct{ always, whileAsFound string }
 
 // frame counts calls for one template, so that a change to another template shifts none of its values. A template that is
 // included for its checksum also gets the very values that it has by itself.
@@ -52,10 +58,12 @@ type frame struct {
 	template string
 	calls    map[string]int
 	lookedUp bool
+	// found is a hash of what its lookups have found so far.
+	found string
 }
 
 func newRun(job Job) *run {
-	return &run{Job: job, output: Output{MadeUp: map[string]json.RawMessage{}}, frames: []*frame{{calls: map[string]int{}}}}
+	return &run{Job: job, output: Output{MadeUp: map[string]json.RawMessage{}}, frames: []*frame{{calls: map[string]int{}}}, keys: map[string][]valueKeys{}}
 }
 
 const (
@@ -110,6 +118,7 @@ func (r *run) lookup(apiVersion, kind, namespace, name string) (map[string]any, 
 	i := slices.IndexFunc(r.Inputs.Answers, func(answer assignment.Answer) bool { return answer.Lookup == asked })
 	switch {
 	case i >= 0 && r.Inputs.Answers[i].Found != nil:
+		r.frame().found = names.Hash(32, []byte(r.frame().found), r.Inputs.Answers[i].Found)
 		if kind == "Secret" {
 			r.secrets.addData(r.Inputs.Answers[i].Found)
 		}
@@ -126,19 +135,18 @@ func (r *run) lookup(apiVersion, kind, namespace, name string) (map[string]any, 
 // makeUp returns what the same call has returned before. A call is the same if its template, its arguments and its place among
 // equal calls are.
 func (r *run) makeUp(name string, original reflect.Value, arguments []reflect.Value) []reflect.Value {
-	call, typed := name, original.Type()
-	for _, argument := range arguments {
-		call += string(text.JSON(argument.Interface()))
+	keys, typed := r.count(name, arguments), original.Type()
+	key, earlier := keys.always, r.Inputs.MadeUp[keys.whileAsFound]
+	if earlier == nil {
+		earlier = r.Inputs.MadeUp[key]
 	}
 	r.output.Own = true
-	r.frame().calls[call]++
-	key := names.Hash(32, []byte(r.frame().template), []byte(call), text.JSON(r.frame().calls[call]))
 
 	results := []reflect.Value{reflect.New(typed.Out(0)).Elem(), reflect.Zero(reflect.TypeFor[error]())}[:typed.NumOut()]
 	recalls := func(earlier json.RawMessage) bool {
 		return earlier != nil && json.Unmarshal(earlier, results[0].Addr().Interface()) == nil
 	}
-	switch earlier := r.Inputs.MadeUp[key]; {
+	switch {
 	case recalls(r.output.MadeUp[key]), !expired(earlier) && recalls(earlier):
 	case (r.Preview || len(r.output.Unanswered) > 0) && recalls(unknownFor(name, typed.Out(0))):
 		// A rendering that lacks an answer is done again, so no time is spent on keys for it.
@@ -154,6 +162,22 @@ func (r *run) makeUp(name string, original reflect.Value, arguments []reflect.Va
 		}
 	}
 	return results
+}
+
+// count notes a call, and returns the keys of its value.
+func (r *run) count(name string, arguments []reflect.Value) (keys valueKeys) {
+	call := r.frame().template + "\n" + name
+	for _, argument := range arguments {
+		call += string(text.JSON(argument.Interface()))
+	}
+	r.frame().calls[call]++
+	place := r.frame().calls[call]
+	keys.always = names.Hash(32, []byte(call), text.JSON(place))
+	keys.whileAsFound = names.Hash(32, []byte(keys.always), []byte(r.frame().found))
+	if place > len(r.keys[call]) {
+		r.keys[call] = append(r.keys[call], keys)
+	}
+	return keys
 }
 
 // certificate is what sprig's functions return for one.

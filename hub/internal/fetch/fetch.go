@@ -99,7 +99,7 @@ func (f *Fetcher) Get(id v1alpha1.ResourceID, order gather.FetchOrder) (_ gather
 		order.Refreshed = r.Refreshed
 	} else {
 		f.drop(id)
-		r = &reader{place: f.open(key, order.Place, id.Namespace)}
+		r = &reader{place: f.open(key, order.Place)}
 		f.readers[id], r.place.readers[id] = r, r
 	}
 	found := r.place.items[order.Item]
@@ -156,30 +156,31 @@ func (p *place) wants(wanted source.Item) bool {
 	return false
 }
 
-// open counts a new place against the tenant that has named it first.
-func (f *Fetcher) open(key string, where source.Place, tenant string) *place {
+func (f *Fetcher) open(key string, where source.Place) *place {
 	if f.places[key] != nil {
 		return f.places[key]
 	}
-	if f.tenants[tenant] == nil {
-		f.tenants[tenant] = semaphore.NewWeighted(visitsOfTenant)
-	}
 	ctx, cancel := context.WithCancel(f.ctx)
-	p, ofTenant := &place{
+	p := &place{
 		Place: where, key: key, items: map[source.Item]*item{}, readers: map[v1alpha1.ResourceID]*reader{},
 		due: pace.NewSignal(), rescheduled: pace.NewSignal(), close: cancel,
-	}, f.tenants[tenant]
+	}
 	f.places[key] = p
 	if ctx.Err() == nil {
-		f.running.Go(func() { f.keep(ctx, p, ofTenant) })
+		f.running.Go(func() { f.keep(ctx, p) })
 	}
 	return p
 }
 
 // keep checks a place until nobody reads it any more.
-func (f *Fetcher) keep(ctx context.Context, p *place, ofTenant *semaphore.Weighted) {
+func (f *Fetcher) keep(ctx context.Context, p *place) {
 	var retry time.Duration
-	for ofTenant.Acquire(ctx, 1) == nil {
+	for ctx.Err() == nil {
+		ofTenant := f.charge(p)
+		if ofTenant == nil {
+			pace.Sleep(ctx, wait.Jitter(spacing/5, 1))
+			continue
+		}
 		failed := false
 		if f.visits.Acquire(ctx, 1) == nil {
 			failed = f.check(ctx, p)
@@ -191,6 +192,21 @@ func (f *Fetcher) keep(ctx context.Context, p *place, ofTenant *semaphore.Weight
 		}
 		f.rest(ctx, p, retry)
 	}
+}
+
+// charge counts a visit against any of the place's tenants that has room for one, so that no tenant waits for another's slow servers.
+func (f *Fetcher) charge(p *place) *semaphore.Weighted {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	for id := range p.readers {
+		if f.tenants[id.Namespace] == nil {
+			f.tenants[id.Namespace] = semaphore.NewWeighted(visitsOfTenant)
+		}
+		if f.tenants[id.Namespace].TryAcquire(1) {
+			return f.tenants[id.Namespace]
+		}
+	}
+	return nil
 }
 
 // rest returns when the next check is due: after the shortest interval of the place's readers, or after retry if that is set and shorter.

@@ -18,6 +18,8 @@ import (
 	"nave.dev/nave/pkg/manifest"
 	"nave.dev/nave/pkg/names"
 	"nave.dev/nave/pkg/podspec"
+	"nave.dev/nave/pkg/text"
+	"nave.dev/nave/pkg/variables"
 )
 
 const defaultValuesKey = "values.yaml"
@@ -25,8 +27,8 @@ const defaultValuesKey = "values.yaml"
 // Values are the Helm values of a revision, before any override.
 type Values struct {
 	merged map[string]any
-	// Secret has those that came out of Secrets, each document as JSON.
-	Secret []json.RawMessage
+	// secret has those that came out of Secrets, document by document.
+	secret []map[string]any
 }
 
 func (b bundle) hasValues() bool {
@@ -39,7 +41,7 @@ func valuesSource(id v1alpha1.ResourceID, reference v1alpha1.ValuesReference) So
 	return source
 }
 
-// ValuesOf merges the valuesFrom and the values of content that has a Release. The error is a Problem.
+// ValuesOf merges the valuesFrom and the values of content that has a HelmRelease. The error is a Problem.
 func ValuesOf(id v1alpha1.ResourceID, reader *manifest.Reader, content assignment.RevisionContent) (values Values, err error) {
 	for i, reference := range content.HelmRelease.ValuesFrom {
 		document, err := readValues(reader, reference, valuesSource(id, reference).Among(content.Sources))
@@ -49,8 +51,9 @@ func ValuesOf(id v1alpha1.ResourceID, reader *manifest.Reader, content assignmen
 		if err != nil {
 			return Values{}, problemf(ReasonInvalidSpec, "valuesFrom[%d]: %v", i, err)
 		}
-		if reference.Kind == podspec.Secret && document != nil {
-			values.Secret = append(values.Secret, document)
+		if reference.Kind == podspec.Secret {
+			alone, _ := mergeValues(nil, document) // It has just been merged.
+			values.secret = append(values.secret, alone)
 		}
 	}
 	if values.merged, err = mergeValues(values.merged, content.HelmRelease.Values); err != nil {
@@ -96,6 +99,21 @@ func (v Values) For(inputs Inputs) (_ json.RawMessage, err error) {
 		return nil, variableProblem(fmt.Errorf("values.%w", err))
 	}
 	return json.Marshal(merged)
+}
+
+// SecretFor returns the documents that came out of Secrets, as a cluster's chart sees their values.
+func (v Values) SecretFor(inputs Inputs) (documents []json.RawMessage) {
+	for _, document := range v.secret {
+		documents = append(documents, text.JSON(document))
+		// An override may do without a variable that the cluster lacks, which only a lenient expander gets past.
+		for _, lenient := range []bool{false, true} {
+			if expanded, err := (variables.Expander{Values: inputs.Variables.Values, Lenient: lenient, Grow: inputs.Variables.Grow}).Map(document, nil); err == nil {
+				documents[len(documents)-1] = text.JSON(expanded)
+				break
+			}
+		}
+	}
+	return documents
 }
 
 func mergeValues(base map[string]any, document []byte) (map[string]any, error) {

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
 
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/pkg/decide/placement/internal/room"
@@ -22,6 +23,7 @@ import (
 // Cluster is a parsed SpokeCluster. It is immutable, so goroutines may share it.
 type Cluster struct {
 	Name   string
+	UID    types.UID
 	Labels map[string]string
 
 	// Ready is false for a cluster that is silent, broken, or was never heard from.
@@ -67,6 +69,7 @@ type taint struct {
 func NewCluster(spoke *v1alpha1.SpokeCluster) *Cluster {
 	c := &Cluster{
 		Name:     spoke.Name,
+		UID:      spoke.UID,
 		Labels:   maps.Clone(spoke.Labels),
 		Leaving:  spoke.DeletionTimestamp != nil,
 		since:    spoke.CreationTimestamp.Time,

@@ -50,14 +50,9 @@ type Rendered struct {
 	Chart *assignment.ChartRecord
 }
 
-// Barred reports whether the cluster cannot get this rendering until somebody mends something.
-func (r Rendered) Barred() bool {
-	return r.OfCluster && r.Problem.Reason != ReasonAwaitingCluster
-}
-
 // Broken reports whether a fault of one cluster may as well be one of the content, since the cluster has given all that was asked of it.
 func (r Rendered) Broken() bool {
-	return r.Barred() && !slices.Contains([]string{kinds.ReasonMissingVariable, kinds.ReasonInvalidVariable, ReasonLookupFailed}, r.Problem.Reason)
+	return r.OfCluster && !slices.Contains([]string{kinds.ReasonMissingVariable, kinds.ReasonInvalidVariable, ReasonLookupFailed, ReasonAwaitingCluster}, r.Problem.Reason)
 }
 
 // Failed returns the result for a variant that does not render. A chart's objects depend on what the cluster reports, so a fault in
@@ -76,9 +71,11 @@ type Need struct {
 	Variant       assignment.Variant
 	// Payload asks to keep the rendered payload.
 	Payload bool
-	// Cluster is set for a chart. Newest then asks for fresh lookups: an earlier revision makes do with the answers that the hub has.
+	// Cluster is set for a chart. Newest then insists on fresh lookups: a rollback makes do with the hub's last answers if it has to.
 	Cluster *placement.Cluster
 	Newest  bool
+	// Report changes as the cluster carries orders out, after which its lookups may find more.
+	Report string
 }
 
 // Parsed is a revision's content, decoded once for all its variants. It takes many times the content's size in memory.
