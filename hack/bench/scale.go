@@ -130,7 +130,8 @@ func (l *large) work(ctx context.Context) func() (passes int, w writes, err erro
 }
 
 func (l *large) idle(ctx context.Context) error {
-	pace.Sleep(ctx, aftermath)
+	// A pass for a delayed status comes up to 30 s after a burst, even if the status has been written since.
+	pace.Sleep(ctx, 4*aftermath)
 	done := l.work(ctx)
 	pace.Sleep(ctx, 2*heartbeat)
 	passes, w, err := done()
