@@ -26,7 +26,7 @@ func planCommand(env *environment) *cobra.Command {
 		Short: "Preview what applying a file, or draining a cluster, would do",
 		Long: "Show the clusters, replicas, objects and stages that a change would affect. Nothing is changed.\n" +
 			"A source is fetched from this machine, with the login that the hub would use.\n" +
-			"The exit code is 0 if there would be no change, 1 if there would, and 2 on an error.",
+			"The exit code is 0 if there would be no change, 1 if there would, and 2 on an error, such as content that cannot be fetched or rendered.",
 		Example:     "  nave plan -f shop.yaml\n  nave bundle ingress -f manifests/ | nave plan -f -\n  nave plan -f fleet/ -o markdown\n  nave plan --drain eu-1",
 		Annotations: map[string]string{exitsLikeDiff: "true"},
 		Args:        noArguments,
@@ -45,10 +45,13 @@ func planCommand(env *environment) *cobra.Command {
 		} else {
 			err = output.print(env, plan)
 		}
-		if err != nil || !plan.Changes {
-			return err
+		switch {
+		case err == nil && plan.Faulty():
+			return exitCode(2)
+		case err == nil && plan.Changes:
+			return exitCode(1)
 		}
-		return exitCode(1)
+		return err
 	}
 	return cmd
 }

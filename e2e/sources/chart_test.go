@@ -90,8 +90,8 @@ func TestATenantNamesOnlyAllowedURLsAndAClusterBundleAny(t *testing.T) {
 	server.Publish(web("1.0.0", ""))
 	s.Apply(bundle("web", helm(server.Repository(), "1.x")))
 	s.AwaitStalled("bundle/web", server.Repository(), "--allowed-urls")
-	out, _ := s.TryNave(bundle("other", helm(server.Repository(), "1.x")), "plan", "-f", "-")
-	rig.Must(t, rig.Mentions(out, "would be Stalled", "--allowed-urls"), rig.Equal(0, len(server.Requests(""))))
+	out, err := s.TryNave(bundle("web", helm(server.Repository(), "1.x")), "plan", "-f", "-")
+	rig.Must(t, rig.Fails(err, "exit status 2"), rig.Mentions(out, "would be Stalled", "--allowed-urls", "The plan is incomplete"), rig.Equal(0, len(server.Requests(""))))
 
 	s.In("").AwaitReady(applyClusterBundle(s, helm(server.Repository(), "1.x", "namespace: "+s.Namespace)))
 	wantValue(s, eu, "web", "1.0.0")
@@ -135,7 +135,7 @@ func TestAChartsCRDsAreUpgradedItsHooksAreWavesAndItsCapabilitiesEachClustersOwn
 	awaitValue(s, us, "web", "1.0.0 true "+version+" shop")
 
 	publish("1.1.0", "new")
-	rig.Must(t, rig.Mentions(s.Nave("rollout", "refresh", name), "1.1.0", "new revision"))
+	rig.Must(t, rig.Mentions(s.Nave("rollout", "refresh", name), "1.1.0", "newest revision is now"))
 	s.Nave("rollout", "status", name)
 	wantValue(s, eu, "web", "1.1.0 false "+version+" shop")
 	rig.Must(t, rig.Equal("new", rig.Get[apiextensionsv1.CustomResourceDefinition](s.On(eu).In(""), "widgets."+s.Namespace+".example.com").Spec.Names.Categories[0]))

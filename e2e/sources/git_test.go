@@ -39,7 +39,7 @@ func TestOnlyACommitThatChangesTheContentIsARevisionAndAMissingFolderRemovesNoth
 	}
 	files["config.yaml"] = ""
 	commit(s, server, files.Under("deploy"))
-	rig.Must(t, rig.Mentions(s.Nave("rollout", "refresh", "bundle/orders"), "new revision"))
+	rig.Must(t, rig.Mentions(s.Nave("rollout", "refresh", "bundle/orders"), "newest revision is now"))
 	s.On(us).AwaitGone("web", &corev1.ConfigMap{})
 }
 

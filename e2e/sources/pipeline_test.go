@@ -9,6 +9,7 @@ import (
 
 	"nave.dev/nave/e2e/internal/flow"
 	"nave.dev/nave/e2e/internal/rig"
+	"nave.dev/nave/hack/origin"
 )
 
 // write returns the path of a new file, in a folder of its own.
@@ -68,5 +69,17 @@ func TestAPipelineCanAllowForSilentClusters(t *testing.T) {
 	rig.Must(t, rig.Equal("TimedOut TimedOut", await(s, false, "bundle/plain", "--timeout", "1s")))
 	if out := s.Nave("rollout", "status", "bundle/plain", "--tolerate-silent", "2"); !strings.Contains(out, "but for 1 silent cluster") {
 		t.Errorf("it printed %s", out)
+	}
+}
+
+func TestContentThatDoesNotRenderFailsAPlanAndARendering(t *testing.T) {
+	t.Parallel()
+	s, server := scene(t)
+	server.Publish(origin.Chart{Name: "web", Version: "1.0.0", Files: origin.Files{"templates/web.yaml": deployment("web", `{{ required "give n" .Values.n }}`)}})
+	for values, cause := range map[string]string{"{}": "give n", "{'n': '${nave.label.absent}'}": "absent", "{'n': '${nave.clustr}'}": "is no variable", "{'n': abc}": "replicas"} {
+		spec := bundle("web", helm(server.Repository(), "1.x", withLogin), "values: "+values)
+		page, err := s.TryNave(spec, "plan", "-f", "-")
+		_, renderErr := s.TryNave(flow.Documents(login(server), spec), "render", "-f", "-", "--cluster", eu)
+		rig.Must(t, rig.Fails(err, "exit status 2"), rig.Mentions(page+err.Error(), cause), rig.Fails(renderErr, cause))
 	}
 }

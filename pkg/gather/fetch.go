@@ -145,7 +145,7 @@ func (d *drafter) awaitFetch(bundle kinds.Resource) error {
 func (d *drafter) fetchedBefore(ctx context.Context, address string) ([]*unstructured.Unstructured, error) {
 	failure := d.draft.Source.Failure
 	problem := &kinds.Problem{Reason: ReasonSourceFailed, Message: fmt.Sprintf(
-		"the source has failed since %s, and nothing is removed: %s", failure.Since.UTC().Format(time.RFC3339), failure.Message)}
+		"%s (the source has failed since %s; nothing is removed, and the hub keeps trying)", failure.Message, failure.Since.UTC().Format(time.RFC3339))}
 	latest := d.history.Latest()
 	if latest == nil || latest.Origin == nil || latest.Origin.Address != address {
 		return nil, problem

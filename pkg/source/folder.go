@@ -35,6 +35,8 @@ func (v *visit) folder(wanted Wanted) (Stamp, *Content, error) {
 func (v *visit) readFolder(files *tree, item Item) (*Content, error) {
 	folder, err := files.find(item.Path)
 	switch {
+	case err == nil && folder.file != nil:
+		return nil, fmt.Errorf("%s is a file; give its folder in source.git.path", item.Path)
 	case errors.Is(err, fs.ErrNotExist) || (err == nil && folder.folder == nil):
 		return nil, fmt.Errorf("there is no folder %s; correct source.git.path", item.Path)
 	case err != nil:

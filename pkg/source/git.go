@@ -73,7 +73,7 @@ func (r *gitRemote) resolve() (plumbing.Hash, error) {
 		found = refs[found.Target()]
 	}
 	if found == nil {
-		return plumbing.ZeroHash, fmt.Errorf("%s has no branch or tag %s; a commit needs its whole hash", r.place.URL, ref)
+		return plumbing.ZeroHash, fmt.Errorf("%s has no branch or tag %s; leave source.git.ref out for the default branch, or give a commit by its whole hash", r.place.URL, ref)
 	}
 	r.name = found.Name()
 	return cmp.Or(refs[r.name+"^{}"], found).Hash(), nil

@@ -82,7 +82,7 @@ func TestOneVisitReadsEachKindOfFolderAndNamesWhatIsWrongWithTheOthers(t *testin
 	})
 	cases := [][2]string{
 		{"plain", "a c | b"}, {"./overlay/", "prod-c | "}, {"/base", "c | "},
-		{"missing", "no folder missing"}, {"plain/a.yaml", "no folder"}, {"../..", "no folder"}, {"empty", "holds no objects"},
+		{"missing", "no folder missing"}, {"plain/a.yaml", "is a file"}, {"../..", "no folder"}, {"empty", "holds no objects"},
 		{"broken", "broken/a.yaml, document 1"}, {"outside", "leads nowhere"}, {"nested", "nested/chart is a chart"},
 		{"remote", "no way to the network"}, {"file", "no way to the network"}, {"up", "/etc/hostname"}, {"leaky", "missing metadata.name"},
 	}

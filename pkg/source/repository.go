@@ -57,7 +57,7 @@ func (v *visit) fromRepository(repository *url.URL, wanted Wanted) (Stamp, []byt
 	}
 	entries := listed.Entries[name]
 	if len(entries) == 0 {
-		return Stamp{}, nil, fmt.Errorf("%s has no chart %s; it has %s", repository, name, text.List(slices.Sorted(maps.Keys(listed.Entries)), 5))
+		return Stamp{}, nil, fmt.Errorf("%s has no chart %s; it has %s", repository, name, text.List(likeFirst(name, slices.Sorted(maps.Keys(listed.Entries))), 5))
 	}
 	versions := make([]string, len(entries))
 	for i, entry := range entries {
@@ -141,4 +141,16 @@ func chooseVersion(item Item, versions []string) (string, error) {
 		newest = append(newest, version.Original())
 	}
 	return "", fmt.Errorf("no version of %s is %s; it has %s", item.Chart, wanted, cmp.Or(text.List(newest, 5), "none"))
+}
+
+// likeFirst moves the names that start as one does to the front.
+func likeFirst(name string, all []string) []string {
+	shared := func(other string) (length int) {
+		for length < min(len(name), len(other)) && name[length] == other[length] {
+			length++
+		}
+		return length
+	}
+	slices.SortStableFunc(all, func(a, b string) int { return shared(b) - shared(a) })
+	return all
 }

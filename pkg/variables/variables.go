@@ -28,8 +28,8 @@ var (
 	// token is the escape, or else all up to the brace that should end a variable.
 	token     = regexp.MustCompile(`\$\$\{nave\.|\$\{nave\.[^}]*\}?`)
 	wellMade  = regexp.MustCompile(`^\$\{nave\.(cluster|(?:label|var)\.[-\w./]{1,317})(:-[^}]*)?\}$`)
-	errSyntax = errors.New("a variable is written ${nave.cluster}, ${nave.label.KEY} or ${nave.var.KEY}, with :-DEFAULT before the brace " +
-		"if it may be missing; for the text itself, write $${nave. in its place")
+	errSyntax = errors.New("what starts with \"${nave.\" here is no variable: a variable is written ${nave.cluster}, ${nave.label.KEY} or ${nave.var.KEY}, " +
+		"with :-DEFAULT before the brace if it may be missing; if you mean plain text, double the $")
 )
 
 // Values holds a cluster's variables as JSON, by name.

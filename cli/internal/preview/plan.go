@@ -1,9 +1,13 @@
 package preview
 
 import (
+	"slices"
+
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/cli/internal/objectdiff"
 	"nave.dev/nave/pkg/decide/kinds"
+	"nave.dev/nave/pkg/decide/revision"
+	"nave.dev/nave/pkg/gather"
 )
 
 // Plan is where a change would end, if every cluster that is Ready does as it is told.
@@ -19,6 +23,19 @@ type Plan struct {
 	Stuck []Stuck `json:"stuck,omitempty"`
 	// AddOns names the ClusterBundles that the drain would leave in place.
 	AddOns []v1alpha1.ResourceID `json:"addOns,omitempty"`
+}
+
+// contentFaults are the reasons that keep a plan from showing what some cluster was meant to get.
+var contentFaults = []string{
+	gather.ReasonSourceFailed, revision.ReasonChartFailed, kinds.ReasonMissingVariable, kinds.ReasonInvalidVariable,
+	kinds.ReasonInvalidManifest, kinds.ReasonInvalidOverride, kinds.ReasonInvalidSpec,
+}
+
+// Faulty reports whether some content of an applied file could not be fetched or rendered.
+func (plan Plan) Faulty() bool {
+	return plan.Drain == "" && slices.ContainsFunc(plan.Resources, func(r ResourcePlan) bool {
+		return r.Problem != nil && slices.Contains(contentFaults, r.Problem.Reason)
+	})
 }
 
 // Stuck is a share that a drain could not move.

@@ -59,6 +59,8 @@ func (plan Plan) conclusion() string {
 		return fmt.Sprintf("The drain would empty %s, but for %s.", plan.Drain, text.Count(len(plan.AddOns), "add-on"))
 	case plan.Drain != "":
 		return fmt.Sprintf("The drain would empty %s.", plan.Drain)
+	case plan.Faulty():
+		return "The plan is incomplete: some content cannot be fetched or rendered."
 	case !plan.Changes:
 		return "No changes."
 	}

@@ -16,6 +16,7 @@ import (
 	"nave.dev/nave/pkg/decide/kinds"
 	"nave.dev/nave/pkg/decide/placement"
 	"nave.dev/nave/pkg/decide/rollout"
+	"nave.dev/nave/pkg/gather"
 	"nave.dev/nave/pkg/names"
 	"nave.dev/nave/pkg/podspec"
 	"nave.dev/nave/pkg/source"
@@ -29,6 +30,10 @@ func (f *Fleet) planResource(ctx context.Context, object *unstructured.Unstructu
 		return ResourcePlan{}, nil, fmt.Errorf("plan %s: %w", assignment.RefOf(object), err)
 	}
 	plan := ResourcePlan{ResourceID: c.id, Placement: c.decision.Summary, Problem: stalledBy(c.world.Resource), Clusters: []ClusterPlan{}}
+	if draft := c.world.Draft; draft.Source != nil && draft.Source.Failure != nil {
+		// Whatever else would stall it, the plan has not seen its content.
+		plan.Problem = &kinds.Problem{Reason: gather.ReasonSourceFailed, Message: draft.Source.Failure.Message}
+	}
 	diffs := differ{forecast: c, groups: groups{byLines: map[string]int{}}, known: map[[2]string][]objectdiff.Change{}}
 	for _, cluster := range f.clusters {
 		before, after := c.actual[cluster.Name], c.world.Assignments[cluster.Name]

@@ -7,8 +7,8 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
@@ -25,6 +25,7 @@ import (
 	"nave.dev/nave/pkg/gather"
 	"nave.dev/nave/pkg/manifest"
 	"nave.dev/nave/pkg/source"
+	"nave.dev/nave/pkg/text"
 )
 
 // RenderRequest describes a cluster that need not exist. It adds to the SpokeCluster of that name, if the input has one.
@@ -54,15 +55,12 @@ func Render(ctx context.Context, input []manifest.Object, request RenderRequest)
 			continue
 		}
 		loader := &gather.Loader{Hub: hub, Clusters: []*placement.Cluster{cluster}, Now: time.Now(), Fetch: gather.FetchNow, Allowed: source.Allowed{All: true}}
-		own, chosen, err := renderResource(ctx, hub, loader, object.Unstructured, cluster)
+		own, remarks, err := renderResource(ctx, hub, loader, object.Unstructured, cluster)
 		if err != nil {
 			return nil, notes, object.Errorf("%w", err)
 		}
-		if !chosen {
-			notes = append(notes, fmt.Sprintf("%s: its placement does not choose such a cluster; these are the objects that it would get if it did", object.Describe()))
-		}
-		if loader.Guessed {
-			notes = append(notes, fmt.Sprintf("%s: its chart's lookups have found nothing here, and values that the hub would make up are %s", object.Describe(), source.Unknown))
+		for _, remark := range remarks {
+			notes = append(notes, object.Describe()+": "+remark)
 		}
 		objects = append(objects, own...)
 	}
@@ -98,11 +96,11 @@ func (r RenderRequest) cluster(input []manifest.Object) (*placement.Cluster, err
 	return placement.NewCluster(spoke), nil
 }
 
-func renderResource(ctx context.Context, hub *overlay, loader *gather.Loader, object *unstructured.Unstructured, cluster *placement.Cluster) (_ []*unstructured.Unstructured, chosen bool, _ error) {
+func renderResource(ctx context.Context, hub *overlay, loader *gather.Loader, object *unstructured.Unstructured, cluster *placement.Cluster) (_ []*unstructured.Unstructured, remarks []string, _ error) {
 	kind, _ := kinds.Named(object.GetKind()) // It is a resource.
 	resource := kind.New()
 	if err := runtime.DefaultUnstructuredConverter.FromUnstructuredWithValidation(object.Object, resource.Object(), true); err != nil {
-		return nil, false, err
+		return nil, nil, err
 	}
 	if app, isApp := resource.Object().(*v1alpha1.App); isApp {
 		hub.markGenerated(app)
@@ -110,30 +108,42 @@ func renderResource(ctx context.Context, hub *overlay, loader *gather.Loader, ob
 	draft, err := loader.Draft(ctx, resource, nil, nil)
 	switch {
 	case err != nil:
-		return nil, false, err
+		return nil, nil, err
 	case draft.Source != nil && draft.Source.Failure != nil:
-		return nil, false, errors.New(draft.Source.Failure.Message)
+		return nil, nil, errors.New(draft.Source.Failure.Message)
 	case draft.Revision == nil:
-		return nil, false, draft.Problem
+		return nil, nil, draft.Problem
 	}
 	need := revision.Need{Revision: draft.Revision, Variant: draft.Revision.VariantFor(cluster), Cluster: cluster, Payload: true}
 	if err := loader.Supply(ctx, resource, []revision.Need{need}); err != nil {
-		return nil, false, err
+		return nil, nil, err
 	}
 	rendered := draft.Revision.Rendered[need.Variant]
 	if rendered.Problem != nil {
-		return nil, false, rendered.Problem
+		return nil, nil, rendered.Problem
 	}
 	content, err := rendered.Payload.Open()
 	if err != nil {
-		return nil, false, err
+		return nil, nil, err
 	}
 	counts := wholeCounts(resource.ID(), draft.Revision.Demand, content)
 	for i, object := range content.Objects {
 		content.Objects[i] = counts.On(object)
 	}
+	if faults := inspectAll(content.Objects).Faults; len(faults) > 0 {
+		return nil, nil, errors.New(strings.Join(faults, "; "))
+	}
 	match, err := placement.NewMatcher(resource.Policy().Placement.Match)
-	return content.Objects, match.Matches(cluster), err
+	if !match.Matches(cluster) {
+		remarks = append(remarks, "its placement does not choose such a cluster; these are the objects that it would get if it did")
+	}
+	if loader.Guessed {
+		remarks = append(remarks, "its chart's lookups have found nothing here, and values that the hub would make up are "+source.Unknown)
+	}
+	if chart := rendered.Chart; chart != nil && len(chart.MadeUp) > 0 {
+		remarks = append(remarks, "its chart makes values up without a lookup in "+text.List(chart.MadeUp, 5)+", so those would replace what a cluster has")
+	}
+	return content.Objects, remarks, err
 }
 
 // wholeCounts returns the numbers that a payload leaves to the share, for a cluster that has all of it.

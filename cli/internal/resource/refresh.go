@@ -54,7 +54,7 @@ func (h Handle) refreshed(r kinds.Resource, before string) (Outcome, error) {
 	case source.Failure != nil:
 		return Outcome{}, fmt.Errorf("the source of %s cannot be fetched: %s", h, source.Failure.Message)
 	case revision != before:
-		return Outcome{Lines: []string{fmt.Sprintf("The source of %s is at %s, which is the new revision %s.", h, source.Version, revision)}}, nil
+		return Outcome{Lines: []string{fmt.Sprintf("The source of %s is at %s, and the newest revision is now %s.", h, source.Version, revision)}}, nil
 	case stalled != nil && stalled.Status == metav1.ConditionTrue:
 		return Outcome{}, fmt.Errorf("%s has no new revision, and is stalled (%s): %s", h, stalled.Reason, stalled.Message)
 	}

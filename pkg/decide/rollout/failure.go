@@ -72,7 +72,7 @@ func (p *planner) markFailed(s *stage, c Cluster) {
 // handleFailure rolls a failed revision back, or leaves the clusters as they are if the spec says so or no good revision
 // exists.
 func (p *planner) handleFailure() {
-	wayOut := "change the spec, or try again with " + p.command("resume")
+	wayOut := "change the spec or its sources, or try again with " + p.command("resume")
 	if p.status.Phase != v1alpha1.RolloutFailed && p.status.Phase != v1alpha1.RolloutRolledBack {
 		p.status.Message = fmt.Sprintf("revision %s failed", p.in.Revision) // An undo has replaced the cause.
 	}
