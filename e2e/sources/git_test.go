@@ -43,8 +43,8 @@ func TestOnlyACommitThatChangesTheContentIsARevisionAndAMissingFolderRemovesNoth
 	s.On(us).AwaitGone("web", &corev1.ConfigMap{})
 }
 
+// It runs alone, since a CRD of another test would change the APIs that the hub pins for the chart, which is a write.
 func TestBundlesThatShareASourceShareItsChecksAndACheckThatFindsNothingWritesNothing(t *testing.T) {
-	t.Parallel()
 	s, server := scene(t)
 	commit(s, server, origin.Files{"a/a.yaml": configMap("a", "1"), "b/kustomization.yaml": "configMapGenerator: [{name: b, literals: [key=1], options: {disableNameSuffixHash: true}}]"},
 		web("1.0.0", "").Folder().Under("chart"))
