@@ -162,8 +162,11 @@ func Digest(order v1alpha1.Order) string {
 	return names.Hash(32, text.JSON(order))
 }
 
-// PayloadDigest is equal for payloads of one owner that hold the same.
+// PayloadDigest is equal for payloads of one owner that hold the same. It is empty for none. Stored revisions are named by it.
 func PayloadDigest(payload *v1alpha1.Payload) string {
+	if payload == nil {
+		return ""
+	}
 	return names.Hash(32, []byte(payload.Inline), []byte(strings.Join(payload.Parts, ",")))
 }
 

@@ -65,7 +65,7 @@ func (a *Assignment) Phase() v1alpha1.AssignmentPhase {
 
 // payloadDigest is empty for an order without a payload.
 func (a *Assignment) payloadDigest() string {
-	if !a.Runs() || a.Spec.Payload == nil {
+	if !a.Runs() {
 		return ""
 	}
 	return assignment.PayloadDigest(a.Spec.Payload)

@@ -113,13 +113,12 @@ func (c *chartRun) refreshRequest() string {
 
 // newJob leaves in met, if that is set, the variables that the values use. Without a cluster, it assumes the default capabilities.
 func (c *chartRun) newJob(need revision.Need, met map[string]bool) *chartJob {
-	job := &chartJob{Need: need}
-	job.KubernetesVersion, job.APIs = source.DefaultCapabilities()
-	cluster := &placement.Cluster{}
-	if need.Cluster != nil {
-		cluster = need.Cluster
-		job.KubernetesVersion, job.APIs = cluster.KubernetesVersion, cluster.APIs
+	job, cluster := &chartJob{Need: need}, need.Cluster
+	if cluster == nil {
+		cluster = &placement.Cluster{}
+		cluster.KubernetesVersion, cluster.APIs = source.DefaultCapabilities()
 	}
+	job.KubernetesVersion, job.APIs = cluster.KubernetesVersion, cluster.APIs
 	inputs, err := c.revision.InputsOf(need.Variant, &manifest.Reader{})
 	if inputs.Variables.Used = met; err == nil {
 		job.Values, err = c.values.For(inputs)

@@ -127,8 +127,10 @@ func (c *chartRun) ask(ctx context.Context, job *chartJob, lookups []assignment.
 	if job.Cluster.Ready {
 		found, err = c.Ask(ctx, job.Cluster.Name, lookups)
 	}
-	if earlier, all := job.stored.answersTo(lookups); err != nil && all && !job.Newest {
-		found, err = earlier, nil
+	if err != nil && !job.Newest {
+		if earlier, all := job.stored.answersTo(lookups); all {
+			found, err = earlier, nil
+		}
 	}
 	switch {
 	case errors.Is(err, ErrUnreachable):

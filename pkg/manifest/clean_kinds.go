@@ -151,6 +151,11 @@ func cleanSecret(content map[string]any, by authorship) {
 		dropFrom(child(content, "metadata"), "annotations", corev1.ServiceAccountUIDKey)
 		dropFrom(child(content, "metadata"), "labels", "kubernetes.io/legacy-token-last-used", "kubernetes.io/legacy-token-invalid-since")
 	}
+	FoldStringData(content)
+}
+
+// FoldStringData moves a Secret's stringData into its data, as an API server does.
+func FoldStringData(content map[string]any) {
 	data, isMap := content["data"].(map[string]any)
 	if !isMap && content["data"] != nil {
 		return // Check reports it.

@@ -129,11 +129,9 @@ func startTemplating(release Chart) func(Job) Output {
 			return run.output
 		}
 		run.foresee(objects, render)
+		run.secrets.mark(objects)
 		var lines []byte
 		for _, object := range objects {
-			if run.secrets.in(object.Line()) {
-				assignment.MarkConfidential(object.Unstructured)
-			}
 			// The values have had their variables replaced, and nothing is replaced twice.
 			variables.Escape(object.Object)
 			lines = append(lines, object.Line()...)

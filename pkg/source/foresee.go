@@ -5,8 +5,6 @@ import (
 	"maps"
 	"slices"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
 	"nave.dev/nave/pkg/assignment"
 	"nave.dev/nave/pkg/catalog"
 	"nave.dev/nave/pkg/manifest"
@@ -43,9 +41,7 @@ func (r *run) foresee(objects []manifest.Object, render func(*run) ([]manifest.O
 			alike = alike && bytes.Equal(line, object.Line())
 		} else {
 			// The chart makes it only while it is absent. It would be pruned for being there.
-			kept := metav1.ObjectMeta{Annotations: object.GetAnnotations()}
-			metav1.SetMetaDataAnnotation(&kept, catalog.AnnotationResourcePolicy, "keep")
-			object.SetAnnotations(kept.Annotations)
+			assignment.Path{"metadata", "annotations", catalog.AnnotationResourcePolicy}.Set(object.Unstructured, "keep")
 		}
 	}
 	r.retire(next, alike)

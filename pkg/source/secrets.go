@@ -7,6 +7,9 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"nave.dev/nave/pkg/assignment"
+	"nave.dev/nave/pkg/manifest"
 )
 
 // Shorter text is too common to be told from what is no secret. Made-up text has to be longer, since short runs of it go into names.
@@ -66,9 +69,20 @@ func (s *secrets) addData(found []byte) {
 	}
 }
 
-// in reports whether a JSON document holds one of them.
-func (s secrets) in(document []byte) bool {
-	return slices.ContainsFunc(s, func(secret string) bool { return bytes.Contains(document, []byte(quoted(secret))) })
+// mark makes each object confidential that holds one of them.
+func (s secrets) mark(objects []manifest.Object) {
+	if len(s) == 0 {
+		return
+	}
+	var inJSON [][]byte
+	for _, secret := range slices.Compact(slices.Sorted(slices.Values(s))) {
+		inJSON = append(inJSON, []byte(quoted(secret)))
+	}
+	for _, object := range objects {
+		if line := object.Line(); slices.ContainsFunc(inJSON, func(secret []byte) bool { return bytes.Contains(line, secret) }) {
+			assignment.MarkConfidential(object.Unstructured)
+		}
+	}
 }
 
 // quoted returns text as it stands between quotes.

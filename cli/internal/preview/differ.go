@@ -63,7 +63,7 @@ func (d *differ) contentOf(ctx context.Context, cluster string, order v1alpha1.O
 		return content{}, nil
 	}
 	opened, err := d.open(ctx, cluster, *order.Payload)
-	whole := d.asOrdered(content{key: payloadKey(order.Payload), objects: opened.Objects}, order)
+	whole := d.asOrdered(content{key: assignment.PayloadDigest(order.Payload), objects: opened.Objects}, order)
 	switch {
 	case err != nil:
 	case len(order.Divided) > 0:

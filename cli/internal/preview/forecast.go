@@ -143,7 +143,7 @@ func succeed(stored *decide.Assignment) *decide.Assignment {
 
 // open returns a payload's content, from the parts that the forecast made or else from the cluster's mailbox.
 func (c *forecast) open(ctx context.Context, cluster string, payload v1alpha1.Payload) (assignment.Content, error) {
-	key := payloadKey(&payload)
+	key := assignment.PayloadDigest(&payload)
 	if content, known := c.opened[key]; known {
 		return content, nil
 	}
@@ -164,8 +164,4 @@ func (c *forecast) open(ctx context.Context, cluster string, payload v1alpha1.Pa
 		c.opened[key] = content
 	}
 	return content, err
-}
-
-func payloadKey(payload *v1alpha1.Payload) string {
-	return assignment.Digest(v1alpha1.Order{Payload: payload})
 }

@@ -27,11 +27,7 @@ func hubOf(objects []manifest.Object, namespace string) *overlay {
 			object.SetNamespace("")
 		}
 		if object.IsSecret() {
-			plain, _, _ := unstructured.NestedStringMap(object.Object, "stringData")
-			for key, value := range plain {
-				assignment.Path{"data", key}.Set(object.Unstructured, base64.StdEncoding.EncodeToString([]byte(value)))
-			}
-			delete(object.Object, "stringData")
+			manifest.FoldStringData(object.Object)
 		}
 		hub.put(object.Unstructured)
 	}

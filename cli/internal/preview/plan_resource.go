@@ -79,7 +79,7 @@ func (c *forecast) stages(shares []ClusterPlan) []Stage {
 	renewed := map[string]bool{}
 	for _, share := range shares {
 		before, after := orderOf(c.actual[share.Name]), orderOf(c.world.Assignments[share.Name])
-		renewed[share.Name] = after.Payload != nil && (after.Revision != before.Revision || payloadKey(after.Payload) != payloadKey(before.Payload))
+		renewed[share.Name] = after.Payload != nil && (after.Revision != before.Revision || assignment.PayloadDigest(after.Payload) != assignment.PayloadDigest(before.Payload))
 	}
 	clusters := slices.DeleteFunc(slices.Clone(c.clusters), func(cluster *placement.Cluster) bool { return !renewed[cluster.Name] })
 	// Stages that do not parse are the plan's Problem, and have no order.

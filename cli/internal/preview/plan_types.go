@@ -27,7 +27,7 @@ func (c *forecast) checkTypes(ctx context.Context, origin string) (warnings []st
 		if payload == nil {
 			continue
 		}
-		key := payloadKey(payload)
+		key := assignment.PayloadDigest(payload)
 		if _, done := inspected[key]; !done {
 			content, err := c.open(ctx, cluster, *payload)
 			if err != nil {

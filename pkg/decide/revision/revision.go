@@ -6,14 +6,12 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/pkg/assignment"
 	"nave.dev/nave/pkg/decide/kinds"
 	"nave.dev/nave/pkg/decide/placement"
-	"nave.dev/nave/pkg/names"
 )
 
 // ReasonUnreadable means that a stored revision is lost or damaged.
@@ -78,7 +76,7 @@ func New(id v1alpha1.ResourceID, content assignment.RevisionContent) (*Revision,
 		return nil, err
 	}
 	payload := encoded.Payload
-	r := &Revision{Name: names.Hash(nameDigits, []byte(payload.Inline), []byte(strings.Join(payload.Parts, ","))), Payload: payload}
+	r := &Revision{Name: assignment.PayloadDigest(&payload)[:nameDigits], Payload: payload}
 	return r, r.SetContent(content, encoded.Bytes())
 }
 
