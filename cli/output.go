@@ -4,20 +4,27 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"slices"
-	"unicode"
+	"strings"
 
 	"github.com/spf13/cobra"
 	"sigs.k8s.io/yaml"
 
 	"nave.dev/nave/cli/internal/page"
+	"nave.dev/nave/pkg/text"
 )
 
 // result is what a command has found out. Its exported fields are the JSON form.
 type result interface {
 	Page() *page.Page
 }
+
+const (
+	// wide is the format of a page with further columns.
+	wide = "wide"
+	// formatValue stands for a format's value in the help.
+	formatValue = "SPEC"
+)
 
 // output is the value of -o.
 type output struct {
@@ -35,12 +42,20 @@ func addOutput(cmd *cobra.Command, initial string, others ...string) *output {
 	return o
 }
 
-func (o *output) String() string    { return o.format }
-func (o *output) Type() string      { return "format" }
-func (o *output) choices() []string { return o.known }
+func (o *output) String() string { return o.format }
+func (o *output) Type() string   { return "format" }
+
+func (o *output) choices() (choices []string) {
+	for _, format := range o.known {
+		choices = append(choices, strings.TrimSuffix(format, formatValue))
+	}
+	return choices
+}
 
 func (o *output) Set(value string) error {
-	if !slices.Contains(o.known, value) {
+	// A format such as custom-columns=SPEC takes a value, which its command checks.
+	name, _, hasValue := strings.Cut(value, "=")
+	if !slices.Contains(o.known, value) && (!hasValue || !slices.Contains(o.known, name+"="+formatValue)) {
 		return errors.New("use " + oneOf(o.known))
 	}
 	o.format = value
@@ -48,7 +63,7 @@ func (o *output) Set(value string) error {
 }
 
 func (o *output) print(env *environment, r result) error {
-	if o.format == "" {
+	if o.format == "" || o.format == wide {
 		return r.Page().Print(env.Out)
 	}
 	document, err := o.encode(r)
@@ -76,23 +91,16 @@ func (o *output) update(env *environment, r result) error {
 }
 
 func (o *output) encode(r result) ([]byte, error) {
-	var document, safe bytes.Buffer
+	var document bytes.Buffer
 	encoder := json.NewEncoder(&document)
 	encoder.SetIndent("", "  ")
 	encoder.SetEscapeHTML(false)
 	if err := encoder.Encode(r); err != nil {
 		return nil, err
 	}
-	// JSON allows some control characters in a string, and a terminal would obey them.
-	for _, c := range document.String() {
-		if c != '\n' && unicode.In(c, unicode.Cc, unicode.Bidi_Control) {
-			fmt.Fprintf(&safe, `\u%04x`, c)
-		} else {
-			safe.WriteRune(c)
-		}
-	}
+	safe := text.EscapeJSON(document.Bytes())
 	if o.format == "yaml" {
-		return yaml.JSONToYAML(safe.Bytes())
+		return yaml.JSONToYAML(safe)
 	}
-	return safe.Bytes(), nil
+	return safe, nil
 }

@@ -5,29 +5,22 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
-	"sync"
 
 	"github.com/spf13/cobra"
-	"k8s.io/apimachinery/pkg/util/sets"
 
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/cli/internal/hubclient"
 	"nave.dev/nave/cli/internal/overview"
 	"nave.dev/nave/cli/internal/remote"
 	"nave.dev/nave/pkg/assignment"
-	"nave.dev/nave/pkg/text"
 	"nave.dev/nave/pkg/tunnel"
 )
 
-// targetFlags holds the flags that select pods, for pods, logs, exec and cp.
+// targetFlags holds the flags that select pods, for pods, logs, exec, cp and port-forward.
 type targetFlags struct {
 	request tunnel.Request
 	step    string
-
-	mu sync.Mutex
-	// gaps has an entry for each reason why a cluster's answer was incomplete.
-	gaps []tunnel.Gap
+	gaps
 }
 
 const firstContainer = "name of the container (default: the first container of the pod's template)"
@@ -78,31 +71,6 @@ func (t *targetFlags) open(ctx context.Context, env *environment, reference stri
 		return target, err
 	}
 	t.request.Resource, t.request.Component = hubclient.ID(id.Kind, hub.Namespace, id.Name), cmp.Or(t.request.Component, t.step)
-	target = remote.Target{Hub: hub, Request: t.request, Missed: func(gap tunnel.Gap) { t.warn(env, gap) }}
+	target = remote.Target{Hub: hub, Request: t.request, Missed: func(gap tunnel.Gap) { t.warn(env, gap, t.request.Follow) }}
 	return target, target.Check(ctx)
-}
-
-// warn reports each gap once. While following logs it reports every time, since a cluster may come and go.
-func (t *targetFlags) warn(env *environment, gap tunnel.Gap) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	known := slices.Contains(t.gaps, gap)
-	if !known {
-		t.gaps = append(t.gaps, gap)
-	}
-	if !known || t.request.Follow {
-		env.notef("warning: %s: %s", gap.Cluster, gap.Cause)
-	}
-}
-
-// incomplete names the clusters with gaps, and returns an error if there are any. Call it after all calls have ended.
-func (t *targetFlags) incomplete() ([]string, error) {
-	if len(t.gaps) == 0 {
-		return nil, nil
-	}
-	clusters := sets.New[string]()
-	for _, gap := range t.gaps {
-		clusters.Insert(gap.Cluster)
-	}
-	return sets.List(clusters), fmt.Errorf("the answer is incomplete for %s", text.List(sets.List(clusters), 10))
 }

@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/pkg/access"
 	"nave.dev/nave/pkg/assignment"
 	"nave.dev/nave/pkg/kube"
 	"nave.dev/nave/pkg/process"
@@ -21,6 +22,7 @@ import (
 	"nave.dev/nave/spoke/internal/capacity"
 	"nave.dev/nave/spoke/internal/courier"
 	"nave.dev/nave/spoke/internal/heartbeat"
+	"nave.dev/nave/spoke/internal/lineage"
 	"nave.dev/nave/spoke/internal/link"
 	"nave.dev/nave/spoke/internal/local"
 	"nave.dev/nave/spoke/internal/meter"
@@ -37,6 +39,7 @@ type agent struct {
 	process           process.Options
 	heartbeatInterval time.Duration
 	tokenLifetime     time.Duration
+	remoteAccess      access.Level
 
 	// heart outlives a term as leader, so that it can tell the hub why the term ended.
 	heart *heartbeat.Heart
@@ -44,7 +47,7 @@ type agent struct {
 
 // Command returns `nave spoke`.
 func Command() *cobra.Command {
-	var a agent
+	a := agent{remoteAccess: access.LevelAdmin}
 	cmd := &cobra.Command{
 		Use:     "spoke",
 		Short:   "Run a spoke's agent",
@@ -57,6 +60,7 @@ func Command() *cobra.Command {
 	a.process.AddFlags(flags)
 	flags.DurationVar(&a.heartbeatInterval, "heartbeat-interval", 10*time.Second, "time between heartbeats; at most a third of the hub's --unknown-after")
 	flags.DurationVar(&a.tokenLifetime, "token-lifetime", 90*24*time.Hour, "lifetime to ask for the agent's token, which is renewed after a tenth of it")
+	flags.Var(&a.remoteAccess, "remote-access", "the most that users of the hub may do on this cluster: admin, view (read, without Secrets or terminals) or off")
 	return cmd
 }
 
@@ -121,7 +125,14 @@ func (a *agent) setup(ctx context.Context, mgr manager.Manager) error {
 		assignment.KindWorkflowRun:   run.Reconciler{Tenants: tenants, Workers: registry, Scripts: scripts}.Kind(),
 	}
 
-	hub.Register("relay", relay.Relay{Tenants: tenants, Pods: podIndex, Runner: runner, Workers: registry}.Run)
+	api, err := relay.NewAPI(mgr.GetConfig())
+	if err != nil {
+		return err
+	}
+	hub.Register("relay", relay.Relay{
+		Tenants: tenants, Pods: podIndex, Runner: runner, Workers: registry,
+		Lineage: lineage.NewTracer(mgr.GetAPIReader(), mgr.GetRESTMapper()), API: api, Level: a.remoteAccess,
+	}.Run)
 	reporter, err := capacity.NewReporter(mgr, podIndex)
 	if err != nil {
 		return err

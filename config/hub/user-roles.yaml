@@ -12,7 +12,7 @@ rules:
   - apiGroups: [nave.dev]
     resources: [apps/status, bundles/status, workerpools/status, monitors/status, sessions/status, workflows/status, workflowruns/status]
     verbs: [get]
-  # Whoever may request this token may use `nave pods` and `nave logs`.
+  # Whoever may request this token may read the namespace on the spokes, except for Secrets.
   - apiGroups: [""]
     resources: [serviceaccounts/token]
     resourceNames: [nave-view]
@@ -30,8 +30,41 @@ rules:
   - apiGroups: [nave.dev]
     resources: [apps, bundles, workerpools, workerpools/scale, monitors, sessions, workflows, workflowruns]
     verbs: [get, list, watch, create, update, patch, delete, deletecollection]
-  # Whoever may request a token of nave-exec may use `nave shell`, `nave exec` and `nave cp`.
+  # Whoever may request a token of nave-exec may use `nave shell`, `nave exec`, `nave cp` and `nave port-forward`.
   - apiGroups: [""]
     resources: [serviceaccounts/token]
     resourceNames: [nave-view, nave-exec]
+    verbs: [create]
+---
+# Bind it with a ClusterRoleBinding for every cluster, or with a RoleBinding in nave-spoke-NAME for one.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: nave-fleet-viewer
+  labels:
+    app.kubernetes.io/name: nave
+rules:
+  - apiGroups: [nave.dev]
+    resources: [spokeclusters]
+    verbs: [get, list, watch]
+  # Whoever may request this token may read the spokes' API servers, except for Secrets.
+  - apiGroups: [""]
+    resources: [serviceaccounts/token]
+    resourceNames: [nave-fleet-viewer]
+    verbs: [create]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: nave-fleet-admin
+  labels:
+    app.kubernetes.io/name: nave
+rules:
+  - apiGroups: [nave.dev]
+    resources: [spokeclusters]
+    verbs: [get, list, watch]
+  # Whoever may request a token of nave-fleet-admin is cluster-admin of the spokes.
+  - apiGroups: [""]
+    resources: [serviceaccounts/token]
+    resourceNames: [nave-fleet-viewer, nave-fleet-admin]
     verbs: [create]

@@ -4,7 +4,6 @@ package kind_test
 
 import (
 	"fmt"
-	"io"
 	"math/rand/v2"
 	"strings"
 	"testing"
@@ -44,22 +43,12 @@ func TestAShellPipesExitsAsItsCommandAndLeavesNothingForTheNext(t *testing.T) {
 func TestATerminalIsRawFollowsItsSizeAndPassesCtrlC(t *testing.T) {
 	t.Parallel()
 	s := warm(t, prodA)
-	var resize func(*pty.Winsize) error
-	shell := s.StartNaveWith(func(c *rig.Command) error {
-		terminal, err := pty.StartWithSize(c.Cmd, &pty.Winsize{Rows: 30, Cols: 100})
-		if err != nil {
-			return err
-		}
-		t.Cleanup(func() { _ = terminal.Close() })
-		c.Input, resize = terminal, func(size *pty.Winsize) error { return pty.Setsize(terminal, size) }
-		go func() { _, _ = io.Copy(c, terminal) }()
-		return nil
-	}, "shell", "--pool", "shells")
+	shell, terminal := s.StartNaveInTerminal("shell", "--pool", "shells")
 
 	// The loop is one job. Typed bare, each command is a job of its own, and Ctrl-C is lost on one that has just ended.
 	shell.Type("sh -c 'while sleep 0.2; do stty size; done'\n")
 	shell.AwaitLine("30 100")
-	rig.Must(t, resize(&pty.Winsize{Rows: 40, Cols: 120}))
+	rig.Must(t, pty.Setsize(terminal, &pty.Winsize{Rows: 40, Cols: 120}))
 	shell.AwaitLine("40 120")
 	shell.Type("\x03")
 	rig.Eventually(t, func() error {

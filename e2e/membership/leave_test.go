@@ -66,7 +66,7 @@ func openTunnel(t *testing.T, token, name string) (closed func() error) {
 	rig.Must(t, err)
 	conn, err := route.Dial(t.Context(), tunnel.UplinkPath(name), granted.Token)
 	rig.Must(t, err)
-	session, err := tunnel.AgentEnd(conn)
+	session, err := tunnel.AnsweringEnd(conn)
 	rig.Must(t, err)
 	t.Cleanup(func() { _ = session.Close() })
 	_, err = session.Ping()

@@ -33,8 +33,8 @@ const heartbeat = 10 * time.Second
 // agent does on the hub what a real one does, with its own token: it renews its Lease, watches its mailbox, and answers
 // each order. It has no cluster, so every share is ready at once.
 type agent struct {
-	name, enrolment string
-	hub             client.WithWatch
+	name, enrolment, account string
+	hub                      client.WithWatch
 }
 
 // enrolAgent registers a simulated spoke, and gets its token as a real agent does once the hub has made its mailbox.
@@ -58,7 +58,7 @@ func (s *stage) enrolAgent(ctx context.Context, name string) (a agent, err error
 	config := kube.Tune(rest.AnonymousClientConfig(admin), "simulated-spoke")
 	config.BearerToken = string(grant.Token)
 	hub, err := client.NewWithWatch(config, client.Options{Scheme: kube.Scheme, Mapper: s.hub().RESTMapper()})
-	return agent{name: name, enrolment: enrolment.ID, hub: hub}, err
+	return agent{name: name, enrolment: enrolment.ID, account: enrol.AccountOf(grant.Token), hub: hub}, err
 }
 
 // hubAPIs returns what the hub serves, as the JSON of a cluster's status.apis.
@@ -99,6 +99,9 @@ func (s *stage) join(ctx context.Context, name string, apis []byte) error {
 	err = until(ctx, func() error {
 		return errors.Join(a.beat(ctx), a.hub.Status().Patch(ctx, &v1alpha1.SpokeCluster{ObjectMeta: metav1.ObjectMeta{Name: name}}, status))
 	})
+	if err == nil && s.tunnels {
+		err = until(ctx, func() error { return s.openTunnel(ctx, a) })
+	}
 	// An agent that fails shows as a scenario that runs out of patience.
 	s.background.Go(func() { _ = a.serve(ctx, func() { close(started) }) })
 	s.background.Go(func() {

@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/prometheus/procfs"
@@ -35,6 +36,9 @@ const (
 type stage struct {
 	*testbed.Fleet
 	clients map[string]client.WithWatch
+	// tunnels makes the simulated agents connect to the gateway, and hung names the one that answers no call, if any.
+	tunnels bool
+	hung    atomic.Pointer[string]
 	// background owns the goroutines that end with the stage.
 	background sync.WaitGroup
 }

@@ -1,6 +1,8 @@
 package text
 
 import (
+	"bytes"
+	"fmt"
 	"strconv"
 	"strings"
 	"unicode"
@@ -27,4 +29,17 @@ func EscapeButTabs(line string) string {
 		columns[i] = Escape(columns[i])
 	}
 	return strings.Join(columns, "\t")
+}
+
+// EscapeJSON escapes the control characters that JSON allows in a string, since a terminal would obey them.
+func EscapeJSON(document []byte) []byte {
+	var safe bytes.Buffer
+	for _, c := range string(document) {
+		if c != '\n' && unicode.In(c, unicode.Cc, unicode.Bidi_Control) {
+			fmt.Fprintf(&safe, `\u%04x`, c)
+		} else {
+			safe.WriteRune(c)
+		}
+	}
+	return safe.Bytes()
 }

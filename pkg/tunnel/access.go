@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/pkg/access"
 	"nave.dev/nave/pkg/names"
 )
 
@@ -26,6 +27,10 @@ const (
 	ViewAccount = "nave-view"
 	// ExecAccount is the same for the users who may run commands in the namespace's pods.
 	ExecAccount = "nave-exec"
+	// FleetViewerAccount stands for the holders of that role: in nave-system for every cluster, and in a mailbox for its cluster.
+	FleetViewerAccount = string(access.FleetViewer)
+	// FleetAdminAccount is the same for the fleet's admins.
+	FleetAdminAccount = string(access.FleetAdmin)
 
 	// TokenHeader carries a token past the API server's proxy, which drops Authorization.
 	TokenHeader = "X-Nave-Token"

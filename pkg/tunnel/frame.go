@@ -47,6 +47,12 @@ const (
 
 	// Revealed holds a Secret.
 	Revealed Kind = 13
+
+	// Opened is empty, and is the last frame of a call with the verb API. HTTP follows it.
+	Opened Kind = 14
+	// Found holds an Object, and Happened an Event.
+	Found    Kind = 15
+	Happened Kind = 16
 )
 
 const (
@@ -73,7 +79,7 @@ type Frame struct {
 
 // Message is what a frame can hold as JSON.
 type Message interface {
-	Request | Outcome | Size | Pod | Line | Gap | Secret
+	Request | Outcome | Size | Pod | Line | Gap | Secret | Object | Event
 }
 
 // Encode makes a frame of a message.
@@ -187,9 +193,12 @@ func (c *Conn) Finish(outcome Outcome, hungUp <-chan struct{}) {
 
 // Close hangs up, and ends any Send or Receive.
 func (c *Conn) Close() {
-	// Closing a yamux stream closes only one direction, so the deadline is what ends a Receive.
-	_ = c.conn.SetDeadline(time.Now())
-	_ = c.conn.Close()
+	_ = c.Raw().Close()
+}
+
+// Raw returns the connection itself, for what follows Opened.
+func (c *Conn) Raw() net.Conn {
+	return Stream(c.conn)
 }
 
 // Writer returns a writer of frames of one kind.

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/pkg/access"
 	"nave.dev/nave/pkg/assignment"
 )
 
@@ -21,12 +22,18 @@ const (
 	Secrets Verb = "secrets"
 	// Lookup answers a chart's lookups. The output is a JSON array, with what was found or null for each.
 	Lookup Verb = "lookup"
+	// Objects lists a resource's objects down to its pods, and Events lists the events of those.
+	Objects Verb = "objects"
+	Events  Verb = "events"
+	// API carries requests to the cluster's API server.
+	API Verb = "api"
 )
 
 // Request says what a call is for.
 type Request struct {
-	// The gateway sets Verb and the resource's namespace, from what it has authorized.
-	Verb Verb `json:"verb,omitempty"`
+	// The gateway sets Verb, Caller and the resource's namespace, from what it has authorized.
+	Verb   Verb          `json:"verb,omitempty"`
+	Caller access.Caller `json:"caller,omitzero"`
 	// Resource may be a namespace alone, for Pods and Logs.
 	Resource v1alpha1.ResourceID `json:"resource"`
 
@@ -87,23 +94,6 @@ func Failure(err error) Outcome {
 		return Outcome{}
 	}
 	return Outcome{Error: err.Error()}
-}
-
-// Pod is one pod of a resource.
-type Pod struct {
-	Cluster   string              `json:"cluster"`
-	Namespace string              `json:"namespace"`
-	Name      string              `json:"name"`
-	Resource  v1alpha1.ResourceID `json:"resource"`
-	Component string              `json:"component,omitempty"`
-	// Status is the pod's phase, or what keeps it from working.
-	Status     string    `json:"status"`
-	Running    bool      `json:"running"`
-	Containers int       `json:"containers"`
-	Ready      int       `json:"ready"`
-	Restarts   int32     `json:"restarts"`
-	Node       string    `json:"node,omitempty"`
-	Created    time.Time `json:"created"`
 }
 
 // Line is one line of a log, without its line break.

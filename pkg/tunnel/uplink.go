@@ -11,7 +11,7 @@ import (
 
 // The uplink is the connection that each agent keeps open to the gateway. Each of its streams is one call.
 
-// MaxStreams bounds the calls that one cluster has open. Each may hold a window of 256 KiB at either end.
+// MaxStreams bounds the calls that one cluster has open, apart from those with the verb API. Each may hold a window of 256 KiB at either end.
 const MaxStreams = 256
 
 // UplinkTokenLife is the lifetime of the token that opens a tunnel. The gateway takes none that was issued for longer.
@@ -22,24 +22,25 @@ func UplinkPath(cluster string) string {
 	return path.Join("/v1/tunnels", cluster)
 }
 
-// GatewayEnd returns the end of a tunnel that opens streams.
-func GatewayEnd(conn net.Conn) (*yamux.Session, error) {
-	return yamux.Client(conn, muxConfig())
+// CallingEnd returns the end of a tunnel that opens streams.
+func CallingEnd(conn net.Conn) (*yamux.Session, error) {
+	// A caller that closes a stream wants no more data. The reset after this time frees an answerer that is stuck in a write.
+	return yamux.Client(conn, muxConfig(2*time.Second))
 }
 
-// AgentEnd returns the end of a tunnel that accepts them.
-func AgentEnd(conn net.Conn) (*yamux.Session, error) {
-	return yamux.Server(conn, muxConfig())
+// AnsweringEnd returns the end of a tunnel that accepts them.
+func AnsweringEnd(conn net.Conn) (*yamux.Session, error) {
+	// A reset discards what the caller has not read yet.
+	return yamux.Server(conn, muxConfig(lastReadTimeout))
 }
 
-func muxConfig() *yamux.Config {
+// muxConfig resets a stream that is closed at this end, if the other end has not closed it after linger.
+func muxConfig(linger time.Duration) *yamux.Config {
 	config := yamux.DefaultConfig()
 	config.LogOutput = io.Discard
 	config.AcceptBacklog = MaxStreams
 	// Together they bound how long a dead tunnel goes unnoticed.
 	config.KeepAliveInterval, config.ConnectionWriteTimeout = AliveInterval, AliveInterval
-	// Only a caller closes a stream, and then wants no more data. The reset after this timeout frees an agent stuck in a
-	// write.
-	config.StreamCloseTimeout = 2 * time.Second
+	config.StreamCloseTimeout = linger
 	return config
 }

@@ -12,8 +12,8 @@ import (
 func TestASlowCallerHoldsUpItsOwnStreamAndNoOther(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		near, far := net.Pipe()
-		gateway, _ := tunnel.GatewayEnd(near)
-		agent, _ := tunnel.AgentEnd(far)
+		gateway, _ := tunnel.CallingEnd(near)
+		agent, _ := tunnel.AnsweringEnd(far)
 		defer gateway.Close()
 		defer agent.Close()
 		const size = 8 << 20

@@ -6,8 +6,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"time"
 
+	"github.com/hashicorp/yamux"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -100,7 +102,7 @@ func (g Gateway) Call(ctx context.Context, request tunnel.Request) (*tunnel.Conn
 func (g Gateway) CallAt(ctx context.Context, path string, request tunnel.Request) (*tunnel.Conn, error) {
 	conn, err := g.Dial(ctx, path, g.token)
 	if err != nil {
-		return nil, err
+		return nil, orOldHub(err)
 	}
 	call := tunnel.NewConn(conn)
 	context.AfterFunc(ctx, call.Close)
@@ -109,6 +111,23 @@ func (g Gateway) CallAt(ctx context.Context, path string, request tunnel.Request
 		return nil, fmt.Errorf("call the gateway: %w", err)
 	}
 	return call, nil
+}
+
+// Link opens the connection whose streams carry requests for the spokes' API servers. It outlasts ctx.
+func (g Gateway) Link(ctx context.Context) (*yamux.Session, error) {
+	conn, err := g.Dial(ctx, tunnel.CallPath(g.scope, tunnel.API), g.token)
+	if err != nil {
+		return nil, orOldHub(err)
+	}
+	return tunnel.CallingEnd(conn)
+}
+
+// orOldHub words the answer of a gateway that does not know a verb.
+func orOldHub(err error) error {
+	if refusal, refused := errors.AsType[*tunnel.RefusedError](err); refused && refusal.Own && refusal.Code == http.StatusNotFound {
+		return errors.New("the hub is too old for this; upgrade it with `nave init`")
+	}
+	return err
 }
 
 // receive passes each frame of a call to handle, closes the call, and returns the remote command's exit code.

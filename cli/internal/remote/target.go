@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -62,6 +63,40 @@ func (t Target) Pods(ctx context.Context) ([]tunnel.Pod, error) {
 		return nil, t.explain(err)
 	}
 	return t.list(ctx, gateway)
+}
+
+// Narrow keeps the pods that match a selector and have an image that contains some text. It tells Missed of a cluster whose
+// agent is too old to send labels and images.
+func (t Target) Narrow(pods []tunnel.Pod, selector labels.Selector, image string) []tunnel.Pod {
+	if selector.Empty() && image == "" {
+		return pods
+	}
+	return slices.DeleteFunc(pods, func(pod tunnel.Pod) bool {
+		if len(pod.Images) == 0 {
+			t.Missed(tunnel.Gap{Cluster: pod.Cluster, Cause: "its agent is too old for --selector and --image; upgrade it with `nave join`"})
+		}
+		return !selector.Matches(labels.Set(pod.Labels)) || !slices.ContainsFunc(pod.Images, func(one tunnel.Image) bool { return strings.Contains(one.Image, image) })
+	})
+}
+
+// Objects lists a resource's objects down to its pods. On each cluster, an owner comes before what it owns.
+func (t Target) Objects(ctx context.Context) ([]tunnel.Object, error) {
+	return collect[tunnel.Object](ctx, t, tunnel.Objects, tunnel.Found)
+}
+
+func collect[T tunnel.Message](ctx context.Context, t Target, verb tunnel.Verb, kind tunnel.Kind) (all []T, _ error) {
+	gateway, err := ConnectToView(ctx, t.Hub, t.Request.Resource.Namespace)
+	if errors.Is(err, ErrNoWork) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	t.Request.Verb = verb
+	err = Gather(ctx, gateway, t.Request, kind, func(one T) error {
+		all = append(all, one)
+		return nil
+	}, t.Missed)
+	return all, err
 }
 
 // explain words a failure to connect. ErrNoWork is no failure for a whole namespace, which then has no pods.
@@ -129,6 +164,15 @@ func (t Target) Exec(ctx context.Context, console Console, command ...string) (i
 	}
 	t.Request.Verb, t.Request.Command = tunnel.Exec, command
 	return console.Run(ctx, t.Request, gateway.Call)
+}
+
+// ChoosePod returns the running pod that Exec would enter.
+func (t Target) ChoosePod(ctx context.Context) (tunnel.Pod, error) {
+	gateway, err := ConnectToExec(ctx, t.Hub, t.Request.Resource.Namespace)
+	if err != nil {
+		return tunnel.Pod{}, t.explain(err)
+	}
+	return t.choosePod(ctx, gateway)
 }
 
 // choosePod prefers a ready pod. It refuses to choose among components, because they run different programs.

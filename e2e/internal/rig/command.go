@@ -4,9 +4,12 @@ import (
 	"bytes"
 	"fmt"
 	"io"
+	"os"
 	"os/exec"
 	"strings"
 	"sync"
+
+	"github.com/creack/pty"
 )
 
 // Command is a process that a test talks to while it runs.
@@ -34,10 +37,28 @@ func (s Scene) StartNave(args ...string) *Command {
 	}, args...)
 }
 
+// StartNaveInTerminal is StartNave with a terminal of 100 by 30 characters, which it also returns.
+func (s Scene) StartNaveInTerminal(args ...string) (command *Command, terminal *os.File) {
+	s.T.Helper()
+	command = s.StartNaveWith(func(c *Command) (err error) {
+		terminal, err = pty.StartWithSize(c.Cmd, &pty.Winsize{Rows: 30, Cols: 100})
+		if err != nil {
+			return err
+		}
+		s.T.Cleanup(func() { _ = terminal.Close() })
+		c.Input = terminal
+		go func() { _, _ = io.Copy(c, terminal) }()
+		return nil
+	}, args...)
+	return command, terminal
+}
+
 // StartNaveWith is StartNave for a test that connects the process's streams and starts it by itself.
 func (s Scene) StartNaveWith(start func(*Command) error, args ...string) *Command {
 	s.T.Helper()
 	c := &Command{Cmd: s.naveCommand(args), scene: s, done: make(chan struct{})}
+	// A process that is killed cannot remove its temporary files.
+	c.Env = append(c.Env, "TMPDIR="+s.T.TempDir())
 	Must(s.T, start(c))
 	go func() {
 		_ = c.Wait()

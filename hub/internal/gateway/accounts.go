@@ -38,9 +38,9 @@ func scopeKeys(object client.Object) []string {
 	return []string{tunnel.Scope(stored.Spec.Resource.Namespace)}
 }
 
-// accounts creates the two ServiceAccounts whose tokens the gateway accepts, in each namespace that has work on some
+// accounts creates the ServiceAccounts whose tokens the gateway accepts. Two are in each namespace that has work on some
 // cluster. An App with generated Secrets counts even before it is placed, since a new hub may first have to ask a cluster
-// for their values.
+// for their values. Those of the fleet's roles are in each mailbox, and in nave-system.
 type accounts struct {
 	hub  client.Client
 	apps client.Reader
@@ -65,6 +65,9 @@ func keepAccounts(mgr manager.Manager) error {
 			}
 			return in(app.GetNamespace())
 		}), builder.WithPredicates(predicate.GenerationChangedPredicate{})).
+		Watches(&v1alpha1.SpokeCluster{}, handler.EnqueueRequestsFromMapFunc(func(_ context.Context, cluster client.Object) []reconcile.Request {
+			return in(names.SystemNamespace, names.Mailbox(cluster.GetName()))
+		}), noUpdates).
 		WatchesMetadata(&corev1.ServiceAccount{}, handler.EnqueueRequestsFromMapFunc(func(_ context.Context, account client.Object) []reconcile.Request {
 			return in(account.GetNamespace())
 		}), noUpdates).
@@ -73,13 +76,26 @@ func keepAccounts(mgr manager.Manager) error {
 
 // Reconcile implements reconcile.Reconciler, for the namespace that the request names.
 func (a accounts) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
-	if needed, err := a.needed(ctx, request.Name); err != nil || !needed {
-		return reconcile.Result{}, err
+	namespace := request.Name
+	hasWork, err := a.hasWork(ctx, namespace)
+	if hasWork && err == nil {
+		err = errors.Join(a.ensure(ctx, namespace, tunnel.ViewAccount), a.ensure(ctx, namespace, tunnel.ExecAccount))
 	}
-	return reconcile.Result{}, errors.Join(a.ensure(ctx, request.Name, tunnel.ViewAccount), a.ensure(ctx, request.Name, tunnel.ExecAccount))
+	if namespace == names.SystemNamespace || a.isMailbox(ctx, namespace) {
+		err = errors.Join(err, a.ensure(ctx, namespace, tunnel.FleetViewerAccount), a.ensure(ctx, namespace, tunnel.FleetAdminAccount))
+	}
+	return reconcile.Result{}, err
 }
 
-func (a accounts) needed(ctx context.Context, namespace string) (bool, error) {
+// isMailbox reports whether a namespace is the mailbox of a cluster that is not leaving. A mailbox that does not exist yet
+// causes another pass when it gets its agent's ServiceAccount.
+func (a accounts) isMailbox(ctx context.Context, namespace string) bool {
+	name, isMailbox := names.ClusterOf(namespace)
+	var cluster v1alpha1.SpokeCluster
+	return isMailbox && a.hub.Get(ctx, client.ObjectKey{Name: name}, &cluster, client.UnsafeDisableDeepCopy) == nil && cluster.DeletionTimestamp == nil
+}
+
+func (a accounts) hasWork(ctx context.Context, namespace string) (bool, error) {
 	var work v1alpha1.AssignmentList
 	err := a.hub.List(ctx, &work, client.MatchingFields{byScope: namespace}, client.Limit(1), client.UnsafeDisableDeepCopy)
 	if err != nil || len(work.Items) > 0 {

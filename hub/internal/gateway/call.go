@@ -16,7 +16,6 @@ import (
 	"nave.dev/nave/hub/internal/writeback"
 	"nave.dev/nave/pkg/assignment"
 	"nave.dev/nave/pkg/decide/kinds"
-	"nave.dev/nave/pkg/names"
 	"nave.dev/nave/pkg/tunnel"
 )
 
@@ -43,7 +42,7 @@ func (g *gateway) serveCall(w http.ResponseWriter, r *http.Request) {
 	switch verb {
 	case "":
 		verb, allowed.linkAudience = tunnel.Attach, tunnel.LinkAudience(r.URL.Path)
-	case tunnel.Pods, tunnel.Logs:
+	case tunnel.Pods, tunnel.Logs, tunnel.Objects, tunnel.Events:
 		allowed = userPermit(namespace, tunnel.ExecAccount, tunnel.ViewAccount)
 	case tunnel.Exec, tunnel.Secrets:
 	default:
@@ -66,11 +65,9 @@ func (g *gateway) serveCall(w http.ResponseWriter, r *http.Request) {
 		if c.request, err = c.caller.Request(); err != nil {
 			return
 		}
-		c.request.Verb, c.request.Resource.Namespace = verb, namespace
+		c.request.Verb, c.request.Caller, c.request.Resource.Namespace = verb, b.caller(), b.caller().Namespace
 		if verb == tunnel.Attach {
 			c.request.Resource.Kind, c.request.Resource.Name = assignment.KindSession, r.PathValue("name")
-		} else if namespace == names.SystemNamespace {
-			c.request.Resource.Namespace = ""
 		}
 		c.run(r.Context())
 	})
@@ -113,7 +110,7 @@ func (c *call) sendToAgent(ctx context.Context, frame tunnel.Frame) {
 
 func (c *call) answer(ctx context.Context) (tunnel.Outcome, error) {
 	switch c.request.Verb {
-	case tunnel.Pods, tunnel.Logs:
+	case tunnel.Pods, tunnel.Logs, tunnel.Objects, tunnel.Events:
 		return tunnel.Outcome{}, c.gather(ctx)
 	case tunnel.Secrets:
 		return c.secrets(ctx)
@@ -122,14 +119,13 @@ func (c *call) answer(ctx context.Context) (tunnel.Outcome, error) {
 	}
 }
 
-// subject reads the resource that the request names.
-func (c *call) subject(ctx context.Context) (*unstructured.Unstructured, error) {
-	id := c.request.Resource
+// subject reads a resource that a caller names.
+func (g *gateway) subject(ctx context.Context, id v1alpha1.ResourceID) (*unstructured.Unstructured, error) {
 	if !hasPods(id) {
 		return nil, fmt.Errorf("there is no %s %s in this namespace", id.Kind, id.Name)
 	}
 	object := writeback.Untyped(id.Kind)
-	return object, c.live.Get(ctx, client.ObjectKey{Namespace: id.Namespace, Name: id.Name}, object)
+	return object, g.live.Get(ctx, client.ObjectKey{Namespace: id.Namespace, Name: id.Name}, object)
 }
 
 // hasPods reports whether an ID names a kind that makes pods, and has a namespace exactly if that kind is namespaced.

@@ -19,7 +19,7 @@ import (
 
 // exec connects the caller to a command in one pod.
 func (c *call) exec(ctx context.Context) (outcome tunnel.Outcome, err error) {
-	subject, err := c.subject(ctx)
+	subject, err := c.subject(ctx, c.request.Resource)
 	if err == nil {
 		err = c.checkTarget(ctx, subject)
 	}

@@ -1,4 +1,4 @@
-// Package gateway passes calls for pods, logs and terminals on to the agents, through the tunnels that they keep open.
+// Package gateway passes calls for pods, logs, terminals and API servers on to the agents, through the tunnels that they keep open.
 // It also takes Workflows' webhooks.
 package gateway
 
@@ -48,6 +48,8 @@ type gateway struct {
 	rates    *rates
 	tunnels  *tunnels
 	calls    *openLimit
+	requests *requestLimits
+	links    *links
 	webhooks webhooks
 	serving  sync.WaitGroup
 }
@@ -73,10 +75,11 @@ func Setup(ctx context.Context, mgr manager.Manager, options Options) (Lookups, 
 	g := &gateway{
 		hub: mgr.GetClient(), live: mgr.GetAPIReader(), rates: newRates(server.RESTClient()),
 		tunnels: newTunnels(mgr.GetCache()), calls: newOpenLimit(maxCallsOfNamespace),
-		webhooks: newWebhooks(mgr),
+		requests: newRequestLimits(), links: newLinks(), webhooks: newWebhooks(mgr),
 	}
 	return Lookups{g.tunnels}, errors.Join(
 		g.tunnels.watch(ctx, mgr.GetCache()),
+		g.links.watch(ctx, mgr.GetCache()),
 		mgr.Add(manager.RunnableFunc(announcer.keep)),
 		mgr.Add(manager.RunnableFunc(func(ctx context.Context) error { return g.serve(ctx, listener) })),
 	)
@@ -111,6 +114,7 @@ func (n *announcer) listen(ctx context.Context, options Options) (net.Listener, 
 func (g *gateway) serve(ctx context.Context, listener net.Listener) error {
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /v1/tunnels/{cluster}", g.serveTunnel)
+	mux.HandleFunc("GET "+tunnel.CallPath("{namespace}", tunnel.API), g.serveLink)
 	mux.HandleFunc("GET /v1/namespaces/{namespace}/{verb}", g.serveCall)
 	mux.HandleFunc("GET /v1/namespaces/{namespace}/sessions/{name}/{uid}", g.serveCall)
 	mux.Handle("POST "+names.WebhookPath("{namespace}", "{name}"), g.webhooks)

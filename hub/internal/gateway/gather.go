@@ -26,30 +26,36 @@ const (
 	maxSource  = 320
 )
 
-// clusters names the clusters that run what the request asks about. For a list of pods, it includes clusters that have not
+// clusters names the clusters that run what the request asks about. Except for logs and commands, it includes clusters that have not
 // yet confirmed the removal of an old copy. former holds the clusters that are included only for that reason.
 func (c *call) clusters(ctx context.Context) (clusters []string, former sets.Set[string], err error) {
 	var assignments v1alpha1.AssignmentList
 	err = c.hub.List(ctx, &assignments, client.MatchingFields{byScope: tunnel.Scope(c.request.Resource.Namespace)}, client.UnsafeDisableDeepCopy)
+	listing := slices.Contains([]tunnel.Verb{tunnel.Pods, tunnel.Objects, tunnel.Events}, c.request.Verb)
 	running, removing := sets.New[string](), sets.New[string]()
 	for i := range assignments.Items {
-		spec, report := &assignments.Items[i].Spec, &assignments.Items[i].Status
+		spec := &assignments.Items[i].Spec
 		cluster, _ := names.ClusterOf(assignments.Items[i].Namespace)
 		switch {
 		case !c.request.Covers(spec.Resource) || (c.request.Cluster != "" && c.request.Cluster != cluster):
 		case spec.State == v1alpha1.StateRun:
 			running.Insert(cluster)
-		case spec.State == v1alpha1.StateRemove && c.request.Verb == tunnel.Pods && report.Phase != v1alpha1.PhaseFinished:
+		case listing && mayLinger(&assignments.Items[i]):
 			removing.Insert(cluster)
 		}
 	}
 	return sets.List(running.Union(removing)), removing.Difference(running), err
 }
 
+// mayLinger reports whether a cluster has been told to remove a share, and has not confirmed that yet.
+func mayLinger(stored *v1alpha1.Assignment) bool {
+	return stored.Spec.State == v1alpha1.StateRemove && stored.Status.Phase != v1alpha1.PhaseFinished
+}
+
 // gather asks every cluster at once, so that a dead cluster delays no other.
 func (c *call) gather(ctx context.Context) error {
 	if c.request.Resource.Name != "" {
-		if _, err := c.subject(ctx); err != nil {
+		if _, err := c.subject(ctx, c.request.Resource); err != nil {
 			return err
 		}
 	}
@@ -132,6 +138,10 @@ func (f *feed) relay(agent *tunnel.Conn) error {
 			return nil
 		case tunnel.Listed:
 			frame, err = amend(frame, func(pod *tunnel.Pod) { pod.Cluster = f.cluster })
+		case tunnel.Found:
+			frame, err = amend(frame, f.noteObject)
+		case tunnel.Happened:
+			frame, err = amend(frame, func(event *tunnel.Event) { event.Cluster = f.cluster })
 		case tunnel.Missed:
 			frame, err = amend(frame, func(gap *tunnel.Gap) { gap.Cluster = f.cluster })
 		case tunnel.Logged:
@@ -146,6 +156,13 @@ func (f *feed) relay(agent *tunnel.Conn) error {
 		if err != nil {
 			return err
 		}
+	}
+}
+
+func (f *feed) noteObject(object *tunnel.Object) {
+	object.Cluster = f.cluster
+	if object.Pod != nil {
+		object.Pod.Cluster = f.cluster
 	}
 }
 

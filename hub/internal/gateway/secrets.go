@@ -31,7 +31,7 @@ func (c *call) secrets(ctx context.Context) (outcome tunnel.Outcome, err error) 
 	if c.request.Resource.Kind != assignment.KindApp {
 		return outcome, errors.New("only an App has generated Secrets")
 	}
-	app, err := c.subject(ctx)
+	app, err := c.subject(ctx, c.request.Resource)
 	if err != nil {
 		return outcome, err
 	}

@@ -12,12 +12,16 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
+	"nave.dev/nave/pkg/access"
 	"nave.dev/nave/pkg/enrol"
+	"nave.dev/nave/pkg/names"
 	"nave.dev/nave/pkg/tunnel"
 )
 
 // bearer is whom a token stands for.
 type bearer struct {
+	// namespace is the ServiceAccount's.
+	namespace  string
 	account    string
 	accountUID types.UID
 	// id is the token's ID. The hub's audit log shows it next to the user who requested the token.
@@ -32,6 +36,20 @@ func (b bearer) String() string {
 		return "a shared link, token " + b.id
 	}
 	return b.account + ", token " + b.id
+}
+
+// caller says who the bearer is, for an agent.
+func (b bearer) caller() access.Caller {
+	caller := access.Caller{Role: roles[b.account], Token: b.id}
+	if !caller.Role.WholeCluster() && b.namespace != names.SystemNamespace {
+		caller.Namespace = b.namespace
+	}
+	return caller
+}
+
+var roles = map[string]access.Role{
+	tunnel.ViewAccount: access.View, tunnel.ExecAccount: access.Edit,
+	tunnel.FleetViewerAccount: access.FleetViewer, tunnel.FleetAdminAccount: access.FleetAdmin,
 }
 
 // permit says who may use one path.
@@ -59,7 +77,7 @@ var errBadToken = reply{http.StatusUnauthorized, "the token has expired, was rev
 
 // check tests the token's unverified claims. identify then has the API server verify the token.
 func (p permit) check(claims enrol.Claims, now time.Time) (bearer, error) {
-	b := bearer{account: claims.Account, link: !slices.Contains(claims.Audiences, tunnel.Gateway), expires: claims.Expires}
+	b := bearer{namespace: claims.Namespace, account: claims.Account, link: !slices.Contains(claims.Audiences, tunnel.Gateway), expires: claims.Expires}
 	switch {
 	// The API server accepts a token for a minute after it expires, and caches its answers, so expiry is checked here.
 	case !claims.Expires.After(now), b.link && (p.linkAudience == "" || !slices.Contains(claims.Audiences, p.linkAudience)):

@@ -82,7 +82,7 @@ func (g *gateway) serveTunnel(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	g.upgrade(w, r, func(conn net.Conn) {
-		session, err := tunnel.GatewayEnd(conn)
+		session, err := tunnel.CallingEnd(conn)
 		if err != nil {
 			return
 		}
@@ -159,24 +159,36 @@ func (t *tunnels) call(ctx context.Context, cluster string, request tunnel.Reque
 		return fmt.Errorf("the cluster has %d calls open, which is the limit", tunnel.MaxStreams)
 	}
 	defer free()
-	session, err := t.find(ctx, cluster)
+	agent, err := t.open(ctx, cluster, request)
 	if err != nil {
 		return err
 	}
-	stream, err := session.Open()
-	if err != nil {
-		return errTunnelBroke
-	}
-	agent := tunnel.NewConn(stream)
 	defer agent.Close()
 	defer context.AfterFunc(ctx, agent.Close)()
-	if err := agent.Send(tunnel.Encode(tunnel.Ask, request)); err != nil {
-		return errTunnelBroke
+	return use(agent)
+}
+
+// open returns a new stream of a cluster's tunnel, once the agent has taken the request.
+func (t *tunnels) open(ctx context.Context, cluster string, request tunnel.Request) (*tunnel.Conn, error) {
+	session, err := t.find(ctx, cluster)
+	if err != nil {
+		return nil, err
+	}
+	stream, err := session.Open()
+	if err != nil {
+		return nil, errTunnelBroke
+	}
+	agent := tunnel.NewConn(stream)
+	defer context.AfterFunc(ctx, agent.Close)()
+	if agent.Send(tunnel.Encode(tunnel.Ask, request)) != nil {
+		agent.Close()
+		return nil, errTunnelBroke
 	}
 	if _, err := agent.Receive(agentPatience); err != nil {
-		return errors.New("its agent does not answer")
+		agent.Close()
+		return nil, errors.New("its agent does not answer")
 	}
-	return use(agent)
+	return agent, nil
 }
 
 var errTunnelBroke = errors.New("the tunnel to its agent broke")

@@ -96,7 +96,7 @@ func (s *Syncer) judge(ctx context.Context, object *Object, current *live.Object
 		return Result{}, err
 	}
 	known := s.Memory.entries[object.Ref]
-	s.notePVCs(known, current, pvcPrefixes(current))
+	s.notePVCs(known, current, PVCPrefixes(current.Unstructured))
 	if s.Rules.Drift == v1alpha1.DriftReport && known.Applied != object.content {
 		known.Applied, s.Memory.dirty = object.content, true
 	}

@@ -26,8 +26,8 @@ func (s *Syncer) notePVCs(known *entry, current *live.Object, prefixes []string)
 	}
 }
 
-// pvcPrefixes returns how the names of a StatefulSet's PersistentVolumeClaims begin.
-func pvcPrefixes(object *live.Object) (prefixes []string) {
+// PVCPrefixes returns how the names of a StatefulSet's PersistentVolumeClaims begin.
+func PVCPrefixes(object *unstructured.Unstructured) (prefixes []string) {
 	if object.GroupVersionKind().GroupKind().String() != "StatefulSet.apps" {
 		return nil
 	}

@@ -139,7 +139,7 @@ func (s *Syncer) remove(ctx context.Context, known *entry, scope removalScope, h
 	case leave, spare:
 		err = s.release(ctx, resource, current)
 	case destroy:
-		s.notePVCs(known, current, pvcPrefixes(current))
+		s.notePVCs(known, current, PVCPrefixes(current.Unstructured))
 		if err := s.delete(ctx, resource, current); err != nil {
 			return health.Verdict{}, err
 		}

@@ -77,8 +77,20 @@ type Summary struct {
 	Drift []string
 	// Warnings has one message for each object whose new content the API server has accepted with a warning.
 	Warnings []string
+	// Objects has each object that the pass has judged.
+	Objects []Standing
 
 	broken error
+}
+
+// Standing is how a pass has left one object.
+type Standing struct {
+	assignment.Ref
+	Version string
+	// Missing says that the spoke has no such object, or only somebody else's.
+	Missing bool
+	Health  v1alpha1.Health
+	Message string
 }
 
 // RecheckIn asks for another pass within a time, if that is not zero.

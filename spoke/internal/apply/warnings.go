@@ -59,6 +59,9 @@ func (s *Syncer) Ensure(ctx context.Context, object *Object, waiting health.Verd
 	if len(heard) > 0 {
 		s.summary.Warnings = append(s.summary.Warnings, heard.about(object))
 	}
+	s.summary.Objects = append(s.summary.Objects, Standing{
+		Ref: object.Ref, Version: object.GroupVersionKind().Version, Missing: outcome.Live == nil, Health: outcome.Health, Message: outcome.Words(),
+	})
 	return outcome
 }
 

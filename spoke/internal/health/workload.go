@@ -3,6 +3,7 @@ package health
 import (
 	"context"
 	"slices"
+	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
@@ -149,6 +150,25 @@ func (c Checker) pod(ctx context.Context, pod *unstructured.Unstructured) Verdic
 		return c.blame(Healthy(), recovering(own))
 	}
 	return c.explain(ctx, pod, Progressing("is not ready"), own, 0)
+}
+
+// OfPod judges a pod that a workload has made.
+func OfPod(pod *pods.Pod, now time.Time) Verdict {
+	switch fault := pod.Fault; {
+	case pod.Terminating:
+		return Progressing("is being deleted")
+	case pod.Phase == corev1.PodSucceeded:
+		return Healthy()
+	case fault != nil && (fault.Until.IsZero() || fault.Until.After(now)):
+		return Degraded(fault.Reason, "%s", fault.Message)
+	case pod.Phase == corev1.PodFailed:
+		return Failed("PodFailed", "the pod has failed")
+	case pod.Ready:
+		return Healthy()
+	case pod.Unready != "":
+		return Progressing("container %s has not passed its probes", pod.Unready)
+	}
+	return Progressing("is not ready")
 }
 
 func (c Checker) podsOf(object *unstructured.Unstructured) []*pods.Pod {

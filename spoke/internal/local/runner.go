@@ -37,6 +37,7 @@ type Runner struct {
 	cluster apply.Cluster
 	tenants tenant.Tenants
 	queue   pace.Queue[string]
+	started time.Time
 	// adoptions caches an adoption by the name of its Assignment, or else each removal of an object would decode every
 	// bundle's payload. decoding keeps several passes from each holding a copy of a large payload at once.
 	adoptions sync.Map
@@ -50,13 +51,15 @@ type Runner struct {
 	arriving map[v1alpha1.ResourceID]time.Time
 }
 
-// state is what the passes over one Assignment share. Watches read only owner, retrying and leaves.
+// state is what the passes over one Assignment share. Others read only owner, retrying, leaves and objects.
 type state struct {
 	owner    v1alpha1.ResourceID
 	retrying atomic.Bool
 	// leaves says that the order releases the objects because the cluster leaves its fleet. The order may still be stored when the
 	// cluster joins again.
 	leaves atomic.Bool
+	// objects is what the latest pass has judged. Runner.mu guards it.
+	objects []apply.Standing
 
 	// memory may be newer than the ledger in the cache, so that ledger is read only once.
 	memory   *apply.Memory
@@ -121,6 +124,7 @@ func (r *Runner) Reconcile(ctx context.Context, name string) (reconcile.Result, 
 	}
 	report = withNotices(report, summary, metav1.Now().Rfc3339Copy())
 	r.Track(s.owner, report.Phase, syncer.Managed())
+	r.keepObjects(s, summary.Objects)
 	r.publish(stored, report)
 	s.retrying.Store(summary.Retry)
 	if !summary.Retry {

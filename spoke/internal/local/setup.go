@@ -49,6 +49,7 @@ func Setup(ctx context.Context, mgr manager.Manager, podIndex *pods.Index) (*Run
 		reports:  reports{latest: map[string]v1alpha1.AssignmentStatus{}, awaits: map[v1alpha1.ResourceID][]v1alpha1.ResourceID{}},
 		arriving: map[v1alpha1.ResourceID]time.Time{},
 		tenants:  tenant.New(mgr),
+		started:  time.Now(),
 		states:   map[string]*state{},
 	}
 	r.tenants.HTTP = &http.Client{Transport: apply.WarningTransport{Next: r.tenants.HTTP.Transport}, Timeout: r.tenants.HTTP.Timeout}

@@ -14,8 +14,8 @@ import (
 
 // Container is the state of one container.
 type Container struct {
-	Name     string
-	Restarts int32
+	Name, Image string
+	Restarts    int32
 	// Started says that it has a log.
 	Init, Started, Running, Ready bool
 	// Injected says that admission added it, as a mesh does its proxy, so that it is no part of the pod's template.
@@ -64,7 +64,7 @@ func containersOf(pod *corev1.Pod) []Container {
 	statuses, injected := slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses), injectedInto(pod)
 	containers := make([]Container, 0, len(pod.Spec.InitContainers)+len(pod.Spec.Containers))
 	for i, spec := range podspec.Containers(&pod.Spec) {
-		container := Container{Name: spec.Name, Init: i < len(pod.Spec.InitContainers), Injected: slices.Contains(injected, spec.Name)}
+		container := Container{Name: spec.Name, Image: spec.Image, Init: i < len(pod.Spec.InitContainers), Injected: slices.Contains(injected, spec.Name)}
 		if status := statusOf(statuses, spec.Name); status != nil {
 			container.Restarts, container.Running, container.Ready = status.RestartCount, status.State.Running != nil, status.Ready
 			container.Started = container.Running || status.State.Terminated != nil || status.LastTerminationState.Terminated != nil

@@ -88,6 +88,12 @@ func (i *Index) All() []*Pod {
 	return typed(i.informer.GetStore().List())
 }
 
+// Has reports whether a pod exists.
+func (i *Index) Has(namespace, name string) bool {
+	_, exists, _ := i.informer.GetStore().GetByKey(cache.NewObjectName(namespace, name).String())
+	return exists
+}
+
 // Under returns the pods that have a ref among their Refs, whatever its API group.
 func (i *Index) Under(ref assignment.Ref) []*Pod {
 	return i.lookUp(byRef, ref.String())

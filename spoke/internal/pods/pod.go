@@ -34,7 +34,7 @@ type Pod struct {
 	// ObjectMeta holds the name, the namespace, the resource version, the labels and the time of creation only.
 	metav1.ObjectMeta
 
-	NodeName string
+	NodeName, IP string
 	// Finished says that the pod has succeeded or failed, and so reserves nothing.
 	Finished    bool
 	Terminating bool
@@ -42,8 +42,10 @@ type Pod struct {
 	// Requests is what the scheduler counts for the pod.
 	Requests corev1.ResourceList
 
-	// Workload is the pod's Deployment or other controller, or else the pod itself. It has no API group.
-	Workload assignment.Ref
+	// Workload is the pod's Deployment or other controller, or else the pod itself. It has no API group, so WorkloadAPI
+	// has its apiVersion.
+	Workload    assignment.Ref
+	WorkloadAPI string
 	// Template tells which of its workload's templates the pod was made from: a ReplicaSet's name, a StatefulSet's
 	// revision, a DaemonSet's generation or another controller's UID.
 	Template string
@@ -105,6 +107,7 @@ func Trim(pod *corev1.Pod) *Pod {
 			Name: pod.Name, Namespace: pod.Namespace, ResourceVersion: pod.ResourceVersion, Labels: pod.Labels, CreationTimestamp: pod.CreationTimestamp,
 		},
 		NodeName:    pod.Spec.NodeName,
+		IP:          pod.Status.PodIP,
 		Finished:    pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed,
 		Terminating: pod.DeletionTimestamp != nil,
 		Requests:    resourcehelper.PodRequests(pod, resourcehelper.PodResourcesOptions{UseStatusResources: true}),
@@ -129,6 +132,7 @@ func Trim(pod *corev1.Pod) *Pod {
 		trimmed.StartedAt, _ = time.Parse(time.RFC3339Nano, pod.Annotations[assignment.AnnotationStartedAt])
 	}
 	trimmed.Workload, trimmed.Template = workloadOf(pod)
+	trimmed.WorkloadAPI = cmp.Or(metav1.GetControllerOfNoCopy(pod), &metav1.OwnerReference{APIVersion: "v1"}).APIVersion
 	trimmed.Ready = slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
 		return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
 	})

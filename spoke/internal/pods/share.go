@@ -14,13 +14,13 @@ import (
 const sharedMaps = 2048
 
 // sharer lets pods with equal labels, or equal requests, hold one map between them. Those two are half of what the agent
-// keeps of a pod, and the pods of a workload have them in common.
+// keeps of a pod, and the pods of a workload have them in common. It does the same with the names of images.
 type sharer struct {
-	labels, requests *lru.Cache
+	labels, requests, words *lru.Cache
 }
 
 func newSharer() sharer {
-	return sharer{labels: lru.New(sharedMaps), requests: lru.New(sharedMaps)}
+	return sharer{labels: lru.New(sharedMaps), requests: lru.New(sharedMaps), words: lru.New(sharedMaps)}
 }
 
 // transform is the transform of the Index's informer.
@@ -37,6 +37,10 @@ func (s sharer) transform(object any) (any, error) {
 	}
 	trimmed.Labels = share(s.labels, labels.Set(trimmed.Labels).String(), trimmed.Labels)
 	trimmed.Requests = share(s.requests, requests.String(), trimmed.Requests)
+	trimmed.WorkloadAPI = share(s.words, trimmed.WorkloadAPI, trimmed.WorkloadAPI)
+	for i, container := range trimmed.Containers {
+		trimmed.Containers[i].Image = share(s.words, container.Image, container.Image)
+	}
 	return trimmed, nil
 }
 

@@ -7,6 +7,7 @@ import (
 
 	"k8s.io/client-go/tools/remotecommand"
 
+	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/pkg/assignment"
 	"nave.dev/nave/pkg/tunnel"
 	"nave.dev/nave/spoke/internal/tenant"
@@ -18,8 +19,7 @@ var bestShell = []string{"sh", "-c", "command -v bash >/dev/null && exec bash; e
 func (c *call) enter(ctx context.Context) error {
 	switch c.Resource.Kind {
 	case assignment.KindWorkerPool:
-		return fmt.Errorf("a pool's workers are for Sessions only, since each Session must get an unused worker; use `nave shell --pool %s -n %s`",
-			c.Resource.Name, c.Resource.Namespace)
+		return idleWorker(c.Resource)
 	case assignment.KindSession:
 		terminal := c.Verb == tunnel.Attach && c.Upload+c.Download == ""
 		return c.Workers.Enter(ctx, c.Resource, terminal, func(ctx context.Context, in tenant.Container, spec assignment.Session) error {
@@ -27,11 +27,15 @@ func (c *call) enter(ctx context.Context) error {
 			return c.exec(ctx, in, inSession(spec, c.command()))
 		})
 	}
-	found := c.pods()
+	found := c.pods(ctx)
 	if c.Pod == "" || c.Resource.Name == "" || len(found) != 1 {
 		return fmt.Errorf("%s has no pod %q there", c.Resource, c.Pod)
 	}
 	return c.exec(ctx, found[0].container(cmp.Or(c.Container, found[0].DefaultContainer)), c.command())
+}
+
+func idleWorker(pool v1alpha1.ResourceID) error {
+	return fmt.Errorf("a pool's workers are for Sessions only, since each Session must get an unused worker; use `nave shell --pool %s -n %s`", pool.Name, pool.Namespace)
 }
 
 // command passes a path as an argument, so that it is never read as a command.

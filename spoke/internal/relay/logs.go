@@ -52,8 +52,8 @@ type source struct {
 }
 
 // sources calls each with every container that has a log.
-func (c *call) sources(each func(key string, s *source, state pods.Container)) {
-	for _, pod := range c.pods() {
+func (c *call) sources(ctx context.Context, each func(key string, s *source, state pods.Container)) {
+	for _, pod := range c.pods(ctx) {
 		for _, container := range pod.logged(c.Container) {
 			if !container.Started || (c.Previous && container.Restarts == 0) {
 				continue
@@ -76,7 +76,7 @@ func (c *call) sources(each func(key string, s *source, state pods.Container)) {
 func (c *call) logs(ctx context.Context) error {
 	if !c.Follow {
 		hung := map[string]bool{}
-		c.sources(func(_ string, s *source, _ pods.Container) {
+		c.sources(ctx, func(_ string, s *source, _ pods.Container) {
 			if hung[s.node] {
 				c.miss(s, errNodeSilent)
 				return
@@ -91,7 +91,7 @@ func (c *call) logs(ctx context.Context) error {
 	defer stop()
 	for known := map[string]*source{}; ; {
 		present := map[string]*source{}
-		c.sources(func(key string, s *source, state pods.Container) {
+		c.sources(ctx, func(key string, s *source, state pods.Container) {
 			fresh := known[key] == nil
 			if !fresh {
 				s = known[key]

@@ -2,11 +2,16 @@ package relay
 
 import (
 	"cmp"
+	"context"
 	"slices"
+
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/pkg/assignment"
+	"nave.dev/nave/pkg/catalog"
 	"nave.dev/nave/pkg/tunnel"
+	"nave.dev/nave/spoke/internal/lineage"
 	"nave.dev/nave/spoke/internal/pods"
 	"nave.dev/nave/spoke/internal/tenant"
 )
@@ -18,15 +23,20 @@ type owned struct {
 }
 
 // pods returns the pods that the request asks about, sorted by name. A run's pods are sorted by when their steps started.
-func (c *call) pods() []owned {
+func (c *call) pods(ctx context.Context) []owned {
 	matches := func(wanted, value string) bool { return wanted == "" || wanted == value }
 	var found []owned
+	operated := c.customResources()
 	for _, pod := range c.Pods.All() {
 		if !matches(c.Resource.Namespace, pod.Namespace) || !matches(c.PodNamespace, pod.Namespace) ||
 			!matches(c.Pod, pod.Name) || !matches(c.Component, pod.Component) {
 			continue
 		}
-		if owners := c.ownersOf(pod); slices.ContainsFunc(owners, c.Covers) {
+		owners := c.ownersOf(pod)
+		if len(owners) == 0 {
+			owners = operated.ownersOf(ctx, c.Lineage, pod)
+		}
+		if slices.ContainsFunc(owners, c.Covers) {
 			found = append(found, owned{Pod: pod, owner: owners[0]})
 		}
 	}
@@ -59,6 +69,42 @@ func (c *call) ownersOf(pod *pods.Pod) []v1alpha1.ResourceID {
 	return nil
 }
 
+// customResources has the custom resources that exist, each with the resource that declares it.
+type customResources struct {
+	owners map[assignment.Ref]v1alpha1.ResourceID
+	// namespaces has "" if one of them is cluster-scoped, and so may own pods anywhere.
+	namespaces sets.Set[string]
+}
+
+func (c *call) customResources() customResources {
+	custom := customResources{owners: map[assignment.Ref]v1alpha1.ResourceID{}, namespaces: sets.New[string]()}
+	for owner, objects := range c.Runner.Objects(c.Covers) {
+		for _, object := range objects {
+			if !object.Missing && catalog.IsCustom(object.Group) {
+				custom.owners[object.Ref] = owner
+				custom.namespaces.Insert(object.Namespace)
+			}
+		}
+	}
+	return custom
+}
+
+// ownersOf returns the resource for whose custom resource an operator has made a pod, directly or through other objects.
+func (r customResources) ownersOf(ctx context.Context, tracer *lineage.Tracer, pod *pods.Pod) []v1alpha1.ResourceID {
+	if !r.namespaces.HasAny(pod.Namespace, "") {
+		return nil
+	}
+	line := tracer.Descent(ctx, workloadOf(pod), func(ref assignment.Ref) bool { return r.owners[ref].Name != "" })
+	if line == nil {
+		return nil
+	}
+	return []v1alpha1.ResourceID{r.owners[line[0].Ref]}
+}
+
+func workloadOf(pod *pods.Pod) lineage.Link {
+	return lineage.LinkTo(pod.WorkloadAPI, pod.Workload.Kind, pod.Namespace, pod.Workload.Name)
+}
+
 func (p owned) container(name string) tenant.Container {
 	return tenant.Container{Tenant: p.owner.Namespace, Namespace: p.Namespace, Pod: p.Name, Name: name}
 }
@@ -70,26 +116,31 @@ func (p owned) logged(name string) []pods.Container {
 	})
 }
 
-func (c *call) list() error {
-	for _, pod := range c.pods() {
-		listed := tunnel.Pod{
-			Namespace: pod.Namespace, Name: pod.Name, Resource: pod.owner, Component: pod.Component,
-			Status: pod.Status(), Node: pod.NodeName, Created: pod.CreationTimestamp.Time,
-		}
-		for _, container := range pod.Containers {
-			listed.Restarts += container.Restarts
-			if container.Init {
-				continue
-			}
-			listed.Containers++
-			listed.Running = listed.Running || (container.Running && !container.Injected && !pod.Terminating)
-			if container.Ready {
-				listed.Ready++
-			}
-		}
-		if err := c.caller.Send(tunnel.Encode(tunnel.Listed, listed)); err != nil {
+func (c *call) list(ctx context.Context) error {
+	for _, pod := range c.pods(ctx) {
+		if err := c.caller.Send(tunnel.Encode(tunnel.Listed, pod.listed())); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+func (p owned) listed() tunnel.Pod {
+	listed := tunnel.Pod{
+		Namespace: p.Namespace, Name: p.Name, Resource: p.owner, Component: p.Component,
+		Status: p.Status(), Node: p.NodeName, Created: p.CreationTimestamp.Time, IP: p.IP, Labels: p.Labels,
+	}
+	for _, container := range p.Containers {
+		listed.Restarts += container.Restarts
+		listed.Images = append(listed.Images, tunnel.Image{Container: container.Name, Image: container.Image, Init: container.Init})
+		if container.Init {
+			continue
+		}
+		listed.Containers++
+		listed.Running = listed.Running || (container.Running && !container.Injected && !p.Terminating)
+		if container.Ready {
+			listed.Ready++
+		}
+	}
+	return listed
 }

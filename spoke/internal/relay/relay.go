@@ -1,5 +1,5 @@
 // Package relay keeps the agent's tunnel to the gateway open, and answers the calls that come through it. It acts as the
-// tenant of the resource that a call names, and enters that resource's pods only.
+// tenant of the resource that a call names, and enters that resource's pods only. Calls to the API server go by pkg/access.
 package relay
 
 import (
@@ -15,12 +15,14 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
+	"nave.dev/nave/pkg/access"
 	"nave.dev/nave/pkg/enrol"
 	"nave.dev/nave/pkg/kube"
 	"nave.dev/nave/pkg/names"
 	"nave.dev/nave/pkg/pace"
 	"nave.dev/nave/pkg/text"
 	"nave.dev/nave/pkg/tunnel"
+	"nave.dev/nave/spoke/internal/lineage"
 	"nave.dev/nave/spoke/internal/link"
 	"nave.dev/nave/spoke/internal/local"
 	"nave.dev/nave/spoke/internal/pods"
@@ -41,6 +43,10 @@ type Relay struct {
 	Pods    *pods.Index
 	Runner  *local.Runner
 	Workers *workers.Registry
+	Lineage *lineage.Tracer
+	// API is the way to the cluster's API server for users of the hub, and Level is what its owner allows them.
+	API   API
+	Level access.Level
 }
 
 // Run is a link.Task.
@@ -103,7 +109,7 @@ func (r Relay) dial(ctx context.Context, hub link.Connection, token *authenticat
 // serve returns when the tunnel has closed, and all its calls have ended.
 func (r Relay) serve(ctx context.Context, conn net.Conn) {
 	defer conn.Close()
-	session, err := tunnel.AgentEnd(conn)
+	session, err := tunnel.AnsweringEnd(conn)
 	if err != nil {
 		return
 	}

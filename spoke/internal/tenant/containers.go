@@ -14,7 +14,7 @@ import (
 	"k8s.io/client-go/tools/remotecommand"
 )
 
-// Container names a container, and the tenant with whose rights it is accessed. With no tenant, the agent uses its own rights.
+// Container names a container, and the tenant with whose rights it is accessed. A ClusterBundle's has no tenant.
 type Container struct {
 	Tenant, Namespace, Pod, Name string
 }
@@ -25,9 +25,7 @@ func (t Tenants) Exec(ctx context.Context, in Container, command []string, strea
 		Container: in.Name, Command: command, TTY: streams.Tty, Stdin: streams.Stdin != nil, Stdout: streams.Stdout != nil, Stderr: streams.Stderr != nil,
 	}, scheme.ParameterCodec)
 	config := rest.CopyConfig(t.Config)
-	if in.Tenant != "" {
-		config.Impersonate = rest.ImpersonationConfig{UserName: userOf(in.Tenant)}
-	}
+	config.Impersonate = rest.ImpersonationConfig(t.identity(in.Tenant))
 	// There is no fallback on SPDY, over which a broken connection looks like an exit code of zero.
 	executor, err := remotecommand.NewWebSocketExecutor(config, http.MethodGet, request.URL().String())
 	if err != nil {

@@ -18,12 +18,12 @@ import (
 	"k8s.io/client-go/dynamic"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
-	"k8s.io/client-go/transport"
 	podsecurity "k8s.io/pod-security-admission/api"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/pkg/access"
 	"nave.dev/nave/pkg/names"
 )
 
@@ -51,16 +51,13 @@ type Tenants struct {
 	Reader client.Reader
 	Config *rest.Config
 	HTTP   *http.Client
+	// caller is the user of the hub on whose behalf the requests are made, if any.
+	caller access.Caller
 }
 
 // New returns the Tenants of a manager's cluster.
 func New(mgr manager.Manager) Tenants {
 	return Tenants{Client: mgr.GetClient(), Reader: mgr.GetAPIReader(), Config: mgr.GetConfig(), HTTP: mgr.GetHTTPClient()}
-}
-
-// userOf returns whom the agent impersonates in a namespace.
-func userOf(namespace string) string {
-	return "nave:tenant:" + namespace
 }
 
 // Agent returns a client with the agent's own rights.
@@ -81,6 +78,11 @@ func (t Tenants) coreFor(namespace string) *corev1client.CoreV1Client {
 	return core
 }
 
+// Events reads the events of a namespace, with the rights of a tenant or, for "", of the whole cluster.
+func (t Tenants) Events(tenant, namespace string) corev1client.EventInterface {
+	return t.coreFor(tenant).Events(namespace)
+}
+
 // quiet keeps the API server's warnings, which may quote a tenant's content, out of the log.
 func (t Tenants) quiet() *rest.Config {
 	config := rest.CopyConfig(t.Config)
@@ -89,11 +91,7 @@ func (t Tenants) quiet() *rest.Config {
 }
 
 func (t Tenants) httpFor(namespace string) *http.Client {
-	if namespace == "" {
-		return t.HTTP
-	}
-	impersonation := transport.ImpersonationConfig{UserName: userOf(namespace)}
-	return &http.Client{Transport: transport.NewImpersonatingRoundTripper(impersonation, t.HTTP.Transport)}
+	return &http.Client{Transport: t.As(namespace, t.HTTP.Transport)}
 }
 
 // Admit makes sure that a tenant can work in its namespace. It makes a missing namespace only if create is set.
