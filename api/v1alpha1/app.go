@@ -115,7 +115,8 @@ type ComponentStatus struct {
 	// Replicas is how many replicas should run.
 	Replicas int32 `json:"replicas"`
 
-	// ReadyReplicas counts the available replicas of the newest revision, on clusters that are not silent.
+	// ReadyReplicas counts the available replicas on clusters that are not silent. Each cluster counts those of the revision
+	// that it was last sent, which is an earlier one before its rollout stage and after an undo.
 	ReadyReplicas int32 `json:"readyReplicas"`
 
 	// Ready is True, False or Unknown. Unknown means that nothing is known to be wrong, but some cluster is silent.

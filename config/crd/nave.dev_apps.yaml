@@ -1244,7 +1244,9 @@ spec:
                       description: Ready is True, False or Unknown. Unknown means that nothing is known to be wrong, but some cluster is silent.
                       type: string
                     readyReplicas:
-                      description: ReadyReplicas counts the available replicas of the newest revision, on clusters that are not silent.
+                      description: |-
+                        ReadyReplicas counts the available replicas on clusters that are not silent. Each cluster counts those of the revision
+                        that it was last sent, which is an earlier one before its rollout stage and after an undo.
                       format: int32
                       type: integer
                     replicas:

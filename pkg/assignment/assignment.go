@@ -32,6 +32,7 @@ const (
 	// ReasonProgressDeadline is a Deployment's own deadline, which does not cut a rollout's short.
 	ReasonProgressDeadline = "ProgressDeadlineExceeded"
 	// ReasonPaused goes with the phase Progressing. All that the share still waits for is paused or suspended, so no deadline runs.
+	// The hub also gives this reason for a resource whose rollout is paused.
 	ReasonPaused = "Paused"
 )
 

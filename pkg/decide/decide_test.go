@@ -104,7 +104,47 @@ func TestAfterARollbackAComponentDoesNotSeemToAwaitAnUpdate(t *testing.T) {
 	f.report("eu", v1alpha1.AssignmentStatus{Phase: v1alpha1.PhaseFailed, Reason: "Invalid"})
 	f.step()
 	f.rest()
-	f.want("after the rollback", message(), "eu: has an earlier revision, whose replicas are not counted as ready")
+	f.want("after the rollback", message(), "an earlier revision runs on eu, us")
+}
+
+func TestReadyReplicasCountOnWhicheverRevisionTheirClusterIsToRun(t *testing.T) {
+	const gated = "rollout: {stages: [{name: all, requireApproval: true}]}"
+	f := newFleet(t, "eu", "us")
+	component := func() string {
+		c := f.Resource.Object().(*v1alpha1.App).Status.Components[0]
+		return fmt.Sprintf("%s %d/%d %s", c.Ready, c.ReadyReplicas, c.Replicas, c.Message)
+	}
+	f.apply("app", web("v1", 5, ""))
+	f.rest()
+	first := f.Resource.Status().Revision
+	f.apply("app", web("v2", 5, gated))
+	f.rest()
+	f.want("while a stage awaits approval", component(), "True 10/10 an earlier revision runs on eu, us")
+	f.apply("app", web("v2", 5, ""))
+	f.rest()
+	f.want("once it is rolled out", component(), "True 10/10 ")
+	f.annotate(v1alpha1.AnnotationUndo, f.Resource.Status().Revision+"/"+first+"/x")
+	f.step()
+	f.want("during an undo", component(), "False 0/10 eu: not updated yet")
+	f.rest()
+	f.want("after it", component(), "True 10/10 an earlier revision runs on eu, us")
+}
+
+func TestAPausedRolloutIsPausedAndNotProgressing(t *testing.T) {
+	for _, more := range []string{"", staged} {
+		f := newFleet(t, "eu", "us")
+		f.apply("app", web("v1", 4, more))
+		f.rest()
+		f.annotate(v1alpha1.AnnotationPaused, "true")
+		f.rest()
+		f.want("with nothing to roll out", verdict(f.Resource.Status().Conditions), "True Ready")
+		f.apply("app", web("v2", 4, more))
+		f.rest()
+		f.want("with a change held back", verdict(f.Resource.Status().Conditions), "False Paused")
+		f.annotate(v1alpha1.AnnotationPaused, "false")
+		f.step()
+		f.want("once resumed", verdict(f.Resource.Status().Conditions), "False Progressing")
+	}
 }
 
 func TestAClusterThatWasSilentThroughARolloutStillWaitsForApproval(t *testing.T) {

@@ -94,7 +94,7 @@ func TestAChangedVariableGoesStageByStageWithinMaxConcurrentAndNotDuringAPause(t
 	f.rest()
 	f.annotate(v1alpha1.AnnotationPaused, "true")
 	f.setVar("y", "a", "b", "c")
-	f.want("paused", f.step()+verdict(f.Resource.Status().Conditions), "False Progressing")
+	f.want("paused", f.step()+verdict(f.Resource.Status().Conditions), "False Paused")
 	f.annotate(v1alpha1.AnnotationPaused, "")
 	for _, cluster := range []string{"a", "b", "c"} {
 		f.want("the next", f.step(), cluster+" Run")

@@ -71,7 +71,8 @@ func (d *decision) reportOf(slot *slot) kinds.Report {
 	if slot.order != nil {
 		phase := slot.phase()
 		report.Share, report.Earlier = slot.order.Share, slot.order.Revision != d.status.Revision
-		report.Updated = phase != "" && phase != v1alpha1.PhaseRewound && !report.Earlier && !slot.stale
+		report.Answered = phase != "" && phase != v1alpha1.PhaseRewound
+		report.Updated = report.Answered && !report.Earlier && !slot.stale
 	}
 	if slot.stored.Runs() {
 		report.Status = slot.stored.Status
@@ -106,6 +107,9 @@ func (d *decision) judge(rows []row, folded kinds.Folded) verdict {
 		}
 	}
 	notReady.message = worst.Name + ": " + worst.Message + andMore(len(alike)-1)
+	if d.pausedMidway() {
+		notReady.reason = assignment.ReasonPaused
+	}
 	switch {
 	case worst.standing <= degraded:
 		notReady.stalled, notReady.reason = worst.standing == failed, cmp.Or(worst.reason, "Unhealthy")
@@ -129,6 +133,12 @@ func (d *decision) judge(rows []row, folded kinds.Folded) verdict {
 		return verdict{ready: metav1.ConditionTrue, reason: reasonReady, message: message + remarks(rows)}
 	}
 	return notReady
+}
+
+// pausedMidway reports whether a paused rollout has anything left to do. A pause does not hold up scaling or failover.
+func (d *decision) pausedMidway() bool {
+	paused := d.status.Rollout != nil && d.status.Rollout.Phase == v1alpha1.RolloutPaused
+	return paused && (d.waiting != "" || d.status.GoodRevision != d.status.Revision)
 }
 
 // remarks quotes the first cluster that has a remark, and counts the others that have one.

@@ -28,13 +28,15 @@ type componentReport struct {
 	detail assignment.ComponentDetail
 }
 
-// upToDate reports whether the verdict is about the component as it should be now. A report from before a change to
-// another component still is, which keeps this one from flapping.
+// upToDate reports whether the verdict is about the component as the cluster should run it now. That may be an earlier
+// revision, as before the cluster's stage or after an undo. A report from before a change to another component still is
+// up to date, which keeps this one from flapping.
 func (r componentReport) upToDate() bool {
-	if r.unit.Name == "" {
-		return false
-	}
-	return r.Updated || (r.detail.Share == r.share && r.detail.Content == r.NewestUnits[r.unit.Name])
+	return r.unit.Name != "" && (r.Answered || (r.detail.Share == r.share && r.hasNewest()))
+}
+
+func (r componentReport) hasNewest() bool {
+	return r.Updated || r.detail.Content == r.NewestUnits[r.unit.Name]
 }
 
 func (a app) Fold(demand assignment.Demand, reports []Report) Folded {
@@ -80,7 +82,7 @@ func reportsOn(component *v1alpha1.Component, reports []Report, details []assign
 
 func foldComponent(name string, demand assignment.Demand, reports []componentReport) v1alpha1.ComponentStatus {
 	status := v1alpha1.ComponentStatus{Name: name}
-	var faults, waits, silent, notes []string
+	var faults, waits, silent, notes, earlier []string
 	staying := 0
 	for _, report := range reports {
 		if report.Leaving {
@@ -97,8 +99,8 @@ func foldComponent(name string, demand assignment.Demand, reports []componentRep
 			status.ReadyReplicas += replicas
 		case report.Silent:
 			silent = append(silent, report.Cluster)
-		case !upToDate && report.Earlier:
-			waits = append(waits, report.Cluster+": has an earlier revision, whose replicas are not counted as ready")
+		case !upToDate && report.Earlier && report.Answered:
+			waits = append(waits, report.Cluster+": runs an earlier revision, which does not have this component")
 		case !upToDate:
 			waits = append(waits, report.Cluster+": not updated yet")
 		default:
@@ -111,6 +113,8 @@ func foldComponent(name string, demand assignment.Demand, reports []componentRep
 				faults = append(faults, message)
 			case report.detail.Message != "":
 				notes = append(notes, message)
+			case report.Earlier && !report.hasNewest():
+				earlier = append(earlier, report.Cluster)
 			}
 		}
 	}
@@ -128,6 +132,8 @@ func foldComponent(name string, demand assignment.Demand, reports []componentRep
 		status.Ready, status.Message = metav1.ConditionUnknown, "no word from "+text.List(silent, 3)
 	case len(notes) > 0:
 		status.Ready, status.Message = metav1.ConditionTrue, text.Clip(notes[0], text.MaxMessage)
+	case len(earlier) > 0:
+		status.Ready, status.Message = metav1.ConditionTrue, "an earlier revision runs on "+text.List(earlier, 3)
 	default:
 		status.Ready = metav1.ConditionTrue
 	}

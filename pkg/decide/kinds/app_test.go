@@ -65,10 +65,10 @@ func TestAnOverrideCannotChangeWhatPlacementKnows(t *testing.T) {
 	}
 }
 
-func TestAComponentIsReadyOnlyByWhatIsKnownOfItsNewestContent(t *testing.T) {
+func TestAComponentIsReadyOnlyByWhatIsKnownOfWhatItsClustersAreToRun(t *testing.T) {
 	report := func(cluster string, phase v1alpha1.AssignmentPhase, ready int32, edit func(*kinds.Report)) kinds.Report {
 		r := kinds.Report{
-			Cluster: cluster, Updated: true, Share: []v1alpha1.UnitShare{{Name: "web", Replicas: 2}},
+			Cluster: cluster, Answered: true, Updated: true, Share: []v1alpha1.UnitShare{{Name: "web", Replicas: 2}},
 			Status:      v1alpha1.AssignmentStatus{Units: []v1alpha1.UnitStatus{{Name: "web", Phase: phase, Replicas: 2, Ready: ready}}},
 			NewestUnits: map[string]string{"web": "newest"},
 		}
@@ -86,12 +86,14 @@ func TestAComponentIsReadyOnlyByWhatIsKnownOfItsNewestContent(t *testing.T) {
 		reports []kinds.Report
 		want    verdict
 	}{
-		"on no cluster":       {nil, verdict{"False", 0, 0}},
-		"healthy":             {[]kinds.Report{first, healthy(unchanged)}, verdict{"True", 4, 4}},
-		"one is degraded":     {[]kinds.Report{first, report("b", v1alpha1.PhaseDegraded, 1, unchanged)}, verdict{"False", 4, 3}},
-		"one is silent":       {[]kinds.Report{first, healthy(func(r *kinds.Report) { r.Silent = true })}, verdict{"Unknown", 4, 2}},
-		"one has old content": {[]kinds.Report{first, healthy(func(r *kinds.Report) { r.Updated = false })}, verdict{"False", 4, 2}},
-		"one is leaving":      {[]kinds.Report{first, healthy(func(r *kinds.Report) { r.Leaving = true })}, verdict{"True", 2, 2}},
+		"on no cluster":         {nil, verdict{"False", 0, 0}},
+		"healthy":               {[]kinds.Report{first, healthy(unchanged)}, verdict{"True", 4, 4}},
+		"one is degraded":       {[]kinds.Report{first, report("b", v1alpha1.PhaseDegraded, 1, unchanged)}, verdict{"False", 4, 3}},
+		"one is silent":         {[]kinds.Report{first, healthy(func(r *kinds.Report) { r.Silent = true })}, verdict{"Unknown", 4, 2}},
+		"one has yet to answer": {[]kinds.Report{first, healthy(func(r *kinds.Report) { r.Answered, r.Updated = false, false })}, verdict{"False", 4, 2}},
+		"one is held back":      {[]kinds.Report{first, healthy(func(r *kinds.Report) { r.Updated = false })}, verdict{"True", 4, 4}},
+		"one lacks it so far":   {[]kinds.Report{first, healthy(func(r *kinds.Report) { r.Earlier, r.Updated, r.Status.Units = true, false, nil })}, verdict{"False", 4, 2}},
+		"one is leaving":        {[]kinds.Report{first, healthy(func(r *kinds.Report) { r.Leaving = true })}, verdict{"True", 2, 2}},
 	} {
 		app := resource(t, "app", "{components: [{name: web, "+pods+"}]}")
 		app.Fold(assignment.Demand{}, c.reports)

@@ -79,8 +79,8 @@ type Report struct {
 	Silent bool
 	// Leaving says that the share runs only until its replacement is ready.
 	Leaving bool
-	// Updated says that Status answers the present order, and that the order is of the newest revision.
-	Updated bool
+	// Answered says that Status answers the present order. Updated says that this order is also of the newest revision and inputs.
+	Answered, Updated bool
 	// Earlier says that the order is of an earlier revision, as before the cluster's stage or after a rollback.
 	Earlier bool
 	Share   []v1alpha1.UnitShare
