@@ -15,9 +15,10 @@ import (
 // +kubebuilder:printcolumn:name="Ready",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`
 // +kubebuilder:printcolumn:name="Cordoned",type=boolean,JSONPath=`.spec.unschedulable`
 // +kubebuilder:printcolumn:name="Version",type=string,JSONPath=`.status.kubernetesVersion`
-// +kubebuilder:printcolumn:name="Nodes",type=integer,JSONPath=`.status.capacity.readyNodes`
+// +kubebuilder:printcolumn:name="Nodes",type=integer,JSONPath=`.status.capacity.nodes`
 // +kubebuilder:printcolumn:name="Free CPU",type=string,JSONPath=`.status.capacity.free.cpu`
 // +kubebuilder:printcolumn:name="Free memory",type=string,JSONPath=`.status.capacity.free.memory`
+// +kubebuilder:printcolumn:name="Schedulable nodes",type=integer,priority=1,JSONPath=`.status.capacity.readyNodes`
 // +kubebuilder:printcolumn:name="Orphans",type=integer,priority=1,JSONPath=`.status.orphanCount`
 // +kubebuilder:printcolumn:name="Agent",type=string,priority=1,JSONPath=`.status.agentVersion`
 // +kubebuilder:printcolumn:name="Message",type=string,priority=1,JSONPath=`.status.conditions[?(@.type=="Ready")].message`
@@ -232,12 +233,26 @@ type Capacity struct {
 	// ReadyNodes counts the nodes that are ready and not cordoned.
 	ReadyNodes int32 `json:"readyNodes"`
 
-	// Allocatable is the sum of what the ready nodes offer to pods.
+	// CordonedNodes counts the nodes that are ready and cordoned. Their pods go on running, but they are no room.
+	// +optional
+	CordonedNodes int32 `json:"cordonedNodes,omitempty"`
+
+	// Total is the sum of what all nodes offer to pods, including those that are cordoned or not ready.
+	// +optional
+	// +kubebuilder:validation:XValidation:rule="size(self) <= 32",message="at most 32 resources"
+	Total corev1.ResourceList `json:"total,omitempty"`
+
+	// Requested is the sum of the requests of the pods on all nodes, including those that are cordoned or not ready.
+	// +optional
+	// +kubebuilder:validation:XValidation:rule="size(self) <= 32",message="at most 32 resources"
+	Requested corev1.ResourceList `json:"requested,omitempty"`
+
+	// Allocatable is the sum of what the nodes that are ready and not cordoned offer to pods.
 	// +optional
 	// +kubebuilder:validation:XValidation:rule="size(self) <= 32",message="at most 32 resources"
 	Allocatable corev1.ResourceList `json:"allocatable,omitempty"`
 
-	// Free is allocatable minus the requests of the pods on the ready nodes.
+	// Free is allocatable minus the requests of the pods on those nodes.
 	// +optional
 	// +kubebuilder:validation:XValidation:rule="size(self) <= 32",message="at most 32 resources"
 	Free corev1.ResourceList `json:"free,omitempty"`

@@ -7,7 +7,18 @@ spec:
   names: {kind: SpokeCluster, listKind: SpokeClusterList, plural: spokeclusters, shortNames: [spoke, spokes], singular: spokecluster}
   scope: Cluster
   versions:
-  - additionalPrinterColumns: [{jsonPath: '.status.conditions[?(@.type=="Ready")].status', name: Ready, type: string}, {jsonPath: .spec.unschedulable, name: Cordoned, type: boolean}, {jsonPath: .status.kubernetesVersion, name: Version, type: string}, {jsonPath: .status.capacity.readyNodes, name: Nodes, type: integer}, {jsonPath: .status.capacity.free.cpu, name: Free CPU, type: string}, {jsonPath: .status.capacity.free.memory, name: Free memory, type: string}, {jsonPath: .status.orphanCount, name: Orphans, priority: 1, type: integer}, {jsonPath: .status.agentVersion, name: Agent, priority: 1, type: string}, {jsonPath: '.status.conditions[?(@.type=="Ready")].message', name: Message, priority: 1, type: string}, {jsonPath: .metadata.creationTimestamp, name: Age, type: date}]
+  - additionalPrinterColumns:
+    - {jsonPath: '.status.conditions[?(@.type=="Ready")].status', name: Ready, type: string}
+    - {jsonPath: .spec.unschedulable, name: Cordoned, type: boolean}
+    - {jsonPath: .status.kubernetesVersion, name: Version, type: string}
+    - {jsonPath: .status.capacity.nodes, name: Nodes, type: integer}
+    - {jsonPath: .status.capacity.free.cpu, name: Free CPU, type: string}
+    - {jsonPath: .status.capacity.free.memory, name: Free memory, type: string}
+    - {jsonPath: .status.capacity.readyNodes, name: Schedulable nodes, priority: 1, type: integer}
+    - {jsonPath: .status.orphanCount, name: Orphans, priority: 1, type: integer}
+    - {jsonPath: .status.agentVersion, name: Agent, priority: 1, type: string}
+    - {jsonPath: '.status.conditions[?(@.type=="Ready")].message', name: Message, priority: 1, type: string}
+    - {jsonPath: .metadata.creationTimestamp, name: Age, type: date}
     name: v1alpha1
     schema:
       openAPIV3Schema:
@@ -132,7 +143,7 @@ spec:
                 properties:
                   allocatable:
                     additionalProperties: {anyOf: [{type: integer}, {type: string}], pattern: '^[+-]?[0-9]{1,40}(\.[0-9]{1,9})?([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$', x-kubernetes-int-or-string: true}
-                    description: Allocatable is the sum of what the ready nodes offer to pods.
+                    description: Allocatable is the sum of what the nodes that are ready and not cordoned offer to pods.
                     type: object
                     x-kubernetes-validations: [{message: at most 32 resources, rule: size(self) <= 32}]
                   autoscaler:
@@ -147,6 +158,12 @@ spec:
                         type: string
                     required: [name]
                     type: object
+                  cordonedNodes:
+                    description: CordonedNodes counts the nodes that are ready and cordoned. Their pods go on running, but they are no room.
+                    format: int32
+                    maximum: 2147483647
+                    minimum: -2147483648
+                    type: integer
                   explicitTolerations:
                     description: |-
                       ExplicitTolerations names the extended resources, such as nvidia.com/gpu, whose NoSchedule taint a pod's template must
@@ -158,7 +175,7 @@ spec:
                     x-kubernetes-list-type: atomic
                   free:
                     additionalProperties: {anyOf: [{type: integer}, {type: string}], pattern: '^[+-]?[0-9]{1,40}(\.[0-9]{1,9})?([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$', x-kubernetes-int-or-string: true}
-                    description: Free is allocatable minus the requests of the pods on the ready nodes.
+                    description: Free is allocatable minus the requests of the pods on those nodes.
                     type: object
                     x-kubernetes-validations: [{message: at most 32 resources, rule: size(self) <= 32}]
                   nodeGroups:
@@ -266,6 +283,16 @@ spec:
                     maximum: 2147483647
                     minimum: -2147483648
                     type: integer
+                  requested:
+                    additionalProperties: {anyOf: [{type: integer}, {type: string}], pattern: '^[+-]?[0-9]{1,40}(\.[0-9]{1,9})?([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$', x-kubernetes-int-or-string: true}
+                    description: Requested is the sum of the requests of the pods on all nodes, including those that are cordoned or not ready.
+                    type: object
+                    x-kubernetes-validations: [{message: at most 32 resources, rule: size(self) <= 32}]
+                  total:
+                    additionalProperties: {anyOf: [{type: integer}, {type: string}], pattern: '^[+-]?[0-9]{1,40}(\.[0-9]{1,9})?([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$', x-kubernetes-int-or-string: true}
+                    description: Total is the sum of what all nodes offer to pods, including those that are cordoned or not ready.
+                    type: object
+                    x-kubernetes-validations: [{message: at most 32 resources, rule: size(self) <= 32}]
                 required: [nodes, readyNodes]
                 type: object
               clusterID:

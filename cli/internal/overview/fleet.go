@@ -35,16 +35,18 @@ type Cluster struct {
 	Name  string                 `json:"name"`
 	Ready metav1.ConditionStatus `json:"ready"`
 	// Message says why the cluster is not Ready.
-	Message    string              `json:"message,omitempty"`
-	Cordoned   bool                `json:"cordoned"`
-	Draining   bool                `json:"draining"`
-	Fenced     bool                `json:"fenced,omitempty"`
-	Leaving    bool                `json:"leaving"`
-	Version    string              `json:"version,omitempty"`
-	Nodes      int32               `json:"nodes"`
-	ReadyNodes int32               `json:"readyNodes"`
-	Free       corev1.ResourceList `json:"free,omitempty"`
-	Labels     map[string]string   `json:"labels,omitempty"`
+	Message  string `json:"message,omitempty"`
+	Cordoned bool   `json:"cordoned"`
+	Draining bool   `json:"draining"`
+	Fenced   bool   `json:"fenced,omitempty"`
+	Leaving  bool   `json:"leaving"`
+	Version  string `json:"version,omitempty"`
+	Nodes    int32  `json:"nodes"`
+	// ReadyNodes includes the CordonedNodes.
+	ReadyNodes    int32               `json:"readyNodes"`
+	CordonedNodes int32               `json:"cordonedNodes,omitempty"`
+	Free          corev1.ResourceList `json:"free,omitempty"`
+	Labels        map[string]string   `json:"labels,omitempty"`
 }
 
 // ClusterOf sums up a SpokeCluster.
@@ -68,7 +70,8 @@ func ClusterOf(spoke *v1alpha1.SpokeCluster) Cluster {
 		cluster.Ready, cluster.Message = ready.Status, ready.Message
 	}
 	if capacity := spoke.Status.Capacity; capacity != nil {
-		cluster.Nodes, cluster.ReadyNodes, cluster.Free = capacity.Nodes, capacity.ReadyNodes, capacity.Free
+		cluster.Nodes, cluster.Free = capacity.Nodes, capacity.Free
+		cluster.ReadyNodes, cluster.CordonedNodes = capacity.ReadyNodes+capacity.CordonedNodes, capacity.CordonedNodes
 	}
 	return cluster
 }
@@ -93,11 +96,18 @@ func (f Fleet) writeClusters(p *page.Page) {
 	}
 	page.Table(p, f.Clusters, []string{"CLUSTER", "STATUS", "VERSION", "NODES", "FREE CPU", "FREE MEMORY", "LABELS", "MESSAGE"}, func(c Cluster) page.Row {
 		return page.Row{
-			page.Strong.Of(c.Name), c.state(), page.Plain.Of(cmp.Or(c.Version, "-")), page.Plain.F("%d/%d", c.ReadyNodes, c.Nodes),
+			page.Strong.Of(c.Name), c.state(), page.Plain.Of(cmp.Or(c.Version, "-")), c.nodes(),
 			page.Plain.Of(cores(c.Free)), page.Plain.Of(memory(c.Free)), page.Plain.Of(labels.Set(c.Labels).String()),
 			page.Plain.Of(c.Message),
 		}
 	})
+}
+
+func (c Cluster) nodes() page.Text {
+	if c.CordonedNodes > 0 {
+		return page.Plain.F("%d/%d (%d cordoned)", c.ReadyNodes, c.Nodes, c.CordonedNodes)
+	}
+	return page.Plain.F("%d/%d", c.ReadyNodes, c.Nodes)
 }
 
 func (c Cluster) state() page.Text {

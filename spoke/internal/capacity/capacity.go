@@ -27,7 +27,7 @@ type amounts map[corev1.ResourceName]int64
 // measure returns the room that the pods leave on the nodes. The result does not depend on how either list is sorted, and never
 // states more room than there is.
 func measure(nodes []corev1.Node, all []*pods.Pod) *v1alpha1.Capacity {
-	usable := slices.DeleteFunc(slices.Clone(nodes), func(node corev1.Node) bool { return !takesPods(&node) })
+	usable := slices.DeleteFunc(slices.Clone(nodes), func(node corev1.Node) bool { return !isReady(&node) || node.Spec.Unschedulable })
 	slices.SortFunc(usable, func(a, b corev1.Node) int { return cmp.Compare(a.Name, b.Name) })
 	allocatable := amounts{}
 	for i := range usable {
@@ -59,18 +59,48 @@ func measure(nodes []corev1.Node, all []*pods.Pod) *v1alpha1.Capacity {
 	for i := range groups {
 		groups[i].labelSet = setOf[i]
 	}
+	total, requested := load(nodes, reserved)
 	return &v1alpha1.Capacity{
-		Nodes:       int32(len(nodes)),
-		ReadyNodes:  int32(len(usable)),
-		Allocatable: allocatable.list(),
-		Free:        free.list(),
-		NodeGroups:  condense(groups, maxGroups),
-		NodeLabels:  labels,
+		Nodes:         int32(len(nodes)),
+		ReadyNodes:    int32(len(usable)),
+		CordonedNodes: countCordoned(nodes),
+		Total:         total.list(),
+		Requested:     requested.list(),
+		Allocatable:   allocatable.list(),
+		Free:          free.list(),
+		NodeGroups:    condense(groups, maxGroups),
+		NodeLabels:    labels,
 	}
 }
 
-func takesPods(node *corev1.Node) bool {
-	return !node.Spec.Unschedulable && slices.ContainsFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool {
+// load adds up all nodes, since a pod keeps its requests on a node that takes no new pods.
+func load(nodes []corev1.Node, reserved map[string]amounts) (total, requested amounts) {
+	total, requested = amounts{}, amounts{}
+	for i := range nodes {
+		total.add(nodes[i].Status.Allocatable)
+	}
+	total.keepForemost()
+	for i := range nodes {
+		for name, amount := range reserved[nodes[i].Name] {
+			if total[name] > 0 {
+				requested[name] += amount
+			}
+		}
+	}
+	return total, requested
+}
+
+func countCordoned(nodes []corev1.Node) (count int32) {
+	for i := range nodes {
+		if isReady(&nodes[i]) && nodes[i].Spec.Unschedulable {
+			count++
+		}
+	}
+	return count
+}
+
+func isReady(node *corev1.Node) bool {
+	return slices.ContainsFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool {
 		return c.Type == corev1.NodeReady && c.Status == corev1.ConditionTrue
 	})
 }

@@ -51,7 +51,7 @@ func TestMeasure(t *testing.T) {
 		"only ready nodes without a cordon are room, and equal ones share a group": {
 			nodes: []corev1.Node{node("a", "cpu=2"), cordoned, broken, node("b", "cpu=2 hugepages-1Gi=0")},
 			pods:  []*pods.Pod{{NodeName: "cordoned", Requests: resources("cpu=1")}},
-			want: v1alpha1.Capacity{Nodes: 4, ReadyNodes: 2, Allocatable: resources("cpu=4"), Free: resources("cpu=4"),
+			want: v1alpha1.Capacity{Nodes: 4, ReadyNodes: 2, CordonedNodes: 1, Allocatable: resources("cpu=4"), Free: resources("cpu=4"),
 				NodeGroups: []v1alpha1.NodeGroup{{Count: 2, Free: resources("cpu=2")}}},
 		},
 		"bound pods reserve until they finish, even while they terminate": {
@@ -85,7 +85,7 @@ func TestMeasure(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			withoutLabels := cmp.Options{cmpopts.IgnoreFields(c.want, "NodeLabels"), cmpopts.IgnoreFields(v1alpha1.NodeGroup{}, "LabelSet")}
+			withoutLabels := cmp.Options{cmpopts.IgnoreFields(c.want, "NodeLabels", "Total", "Requested"), cmpopts.IgnoreFields(v1alpha1.NodeGroup{}, "LabelSet")}
 			if diff := cmp.Diff(&c.want, measure(c.nodes, c.pods), withoutLabels); diff != "" {
 				t.Error(diff)
 			}
@@ -166,5 +166,23 @@ func TestMergingSparesTheOneNodeThatIsUnlikeTheRest(t *testing.T) {
 	}
 	if first := measure(nodes, nil).NodeGroups[0]; first.Free.Cpu().Value() != 64 {
 		t.Errorf("the roomiest group is %+v", first)
+	}
+}
+
+func TestPodsCountAsRequestedOnNodesThatTakeNoMore(t *testing.T) {
+	cordoned, broken := node("cordoned", "cpu=4"), node("broken", "cpu=8")
+	cordoned.Spec.Unschedulable, broken.Spec.Unschedulable, broken.Status.Conditions = true, true, nil
+	got := measure([]corev1.Node{node("a", "cpu=2"), cordoned, broken}, []*pods.Pod{
+		{NodeName: "a", Requests: resources("cpu=250m")},
+		{NodeName: "cordoned", Requests: resources("cpu=1")},
+		{NodeName: "broken", Requests: resources("cpu=2")},
+		{NodeName: "deleted", Requests: resources("cpu=16")},
+	})
+	want := &v1alpha1.Capacity{
+		Nodes: 3, ReadyNodes: 1, CordonedNodes: 1,
+		Total: resources("cpu=14"), Requested: resources("cpu=3250m"), Allocatable: resources("cpu=2"), Free: resources("cpu=1750m"),
+	}
+	if diff := cmp.Diff(want, got, cmpopts.IgnoreFields(*want, "NodeLabels", "NodeGroups")); diff != "" {
+		t.Error(diff)
 	}
 }
