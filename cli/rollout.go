@@ -66,15 +66,7 @@ func rolloutPauseCommand(env *environment) *cobra.Command {
 		Example: "  nave rollout pause app/shop",
 	}
 	return onResource(env, cmd, func(ctx context.Context, r resource.Handle) error {
-		switch changed, err := r.Pause(ctx); {
-		case err != nil:
-			return err
-		case changed:
-			env.sayf("%s is paused.", r)
-		default:
-			env.sayf("%s is already paused.", r)
-		}
-		return nil
+		return env.report(r.Pause(ctx))
 	})
 }
 
@@ -87,15 +79,7 @@ func rolloutResumeCommand(env *environment) *cobra.Command {
 		Example: "  nave rollout resume app/shop",
 	}
 	return onResource(env, cmd, func(ctx context.Context, r resource.Handle) error {
-		switch retried, err := r.Resume(ctx); {
-		case err != nil:
-			return err
-		case retried != "":
-			env.sayf("%s is resumed: revision %s is rolled out again.", r, retried)
-		default:
-			env.sayf("%s is resumed.", r)
-		}
-		return nil
+		return env.report(r.Resume(ctx, ""))
 	})
 }
 

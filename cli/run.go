@@ -7,24 +7,21 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/cli/internal/hubclient"
 	"nave.dev/nave/cli/internal/overview"
+	"nave.dev/nave/cli/internal/runs"
 	"nave.dev/nave/pkg/assignment"
-	"nave.dev/nave/pkg/decide/kinds"
-	"nave.dev/nave/pkg/manifest"
 	"nave.dev/nave/pkg/names"
 )
 
 type runOptions struct {
 	parameters []string
-	cluster    string
 	follows    bool
 	timeout    timeout
 
-	spec v1alpha1.WorkflowRunSpec
+	request runs.Request
 }
 
 func runCommand(env *environment) *cobra.Command {
@@ -40,7 +37,7 @@ func runCommand(env *environment) *cobra.Command {
 		RunE:              env.onHub(func(ctx context.Context, hub *hubclient.Hub, _ []string) error { return o.run(ctx, env, hub) }),
 	}
 	cmd.Flags().StringArrayVarP(&o.parameters, "parameter", "p", nil, "parameter of the run, as NAME=VALUE; may be repeated")
-	cmd.Flags().StringVar(&o.cluster, "cluster", "", "run on this cluster, ignoring the Workflow's placement")
+	cmd.Flags().StringVar(&o.request.Cluster, "cluster", "", "run on this cluster, ignoring the Workflow's placement")
 	cmd.Flags().BoolVarP(&o.follows, "follow", "f", false, "show the run's progress, and exit with its result")
 	o.timeout.add(cmd.Flags(), "the run")
 	return cmd
@@ -51,39 +48,23 @@ func (o *runOptions) parse(args []string) error {
 	if len(args) != 1 || !isWorkflow {
 		return errors.New("give the name of one Workflow, as in `nave run report`")
 	}
-	o.spec = v1alpha1.WorkflowRunSpec{WorkflowName: workflow, Parameters: map[string]string{}}
+	o.request.Workflow, o.request.Parameters = workflow, map[string]string{}
 	for _, parameter := range o.parameters {
 		name, value, hasValue := strings.Cut(parameter, "=")
-		if _, twice := o.spec.Parameters[name]; !hasValue || twice {
+		if _, twice := o.request.Parameters[name]; !hasValue || twice {
 			return fmt.Errorf("-p %s: give each parameter once, as NAME=VALUE", name)
 		}
-		o.spec.Parameters[name] = value
-	}
-	if o.cluster != "" {
-		o.spec.Placement = &v1alpha1.SinglePlacement{Match: v1alpha1.Match{Clusters: []string{o.cluster}}}
+		o.request.Parameters[name] = value
 	}
 	return o.timeout.check(o.follows, "--follow")
 }
 
 func (o *runOptions) run(ctx context.Context, env *environment, hub *hubclient.Hub) error {
-	if err := hub.CheckCluster(ctx, o.cluster); err != nil {
+	o.request.Namespace = hub.Namespace
+	id, err := runs.Start(ctx, hub, o.request)
+	if err != nil {
 		return err
 	}
-	var workflow v1alpha1.Workflow
-	if err := hub.Read(ctx, hubclient.ID(assignment.KindWorkflow, hub.Namespace, o.spec.WorkflowName), &workflow); err != nil {
-		return err
-	}
-	run := &v1alpha1.WorkflowRun{Spec: o.spec, ObjectMeta: metav1.ObjectMeta{
-		Namespace: hub.Namespace, GenerateName: workflow.Name + "-", Labels: map[string]string{v1alpha1.LabelTrigger: v1alpha1.TriggerCommand},
-	}}
-	// The hub makes the same check, but only after the run exists.
-	if _, err := kinds.Freeze(&manifest.Reader{}, &workflow, run, nil); err != nil {
-		return fmt.Errorf("workflow/%s: %w", workflow.Name, err)
-	}
-	if err := hub.Create(ctx, run); err != nil {
-		return fmt.Errorf("start a run: %w", err)
-	}
-	id := hubclient.ID(assignment.KindWorkflowRun, run.Namespace, run.Name)
 	if o.follows {
 		return o.follow(ctx, env, hub, id)
 	}

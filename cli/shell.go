@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/cli/internal/hubclient"
 	"nave.dev/nave/cli/internal/localweb"
 	"nave.dev/nave/cli/internal/remote"
@@ -111,7 +112,6 @@ func (o *shellOptions) attach(ctx context.Context, env *environment, hub *hubcli
 	} else if err != nil {
 		return err
 	}
-	attach := sessions.Attacher(hub, gateway, session)
 	switch {
 	case o.share:
 		link, expires, err := sessions.Link(ctx, hub, session, o.linkTTL)
@@ -128,12 +128,12 @@ func (o *shellOptions) attach(ctx context.Context, env *environment, hub *hubcli
 			return err
 		}
 		path := tunnel.SessionPath(session)
-		local.HandleCall("GET "+path, func(w http.ResponseWriter, r *http.Request) { localweb.Relay(w, r, attach) })
+		sessions.OfferTerminals(local, hub, gateway, path, func(*http.Request) (*v1alpha1.Session, error) { return session, nil })
 		env.sayf("%s", local.TerminalLink(path))
 		env.notef("The terminal of %s on %s is at that address until you press Ctrl-C.", session.Name, session.Status.Cluster)
 		openBrowser(ctx, env, local, local.TerminalLink(path))
 		return local.Serve(ctx)
 	}
 	console := remote.Console{In: env.In, Out: env.Out, Err: env.ErrOut, Interactive: true}
-	return exitAs(console.Run(ctx, tunnel.Request{Command: o.request.Command}, attach))
+	return exitAs(console.Run(ctx, tunnel.Request{Command: o.request.Command}, sessions.Attacher(hub, gateway, session)))
 }

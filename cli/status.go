@@ -44,6 +44,9 @@ func statusCommand(env *environment) *cobra.Command {
 			}
 			return write(env, summary)
 		}
+		if liveness := (hubclient.Liveness{Hub: hub}); liveness.Idle(ctx) {
+			env.notef("warning: `nave hub` is not running, so these statuses may be out of date; `nave doctor` says more")
+		}
 		if !*watch {
 			if err := hub.Load(ctx, collections...); err != nil {
 				return err

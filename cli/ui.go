@@ -28,6 +28,8 @@ func uiCommand(env *environment) *cobra.Command {
 	allNamespaces := addAllNamespaces(cmd.Flags())
 	port := cmd.Flags().Uint16("port", 0, "port on 127.0.0.1 (default: any free port)")
 	noBrowser := cmd.Flags().Bool("no-browser", false, "only print the link")
+	locked := cmd.Flags().Bool("lock-namespace", false, "serve only the namespace that the dashboard starts with")
+	cmd.MarkFlagsMutuallyExclusive("lock-namespace", "all-namespaces")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		hub, err := env.connect(cmd.Context(), func(ctx context.Context, config *rest.Config) error {
 			if config.Timeout != 0 {
@@ -50,7 +52,7 @@ func uiCommand(env *environment) *cobra.Command {
 		if !*noBrowser {
 			openBrowser(cmd.Context(), env, local, link)
 		}
-		return dashboard.Serve(cmd.Context(), local, hub, hub.Scope(*allNamespaces))
+		return dashboard.Serve(cmd.Context(), local, hub, dashboard.Scope{Namespace: hub.Scope(*allNamespaces), Locked: *locked})
 	}
 	return cmd
 }

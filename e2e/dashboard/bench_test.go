@@ -21,6 +21,7 @@ func BenchmarkAThousandClusters(b *testing.B) {
 	s := bareHub(b)
 	populate(s, manyClusters)
 	page := screen.Open(b, s.StartNave("ui").AwaitLine("http://"))
+	page.Use("nav [data-name=clusters]")
 	page.Shows(".figures", "of 1,000")
 	// Unlike Shows, this does not pause between looks.
 	await := func(selector string) { page.Do(chromedp.WaitReady(chromedp.CSS(selector))) }

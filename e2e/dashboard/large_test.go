@@ -113,6 +113,7 @@ func TestAThousandClustersMakeASmallAndTruthfulPageThatSaysWhenItIsNotLive(t *te
 		t.Helper()
 		rig.Must(t, rig.Expect(page.Count("*") <= mostElements, "the page has %d elements", page.Count("*")))
 	}
+	page.Type("1")
 	page.Shows(".empty", "The fleet has no clusters yet")
 	populate(s, manyShares)
 	page.Shows("#trouble", "nave is not running on the hub")
@@ -157,6 +158,8 @@ func TestAThousandClustersMakeASmallAndTruthfulPageThatSaysWhenItIsNotLive(t *te
 	other := screen.Open(t, address)
 	other.Shows(".empty", "This page needs its link")
 	other.Do(chromedp.Evaluate[chromedp.Void](fmt.Sprintf("location.assign(%q)", link)))
+	other.Shows("#attention", edge(manyShares-2))
+	other.Type("1")
 	other.Shows(".figures", "998 of 999")
 	other.Type("2")
 	other.Shows(".notice", "counted but not listed")

@@ -35,6 +35,22 @@ func open(t *testing.T, s rig.Scene, args ...string) (screen.Page, *rig.Command)
 	return page, ui
 }
 
+// visit is open for a test that loads the page again.
+func visit(t *testing.T, s rig.Scene, args ...string) screen.Page {
+	t.Helper()
+	page := screen.Open(t, s.StartNave(append([]string{"ui"}, args...)...).AwaitLine("http://"))
+	page.Shows("#link", "Live")
+	return page
+}
+
+// confirm confirms the open dialog, waits for its answer, and closes it.
+func confirm(page screen.Page, answer ...string) {
+	page.Use("dialog .confirm")
+	page.Shows("dialog > .notice", answer...)
+	page.Use("dialog .close")
+	page.Lacks("dialog")
+}
+
 // shop returns an App on every cluster, whose changes need an approval to go past the canary.
 func shop(template string) string {
 	stages := flow.List("stages", "{name: canary, clusterSelector: {matchLabels: {tier: canary}}}", "{name: prod, requireApproval: true}")

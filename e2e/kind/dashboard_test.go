@@ -17,7 +17,7 @@ func TestTheDashboardFollowsAStepsLogAndOpensATerminal(t *testing.T) {
 	t.Parallel()
 	s := warm(t, prodA)
 	// The step outlives its last line, since some releases of containerd lose what they have not read when a container exits.
-	talk := fmt.Sprintf("echo '%s'; until [ -e /tmp/go ]; do sleep 0.2; done; seq 5000; echo the end; until [ -e /tmp/end ]; do sleep 0.2; done", screen.Markup)
+	talk := fmt.Sprintf("printf '\\033[31m%%s\\033[0m\\n' '%s'; until [ -e /tmp/go ]; do sleep 0.2; done; seq 5000; echo the end; until [ -e /tmp/end ]; do sleep 0.2; done", screen.Markup)
 	s.Apply(flow.Documents(flow.Workflow(flow.On(prodA), []string{cold("talk", talk), pooled("after", "echo from a worker", "dependsOn: [talk]")}), flow.Run("one")))
 	ui := s.StartNave("ui")
 	page := screen.Open(t, ui.AwaitLine("http://"))
@@ -25,18 +25,18 @@ func TestTheDashboardFollowsAStepsLogAndOpensATerminal(t *testing.T) {
 	page.Use("nav a[href='#/runs']")
 	page.Use("#runs [data-name=one] a")
 	page.Use(".step[data-name=talk]")
-	page.ShowsAsText("#log")
+	page.ShowsAsText(".log .fg")
 	page.Capture("log")
 	spoke := s.On(prodA)
 	pod := spoke.Pods(map[string]string{v1alpha1.LabelStep: "talk"})[0].Name
 	spoke.Kubectl("exec", pod, "--", "touch", "/tmp/go")
-	page.Shows("#log", "the end", "The last 1,000 lines")
+	page.Shows(".log", "the end", "The last 1,000 lines")
 	// The container may end before the exec does.
 	_, _ = spoke.TryKubectl("", "exec", pod, "--", "touch", "/tmp/end")
 	s.AwaitRun("one", v1alpha1.RunSucceeded)
-	rig.Must(t, rig.Equal(1000, page.Count("#log .line")))
+	rig.Must(t, rig.Equal(1000, page.Count(".log .line")))
 	page.Use(".step[data-name=after]")
-	page.Shows("#log", "from a worker")
+	page.Shows(".log", "from a worker")
 
 	page.Type("4")
 	page.Use(".pool .open")

@@ -2,7 +2,6 @@ package work_test
 
 import (
 	"fmt"
-	"io"
 	"net/http"
 	"strings"
 	"syscall"
@@ -13,43 +12,13 @@ import (
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/e2e/internal/flow"
 	"nave.dev/nave/e2e/internal/rig"
-	"nave.dev/nave/pkg/tunnel"
 )
-
-// dashboard is a running `nave ui`, called as its page would.
-type dashboard struct {
-	*rig.Command
-	t      *testing.T
-	origin string
-	header http.Header
-}
-
-func startDashboard(t *testing.T, s rig.Scene) dashboard {
-	t.Helper()
-	ui := s.StartNave("ui")
-	origin, token, _ := strings.Cut(ui.AwaitLine("http://"), "/#token=")
-	return dashboard{ui, t, origin, http.Header{"Origin": {origin}, tunnel.TokenHeader: {token}}}
-}
-
-// call returns the status code and the body.
-func (d dashboard) call(method, path, body string) string {
-	d.t.Helper()
-	request, err := http.NewRequestWithContext(d.t.Context(), method, d.origin+path, strings.NewReader(body))
-	rig.Must(d.t, err)
-	request.Header = d.header
-	response, err := http.DefaultClient.Do(request)
-	rig.Must(d.t, err)
-	defer response.Body.Close()
-	answer, err := io.ReadAll(response.Body)
-	rig.Must(d.t, err)
-	return fmt.Sprintf("%d %s", response.StatusCode, answer)
-}
 
 func TestTheDashboardSendsItsNamespacesStatusesAndNoSpec(t *testing.T) {
 	t.Parallel()
 	s, other := warm(t, 0, 1), warm(t, 0, 1)
-	d := startDashboard(t, s)
-	socket, _, err := websocket.Dial(t.Context(), d.origin+"/api/updates", &websocket.DialOptions{HTTPHeader: d.header}) //nolint:bodyclose // The library closes it.
+	d := s.StartDashboard()
+	socket, _, err := websocket.Dial(t.Context(), d.Origin+"/api/updates", &websocket.DialOptions{HTTPHeader: d.Header}) //nolint:bodyclose // The library closes it.
 	rig.Must(t, err)
 	defer func() { _ = socket.CloseNow() }()
 	socket.SetReadLimit(-1)
@@ -73,7 +42,7 @@ func TestTheDashboardSendsItsNamespacesStatusesAndNoSpec(t *testing.T) {
 func TestTheDashboardTakesOnlyItsOwnCallsAndDeletesItsSessionsWhenItEnds(t *testing.T) {
 	t.Parallel()
 	s := warm(t, 2, 5)
-	kept, d := open(s, "kept"), startDashboard(t, s)
+	kept, d := open(s, "kept"), s.StartDashboard("--lock-namespace")
 	named := func(name, fields string) string {
 		return fmt.Sprintf(`{"namespace": %q, "name": %q%s}`, s.Namespace, name, fields)
 	}
@@ -90,17 +59,66 @@ func TestTheDashboardTakesOnlyItsOwnCallsAndDeletesItsSessionsWhenItEnds(t *test
 		{"undo", named("shells", kind+`, "revision": "old"`), "nothing was undone"},
 		{"usage", `{"by": "colour"}`, "422 use resource"},
 		{"usage", `{"by": "cluster"}`, `"by":"cluster"`},
+		{"usage", `{"namespace": "*", "by": "cluster"}`, "shows " + s.Namespace + " only"},
+		{"hello", `{"namespace": "../x"}`, "422 namespace:"},
+		{"namespaces", `{}`, `{"names":["` + s.Namespace + `"],"partial":false,"locked":true}`},
+		{"resume", named("shells", kind+`, "revision": "old"`), "nothing was resumed"},
+		{"diff", named("shells", kind+`, "to": "old"`), `422 the history has no revision "old"`},
+		{"refusal", named("shells", kind+`, "action": "steer"`), `200 ""`},
+		{"refusal", named("shells", kind+`, "action": "fly"`), "422 unknown action"},
+		{"refusal", named("shells", `, "kind": "Secret", "action": "end"`), "422 unknown kind"},
+		{"run", `{"namespace": "default", "name": "flow"}`, "shows " + s.Namespace + " only"},
 		{"end", named("kept", ""), "422 uid:"},
 		{"end", named("kept", `, "uid": "0123"`), "422 end the Session"},
 		{"open", named("shells", ""), `200 "shells-shell-`},
 	} {
-		rig.Must(t, rig.Mentions(d.call(http.MethodPost, "/api/"+c.call, c.body), c.want))
+		rig.Must(t, rig.Mentions(d.Call(http.MethodPost, "/api/"+c.call, c.body), c.want))
 	}
-	rig.Must(t, rig.Mentions(d.call(http.MethodGet, "/api/v1/namespaces", ""), "404"))
+	rig.Must(t, rig.Mentions(d.Call(http.MethodGet, "/api/v1/namespaces", ""), "404"))
 
 	s.AwaitWorkers("shells", v1alpha1.WorkerCounts{Idle: 2, Claimed: 2})
 	rig.Must(t, d.Process.Signal(syscall.SIGINT), rig.Equal(0, d.AwaitExit()))
 	rig.Eventually(t, func() error {
 		return rig.Equal(kept.Name, s.Kubectl("get", "sessions", "-o", "jsonpath={.items[*].metadata.name}"))
 	})
+}
+
+func TestADiffCoversOverridesAndSettingsAndSaysWhatRightsKeepOut(t *testing.T) {
+	t.Parallel()
+	s := fleet.Scene(t)
+	s.Kubectl("create", "rolebinding", "viewer", "--clusterrole=view", "--user=viewer")
+	admin, viewer := s.StartDashboard(), s.StartDashboard("--as=viewer")
+	// change applies two revisions of a resource, and returns the call that compares them.
+	change := func(kind, name string, spec func(value string) []string) string {
+		var revisions []string
+		for _, value := range []string{"first", "second"} {
+			s.Apply(flow.Resource(kind, name, append(spec(value), "placement: {}")...))
+			revisions = append(revisions, s.AwaitReady(kind+"/"+name).Revision)
+		}
+		return fmt.Sprintf(`{"kind": %q, "namespace": %q, "name": %q, "from": %q, "to": %q}`, kind, s.Namespace, name, revisions[0], revisions[1])
+	}
+	diff := func(d rig.Dashboard, call string) string { return d.Call(http.MethodPost, "/api/diff", call) }
+
+	override := change("App", "shop", func(value string) []string {
+		return []string{flow.Components(flow.Component("web", flow.Pods("web:1"))),
+			"overrides: [{clusters: [" + us + "], merge: {" + flow.Components(flow.Component("web", flow.Pods("web:"+value))) + "}}]"}
+	})
+	rig.Must(t,
+		rig.Mentions(diff(admin, override), `"clusters":["`+us+`"]`, "image: web:first", "image: web:second"),
+		rig.Mentions(diff(viewer, override), "clusters that match", us, "image: web:second", "you may not read the clusters"))
+
+	settings := change("Monitor", "watch", func(value string) []string {
+		return []string{"minReady: 0", "selector: {matchLabels: {team: " + value + "}}"}
+	})
+	rig.Must(t, rig.Mentions(diff(admin, settings), `"kind":"Monitor"`, "first", "second"))
+
+	secret := change("Bundle", "site", func(value string) []string {
+		s.Apply(flow.Object("v1", "Secret", "login", "stringData: {password: hunter-"+value+"}"))
+		return []string{"select: [{apiVersion: v1, kind: Secret, name: login}]", flow.List("manifests", "{apiVersion: v1, kind: ConfigMap, metadata: {name: "+value+"}}")}
+	})
+	shown := diff(admin, secret)
+	rig.Must(t,
+		rig.Mentions(shown, "password: (hidden, before)", "password: (hidden, after)", `"action":"delete"`),
+		rig.Expect(!strings.Contains(shown, "hunter") && !strings.Contains(shown, "aHVudGVy"), "got %s", shown),
+		rig.Mentions(diff(viewer, secret), "422", "which you may not read"))
 }

@@ -53,10 +53,15 @@ func (s *server) graph(ctx context.Context, key objectKey) (graph, error) {
 }
 
 func graphOf(spec *v1alpha1.WorkflowSpec, steps []v1alpha1.StepStatus) (graph, error) {
-	g := graph{Note: "The arrows are those of the Workflow as it is now, since the run's own copy is in Secrets that cannot be read."}
+	g := graph{Steps: []node{}}
 	for i, step := range slices.Concat(spec.Steps, spec.Finally) {
 		g.Steps = append(g.Steps, node{step.Name, step.DependsOn, i >= len(spec.Steps), step.Optional})
 	}
+	// The hub has yet to make the run's copy, and will make it of these steps.
+	if len(steps) == 0 {
+		return g, nil
+	}
+	g.Note = "The arrows are those of the Workflow as it is now, since the run's own copy is in Secrets that cannot be read."
 	if !slices.EqualFunc(g.Steps, steps, func(n node, step v1alpha1.StepStatus) bool { return n.Name == step.Name }) {
 		return graph{}, errors.New("the run's own steps cannot be read, and its Workflow has changed since")
 	}

@@ -50,18 +50,28 @@ type clusterItem struct {
 	overview.Cluster
 	Agent  string   `json:"agent,omitempty"`
 	Taints []string `json:"taints,omitempty"`
-	// These are in cores, bytes and counts.
-	Allocatable map[corev1.ResourceName]float64 `json:"allocatable,omitempty"`
-	Free        map[corev1.ResourceName]float64 `json:"free,omitempty"`
+	// Since is when the cluster last became ready, or stopped being so.
+	Since time.Time `json:"since"`
+	// These are in cores, bytes and counts. Total and Requested are of all nodes, and Free is of those that take new pods.
+	Total     map[corev1.ResourceName]float64 `json:"total,omitempty"`
+	Requested map[corev1.ResourceName]float64 `json:"requested,omitempty"`
+	Free      map[corev1.ResourceName]float64 `json:"free,omitempty"`
 }
 
 func newClusterItem(spoke *v1alpha1.SpokeCluster) item {
-	c := &clusterItem{Cluster: overview.ClusterOf(spoke), Agent: spoke.Status.AgentVersion}
+	c := &clusterItem{Cluster: overview.ClusterOf(spoke), Agent: spoke.Status.AgentVersion, Since: readySince(spoke, spoke.Status.Conditions)}
 	for _, taint := range spoke.Spec.Taints {
 		c.Taints = append(c.Taints, (&corev1.Taint{Key: taint.Key, Value: taint.Value, Effect: taint.Effect}).ToString())
 	}
 	if capacity := spoke.Status.Capacity; capacity != nil {
-		c.Allocatable, c.Free = amounts(capacity.Allocatable), amounts(capacity.Free)
+		c.Total, c.Requested, c.Free = amounts(capacity.Total), amounts(capacity.Requested), amounts(capacity.Free)
+		// An agent of an earlier version reports only the nodes that take new pods.
+		if capacity.Total == nil {
+			c.Total = amounts(capacity.Allocatable)
+			for name, offered := range c.Total {
+				c.Requested[name] = max(offered-c.Free[name], 0)
+			}
+		}
 	}
 	return c
 }
@@ -86,6 +96,10 @@ type resourceItem struct {
 	overview.Detail
 	// Pool is present for a WorkerPool.
 	Pool *pool `json:"pool,omitempty"`
+	// Paused is true even while an undo or a failure gives the rollout another phase.
+	Paused bool `json:"paused,omitempty"`
+	// Since is as lastProgress returns it.
+	Since time.Time `json:"since"`
 
 	status *v1alpha1.FleetStatus
 }
@@ -99,6 +113,7 @@ type pool struct {
 func newResourceItem(source kinds.Resource) item {
 	// The copy lets the garbage collector free the rest of the object.
 	r := &resourceItem{Detail: overview.DetailOf(source), status: new(*source.Status())}
+	r.Paused, r.Since = source.Object().GetAnnotations()[v1alpha1.AnnotationPaused] == "true", lastProgress(source)
 	// Each share is a document of its own.
 	r.Clusters = nil
 	if p, is := source.Object().(*v1alpha1.WorkerPool); is {
@@ -141,10 +156,11 @@ type sessionItem struct {
 	overview.Session
 	UID    types.UID `json:"uid"`
 	Silent bool      `json:"silent"`
+	Since  time.Time `json:"since"`
 }
 
 func newSessionItem(session *v1alpha1.Session) item {
-	return &sessionItem{overview.SessionOf(session), session.UID, silent(session.Status.Conditions)}
+	return &sessionItem{overview.SessionOf(session), session.UID, silent(session.Status.Conditions), readySince(session, session.Status.Conditions)}
 }
 
 func (s *sessionItem) index(m *model, present bool) {
@@ -154,10 +170,11 @@ func (s *sessionItem) index(m *model, present bool) {
 type workflowItem struct {
 	overview.Workflow
 	NextRunAt *metav1.Time `json:"nextRunAt,omitempty"`
+	Since     time.Time    `json:"since"`
 }
 
 func newWorkflowItem(workflow *v1alpha1.Workflow) item {
-	return &workflowItem{overview.WorkflowOf(workflow), workflow.Status.NextRunAt}
+	return &workflowItem{overview.WorkflowOf(workflow), workflow.Status.NextRunAt, readySince(workflow, workflow.Status.Conditions)}
 }
 
 func (w *workflowItem) index(m *model, present bool) {

@@ -3,15 +3,16 @@ package dashboard
 import (
 	"context"
 	"net/http"
+	"net/url"
+	"regexp"
+	"strings"
 	"sync"
 	"time"
 
 	"github.com/coder/websocket"
 	"github.com/coder/websocket/wsjson"
 
-	"nave.dev/nave/cli/internal/hubclient"
 	"nave.dev/nave/cli/internal/remote"
-	"nave.dev/nave/pkg/assignment"
 	"nave.dev/nave/pkg/kube"
 	"nave.dev/nave/pkg/text"
 	"nave.dev/nave/pkg/tunnel"
@@ -40,9 +41,27 @@ type logBuffer struct {
 func (b *logBuffer) add(line tunnel.Line) error {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	line.Text = text.EscapeButTabs(text.Clip(line.Text, maxLineBytes))
+	line.Text = escapeButColours(text.Clip(line.Text, maxLineBytes))
 	b.batch.Lines = append(b.batch.Lines[max(len(b.batch.Lines)+1-maxLogLines, 0):], line)
 	return nil
+}
+
+// colouring matches the sequences that set a colour or a style (SGR), and the one that erases the rest of the line, which grep
+// and compilers send along with them.
+var colouring = regexp.MustCompile(`\x1b\[[0-9;:]*[mK]`)
+
+// escapeButColours keeps the SGR sequences that the page can show, and spells out every other control character.
+func escapeButColours(line string) string {
+	var safe strings.Builder
+	done := 0
+	for _, at := range colouring.FindAllStringIndex(line, -1) {
+		safe.WriteString(text.EscapeButTabs(line[done:at[0]]))
+		if sequence := line[at[0]:at[1]]; !strings.ContainsAny(sequence, ":K") {
+			safe.WriteString(sequence)
+		}
+		done = at[1]
+	}
+	return safe.String() + text.EscapeButTabs(line[done:])
 }
 
 func (b *logBuffer) miss(gap tunnel.Gap) {
@@ -58,17 +77,15 @@ func (b *logBuffer) take() (batch logBatch) {
 	return batch
 }
 
-// sendLogs follows one step of a run.
+// sendLogs follows the pods of a resource that the query selects.
 func (s *server) sendLogs(ctx context.Context, r *http.Request, page *websocket.Conn) {
 	var buffer logBuffer
 	var reading sync.WaitGroup
 	defer reading.Wait()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	ended, query := make(chan error, 1), r.URL.Query()
-	reading.Go(func() {
-		ended <- s.readLogs(ctx, objectKey{query.Get("namespace"), query.Get("name")}, query.Get("step"), &buffer)
-	})
+	ended := make(chan error, 1)
+	reading.Go(func() { ended <- s.readLogs(ctx, r.URL.Query(), &buffer) })
 	for {
 		select {
 		case err := <-ended:
@@ -86,13 +103,14 @@ func (s *server) sendLogs(ctx context.Context, r *http.Request, page *websocket.
 	}
 }
 
-func (s *server) readLogs(ctx context.Context, key objectKey, step string, into *logBuffer) error {
-	if err := s.checkKey(key, true); err != nil {
+func (s *server) readLogs(ctx context.Context, query url.Values, into *logBuffer) error {
+	id, err := s.idOf(resourceCall{query.Get("kind"), objectKey{query.Get("namespace"), query.Get("name")}})
+	if err != nil {
 		return err
 	}
 	request := tunnel.Request{
-		Resource:  hubclient.ID(assignment.KindWorkflowRun, key.Namespace, key.Name),
-		Component: step, Follow: true, Tail: new(int64(maxLogLines)),
+		Resource: id, Cluster: query.Get("cluster"), PodNamespace: query.Get("podNamespace"), Pod: query.Get("pod"),
+		Component: query.Get("component"), Container: query.Get("container"), Follow: true, Tail: new(int64(maxLogLines)),
 	}
 	return remote.Target{Hub: s.hub, Request: request, Missed: into.miss}.Logs(ctx, into.add)
 }

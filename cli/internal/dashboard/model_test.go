@@ -6,12 +6,9 @@ import (
 	"fmt"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/google/go-cmp/cmp"
-	coordinationv1 "k8s.io/api/coordination/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -94,27 +91,6 @@ func TestTheLinkTellsLoadingFromLostFromForbidden(t *testing.T) {
 	expect(t, "a watch does not mend a probe", link{Server: "hub", Lost: "quiet", Hidden: map[string]string{}}, state(next()))
 }
 
-func TestALeaseLapsesByOurOwnClock(t *testing.T) {
-	var w leaderWatch
-	for _, c := range []struct {
-		reason, version, leader string
-		second                  int64
-		want                    bool
-	}{
-		{"first seen", "1", "a", 0, false},
-		{"within its term", "1", "a", 15, false},
-		{"past it", "1", "a", 16, true},
-		{"renewed", "2", "a", 40, false},
-		{"given up", "3", "", 41, true},
-	} {
-		lease := &coordinationv1.Lease{
-			ObjectMeta: metav1.ObjectMeta{ResourceVersion: c.version},
-			Spec:       coordinationv1.LeaseSpec{HolderIdentity: &c.leader, LeaseDurationSeconds: new(int32(15))},
-		}
-		expect(t, c.reason, c.want, w.lapsed(lease, time.Unix(c.second, 0)))
-	}
-}
-
 func TestAFloodOfLogLinesLeavesTheLatestClippedAndEscaped(t *testing.T) {
 	var buffer logBuffer
 	for i := range 3 * maxLogLines {
@@ -127,10 +103,24 @@ func TestAFloodOfLogLinesLeavesTheLatestClippedAndEscaped(t *testing.T) {
 	expect(t, "clipped", maxLineBytes, len(lines[maxLogLines-1].Text))
 }
 
+func TestALogKeepsItsColoursAndNoOtherControl(t *testing.T) {
+	for line, want := range map[string]string{
+		"\x1b[1;31mred\x1b[m\tplain":       "\x1b[1;31mred\x1b[m\tplain",
+		"\x1b[32m\x1b[Kfound\x1b[4:3m":     "\x1b[32mfound",
+		"\x1b]8;;http://x\a\x1b[0m\x1b[2A": `\x1b]8;;http://x\a` + "\x1b[0m" + `\x1b[2A`,
+		"cut off \x1b[38;5":                `cut off \x1b[38;5`,
+	} {
+		expect(t, want, want, escapeButColours(line))
+	}
+}
+
 func TestAWorkflowStandsInForARunOnlyWithTheSameSteps(t *testing.T) {
 	spec := &v1alpha1.WorkflowSpec{Steps: []v1alpha1.Step{{Name: "a"}}, Finally: []v1alpha1.Step{{Name: "z"}}}
 	same, _ := graphOf(spec, []v1alpha1.StepStatus{{Name: "a"}, {Name: "z"}})
 	_, err := graphOf(spec, []v1alpha1.StepStatus{{Name: "b"}, {Name: "z"}})
 	expect(t, "the same", []node{{Name: "a"}, {Name: "z", Finally: true}}, same.Steps)
 	expect(t, "others", true, err != nil)
+	young, err := graphOf(spec, nil)
+	expect(t, "a run that has no steps yet will take the Workflow's", graph{Steps: same.Steps}, young)
+	expect(t, "which is no error", nil, err)
 }

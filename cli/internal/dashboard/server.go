@@ -18,7 +18,8 @@ import (
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/cli/internal/hubclient"
 	"nave.dev/nave/cli/internal/localweb"
-	"nave.dev/nave/pkg/decide/kinds"
+	"nave.dev/nave/cli/internal/remote"
+	"nave.dev/nave/cli/internal/sessions"
 	"nave.dev/nave/pkg/kube"
 	"nave.dev/nave/pkg/pace"
 	"nave.dev/nave/pkg/tunnel"
@@ -35,47 +36,47 @@ const (
 )
 
 type server struct {
-	local *localweb.Server
-	hub   *hubclient.Hub
-	// namespace limits what is shown and done. It is empty for all namespaces.
-	namespace string
-	model     *model
-	sockets   chan struct{}
+	local   *localweb.Server
+	hub     *hubclient.Hub
+	scope   Scope
+	views   *views
+	sockets chan struct{}
 
 	mu sync.Mutex
 	// created holds the Sessions to delete when the dashboard ends.
 	created []*v1alpha1.Session
 }
 
-// Serve runs the dashboard for one namespace, or for all with "". It returns nil when ctx ends.
-func Serve(ctx context.Context, local *localweb.Server, hub *hubclient.Hub, namespace string) error {
-	watched := append(hubclient.CollectAll(kinds.OfResources, namespace),
-		hubclient.Collect(hubclient.KindSpokeCluster, ""), hubclient.Collect(hubclient.KindAssignment, ""))
+// Serve runs the dashboard. It returns nil when ctx ends.
+func Serve(ctx context.Context, local *localweb.Server, hub *hubclient.Hub, scope Scope) error {
 	s := &server{
-		local: local, hub: hub, namespace: namespace, model: newModel(hub.Config.Host, namespace, len(watched)), sockets: make(chan struct{}, maxSockets),
+		local: local, hub: hub, scope: scope, views: &views{hub: hub, byNamespace: map[string]*view{}}, sockets: make(chan struct{}, maxSockets),
 	}
 	local.HandleCall("GET /api/updates", s.socket(s.sendUpdates))
 	local.HandleCall("GET /api/logs", s.socket(s.sendLogs))
-	local.HandleCall("GET /v1/namespaces/{namespace}/sessions/{name}/{uid}", s.attach)
-	handle(s, "hello", func(context.Context, struct{}) (bool, error) { return true, nil })
-	handle(s, "graph", s.graph)
+	sessions.OfferTerminals(local, hub, remote.Gateway{}, "/v1/namespaces/{namespace}/sessions/{name}/{uid}", s.sessionAt)
+	handle(s, "hello", s.hello)
+	handle(s, "namespaces", s.namespaces)
+	handle(s, "refusal", s.refusal)
 	handle(s, "usage", s.usage)
 	handle(s, "explain", s.explain)
 	handle(s, "history", s.history)
+	handle(s, "diff", s.diff)
 	handle(s, "approve", s.approve)
 	handle(s, "undo", s.undo)
+	handle(s, "pause", s.pause)
+	handle(s, "resume", s.resume)
+	handle(s, "restart", s.restart)
+	handle(s, "graph", s.graph)
+	handle(s, "parameters", s.parameters)
+	handle(s, "run", s.startRun)
 	handle(s, "open", s.openSession)
 	handle(s, "end", s.endSession)
 	defer s.cleanUpSessions(ctx)
 
-	var watchers sync.WaitGroup
-	defer watchers.Wait()
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	for _, c := range watched {
-		watchers.Go(func() { s.watchKind(ctx, c.Selection) })
-	}
-	watchers.Go(func() { s.probeHub(ctx) })
+	// The first namespace stays watched, so that its pages load at once.
+	_, release := s.views.open(ctx, scope.Namespace)
+	defer release()
 	return local.Serve(ctx)
 }
 
@@ -106,17 +107,17 @@ type objectKey struct {
 	Name      string `json:"name"`
 }
 
-// checkKey refuses an invalid name, and a namespace that the dashboard was not started for.
+// checkKey refuses an invalid name, and a namespace that the dashboard does not serve.
 func (s *server) checkKey(key objectKey, namespaced bool) error {
 	switch {
 	case len(validation.IsDNS1123Subdomain(key.Name)) > 0:
 		return fmt.Errorf("name: %q is not a valid name", key.Name)
 	case !namespaced && key.Namespace != "":
 		return errors.New("namespace: this kind has none")
-	case namespaced && len(validation.IsDNS1123Label(key.Namespace)) > 0:
-		return fmt.Errorf("namespace: %q is not a valid name", key.Namespace)
-	case namespaced && s.namespace != "" && key.Namespace != s.namespace:
-		return fmt.Errorf("namespace: this dashboard shows %s only; run `nave ui -n %s` or `nave ui -A`", s.namespace, key.Namespace)
+	case namespaced && key.Namespace == "":
+		return errors.New("namespace: this kind needs one")
+	case namespaced:
+		return s.scope.check(key.Namespace)
 	}
 	return nil
 }
@@ -140,11 +141,18 @@ func (s *server) socket(stream func(context.Context, *http.Request, *websocket.C
 	}
 }
 
-// sendUpdates sends all documents, and then those that change.
-func (s *server) sendUpdates(ctx context.Context, _ *http.Request, page *websocket.Conn) {
-	subscriber, unsubscribe := s.model.subscribe()
+// sendUpdates sends all documents of the page's namespace, and then those that change.
+func (s *server) sendUpdates(ctx context.Context, r *http.Request, page *websocket.Conn) {
+	namespace, err := s.scope.choose(r.URL.Query().Get("namespace"))
+	if err != nil {
+		// The page learns the cause from hello.
+		return
+	}
+	model, release := s.views.open(ctx, namespace)
+	defer release()
+	subscriber, unsubscribe := model.subscribe()
 	defer unsubscribe()
-	for wsjson.Write(ctx, page, s.model.nextUpdate(subscriber)) == nil && pace.Sleep(ctx, updateInterval) {
+	for wsjson.Write(ctx, page, model.nextUpdate(subscriber)) == nil && pace.Sleep(ctx, updateInterval) {
 		subscriber.changed.Wait(ctx, keepAlive)
 	}
 }

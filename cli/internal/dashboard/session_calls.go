@@ -9,11 +9,8 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"nave.dev/nave/api/v1alpha1"
-	"nave.dev/nave/cli/internal/localweb"
-	"nave.dev/nave/cli/internal/remote"
 	"nave.dev/nave/cli/internal/sessions"
 )
 
@@ -64,19 +61,14 @@ func (s *server) endSession(ctx context.Context, call sessionCall) (string, erro
 	if err != nil {
 		return "", err
 	}
-	if err := s.hub.Delete(ctx, session, client.Preconditions{UID: &call.UID}); err != nil {
-		return "", fmt.Errorf("end the Session: %w", err)
+	if err := sessions.End(ctx, s.hub, session); err != nil {
+		return "", err
 	}
 	return "The Session " + call.Name + " has been deleted.", nil
 }
 
-func (s *server) attach(w http.ResponseWriter, r *http.Request) {
-	session, err := s.sessionOf(sessionCall{objectKey{r.PathValue("namespace"), r.PathValue("name")}, types.UID(r.PathValue("uid"))})
-	if err != nil {
-		http.Error(w, err.Error(), http.StatusUnprocessableEntity)
-		return
-	}
-	localweb.Relay(w, r, sessions.Attacher(s.hub, remote.Gateway{}, session))
+func (s *server) sessionAt(r *http.Request) (*v1alpha1.Session, error) {
+	return s.sessionOf(sessionCall{objectKey{r.PathValue("namespace"), r.PathValue("name")}, types.UID(r.PathValue("uid"))})
 }
 
 func (s *server) cleanUpSessions(ctx context.Context) {

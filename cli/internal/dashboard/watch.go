@@ -20,13 +20,13 @@ func unavailable(err error) bool {
 
 // watchKind keeps one kind up to date in the model until ctx ends. Unlike an informer, it reports at once when it is
 // out of date, and a forbidden kind does not hold up the others.
-func (s *server) watchKind(ctx context.Context, selection hubclient.Selection) {
+func (v *view) watchKind(ctx context.Context, selection hubclient.Selection) {
 	// A forbidden kind is retried: the user may be granted access later, and a starting API server refuses everybody.
 	var refusals pace.Backoff
 	for pause := time.Duration(0); pace.Sleep(ctx, pause); {
-		err := s.listAndWatch(ctx, selection)
+		err := v.listAndWatch(ctx, selection)
 		if err != nil && ctx.Err() == nil {
-			s.model.fail(selection.Kind, err)
+			v.model.fail(selection.Kind, err)
 		}
 		pause = time.Second
 		if unavailable(err) {
@@ -38,9 +38,9 @@ func (s *server) watchKind(ctx context.Context, selection hubclient.Selection) {
 }
 
 // listAndWatch returns nil when the watch's resourceVersion has expired, so that a new list is needed.
-func (s *server) listAndWatch(ctx context.Context, selection hubclient.Selection) error {
+func (v *view) listAndWatch(ctx context.Context, selection hubclient.Selection) error {
 	items := map[client.ObjectKey]item{}
-	version, err := s.hub.ListEach(ctx, selection, func(object *unstructured.Unstructured) (err error) {
+	version, err := v.hub.ListEach(ctx, selection, func(object *unstructured.Unstructured) (err error) {
 		items[client.ObjectKeyFromObject(object)], err = itemOf(object)
 		return err
 	})
@@ -48,14 +48,14 @@ func (s *server) listAndWatch(ctx context.Context, selection hubclient.Selection
 		return err
 	}
 	for {
-		events, err := s.hub.WatchFrom(ctx, selection, version)
+		events, err := v.hub.WatchFrom(ctx, selection, version)
 		if err == nil {
 			// The list is shown only now, because a user who may list but not watch would see it go out of date.
 			if items != nil {
-				s.model.replace(selection.Kind, items)
+				v.model.replace(selection.Kind, items)
 				items = nil
 			}
-			version, err = hubclient.EachEvent(events, version, s.applyEvent)
+			version, err = hubclient.EachEvent(events, version, v.applyEvent)
 		}
 		switch {
 		case apierrors.IsResourceExpired(err) || apierrors.IsGone(err):
@@ -68,13 +68,13 @@ func (s *server) listAndWatch(ctx context.Context, selection hubclient.Selection
 	}
 }
 
-func (s *server) applyEvent(object *unstructured.Unstructured, deleted bool) (err error) {
+func (v *view) applyEvent(object *unstructured.Unstructured, deleted bool) (err error) {
 	var next item
 	if !deleted {
 		next, err = itemOf(object)
 	}
 	if err == nil {
-		s.model.put(object.GetKind(), client.ObjectKeyFromObject(object), next)
+		v.model.put(object.GetKind(), client.ObjectKeyFromObject(object), next)
 	}
 	return err
 }

@@ -102,6 +102,15 @@ func (h Handle) awaitHub(ctx context.Context, done func(kinds.Resource) (bool, e
 	return err == nil, err
 }
 
+// Diff says how the objects of one revision differ from those of another.
+func (h Handle) Diff(ctx context.Context, comparison preview.Comparison) (preview.Difference, error) {
+	r, err := h.get(ctx)
+	if err != nil {
+		return preview.Difference{}, err
+	}
+	return preview.Compare(ctx, h.Hub, r, comparison)
+}
+
 // Explain says why each cluster runs the resource, or does not. A user who may not read the whole fleet gets what the
 // resource's status says.
 func (h Handle) Explain(ctx context.Context) (explanation preview.Explanation, err error) {

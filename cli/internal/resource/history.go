@@ -41,8 +41,10 @@ type HistoryEntry struct {
 	Source string `json:"source,omitempty"`
 	Newest bool   `json:"newest"`
 	Good   bool   `json:"good"`
-	Failed bool   `json:"failed"`
-	Undone bool   `json:"undone"`
+	// GoodBefore marks the revision that was good before the one that is Good.
+	GoodBefore bool `json:"goodBefore,omitempty"`
+	Failed     bool `json:"failed"`
+	Undone     bool `json:"undone"`
 }
 
 // History reads the resource's revisions.
@@ -67,15 +69,16 @@ func historyOf(r kinds.Resource, revisions []*revision.Revision, now time.Time) 
 	}
 	for _, kept := range revisions {
 		result.Revisions = append(result.Revisions, HistoryEntry{
-			Number:   kept.Number,
-			Name:     kept.Name,
-			Created:  metav1.NewTime(kept.Created),
-			Clusters: running[kept.Name],
-			Source:   ptr.Deref(kept.Origin, assignment.Origin{}).Version,
-			Newest:   kept.Name == status.Revision,
-			Good:     kept.Name == status.GoodRevision,
-			Failed:   kept.Name == status.FailedRevision,
-			Undone:   kept.Name == status.Revision && undone(r),
+			Number:     kept.Number,
+			Name:       kept.Name,
+			Created:    metav1.NewTime(kept.Created),
+			Clusters:   running[kept.Name],
+			Source:     ptr.Deref(kept.Origin, assignment.Origin{}).Version,
+			Newest:     kept.Name == status.Revision,
+			Good:       kept.Name == status.GoodRevision,
+			GoodBefore: kept.Name == status.PreviousGoodRevision && kept.Name != status.GoodRevision,
+			Failed:     kept.Name == status.FailedRevision,
+			Undone:     kept.Name == status.Revision && undone(r),
 		})
 	}
 	return result

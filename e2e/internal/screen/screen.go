@@ -118,11 +118,31 @@ func (p Page) ShowsAsText(selector string) {
 // Use waits for a control that is enabled, and presses Enter on it. Unlike a click, that cannot miss what has just moved.
 func (p Page) Use(selector string) {
 	p.t.Helper()
-	const focus = `((found) => (found?.focus(), found === document.activeElement))(document.querySelector(%q))`
+	const focus = `((found) => (found?.focus(), found === document.activeElement && found.ariaDisabled !== "true"))(document.querySelector(%q))`
 	rig.Eventually(p.t, func() error {
 		return rig.Expect(Read[bool](p, fmt.Sprintf(focus, selector)), "cannot use %s in:\n%s", selector, p.text())
 	})
 	p.Type("\r")
+}
+
+// Barred waits until a control is disabled, with a reason that has the words.
+func (p Page) Barred(selector string, words ...string) {
+	p.t.Helper()
+	p.Shows(selector+"[aria-disabled=true] + [role=tooltip]", words...)
+}
+
+// Run runs a statement in the page.
+func (p Page) Run(statement string) {
+	p.t.Helper()
+	p.Do(chromedp.Evaluate[chromedp.Void](statement))
+}
+
+// MoveTo sets the browser's time zone, and loads the page again.
+func (p Page) MoveTo(zone string) {
+	p.t.Helper()
+	_, err := chromedp.Call(p, emulation.SetTimezoneOverride, emulation.SetTimezoneOverrideParams{TimezoneID: zone})
+	rig.Must(p.t, err)
+	p.Do(chromedp.Reload())
 }
 
 // Type presses a key for each character. chromedp's SendKeys sends a key's character even if the page has handled the

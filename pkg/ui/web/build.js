@@ -6,7 +6,7 @@ import { buildSync } from "esbuild";
 const pages = {
   terminal: { entries: ["index.html", "terminal.ts"], packages: ["@xterm/xterm", "@xterm/addon-fit"] },
   open: { entries: ["index.html", "open.ts"], packages: [] },
-  dashboard: { entries: ["index.html", "icon.svg", "dashboard.tsx"], packages: ["preact", "@fontsource-variable/inter"] },
+  dashboard: { entries: ["index.html", "icon.svg", "dashboard.tsx"], packages: ["preact", "anser", "@fontsource-variable/inter"] },
 };
 
 for (const [name, { entries, packages }] of Object.entries(pages)) {

@@ -18,13 +18,16 @@ function token(): string {
 /** The server does not know this page's token. */
 export class Stranger extends Error {}
 
+/** The server has answered, but with an error. */
+export class Refusal extends Error {}
+
 export async function call<Name extends keyof Calls>(name: Name, request: Calls[Name][0], signal?: AbortSignal): Promise<Calls[Name][1]> {
   const options: RequestInit = { method: "POST", headers: { "X-Nave-Token": token() }, body: JSON.stringify(request), referrerPolicy: "same-origin", signal };
   const response = await fetch(`/api/${name}`, options).catch(() => {
     throw new Error("`nave ui` does not answer");
   });
   if (!response.ok) {
-    throw new (response.status === 403 ? Stranger : Error)((await response.text()).trim());
+    throw new (response.status === 403 ? Stranger : Refusal)((await response.text()).trim());
   }
   return (await response.json()) as Calls[Name][1];
 }

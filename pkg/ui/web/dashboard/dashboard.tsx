@@ -3,13 +3,17 @@
 import { render } from "preact";
 import { useState } from "preact/hooks";
 import { adoptToken } from "./api";
+import { concerns } from "./concerns";
 import { number, sentence } from "./format";
 import { onKey, shortcuts } from "./keys";
 import { Empty, Notice, Words } from "./parts/basics";
 import { Close, Dialog } from "./parts/dialog";
 import { Icon } from "./parts/icon";
-import { connect, connection, fleet, isLive } from "./store";
+import { NamespaceSwitcher } from "./parts/namespaces";
+import { askedNamespace, onMove, rememberList, route } from "./route";
+import { barrier, connect, connection, fleet, isLive } from "./store";
 import { restoreTheme, switchTheme } from "./theme";
+import { Attention } from "./views/attention";
 import { Clusters } from "./views/clusters";
 import { Grid } from "./views/grid";
 import { Pools } from "./views/pools";
@@ -23,8 +27,10 @@ import "./styles/frame.css";
 import "./styles/parts.css";
 import "./styles/tables.css";
 import "./styles/views.css";
+import "./styles/code.css";
 
 const sections = [
+  { name: "attention", label: "Attention", All: Attention, One: undefined, size: () => concerns().length },
   { name: "clusters", label: "Clusters", All: Clusters, One: undefined, size: () => fleet.clusters.size },
   { name: "resources", label: "Resources", All: Grid, One: ResourceView, size: () => fleet.resources.size },
   { name: "runs", label: "Runs", All: Runs, One: RunView, size: () => fleet.runs.size },
@@ -33,12 +39,6 @@ const sections = [
 ] as const;
 
 type Section = (typeof sections)[number];
-
-/** Reads #/SECTION or #/SECTION/KEY. A user who may not see the clusters starts at the resources. */
-function route(): [Section, string] {
-  const [, name, ...key] = location.hash.split("/");
-  return [sections.find((section) => section.name === name) ?? sections[fleet.link.hidden["SpokeCluster"] ? 1 : 0], key.join("/")];
-}
 
 function Help() {
   const [open, setOpen] = useState(false);
@@ -66,6 +66,10 @@ function Help() {
   );
 }
 
+function Size({ of }: { of: number }) {
+  return of > 0 ? <small>{number(of)}</small> : null;
+}
+
 function Sidebar({ current }: { current: Section }) {
   const starting = connection === "connecting" || (isLive() && fleet.link.loading);
   const [tone, word] = starting ? ["busy", "Connecting"] : !isLive() ? ["bad", "Not live"] : fleet.link.idle ? ["wait", "Hub idle"] : ["good", "Live"];
@@ -75,12 +79,13 @@ function Sidebar({ current }: { current: Section }) {
         <img src="icon.svg" alt="" />
         nave
       </div>
+      {connection !== "refused" && <NamespaceSwitcher />}
       <nav aria-label="Views">
         {sections.map(({ name, label, size }) => (
-          <a href={`#/${name}`} aria-current={name === current.name ? "page" : undefined}>
+          <a href={`#/${name}`} data-name={name} aria-current={name === current.name ? "page" : undefined}>
             <Icon name={name} />
             {label}
-            {size() > 0 && <small>{number(size())}</small>}
+            <Size of={size()} />
           </a>
         ))}
       </nav>
@@ -88,8 +93,6 @@ function Sidebar({ current }: { current: Section }) {
         <dl class="scope">
           <dt>Hub</dt>
           <dd>{fleet.link.server.replace("https://", "")}</dd>
-          <dt>Namespace</dt>
-          <dd>{fleet.link.namespace ?? "All"}</dd>
         </dl>
       )}
       <footer>
@@ -139,6 +142,13 @@ function View({ section: { All, One }, id }: { section: Section; id: string }) {
       </Empty>
     );
   }
+  if (connection === "barred") {
+    return (
+      <Empty icon="lock" title="This namespace is not served">
+        {sentence(barrier.replace(/^namespace: /, ""))} <a href="/">Go to the first screen</a>.
+      </Empty>
+    );
+  }
   if (fleet.link.loading) {
     return <p class="nothing">Reading the fleet…</p>;
   }
@@ -146,13 +156,14 @@ function View({ section: { All, One }, id }: { section: Section; id: string }) {
 }
 
 function draw(): void {
-  const [section, id] = route();
+  const { section: name, key: id } = route();
+  const section = sections.find((each) => each.name === name) ?? sections[0];
   render(
     <>
       <Sidebar current={section} />
       <main tabIndex={-1}>
         <div id="trouble">{connection !== "refused" && <Trouble />}</div>
-        <div id="view" key={`${section.name}/${id}`} data-stale={!isLive()}>
+        <div id="view" key={`${askedNamespace()}/${section.name}/${id}`} data-stale={!isLive()} data-idle={fleet.link.idle}>
           <View section={section} id={id} />
         </div>
       </main>
@@ -161,15 +172,25 @@ function draw(): void {
   );
 }
 
-adoptToken();
+let watched: { namespace: string; stop: () => void } | undefined;
+
+function followAddress(): void {
+  adoptToken();
+  rememberList();
+  const namespace = askedNamespace();
+  if (watched?.namespace !== namespace) {
+    watched?.stop();
+    watched = { namespace, stop: connect(namespace, draw) };
+  }
+  draw();
+}
+
 restoreTheme();
-draw();
-connect(draw);
+followAddress();
+onMove(followAddress);
 addEventListener("resize", draw);
 addEventListener("keydown", onKey);
 addEventListener("hashchange", () => {
-  adoptToken();
-  draw();
   document.querySelector("main")?.focus({ preventScroll: true });
   scrollTo(0, 0);
 });

@@ -9,6 +9,11 @@ export function number(amount: number): string {
   return (amount < 10 ? fraction : whole).format(amount);
 }
 
+/** Keeps every digit down to a thousandth, which is the least amount of CPU. */
+export function exact(amount: number): string {
+  return fraction.format(amount);
+}
+
 export function bytes(amount: number): string {
   const units = ["B", "KiB", "MiB", "GiB", "TiB", "PiB"];
   const power = Math.min(Math.floor(Math.log2(Math.max(amount, 1)) / 10), units.length - 1);
@@ -31,6 +36,23 @@ export function span(milliseconds: number): string {
   return `${days}d`;
 }
 
+const calendar = new Intl.DateTimeFormat("en", { dateStyle: "medium", timeStyle: "long", hourCycle: "h23" });
+
+/** A time in the browser's time zone. */
+export function moment(time: string): string {
+  return Number.isNaN(Date.parse(time)) ? time : calendar.format(new Date(time));
+}
+
+/** The hub words its messages in UTC, since it cannot know who reads them. */
+export function withLocalTimes(text: string): string {
+  return text.replace(/\b\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?Z/g, moment);
+}
+
+/** The first few of many names. */
+export function listed(names: string[], most: number): string {
+  return names.slice(0, most).join(", ") + (names.length > most ? ` and ${number(names.length - most)} more` : "");
+}
+
 /** What starts with a name such as eu-1 keeps its case. */
 export function sentence(text: string): string {
   return text.replace(/^[a-z](?=[a-z]*( |$))/, (letter) => letter.toUpperCase()) + (/[.?]$/.test(text) ? "" : ".");
@@ -50,10 +72,4 @@ export function keyOf({ kind, namespace, name }: ResourceID): string {
 
 export function labelsOf(cluster?: Cluster): string[] {
   return Object.entries(cluster?.labels ?? {}).map((label) => label.join("="));
-}
-
-/** Whether each word of a filter is in one of the texts. */
-export function matches(filter: string, ...texts: (string | undefined)[]): boolean {
-  const all = filter && texts.join(" ").toLowerCase();
-  return filter.toLowerCase().split(/\s+/).every((word) => all.includes(word));
 }

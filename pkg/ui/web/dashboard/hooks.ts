@@ -57,3 +57,13 @@ export function useNow(): number {
   }, []);
   return Date.now();
 }
+
+/** Whether a few seconds have passed. What a call has created appears in the updates a moment after the call has returned. */
+export function useOverdue(): boolean {
+  const [overdue, setOverdue] = useState(false);
+  useEffect(() => {
+    const timer = setTimeout(() => setOverdue(true), 3000);
+    return () => clearTimeout(timer);
+  }, []);
+  return overdue;
+}

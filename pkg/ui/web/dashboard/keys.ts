@@ -3,7 +3,8 @@
 import { switchTheme } from "./theme";
 
 export const shortcuts: [keys: string[], effect: string][] = [
-  [["1", "2", "3", "4", "5"], "Go to a view"],
+  [["0", "1", "2", "3", "4", "5"], "Go to a view"],
+  [["n"], "Switch the namespace"],
   [["/"], "Filter"],
   [["j", "k"], "Next and previous row or step"],
   [["←", "↑", "↓", "→"], "Move in the grid"],
@@ -26,6 +27,7 @@ const actions: Partial<Record<string, () => void>> = {
   k: () => step(-1),
   "[": () => find("main [data-turn=back]")?.click(),
   "]": () => find("main [data-turn=on]")?.click(),
+  n: () => find("#namespace")?.click(),
   t: switchTheme,
   "?": () => find("#help")?.click(),
 };
@@ -43,7 +45,7 @@ export function onKey(event: KeyboardEvent): void {
     }
     return;
   }
-  const action = /^[1-9]$/.test(key) ? () => find(`nav a:nth-child(${key})`)?.click() : actions[key];
+  const action = /^\d$/.test(key) ? () => find(`nav a:nth-child(${Number(key) + 1})`)?.click() : actions[key];
   if (action) {
     event.preventDefault();
     action();

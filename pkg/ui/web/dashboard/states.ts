@@ -1,6 +1,6 @@
 // What each state is called, and how it looks.
 
-import type { Cluster, Readiness, Resource, Share } from "./types";
+import type { Cluster, Readiness, Resource, Run, Session, Share, Stage, Workflow } from "./types";
 
 export type Tone = "good" | "busy" | "wait" | "bad" | "unknown" | "plain";
 
@@ -56,6 +56,23 @@ export function resourceState(resource: Resource): State {
   }
   const gated = resource.verdict === "Progressing" && resource.rollout?.stages?.some((stage) => stage.phase === "AwaitingApproval");
   return stateOf(gated ? "AwaitingApproval" : resource.verdict);
+}
+
+/** A stage that has clusters left to update goes no further while the rollout is paused. */
+export function stageState(stage: Stage, { rollout }: Resource): State {
+  return stateOf(rollout?.phase === "Paused" && stage.phase === "Updating" && stage.updated < stage.clusters ? "Paused" : stage.phase);
+}
+
+export function runState(run: Run): State {
+  return stateOf(run.silent ? "Unknown" : run.stalled && !run.finishedAt ? "Stalled" : run.phase);
+}
+
+export function workflowState(workflow: Workflow): State {
+  return stateOf(workflow.stalled ? "Stalled" : workflow.ready ? "Ready" : "NotReady");
+}
+
+export function sessionState(session: Session): State {
+  return stateOf(session.silent ? "Unknown" : session.phase);
 }
 
 export const earlierRevision: State = { tone: "wait", word: "Earlier revision" };

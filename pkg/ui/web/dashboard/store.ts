@@ -1,6 +1,6 @@
 // The page's copy of the server's documents.
 
-import { call, listen, Stranger } from "./api";
+import { call, listen, Refusal, Stranger } from "./api";
 import type { Cluster, Link, Resource, Run, Session, Share, Workflow } from "./types";
 
 type Changes<T> = Record<string, T | null>;
@@ -77,7 +77,10 @@ class Fleet {
 }
 
 export let fleet = new Fleet();
-export let connection: "connecting" | "open" | "closed" | "refused" = "connecting";
+/** The server has "refused" the page's token, or "barred" its namespace. */
+export let connection: "connecting" | "open" | "closed" | "refused" | "barred" = "connecting";
+/** Why the namespace is barred. */
+export let barrier = "";
 
 /** Whether what the page shows is what the hub has now. */
 export function isLive(): boolean {
@@ -87,36 +90,51 @@ export function isLive(): boolean {
 /** The server sends an update at least every five seconds. */
 const patience = 15_000;
 
-/** Keeps the copy up to date for as long as the page is open. */
-export function connect(changed: () => void): void {
-  let first = true;
-  const heard = (update: Update): void => {
-    if (first) {
-      [fleet, first, connection] = [new Fleet(), false, "open"];
-    }
-    fleet.apply(update);
-    clearTimeout(watchdog);
-    watchdog = setTimeout(ended, patience);
-    changed();
+/** Keeps the copy up to date with one namespace, until the function that it returns is called. */
+export function connect(namespace: string, changed: () => void): () => void {
+  const leaving = new AbortController();
+  let hangUp = (): void => {};
+  let timer: number | undefined;
+  const after = (delay: number, act: () => void): void => {
+    clearTimeout(timer);
+    timer = setTimeout(act, delay);
   };
-  const settle = (state: typeof connection): void => {
-    connection = state;
-    changed();
+  const dial = (): void => {
+    let first = true;
+    const heard = (update: Update): void => {
+      if (first) {
+        [fleet, first, connection] = [new Fleet(), false, "open"];
+      }
+      fleet.apply(update);
+      after(patience, ended);
+      changed();
+    };
+    after(patience, ended);
+    hangUp = listen(`updates?${new URLSearchParams({ namespace })}`, heard, ended);
+  };
+  const settle = (failure?: unknown): void => {
+    if (!leaving.signal.aborted) {
+      connection = failure instanceof Stranger ? "refused" : failure instanceof Refusal ? "barred" : "closed";
+      barrier = failure instanceof Refusal ? failure.message : "";
+      after(2000, dial);
+      changed();
+    }
   };
   const ended = (): void => {
     hangUp();
-    clearTimeout(watchdog);
+    clearTimeout(timer);
     if (connection === "open") {
-      settle("closed");
+      connection = "closed";
+      changed();
     }
     // A browser does not say why a WebSocket has failed, so an ordinary call finds out.
-    void call("hello", {}, AbortSignal.timeout(patience))
-      .then(
-        () => settle("closed"),
-        (failure: unknown) => settle(failure instanceof Stranger ? "refused" : "closed"),
-      )
-      .finally(() => setTimeout(() => connect(changed), 2000));
+    call("hello", { namespace }, AbortSignal.timeout(patience)).then(() => settle(), settle);
   };
-  let watchdog = setTimeout(ended, patience);
-  const hangUp = listen("updates", heard, ended);
+  [fleet, connection] = [new Fleet(), "connecting"];
+  dial();
+  return () => {
+    leaving.abort();
+    clearTimeout(timer);
+    hangUp();
+  };
 }

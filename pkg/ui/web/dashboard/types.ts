@@ -24,9 +24,12 @@ export interface Cluster {
   agent?: string;
   nodes: number;
   readyNodes: number;
+  cordonedNodes?: number;
+  since: string;
   labels?: Record<string, string>;
   taints?: string[];
-  allocatable?: Amounts;
+  total?: Amounts;
+  requested?: Amounts;
   free?: Amounts;
 }
 
@@ -78,6 +81,9 @@ export interface Resource extends ResourceID {
   observedGeneration: number;
   revision?: string;
   placement?: string;
+  paused?: boolean;
+  /** When the resource last made progress. It is ahead while a stage soaks. */
+  since: string;
   summary: { clusters: number; ready: number; updated: number; failed: number; unknown: number };
   rollout?: { revision: string; phase: string; message?: string; stages?: Stage[] };
   components?: Component[];
@@ -106,6 +112,7 @@ export interface Session {
   expiresAt?: string;
   message: string;
   silent: boolean;
+  since: string;
 }
 
 export interface Workflow {
@@ -118,6 +125,8 @@ export interface Workflow {
   lastRun?: string;
   lastResult?: string;
   nextRunAt?: string;
+  stalled: boolean;
+  since: string;
 }
 
 export interface Step {
@@ -165,6 +174,7 @@ export interface Revision {
   created: string;
   newest: boolean;
   good: boolean;
+  goodBefore?: boolean;
   failed: boolean;
   undone: boolean;
 }
@@ -172,6 +182,43 @@ export interface Revision {
 export interface History {
   revisions: Revision[];
   undoTo?: string;
+}
+
+export interface Comparison {
+  /** Absent for the revision that each cluster was last sent. */
+  from?: string;
+  to: string;
+  stage?: string;
+}
+
+export interface ObjectChange extends ResourceID {
+  action: "create" | "update" | "replace" | "delete" | "keep";
+  note?: string;
+  diff?: string;
+}
+
+export interface DiffGroup {
+  from: string;
+  clusters: string[];
+  objects: ObjectChange[];
+  shownFor?: string;
+}
+
+export interface Parameter {
+  name: string;
+  default?: string;
+}
+
+/** To steer is to approve, pause, resume or restart. */
+export type ActionName = "steer" | "undo" | "run" | "open" | "attach" | "end";
+
+/** Selects pods of a resource. Each further field narrows them. A run's step is a component. */
+export interface LogSource extends ResourceID {
+  cluster?: string;
+  component?: string;
+  podNamespace?: string;
+  pod?: string;
+  container?: string;
 }
 
 export interface LogLine {
@@ -202,6 +249,7 @@ export interface UsageTable {
   by: string;
   rows: UsageRow[];
   total: UsageRow;
+  csv: string;
   note?: string;
 }
 
@@ -209,13 +257,21 @@ type Key = Pick<ResourceID, "namespace" | "name">;
 
 /** For each call, what it takes and what it answers. */
 export interface Calls {
-  hello: [Record<string, never>, boolean];
+  hello: [{ namespace: string }, boolean];
+  namespaces: [Record<string, never>, { names: string[]; partial: boolean; locked: boolean }];
+  refusal: [ResourceID & { action: ActionName }, string];
   explain: [ResourceID, Explanation];
   history: [ResourceID, History];
+  diff: [ResourceID & Comparison, { groups: DiffGroup[]; notes?: string[] }];
   approve: [ResourceID & { revision: string; stage: string }, string];
   undo: [ResourceID & { revision: string; to: string }, string];
+  pause: [ResourceID, string];
+  resume: [ResourceID & { revision?: string }, string];
+  restart: [ResourceID & { component: string }, string];
+  parameters: [Key, Parameter[]];
+  run: [Key & { parameters: Record<string, string>; cluster: string }, string];
   graph: [Key, { steps: GraphStep[]; note?: string }];
   open: [Key & { cluster: string }, string];
   end: [Key & { uid: string }, string];
-  usage: [{ by: string }, UsageTable];
+  usage: [{ namespace: string; by: string }, UsageTable];
 }

@@ -1,31 +1,18 @@
-// The page. All that comes from the link or from the worker is set as text, never as markup.
+// The terminal, and the transfer of files.
 
 import { FitAddon } from "@xterm/addon-fit";
 import { Terminal } from "@xterm/xterm";
 import { Call, Kind, type Link } from "./call";
+import { followLifetime } from "./lifetime";
+import { element, say } from "./page";
 import { download, upload } from "./transfer";
 import "./terminal.css";
-
-type Tone = "plain" | "good" | "bad";
 
 /** With more output than this waiting, the worker is told to pause. Otherwise Ctrl-C would show no effect until all was drawn. */
 const maxUnshown = 128 * 1024;
 
-function element<T extends HTMLElement>(id: string, kind: new () => T): T {
-  const found = document.getElementById(id);
-  if (!(found instanceof kind)) {
-    throw new Error(`the page has no #${id}`);
-  }
-  return found;
-}
-
-function say(id: "state" | "transfer", tone: Tone, text: string): void {
-  const line = element(id, HTMLElement);
-  line.dataset["tone"] = tone;
-  line.textContent = text;
-}
-
-function openTerminal(link: Link): void {
+/** Returns a function that closes the terminal for good. */
+function openTerminal(link: Link): () => void {
   const screen = element("terminal", HTMLElement);
   const reconnect = element("reconnect", HTMLButtonElement);
   const terminal = new Terminal({
@@ -41,7 +28,7 @@ function openTerminal(link: Link): void {
   fit.fit();
   new ResizeObserver(() => fit.fit()).observe(screen);
 
-  let unshown = 0;
+  let [unshown, ended] = [0, false];
   const connect = (): Call => {
     reconnect.hidden = true;
     say("state", "plain", "Connecting");
@@ -53,6 +40,9 @@ function openTerminal(link: Link): void {
     });
     void next.opened.then(() => say("state", "good", "Connected"));
     void next.outcome.then(({ code, error }) => {
+      if (ended) {
+        return;
+      }
       say("state", error ? "bad" : "plain", error ?? `The command has exited with code ${code ?? 0}`);
       terminal.writeln("");
       reconnect.hidden = false;
@@ -66,6 +56,10 @@ function openTerminal(link: Link): void {
   terminal.onData((text) => call.write(new TextEncoder().encode(text)));
   terminal.onBinary((text) => call.write(Uint8Array.from(text, (character) => character.charCodeAt(0))));
   terminal.onResize(({ cols, rows }) => call.resize({ width: cols, height: rows }));
+  return () => {
+    ended = reconnect.hidden = true;
+    call.close();
+  };
 }
 
 async function transfer(verb: "Upload" | "Download", path: string, work: () => Promise<void>): Promise<boolean> {
@@ -119,7 +113,7 @@ const [, path, namespace, name, token] = shape.exec(location.hash) ?? [];
 if (path && token) {
   document.title = `${name} - nave`;
   element("session", HTMLElement).textContent = `${namespace} / ${name}`;
-  openTerminal({ path, token });
+  followLifetime({ path, token }, openTerminal({ path, token }));
   offerTransfers({ path, token });
 } else {
   say("state", "bad", "This link is incomplete. Make one with nave shell --web or --share.");

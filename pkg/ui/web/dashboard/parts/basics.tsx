@@ -2,6 +2,8 @@
 
 import type { ComponentChildren } from "preact";
 import { useEffect } from "preact/hooks";
+import { moment, span, withLocalTimes } from "../format";
+import { listLink } from "../route";
 import type { State, Tone } from "../states";
 import { Icon, type IconName } from "./icon";
 
@@ -18,9 +20,22 @@ export function Badge({ state }: { state: State }) {
   );
 }
 
-/** A message, with what it has in backticks set as code. */
+/** A message, with what it has in backticks set as code, and its times local. */
 export function Words({ text }: { text?: string }) {
-  return <>{text?.split(/`([^`]+)`/).map((piece, i) => (i % 2 === 1 ? <code>{piece}</code> : piece))}</>;
+  return <>{text?.split(/`([^`]+)`/).map((piece, i) => (i % 2 === 1 ? <code>{piece}</code> : withLocalTimes(piece)))}</>;
+}
+
+export function Ago({ time }: { time: string }) {
+  return <time dateTime={time} title={moment(time)}>{span(Date.now() - Date.parse(time))}</time>;
+}
+
+export function Due({ time }: { time: string }) {
+  return (
+    <time class="name" dateTime={time}>
+      <span>in {span(Date.parse(time) - Date.now())}</span>
+      <small>{moment(time)}</small>
+    </time>
+  );
 }
 
 interface HeadingProps extends Parent {
@@ -36,7 +51,7 @@ export function Heading({ title, about, state, back, children }: HeadingProps) {
     <header class="heading">
       <div>
         {back && (
-          <a class="back" href={`#/${back[0]}`}>
+          <a class="back" href={listLink(back[0])}>
             <Icon name="back" />
             {back[1]}
           </a>

@@ -5,15 +5,17 @@ import { Notice, type Parent, Words } from "./basics";
 
 interface DialogProps extends Parent {
   title: string;
+  /** Makes room for a diff. */
+  wide?: boolean;
   closed: () => void;
 }
 
 /** The browser keeps the focus inside it, closes it on Escape, and gives the focus back. */
-export function Dialog({ title, closed, children }: DialogProps) {
+export function Dialog({ title, wide, closed, children }: DialogProps) {
   const dialog = useRef<HTMLDialogElement>(null);
   useLayoutEffect(() => dialog.current?.showModal(), []);
   return (
-    <dialog ref={dialog} aria-label={title} onClose={closed}>
+    <dialog ref={dialog} class={wide ? "wide" : undefined} aria-label={title} onClose={closed}>
       <h2>{title}</h2>
       {children}
     </dialog>
@@ -35,7 +37,7 @@ interface ConfirmProps extends DialogProps {
 }
 
 /** Asks before it acts, and then shows the answer or the refusal. */
-export function Confirm({ title, verb, drastic, act, closed, children }: ConfirmProps) {
+export function Confirm({ title, wide, verb, drastic, act, closed, children }: ConfirmProps) {
   const [outcome, setOutcome] = useState<{ busy?: boolean; said?: string; refusal?: string }>({});
   const footer = useRef<HTMLElement>(null);
   const confirm = (): void => {
@@ -48,7 +50,7 @@ export function Confirm({ title, verb, drastic, act, closed, children }: Confirm
   };
   const { busy, said, refusal } = outcome;
   return (
-    <Dialog title={title} closed={closed}>
+    <Dialog title={title} wide={wide && !said} closed={closed}>
       {!said && children}
       {(said ?? refusal) && (
         <Notice tone={said ? "good" : "bad"} icon={said ? "good" : "alert"}>

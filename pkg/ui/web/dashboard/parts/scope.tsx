@@ -5,6 +5,8 @@ import { fleet } from "../store";
 import type { Resource } from "../types";
 import { Empty, Notice, Words } from "./basics";
 
+export const resourceKinds = ["App", "Bundle", "ClusterBundle", "WorkerPool", "Monitor"];
+
 export function isHidden(kind: string): boolean {
   return fleet.link.hidden[kind] !== undefined;
 }
@@ -17,7 +19,7 @@ export function Withheld({ kinds }: { kinds: string[] }) {
   return reasons.size === 0 ? null : (
     <Notice icon="lock">
       {[...reasons].map((reason) => `Not shown, since ${reason}: ${named(reason)}. `)}
-      {refusedEverywhere && <Words text="With rights in one namespace, start `nave ui -n NAMESPACE`." />}
+      {refusedEverywhere && <Words text="With rights in one namespace, press `n` to choose it." />}
     </Notice>
   );
 }

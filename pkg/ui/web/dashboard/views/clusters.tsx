@@ -1,14 +1,15 @@
-import { useState } from "preact/hooks";
-import { bytes, count, labelsOf, matches, number, sum } from "../format";
+import { matches } from "../filter";
+import { bytes, count, labelsOf, number, sum } from "../format";
 import { Badge, Bar, Card, Empty, Figure, Filter, Heading, type Portion, Words } from "../parts/basics";
 import { List } from "../parts/paging";
 import { isHidden } from "../parts/scope";
+import { setting } from "../route";
 import { clusterState, urgency } from "../states";
 import { fleet } from "../store";
 import type { Cluster } from "../types";
 
-const offered = (cluster: Cluster, resource: string): number => cluster.allocatable?.[resource] ?? 0;
-const requested = (cluster: Cluster, resource: string): number => Math.max(offered(cluster, resource) - (cluster.free?.[resource] ?? 0), 0);
+const offered = (cluster: Cluster, resource: string): number => cluster.total?.[resource] ?? 0;
+const requested = (cluster: Cluster, resource: string): number => cluster.requested?.[resource] ?? 0;
 
 function load(used: number, whole: number): Portion {
   return [used >= 0.9 * whole ? "wait" : "accent", used];
@@ -22,7 +23,7 @@ interface RoomProps {
 function Room({ cluster, resource, format }: RoomProps & { cluster: Cluster }) {
   const [used, whole, stale] = [requested(cluster, resource), offered(cluster, resource), cluster.ready !== "True"];
   if (whole === 0) {
-    return <td class="faint">{stale || !cluster.version ? "Unknown" : "No ready node"}</td>;
+    return <td class="faint">{stale || !cluster.version ? "Unknown" : "No nodes"}</td>;
   }
   return (
     <td class="room">
@@ -50,7 +51,12 @@ function row(cluster: Cluster) {
           </p>
         )}
       </td>
-      <td>{cluster.ready === "True" ? `${cluster.readyNodes}/${cluster.nodes}` : cluster.nodes > 0 ? `?/${cluster.nodes}` : "?"}</td>
+      <td>
+        <div class="name">
+          <span>{cluster.ready === "True" ? `${cluster.readyNodes}/${cluster.nodes}` : cluster.nodes > 0 ? `?/${cluster.nodes}` : "?"}</span>
+          {cluster.cordonedNodes && <small>{number(cluster.cordonedNodes)} cordoned</small>}
+        </div>
+      </td>
       <Room cluster={cluster} resource="cpu" format={number} />
       <Room cluster={cluster} resource="memory" format={bytes} />
       <td>
@@ -72,7 +78,7 @@ function Total({ label, heard, resource, format }: RoomProps & { label: string; 
   return (
     <Figure label={label} value={format(used)} of={`of ${format(whole)}`}>
       <Bar portions={[load(used, whole)]} whole={whole} />
-      <p>{format(whole - used)} free</p>
+      <p>{format(sum(heard, (cluster) => cluster.free?.[resource]))} free for new pods</p>
     </Figure>
   );
 }
@@ -82,6 +88,7 @@ function Totals({ all }: { all: Cluster[] }) {
   const broken = all.filter((cluster) => cluster.ready === "False").length;
   const silent = all.length - heard.length - broken;
   const [nodes, readyNodes] = [sum(heard, (cluster) => cluster.nodes), sum(heard, (cluster) => cluster.readyNodes)];
+  const cordoned = sum(heard, (cluster) => cluster.cordonedNodes);
   const troubles = [broken > 0 && `${number(broken)} not ready`, silent > 0 && `${number(silent)} unknown`].filter(Boolean);
   return (
     <div class="figures">
@@ -91,7 +98,7 @@ function Totals({ all }: { all: Cluster[] }) {
       </Figure>
       <Figure label="Nodes ready" value={heard.length > 0 ? number(readyNodes) : "Unknown"} of={heard.length > 0 ? `of ${number(nodes)}` : ""}>
         <Bar portions={[["good", readyNodes], ["wait", nodes - readyNodes]]} whole={nodes} />
-        <p>On {count(heard.length, "ready cluster")}</p>
+        <p>{cordoned > 0 ? `${number(cordoned)} of them cordoned` : `On ${count(heard.length, "ready cluster")}`}</p>
       </Figure>
       <Total label="CPU cores requested" heard={heard} resource="cpu" format={number} />
       <Total label="Memory requested" heard={heard} resource="memory" format={bytes} />
@@ -100,11 +107,11 @@ function Totals({ all }: { all: Cluster[] }) {
 }
 
 export function Clusters() {
-  const [filter, setFilter] = useState("");
+  const [filter, setFilter] = setting("filter");
   const all = fleet.clusters.all;
   const shown = all
     .map((cluster) => ({ cluster, state: clusterState(cluster) }))
-    .filter(({ cluster, state }) => matches(filter, cluster.name, state.word, cluster.version, ...labelsOf(cluster)))
+    .filter(({ cluster, state }) => matches(filter, [state], cluster.name, cluster.version, ...labelsOf(cluster)))
     .sort((a, b) => urgency(a.state) - urgency(b.state))
     .map(({ cluster }) => cluster);
   return (

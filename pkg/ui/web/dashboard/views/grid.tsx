@@ -1,17 +1,17 @@
 // Resources against clusters.
 
 import { useState } from "preact/hooks";
-import { count, keyOf, labelsOf, matches, number } from "../format";
+import { matches } from "../filter";
+import { count, keyOf, labelsOf, number, withLocalTimes } from "../format";
 import { onGridKey } from "../keys";
 import { Badge, Card, Empty, Filter, Heading, Words } from "../parts/basics";
 import { Icon } from "../parts/icon";
-import { usePage } from "../parts/paging";
-import { isHidden, Name, scope, Unlisted, unlisted, Withheld } from "../parts/scope";
-import { earlierRevision, replicasOf, resourceState, shareState, type State, stateOf, urgency } from "../states";
+import { paged } from "../parts/paging";
+import { isHidden, Name, resourceKinds, scope, Unlisted, unlisted, Withheld } from "../parts/scope";
+import { setting } from "../route";
+import { clusterState, earlierRevision, replicasOf, resourceState, shareState, type State, stateOf, urgency } from "../states";
 import { byName, fleet } from "../store";
-import type { Resource } from "../types";
-
-const resourceKinds = ["App", "Bundle", "ClusterBundle", "WorkerPool", "Monitor"];
+import type { Resource, Share } from "../types";
 
 const legend: State[] = [stateOf("Ready"), stateOf("Progressing"), earlierRevision, stateOf("Failed"), stateOf("Unknown")];
 
@@ -19,6 +19,22 @@ const legend: State[] = [stateOf("Ready"), stateOf("Progressing"), earlierRevisi
 function room(): { roomy: number; tight: number } {
   const width = (document.getElementById("trouble")?.clientWidth ?? 0) - 384;
   return { roomy: Math.max(Math.floor(width / 94), 3), tight: Math.max(Math.floor(width / 28), 10) };
+}
+
+/** A filter finds a row or a column by its cells too, but not by those that are ready, of which nearly each has one. */
+function troubleOf(share: Share | undefined, resource: Resource): State[] {
+  return share ? [shareState(share, resource)].filter(({ tone }) => tone !== "good") : [];
+}
+
+function findsColumn(filter: string, name: string, resources: Resource[]): boolean {
+  const cluster = fleet.clusters.get(name);
+  const cells = resources.flatMap((resource) => troubleOf(fleet.sharesOf(keyOf(resource)).get(name), resource));
+  return matches(filter, cluster ? [clusterState(cluster), ...cells] : cells, name, ...labelsOf(cluster));
+}
+
+function findsRow(filter: string, resource: Resource): boolean {
+  const cells = [...fleet.sharesOf(keyOf(resource)).values()].flatMap((share) => troubleOf(share, resource));
+  return matches(filter, [resourceState(resource), ...(resource.paused ? [stateOf("Paused")] : []), ...cells], keyOf(resource));
 }
 
 /** The clusters on which something is wrong come first. */
@@ -29,7 +45,7 @@ function columnsOf(resources: Resource[], filter: string): string[] {
       ranks.set(share.name, Math.min(ranks.get(share.name) ?? 3, share.failed ? 0 : share.ready === "Unknown" ? 1 : 2));
     }
   }
-  const names = [...ranks.keys()].filter((name) => !filter || matches(filter, name, ...labelsOf(fleet.clusters.get(name))));
+  const names = [...ranks.keys()].filter((name) => !filter || findsColumn(filter, name, resources));
   // If there are only a few clusters, all are visible, so they keep their places.
   const ranked = names.length > room().roomy;
   return names.sort((a, b) => (ranked ? (ranks.get(a) ?? 0) - (ranks.get(b) ?? 0) : 0) || byName(a, b));
@@ -70,7 +86,7 @@ function Row({ resource, columns, roomy, point }: { resource: Resource; columns:
       <th scope="row">
         <div class="subject">
           <Name of={resource} kind={resource.kind} href={href} />
-          <div class="verdict" title={resource.message}>
+          <div class="verdict" title={withLocalTimes(resource.message ?? "")}>
             <Badge state={resourceState(resource)} />
             <small>{`${number(resource.summary.ready)} of ${count(resource.summary.clusters, "cluster")} ready`}</small>
           </div>
@@ -82,11 +98,11 @@ function Row({ resource, columns, roomy, point }: { resource: Resource; columns:
   );
 }
 
-function Matrix({ resources, filter, clusterFilter }: { resources: Resource[]; filter: string; clusterFilter: string }) {
+function Matrix({ resources, clusterFilter }: { resources: Resource[]; clusterFilter: string }) {
   const [spot, point] = useState<Spot>();
-  const [rows, rowPager] = usePage(resources, 20, "resources", filter);
+  const [rows, rowPager] = paged(resources, 20, "resources");
   const all = columnsOf(rows, clusterFilter);
-  const [columns, columnPager] = usePage(all, room().tight, "clusters", clusterFilter);
+  const [columns, columnPager] = paged(all, room().tight, "clusters");
   const [roomy, pointed] = [all.length <= room().roomy, spot && fleet.resources.get(spot.resource)];
   if (rows.length === 0) {
     return <p class="nothing">No resources match the filter.</p>;
@@ -126,12 +142,12 @@ function Matrix({ resources, filter, clusterFilter }: { resources: Resource[]; f
 }
 
 export function Grid() {
-  const [filter, setFilter] = useState("");
-  const [clusterFilter, setClusterFilter] = useState("");
+  const [filter, setFilter] = setting("filter");
+  const [clusterFilter, setClusterFilter] = setting("clusters");
   const all = fleet.resources.all;
   const troubled = (resource: Resource): number => Math.min(urgency(resourceState(resource)), 1);
   const shown = all
-    .filter((resource) => matches(filter, keyOf(resource), resourceState(resource).word))
+    .filter((resource) => !filter || findsRow(filter, resource))
     .sort((a, b) => troubled(a) - troubled(b));
   return (
     <>
@@ -143,12 +159,12 @@ export function Grid() {
       {all.some(unlisted) && <Unlisted />}
       {all.length > 0 ? (
         <Card id="grid">
-          <Matrix resources={shown} filter={filter} clusterFilter={clusterFilter} />
+          <Matrix resources={shown} clusterFilter={clusterFilter} />
         </Card>
       ) : (
         !isHidden("App") && (
           <Empty icon="resources" title={`No resources in ${scope()}`} command="kubectl apply -f config/samples/app.yaml">
-            <Words text={`Apply an App or a Bundle, and it appears here.${fleet.link.namespace ? " `nave ui -A` shows every namespace." : ""}`} />
+            <Words text={`Apply an App or a Bundle, and it appears here.${fleet.link.namespace ? " Press `n` for another namespace." : ""}`} />
           </Empty>
         )
       )}

@@ -1,11 +1,12 @@
-// The log of one step, as it is written.
+// The log of some of a resource's pods, as it is written.
 
 import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
 import { listen } from "../api";
-import { number, sentence } from "../format";
+import { moment, number, sentence } from "../format";
 import { Notice, Words } from "../parts/basics";
+import { Coloured } from "../parts/coloured";
 import { isLive } from "../store";
-import type { LogBatch, LogLine, Run, Step } from "../types";
+import type { LogBatch, LogLine, LogSource } from "../types";
 
 const maxLines = 1000;
 const clock = new Intl.DateTimeFormat("en", { timeStyle: "medium", hourCycle: "h23" });
@@ -18,7 +19,9 @@ interface Followed {
   end?: string;
 }
 
-function useLog({ namespace, name }: Run, step: string): [Followed, () => void] {
+function useLog({ kind, namespace, name, cluster, component, podNamespace, pod, container }: LogSource): [Followed, () => void] {
+  const fields = Object.entries({ kind, namespace, name, cluster, component, podNamespace, pod, container });
+  const query = String(new URLSearchParams(fields.flatMap(([field, value]) => (value ? [[field, value]] : []))));
   const [log, setLog] = useState<Followed>({ lines: [], dropped: 0 });
   const [tries, setTries] = useState(0);
   useEffect(() => {
@@ -33,13 +36,23 @@ function useLog({ namespace, name }: Run, step: string): [Followed, () => void] 
         return { lines: all.slice(excess), dropped: last.dropped + excess, gap, end: error };
       });
     const ended = (): void => setLog((last) => ({ ...last, end: last.end ?? "the connection has ended" }));
-    return listen(`logs?${new URLSearchParams({ namespace, name, step })}`, heard, ended);
-  }, [tries, isLive()]);
+    return listen(`logs?${query}`, heard, ended);
+  }, [query, tries, isLive()]);
   return [log, () => setTries(tries + 1)];
 }
 
-export function Log({ run, step }: { run: Run; step: Step }) {
-  const [{ lines, dropped, gap, end }, retry] = useLog(run, step.name);
+interface LogProps {
+  source: LogSource;
+  /** Says whose log it is, for a screen reader. */
+  label: string;
+  /** The command that prints the whole log. */
+  command: string;
+  /** The end of the log as a status keeps it, which is shown while the pods give no line. */
+  kept?: string;
+}
+
+export function Log({ source, label, command, kept }: LogProps) {
+  const [{ lines, dropped, gap, end }, retry] = useLog(source);
   const screen = useRef<HTMLDivElement>(null);
   const following = useRef(true);
   useLayoutEffect(() => {
@@ -59,20 +72,20 @@ export function Log({ run, step }: { run: Run; step: Step }) {
           {end && <button class="link" onClick={retry}>Try again</button>}
         </Notice>
       )}
-      <div id="log" ref={screen} role="log" aria-label={`Log of ${step.name}`} tabIndex={0} onScroll={scrolled}>
+      <div class="log" ref={screen} role="log" aria-label={`Log of ${label}`} tabIndex={0} onScroll={scrolled}>
         {lines.length === maxLines && (
           <p class="aside">
-            The last {number(maxLines)} lines. <code>{`nave logs workflowrun/${run.name} -n ${run.namespace} --step ${step.name}`}</code> prints all.
+            The last {number(maxLines)} lines. <code>{command}</code> prints all.
           </p>
         )}
         {lines.map((line, i) => (
           <div key={dropped + i}>
             {sourceOf(line) !== sourceOf(lines[i - 1]) && <p class="aside">{sourceOf(line)}</p>}
-            <p class="line"><time>{clock.format(new Date(line.time))}</time><span>{line.text}</span></p>
+            <p class="line"><time title={moment(line.time)}>{clock.format(new Date(line.time))}</time><Coloured text={line.text} /></p>
           </div>
         ))}
-        {lines.length === 0 && <p class="aside">{step.log ? "The end of the log, as the run's status keeps it:" : "No lines so far."}</p>}
-        {lines.length === 0 && step.log && <p class="line"><span>{step.log}</span></p>}
+        {lines.length === 0 && <p class="aside">{kept ? "The end of the log, as the status keeps it:" : "No lines so far."}</p>}
+        {lines.length === 0 && kept && <p class="line"><Coloured text={kept} /></p>}
       </div>
     </>
   );

@@ -1,12 +1,14 @@
 import { useState } from "preact/hooks";
 import { call, causeOf } from "../api";
-import { count, keyOf, matches, number, sentence } from "../format";
+import { matches } from "../filter";
+import { count, keyOf, number, sentence } from "../format";
+import { Action, useRefusal } from "../parts/action";
 import { Badge, Bar, Card, Empty, Filter, Heading, Notice, Words } from "../parts/basics";
-import { Icon } from "../parts/icon";
-import { usePage } from "../parts/paging";
+import { paged } from "../parts/paging";
 import { isHidden, Name, scope, Withheld } from "../parts/scope";
-import { resourceState } from "../states";
-import { fleet, isLive } from "../store";
+import { setting } from "../route";
+import { resourceState, sessionState } from "../states";
+import { fleet } from "../store";
 import type { Resource } from "../types";
 import { Sessions } from "./sessions";
 
@@ -15,6 +17,7 @@ const clustersShown = 4;
 function Opener({ pool }: { pool: Resource }) {
   const [cluster, setCluster] = useState("");
   const [outcome, setOutcome] = useState<{ busy?: boolean; blocked?: boolean; refusal?: string }>({});
+  const refusal = useRefusal("open", pool);
   const open = (): void => {
     setOutcome({ busy: true });
     call("open", { namespace: pool.namespace, name: pool.name, cluster }).then(
@@ -31,10 +34,7 @@ function Opener({ pool }: { pool: Resource }) {
           <option value="">Any cluster</option>
           {[...new Set([...(pool.workers ?? []).map((each) => each.cluster), cluster])].filter(Boolean).sort().map((name) => <option key={name}>{name}</option>)}
         </select>
-        <button class="primary open" disabled={!isLive()} aria-disabled={outcome.busy} onClick={outcome.busy ? undefined : open}>
-          <Icon name="pools" />
-          Open terminal
-        </button>
+        <Action look="primary open" icon="pools" refusal={refusal} obstacle={outcome.busy && "a terminal is being opened"} act={open}>Open terminal</Action>
       </footer>
     </>
   );
@@ -81,10 +81,10 @@ function Pool({ resource }: { resource: Resource }) {
 }
 
 export function Pools() {
-  const [filter, setFilter] = useState("");
+  const [filter, setFilter] = setting("filter");
   const all = fleet.resources.all.filter((resource) => resource.pool);
-  const [pools, pager] = usePage(all.filter((pool) => matches(filter, pool.namespace, pool.name)), 6, "pools", filter);
-  const sessions = fleet.sessions.all.filter((session) => matches(filter, session.namespace, session.name, session.pool, session.cluster));
+  const [pools, pager] = paged(all.filter((pool) => matches(filter, [resourceState(pool)], pool.namespace, pool.name)), 6, "pools");
+  const sessions = fleet.sessions.all.filter((session) => matches(filter, [sessionState(session)], session.namespace, session.name, session.pool, session.cluster));
   return (
     <>
       <Heading title="Pools" about={`Warm, single-use workers in ${scope()}.`}>
@@ -97,6 +97,7 @@ export function Pools() {
           A WorkerPool starts pods ahead of time, so that a terminal on any cluster opens at once.
         </Empty>
       )}
+      {all.length > 0 && pools.length === 0 && <p class="card nothing">No pools match the filter.</p>}
       {pools.length > 0 && <div class="tiles">{pools.map((pool) => <Pool key={keyOf(pool)} resource={pool} />)}</div>}
       {(all.length > 0 || fleet.sessions.size > 0) && !isHidden("Session") && (
         <Card id="sessions" title="Sessions">

@@ -1,15 +1,19 @@
 // One resource: its shares and the reasons for them, its errors, and its parts.
 
-import { useState } from "preact/hooks";
-import { count, idOf, keyOf, matches, number, sentence } from "../format";
+import { matches } from "../filter";
+import { count, idOf, keyOf, number, sentence } from "../format";
 import { useAnswer } from "../hooks";
+import { useRefusal } from "../parts/action";
 import { Badge, Card, Filter, Heading, Message, Notice, Words } from "../parts/basics";
 import { List } from "../parts/paging";
 import { Missing, Unlisted, unlisted } from "../parts/scope";
+import { setting } from "../route";
 import { readiness, replicasOf, resourceState, shareState, type State, stateOf, urgency } from "../states";
 import { byName, fleet } from "../store";
 import type { Component, Resource, Share, SpokeObject } from "../types";
-import { Revisions, Rollout, Undo } from "./rollout";
+import { Revisions } from "./history";
+import { Rollout } from "./rollout";
+import { Steering } from "./steering";
 
 interface Place {
   name: string;
@@ -34,7 +38,7 @@ function placeRow({ name, state, share, reason }: Place) {
 }
 
 function Places({ resource }: { resource: Resource }) {
-  const [filter, setFilter] = useState("");
+  const [filter, setFilter] = setting("filter");
   const { value, error } = useAnswer("explain", idOf(resource), [resource, fleet.clusters.all]);
   const places = new Map<string, Place>();
   for (const { name, chosen, reason } of value?.clusters ?? []) {
@@ -44,7 +48,7 @@ function Places({ resource }: { resource: Resource }) {
     places.set(share.name, { name: share.name, share, state: shareState(share, resource), reason: places.get(share.name)?.reason });
   }
   const shown = [...places.values()]
-    .filter((place) => matches(filter, place.name, place.state.word, place.reason))
+    .filter((place) => matches(filter, [place.state], place.name, place.reason))
     .sort((a, b) => urgency(a.state) - urgency(b.state) || byName(a.name, b.name));
   const gap = error ? `The reasons could not be loaded: ${error}` : value?.limited && `This is only what its status says: ${value.limited}.`;
   return (
@@ -105,14 +109,16 @@ function Verdict({ resource }: { resource: Resource }) {
 function Details({ resource }: { resource: Resource }) {
   const { kind, namespace, name, summary, components, objects, revision, rollout } = resource;
   const history = useAnswer("history", idOf(resource), [revision, rollout?.phase, resource.verdict]);
+  const refusal = useRefusal("steer", resource);
   const about = [namespace ? `${kind} in ${namespace}` : kind, `ready on ${number(summary.ready)} of ${count(summary.clusters, "cluster")}`];
   return (
     <>
       <Heading title={name} state={resourceState(resource)} back={["resources", "Resources"]} about={about.join(" · ")}>
-        <Undo resource={resource} history={history.value} />
+        <Steering resource={resource} history={history.value} refusal={refusal} />
       </Heading>
+      {refusal && <Notice icon="lock">{`The actions are disabled, since ${refusal}.`}</Notice>}
       <Verdict resource={resource} />
-      <Rollout resource={resource} />
+      <Rollout resource={resource} history={history.value} refusal={refusal} />
       <Places resource={resource} />
       {objects && (
         <Card id="objects" title="Objects">

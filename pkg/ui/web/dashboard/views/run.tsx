@@ -1,17 +1,20 @@
 // One run, as a graph of its steps with the log of the chosen one.
 
-import { useMemo, useState } from "preact/hooks";
+import { useMemo } from "preact/hooks";
 import { count, sentence } from "../format";
-import { useAnswer } from "../hooks";
+import { useAnswer, useOverdue } from "../hooks";
 import { box, layOut } from "../layout";
 import { Badge, Card, Heading, Notice, Words } from "../parts/basics";
 import { Icon } from "../parts/icon";
 import { Missing } from "../parts/scope";
-import { type State, stateOf } from "../states";
+import { setting } from "../route";
+import { runState, type State, stateOf } from "../states";
 import { fleet } from "../store";
 import type { GraphStep, Run, Step } from "../types";
 import { Log } from "./log";
-import { runState, Took } from "./runs";
+import { Took } from "./runs";
+
+const pending = (name: string): Step => ({ name, phase: "Pending", attempts: 0 });
 
 function stepState(step: Step, run: Run): State {
   return stateOf(run.silent && !step.finishedAt ? "Unknown" : step.phase);
@@ -29,7 +32,7 @@ function Graph({ run, graph, chosen, choose }: { run: Run; graph?: GraphStep[]; 
           ))}
         </svg>
         {layout.steps.map(({ name, x, y, dependsOn, optional, finally: last }) => {
-          const step = steps.get(name) ?? { name, phase: "Pending", attempts: 0 };
+          const step = steps.get(name) ?? pending(name);
           const state = stepState(step, run);
           const style = { left: `${x}px`, top: `${y}px`, width: `${box.width}px`, height: `${box.height}px` };
           const title = dependsOn ? `${name}, after ${dependsOn.join(", ")}` : name;
@@ -69,15 +72,25 @@ function StepDetails({ run, step }: { run: Run; step: Step }) {
           ))}
         </dl>
       )}
-      {step.attempts > 0 ? <Log key={`${step.name} ${run.cluster}`} run={run} step={step} /> : <p class="nothing">This step has not run, so it has no log.</p>}
+      {step.attempts > 0 ? (
+        <Log
+          key={`${step.name} ${run.cluster}`}
+          source={{ kind: "WorkflowRun", namespace: run.namespace, name: run.name, component: step.name }}
+          label={step.name}
+          command={`nave logs workflowrun/${run.name} -n ${run.namespace} --step ${step.name}`}
+          kept={step.log}
+        />
+      ) : (
+        <p class="nothing">This step has not run, so it has no log.</p>
+      )}
     </Card>
   );
 }
 
 function Details({ run }: { run: Run }) {
-  const [chosen, choose] = useState<string>();
-  const steps = run.steps ?? [];
-  const { value, error } = useAnswer("graph", { namespace: run.namespace, name: run.name }, [steps.length]);
+  const [chosen, choose] = setting("step");
+  const { value, error } = useAnswer("graph", { namespace: run.namespace, name: run.name }, [run.steps?.length]);
+  const steps = run.steps ?? value?.steps.map(({ name }) => pending(name)) ?? [];
   const inPhase = (phase: string): Step | undefined => steps.find((each) => each.phase === phase);
   const step = steps.find((each) => each.name === chosen) ?? steps.find((each) => each.log) ?? inPhase("Running") ?? inPhase("Failed") ?? steps[0];
   const state = runState(run);
@@ -101,5 +114,9 @@ function Details({ run }: { run: Run }) {
 
 export function RunView({ id }: { id: string }) {
   const run = fleet.runs.get(id);
-  return run ? <Details key={run.uid} run={run} /> : <Missing kind="WorkflowRun" id={id} view="runs" />;
+  const overdue = useOverdue();
+  if (run) {
+    return <Details key={run.uid} run={run} />;
+  }
+  return overdue ? <Missing kind="WorkflowRun" id={id} view="runs" /> : <p class="nothing">Looking for the run…</p>;
 }

@@ -1,16 +1,14 @@
-import { useState } from "preact/hooks";
-import { matches, span } from "../format";
+import { matches } from "../filter";
+import { span } from "../format";
 import { useNow } from "../hooks";
-import { Badge, Bar, Card, Empty, Filter, Heading, Message, Words } from "../parts/basics";
+import { Ago, Badge, Bar, Card, Due, Empty, Filter, Heading, Message, Words } from "../parts/basics";
 import { List } from "../parts/paging";
 import { isHidden, Name, scope, Withheld } from "../parts/scope";
-import { type State, stateOf } from "../states";
+import { setting } from "../route";
+import { runState, stateOf, workflowState } from "../states";
 import { fleet, isLive } from "../store";
 import type { Run, Workflow } from "../types";
-
-export function runState(run: Run): State {
-  return stateOf(run.silent ? "Unknown" : run.stalled && !run.finishedAt ? "Stalled" : run.phase);
-}
+import { StartRun } from "./start";
 
 /** The duration counts up only while the run is known to be running. */
 export function Took({ of: { startedAt, finishedAt }, silent }: { of: { startedAt?: string; finishedAt?: string }; silent: boolean }) {
@@ -32,7 +30,7 @@ function runRow(run: Run) {
         <Bar portions={[["good", those("Succeeded")], ["bad", those("Failed")], [run.silent ? "unknown" : "busy", those("Running")]]} whole={steps.length} />
       </td>
       <td class="whole">{run.cluster}</td>
-      <td class="whole">{span(Date.now() - Date.parse(run.created))}</td>
+      <td class="whole"><Ago time={run.created} /></td>
       <td class="whole"><Took of={run} silent={run.silent} /></td>
       <Message text={run.message} />
     </tr>
@@ -45,23 +43,24 @@ function workflowRow(workflow: Workflow) {
     <tr key={`${namespace}/${name}`} data-name={name}>
       <td><Name of={workflow} /></td>
       <td>
-        <Badge state={stateOf(workflow.ready ? "Ready" : "NotReady")} />
+        <Badge state={workflowState(workflow)} />
         {!workflow.ready && <p class="cause"><Words text={workflow.message} /></p>}
       </td>
       <td>{workflow.running}</td>
       <td>{workflow.queued}</td>
       <td>{lastRun && lastResult && <><a href={`#/runs/${namespace}/${lastRun}`}>{lastRun}</a> <span class="faint">{lastResult.toLowerCase()}</span></>}</td>
-      <td class="whole">{nextRunAt ? `in ${span(Date.parse(nextRunAt) - Date.now())}` : <span class="faint">No schedule</span>}</td>
+      <td class="whole">{nextRunAt ? <Due time={nextRunAt} /> : <span class="faint">No schedule</span>}</td>
+      <td><StartRun workflow={workflow} /></td>
     </tr>
   );
 }
 
 export function Runs() {
-  const [filter, setFilter] = useState("");
+  const [filter, setFilter] = setting("filter");
   const runs = fleet.runs.all
-    .filter((run) => matches(filter, run.namespace, run.name, run.workflow, runState(run).word, run.cluster))
+    .filter((run) => matches(filter, [runState(run)], run.namespace, run.name, run.workflow, run.cluster))
     .sort((a, b) => Date.parse(b.created) - Date.parse(a.created));
-  const workflows = fleet.workflows.all.filter((workflow) => matches(filter, workflow.namespace, workflow.name));
+  const workflows = fleet.workflows.all.filter((workflow) => matches(filter, [workflowState(workflow), stateOf(workflow.lastResult ?? "")], workflow.namespace, workflow.name));
   const first = fleet.workflows.all[0];
   return (
     <>
@@ -76,13 +75,13 @@ export function Runs() {
       ) : (
         !isHidden("WorkflowRun") && (
           <Empty icon="runs" title="No runs yet" command={first ? `nave run ${first.name} -n ${first.namespace}` : "kubectl apply -f config/samples/workflow.yaml"}>
-            {first ? "Start one, and follow its steps and logs here." : "A Workflow is a graph of steps. Apply one, and follow its runs here."}
+            {first ? "Start one with Run below, and follow its steps and logs here." : "A Workflow is a graph of steps. Apply one, and follow its runs here."}
           </Empty>
         )
       )}
       {first && (
         <Card id="workflows" title="Workflows">
-          <List items={workflows} noun="Workflows" size={10} filter={filter} headings={["Workflow", "State", "Running", "Queued", "Last run", "Next run"]} row={workflowRow} />
+          <List items={workflows} noun="Workflows" size={10} filter={filter} headings={["Workflow", "State", "Running", "Queued", "Last run", "Next run", ""]} row={workflowRow} />
         </Card>
       )}
     </>
