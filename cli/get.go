@@ -9,7 +9,6 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/labels"
@@ -23,9 +22,6 @@ import (
 	"nave.dev/nave/pkg/text"
 	"nave.dev/nave/pkg/tunnel"
 )
-
-// spokePatience is how long a spoke's API server may take to begin an answer, unless --request-timeout says otherwise.
-const spokePatience = 15 * time.Second
 
 // commonKinds are what Tab offers. Asking every spoke for its kinds would take too long.
 var commonKinds = []string{"all", "configmaps", "cronjobs", "daemonsets", "deployments", "events", "ingresses", "jobs", "namespaces", "nodes",
@@ -107,7 +103,7 @@ func (o *getOptions) run(ctx context.Context, env *environment, hub *hubclient.H
 		return err
 	}
 	configOf := func(cluster string) *rest.Config {
-		return kube.WithPatience(spokes.Config(cluster), cmp.Or(hub.Config.Timeout, spokePatience))
+		return kube.WithPatience(spokes.Config(cluster), cmp.Or(hub.Config.Timeout, spokeapi.Patience))
 	}
 	err = o.Run(ctx, clusters, configOf, func(batch []query.Answer) error {
 		err := printer.Print(slices.DeleteFunc(slices.Clone(batch), func(answer query.Answer) bool { return answer.Err != nil }))
@@ -126,16 +122,15 @@ func (o *getOptions) account(env *environment, batch []query.Answer) {
 	byCause := map[string][]string{}
 	for _, answer := range batch {
 		switch {
-		case errors.Is(answer.Err, query.ErrNoSuchKind):
 		case answer.Err != nil:
 			cause := strings.TrimPrefix(spokeapi.Cause(answer.Err), answer.Cluster+": ")
 			o.note(tunnel.Gap{Cluster: answer.Cluster, Cause: cause})
 			byCause[cause] = append(byCause[cause], answer.Cluster)
 		case answer.Len() > 0:
-			o.found.Insert(answer.Wanted)
+			o.found.Insert(answer.Wanted...)
 			fallthrough
 		default:
-			o.served.Insert(answer.Wanted)
+			o.served.Insert(answer.Wanted...)
 		}
 	}
 	for _, cause := range slices.Sorted(maps.Keys(byCause)) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"net/http"
 	"os"
@@ -179,6 +180,33 @@ func TestTheGatewayTakesAFleetRolesTokenOnlyFromNavesOwnNamespaces(t *testing.T)
 		return err
 	}
 	rig.Must(t, nodesOf(us), rig.Fails(nodesOf(eu), "that your role covers"))
+}
+
+func TestATokenOpensNoLinkOnceItsServiceAccountIsDeleted(t *testing.T) {
+	t.Parallel()
+	s, _ := withShop(t)
+	path, token := tunnel.CallPath(s.Namespace, tunnel.API), mint(s, tunnel.ViewAccount, tunnel.Gateway)
+	// The API server now remembers the token as good.
+	_, before := dial(s, path, token)
+	s.Delete(rig.Get[corev1.ServiceAccount](s, tunnel.ViewAccount))
+	_, _ = io.ReadAll(before.Raw())
+	if code, after := dial(s, path, token); code != http.StatusUnauthorized {
+		// A link that stayed open would send its first ping.
+		read, _ := after.Raw().Read(make([]byte, 1))
+		rig.Must(t, rig.Equal(0, read))
+	}
+}
+
+func TestAnAdminOfTheHubEntersAnAddOnsPodInATenantsNamespace(t *testing.T) {
+	t.Parallel()
+	s, _ := withShop(t)
+	s.Apply(flow.Resource("ClusterBundle", s.Namespace, "placement: "+flow.On(eu), flow.List("manifests",
+		flow.Object("v1", "Pod", "add-on, namespace: "+s.Namespace, "spec: {containers: [{name: main, image: 'add-on:1'}]}"))))
+	defer s.Kubectl("delete", "clusterbundle", s.Namespace)
+	s.AwaitReady("clusterbundle/" + s.Namespace)
+	admin := proxy(s, "--cluster", eu)
+	rig.Eventually(t, func() error { return admin.refuses(entered, "exec", "add-on", "--", "id") })
+	rig.Must(t, proxy(s, s.Grant("edit", s.Namespace)).refuses("only the pods of its own resources", "exec", "add-on", "--", "id"))
 }
 
 func TestOnlyAnAdminWithTheFlagWritesAndTheAuditLogsNameTheUser(t *testing.T) {

@@ -51,7 +51,7 @@ func TestGetShowsAnyKindOfEveryClusterWithTheServersColumns(t *testing.T) {
 		matches(get("pods", "-l", "nave.dev/component=db", "--cluster-selector", "tier=prod", "-o", "custom-columns=IMAGE:..containers[*].image"), `CLUSTER IMAGE\nspoke-2 db:1\n`),
 		matches(get("Deployment", "-A", "--field-selector", "metadata.name=shop-db,metadata.namespace="+s.Namespace, "--cluster", eu), `CLUSTER NAMESPACE NAME .*\nspoke-1 `+s.Namespace+` shop-db .*\n`),
 		matches(get("kettles."+kettle.Group, "-o", "name"), `spoke-2 kettle.`+kettle.Group+`/tea\n`),
-		rig.Mentions(get("all", "--cluster", eu), "pod/shop-web-", "deployment.apps/shop-db", "replicaset.apps/"),
+		rig.Mentions(get("all,deploy,po", "--cluster", eu), "pod/shop-web-", "deployment.apps/shop-db", "replicaset.apps/"),
 		rig.Mentions(get("nodes"), "spoke-1 ", "spoke-2 ", "VERSION"),
 		rig.Fails(fails("pots"), `no cluster has the kind "pots"`), rig.Fails(fails("deploy/none"), "no cluster has deploy/none"),
 		rig.Fails(fails("pods", "--cluster-selector", "tier=none"), "matches"), rig.Fails(fails("pods", "-o", "csv"), "use wide"),
@@ -86,6 +86,20 @@ func TestGetNamesADeadClusterAndAWatchGoesOnWhenItReturns(t *testing.T) {
 	watching.AwaitLine(eu, "after")
 }
 
+func TestGetNamesAClusterWhoseAggregatedAPIIsDown(t *testing.T) {
+	s := fleet.Scene(t)
+	broken := flow.Object("apiregistration.k8s.io/v1", "APIService", "v1.broken.example",
+		"spec: {group: broken.example, version: v1, groupPriorityMinimum: 100, versionPriority: 100, service: {namespace: default, name: none}}")
+	s.On(us).Apply(broken)
+	defer s.On(us).Kubectl("delete", "apiservice", "v1.broken.example")
+	rig.Eventually(t, func() error {
+		_, err := s.TryNave("", "get", "widgets.broken.example")
+		return rig.Fails(err, us+": whether it has widgets.broken.example is not known", "incomplete for "+us)
+	})
+	_, elsewhere := s.TryNave("", "get", "widgets.other.example")
+	rig.Must(t, rig.Fails(elsewhere, "no cluster has the kind"), rig.Mentions(s.Nave("get", "nodes"), us))
+}
+
 // happen records a warning about an object.
 func happen(s rig.Scene, apiVersion, kind, name, message string) {
 	s.T.Helper()
@@ -118,9 +132,11 @@ func TestPodsAreNarrowedByLabelAndImageAndIncludeAnOperators(t *testing.T) {
 	s, web := withShop(t)
 	spoke := s.On(eu)
 	database, set := rig.Operator{Group: s.Namespace + ".example", Kind: "Database", Plural: "databases"}, rig.Operator{Group: s.Namespace + ".example", Kind: "PodSet", Plural: "podsets"}
+	const containers = "containers: [{name: main, image: 'registry.example/postgres:17'}]"
 	database.Install(s, eu)
 	set.Install(s, eu)
-	s.Apply(flow.Resource("Bundle", "orders", "placement: "+flow.On(eu), flow.List("manifests", database.Manifest("orders"))))
+	s.Apply(flow.Resource("Bundle", "orders", "placement: "+flow.On(eu), flow.List("manifests", database.Manifest("orders"),
+		flow.Object("batch/v1", "CronJob", "backup", "spec: {suspend: true, schedule: '@daily', jobTemplate: {spec: {template: {spec: {restartPolicy: Never, "+containers+"}}}}}"))))
 	ownedBy := func(name string, owner client.Object) string {
 		kind := owner.GetObjectKind().GroupVersionKind()
 		return fmt.Sprintf("%s, ownerReferences: [{apiVersion: %s, kind: %s, name: %s, uid: %s, controller: true}]", name, kind.GroupVersion(), kind.Kind, owner.GetName(), owner.GetUID())
@@ -129,13 +145,14 @@ func TestPodsAreNarrowedByLabelAndImageAndIncludeAnOperators(t *testing.T) {
 	rig.Eventually(t, func() error {
 		return spoke.TryApply(flow.Documents(set.Manifest(ownedBy("members", orders)), set.Manifest("strangers")))
 	})
-	const containers = "containers: [{name: main, image: 'registry.example/postgres:17'}]"
 	spoke.Apply(flow.Documents(
 		flow.Object("v1", "Pod", ownedBy("member", set.Await(spoke, "members")), "spec: {"+containers+"}"),
 		flow.Object("v1", "Pod", ownedBy("stranger", set.Await(spoke, "strangers")), "spec: {"+containers+"}"),
+		flow.Object("batch/v1", "Job", ownedBy("podless", set.Await(spoke, "members")), "spec: {parallelism: 0, template: {spec: {restartPolicy: Never, "+containers+"}}}"),
 		flow.Object("apps/v1", "Deployment", ownedBy("pooler", orders),
 			"spec: {selector: {matchLabels: {role: pooler}}, template: {metadata: {labels: {role: pooler}}, spec: {"+containers+"}}}")))
 	happen(spoke, set.Group+"/v1", "PodSet", "members", "of an object in between")
+	happen(spoke, "batch/v1", "Job", "podless", "of a workload that no pod leads to")
 
 	const heading, member, pooler = `CLUSTER POD .*\n`, `spoke-1 member bundle/orders .*\n`, `spoke-1 pooler-\S+ bundle/orders .*\n`
 	rig.Eventually(t, func() error {
@@ -144,5 +161,5 @@ func TestPodsAreNarrowedByLabelAndImageAndIncludeAnOperators(t *testing.T) {
 	})
 	_, entering := s.TryNave("", "exec", "bundle/orders", "--pod", "member", "--", "id")
 	rig.Must(t, matches(s.Nave("pods", "--image", "postgres:17"), heading+member+pooler), matches(s.Nave("pods", "-l", "role in (pooler)"), heading+pooler),
-		rig.Fails(entering, reached), rig.Mentions(s.Nave("events", "bundle/orders"), "podset/members", "deployment/pooler"))
+		rig.Fails(entering, reached), rig.Mentions(s.Nave("events", "bundle/orders"), "podset/members", "job/podless", "deployment/pooler"))
 }

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+
+	"nave.dev/nave/api/v1alpha1"
 )
 
 // Role is what the hub's RBAC has granted to a caller.
@@ -125,6 +127,8 @@ func (r Request) refusalToReaders() error {
 		return errors.New("upgrading this connection needs " + useAdmin)
 	case r.aboutSelf():
 		return nil
+	case r.Resource == "selfsubjectrulesreviews":
+		return errors.New("the cluster cannot list your rights, since nave limits them further; ask about one, as in `kubectl auth can-i list pods`")
 	case r.Resource == "" && (!publicPath.MatchString(r.Path) || (r.Verb != "get" && r.Verb != "head")):
 		return errors.New("this path needs " + useAdmin)
 	case r.Resource == "":
@@ -133,6 +137,8 @@ func (r Request) refusalToReaders() error {
 		return errors.New("writing to a spoke, even as a dry run, needs " + useAdmin)
 	case (r.Group == "" || r.Group == "*") && (r.Resource == "secrets" || r.Resource == "*"):
 		return errors.New("reading Secrets, such as Helm's records, needs " + useAdmin)
+	case r.Group == v1alpha1.GroupVersion.Group && r.Resource == "assignments":
+		return errors.New("reading Assignments, whose ledgers hold hashes of Secrets, needs " + useAdmin)
 	case !slices.Contains(readable, r.Subresource):
 		return fmt.Errorf("the subresource %s needs %s", r.Subresource, useAdmin)
 	}

@@ -48,10 +48,10 @@ func (r Request) Enters() bool {
 	return !r.Ambiguous && r.Group == "" && r.Resource == "pods" && slices.Contains([]string{"exec", "attach", "portforward"}, r.Subresource)
 }
 
-// aboutSelf reports whether the request only asks who the caller is, or what the caller may do.
+// aboutSelf reports whether the request only asks who the caller is, or whether the caller may do something.
 func (r Request) aboutSelf() bool {
 	return r.Verb == "create" && r.Subresource == "" && slices.Contains([]string{
-		"selfsubjectaccessreviews.authorization.k8s.io", "selfsubjectrulesreviews.authorization.k8s.io", "selfsubjectreviews.authentication.k8s.io",
+		"selfsubjectaccessreviews.authorization.k8s.io", "selfsubjectreviews.authentication.k8s.io",
 	}, r.Resource+"."+r.Group)
 }
 

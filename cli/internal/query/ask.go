@@ -1,12 +1,15 @@
 package query
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"slices"
 	"strings"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -27,8 +30,10 @@ import (
 )
 
 const (
-	pageSize    = 500
-	acceptTable = "application/json;as=Table;v=v1;g=meta.k8s.io,application/json"
+	pageSize     = 500
+	pagePatience = time.Minute
+	maxPageBytes = 512 << 20
+	acceptTable  = "application/json;as=Table;v=v1;g=meta.k8s.io,application/json"
 )
 
 // asker puts a query to one cluster.
@@ -127,17 +132,38 @@ func (a *asker) resolve() (listings []*listing, _ error) {
 		for _, kind := range kinds {
 			mapping, err := mappingOf(mapper, kind)
 			switch {
+			case meta.IsNoMatchError(err) && undiscovered(served, kind) == nil:
+				continue
 			case meta.IsNoMatchError(err):
-				a.send(Answer{Wanted: wanted, Err: ErrNoSuchKind})
+				return nil, undiscovered(served, kind)
 			case err != nil:
 				return nil, err
-			case !slices.ContainsFunc(listings, func(l *listing) bool { return l.Kind.Resource == mapping.Resource && l.Wanted.Name == wanted.Name }):
-				several := len(kinds) > 1 || slices.ContainsFunc(a.Wanted, func(other Wanted) bool { return other.Kind != wanted.Kind })
-				listings = append(listings, &listing{Answer: Answer{Wanted: wanted, Kind: mapping, OneOfSeveral: several}})
 			}
+			i := slices.IndexFunc(listings, func(l *listing) bool { return l.Kind.Resource == mapping.Resource && l.Wanted[0].Name == wanted.Name })
+			if i < 0 {
+				several := len(kinds) > 1 || slices.ContainsFunc(a.Wanted, func(other Wanted) bool { return other.Kind != wanted.Kind })
+				i, listings = len(listings), append(listings, &listing{Answer: Answer{Kind: mapping, OneOfSeveral: several}})
+			}
+			listings[i].Wanted = append(listings[i].Wanted, wanted)
 		}
 	}
 	return listings, nil
+}
+
+// undiscovered returns an error if a kind may be in an API group that does not answer, as an aggregated API's may not.
+func undiscovered(served discovery.DiscoveryInterface, kind string) error {
+	_, _, err := served.ServerGroupsAndResources()
+	failed, _ := discovery.GroupDiscoveryFailedErrorGroups(err)
+	var candidates []string
+	for version := range failed {
+		if _, group, named := strings.Cut(kind, "."); !named || strings.HasPrefix(version.Group, group) || strings.HasSuffix(group, "."+version.Group) {
+			candidates = append(candidates, version.String())
+		}
+	}
+	if len(candidates) == 0 {
+		return nil
+	}
+	return fmt.Errorf("whether it has %s is not known, since its API %s does not answer", kind, slices.Min(candidates))
 }
 
 // mappingOf reads a plural, a singular, a short name or a kind, with or without a version and a group.
@@ -160,8 +186,8 @@ func (a *asker) request(l *listing, options metav1.ListOptions) *rest.Request {
 		request = a.server.Get().AbsPath("api", resource.Version)
 	}
 	options.LabelSelector, options.FieldSelector = a.LabelSelector, a.FieldSelector
-	if l.Wanted.Name != "" {
-		options.FieldSelector = strings.Trim(a.FieldSelector+","+fields.OneTermEqualSelector("metadata.name", l.Wanted.Name).String(), ",")
+	if name := l.Wanted[0].Name; name != "" {
+		options.FieldSelector = strings.Trim(a.FieldSelector+","+fields.OneTermEqualSelector("metadata.name", name).String(), ",")
 	}
 	if a.Tables {
 		request.SetHeader("Accept", acceptTable)
@@ -172,11 +198,20 @@ func (a *asker) request(l *listing, options metav1.ListOptions) *rest.Request {
 
 // page sends one page of a list, and returns the token for the next.
 func (a *asker) page(ctx context.Context, l *listing, token string) (next string, _ error) {
-	result := a.request(l, metav1.ListOptions{Limit: pageSize, Continue: token}).Do(ctx)
-	if err := result.Error(); err != nil {
+	ctx, cancel := context.WithTimeoutCause(ctx, pagePatience, fmt.Errorf("a page of its list took over %s", pagePatience))
+	defer cancel()
+	stream, err := a.request(l, metav1.ListOptions{Limit: pageSize, Continue: token}).Stream(ctx)
+	if err != nil {
 		return "", err
 	}
-	body, _ := result.Raw()
+	defer stream.Close()
+	body, err := io.ReadAll(io.LimitReader(stream, maxPageBytes))
+	switch {
+	case err != nil:
+		return "", cmp.Or(context.Cause(ctx), err)
+	case len(body) == maxPageBytes:
+		return "", fmt.Errorf("a page of its list is over the limit of %d MiB; narrow the query", maxPageBytes>>20)
+	}
 	return a.deliver(l, body)
 }
 
@@ -193,6 +228,9 @@ func (a *asker) watch(ctx context.Context, l *listing) error {
 		_ = stream.Close()
 		if !errors.Is(err, io.EOF) {
 			return err
+		}
+		if !pace.Sleep(ctx, batchTime) {
+			return ctx.Err()
 		}
 	}
 }

@@ -87,19 +87,16 @@ func (q Query) Check() error {
 // Answer is one page of a list, one change, or the reason why a cluster gives no more.
 type Answer struct {
 	Cluster string
-	Wanted  Wanted
-	Kind    *meta.RESTMapping
+	// Wanted has the arguments that mean this Kind. A cluster gives no answer for a kind that it does not serve.
+	Wanted []Wanted
+	Kind   *meta.RESTMapping
 	// OneOfSeveral says that the query is for several kinds.
 	OneOfSeveral bool
 	// Table is set if the query asks for tables, and otherwise Objects.
 	Table   *metav1.Table
 	Objects []unstructured.Unstructured
-	// Err is ErrNoSuchKind if the cluster does not serve what is Wanted.
-	Err error
+	Err     error
 }
-
-// ErrNoSuchKind is no failure as long as some cluster serves the kind.
-var ErrNoSuchKind = errors.New("no such kind")
 
 // Len counts the answer's objects.
 func (a Answer) Len() int {

@@ -102,7 +102,7 @@ func (g Gateway) Call(ctx context.Context, request tunnel.Request) (*tunnel.Conn
 func (g Gateway) CallAt(ctx context.Context, path string, request tunnel.Request) (*tunnel.Conn, error) {
 	conn, err := g.Dial(ctx, path, g.token)
 	if err != nil {
-		return nil, orOldHub(err)
+		return nil, g.orOldHub(err)
 	}
 	call := tunnel.NewConn(conn)
 	context.AfterFunc(ctx, call.Close)
@@ -117,14 +117,14 @@ func (g Gateway) CallAt(ctx context.Context, path string, request tunnel.Request
 func (g Gateway) Link(ctx context.Context) (*yamux.Session, error) {
 	conn, err := g.Dial(ctx, tunnel.CallPath(g.scope, tunnel.API), g.token)
 	if err != nil {
-		return nil, orOldHub(err)
+		return nil, g.orOldHub(err)
 	}
 	return tunnel.CallingEnd(conn)
 }
 
-// orOldHub words the answer of a gateway that does not know a verb.
-func orOldHub(err error) error {
-	if refusal, refused := errors.AsType[*tunnel.RefusedError](err); refused && refusal.Own && refusal.Code == http.StatusNotFound {
+// orOldHub words the answer of a gateway that does not know a verb. The first version does not mark its own answers.
+func (g Gateway) orOldHub(err error) error {
+	if refusal, refused := errors.AsType[*tunnel.RefusedError](err); refused && (refusal.Own || g.FirstVersion()) && refusal.Code == http.StatusNotFound {
 		return errors.New("the hub is too old for this; upgrade it with `nave init`")
 	}
 	return err

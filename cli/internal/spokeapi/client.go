@@ -10,6 +10,7 @@ import (
 	"net/url"
 	"path"
 	"sync"
+	"time"
 
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/rest"
@@ -25,6 +26,9 @@ import (
 // ErrNoRole means that the hub gives the user no role that covers a request.
 var ErrNoRole = errors.New("the hub gives you no access to the spokes")
 
+// Patience is how long a spoke's API server may take to begin its answer to a query.
+const Patience = 15 * time.Second
+
 // Origin is the start of a request's URL. No such host is ever looked up.
 var Origin = url.URL{Scheme: "http", Host: tunnel.Gateway}
 
@@ -36,7 +40,7 @@ type Client struct {
 
 	mu    sync.Mutex
 	links map[client.ObjectKey]*link
-	// single has the clusters for which the user holds that role although not for the fleet.
+	// single has the clusters for which the user may hold that role although not for the fleet.
 	single sets.Set[string]
 }
 
@@ -56,6 +60,13 @@ func (c *Client) Close() {
 	for _, l := range c.links {
 		l.close()
 	}
+}
+
+// Consider makes the client also try a role that the user may hold for this one cluster.
+func (c *Client) Consider(cluster string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.single.Insert(cluster)
 }
 
 // Config returns the config for clients of one cluster. They get nave's refusals as errors, since client-go drops the message
@@ -96,13 +107,27 @@ func (c *Client) RoundTrip(request *http.Request) (*http.Response, error) {
 	if err != nil {
 		return nil, err
 	}
-	return tunnel.Transport(l.open).RoundTrip(request)
+	answer, err := tunnel.Transport(l.open).RoundTrip(request)
+	mayBeAnAddOns := asked.Enters() && l.account.Name == tunnel.ExecAccount && l.account != addOnEditor && request.ContentLength == 0
+	if err != nil || !mayBeAnAddOns || answer.StatusCode != http.StatusForbidden {
+		return answer, err
+	}
+	// A ClusterBundle may have pods in a tenant's namespace.
+	other := c.link(addOnEditor)
+	if _, err := other.current(request.Context()); err == nil {
+		_ = answer.Body.Close()
+		return tunnel.Transport(other.open).RoundTrip(request)
+	}
+	return answer, nil
 }
+
+// addOnEditor may enter the pods of ClusterBundles.
+var addOnEditor = client.ObjectKey{Namespace: names.SystemNamespace, Name: tunnel.ExecAccount}
 
 // accountsFor lists the ServiceAccounts that might serve a request, the most promising first. The last ones, of the user's own
 // namespace, get discovery answered, and a refusal that says which role is missing.
 func (c *Client) accountsFor(cluster string, asked access.Request) (accounts []client.ObjectKey) {
-	onCluster := []client.ObjectKey{{Namespace: names.SystemNamespace, Name: c.fleetAccount}}
+	onCluster := []client.ObjectKey{c.ofFleet()}
 	c.mu.Lock()
 	if c.single.Has(cluster) {
 		onCluster = append(onCluster, client.ObjectKey{Namespace: names.Mailbox(cluster), Name: c.fleetAccount})
@@ -112,9 +137,13 @@ func (c *Client) accountsFor(cluster string, asked access.Request) (accounts []c
 		return onCluster
 	}
 	if asked.Enters() {
-		accounts = []client.ObjectKey{{Namespace: tunnel.Scope(asked.Namespace), Name: tunnel.ExecAccount}, {Namespace: names.SystemNamespace, Name: tunnel.ExecAccount}}
+		accounts = []client.ObjectKey{{Namespace: tunnel.Scope(asked.Namespace), Name: tunnel.ExecAccount}, addOnEditor}
 	}
 	return append(append(append(accounts, onCluster...), readersOf(asked.Namespace)...), readersOf(c.hub.Namespace)...)
+}
+
+func (c *Client) ofFleet() client.ObjectKey {
+	return client.ObjectKey{Namespace: names.SystemNamespace, Name: c.fleetAccount}
 }
 
 func readersOf(namespace string) []client.ObjectKey {
@@ -136,6 +165,9 @@ func (c *Client) first(ctx context.Context, accounts []client.ObjectKey) (*link,
 }
 
 func (c *Client) noRole() error {
+	if c.link(c.ofFleet()).accountMissing() {
+		return fmt.Errorf("%w: it has no ServiceAccount %s. Either no cluster has joined, or the hub is too old for this; `nave init` upgrades it", ErrNoRole, c.ofFleet())
+	}
 	const single = "If you hold it for one cluster, name that with --cluster"
 	if c.fleetAccount == tunnel.FleetAdminAccount {
 		return fmt.Errorf("%w as an admin: that needs its role %s. %s", ErrNoRole, access.FleetAdmin, single)

@@ -32,7 +32,7 @@ func (c *Client) Clusters(ctx context.Context, named, selector string) ([]string
 	if err := c.hub.CheckCluster(ctx, named); err != nil {
 		return nil, err
 	}
-	reached, err := c.reachedBy(ctx, selector, client.ObjectKey{Namespace: names.SystemNamespace, Name: c.fleetAccount})
+	reached, err := c.reachedBy(ctx, selector, c.ofFleet())
 	if errors.Is(err, ErrNoRole) {
 		reached, err = c.reachedInPart(ctx, named, selector)
 	}
@@ -81,9 +81,7 @@ func (c *Client) reachedBy(ctx context.Context, selector string, accounts ...cli
 		return nil, err
 	}
 	if cluster, isMailbox := names.ClusterOf(l.account.Namespace); isMailbox {
-		c.mu.Lock()
-		c.single.Insert(cluster)
-		c.mu.Unlock()
+		c.Consider(cluster)
 	}
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, Origin.String()+tunnel.ClustersPath+"?"+url.Values{"labelSelector": {selector}}.Encode(), nil)
 	if err != nil {

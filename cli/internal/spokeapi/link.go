@@ -66,6 +66,13 @@ func (l *link) current(ctx context.Context) (*yamux.Session, error) {
 	return session, err
 }
 
+// accountMissing reports whether the user may request the token, and the hub lacks the ServiceAccount.
+func (l *link) accountMissing() bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return errors.Is(l.err, remote.ErrNoWork)
+}
+
 func (l *link) dial(ctx context.Context) (*yamux.Session, error) {
 	gateway, err := remote.Connect(ctx, l.hub, l.account.Namespace, l.account.Name)
 	if err != nil {

@@ -3,7 +3,6 @@ package gateway
 import (
 	"context"
 	"errors"
-	"fmt"
 	"net"
 	"net/http"
 	"net/http/httputil"
@@ -19,7 +18,6 @@ import (
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/pkg/access"
 	"nave.dev/nave/pkg/assignment"
-	"nave.dev/nave/pkg/kube"
 	"nave.dev/nave/pkg/names"
 	"nave.dev/nave/pkg/text"
 	"nave.dev/nave/pkg/tunnel"
@@ -99,13 +97,18 @@ func (c apiCaller) pass(w http.ResponseWriter, r *http.Request, cluster string) 
 		access.Refuse(w, http.StatusServiceUnavailable, "%s: %v", cluster, err)
 	}
 	if ask.Caller.Role == access.Edit && asked.Enters() {
+		// Each entry costs the hub's API server a read and an event.
+		if !c.rates.spend(c.bearer.holder()) {
+			access.Refuse(w, http.StatusTooManyRequests, "the users of %s enter pods over %d times a second; try again", c.bearer.holder(), reviewsASecond)
+			return
+		}
 		ask.Resource, err = c.announceEntry(r.Context(), cluster, asked)
 		if err != nil {
 			unavailable(w, err)
 			return
 		}
 	}
-	transport := tunnel.Transport(func(ctx context.Context, _, _ string) (net.Conn, error) { return c.openAPI(ctx, cluster, ask) })
+	transport := tunnel.Transport(func(context.Context, string, string) (net.Conn, error) { return c.openAPI(r.Context(), cluster, ask) })
 	transport.DisableCompression = true
 	proxy := tunnel.Proxy(transport, func(p *httputil.ProxyRequest) { p.SetURL(&url.URL{Scheme: "http", Host: cluster}) }, unavailable)
 	proxy.ModifyResponse = func(answer *http.Response) error { return confine(answer, cluster) }
@@ -130,50 +133,19 @@ func confine(answer *http.Response, cluster string) error {
 	return nil
 }
 
+// openAPI returns a stream that is closed when ctx ends. The proxy leaves it open if a spoke upgrades it unasked.
 func (c apiCaller) openAPI(ctx context.Context, cluster string, ask tunnel.Request) (net.Conn, error) {
 	agent, err := c.tunnels.open(ctx, cluster, ask)
 	if err != nil {
 		return nil, err
 	}
+	context.AfterFunc(ctx, agent.Close)
 	frame, err := agent.Receive(agentPatience)
 	if err == nil && frame.Kind == tunnel.Opened {
 		return agent.Raw(), nil
 	}
-	agent.Close()
 	if outcome, _ := tunnel.Decode[tunnel.Outcome](frame); outcome.Error != "" {
 		return nil, errors.New(text.Clip(outcome.Error, text.MaxMessage))
 	}
 	return nil, errTunnelBroke
-}
-
-var entryReasons = map[string]string{"exec": "Exec", "attach": "Attach", "portforward": "PortForward"}
-
-// announceEntry finds the resource of the pod that a request enters, and adds an event to it. If the pod is no resource's, it
-// returns the zero ID, and the agent refuses the request.
-func (c apiCaller) announceEntry(ctx context.Context, cluster string, asked access.Request) (owner v1alpha1.ResourceID, err error) {
-	caller := c.bearer.caller()
-	search := tunnel.Request{Verb: tunnel.Pods, Caller: caller, Resource: v1alpha1.ResourceID{Namespace: caller.Namespace}, PodNamespace: asked.Namespace, Pod: asked.Name}
-	err = c.tunnels.call(ctx, cluster, search, func(agent *tunnel.Conn) error {
-		frame, err := agent.Next()
-		for err == nil && (frame.Kind == tunnel.Alive || frame.Kind == tunnel.Missed) {
-			frame, err = agent.Next()
-		}
-		if err != nil {
-			return errTunnelBroke
-		}
-		if pod, err := tunnel.Decode[tunnel.Pod](frame); err == nil && frame.Kind == tunnel.Listed && pod.Resource.Namespace == caller.Namespace {
-			owner = pod.Resource
-		}
-		return nil
-	})
-	if err != nil || owner.Name == "" {
-		return owner, err
-	}
-	subject, err := c.subject(ctx, owner)
-	if err != nil {
-		return v1alpha1.ResourceID{}, client.IgnoreNotFound(err)
-	}
-	kube.SendEvent(context.WithoutCancel(ctx), c.hub, subject, kube.Event{Source: tunnel.Gateway, Reason: entryReasons[asked.Subresource], Message: fmt.Sprintf(
-		"Opened %s of %s on %s (%s)", asked.Subresource, asked.Name, cluster, c.bearer)})
-	return owner, nil
 }

@@ -8,20 +8,24 @@ import (
 
 // How many requests of one class may be open on one cluster.
 const (
-	maxRequestsOfToken   = 128
-	maxRequestsOfAccount = 512
-	maxRequestsOfTenants = 1024
+	maxRequestsOfToken     = 128
+	maxRequestsOfNamespace = 256
+	maxRequestsOfTenants   = 2048
+	maxRequestsOfFleetRole = 1024
 )
 
 // requestLimits shares a cluster's API server out. Watches, terminals and other requests are counted apart, so that no number
-// of watches keeps anybody from a terminal or a list. One token gets only a part of what its ServiceAccount's callers share,
+// of watches keeps anybody from a terminal or a list. One token gets only a part of what its namespace or its role has,
 // and the tenants together cannot use up what the fleet's roles have.
 type requestLimits struct {
-	tokens, accounts, tenants *openLimit
+	tokens, namespaces, tenants, fleetRoles *openLimit
 }
 
 func newRequestLimits() *requestLimits {
-	return &requestLimits{tokens: newOpenLimit(maxRequestsOfToken), accounts: newOpenLimit(maxRequestsOfAccount), tenants: newOpenLimit(maxRequestsOfTenants)}
+	return &requestLimits{
+		tokens: newOpenLimit(maxRequestsOfToken), namespaces: newOpenLimit(maxRequestsOfNamespace),
+		tenants: newOpenLimit(maxRequestsOfTenants), fleetRoles: newOpenLimit(maxRequestsOfFleetRole),
+	}
 }
 
 // take counts one more request, and returns the function that ends it.
@@ -36,10 +40,11 @@ func (l *requestLimits) take(b bearer, cluster string, asked access.Request) (fr
 		*openLimit
 		key, holder string
 	}
-	account := b.namespace + "/" + b.account
-	shares := []share{{l.tokens, account + "/" + b.id, "this connection has"}, {l.accounts, account, "the callers of " + account + " have"}}
-	if !b.caller().Role.WholeCluster() {
-		shares = append(shares, share{l.tenants, "", "the tenants together have"})
+	shares, users := []share{{l.tokens, b.holder() + " " + b.id, "this connection has"}}, "the users of "+b.holder()+" have"
+	if b.caller().Role.WholeCluster() {
+		shares = append(shares, share{l.fleetRoles, b.holder(), users})
+	} else {
+		shares = append(shares, share{l.namespaces, b.holder(), users}, share{l.tenants, "", "the tenants together have"})
 	}
 	var taken []func()
 	free = func() {

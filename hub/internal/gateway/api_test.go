@@ -38,7 +38,7 @@ func TestNoNumberOfWatchesUsesUpAnotherShare(t *testing.T) {
 		return err == nil
 	}
 	user := func(namespace string, token int) bearer {
-		return bearer{namespace: namespace, account: tunnel.ExecAccount, id: fmt.Sprint(token)}
+		return bearer{namespace: namespace, account: []string{tunnel.ViewAccount, tunnel.ExecAccount}[token%2], id: fmt.Sprint(token)}
 	}
 	flood := func(namespace string, tokens int) {
 		for i := range tokens * 2 * maxRequestsOfToken {
@@ -56,9 +56,11 @@ func TestNoNumberOfWatchesUsesUpAnotherShare(t *testing.T) {
 	check("a colleague still watches", may(user("a", 99), "eu", watch))
 	flood("a", 20)
 	check("one namespace is limited", !may(user("a", 99), "eu", watch))
-	check("another tenant still watches", may(user("b", 0), "eu", watch))
-	flood("b", 20)
-	check("the tenants are limited", !may(user("c", 0), "eu", watch))
+	for i := range maxRequestsOfTenants/maxRequestsOfNamespace - 1 {
+		check("there is room for another tenant", may(user("b", 0), "eu", watch))
+		flood(fmt.Sprint("other-", i), 20)
+	}
+	check("the tenants are limited", !may(user("b", 0), "eu", watch))
 	check("the fleet's roles still watch", may(bearer{namespace: names.SystemNamespace, account: tunnel.FleetViewerAccount}, "eu", watch))
 	check("another cluster is free", may(user("a", 0), "us", watch))
 	check("lists go on", may(user("a", 0), "eu", access.Request{}))

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"net"
 	"net/http"
 	"sync"
@@ -12,39 +13,43 @@ import (
 	"github.com/hashicorp/yamux"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"nave.dev/nave/pkg/kube"
 	"nave.dev/nave/pkg/names"
 	"nave.dev/nave/pkg/tunnel"
 )
 
-// These bound what one ServiceAccount's callers hold in the gateway. A stream may hold a window of 256 KiB, whether or not
-// its request is taken.
+// These bound what one holder's callers have open in the gateway. A stream may hold a window of 256 KiB, whether or not its
+// request is taken.
 const (
 	maxLinks              = 256
 	maxStreamsOfNamespace = 2048
 	maxStreamsOfFleetRole = 16384
 )
 
-// links holds the WebSockets that carry requests for the spokes' API servers, by the ServiceAccount whose token has opened each.
+// links holds the WebSockets that carry requests for the spokes' API servers.
 type links struct {
 	open *openLimit
 
-	mu        sync.Mutex
-	byAccount map[types.UID]sets.Set[*yamux.Session]
+	mu sync.Mutex
+	// byHolder has the ServiceAccount whose token has opened each link.
+	byHolder map[string]map[*yamux.Session]types.UID
 }
 
 func newLinks() *links {
-	return &links{open: newOpenLimit(maxLinks), byAccount: map[types.UID]sets.Set[*yamux.Session]{}}
+	return &links{open: newOpenLimit(maxLinks), byHolder: map[string]map[*yamux.Session]types.UID{}}
 }
 
 // watch closes the links of a ServiceAccount that is deleted, which is how an admin ends all that its tokens have opened.
 func (l *links) watch(ctx context.Context, informers cache.Informers) error {
 	_, err := kube.Watch(ctx, informers, accountMetadata(), kube.OnChange(func(before, after *metav1.PartialObjectMetadata) {
-		if before != nil && (after == nil || after.UID != before.UID) {
-			for _, session := range l.of(before.UID) {
+		if before == nil || (after != nil && after.UID == before.UID) {
+			return
+		}
+		for session, account := range l.of(bearer{namespace: before.Namespace, account: before.Name}) {
+			if account == before.UID {
 				_ = session.Close()
 			}
 		}
@@ -52,27 +57,34 @@ func (l *links) watch(ctx context.Context, informers cache.Informers) error {
 	return err
 }
 
-func (l *links) of(account types.UID) []*yamux.Session {
+func (l *links) of(b bearer) map[*yamux.Session]types.UID {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return l.byAccount[account].UnsortedList()
+	return maps.Clone(l.byHolder[b.holder()])
 }
 
-func (l *links) add(account types.UID, session *yamux.Session) (remove func()) {
+func (l *links) add(b bearer, session *yamux.Session) (remove func()) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.byAccount[account] == nil {
-		l.byAccount[account] = sets.New[*yamux.Session]()
+	holder := b.holder()
+	if l.byHolder[holder] == nil {
+		l.byHolder[holder] = map[*yamux.Session]types.UID{}
 	}
-	l.byAccount[account].Insert(session)
+	l.byHolder[holder][session] = b.accountUID
 	return func() {
 		l.mu.Lock()
 		defer l.mu.Unlock()
-		l.byAccount[account].Delete(session)
-		if len(l.byAccount[account]) == 0 {
-			delete(l.byAccount, account)
+		delete(l.byHolder[holder], session)
+		if len(l.byHolder[holder]) == 0 {
+			delete(l.byHolder, holder)
 		}
 	}
+}
+
+// stillExists reports whether a token's ServiceAccount is there. The API server accepts the token for some seconds longer.
+func (g *gateway) stillExists(ctx context.Context, b bearer) bool {
+	account := accountMetadata()
+	return g.live.Get(ctx, client.ObjectKey{Namespace: b.namespace, Name: b.account}, account) == nil && account.UID == b.accountUID
 }
 
 // linkPermit takes the fleet's roles only from nave's own namespaces, since a tenant can create a ServiceAccount of any name.
@@ -91,9 +103,9 @@ func (g *gateway) serveLink(w http.ResponseWriter, r *http.Request) {
 	if !allowed {
 		return
 	}
-	free := g.links.open.take(string(b.accountUID))
+	free := g.links.open.take(b.holder())
 	if free == nil {
-		http.Error(w, fmt.Sprintf("the callers of %s/%s have %d connections open, which is the limit", b.namespace, b.account, maxLinks), http.StatusTooManyRequests)
+		http.Error(w, fmt.Sprintf("the users of %s have %d connections open, which is the limit", b.holder(), maxLinks), http.StatusTooManyRequests)
 		return
 	}
 	defer free()
@@ -103,7 +115,10 @@ func (g *gateway) serveLink(w http.ResponseWriter, r *http.Request) {
 			return
 		}
 		defer session.Close()
-		defer g.links.add(b.accountUID, session)()
+		defer g.links.add(b, session)()
+		if !g.stillExists(r.Context(), b) {
+			return
+		}
 		ctx, cancel := context.WithCancel(r.Context())
 		defer cancel()
 		server := &http.Server{
@@ -114,7 +129,7 @@ func (g *gateway) serveLink(w http.ResponseWriter, r *http.Request) {
 	})
 }
 
-// streams is the listener of one link. It ends the link that takes its ServiceAccount over the limit, since a stream that was
+// streams is the listener of one link. It ends the link that takes its holder over the limit, since a stream that was
 // only closed could still be filled.
 type streams struct {
 	*yamux.Session
@@ -132,7 +147,7 @@ func (s streams) Accept() (net.Conn, error) {
 	if s.bearer.caller().Role.WholeCluster() {
 		room = maxStreamsOfFleetRole
 	}
-	for _, session := range s.links.of(s.bearer.accountUID) {
+	for session := range s.links.of(s.bearer) {
 		room -= session.NumStreams()
 	}
 	if room < 0 {

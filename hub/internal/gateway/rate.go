@@ -57,6 +57,11 @@ func (r *rates) allow(ctx context.Context, caller string, token enrol.Token) boo
 			return r.strangers.Allow()
 		}
 	}
+	return r.spend(caller)
+}
+
+// spend reports whether a caller whose token is known to be genuine is within its rate.
+func (r *rates) spend(caller string) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	known, _ := r.byCaller.Get(caller)

@@ -47,6 +47,14 @@ func (b bearer) caller() access.Caller {
 	return caller
 }
 
+// holder names those who share the bearer's limits. An editor can have the tokens of both of a namespace's ServiceAccounts.
+func (b bearer) holder() string {
+	if b.caller().Role.WholeCluster() {
+		return b.namespace + "/" + b.account
+	}
+	return "the namespace " + b.namespace
+}
+
 var roles = map[string]access.Role{
 	tunnel.ViewAccount: access.View, tunnel.ExecAccount: access.Edit,
 	tunnel.FleetViewerAccount: access.FleetViewer, tunnel.FleetAdminAccount: access.FleetAdmin,

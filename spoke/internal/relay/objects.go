@@ -125,21 +125,23 @@ func (t *tree) addChildren(ctx context.Context, declared []apply.Standing) error
 	type search struct {
 		kind      schema.GroupVersionKind
 		namespace string
+		// deep says that further owners may lie in between, which only an operator puts there.
+		deep bool
 	}
 	searched := sets.New[search]()
 	for _, object := range declared {
 		for _, kind := range kindsMadeFor(object) {
-			if searched.Has(search{kind, object.Namespace}) {
+			next := search{kind, object.Namespace, catalog.IsCustom(object.Group)}
+			if searched.Has(next) {
 				continue
 			}
-			searched.Insert(search{kind, object.Namespace})
+			searched.Insert(next)
 			candidates, err := t.Lineage.List(ctx, kind, object.Namespace)
 			if err != nil {
 				return err
 			}
 			for _, candidate := range candidates {
-				// Only an operator puts further owners in between.
-				if catalog.IsCustom(object.Group) || slices.ContainsFunc(candidate.Owners, func(owner lineage.Link) bool { return t.has(owner.Ref) }) {
+				if next.deep || slices.ContainsFunc(candidate.Owners, func(owner lineage.Link) bool { return t.has(owner.Ref) }) {
 					t.graft(ctx, candidate.Link)
 				}
 			}
