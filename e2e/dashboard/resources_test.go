@@ -38,6 +38,8 @@ func TestAChangeIsFollowedFromTheGridThroughItsErrorItsApprovalAndItsUndo(t *tes
 	page.ShowsAsText("#readout")
 	page.Capture("grid")
 	page.Type("\r")
+	page.ShowsAsText("#inspector")
+	page.Use(".back")
 	page.ShowsAsText("#shares [data-name=" + canary + "]")
 	page.Shows("#shares [data-name="+prod+"] .message", "runs 1 of 1 web")
 	page.Capture("resource-failing")

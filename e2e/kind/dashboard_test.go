@@ -50,3 +50,30 @@ func TestTheDashboardFollowsAStepsLogAndOpensATerminal(t *testing.T) {
 	terminal.Shows("#state[data-tone=bad]")
 	s.AwaitWorkers("shells", v1alpha1.WorkerCounts{Idle: 2})
 }
+
+func TestTheFirstScreenLeadsToACrashLoopsLogAndToAFailedPullsEvent(t *testing.T) {
+	t.Parallel()
+	s := fleet.Scene(t)
+	// The container outlives its line, since some releases of containerd lose what they have not read when a container exits.
+	s.Apply(flow.Documents(
+		flow.App("orders", flow.On(prodA), flow.Components(flow.Component("api", running(`printf '\033[31mfatal\033[0m: DATABASE_URL is not set\n'; sleep 1; exit 1`)))),
+		flow.App("shop", flow.On(prodB), flow.Components(flow.Component("web", "template: {spec: {containers: [{name: main, image: 'localhost:1/shop:missing'}]}}")))))
+	page := screen.Open(t, s.StartNave("ui", s.Grant("view", s.Namespace)).AwaitLine("http://"))
+
+	page.Shows("#attention [data-name=orders]", "CrashLoopBackOff")
+	page.Shows("#attention [data-name=shop]", "ImagePullBackOff")
+	page.Capture("attention")
+	page.Use("#attention [data-name=orders] [data-cluster=" + prodA + "]")
+	page.Shows("#inspector", "Pod orders-api-", "exited with code 1")
+	page.Shows("#inspector .log", "fatal: DATABASE_URL is not set")
+	page.Capture("crash-loop")
+	page.Use("#previous")
+	page.Shows("#inspector .log", "DATABASE_URL")
+
+	page.Run("history.back()")
+	page.Use("#attention [data-name=shop] [data-cluster=" + prodB + "]")
+	page.Shows("#inspector", "Pod shop-web-")
+	page.Shows("#events", `Failed to pull image "localhost:1/shop:missing"`)
+	page.Prefer("dark")
+	page.Capture("failed-pull")
+}

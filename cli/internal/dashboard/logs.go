@@ -110,7 +110,8 @@ func (s *server) readLogs(ctx context.Context, query url.Values, into *logBuffer
 	}
 	request := tunnel.Request{
 		Resource: id, Cluster: query.Get("cluster"), PodNamespace: query.Get("podNamespace"), Pod: query.Get("pod"),
-		Component: query.Get("component"), Container: query.Get("container"), Follow: true, Tail: new(int64(maxLogLines)),
+		Component: query.Get("component"), Container: query.Get("container"), Tail: new(int64(maxLogLines)),
+		Previous: query.Has("previous"), Follow: !query.Has("previous"),
 	}
-	return remote.Target{Hub: s.hub, Request: request, Missed: into.miss}.Logs(ctx, into.add)
+	return remote.Target{Hub: s.hub, Tokens: &s.tokens, Request: request, Missed: into.miss}.Logs(ctx, into.add)
 }

@@ -20,6 +20,7 @@ import (
 	"nave.dev/nave/cli/internal/localweb"
 	"nave.dev/nave/cli/internal/remote"
 	"nave.dev/nave/cli/internal/sessions"
+	"nave.dev/nave/cli/internal/spokeapi"
 	"nave.dev/nave/pkg/kube"
 	"nave.dev/nave/pkg/pace"
 	"nave.dev/nave/pkg/tunnel"
@@ -41,6 +42,8 @@ type server struct {
 	scope   Scope
 	views   *views
 	sockets chan struct{}
+	spokes  *spokeapi.Client
+	tokens  remote.Tokens
 
 	mu sync.Mutex
 	// created holds the Sessions to delete when the dashboard ends.
@@ -51,7 +54,9 @@ type server struct {
 func Serve(ctx context.Context, local *localweb.Server, hub *hubclient.Hub, scope Scope) error {
 	s := &server{
 		local: local, hub: hub, scope: scope, views: &views{hub: hub, byNamespace: map[string]*view{}}, sockets: make(chan struct{}, maxSockets),
+		spokes: spokeapi.New(hub, false),
 	}
+	defer s.spokes.Close()
 	local.HandleCall("GET /api/updates", s.socket(s.sendUpdates))
 	local.HandleCall("GET /api/logs", s.socket(s.sendLogs))
 	sessions.OfferTerminals(local, hub, remote.Gateway{}, "/v1/namespaces/{namespace}/sessions/{name}/{uid}", s.sessionAt)
@@ -61,6 +66,10 @@ func Serve(ctx context.Context, local *localweb.Server, hub *hubclient.Hub, scop
 	handle(s, "usage", s.usage)
 	handle(s, "explain", s.explain)
 	handle(s, "history", s.history)
+	handle(s, "objects", s.objects)
+	handle(s, "events", s.events)
+	handle(s, "manifest", s.manifest)
+	handle(s, "nodes", s.nodes)
 	handle(s, "diff", s.diff)
 	handle(s, "approve", s.approve)
 	handle(s, "undo", s.undo)

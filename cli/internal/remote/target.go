@@ -29,6 +29,7 @@ const parallelNamespaces = 64
 type Target struct {
 	Hub     *hubclient.Hub
 	Request tunnel.Request
+	Tokens  *Tokens
 	// Missed is told of each cluster whose answer is incomplete. It may be called concurrently.
 	Missed func(tunnel.Gap)
 }
@@ -48,21 +49,21 @@ func (t Target) String() string {
 
 // Logs passes each line of the pods' logs to each.
 func (t Target) Logs(ctx context.Context, each func(tunnel.Line) error) error {
-	gateway, err := ConnectToView(ctx, t.Hub, t.Request.Resource.Namespace)
-	if err != nil {
-		return t.explain(err)
-	}
 	t.Request.Verb = tunnel.Logs
-	return Gather(ctx, gateway, t.Request, tunnel.Logged, each, t.Missed)
+	return t.explain(t.view(ctx, func(gateway Gateway) error { return Gather(ctx, gateway, t.Request, tunnel.Logged, each, t.Missed) }))
+}
+
+func (t Target) view(ctx context.Context, do func(Gateway) error) error {
+	return t.Tokens.use(ctx, t.Hub, t.Request.Resource.Namespace, do)
 }
 
 // Pods lists the pods, sorted by cluster.
-func (t Target) Pods(ctx context.Context) ([]tunnel.Pod, error) {
-	gateway, err := ConnectToView(ctx, t.Hub, t.Request.Resource.Namespace)
-	if err != nil {
-		return nil, t.explain(err)
-	}
-	return t.list(ctx, gateway)
+func (t Target) Pods(ctx context.Context) (pods []tunnel.Pod, _ error) {
+	err := t.view(ctx, func(gateway Gateway) (err error) {
+		pods, err = t.list(ctx, gateway)
+		return err
+	})
+	return pods, t.explain(err)
 }
 
 // Narrow keeps the pods that match a selector and have an image that contains some text. It tells Missed of a cluster whose
@@ -84,18 +85,18 @@ func (t Target) Objects(ctx context.Context) ([]tunnel.Object, error) {
 	return collect[tunnel.Object](ctx, t, tunnel.Objects, tunnel.Found)
 }
 
+// collect finds nothing in a namespace that has never had work.
 func collect[T tunnel.Message](ctx context.Context, t Target, verb tunnel.Verb, kind tunnel.Kind) (all []T, _ error) {
-	gateway, err := ConnectToView(ctx, t.Hub, t.Request.Resource.Namespace)
+	t.Request.Verb = verb
+	err := t.view(ctx, func(gateway Gateway) error {
+		return Gather(ctx, gateway, t.Request, kind, func(one T) error {
+			all = append(all, one)
+			return nil
+		}, t.Missed)
+	})
 	if errors.Is(err, ErrNoWork) {
 		return nil, nil
-	} else if err != nil {
-		return nil, err
 	}
-	t.Request.Verb = verb
-	err = Gather(ctx, gateway, t.Request, kind, func(one T) error {
-		all = append(all, one)
-		return nil
-	}, t.Missed)
 	return all, err
 }
 

@@ -1,6 +1,7 @@
 // What needs somebody's attention.
 
 import { keyOf } from "./format";
+import { clusterLink } from "./route";
 import { clusterState, resourceState, runState, sessionState, type State, stateOf, workflowState } from "./states";
 import { byName, fleet } from "./store";
 import type { Cluster, Resource, ResourceID, Run, Session, Share, Workflow } from "./types";
@@ -28,7 +29,7 @@ function stuckSince(time: string): Need | undefined {
 
 function ofCluster(cluster: Cluster): Concern | undefined {
   const { name, ready, since, message } = cluster;
-  const href = `#/clusters?${new URLSearchParams({ filter: name })}`;
+  const href = clusterLink(name);
   return ready === "True" ? undefined : { need: "failed", subject: { kind: "SpokeCluster", name }, href, state: clusterState(cluster), clusters: [name], since, message };
 }
 

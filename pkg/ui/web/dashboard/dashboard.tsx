@@ -14,6 +14,7 @@ import { askedNamespace, onMove, rememberList, route } from "./route";
 import { barrier, connect, connection, fleet, isLive } from "./store";
 import { restoreTheme, switchTheme } from "./theme";
 import { Attention } from "./views/attention";
+import { ClusterView } from "./views/cluster";
 import { Clusters } from "./views/clusters";
 import { Grid } from "./views/grid";
 import { Pools } from "./views/pools";
@@ -31,7 +32,7 @@ import "./styles/code.css";
 
 const sections = [
   { name: "attention", label: "Attention", All: Attention, One: undefined, size: () => concerns().length },
-  { name: "clusters", label: "Clusters", All: Clusters, One: undefined, size: () => fleet.clusters.size },
+  { name: "clusters", label: "Clusters", All: Clusters, One: ClusterView, size: () => fleet.clusters.size },
   { name: "resources", label: "Resources", All: Grid, One: ResourceView, size: () => fleet.resources.size },
   { name: "runs", label: "Runs", All: Runs, One: RunView, size: () => fleet.runs.size },
   { name: "pools", label: "Pools", All: Pools, One: SessionView, size: () => fleet.resources.all.filter((each) => each.pool).length },
@@ -188,9 +189,10 @@ function followAddress(): void {
 restoreTheme();
 followAddress();
 onMove(followAddress);
-addEventListener("resize", draw);
-addEventListener("keydown", onKey);
-addEventListener("hashchange", () => {
+// The event hashchange comes later than this one, and would take the focus from a filter that the user has already begun to type.
+addEventListener("popstate", () => {
   document.querySelector("main")?.focus({ preventScroll: true });
   scrollTo(0, 0);
 });
+addEventListener("resize", draw);
+addEventListener("keydown", onKey);

@@ -67,3 +67,13 @@ export function useOverdue(): boolean {
   }, []);
   return overdue;
 }
+
+/** A number that grows every few seconds while the page is visible, as a cause for asking what no watch covers. */
+export function useBeat(seconds: number): number {
+  const [beat, setBeat] = useState(0);
+  useEffect(() => {
+    const timer = setInterval(() => document.hidden || setBeat((last) => last + 1), 1000 * seconds);
+    return () => clearInterval(timer);
+  }, []);
+  return beat;
+}

@@ -1,6 +1,9 @@
 // All that says what a page shows is in its address, so that Back, a reload and a bookmark bring it back:
 // /?namespace=NAME#/SECTION/KEY?SETTING=VALUE. The namespace is outside the fragment, so a plain #/ link keeps it.
 
+import { keyOf } from "./format";
+import type { ResourceID } from "./types";
+
 interface Route {
   section: string;
   /** Names one object of the section. It is empty for the section's list. */
@@ -70,4 +73,13 @@ export function rememberList(): void {
 /** The link to a section's list, as this tab last showed it. */
 export function listLink(section: string): string {
   return sessionStorage.getItem(listKey(section)) ?? `#/${section}`;
+}
+
+export function clusterLink(cluster: string): string {
+  return `#/clusters/${cluster}`;
+}
+
+/** Leads to a resource's objects on one cluster. A Monitor has none. */
+export function shareLink(resource: ResourceID, cluster: string): string {
+  return `#/resources/${keyOf(resource)}${resource.kind === "Monitor" ? "" : `/${cluster}`}`;
 }

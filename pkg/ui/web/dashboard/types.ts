@@ -219,6 +219,67 @@ export interface LogSource extends ResourceID {
   podNamespace?: string;
   pod?: string;
   container?: string;
+  /** Asks for the log from before each container's last restart, which is not followed. */
+  previous?: boolean;
+}
+
+export interface ShareID extends ResourceID {
+  cluster: string;
+}
+
+export interface ObjectRef extends ResourceID {
+  group?: string;
+}
+
+export interface Pod {
+  namespace: string;
+  name: string;
+  status: string;
+  running: boolean;
+  containers: number;
+  ready: number;
+  restarts: number;
+  node?: string;
+  ip?: string;
+  images?: { container: string; image: string; init?: boolean }[];
+}
+
+export interface TreeObject extends ObjectRef {
+  owner?: ObjectRef;
+  missing?: boolean;
+  health: string;
+  message?: string;
+  pod?: Pod;
+}
+
+export interface KubeEvent {
+  /** Absent for an event of the hub. */
+  cluster?: string;
+  object: ObjectRef;
+  type: string;
+  reason: string;
+  message: string;
+  count: number;
+  first: string;
+  last: string;
+}
+
+export interface Gathered<T> {
+  items: T[];
+  gap?: string;
+}
+
+export interface ClusterNode {
+  name: string;
+  ready: Readiness;
+  troubles?: string[];
+  cordoned: boolean;
+  roles?: string[];
+  taints?: string[];
+  version: string;
+  created: string;
+  cpu: number;
+  memory: number;
 }
 
 export interface LogLine {
@@ -262,6 +323,10 @@ export interface Calls {
   refusal: [ResourceID & { action: ActionName }, string];
   explain: [ResourceID, Explanation];
   history: [ResourceID, History];
+  objects: [ShareID, Gathered<TreeObject>];
+  events: [ShareID, Gathered<KubeEvent>];
+  manifest: [ShareID & { object: ObjectRef }, string];
+  nodes: [{ cluster: string }, ClusterNode[]];
   diff: [ResourceID & Comparison, { groups: DiffGroup[]; notes?: string[] }];
   approve: [ResourceID & { revision: string; stage: string }, string];
   undo: [ResourceID & { revision: string; to: string }, string];

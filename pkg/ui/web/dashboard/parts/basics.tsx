@@ -42,18 +42,20 @@ interface HeadingProps extends Parent {
   title: string;
   about: ComponentChildren;
   state?: State;
+  /** The way back: to a section's list, or to another page. */
   back?: [view: string, name: string];
+  up?: [href: string, name: string];
 }
 
-export function Heading({ title, about, state, back, children }: HeadingProps) {
+export function Heading({ title, about, state, back, up = back && [listLink(back[0]), back[1]], children }: HeadingProps) {
   useEffect(() => void (document.title = `${title} - nave`), [title]);
   return (
     <header class="heading">
       <div>
-        {back && (
-          <a class="back" href={listLink(back[0])}>
+        {up && (
+          <a class="back" href={up[0]}>
             <Icon name="back" />
-            {back[1]}
+            {up[1]}
           </a>
         )}
         <div class="title">

@@ -7,7 +7,7 @@ import { Ago, Badge, Card, Empty, Filter, Heading, Message } from "../parts/basi
 import { Icon } from "../parts/icon";
 import { List } from "../parts/paging";
 import { isHidden, Name, resourceKinds, scope, Withheld } from "../parts/scope";
-import { setting } from "../route";
+import { clusterLink, setting, shareLink } from "../route";
 import type { State } from "../states";
 import { fleet, isLive } from "../store";
 
@@ -19,10 +19,11 @@ const tiles: Record<Need, State & { about: string }> = {
   stuck: { tone: "busy", word: "Stuck", about: `No progress for ${stuckAfterMinutes} minutes` },
 };
 
-function Where({ concern: { clusters } }: { concern: Concern }) {
+function Where({ concern: { subject, clusters } }: { concern: Concern }) {
+  const link = (cluster: string): string => (fleet.resources.has(keyOf(subject)) ? shareLink(subject, cluster) : clusterLink(cluster));
   return (
     <div class="chips where">
-      {clusters.slice(0, clustersShown).map((cluster) => <span key={cluster} data-cluster={cluster}>{cluster}</span>)}
+      {clusters.slice(0, clustersShown).map((cluster) => <a key={cluster} data-cluster={cluster} href={link(cluster)}>{cluster}</a>)}
       {clusters.length > clustersShown && <span title={clusters.slice(clustersShown).join("\n")}>+{number(clusters.length - clustersShown)}</span>}
     </div>
   );

@@ -3,7 +3,7 @@ import { bytes, count, labelsOf, number, sum } from "../format";
 import { Badge, Bar, Card, Empty, Figure, Filter, Heading, type Portion, Words } from "../parts/basics";
 import { List } from "../parts/paging";
 import { isHidden } from "../parts/scope";
-import { setting } from "../route";
+import { clusterLink, setting } from "../route";
 import { clusterState, urgency } from "../states";
 import { fleet } from "../store";
 import type { Cluster } from "../types";
@@ -36,10 +36,10 @@ function Room({ cluster, resource, format }: RoomProps & { cluster: Cluster }) {
 function row(cluster: Cluster) {
   const labels = labelsOf(cluster);
   return (
-    <tr key={cluster.name} data-name={cluster.name} data-stop tabIndex={-1}>
+    <tr key={cluster.name} data-name={cluster.name}>
       <td>
         <div class="name">
-          <strong>{cluster.name}</strong>
+          <a href={clusterLink(cluster.name)} data-stop>{cluster.name}</a>
           <small title={cluster.agent && `Agent ${cluster.agent}`}>{cluster.version}</small>
         </div>
       </td>
@@ -83,7 +83,8 @@ function Total({ label, heard, resource, format }: RoomProps & { label: string; 
   );
 }
 
-function Totals({ all }: { all: Cluster[] }) {
+/** With single, the figures are those of one cluster's own page. */
+export function Totals({ all, single }: { all: Cluster[]; single?: boolean }) {
   const heard = all.filter((cluster) => cluster.ready === "True");
   const broken = all.filter((cluster) => cluster.ready === "False").length;
   const silent = all.length - heard.length - broken;
@@ -92,13 +93,15 @@ function Totals({ all }: { all: Cluster[] }) {
   const troubles = [broken > 0 && `${number(broken)} not ready`, silent > 0 && `${number(silent)} unknown`].filter(Boolean);
   return (
     <div class="figures">
-      <Figure label="Clusters ready" value={number(heard.length)} of={`of ${number(all.length)}`}>
-        <Bar portions={[["good", heard.length], ["bad", broken], ["unknown", silent]]} whole={all.length} />
-        <p>{troubles.join(", ") || "All are heard from"}</p>
-      </Figure>
+      {!single && (
+        <Figure label="Clusters ready" value={number(heard.length)} of={`of ${number(all.length)}`}>
+          <Bar portions={[["good", heard.length], ["bad", broken], ["unknown", silent]]} whole={all.length} />
+          <p>{troubles.join(", ") || "All are heard from"}</p>
+        </Figure>
+      )}
       <Figure label="Nodes ready" value={heard.length > 0 ? number(readyNodes) : "Unknown"} of={heard.length > 0 ? `of ${number(nodes)}` : ""}>
         <Bar portions={[["good", readyNodes], ["wait", nodes - readyNodes]]} whole={nodes} />
-        <p>{cordoned > 0 ? `${number(cordoned)} of them cordoned` : `On ${count(heard.length, "ready cluster")}`}</p>
+        <p>{cordoned > 0 ? `${number(cordoned)} of them cordoned` : single ? "None is cordoned" : `On ${count(heard.length, "ready cluster")}`}</p>
       </Figure>
       <Total label="CPU cores requested" heard={heard} resource="cpu" format={number} />
       <Total label="Memory requested" heard={heard} resource="memory" format={bytes} />

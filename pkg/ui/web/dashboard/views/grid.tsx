@@ -8,7 +8,7 @@ import { Badge, Card, Empty, Filter, Heading, Words } from "../parts/basics";
 import { Icon } from "../parts/icon";
 import { paged } from "../parts/paging";
 import { isHidden, Name, resourceKinds, scope, Unlisted, unlisted, Withheld } from "../parts/scope";
-import { setting } from "../route";
+import { clusterLink, setting, shareLink } from "../route";
 import { clusterState, earlierRevision, replicasOf, resourceState, shareState, type State, stateOf, urgency } from "../states";
 import { byName, fleet } from "../store";
 import type { Resource, Share } from "../types";
@@ -74,7 +74,7 @@ function Row({ resource, columns, roomy, point }: { resource: Resource; columns:
     const show = (): void => point({ resource: key, cluster });
     return (
       <td key={cluster} data-cluster={cluster}>
-        <a class="cell" href={href} tabIndex={-1} data-tone={state?.tone} data-unlisted={!state && partial} aria-label={text} onFocus={show} onMouseEnter={show}>
+        <a class="cell" href={state || partial ? shareLink(resource, cluster) : href} tabIndex={-1} data-tone={state?.tone} data-unlisted={!state && partial} aria-label={text} onFocus={show} onMouseEnter={show}>
           {state && <Icon name={state.tone} />}
           {roomy && (replicas || state?.word || (partial && "not listed"))}
         </a>
@@ -126,7 +126,7 @@ function Matrix({ resources, clusterFilter }: { resources: Resource[]; clusterFi
           <thead>
             <tr>
               <th scope="col">Resource</th>
-              {columns.map((name) => <th scope="col" key={name} title={name}><span>{name}</span></th>)}
+              {columns.map((name) => <th scope="col" key={name} title={name}><a href={clusterLink(name)} tabIndex={-1}><span>{name}</span></a></th>)}
               <td class="rest">{columns.length === 0 && clusterFilter && "No clusters match the filter."}</td>
             </tr>
           </thead>
@@ -134,7 +134,7 @@ function Matrix({ resources, clusterFilter }: { resources: Resource[]; clusterFi
         </table>
       </div>
       <footer class="pinned">
-        <p id="readout"><Words text={spot && pointed ? describe(pointed, spot.cluster).text : "Point at a cell for its details, or press `j` and then the arrow keys."} /></p>
+        <p id="readout"><Words text={spot && pointed ? describe(pointed, spot.cluster).text : "Click a cell for its objects, events and logs, or press `j` and then the arrow keys."} /></p>
         {rowPager}
       </footer>
     </>

@@ -19,8 +19,8 @@ interface Followed {
   end?: string;
 }
 
-function useLog({ kind, namespace, name, cluster, component, podNamespace, pod, container }: LogSource): [Followed, () => void] {
-  const fields = Object.entries({ kind, namespace, name, cluster, component, podNamespace, pod, container });
+function useLog({ kind, namespace, name, cluster, component, podNamespace, pod, container, previous }: LogSource): [Followed, () => void] {
+  const fields = Object.entries({ kind, namespace, name, cluster, component, podNamespace, pod, container, previous: previous ? "true" : "" });
   const query = String(new URLSearchParams(fields.flatMap(([field, value]) => (value ? [[field, value]] : []))));
   const [log, setLog] = useState<Followed>({ lines: [], dropped: 0 });
   const [tries, setTries] = useState(0);
@@ -35,7 +35,8 @@ function useLog({ kind, namespace, name, cluster, component, podNamespace, pod, 
         const excess = Math.max(all.length - maxLines, 0);
         return { lines: all.slice(excess), dropped: last.dropped + excess, gap, end: error };
       });
-    const ended = (): void => setLog((last) => ({ ...last, end: last.end ?? "the connection has ended" }));
+    // The log from before a restart is whole when it ends.
+    const ended = (): void => setLog((last) => ({ ...last, end: last.end ?? (previous ? undefined : "the connection has ended") }));
     return listen(`logs?${query}`, heard, ended);
   }, [query, tries, isLive()]);
   return [log, () => setTries(tries + 1)];

@@ -7,12 +7,13 @@ import { useRefusal } from "../parts/action";
 import { Badge, Card, Filter, Heading, Message, Notice, Words } from "../parts/basics";
 import { List } from "../parts/paging";
 import { Missing, Unlisted, unlisted } from "../parts/scope";
-import { setting } from "../route";
+import { clusterLink, setting, shareLink } from "../route";
 import { readiness, replicasOf, resourceState, shareState, type State, stateOf, urgency } from "../states";
 import { byName, fleet } from "../store";
 import type { Component, Resource, Share, SpokeObject } from "../types";
 import { Revisions } from "./history";
 import { Rollout } from "./rollout";
+import { ShareView } from "./share";
 import { Steering } from "./steering";
 
 interface Place {
@@ -22,10 +23,10 @@ interface Place {
   reason?: string;
 }
 
-function placeRow({ name, state, share, reason }: Place) {
+function placeRow({ name, state, share, reason }: Place, resource: Resource) {
   return (
-    <tr key={name} data-name={name} data-stop tabIndex={-1}>
-      <td><strong class="whole">{name}</strong></td>
+    <tr key={name} data-name={name}>
+      <td><div class="name"><a href={share ? shareLink(resource, name) : clusterLink(name)} data-stop>{name}</a></div></td>
       <td>
         <Badge state={state} />
         {share?.message && share.message !== "runs an earlier revision" && <p class="cause" data-failed={share.failed}><Words text={share.message} /></p>}
@@ -54,7 +55,7 @@ function Places({ resource }: { resource: Resource }) {
   return (
     <Card id="shares" title="Shares" tools={(places.size > 10 || filter) && <Filter label="Filter clusters" value={filter} set={setFilter} />}>
       {resource.placement && <p class="lead">{sentence(resource.placement)}</p>}
-      <List items={shown} noun="clusters" filter={filter} headings={["Cluster", "State", "Replicas", "Revision", gap ? "" : "Why"]} row={placeRow} />
+      <List items={shown} noun="clusters" filter={filter} headings={["Cluster", "State", "Replicas", "Revision", gap ? "" : "Why"]} row={(place) => placeRow(place, resource)} />
       {gap && <Notice icon={error ? "alert" : "info"}><Words text={gap} /></Notice>}
       {unlisted(resource) > 0 && <Unlisted />}
     </Card>
@@ -75,7 +76,7 @@ function componentRow(component: Component, { summary }: Resource) {
   );
 }
 
-function objectRow({ kind, namespace, name, cluster, health, message, drift }: SpokeObject) {
+function objectRow({ kind, namespace, name, cluster, health, message, drift }: SpokeObject, resource: Resource) {
   return (
     <tr key={[cluster, kind, namespace, name].join(" ")}>
       <td>
@@ -84,7 +85,7 @@ function objectRow({ kind, namespace, name, cluster, health, message, drift }: S
           <small>{[kind, namespace].filter(Boolean).join(" · ")}</small>
         </div>
       </td>
-      <td class="whole">{cluster}</td>
+      <td class="whole"><a href={shareLink(resource, cluster)}>{cluster}</a></td>
       <td><Badge state={stateOf(health)} /></td>
       <Message text={[message, drift && `drifted in ${drift.join(", ")}`].filter(Boolean).join("; ")} />
     </tr>
@@ -123,7 +124,7 @@ function Details({ resource }: { resource: Resource }) {
       {objects && (
         <Card id="objects" title="Objects">
           <p class="lead">Third-party objects, and others that are unhealthy or have drifted.</p>
-          <List items={objects} noun="objects" size={10} headings={["Object", "Cluster", "Health", "Message"]} row={objectRow} />
+          <List items={objects} noun="objects" size={10} headings={["Object", "Cluster", "Health", "Message"]} row={(object) => objectRow(object, resource)} />
         </Card>
       )}
       <div class="pair">
@@ -138,7 +139,13 @@ function Details({ resource }: { resource: Resource }) {
   );
 }
 
+/** The id is a resource's key, which a cluster's name may follow. */
 export function ResourceView({ id }: { id: string }) {
-  const resource = fleet.resources.get(id);
-  return resource ? <Details resource={resource} /> : <Missing kind={id.replace(/\/.*/, "")} id={id} view="resources" />;
+  const parts = id.split("/");
+  const [cluster] = parts.splice(parts[0] === "ClusterBundle" ? 2 : 3);
+  const resource = fleet.resources.get(parts.join("/"));
+  if (!resource) {
+    return <Missing kind={parts[0] ?? ""} id={parts.join("/")} view="resources" />;
+  }
+  return cluster ? <ShareView resource={resource} cluster={cluster} /> : <Details resource={resource} />;
 }

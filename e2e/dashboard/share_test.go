@@ -1,0 +1,81 @@
+//go:build kind
+
+package dashboard_test
+
+import (
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"nave.dev/nave/e2e/internal/flow"
+	"nave.dev/nave/e2e/internal/rig"
+	"nave.dev/nave/e2e/internal/screen"
+	"nave.dev/nave/hack/testbed"
+	"nave.dev/nave/pkg/names"
+)
+
+func TestARedCellLeadsAViewerToTheFailingPodAndToNoSecret(t *testing.T) {
+	t.Parallel()
+	s := fleet.Scene(t)
+	s.Apply(flow.Object("v1", "Secret", "login", "stringData: {password: hunter2}"))
+	s.Apply(flow.Resource("Bundle", "orders", "placement: "+flow.On(prod), "select: [{apiVersion: v1, kind: Secret, name: login}]", flow.List("manifests",
+		flow.Object("v1", "ConfigMap", "notes", "data: {note: '"+screen.Markup+"'}"),
+		flow.Object("apps/v1", "Deployment", "api", "spec: {selector: {matchLabels: {app: api}}, "+
+			"template: {metadata: {labels: {app: api, "+testbed.ManualLabel+": 'true'}}, spec: {containers: [{name: main, image: 'api:1'}]}}}"),
+		flow.Object("v1", "Service", "later, annotations: {nave.dev/wave: '1'}", "spec: {ports: [{port: 80}]}"))))
+	pod := s.On(prod).AwaitPendingPod(map[string]string{"app": "api"})
+	s.On(prod).Play(pod, rig.Waiting("ErrImagePull", "no such tag"))
+	page := visit(t, s, s.Grant("view", s.Namespace))
+
+	page.Use("nav [data-name=resources]")
+	page.Use(cell("orders", prod) + "[data-tone=bad]")
+	page.Shows("#tree [aria-pressed=true][data-depth='3']", pod.Name, "ImagePullBackOff")
+	page.Shows("#inspector", "Pod "+pod.Name, "no such tag")
+	page.Shows("#tree [data-name=later]", "not on the cluster")
+	page.Use("#tree [data-depth='2']")
+	page.Shows("#events", "SuccessfulCreate", pod.Name)
+	page.Use("#tree [data-depth='0']")
+	page.Shows("#events", "ScalingReplicaSet", "Deployment api", "SuccessfulCreate")
+	page.Capture("all-events")
+
+	page.Use("#tree [data-name=notes]")
+	page.Use("#inspector [data-name=YAML]")
+	page.ShowsAsText("#yaml")
+	page.Run("location.reload()")
+	page.Shows("#yaml", "kind: ConfigMap")
+	page.Capture("yaml")
+	page.Use("#tree [data-name=login]")
+	page.Shows("#inspector", "shows no Secret")
+
+	// The tree follows the cluster.
+	s.On(prod).Play(pod, rig.Running())
+	page.Shows("#tree [data-depth='3']", "Running")
+	page.Shows("#tree [data-name=later]", "Healthy")
+
+	page.Use(".heading p a")
+	page.Shows("#work [data-name=orders]", "Ready")
+	page.Shows("#nodes", "needs the role nave-fleet-viewer")
+}
+
+func TestAClustersPageHasItsNodesAndItsWork(t *testing.T) {
+	t.Parallel()
+	s := fleet.Scene(t)
+	settled(s)
+	var nodes corev1.NodeList
+	rig.Must(t, s.On(prod).Client().List(t.Context(), &nodes))
+	as := s.Grant("view", s.Namespace)
+	s.GrantTo(as, "nave-fleet-viewer", names.Mailbox(prod))
+	page := visit(t, s, as)
+	page.Run("location.hash = '#/clusters/" + prod + "'")
+	page.Shows("#nodes [data-name='"+nodes.Items[0].Name+"']", "Ready")
+
+	page = visit(t, s)
+	page.Use("nav [data-name=clusters]")
+	page.Use("#clusters [data-name=" + canary + "] a")
+	page.Shows("#view", "tier=canary", "Nodes ready", "CPU cores requested")
+	page.Shows("#nodes tbody", "Ready", "GiB")
+	page.Shows("#work [data-name=shop]", "Ready", "1/1")
+	page.Capture("cluster")
+	page.Use("#work [data-name=shop] a")
+	page.Shows("#tree", "shop-web", "Running")
+}
