@@ -9,9 +9,13 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"syscall"
 	"testing"
+	"time"
+
+	"github.com/creack/pty"
 
 	"nave.dev/nave/e2e/internal/flow"
 	"nave.dev/nave/e2e/internal/rig"
@@ -62,6 +66,41 @@ func TestKubectlDescribesFollowsEntersAndForwardsWithOnlyAHubLogin(t *testing.T)
 
 	rig.Must(t, rig.Equal("hello\n", fetchThrough(t, s.StartNave(kubectl(editor, "port-forward", "deploy/shop-web", ":8080")...))),
 		rig.Equal("hello\n", fetchThrough(t, s.StartNave("port-forward", editor, "app/shop", ":8080"))))
+}
+
+// The reader has to be slow for longer than the five seconds between the pings that Kubernetes' clients send.
+func TestASlowReaderGetsAllOfACommandsOutput(t *testing.T) {
+	t.Parallel()
+	const size = 24 << 20
+	s, command := serving(t), []string{"--", "head", "-c", strconv.Itoa(size), "/dev/zero"}
+	for _, way := range [][]string{{"exec", "app/shop"}, {"proxy", "--cluster", prodA, "--", fleet.Kubectl(), "exec", "deploy/shop-web"}} {
+		var reader slowReader
+		running := s.StartNaveWith(func(c *rig.Command) error {
+			c.Stdout, c.Stderr = &reader, c
+			return c.Start()
+		}, append(way, command...)...)
+		defer func() { rig.Must(t, rig.Equal(0, running.AwaitExit()), rig.Equal(size, reader.got)) }()
+	}
+}
+
+// slowReader takes 1.5 MB a second.
+type slowReader struct{ got int }
+
+func (r *slowReader) Write(data []byte) (int, error) {
+	time.Sleep(time.Duration(len(data)) * time.Second / 1_500_000)
+	r.got += len(data)
+	return len(data), nil
+}
+
+func TestKubectlsTerminalFollowsItsSizeAndPassesCtrlC(t *testing.T) {
+	t.Parallel()
+	s := serving(t)
+	shell, terminal := s.StartNaveInTerminal("proxy", "--cluster", prodA, "--", fleet.Kubectl(), "exec", "-it", "deploy/shop-web", "--", "sh", "-c", "while sleep 0.2; do stty size; done")
+	shell.AwaitLine("30 100")
+	rig.Must(t, pty.Setsize(terminal, &pty.Winsize{Rows: 40, Cols: 120}))
+	shell.AwaitLine("40 120")
+	shell.Type("\x03")
+	rig.Must(t, rig.Equal(130, shell.AwaitExit()))
 }
 
 func TestHelmInstallsAndListsAsAnAdminOnly(t *testing.T) {

@@ -116,6 +116,10 @@ func (c *call) passInto(w http.ResponseWriter, r *http.Request, asked access.Req
 
 // pass sends a request to the API server, as the user that stands for the caller's role.
 func (c *call) pass(w http.ResponseWriter, r *http.Request) {
+	if asked := access.Parse(r); isKubectlsExec(r, asked) {
+		c.serveExec(w, r, asked)
+		return
+	}
 	if r.Header.Get("Impersonate-User") != "" {
 		w.Header().Add("Warning", `299 - "nave ignores --as: the request has the rights that the hub gives you"`)
 	}

@@ -90,7 +90,7 @@ func (c *call) answer(ctx context.Context) error {
 	case tunnel.Lookup:
 		return c.lookup(ctx)
 	}
-	return fmt.Errorf("its agent is too old for %s; upgrade it with `nave join NAME --spoke-kubeconfig FILE`", c.Verb)
+	return fmt.Errorf("its agent is too old for this call (%s); upgrade it with `nave join NAME --spoke-kubeconfig FILE`", c.Verb)
 }
 
 // visitPatience is how long a call waits for an agent that has just started.

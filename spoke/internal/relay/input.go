@@ -51,14 +51,19 @@ func (in *input) take(frame tunnel.Frame) {
 		in.heldUntil.Store(time.Now().Add(tunnel.HoldTime).UnixNano())
 	case tunnel.Resized:
 		if size, err := tunnel.Decode[tunnel.Size](frame); err == nil {
-			select {
-			case <-in.sizes:
-			default:
-			}
-			in.sizes <- size
+			in.resize(size)
 		}
 	default:
 	}
+}
+
+// resize replaces a size that the command has not been told yet. Only one goroutine may call it.
+func (in *input) resize(size tunnel.Size) {
+	select {
+	case <-in.sizes:
+	default:
+	}
+	in.sizes <- size
 }
 
 // held is output that pauses for as long as the caller asks.
