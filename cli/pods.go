@@ -39,7 +39,9 @@ func podsCommand(env *environment) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		pods = target.Narrow(pods, labelled, *image)
+		if *selector+*image != "" || output.format == wide {
+			pods = target.Narrow(pods, labelled, *image)
+		}
 		clusters, incomplete := selected.incomplete()
 		found := overview.Pods{
 			Pods: append([]tunnel.Pod{}, pods...), Incomplete: clusters, Namespaces: *allNamespaces || target.Request.Resource.Namespace == "",

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/spf13/cobra"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
@@ -27,8 +28,11 @@ func portForwardCommand(env *environment) *cobra.Command {
 		if len(args) < 2 {
 			return errors.New("give one KIND/NAME and a port, as in `nave port-forward app/shop 8080:80`")
 		}
+		if _, err := parsePodOwner(args[0]); err != nil {
+			return fmt.Errorf("%w; for an object of a spoke, use `nave proxy --cluster NAME -- kubectl port-forward %s`", err, strings.Join(args, " "))
+		}
 		if _, err := portforward.NewOnAddressesForStreaming(nil, *addresses, args[1:], nil, nil, nil, nil); err != nil {
-			return fmt.Errorf("%w; give ports as numbers, such as 8080:80, and addresses as IP addresses or localhost", err)
+			return fmt.Errorf("give ports as numbers, such as 8080:80, and addresses as IP addresses or localhost: %w", err)
 		}
 		return nil
 	}

@@ -47,6 +47,8 @@ func proxyCommand(env *environment) *cobra.Command {
 		},
 		RunE: env.onHub(func(ctx context.Context, hub *hubclient.Hub, args []string) error { return o.run(ctx, env, hub, args) }),
 	}
+	// Without a --, the command's own flags would be reported as unknown.
+	cmd.Flags().SetInterspersed(false)
 	cmd.Flags().StringVar(&o.cluster, "cluster", "", "cluster of the kubeconfig's current context (default: the first; with --admin, none of several)")
 	cmd.Flags().BoolVar(&o.admin, "admin", false, "act as cluster-admin of the spokes, which needs the role nave-fleet-admin")
 	return cmd
@@ -84,10 +86,22 @@ func (o proxyOptions) run(ctx context.Context, env *environment, hub *hubclient.
 	serving, stop := context.WithCancel(context.WithoutCancel(ctx))
 	var server errgroup.Group
 	server.Go(func() error { return proxy.Serve(serving) })
-	// kubectl would otherwise keep a cache for each port that a proxy has ever had.
-	err = exitAs(runBeside(serving, env, command, "KUBECONFIG="+kubeconfig, "KUBECACHEDIR="+filepath.Join(dir, "cache")))
+	err = exitAs(runBeside(serving, env, command, variablesFor(env, kubeconfig)...))
 	stop()
 	return cmp.Or(server.Wait(), err)
+}
+
+// variablesFor returns what a command's environment gets in addition.
+func variablesFor(env *environment, kubeconfig string) []string {
+	// kubectl would otherwise keep a cache for each port that a proxy has ever had.
+	variables := []string{"KUBECONFIG=" + kubeconfig, "KUBECACHEDIR=" + filepath.Join(filepath.Dir(kubeconfig), "cache")}
+	// In a shell, nave itself should go on reaching the hub. Its setting takes one file only.
+	if files := env.flags.ToRawKubeConfigLoader().ConfigAccess().GetLoadingPrecedence(); len(files) == 1 {
+		if hubs, err := filepath.Abs(files[0]); err == nil {
+			variables = append(variables, "NAVE_KUBECONFIG="+hubs, "NAVE_CONTEXT="+*env.flags.Context)
+		}
+	}
+	return variables
 }
 
 // current chooses no cluster for an admin, whose writes must not go to one that merely comes first.

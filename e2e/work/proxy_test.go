@@ -75,7 +75,7 @@ func (p proxied) config() *rest.Config {
 	return config
 }
 
-// entered is what the API server says when a request to enter a pod has got as far as a simulated node.
+// entered is what the API server says when a request to forward a port has got as far as a simulated node.
 const entered = "no preferred addresses"
 
 // readsOnly checks what no reader gets, even in a namespace that it may read.
@@ -133,7 +133,7 @@ func TestEditAlsoEntersItsOwnResourcesPodsAndWritesNothing(t *testing.T) {
 	_, forwarded := s.TryNave("", "port-forward", as, "app/shop", ":80")
 	_, asAdmin := s.TryNave("", "proxy", as, "--admin", "--", "true")
 	rig.Must(t, p.readsOnly(pod), p.prints("yes", "auth", "can-i", "create", "pods", "--subresource=exec"),
-		p.refuses(entered, "exec", pod, "--", "id"), p.refuses(entered, "port-forward", pod, ":80"), p.refuses(entered, "exec", claimed, "--", "id"),
+		p.refuses(reached, "exec", pod, "--", "id"), p.refuses(entered, "port-forward", pod, ":80"), p.refuses(reached, "exec", claimed, "--", "id"),
 		p.refuses("only the pods of its own resources", "exec", "foreign", "--", "id"),
 		p.refuses("for Sessions only", "exec", unclaimed(s.On(eu))[0].Name, "--", "id"),
 		p.refuses("entering a pod needs", "exec", "-n", other.Namespace, theirs, "--", "id"),
@@ -205,7 +205,7 @@ func TestAnAdminOfTheHubEntersAnAddOnsPodInATenantsNamespace(t *testing.T) {
 	defer s.Kubectl("delete", "clusterbundle", s.Namespace)
 	s.AwaitReady("clusterbundle/" + s.Namespace)
 	admin := proxy(s, "--cluster", eu)
-	rig.Eventually(t, func() error { return admin.refuses(entered, "exec", "add-on", "--", "id") })
+	rig.Eventually(t, func() error { return admin.refuses(reached, "exec", "add-on", "--", "id") })
 	rig.Must(t, proxy(s, s.Grant("edit", s.Namespace)).refuses("only the pods of its own resources", "exec", "add-on", "--", "id"))
 }
 
@@ -215,7 +215,7 @@ func TestOnlyAnAdminWithTheFlagWritesAndTheAuditLogsNameTheUser(t *testing.T) {
 	as := s.Grant("nave-fleet-admin", "")
 	p := proxy(s, as, "--admin")
 	rig.Must(t, proxy(s, as).readsOnly(pod), p.refuses("no cluster is chosen", "delete", "pod", pod),
-		p.prints("aHVudGVyMg==", "--context", eu, "get", "secret", "key", "-o", "yaml"), p.refuses(entered, "--context", eu, "exec", pod, "--", "id"),
+		p.prints("aHVudGVyMg==", "--context", eu, "get", "secret", "key", "-o", "yaml"), p.refuses(reached, "--context", eu, "exec", pod, "--", "id"),
 		p.prints("dry run", "--context", eu, "create", "configmap", "tried", "--dry-run=server"), s.On(eu).Absent("tried", &corev1.ConfigMap{}),
 		p.prints("created", "--context", eu, "create", "configmap", "traced", "--as=someone-else", "--as-group=system:masters"))
 
@@ -248,6 +248,10 @@ func TestAProxysCommandGivesItsExitCodeAndLeavesNoKubeconfig(t *testing.T) {
 	_, err = os.Stat(lines[0])
 	rig.Must(t, rig.Fails(err, "no such file"))
 
+	rig.Must(t, rig.Mentions(s.Nave("proxy", "--cluster", us, "--", fleet.Nave(t.Context()).Path, "get", "nodes"), eu, us))
+	_, undivided := s.TryNave("", "proxy", "sh", "-c", "true")
+	rig.Must(t, rig.Fails(undivided, "put -- before the command"))
+
 	waiting := s.StartNave("proxy", "--", "sh", "-c", "echo started; exec sleep 600")
 	waiting.AwaitLine("started")
 	rig.Must(t, waiting.Process.Signal(syscall.SIGTERM), rig.Equal(128+int(syscall.SIGTERM), waiting.AwaitExit()))
@@ -272,7 +276,7 @@ func TestManyWatchesStarveNoTerminalNoListAndNoOtherUser(t *testing.T) {
 	}
 	colleagues, err := watchAs(proxy(s, as))
 	_, byNave := s.TryNave("", "exec", as, "app/shop", "--", "id")
-	rig.Must(t, rig.Equal(128, len(open)), err, p.prints(pod, "get", "pods"), p.refuses(entered, "exec", pod, "--", "id"), rig.Fails(byNave, reached))
+	rig.Must(t, rig.Equal(128, len(open)), err, p.prints(pod, "get", "pods"), p.refuses(reached, "exec", pod, "--", "id"), rig.Fails(byNave, reached))
 
 	s.On(eu).Kubectl("create", "configmap", "news")
 	rig.Must(t, rig.Equal(watch.Added, (<-open[0].ResultChan()).Type), rig.Equal(watch.Added, (<-colleagues.ResultChan()).Type))
@@ -292,6 +296,8 @@ func TestManyWatchesStarveNoTerminalNoListAndNoOtherUser(t *testing.T) {
 func TestASpokesOwnerLowersOrEndsRemoteAccess(t *testing.T) {
 	s, pod := withShop(t)
 	p := proxy(s, "--admin", "--cluster", eu)
+	watching := s.StartNave("get", "configmaps", "-w", "--cluster", eu)
+	watching.AwaitLine("kube-root-ca.crt")
 	restart := s.Stop(eu)
 	t.Cleanup(func() {
 		rig.Must(t, fleet.Stop(context.WithoutCancel(t.Context()), eu))
@@ -314,4 +320,11 @@ func TestASpokesOwnerLowersOrEndsRemoteAccess(t *testing.T) {
 	rig.Must(t, p.refuses("allows no access", "get", "pods"), rig.Fails(listing, eu+": the cluster's owner allows no access"), rig.Fails(getting, eu+": the cluster's owner"))
 	s.Apply(flow.App("shop", flow.On(eu), flow.Components(flow.Component("web", flow.Pods("web:2")))))
 	s.AwaitReady("app/shop")
+	_, entering = s.TryNave("", "exec", "app/shop", "--", "id")
+	rig.Must(t, rig.Fails(entering, "on the clusters that have answered"))
+
+	watching.AwaitLine("--remote-access=off")
+	s.On(eu).Kubectl("create", "configmap", "meanwhile")
+	runWith("view")
+	watching.AwaitLine("meanwhile")
 }

@@ -46,6 +46,8 @@ type asker struct {
 	server rest.Interface
 	// failure is the last error that was sent, so that a watch tells of an outage once.
 	failure string
+	// listed says that the cluster has taken the query before, so that a refusal may pass.
+	listed bool
 }
 
 // listing is one kind of a query, as one cluster serves it.
@@ -69,7 +71,7 @@ func (a *asker) run(ctx context.Context) {
 func (a *asker) ask(ctx context.Context) bool {
 	listings, err := a.list(ctx)
 	if err == nil && a.Watch {
-		a.failure = ""
+		a.failure, a.listed = "", true
 		watches, ctx := errgroup.WithContext(ctx)
 		for _, l := range listings {
 			watches.Go(func() error { return a.watch(ctx, l) })
@@ -81,7 +83,8 @@ func (a *asker) ask(ctx context.Context) bool {
 		a.failure = err.Error()
 		a.send(Answer{Err: err})
 	}
-	return a.Watch && err != nil && !apierrors.IsForbidden(err) && !apierrors.IsBadRequest(err) && !apierrors.IsMethodNotSupported(err)
+	hopeless := (apierrors.IsForbidden(err) && !a.listed) || apierrors.IsBadRequest(err) || apierrors.IsMethodNotSupported(err)
+	return a.Watch && err != nil && !hopeless
 }
 
 func (a *asker) list(ctx context.Context) ([]*listing, error) {

@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"nave.dev/nave/cli/internal/hubclient"
+	"nave.dev/nave/pkg/access"
 	"nave.dev/nave/pkg/tunnel"
 )
 
@@ -58,12 +59,17 @@ func ConnectToExec(ctx context.Context, hub *hubclient.Hub, namespace string) (G
 	}
 }
 
+// roles has the least of Kubernetes' roles that may request each token.
+var roles = map[string]access.Role{tunnel.ViewAccount: access.View, tunnel.ExecAccount: access.Edit}
+
 // Connect gets a token of one of the gateway's ServiceAccounts in a namespace.
 func Connect(ctx context.Context, hub *hubclient.Hub, namespace, serviceAccount string) (Gateway, error) {
 	account, issued := client.ObjectKey{Namespace: tunnel.Scope(namespace), Name: serviceAccount}, time.Now()
 	granted, err := tunnel.Mint(ctx, hub, account, tunnel.Gateway, tunnel.ShortestLife)
 	if apierrors.IsNotFound(err) {
 		return Gateway{}, ErrNoWork
+	} else if role := roles[serviceAccount]; apierrors.IsForbidden(err) && role != "" {
+		return Gateway{}, fmt.Errorf("this needs the role %s in the namespace %s on the hub: %w", role, account.Namespace, err)
 	} else if err != nil {
 		return Gateway{}, err
 	}

@@ -66,17 +66,15 @@ func (t Target) Pods(ctx context.Context) (pods []tunnel.Pod, _ error) {
 	return pods, t.explain(err)
 }
 
-// Narrow keeps the pods that match a selector and have an image that contains some text. It tells Missed of a cluster whose
-// agent is too old to send labels and images.
+// Narrow keeps the pods that match a selector and have an image that contains some text, if one is given. It tells Missed of
+// the clusters whose pods have come without labels and images.
 func (t Target) Narrow(pods []tunnel.Pod, selector labels.Selector, image string) []tunnel.Pod {
-	if selector.Empty() && image == "" {
-		return pods
-	}
 	return slices.DeleteFunc(pods, func(pod tunnel.Pod) bool {
 		if len(pod.Images) == 0 {
-			t.Missed(tunnel.Gap{Cluster: pod.Cluster, Cause: "its agent is too old for --selector and --image; upgrade it with `nave join`"})
+			t.Missed(tunnel.Gap{Cluster: pod.Cluster, Cause: "its agent or the hub is too old to send pods' labels and images; `nave version` shows which"})
 		}
-		return !selector.Matches(labels.Set(pod.Labels)) || !slices.ContainsFunc(pod.Images, func(one tunnel.Image) bool { return strings.Contains(one.Image, image) })
+		hasImage := image == "" || slices.ContainsFunc(pod.Images, func(one tunnel.Image) bool { return strings.Contains(one.Image, image) })
+		return !hasImage || !selector.Matches(labels.Set(pod.Labels))
 	})
 }
 
@@ -178,6 +176,11 @@ func (t Target) ChoosePod(ctx context.Context) (tunnel.Pod, error) {
 
 // choosePod prefers a ready pod. It refuses to choose among components, because they run different programs.
 func (t Target) choosePod(ctx context.Context, gateway Gateway) (tunnel.Pod, error) {
+	tell, incomplete := t.Missed, false
+	t.Missed = func(gap tunnel.Gap) {
+		incomplete = true
+		tell(gap)
+	}
 	pods, err := t.list(ctx, gateway)
 	if err != nil {
 		return tunnel.Pod{}, err
@@ -188,6 +191,8 @@ func (t Target) choosePod(ctx context.Context, gateway Gateway) (tunnel.Pod, err
 		components.Insert(pod.Component)
 	}
 	switch {
+	case len(pods) == 0 && incomplete:
+		return tunnel.Pod{}, fmt.Errorf("%s has no running pod on the clusters that have answered", t)
 	case len(pods) == 0:
 		return tunnel.Pod{}, fmt.Errorf("%s has no running pod that matches; see `nave pods %s`", t, names.Arguments(t.Request.Resource))
 	case len(components) > 1 && !components.Has(""):

@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
+	"strings"
 	"sync"
 
 	"golang.org/x/sync/errgroup"
@@ -29,6 +30,9 @@ const parallelProbes = 16
 // single clusters a user holds a role, so Clusters tries the named one, and all that the user may list. It fails if the named
 // cluster is out of reach.
 func (c *Client) Clusters(ctx context.Context, named, selector string) ([]string, error) {
+	if strings.Contains(named, ",") {
+		return nil, errors.New("--cluster takes one name")
+	}
 	if err := c.hub.CheckCluster(ctx, named); err != nil {
 		return nil, err
 	}
@@ -36,8 +40,11 @@ func (c *Client) Clusters(ctx context.Context, named, selector string) ([]string
 	if errors.Is(err, ErrNoRole) {
 		reached, err = c.reachedInPart(ctx, named, selector)
 	}
-	if err == nil && named != "" && selector == "" && !slices.Contains(reached, named) {
-		err = fmt.Errorf("%w: the namespace %s has no work on %s, and you lack the role %s for that cluster", ErrNoRole, c.hub.Namespace, named, c.fleetAccount)
+	if outOfReach := (err == nil || errors.Is(err, ErrNoRole)) && !slices.Contains(reached, named); named != "" && outOfReach && !c.link(c.ofFleet()).accountMissing() {
+		err = fmt.Errorf("you lack the role %s for a cluster named %s", c.fleetAccount, named)
+		if c.fleetAccount != tunnel.FleetAdminAccount {
+			err = fmt.Errorf("%w, and the namespace %s has no work on %s that you may view", err, c.hub.Namespace, named)
+		}
 	}
 	return sets.List(sets.New(reached...)), err
 }

@@ -35,5 +35,8 @@ export function branchesOf(objects: TreeObject[]): Branch[] {
 /** The deepest of the worst objects, since a failure shows in each owner too. Nothing is suspect in a healthy tree. */
 export function suspectOf(branches: Branch[]): Branch | undefined {
   const troubled = branches.filter(({ state }) => state.tone !== "good" && state.tone !== "plain");
-  return troubled.toSorted((a, b) => urgency(a.state) - urgency(b.state) || b.depth - a.depth)[0];
+  const [worst] = troubled.toSorted((a, b) => urgency(a.state) - urgency(b.state) || b.depth - a.depth);
+  // A pod that waits for its volume does not know why that is not there.
+  const volume = worst?.object.message?.includes("PersistentVolumeClaim") ? troubled.find(({ object }) => object.kind === "PersistentVolumeClaim") : undefined;
+  return volume ?? worst;
 }

@@ -84,7 +84,7 @@ export function Attention() {
         <Calm />
       ) : (
         <Card id="attention">
-          <List items={shown} noun="concerns" filter={filter || only} headings={["Name", "State", "Cluster", "For", "Why"]} row={row} />
+          <List items={shown} noun="items" filter={filter || only} headings={["Name", "State", "Cluster", "For", "Why"]} row={row} />
         </Card>
       )}
     </>
