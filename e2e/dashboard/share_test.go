@@ -5,6 +5,7 @@ package dashboard_test
 import (
 	"testing"
 
+	"github.com/chromedp/chromedp"
 	corev1 "k8s.io/api/core/v1"
 
 	"nave.dev/nave/e2e/internal/flow"
@@ -41,7 +42,7 @@ func TestARedCellLeadsAViewerToTheFailingPodAndToNoSecret(t *testing.T) {
 	page.Use("#tree [data-name=notes]")
 	page.Use("#inspector [data-name=YAML]")
 	page.ShowsAsText("#yaml")
-	page.Run("location.reload()")
+	page.Do(chromedp.Reload())
 	page.Shows("#yaml", "kind: ConfigMap")
 	page.Capture("yaml")
 	page.Use("#tree [data-name=login]")

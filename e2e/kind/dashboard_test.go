@@ -67,8 +67,16 @@ func TestTheFirstScreenLeadsToACrashLoopsLogAndToAFailedPullsEvent(t *testing.T)
 	page.Shows("#inspector", "Pod orders-api-", "exited with code 1")
 	page.Shows("#inspector .log", "fatal: DATABASE_URL is not set")
 	page.Capture("crash-loop")
-	page.Use("#previous")
-	page.Shows("#inspector .log", "DATABASE_URL")
+	page.Shows("#previous")
+	// Just after a crash the kubelet may have removed the container before that one, and the page is then asked again.
+	const previous = `((box, text) => {
+		const done = box.checked && document.querySelector(".log[aria-label$='last restart']")?.textContent.includes("DATABASE_URL");
+		if (!done && (!box.checked || /unable to retrieve|may be incomplete/.test(text))) box.click();
+		return Boolean(done);
+	})(document.querySelector("#previous"), document.querySelector("#inspector").textContent)`
+	rig.Eventually(t, func() error {
+		return rig.Expect(screen.Read[bool](page, previous), "the page has no log from before the restart")
+	})
 
 	page.Run("history.back()")
 	page.Use("#attention [data-name=shop] [data-cluster=" + prodB + "]")

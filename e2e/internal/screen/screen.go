@@ -118,7 +118,7 @@ func (p Page) ShowsAsText(selector string) {
 // Use waits for a control that is enabled, and presses Enter on it. Unlike a click, that cannot miss what has just moved.
 func (p Page) Use(selector string) {
 	p.t.Helper()
-	const focus = `((found) => (found?.focus(), found === document.activeElement && found.ariaDisabled !== "true"))(document.querySelector(%q))`
+	const focus = `((found) => (found?.focus(), found !== null && found === document.activeElement && found.ariaDisabled !== "true"))(document.querySelector(%q))`
 	rig.Eventually(p.t, func() error {
 		return rig.Expect(Read[bool](p, fmt.Sprintf(focus, selector)), "cannot use %s in:\n%s", selector, p.text())
 	})

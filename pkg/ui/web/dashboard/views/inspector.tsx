@@ -73,7 +73,12 @@ function PodLog({ where, pod }: { where: ShareID; pod: Pod }) {
           )}
         </div>
       )}
-      <Log source={{ ...where, podNamespace: pod.namespace, pod: pod.name, container, previous }} label={pod.name} command={command + (previous ? " -p" : "")} />
+      <Log
+        key={String(previous)}
+        source={{ ...where, podNamespace: pod.namespace, pod: pod.name, container, previous }}
+        label={previous ? `${pod.name} before its last restart` : pod.name}
+        command={previous ? `${command} -p` : command}
+      />
     </>
   );
 }
