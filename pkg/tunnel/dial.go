@@ -41,8 +41,8 @@ func (e *RefusedError) Error() string {
 	return fmt.Sprintf("the gateway did not take the call (%d %s): %s", e.Code, http.StatusText(e.Code), e.Message)
 }
 
-// answered reports whether a dial came as far as the gateway itself.
-func answered(err error) bool {
+// Answered reports whether a dial came as far as the gateway itself.
+func Answered(err error) bool {
 	refusal, refused := errors.AsType[*RefusedError](err)
 	return err == nil || (refused && refusal.Own)
 }
@@ -54,11 +54,11 @@ func (r Route) Dial(ctx context.Context, path, token string) (net.Conn, error) {
 		return r.dialProxy(ctx, path, token)
 	}
 	conn, publishedErr := r.DialPublished(ctx, path, token)
-	if answered(publishedErr) {
+	if Answered(publishedErr) {
 		return conn, publishedErr
 	}
 	conn, err := r.dialProxy(ctx, path, token)
-	if answered(err) {
+	if Answered(err) {
 		return conn, err
 	}
 	return nil, fmt.Errorf("%w; and through the API server, %s", publishedErr, err.Error())

@@ -79,9 +79,18 @@ func CheckURL(address string) error {
 	if err != nil || parsed.Host == "" || parsed.User != nil || parsed.RawQuery+parsed.Fragment != "" {
 		return errors.New("must be a URL such as https://nave.example.com")
 	}
-	ip, _ := netip.ParseAddr(parsed.Hostname())
-	if local := ip.IsLoopback() || parsed.Hostname() == "localhost"; parsed.Scheme != "https" && (parsed.Scheme != "http" || !local) {
+	if parsed.Scheme != "https" && (parsed.Scheme != "http" || !OnLoopback(address)) {
 		return errors.New("must start with https://, unless it is on loopback")
 	}
 	return nil
+}
+
+// OnLoopback reports whether a URL leads to the machine on which it is used.
+func OnLoopback(address string) bool {
+	parsed, err := url.Parse(address)
+	if err != nil {
+		return false
+	}
+	ip, _ := netip.ParseAddr(parsed.Hostname())
+	return ip.IsLoopback() || parsed.Hostname() == "localhost"
 }

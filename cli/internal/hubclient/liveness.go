@@ -2,9 +2,7 @@ package hubclient
 
 import (
 	"context"
-	"errors"
 	"net"
-	"net/url"
 	"strings"
 	"time"
 
@@ -84,7 +82,7 @@ func (l *Liveness) gatewayGone(ctx context.Context) bool {
 	switch {
 	case l.route.Published == "":
 		return nothingListens(knock(ctx, proxied.Dial))
-	case onLoopback(l.route.Published) && !onLoopback(l.Hub.Config.Host):
+	case tunnel.OnLoopback(l.route.Published) && !tunnel.OnLoopback(l.Hub.Config.Host):
 		// The URL is of use only on the hub's own machine.
 		return false
 	}
@@ -97,7 +95,7 @@ func knock(ctx context.Context, dial func(ctx context.Context, path, token strin
 	if err == nil {
 		_ = conn.Close()
 	}
-	if refusal, refused := errors.AsType[*tunnel.RefusedError](err); refused && refusal.Own {
+	if tunnel.Answered(err) {
 		return nil
 	}
 	return err
@@ -106,11 +104,6 @@ func knock(ctx context.Context, dial func(ctx context.Context, path, token strin
 // nothingListens goes by words, since the API server's proxy passes on no more of its own failure.
 func nothingListens(err error) bool {
 	return err != nil && (strings.Contains(err.Error(), "connection refused") || strings.Contains(err.Error(), "no endpoints available"))
-}
-
-func onLoopback(address string) bool {
-	parsed, err := url.Parse(address)
-	return err == nil && (parsed.Hostname() == "localhost" || net.ParseIP(parsed.Hostname()).IsLoopback())
 }
 
 // leaderWatch times a Lease's renewals by this machine's clock, because the hub's clock may differ.

@@ -3,8 +3,8 @@ package apply
 import (
 	"context"
 	"fmt"
-	"regexp"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -51,7 +51,7 @@ func (s *Syncer) findPVCs(ctx context.Context, known *entry, remove bool) (found
 	for i := range pvcs.Items {
 		pvc := live.Wrap(&pvcs.Items[i])
 		_, owned := pvc.Owner()
-		if owned || (remove && catalog.Kept(pvc.Unstructured)) || !slices.Contains(known.PVCPrefixes, ordinal.ReplaceAllString(pvc.GetName(), "")) {
+		if owned || (remove && catalog.Kept(pvc.Unstructured)) || !slices.Contains(known.PVCPrefixes, PVCPrefixOf(pvc.GetName())) {
 			continue
 		}
 		found = true
@@ -73,4 +73,7 @@ func (s *Syncer) deleteUnlessAdopted(ctx context.Context, resource schema.GroupV
 	return s.delete(ctx, resource, pvc)
 }
 
-var ordinal = regexp.MustCompile(`[0-9]+$`)
+// PVCPrefixOf cuts the ordinal off a PersistentVolumeClaim's name. If a StatefulSet made the claim, one of its PVCPrefixes is left.
+func PVCPrefixOf(name string) string {
+	return strings.TrimRight(name, "0123456789")
+}

@@ -93,7 +93,7 @@ func (c Checker) blame(verdict Verdict, own []*pods.Pod) Verdict {
 	var faults []*pods.Fault
 	for _, pod := range own {
 		fault := pod.Fault
-		if fault == nil || (!fault.Until.IsZero() && !fault.Until.After(now)) {
+		if !fault.HoldsAt(now) {
 			continue
 		}
 		faults = append(faults, fault)

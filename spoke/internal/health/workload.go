@@ -159,7 +159,7 @@ func OfPod(pod *pods.Pod, now time.Time) Verdict {
 		return Progressing("is being deleted")
 	case pod.Phase == corev1.PodSucceeded:
 		return Healthy()
-	case fault != nil && (fault.Until.IsZero() || fault.Until.After(now)):
+	case fault.HoldsAt(now):
 		return Degraded(fault.Reason, "%s", fault.Message)
 	case pod.Phase == corev1.PodFailed:
 		return Failed("PodFailed", "the pod has failed")

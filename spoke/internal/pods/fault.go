@@ -29,6 +29,11 @@ type Fault struct {
 	Until time.Time
 }
 
+// HoldsAt reports whether there is a fault, and it has not ended by then.
+func (f *Fault) HoldsAt(now time.Time) bool {
+	return f != nil && (f.Until.IsZero() || f.Until.After(now))
+}
+
 func faultOf(pod *corev1.Pod) *Fault {
 	for _, condition := range pod.Status.Conditions {
 		if condition.Type == corev1.PodScheduled && condition.Status == corev1.ConditionFalse &&

@@ -66,7 +66,7 @@ func (c *call) serveRequest(w http.ResponseWriter, r *http.Request) {
 		}
 	}
 	if c.Caller.Role != access.Edit || !asked.Enters() {
-		c.pass(w, r)
+		c.pass(w, r, asked)
 	} else if err := c.passInto(w, r, asked); err != nil {
 		access.Refuse(w, http.StatusForbidden, "%v", err)
 	}
@@ -99,13 +99,13 @@ func (c *call) passInto(w http.ResponseWriter, r *http.Request, asked access.Req
 	case c.Resource.Kind == assignment.KindWorkerPool:
 		return idleWorker(c.Resource)
 	case c.Resource.Kind != assignment.KindSession:
-		c.pass(w, r)
+		c.pass(w, r, asked)
 		return nil
 	}
 	passed := false
 	err := c.Workers.Enter(r.Context(), c.Resource, false, func(ctx context.Context, _ tenant.Container, _ assignment.Session) error {
 		passed = true
-		c.pass(w, r.WithContext(ctx))
+		c.pass(w, r.WithContext(ctx), asked)
 		return nil
 	})
 	if passed {
@@ -115,8 +115,8 @@ func (c *call) passInto(w http.ResponseWriter, r *http.Request, asked access.Req
 }
 
 // pass sends a request to the API server, as the user that stands for the caller's role.
-func (c *call) pass(w http.ResponseWriter, r *http.Request) {
-	if asked := access.Parse(r); isKubectlsExec(r, asked) {
+func (c *call) pass(w http.ResponseWriter, r *http.Request, asked access.Request) {
+	if isKubectlsExec(r, asked) {
 		c.serveExec(w, r, asked)
 		return
 	}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"time"
 
@@ -180,9 +179,6 @@ func (t *tree) addPods(ctx context.Context) {
 	}
 }
 
-// ordinal is the end of the name of a StatefulSet's PersistentVolumeClaim.
-var ordinal = regexp.MustCompile(`[0-9]+$`)
-
 // addClaims adds the PersistentVolumeClaims of the StatefulSets, which as a rule have no owner reference.
 func (t *tree) addClaims(ctx context.Context) error {
 	namespaces := sets.New[string]()
@@ -196,7 +192,7 @@ func (t *tree) addClaims(ctx context.Context) error {
 		}
 		for _, claim := range list.Items {
 			link := lineage.LinkTo("v1", claims.Kind, namespace, claim.Name)
-			if set, found := t.claimPrefixes[assignment.Ref{Namespace: namespace, Name: ordinal.ReplaceAllString(claim.Name, "")}]; found && t.byRef[link.Ref] == nil {
+			if set, found := t.claimPrefixes[assignment.Ref{Namespace: namespace, Name: apply.PVCPrefixOf(claim.Name)}]; found && t.byRef[link.Ref] == nil {
 				t.judge(ctx, t.add(link, &set))
 			}
 		}
