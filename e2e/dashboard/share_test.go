@@ -3,6 +3,7 @@
 package dashboard_test
 
 import (
+	"fmt"
 	"testing"
 
 	"github.com/chromedp/chromedp"
@@ -79,4 +80,26 @@ func TestAClustersPageHasItsNodesAndItsWork(t *testing.T) {
 	page.Capture("cluster")
 	page.Use("#work [data-name=shop] a")
 	page.Shows("#tree", "shop-web", "Running")
+}
+
+func TestChoosingAnObjectOrATabKeepsTheTreeOnItsPage(t *testing.T) {
+	t.Parallel()
+	s := fleet.Scene(t)
+	var manifests []string
+	for i := range 52 {
+		manifests = append(manifests, flow.Object("v1", "ConfigMap", fmt.Sprintf("notes-%02d", i), "data: {note: short}"))
+	}
+	s.Apply(flow.Resource("Bundle", "orders", "placement: "+flow.On(prod), flow.List("manifests", manifests...)))
+	page := visit(t, s)
+	page.Use("nav [data-name=resources]")
+	page.Use(cell("orders", prod) + "[data-tone=good]")
+	page.Shows("#tree .pager", "1–50 of 52")
+
+	page.Use("#tree [data-turn=on]")
+	page.Use("#tree [data-name=notes-51]")
+	page.Shows("#inspector", "ConfigMap notes-51")
+	page.Shows("#tree .pager", "51–52 of 52")
+	page.Use("#inspector [data-name=YAML]")
+	page.Shows("#yaml", "name: notes-51")
+	page.Shows("#tree .pager", "51–52 of 52")
 }

@@ -47,12 +47,13 @@ export function pageOf(noun: string): string {
 
 /**
  * A setting of the view, such as a filter, and the function that changes it. A change adds no step to the browser's history,
- * and unless it turns a page, it takes the lists back to their first pages.
+ * and unless it turns a page, it takes the lists back to their first pages, except the one whose noun is `unaffected`.
  */
-export function setting(name: string, usual = ""): [string, (value: string) => void] {
+export function setting(name: string, usual = "", unaffected = ""): [string, (value: string) => void] {
   const change = (value: string): void => {
     const { section, key, settings } = route();
-    const kept = [...settings].filter(([other]) => other !== name && (name.endsWith(pageSuffix) || !other.endsWith(pageSuffix)));
+    const outdated = (other: string): boolean => other.endsWith(pageSuffix) && !name.endsWith(pageSuffix) && other !== pageOf(unaffected);
+    const kept = [...settings].filter(([other]) => other !== name && !outdated(other));
     const query = String(new URLSearchParams(value === usual ? kept : [...kept, [name, value]]));
     history.replaceState(null, "", `#/${section}${key && `/${key}`}${query && `?${query}`}`);
     moved();

@@ -40,3 +40,6 @@ export function suspectOf(branches: Branch[]): Branch | undefined {
   const volume = worst?.object.message?.includes("PersistentVolumeClaim") ? troubled.find(({ object }) => object.kind === "PersistentVolumeClaim") : undefined;
   return volume ?? worst;
 }
+
+/** What the tree's pager calls its rows. */
+export const treeNoun = "objects";

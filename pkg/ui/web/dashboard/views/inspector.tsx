@@ -6,7 +6,7 @@ import { useAnswer, useBeat } from "../hooks";
 import { Ago, Badge, Card, Message, Notice, Words } from "../parts/basics";
 import { List } from "../parts/paging";
 import { setting } from "../route";
-import { type Branch, refKey } from "../tree";
+import { type Branch, refKey, treeNoun } from "../tree";
 import type { KubeEvent, Pod, ShareID, TreeObject } from "../types";
 import { Log } from "./log";
 
@@ -94,7 +94,7 @@ function usualTab(pod?: Pod): string {
 
 export function Inspector({ where, branch }: { where: ShareID; branch?: Branch }) {
   const object = branch?.object;
-  const [tabs, [usual], [asked, setTab]] = [tabsOf(object), useState(usualTab(object?.pod)), setting("tab")];
+  const [tabs, [usual], [asked, setTab]] = [tabsOf(object), useState(usualTab(object?.pod)), setting("tab", "", treeNoun)];
   const tab = [asked, usual].find((name) => tabs.includes(name)) ?? "Events";
   const choices = tabs.length > 1 && (
     <div class="choices">

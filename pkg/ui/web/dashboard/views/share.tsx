@@ -8,7 +8,7 @@ import { paged } from "../parts/paging";
 import { clusterLink, setting } from "../route";
 import { replicasOf, shareState, type State } from "../states";
 import { fleet } from "../store";
-import { type Branch, branchesOf, suspectOf } from "../tree";
+import { type Branch, branchesOf, suspectOf, treeNoun } from "../tree";
 import type { Resource } from "../types";
 import { Inspector } from "./inspector";
 
@@ -48,8 +48,8 @@ export function ShareView({ resource, cluster }: { resource: Resource; cluster: 
   const [beat, where] = [useBeat(3), { ...idOf(resource), cluster }];
   const { value, error } = useAnswer("objects", where, [share, beat]);
   const branches = branchesOf(value?.items ?? []);
-  const [shown, pager] = paged(branches, 50, "objects");
-  const [asked, choose] = setting("object");
+  const [shown, pager] = paged(branches, 50, treeNoun);
+  const [asked, choose] = setting("object", "", treeNoun);
   const chosen = asked === root ? undefined : (branches.find(({ key }) => key === asked) ?? suspectOf(branches));
   // Once the page has picked an object it keeps to it, so that a log does not vanish when its pod recovers.
   useEffect(() => {
