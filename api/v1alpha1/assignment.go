@@ -82,6 +82,10 @@ type AssignmentSpec struct {
 
 	Order `json:",inline"`
 
+	// Trial is set while the cluster's stage soaks with checks. It is not part of the order.
+	// +optional
+	Trial *Trial `json:"trial,omitempty"`
+
 	// Record holds the hub's own notes on this share, as JSON. It is not part of the order, and agents do not read it.
 	// +optional
 	Record string `json:"record,omitempty"`
@@ -267,7 +271,12 @@ type AssignmentStatus struct {
 	// +kubebuilder:validation:MaxItems=10
 	Warnings []WarningNotice `json:"warnings,omitempty"`
 
-	// Held describes the later order that the spoke keeps running. It is set in the phase Rewound.
+	// Trial answers spec.trial.
+	// +optional
+	Trial *TrialStatus `json:"trial,omitempty"`
+
+	// Held describes the order that the spoke keeps running instead of this one: in the phase Rewound, or while a freeze or a
+	// window keeps this one out.
 	// +optional
 	Held *HeldOrder `json:"held,omitempty"`
 

@@ -121,6 +121,16 @@ type FleetStatus struct {
 
 	RolloutState `json:",inline"`
 
+	// Holds says which clusters a revision is kept from, why, and until when. It has at most 50 entries.
+	// +optional
+	// +listType=atomic
+	Holds []Hold `json:"holds,omitempty"`
+
+	// Approvals lists the last 50 approvals that count for the present rollout, each with the user who gave it.
+	// +optional
+	// +listType=atomic
+	Approvals []ApprovalRecord `json:"approvals,omitempty"`
+
 	// OnceJobs says where each Job with the scope Once was started, so that it is never started again.
 	// +optional
 	// +listType=atomic

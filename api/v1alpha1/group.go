@@ -10,7 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 )
 
-//go:generate controller-gen object crd:generateEmbeddedObjectMeta=true paths=. output:crd:dir=../../config/crd
+//go:generate controller-gen object crd:generateEmbeddedObjectMeta=true,allowDangerousTypes=true paths=. output:crd:dir=../../config/crd
 //go:generate go run ../../hack/crdtrim ../../config/crd
 
 // GroupVersion is the API group and version of every kind in this package.
@@ -20,9 +20,11 @@ var GroupVersion = schema.GroupVersion{Group: "nave.dev", Version: "v1alpha1"}
 func AddToScheme(scheme *runtime.Scheme) error {
 	scheme.AddKnownTypes(GroupVersion,
 		&App{}, &AppList{},
+		&Approval{}, &ApprovalList{},
 		&Assignment{}, &AssignmentList{},
 		&Bundle{}, &BundleList{},
 		&ClusterBundle{}, &ClusterBundleList{},
+		&FleetQuota{}, &FleetQuotaList{},
 		&Monitor{}, &MonitorList{},
 		&Session{}, &SessionList{},
 		&SpokeCluster{}, &SpokeClusterList{},

@@ -10,7 +10,8 @@ const (
 	AnnotationPaused = "nave.dev/paused"
 
 	// AnnotationApproved lists approvals, separated by commas, each as REVISION/STAGE. An approval counts for one rollout.
-	// To approve a second rollout of the same revision, append a slash and any new word.
+	// To approve a second rollout of the same revision, append a slash and any new word. To put a name to it, also append
+	// /UID/by:USER, with the resource's UID. The API server refuses any user's name but the writer's.
 	AnnotationApproved = "nave.dev/approved"
 
 	// AnnotationUndo, set to FROM/TO, runs the revision TO for as long as the spec's revision is FROM. To undo the same
@@ -55,6 +56,8 @@ type Rollout struct {
 }
 
 // Stage is one step of a rollout.
+//
+// +kubebuilder:validation:XValidation:rule="!has(self.checks) || (has(self.soak) && duration(self.soak) >= duration('1s'))",message="checks run during the soak, so set soak to 1s or more"
 type Stage struct {
 	// Name is what the status and `nave rollout approve` call the stage.
 	// +kubebuilder:validation:MaxLength=63
@@ -75,6 +78,15 @@ type Stage struct {
 	// +kubebuilder:validation:MaxLength=32
 	// +kubebuilder:validation:XValidation:rule="self.matches('^([0-9]{1,6}([.][0-9]+)?(ms|s|m|h))+$') && duration(self) >= duration('0s')",message="must be a duration such as 30s, 2m or 1h30m"
 	Soak *metav1.Duration `json:"soak,omitempty"`
+
+	// Checks have to hold through the soak, on each of the stage's clusters. The agent puts them to its --prometheus-url. A value
+	// that is out of bounds three times running fails the revision. Without a value, the stage waits.
+	// +optional
+	// +listType=map
+	// +listMapKey=name
+	// +kubebuilder:validation:MinItems=1
+	// +kubebuilder:validation:MaxItems=16
+	Checks []Check `json:"checks,omitempty"`
 
 	// RequireApproval makes the stage wait for `nave rollout approve`. An approval is for one revision.
 	// +optional
@@ -110,6 +122,10 @@ type RolloutState struct {
 	// +optional
 	// +listType=atomic
 	Spent []string `json:"spent,omitempty"`
+
+	// ApprovalRound rises when the Approvals given so far expire: when another revision becomes the newest, and at a rollback or an undo.
+	// +optional
+	ApprovalRound int64 `json:"approvalRound,omitempty"`
 
 	// Rollout is the progress of the newest revision. Without spec.rollout, it is present only during a pause or an
 	// undo.
@@ -204,6 +220,10 @@ type StageStatus struct {
 	// SoakStartedAt is when the stage last became healthy. It is absent for a stage without soak.
 	// +optional
 	SoakStartedAt *metav1.Time `json:"soakStartedAt,omitempty"`
+
+	// ChecksPassed says that the stage's checks have held through its soak.
+	// +optional
+	ChecksPassed bool `json:"checksPassed,omitempty"`
 
 	// Message says who or what the stage is waiting for.
 	// +optional

@@ -14,6 +14,7 @@ import (
 // +kubebuilder:subresource:status
 // +kubebuilder:printcolumn:name="Ready",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`
 // +kubebuilder:printcolumn:name="Cordoned",type=boolean,JSONPath=`.spec.unschedulable`
+// +kubebuilder:printcolumn:name="Frozen until",type=string,priority=1,JSONPath=`.metadata.annotations.nave\.dev/frozen-until`
 // +kubebuilder:printcolumn:name="Version",type=string,JSONPath=`.status.kubernetesVersion`
 // +kubebuilder:printcolumn:name="Nodes",type=integer,JSONPath=`.status.capacity.nodes`
 // +kubebuilder:printcolumn:name="Free CPU",type=string,JSONPath=`.status.capacity.free.cpu`
@@ -64,6 +65,19 @@ type SpokeClusterSpec struct {
 	// relies on what the agent reports in status.capacity.autoscaler.
 	// +optional
 	NodeAutoscaling *NodeAutoscaling `json:"nodeAutoscaling,omitempty"`
+
+	// Windows are the times at which the cluster takes new revisions and new resources. Absent, it always does. A rollback does
+	// not wait for a window.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MinItems=1
+	// +kubebuilder:validation:MaxItems=16
+	Windows []Window `json:"windows,omitempty"`
+
+	// RequireApproval keeps each revision and each WorkflowRun from the cluster until a holder of the role nave-approver has
+	// approved it, whatever the resource's own spec says.
+	// +optional
+	RequireApproval bool `json:"requireApproval,omitempty"`
 
 	// Fence is an admin's word that the cluster, which is not Ready, runs nothing. `nave fence` writes it. The cluster's work
 	// then fails over at once, even work with placement.atMostOnce.
@@ -166,6 +180,10 @@ type SpokeClusterStatus struct {
 	// placement.atMostOnce that it lost. Until then, it takes no new work. Written by the hub.
 	// +optional
 	LiftedFence *Fence `json:"liftedFence,omitempty"`
+
+	// OwnHold is the freeze and the windows that the spoke's owner has set on the spoke. Written by the agent.
+	// +optional
+	OwnHold *OwnHold `json:"ownHold,omitempty"`
 
 	// ClusterID is the UID of the cluster's kube-system namespace. It binds this name to one cluster. `nave join` or the
 	// agent sets it once, and it cannot change.

@@ -1042,6 +1042,37 @@ spec:
                     items:
                       description: Stage is one step of a rollout.
                       properties:
+                        checks:
+                          description: |-
+                            Checks have to hold through the soak, on each of the stage's clusters. The agent puts them to its --prometheus-url. A value
+                            that is out of bounds three times running fails the revision. Without a value, the stage waits.
+                          items:
+                            description: Check is a PromQL query whose value has to stay within bounds through a stage's soak.
+                            properties:
+                              max:
+                                description: Max is the highest value that passes. Absent, there is no upper bound.
+                                type: number
+                              min:
+                                description: Min is the lowest value that passes. Absent, there is no lower bound.
+                                type: number
+                              name:
+                                description: Name is what messages call the check.
+                                maxLength: 63
+                                minLength: 1
+                                type: string
+                              query:
+                                description: Query is an instant query. If it returns several series, each has to be within the bounds.
+                                maxLength: 4096
+                                minLength: 1
+                                type: string
+                            required: [name, query]
+                            type: object
+                            x-kubernetes-validations: [{message: 'set min, max or both', rule: has(self.min) || has(self.max)}, {message: min must not be above max, rule: '!has(self.min) || !has(self.max) || self.min <= self.max'}]
+                          maxItems: 16
+                          minItems: 1
+                          type: array
+                          x-kubernetes-list-map-keys: [name]
+                          x-kubernetes-list-type: map
                         clusterSelector:
                           description: ClusterSelector picks SpokeClusters by their labels. Absent, any labels match.
                           properties: {matchExpressions: {items: {properties: {key: {type: string}, operator: {type: string}, values: {items: {type: string}, type: array, x-kubernetes-list-type: atomic}}, required: [key, operator], type: object}, type: array, x-kubernetes-list-type: atomic}, matchLabels: {additionalProperties: {type: string}, type: object}}
@@ -1078,6 +1109,7 @@ spec:
                           x-kubernetes-validations: [{message: 'must be a duration such as 30s, 2m or 1h30m', rule: 'self.matches(''^([0-9]{1,6}([.][0-9]+)?(ms|s|m|h))+$'') && duration(self) >= duration(''0s'')'}]
                       required: [name]
                       type: object
+                      x-kubernetes-validations: [{message: 'checks run during the soak, so set soak to 1s or more', rule: '!has(self.checks) || (has(self.soak) && duration(self.soak) >= duration(''1s''))'}]
                     maxItems: 32
                     type: array
                     x-kubernetes-list-map-keys: [name]
@@ -1090,6 +1122,33 @@ spec:
             default: {observedGeneration: -1}
             description: AppStatus is the state of an App across the fleet.
             properties:
+              approvalRound:
+                description: 'ApprovalRound rises when the Approvals given so far expire: when another revision becomes the newest, and at a rollback or an undo.'
+                format: int64
+                type: integer
+              approvals:
+                description: Approvals lists the last 50 approvals that count for the present rollout, each with the user who gave it.
+                items:
+                  description: ApprovalRecord is an approval that counts for the present rollout.
+                  properties:
+                    by:
+                      description: By is the user who gave the approval. It is absent if a stage was approved by an annotation that names no user.
+                      type: string
+                    clusters:
+                      description: Clusters is set for an Approval.
+                      items: {type: string}
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    revision:
+                      description: Revision is the revision that is approved.
+                      type: string
+                    stage:
+                      description: Stage is set for the approval of a stage.
+                      type: string
+                  required: [revision]
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
               clusters:
                 description: Clusters lists at most 50 of the clusters, the unhealthy first.
                 items:
@@ -1297,6 +1356,33 @@ spec:
               goodRevision:
                 description: GoodRevision is the last revision that was healthy on every cluster. Rollbacks return to it.
                 type: string
+              holds:
+                description: Holds says which clusters a revision is kept from, why, and until when. It has at most 50 entries.
+                items:
+                  description: Hold says that a revision is kept from some clusters.
+                  properties:
+                    clusters:
+                      description: Clusters names the SpokeClusters.
+                      items: {type: string}
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    message:
+                      description: Message completes the words "the cluster", as in "is frozen until 2026-01-05T08:00:00Z (stocktaking)".
+                      type: string
+                    reason:
+                      description: Reason is Frozen, OutsideWindow, AwaitingApproval or QuotaExceeded.
+                      type: string
+                    revision:
+                      description: Revision is the revision that they would get.
+                      type: string
+                    until:
+                      description: Until is when the hold ends by itself. It is absent if somebody has to act.
+                      format: date-time
+                      type: string
+                  required: [clusters, message, reason, revision]
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
               observedGeneration:
                 description: ObservedGeneration is the generation that this status describes, or -1 before the hub has seen the resource.
                 format: int64
@@ -1383,6 +1469,9 @@ spec:
                     items:
                       description: StageStatus is the progress of one stage.
                       properties:
+                        checksPassed:
+                          description: ChecksPassed says that the stage's checks have held through its soak.
+                          type: boolean
                         clusters:
                           description: Clusters counts the stage's clusters.
                           format: int32

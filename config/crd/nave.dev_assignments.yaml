@@ -211,6 +211,44 @@ spec:
                 description: State is Run, Remove (delete the share's objects) or Release (stop managing them, and leave them running).
                 enum: [Run, Remove, Release]
                 type: string
+              trial:
+                description: Trial is set while the cluster's stage soaks with checks. It is not part of the order.
+                properties:
+                  checks:
+                    description: Checks are the stage's.
+                    items:
+                      description: Check is a PromQL query whose value has to stay within bounds through a stage's soak.
+                      properties:
+                        max:
+                          description: Max is the highest value that passes. Absent, there is no upper bound.
+                          type: number
+                        min:
+                          description: Min is the lowest value that passes. Absent, there is no lower bound.
+                          type: number
+                        name:
+                          description: Name is what messages call the check.
+                          maxLength: 63
+                          minLength: 1
+                          type: string
+                        query:
+                          description: Query is an instant query. If it returns several series, each has to be within the bounds.
+                          maxLength: 4096
+                          minLength: 1
+                          type: string
+                      required: [name, query]
+                      type: object
+                      x-kubernetes-validations: [{message: 'set min, max or both', rule: has(self.min) || has(self.max)}, {message: min must not be above max, rule: '!has(self.min) || !has(self.max) || self.min <= self.max'}]
+                    maxItems: 16
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  id:
+                    description: ID changes when the checks have to start again.
+                    type: string
+                  soak:
+                    description: Soak is how long the checks have to hold.
+                    type: string
+                required: [checks, id, soak]
+                type: object
             required: [resource, sequence, state]
             type: object
           status:
@@ -242,7 +280,9 @@ spec:
                 required: [message, time]
                 type: object
               held:
-                description: Held describes the later order that the spoke keeps running. It is set in the phase Rewound.
+                description: |-
+                  Held describes the order that the spoke keeps running instead of this one: in the phase Rewound, or while a freeze or a
+                  window keeps this one out.
                 properties:
                   described:
                     description: |-
@@ -337,6 +377,23 @@ spec:
                 description: Sequence is the sequence of the order that this report answers.
                 format: int64
                 type: integer
+              trial:
+                description: Trial answers spec.trial.
+                properties:
+                  id:
+                    description: ID is that of the Trial that this report answers.
+                    maxLength: 64
+                    type: string
+                  message:
+                    description: Message names the check that is out of bounds, with its value, or that has no value. It is absent while all checks hold.
+                    maxLength: 1024
+                    type: string
+                  phase:
+                    description: Phase is Running, Passed or Failed.
+                    enum: [Running, Passed, Failed]
+                    type: string
+                required: [id, phase]
+                type: object
               units:
                 description: Units has the state and replica counts of each unit, such as an App's component.
                 items:

@@ -232,6 +232,33 @@ spec:
               MonitorStatus is what a Monitor finds across the fleet. Its counts are sums over the clusters that are not silent.
               In clusters, replicas and readyReplicas count pods.
             properties:
+              approvalRound:
+                description: 'ApprovalRound rises when the Approvals given so far expire: when another revision becomes the newest, and at a rollback or an undo.'
+                format: int64
+                type: integer
+              approvals:
+                description: Approvals lists the last 50 approvals that count for the present rollout, each with the user who gave it.
+                items:
+                  description: ApprovalRecord is an approval that counts for the present rollout.
+                  properties:
+                    by:
+                      description: By is the user who gave the approval. It is absent if a stage was approved by an annotation that names no user.
+                      type: string
+                    clusters:
+                      description: Clusters is set for an Approval.
+                      items: {type: string}
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    revision:
+                      description: Revision is the revision that is approved.
+                      type: string
+                    stage:
+                      description: Stage is set for the approval of a stage.
+                      type: string
+                  required: [revision]
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
               boundClaims:
                 description: BoundClaims counts the PersistentVolumeClaims that are bound to a volume.
                 format: int32
@@ -379,6 +406,33 @@ spec:
               goodRevision:
                 description: GoodRevision is the last revision that was healthy on every cluster. Rollbacks return to it.
                 type: string
+              holds:
+                description: Holds says which clusters a revision is kept from, why, and until when. It has at most 50 entries.
+                items:
+                  description: Hold says that a revision is kept from some clusters.
+                  properties:
+                    clusters:
+                      description: Clusters names the SpokeClusters.
+                      items: {type: string}
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    message:
+                      description: Message completes the words "the cluster", as in "is frozen until 2026-01-05T08:00:00Z (stocktaking)".
+                      type: string
+                    reason:
+                      description: Reason is Frozen, OutsideWindow, AwaitingApproval or QuotaExceeded.
+                      type: string
+                    revision:
+                      description: Revision is the revision that they would get.
+                      type: string
+                    until:
+                      description: Until is when the hold ends by itself. It is absent if somebody has to act.
+                      format: date-time
+                      type: string
+                  required: [clusters, message, reason, revision]
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
               observedGeneration:
                 description: ObservedGeneration is the generation that this status describes, or -1 before the hub has seen the resource.
                 format: int64
@@ -477,6 +531,9 @@ spec:
                     items:
                       description: StageStatus is the progress of one stage.
                       properties:
+                        checksPassed:
+                          description: ChecksPassed says that the stage's checks have held through its soak.
+                          type: boolean
                         clusters:
                           description: Clusters counts the stage's clusters.
                           format: int32

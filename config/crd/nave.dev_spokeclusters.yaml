@@ -10,6 +10,7 @@ spec:
   - additionalPrinterColumns:
     - {jsonPath: '.status.conditions[?(@.type=="Ready")].status', name: Ready, type: string}
     - {jsonPath: .spec.unschedulable, name: Cordoned, type: boolean}
+    - {jsonPath: .metadata.annotations.nave\.dev/frozen-until, name: Frozen until, priority: 1, type: string}
     - {jsonPath: .status.kubernetesVersion, name: Version, type: string}
     - {jsonPath: .status.capacity.nodes, name: Nodes, type: integer}
     - {jsonPath: .status.capacity.free.cpu, name: Free CPU, type: string}
@@ -82,6 +83,11 @@ spec:
                     type: string
                     x-kubernetes-validations: [{message: 'must be a duration such as 30s, 2m or 1h30m', rule: 'self.matches(''^([0-9]{1,6}([.][0-9]+)?(ms|s|m|h))+$'') && duration(self) >= duration(''0s'')'}]
                 type: object
+              requireApproval:
+                description: |-
+                  RequireApproval keeps each revision and each WorkflowRun from the cluster until a holder of the role nave-approver has
+                  approved it, whatever the resource's own spec says.
+                type: boolean
               taints:
                 description: |-
                   Taints repel resources that do not tolerate them. With NoSchedule, the cluster gets no new replicas. With
@@ -121,6 +127,33 @@ spec:
                   them. A change is rolled out to the resources that use it.
                 maxProperties: 256
                 type: object
+              windows:
+                description: |-
+                  Windows are the times at which the cluster takes new revisions and new resources. Absent, it always does. A rollback does
+                  not wait for a window.
+                items:
+                  description: Window is a recurring time during which a cluster takes new revisions.
+                  properties:
+                    cron:
+                      description: Cron says when the window opens, in five fields.
+                      maxLength: 128
+                      type: string
+                      x-kubernetes-validations: [{message: 'must have five fields, such as 0 9 * * 1-4', rule: 'self.matches(''^ *([-0-9A-Za-z*?,/]+ +){4}[-0-9A-Za-z*?,/]+ *$'')'}]
+                    duration:
+                      description: Duration is how long the window stays open.
+                      maxLength: 32
+                      type: string
+                      x-kubernetes-validations: [{message: 'must be a duration of at least 1s, such as 30m or 7h', rule: 'self.matches(''^([0-9]{1,4}([.][0-9]+)?(s|m|h))+$'') && duration(self) >= duration(''1s'')'}]
+                    timeZone:
+                      description: TimeZone is a zone such as Europe/Berlin. The default is UTC.
+                      maxLength: 64
+                      type: string
+                  required: [cron, duration]
+                  type: object
+                maxItems: 16
+                minItems: 1
+                type: array
+                x-kubernetes-list-type: atomic
             type: object
           status:
             default: {observedGeneration: -1}
@@ -414,6 +447,22 @@ spec:
                 maxItems: 1000
                 type: array
                 x-kubernetes-list-type: atomic
+              ownHold:
+                description: OwnHold is the freeze and the windows that the spoke's owner has set on the spoke. Written by the agent.
+                properties:
+                  frozenReason:
+                    description: FrozenReason is the value of nave.dev/frozen-reason.
+                    maxLength: 256
+                    type: string
+                  frozenUntil:
+                    description: FrozenUntil is the value of nave.dev/frozen-until.
+                    maxLength: 64
+                    type: string
+                  windows:
+                    description: Windows is the value of nave.dev/windows.
+                    maxLength: 4096
+                    type: string
+                type: object
               scalableKinds:
                 description: |-
                   ScalableKinds lists the first 256 kinds of custom resource that have a scale subresource on the cluster, so that a bundle

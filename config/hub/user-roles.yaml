@@ -12,6 +12,9 @@ rules:
   - apiGroups: [nave.dev]
     resources: [apps/status, bundles/status, workerpools/status, monitors/status, sessions/status, workflows/status, workflowruns/status]
     verbs: [get]
+  - apiGroups: [nave.dev]
+    resources: [approvals, fleetquotas]
+    verbs: [get, list, watch]
   # Whoever may request this token may read the namespace on the spokes, except for Secrets.
   - apiGroups: [""]
     resources: [serviceaccounts/token]
@@ -35,6 +38,21 @@ rules:
     resources: [serviceaccounts/token]
     resourceNames: [nave-view, nave-exec]
     verbs: [create]
+---
+# Bind it with a ClusterRoleBinding for every resource, or with a RoleBinding for those of one namespace.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: nave-approver
+  labels:
+    app.kubernetes.io/name: nave
+rules:
+  - apiGroups: [nave.dev]
+    resources: [approvals]
+    verbs: [get, list, watch, create, delete]
+  - apiGroups: [nave.dev]
+    resources: [apps, bundles, clusterbundles, workerpools, workflows, workflowruns]
+    verbs: [get, list, watch]
 ---
 # Bind it with a ClusterRoleBinding for every cluster, or with a RoleBinding in nave-spoke-NAME for one.
 apiVersion: rbac.authorization.k8s.io/v1

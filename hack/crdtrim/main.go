@@ -66,10 +66,11 @@ func trimFile(path string) error {
 	}
 	for _, version := range crd.Spec.Versions {
 		trim(version.Schema.OpenAPIV3Schema, false)
-		if fields := version.Schema.OpenAPIV3Schema.Properties; slices.Contains(writtenBySpokes, crd.Spec.Names.Kind) {
-			status := fields["status"]
-			tighten(&status)
-			fields["status"] = status
+		if name := untrusted[crd.Spec.Names.Kind]; name != "" {
+			fields := version.Schema.OpenAPIV3Schema.Properties
+			field := fields[name]
+			tighten(&field)
+			fields[name] = field
 		}
 	}
 	if data, err = yaml.Marshal(crd); err != nil {

@@ -8,8 +8,8 @@ import (
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 )
 
-// writtenBySpokes lists the kinds whose status an agent writes.
-var writtenBySpokes = []string{"Assignment", "SpokeCluster"}
+// untrusted names, by kind, the field that the hub reads into Go types although others write times or quantities into it.
+var untrusted = map[string]string{"Assignment": "status", "SpokeCluster": "status", "FleetQuota": "spec"}
 
 const (
 	// Kubernetes' own pattern takes 1e1.5, which does not parse, and exponents that take for ever to.
