@@ -52,7 +52,7 @@ dist: ## Write the archives, the image, the Helm chart and their checksums to di
 
 # The packages with a fleet spend much of their time waiting, so more of them run at once than a small machine has cores.
 # The longest start first, so that none is left running alone at the end, and busy ones alternate with those that wait.
-LONGEST := $(addprefix ./e2e/,operations work nodes placement bundles sources access apps recovery monitoring membership soak)
+LONGEST := $(addprefix ./e2e/,operations work nodes guardrails placement bundles sources access apps recovery monitoring membership soak)
 test: build ## Run the tests, against real API servers; needs no container engine
 	$(GO_TEST) $(SHORT) -p=4 $(LONGEST) ./...
 

@@ -48,16 +48,21 @@ func nameOf(kind, reference string) (name string, fits bool) {
 // onResource completes a command whose one argument is the KIND/NAME of a resource that has revisions. Tab offers all
 // such kinds, unless cmd has a completion of its own.
 func onResource(env *environment, cmd *cobra.Command, run func(context.Context, resource.Handle) error) *cobra.Command {
+	return onResourceOf(kinds.WithRevisions, env, cmd, run)
+}
+
+// onResourceOf is onResource for a command that takes further kinds.
+func onResourceOf(taken []string, env *environment, cmd *cobra.Command, run func(context.Context, resource.Handle) error) *cobra.Command {
 	cmd.Args = oneResource
 	if cmd.ValidArgsFunction == nil {
-		cmd.ValidArgsFunction = completeResource(env, kinds.WithRevisions...)
+		cmd.ValidArgsFunction = completeResource(env, taken...)
 	}
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		id, err := parseReference(args[0], kinds.WithRevisions)
+		id, err := parseReference(args[0], taken)
 		if err != nil {
 			return err
 		}
-		if !slices.Contains(kinds.WithRevisions, id.Kind) {
+		if !slices.Contains(taken, id.Kind) {
 			// Without a kubeconfig the advice is still right, and lacks only its -n.
 			id.Namespace, _, _ = env.flags.ToRawKubeConfigLoader().Namespace()
 			return fmt.Errorf("a %s has no shares or revisions; `nave status %s` shows its state", id.Kind, names.Arguments(id))

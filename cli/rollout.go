@@ -2,11 +2,14 @@ package cli
 
 import (
 	"context"
+	"errors"
+	"slices"
 
 	"github.com/spf13/cobra"
 
 	"nave.dev/nave/cli/internal/resource"
 	"nave.dev/nave/pkg/assignment"
+	"nave.dev/nave/pkg/decide/kinds"
 )
 
 func rolloutCommand(env *environment) *cobra.Command {
@@ -48,14 +51,27 @@ func rolloutHistoryCommand(env *environment) *cobra.Command {
 
 func rolloutApproveCommand(env *environment) *cobra.Command {
 	cmd := &cobra.Command{
-		Use:     "approve KIND/NAME",
-		Short:   "Approve the newest revision for a stage that requires approval",
-		Example: "  nave rollout approve app/shop\n  nave rollout approve app/shop --stage prod",
+		Use:   "approve KIND/NAME",
+		Short: "Approve a revision for a stage or for clusters that require approval",
+		Long: "Approve the newest revision, in your name, for what waits: a stage with requireApproval, which takes the right to edit the\n" +
+			"resource, or clusters with requireApproval, which takes the role nave-approver. Such clusters also wait for an approval of a WorkflowRun.",
+		Example: "  nave rollout approve app/shop\n  nave rollout approve app/shop --stage prod\n  nave rollout approve app/shop --clusters eu-1,eu-2 --revision 5d41402abc\n" +
+			"  nave rollout approve workflowrun/migrate-1",
 	}
-	stage := cmd.Flags().String("stage", "", "stage to approve, even before the rollout reaches it (default: the stage that is waiting)")
-	expected := cmd.Flags().String("revision", "", "approve only if this is the newest revision")
-	return onResource(env, cmd, func(ctx context.Context, r resource.Handle) error {
-		return env.report(r.Approve(ctx, *stage, *expected))
+	var asked resource.Approval
+	cmd.Flags().StringVar(&asked.Stage, "stage", "", "stage to approve, even before the rollout reaches it (default: the stage that is waiting)")
+	cmd.Flags().StringSliceVar(&asked.Clusters, "clusters", nil, "clusters to approve, even before the rollout or a failover reaches them (default: those that are waiting)")
+	cmd.Flags().StringVar(&asked.Revision, "revision", "", "approve only if this is the newest revision, or an earlier one that a cluster waits for")
+	return onResourceOf(append(slices.Clone(kinds.WithRevisions), assignment.KindWorkflowRun), env, cmd, func(ctx context.Context, r resource.Handle) error {
+		switch {
+		case asked.Stage != "" && len(asked.Clusters) > 0:
+			return errors.New("give either --stage or --clusters")
+		case r.ID.Kind != assignment.KindWorkflowRun:
+			return env.report(r.Approve(ctx, asked))
+		case asked.Stage != "" || asked.Revision != "":
+			return errors.New("a WorkflowRun has no stages and no revisions; leave --stage and --revision out")
+		}
+		return env.report(r.ApproveRun(ctx, asked.Clusters))
 	})
 }
 

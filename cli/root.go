@@ -91,7 +91,7 @@ func addCommands(root *cobra.Command, env *environment, processes []*cobra.Comma
 	group("Work with pods, terminals and Workflows", podsCommand(env), logsCommand(env), execCommand(env), cpCommand(env),
 		portForwardCommand(env), proxyCommand(env), shellCommand(env), runCommand(env))
 	group("Manage the fleet", initCommand(env), joinCommand(env), cordonCommand(env), uncordonCommand(env), drainCommand(env),
-		fenceCommand(env), leaveCommand(env), orphansCommand(env), secretsCommand(env), doctorCommand(env), uninstallCommand(env))
+		freezeCommand(env), unfreezeCommand(env), fenceCommand(env), leaveCommand(env), orphansCommand(env), secretsCommand(env), doctorCommand(env), uninstallCommand(env))
 	root.AddCommand(versionCommand(env))
 	for _, cmd := range root.Commands() {
 		cmd.PersistentFlags().AddFlagSet(kubectlFlags)

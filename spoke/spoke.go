@@ -4,6 +4,7 @@ package spoke
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -32,6 +33,7 @@ import (
 	"nave.dev/nave/spoke/internal/served"
 	"nave.dev/nave/spoke/internal/sidecars"
 	"nave.dev/nave/spoke/internal/tenant"
+	"nave.dev/nave/spoke/internal/trial"
 	"nave.dev/nave/spoke/internal/workers"
 )
 
@@ -40,6 +42,7 @@ type agent struct {
 	heartbeatInterval time.Duration
 	tokenLifetime     time.Duration
 	remoteAccess      access.Level
+	prometheus        trial.Prometheus
 
 	// heart outlives a term as leader, so that it can tell the hub why the term ended.
 	heart *heartbeat.Heart
@@ -61,6 +64,8 @@ func Command() *cobra.Command {
 	flags.DurationVar(&a.heartbeatInterval, "heartbeat-interval", 10*time.Second, "time between heartbeats; at most a third of the hub's --unknown-after")
 	flags.DurationVar(&a.tokenLifetime, "token-lifetime", 90*24*time.Hour, "lifetime to ask for the agent's token, which is renewed after a tenth of it")
 	flags.Var(&a.remoteAccess, "remote-access", "the most that users of the hub may do on this cluster: admin, view (read, without Secrets or terminals) or off")
+	flags.StringVar((*string)(&a.prometheus), "prometheus-url", "",
+		"the Prometheus that answers rollouts' checks, and so any tenant's query; {namespace} in it stands for the resource's (default: none)")
 	return cmd
 }
 
@@ -70,6 +75,9 @@ func (a *agent) run(ctx context.Context) error {
 	}
 	if a.tokenLifetime < 10*time.Minute {
 		return errors.New("--token-lifetime must be at least 10m, since Kubernetes issues no shorter token")
+	}
+	if err := a.prometheus.Check(); err != nil {
+		return fmt.Errorf("--prometheus-url %w", err)
 	}
 	a.heart = heartbeat.New(a.heartbeatInterval)
 	return process.Run(ctx, a.process, process.Program{
@@ -145,6 +153,7 @@ func (a *agent) setup(ctx context.Context, mgr manager.Manager) error {
 		Cache:        mgr.GetCache(),
 		Runner:       runner,
 		Meter:        gauge,
+		Prometheus:   a.prometheus,
 		MarkCapacity: reporter.Mark,
 	}.Run)
 	return errors.Join(mgr.Add(scripts), mgr.Add(manager.RunnableFunc(tenants.RaiseLevels)), sidecars.Setup(mgr, podIndex, runner.OwnerOf))

@@ -131,6 +131,11 @@ type FleetStatus struct {
 	// +listType=atomic
 	Approvals []ApprovalRecord `json:"approvals,omitempty"`
 
+	// Admitted is the size that the namespace's FleetQuota has last allowed. The resource stays that large while its growth waits.
+	// It is absent without a FleetQuota.
+	// +optional
+	Admitted *Admitted `json:"admitted,omitempty"`
+
 	// OnceJobs says where each Job with the scope Once was started, so that it is never started again.
 	// +optional
 	// +listType=atomic

@@ -59,3 +59,28 @@ type FleetQuotaList struct {
 	metav1.ListMeta `json:"metadata,omitempty"`
 	Items           []FleetQuota `json:"items"`
 }
+
+// Admitted is the size of a resource, as far as that is no part of a revision.
+type Admitted struct {
+	// Count is placement.count, or absent for all matching clusters.
+	// +optional
+	Count *int32 `json:"count,omitempty"`
+
+	// Units has the replicas of each component or workload, as the spec gave them.
+	// +optional
+	// +listType=atomic
+	Units []AdmittedUnit `json:"units,omitempty"`
+}
+
+// AdmittedUnit is the size of one component or workload.
+type AdmittedUnit struct {
+	// Name names the component or workload.
+	Name string `json:"name"`
+
+	// Replicas is the lower bound, if the unit has an autoscaler.
+	Replicas int32 `json:"replicas"`
+
+	// MaxReplicas is the upper bound of the unit's autoscaler, or a pool's maxWorkers.
+	// +optional
+	MaxReplicas int32 `json:"maxReplicas,omitempty"`
+}

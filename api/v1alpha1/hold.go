@@ -31,6 +31,7 @@ type Window struct {
 	// TimeZone is a zone such as Europe/Berlin. The default is UTC.
 	// +optional
 	// +kubebuilder:validation:MaxLength=64
+	// +kubebuilder:validation:XValidation:rule="self != 'Local' && timestamp('2000-01-01T00:00:00Z').getHours(self) >= 0",message="must be a zone such as Europe/Berlin"
 	TimeZone string `json:"timeZone,omitempty"`
 }
 

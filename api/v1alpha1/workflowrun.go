@@ -159,6 +159,11 @@ type WorkflowRunStatus struct {
 	// +optional
 	Cluster string `json:"cluster,omitempty"`
 
+	// AwaitsApprovalFor names the clusters that could take the queued run once a holder of nave-approver has approved it.
+	// +optional
+	// +listType=atomic
+	AwaitsApprovalFor []string `json:"awaitsApprovalFor,omitempty"`
+
 	// PassedOver names the clusters that the run has left because they could not start any of its steps. After five, the run
 	// stays where it is.
 	// +optional

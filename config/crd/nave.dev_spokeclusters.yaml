@@ -148,6 +148,7 @@ spec:
                       description: TimeZone is a zone such as Europe/Berlin. The default is UTC.
                       maxLength: 64
                       type: string
+                      x-kubernetes-validations: [{message: must be a zone such as Europe/Berlin, rule: 'self != ''Local'' && timestamp(''2000-01-01T00:00:00Z'').getHours(self) >= 0'}]
                   required: [cron, duration]
                   type: object
                 maxItems: 16

@@ -833,6 +833,36 @@ spec:
             default: {observedGeneration: -1}
             description: WorkerPoolStatus is the state of a pool across the fleet. Its counts are sums over the clusters that are not silent.
             properties:
+              admitted:
+                description: |-
+                  Admitted is the size that the namespace's FleetQuota has last allowed. The resource stays that large while its growth waits.
+                  It is absent without a FleetQuota.
+                properties:
+                  count:
+                    description: Count is placement.count, or absent for all matching clusters.
+                    format: int32
+                    type: integer
+                  units:
+                    description: Units has the replicas of each component or workload, as the spec gave them.
+                    items:
+                      description: AdmittedUnit is the size of one component or workload.
+                      properties:
+                        maxReplicas:
+                          description: MaxReplicas is the upper bound of the unit's autoscaler, or a pool's maxWorkers.
+                          format: int32
+                          type: integer
+                        name:
+                          description: Name names the component or workload.
+                          type: string
+                        replicas:
+                          description: Replicas is the lower bound, if the unit has an autoscaler.
+                          format: int32
+                          type: integer
+                      required: [name, replicas]
+                      type: object
+                    type: array
+                    x-kubernetes-list-type: atomic
+                type: object
               approvalRound:
                 description: 'ApprovalRound rises when the Approvals given so far expire: when another revision becomes the newest, and at a rollback or an undo.'
                 format: int64

@@ -187,6 +187,11 @@ spec:
             default: {observedGeneration: -1}
             description: WorkflowRunStatus is the state of a run. The hub writes all of it.
             properties:
+              awaitsApprovalFor:
+                description: AwaitsApprovalFor names the clusters that could take the queued run once a holder of nave-approver has approved it.
+                items: {type: string}
+                type: array
+                x-kubernetes-list-type: atomic
               cluster:
                 description: Cluster names the SpokeCluster that the run was sent to. It is absent while the run is Queued.
                 type: string

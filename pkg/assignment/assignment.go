@@ -4,6 +4,8 @@
 package assignment
 
 import (
+	"slices"
+
 	"nave.dev/nave/api/v1alpha1"
 )
 
@@ -34,6 +36,8 @@ const (
 	// ReasonPaused goes with the phase Progressing. All that the share still waits for is paused or suspended, so no deadline runs.
 	// The hub also gives this reason for a resource whose rollout is paused.
 	ReasonPaused = "Paused"
+	// ReasonHeld goes with the phase Progressing. The agent has kept the order out, for a freeze or a window.
+	ReasonHeld = "Held"
 )
 
 // ReasonInvalidDivision means that a bundle's replicas cannot be divided as its spec asks. The hub or a spoke may find that.
@@ -49,5 +53,5 @@ func Leaves(order v1alpha1.Order) bool {
 
 // Unread reports whether a report says that the spoke could not take the order in, and so may not have stored it.
 func Unread(report v1alpha1.AssignmentStatus) bool {
-	return report.Reason == ReasonAgentTooOld || report.Reason == ReasonPartUnreadable || report.Reason == ReasonStoreRefused
+	return slices.Contains([]string{ReasonAgentTooOld, ReasonPartUnreadable, ReasonStoreRefused, ReasonHeld}, report.Reason)
 }

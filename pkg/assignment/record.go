@@ -1,6 +1,7 @@
 package assignment
 
 import (
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
@@ -25,6 +26,12 @@ type Record struct {
 	AwaitedNode bool `json:"awaitedNode,omitempty"`
 	// Resumed is the last request to resume that this Assignment has seen.
 	Resumed string `json:"resumed,omitempty"`
+
+	// Earlier names the revisions that the cluster ran before: the last, and the good ones.
+	Earlier []string `json:"earlier,omitempty"`
+	// Kept is what the share keeps of its namespace's FleetQuota beyond what its order asks for: room for a rollback, or for the
+	// successor of a singleton. CPU is in thousandths.
+	Kept map[corev1.ResourceName]int64 `json:"kept,omitempty"`
 
 	// UID and Generation are those of the Session or run that the payload was rendered from. Pool is a Session's.
 	UID        types.UID `json:"uid,omitempty"`

@@ -76,6 +76,9 @@ type UnitShare struct {
 	// BoundFreed was taken off MaxReplicas for other clusters, which get it once this cluster has confirmed its lower bound.
 	BoundFreed int32 `json:"boundFreed,omitempty"`
 
+	// BoundHeld is the part of MaxReplicas that stays only while Replicas is above Target.
+	BoundHeld int32 `json:"boundHeld,omitempty"`
+
 	// BoundIdleSince is when the cluster stopped needing what it has borrowed, in seconds since 1970.
 	BoundIdleSince int64 `json:"boundIdleSince,omitempty"`
 

@@ -76,6 +76,16 @@ func (a *Assignment) paused() bool {
 	return a.Phase() == v1alpha1.PhaseProgressing && a.Status.Reason == assignment.ReasonPaused
 }
 
+// heldBack reports whether the agent keeps the order out for a freeze or a window. Status.Held then says what it runs instead.
+func (a *Assignment) heldBack() bool {
+	return a.Runs() && a.Phase() == v1alpha1.PhaseProgressing && a.Status.Reason == assignment.ReasonHeld && a.Status.Held != nil
+}
+
+// ran reports whether the record remembers a revision as one that the cluster ran before.
+func (a *Assignment) ran(revision string) bool {
+	return a.Runs() && slices.Contains(a.Record.Earlier, revision)
+}
+
 // partsLost reports whether the spoke could not read a payload's parts, so that they have to be stored again.
 func (a *Assignment) partsLost() bool {
 	return a.Status.Reason == assignment.ReasonPartUnreadable
@@ -137,7 +147,11 @@ func (a *Assignment) current(data assignment.Data) placement.Current {
 	phase, verified := a.Phase(), a.Status.Unverified == ""
 	current := placement.Current{Share: a.Record.Share, Ready: a.Runs() && phase == v1alpha1.PhaseReady && verified, Data: data.String()}
 	current.Wanted, current.Stopping = a.autoscaled(), a.stopping()
-	if !a.Runs() || phase == "" || phase == v1alpha1.PhaseRewound {
+	if a.heldBack() && a.Status.Held.Revision == "" {
+		// The cluster never got the work, which may as well go elsewhere.
+		current.Share = assignment.Share{}
+	}
+	if !a.Runs() || phase == "" || phase == v1alpha1.PhaseRewound || a.heldBack() {
 		return current
 	}
 	current.Units = map[string]placement.Observed{}

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/api/equality"
 
@@ -16,6 +17,8 @@ import (
 	"nave.dev/nave/pkg/decide/kinds"
 	"nave.dev/nave/pkg/decide/placement"
 	"nave.dev/nave/pkg/decide/revision"
+	"nave.dev/nave/pkg/decide/rollout"
+	"nave.dev/nave/pkg/hold"
 )
 
 // World is all that the decision on a resource with revisions depends on: an App, a bundle, a WorkerPool or a Monitor.
@@ -44,18 +47,21 @@ type Outcome struct {
 	Consulted map[*revision.Revision]map[assignment.Variant]bool
 	// Delivered says that every cluster has been sent the draft, rendered with its present inputs.
 	Delivered bool
+	// Expired are the Approvals to delete, once the status is stored.
+	Expired []v1alpha1.Approval
 	// Mirrors are statuses to copy onto hub objects.
 	Mirrors   []assignment.Mirror
 	Placement placement.Decision
 }
 
-// decision is the state of one call of Decide.
+// decision is the state of one attempt to decide.
 type decision struct {
 	World
-	policy  kinds.Policy
-	outcome Outcome
-	// status is that of the outcome's resource.
-	status *v1alpha1.FleetStatus
+	policy    kinds.Policy
+	restraint restraint
+	outcome   Outcome
+	// before is the stored status, and status that of the outcome's resource.
+	before, status *v1alpha1.FleetStatus
 
 	// target is the newest valid revision.
 	target *revision.Revision
@@ -66,6 +72,8 @@ type decision struct {
 	data map[string]assignment.Data
 	// slots are the clusters that have a share, sorted by name.
 	slots []*slot
+	// passedOver has the targets that are held for the clusters that a singleton does not move to for that reason.
+	passedOver map[string]rollout.Target
 	// waiting is what the rollout waits for.
 	waiting string
 	// problems has the most pressing first.
@@ -96,6 +104,11 @@ type slot struct {
 	stale bool
 	// obstacle says why there is no rendering for this cluster alone.
 	obstacle *kinds.Problem
+	// held, if set, is why the cluster does not get the revision wanted.
+	held   *hold.Hold
+	wanted string
+	// trial has the checks that the cluster is to run, if any.
+	trial *v1alpha1.Trial
 	// order is what the cluster is to run. It is nil if there is nothing to give it.
 	order *v1alpha1.Order
 	// changed says that the order is not the stored one, so that no report answers it yet.
@@ -110,13 +123,14 @@ func (s *slot) phase() v1alpha1.AssignmentPhase {
 	return s.stored.Phase()
 }
 
-// Decide handles a resource that is not being deleted.
-func Decide(world World) Outcome {
-	d := newDecision(world)
+// decide is given the reason for its restraint, if it has one.
+func (d *decision) decide(exceeded *kinds.Problem) Outcome {
 	if d.Draft.Revision == nil {
 		d.complain(d.Draft.Problem)
 	}
-	if d.target != nil && !d.Unreadable {
+	d.complain(exceeded)
+	d.outcome.WaitsForQuota, d.status.Holds = exceeded != nil, nil
+	if d.target != nil && !d.Unreadable && !d.keeps(keepAll) {
 		d.advance()
 	} else {
 		d.standStill()
@@ -127,30 +141,36 @@ func Decide(world World) Outcome {
 	d.status.Resumed, d.status.ObservedSources = d.resumeRequest(), d.Draft.Sources
 	d.complain(d.Draft.Problem)
 	d.deriveStatus()
-	before := world.Resource.Status()
+	before, failovers := d.before, d.failovers()
+	d.outcome.Events = slices.Concat(failovers, d.milestones(), d.outcome.Events)
 	d.outcome.InUse = d.inUse()
 	d.outcome.Delivered = d.outcome.Revision != nil && !slices.ContainsFunc(d.slots, func(s *slot) bool {
 		return s.revision != d.outcome.Revision.Name || s.stale || s.obstacle != nil
 	})
-	d.outcome.Durable = before.Resumed != d.status.Resumed || before.OnlyCopy != d.status.OnlyCopy ||
+	// Nothing would bring the event of a failover again once the Assignments have changed.
+	d.outcome.Durable = len(failovers) > 0 || before.Resumed != d.status.Resumed || before.OnlyCopy != d.status.OnlyCopy ||
+		!equality.Semantic.DeepEqual(before.Admitted, d.status.Admitted) ||
 		!equality.Semantic.DeepEqual(before.RolloutState, d.status.RolloutState) ||
 		!equality.Semantic.DeepEqual(before.OnceJobs, d.status.OnceJobs)
 	return d.outcome
 }
 
-func newDecision(world World) *decision {
+func newDecision(world World, restraint restraint) *decision {
 	copied := world.Resource.Copy()
 	return &decision{
-		World:     world,
-		policy:    world.Resource.Policy(),
-		outcome:   Outcome{Resource: copied, Consulted: map[*revision.Revision]map[assignment.Variant]bool{}},
-		status:    copied.Status(),
-		target:    cmp.Or(world.Draft.Revision, world.History.Latest()),
-		data:      map[string]assignment.Data{},
-		variants:  variants{},
-		variantOf: map[revisionOn]assignment.Variant{},
-		needed:    map[revision.Need]bool{},
-		budgets:   map[string]map[*slot]int32{},
+		World:      world,
+		policy:     world.Resource.Policy(),
+		outcome:    Outcome{Resource: copied, Consulted: map[*revision.Revision]map[assignment.Variant]bool{}},
+		restraint:  restraint,
+		before:     world.Resource.Status(),
+		status:     copied.Status(),
+		target:     cmp.Or(world.Draft.Revision, world.History.Latest()),
+		data:       map[string]assignment.Data{},
+		passedOver: map[string]rollout.Target{},
+		variants:   variants{},
+		variantOf:  map[revisionOn]assignment.Variant{},
+		needed:     map[revision.Need]bool{},
+		budgets:    map[string]map[*slot]int32{},
 	}
 }
 
@@ -186,6 +206,11 @@ func (d *decision) standStill() {
 // acceptDraft lets a new revision out unless its content fails for a chosen cluster. Otherwise the last valid one is the target.
 func (d *decision) acceptDraft() {
 	draft, latest := d.Draft.Revision, d.History.Latest()
+	if d.collides(draft) {
+		d.complain(&kinds.Problem{Reason: kinds.ReasonInvalidSpec, Message: "other content has the revision name " + draft.Name + " already; change anything in this one"})
+		d.target = latest
+		return
+	}
 	if draft != nil && (latest == nil || latest.Name != draft.Name) {
 		if slot, problem := d.rejection(draft); problem != nil {
 			d.complainOf(slot.cluster, problem)
@@ -194,6 +219,16 @@ func (d *decision) acceptDraft() {
 		}
 	}
 	d.outcome.Revision = draft
+}
+
+// collides reports whether a draft has the name of a stored revision and other content. A name is short enough for somebody to
+// search for such a pair, and to have the harmless one approved.
+func (d *decision) collides(draft *revision.Revision) bool {
+	if draft == nil {
+		return false
+	}
+	stored := d.History.Get(draft.Name)
+	return stored != nil && !equality.Semantic.DeepEqual(stored.Payload, draft.Payload) && strings.HasPrefix(assignment.PayloadDigest(&stored.Payload), draft.Name)
 }
 
 // revisionNamed returns nil for a revision that is not kept.

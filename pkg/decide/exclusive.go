@@ -9,7 +9,6 @@ import (
 	"nave.dev/nave/pkg/assignment"
 	"nave.dev/nave/pkg/decide/kinds"
 	"nave.dev/nave/pkg/decide/placement"
-	"nave.dev/nave/pkg/decide/revision"
 	"nave.dev/nave/pkg/decide/rollout"
 )
 
@@ -33,9 +32,14 @@ func (d *decision) unableToStart() func(*placement.Cluster) string {
 	}
 	stages, invalid := stageMatchers(d.policy.Rollout)
 	return func(cluster *placement.Cluster) string {
-		var next *revision.Revision
+		var step rollout.Step
 		if invalid == nil {
-			next = d.revisionNamed(rollout.Next(d.rolloutInput([]*slot{{cluster: cluster}}, stages)).Targets[cluster.Name].Revision)
+			step = rollout.Next(d.rolloutInput([]*slot{{cluster: cluster}}, stages))
+		}
+		next := d.revisionNamed(step.Targets[cluster.Name].Revision)
+		if wanted, held := step.Held[cluster.Name]; next == nil && held {
+			d.passedOver[cluster.Name] = wanted
+			return d.whyNot(cluster.Name, wanted)
 		}
 		if next == nil {
 			return "would get no revision until the rollout goes on"

@@ -41,6 +41,10 @@ func (d *decision) mayOverrule(cluster string, stored *Assignment) bool {
 		d.complain(problem)
 		return false
 	}
+	if problem := d.closedToOverruling(cluster, stored); problem != nil {
+		d.complain(problem)
+		return false
+	}
 	if stored.Phase() != v1alpha1.PhaseRewound || d.History.Get(stored.Status.Held.Revision) != nil || stored.Status.Held.Revision == "" {
 		return true
 	}
@@ -53,6 +57,20 @@ func (d *decision) mayOverrule(cluster string, stored *Assignment) bool {
 	problem := d.Draft.Endangers(d.Resource.ID(), revision.Holding{Cluster: cluster, HeldOrder: *stored.Status.Held})
 	d.complain(problem)
 	return problem == nil
+}
+
+// closedToOverruling returns a Problem if a cluster that keeps to another revision than it is ordered to run is frozen or outside
+// its windows.
+func (d *decision) closedToOverruling(name string, stored *Assignment) *kinds.Problem {
+	if !stored.Runs() || stored.Phase() != v1alpha1.PhaseRewound || stored.Status.Held.Revision == stored.Spec.Revision {
+		return nil
+	}
+	held := d.holdOn(d.cluster(name))
+	if held == nil {
+		return nil
+	}
+	d.outcome.recheckAt(held.Until)
+	return &kinds.Problem{Reason: reasonRewound, Message: name + " keeps to another order, and a resume does not overrule it while it " + held.Message}
 }
 
 // learnOnceJobs takes in what spokes know of the newest revision's Once Jobs, which a restored hub may have forgotten.

@@ -42,7 +42,7 @@ func effect(stored *Assignment, next assignment.Share) Effect {
 func (d *decision) orderSlot(slot *slot, pods map[string]assignment.Pod) *Change {
 	order := v1alpha1.Order{State: v1alpha1.StateRun}
 	record := assignment.Record{Share: slot.share, Pods: pods, Resumed: d.resumeRequest(), Data: d.data[slot.cluster.Name], AddOn: d.addOn}
-	record.Variant, record.Chart = slot.variant, slot.chart
+	record.Variant, record.Chart, record.Earlier = slot.variant, slot.chart, d.earlierRevisions(slot)
 	if slot.stored.Runs() {
 		order = slot.stored.Spec.Order
 	}
@@ -52,6 +52,7 @@ func (d *decision) orderSlot(slot *slot, pods map[string]assignment.Pod) *Change
 	}
 	d.setShare(slot, &order, record.Variant)
 	order.AtMostOnce = d.policy.Placement.AtMostOnce
+	record.Kept = d.keptForRollback(slot, order, record, parts)
 	record.Since = d.nextDeadlineStart(slot)
 	record.AwaitedNode = record.Since != nil && d.awaitedNode(slot) && slot.stored.Spec.Revision == slot.revision
 
@@ -63,7 +64,18 @@ func (d *decision) orderSlot(slot *slot, pods map[string]assignment.Pod) *Change
 	slot.order = &order
 	change := write(d.Resource.ID(), slot.cluster.Name, slot.stored, order, record, resumed)
 	slot.changed = change != nil && (slot.stored == nil || change.Spec.Sequence != slot.stored.Spec.Sequence)
-	return withParts(change, slot.cluster.Name, slot.stored, parts)
+	return withParts(withTrial(change, slot), slot.cluster.Name, slot.stored, parts)
+}
+
+// withTrial puts the slot's trial into a change. A trial is no part of the order, so that its start and end leave the report valid.
+func withTrial(change *Change, slot *slot) *Change {
+	if change == nil && !equality.Semantic.DeepEqual(slot.trial, slot.stored.Spec.Trial) {
+		change = &Change{Cluster: slot.cluster.Name, Spec: new(slot.stored.Spec)}
+	}
+	if change != nil {
+		change.Spec.Trial = slot.trial
+	}
+	return change
 }
 
 // withParts adds parts to a change. Parts that were lost are stored again even if the Assignment stays as it is.
@@ -119,7 +131,7 @@ func (d *decision) removeUnplaced(name string) *Change {
 	if order.State == v1alpha1.StateRemove && !order.DeleteAll && (d.data[name].BeyondPVCs() || stored.holdsUnknown()) {
 		order.KeepData = true
 	}
-	record := assignment.Record{Share: share, Resumed: d.resumeRequest(), AddOn: d.addOn}
+	record := assignment.Record{Share: share, Resumed: d.resumeRequest(), AddOn: d.addOn, Kept: d.keptForSuccessor(name, share)}
 	return write(d.Resource.ID(), name, stored, order, record, d.mayOverrule(name, stored) && d.resuming(stored.Record.Resumed))
 }
 

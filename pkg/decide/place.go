@@ -17,7 +17,7 @@ const ReasonHealthUnknown = "HealthUnknown"
 // PlacementRequest returns what Decide would ask of placement, and needs no rendering for that. It reports false for a resource
 // that Decide would leave as it is, for want of valid content.
 func PlacementRequest(world World) (request placement.Request, placed bool) {
-	d := newDecision(world)
+	d := newDecision(world, 0)
 	if d.target == nil || d.Unreadable {
 		return request, false
 	}
@@ -45,6 +45,7 @@ func (d *decision) request() placement.Request {
 	for name, stored := range d.Assignments {
 		request.Current[name] = stored.current(d.data[name])
 	}
+	d.restrain(&request)
 	return request
 }
 
@@ -52,7 +53,7 @@ func (d *decision) request() placement.Request {
 func (d *decision) place() {
 	request := d.request()
 	placed := d.outcome.place(&d.Situation, d.Clusters, request)
-	d.demand, d.addOn = request.Demand, request.AddOn()
+	d.demand, d.addOn, d.status.Admitted = request.Demand, request.AddOn(), d.admit(request)
 	d.outcome.Placement, d.status.Placement = placed, placed.Summary
 	for _, name := range slices.Sorted(maps.Keys(placed.Shares)) {
 		if share := placed.Shares[name]; share.Active {

@@ -35,8 +35,14 @@ func (d *decision) roll() {
 	step := rollout.Next(input)
 	for _, slot := range d.slots {
 		d.pickContent(slot, step.Targets[slot.cluster.Name])
+		slot.trial = step.Trials[slot.cluster.Name]
+		if wanted, held := step.Held[slot.cluster.Name]; held {
+			slot.held, slot.wanted = d.gate(slot.cluster, wanted), wanted.Revision
+		}
 	}
 	d.status.RolloutState, d.waiting = step.State, step.Waiting
+	d.status.Holds = d.reportHolds()
+	d.recordApprovals()
 	d.outcome.recheckAt(step.RecheckAt)
 	d.complain((*kinds.Problem)(step.Problem))
 }
@@ -50,6 +56,7 @@ func (d *decision) rolloutInput(slots []*slot, stages []placement.Matcher) rollo
 		Annotations: d.Resource.Object().GetAnnotations(),
 		Resume:      d.resuming(d.status.Resumed),
 		Kept:        func(name string) bool { return d.revisionNamed(name) != nil },
+		Gate:        d.whyNot,
 		Now:         d.Now,
 	}
 	for _, slot := range slots {
@@ -97,7 +104,7 @@ func (d *decision) rolloutCluster(slot *slot, stages []placement.Matcher) rollou
 	cluster := rollout.Cluster{Name: slot.cluster.Name, Stage: stageOf(slot.cluster, stages), Leaving: slot.share.Leaving, Since: d.Now}
 	cluster.Stale, cluster.Unfit = slot.stale, slot.obstacle != nil
 	if slot.stored.Runs() {
-		cluster.Revision = slot.stored.Spec.Revision
+		cluster.Revision, cluster.Trial = slot.stored.Spec.Revision, slot.stored.Status.Trial
 		if since := d.deadlineStart(slot); since != nil {
 			cluster.Since = since.Time
 		}
@@ -106,8 +113,14 @@ func (d *decision) rolloutCluster(slot *slot, stages []placement.Matcher) rollou
 		cluster.Grace = slot.cluster.NodeTimeout()
 	}
 	cluster.Health, cluster.Cause = d.health(slot)
+	if held := d.holdOn(slot.cluster); held != nil && cluster.Health == rollout.Paused {
+		d.outcome.recheckAt(held.Until)
+	}
+	if running := d.turnedAway(slot); running != nil && d.revisionNamed(running.Revision) != nil {
+		cluster.Revision = running.Revision
+	}
 	cluster.Refuses = slot.stored.Phase() == v1alpha1.PhaseRewound
-	if cluster.Refuses && slot.stored.Runs() && d.supersedes(*slot.stored.Status.Held) {
+	if cluster.Refuses && slot.stored.Runs() && d.supersedes(slot.cluster, *slot.stored.Status.Held) {
 		cluster.Revision = d.target.Name
 	}
 	return cluster
@@ -115,12 +128,21 @@ func (d *decision) rolloutCluster(slot *slot, stages []placement.Matcher) rollou
 
 // supersedes reports whether a cluster that refuses its order is to be offered the newest revision, whatever its stage. That is
 // so if it runs that revision already, or if all of this hub's earlier revisions have generated values that were since replaced.
-func (d *decision) supersedes(held v1alpha1.HeldOrder) bool {
+func (d *decision) supersedes(cluster *placement.Cluster, held v1alpha1.HeldOrder) bool {
 	recovered := slices.ContainsFunc(d.Draft.Generated, func(secret revision.Generated) bool { return len(secret.Recovered) > 0 })
-	return held.Revision == d.target.Name || (recovered && d.status.GoodRevision == "")
+	return held.Revision == d.target.Name || (recovered && d.status.GoodRevision == "" && d.gate(cluster, rollout.Target{Revision: d.target.Name}) == nil)
 }
 
 func (d *decision) health(slot *slot) (health rollout.Health, cause string) {
+	health, cause = d.reportedHealth(slot)
+	// No rollback could reach a frozen cluster, so its deadline stops.
+	if (health == rollout.Progressing || health == rollout.Degraded) && d.holdOn(slot.cluster).Freezes() {
+		return rollout.Paused, cause
+	}
+	return health, cause
+}
+
+func (d *decision) reportedHealth(slot *slot) (health rollout.Health, cause string) {
 	stored := slot.stored
 	switch phase := stored.Phase(); {
 	case !slot.cluster.Ready || phase == v1alpha1.PhaseRewound:
@@ -129,7 +151,7 @@ func (d *decision) health(slot *slot) (health rollout.Health, cause string) {
 		return rollout.Progressing, "its agent has not answered"
 	case phase == v1alpha1.PhaseReady:
 		return rollout.Healthy, ""
-	case stored.paused():
+	case stored.paused() || stored.heldBack():
 		return rollout.Paused, stored.Status.Message
 	case phase == v1alpha1.PhaseProgressing || d.resuming(stored.Record.Resumed):
 		return rollout.Progressing, stored.Status.Message

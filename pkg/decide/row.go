@@ -81,6 +81,9 @@ func rowOf(slot *slot, newest string) row {
 	default:
 		r.standing, r.reason, r.Message = failed, slot.stored.Status.Reason, causeOf(slot.stored)
 	}
+	if slot.held != nil {
+		r.Message = strings.TrimPrefix(r.Message+"; the cluster "+slot.held.Message, "; ")
+	}
 	r.note = slot.share.Note
 	if r.note != "" && r.Ready == metav1.ConditionTrue {
 		r.Message = r.note

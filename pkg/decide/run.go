@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -40,6 +41,8 @@ type run struct {
 	status *v1alpha1.WorkflowRunStatus
 	// record is for the Assignment, if this decision has chosen a cluster or considered a recall.
 	record *assignment.Record
+	// unapproved names the clusters that placement has passed over for want of an Approval.
+	unapproved []string
 }
 
 // Run handles a run that is not being deleted. After its end, a run stays on its cluster, for its logs.
@@ -60,9 +63,14 @@ func Run(world RunWorld, stored *v1alpha1.WorkflowRun) SingleOutcome {
 		r.stored = own
 	}
 	v := r.decide(r, string(status.Phase))
+	status.AwaitsApprovalFor = nil
+	if v.reason == string(v1alpha1.HoldAwaitingApproval) {
+		status.AwaitsApprovalFor = slices.Compact(slices.Sorted(slices.Values(r.unapproved)))
+	}
 	if v.ended && !stored.Status.Phase.Ended() {
 		r.outcome.Events = append(r.outcome.Events, kinds.Event{Warning: v.stalled, Reason: string(status.Phase), Message: v.message})
 	}
+	r.outcome.Events = append(r.outcome.Events, r.approvalEvents(stored)...)
 	// A run that started on two clusters would run its steps twice.
 	r.outcome.Durable = r.outcome.Durable || status.Cluster != stored.Status.Cluster
 	return r.outcome
@@ -143,7 +151,7 @@ func (r *run) observeCluster(v verdict) (verdict, error) {
 	}
 	switch moved, err := r.failOver(); {
 	case moved || err != nil:
-		r.warn("Failover", fmt.Sprintf("Moved from %s to %s", from, r.status.Cluster))
+		r.outcome.Events = append(r.outcome.Events, milestone(v1alpha1.MilestoneFailedOver, true, fmt.Sprintf("Failed over from %s to %s", from, r.status.Cluster)))
 		return progressingWith("moving away from " + from), err
 	case gone:
 		return r.giveUp(v1alpha1.RunFailed, "ClusterLeft", from+" has left the fleet"), nil
@@ -179,6 +187,10 @@ func (r *run) intent() (v1alpha1.Order, assignment.Record, PayloadKey, error) {
 	var record assignment.Record
 	if r.stored == nil && r.Assignments[r.status.Cluster] != nil {
 		return v1alpha1.Order{}, record, PayloadKey{}, &kinds.Problem{Reason: ReasonProgressing, Message: r.status.Cluster + " is still removing an earlier copy"}
+	}
+	// The hub may have stopped after it stored the run's cluster, and another resource may have taken the room since.
+	if err := r.fitsQuota(); err != nil {
+		return v1alpha1.Order{}, record, PayloadKey{}, err
 	}
 	if r.record != nil {
 		record = *r.record

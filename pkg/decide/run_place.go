@@ -39,6 +39,9 @@ func (r *run) choose() error {
 	if !*r.world.Turn {
 		return &kinds.Problem{Reason: reasonQueued, Message: "waiting for earlier runs of " + r.object.Spec.WorkflowName}
 	}
+	if err := r.fitsQuota(); err != nil {
+		return err
+	}
 	chosen, err := r.takeCluster(nil, r.status.PassedOver)
 	if kinds.IsProblem(err) && len(r.status.PassedOver) > 0 {
 		// It is better to wait on a cluster that could not start the run before than to have no cluster.
@@ -100,10 +103,23 @@ func (r *run) takeCluster(current map[string]placement.Current, passedOver []str
 		r.settle(name)
 		return true, nil
 	}
-	if problem := decision.Problem; problem != nil {
+	if problem := decision.Problem; problem != nil && len(r.unapproved) > 0 {
+		return false, &kinds.Problem{Reason: string(v1alpha1.HoldAwaitingApproval), Message: problem.Message}
+	} else if problem != nil {
 		return false, &kinds.Problem{Reason: problem.Reason, Message: problem.Message}
 	}
 	return false, nil
+}
+
+func (r *run) steps() (*assignment.Frozen, error) {
+	switch {
+	case r.world.Steps == nil:
+		r.outcome.Missing.Steps = true
+		return nil, errMissing
+	case r.world.Steps.Problem != nil:
+		return nil, r.world.Steps.Problem
+	}
+	return r.world.Steps.Value, nil
 }
 
 // destination names the cluster other than the present one that a decision takes, if there is one.
@@ -136,14 +152,12 @@ func (r *run) place(current map[string]placement.Current, passedOver []string) (
 			among = able
 		}
 	}
-	if r.world.Steps == nil {
-		r.outcome.Missing.Steps = true
-		return decision, demand, errMissing
-	} else if r.world.Steps.Problem != nil {
-		return decision, demand, r.world.Steps.Problem
+	steps, err := r.steps()
+	if err != nil {
+		return decision, demand, err
 	}
-	demand = kinds.RunDemand(r.world.Steps.Value, r.object)
-	request := placement.Request{Key: r.id.String(), Demand: demand, Current: current, NamespaceLabels: r.NamespaceLabels, Now: r.Now}
+	demand = kinds.RunDemand(steps, r.object)
+	request := placement.Request{Key: r.id.String(), Demand: demand, Current: current, NamespaceLabels: r.NamespaceLabels, Unable: r.lacksApproval, Now: r.Now}
 	request.Placement = v1alpha1.Placement{Match: spec.Match, Prefer: spec.Prefer, Tolerations: spec.Tolerations, Count: new(int32(1))}
 	if failover := r.world.Frozen.Settings.Failover; failover != nil {
 		request.Placement.Failover = &v1alpha1.Failover{Mode: v1alpha1.FailoverAlways, After: failover.After, Failback: v1alpha1.FailbackNever}

@@ -27,6 +27,9 @@ type Situation struct {
 	Assignments map[string]*Assignment
 	// NamespaceLabels are those of the resource's namespace.
 	NamespaceLabels map[string]string
+	// Approvals are those that name the resource.
+	Approvals []v1alpha1.Approval
+	Quota     Quota
 
 	Now time.Time
 }
@@ -50,13 +53,15 @@ type Actions struct {
 	Durable bool
 	// Changes may be cut short anywhere, as long as those that grow a share are made before those that shrink one.
 	Changes []Change
-	// Events are sent once the new status is stored.
+	// Events tell of what the new status changes, and are stored with it.
 	Events []kinds.Event
 
 	// Reserves is the room that placement has promised, by cluster. It is nil if nothing was placed.
 	Reserves map[string][]placement.Reservation
 	// WaitsForRoom says that more room on some cluster could change the outcome.
 	WaitsForRoom bool
+	// WaitsForQuota says the same of more room in the namespace's FleetQuotas.
+	WaitsForQuota bool
 	// RecheckAt is when time alone may change the outcome, or zero.
 	RecheckAt time.Time
 }
@@ -67,14 +72,17 @@ type Missing struct {
 	Reserved bool
 	// Renderings are for a resource with revisions.
 	Renderings []revision.Need
-	// The others ask for the fields of SingleWorld and RunWorld that have these names.
+	// Footprints and Others ask for the fields of Quota.
+	Footprints []Payload
+	Others     bool
+	// The rest ask for the fields of SingleWorld and RunWorld that have these names.
 	Pools, Turn, Steps bool
 	Payload            *PayloadKey
 }
 
 // Any reports whether anything is missing.
 func (m Missing) Any() bool {
-	return m.Reserved || len(m.Renderings) > 0 || m.Pools || m.Turn || m.Steps || m.Payload != nil
+	return m.Reserved || len(m.Renderings) > 0 || len(m.Footprints) > 0 || m.Others || m.Pools || m.Turn || m.Steps || m.Payload != nil
 }
 
 // Change is one write of an Assignment.

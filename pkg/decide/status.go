@@ -88,12 +88,16 @@ func (d *decision) reportOf(slot *slot) kinds.Report {
 // judge finds the most pressing thing to say. The rows have the worst first.
 func (d *decision) judge(rows []row, folded kinds.Folded) verdict {
 	notReady := verdict{ready: metav1.ConditionFalse, reason: ReasonProgressing}
+	stall := slices.IndexFunc(d.problems, func(problem kinds.Problem) bool { return !endsByItself(problem.Reason) })
 	switch {
 	case d.Draft.Fetching:
 		notReady.reason, notReady.message = v1alpha1.ReasonFetching, "the hub is fetching the source"
 		return notReady
-	case len(d.problems) > 0:
-		notReady.stalled, notReady.reason, notReady.message = true, d.problems[0].Reason, d.problems[0].Message
+	case stall >= 0:
+		notReady.stalled, notReady.reason, notReady.message = true, d.problems[stall].Reason, d.problems[stall].Message
+		return notReady
+	case len(d.problems) > 0 && (len(rows) == 0 || rows[0].standing > degraded):
+		notReady.reason, notReady.message = d.problems[0].Reason, d.problems[0].Message
 		return notReady
 	case len(rows) == 0:
 		notReady.message = cmp.Or(d.outcome.Placement.Handover, "on no cluster yet")
@@ -109,6 +113,8 @@ func (d *decision) judge(rows []row, folded kinds.Folded) verdict {
 	notReady.message = worst.Name + ": " + worst.Message + andMore(len(alike)-1)
 	if d.pausedMidway() {
 		notReady.reason = assignment.ReasonPaused
+	} else if i := slices.IndexFunc(d.slots, func(s *slot) bool { return s.held != nil }); i >= 0 && d.waiting != "" {
+		notReady.reason = string(d.slots[i].held.Reason)
 	}
 	switch {
 	case worst.standing <= degraded:

@@ -23,6 +23,13 @@ type Event struct {
 
 // SendEvent stores an event about an object. A failure is only logged, since the status says the same and lasts longer.
 func SendEvent(ctx context.Context, writer client.Writer, about *unstructured.Unstructured, event Event) {
+	if err := writer.Create(ctx, NewEvent(about, event)); err != nil {
+		log.FromContext(ctx).Info("An event was lost", "reason", event.Reason, "cause", err.Error())
+	}
+}
+
+// NewEvent returns an event about an object, ready to be created.
+func NewEvent(about *unstructured.Unstructured, event Event) *corev1.Event {
 	now := metav1.Now()
 	stored := &corev1.Event{
 		ObjectMeta: metav1.ObjectMeta{Namespace: cmp.Or(about.GetNamespace(), metav1.NamespaceDefault), GenerateName: "nave-"},
@@ -40,7 +47,5 @@ func SendEvent(ctx context.Context, writer client.Writer, about *unstructured.Un
 	if event.Warning {
 		stored.Type = corev1.EventTypeWarning
 	}
-	if err := writer.Create(ctx, stored); err != nil {
-		log.FromContext(ctx).Info("An event was lost", "reason", event.Reason, "cause", err.Error())
-	}
+	return stored
 }

@@ -143,15 +143,7 @@ func (w *OwnWrites[K, T]) Read(key K, cached T, fetch func() (T, error)) (T, err
 // Confirm calls reread with each key in doubt that matches. That has to ask the API server, and call Put or Drop.
 // Confirm stops at the first error, and the keys that were not read stay in doubt.
 func (w *OwnWrites[K, T]) Confirm(matches func(K) bool, reread func(K) error) error {
-	var keys []K
-	w.lock()
-	for key := range w.doubts {
-		if matches(key) {
-			keys = append(keys, key)
-		}
-	}
-	w.mu.Unlock()
-	for _, key := range keys {
+	for _, key := range w.InDoubt(matches) {
 		w.takeDoubt(key)
 		if err := reread(key); err != nil {
 			w.Doubt(key)
@@ -159,6 +151,18 @@ func (w *OwnWrites[K, T]) Confirm(matches func(K) bool, reread func(K) error) er
 		}
 	}
 	return nil
+}
+
+// InDoubt lists the keys in doubt that match, and leaves them so.
+func (w *OwnWrites[K, T]) InDoubt(matches func(K) bool) (keys []K) {
+	w.lock()
+	defer w.mu.Unlock()
+	for key := range w.doubts {
+		if matches(key) {
+			keys = append(keys, key)
+		}
+	}
+	return keys
 }
 
 // takeDoubt comes before the read that settles a doubt, so that a write which fails during the read is still in doubt afterwards.

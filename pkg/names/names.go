@@ -60,6 +60,15 @@ func TenantOf(assignment string) string {
 	return ""
 }
 
+// Approved returns the resource that an Approval is for. An Approval of a ClusterBundle counts only in SystemNamespace.
+func Approved(approval *v1alpha1.Approval) v1alpha1.ResourceID {
+	id := v1alpha1.ResourceID{Kind: approval.Spec.Kind, Namespace: approval.Namespace, Name: approval.Spec.Name}
+	if id.Kind == "ClusterBundle" && id.Namespace == SystemNamespace {
+		id.Namespace = ""
+	}
+	return id
+}
+
 // WebhookPath returns where the gateway takes a Workflow's deliveries.
 func WebhookPath(namespace, workflow string) string {
 	return "/v1/namespaces/" + namespace + "/workflows/" + workflow + "/webhook"

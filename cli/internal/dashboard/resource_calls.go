@@ -31,7 +31,8 @@ type revisionCall struct {
 
 type approveCall struct {
 	revisionCall
-	Stage string `json:"stage"`
+	Stage    string   `json:"stage"`
+	Clusters []string `json:"clusters"`
 }
 
 type undoCall struct {
@@ -126,7 +127,7 @@ func (s *server) approve(ctx context.Context, call approveCall) (string, error) 
 	if err != nil {
 		return "", err
 	}
-	return worded(r.Approve(ctx, call.Stage, call.Revision))
+	return worded(r.Approve(ctx, resource.Approval{Stage: call.Stage, Clusters: call.Clusters, Revision: call.Revision}))
 }
 
 func (s *server) undo(ctx context.Context, call undoCall) (string, error) {

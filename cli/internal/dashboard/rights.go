@@ -32,18 +32,19 @@ func (s *server) refusal(ctx context.Context, call refusalCall) (string, error) 
 	return s.hub.Refusal(ctx, rights...)
 }
 
-// rightsByAction returns what each action on a resource needs. To steer is to approve, pause, resume or restart.
+// rightsByAction returns what each action on a resource needs. To steer is to approve a stage, pause, resume or restart.
 func rightsByAction(id v1alpha1.ResourceID) map[string][]hubclient.Right {
 	get, patch, attach := hubclient.RightTo("get", id), hubclient.RightTo("patch", id), sessions.RightToAttach(id.Namespace)
 	create := func(kind string) hubclient.Right {
 		return hubclient.RightTo("create", hubclient.ID(kind, id.Namespace, ""))
 	}
 	return map[string][]hubclient.Right{
-		"steer":  {patch, get},
-		"undo":   {patch, get, {Verb: "list", Group: appsv1.GroupName, Resource: "controllerrevisions", Namespace: history.Namespace(id)}},
-		"run":    {create(assignment.KindWorkflowRun), get},
-		"open":   {create(assignment.KindSession), attach},
-		"attach": {attach},
-		"end":    {hubclient.RightTo("delete", id)},
+		"steer":   {patch, get},
+		"approve": {get, hubclient.RightTo("create", hubclient.ID("Approval", history.Namespace(id), ""))},
+		"undo":    {patch, get, {Verb: "list", Group: appsv1.GroupName, Resource: "controllerrevisions", Namespace: history.Namespace(id)}},
+		"run":     {create(assignment.KindWorkflowRun), get},
+		"open":    {create(assignment.KindSession), attach},
+		"attach":  {attach},
+		"end":     {hubclient.RightTo("delete", id)},
 	}
 }

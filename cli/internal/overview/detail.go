@@ -28,6 +28,8 @@ type Detail struct {
 	Fields         []v1alpha1.FieldValue      `json:"fields,omitempty"`
 	Workers        []v1alpha1.ClusterWorkers  `json:"workers,omitempty"`
 	Rollout        *v1alpha1.RolloutStatus    `json:"rollout,omitempty"`
+	Holds          []v1alpha1.Hold            `json:"holds,omitempty"`
+	Approvals      []v1alpha1.ApprovalRecord  `json:"approvals,omitempty"`
 }
 
 // DetailOf collects what a resource's status says.
@@ -35,7 +37,7 @@ func DetailOf(r kinds.Resource) Detail {
 	status := r.Status()
 	d := Detail{
 		Headline: HeadlineOf(r), Conditions: status.Conditions, Placement: status.Placement, Clusters: status.Clusters,
-		FormerClusters: status.FormerClusters, Rollout: status.Rollout,
+		FormerClusters: status.FormerClusters, Rollout: status.Rollout, Holds: status.Holds, Approvals: status.Approvals,
 	}
 	switch object := r.Object().(type) {
 	case *v1alpha1.App:
@@ -61,6 +63,7 @@ func (d Detail) Page() *page.Page {
 	d.writeObjects(p)
 	d.writeFields(p)
 	d.writeStages(p)
+	d.writeGates(p)
 	return p
 }
 
@@ -183,6 +186,15 @@ func (d Detail) writeStages(p *page.Page) {
 			page.Strong.Of(s.Name), tones[s.Phase].Of(string(s.Phase)), page.Plain.F("%d/%d", s.Updated, s.Clusters),
 			page.Plain.F("%d/%d", s.Ready, s.Clusters), page.Plain.Of(s.Message),
 		}
+	})
+}
+
+func (d Detail) writeGates(p *page.Page) {
+	page.Table(p, d.Holds, []string{"HELD FOR", "REVISION", "REASON", "MESSAGE"}, func(h v1alpha1.Hold) page.Row {
+		return page.Row{page.Strong.Of(text.List(h.Clusters, 6)), page.Plain.Of(h.Revision), page.Warning.Of(string(h.Reason)), page.Plain.Of("the cluster " + h.Message)}
+	})
+	page.Table(p, d.Approvals, []string{"APPROVED FOR", "REVISION", "BY"}, func(a v1alpha1.ApprovalRecord) page.Row {
+		return page.Row{page.Strong.Of(cmp.Or(prefixed("stage ", a.Stage), text.List(a.Clusters, 6))), page.Plain.Of(a.Revision), page.Plain.Of(cmp.Or(a.By, "(unnamed)"))}
 	})
 }
 

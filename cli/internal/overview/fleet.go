@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -16,6 +17,7 @@ import (
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/cli/internal/page"
 	"nave.dev/nave/pkg/decide/placement"
+	"nave.dev/nave/pkg/hold"
 )
 
 // Fleet is all that `nave status` shows with no argument.
@@ -40,8 +42,12 @@ type Cluster struct {
 	Draining bool   `json:"draining"`
 	Fenced   bool   `json:"fenced,omitempty"`
 	Leaving  bool   `json:"leaving"`
-	Version  string `json:"version,omitempty"`
-	Nodes    int32  `json:"nodes"`
+	// Held is Frozen or OutsideWindow while the cluster takes no new revisions. HoldMessage then says why, and until when.
+	Held            v1alpha1.HoldReason `json:"held,omitempty"`
+	HoldMessage     string              `json:"holdMessage,omitempty"`
+	RequireApproval bool                `json:"requireApproval,omitempty"`
+	Version         string              `json:"version,omitempty"`
+	Nodes           int32               `json:"nodes"`
 	// ReadyNodes includes the CordonedNodes.
 	ReadyNodes    int32               `json:"readyNodes"`
 	CordonedNodes int32               `json:"cordonedNodes,omitempty"`
@@ -60,6 +66,10 @@ func ClusterOf(spoke *v1alpha1.SpokeCluster) Cluster {
 		Leaving:  spoke.DeletionTimestamp != nil,
 		Version:  spoke.Status.KubernetesVersion,
 		Labels:   spoke.Labels,
+	}
+	cluster.RequireApproval = spoke.Spec.RequireApproval
+	if held := hold.Of(spoke).At(time.Now()); held != nil {
+		cluster.Held, cluster.HoldMessage = held.Reason, held.Message
 	}
 	switch ready := meta.FindStatusCondition(spoke.Status.Conditions, v1alpha1.ConditionReady); {
 	case ready == nil:
@@ -98,7 +108,7 @@ func (f Fleet) writeClusters(p *page.Page) {
 		return page.Row{
 			page.Strong.Of(c.Name), c.state(), page.Plain.Of(cmp.Or(c.Version, "-")), c.nodes(),
 			page.Plain.Of(cores(c.Free)), page.Plain.Of(memory(c.Free)), page.Plain.Of(labels.Set(c.Labels).String()),
-			page.Plain.Of(c.Message),
+			page.Plain.Of(cmp.Or(c.Message, c.HoldMessage)),
 		}
 	})
 }
@@ -121,6 +131,8 @@ func (c Cluster) state() page.Text {
 		word += ", draining"
 	case c.Cordoned:
 		word += ", cordoned"
+	case c.Held == v1alpha1.HoldFrozen:
+		word += ", frozen"
 	default:
 		return tone.Of(word)
 	}

@@ -2,6 +2,7 @@ package overview
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -22,6 +23,7 @@ const (
 	Ready       Verdict = "Ready"
 	Progressing Verdict = "Progressing"
 	Paused      Verdict = "Paused"
+	Held        Verdict = "Held"
 	Degraded    Verdict = "Degraded"
 	Unknown     Verdict = "Unknown"
 	Stalled     Verdict = "Stalled"
@@ -75,6 +77,8 @@ func judge(status *v1alpha1.FleetStatus) (Verdict, *metav1.Condition) {
 		return Degraded, ready
 	case ready.Reason == assignment.ReasonPaused:
 		return Paused, ready
+	case slices.ContainsFunc(status.Holds, func(held v1alpha1.Hold) bool { return string(held.Reason) == ready.Reason }):
+		return Held, ready
 	default:
 		return Progressing, ready
 	}

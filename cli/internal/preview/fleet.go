@@ -41,6 +41,10 @@ type Fleet struct {
 	// drained has the resources that the plan of a drain has seen leave the cluster.
 	drained map[v1alpha1.ResourceID]bool
 
+	// foreseen has the Assignments that the resources of a plan would end up with, for the FleetQuotas of those that follow.
+	foreseen   map[v1alpha1.ResourceID]map[string]*decide.Assignment
+	footprints *gather.Footprints
+
 	allowed source.Allowed
 	fetched map[string]gather.Fetched
 }

@@ -36,6 +36,8 @@ type forecast struct {
 	guessed bool
 	outputs gather.Outputs
 
+	// holds are those that the forecast has assumed away.
+	holds    []v1alpha1.Hold
 	decision placement.Decision
 	parts    map[string]assignment.Part
 	opened   map[string]assignment.Content
@@ -43,6 +45,9 @@ type forecast struct {
 
 // foresee leaves the room that the resource would take reserved, for the forecasts that follow.
 func (f *Fleet) foresee(ctx context.Context, object *unstructured.Unstructured, stored bool) (*forecast, error) {
+	if f.foreseen == nil {
+		f.foreseen, f.footprints = map[v1alpha1.ResourceID]map[string]*decide.Assignment{}, gather.NewFootprints()
+	}
 	generated := f.hub.generated
 	world, err := f.worldOf(ctx, object, stored)
 	if err != nil {
@@ -52,6 +57,10 @@ func (f *Fleet) foresee(ctx context.Context, object *unstructured.Unstructured, 
 		Fleet: f, world: world, id: world.Resource.ID(), actual: maps.Clone(world.Assignments), spec: world.Resource.Policy().Rollout,
 		random: f.hub.generated > generated, parts: map[string]assignment.Part{}, opened: map[string]assignment.Content{},
 	}
+	if err := c.loadGuardrails(ctx); err != nil {
+		return nil, err
+	}
+	defer func() { f.foreseen[c.id] = c.world.Assignments }()
 	if _, err := c.step(ctx); err != nil {
 		return nil, err
 	}
@@ -97,6 +106,9 @@ func (c *forecast) step(ctx context.Context) (changed bool, err error) {
 		if err := loader.Supply(ctx, c.world.Resource, outcome.Missing.Renderings); err != nil {
 			return false, err
 		}
+		if err := c.loadQuota(ctx, outcome.Missing); err != nil {
+			return false, err
+		}
 	}
 	c.world.Resource, c.decision, c.guessed = outcome.Resource, outcome.Placement, c.guessed || loader.Guessed
 	for _, change := range outcome.Changes {
@@ -109,7 +121,7 @@ func (c *forecast) step(ctx context.Context) (changed bool, err error) {
 		// No cluster's capacity reflects what only this forecast has started.
 		c.reserved.Set(cluster, c.id, decide.Reservations(stored.Record.Share, stored.Record.Pods, c.actual[cluster]))
 	}
-	return outcome.Durable || len(outcome.Changes) > 0, nil
+	return c.liftHolds() || outcome.Durable || len(outcome.Changes) > 0, nil
 }
 
 func (c *forecast) write(change decide.Change) {

@@ -62,7 +62,9 @@ type ResourcePlan struct {
 	// Clusters has those that have a share, or would.
 	Clusters []ClusterPlan `json:"clusters"`
 	Stages   []Stage       `json:"stages,omitempty"`
-	Diffs    []Diff        `json:"diffs,omitempty"`
+	// Holds are the freezes, windows and approvals that the change will wait for.
+	Holds []v1alpha1.Hold `json:"holds,omitempty"`
+	Diffs []Diff          `json:"diffs,omitempty"`
 }
 
 // Effect is what a plan does to a cluster's share.
@@ -107,6 +109,7 @@ type Stage struct {
 	Clusters        []string `json:"clusters"`
 	MaxConcurrent   int32    `json:"maxConcurrent,omitempty"`
 	Soak            string   `json:"soak,omitempty"`
+	Checks          []string `json:"checks,omitempty"`
 	RequireApproval bool     `json:"requireApproval,omitempty"`
 }
 

@@ -177,6 +177,9 @@ func (r ResourcePlan) writeStages(p *page.Page) {
 		if stage.Soak != "" {
 			rules = append(rules, "soaks "+stage.Soak)
 		}
+		if len(stage.Checks) > 0 {
+			rules = append(rules, "checks "+text.List(stage.Checks, 3))
+		}
 		return page.Row{
 			page.Strong.F("%d. %s", number, stage.Name), page.Plain.Of(text.List(stage.Clusters, 10)), page.Plain.Of(strings.Join(rules, ", ")),
 		}

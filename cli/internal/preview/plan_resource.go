@@ -48,6 +48,7 @@ func (f *Fleet) planResource(ctx context.Context, object *unstructured.Unstructu
 		plan.Clusters, plan.Changes = append(plan.Clusters, share), plan.Changes || share.Effect != Unchanged
 	}
 	plan.Diffs, plan.Stages = diffs.groups.diffs, c.stages(plan.Clusters)
+	plan.Holds = c.holds
 	if plan.Changes {
 		plan.Warnings = slices.Concat(c.warnOfSplits(), c.warnOfData(plan.Clusters), c.warnOfAdopted(plan.Clusters), c.warnOfDelays())
 	}
@@ -95,6 +96,9 @@ func (c *forecast) stages(shares []ClusterPlan) []Stage {
 			stage.MaxConcurrent, stage.RequireApproval = ptr.Deref(rules.MaxConcurrent, 0), rules.RequireApproval
 			if rules.Soak != nil {
 				stage.Soak = rules.Soak.Duration.String()
+			}
+			for _, check := range rules.Checks {
+				stage.Checks = append(stage.Checks, check.Name)
 			}
 		}
 		stages = append(stages, stage)
@@ -174,6 +178,7 @@ func (c *forecast) warnOfDelays() (warnings []string) {
 	if c.rollout != nil && c.rollout.Phase == v1alpha1.RolloutPaused {
 		warnings = append(warnings, "its rollout is paused: no cluster gets a new revision, or changed inputs, before `nave rollout resume "+names.Arguments(c.id)+"`")
 	}
+	warnings = append(warnings, describeHolds(c.holds)...)
 	var ailing []string
 	for _, cluster := range slices.Sorted(maps.Keys(c.actual)) {
 		phase := c.actual[cluster].Phase()

@@ -107,7 +107,7 @@ func (g Goal) judge(id v1alpha1.ResourceID, progress Progress) AwaitedResource {
 	case progress.Ready:
 		seen.Result, seen.Message = ResultReady, ""
 	case g.UntilApproval && progress.Gate != "":
-		seen.Result, seen.Message = ResultAwaitingApproval, "the stage "+progress.Gate+" waits for an approval"
+		seen.Result, seen.Message = ResultAwaitingApproval, progress.Gate+" waits for an approval"
 	case progress.ReadyButSilent && int(progress.Summary.Unknown) <= g.TolerateSilent:
 		seen.Result = ResultReady
 	}

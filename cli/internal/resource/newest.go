@@ -15,26 +15,38 @@ import (
 	"nave.dev/nave/pkg/text"
 )
 
-// annotateNewest waits until the hub has made a revision of the resource as it is now, and then changes the annotations
-// on condition that this revision is still the newest. Its notes name the sources that could not be checked.
-func (h Handle) annotateNewest(ctx context.Context, edit func(r kinds.Resource, annotations map[string]string) error) (notes []string, err error) {
-	var newest string
+// awaitNewest waits until the hub has made a revision of the resource as it is now. Its notes name the sources that could not be checked.
+func (h Handle) awaitNewest(ctx context.Context) (newest kinds.Resource, notes []string, err error) {
 	sources := sourceCheck{Handle: h}
 	seen, err := h.awaitHub(ctx, func(r kinds.Resource) (bool, error) {
-		newest = r.Status().Revision
+		newest = r
 		change, err := sources.unseen(ctx, r)
 		return change == "" && err == nil, err
 	})
 	switch {
 	case err != nil:
-		return nil, err
+		return nil, nil, err
 	case !seen:
-		return nil, fmt.Errorf("the hub has not seen the latest change to %s; `nave doctor` checks that the hub is running", h)
-	case newest == "":
-		return nil, fmt.Errorf("%s has no valid revision yet; `nave rollout status %s` says why", h, h.Arguments())
+		return nil, nil, fmt.Errorf("the hub has not seen the latest change to %s; `nave doctor` checks that the hub is running", h)
+	case newest.Status().Revision == "":
+		return nil, nil, fmt.Errorf("%s has no valid revision yet; `nave rollout status %s` says why", h, h.Arguments())
 	}
-	return sources.notes, h.annotate(ctx, func(r kinds.Resource, annotations map[string]string) error {
-		if r.Status().Revision != newest || r.Status().ObservedGeneration != r.Object().GetGeneration() {
+	return newest, sources.notes, nil
+}
+
+// annotateNewest is annotateSame for the resource that awaitNewest returns.
+func (h Handle) annotateNewest(ctx context.Context, edit func(r kinds.Resource, annotations map[string]string) error) (notes []string, err error) {
+	newest, notes, err := h.awaitNewest(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return notes, h.annotateSame(ctx, newest, edit)
+}
+
+// annotateSame changes the annotations on condition that the newest revision is still the one that was seen.
+func (h Handle) annotateSame(ctx context.Context, seen kinds.Resource, edit func(r kinds.Resource, annotations map[string]string) error) error {
+	return h.annotate(ctx, func(r kinds.Resource, annotations map[string]string) error {
+		if r.Status().Revision != seen.Status().Revision || r.Status().ObservedGeneration != r.Object().GetGeneration() {
 			return fmt.Errorf("%s has just changed; look at `nave rollout status %s`, and try again", h, h.Arguments())
 		}
 		return edit(r, annotations)

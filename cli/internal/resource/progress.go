@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -13,6 +14,7 @@ import (
 	"nave.dev/nave/cli/internal/hubclient"
 	"nave.dev/nave/pkg/decide/kinds"
 	"nave.dev/nave/pkg/decide/rollout"
+	"nave.dev/nave/pkg/text"
 )
 
 // Progress is what one version of a resource says about its rollout.
@@ -24,7 +26,7 @@ type Progress struct {
 	Ready   bool
 	// Stalled is the Stalled condition, if that is True.
 	Stalled *metav1.Condition
-	// Gate names the stage that waits for an approval, if any. ReadyButSilent says that only silent clusters keep it from being Ready.
+	// Gate names the stage or the clusters that wait for an approval, if any. ReadyButSilent says that only silent clusters keep it from being Ready.
 	Gate           string
 	ReadyButSilent bool
 	Revision       string
@@ -60,7 +62,7 @@ func progressOf(r kinds.Resource, unseen string) Progress {
 	case ready.Status == metav1.ConditionTrue:
 		progress.Ready = true
 	default:
-		progress.Waiting, progress.Gate = ready.Message, gateOf(r)
+		progress.Waiting, progress.Gate = ready.Message, describeGate(r)
 		progress.ReadyButSilent = ready.Status == metav1.ConditionUnknown && status.Summary.Ready > 0 && !slices.ContainsFunc(stagesOf(status), func(stage v1alpha1.StageStatus) bool {
 			return stage.Phase == v1alpha1.StageSoaking || stage.Phase == v1alpha1.StageAwaitingApproval
 		})
@@ -74,6 +76,18 @@ func progressOf(r kinds.Resource, unseen string) Progress {
 
 func stagesOf(status *v1alpha1.FleetStatus) []v1alpha1.StageStatus {
 	return ptr.Deref(status.Rollout, v1alpha1.RolloutStatus{}).Stages
+}
+
+func describeGate(r kinds.Resource) string {
+	if stage := gateOf(r); stage != "" {
+		return "the stage " + stage
+	}
+	for _, held := range r.Status().Holds {
+		if held.Reason == v1alpha1.HoldAwaitingApproval {
+			return "the cluster " + text.List(held.Clusters, 1)
+		}
+	}
+	return ""
 }
 
 // gateOf passes over a stage whose approval the hub has yet to see.
@@ -112,6 +126,12 @@ func describeRollout(status *v1alpha1.FleetStatus) []string {
 			line += "; " + stage.Message
 		}
 		lines = append(lines, line)
+	}
+	for _, held := range status.Holds {
+		if !slices.ContainsFunc(status.Rollout.Stages, func(stage v1alpha1.StageStatus) bool { return strings.Contains(stage.Message, held.Message) }) &&
+			len(status.Rollout.Stages) > 0 {
+			lines = append(lines, fmt.Sprintf("  held for %s: the cluster %s", text.List(held.Clusters, 3), held.Message))
+		}
 	}
 	return lines
 }

@@ -94,7 +94,7 @@ func TestAnApprovalReplacesOnlyThoseThatNoLongerCount(t *testing.T) {
 		"bb/prod/old":                  `^bb/prod/\w{8}$`,
 		"bb/prod/old,bb/prod,bb/other": `^bb/prod,bb/other$`,
 	} {
-		if got := withApproval(list, status, "prod"); !regexp.MustCompile(want).MatchString(got) {
+		if got := withApproval(list, status, "prod", status.Revision+"/prod/"+nonce()); !regexp.MustCompile(want).MatchString(got) {
 			t.Errorf("%q became %q, want %s", list, got, want)
 		}
 	}

@@ -77,12 +77,15 @@ func (a *assignments) count(cluster string, matches func(*decide.Assignment) boo
 	return n
 }
 
-func (a *assignments) all() map[v1alpha1.ResourceID]map[string]*decide.Assignment {
+// all returns the Assignments of the resources that match, by resource and cluster.
+func (a *assignments) all(matches func(v1alpha1.ResourceID) bool) map[v1alpha1.ResourceID]map[string]*decide.Assignment {
 	a.mu.RLock()
 	defer a.mu.RUnlock()
-	all := maps.Clone(a.byResource)
-	for id, byCluster := range all {
-		all[id] = maps.Clone(byCluster)
+	all := map[v1alpha1.ResourceID]map[string]*decide.Assignment{}
+	for id, byCluster := range a.byResource {
+		if matches(id) {
+			all[id] = maps.Clone(byCluster)
+		}
 	}
 	return all
 }
@@ -123,19 +126,31 @@ func (a *assignments) drop(cluster string, stored *v1alpha1.Assignment) {
 
 // confirm asks the API server what has come of a resource's failed writes. It must succeed before the next decision.
 func (a *assignments) confirm(ctx context.Context, live client.Reader, id v1alpha1.ResourceID) error {
-	return a.writes.Confirm(func(key mailboxKey) bool { return key.id == id }, func(key mailboxKey) error {
-		known, stored := a.of(id)[key.cluster], &v1alpha1.Assignment{}
-		switch err := live.Get(ctx, client.ObjectKey{Namespace: names.Mailbox(key.cluster), Name: names.Assignment(id)}, stored); {
-		case err == nil:
-			stored.ManagedFields = nil
-			a.put(key.cluster, stored)
-		case !apierrors.IsNotFound(err):
-			return fmt.Errorf("read the mailbox of %s: %w", key.cluster, err)
-		case known != nil:
-			a.drop(key.cluster, known.Assignment)
+	return a.writes.Confirm(func(key mailboxKey) bool { return key.id == id }, func(key mailboxKey) error { return a.reread(ctx, live, key) })
+}
+
+// refresh asks the same of other resources' failed writes. They stay in doubt, since their own tasks may be starting meanwhile.
+func (a *assignments) refresh(ctx context.Context, live client.Reader, matches func(v1alpha1.ResourceID) bool) error {
+	for _, key := range a.writes.InDoubt(func(key mailboxKey) bool { return matches(key.id) }) {
+		if err := a.reread(ctx, live, key); err != nil {
+			return err
 		}
-		return nil
-	})
+	}
+	return nil
+}
+
+func (a *assignments) reread(ctx context.Context, live client.Reader, key mailboxKey) error {
+	known, stored := a.of(key.id)[key.cluster], &v1alpha1.Assignment{}
+	switch err := live.Get(ctx, client.ObjectKey{Namespace: names.Mailbox(key.cluster), Name: names.Assignment(key.id)}, stored); {
+	case err == nil:
+		stored.ManagedFields = nil
+		a.put(key.cluster, stored)
+	case !apierrors.IsNotFound(err):
+		return fmt.Errorf("read the mailbox of %s: %w", key.cluster, err)
+	case known != nil:
+		a.drop(key.cluster, known.Assignment)
+	}
+	return nil
 }
 
 // change makes every change that it can, so that one mailbox that fails holds up no other. The exception is that shares

@@ -49,6 +49,7 @@ func (t *task) finalize(ctx context.Context, decideNow func(uninstalling bool) d
 func (t *task) tidy(ctx context.Context) error {
 	t.memos.forget(t.ID)
 	t.fetcher.Drop(t.ID)
+	t.quotas.setWaiting(t.ID, false)
 	t.sources.forget(t.ID)
 	if t.ID.Kind == assignment.KindSession {
 		return t.carryOut(ctx, decide.Actions{Changes: t.situation.TidySession()})

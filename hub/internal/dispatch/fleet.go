@@ -70,7 +70,7 @@ func (f *fleet) update(before, after *v1alpha1.SpokeCluster) clusterChange {
 func classify(before, after *v1alpha1.SpokeCluster) clusterChange {
 	if before == nil || after == nil || before.Generation != after.Generation || !maps.Equal(before.Labels, after.Labels) ||
 		!before.DeletionTimestamp.Equal(after.DeletionTimestamp) || !equality.Semantic.DeepEqual(before.Status.Taints, after.Status.Taints) ||
-		!equality.Semantic.DeepEqual(before.Status.LiftedFence, after.Status.LiftedFence) {
+		!equality.Semantic.DeepEqual(before.Status.LiftedFence, after.Status.LiftedFence) || holdChanged(before, after) {
 		return eligibilityChanged
 	}
 	wasReady := meta.IsStatusConditionTrue(before.Status.Conditions, v1alpha1.ConditionReady)
@@ -84,6 +84,11 @@ func classify(before, after *v1alpha1.SpokeCluster) clusterChange {
 		return roomChanged
 	}
 	return nothingChanged
+}
+
+func holdChanged(before, after *v1alpha1.SpokeCluster) bool {
+	differs := func(key string) bool { return before.Annotations[key] != after.Annotations[key] }
+	return differs(v1alpha1.AnnotationFrozenUntil) || differs(v1alpha1.AnnotationFrozenReason) || !equality.Semantic.DeepEqual(before.Status.OwnHold, after.Status.OwnHold)
 }
 
 func (f *fleet) snapshot() []*placement.Cluster {

@@ -37,13 +37,15 @@ type Dispatcher struct {
 	queue             Queue
 	// synced is closed once the watches have told of all that exists.
 	synced chan struct{}
-	// accounts holds the clusters whose usage is to be summed up again.
-	accounts pace.Queue[string]
+	// accounts holds the clusters whose usage is to be summed up again, and recounts the namespaces whose FleetQuotas' is.
+	accounts, recounts pace.Queue[string]
 
 	fleet       *fleet
 	assignments *assignments
 	sources     *sources
 	memos       *memos
+	quotas      *quotas
+	footprints  *gather.Footprints
 	turns       turns
 
 	fetcher *fetch.Fetcher
@@ -94,6 +96,9 @@ func (d *Dispatcher) begin(ctx context.Context, id v1alpha1.ResourceID) (t *task
 	t.live = partNoter{Client: d.Live, sent: &t.memo.sent}
 	t.situation = decide.Situation{Clusters: d.fleet.snapshot(), Assignments: d.assignments.of(id), Now: d.clock.Now()}
 	t.situation.MostlySilent, t.situation.WatchedSince = d.fleet.silence.Silence()
+	if t.situation.Approvals, err = d.approvalsOf(ctx, id); err != nil {
+		return nil, err
+	}
 	t.loader = &gather.Loader{
 		Hub: t.live, Now: t.situation.Now, Allowed: d.allowed, Outputs: &t.memo.outputs,
 		Watch:      func(source kinds.Source) error { return d.watchSource(ctx, id, source) },
@@ -128,23 +133,28 @@ func (t *task) reconcile(ctx context.Context, kind kinds.Kind) error {
 
 // settle has a decision made, and loads what that finds missing, until it finds nothing missing. It reserves the room that the
 // decision has promised. situation is the one that decideNow reads.
-func (t *task) settle(situation *decide.Situation, decideNow func() decide.Actions, load func(decide.Missing) error) error {
+func (t *task) settle(ctx context.Context, situation *decide.Situation, decideNow func() decide.Actions, load func(decide.Missing) error) error {
 	// The turn at rendering must not last through the writes, and neither must the parsed content.
 	defer t.turns.rendering.End(t.ID)
 	defer t.turns.templating.End(t.ID)
 	defer func() { t.loader = nil }()
+	situation.Quota.Limits = t.quotas.in(t.ID.Namespace)
 	for needsRoom := false; ; {
 		actions, freed := t.fleet.decide(t.ID, situation, needsRoom, decideNow)
 		if freed {
 			t.wake(t.fleet.waitingForRoom(), burst)
 		}
 		if !actions.Missing.Any() {
+			t.quotas.setWaiting(t.ID, actions.WaitsForQuota)
 			if !actions.RecheckAt.IsZero() {
 				t.recheckAfter(actions.RecheckAt.Sub(situation.Now))
 			}
 			return nil
 		}
 		needsRoom = needsRoom || actions.Missing.Reserved
+		if err := t.loadQuota(ctx, situation, actions.Missing); err != nil {
+			return err
+		}
 		if err := load(actions.Missing); err != nil {
 			return err
 		}

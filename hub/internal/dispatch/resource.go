@@ -44,7 +44,7 @@ func (t *task) resource(ctx context.Context, kind kinds.Kind) error {
 	}
 
 	var outcome decide.Outcome
-	err = t.settle(&world.Situation, func() decide.Actions {
+	err = t.settle(ctx, &world.Situation, func() decide.Actions {
 		outcome = decide.Decide(world)
 		return outcome.Actions
 	}, func(missing decide.Missing) error {
@@ -58,7 +58,7 @@ func (t *task) resource(ctx context.Context, kind kinds.Kind) error {
 	if err := t.commit(ctx, outcome); err != nil {
 		return err
 	}
-	return errors.Join(writeback.Reported(draftErr), t.deliver(ctx, world, outcome), t.clean(ctx, outcome))
+	return errors.Join(writeback.Reported(draftErr), t.deliver(ctx, world, outcome), t.deleteApprovals(ctx, outcome.Expired), t.clean(ctx, outcome))
 }
 
 // loadHistory brings the memo's history up to date, and sends the events that the watches have left.

@@ -42,7 +42,7 @@ func (t *task) run(ctx context.Context) (err error) {
 	}
 
 	var outcome decide.SingleOutcome
-	err = t.settle(&world.Situation, func() decide.Actions {
+	err = t.settle(ctx, &world.Situation, func() decide.Actions {
 		outcome = decide.Run(world, run)
 		return outcome.Actions
 	}, func(missing decide.Missing) error {

@@ -24,6 +24,7 @@ import (
 	"nave.dev/nave/hub/internal/fetch"
 	"nave.dev/nave/hub/internal/writeback"
 	"nave.dev/nave/pkg/assignment"
+	"nave.dev/nave/pkg/gather"
 	"nave.dev/nave/pkg/kube"
 	"nave.dev/nave/pkg/names"
 	"nave.dev/nave/pkg/pace"
@@ -69,6 +70,9 @@ func Setup(ctx context.Context, mgr manager.Manager, silence Silence, ask Asker,
 		assignments: newAssignments(),
 		sources:     newSources(),
 		memos:       newMemos(background),
+		quotas:      newQuotas(),
+		footprints:  gather.NewFootprints(),
+		recounts:    workqueue.NewTypedRateLimitingQueue(pace.RetryLimiter[string]()),
 		synced:      make(chan struct{}),
 		accounts:    workqueue.NewTypedRateLimitingQueue(pace.RetryLimiter[string]()),
 	}
@@ -80,7 +84,9 @@ func Setup(ctx context.Context, mgr manager.Manager, silence Silence, ask Asker,
 	return d, errors.Join(
 		mgr.Add(d.fetcher),
 		pace.AddController(mgr, "dispatch", workers, TenantOf, d, func(queue Queue) error { return d.watchAll(ctx, queue) }),
-		mgr.Add(manager.RunnableFunc(d.keepAccounts)),
+		mgr.Add(d.keepUp(d.accounts, "cluster", d.account)),
+		mgr.Add(d.keepUp(d.recounts, "namespace", d.recount)),
+		mgr.GetFieldIndexer().IndexField(ctx, &v1alpha1.Approval{}, byApproved, approvedKeys),
 	)
 }
 

@@ -66,7 +66,7 @@ func (t *task) session(ctx context.Context) error {
 		return err
 	}
 	var outcome decide.SingleOutcome
-	err = t.settle(&world.Situation, func() decide.Actions {
+	err = t.settle(ctx, &world.Situation, func() decide.Actions {
 		outcome = decide.Session(world, session)
 		return outcome.Actions
 	}, func(missing decide.Missing) (err error) {

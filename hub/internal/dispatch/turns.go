@@ -22,8 +22,8 @@ var errNotItsTurn = errors.New("it waits for its turn")
 type turns struct {
 	// working is by tenant.
 	working *pace.Turns[string, v1alpha1.ResourceID]
-	// counting is by Workflow or pool. From counting its free places until the Assignment is written, no other run or
-	// Session may count them.
+	// counting is by Workflow, pool or a namespace's FleetQuotas. From counting its free places until the Assignment is written,
+	// no other resource may count them.
 	counting *pace.Turns[v1alpha1.ResourceID, v1alpha1.ResourceID]
 	// rendering lets one task at a time decode large content, which takes many times its size in memory. holding, which is by
 	// tenant, also covers the time for which the encoded result is written.
@@ -48,7 +48,7 @@ func newTurns(wake func(v1alpha1.ResourceID)) turns {
 	}
 }
 
-// startCounting takes the turn at the places of a Workflow or a pool.
+// startCounting takes the turn at the places of a Workflow, a pool or a quota.
 func (t turns) startCounting(id v1alpha1.ResourceID, kind, name string) error {
 	if !t.counting.Take(v1alpha1.ResourceID{Kind: kind, Namespace: id.Namespace, Name: name}, id) {
 		return errNotItsTurn

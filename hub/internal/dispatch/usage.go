@@ -10,37 +10,42 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/pkg/decide"
 	"nave.dev/nave/pkg/kube"
+	"nave.dev/nave/pkg/pace"
 	"nave.dev/nave/pkg/usage"
 )
 
 // UsageDelay gathers the changes to all of a cluster's shares into one write of its status.
 const UsageDelay = 3 * time.Second
 
-// keepAccounts keeps up to date the parts of each SpokeCluster's status that follow from its mailbox, until ctx ends.
-func (d *Dispatcher) keepAccounts(ctx context.Context) error {
-	defer context.AfterFunc(ctx, d.accounts.ShutDown)()
-	if d.AwaitSynced(ctx) != nil {
-		return nil
-	}
-	for {
-		name, shutdown := d.accounts.Get()
-		if shutdown {
+// keepUp returns the loop that brings the status of each item of a queue up to date, until its context ends.
+func (d *Dispatcher) keepUp(queue pace.Queue[string], item string, update func(context.Context, string) error) manager.RunnableFunc {
+	return func(ctx context.Context) error {
+		defer context.AfterFunc(ctx, queue.ShutDown)()
+		if d.AwaitSynced(ctx) != nil {
 			return nil
 		}
-		if err := d.account(ctx, name); err == nil {
-			d.accounts.Forget(name)
-		} else if ctx.Err() == nil {
-			log.FromContext(ctx).Error(err, "A cluster's status could not be stored", "cluster", name)
-			d.accounts.AddRateLimited(name)
+		for {
+			name, shutdown := queue.Get()
+			if shutdown {
+				return nil
+			}
+			if err := update(ctx, name); err == nil {
+				queue.Forget(name)
+			} else if ctx.Err() == nil {
+				log.FromContext(ctx).Error(err, "A status could not be stored", item, name)
+				queue.AddRateLimited(name)
+			}
+			queue.Done(name)
 		}
-		d.accounts.Done(name)
 	}
 }
 
+// account keeps up to date the parts of a SpokeCluster's status that follow from its mailbox.
 func (d *Dispatcher) account(ctx context.Context, name string) error {
 	cluster := &v1alpha1.SpokeCluster{}
 	if err := d.cache.Get(ctx, client.ObjectKey{Name: name}, cluster); err != nil {

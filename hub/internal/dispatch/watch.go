@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/sets"
 	toolscache "k8s.io/client-go/tools/cache"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"nave.dev/nave/api/v1alpha1"
@@ -39,6 +40,8 @@ func (d *Dispatcher) watchAll(ctx context.Context, queue Queue) error {
 	subscriptions := []Subscription{
 		{&v1alpha1.SpokeCluster{}, kube.OnChange(d.clusterChanged)},
 		{&v1alpha1.Assignment{}, kube.OnChange(d.assignmentChanged)},
+		{&v1alpha1.Approval{}, kube.OnChange(d.approvalChanged)},
+		{&v1alpha1.FleetQuota{}, kube.OnChange(d.quotaChanged)},
 		{&appsv1.ControllerRevision{}, kube.OnChange(d.revisionChanged)},
 		{kube.Metadata(namespaces), kube.OnChange(d.namespaceChanged)},
 		{kube.Metadata(secrets), d.sourceHandler(secrets)},
@@ -53,7 +56,7 @@ func (d *Dispatcher) watchAll(ctx context.Context, queue Queue) error {
 	if err := d.Watch(ctx, subscriptions...); err != nil {
 		return err
 	}
-	for id, assignments := range d.assignments.all() {
+	for id, assignments := range d.assignments.all(func(v1alpha1.ResourceID) bool { return true }) {
 		d.fleet.reserveStored(id, assignments, false)
 	}
 	close(d.synced)
@@ -115,6 +118,12 @@ func (d *Dispatcher) clusterChanged(before, after *v1alpha1.SpokeCluster) {
 	d.accounts.AddAfter(cmp.Or(after, before).Name, UsageDelay)
 	change := d.fleet.update(before, after)
 	d.wake(orphansChanged(before, after), 0)
+	if before == nil || after == nil || nodesOf(before) != nodesOf(after) {
+		// A DaemonSet is charged by the node.
+		for _, namespace := range d.quotas.namespaces() {
+			d.chargeChanged(namespace)
+		}
+	}
 	if after != nil && !slices.Equal(scalableKinds(before), scalableKinds(after)) {
 		d.apiChanged()
 	}
@@ -133,6 +142,10 @@ func (d *Dispatcher) clusterChanged(before, after *v1alpha1.SpokeCluster) {
 		d.wake(d.memos.all(), burst)
 	case nothingChanged:
 	}
+}
+
+func nodesOf(cluster *v1alpha1.SpokeCluster) int32 {
+	return ptr.Deref(cluster.Status.Capacity, v1alpha1.Capacity{}).Nodes
 }
 
 func scalableKinds(cluster *v1alpha1.SpokeCluster) []v1alpha1.ScalableKind {
@@ -174,6 +187,9 @@ func (d *Dispatcher) assignmentChanged(before, after *v1alpha1.Assignment) {
 			d.memos.notify(id, notice)
 		}
 	}
+	if before == nil || after == nil || before.Generation != after.Generation || (id.Kind == assignment.KindWorkflowRun && before.Status.Phase != after.Status.Phase) {
+		d.chargeChanged(id.Namespace)
+	}
 	d.accounts.AddAfter(cluster, UsageDelay)
 	d.queue.Add(id)
 	if d.fleet.drainsAll(cluster) {
@@ -208,8 +224,12 @@ func (d *Dispatcher) revisionChanged(before, after *appsv1.ControllerRevision) {
 
 func (d *Dispatcher) namespaceChanged(before, after *metav1.PartialObjectMetadata) {
 	if before != nil && after != nil && !maps.Equal(before.Labels, after.Labels) {
-		d.wake(slices.DeleteFunc(d.memos.all(), func(id v1alpha1.ResourceID) bool { return id.Namespace != after.Name }), 0)
+		d.wakeNamespace(after.Name)
 	}
+}
+
+func (d *Dispatcher) wakeNamespace(name string) {
+	d.wake(slices.DeleteFunc(d.memos.all(), func(id v1alpha1.ResourceID) bool { return id.Namespace != name }), 0)
 }
 
 func (d *Dispatcher) roleChanged(before, after *metav1.PartialObjectMetadata) {

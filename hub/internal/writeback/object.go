@@ -111,7 +111,7 @@ func (o *Object) Delay() time.Duration {
 	return o.writer.delayed.Remaining(o.ID, o.now)
 }
 
-// StoreStatus stores the status of a copy of the resource if it has changed, and then sends the events that tell of the change.
+// StoreStatus stores the status of a copy of the resource if it has changed, with the events that tell of the change.
 func (o *Object) StoreStatus(ctx context.Context, decided client.Object, events []kinds.Event) error {
 	o.writer.delayed.End(o.ID)
 	fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(decided)
@@ -122,23 +122,19 @@ func (o *Object) StoreStatus(ctx context.Context, decided client.Object, events 
 	if err != nil || reflect.DeepEqual(status, statusOf(o.Stored.Object)) {
 		return err
 	}
+	if err := o.announce(ctx, status, events); err != nil {
+		return err
+	}
 	if err := o.patch(ctx, kube.Set("/status", status)); err != nil {
 		return fmt.Errorf("write the status: %w", err)
 	}
-	o.Emit(ctx, events...)
+	o.Emit(ctx, slices.DeleteFunc(slices.Clone(events), func(event kinds.Event) bool { return event.Milestone })...)
 	return nil
 }
 
 func statusOf(object map[string]any) map[string]any {
 	status, _ := object["status"].(map[string]any)
 	return status
-}
-
-// Emit sends events about the resource.
-func (o *Object) Emit(ctx context.Context, events ...kinds.Event) {
-	for _, event := range events {
-		kube.SendEvent(ctx, o.writer.Live, o.Stored, kube.Event{Source: "nave-hub", Warning: event.Warning, Reason: event.Reason, Message: event.Message})
-	}
 }
 
 // patch sets the status, or else other fields of the resource, if nothing has changed since the resource was read.

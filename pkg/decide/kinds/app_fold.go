@@ -50,10 +50,10 @@ func (a app) Fold(demand assignment.Demand, reports []Report) Folded {
 	for i := range a.Spec.Components {
 		component := &a.Spec.Components[i]
 		own := reportsOn(component, reports, details)
-		status := foldComponent(component.Name, demand, own)
+		status, faulty := foldComponent(component.Name, demand, own)
 		status.Endpoints = endpointsOf(own, endpointBudget/len(a.Spec.Components))
 		statuses = append(statuses, status)
-		folded.Events = append(folded.Events, a.readinessEvents(status)...)
+		folded.Events = append(folded.Events, a.readinessEvents(status, faulty)...)
 	}
 	a.App.Status.Components = statuses
 	return folded
@@ -80,7 +80,7 @@ func reportsOn(component *v1alpha1.Component, reports []Report, details []assign
 	return withReplicas
 }
 
-func foldComponent(name string, demand assignment.Demand, reports []componentReport) v1alpha1.ComponentStatus {
+func foldComponent(name string, demand assignment.Demand, reports []componentReport) (_ v1alpha1.ComponentStatus, faulty bool) {
 	status := v1alpha1.ComponentStatus{Name: name}
 	var faults, waits, silent, notes, earlier []string
 	staying := 0
@@ -137,7 +137,7 @@ func foldComponent(name string, demand assignment.Demand, reports []componentRep
 	default:
 		status.Ready = metav1.ConditionTrue
 	}
-	return status
+	return status, len(faults) > 0
 }
 
 func endpointsOf(reports []componentReport, budget int) []v1alpha1.Endpoint {
@@ -162,8 +162,8 @@ func endpointsOf(reports []componentReport, budget int) []v1alpha1.Endpoint {
 }
 
 // readinessEvents compares a component's new status with the stored one. Its first status is no change, unless
-// that is Unknown.
-func (a app) readinessEvents(now v1alpha1.ComponentStatus) []Event {
+// that is Unknown. A component that is only on its way, as after scaling, is no cause for a warning.
+func (a app) readinessEvents(now v1alpha1.ComponentStatus, faulty bool) []Event {
 	before := find(a.App.Status.Components, func(s v1alpha1.ComponentStatus) bool { return s.Name == now.Name })
 	switch {
 	case now.Ready == before.Ready || (before.Name == "" && now.Ready != metav1.ConditionUnknown):
@@ -173,7 +173,7 @@ func (a app) readinessEvents(now v1alpha1.ComponentStatus) []Event {
 	case now.Ready == metav1.ConditionUnknown:
 		return []Event{{Warning: true, Reason: "ComponentUnknown", Message: fmt.Sprintf("Component %s is unknown: %s", now.Name, now.Message)}}
 	default:
-		return []Event{{Warning: true, Reason: "ComponentNotReady", Message: fmt.Sprintf("Component %s is not ready: %s", now.Name, now.Message)}}
+		return []Event{{Warning: faulty, Reason: "ComponentNotReady", Message: fmt.Sprintf("Component %s is not ready: %s", now.Name, now.Message)}}
 	}
 }
 

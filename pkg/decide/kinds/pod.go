@@ -8,7 +8,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
-	resourcehelper "k8s.io/component-helpers/resource"
 
 	"nave.dev/nave/pkg/assignment"
 	"nave.dev/nave/pkg/manifest"
@@ -19,26 +18,13 @@ import (
 
 // podOf says what one pod of a template needs of a node.
 func podOf(spec *corev1.PodSpec) assignment.Pod {
-	pod := &corev1.Pod{Spec: *spec.DeepCopy()}
-	// The API server gives a pod its limits as requests, and GPUs are mostly written as limits only.
-	for _, container := range podspec.Containers(&pod.Spec) {
-		for name, limit := range container.Resources.Limits {
-			if _, requested := container.Resources.Requests[name]; requested {
-				continue
-			}
-			if container.Resources.Requests == nil {
-				container.Resources.Requests = corev1.ResourceList{}
-			}
-			container.Resources.Requests[name] = limit
-		}
-	}
 	tolerations := spec.Tolerations
 	if slices.ContainsFunc(tolerations, func(t corev1.Toleration) bool { return variables.In(t.Key + t.Value) }) {
 		// They differ by cluster, so no node is ruled out for its taints.
 		tolerations = []corev1.Toleration{{Operator: corev1.TolerationOpExists}}
 	}
 	return selecting(assignment.Pod{
-		Requests:    resourcehelper.PodRequests(pod, resourcehelper.PodResourcesOptions{}),
+		Requests:    podspec.Requests(spec),
 		Tolerations: tolerations,
 	}, spec)
 }

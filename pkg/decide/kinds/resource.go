@@ -95,7 +95,7 @@ type Folded struct {
 	Note string
 	// Shortfall keeps the resource from being Ready although each of its clusters is. It may mend by itself.
 	Shortfall *Problem
-	// Events tell of what the fold changed in the status. They are sent once that status is stored.
+	// Events tell of what the fold changed in the status.
 	Events []Event
 	// Mirrors are statuses to copy onto hub objects.
 	Mirrors []assignment.Mirror
@@ -105,6 +105,9 @@ type Folded struct {
 type Event struct {
 	Warning         bool
 	Reason, Message string
+	// Milestone says that Reason is a v1alpha1.Milestone. Key, if set, tells one occurrence of it from the next.
+	Milestone bool
+	Key       string
 }
 
 func idOf(kind string, object metav1.Object) v1alpha1.ResourceID {

@@ -14,12 +14,13 @@ func (p *plan) divideBounds() {
 		}
 		for _, s := range p.sites {
 			c := s.cell(u)
-			switch {
+			switch settled := max(c.MaxReplicas, c.Target); {
 			case !u.divided && p.autoscales(s, u):
 				c.MaxReplicas = u.MaxReplicas
 			case c.Replicas > c.Target:
 				// The load stays here until the replacements are ready, so the autoscaler keeps its bound until then.
-				c.MaxReplicas = max(c.MaxReplicas, min(c.was.MaxReplicas, u.MaxReplicas))
+				c.MaxReplicas = max(c.MaxReplicas, min(c.was.MaxReplicas, u.MaxReplicas), c.Replicas)
+				c.BoundHeld = c.MaxReplicas - settled
 			}
 			c.MaxReplicas = max(c.MaxReplicas, c.Replicas)
 		}

@@ -15,6 +15,7 @@ import (
 
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/pkg/decide/placement/internal/room"
+	"nave.dev/nave/pkg/hold"
 	"nave.dev/nave/pkg/names"
 	"nave.dev/nave/pkg/text"
 	"nave.dev/nave/pkg/variables"
@@ -34,6 +35,13 @@ type Cluster struct {
 
 	// Fenced says that an admin vouches, for the present outage, that the cluster runs nothing.
 	Fenced bool
+
+	// Holds are the cluster's freezes and windows, and RequireApproval is as in its spec.
+	Holds           hold.Rules
+	RequireApproval bool
+
+	// Nodes counts all its nodes.
+	Nodes int32
 
 	// ScalableKinds are the custom resources that have a scale subresource on the cluster.
 	ScalableKinds []v1alpha1.ScalableKind
@@ -78,6 +86,8 @@ func NewCluster(spoke *v1alpha1.SpokeCluster) *Cluster {
 		nodes:    room.NewNodes(spoke.Status.Capacity),
 		orphans:  map[string]v1alpha1.HeldOrder{},
 
+		Holds: hold.Of(spoke), RequireApproval: spoke.Spec.RequireApproval,
+
 		autoscaler:    autoscalerOf(spoke),
 		ScalableKinds: slices.Clone(spoke.Status.ScalableKinds),
 	}
@@ -89,7 +99,7 @@ func NewCluster(spoke *v1alpha1.SpokeCluster) *Cluster {
 		c.Vars[key] = slices.Clone(value.Raw)
 	}
 	if c.measured {
-		c.emptied = c.nodes.Emptied(spoke.Status.Capacity.Allocatable)
+		c.Nodes, c.emptied = spoke.Status.Capacity.Nodes, c.nodes.Emptied(spoke.Status.Capacity.Allocatable)
 	}
 	if ready := meta.FindStatusCondition(spoke.Status.Conditions, v1alpha1.ConditionReady); ready != nil {
 		c.Ready, c.since = ready.Status == metav1.ConditionTrue, ready.LastTransitionTime.Time
@@ -148,6 +158,11 @@ func (c *Cluster) DrainsAll() bool {
 func (c *Cluster) Orphan(key string) (order v1alpha1.HeldOrder, holds bool) {
 	order, holds = c.orphans[key]
 	return order, holds
+}
+
+func (c *Cluster) listsOrphan(key string) bool {
+	_, lists := c.orphans[key]
+	return lists
 }
 
 func timeAdded(t v1alpha1.Taint, stamped []v1alpha1.Taint) time.Time {

@@ -2,10 +2,12 @@ package placement
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
+	"nave.dev/nave/pkg/hold"
 	"nave.dev/nave/pkg/schedule"
 )
 
@@ -35,8 +37,10 @@ func (p *plan) assess(s *site) {
 		s.bar = "has an invalid namespaceSelector"
 	case !p.knownMode():
 		s.bar = "waits for a valid placement"
-	case p.request.Unable != nil && !s.was.Active:
-		s.bar = p.request.Unable(s.Cluster)
+	case p.request.NoGrowth != "":
+		s.bar = p.request.NoGrowth
+	case !s.was.Active:
+		p.assessNewcomer(s)
 	}
 	switch {
 	case p.frozen != nil:
@@ -57,6 +61,36 @@ func (p *plan) assess(s *site) {
 		}
 		s.bar = cmp.Or(s.bar, s.cause)
 	}
+}
+
+// assessNewcomer bars a cluster that has no share, and could not be given the content now. Work that goes to every matching
+// cluster has no other to go to, so it chooses a held cluster all the same, and waits for it.
+func (p *plan) assessNewcomer(s *site) {
+	if p.hasDestination() && !p.request.Demand.WatchesOnly && !s.listsOrphan(p.request.Key) {
+		s.held = s.Holds.At(p.request.Now)
+	}
+	if s.held != nil {
+		s.bar = s.held.Message
+		schedule.BringForward(&p.recheckAt, s.held.Until)
+	} else if p.request.Unable != nil {
+		s.bar = p.request.Unable(s.Cluster)
+	}
+}
+
+// heldBack returns the held clusters that would otherwise get work, and words a shortage of clusters as a wait for them.
+func (p *plan) heldBack(problem *Problem) (map[string]*hold.Hold, *Problem) {
+	sites := filter(p.sites, func(s *site) bool { return s.held != nil && s.matches && !p.weightless(s) })
+	if len(sites) == 0 || p.frozen != nil || (problem == nil && !(p.count == 0 && p.byWeight())) {
+		return nil, problem
+	}
+	held := map[string]*hold.Hold{}
+	for _, s := range sites {
+		held[s.Name] = s.held
+	}
+	if problem != nil && slices.Contains([]string{ReasonClustersUnavailable, ReasonNotEnoughClusters, ReasonNoDestination}, problem.Reason) {
+		problem = &Problem{string(sites[0].held.Reason), problem.Message}
+	}
+	return held, problem
 }
 
 // assessTaints sets s.taint to the most severe taint that is not tolerated indefinitely, and reports whether that taint

@@ -40,6 +40,7 @@ import (
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/pkg/assignment"
 	"nave.dev/nave/pkg/decide/placement/internal/room"
+	"nave.dev/nave/pkg/hold"
 )
 
 // Fleet is the clusters to choose from.
@@ -99,6 +100,9 @@ type Request struct {
 	// nothing for any other.
 	Unable func(*Cluster) string
 
+	// NoGrowth, if set, completes "the cluster ..." for every cluster. None then gets more replicas than it has.
+	NoGrowth string
+
 	// Busy reports whether a cluster still has work other than add-ons. It is called only for an add-on, and only about a
 	// cluster that is to lose its add-ons too. If it is nil, none has.
 	Busy func(cluster string) bool
@@ -154,6 +158,9 @@ type Decision struct {
 
 	// Problem is set if the placement cannot be met. Shares is valid even then.
 	Problem *Problem
+
+	// Held has the clusters that would get work but for a freeze or a window. A Problem that they would solve has their reason.
+	Held map[string]*hold.Hold
 
 	// Summary is the decision in one line. It depends on the shares alone.
 	Summary string

@@ -54,10 +54,7 @@ func newPlan(fleet Fleet, request Request) *plan {
 		p.freeze(p.nothingMatches())
 	}
 	seed := hash(0, request.Key)
-	listsOrphan := func(s *site) bool {
-		_, lists := s.Orphan(request.Key)
-		return lists
-	}
+	listsOrphan := func(s *site) bool { return s.listsOrphan(request.Key) }
 	// A restored hub finds the resource running on clusters that it has no share for: orphans. Those clusters rank first, so
 	// that the hub takes the work over where it runs. A cluster stops listing the orphan once its order arrives, so clusters
 	// with a share rank first too. Otherwise the ranks would change in the middle of the takeover.
@@ -90,8 +87,9 @@ func (p *plan) decide() Decision {
 	problem := p.problem()
 	p.rememberRefusals(problem)
 	problem = both(p.breakBeforeMake(), problem)
+	held, problem := p.heldBack(problem)
 	shares := p.shares()
-	return Decision{Shares: shares, Problem: problem, Summary: p.summary(), Handover: p.handover, Waiting: p.waiting, RecheckAt: p.recheckAt}
+	return Decision{Shares: shares, Problem: problem, Held: held, Summary: p.summary(), Handover: p.handover, Waiting: p.waiting, RecheckAt: p.recheckAt}
 }
 
 func (p *plan) freeze(why *Problem) {

@@ -8,6 +8,7 @@ import (
 
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/pkg/assignment"
+	"nave.dev/nave/pkg/hold"
 )
 
 // Candidate is a cluster that could take work which goes to one cluster and never moves.
@@ -55,7 +56,7 @@ func (c *Cluster) Outlook(pod assignment.Pod) Outlook {
 }
 
 // Candidates judges each cluster for the pod that would run there, and returns them sorted by name. A cluster that spec
-// names is accepted even if it is cordoned, as a node is: a cluster under repair is where a shell is needed most.
+// names is accepted even if it is cordoned, as a node is, or frozen: a cluster under repair is where a shell is needed most.
 func Candidates(
 	clusters []*Cluster, spec v1alpha1.SinglePlacement, podOn func(cluster string) assignment.Pod, namespaceLabels map[string]string, now time.Time,
 ) ([]Candidate, error) {
@@ -63,7 +64,7 @@ func Candidates(
 	for i, cluster := range clusters {
 		if slices.Contains(spec.Clusters, cluster.Name) {
 			open := *cluster
-			open.cordoned, clusters[i] = false, &open
+			open.cordoned, open.Holds, clusters[i] = false, hold.Rules{}, &open
 		}
 	}
 	p := newPlan(Fleet{Clusters: clusters}, Request{
@@ -80,6 +81,8 @@ func Candidates(
 		candidates[i] = Candidate{Cluster: c.Name, Preference: p.preferenceFor(c), Outlook: c.Outlook(podOn(c.Name))}
 		if !verdict.Chosen {
 			candidates[i].Barred = verdict.Reason
+		} else if held := c.Holds.At(now); held != nil {
+			candidates[i].Barred = held.Message + ", and placement.clusters does not name it"
 		}
 	}
 	return candidates, nil

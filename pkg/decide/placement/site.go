@@ -6,6 +6,7 @@ import (
 
 	"nave.dev/nave/pkg/assignment"
 	"nave.dev/nave/pkg/decide/placement/internal/room"
+	"nave.dev/nave/pkg/hold"
 )
 
 // site is a cluster as one resource sees it, and what the decision gives it.
@@ -25,6 +26,7 @@ type site struct {
 	bar, cause string
 	failed     bool // the cause is a failover
 	taint      *taint
+	held       *hold.Hold // the bar is a freeze or a window
 
 	// wasFailed says that an earlier decision failed the cluster over, or that it has a stand-in.
 	wasFailed bool

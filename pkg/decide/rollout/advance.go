@@ -3,16 +3,19 @@ package rollout
 import (
 	"fmt"
 	"slices"
-	"time"
 
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/pkg/names"
 	"nave.dev/nave/pkg/text"
 )
 
-// command returns a subcommand of nave rollout for this resource, ready to paste.
+// Command returns a subcommand of nave rollout for a resource, ready to paste.
+func Command(id v1alpha1.ResourceID, verb string) string {
+	return fmt.Sprintf("`nave rollout %s %s`", verb, names.Arguments(id))
+}
+
 func (p *planner) command(verb string) string {
-	return fmt.Sprintf("`nave rollout %s %s`", verb, names.Arguments(p.in.Resource))
+	return Command(p.in.Resource, verb)
 }
 
 func (p *planner) waitingForResume() string {
@@ -27,7 +30,7 @@ func (p *planner) rollOutAtOnce() {
 	if !p.paused() {
 		for _, c := range p.members {
 			if !c.Unfit {
-				p.send(c, p.in.Revision)
+				p.offer(c, c.update(p.in.Revision))
 			}
 		}
 	}
@@ -35,7 +38,10 @@ func (p *planner) rollOutAtOnce() {
 		p.startNewcomers(p.in.Revision)
 	}
 	if slices.ContainsFunc(p.members, func(c Cluster) bool { return !c.Unfit && p.lacks(c, p.in.Revision) }) {
-		p.Waiting = "the rollout is " + p.waitingForResume()
+		p.Waiting = p.holdsAmong(p.members)
+		if p.paused() {
+			p.Waiting = "the rollout is " + p.waitingForResume()
+		}
 	}
 	p.conclude()
 }
@@ -208,27 +214,14 @@ func (p *planner) outstanding(s *stage, unfinished func(Cluster) bool) string {
 		return p.waitingForResume()
 	case updating != "":
 		return "waiting for " + updating + " to become healthy"
+	case queued && slices.ContainsFunc(s.clusters, p.held):
+		return p.holdsAmong(s.clusters)
 	case queued && !slices.ContainsFunc(s.clusters, p.holdsSlot):
 		return "waiting for " + p.busyBefore(s) + " of an earlier stage"
 	case queued:
 		return "waiting for " + named(s.clusters, p.holdsSlot) + ", silent in mid-update and counted against maxConcurrent"
 	}
 	return ""
-}
-
-// soak completes a healthy stage once it has stayed healthy for its soak time.
-func (p *planner) soak(i int) {
-	s := p.stages[i]
-	s.set(v1alpha1.StageComplete, "")
-	if s.Soak == nil || s.Soak.Duration <= 0 || len(s.clusters) == 0 || p.passed(i) {
-		return
-	}
-	if s.status.SoakStartedAt == nil {
-		s.status.SoakStartedAt = p.timestamp()
-	}
-	if end := s.status.SoakStartedAt.Add(s.Soak.Duration); !p.reached(end) {
-		s.set(v1alpha1.StageSoaking, "soaking until "+end.UTC().Format(time.RFC3339))
-	}
 }
 
 // catchUp sends the good revision to the clusters that lack it. The revision has passed every stage, so only maxConcurrent

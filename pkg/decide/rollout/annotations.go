@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"nave.dev/nave/api/v1alpha1"
 )
 
@@ -15,6 +17,38 @@ func (d directive) parts() (revision, argument string) {
 	revision, rest, _ := strings.Cut(string(d), "/")
 	argument, _, _ = strings.Cut(rest, "/")
 	return revision, argument
+}
+
+// signature is what comes before a user's name in an approval. An admission policy checks each such name that is added to a
+// stored resource. It does not check a new resource, whose UID nobody could have known.
+func signature(resource metav1.Object) string {
+	return "/" + string(resource.GetUID()) + signatureMark
+}
+
+const signatureMark = "/by:"
+
+// Sign returns the entry of the annotation by which a user approves a revision for a stage. word makes it differ from earlier entries.
+func Sign(resource metav1.Object, revision, stage, word, user string) string {
+	return revision + "/" + stage + "/" + word + signature(resource) + strings.NewReplacer("%", "%25", ",", "%2C").Replace(user)
+}
+
+// signer is empty for an approval that names nobody, or whose name the admission policy has not checked.
+func (d directive) signer(resource metav1.Object) string {
+	head, user, _ := strings.Cut(string(d), signatureMark)
+	if !strings.HasSuffix(head+signatureMark, signature(resource)) {
+		return ""
+	}
+	return strings.NewReplacer("%25", "%", "%2C", ",").Replace(user)
+}
+
+// Approvals lists who has approved a revision for the stages that ask for it. spent is the status's.
+func Approvals(spec *v1alpha1.Rollout, resource metav1.Object, spent []string, revision string) (records []v1alpha1.ApprovalRecord) {
+	for _, stage := range stagesOf(spec) {
+		if given := approvalOf(resource.GetAnnotations(), spent, revision, stage.Name); given != "" && stage.RequireApproval {
+			records = append(records, v1alpha1.ApprovalRecord{Revision: revision, Stage: stage.Name, By: given.signer(resource)})
+		}
+	}
+	return records
 }
 
 func approvalsIn(annotations map[string]string) []directive {
@@ -58,10 +92,17 @@ func (p *planner) approved(stage string) bool {
 
 // Approved reports whether the annotations approve a revision for a stage. spent is the status's.
 func Approved(annotations map[string]string, spent []string, revision, stage string) bool {
-	return slices.ContainsFunc(approvalsIn(annotations), func(d directive) bool {
-		approved, named := d.parts()
-		return approved == revision && named == stage && !slices.Contains(spent, string(d))
-	})
+	return approvalOf(annotations, spent, revision, stage) != ""
+}
+
+// approvalOf returns the first entry that counts, or nothing.
+func approvalOf(annotations map[string]string, spent []string, revision, stage string) directive {
+	for _, d := range approvalsIn(annotations) {
+		if approved, named := d.parts(); approved == revision && named == stage && !slices.Contains(spent, string(d)) {
+			return d
+		}
+	}
+	return ""
 }
 
 func (p *planner) spent(d directive) bool {
@@ -78,7 +119,7 @@ func (p *planner) spentDirectives() []string {
 		}
 	}
 	for _, approval := range approvalsIn(p.in.Annotations) {
-		note(approval, withdrawn(p.status))
+		note(approval, Withdrawn(p.status))
 	}
 	note(undoIn(p.in.Annotations), false)
 	slices.Sort(spent)

@@ -26,7 +26,13 @@ func (p *planner) failed() bool {
 	for _, s := range p.stages {
 		i := slices.IndexFunc(s.clusters, func(c Cluster) bool { return p.unhealthy(c) && c.Health != Paused && p.reached(p.failsAt(c)) })
 		if i >= 0 {
-			p.markFailed(s, s.clusters[i])
+			p.markFailed(s, s.clusters[i], p.faultOf(s.clusters[i]))
+			return true
+		}
+		trial := p.trialOf(s)
+		if i := slices.IndexFunc(s.clusters, func(c Cluster) bool { return c.verdictOn(trial).Phase == v1alpha1.TrialFailed }); i >= 0 {
+			c := s.clusters[i]
+			p.markFailed(s, c, "failed on cluster "+c.Name+": "+c.Trial.Message)
 			return true
 		}
 	}
@@ -54,7 +60,7 @@ func (p *planner) failsAt(c Cluster) time.Time {
 	return c.Since.Add(p.deadline() + c.Grace)
 }
 
-func (p *planner) markFailed(s *stage, c Cluster) {
+func (p *planner) faultOf(c Cluster) string {
 	what := "failed on cluster " + c.Name
 	if c.Health != Failed {
 		what = fmt.Sprintf("was not healthy on cluster %s within %s", c.Name, p.deadline()+c.Grace)
@@ -62,6 +68,10 @@ func (p *planner) markFailed(s *stage, c Cluster) {
 	if c.Cause != "" {
 		what += ": " + c.Cause
 	}
+	return what
+}
+
+func (p *planner) markFailed(s *stage, c Cluster, what string) {
 	p.State.FailedRevision = p.in.Revision
 	p.status.Phase = v1alpha1.RolloutFailed
 	p.status.Message = fmt.Sprintf("revision %s %s", p.in.Revision, what)
@@ -78,7 +88,7 @@ func (p *planner) handleFailure() {
 	}
 	p.haltStages()
 	good := p.State.GoodRevision
-	wanted := withdrawn(p.status) || p.in.Spec != nil && p.in.Spec.OnFailure != v1alpha1.OnFailurePause
+	wanted := Withdrawn(p.status) || p.in.Spec != nil && p.in.Spec.OnFailure != v1alpha1.OnFailurePause
 	if wanted && p.kept(good) {
 		p.rollBack(good)
 		p.stall(v1alpha1.RolloutRolledBack, "RolledBack", fmt.Sprintf("%s; rolled back to %s; %s", p.status.Message, good, wayOut))
@@ -98,7 +108,7 @@ func (p *planner) rollBack(good string) {
 	p.State.RecalledRevision = p.in.Revision
 	for _, c := range p.in.Clusters {
 		if p.ahead(c) {
-			p.Targets[c.Name] = Target{Revision: good, Rollback: true}
+			p.offer(c, Target{Revision: good, Rollback: true})
 		}
 	}
 	p.startNewcomers(good)
@@ -118,7 +128,7 @@ func (p *planner) ahead(c Cluster) bool {
 func (p *planner) completeRecall() {
 	recalled, good := p.State.RecalledRevision, p.State.GoodRevision
 	p.State.RecalledRevision = ""
-	if recalled == "" || recalled == good || recalled == p.in.Revision && !withdrawn(p.status) {
+	if recalled == "" || recalled == good || recalled == p.in.Revision && !Withdrawn(p.status) {
 		return
 	}
 	for _, c := range p.in.Clusters {
@@ -130,7 +140,7 @@ func (p *planner) completeRecall() {
 		}
 		p.State.RecalledRevision = recalled
 		if p.Targets[c.Name].Revision == recalled && p.kept(good) {
-			p.Targets[c.Name] = Target{Revision: good, Rollback: p.ahead(c)}
+			p.offer(c, Target{Revision: good, Rollback: p.ahead(c)})
 		}
 	}
 }

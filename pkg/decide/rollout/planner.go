@@ -27,7 +27,9 @@ type planner struct {
 }
 
 func newPlanner(in Input) *planner {
-	p := &planner{in: in, Step: Step{State: *in.State.DeepCopy(), Targets: make(map[string]Target, len(in.Clusters))}}
+	p := &planner{in: in, Step: Step{
+		State: *in.State.DeepCopy(), Targets: make(map[string]Target, len(in.Clusters)), Held: map[string]Target{}, Trials: map[string]*v1alpha1.Trial{},
+	}}
 	for _, c := range in.Clusters {
 		if c.Revision != "" {
 			p.Targets[c.Name] = Target{Revision: c.Revision}
@@ -50,7 +52,7 @@ func (p *planner) begin() {
 	if retry || p.State.FailedRevision != p.in.Revision {
 		p.State.FailedRevision = ""
 	}
-	if p.status.Revision != p.in.Revision || withdrawn(p.status) && p.State.FailedRevision == "" {
+	if p.status.Revision != p.in.Revision || Withdrawn(p.status) && p.State.FailedRevision == "" {
 		p.status = &v1alpha1.RolloutStatus{Revision: p.in.Revision, Updating: p.status.Updating}
 	}
 	if retry && slices.ContainsFunc(p.members, p.unhealthy) {
@@ -63,6 +65,9 @@ func (p *planner) begin() {
 func (p *planner) finish() {
 	p.completeRecall()
 	p.startNewcomers(p.State.GoodRevision)
+	if p.Problem != nil && len(p.Held) > 0 {
+		p.Problem.Message += "; " + p.holdsAmong(p.in.Clusters)
+	}
 	p.State.OutdatedRevisions = p.revisionsInUse(func(revision string) bool {
 		return revision != p.in.Revision && p.outdated(revision)
 	})
@@ -80,7 +85,7 @@ func (p *planner) finish() {
 func (p *planner) startNewcomers(revision string) {
 	for _, c := range p.members {
 		if _, started := p.Targets[c.Name]; !started && p.kept(revision) && p.fit(c, revision) {
-			p.Targets[c.Name] = Target{Revision: revision}
+			p.offer(c, Target{Revision: revision})
 		}
 	}
 }
@@ -160,9 +165,9 @@ func (p *planner) fit(c Cluster, revision string) bool {
 	return !c.Unfit || revision != p.in.Revision
 }
 
-// send makes a revision a cluster's target, with the cluster's present inputs.
-func (p *planner) send(c Cluster, revision string) {
-	p.Targets[c.Name] = Target{Revision: revision, Refresh: c.Stale && c.Revision == revision}
+// update is the target that gives the cluster a revision with its present inputs.
+func (c Cluster) update(revision string) Target {
+	return Target{Revision: revision, Refresh: c.Stale && c.Revision == revision}
 }
 
 // lacks reports whether a cluster is yet to be sent a revision with its present inputs.
@@ -175,7 +180,7 @@ func (c Cluster) healthyOn(revision string) bool {
 	return c.Revision == revision && c.Health == Healthy && !c.Stale
 }
 
-// withdrawn reports whether a rollout was rolled back or undone. Such a rollout can only restart from the first stage.
-func withdrawn(status *v1alpha1.RolloutStatus) bool {
-	return status.Phase == v1alpha1.RolloutRolledBack || status.Phase == v1alpha1.RolloutUndone
+// Withdrawn reports whether there is a rollout, and it was rolled back or undone. Such a rollout can only restart from the first stage.
+func Withdrawn(status *v1alpha1.RolloutStatus) bool {
+	return status != nil && (status.Phase == v1alpha1.RolloutRolledBack || status.Phase == v1alpha1.RolloutUndone)
 }

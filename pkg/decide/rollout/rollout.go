@@ -3,7 +3,9 @@
 //
 // The newest revision goes through the stages one at a time (advance.go), to at most maxConcurrent clusters at once
 // (slots.go). Once it is healthy everywhere, it becomes the good revision. If it fails first, the clusters return to the
-// last good revision (failure.go). A change to a cluster's own inputs takes a slot like a revision, stage after stage. Users pause, approve and undo through annotations (annotations.go, undo.go).
+// last good revision (failure.go). A stage may have to soak and pass its checks (soak.go), and a cluster may be closed to a
+// revision (gate.go). A change to a cluster's own inputs takes a slot like a revision, stage after stage. Users pause, approve
+// and undo through annotations (annotations.go, undo.go).
 package rollout
 
 import (
@@ -27,7 +29,7 @@ const (
 	Failed
 	// Unknown means that the cluster is not Ready.
 	Unknown
-	// Paused means not healthy until somebody resumes a paused object on the cluster. The stage waits, with no deadline.
+	// Paused means not healthy, on a cluster that is frozen or has a paused object. The stage waits, with no deadline.
 	Paused
 )
 
@@ -66,6 +68,9 @@ type Cluster struct {
 
 	// Grace is added to the progress deadline, for a cluster that has had to wait for a new node.
 	Grace time.Duration
+
+	// Trial is the cluster's last report on a stage's checks, if it has one.
+	Trial *v1alpha1.TrialStatus
 }
 
 // Input is all that a step depends on. Next changes none of it.
@@ -90,6 +95,10 @@ type Input struct {
 
 	// Kept reports whether a revision is still in the history. No cluster is sent a revision that is not.
 	Kept func(revision string) bool
+
+	// Gate, if set, completes "the cluster ..." for one that may not be sent a target now. It returns nothing for any other. A
+	// stage waits for such a cluster, with no deadline, and the cluster takes no slot.
+	Gate func(cluster string, target Target) string
 
 	Clusters []Cluster
 
@@ -118,11 +127,20 @@ type Problem struct {
 	Message string
 }
 
+// ReasonRevisionMissing means that an undo names a revision that is not kept.
+const ReasonRevisionMissing = "RevisionMissing"
+
 // Step is what to do now. Store State first, and then send the Targets, in any sequence. If that is interrupted, the next
 // step completes it.
 type Step struct {
 	// Targets has an entry for every cluster that should run something, by name. A newcomer that must wait has none.
 	Targets map[string]Target
+
+	// Held has the targets that Input.Gate has kept from their clusters.
+	Held map[string]Target
+
+	// Trials has the checks that clusters are to run now.
+	Trials map[string]*v1alpha1.Trial
 
 	State v1alpha1.RolloutState
 

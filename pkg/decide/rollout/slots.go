@@ -18,12 +18,16 @@ func (p *planner) holdsSlot(c Cluster) bool {
 	return holds
 }
 
-// freeSlots frees the slots of clusters that are gone, are healthy on the target, or are healthy and no longer need to move.
+// freeSlots frees the slots of clusters that are gone, are healthy on the target, are healthy and no longer need to move, or
+// have been closed to the target before they got it.
 func (p *planner) freeSlots(target string) {
 	held := map[string]string{}
 	for _, c := range p.in.Clusters {
 		to, holds := p.status.Updating[c.Name]
 		unsent := to == target && (c.Revision != target || c.Stale)
+		if unsent && p.whyNot(c, c.update(to)) != "" && (c.Revision != to || c.Health == Healthy) {
+			continue
+		}
 		if holds && (c.Health != Healthy || unsent) && (p.fit(c, to) || c.Revision == to) {
 			held[c.Name] = to
 		}
@@ -40,8 +44,9 @@ func (p *planner) fillSlots(s *stage, target string) {
 	busy := 0
 	inTurn := !slices.ContainsFunc(s.clusters, func(c Cluster) bool { return c.Stale }) || p.busyBefore(s) == ""
 	for _, c := range s.clusters {
+		wanted := c.Health != Unknown && p.fit(c, target) && p.lacks(c, target) && (inTurn || p.Targets[c.Name].Revision != target)
 		switch {
-		case c.Health != Unknown && p.fit(c, target) && p.lacks(c, target) && (inTurn || p.Targets[c.Name].Revision != target):
+		case wanted && p.admits(c, c.update(target)):
 			due = append(due, c)
 		case p.holdsSlot(c), target != p.State.GoodRevision && p.suspect(c): // Until a revision is good, a relapse or a silence counts.
 			busy++
@@ -53,7 +58,7 @@ func (p *planner) fillSlots(s *stage, target string) {
 	}
 	for _, c := range due {
 		p.status.Updating[c.Name] = target
-		p.send(c, target)
+		p.offer(c, c.update(target))
 	}
 }
 

@@ -52,7 +52,7 @@ func (s *stage) set(phase v1alpha1.StagePhase, message string) {
 // interrupt sets the phase of a stage that is not known to be healthy, and restarts its soak time.
 func (s *stage) interrupt(phase v1alpha1.StagePhase, message string) {
 	s.set(phase, message)
-	s.status.SoakStartedAt = nil
+	s.status.SoakStartedAt, s.status.ChecksPassed = nil, false
 }
 
 func (p *planner) stageStatuses() []v1alpha1.StageStatus {

@@ -17,7 +17,7 @@ func (p *planner) undo(to string) {
 	p.freeSlots(to)
 	if !p.kept(to) {
 		p.status.Message = fmt.Sprintf("cannot undo revision %s: the history does not hold revision %s", from, to)
-		p.stall(v1alpha1.RolloutUndone, "RevisionMissing", p.status.Message+"; choose another from "+p.command("history"))
+		p.stall(v1alpha1.RolloutUndone, ReasonRevisionMissing, p.status.Message+"; choose another from "+p.command("history"))
 		return
 	}
 	p.unmarkGood(from)
@@ -30,7 +30,7 @@ func (p *planner) undo(to string) {
 			continue
 		}
 		forward := to == p.State.GoodRevision && !p.ahead(c)
-		p.Targets[c.Name] = Target{Revision: to, Rollback: c.Revision != to && !forward}
+		p.offer(c, Target{Revision: to, Rollback: c.Revision != to && !forward})
 	}
 	p.startNewcomers(to)
 	p.status.Message = fmt.Sprintf("revision %s was undone in favour of %s", from, to)

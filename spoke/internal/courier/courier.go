@@ -23,6 +23,7 @@ import (
 	"nave.dev/nave/spoke/internal/link"
 	"nave.dev/nave/spoke/internal/local"
 	"nave.dev/nave/spoke/internal/meter"
+	"nave.dev/nave/spoke/internal/trial"
 )
 
 const (
@@ -40,6 +41,8 @@ type Courier struct {
 	Cache  cache.Informers
 	Runner *local.Runner
 	Meter  *meter.Meter
+	// Prometheus answers the checks of rollouts.
+	Prometheus trial.Prometheus
 	// MarkCapacity returns a function that reports whether the hub's view of the capacity includes the pods that are on nodes now.
 	MarkCapacity func() (reported func() bool)
 }
@@ -52,6 +55,10 @@ type mailboxSync struct {
 	queue   pace.Queue[string]
 	// searched says that the spoke has been searched for leftovers, during this watch or an earlier one.
 	searched *atomic.Bool
+	// trials outlast a watch too, so that a broken connection starts no soak again.
+	trials *trial.Trials
+	// hubRules is nil until an order has brought new content.
+	hubRules atomic.Pointer[hubRules]
 	// delayed holds the Progressing reports that have not been sent yet.
 	delayed pace.Holds[string]
 	// stored has the courier's writes to the spoke's copies, and reported its writes to the mailbox.
@@ -66,8 +73,10 @@ type mailboxSync struct {
 // Run is a link.Task.
 func (c Courier) Run(ctx context.Context, hub link.Connection) error {
 	var searched atomic.Bool
+	trials := trial.New(ctx, c.Prometheus)
+	defer trials.Close()
 	for ctx.Err() == nil {
-		if err := c.syncMailbox(ctx, hub, &searched); err != nil {
+		if err := c.syncMailbox(ctx, hub, &searched, trials); err != nil {
 			return err
 		}
 		pace.Sleep(ctx, rewatchPause)
@@ -76,13 +85,13 @@ func (c Courier) Run(ctx context.Context, hub link.Connection) error {
 }
 
 // syncMailbox works until ctx ends or the watch of the mailbox breaks.
-func (c Courier) syncMailbox(ctx context.Context, hub link.Connection, searched *atomic.Bool) error {
+func (c Courier) syncMailbox(ctx context.Context, hub link.Connection, searched *atomic.Bool, trials *trial.Trials) error {
 	ctx, stop := context.WithCancel(ctx)
 	var running sync.WaitGroup
 	defer running.Wait()
 	defer stop()
 	m := &mailboxSync{
-		Courier: c, hub: hub, searched: searched, queue: pace.FairQueue("", names.TenantOf),
+		Courier: c, hub: hub, searched: searched, trials: trials, queue: pace.FairQueue("", names.TenantOf),
 		reportStates: map[string]*reportState{}, orphaned: map[string]bool{}, orphansChanged: pace.NewSignal(),
 	}
 	defer m.queue.ShutDown()
@@ -110,6 +119,7 @@ func (c Courier) syncMailbox(ctx context.Context, hub link.Connection, searched 
 
 	if c.Meter.WaitForSync(ctx) == nil && toolscache.WaitForCacheSync(ctx.Done(), mailbox.HasSynced) {
 		running.Go(func() { m.tellOfOrphans(ctx) })
+		running.Go(func() { m.tellOfOwnHold(ctx) })
 		running.Go(func() { m.findLeftovers(ctx) })
 		for range concurrency {
 			running.Go(func() { m.work(ctx) })
@@ -182,6 +192,7 @@ func (m *mailboxSync) forget(name string) {
 	m.stored.Forget(name)
 	m.reported.Forget(name)
 	m.delayed.End(name)
+	m.trials.End(name)
 }
 
 func named(namespace, name string) *v1alpha1.Assignment {

@@ -77,6 +77,9 @@ func (m *mailboxSync) receive(ctx context.Context, received *incoming, stored *v
 		if kept, err := m.rewound(ctx, received, stored); kept != nil {
 			return &v1alpha1.AssignmentStatus{Phase: v1alpha1.PhaseRewound, Held: kept}, err
 		}
+		if refusal, err := m.heldBack(ctx, received, stored); refusal != nil || err != nil {
+			return refusal, err
+		}
 		err = m.store(ctx, received, stored)
 	}
 	if verdict, refused := local.StoreRefused(err); refused {
@@ -96,7 +99,7 @@ func (m *mailboxSync) receive(ctx context.Context, received *incoming, stored *v
 // store writes the parts before the copy that names them, and deletes old parts after it.
 func (m *mailboxSync) store(ctx context.Context, received *incoming, stored *v1alpha1.Assignment) error {
 	spec := *received.Spec.DeepCopy()
-	spec.Record, spec.Follows = string(received.UID), nil
+	spec.Record, spec.Follows, spec.Trial = string(received.UID), nil, nil
 	parts := assignment.PartStore{PartOwner: assignment.SharesOf(spec.Resource), Namespace: names.SystemNamespace}
 	partsLost := m.Runner.Report(received.Name).Reason == assignment.ReasonPartUnreadable
 	if spec.State == v1alpha1.StateRun && (stored == nil || partsLost || !equality.Semantic.DeepEqual(stored.Spec.Payload, spec.Payload)) {

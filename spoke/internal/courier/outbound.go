@@ -51,6 +51,7 @@ func (m *mailboxSync) answer(ctx context.Context, received *incoming, stored *v1
 		refusal.Sequence, refusal.Digest, refusal.Available, refusal.Usage = received.Spec.Sequence, received.digest, report.Available, report.Usage
 		report = *refusal
 	}
+	report.Trial = m.trials.Follow(&received.Assignment, func() { m.queue.Add(received.Name) })
 	if report.Drift == nil {
 		report.Drift = known.Drift
 	}

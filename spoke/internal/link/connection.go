@@ -102,7 +102,7 @@ func (l *Link) present(held enrol.Credential, use func(Connection) error) error 
 // try fails unless the hub can be reached with a credential's address, authorities and tokens.
 func (l *Link) try(ctx context.Context, held enrol.Credential) error {
 	return l.present(held, func(hub Connection) error {
-		_, err := hub.spokeCluster(ctx)
+		_, err := hub.SpokeCluster(ctx)
 		return err
 	})
 }
@@ -136,7 +136,7 @@ func (c Connection) Notes() map[string]string {
 func (c Connection) UpdateStatus(ctx context.Context, edit func(*v1alpha1.SpokeClusterStatus)) error {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	cluster, err := c.spokeCluster(ctx)
+	cluster, err := c.SpokeCluster(ctx)
 	if err != nil {
 		return err
 	}
@@ -156,7 +156,8 @@ func (c Connection) UpdateStatus(ctx context.Context, edit func(*v1alpha1.SpokeC
 	return nil
 }
 
-func (c Connection) spokeCluster(ctx context.Context) (*v1alpha1.SpokeCluster, error) {
+// SpokeCluster reads the agent's own SpokeCluster from the hub.
+func (c Connection) SpokeCluster(ctx context.Context) (*v1alpha1.SpokeCluster, error) {
 	cluster := &v1alpha1.SpokeCluster{}
 	if err := c.Client.Get(ctx, client.ObjectKey{Name: c.Cluster}, cluster); err != nil {
 		return nil, fmt.Errorf("read SpokeCluster %s: %w", c.Cluster, err)

@@ -31,7 +31,7 @@ func (l *Link) enrol(ctx context.Context, offered enrol.Enrolment, held *enrol.C
 	if err != nil {
 		return err
 	}
-	cluster, err := hub.spokeCluster(ctx)
+	cluster, err := hub.SpokeCluster(ctx)
 	if kube.Refused(err) {
 		return fmt.Errorf("its token has been used, replaced or revoked, or has expired; run `nave join %s` again", offered.Cluster)
 	}
