@@ -14,6 +14,7 @@ import (
 	"nave.dev/nave/hub/internal/dispatch"
 	"nave.dev/nave/hub/internal/gateway"
 	"nave.dev/nave/hub/internal/membership"
+	"nave.dev/nave/hub/internal/notify"
 	"nave.dev/nave/hub/internal/profiles"
 	"nave.dev/nave/hub/internal/telemetry"
 	"nave.dev/nave/hub/internal/workflows"
@@ -46,7 +47,7 @@ func Command() *cobra.Command {
 		"address of the gateway for pods, logs and terminals, which serves TLS unless that is a loopback address; 0 turns it off")
 	cmd.Flags().StringVar(&s.gateway.URL, "gateway-url", "", "URL at which you have published the gateway; shared links need one")
 	cmd.Flags().StringSliceVar(&s.gateway.AllowedURLs, "allowed-urls", nil,
-		"URL `prefixes` that tenants' sources may name, such as https://git.example.com/shop,oci://ghcr.io/shop (default: none)")
+		"URL `prefixes` that tenants' sources and all Notifiers may name, such as https://git.example.com/shop,oci://ghcr.io/shop,https://hooks.slack.com/services (default: none)")
 	return cmd
 }
 
@@ -76,9 +77,10 @@ func (s settings) setup(ctx context.Context, mgr manager.Manager) error {
 	if err != nil {
 		return err
 	}
-	dispatcher, err := dispatch.Setup(ctx, mgr, liveness, lookups.Ask, source.Allowed{Prefixes: s.gateway.AllowedURLs})
+	allowed := source.Allowed{Prefixes: s.gateway.AllowedURLs}
+	dispatcher, err := dispatch.Setup(ctx, mgr, liveness, lookups.Ask, allowed)
 	if err != nil {
 		return err
 	}
-	return errors.Join(workflows.Setup(ctx, mgr, dispatcher), telemetry.Setup(mgr), profiles.Setup(mgr))
+	return errors.Join(workflows.Setup(ctx, mgr, dispatcher), notify.Setup(mgr, dispatcher, allowed), telemetry.Setup(mgr), profiles.Setup(mgr))
 }

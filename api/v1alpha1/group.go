@@ -26,6 +26,7 @@ func AddToScheme(scheme *runtime.Scheme) error {
 		&ClusterBundle{}, &ClusterBundleList{},
 		&FleetQuota{}, &FleetQuotaList{},
 		&Monitor{}, &MonitorList{},
+		&Notifier{}, &NotifierList{},
 		&Session{}, &SessionList{},
 		&SpokeCluster{}, &SpokeClusterList{},
 		&WorkerPool{}, &WorkerPoolList{},

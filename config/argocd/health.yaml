@@ -37,7 +37,7 @@ data:
       health = "Unknown"
     elseif status.phase == "Cancelled" or ((status.summary or {}).failed or 0) > 0 then
       health = "Degraded"
-    elseif obj.kind == "SpokeCluster" and ready.status == "False" then
+    elseif (obj.kind == "SpokeCluster" or obj.kind == "Notifier") and ready.status == "False" then
       health = "Degraded"
     elseif waitsForSomebody() then
       health = "Suspended"
@@ -46,6 +46,7 @@ data:
   resource.customizations.health.nave.dev_Bundle: *health
   resource.customizations.health.nave.dev_ClusterBundle: *health
   resource.customizations.health.nave.dev_Monitor: *health
+  resource.customizations.health.nave.dev_Notifier: *health
   resource.customizations.health.nave.dev_Session: *health
   resource.customizations.health.nave.dev_SpokeCluster: *health
   resource.customizations.health.nave.dev_WorkerPool: *health

@@ -107,6 +107,17 @@ rules:
     resources: [events]
     verbs: [create, patch]
 
+  # Notifiers.
+  - apiGroups: [nave.dev]
+    resources: [notifiers]
+    verbs: [get, list, watch]
+  - apiGroups: [nave.dev]
+    resources: [notifiers/status]
+    verbs: [patch]
+  - apiGroups: [""]
+    resources: [events]
+    verbs: [list, watch]
+
   # The gateway.
   - apiGroups: [authentication.k8s.io]
     resources: [tokenreviews]

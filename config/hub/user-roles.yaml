@@ -7,7 +7,7 @@ metadata:
     rbac.authorization.k8s.io/aggregate-to-view: "true"
 rules:
   - apiGroups: [nave.dev]
-    resources: [apps, bundles, workerpools, workerpools/scale, monitors, sessions, workflows, workflowruns]
+    resources: [apps, bundles, workerpools, workerpools/scale, monitors, sessions, workflows, workflowruns, notifiers]
     verbs: [get, list, watch]
   - apiGroups: [nave.dev]
     resources: [apps/status, bundles/status, workerpools/status, monitors/status, sessions/status, workflows/status, workflowruns/status]
@@ -31,7 +31,7 @@ metadata:
     rbac.authorization.k8s.io/aggregate-to-admin: "true"
 rules:
   - apiGroups: [nave.dev]
-    resources: [apps, bundles, workerpools, workerpools/scale, monitors, sessions, workflows, workflowruns]
+    resources: [apps, bundles, workerpools, workerpools/scale, monitors, sessions, workflows, workflowruns, notifiers]
     verbs: [get, list, watch, create, update, patch, delete, deletecollection]
   # Whoever may request a token of nave-exec may use `nave shell`, `nave exec`, `nave cp` and `nave port-forward`.
   - apiGroups: [""]

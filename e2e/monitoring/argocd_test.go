@@ -205,3 +205,10 @@ func TestArgoCDJudgesSessionsWorkflowsAndRuns(t *testing.T) {
 	a.Apply(flow.Run("held", "suspend: true", "cancel: true"))
 	a.await("WorkflowRun", "held", "Degraded")
 }
+
+func TestArgoCDCallsANotifierThatCannotDeliverDegraded(t *testing.T) {
+	t.Parallel()
+	a := newArgo(t)
+	a.Apply(flow.Resource("Notifier", "chat", "secretName: absent"))
+	a.await("Notifier", "chat", "Degraded", "no Secret absent")
+}

@@ -27,7 +27,8 @@ type Manifests []*unstructured.Unstructured
 // Hub returns what a hub needs. With no image, it leaves out the Deployment.
 func Hub(image string) Manifests {
 	manifests := load("system/namespace.yaml", "crd/*.yaml",
-		"hub/mailbox-role.yaml", "hub/user-roles.yaml", "hub/approvals.yaml", "hub/rbac.yaml", "hub/gateway.yaml", "hub/profiles.yaml")
+		"hub/mailbox-role.yaml", "hub/user-roles.yaml", "hub/approvals.yaml", "hub/rbac.yaml", "hub/gateway.yaml", "hub/profiles.yaml",
+		"hub/milestones.yaml")
 	return manifests.withDeployment("hub/deployment.yaml", image)
 }
 
