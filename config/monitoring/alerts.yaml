@@ -30,26 +30,40 @@ groups:
         annotations:
           summary: The cluster {{ $labels.cluster }} has under 5% of its {{ $labels.resource }} left.
           description: New replicas will go elsewhere, or wait.
-      # A Session or a run that has failed is Stalled for as long as it is kept. That concerns its owner, not the operator.
+      # A ClusterBundle has no namespace.
       - alert: NaveResourcesStalled
-        expr: max by (kind) (nave_resources{state="stalled", kind!~"Session|WorkflowRun"}) > 0
+        expr: max by (kind, namespace, name) (nave_attention{state="stalled"})
         for: 15m
         labels: {severity: warning}
         annotations:
-          summary: "{{ $value }} of the kind {{ $labels.kind }} cannot go on until somebody acts."
-          description: "`nave status -A` names them, with the cause."
+          summary: The {{ $labels.kind }} {{ with $labels.namespace }}{{ . }}/{{ end }}{{ $labels.name }} cannot go on until somebody acts.
+          description: "`nave status {{ $labels.kind | toLower }}/{{ $labels.name }}{{ with $labels.namespace }} -n {{ . }}{{ end }}` has the cause."
       - alert: NaveRolloutFailed
-        expr: sum(increase(nave_rollouts_total{phase=~"Failed|RolledBack"}[15m])) > 0
+        expr: max by (kind, namespace, name) (nave_attention{state="rollout_failed"})
         labels: {severity: warning}
         annotations:
-          summary: A rollout has failed.
-          description: "`nave status -A` names the resource, and `nave rollout status` the cluster and the cause."
+          summary: The rollout of the {{ $labels.kind }} {{ with $labels.namespace }}{{ . }}/{{ end }}{{ $labels.name }} has failed.
+          description: "`nave rollout status {{ $labels.kind | toLower }}/{{ $labels.name }}{{ with $labels.namespace }} -n {{ . }}{{ end }}` names the cluster and the cause."
       - alert: NaveFailover
-        expr: sum(increase(nave_failovers_total[15m])) > 0
+        expr: max by (kind, namespace, name) (nave_attention{state="failed_over"})
         labels: {severity: info}
         annotations:
-          summary: Work has moved off a cluster that is not Ready.
-          description: The old copy may run until its cluster returns.
+          summary: The {{ $labels.kind }} {{ with $labels.namespace }}{{ . }}/{{ end }}{{ $labels.name }} has moved off a cluster that was not Ready.
+          description: "The old copy may run until its cluster returns. See `nave status {{ $labels.kind | toLower }}/{{ $labels.name }}{{ with $labels.namespace }} -n {{ . }}{{ end }}`."
+      - alert: NaveApprovalWaiting
+        expr: max by (kind, namespace, name) (nave_attention{state="awaiting_approval"})
+        for: 1h
+        labels: {severity: warning}
+        annotations:
+          summary: The {{ $labels.kind }} {{ with $labels.namespace }}{{ . }}/{{ end }}{{ $labels.name }} has waited for an approval for over an hour.
+          description: "`nave status {{ $labels.kind | toLower }}/{{ $labels.name }}{{ with $labels.namespace }} -n {{ . }}{{ end }}` says what waits, and `nave rollout approve` lets it go on."
+      - alert: NaveNotifierFailing
+        expr: max by (kind, namespace, name) (nave_attention{state="cannot_deliver"})
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: The Notifier {{ $labels.namespace }}/{{ $labels.name }} cannot deliver its events.
+          description: "`kubectl get notifier {{ $labels.name }} -n {{ $labels.namespace }}` has the cause."
       - alert: NavePropagationSlow
         expr: histogram_quantile(0.9, sum by (le) (rate(nave_propagation_seconds_bucket[10m]))) > 15
         for: 15m

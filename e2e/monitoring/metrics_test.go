@@ -35,7 +35,7 @@ func awaitSamples(t *testing.T, patterns ...string) {
 	}
 }
 
-func TestMetricsFollowTheFleetAndNameNoResource(t *testing.T) {
+func TestMetricsFollowTheFleetAndNameAResourceOnlyWhileItNeedsAttention(t *testing.T) {
 	s := fleet.Scene(t)
 	node := strings.Fields(s.On(eu).Kubectl("get", "nodes", "-o", "name"))[0]
 	s.On(eu).Kubectl("patch", node, "--subresource=status", "-p", `{"status":{"allocatable":{"example.com/dongle":"2"},"capacity":{"example.com/dongle":"2"}}}`)
@@ -48,6 +48,11 @@ func TestMetricsFollowTheFleetAndNameNoResource(t *testing.T) {
 	))
 	s.AwaitSession("first", v1alpha1.SessionActive)
 	s.Apply(flow.Session("second"))
+	s.Apply(flow.Documents(
+		flow.Resource("Notifier", "chat", "secretName: absent"),
+		flow.App("lost", flow.On("nowhere"), flow.Components(flow.Component("web", flow.Pods("web:1")))),
+		flow.App("gated", flow.On(eu), "rollout: {stages: [{name: all, requireApproval: true}]}", flow.Components(flow.Component("web", flow.Pods("web:1")))),
+	))
 	here := fmt.Sprintf("namespace=%q", s.Namespace)
 	const some = " [1-9][0-9]*"
 	awaitSamples(t,
@@ -57,10 +62,12 @@ func TestMetricsFollowTheFleetAndNameNoResource(t *testing.T) {
 		`nave_reserved_extended{cluster="spoke-1",`+here+`,resource="example.com/dongle"} 2`,
 		`nave_pool_waiting{`+here+`} 1`, `nave_pool_workers{`+here+`,state="claimed"} 1`, `nave_pool_wait_seconds_count`+some,
 		`nave_propagation_seconds_count{kind="App"}`+some, `nave_time_to_ready_seconds_count{kind="App"}`+some,
+		`nave_attention{kind="App",name="lost",`+here+`,state="stalled"} 1`, `nave_attention{kind="App",name="gated",`+here+`,state="awaiting_approval"} 1`,
+		`nave_attention{kind="Notifier",name="chat",`+here+`,state="cannot_deliver"} 1`,
 		`nave_resources{kind="App",state="ready"} 1`, `nave_rollouts_total{phase="Complete"}`+some, `nave_failovers_total{kind="App"} 0`,
 	)
 	all := scrape(t)
-	rig.Must(t, rig.Expect(!strings.Contains(all, "distinctive"), "a metric names a resource"))
+	rig.Must(t, rig.Expect(!strings.Contains(all, "distinctive"), "a metric names a healthy resource"))
 	for _, file := range []string{"config/monitoring/alerts.yaml", "config/monitoring/dashboard.json", "docs/monitoring.md"} {
 		content, err := os.ReadFile("../../" + file)
 		rig.Must(t, err)
@@ -71,8 +78,10 @@ func TestMetricsFollowTheFleetAndNameNoResource(t *testing.T) {
 
 	back := s.Silence(us)
 	awaitSamples(t, `nave_cluster_state{cluster="spoke-2",state="silent"} 1`, `nave_failovers_total{kind="App"} 1`,
+		`nave_attention{kind="App",name="distinctive",`+here+`,state="failed_over"} 1`,
 		`nave_reserved_cpu_cores{cluster="spoke-1",`+here+`} 1.5`, `nave_reserved_cpu_cores{cluster="spoke-2",`+here+`} 1.5`)
 	back()
 	s.Kubectl("delete", "nave", "--all")
+	s.Kubectl("delete", "notifier", "chat")
 	rig.Eventually(t, func() error { return rig.Expect(!strings.Contains(scrape(t), here), "series of %s are left", here) })
 }

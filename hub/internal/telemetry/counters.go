@@ -23,6 +23,7 @@ type counters struct {
 	clock clock.PassiveClock
 	// ordered holds, for each Assignment that is not ready yet, when it got its order. Only assignmentChanged uses it.
 	ordered map[types.UID]time.Time
+	moved   *movedRuns
 
 	answered, ready     *prometheus.HistogramVec
 	waits               prometheus.Histogram
@@ -35,6 +36,7 @@ func newCounters(clock clock.PassiveClock) *counters {
 	}
 	c := &counters{
 		clock: clock, ordered: map[types.UID]time.Time{},
+		moved: &movedRuns{clock: clock, until: map[v1alpha1.ResourceID]time.Time{}},
 		answered: histogram("nave_propagation_seconds", "Time from an order to a cluster until its first report on that order.",
 			.025, .05, .1, .25, .5, 1, 2, 5, 15, 60),
 		ready: histogram("nave_time_to_ready_seconds", "Time from an order to a cluster until it reports that order ready.",
@@ -112,6 +114,7 @@ func (c *counters) resourceChanged(before, after *unstructured.Unstructured) {
 	case assignment.KindWorkflowRun:
 		if was, is := change("cluster"); was != "" && is != "" && was != is {
 			c.failovers.WithLabelValues(assignment.KindWorkflowRun).Inc()
+			c.moved.add(idOf(after))
 		}
 	default:
 		was, is := change("rollout", "phase")

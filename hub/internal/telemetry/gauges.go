@@ -39,6 +39,7 @@ type gauges struct {
 	// ctx lasts as long as the hub leads. A scrape has no context of its own.
 	ctx   context.Context
 	cache client.Reader
+	moved *movedRuns
 }
 
 // emitter sends one sample of a gauge.
@@ -59,9 +60,12 @@ func (s gauges) Collect(out chan<- prometheus.Metric) {
 	}
 	var clusters v1alpha1.SpokeClusterList
 	var assignments v1alpha1.AssignmentList
-	err := errors.Join(s.cache.List(s.ctx, &clusters, client.UnsafeDisableDeepCopy), s.cache.List(s.ctx, &assignments, client.UnsafeDisableDeepCopy))
+	var notifiers v1alpha1.NotifierList
+	err := errors.Join(s.cache.List(s.ctx, &clusters, client.UnsafeDisableDeepCopy), s.cache.List(s.ctx, &assignments, client.UnsafeDisableDeepCopy),
+		s.cache.List(s.ctx, &notifiers, client.UnsafeDisableDeepCopy))
+	named := attention{}
 	if err == nil {
-		err = s.collectResources(emit)
+		err = s.collectResources(emit, named)
 	}
 	if err != nil {
 		out <- prometheus.NewInvalidMetric(resources, err)
@@ -72,6 +76,12 @@ func (s gauges) Collect(out chan<- prometheus.Metric) {
 		ready[clusters.Items[i].Name] = collectCluster(emit, &clusters.Items[i])
 	}
 	collectShares(emit, assignments.Items, ready)
+	named.addShares(assignments.Items)
+	named.addNotifiers(notifiers.Items)
+	for _, run := range s.moved.recent() {
+		named.add(stateFailedOver, run)
+	}
+	named.collect(emit)
 }
 
 func collectCluster(emit emitter, cluster *v1alpha1.SpokeCluster) (ready bool) {
@@ -101,16 +111,17 @@ func collectCluster(emit emitter, cluster *v1alpha1.SpokeCluster) (ready bool) {
 	return word == "ready"
 }
 
-func (s gauges) collectResources(emit emitter) error {
+func (s gauges) collectResources(emit emitter, named attention) error {
 	phases := map[string]float64{}
 	for _, kind := range kinds.OfResources {
 		list := writeback.UntypedList(kind)
 		if err := s.cache.List(s.ctx, list, client.UnsafeDisableDeepCopy); err != nil {
 			return err
 		}
-		states := map[string]float64{"ready": 0, "unready": 0, "unknown": 0, "stalled": 0}
+		states := map[string]float64{"ready": 0, "unready": 0, "unknown": 0, stateStalled: 0}
 		for i := range list.Items {
 			states[stateOf(&list.Items[i])]++
+			named.addResource(&list.Items[i])
 			if phase := textOf(&list.Items[i], "status", "rollout", "phase"); phase != "" {
 				phases[phase]++
 			}
@@ -128,7 +139,7 @@ func (s gauges) collectResources(emit emitter) error {
 func stateOf(resource *unstructured.Unstructured) string {
 	switch ready := healthrule.ConditionOf(resource, v1alpha1.ConditionReady).Status; {
 	case healthrule.ConditionOf(resource, v1alpha1.ConditionStalled).Status == string(metav1.ConditionTrue):
-		return "stalled"
+		return stateStalled
 	case ready == string(metav1.ConditionTrue):
 		return "ready"
 	case ready == string(metav1.ConditionUnknown):

@@ -1,5 +1,5 @@
-// Package telemetry exports the fleet's Prometheus metrics. No label names a resource or a pod, so the number of series
-// depends only on clusters and namespaces. It only reads what the hub has cached anyway.
+// Package telemetry exports the fleet's Prometheus metrics. A label names a resource only while that needs attention, so the
+// number of series in a healthy fleet depends only on clusters and namespaces. It only reads what the hub has cached anyway.
 package telemetry
 
 import (
@@ -36,7 +36,7 @@ func Setup(mgr manager.Manager) error {
 		if !mgr.GetCache().WaitForCacheSync(ctx) {
 			return nil
 		}
-		for _, collector := range append(counters.collectors(), gauges{ctx: ctx, cache: mgr.GetCache()}) {
+		for _, collector := range append(counters.collectors(), gauges{ctx: ctx, cache: mgr.GetCache(), moved: counters.moved}) {
 			if err := metrics.Registry.Register(collector); err != nil {
 				return fmt.Errorf("export the fleet's metrics: %w", err)
 			}
