@@ -26,7 +26,8 @@ data:
           return true
         end
       end
-      return ready.reason == "Paused" or rollout.phase == "Paused" or (obj.spec or {}).suspend == true
+      local held = {Paused = true, Frozen = true, OutsideWindow = true, AwaitingApproval = true}
+      return held[ready.reason] or rollout.phase == "Paused" or (obj.spec or {}).suspend == true
     end
 
     local health = "Progressing"
@@ -52,6 +53,11 @@ data:
   resource.customizations.health.nave.dev_WorkerPool: *health
   resource.customizations.health.nave.dev_Workflow: *health
   resource.customizations.health.nave.dev_WorkflowRun: *health
+  resource.customizations.health.nave.dev_FleetQuota: |
+    if (obj.status or {}).observedGeneration ~= obj.metadata.generation then
+      return {status = "Progressing", message = "Waiting for nave's hub to see this generation"}
+    end
+    return {status = "Healthy", message = obj.status.summary}
   resource.customizations.health.nave.dev_Assignment: |
     local status = obj.status or {}
     if status.phase == nil or (status.phase ~= "Rewound" and status.sequence ~= obj.spec.sequence) then

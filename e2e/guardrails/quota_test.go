@@ -173,6 +173,8 @@ func TestAQuotaCountsEveryKindAfterOverridesWithAutoscalersAtTheirMaximum(t *tes
 	awaitUsed(s, "pods: 26/26")
 	s.Apply(flow.Run("second"))
 	s.AwaitRun("second", v1alpha1.RunQueued, "QuotaExceeded", "pods (2 more, with 26 of 26 used")
-	s.Apply(flow.Run("first", "cancel: true"))
+	for range 2 {
+		s.On(ap).Play(s.On(ap).AwaitPendingPod(client.MatchingLabels{v1alpha1.LabelRun: "first"}), rig.Exited(1))
+	}
 	s.AwaitRun("second", v1alpha1.RunRunning)
 }

@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"slices"
+	"strings"
 	"testing"
 
 	lua "github.com/yuin/gopher-lua"
@@ -97,6 +99,8 @@ func TestArgoCDHasACheckForEveryKind(t *testing.T) {
 	t.Parallel()
 	a := newArgo(t)
 	files, err := fs.Glob(config.CRDs, "crd/*.yaml")
+	// An Approval has no status.
+	files = slices.DeleteFunc(files, func(file string) bool { return strings.Contains(file, "approvals") })
 	rig.Must(t, err, rig.Equal(len(files), len(a.settings)))
 	for _, file := range files {
 		var crd apiextensionsv1.CustomResourceDefinition

@@ -34,6 +34,7 @@ type fleet struct {
 	spokes map[string]*v1alpha1.SpokeCluster
 	// rendered lists each variant that a decision has asked for, as often as it has.
 	rendered []string
+	events   []kinds.Event
 }
 
 // newFleet returns Ready clusters, each with one empty node and no Assignment.
@@ -115,6 +116,9 @@ func (f *fleet) decide() decide.Outcome {
 		for _, need := range outcome.Missing.Renderings {
 			f.rendered = append(f.rendered, string(need.Variant))
 		}
+		if err := gather.NewFootprints().Supply(f.t.Context(), nil, &f.Situation, outcome.Missing.Footprints); err != nil {
+			f.t.Fatal(err)
+		}
 		if err := loader.Supply(f.t.Context(), f.Resource, outcome.Missing.Renderings); err != nil {
 			f.t.Fatal(err)
 		}
@@ -133,7 +137,7 @@ func (f *fleet) step() string {
 	for _, stored := range f.History {
 		stored.Shed()
 	}
-	f.Resource = outcome.Resource
+	f.Resource, f.events = outcome.Resource, append(f.events, outcome.Events...)
 	return f.write(outcome.Changes)
 }
 

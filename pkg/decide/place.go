@@ -53,13 +53,14 @@ func (d *decision) request() placement.Request {
 func (d *decision) place() {
 	request := d.request()
 	placed := d.outcome.place(&d.Situation, d.Clusters, request)
-	d.demand, d.addOn, d.status.Admitted = request.Demand, request.AddOn(), d.admit(request)
+	d.demand, d.addOn = request.Demand, request.AddOn()
 	d.outcome.Placement, d.status.Placement = placed, placed.Summary
 	for _, name := range slices.Sorted(maps.Keys(placed.Shares)) {
 		if share := placed.Shares[name]; share.Active {
 			d.slots = append(d.slots, &slot{cluster: d.cluster(name), share: share, stored: d.Assignments[name]})
 		}
 	}
+	d.status.Admitted = d.admit(request)
 }
 
 // totalDemand is the target's demand, plus the units that only other revisions in use have. A component that the spec has

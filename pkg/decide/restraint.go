@@ -92,16 +92,39 @@ func capUnit(unit *assignment.Unit, admitted []v1alpha1.AdmittedUnit) {
 	unit.Replicas = min(unit.Replicas, max(admitted[i].Replicas, unit.MaxReplicas))
 }
 
-// admit returns status.admitted for the request that the decision has placed.
+// admit returns status.admitted for the request that the decision has placed. A size counts only as far as it has been placed,
+// now or before: a cluster that is silent or cordoned takes no replicas, so the quota has not been asked about them.
 func (d *decision) admit(request placement.Request) *v1alpha1.Admitted {
-	if len(d.Quota.Limits) == 0 || request.Demand.WatchesOnly || (d.keeps(keepSize) && d.before.Admitted == nil) {
+	if len(d.Quota.Limits) == 0 || request.Demand.WatchesOnly || (len(d.slots) == 0 && d.before.Admitted == nil) {
 		return nil
 	}
-	admitted := &v1alpha1.Admitted{Count: request.Placement.Count}
+	before, admitted := ptr.Deref(d.before.Admitted, v1alpha1.Admitted{}), &v1alpha1.Admitted{}
+	if count := request.Placement.Count; count != nil {
+		chosen := slices.DeleteFunc(slices.Clone(d.slots), func(s *slot) bool { return s.share.Leaving })
+		admitted.Count = new(min(*count, max(ptr.Deref(before.Count, 1), int32(len(chosen)))))
+	}
 	for _, unit := range request.Demand.Units {
-		admitted.Units = append(admitted.Units, v1alpha1.AdmittedUnit{Name: unit.Name, Replicas: unit.Replicas, MaxReplicas: unit.MaxReplicas})
+		placed := d.placedOf(unit)
+		if i := slices.IndexFunc(before.Units, func(a v1alpha1.AdmittedUnit) bool { return a.Name == unit.Name }); i >= 0 {
+			placed = max(placed, before.Units[i].Replicas)
+		} else if placed == 0 && unit.Replicas > 0 {
+			continue
+		}
+		admitted.Units = append(admitted.Units, v1alpha1.AdmittedUnit{Name: unit.Name, Replicas: min(unit.Replicas, placed), MaxReplicas: unit.MaxReplicas})
 	}
 	return admitted
+}
+
+// placedOf counts a unit's replicas as its spec does: for the fleet if they are divided, and otherwise for one cluster.
+func (d *decision) placedOf(unit assignment.Unit) (replicas int32) {
+	for _, slot := range d.slots {
+		if target := slot.share.Unit(unit.Name, 0).Target; unit.Divisible && d.policy.Placement.ReplicaMode.Divides() {
+			replicas += target
+		} else {
+			replicas = max(replicas, target)
+		}
+	}
+	return replicas
 }
 
 // keepsRevision reports whether the restraint keeps a target from a cluster. It leaves a new cluster alone that could be given no

@@ -67,6 +67,11 @@ func (c calendar) openFrom(at time.Time) (first time.Time) {
 	return first
 }
 
+// HasWindows reports whether the cluster takes revisions only at certain times.
+func (r Rules) HasWindows() bool {
+	return len(r.calendars) > 0
+}
+
 // closedAt returns nil if all calendars are open.
 func (r Rules) closedAt(now time.Time) *Hold {
 	closed := func(message string, until time.Time) *Hold {

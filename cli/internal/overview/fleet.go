@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/utils/ptr"
 
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/cli/internal/page"
@@ -42,17 +43,24 @@ type Cluster struct {
 	Draining bool   `json:"draining"`
 	Fenced   bool   `json:"fenced,omitempty"`
 	Leaving  bool   `json:"leaving"`
-	// Held is Frozen or OutsideWindow while the cluster takes no new revisions. HoldMessage then says why, and until when.
-	Held            v1alpha1.HoldReason `json:"held,omitempty"`
-	HoldMessage     string              `json:"holdMessage,omitempty"`
-	RequireApproval bool                `json:"requireApproval,omitempty"`
-	Version         string              `json:"version,omitempty"`
-	Nodes           int32               `json:"nodes"`
+	// Hold is set while the cluster takes no new revisions. Windows says that it has some, on the hub or on the spoke.
+	Hold            *Hold  `json:"hold,omitempty"`
+	Windows         bool   `json:"windows,omitempty"`
+	RequireApproval bool   `json:"requireApproval,omitempty"`
+	Version         string `json:"version,omitempty"`
+	Nodes           int32  `json:"nodes"`
 	// ReadyNodes includes the CordonedNodes.
 	ReadyNodes    int32               `json:"readyNodes"`
 	CordonedNodes int32               `json:"cordonedNodes,omitempty"`
 	Free          corev1.ResourceList `json:"free,omitempty"`
 	Labels        map[string]string   `json:"labels,omitempty"`
+}
+
+// Hold is a cluster's freeze or closed window.
+type Hold struct {
+	Reason  v1alpha1.HoldReason `json:"reason"`
+	Message string              `json:"message"`
+	Until   time.Time           `json:"until,omitzero"`
 }
 
 // ClusterOf sums up a SpokeCluster.
@@ -67,10 +75,9 @@ func ClusterOf(spoke *v1alpha1.SpokeCluster) Cluster {
 		Version:  spoke.Status.KubernetesVersion,
 		Labels:   spoke.Labels,
 	}
+	rules := hold.Of(spoke)
 	cluster.RequireApproval = spoke.Spec.RequireApproval
-	if held := hold.Of(spoke).At(time.Now()); held != nil {
-		cluster.Held, cluster.HoldMessage = held.Reason, held.Message
-	}
+	cluster.Hold, cluster.Windows = (*Hold)(rules.At(time.Now())), rules.HasWindows()
 	switch ready := meta.FindStatusCondition(spoke.Status.Conditions, v1alpha1.ConditionReady); {
 	case ready == nil:
 		cluster.Message = "the hub has not seen it yet"
@@ -108,7 +115,7 @@ func (f Fleet) writeClusters(p *page.Page) {
 		return page.Row{
 			page.Strong.Of(c.Name), c.state(), page.Plain.Of(cmp.Or(c.Version, "-")), c.nodes(),
 			page.Plain.Of(cores(c.Free)), page.Plain.Of(memory(c.Free)), page.Plain.Of(labels.Set(c.Labels).String()),
-			page.Plain.Of(cmp.Or(c.Message, c.HoldMessage)),
+			page.Plain.Of(cmp.Or(c.Message, ptr.Deref(c.Hold, Hold{}).Message)),
 		}
 	})
 }
@@ -131,7 +138,7 @@ func (c Cluster) state() page.Text {
 		word += ", draining"
 	case c.Cordoned:
 		word += ", cordoned"
-	case c.Held == v1alpha1.HoldFrozen:
+	case (*hold.Hold)(c.Hold).Freezes():
 		word += ", frozen"
 	default:
 		return tone.Of(word)

@@ -27,6 +27,8 @@ type Comparison struct {
 	To   string `json:"to"`
 	// Stage, if set, leaves out the clusters of other stages.
 	Stage string `json:"stage"`
+	// Clusters, if set, leaves out all others.
+	Clusters []string `json:"clusters"`
 }
 
 // Difference is how the clusters' objects differ between revisions. It has no confidential value.

@@ -45,7 +45,7 @@ func (c *comparer) subjects(ctx context.Context, to *revision.Revision) ([]subje
 	status := c.resource.Status()
 	for _, listed := range status.Clusters {
 		i := slices.IndexFunc(spokes.Items, func(spoke v1alpha1.SpokeCluster) bool { return spoke.Name == listed.Name })
-		if i < 0 {
+		if i < 0 || (len(c.Clusters) > 0 && !slices.Contains(c.Clusters, listed.Name)) {
 			continue
 		}
 		cluster := placement.NewCluster(&spokes.Items[i])

@@ -49,6 +49,15 @@ function ofResource(resource: Resource): Concern | undefined {
     const waits = `Revision \`${rollout?.revision}\` waits to enter the stage ${gate.name}.`;
     return { ...common, need: "approval", state: stateOf("AwaitingApproval"), clusters: [], message: waits };
   }
+  const unapproved = resource.holds?.find((hold) => hold.reason === "AwaitingApproval");
+  if (unapproved && !resource.stale) {
+    const waits = `Revision \`${unapproved.revision}\` waits for a holder of nave-approver.`;
+    return { ...common, need: "approval", state: stateOf("AwaitingApproval"), clusters: unapproved.clusters, message: waits };
+  }
+  // A hold that has an end needs nobody.
+  if (resource.verdict === "Held" && resource.holds?.every((hold) => hold.until)) {
+    return undefined;
+  }
   // A silent cluster has a row of its own, but only for a user who may see the clusters.
   const need = resource.verdict === "Unknown" && fleet.link.hidden["SpokeCluster"] ? "failed" : stuckSince(since);
   return need && { ...common, need, clusters: where((share) => share.ready !== "True") };

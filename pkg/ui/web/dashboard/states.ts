@@ -22,6 +22,10 @@ const tones: Partial<Record<string, Tone>> = {
   Deleting: "busy",
   AwaitingApproval: "wait",
   Paused: "wait",
+  Held: "wait",
+  Frozen: "wait",
+  OutsideWindow: "wait",
+  QuotaExceeded: "wait",
   Undone: "wait",
   Queued: "wait",
   NotReady: "bad",
@@ -41,8 +45,14 @@ export function readiness(ready: Readiness): State {
   return stateOf({ True: "Ready", False: "NotReady", Unknown: "Unknown" }[ready]);
 }
 
+/** Says until when a cluster is frozen, and why, while it is. */
+export function freezeOf({ hold }: Cluster): string | undefined {
+  return hold?.reason === "Frozen" && (!hold.until || Date.parse(hold.until) > Date.now()) ? `the cluster ${hold.message}` : undefined;
+}
+
 export function clusterState(cluster: Cluster): State {
-  const barred = (cluster.leaving && "Leaving") || (cluster.fenced && "Fenced") || (cluster.draining && "Draining") || (cluster.cordoned && "Cordoned");
+  const { leaving, fenced, draining, cordoned } = cluster;
+  const barred = (leaving && "Leaving") || (fenced && "Fenced") || (draining && "Draining") || (cordoned && "Cordoned") || (freezeOf(cluster) && "Frozen");
   const state = readiness(cluster.ready);
   if (!barred) {
     return state;
@@ -55,7 +65,7 @@ export function resourceState(resource: Resource): State {
     return { tone: "unknown", word: `${resource.verdict} (stale)` };
   }
   const gated = resource.verdict === "Progressing" && resource.rollout?.stages?.some((stage) => stage.phase === "AwaitingApproval");
-  return stateOf(gated ? "AwaitingApproval" : resource.verdict);
+  return stateOf(gated ? "AwaitingApproval" : resource.verdict === "Held" ? (resource.reason ?? "Held") : resource.verdict);
 }
 
 /** A stage that has clusters left to update goes no further while the rollout is paused. */
@@ -81,7 +91,8 @@ export function shareState(share: Share, resource: Resource): State {
   if (share.ready === "True") {
     return share.revision === resource.revision ? stateOf("Ready") : earlierRevision;
   }
-  return stateOf(share.ready === "Unknown" ? "Unknown" : share.failed ? "Failed" : "Progressing");
+  const held = !share.revision && resource.holds?.find((hold) => hold.clusters.includes(share.name))?.reason;
+  return stateOf(share.ready === "Unknown" ? "Unknown" : share.failed ? "Failed" : held || "Progressing");
 }
 
 /** Nobody knows how many replicas are ready on a silent cluster. */

@@ -18,6 +18,10 @@ export interface Cluster {
   message?: string;
   cordoned: boolean;
   fenced?: boolean;
+  /** As it was when the cluster last changed. A window may have opened or closed since. */
+  hold?: Pick<Hold, "reason" | "message" | "until">;
+  windows?: boolean;
+  requireApproval?: boolean;
   draining: boolean;
   leaving: boolean;
   version?: string;
@@ -46,6 +50,22 @@ export interface Stage {
   updated: number;
   ready: number;
   message?: string;
+}
+
+export interface Hold {
+  clusters: string[];
+  revision: string;
+  reason: string;
+  /** Completes "the cluster". */
+  message: string;
+  until?: string;
+}
+
+export interface Approval {
+  revision: string;
+  stage?: string;
+  clusters?: string[];
+  by?: string;
 }
 
 export interface WorkerCounts {
@@ -86,6 +106,8 @@ export interface Resource extends ResourceID {
   since: string;
   summary: { clusters: number; ready: number; updated: number; failed: number; unknown: number };
   rollout?: { revision: string; phase: string; message?: string; stages?: Stage[] };
+  holds?: Hold[];
+  approvals?: Approval[];
   components?: Component[];
   objects?: SpokeObject[];
   workers?: (WorkerCounts & { cluster: string })[];
@@ -185,6 +207,7 @@ export interface History {
 }
 
 export interface Comparison {
+  clusters?: string[];
   /** Absent for the revision that each cluster was last sent. */
   from?: string;
   to: string;
@@ -209,8 +232,8 @@ export interface Parameter {
   default?: string;
 }
 
-/** To steer is to approve, pause, resume or restart. */
-export type ActionName = "steer" | "undo" | "run" | "open" | "attach" | "end";
+/** To steer is to approve a stage, pause, resume or restart. */
+export type ActionName = "steer" | "approve" | "undo" | "run" | "open" | "attach" | "end";
 
 /** Selects pods of a resource. Each further field narrows them. A run's step is a component. */
 export interface LogSource extends ResourceID {
@@ -328,7 +351,7 @@ export interface Calls {
   manifest: [ShareID & { object: ObjectRef }, string];
   nodes: [{ cluster: string }, ClusterNode[]];
   diff: [ResourceID & Comparison, { groups: DiffGroup[]; notes?: string[] }];
-  approve: [ResourceID & { revision: string; stage: string }, string];
+  approve: [ResourceID & { revision: string; stage?: string; clusters?: string[] }, string];
   undo: [ResourceID & { revision: string; to: string }, string];
   pause: [ResourceID, string];
   resume: [ResourceID & { revision?: string }, string];

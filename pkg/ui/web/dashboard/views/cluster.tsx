@@ -7,7 +7,7 @@ import { Ago, Badge, Card, Filter, Heading, Message, Notice, Words } from "../pa
 import { List } from "../parts/paging";
 import { isHidden, Missing, Name, scope } from "../parts/scope";
 import { setting, shareLink } from "../route";
-import { clusterState, readiness, replicasOf, runState, sessionState, shareState, type State, urgency } from "../states";
+import { clusterState, freezeOf, readiness, replicasOf, runState, sessionState, shareState, type State, urgency } from "../states";
 import { byName, fleet } from "../store";
 import type { ClusterNode, ResourceID } from "../types";
 import { Totals } from "./clusters";
@@ -95,6 +95,7 @@ export function ClusterView({ id: name }: { id: string }) {
   const work = workOn(name)
     .filter(({ id, state }) => matches(filter, [state], keyOf(id)))
     .sort((a, b) => urgency(a.state) - urgency(b.state));
+  const freeze = cluster && freezeOf(cluster);
   const about = ["Cluster", cluster?.version && `Kubernetes ${cluster.version}`, cluster?.agent && `agent ${cluster.agent}`].filter(Boolean).join(" · ");
   return (
     <>
@@ -102,10 +103,13 @@ export function ClusterView({ id: name }: { id: string }) {
         <Filter label="Filter nodes and work" value={filter} set={setFilter} />
       </Heading>
       {cluster?.message && <Notice tone={cluster.ready === "True" ? "wait" : "bad"}><Words text={cluster.message} /></Notice>}
+      {freeze && <Notice tone="wait" icon="lock"><Words text={sentence(freeze)} /></Notice>}
       {cluster && (
         <div class="chips">
           {labelsOf(cluster).map((label) => <span data-tone="plain">{label}</span>)}
           {cluster.taints?.map((taint) => <span data-tone="wait" title="Taint">{taint}</span>)}
+          {cluster.windows && <span data-tone="wait">takes revisions in windows</span>}
+          {cluster.requireApproval && <span data-tone="wait">requires approval</span>}
         </div>
       )}
       {cluster?.ready === "True" && <Totals all={[cluster]} single />}

@@ -12,6 +12,7 @@ import { readiness, replicasOf, resourceState, shareState, type State, stateOf, 
 import { byName, fleet } from "../store";
 import type { Component, Resource, Share, SpokeObject } from "../types";
 import { Revisions } from "./history";
+import { Gates } from "./holds";
 import { Rollout } from "./rollout";
 import { ShareView } from "./share";
 import { Steering } from "./steering";
@@ -120,6 +121,7 @@ function Details({ resource }: { resource: Resource }) {
       {refusal && <Notice icon="lock">{`The actions are disabled, since ${refusal}.`}</Notice>}
       <Verdict resource={resource} />
       <Rollout resource={resource} history={history.value} refusal={refusal} />
+      <Gates resource={resource} history={history.value} />
       <Places resource={resource} />
       {objects && (
         <Card id="objects" title="Objects">
