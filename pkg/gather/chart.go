@@ -7,11 +7,15 @@ import (
 	"slices"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/pkg/assignment"
 	"nave.dev/nave/pkg/decide/kinds"
 	"nave.dev/nave/pkg/decide/placement"
 	"nave.dev/nave/pkg/decide/revision"
+	"nave.dev/nave/pkg/kube"
 	"nave.dev/nave/pkg/manifest"
 	"nave.dev/nave/pkg/names"
 	"nave.dev/nave/pkg/source"
@@ -205,11 +209,15 @@ func (c *chartRun) sample(ctx context.Context, met map[string]bool) (objects []b
 	c.revision.Demand.Variables, _ = kinds.VariablesOf(*c.revision.Content, met) // The draft refuses too many.
 	chosen, _ := placement.NewMatcher(c.resource.Policy().Placement.Match)       // Placement refuses an invalid match.
 	tried := map[string]bool{}
-	for _, cluster := range c.Clusters {
+	open, failure := c.openClusters(ctx)
+	if failure != nil {
+		return nil, false, failure
+	}
+	for _, cluster := range open {
 		if len(tried) == maxSamples || !kinds.IsProblem(err) {
 			break
 		}
-		if !chosen.Matches(cluster) || cluster.Leaving {
+		if !chosen.Matches(cluster) {
 			continue
 		}
 		if job := c.newJob(revision.Need{Variant: c.revision.VariantFor(cluster), Cluster: cluster}, nil); job.problem == nil && !tried[job.shared] {
@@ -218,6 +226,20 @@ func (c *chartRun) sample(ctx context.Context, met map[string]bool) (objects []b
 		}
 	}
 	return objects, true, err
+}
+
+// openClusters returns the clusters that admit the resource. A chart's failure may quote its values, so a sample for any other
+// cluster would show that cluster's labels and vars to the tenant.
+func (c *chartRun) openClusters(ctx context.Context) ([]*placement.Cluster, error) {
+	name := c.resource.ID().Namespace
+	namespace := kube.Untyped(corev1.SchemeGroupVersion.WithKind("Namespace"))
+	if name != "" && slices.ContainsFunc(c.Clusters, (*placement.Cluster).Selective) {
+		if err := c.Hub.Get(ctx, client.ObjectKey{Name: name}, namespace); err != nil {
+			return nil, fmt.Errorf("read the namespace %s: %w", name, err)
+		}
+	}
+	request := placement.Request{NamespaceLabels: namespace.GetLabels(), ClusterScoped: name == ""}
+	return request.OpenClusters(c.Clusters), nil
 }
 
 // supplyChart renders the variants of one revision's chart. All templates run first, since parsing may have to wait for its turn.

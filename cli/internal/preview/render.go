@@ -79,6 +79,8 @@ func (r RenderRequest) cluster(input []manifest.Object) (*placement.Cluster, err
 			}
 		}
 	}
+	// The user has chosen the cluster, and there is no Namespace whose labels its selector could match.
+	spoke.Spec.NamespaceSelector = nil
 	for key, value := range r.Labels {
 		metav1.SetMetaDataLabel(&spoke.ObjectMeta, key, value)
 	}

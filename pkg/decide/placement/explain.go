@@ -40,8 +40,16 @@ func (p *plan) verdicts(decision Decision) []Verdict {
 }
 
 func (p *plan) explainMismatch(c *Cluster) string {
-	if p.match.names != nil && !p.match.names.Has(c.Name) {
+	switch {
+	case !c.admits(&p.request):
+		return notAdmitted
+	case !c.openTo(&p.request):
+		return "has an invalid namespaceSelector"
+	case p.match.names != nil && !p.match.names.Has(c.Name):
 		return "is not in placement.clusters"
+	case p.frozen != nil:
+		// A Session's status quotes the verdicts on its pool's clusters, and not the problem.
+		return "does not match the selector " + p.match.selector.String() + p.match.nearestLabel(c)
 	}
 	return "does not match the selector " + p.match.selector.String()
 }

@@ -104,7 +104,7 @@ func (p *plan) gather() {
 	matches := make([]bool, 0, len(p.fleet.Clusters))
 	for _, c := range p.fleet.Clusters {
 		_, current := p.request.Current[c.Name]
-		if match := p.match.Matches(c); !c.Leaving && (match || current) {
+		if match := p.match.Matches(c) && c.knownTo(&p.request); !c.Leaving && (match || current) {
 			relevant, matches = append(relevant, c), append(matches, match)
 		}
 	}

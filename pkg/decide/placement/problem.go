@@ -41,11 +41,19 @@ func both(first, second *Problem) *Problem {
 	return &Problem{first.Reason, first.Message + "; " + second.Message}
 }
 
+// nothingMatches is worded alike whether or not some cluster that is closed to the namespace would match.
 func (p *plan) nothingMatches() *Problem {
-	if slices.ContainsFunc(p.sites, func(s *site) bool { return s.matches }) {
-		return &Problem{ReasonNoMatchingCluster, "no cluster that matches the placement admits this namespace"}
+	open := p.request.OpenClusters(p.fleet.Clusters)
+	message := "no cluster that admits this namespace matches the placement"
+	if p.request.ClusterScoped {
+		message = "no cluster matches the placement"
+	} else if len(open) == 0 {
+		message = "no cluster admits this namespace; the hub's administrator can add a cluster, or change a SpokeCluster's namespaceSelector"
 	}
-	return &Problem{ReasonNoMatchingCluster, "no cluster matches the placement"}
+	if misses := p.match.Misses(open); misses != "" {
+		message += ": " + misses
+	}
+	return &Problem{ReasonNoMatchingCluster, message}
 }
 
 // cannotLeave says that a cluster keeps work that does not belong there.
