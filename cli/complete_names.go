@@ -11,11 +11,14 @@ import (
 
 	"github.com/spf13/cobra"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/cli-runtime/pkg/genericiooptions"
 	"k8s.io/client-go/rest"
 
 	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/cli/internal/clusterlist"
 	"nave.dev/nave/cli/internal/hubclient"
 	"nave.dev/nave/cli/internal/settings"
 	"nave.dev/nave/pkg/assignment"
@@ -87,7 +90,14 @@ func namespaceNames(ctx context.Context, q question) []string {
 }
 
 func clusterNames(ctx context.Context, q question) []string {
-	return q.names(ctx, hubclient.KindSpokeCluster)
+	all, err := q.hub.Names(ctx, v1alpha1.GroupVersion.WithKind(hubclient.KindSpokeCluster))
+	if apierrors.IsForbidden(err) {
+		admitting, _ := clusterlist.Query{Selector: labels.Everything()}.Find(ctx, q.hub)
+		for _, cluster := range admitting.Clusters {
+			all = append(all, cluster.Name)
+		}
+	}
+	return all
 }
 
 // namesOf finds the names of one kind, or KIND/NAME once the user has typed a slash.

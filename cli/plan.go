@@ -26,6 +26,7 @@ func planCommand(env *environment) *cobra.Command {
 		Short: "Preview what applying a file, or draining a cluster, would do",
 		Long: "Show the clusters, replicas, objects and stages that a change would affect. Nothing is changed.\n" +
 			"A source is fetched from this machine, with the login that the hub would use.\n" +
+			"The role edit in the file's namespaces is enough for -f.\n" +
 			"The exit code is 0 if there would be no change, 1 if there would, and 2 on an error, such as content that cannot be fetched or rendered.",
 		Example:     "  nave plan -f shop.yaml\n  nave bundle ingress -f manifests/ | nave plan -f -\n  nave plan -f fleet/ -o markdown\n  nave plan --drain eu-1",
 		Annotations: map[string]string{exitsLikeDiff: "true"},
@@ -78,7 +79,7 @@ func (o planOptions) plan(ctx context.Context, env *environment) (plan preview.P
 	if err != nil {
 		return plan, err
 	}
-	switch fleet, err := preview.Load(ctx, hub, time.Now()); {
+	switch fleet, err := preview.Load(ctx, hub, time.Now(), preview.Namespaces(applied)...); {
 	case err != nil:
 		return plan, err
 	case o.drain == "":

@@ -86,7 +86,7 @@ func addCommands(root *cobra.Command, env *environment, processes []*cobra.Comma
 	}
 	// Within a group, the commands that a user needs first come first.
 	cobra.EnableCommandSorting = false
-	group("See what runs where", statusCommand(env), explainCommand(env), getCommand(env), eventsCommand(env), usageCommand(env), uiCommand(env))
+	group("See what runs where", statusCommand(env), clustersCommand(env), explainCommand(env), getCommand(env), eventsCommand(env), usageCommand(env), uiCommand(env))
 	group("Roll out changes", bundleCommand(env), renderCommand(env), planCommand(env), rolloutCommand(env), scaleCommand(env))
 	group("Work with pods, terminals and Workflows", podsCommand(env), logsCommand(env), execCommand(env), cpCommand(env),
 		portForwardCommand(env), proxyCommand(env), shellCommand(env), runCommand(env))

@@ -72,7 +72,7 @@ func (s settings) setup(ctx context.Context, mgr manager.Manager) error {
 	if err != nil {
 		return err
 	}
-	lookups, err := gateway.Setup(ctx, mgr, s.gateway)
+	lookups, err := gateway.Setup(ctx, mgr, s.gateway, liveness.Silence)
 	if err != nil {
 		return err
 	}

@@ -106,7 +106,7 @@ func TestAViewerOfOneNamespaceIsToldWhatIsWithheldAndWhyActionsAreDisabled(t *te
 	page.Shows(".notice", "you may not list and watch them: ClusterBundles")
 	page.Capture("viewer-grid")
 	page.Use("#grid [data-name=shop] a")
-	page.Shows("#shares", prod, "only what its status says")
+	page.Shows("#shares", prod, "runs ")
 	for _, action := range []string{".approve", ".pause", ".restart", ".undo"} {
 		page.Barred(action, "You may not patch apps in the namespace "+s.Namespace)
 	}

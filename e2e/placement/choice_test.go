@@ -44,6 +44,7 @@ func TestAPodMustFitOnOneNodeAndExplainSaysSo(t *testing.T) {
 	rig.Must(t, rig.Mentions(explanation, eu+" no", "tier", us+" no", "needs 12 CPU on one node; the most free is 8"))
 
 	s.Kubectl("create", "rolebinding", "reader", "--clusterrole=view", "--user=tenant")
+	// The namespace has had no work, so a viewer has no token for the gateway.
 	rig.Eventually(t, func() error {
 		short, err := s.TryNave("", "explain", "app/huge", "--as", "tenant")
 		if err != nil {

@@ -27,6 +27,9 @@ const (
 	ViewAccount = "nave-view"
 	// ExecAccount is the same for the users who may run commands in the namespace's pods.
 	ExecAccount = "nave-exec"
+	// DefaultAccount is the ServiceAccount that Kubernetes gives every namespace. Its tokens are good only for the namespace's view
+	// of the fleet, which an editor needs before the namespace has work, and so before it has the two above.
+	DefaultAccount = "default"
 	// FleetViewerAccount stands for the holders of that role: in nave-system for every cluster, and in a mailbox for its cluster.
 	FleetViewerAccount = string(access.FleetViewer)
 	// FleetAdminAccount is the same for the fleet's admins.

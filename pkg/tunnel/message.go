@@ -27,6 +27,15 @@ const (
 	Events  Verb = "events"
 	// API carries requests to the cluster's API server.
 	API Verb = "api"
+
+	// Fleet has the namespace's view of the fleet as its output, and Clusters that view without the Assignments. The gateway
+	// answers these and the next two by itself.
+	Fleet    Verb = "fleet"
+	Clusters Verb = "clusters"
+	// Stored reads a Secret that the hub keeps for a resource in a cluster's mailbox. The output is its data as JSON, or nothing.
+	Stored Verb = "stored"
+	// Selectable has the RBAC rules that say which kinds a Bundle may select as its output, in JSON.
+	Selectable Verb = "selectable"
 )
 
 // Request says what a call is for.
@@ -56,6 +65,9 @@ type Request struct {
 
 	// Secrets names the App's generated Secrets. The gateway sets it.
 	Secrets []string `json:"secrets,omitempty"`
+
+	// Stored names the Secret, for that verb.
+	Stored string `json:"stored,omitempty"`
 
 	// Lookups are for the verb Lookup.
 	Lookups []assignment.Lookup `json:"lookups,omitempty"`

@@ -22,7 +22,7 @@ type Explanation struct {
 
 	Placement string         `json:"placement,omitempty"`
 	Problem   *kinds.Problem `json:"problem,omitempty"`
-	// Clusters has every cluster of the fleet, the chosen first.
+	// Clusters has every cluster that the caller may know of, the chosen first.
 	Clusters []Verdict `json:"clusters,omitempty"`
 
 	// FormerClusters are those of the resource's status.

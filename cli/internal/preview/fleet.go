@@ -11,11 +11,13 @@ import (
 
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/cli/internal/hubclient"
 	"nave.dev/nave/pkg/decide"
 	"nave.dev/nave/pkg/decide/kinds"
 	"nave.dev/nave/pkg/decide/placement"
@@ -24,13 +26,17 @@ import (
 	"nave.dev/nave/pkg/kube"
 	"nave.dev/nave/pkg/names"
 	"nave.dev/nave/pkg/source"
+	"nave.dev/nave/pkg/tenantview"
 )
 
 // Fleet is the clusters and their mailboxes at one moment.
 type Fleet struct {
 	hub          *overlay
 	now          time.Time
+	mostlySilent bool
 	watchedSince time.Time
+	// views is nil if the whole fleet was read. Otherwise it has, by namespace, the views that the rest was filled from.
+	views map[string]tenantview.View
 
 	spokes map[string]*v1alpha1.SpokeCluster
 	// clusters is sorted by name.
@@ -45,33 +51,42 @@ type Fleet struct {
 	fetched map[string]gather.Fetched
 }
 
-// Load reads the fleet.
-func Load(ctx context.Context, hub client.Client, now time.Time) (*Fleet, error) {
+// Load reads the fleet. A caller who may not do that gets the part that some namespaces may see, if it names any.
+func Load(ctx context.Context, hub *hubclient.Hub, now time.Time, namespaces ...string) (*Fleet, error) {
 	f := &Fleet{
-		hub: newOverlay(hub), now: now, spokes: map[string]*v1alpha1.SpokeCluster{},
+		now: now, spokes: map[string]*v1alpha1.SpokeCluster{},
 		assignments: map[v1alpha1.ResourceID]map[string]*decide.Assignment{},
 		reserved:    decide.Reserved{},
-		allowed:     allowedBy(ctx, hub), fetched: map[string]gather.Fetched{},
+		fetched:     map[string]gather.Fetched{},
 	}
+	err := f.loadAll(ctx, hub)
+	if apierrors.IsForbidden(err) && len(namespaces) > 0 {
+		err = f.loadViews(ctx, hub, namespaces)
+	}
+	return f, err
+}
+
+func (f *Fleet) loadAll(ctx context.Context, hub client.Client) error {
 	// Assignments come first: a replica that is scheduled between the two reads then counts twice, and not never.
 	var assignments v1alpha1.AssignmentList
 	if err := hub.List(ctx, &assignments); err != nil {
-		return nil, fmt.Errorf("read the fleet: %w", err)
+		return fmt.Errorf("read the fleet: %w", err)
 	}
 	var spokes v1alpha1.SpokeClusterList
 	if err := hub.List(ctx, &spokes); err != nil {
-		return nil, fmt.Errorf("read the fleet: %w", err)
+		return fmt.Errorf("read the fleet: %w", err)
 	}
 	for i := range assignments.Items {
 		f.addAssignment(&assignments.Items[i])
 	}
 	f.setSpokes(spokes.Items...)
+	f.hub, f.allowed, f.mostlySilent = newOverlay(hub), allowedBy(ctx, hub), mostlySilent(f.spokes)
 	// The Lease only refines when a failover is due, so a caller who may not read it does without.
 	var lease coordinationv1.Lease
 	if hub.Get(ctx, client.ObjectKey{Namespace: names.SystemNamespace, Name: names.HubLease}, &lease) == nil && lease.Spec.AcquireTime != nil {
 		f.watchedSince = lease.Spec.AcquireTime.Time
 	}
-	return f, nil
+	return nil
 }
 
 func (f *Fleet) addAssignment(stored *v1alpha1.Assignment) {
@@ -105,7 +120,7 @@ func (f *Fleet) ready(cluster string) bool {
 func (f *Fleet) forPlacement() placement.Fleet {
 	return placement.Fleet{
 		Clusters:     f.clusters,
-		MostlySilent: mostlySilent(f.spokes),
+		MostlySilent: f.mostlySilent,
 		WatchedSince: f.watchedSince,
 		Reserved:     f.reserved.On,
 	}
@@ -130,7 +145,7 @@ func mostlySilent(spokes map[string]*v1alpha1.SpokeCluster) bool {
 // whenever the hub has seen that, which spares reading Secrets.
 func (f *Fleet) worldOf(ctx context.Context, object *unstructured.Unstructured, stored bool) (decide.World, error) {
 	world := decide.World{Situation: decide.Situation{
-		Clusters: f.clusters, MostlySilent: mostlySilent(f.spokes), WatchedSince: f.watchedSince, Reserved: f.reserved, Now: f.now,
+		Clusters: f.clusters, MostlySilent: f.mostlySilent, WatchedSince: f.watchedSince, Reserved: f.reserved, Now: f.now,
 	}}
 	kind, err := kinds.Named(object.GetKind())
 	if err != nil {
@@ -181,6 +196,9 @@ func (f *Fleet) busy(except v1alpha1.ResourceID) map[string]bool {
 
 // namespaceLabels asks for the right to read a namespace only if some cluster selects by its labels.
 func (f *Fleet) namespaceLabels(ctx context.Context, name string) (map[string]string, error) {
+	if f.views != nil {
+		return f.views[name].NamespaceLabels, nil
+	}
 	selective := func(spoke *v1alpha1.SpokeCluster) bool { return spoke.Spec.NamespaceSelector != nil }
 	if name == "" || !slices.ContainsFunc(slices.Collect(maps.Values(f.spokes)), selective) {
 		return nil, nil

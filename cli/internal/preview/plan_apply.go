@@ -4,10 +4,13 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/cli/internal/dryrun"
@@ -53,6 +56,9 @@ func (f *Fleet) PlanApply(ctx context.Context, file []dryrun.Applied) (Plan, err
 			problems.Add(err)
 			resource.Warnings = append(resource.Warnings, warnings...)
 		}
+		if i < len(resources) {
+			resource.Warnings = append(resource.Warnings, foreseen.warnOfMatches(applied.After)...)
+		}
 		resource.Created, resource.Fields = applied.Before == nil, applied.Fields()
 		if resource.Changes = resource.Changes || applied.Changes(); resource.Changes || resource.Problem != nil || i < len(resources) {
 			plan.Resources = append(plan.Resources, resource)
@@ -93,12 +99,12 @@ func (f *Fleet) affectedBy(ctx context.Context, objects, planned []dryrun.Applie
 	}
 	var affected []dryrun.Applied
 	for _, kind := range kinds.All() {
-		list := kube.UntypedList(v1alpha1.GroupVersion.WithKind(kind.Name))
-		if err := f.hub.List(ctx, list); err != nil {
+		all, err := f.resourcesOf(ctx, kind)
+		if err != nil {
 			return nil, fmt.Errorf("look for the %s that the file affects: %w", kind.Plural(), err)
 		}
-		for i := range list.Items {
-			object := &list.Items[i]
+		for i := range all {
+			object := &all[i]
 			inFile := slices.ContainsFunc(planned, func(p dryrun.Applied) bool { return assignment.RefOf(p.After) == assignment.RefOf(object) })
 			if !inFile && object.GetDeletionTimestamp() == nil && hasStake(object, objects) {
 				affected = append(affected, dryrun.Applied{Before: object, After: object})
@@ -106,6 +112,25 @@ func (f *Fleet) affectedBy(ctx context.Context, objects, planned []dryrun.Applie
 		}
 	}
 	return affected, nil
+}
+
+// resourcesOf lists a kind's resources in the namespaces that the fleet was loaded for.
+func (f *Fleet) resourcesOf(ctx context.Context, kind kinds.Kind) (all []unstructured.Unstructured, _ error) {
+	namespaces := []string{metav1.NamespaceAll}
+	if f.views != nil {
+		if !kind.Namespaced {
+			return nil, nil
+		}
+		namespaces = slices.Sorted(maps.Keys(f.views))
+	}
+	for _, namespace := range namespaces {
+		list := kube.UntypedList(kind.GroupVersionKind())
+		if err := f.hub.List(ctx, list, client.InNamespace(namespace)); err != nil {
+			return nil, err
+		}
+		all = append(all, list.Items...)
+	}
+	return all, nil
 }
 
 func hasStake(object *unstructured.Unstructured, changes []dryrun.Applied) bool {

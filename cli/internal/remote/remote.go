@@ -25,6 +25,8 @@ const accountTimeout = 2 * time.Second
 // ErrNoWork means that a namespace has never had work on a cluster, and so lacks the gateway's ServiceAccounts.
 var ErrNoWork = errors.New("nothing of this namespace is on any cluster")
 
+var errOldHub = errors.New("the hub is too old for this; upgrade it with `nave init`")
+
 // Gateway is a route to the gateway, with a token that is valid there for some minutes.
 type Gateway struct {
 	tunnel.Route
@@ -131,7 +133,7 @@ func (g Gateway) Link(ctx context.Context) (*yamux.Session, error) {
 // orOldHub words the answer of a gateway that does not know a verb. The first version does not mark its own answers.
 func (g Gateway) orOldHub(err error) error {
 	if refusal, refused := errors.AsType[*tunnel.RefusedError](err); refused && (refusal.Own || g.FirstVersion()) && refusal.Code == http.StatusNotFound {
-		return errors.New("the hub is too old for this; upgrade it with `nave init`")
+		return errOldHub
 	}
 	return err
 }

@@ -111,27 +111,31 @@ func (h Handle) Diff(ctx context.Context, comparison preview.Comparison) (previe
 	return preview.Compare(ctx, h.Hub, r, comparison)
 }
 
-// Explain says why each cluster runs the resource, or does not. A user who may not read the whole fleet gets what the
-// resource's status says.
+// Explain says why each cluster runs the resource, or does not. A user who can see neither the fleet nor the namespace's part of it
+// gets what the resource's status says.
 func (h Handle) Explain(ctx context.Context) (explanation preview.Explanation, err error) {
 	object := hubclient.Empty(h.ID)
 	if err := h.Hub.Read(ctx, h.ID, object); err != nil {
 		return explanation, err
 	}
-	fleet, err := preview.Load(ctx, h.Hub, time.Now())
+	fleet, err := preview.Load(ctx, h.Hub, time.Now(), h.ID.Namespace)
 	if err == nil {
 		explanation, err = fleet.Explain(ctx, object)
 	}
-	if !apierrors.IsForbidden(err) {
+	var why string
+	switch status, refused := errors.AsType[*apierrors.StatusError](err); {
+	case errors.Is(err, preview.ErrNoView) && ctx.Err() == nil:
+		why = err.Error()
+	case !apierrors.IsForbidden(err):
 		return explanation, err
-	}
-	forbidden := "the fleet"
-	if status, is := errors.AsType[*apierrors.StatusError](err); is && status.ErrStatus.Details != nil {
-		forbidden = status.ErrStatus.Details.Kind
+	case refused && status.ErrStatus.Details != nil:
+		why = "a reason for each cluster needs the right to read " + status.ErrStatus.Details.Kind
+	default:
+		why = err.Error()
 	}
 	r, err := hubclient.DecodeResource(object)
 	if err != nil {
 		return explanation, err
 	}
-	return preview.FromStatus(r, "a reason for each cluster needs access to the whole fleet, and you may not read "+forbidden), nil
+	return preview.FromStatus(r, why), nil
 }

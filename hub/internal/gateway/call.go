@@ -44,7 +44,9 @@ func (g *gateway) serveCall(w http.ResponseWriter, r *http.Request) {
 		verb, allowed.linkAudience = tunnel.Attach, tunnel.LinkAudience(r.URL.Path)
 	case tunnel.Pods, tunnel.Logs, tunnel.Objects, tunnel.Events:
 		allowed = userPermit(namespace, tunnel.ExecAccount, tunnel.ViewAccount)
-	case tunnel.Exec, tunnel.Secrets:
+	case tunnel.Fleet, tunnel.Clusters, tunnel.Selectable:
+		allowed = userPermit(namespace, tunnel.ExecAccount, tunnel.ViewAccount, tunnel.DefaultAccount)
+	case tunnel.Exec, tunnel.Secrets, tunnel.Stored:
 	default:
 		http.NotFound(w, r)
 		return
@@ -114,6 +116,8 @@ func (c *call) answer(ctx context.Context) (tunnel.Outcome, error) {
 		return tunnel.Outcome{}, c.gather(ctx)
 	case tunnel.Secrets:
 		return c.secrets(ctx)
+	case tunnel.Fleet, tunnel.Clusters, tunnel.Selectable, tunnel.Stored:
+		return tunnel.Outcome{}, c.inform(ctx)
 	default:
 		return c.exec(ctx)
 	}

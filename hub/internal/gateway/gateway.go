@@ -1,5 +1,5 @@
 // Package gateway passes calls for pods, logs, terminals and API servers on to the agents, through the tunnels that they keep open.
-// It also takes Workflows' webhooks.
+// It also takes Workflows' webhooks, and shows each namespace its view of the fleet.
 package gateway
 
 import (
@@ -51,11 +51,12 @@ type gateway struct {
 	requests *requestLimits
 	links    *links
 	webhooks webhooks
+	views    *views
 	serving  sync.WaitGroup
 }
 
 // Setup adds the gateway to the manager that runs while this process leads, since all tunnels must end in one process.
-func Setup(ctx context.Context, mgr manager.Manager, options Options) (Lookups, error) {
+func Setup(ctx context.Context, mgr manager.Manager, options Options, silence Silence) (Lookups, error) {
 	// The ServiceAccounts are needed even if the gateway is off: without them, a caller could not find that out.
 	if err := errors.Join(mgr.GetFieldIndexer().IndexField(ctx, &v1alpha1.Assignment{}, byScope, scopeKeys), keepAccounts(mgr)); err != nil {
 		return Lookups{}, err
@@ -76,6 +77,7 @@ func Setup(ctx context.Context, mgr manager.Manager, options Options) (Lookups, 
 		hub: mgr.GetClient(), live: mgr.GetAPIReader(), rates: newRates(server.RESTClient()),
 		tunnels: newTunnels(mgr.GetCache()), calls: newOpenLimit(maxCallsOfNamespace),
 		requests: newRequestLimits(), links: newLinks(), webhooks: newWebhooks(mgr),
+		views: newViews(mgr.GetCache(), mgr.GetAPIReader(), silence),
 	}
 	return Lookups{g.tunnels}, errors.Join(
 		g.tunnels.watch(ctx, mgr.GetCache()),
