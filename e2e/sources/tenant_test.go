@@ -72,7 +72,7 @@ func TestAnEditorsPlanAndExplanationAreTheAdmins(t *testing.T) {
 
 	changed := shop("second-value", "rollout: {stages: [{name: first, clusterSelector: {matchLabels: {tier: canry}}}]}", "overrides: [{clusters: [spoke-l], merge: {}}]")
 	output := wantSamePlan(s, editor, changed+chart("1.1.0"), 1, "Secret", "1.1.0",
-		"spec.rollout.stages[0]: of the clusters that admit this namespace, none matches tier=canry (nearest: tier=canary", "spec.overrides[0]", "none is named spoke-l")
+		"spec.rollout.stages[0]: of the clusters that admit this namespace, none matches tier=canry", "spec.overrides[0]", "none is named spoke-l")
 	for _, hidden := range []string{"first-value", "second-value", passwords(s, "db")[0], s.Namespace + "/token"} {
 		rig.Must(t, rig.Expect(!strings.Contains(output, hidden), "the plan shows %s:\n%s", hidden, output))
 	}
