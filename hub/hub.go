@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/api/meta"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"nave.dev/nave/hub/internal/dispatch"
@@ -64,7 +65,11 @@ func (s settings) run(ctx context.Context) error {
 	if err := source.CheckPrefixes(s.gateway.AllowedURLs); err != nil {
 		return fmt.Errorf("--allowed-urls: %w", err)
 	}
-	return process.Run(ctx, s.process, process.Program{Name: "nave-hub", Require: kube.RequireHub, Setup: s.setup})
+	err := process.Run(ctx, s.process, process.Program{Name: "nave-hub", Require: kube.RequireHub, Setup: s.setup})
+	if meta.IsNoMatchError(err) {
+		return fmt.Errorf("the hub lacks a CRD of this version (%w); run this version's `nave init`, or upgrade the Helm chart", err)
+	}
+	return err
 }
 
 // setup adds the controllers of one term as leader.

@@ -31,12 +31,13 @@ func TestAFrozenClusterKeepsItsRevisionIsRepairedAndScaledAndNoTenantLiftsThat(t
 	s.Apply(flow.Resource("SpokeCluster", us, "unschedulable: false"))
 
 	changed := shop("{}", "web:2", 2, "rollout: {progressDeadline: 30s}")
-	plan, _ := s.TryNave(changed, "plan", "-f", "-")
+	plan, _ := s.TryNave(changed, "plan", "-f", "-", tenant)
 	rig.Must(t, rig.Mentions(plan, "waits for "+us, "frozen until", "stock taking"))
 	s.Apply(changed)
 	status := awaitHeld(s, "web:2 web:1 web:2", "Frozen", us, "stock taking")
 	rig.Must(t, rig.Equal([]string{us}, status.Holds[0].Clusters), rig.Expect(time.Until(status.Holds[0].Until.Time) > 50*time.Minute, "got %+v", status.Holds),
 		rig.Mentions(s.Nave("status", "app/shop"), "Held", "HELD FOR", "stock taking"), rig.Mentions(s.Nave("status"), "frozen", "stock taking"))
+	rig.Must(t, rig.Mentions(s.Nave("explain", "app/shop", tenant), "waits, since the cluster is frozen"), rig.Mentions(s.Nave("clusters", tenant), "stock taking"))
 	s.AwaitShares("shop-web", 2, 2, 2)
 	s.On(us).Delete(rig.Get[appsv1.Deployment](s.On(us), "shop-web"))
 	rig.Await(s.On(us), "shop-web", rig.Image("web:1"))

@@ -53,12 +53,13 @@ func TestGrowthPastAQuotaWaitsWhileShrinkingGoesOnAndNoTenantRaisesIt(t *testing
 		rig.Mentions(s.Kubectl("get", "fleetquota", tenant), "pods: 6/8"))
 
 	// A new image of the same size goes out, and the replicas wait.
-	plan, _ := s.TryNave(app("web:2", "100m", 4), "plan", "-f", "-")
+	plan, _ := s.TryNave(app("web:2", "100m", 4), "plan", "-f", "-", tenant)
 	rig.Must(t, rig.Mentions(plan, "QuotaExceeded", "200m more"))
 	s.Apply(app("web:2", "100m", 4))
 	s.AwaitStalled("app/shop", "QuotaExceeded", "requests.cpu (200m more, with 600m of 500m used in the FleetQuota team)")
 	awaitImages(s, "web:2 web:2 -")
 	s.AwaitEvents("Stalled", "QuotaExceeded")
+	rig.Must(t, rig.Mentions(s.Nave("explain", "app/shop", tenant), "QuotaExceeded", "runs 3 of 3 web"))
 	rig.Must(t, rig.Equal([]int32{3, 3, 0}, s.Shares("shop-web")))
 
 	// Fewer replicas go out, and larger pods wait.

@@ -131,3 +131,12 @@ func TestAnOverflowShowsInTheStatus(t *testing.T) {
 	rig.Must(t, rig.Expect(status.Dropped > 0, "nothing was dropped"))
 	rig.Must(t, rig.Mentions(status.LastDrop.Message, "backlog was full"), rig.Mentions(status.Backlog[status.Pending-1].Message, "49<"))
 }
+
+func TestAMilestoneOfTheHubsOwnIsPosted(t *testing.T) {
+	t.Parallel()
+	s, hook := fleet.Scene(t), healthy(t)
+	notify(s, "chat", hook.url, "events: [Stalled]")
+	s.Apply(flow.App("web", "{}", flow.Components(flow.Component("web", flow.Pods("web:1")))))
+	s.AwaitStalled("app/web")
+	rig.Must(t, rig.Mentions(hook.await(s.Events("Stalled")...)[0].Text, "Stalled: App", s.Namespace+"/web", "NoMatchingCluster"))
+}

@@ -1,4 +1,4 @@
-// Package notify_test checks Notifiers, against receivers on loopback. It needs no spoke, since the tests store the Events
+// Package notify_test checks Notifiers, against receivers on loopback. It needs no spoke, since most tests store the Events
 // that the hub would.
 package notify_test
 

@@ -47,7 +47,7 @@ func TestTheArchiveAloneRunsTheTutorialAndEverySample(t *testing.T) {
 		rig.Must(t, down.Run())
 	})
 
-	steps := tutorial.Read(t, checkout).Simulated()
+	steps := tutorial.Read(t, filepath.Join(checkout, "docs/tutorial.md")).Simulated()
 	// Pulp needs volumes, and the run a step's output. The package kind sees those two through.
 	samples := tutorial.Step{Script: `
 		kubectl nave version --client

@@ -93,7 +93,7 @@ func (d *decision) reportHolds() (holds []v1alpha1.Hold) {
 	return holds[:min(len(holds), maxHolds)]
 }
 
-// endsByItself reports whether a Problem's reason is that of a freeze or a window, for which nobody has to act.
-func endsByItself(reason string) bool {
+// EndsByItself reports whether a Problem's reason is that of a freeze or a window, for which nobody has to act.
+func EndsByItself(reason string) bool {
 	return reason == string(v1alpha1.HoldFrozen) || reason == string(v1alpha1.HoldOutsideWindow)
 }

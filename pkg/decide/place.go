@@ -5,6 +5,8 @@ import (
 	"maps"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/api/meta"
+
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/pkg/assignment"
 	"nave.dev/nave/pkg/decide/kinds"
@@ -18,6 +20,10 @@ const ReasonHealthUnknown = "HealthUnknown"
 // that Decide would leave as it is, for want of valid content.
 func PlacementRequest(world World) (request placement.Request, placed bool) {
 	d := newDecision(world, 0)
+	if stalled := meta.FindStatusCondition(d.before.Conditions, v1alpha1.ConditionStalled); stalled != nil && stalled.Reason == string(v1alpha1.HoldQuotaExceeded) {
+		// Finding out which restraint the hub has settled on would take renderings.
+		d.restraint = keepSize | keepClusters
+	}
 	if d.target == nil || d.Unreadable {
 		return request, false
 	}

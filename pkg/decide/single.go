@@ -126,7 +126,7 @@ func (e *engine) advance(kind singleKind) verdict {
 
 // with puts a Problem into a verdict. Work that only waits for its turn, for room or for an approval is not stalled.
 func (v verdict) with(problem *kinds.Problem) verdict {
-	waits := endsByItself(problem.Reason) || slices.Contains([]string{
+	waits := EndsByItself(problem.Reason) || slices.Contains([]string{
 		ReasonProgressing, reasonQueued, reasonSuspended, placement.ReasonNoCapacity, string(v1alpha1.HoldQuotaExceeded), string(v1alpha1.HoldAwaitingApproval),
 	}, problem.Reason)
 	v.stalled, v.reason, v.message = !waits, problem.Reason, problem.Message

@@ -88,7 +88,7 @@ func (d *decision) reportOf(slot *slot) kinds.Report {
 // judge finds the most pressing thing to say. The rows have the worst first.
 func (d *decision) judge(rows []row, folded kinds.Folded) verdict {
 	notReady := verdict{ready: metav1.ConditionFalse, reason: ReasonProgressing}
-	stall := slices.IndexFunc(d.problems, func(problem kinds.Problem) bool { return !endsByItself(problem.Reason) })
+	stall := slices.IndexFunc(d.problems, func(problem kinds.Problem) bool { return !EndsByItself(problem.Reason) })
 	switch {
 	case d.Draft.Fetching:
 		notReady.reason, notReady.message = v1alpha1.ReasonFetching, "the hub is fetching the source"

@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/utils/ptr"
 
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/cli/internal/overview"
@@ -33,13 +34,15 @@ type Cluster struct {
 	Windows         []v1alpha1.Window      `json:"windows,omitempty"`
 	// OwnWindows are those that the spoke's owner has set, as the owner wrote them.
 	OwnWindows string `json:"ownWindows,omitempty"`
+	// Hold is set while the cluster takes no new revisions.
+	Hold *overview.Hold `json:"hold,omitempty"`
 }
 
 func clusterOf(spoke *v1alpha1.SpokeCluster) Cluster {
 	summary := overview.ClusterOf(spoke)
 	cluster := Cluster{
 		Name: spoke.Name, Ready: summary.Ready, Labels: spoke.Labels, Cordoned: summary.Cordoned, Taints: spoke.Spec.Taints,
-		RequireApproval: spoke.Spec.RequireApproval, Windows: spoke.Spec.Windows,
+		RequireApproval: spoke.Spec.RequireApproval, Windows: spoke.Spec.Windows, Hold: summary.Hold,
 	}
 	if own := spoke.Status.OwnHold; own != nil {
 		cluster.OwnWindows = own.Windows
@@ -53,10 +56,11 @@ func (l List) Page() *page.Page {
 	if heading := l.heading(); heading != "" {
 		p.Line(page.Plain.Of(heading))
 	}
-	page.Table(p, l.Clusters, []string{"CLUSTER", "READY", "LABELS", "CORDONED", "TAINTS", "APPROVAL", "WINDOWS"}, func(c Cluster) page.Row {
+	page.Table(p, l.Clusters, []string{"CLUSTER", "READY", "LABELS", "CORDONED", "TAINTS", "APPROVAL", "WINDOWS", "HELD"}, func(c Cluster) page.Row {
 		return page.Row{
 			page.Strong.Of(c.Name), c.readiness(), page.Plain.Of(labels.Set(c.Labels).String()), page.Warning.Of("yes").If(c.Cordoned),
 			page.Plain.Of(c.taints()), page.Plain.Of("required").If(c.RequireApproval), page.Plain.Of(c.windows()),
+			page.Warning.Of(strings.TrimPrefix(ptr.Deref(c.Hold, overview.Hold{}).Message, "is ")),
 		}
 	})
 	return p

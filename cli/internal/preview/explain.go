@@ -2,6 +2,7 @@ package preview
 
 import (
 	"context"
+	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -62,17 +63,29 @@ func (f *Fleet) Explain(ctx context.Context, object *unstructured.Unstructured) 
 		ResourceID: world.Resource.ID(), Placement: decision.Summary, Problem: (*kinds.Problem)(decision.Problem),
 		FormerClusters: world.Resource.Status().FormerClusters,
 	}
-	if stalled := stalledBy(world.Resource); explanation.Problem == nil && stalled != nil && stalled.Reason == decide.ReasonHealthUnknown {
+	if stalled := stalledBy(world.Resource); stalled != nil && (stalled.Reason == string(v1alpha1.HoldQuotaExceeded) ||
+		(explanation.Problem == nil && stalled.Reason == decide.ReasonHealthUnknown)) {
 		explanation.Problem = stalled
 	}
 	for _, chosen := range []bool{true, false} {
 		for _, v := range verdicts {
 			if v.Chosen == chosen {
-				explanation.Clusters = append(explanation.Clusters, Verdict{v.Cluster, v.Chosen, decision.Shares[v.Cluster].Leaving, v.Reason})
+				reason := v.Reason + heldFrom(world.Resource.Status().Holds, v)
+				explanation.Clusters = append(explanation.Clusters, Verdict{v.Cluster, v.Chosen, decision.Shares[v.Cluster].Leaving, reason})
 			}
 		}
 	}
 	return explanation, nil
+}
+
+// heldFrom ends the reason of a chosen cluster with the revision that is kept from it, if any.
+func heldFrom(holds []v1alpha1.Hold, v placement.Verdict) string {
+	for _, held := range holds {
+		if v.Chosen && slices.Contains(held.Clusters, v.Cluster) {
+			return "; revision " + held.Revision + " waits, since the cluster " + held.Message
+		}
+	}
+	return ""
 }
 
 // FromStatus explains as much as a resource's own status does, and says why that is all.
@@ -89,7 +102,11 @@ func (e Explanation) Page() *page.Page {
 	p := &page.Page{}
 	p.Line(page.Strong.Of(overview.Reference(e.ResourceID)), page.Plain.Of(strings.TrimSuffix(" is "+e.Placement, " is ")))
 	if e.Problem != nil {
-		p.Line(page.Bad.F("Stalled (%s)", e.Problem.Reason), page.Plain.Of(": "+e.Problem.Message))
+		label := page.Bad.F("Stalled (%s)", e.Problem.Reason)
+		if decide.EndsByItself(e.Problem.Reason) {
+			label = page.Warning.F("Held (%s)", e.Problem.Reason)
+		}
+		p.Line(label, page.Plain.Of(": "+e.Problem.Message))
 	}
 	page.Table(p, e.Clusters, []string{"CLUSTER", "CHOSEN", "REASON"}, func(v Verdict) page.Row {
 		chosen := page.Faint.Of("no")

@@ -50,6 +50,7 @@ type Fleet struct {
 	// foreseen has the Assignments that the resources of a plan would end up with, for the FleetQuotas of those that follow.
 	foreseen   map[v1alpha1.ResourceID]map[string]*decide.Assignment
 	footprints *gather.Footprints
+	guardrails map[string]guardrails
 
 	allowed source.Allowed
 	fetched map[string]gather.Fetched
@@ -166,6 +167,9 @@ func (f *Fleet) worldOf(ctx context.Context, object *unstructured.Unstructured, 
 	maps.Copy(world.Assignments, f.assignments[id])
 	world.Busy = f.busy(id)
 	if world.NamespaceLabels, err = f.namespaceLabels(ctx, id.Namespace); err != nil {
+		return world, err
+	}
+	if err := f.loadGuardrails(ctx, &world); err != nil {
 		return world, err
 	}
 	if world.History, err = history.List(ctx, f.hub, id); err != nil {

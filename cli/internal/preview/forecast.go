@@ -45,9 +45,6 @@ type forecast struct {
 
 // foresee leaves the room that the resource would take reserved, for the forecasts that follow.
 func (f *Fleet) foresee(ctx context.Context, object *unstructured.Unstructured, stored bool) (*forecast, error) {
-	if f.foreseen == nil {
-		f.foreseen, f.footprints = map[v1alpha1.ResourceID]map[string]*decide.Assignment{}, gather.NewFootprints()
-	}
 	generated := f.hub.generated
 	world, err := f.worldOf(ctx, object, stored)
 	if err != nil {
@@ -56,9 +53,6 @@ func (f *Fleet) foresee(ctx context.Context, object *unstructured.Unstructured, 
 	c := &forecast{
 		Fleet: f, world: world, id: world.Resource.ID(), actual: maps.Clone(world.Assignments), spec: world.Resource.Policy().Rollout,
 		random: f.hub.generated > generated, parts: map[string]assignment.Part{}, opened: map[string]assignment.Content{},
-	}
-	if err := c.loadGuardrails(ctx); err != nil {
-		return nil, err
 	}
 	defer func() { f.foreseen[c.id] = c.world.Assignments }()
 	if _, err := c.step(ctx); err != nil {

@@ -1,6 +1,7 @@
 package preview
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -13,6 +14,7 @@ import (
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/cli/internal/hubclient"
 	"nave.dev/nave/pkg/decide"
+	"nave.dev/nave/pkg/gather"
 	"nave.dev/nave/pkg/hold"
 	"nave.dev/nave/pkg/kube"
 	"nave.dev/nave/pkg/names"
@@ -39,16 +41,28 @@ func listGuardrails[T any](ctx context.Context, hub client.Reader, kind, namespa
 	return all, nil
 }
 
-// loadGuardrails gives the world its resource's Approvals, and its namespace's FleetQuotas.
-func (c *forecast) loadGuardrails(ctx context.Context) (err error) {
-	if c.id.Namespace == "" {
-		c.world.Approvals, err = listGuardrails[v1alpha1.Approval](ctx, c.hub, "Approval", names.SystemNamespace)
-		return err
+// guardrails are a namespace's.
+type guardrails struct {
+	approvals []v1alpha1.Approval
+	quotas    []v1alpha1.FleetQuota
+}
+
+// loadGuardrails gives a world its namespace's Approvals and FleetQuotas, which it reads once for all resources.
+func (f *Fleet) loadGuardrails(ctx context.Context, world *decide.World) (err error) {
+	if f.guardrails == nil {
+		f.guardrails, f.footprints = map[string]guardrails{}, gather.NewFootprints()
+		f.foreseen = map[v1alpha1.ResourceID]map[string]*decide.Assignment{}
 	}
-	if c.world.Approvals, err = listGuardrails[v1alpha1.Approval](ctx, c.hub, "Approval", c.id.Namespace); err != nil {
-		return err
+	id := world.Resource.ID()
+	known, read := f.guardrails[id.Namespace]
+	if !read {
+		known.approvals, err = listGuardrails[v1alpha1.Approval](ctx, f.hub, "Approval", cmp.Or(id.Namespace, names.SystemNamespace))
+		if err == nil && id.Namespace != "" {
+			known.quotas, err = listGuardrails[v1alpha1.FleetQuota](ctx, f.hub, "FleetQuota", id.Namespace)
+		}
+		f.guardrails[id.Namespace] = known
 	}
-	c.world.Quota.Limits, err = listGuardrails[v1alpha1.FleetQuota](ctx, c.hub, "FleetQuota", c.id.Namespace)
+	world.Approvals, world.Quota.Limits = known.approvals, known.quotas
 	return err
 }
 

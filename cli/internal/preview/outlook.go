@@ -32,7 +32,8 @@ func (f *Fleet) Outlook(ctx context.Context, object *unstructured.Unstructured, 
 		return Outlook{}, nil
 	}
 	var outlook Outlook
-	for {
+	// Windows open and close for ever.
+	for range maxSteps {
 		decision := placement.Decide(f.forPlacement(), request)
 		share := decision.Shares[cluster]
 		if !share.Active || share.Shrinking() {
@@ -42,10 +43,11 @@ func (f *Fleet) Outlook(ctx context.Context, object *unstructured.Unstructured, 
 			outlook.Note = noteOn(share, (*kinds.Problem)(decision.Problem))
 		}
 		if !decision.RecheckAt.After(request.Now) {
-			return Outlook{Note: outlook.Note}, nil
+			break
 		}
 		request.Now, outlook.At = decision.RecheckAt, decision.RecheckAt
 	}
+	return Outlook{Note: outlook.Note}, nil
 }
 
 // noteOn says why a share stays. The problem of a missing destination also has the numbers.

@@ -1,4 +1,4 @@
-// Package tutorial runs the commands of docs/tutorial.md as they are written.
+// Package tutorial runs the commands of a guide, such as docs/tutorial.md, as they are written.
 package tutorial
 
 import (
@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"nave.dev/nave/e2e/internal/rig"
+	"nave.dev/nave/hack/testbed"
 )
 
 const (
@@ -31,9 +32,9 @@ type Step struct {
 // Steps run in one shell. The tutorial's first starts the demo, and its last removes it.
 type Steps []Step
 
-// Read returns the steps of a checkout's tutorial.
-func Read(t testing.TB, checkout string) (steps Steps) {
-	page, err := os.ReadFile(filepath.Join(checkout, "docs/tutorial.md"))
+// Read returns the steps of a guide.
+func Read(t testing.TB, path string) (steps Steps) {
+	page, err := os.ReadFile(path)
 	rig.Must(t, err)
 	for _, block := range regexp.MustCompile("(?ms)^```(\\w*)\n(.*?)^```$").FindAllStringSubmatch(string(page), -1) {
 		switch language, content := block[1], block[2]; {
@@ -52,6 +53,14 @@ func Read(t testing.TB, checkout string) (steps Steps) {
 // Simulated leaves out the steps that need real pods.
 func (s Steps) Simulated() Steps {
 	return slices.DeleteFunc(slices.Clone(s), func(step Step) bool { return strings.Contains(step.Script, realPods) })
+}
+
+// RunOn is Run in an empty folder, with nave and kubectl on the PATH and a fleet's hub as the current context.
+func (s Steps) RunOn(t testing.TB, fleet *rig.Fleet) {
+	nave, err := testbed.BuildNave(t.Context())
+	bin := t.TempDir()
+	rig.Must(t, err, os.Symlink(nave, filepath.Join(bin, "nave")), os.Symlink(fleet.Kubectl(), filepath.Join(bin, "kubectl")))
+	s.Run(t, t.TempDir(), append(fleet.Environ(testbed.Hub), "KUBECONFIG="+fleet.MergedKubeconfig(), "PATH="+bin+":"+os.Getenv("PATH")))
 }
 
 // Run fails the test at the first command that fails, and for each line that a step does not print.
