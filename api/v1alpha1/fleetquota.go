@@ -66,6 +66,10 @@ type Admitted struct {
 	// +optional
 	Count *int32 `json:"count,omitempty"`
 
+	// ReplicaMode is placement.replicaMode, which says what the replicas mean.
+	// +optional
+	ReplicaMode ReplicaMode `json:"replicaMode,omitempty"`
+
 	// Units has the replicas of each component or workload, as the spec gave them.
 	// +optional
 	// +listType=atomic
@@ -76,6 +80,10 @@ type Admitted struct {
 type AdmittedUnit struct {
 	// Name names the component or workload.
 	Name string `json:"name"`
+
+	// Divided says that the replicas are for all clusters together, and not for each.
+	// +optional
+	Divided bool `json:"divided,omitempty"`
 
 	// Replicas is the lower bound, if the unit has an autoscaler.
 	Replicas int32 `json:"replicas"`

@@ -241,11 +241,18 @@ spec:
                     description: Count is placement.count, or absent for all matching clusters.
                     format: int32
                     type: integer
+                  replicaMode:
+                    description: ReplicaMode is placement.replicaMode, which says what the replicas mean.
+                    enum: [Duplicate, Divide, DivideByCapacity]
+                    type: string
                   units:
                     description: Units has the replicas of each component or workload, as the spec gave them.
                     items:
                       description: AdmittedUnit is the size of one component or workload.
                       properties:
+                        divided:
+                          description: Divided says that the replicas are for all clusters together, and not for each.
+                          type: boolean
                         maxReplicas:
                           description: MaxReplicas is the upper bound of the unit's autoscaler, or a pool's maxWorkers.
                           format: int32

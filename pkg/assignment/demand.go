@@ -47,6 +47,10 @@ type Unit struct {
 
 	// Divided says where the objects of a bundle take the unit's share. It is set if a bundle's unit is Divisible.
 	Divided *v1alpha1.DividedWorkload `json:"divided,omitempty"`
+
+	// OwnPath says that only the bundle itself claims that the divided field holds replicas. Since the field's value then changes
+	// without a revision, the claim is part of the revision, and is applied to no other.
+	OwnPath bool `json:"ownPath,omitempty"`
 }
 
 // Budget is a PodDisruptionBudget whose minAvailable is a number.
@@ -112,6 +116,17 @@ func (d *Demand) Divided() (workloads []v1alpha1.DividedWorkload) {
 		}
 	}
 	return workloads
+}
+
+// OwnPaths returns RevisionContent.ReplicasPaths.
+func (d *Demand) OwnPaths() map[string]string {
+	paths := map[string]string{}
+	for _, unit := range d.Units {
+		if unit.OwnPath {
+			paths[Ref(unit.Divided.Object).String()] = unit.Divided.ReplicasPath
+		}
+	}
+	return paths
 }
 
 // DividedAs returns nil for an object that is no divided workload.

@@ -29,8 +29,8 @@ type Record struct {
 
 	// Earlier names the revisions that the cluster ran before: the last, and the good ones.
 	Earlier []string `json:"earlier,omitempty"`
-	// Kept is what the share keeps of its namespace's FleetQuota beyond what its order asks for: room for a rollback, or for the
-	// successor of a singleton. CPU is in thousandths.
+	// Kept is what the share keeps of its namespace's FleetQuota beyond what its order asks for: room for a rollback, or for a
+	// replacement that has no order yet. CPU is in thousandths.
 	Kept map[corev1.ResourceName]int64 `json:"kept,omitempty"`
 
 	// UID and Generation are those of the Session or run that the payload was rendered from. Pool is a Session's.

@@ -26,6 +26,8 @@ type RevisionContent struct {
 	Overrides []v1alpha1.TargetedOverride `json:"overrides,omitempty"`
 	// Restarts holds a bundle's annotations that ask for a restart.
 	Restarts map[string]string `json:"restarts,omitempty"`
+	// ReplicasPaths has, by object, the replicasPath of each unit with OwnPath.
+	ReplicasPaths map[string]string `json:"replicasPaths,omitempty"`
 	// HelmRelease is set for a bundle whose source is a chart.
 	HelmRelease *HelmRelease `json:"helmRelease,omitempty"`
 	// Sources are snapshots of the hub objects that the spec names, and what was fetched for a bundle. A bundle that divides its

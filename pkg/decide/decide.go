@@ -19,6 +19,7 @@ import (
 	"nave.dev/nave/pkg/decide/revision"
 	"nave.dev/nave/pkg/decide/rollout"
 	"nave.dev/nave/pkg/hold"
+	"nave.dev/nave/pkg/quota"
 )
 
 // World is all that the decision on a resource with revisions depends on: an App, a bundle, a WorkerPool or a Monitor.
@@ -107,6 +108,8 @@ type slot struct {
 	// held, if set, is why the cluster does not get the revision wanted.
 	held   *hold.Hold
 	wanted string
+	// unreplaced is what the share keeps of the quota for a replacement that has no order yet.
+	unreplaced quota.Amounts
 	// trial has the checks that the cluster is to run, if any.
 	trial *v1alpha1.Trial
 	// order is what the cluster is to run. It is nil if there is nothing to give it.
@@ -159,7 +162,7 @@ func newDecision(world World, restraint restraint) *decision {
 	copied := world.Resource.Copy()
 	return &decision{
 		World:      world,
-		policy:     world.Resource.Policy(),
+		policy:     restrainedPolicy(world.Resource, restraint),
 		outcome:    Outcome{Resource: copied, Consulted: map[*revision.Revision]map[assignment.Variant]bool{}},
 		restraint:  restraint,
 		before:     world.Resource.Status(),

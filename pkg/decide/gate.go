@@ -38,7 +38,7 @@ func (d *decision) gate(cluster *placement.Cluster, target rollout.Target) *hold
 	if held := d.holdOn(cluster); held.Stops(target.Rollback && proven) {
 		return held
 	}
-	if d.keepsRevision(stored, target) {
+	if d.restrains(stored, target) {
 		return &hold.Hold{Reason: v1alpha1.HoldQuotaExceeded, Message: "waits for room in the FleetQuota"}
 	}
 	return nil

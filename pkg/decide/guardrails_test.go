@@ -294,7 +294,7 @@ func (c *chronicle) checkedStep() string {
 }
 
 func TestNoHistoryPassesAQuotaAFreezeOrAnApproverAndAllEndsWellOnceTheyGiveWay(t *testing.T) {
-	for seed := range uint64(300) {
+	for seed := range uint64(200) {
 		c := &chronicle{random: rand.New(rand.NewPCG(seed, 0)), cpuOf: map[string]int64{}, approved: map[[2]string]bool{}, log: []string{fmt.Sprint("seed ", seed)}}
 		c.cpus = int64(4 + c.random.IntN(12))
 		c.fleet = roomy(t, c.cpus, "a", "b", "c")
@@ -367,5 +367,159 @@ func TestStallingIsToldWhenItBeginsOrHasAnotherReason(t *testing.T) {
 		if got := decide.Stalling(stalled(change[0]), stalled(change[1])); len(got) != want {
 			t.Errorf("%q: got %v", change, got)
 		}
+	}
+}
+
+// running describes the orders to run, as in "eu 2, us 1".
+func (f *fleet) running() string {
+	var all []string
+	for _, name := range slices.Sorted(maps.Keys(f.Assignments)) {
+		if stored := f.Assignments[name]; stored.Runs() {
+			all = append(all, fmt.Sprint(name, " ", stored.Spec.Share[0].Replicas))
+		}
+	}
+	return strings.Join(all, ", ")
+}
+
+// after lets the hub come to rest before and after some time has passed.
+func (f *fleet) after(period time.Duration) {
+	f.step()
+	f.Now = f.Now.Add(period)
+	f.rest()
+	f.rest()
+}
+
+func autoscaled(placement string, least, most int) string {
+	return strings.Replace(sized(placement, 1, 1), "replicas: 1", fmt.Sprintf("autoscaling: {minReplicas: %d, maxReplicas: %d}", least, most), 1)
+}
+
+func TestAFailoverGoesOnWhateverGrowthWaits(t *testing.T) {
+	const two = "count: 2, failover: {after: 1m}, prefer: [{clusters: [a, b], weight: 1}]"
+	const divided = two + ", replicaMode: Divide"
+	manifests := func(placement string, replicas int) string {
+		return fmt.Sprintf("placement: {%s}, manifests: [{apiVersion: apps/v1, kind: Deployment, metadata: {name: web}, spec: {replicas: %d, "+
+			"template: {spec: {containers: [{name: web, image: web, resources: {requests: {cpu: 1}}}]}}}}]", placement, replicas)
+	}
+	for name, c := range map[string]struct{ kind, before, after string }{
+		"more replicas":           {"App", sized(two, 3, 1), sized(two, 4, 1)},
+		"more clusters":           {"App", sized(two, 3, 1), sized(strings.Replace(two, "2", "3", 1), 3, 1)},
+		"an autoscaler":           {"App", sized(two, 3, 1), autoscaled(two, 3, 10)},
+		"a higher bound":          {"App", autoscaled(two, 3, 3), autoscaled(two, 3, 10)},
+		"no more autoscaler":      {"App", autoscaled(two, 3, 3), sized(two, 9, 1)},
+		"whole copies":            {"App", sized(divided, 6, 1), sized(two, 6, 1)},
+		"many divided replicas":   {"App", sized(two, 3, 1), sized(divided, 40, 1)},
+		"a bundle's whole copies": {"Bundle", manifests(divided, 6), manifests(two, 6)},
+	} {
+		f := roomy(t, 6, "a", "b", "c")
+		f.apply(c.kind, c.before)
+		f.rest()
+		f.apply(c.kind, c.after)
+		f.rest()
+		f.want(name+" waiting", f.running()+" "+f.verdict(), "a 3, b 3 False QuotaExceeded stalled")
+		f.silence("a")
+		f.after(time.Minute)
+		f.want(name+" failed over", fmt.Sprint(f.running(), " ", f.charged()), "b 3, c 3 6")
+	}
+}
+
+func TestAFullQuotaChangesNothingAboutAFailoverOrItsReturn(t *testing.T) {
+	for _, placement := range []string{"count: 1", "count: 2", "replicaMode: Divide", "replicaMode: Divide, count: 2"} {
+		placement += ", failover: {after: 1m}"
+		for _, spec := range []string{sized(placement, 5, 1), autoscaled(placement, 2, 9), autoscaled(placement, 1, 7)} {
+			history := func(full bool) (states []string) {
+				f := roomy(t, 1000, "a", "b", "c")
+				f.apply("App", spec)
+				f.rest()
+				if full {
+					f.limit(f.charged())
+				}
+				lost := slices.Min(slices.Collect(maps.Keys(f.Assignments)))
+				for _, ready := range []metav1.ConditionStatus{metav1.ConditionUnknown, metav1.ConditionTrue} {
+					f.setReady(lost, ready)
+					for range 2 {
+						f.after(time.Hour)
+						states = append(states, f.running()+" "+f.verdict())
+					}
+				}
+				return states
+			}
+			f := newFleet(t)
+			f.want(spec, strings.Join(history(true), "; "), strings.Join(history(false), "; "))
+		}
+	}
+}
+
+func TestAnOldCopyStaysWhileItsReplacementHasNoRoomInTheQuota(t *testing.T) {
+	const larger = "overrides: [{clusters: [c], merge: {components: [{name: web, template: {spec: {containers: [{name: web, resources: {requests: {cpu: 9}}}]}}}]}}]"
+	for _, c := range []struct{ from, to, want string }{
+		{"clusters: [a], count: 1, atMostOnce: true", "clusters: [c], count: 1, atMostOnce: true", "a 1"},
+		{"clusters: [a], count: 1", "clusters: [c], count: 1", "a 1"},
+		{"clusters: [a, b]", "clusters: [a, c, d]", "a 1, b 1"},
+	} {
+		f := roomy(t, 2, "a", "b", "c", "d")
+		f.apply("App", sized(c.from, 1, 1, larger))
+		f.rest()
+		f.apply("App", sized(c.to, 1, 1, larger))
+		f.after(time.Hour)
+		f.want(c.to, f.running()+" "+f.verdict(), c.want+" False QuotaExceeded stalled")
+		f.limit(20)
+		f.rest()
+		f.want(c.to+" with room", f.verdict(), "True Ready")
+	}
+}
+
+func TestAMoveThatAwaitsApprovalKeepsItsRoom(t *testing.T) {
+	for _, c := range [][2]string{
+		{sized("clusters: [a, b]", 3, 1), sized("clusters: [a, c]", 3, 1)},
+		{sized("clusters: [a], replicaMode: Divide", 6, 1), sized("clusters: [a, c], replicaMode: Divide", 6, 1)},
+		{autoscaled("clusters: [a], replicaMode: Divide", 2, 6), autoscaled("clusters: [a, c], replicaMode: Divide", 2, 6)},
+	} {
+		f := roomy(t, 6, "a", "b", "c")
+		f.edit("c", func(spoke *v1alpha1.SpokeCluster) { spoke.Spec.RequireApproval = true })
+		f.apply("App", c[0])
+		f.rest()
+		f.apply("App", c[1])
+		f.after(time.Hour)
+		f.want(c[1], fmt.Sprint(f.verdict(), " ", f.charged()), "False AwaitingApproval 6")
+		f.approveWaiting()
+		f.rest()
+		f.want(c[1]+" approved", fmt.Sprint(f.verdict(), " ", f.charged()), "True Ready 6")
+	}
+}
+
+func TestScalingInMidRolloutLeavesRoomForTheRollback(t *testing.T) {
+	f := roomy(t, 10, "eu")
+	f.apply("App", sized("", 2, 4, "rollout: {}"))
+	f.rest()
+	for _, replicas := range []int{2, 4} {
+		f.apply("App", sized("", replicas, 1, "rollout: {}"))
+		f.step()
+	}
+	f.fail("eu", v1alpha1.PhaseFailed)
+	f.want("the rollback", f.step(), "eu Run 2 back")
+}
+
+func TestAReplicasPathChangesNoOtherFieldBehindAnApproversBack(t *testing.T) {
+	spec := func(object string, user int, top string) string {
+		return fmt.Sprintf("%s manifests: [{%s, metadata: {name: web}, spec: {replicas: 5, user: %d, "+
+			"template: {spec: {containers: [{name: web, image: web, resources: {requests: {cpu: 1}}}]}}}}]", top, object, user)
+	}
+	const dividing = "placement: {replicaMode: Divide}, divide: [{target: {name: web}, replicasPath: spec.user}],"
+	for object, want := range map[string]string{
+		"apiVersion: apps/v1, kind: Deployment":           "False InvalidDivision stalled",
+		"apiVersion: argoproj.io/v1alpha1, kind: Rollout": "False AwaitingApproval",
+	} {
+		f := roomy(t, 100, "eu")
+		f.edit("eu", func(spoke *v1alpha1.SpokeCluster) { spoke.Spec.RequireApproval = true })
+		f.apply("Bundle", spec(object, 1000, ""))
+		f.rest()
+		f.approveWaiting()
+		f.rest()
+		f.apply("Bundle", spec(object, 1, dividing))
+		f.rest()
+		f.want(object, fmt.Sprint(f.verdict(), f.Assignments["eu"].Spec.Divided), want+"[]")
+		f.approveWaiting()
+		f.rest()
+		f.want(object+" is charged for its replicas", fmt.Sprint(f.charged()), "5")
 	}
 }

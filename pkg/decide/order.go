@@ -14,11 +14,20 @@ import (
 // giveOrders turns slots into Assignments, and removes the Assignments that have no slot.
 func (d *decision) giveOrders() {
 	podsOn := d.pods(d.demand)
-	for _, slot := range d.slots {
-		d.outcome.add(d.orderSlot(slot, podsOn(slot.cluster.Name)))
+	changes := func() []Change {
+		var actions Actions
+		for _, slot := range d.slots {
+			actions.add(d.orderSlot(slot, podsOn(slot.cluster.Name)))
+		}
+		for _, name := range slices.Sorted(maps.Keys(d.Assignments)) {
+			actions.add(d.removeUnplaced(name))
+		}
+		return actions.Changes
 	}
-	for _, name := range slices.Sorted(maps.Keys(d.Assignments)) {
-		d.outcome.add(d.removeUnplaced(name))
+	d.outcome.Changes = changes()
+	if old, kept := d.unreplaced(d.outcome.Changes); kept != nil {
+		old.unreplaced = kept
+		d.outcome.Changes = changes()
 	}
 }
 
@@ -52,7 +61,7 @@ func (d *decision) orderSlot(slot *slot, pods map[string]assignment.Pod) *Change
 	}
 	d.setShare(slot, &order, record.Variant)
 	order.AtMostOnce = d.policy.Placement.AtMostOnce
-	record.Kept = d.keptForRollback(slot, order, record, parts)
+	record.Kept = d.keptForRollback(slot, order, parts).Plus(slot.unreplaced)
 	record.Since = d.nextDeadlineStart(slot)
 	record.AwaitedNode = record.Since != nil && d.awaitedNode(slot) && slot.stored.Spec.Revision == slot.revision
 
@@ -122,7 +131,7 @@ func (d *decision) removeUnplaced(name string) *Change {
 	}
 	order := stored.Spec.Order
 	if stored.Runs() {
-		order = v1alpha1.Order{State: v1alpha1.StateRemove, Divided: d.dividedOnRemoval(order)}
+		order = v1alpha1.Order{State: v1alpha1.StateRemove, Divided: d.dividedOnRemoval(cluster, order)}
 	}
 	if order.State == v1alpha1.StateRemove && stored.Phase() != v1alpha1.PhaseFinished {
 		order.AtMostOnce = d.policy.Placement.AtMostOnce

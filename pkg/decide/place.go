@@ -19,11 +19,12 @@ const ReasonHealthUnknown = "HealthUnknown"
 // PlacementRequest returns what Decide would ask of placement, and needs no rendering for that. It reports false for a resource
 // that Decide would leave as it is, for want of valid content.
 func PlacementRequest(world World) (request placement.Request, placed bool) {
-	d := newDecision(world, 0)
-	if stalled := meta.FindStatusCondition(d.before.Conditions, v1alpha1.ConditionStalled); stalled != nil && stalled.Reason == string(v1alpha1.HoldQuotaExceeded) {
+	var restraint restraint
+	if stalled := meta.FindStatusCondition(world.Resource.Status().Conditions, v1alpha1.ConditionStalled); stalled != nil && stalled.Reason == string(v1alpha1.HoldQuotaExceeded) {
 		// Finding out which restraint the hub has settled on would take renderings.
-		d.restraint = keepSize | keepClusters
+		restraint = keepSize | keepClusters
 	}
+	d := newDecision(world, restraint)
 	if d.target == nil || d.Unreadable {
 		return request, false
 	}

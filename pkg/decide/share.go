@@ -21,8 +21,8 @@ func (d *decision) setShare(slot *slot, order *v1alpha1.Order, variant assignmen
 	for _, unit := range ordered.Demand.Units {
 		order.Share = append(order.Share, d.unitShare(slot, unit))
 		// A revision from before a bundle was divided is divided like the newest.
-		if divided := cmp.Or(unit.Divided, d.demand.Unit(unit.Name).Divided); divided != nil {
-			order.Divided = append(order.Divided, *divided)
+		if newest := d.demand.Unit(unit.Name); unit.Divided != nil || (newest.Divided != nil && !newest.OwnPath) {
+			order.Divided = append(order.Divided, *cmp.Or(unit.Divided, newest.Divided))
 		}
 	}
 	for _, job := range ordered.Demand.Once {
@@ -32,12 +32,15 @@ func (d *decision) setShare(slot *slot, order *v1alpha1.Order, variant assignmen
 }
 
 // dividedOnRemoval returns the workloads that a cluster which loses its share must not leave running. The cluster may lose it
-// through the very edit that has turned division on, before any order has told it of that.
-func (d *decision) dividedOnRemoval(last v1alpha1.Order) []v1alpha1.DividedWorkload {
+// through the very edit that has turned division on, before any order has told it of that. A path that only that edit vouches
+// for is not applied to a cluster that would not have taken the edit.
+func (d *decision) dividedOnRemoval(cluster *placement.Cluster, last v1alpha1.Order) []v1alpha1.DividedWorkload {
 	if len(last.Divided) > 0 {
 		return last.Divided
 	}
-	return d.demand.Divided()
+	guarded := cluster.RequireApproval || d.holdOn(cluster) != nil
+	demand := assignment.Demand{Units: slices.DeleteFunc(slices.Clone(d.demand.Units), func(unit assignment.Unit) bool { return guarded && unit.OwnPath })}
+	return demand.Divided()
 }
 
 func (d *decision) unitShare(slot *slot, unit assignment.Unit) v1alpha1.UnitShare {

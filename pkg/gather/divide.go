@@ -18,10 +18,18 @@ func (d *drafter) divide(ctx context.Context, resource kinds.Resource, drafted *
 		division, err = kinds.Divide(resource, reader, *drafted.Content, d.chart, d.Clusters)
 		return err
 	})
-	if err != nil || division == nil || drafted.IsChart() {
+	if err != nil || division == nil {
 		return drafted, division, err
 	}
-	drafted, err = d.uncounted(division, *drafted.Content)
+	content := *drafted.Content
+	content.ReplicasPaths = division.Demand.OwnPaths()
+	if drafted.IsChart() {
+		if len(content.ReplicasPaths) > 0 {
+			drafted, err = revision.New(d.id, content)
+		}
+		return drafted, division, err
+	}
+	drafted, err = d.uncounted(division, content)
 	latest := d.history.Latest()
 	if err != nil || latest == nil || latest.Name == drafted.Name {
 		return drafted, division, err

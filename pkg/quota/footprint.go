@@ -93,7 +93,10 @@ func ofObjects(objects []*unstructured.Unstructured, components []assignment.Com
 		ref, kind := assignment.RefOf(object), object.GroupVersionKind().GroupKind()
 		paths := cmp.Or(catalog.WorkloadOf(object), podMakers[kind])
 		w := workload{scaledTo: bounds[target{ref.Kind, ref.Name}]}
-		if i := slices.IndexFunc(divided, func(d v1alpha1.DividedWorkload) bool { return assignment.Ref(d.Object) == ref }); i >= 0 {
+		// If another field is divided than the one that the catalog knows, the latter still says how many pods there are.
+		if i := slices.IndexFunc(divided, func(d v1alpha1.DividedWorkload) bool {
+			return assignment.Ref(d.Object) == ref && d.ReplicasPath == cmp.Or(paths.Replicas, d.ReplicasPath)
+		}); i >= 0 {
 			w.unit, paths.Template = divided[i].Unit, cmp.Or(paths.Template, divided[i].TemplatePath)
 		} else if paths.Template == "" {
 			continue

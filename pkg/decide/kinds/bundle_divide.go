@@ -113,11 +113,11 @@ func (d *Division) rules() ([]*v1alpha1.DivideRule, error) {
 }
 
 func (d *Division) unitOf(object *unstructured.Unstructured, rule v1alpha1.DivideRule) (unit assignment.Unit, err error) {
-	workload, err := d.pathsOf(object, rule)
+	workload, own, err := d.pathsOf(object, rule)
 	if err != nil {
 		return unit, err
 	}
-	unit = assignment.Unit{Name: d.unitName(object), Divisible: true, Divided: workload}
+	unit = assignment.Unit{Name: d.unitName(object), Divisible: true, Divided: workload, OwnPath: own}
 	workload.Unit = unit.Name
 	if unit.Replicas, err = countAt(object, workload.ReplicasPath, 1); err != nil {
 		return unit, err

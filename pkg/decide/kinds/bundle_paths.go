@@ -15,8 +15,9 @@ import (
 	"nave.dev/nave/pkg/catalog"
 )
 
-// pathsOf says where a workload has its numbers: by the rule, or else the catalog, or else its kind's scale subresource.
-func (d *Division) pathsOf(object *unstructured.Unstructured, rule v1alpha1.DivideRule) (*v1alpha1.DividedWorkload, error) {
+// pathsOf says where a workload has its numbers: by the rule, or else the catalog, or else its kind's scale subresource. own is
+// as assignment.Unit.OwnPath.
+func (d *Division) pathsOf(object *unstructured.Unstructured, rule v1alpha1.DivideRule) (_ *v1alpha1.DividedWorkload, own bool, err error) {
 	known := catalog.WorkloadOf(object)
 	workload := &v1alpha1.DividedWorkload{
 		Object:       v1alpha1.PayloadObject(assignment.RefOf(object)),
@@ -24,23 +25,27 @@ func (d *Division) pathsOf(object *unstructured.Unstructured, rule v1alpha1.Divi
 		ReadyPath:    cmp.Or(rule.ReadyPath, known.Ready),
 		TemplatePath: cmp.Or(rule.TemplatePath, known.Template),
 	}
+	own = workload.ReplicasPath != known.Replicas
 	if workload.ReplicasPath == "" {
-		workload.ScalePaths = d.scalePaths(object)
+		workload.ScalePaths, own = d.scalePaths(object)
 	}
 	switch {
 	case workload.ReplicasPath == "" && catalog.IsCustom(workload.Object.Group):
-		return nil, errors.New("its kind is not in nave's catalog, and no cluster reports a scale subresource for it; give divide a replicasPath")
+		return nil, false, errors.New("its kind is not in nave's catalog, and no cluster reports a scale subresource for it; give divide a replicasPath")
 	case workload.ReplicasPath == "":
-		return nil, errors.New("it has no replicas; narrow the target in divide")
+		return nil, false, errors.New("it has no replicas; narrow the target in divide")
 	}
-	err := cmp.Or(
+	err = cmp.Or(
 		checkPath("replicasPath", workload.ReplicasPath, assignment.ParseIgnoredPath),
 		checkPath("templatePath", workload.TemplatePath, assignment.ParseIgnoredPath),
 		checkPath("readyPath", workload.ReadyPath, assignment.ParsePath))
 	if err == nil && rule.ReplicasPath != "" && assignment.PathOf(rule.ReplicasPath).Find(object) == nil {
 		err = fmt.Errorf("it has no field %s; correct replicasPath", rule.ReplicasPath)
 	}
-	return workload, err
+	if err == nil && own && !catalog.IsCustom(workload.Object.Group) {
+		err = fmt.Errorf("%s does not hold its replicas; remove replicasPath, which is for custom resources", workload.ReplicasPath)
+	}
+	return workload, own, err
 }
 
 func checkPath(field, text string, parse func(string) (assignment.Path, error)) error {
@@ -51,7 +56,7 @@ func checkPath(field, text string, parse func(string) (assignment.Path, error)) 
 }
 
 // scalePaths reads the CRD if the bundle has it. Otherwise it takes what most clusters report, so that no single one decides.
-func (d *Division) scalePaths(object *unstructured.Unstructured) (paths v1alpha1.ScalePaths) {
+func (d *Division) scalePaths(object *unstructured.Unstructured) (paths v1alpha1.ScalePaths, inBundle bool) {
 	isKind := func(kind v1alpha1.ScalableKind) bool {
 		return kind.APIVersion == object.GetAPIVersion() && kind.Kind == object.GetKind()
 	}
@@ -59,7 +64,7 @@ func (d *Division) scalePaths(object *unstructured.Unstructured) (paths v1alpha1
 		var definition apiextensionsv1.CustomResourceDefinition
 		if other.GetKind() == "CustomResourceDefinition" && runtime.DefaultUnstructuredConverter.FromUnstructured(other.Object, &definition) == nil {
 			if kind := find(catalog.ScalableKinds(&definition), isKind); kind.Kind != "" {
-				return kind.ScalePaths
+				return kind.ScalePaths, true
 			}
 		}
 	}
@@ -72,5 +77,5 @@ func (d *Division) scalePaths(object *unstructured.Unstructured) (paths v1alpha1
 			}
 		}
 	}
-	return paths
+	return paths, false
 }

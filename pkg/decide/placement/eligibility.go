@@ -37,7 +37,7 @@ func (p *plan) assess(s *site) {
 		s.bar = "has an invalid namespaceSelector"
 	case !p.knownMode():
 		s.bar = "waits for a valid placement"
-	case p.request.NoGrowth != "":
+	case p.request.NoGrowth != "" && s.was.Active:
 		s.bar = p.request.NoGrowth
 	case !s.was.Active:
 		p.assessNewcomer(s)
@@ -80,7 +80,7 @@ func (p *plan) assessNewcomer(s *site) {
 // heldBack returns the held clusters that would otherwise get work, and words a shortage of clusters as a wait for them.
 func (p *plan) heldBack(problem *Problem) (map[string]*hold.Hold, *Problem) {
 	sites := filter(p.sites, func(s *site) bool { return s.held != nil && s.matches && !p.weightless(s) })
-	if len(sites) == 0 || p.frozen != nil || (problem == nil && !(p.count == 0 && p.byWeight())) {
+	if len(sites) == 0 || p.frozen != nil || (problem == nil && (p.count > 0 || !p.byWeight())) {
 		return nil, problem
 	}
 	held := map[string]*hold.Hold{}

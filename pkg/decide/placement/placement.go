@@ -100,7 +100,7 @@ type Request struct {
 	// nothing for any other.
 	Unable func(*Cluster) string
 
-	// NoGrowth, if set, completes "the cluster ..." for every cluster. None then gets more replicas than it has.
+	// NoGrowth, if set, completes "the cluster ..." for each cluster that has a share. None of those then gets more replicas.
 	NoGrowth string
 
 	// Busy reports whether a cluster still has work other than add-ons. It is called only for an add-on, and only about a

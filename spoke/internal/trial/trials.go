@@ -90,7 +90,8 @@ func (t *Trials) start(namespace string, trial v1alpha1.Trial, reported *v1alpha
 		a.verdict = reported
 		if reported.Phase == v1alpha1.TrialFailed {
 			return a
-		} else if reported.Phase == v1alpha1.TrialPassed {
+		}
+		if reported.Phase == v1alpha1.TrialPassed {
 			count.since = time.Now().Add(-trial.Soak.Duration)
 		}
 	}
