@@ -179,3 +179,26 @@ func TestAQuotaCountsEveryKindAfterOverridesWithAutoscalersAtTheirMaximum(t *tes
 	}
 	s.AwaitRun("second", v1alpha1.RunRunning)
 }
+
+func TestAQuantityThatWouldKeepTheHubBusyForHoursStallsItsResource(t *testing.T) {
+	t.Parallel()
+	s := fleet.Scene(t)
+	limit(s, "cpu: 1")
+	for name, cpu := range map[string]string{"tiny": "'1e-999999999'", "huge": "'1e999999999'"} {
+		pods := requesting("web:1", cpu)
+		s.Apply(flow.Documents(
+			flow.App(name, "{}", flow.Components(flow.Component("web", pods))),
+			flow.App(name+"-override", "{}", flow.Components(flow.Component("web", flow.Pods("web:1"))), "overrides: [{merge: {components: [{name: web, "+pods+"}]}}]"),
+			flow.Resource("Bundle", name, "placement: {replicaMode: Divide}", flow.List("manifests", flow.Object("apps/v1", "Deployment", "web", "spec: {"+pods+"}"))),
+			flow.Resource("Bundle", name+"-override", "placement: {}", flow.List("manifests", flow.Object("apps/v1", "Deployment", "web", "spec: {"+flow.Pods("web:1")+"}")),
+				"overrides: [{merge: {spec: {"+pods+"}}}]"),
+			flow.Resource("Workflow", name, flow.List("steps", flow.Component("a", pods))),
+		))
+		for _, resource := range []string{"app/" + name, "app/" + name + "-override", "bundle/" + name, "bundle/" + name + "-override"} {
+			s.AwaitStalled(resource, "requests.cpu is too large or too small")
+		}
+		rig.Eventually(t, func() error {
+			return rig.Mentions(s.Nave("status", "workflow/"+name), "requests.cpu is too large or too small")
+		})
+	}
+}

@@ -121,6 +121,9 @@ func TestALookupSeesTheTenantsOwnNamespaceOnTheSpokeAndAnAdoptedReleaseKeepsItsP
 func TestAFirstRenderWaitsForItsClustersAnswersAndHoldsUpNoOther(t *testing.T) {
 	s, server := scene(t)
 	server.Publish(database("1.0.0", nil))
+	rig.Await(s, us, func(cluster *v1alpha1.SpokeCluster) error {
+		return rig.Expect(len(cluster.Status.APIs) > 0 && cluster.Status.KubernetesVersion != "", "%s has not reported what it serves", us)
+	})
 	start := s.Stop(us)
 	s.Apply(bundle("db", helm(server.Repository(), "1.x", withLogin)))
 	awaitValue(s, eu, "web", "1.0.0")

@@ -29,7 +29,7 @@ var epoch = time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
 
 // fleet plays the API server and the spokes for one resource, in memory.
 type fleet struct {
-	t *testing.T
+	t testing.TB
 	decide.World
 	spokes map[string]*v1alpha1.SpokeCluster
 	// rendered lists each variant that a decision has asked for, as often as it has.
@@ -38,7 +38,7 @@ type fleet struct {
 }
 
 // newFleet returns Ready clusters, each with one empty node and no Assignment.
-func newFleet(t *testing.T, clusters ...string) *fleet {
+func newFleet(t testing.TB, clusters ...string) *fleet {
 	f := &fleet{t: t, spokes: map[string]*v1alpha1.SpokeCluster{}}
 	f.Now, f.Assignments, f.Reserved = epoch, map[string]*decide.Assignment{}, decide.Reserved{}
 	for _, name := range clusters {

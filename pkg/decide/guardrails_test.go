@@ -25,7 +25,7 @@ func sized(placement string, replicas, cpu int, more ...string) string {
 }
 
 // roomy returns a fleet in which only the quota, of so many CPUs, is scarce.
-func roomy(t *testing.T, cpus int64, clusters ...string) *fleet {
+func roomy(t testing.TB, cpus int64, clusters ...string) *fleet {
 	f := newFleet(t, clusters...)
 	for _, name := range clusters {
 		f.edit(name, func(spoke *v1alpha1.SpokeCluster) {
@@ -521,5 +521,15 @@ func TestAReplicasPathChangesNoOtherFieldBehindAnApproversBack(t *testing.T) {
 		f.approveWaiting()
 		f.rest()
 		f.want(object+" is charged for its replicas", fmt.Sprint(f.charged()), "5")
+	}
+}
+
+// The hub pays this for each other resource of a namespace with a FleetQuota, whenever one of them grows.
+func BenchmarkChargingAResourceOnThreeClusters(b *testing.B) {
+	f := roomy(b, 100, "a", "b", "c")
+	f.apply("App", sized("", 2, 1))
+	f.rest()
+	for b.Loop() {
+		f.charged()
 	}
 }

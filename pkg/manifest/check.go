@@ -16,6 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/pkg/quantity"
 )
 
 // identity tells objects apart on a cluster.
@@ -37,7 +38,7 @@ func Check(objects []Object, namespace string) error {
 		}
 		for _, err := range []error{
 			checkIdentity(id), checkScope(id, namespace), cmp.Or(checkServed(object), checkSpelling(id.kind)),
-			checkWave(object), checkValues(object),
+			checkWave(object), checkValues(object), quantity.Check(object.Object),
 		} {
 			if err != nil {
 				problems.Add(object.Errorf("%w", err))

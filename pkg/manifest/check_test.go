@@ -20,6 +20,8 @@ func TestCheck(t *testing.T) {
 		{"a wave", mapA + "  annotations: {nave.dev/wave: '-2'}", "", ""},
 		{"a bad wave", mapA + "  annotations: {nave.dev/wave: first}", "", "nave.dev/wave has to be an integer"},
 		{"a number for a label", mapA + "  labels: {version: 1.10}", "", "version in metadata.labels is not text"},
+		{"a quantity that takes hours to parse", "{apiVersion: v1, kind: Pod, metadata: {name: a}, spec: {overhead: {cpu: '1e-999999999'}}}", "", "overhead.cpu is too large or too small"},
+		{"a hash that looks like one", mapA + "  labels: {commit: '12e45678'}", "", ""},
 		{"generateName", "{apiVersion: v1, kind: Pod, metadata: {generateName: a-}}", "", "Pod a-: no metadata.name: generateName"},
 		{"a Secret in lower case", "{apiVersion: v1, kind: secret, metadata: {name: a}}", "", "Kubernetes has Secret, at an apiVersion such as v1"},
 		{"a kind in the wrong group", "{apiVersion: v1, kind: Deployment, metadata: {name: a}}", "", "such as apps/v1"},

@@ -3,9 +3,9 @@ package podspec
 import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
 
 	"nave.dev/nave/pkg/assignment"
+	"nave.dev/nave/pkg/quantity"
 )
 
 // TemplateAt returns the pod template at a path of an object. It returns nil if there is none, or if it is malformed: the spoke's
@@ -13,7 +13,7 @@ import (
 func TemplateAt(object *unstructured.Unstructured, path string) *corev1.PodTemplateSpec {
 	fields, _ := assignment.PathOf(path).Find(object).(map[string]any)
 	template := &corev1.PodTemplateSpec{}
-	if fields["spec"] == nil || runtime.DefaultUnstructuredConverter.FromUnstructured(fields, template) != nil {
+	if fields["spec"] == nil || quantity.Convert(fields, template) != nil {
 		return nil
 	}
 	return template

@@ -11,6 +11,7 @@ import (
 	"nave.dev/nave/pkg/assignment"
 	"nave.dev/nave/pkg/decide/kinds"
 	"nave.dev/nave/pkg/kube"
+	"nave.dev/nave/pkg/quantity"
 )
 
 // The two of nave's kinds that are not resources.
@@ -38,7 +39,7 @@ func Empty(id v1alpha1.ResourceID) *unstructured.Unstructured {
 // Decode converts an object to its Go type. It leaves out a spec that does not fit the type, so that the user can
 // still see the status, which reports that problem.
 func Decode[T any](object *unstructured.Unstructured) (*T, error) {
-	if typed := new(T); runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, typed) == nil {
+	if typed := new(T); quantity.Convert(object.Object, typed) == nil {
 		return typed, nil
 	}
 	typed, fields := new(T), maps.Clone(object.Object)

@@ -22,7 +22,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/utils/keymutex"
 	"k8s.io/utils/lru"
@@ -38,6 +37,7 @@ import (
 	"nave.dev/nave/pkg/healthrule"
 	"nave.dev/nave/pkg/kube"
 	"nave.dev/nave/pkg/names"
+	"nave.dev/nave/pkg/quantity"
 )
 
 const (
@@ -136,7 +136,7 @@ func (h webhooks) find(ctx context.Context, key client.ObjectKey) (*v1alpha1.Wor
 		return nil, err
 	}
 	workflow := &v1alpha1.Workflow{}
-	if runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, workflow) != nil || workflow.Spec.Webhook == nil {
+	if quantity.Convert(object.Object, workflow) != nil || workflow.Spec.Webhook == nil {
 		return nil, errUnsigned
 	}
 	return workflow, nil

@@ -66,7 +66,8 @@ func (a attention) addResource(resource *unstructured.Unstructured) {
 	if phase := v1alpha1.RolloutPhase(textOf(resource, "status", "rollout", "phase")); phase == v1alpha1.RolloutFailed || phase == v1alpha1.RolloutRolledBack {
 		a.add(stateRolloutFailed, id)
 	}
-	if hasEntry(resource, "phase", string(v1alpha1.StageAwaitingApproval), "status", "rollout", "stages") ||
+	awaited, _, _ := unstructured.NestedStringSlice(resource.Object, "status", "awaitsApprovalFor")
+	if len(awaited) > 0 || hasEntry(resource, "phase", string(v1alpha1.StageAwaitingApproval), "status", "rollout", "stages") ||
 		hasEntry(resource, "reason", string(v1alpha1.HoldAwaitingApproval), "status", "holds") {
 		a.add(stateAwaitingApproval, id)
 	}

@@ -42,6 +42,7 @@ func TestAResourceIsNamedOnlyWhileItNeedsAttention(t *testing.T) {
 		{"Bundle", "rollout: {phase: Undone}", ""},
 		{"App", "rollout: {stages: [{phase: Complete}, {phase: AwaitingApproval}]}", "awaiting_approval"},
 		{"App", "holds: [{reason: Frozen}, {reason: AwaitingApproval}]", "awaiting_approval"},
+		{"WorkflowRun", "awaitsApprovalFor: [eu]", "awaiting_approval"},
 		{"App", "holds: [{reason: Frozen}]", ""},
 	} {
 		named, want := attention{}, map[string]float64{}

@@ -13,6 +13,7 @@ import (
 
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/pkg/assignment"
+	"nave.dev/nave/pkg/quantity"
 )
 
 // Kind is one kind that nave places.
@@ -74,7 +75,7 @@ func (k Kind) Plural() string {
 // resource without a spec together with a Problem, so that the cause can be written to its status.
 func (k Kind) Decode(object *unstructured.Unstructured) (Resource, error) {
 	resource := k.New()
-	specErr := runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, resource.Object())
+	specErr := quantity.Convert(object.Object, resource.Object())
 	if specErr == nil {
 		return resource, nil
 	}

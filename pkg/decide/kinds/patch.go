@@ -15,6 +15,7 @@ import (
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/pkg/assignment"
 	"nave.dev/nave/pkg/manifest"
+	"nave.dev/nave/pkg/quantity"
 	"nave.dev/nave/pkg/variables"
 )
 
@@ -167,6 +168,9 @@ func applyOperations(reader *manifest.Reader, document []byte, operations []v1al
 
 // decodeStrictly is how an override's misspelt field is found.
 func decodeStrictly(document []byte, into any) error {
+	if err := quantity.CheckJSON(document); err != nil {
+		return err
+	}
 	unknown, err := kjson.UnmarshalStrict(document, into, kjson.DisallowUnknownFields)
 	if err == nil && len(unknown) > 0 {
 		return unknown[0]

@@ -16,6 +16,7 @@ import (
 	"nave.dev/nave/pkg/assignment"
 	"nave.dev/nave/pkg/healthrule"
 	"nave.dev/nave/pkg/podspec"
+	"nave.dev/nave/pkg/quantity"
 	"nave.dev/nave/pkg/schedule"
 	"nave.dev/nave/pkg/text"
 )
@@ -29,7 +30,7 @@ const maxParameter = 16 << 10
 // DecodeWorkflow reads a Workflow. If its spec does not fit Go's types, it returns the Workflow without that, and a Problem.
 func DecodeWorkflow(object *unstructured.Unstructured) (*v1alpha1.Workflow, *Problem) {
 	workflow := &v1alpha1.Workflow{}
-	err := runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, workflow)
+	err := quantity.Convert(object.Object, workflow)
 	if err == nil {
 		return workflow, nil
 	}
