@@ -93,25 +93,26 @@ func setFreeze(ctx context.Context, env *environment, flags spokeFlags, name str
 	if err != nil {
 		return err
 	}
-	var remaining *hold.Hold
+	var frozen membership.Frozen
+	where := "on the hub"
 	if spoke != nil {
-		remaining, err = spoke.SetFreeze(ctx, name, freeze)
+		where = "on the spoke"
+		frozen, err = spoke.SetFreeze(ctx, name, freeze)
 	} else if hub, hubErr := env.hub(ctx); hubErr != nil {
 		err = hubErr
 	} else {
-		remaining, err = membership.SetFreeze(ctx, hub, name, freeze)
+		frozen, err = membership.SetFreeze(ctx, hub, name, freeze)
 	}
-	switch {
-	case err != nil:
+	if err != nil {
 		return err
-	case freeze != nil && remaining != nil:
-		env.sayf("%s %s.", name, remaining.Message)
-	case remaining != nil:
-		env.sayf("That freeze is lifted, but %s %s.", name, remaining.Message)
-	case spoke != nil:
-		env.sayf("%s is not frozen by its owner.", name)
-	default:
-		env.sayf("%s is not frozen.", name)
+	}
+	if freeze == nil && frozen.Was {
+		env.sayf("The freeze of %s %s is lifted.", name, where)
+	} else if freeze == nil {
+		env.sayf("%s has no freeze %s.", name, where)
+	}
+	if frozen.Hold != nil {
+		env.sayf("%s %s.", name, frozen.Hold.Message)
 	}
 	return nil
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"nave.dev/nave/pkg/names"
@@ -78,6 +79,9 @@ func explainFlagError(cmd *cobra.Command, err error) error {
 	// If the subcommand is misspelt, report that and not its flags.
 	if args := cmd.Flags().Args(); cmd.HasSubCommands() && len(args) > 0 {
 		return knownSubcommand(cmd, args)
+	}
+	if invalid, is := errors.AsType[*pflag.InvalidValueError](err); is && invalid.GetFlag().Value.Type() == "duration" {
+		return fmt.Errorf("%w; write a duration such as 90s, 30m or 48h", err)
 	}
 	return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
 }

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -65,6 +66,9 @@ func onResourceOf(taken []string, env *environment, cmd *cobra.Command, run func
 		if !slices.Contains(taken, id.Kind) {
 			// Without a kubeconfig the advice is still right, and lacks only its -n.
 			id.Namespace, _, _ = env.flags.ToRawKubeConfigLoader().Namespace()
+			if id.Kind == assignment.KindWorkflow && slices.Contains(taken, assignment.KindWorkflowRun) {
+				return errors.New("a Workflow goes to no cluster itself; name one of its runs, as workflowrun/NAME")
+			}
 			return fmt.Errorf("a %s has no shares or revisions; `nave status %s` shows its state", id.Kind, names.Arguments(id))
 		}
 		hub, err := env.hub(cmd.Context())

@@ -74,6 +74,11 @@ type ApprovalRecord struct {
 	// +listType=atomic
 	Clusters []string `json:"clusters,omitempty"`
 
+	// Unknown repeats those of the clusters that the fleet does not have, or that do not admit the resource's namespace.
+	// +optional
+	// +listType=atomic
+	Unknown []string `json:"unknown,omitempty"`
+
 	// By is the user who gave the approval. It is absent if a stage was approved by an annotation that names no user.
 	// +optional
 	By string `json:"by,omitempty"`

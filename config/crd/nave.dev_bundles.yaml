@@ -853,6 +853,11 @@ spec:
                     stage:
                       description: Stage is set for the approval of a stage.
                       type: string
+                    unknown:
+                      description: Unknown repeats those of the clusters that the fleet does not have, or that do not admit the resource's namespace.
+                      items: {type: string}
+                      type: array
+                      x-kubernetes-list-type: atomic
                   required: [revision]
                   type: object
                 type: array

@@ -43,7 +43,8 @@ spec:
                 minProperties: 1
                 type: object
                 x-kubernetes-validations:
-                - {message: 'has a key that a ResourceQuota does not have; use keys such as requests.cpu, limits.memory, requests.nvidia.com/gpu, pods, requests.storage, services.loadbalancers or count/cronjobs.batch', rule: 'self.all(k, k.matches(''^((requests[.]|limits[.])?(cpu|memory|ephemeral-storage)|(requests[.])?hugepages-[0-9A-Za-z]+|requests[.][-a-z0-9.]+/[-A-Za-z0-9_.]+|([-a-z0-9.]+[.]storageclass[.]storage[.]k8s[.]io/)?(requests[.]storage|persistentvolumeclaims)|pods|services([.]loadbalancers|[.]nodeports)?|configmaps|secrets|replicationcontrollers|resourcequotas|count/[-a-z0-9.]+)$''))'}
+                - message: has a key that a ResourceQuota does not have; use keys such as requests.cpu, limits.memory, requests.nvidia.com/gpu, pods, requests.storage, services.loadbalancers, or count/deployments.apps with its API group
+                  rule: self.all(k, k.matches('^((requests[.]|limits[.])?(cpu|memory|ephemeral-storage)|(requests[.])?hugepages-[0-9A-Za-z]+|requests[.][-a-z0-9.]+/[-A-Za-z0-9_.]+|([-a-z0-9.]+[.]storageclass[.]storage[.]k8s[.]io/)?(requests[.]storage|persistentvolumeclaims)|pods|services([.]loadbalancers|[.]nodeports)?|configmaps|secrets|replicationcontrollers|resourcequotas|count/(pods|services|configmaps|secrets|persistentvolumeclaims|replicationcontrollers|resourcequotas|serviceaccounts|limitranges|endpoints|podtemplates|[-a-z0-9]+[.][-a-z0-9.]+))$'))
                 - {message: a limit must not be negative, rule: 'self.all(k, type(self[k]) == int ? self[k] >= 0 : !self[k].startsWith(''-''))'}
             required: [hard]
             type: object

@@ -2,6 +2,7 @@ package guardrails_test
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -59,8 +60,14 @@ func TestAClusterTakesNoRevisionUntilAnApproverSaysSoAndNoTenantForgesOrReplaysT
 	s.Kubectl("annotate", "app", "shop", "nave.dev/approved="+first+"/rest,"+first+"/"+us, tenant)
 	awaitHeld(s, "web:1 - web:1", "AwaitingApproval")
 
+	_, misspelt := s.TryNave("", "rollout", "approve", "app/shop", "--clusters", "spoke2", boss)
+	rig.Must(t, rig.Fails(misspelt, "no cluster named spoke2"), rig.Mentions(s.Nave("explain", "app/shop", tenant), "has nothing yet"))
+
 	approve()
-	rig.Must(t, rig.Equal([]v1alpha1.ApprovalRecord{{Revision: first, Clusters: []string{us}, By: userOf(boss)}}, s.AwaitReady("app/shop").Approvals),
+	rig.Must(t, rig.Mentions(s.Nave("rollout", "approve", "app/shop", boss), "approved already"))
+	rig.Must(t, rig.Expect(slices.ContainsFunc(s.AwaitReady("app/shop").Approvals, func(given v1alpha1.ApprovalRecord) bool {
+		return rig.Equal(v1alpha1.ApprovalRecord{Revision: first, Clusters: []string{us}, By: userOf(boss)}, given) == nil
+	}), "the status lacks the approval"),
 		rig.Equal([]string{"AwaitingApproval", "Approved", "RolloutComplete"}, milestones(s)), rig.Mentions(s.Nave("status", "app/shop"), userOf(boss)))
 	s.AwaitEvents("Approved", userOf(boss)+" approved revision "+first+" for "+us)
 	s.Apply(shop("{}", "web:1", 2))
@@ -91,9 +98,12 @@ func TestAClusterTakesNoRevisionUntilAnApproverSaysSoAndNoTenantForgesOrReplaysT
 		return rig.Equal(0, len(left.Items))
 	})
 	approve()
-	s.Kubectl("delete", "app", "shop", "--cascade=orphan", "--wait=false", tenant)
-	awaitImages(s, "- - -")
-	s.Kubectl("patch", "app", "shop", "--type=merge", "-p", `{"metadata":{"finalizers":null}}`)
+	// This Approval has no owner, and so outlives the App.
+	app = rig.Get[v1alpha1.App](s, "shop")
+	app.Status.ApprovalRound = 0
+	s.Kubectl("delete", "app", "shop", tenant)
+	_, err := s.TryKubectl(approvalFor(app, userOf(boss)), "create", "-f", "-", boss)
+	rig.Must(t, err)
 	s.Apply(shop("{}", "web:1", 2))
 	awaitHeld(s, "web:1 - web:1", "AwaitingApproval")
 }
@@ -134,6 +144,9 @@ func TestATenantApprovesItsOwnStageInItsOwnNameOnly(t *testing.T) {
 	app := rig.Get[v1alpha1.App](s, "shop")
 	entry := fmt.Sprintf("%s/prod/word/%s/by:", app.Status.Revision, app.UID)
 	rig.Must(t, rig.Fails(annotate(entry+"admin", mallory), "no user but you"), rig.Fails(annotate(entry+"admin/by:"+userOf(mallory), mallory), "no user but you"))
+
+	_, outsider := s.TryNave("", "rollout", "approve", "app/shop", approver(s, s.Namespace))
+	rig.Must(t, rig.Fails(outsider, "approved by its own team"))
 
 	s.Nave("rollout", "approve", "app/shop", alice)
 	rig.Must(t, rig.Equal(userOf(alice), s.AwaitReady("app/shop").Approvals[0].By))

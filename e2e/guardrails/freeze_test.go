@@ -65,7 +65,7 @@ func TestARollbackPassesAWindowButNotAFreeze(t *testing.T) {
 	s.Nave("rollout", "undo", "app/shop")
 	s.AwaitStalled("app/shop", "Undone", us+" is frozen until")
 	awaitHeld(s, "web:1 web:2 web:1")
-	s.Nave("unfreeze", us)
+	rig.Must(t, rig.Mentions(s.Nave("unfreeze", us), "is lifted"))
 	awaitImages(s, "web:1 web:1 web:1")
 
 	s.Apply(shop("{}", "web:3", 1))
@@ -74,6 +74,9 @@ func TestARollbackPassesAWindowButNotAFreeze(t *testing.T) {
 	awaitHeld(s, "web:1 web:4 web:4", "OutsideWindow")
 	s.Nave("rollout", "undo", "app/shop", "--to-revision", smuggled)
 	awaitHeld(s, "web:1 web:3 web:3", "Undone", "outside its windows")
+	configure(s, eu, `{"windows": [{"cron": "0 25 * * *", "duration": "1h"}]}`)
+	findings, _ := s.TryNave("", "doctor")
+	rig.Must(t, rig.Mentions(findings, eu, "has no valid window"))
 	configure(s, eu, `{"windows": [{"cron": "* * * * *", "duration": "2m", "timeZone": "Europe/Berlin"}]}`)
 	awaitImages(s, "web:3 web:3 web:3")
 }
@@ -132,7 +135,7 @@ func TestTheAgentKeepsAHoldThatTheHubDidNotKnowOfWhenItSentTheOrder(t *testing.T
 	s.AwaitShares("shop-web", 3, 3, 3)
 	awaitHeld(s, "web:2 web:1 web:1", "Frozen", "frozen by its owner", "node upgrade")
 	s.AwaitNotReady("app/till", "frozen by its owner")
-	rig.Must(t, s.On(us).Absent("till-web", &appsv1.Deployment{}), rig.Mentions(s.Nave("unfreeze", us), "but", "by its owner"))
+	rig.Must(t, s.On(us).Absent("till-web", &appsv1.Deployment{}), rig.Mentions(s.Nave("unfreeze", us), "has no freeze on the hub", "is frozen by its owner"))
 
 	own := rig.Get[corev1.Namespace](s.On(us), "nave-system")
 	s.On(us).Patch(own, fmt.Sprintf(`{"metadata": {"annotations": {"nave.dev/frozen-until": null, "nave.dev/windows": %q}}}`, closedWindows()))
@@ -157,6 +160,7 @@ func TestTheSampleIsAcceptedAndMistakesAreRefusedWithTheirField(t *testing.T) {
 		flow.Resource("SpokeCluster", "x", "windows: [{cron: '0 9 * * *', duration: 1d}]"):                        {"windows[0].duration", "such as"},
 		flow.Resource("SpokeCluster", "x", "windows: [{cron: '0 9 * * *', duration: 1h, timeZone: Europe/Bonn}]"): {"windows[0].timeZone", "Europe/Berlin"},
 		flow.Resource("FleetQuota", "x", "hard: {request.cpu: 1}"):                                                {"spec.hard", "requests.cpu"},
+		flow.Resource("FleetQuota", "x", "hard: {count/deployments: 1}"):                                          {"spec.hard", "count/deployments.apps"},
 		flow.Resource("FleetQuota", "x", "hard: {pods: -1}"):                                                      {"spec.hard", "negative"},
 		flow.Resource("FleetQuota", "x", "hard: {cpu: '1e999999999'}"):                                            {"spec.hard.cpu"},
 		staged("checks: [{name: a, query: up, min: 1}]"):                                                          {"stages[0]", "soak"},

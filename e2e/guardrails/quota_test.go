@@ -3,6 +3,7 @@ package guardrails_test
 import (
 	"errors"
 	"fmt"
+	"strings"
 	"sync"
 	"testing"
 
@@ -201,4 +202,17 @@ func TestAQuantityThatWouldKeepTheHubBusyForHoursStallsItsResource(t *testing.T)
 			return rig.Mentions(s.Nave("status", "workflow/"+name), "requests.cpu is too large or too small")
 		})
 	}
+}
+
+func TestADrainMovesWorkWhoseGrowthWaits(t *testing.T) {
+	s := fleet.Scene(t)
+	s.ResetAtEnd(eu)
+	limit(s, "pods: 2")
+	single := "{count: 1, prefer: [{clusters: [" + eu + "], weight: 100}, {clusters: [" + us + "], weight: 50}]}"
+	s.Apply(shop(single, "web:1", 2))
+	s.AwaitReady("app/shop")
+	s.Apply(shop(single, "web:1", 3))
+	s.AwaitStalled("app/shop", "QuotaExceeded")
+	progress := s.Nave("drain", eu)
+	rig.Must(t, rig.Expect(!strings.Contains(progress, "Stuck"), "got %s", progress), rig.Equal([]int32{0, 2, 0}, s.Shares("shop-web")))
 }

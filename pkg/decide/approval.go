@@ -87,7 +87,13 @@ func (d *decision) recordApprovals() {
 	d.status.ApprovalRound = d.round(rollout.Withdrawn(d.status.Rollout) && !rollout.Withdrawn(d.before.Rollout))
 	records := rollout.Approvals(d.policy.Rollout, object, d.status.Spent, d.target.Name)
 	for _, approval := range d.approvalsOf(object, d.status.ApprovalRound) {
-		records = append(records, v1alpha1.ApprovalRecord{Revision: approval.Spec.Revision, Clusters: approval.Spec.Clusters, By: approval.Spec.By})
+		record := v1alpha1.ApprovalRecord{Revision: approval.Spec.Revision, Clusters: approval.Spec.Clusters, By: approval.Spec.By}
+		for _, name := range record.Clusters {
+			if cluster := d.cluster(name); cluster == nil || (object.GetNamespace() != "" && !cluster.Admits(d.NamespaceLabels)) {
+				record.Unknown = append(record.Unknown, name)
+			}
+		}
+		records = append(records, record)
 	}
 	d.status.Approvals = records[max(len(records)-maxApprovals, 0):]
 	for _, approval := range d.Approvals {

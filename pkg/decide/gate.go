@@ -62,6 +62,17 @@ func (d *decision) turnedAway(slot *slot) *v1alpha1.HeldOrder {
 	return slot.stored.Status.Held
 }
 
+// stoppedDeadline returns the freeze that keeps a revision which is not good yet from failing on a cluster, or nil.
+func (d *decision) stoppedDeadline(slot *slot) *hold.Hold {
+	if d.target == nil || d.policy.Rollout == nil || slot.held != nil || slot.revision != d.target.Name || slot.revision == d.status.GoodRevision {
+		return nil
+	}
+	if held := d.holdOn(slot.cluster); held.Freezes() {
+		return held
+	}
+	return nil
+}
+
 // reportHolds returns status.holds: the targets that the rollout could not send, and the clusters that placement had to pass over.
 func (d *decision) reportHolds() (holds []v1alpha1.Hold) {
 	add := func(cluster, revision string, held *hold.Hold) {

@@ -156,6 +156,9 @@ func TestADeadlineStopsOnAFrozenClusterAndStartsAgainAfterwards(t *testing.T) {
 		f.Now = f.Now.Add(step.later)
 		f.step()
 		f.want(f.Now.String(), f.verdict(), step.verdict)
+		if message := f.Resource.Status().Clusters[0].Message; strings.Contains(message, "no deadline runs") != f.Now.Before(epoch.Add(time.Hour)) {
+			t.Errorf("at %s, the cluster says %q", f.Now, message)
+		}
 		if at := f.decide().RecheckAt; !strings.Contains(step.verdict, "stalled") && !at.After(f.Now) {
 			t.Errorf("at %s, nothing brings the next decision", f.Now)
 		}

@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
-	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -27,8 +27,10 @@ func (d *decision) milestones() []kinds.Event {
 
 func (d *decision) approvalsGiven() (events []kinds.Event) {
 	for _, given := range d.status.Approvals {
-		known := slices.ContainsFunc(d.before.Approvals, func(other v1alpha1.ApprovalRecord) bool { return equality.Semantic.DeepEqual(other, given) })
-		if !known && (given.Stage == "" || given.Revision != d.before.GoodRevision) {
+		known := slices.ContainsFunc(d.before.Approvals, func(other v1alpha1.ApprovalRecord) bool {
+			return other.Revision == given.Revision && other.Stage == given.Stage && other.By == given.By && slices.Equal(other.Clusters, given.Clusters)
+		})
+		if !known && (len(given.Clusters) > len(given.Unknown) || (given.Stage != "" && given.Revision != d.before.GoodRevision)) {
 			events = append(events, approved("revision "+given.Revision, given))
 		}
 	}
@@ -119,7 +121,10 @@ func (d *decision) failovers() (events []kinds.Event) {
 	placed := d.outcome.Placement
 	for _, name := range slices.Sorted(maps.Keys(placed.Shares)) {
 		if stored := d.Assignments[name]; placed.Shares[name].FailedOver && stored.Runs() && !stored.Record.Share.FailedOver {
-			event := milestone(v1alpha1.MilestoneFailedOver, true, fmt.Sprintf("Failed over from %s, which is not Ready; now %s", name, placed.Summary))
+			event := milestone(v1alpha1.MilestoneFailedOver, true, fmt.Sprintf("Failed over from %s, which is not Ready; now placed %s", name, strings.TrimPrefix(placed.Summary, "divided ")))
+			if i := slices.IndexFunc(d.slots, func(s *slot) bool { return s.order == nil && s.held != nil }); i >= 0 {
+				event.Message += "; but nothing runs on " + d.slots[i].cluster.Name + " yet, since it " + d.slots[i].held.Message
+			}
 			// The status may change again before the Assignment does.
 			event.Key = fmt.Sprint(name, stored.UID, stored.Generation)
 			events = append(events, event)

@@ -29,6 +29,9 @@ func (d *decision) deriveStatus() {
 	summary := v1alpha1.Summary{}
 	for _, slot := range d.slots {
 		row, report := rowOf(slot, d.status.Revision), d.reportOf(slot)
+		if freeze := d.stoppedDeadline(slot); freeze != nil && row.Ready == metav1.ConditionFalse {
+			row.Message += "; no deadline runs, since the cluster " + freeze.Message
+		}
 		rows, reports = append(rows, row), append(reports, report)
 		summary.Clusters++
 		summary.Updated += count(report.Updated)

@@ -71,7 +71,9 @@ func fromGateway(ctx context.Context, hub *hubclient.Hub) (spokes []v1alpha1.Spo
 	if err == nil {
 		view, err = gateway.View(ctx, tunnel.Clusters)
 	}
-	if err != nil {
+	if apierrors.IsForbidden(err) {
+		return nil, fmt.Errorf("you may list neither the fleet nor the clusters of the namespace %s; pass your own namespace with -n", hub.Namespace)
+	} else if err != nil {
 		return nil, fmt.Errorf("ask the hub's gateway which clusters admit the namespace %s: %w", hub.Namespace, err)
 	}
 	for _, cluster := range view.Clusters {

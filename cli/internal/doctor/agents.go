@@ -16,6 +16,7 @@ import (
 
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/pkg/enrol"
+	"nave.dev/nave/pkg/hold"
 	"nave.dev/nave/pkg/text"
 	"nave.dev/nave/pkg/tunnel"
 )
@@ -75,6 +76,9 @@ func (e *examination) checkHeartbeats(_ context.Context, check *Check) error {
 			check.add(Finding{Result: Broken, Reason: "Unjudged", Problem: "the hub has not given it a Ready condition yet", Mend: "start `nave hub`, or " + hubsLog}, cluster.Name)
 		case ready.Status != metav1.ConditionTrue:
 			check.add(Finding{Result: Broken, Reason: ready.Reason, Problem: text.Clip(ready.Message, text.MaxMessage), Mend: mendFor(ready.Reason)}, cluster.Name)
+		}
+		if held := hold.Of(&cluster).At(time.Now()); held != nil && held.Until.IsZero() {
+			check.add(Finding{Result: Warning, Reason: "HeldForEver", Problem: "it takes no revision, since it " + held.Message, Mend: "correct or remove that"}, cluster.Name)
 		}
 	}
 	agents, err := e.agents()

@@ -152,7 +152,7 @@ func assessShare(cluster *v1alpha1.SpokeCluster, record assignment.Record, resou
 		return AddOn, "an add-on, which other work may need; --all removes it last", false
 	case share.Note != "":
 		return Stuck, share.Note, true
-	case isStalled:
+	case isStalled && stalled.Reason != string(v1alpha1.HoldQuotaExceeded):
 		return Stuck, fmt.Sprintf("it is Stalled (%s): %s", stalled.Reason, stalled.Message), true
 	}
 	return Moving, "waits for the hub", false

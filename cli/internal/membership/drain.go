@@ -186,7 +186,7 @@ func (w drainWatch) recheckStuck(ctx context.Context, items []drain.Item) error 
 		case outlook.At.IsZero():
 			item.State, item.Reason = drain.Moving, "waits for the hub"
 		default:
-			item.State, item.Reason = drain.Moving, "can leave from "+outlook.At.Local().Format(time.DateTime)
+			item.State, item.Reason = drain.Moving, "can leave from "+outlook.At.Local().Format(time.DateTime+" MST")+"; until then, "+cmp.Or(outlook.Note, item.Reason)
 		}
 	}
 	return nil

@@ -1,13 +1,12 @@
 package membership
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -35,25 +34,45 @@ func (f *Freeze) patch() client.Patch {
 	}))
 }
 
-// SetFreeze sets the hub's freeze of a cluster, or lifts it for nil. It returns the hold that is then in force, if any.
-func SetFreeze(ctx context.Context, hub *hubclient.Hub, name string, freeze *Freeze) (*hold.Hold, error) {
-	cluster := &v1alpha1.SpokeCluster{ObjectMeta: metav1.ObjectMeta{Name: name}}
-	if err := hub.Patch(ctx, cluster, freeze.patch()); apierrors.IsNotFound(err) {
-		return nil, hubclient.NoSuchCluster(name)
-	} else if err != nil {
-		return nil, fmt.Errorf("change the freeze of %s: %w", name, err)
+// Frozen is how a cluster stands after a freeze was set or lifted.
+type Frozen struct {
+	// Was says that the annotations had a freeze in force before. Hold is what is in force now, if anything.
+	Was  bool
+	Hold *hold.Hold
+}
+
+// applyTo changes an object that was just read, and reports whether its annotations had a freeze in force.
+func (f *Freeze) applyTo(ctx context.Context, cluster client.Writer, object client.Object) (was bool, err error) {
+	was = hold.Rules{}.WithOwn(hold.Own(object.GetAnnotations())).At(time.Now()).Freezes()
+	return was, cluster.Patch(ctx, object, f.patch())
+}
+
+// SetFreeze sets the hub's freeze of a cluster, or lifts it for nil.
+func SetFreeze(ctx context.Context, hub *hubclient.Hub, name string, freeze *Freeze) (Frozen, error) {
+	cluster, err := findCluster(ctx, hub, name)
+	if cluster == nil {
+		return Frozen{}, cmp.Or(err, hubclient.NoSuchCluster(name))
 	}
-	return hold.Of(cluster).At(time.Now()), nil
+	was, err := freeze.applyTo(ctx, hub, cluster)
+	if err != nil {
+		return Frozen{}, fmt.Errorf("change the freeze of %s: %w", name, err)
+	}
+	return Frozen{Was: was, Hold: hold.Of(cluster).At(time.Now())}, nil
 }
 
 // SetFreeze does the same with the freeze of the spoke's owner.
-func (s *Spoke) SetFreeze(ctx context.Context, name string, freeze *Freeze) (*hold.Hold, error) {
+func (s *Spoke) SetFreeze(ctx context.Context, name string, freeze *Freeze) (frozen Frozen, _ error) {
 	if err := s.checkIs(ctx, name, nil); err != nil {
-		return nil, err
+		return frozen, err
 	}
-	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: names.SystemNamespace}}
-	if err := s.Patch(ctx, namespace, freeze.patch()); err != nil {
-		return nil, fmt.Errorf("annotate the spoke's namespace %s: %w", namespace.Name, err)
+	namespace := &corev1.Namespace{}
+	err := s.Get(ctx, client.ObjectKey{Name: names.SystemNamespace}, namespace)
+	if err == nil {
+		frozen.Was, err = freeze.applyTo(ctx, s, namespace)
 	}
-	return hold.Rules{}.WithOwn(hold.Own(namespace.Annotations)).At(time.Now()), nil
+	if err != nil {
+		return frozen, fmt.Errorf("annotate the spoke's namespace %s: %w", names.SystemNamespace, err)
+	}
+	frozen.Hold = hold.Rules{}.WithOwn(hold.Own(namespace.Annotations)).At(time.Now())
+	return frozen, nil
 }

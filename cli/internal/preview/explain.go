@@ -70,7 +70,7 @@ func (f *Fleet) Explain(ctx context.Context, object *unstructured.Unstructured) 
 	for _, chosen := range []bool{true, false} {
 		for _, v := range verdicts {
 			if v.Chosen == chosen {
-				reason := v.Reason + heldFrom(world.Resource.Status().Holds, v)
+				reason := withHold(v, world)
 				explanation.Clusters = append(explanation.Clusters, Verdict{v.Cluster, v.Chosen, decision.Shares[v.Cluster].Leaving, reason})
 			}
 		}
@@ -78,14 +78,18 @@ func (f *Fleet) Explain(ctx context.Context, object *unstructured.Unstructured) 
 	return explanation, nil
 }
 
-// heldFrom ends the reason of a chosen cluster with the revision that is kept from it, if any.
-func heldFrom(holds []v1alpha1.Hold, v placement.Verdict) string {
-	for _, held := range holds {
-		if v.Chosen && slices.Contains(held.Clusters, v.Cluster) {
-			return "; revision " + held.Revision + " waits, since the cluster " + held.Message
+// withHold returns a verdict's reason, with the revision that is kept from a chosen cluster.
+func withHold(v placement.Verdict, world decide.World) string {
+	for _, held := range world.Resource.Status().Holds {
+		if !v.Chosen || !slices.Contains(held.Clusters, v.Cluster) {
+			continue
 		}
+		if share, cut := strings.CutPrefix(v.Reason, "runs "); cut && !world.Assignments[v.Cluster].Runs() {
+			v.Reason = "has nothing yet, and is to run " + share
+		}
+		return v.Reason + "; revision " + held.Revision + " waits, since the cluster " + held.Message
 	}
-	return ""
+	return v.Reason
 }
 
 // FromStatus explains as much as a resource's own status does, and says why that is all.

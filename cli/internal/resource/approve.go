@@ -3,6 +3,7 @@ package resource
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -40,6 +41,9 @@ func (h Handle) Approve(ctx context.Context, asked Approval) (outcome Outcome, e
 	switch {
 	case revision != status.Revision && (asked.Stage != "" || (len(waiting) == 0 && (revision != status.GoodRevision || len(clusters) == 0))):
 		return Outcome{}, fmt.Errorf("the newest revision of %s is %s, not %s; nothing was approved", h, status.Revision, revision)
+	case asked.Stage == "" && len(clusters) == 0 && describeGate(r) == "" && len(status.Approvals) > 0 && checkUnderWay(r) == nil:
+		last := status.Approvals[len(status.Approvals)-1]
+		outcome.Lines = []string{fmt.Sprintf("Revision %s of %s is approved already, by %s, and nothing else waits for an approval now.", last.Revision, h, cmp.Or(last.By, "an unnamed user"))}
 	case len(clusters) == 0:
 		outcome, err = h.approveStage(ctx, r, asked.Stage)
 	case len(asked.Clusters) > 0 || revision != status.Revision || gateOf(r) == "":
@@ -62,7 +66,7 @@ func (h Handle) approveBoth(ctx context.Context, r kinds.Resource, clusters []st
 	case stageErr == nil && apierrors.IsForbidden(clustersErr):
 		outcome.Advice = append(outcome.Advice, "A holder of nave-approver has yet to approve it for "+text.List(clusters, 3)+".")
 		return outcome, nil
-	case clustersErr == nil && apierrors.IsForbidden(stageErr):
+	case clustersErr == nil && errors.Is(stageErr, errNotTheTeam):
 		outcome.Advice = append(outcome.Advice, "The resource's own team has yet to approve the stage "+gateOf(r)+".")
 		return outcome, nil
 	}
@@ -89,17 +93,22 @@ func (h Handle) approveStage(ctx context.Context, seen kinds.Resource, stage str
 		}
 		return nil
 	})
-	if err != nil {
+	if apierrors.IsForbidden(err) {
+		return Outcome{}, fmt.Errorf("a stage of %s is approved by its own team, %w", h, errNotTheTeam)
+	} else if err != nil {
 		return Outcome{}, err
 	}
 	return outcome, nil
 }
 
-// otherWait ends a refusal with the wait for an approval of another revision than the newest, if there is one.
+var errNotTheTeam = errors.New("who may edit it; nave-approver is for clusters with requireApproval")
+
+// otherWait ends a refusal with the clusters that wait for an approval, if any do.
 func otherWait(r kinds.Resource) string {
 	for _, held := range r.Status().Holds {
-		if held.Reason == v1alpha1.HoldAwaitingApproval && held.Revision != r.Status().Revision {
-			return fmt.Sprintf("; the earlier revision %s waits for %s, and --revision %[1]s approves that", held.Revision, text.List(held.Clusters, 3))
+		if held.Reason == v1alpha1.HoldAwaitingApproval {
+			return fmt.Sprintf("; revision %s waits for %s, which `%s` approves", held.Revision, text.List(held.Clusters, 3),
+				"nave rollout approve "+names.Arguments(r.ID())+" --revision "+held.Revision)
 		}
 	}
 	return ""
@@ -129,7 +138,7 @@ func stageToApprove(r kinds.Resource, asked string) (string, error) {
 	status := r.Status()
 	switch {
 	case len(gated) == 0:
-		return "", fmt.Errorf("no stage of revision %s requires approval, and no cluster waits for one", status.Revision)
+		return "", fmt.Errorf("no stage of revision %s requires approval", status.Revision)
 	case asked != "" && !slices.Contains(gated, asked):
 		return "", fmt.Errorf("no stage named %q requires approval; choose from %s", asked, strings.Join(gated, ", "))
 	case checkUnderWay(r) != nil:

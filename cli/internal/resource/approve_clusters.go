@@ -49,11 +49,13 @@ func (h Handle) approveClusters(ctx context.Context, r kinds.Resource, revision 
 		return Outcome{}, err
 	}
 	outcome := Outcome{Lines: []string{fmt.Sprintf("Revision %s of %s is approved for %s, by %s.", revision, h, text.List(given.Clusters, 10), given.By)}}
+	recorded := -1
 	seen, err := h.awaitHub(ctx, func(now kinds.Resource) (bool, error) {
 		status = now.Status()
-		return status.ApprovalRound != given.Round || slices.ContainsFunc(status.Approvals, func(record v1alpha1.ApprovalRecord) bool {
+		recorded = slices.IndexFunc(status.Approvals, func(record v1alpha1.ApprovalRecord) bool {
 			return record.Revision == revision && record.By == given.By && slices.Equal(record.Clusters, given.Clusters)
-		}), nil
+		})
+		return status.ApprovalRound != given.Round || recorded >= 0, nil
 	})
 	switch {
 	case err != nil:
@@ -62,6 +64,10 @@ func (h Handle) approveClusters(ctx context.Context, r kinds.Resource, revision 
 		outcome.Advice = []string{"The hub has not seen the approval yet; `nave doctor` checks that the hub is running."}
 	case status.Revision != r.Status().Revision:
 		return Outcome{}, fmt.Errorf("%s has just changed, so the approval has expired; look at `nave rollout status %s`, and try again", h, h.Arguments())
+	case recorded >= 0 && len(status.Approvals[recorded].Unknown) > 0:
+		// An approver may have no right to read the clusters, so only the hub can tell.
+		return Outcome{}, fmt.Errorf("no cluster named %s admits %s, so the approval counts only for the others that you named, if any; check the spelling, and approve again",
+			text.List(status.Approvals[recorded].Unknown, 3), h)
 	}
 	return outcome, nil
 }
@@ -80,8 +86,12 @@ func (h Handle) ApproveRun(ctx context.Context, clusters []string) (Outcome, err
 		return Outcome{}, fmt.Errorf("%s has ended", h)
 	case len(run.Status.Frozen) == 0:
 		return Outcome{}, fmt.Errorf("%s has no copy of its Workflow yet, so its steps could still change; try again once it is Queued", h)
+	case len(clusters) == 0 && run.Status.Cluster != "":
+		return Outcome{Lines: []string{fmt.Sprintf("%s runs on %s already. To approve it for a failover, pass --clusters.", h, run.Status.Cluster)}}, nil
 	case len(clusters) == 0:
-		return Outcome{}, fmt.Errorf("%s waits for no approval; to approve it for a failover, pass --clusters", h)
+		return Outcome{}, fmt.Errorf("%s waits for no approval; `nave status %s` says what it waits for", h, h.Arguments())
+	case run.Status.Cluster == "" && len(run.Status.AwaitsApprovalFor) > 0 && !slices.ContainsFunc(clusters, func(name string) bool { return slices.Contains(run.Status.AwaitsApprovalFor, name) }):
+		return Outcome{}, fmt.Errorf("%s waits for %s, and not for %s; nothing was approved", h, text.List(run.Status.AwaitsApprovalFor, 5), text.List(clusters, 5))
 	}
 	given, err := h.createApproval(ctx, run, v1alpha1.ApprovalSpec{Clusters: clusters})
 	if err != nil {

@@ -48,7 +48,8 @@ func (h Handle) Scale(ctx context.Context, component string, replicas int32) (ou
 		outcome.Lines = []string{fmt.Sprintf("%s of %s is scaled to %d %s.", chosen.Name, h, replicas, where)}
 		return nil
 	})
-	if err == nil && stalled != nil && stalled.Status == metav1.ConditionTrue {
+	// Scaling down is what ends a wait for a quota.
+	if err == nil && stalled != nil && stalled.Status == metav1.ConditionTrue && stalled.Reason != string(v1alpha1.HoldQuotaExceeded) {
 		outcome.Notes = append(outcome.Notes, fmt.Sprintf("note: %s is Stalled, which may keep this from taking effect: %s", h, stalled.Message))
 	}
 	return outcome, err

@@ -6,11 +6,13 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"time"
 
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/pkg/decide/kinds"
 	"nave.dev/nave/pkg/decide/revision"
 	"nave.dev/nave/pkg/history"
+	"nave.dev/nave/pkg/text"
 )
 
 // Undo returns every cluster to the revision with the given name or number, or for "" to the last good revision. If
@@ -37,10 +39,27 @@ func (h Handle) Undo(ctx context.Context, asked, expected string) (Outcome, erro
 	if err != nil {
 		return Outcome{}, err
 	}
-	return Outcome{Notes: notes, Lines: []string{
+	return Outcome{Notes: notes, Advice: h.heldFromUndo(ctx), Lines: []string{
 		fmt.Sprintf("%s is returning to revision %s (number %d).", h, to.Name, to.Number),
 		fmt.Sprintf("Its spec still holds the undone revision %s, so it is Stalled until you change the spec or run `nave rollout resume %s`.", from, h.Arguments()),
 	}}, nil
+}
+
+// heldFromUndo names the clusters that an undo cannot reach yet, if the hub says so within a moment.
+func (h Handle) heldFromUndo(ctx context.Context) (lines []string) {
+	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
+	defer cancel()
+	// The undo is stored, whatever becomes of this wait.
+	_, _ = h.awaitHub(ctx, func(r kinds.Resource) (bool, error) {
+		if !inPhase(r, v1alpha1.RolloutUndone) {
+			return false, nil
+		}
+		for _, held := range r.Status().Holds {
+			lines = append(lines, fmt.Sprintf("This waits for %s: the cluster %s.", text.List(held.Clusters, 5), held.Message))
+		}
+		return true, nil
+	})
+	return lines
 }
 
 // undoTarget finds the revision that was asked for, by name or else by number.

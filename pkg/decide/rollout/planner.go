@@ -65,8 +65,8 @@ func (p *planner) begin() {
 func (p *planner) finish() {
 	p.completeRecall()
 	p.startNewcomers(p.State.GoodRevision)
-	if p.Problem != nil && len(p.Held) > 0 {
-		p.Problem.Message += "; " + p.holdsAmong(p.in.Clusters)
+	if p.Problem != nil && Withdrawn(p.status) && len(p.Held) > 0 {
+		p.Problem.Message = "not every cluster has returned, since " + p.holdsAmong(p.in.Clusters) + ": " + p.Problem.Message
 	}
 	p.State.OutdatedRevisions = p.revisionsInUse(func(revision string) bool {
 		return revision != p.in.Revision && p.outdated(revision)
