@@ -72,7 +72,7 @@ func fromGateway(ctx context.Context, hub *hubclient.Hub) (spokes []v1alpha1.Spo
 		view, err = gateway.View(ctx, tunnel.Clusters)
 	}
 	if apierrors.IsForbidden(err) {
-		return nil, fmt.Errorf("you may list neither the fleet nor the clusters of the namespace %s; pass your own namespace with -n", hub.Namespace)
+		return nil, fmt.Errorf("if %s is not your namespace, pass yours with -n: %w", hub.Namespace, err)
 	} else if err != nil {
 		return nil, fmt.Errorf("ask the hub's gateway which clusters admit the namespace %s: %w", hub.Namespace, err)
 	}
