@@ -134,6 +134,8 @@ func (s *Session[Setup, Job, Result]) Do(ctx context.Context, job Job) (result R
 
 func (p *process) causeOfEnd(limits Limits, late bool) error {
 	says := func(words string) bool { return bytes.Contains(p.lastWords, []byte(words)) }
+	// Go's collector does not check that it got the memory for its queue, so at the limit it can fault with no word about memory.
+	collectorStarved := bytes.HasPrefix(p.lastWords, []byte("SIGSEGV")) && says("runtime.(*span")
 	switch {
 	case late:
 		return fmt.Errorf("it did not finish within %s", limits.Patience)
@@ -143,7 +145,7 @@ func (p *process) causeOfEnd(limits Limits, late bool) error {
 		return LimitError(fmt.Sprintf("it computed for over %s, which is the limit", limits.Processor))
 	case p.ProcessState.ExitCode() == exitUnconfined:
 		return fmt.Errorf("its process could not be confined: %s", bytes.TrimSpace(p.lastWords))
-	case says("out of memory"), says("cannot allocate memory"), says("stack overflow"):
+	case says("out of memory"), says("cannot allocate memory"), says("stack overflow"), collectorStarved:
 		return LimitError(fmt.Sprintf("it needed over %d MiB of memory, which is the limit", limits.Memory>>20))
 	case says("panic: "):
 		return LimitError("it crashed the library that reads it")

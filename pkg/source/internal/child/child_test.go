@@ -3,6 +3,7 @@ package child
 import (
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"os"
 	"os/exec"
@@ -88,6 +89,19 @@ func TestAJobOverALimitIsStoppedAndTheNextOneRuns(t *testing.T) {
 		}
 		if got, err := session.Do(t.Context(), "nothing"); got != "true" {
 			t.Errorf("after %s: got %q, %v", job, got, err)
+		}
+	}
+}
+
+func TestAFaultOfTheCollectorCountsAsTheMemoryLimitAndNoOtherFaultDoes(t *testing.T) {
+	for lastWords, want := range map[string]string{
+		"SIGSEGV: segmentation violation\n\ngoroutine 0 [idle]:\nruntime.(*spanQueue).tryDrain()":    "over 512 MiB of memory",
+		"SIGSEGV: segmentation violation\n\ngoroutine 0 [idle]:\nruntime.memmove()":                  "ended early",
+		"panic: runtime error: invalid memory address\n[signal SIGSEGV]\nruntime.(*spanQueue).put()": "crashed the library",
+	} {
+		ended := process{Cmd: new(exec.Cmd), allowance: &io.LimitedReader{N: 1}, lastWords: head(lastWords)}
+		if err := ended.causeOfEnd(sealed.Limits, false); !strings.Contains(err.Error(), want) {
+			t.Errorf("after %q: want %q, got %v", lastWords, want, err)
 		}
 	}
 }
