@@ -2,7 +2,7 @@ version: "2"
 
 run:
   build-tags: [kind, sabotage]
-  timeout: 15m
+  # There is no timeout, since .ci/run gives the linter only the processor time that the tests leave.
 
 issues:
   max-issues-per-linter: 0
