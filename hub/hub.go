@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
-	"k8s.io/apimachinery/pkg/api/meta"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"nave.dev/nave/hub/internal/dispatch"
@@ -19,7 +18,7 @@ import (
 	"nave.dev/nave/hub/internal/profiles"
 	"nave.dev/nave/hub/internal/telemetry"
 	"nave.dev/nave/hub/internal/workflows"
-	"nave.dev/nave/pkg/kube"
+	"nave.dev/nave/pkg/install"
 	"nave.dev/nave/pkg/process"
 	"nave.dev/nave/pkg/source"
 	"nave.dev/nave/pkg/tunnel"
@@ -65,11 +64,7 @@ func (s settings) run(ctx context.Context) error {
 	if err := source.CheckPrefixes(s.gateway.AllowedURLs); err != nil {
 		return fmt.Errorf("--allowed-urls: %w", err)
 	}
-	err := process.Run(ctx, s.process, process.Program{Name: "nave-hub", Require: kube.RequireHub, Setup: s.setup})
-	if meta.IsNoMatchError(err) {
-		return fmt.Errorf("the hub lacks a CRD of this version (%w); run this version's `nave init`, or upgrade the Helm chart", err)
-	}
-	return err
+	return process.Run(ctx, s.process, process.Program{Name: "nave-hub", Require: install.RequireCRDs, Setup: s.setup})
 }
 
 // setup adds the controllers of one term as leader.

@@ -62,7 +62,12 @@ func TestARollbackPassesAWindowButNotAFreeze(t *testing.T) {
 	}
 	configure(s, eu, `{"windows": `+closedWindows()+`}`)
 	s.Nave("freeze", us, "--for", "1h", "--reason", "audit")
-	s.Nave("rollout", "undo", "app/shop")
+	// The command waits only a moment for the hub's answer, and may be repeated.
+	rig.Eventually(t, func() error {
+		undo := s.StartNave("rollout", "undo", "app/shop")
+		rig.Must(t, rig.Equal(0, undo.AwaitExit()))
+		return rig.Mentions(undo.Printed(), "This waits for "+us, "audit")
+	})
 	s.AwaitStalled("app/shop", "Undone", us+" is frozen until")
 	awaitHeld(s, "web:1 web:2 web:1")
 	rig.Must(t, rig.Mentions(s.Nave("unfreeze", us), "is lifted"))
