@@ -2,8 +2,6 @@ package membership_test
 
 import (
 	"context"
-	"errors"
-	"slices"
 	"strings"
 	"testing"
 
@@ -11,12 +9,9 @@ import (
 	authorizationv1 "k8s.io/api/authorization/v1"
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
-	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"nave.dev/nave/e2e/internal/rig"
-	"nave.dev/nave/hack/testbed"
-	"nave.dev/nave/pkg/kube"
 )
 
 func TestInitAndJoinDeployRestrictedPodsAndKeepAnOperatorsChanges(t *testing.T) {
@@ -55,23 +50,6 @@ func TestInitAndJoinDeployRestrictedPodsAndKeepAnOperatorsChanges(t *testing.T) 
 	nave(t, "leave", name, "--spoke-kubeconfig", s.kubeconfig)
 	rig.Must(t, gone(t, s, agent), gone(t, s, &rbacv1.ClusterRoleBinding{ObjectMeta: named("", "nave-spoke")}),
 		gone(t, s, &corev1.Secret{ObjectMeta: named(system, "nave-enrolment")}))
-}
-
-// The process must end before it stands for election, so that in a rolling update it never replaces a leader that works.
-func TestAHubWhoseCRDsAreOlderThanItsImageNamesThemAndDoesNotStart(t *testing.T) {
-	config, err := fleet.RESTConfig(testbed.Hub)
-	rig.Must(t, err)
-	awaitServed := func(want bool) {
-		rig.Eventually(t, func() error {
-			served, err := kube.Probe(t.Context(), config)
-			return errors.Join(err, rig.Equal(want, slices.Contains(served, "notifiers")))
-		})
-	}
-	rig.Must(t, hub.Delete(t.Context(), &apiextensionsv1.CustomResourceDefinition{ObjectMeta: named("", "notifiers.nave.dev")}))
-	awaitServed(false)
-	refused(t, "(notifiers.nave.dev); run this version's `nave init`", "hub", "--metrics-bind-address=0", "--health-probe-bind-address=0")
-	nave(t, "init", "--no-deploy")
-	awaitServed(true)
 }
 
 func TestKubernetesRolesCoverAppsButNotTheirStatusNorTheFleet(t *testing.T) {

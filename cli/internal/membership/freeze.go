@@ -3,16 +3,20 @@ package membership
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/cli/internal/hubclient"
 	"nave.dev/nave/pkg/hold"
+	"nave.dev/nave/pkg/kube"
 	"nave.dev/nave/pkg/names"
 	"nave.dev/nave/pkg/text"
 )
@@ -53,6 +57,11 @@ func SetFreeze(ctx context.Context, hub *hubclient.Hub, name string, freeze *Fre
 	if cluster == nil {
 		return Frozen{}, cmp.Or(err, hubclient.NoSuchCluster(name))
 	}
+	if freeze != nil {
+		if err := requireHubKeepsHolds(ctx, hub); err != nil {
+			return Frozen{}, err
+		}
+	}
 	was, err := freeze.applyTo(ctx, hub, cluster)
 	if err != nil {
 		return Frozen{}, fmt.Errorf("change the freeze of %s: %w", name, err)
@@ -65,6 +74,11 @@ func (s *Spoke) SetFreeze(ctx context.Context, name string, freeze *Freeze) (fro
 	if err := s.checkIs(ctx, name, nil); err != nil {
 		return frozen, err
 	}
+	if freeze != nil {
+		if err := s.requireAgentKeepsHolds(ctx, name); err != nil {
+			return frozen, err
+		}
+	}
 	namespace := &corev1.Namespace{}
 	err := s.Get(ctx, client.ObjectKey{Name: names.SystemNamespace}, namespace)
 	if err == nil {
@@ -75,4 +89,25 @@ func (s *Spoke) SetFreeze(ctx context.Context, name string, freeze *Freeze) (fro
 	}
 	frozen.Hold = hold.Rules{}.WithOwn(hold.Own(namespace.Annotations)).At(time.Now())
 	return frozen, nil
+}
+
+// requireHubKeepsHolds fails for a hub that would store a freeze and ignore it. Holds came in one release with the kind Approval.
+func requireHubKeepsHolds(ctx context.Context, hub *hubclient.Hub) error {
+	served, err := kube.Probe(ctx, hub.Config)
+	if err == nil && !slices.Contains(served, "approvals") {
+		return errors.New("the hub is too old to keep a freeze, so nothing was frozen; upgrade it with `nave init`")
+	}
+	return err
+}
+
+// requireAgentKeepsHolds does the same for an agent, by a field of that release in the CRD that is upgraded together with it.
+func (s *Spoke) requireAgentKeepsHolds(ctx context.Context, name string) error {
+	var crd apiextensionsv1.CustomResourceDefinition
+	if err := s.Get(ctx, client.ObjectKey{Name: "assignments." + v1alpha1.GroupVersion.Group}, &crd); err != nil {
+		return fmt.Errorf("find out which agent %s has: %w", name, err)
+	}
+	if _, has := crd.Spec.Versions[0].Schema.OpenAPIV3Schema.Properties["spec"].Properties["trial"]; !has {
+		return fmt.Errorf("the agent of %[1]s is too old to keep a freeze, so nothing was frozen; upgrade it with `nave join %[1]s --spoke-kubeconfig FILE`", name)
+	}
+	return nil
 }
