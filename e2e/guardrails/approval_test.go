@@ -54,9 +54,9 @@ func TestAClusterTakesNoRevisionUntilAnApproverSaysSoAndNoTenantForgesOrReplaysT
 	_, byObject := s.TryKubectl(approvalFor(app, userOf(tenant)), "create", "-f", "-", tenant)
 	_, byRole := s.TryKubectl("", "create", "rolebinding", "mine", "--clusterrole=nave-approver", "--user="+userOf(tenant), tenant)
 	_, byStatus := s.TryKubectl("", "patch", "app", "shop", "--subresource=status", "--type=merge", "-p", `{"status":{"goodRevision":"`+first+`"}}`, tenant)
-	_, inAnothersName := s.TryKubectl(approvalFor(app, "somebody"), "create", "-f", "-", boss)
+	s.AwaitRefusal(approvalFor(app, "somebody"), "your own user name", "create", "-f", "-", boss)
 	rig.Must(t, rig.Fails(byCommand, "only a holder of the role nave-approver"), rig.Fails(byObject, "forbidden"), rig.Fails(byRole, "forbidden"),
-		rig.Fails(byStatus, "forbidden"), rig.Fails(inAnothersName, "your own user name"))
+		rig.Fails(byStatus, "forbidden"))
 	s.Kubectl("annotate", "app", "shop", "nave.dev/approved="+first+"/rest,"+first+"/"+us, tenant)
 	awaitHeld(s, "web:1 - web:1", "AwaitingApproval")
 
@@ -143,7 +143,9 @@ func TestATenantApprovesItsOwnStageInItsOwnNameOnly(t *testing.T) {
 	s.AwaitEvents("AwaitingApproval", "the stage prod")
 	app := rig.Get[v1alpha1.App](s, "shop")
 	entry := fmt.Sprintf("%s/prod/word/%s/by:", app.Status.Revision, app.UID)
-	rig.Must(t, rig.Fails(annotate(entry+"admin", mallory), "no user but you"), rig.Fails(annotate(entry+"admin/by:"+userOf(mallory), mallory), "no user but you"))
+	for _, forged := range []string{entry + "admin", entry + "admin/by:" + userOf(mallory)} {
+		s.AwaitRefusal("", "no user but you", "annotate", "app", "shop", v1alpha1.AnnotationApproved+"="+forged, mallory)
+	}
 
 	_, outsider := s.TryNave("", "rollout", "approve", "app/shop", approver(s, s.Namespace))
 	rig.Must(t, rig.Fails(outsider, "approved by its own team"))

@@ -40,8 +40,7 @@ func TestANotifierHearsOnlyItsOwnNamespaceAndOnlyAdminsHearClusterBundles(t *tes
 		flow.Object("events.k8s.io/v1", "Event", `forged, labels: {nave.dev/milestone: "true"}`, "regarding: {kind: ClusterBundle, name: dns}",
 			"eventTime: '2026-03-02T12:00:00.000000Z'", "type: Normal", "reason: Approved", "action: Approve", "reportingController: nave.dev/hub", "reportingInstance: hub"),
 	} {
-		_, err := public.TryKubectl(document, "create", tenant, "-f", "-")
-		rig.Must(t, rig.Fails(err, "only nave's hub"))
+		public.AwaitRefusal(document, "only nave's hub", "create", tenant, "-f", "-")
 	}
 	unlabelled := milestone("ClusterBundle", "", "dns", v1alpha1.MilestoneApproved, "unlabelled")
 	unlabelled.Labels = nil

@@ -47,6 +47,16 @@ func (s Scene) awaitProbe(probe string) {
 	})
 }
 
+// AwaitRefusal repeats a dry run of kubectl until it fails with the words. An API server compiles its policies once a second, so
+// those of `nave init` may not be in force when a test starts.
+func (s Scene) AwaitRefusal(input, words string, args ...string) {
+	s.T.Helper()
+	Eventually(s.T, func() error {
+		_, err := s.TryKubectl(input, append(args, "--dry-run=server")...)
+		return Fails(err, words)
+	})
+}
+
 func (s Scene) removal(objects ...client.Object) func() {
 	remove := sync.OnceFunc(func() {
 		for _, object := range objects {
