@@ -16,14 +16,19 @@ import (
 	"nave.dev/nave/pkg/names"
 )
 
+// manualDeployment has one pod, with the label app=NAME, whose status the test writes.
+func manualDeployment(name string) string {
+	return flow.Object("apps/v1", "Deployment", name, "spec: {selector: {matchLabels: {app: "+name+"}}, "+
+		"template: {metadata: {labels: {app: "+name+", "+testbed.ManualLabel+": 'true'}}, spec: {containers: [{name: main, image: 'api:1'}]}}}")
+}
+
 func TestARedCellLeadsAViewerToTheFailingPodAndToNoSecret(t *testing.T) {
 	t.Parallel()
 	s := fleet.Scene(t)
 	s.Apply(flow.Object("v1", "Secret", "login", "stringData: {password: hunter2}"))
 	s.Apply(flow.Resource("Bundle", "orders", "placement: "+flow.On(prod), "select: [{apiVersion: v1, kind: Secret, name: login}]", flow.List("manifests",
 		flow.Object("v1", "ConfigMap", "notes", "data: {note: '"+screen.Markup+"'}"),
-		flow.Object("apps/v1", "Deployment", "api", "spec: {selector: {matchLabels: {app: api}}, "+
-			"template: {metadata: {labels: {app: api, "+testbed.ManualLabel+": 'true'}}, spec: {containers: [{name: main, image: 'api:1'}]}}}"),
+		manualDeployment("api"),
 		flow.Object("v1", "Service", "later, annotations: {nave.dev/wave: '1'}", "spec: {ports: [{port: 80}]}"))))
 	pod := s.On(prod).AwaitPendingPod(map[string]string{"app": "api"})
 	s.On(prod).Play(pod, rig.Waiting("ErrImagePull", "no such tag"))
@@ -57,6 +62,29 @@ func TestARedCellLeadsAViewerToTheFailingPodAndToNoSecret(t *testing.T) {
 	page.Use(".heading p a")
 	page.Shows("#work [data-name=orders]", "Ready")
 	page.Shows("#nodes", "needs the role nave-fleet-viewer")
+}
+
+// A pod that crashes may look well for a moment, while its Deployment does not. Here a health rule makes that moment last.
+func TestThePageGoesOnFromAnOwnerToItsFailingPodAndStaysThere(t *testing.T) {
+	t.Parallel()
+	s := fleet.Scene(t)
+	s.Apply(flow.Resource("Bundle", "orders", "placement: "+flow.On(prod), "health: [{apiVersion: apps/v1, kind: Deployment, ready: 'false'}]",
+		flow.List("manifests", manualDeployment("api"))))
+	pod := s.On(prod).AwaitPendingPod(map[string]string{"app": "api"})
+	s.On(prod).Play(pod, rig.Running())
+	rig.Eventually(t, func() error {
+		return rig.Equal("1", s.On(prod).Kubectl("get", "deployment", "api", "-o", "jsonpath={.status.availableReplicas}"))
+	})
+	page := visit(t, s)
+	page.Use("nav [data-name=resources]")
+	page.Use(cell("orders", prod) + "[data-tone=busy]")
+	page.Shows("#inspector", "Deployment api")
+
+	s.On(prod).Play(pod, rig.Crashing(1))
+	page.Shows("#inspector", "Pod "+pod.Name, "exited with code 1")
+
+	s.On(prod).Play(pod, rig.Running())
+	page.Shows("#tree [aria-pressed=true][data-depth='3']", "Running")
 }
 
 func TestAClustersPageHasItsNodesAndItsWork(t *testing.T) {

@@ -51,9 +51,10 @@ export function ShareView({ resource, cluster }: { resource: Resource; cluster: 
   const [shown, pager] = paged(branches, 50, treeNoun);
   const [asked, choose] = setting("object", "", treeNoun);
   const chosen = asked === root ? undefined : (branches.find(({ key }) => key === asked) ?? suspectOf(branches));
-  // Once the page has picked an object it keeps to it, so that a log does not vanish when its pod recovers.
+  // Once the page has picked a pod it keeps to it, so that a log does not vanish when the pod recovers. It does not keep to
+  // an owner, which may show a failure while the pod that causes it looks well, or is not there yet.
   useEffect(() => {
-    if (chosen && chosen.key !== asked) {
+    if (chosen?.object.pod && chosen.key !== asked) {
       // Choosing draws the page, and drawing from within an effect would run the effect again.
       queueMicrotask(() => choose(chosen.key));
     }
@@ -83,7 +84,7 @@ export function ShareView({ resource, cluster }: { resource: Resource; cluster: 
           {!value && !error && <p class="nothing">Asking {cluster}…</p>}
           {pager && <footer>{pager}</footer>}
         </Card>
-        {(value || error) && <Inspector key={chosen?.key} where={where} branch={chosen} />}
+        {(value || error) && <Inspector key={chosen?.key} where={where} branch={chosen} keep={() => choose(chosen?.key ?? root)} />}
       </div>
     </>
   );
