@@ -45,9 +45,14 @@ type Frozen struct {
 	Hold *hold.Hold
 }
 
+// annotatedHold returns the hold that an object's annotations put in force now, or nil.
+func annotatedHold(object client.Object) *hold.Hold {
+	return hold.Rules{}.WithOwn(hold.Own(object.GetAnnotations())).At(time.Now())
+}
+
 // applyTo changes an object that was just read, and reports whether its annotations had a freeze in force.
 func (f *Freeze) applyTo(ctx context.Context, cluster client.Writer, object client.Object) (was bool, err error) {
-	was = hold.Rules{}.WithOwn(hold.Own(object.GetAnnotations())).At(time.Now()).Freezes()
+	was = annotatedHold(object).Freezes()
 	return was, cluster.Patch(ctx, object, f.patch())
 }
 
@@ -87,7 +92,7 @@ func (s *Spoke) SetFreeze(ctx context.Context, name string, freeze *Freeze) (fro
 	if err != nil {
 		return frozen, fmt.Errorf("annotate the spoke's namespace %s: %w", names.SystemNamespace, err)
 	}
-	frozen.Hold = hold.Rules{}.WithOwn(hold.Own(namespace.Annotations)).At(time.Now())
+	frozen.Hold = annotatedHold(namespace)
 	return frozen, nil
 }
 

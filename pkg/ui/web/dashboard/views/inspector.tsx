@@ -92,18 +92,18 @@ function usualTab(pod?: Pod): string {
   return pod && (pod.running || pod.restarts > 0 || ["CrashLoopBackOff", "Completed", "Error", "Failed"].includes(pod.status)) ? "Log" : "Events";
 }
 
-/** `keep` is called when the user picks a tab, and so wants to stay with this object. */
-export function Inspector({ where, branch, keep }: { where: ShareID; branch?: Branch; keep: () => void }) {
+export function Inspector({ where, branch, choose }: { where: ShareID; branch?: Branch; choose: (key: string) => void }) {
   const object = branch?.object;
   const [tabs, [usual], [asked, setTab]] = [tabsOf(object), useState(usualTab(object?.pod)), setting("tab", "", treeNoun)];
   const tab = [asked, usual].find((name) => tabs.includes(name)) ?? "Events";
-  const pick = (name: string): void => {
-    keep();
+  // A user who picks a tab wants to stay with this object.
+  const pick = (key: string, name: string): void => {
+    choose(key);
     setTab(name);
   };
-  const choices = tabs.length > 1 && (
+  const choices = branch && tabs.length > 1 && (
     <div class="choices">
-      {tabs.map((name) => <button key={name} data-name={name} aria-pressed={name === tab} onClick={() => pick(name)}>{name}</button>)}
+      {tabs.map((name) => <button key={name} data-name={name} aria-pressed={name === tab} onClick={() => pick(branch.key, name)}>{name}</button>)}
     </div>
   );
   const facts = object?.pod && [object.pod.node && `Node ${object.pod.node}`, object.pod.ip, ...new Set(object.pod.images?.map(({ image }) => image))];

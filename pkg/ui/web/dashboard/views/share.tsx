@@ -84,7 +84,7 @@ export function ShareView({ resource, cluster }: { resource: Resource; cluster: 
           {!value && !error && <p class="nothing">Asking {cluster}…</p>}
           {pager && <footer>{pager}</footer>}
         </Card>
-        {(value || error) && <Inspector key={chosen?.key} where={where} branch={chosen} keep={() => choose(chosen?.key ?? root)} />}
+        {(value || error) && <Inspector key={chosen?.key} where={where} branch={chosen} choose={choose} />}
       </div>
     </>
   );
