@@ -65,9 +65,13 @@ func TestAClusterTakesNoRevisionUntilAnApproverSaysSoAndNoTenantForgesOrReplaysT
 
 	approve()
 	rig.Must(t, rig.Mentions(s.Nave("rollout", "approve", "app/shop", boss), "approved already"))
-	rig.Must(t, rig.Expect(slices.ContainsFunc(s.AwaitReady("app/shop").Approvals, func(given v1alpha1.ApprovalRecord) bool {
-		return rig.Equal(v1alpha1.ApprovalRecord{Revision: first, Clusters: []string{us}, By: userOf(boss)}, given) == nil
-	}), "the status lacks the approval"),
+	// Approvals of the same second come in no set order.
+	recorded := s.AwaitReady("app/shop").Approvals
+	slices.SortFunc(recorded, func(a, b v1alpha1.ApprovalRecord) int { return len(a.Unknown) - len(b.Unknown) })
+	rig.Must(t, rig.Equal([]v1alpha1.ApprovalRecord{
+		{Revision: first, Clusters: []string{us}, By: userOf(boss)},
+		{Revision: first, Clusters: []string{"spoke2"}, Unknown: []string{"spoke2"}, By: userOf(boss)},
+	}, recorded),
 		rig.Equal([]string{"AwaitingApproval", "Approved", "RolloutComplete"}, milestones(s)), rig.Mentions(s.Nave("status", "app/shop"), userOf(boss)))
 	s.AwaitEvents("Approved", userOf(boss)+" approved revision "+first+" for "+us)
 	s.Apply(shop("{}", "web:1", 2))

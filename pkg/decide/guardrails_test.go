@@ -297,7 +297,7 @@ func (c *chronicle) checkedStep() string {
 }
 
 func TestNoHistoryPassesAQuotaAFreezeOrAnApproverAndAllEndsWellOnceTheyGiveWay(t *testing.T) {
-	for seed := range uint64(200) {
+	for seed := range uint64(300) {
 		c := &chronicle{random: rand.New(rand.NewPCG(seed, 0)), cpuOf: map[string]int64{}, approved: map[[2]string]bool{}, log: []string{fmt.Sprint("seed ", seed)}}
 		c.cpus = int64(4 + c.random.IntN(12))
 		c.fleet = roomy(t, c.cpus, "a", "b", "c")
