@@ -34,6 +34,7 @@ jobs:
       - uses: actions/checkout@v5
       - uses: actions/setup-go@v6
         with: {go-version-file: go.mod}
+      - run: sudo apt-get update -qq && sudo apt-get install -y -qq --no-install-recommends prometheus
       - run: make test
 
   e2e:
