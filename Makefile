@@ -21,6 +21,8 @@ KUBERNETES ?= 1.31.4 1.34.3
 # The seeds of `make soak`, and its size. See docs/soak.md.
 SEEDS ?= 1,2,3
 SOAK_FLAGS ?= -spokes 3 -faults 160 -gentle-faults 120 -quiet 12s
+# -optional adds the optional cases to `make conformance`. See docs/exports.md.
+CONFORMANCE_FLAGS ?=
 # The flags and scenarios of `make bench`.
 BENCH ?= app bundle
 
@@ -30,7 +32,7 @@ GO_TEST := NAVE_BINARY='$(BIN)/nave' go test -count=1 -timeout=20m -parallel=8 $
 
 .DEFAULT_GOAL := help
 .DELETE_ON_ERROR:
-.PHONY: help build install dist test test-all test-versions test-release race e2e soak sabotage bench vet lint check-alerts check-sabotage check-generated generate web image demo demo-down
+.PHONY: help build install dist test test-all test-versions test-release conformance race e2e soak sabotage bench vet lint check-alerts check-sabotage check-generated generate web image demo demo-down
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -52,13 +54,13 @@ dist: ## Write the archives, the image, the Helm chart and their checksums to di
 
 # The packages with a fleet spend much of their time waiting, so more of them run at once than a small machine has cores.
 # The longest start first, so that none is left running alone at the end, and busy ones alternate with those that wait.
-LONGEST := $(addprefix ./e2e/,operations work nodes guardrails placement bundles sources access apps recovery monitoring membership soak)
+LONGEST := $(addprefix ./e2e/,operations work nodes guardrails placement bundles sources access apps recovery services monitoring membership soak)
 test: build ## Run the tests, against real API servers; needs no container engine
 	$(GO_TEST) $(SHORT) -p=4 $(LONGEST) ./...
 
 # One at a time, even under `make -j`, because each keeps a small machine busy.
-test-all: ## Run test, e2e, test-versions, test-release, soak and sabotage; needs all that those need
-	$(MAKE) -j1 SHORT= check-sabotage test e2e test-versions test-release soak sabotage
+test-all: ## Run test, e2e, conformance, test-versions, test-release, soak and sabotage; needs all that those need
+	$(MAKE) -j1 SHORT= check-sabotage test e2e conformance test-versions test-release soak sabotage
 
 test-versions: build ## Test the main paths with the hub and the spokes on different versions of Kubernetes
 	hack/test-versions $(KUBERNETES) env $(GO_TEST)
@@ -76,6 +78,9 @@ race: build ## Run the tests of `make test` with the race detector, in nave's ow
 e2e: build ## Run the tests in a browser and on kind clusters; needs Chromium or Chrome, and a container engine
 	$(GO_TEST) -tags kind ./e2e/dashboard/...
 	$(GO_TEST) -tags kind ./e2e/kind/...
+
+conformance: build ## Run the required cases of mcs-api's conformance suite on kind; needs Linux, socat, OpenBSD's nc and nslookup
+	$(GO_TEST) -v -timeout=60m -tags kind ./e2e/conformance $(CONFORMANCE_FLAGS)
 
 soak: build ## Check the promises through 1,000 random faults; takes a quarter of an hour
 	$(GO_TEST) -v -timeout=3h ./e2e/soak -run UnderFaults -seeds '$(SEEDS)' $(SOAK_FLAGS)

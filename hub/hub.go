@@ -16,6 +16,7 @@ import (
 	"nave.dev/nave/hub/internal/membership"
 	"nave.dev/nave/hub/internal/notify"
 	"nave.dev/nave/hub/internal/profiles"
+	"nave.dev/nave/hub/internal/services"
 	"nave.dev/nave/hub/internal/telemetry"
 	"nave.dev/nave/hub/internal/workflows"
 	"nave.dev/nave/pkg/install"
@@ -75,6 +76,9 @@ func (s settings) setup(ctx context.Context, mgr manager.Manager) error {
 	}
 	lookups, err := gateway.Setup(ctx, mgr, s.gateway, liveness.Silence)
 	if err != nil {
+		return err
+	}
+	if err := services.Setup(ctx, mgr, liveness); err != nil {
 		return err
 	}
 	allowed := source.Allowed{Prefixes: s.gateway.AllowedURLs}

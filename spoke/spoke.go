@@ -19,6 +19,7 @@ import (
 	"nave.dev/nave/pkg/kube"
 	"nave.dev/nave/pkg/process"
 	"nave.dev/nave/spoke/internal/app"
+	"nave.dev/nave/spoke/internal/apply"
 	"nave.dev/nave/spoke/internal/bundle"
 	"nave.dev/nave/spoke/internal/capacity"
 	"nave.dev/nave/spoke/internal/courier"
@@ -31,6 +32,7 @@ import (
 	"nave.dev/nave/spoke/internal/relay"
 	"nave.dev/nave/spoke/internal/run"
 	"nave.dev/nave/spoke/internal/served"
+	"nave.dev/nave/spoke/internal/services"
 	"nave.dev/nave/spoke/internal/sidecars"
 	"nave.dev/nave/spoke/internal/tenant"
 	"nave.dev/nave/spoke/internal/trial"
@@ -92,6 +94,7 @@ func (a *agent) run(ctx context.Context) error {
 func configure(options *manager.Options) {
 	options.Cache.ByObject = map[client.Object]cache.ByObject{&corev1.Node{}: {Transform: capacity.TrimNode}}
 	local.Caches(options.Cache.ByObject)
+	services.Caches(options.Cache.ByObject)
 	workers.Caches(options.Cache.ByObject)
 }
 
@@ -112,6 +115,12 @@ func (a *agent) setup(ctx context.Context, mgr manager.Manager) error {
 	if err != nil {
 		return err
 	}
+	exchange, err := services.Setup(mgr, runner.Backends)
+	if err != nil {
+		return err
+	}
+	hub.Register("services", exchange.Run)
+	runner.Imports = apply.Imports{Provide: exchange.Provide, Yield: exchange.Yield, Inherit: exchange.Inherit}
 	registry, err := workers.NewRegistry(ctx, mgr, runner.Wake)
 	if err != nil {
 		return err

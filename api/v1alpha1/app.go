@@ -53,8 +53,9 @@ type AppSpec struct {
 	// +kubebuilder:validation:MaxItems=32
 	GeneratedSecrets []GeneratedSecret `json:"generatedSecrets,omitempty"`
 
-	Delivery   `json:",inline"`
-	AppContent `json:",inline"`
+	Publication `json:",inline"`
+	Delivery    `json:",inline"`
+	AppContent  `json:",inline"`
 }
 
 // AppContent is the part of an App that revisions hold and overrides change.

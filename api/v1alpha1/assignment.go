@@ -1,6 +1,8 @@
 package v1alpha1
 
 import (
+	"strings"
+
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
@@ -45,6 +47,17 @@ func (id ResourceID) String() string {
 		return id.Kind + "/" + id.Name
 	}
 	return id.Kind + "/" + id.Namespace + "/" + id.Name
+}
+
+// ParseResourceID reads what String returns.
+func ParseResourceID(text string) (id ResourceID, ok bool) {
+	switch fields := strings.Split(text, "/"); len(fields) {
+	case 2:
+		return ResourceID{Kind: fields[0], Name: fields[1]}, true
+	case 3:
+		return ResourceID{Kind: fields[0], Namespace: fields[1], Name: fields[2]}, true
+	}
+	return ResourceID{}, false
 }
 
 // AssignmentState is what the hub wants done with a share.
@@ -115,6 +128,11 @@ type Order struct {
 	// +optional
 	// +listType=atomic
 	Divided []DividedWorkload `json:"divided,omitempty"`
+
+	// Targets are the objects whose addresses the spoke is to report, for the resource's public names.
+	// +optional
+	// +listType=atomic
+	Targets []DNSTarget `json:"targets,omitempty"`
 
 	// AtMostOnce makes the spoke update an App's Deployments by Recreate. In the state Remove, the spoke reports the removal as
 	// complete only once the share's pods are gone.
@@ -250,6 +268,12 @@ type AssignmentStatus struct {
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=128
 	Units []UnitStatus `json:"units,omitempty"`
+
+	// Targets answers spec.targets. It leaves out the objects that the share does not have.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=16
+	Targets []TargetStatus `json:"targets,omitempty"`
 
 	// Detail holds the rest of the report, as JSON whose form depends on the resource's kind.
 	// +optional

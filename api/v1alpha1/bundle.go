@@ -121,6 +121,7 @@ type BundleSpec struct {
 	// +kubebuilder:validation:MaxItems=128
 	Overrides []TargetedOverride `json:"overrides,omitempty"`
 
+	Publication   `json:",inline"`
 	Delivery      `json:",inline"`
 	BundleContent `json:",inline"`
 }

@@ -24,6 +24,7 @@ const (
 // +kubebuilder:validation:XValidation:rule="!has(self.storage) || (has(self.type) && self.type == 'StatefulSet')",message="storage needs type StatefulSet; put a PersistentVolumeClaim that pods share in manifests",fieldPath=".storage"
 // +kubebuilder:validation:XValidation:rule="!has(self.job) || (has(self.type) && self.type == 'Job')",message="job needs type Job",fieldPath=".job"
 // +kubebuilder:validation:XValidation:rule="!has(self.type) || self.type != 'Job' || !(has(self.replicas) || has(self.perCluster) || has(self.autoscaling) || has(self.strategy) || has(self.service) || has(self.disruptionBudget))",message="a Job takes no replicas, perCluster, autoscaling, strategy, service or disruptionBudget",fieldPath=".type"
+// +kubebuilder:validation:XValidation:rule="!has(self.export) || !self.export || has(self.service)",message="export needs service",fieldPath=".export"
 // +kubebuilder:validation:XValidation:rule="!has(self.autoscaling) || !has(self.replicas)",message="the autoscaler owns replicas: set autoscaling.minReplicas instead",fieldPath=".replicas"
 // +kubebuilder:validation:XValidation:rule="!has(self.strategy) || !has(self.strategy.type) || self.strategy.type != (has(self.type) && self.type == 'StatefulSet' ? 'Recreate' : 'OnDelete')",message="Recreate is for a Deployment, and OnDelete for a StatefulSet",fieldPath=".strategy.type"
 // +kubebuilder:validation:XValidation:rule="!has(self.strategy) || !has(self.strategy.rollingUpdate) || (has(self.type) && self.type == 'StatefulSet' ? !has(self.strategy.rollingUpdate.maxSurge) : !has(self.strategy.rollingUpdate.partition))",message="maxSurge is for a Deployment, and partition for a StatefulSet",fieldPath=".strategy.rollingUpdate"
@@ -65,6 +66,11 @@ type Component struct {
 	// +kubebuilder:validation:XValidation:rule="!has(self.selector)",message="nave sets the selector",fieldPath=".selector"
 	// +kubebuilder:validation:XValidation:rule="(has(self.ports) && size(self.ports) > 0) || (has(self.clusterIP) && self.clusterIP == 'None')",message="a Service needs ports, unless its clusterIP is None"
 	Service *corev1.ServiceSpec `json:"service,omitempty"`
+
+	// Export makes the Service reachable from the same namespace on every cluster, by a ServiceExport. It takes effect on the
+	// clusters whose SpokeCluster has spec.network.
+	// +optional
+	Export bool `json:"export,omitempty"`
 
 	// Configs are folders of files, mounted in every container. Changing a file restarts the pods.
 	// +optional

@@ -136,6 +136,11 @@ type FleetStatus struct {
 	// +optional
 	Admitted *Admitted `json:"admitted,omitempty"`
 
+	// DNS says where each name of spec.dns points.
+	// +optional
+	// +listType=atomic
+	DNS []DNSStatus `json:"dns,omitempty"`
+
 	// OnceJobs says where each Job with the scope Once was started, so that it is never started again.
 	// +optional
 	// +listType=atomic

@@ -27,6 +27,8 @@ func AddToScheme(scheme *runtime.Scheme) error {
 		&FleetQuota{}, &FleetQuotaList{},
 		&Monitor{}, &MonitorList{},
 		&Notifier{}, &NotifierList{},
+		&ServiceIndex{}, &ServiceIndexList{},
+		&ServiceLink{}, &ServiceLinkList{},
 		&Session{}, &SessionList{},
 		&SpokeCluster{}, &SpokeClusterList{},
 		&WorkerPool{}, &WorkerPoolList{},

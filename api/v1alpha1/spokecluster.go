@@ -61,6 +61,10 @@ type SpokeClusterSpec struct {
 	// +optional
 	NamespaceSelector *metav1.LabelSelector `json:"namespaceSelector,omitempty"`
 
+	// Network says how other clusters reach the Services that this one exports. Absent, it exports none, and still imports.
+	// +optional
+	Network *Network `json:"network,omitempty"`
+
 	// NodeAutoscaling says whether the cluster adds nodes for pending pods, and how long that may take. Absent, the hub
 	// relies on what the agent reports in status.capacity.autoscaler.
 	// +optional

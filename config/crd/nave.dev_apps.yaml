@@ -147,6 +147,11 @@ spec:
                           x-kubernetes-int-or-string: true
                       type: object
                       x-kubernetes-validations: [{message: set either minAvailable or maxUnavailable, rule: has(self.minAvailable) != has(self.maxUnavailable)}]
+                    export:
+                      description: |-
+                        Export makes the Service reachable from the same namespace on every cluster, by a ServiceExport. It takes effect on the
+                        clusters whose SpokeCluster has spec.network.
+                      type: boolean
                     job:
                       description: Job holds the settings of a component of the type Job. Such a component runs again whenever its own content changes.
                       properties:
@@ -718,6 +723,7 @@ spec:
                   - {fieldPath: .storage, message: storage needs type StatefulSet; put a PersistentVolumeClaim that pods share in manifests, rule: '!has(self.storage) || (has(self.type) && self.type == ''StatefulSet'')'}
                   - {fieldPath: .job, message: job needs type Job, rule: '!has(self.job) || (has(self.type) && self.type == ''Job'')'}
                   - {fieldPath: .type, message: 'a Job takes no replicas, perCluster, autoscaling, strategy, service or disruptionBudget', rule: '!has(self.type) || self.type != ''Job'' || !(has(self.replicas) || has(self.perCluster) || has(self.autoscaling) || has(self.strategy) || has(self.service) || has(self.disruptionBudget))'}
+                  - {fieldPath: .export, message: export needs service, rule: '!has(self.export) || !self.export || has(self.service)'}
                   - {fieldPath: .replicas, message: 'the autoscaler owns replicas: set autoscaling.minReplicas instead', rule: '!has(self.autoscaling) || !has(self.replicas)'}
                   - {fieldPath: .strategy.type, message: 'Recreate is for a Deployment, and OnDelete for a StatefulSet', rule: '!has(self.strategy) || !has(self.strategy.type) || self.strategy.type != (has(self.type) && self.type == ''StatefulSet'' ? ''Recreate'' : ''OnDelete'')'}
                   - {fieldPath: .strategy.rollingUpdate, message: 'maxSurge is for a Deployment, and partition for a StatefulSet', rule: '!has(self.strategy) || !has(self.strategy.rollingUpdate) || (has(self.type) && self.type == ''StatefulSet'' ? !has(self.strategy.rollingUpdate.maxSurge) : !has(self.strategy.rollingUpdate.partition))'}
@@ -733,6 +739,50 @@ spec:
                   too. Orphan leaves everything running.
                 enum: [Delete, Orphan, DeleteAll]
                 type: string
+              dns:
+                description: |-
+                  DNS lists public names. The hub points each at the healthy clusters, in a DNSEndpoint for external-dns. It is no part of
+                  a revision.
+                items:
+                  description: DNSName is one public name.
+                  properties:
+                    hostname:
+                      description: |-
+                        Hostname is the name, such as shop.example.com or *.shop.example.com. An admin must have granted its domain to the
+                        resource's namespace, with the annotation nave.dev/domains.
+                      maxLength: 253
+                      pattern: ^([*][.])?([a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?[.])+[a-z]([-a-z0-9]{0,61}[a-z0-9])?$
+                      type: string
+                    target:
+                      description: Target is the object whose addresses the name gets. It must be one of the resource's own.
+                      properties:
+                        kind:
+                          description: Kind is Service, Ingress or Gateway (of the Gateway API).
+                          enum: [Service, Ingress, Gateway]
+                          type: string
+                        name:
+                          description: Name is the object's name. The Service of an App's component is named <app>-<component>.
+                          maxLength: 253
+                          minLength: 1
+                          type: string
+                        namespace:
+                          description: Namespace tells apart a ClusterBundle's objects of the same name. Absent, the first of them is the target.
+                          maxLength: 63
+                          type: string
+                      required: [kind, name]
+                      type: object
+                    ttl:
+                      anyOf: [{type: integer}, {type: string}]
+                      description: TTL is how long resolvers may keep an answer, in seconds or as a duration such as 5m, and at most a day. The default is 60.
+                      pattern: ^([1-9][0-9]{0,3}s|[1-9][0-9]{0,2}m([0-9]{1,2}s)?|([1-9]|1[0-9]|2[0-4])h)$
+                      x-kubernetes-int-or-string: true
+                      x-kubernetes-validations: [{message: must be from 1 to 86400 seconds, rule: type(self) == string || (int(self) >= 1 && int(self) <= 86400)}]
+                  required: [hostname, target]
+                  type: object
+                maxItems: 16
+                type: array
+                x-kubernetes-list-map-keys: [hostname]
+                x-kubernetes-list-type: map
               generatedSecrets:
                 description: |-
                   GeneratedSecrets are Secrets of random values that the hub creates once. Each is copied to every cluster that runs a
@@ -1365,6 +1415,26 @@ spec:
                 type: array
                 x-kubernetes-list-map-keys: [type]
                 x-kubernetes-list-type: map
+              dns:
+                description: DNS says where each name of spec.dns points.
+                items:
+                  description: DNSStatus is what the hub has published for one name.
+                  properties:
+                    clusters:
+                      description: Clusters names at most 50 of the clusters that the name points at. It is absent until the name is published.
+                      items: {type: string}
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    hostname:
+                      description: Hostname is the name.
+                      type: string
+                    message:
+                      description: Message says why the name is not published, or why an address is left out or kept.
+                      type: string
+                  required: [hostname]
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
               failedRevision:
                 description: FailedRevision is the revision whose rollout failed. A new revision or `nave rollout resume` clears it.
                 type: string

@@ -211,6 +211,28 @@ spec:
                 description: State is Run, Remove (delete the share's objects) or Release (stop managing them, and leave them running).
                 enum: [Run, Remove, Release]
                 type: string
+              targets:
+                description: Targets are the objects whose addresses the spoke is to report, for the resource's public names.
+                items:
+                  description: DNSTarget names an object on the clusters.
+                  properties:
+                    kind:
+                      description: Kind is Service, Ingress or Gateway (of the Gateway API).
+                      enum: [Service, Ingress, Gateway]
+                      type: string
+                    name:
+                      description: Name is the object's name. The Service of an App's component is named <app>-<component>.
+                      maxLength: 253
+                      minLength: 1
+                      type: string
+                    namespace:
+                      description: Namespace tells apart a ClusterBundle's objects of the same name. Absent, the first of them is the target.
+                      maxLength: 63
+                      type: string
+                  required: [kind, name]
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
               trial:
                 description: Trial is set while the cluster's stage soaks with checks. It is not part of the order.
                 properties:
@@ -377,6 +399,38 @@ spec:
                 description: Sequence is the sequence of the order that this report answers.
                 format: int64
                 type: integer
+              targets:
+                description: Targets answers spec.targets. It leaves out the objects that the share does not have.
+                items:
+                  description: TargetStatus is what one cluster reports of a DNSTarget that it has.
+                  properties:
+                    addresses:
+                      description: Addresses are the object's IP addresses and host names.
+                      items: {maxLength: 253, type: string}
+                      maxItems: 16
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    kind:
+                      description: Kind is Service, Ingress or Gateway (of the Gateway API).
+                      enum: [Service, Ingress, Gateway]
+                      type: string
+                    name:
+                      description: Name is the object's name. The Service of an App's component is named <app>-<component>.
+                      maxLength: 253
+                      minLength: 1
+                      type: string
+                    namespace:
+                      description: Namespace tells apart a ClusterBundle's objects of the same name. Absent, the first of them is the target.
+                      maxLength: 63
+                      type: string
+                    serving:
+                      description: Serving says that the workloads behind the object have available pods.
+                      type: boolean
+                  required: [kind, name]
+                  type: object
+                maxItems: 16
+                type: array
+                x-kubernetes-list-type: atomic
               trial:
                 description: Trial answers spec.trial.
                 properties:

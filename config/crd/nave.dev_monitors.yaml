@@ -415,6 +415,26 @@ spec:
                 type: array
                 x-kubernetes-list-map-keys: [type]
                 x-kubernetes-list-type: map
+              dns:
+                description: DNS says where each name of spec.dns points.
+                items:
+                  description: DNSStatus is what the hub has published for one name.
+                  properties:
+                    clusters:
+                      description: Clusters names at most 50 of the clusters that the name points at. It is absent until the name is published.
+                      items: {type: string}
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    hostname:
+                      description: Hostname is the name.
+                      type: string
+                    message:
+                      description: Message says why the name is not published, or why an address is left out or kept.
+                      type: string
+                  required: [hostname]
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
               failedRevision:
                 description: FailedRevision is the revision whose rollout failed. A new revision or `nave rollout resume` clears it.
                 type: string

@@ -66,6 +66,42 @@ spec:
                 properties: {matchExpressions: {items: {properties: {key: {type: string}, operator: {type: string}, values: {items: {type: string}, type: array, x-kubernetes-list-type: atomic}}, required: [key, operator], type: object}, type: array, x-kubernetes-list-type: atomic}, matchLabels: {additionalProperties: {type: string}, type: object}}
                 type: object
                 x-kubernetes-map-type: atomic
+              network:
+                description: Network says how other clusters reach the Services that this one exports. Absent, it exports none, and still imports.
+                properties:
+                  cidrs:
+                    description: |-
+                      CIDRs are the ranges that the cluster's addresses lie in, for exports and for public names. The hub publishes no address
+                      outside them. Absent, it publishes any unicast address that is neither loopback nor link-local.
+                    items: {maxLength: 43, type: string, x-kubernetes-validations: [{message: must be a range such as 10.1.0.0/16, rule: isCIDR(self)}]}
+                    maxItems: 32
+                    minItems: 1
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  expose:
+                    description: |-
+                      Expose is NodePort (a port on each node, for each exported Service), LoadBalancer (a load balancer for each) or Pods
+                      (the pods' own addresses, which the other clusters must be able to route to). nave encrypts none of this traffic.
+                    enum: [NodePort, LoadBalancer, Pods]
+                    type: string
+                  loadBalancer:
+                    description: LoadBalancer says what kind of load balancer to ask for. Absent, it is the cloud's default, which is usually public.
+                    properties:
+                      annotations:
+                        additionalProperties: {type: string}
+                        description: Annotations are the Service's, such as the one that asks a cloud for an internal load balancer.
+                        maxProperties: 32
+                        type: object
+                      sourceRanges:
+                        description: 'SourceRanges is the Service''s loadBalancerSourceRanges: who may connect. Absent, anybody may.'
+                        items: {maxLength: 43, type: string, x-kubernetes-validations: [{message: must be a range such as 10.1.0.0/16, rule: isCIDR(self)}]}
+                        maxItems: 64
+                        type: array
+                        x-kubernetes-list-type: atomic
+                    type: object
+                required: [expose]
+                type: object
+                x-kubernetes-validations: [{fieldPath: .loadBalancer, message: 'loadBalancer needs expose: LoadBalancer', rule: '!has(self.loadBalancer) || self.expose == ''LoadBalancer'''}]
               nodeAutoscaling:
                 description: |-
                   NodeAutoscaling says whether the cluster adds nodes for pending pods, and how long that may take. Absent, the hub

@@ -7,10 +7,10 @@ metadata:
     app.kubernetes.io/name: nave
 rules:
   - apiGroups: [nave.dev]
-    resources: [assignments]
+    resources: [assignments, serviceindexes, servicelinks]
     verbs: [get, list, watch]
   - apiGroups: [nave.dev]
-    resources: [assignments/status]
+    resources: [assignments/status, serviceindexes/status, servicelinks/status]
     verbs: [patch]
   - apiGroups: [""]
     resources: [secrets]

@@ -107,6 +107,11 @@ rules:
     resources: [events]
     verbs: [create, patch]
 
+  # Exported Services.
+  - apiGroups: [nave.dev]
+    resources: [serviceindexes, servicelinks]
+    verbs: [get, list, watch, create, patch, delete]
+
   # Notifiers.
   - apiGroups: [nave.dev]
     resources: [notifiers]

@@ -28,6 +28,7 @@ var scenarios = map[string]func(context.Context, settings) error{
 	"demo":    withControllers,
 	"scale":   scale,
 	"chart":   chart,
+	"exports": exports,
 	"query":   query,
 	"loads":   loads,
 	"largest": largest,

@@ -33,10 +33,10 @@ func runSample(ctx context.Context, progress io.Writer, fleet *testbed.Fleet) er
 		}
 	}
 	fmt.Fprintf(progress, "Applying the sample App %s and waiting until it is Ready\n", sampleName)
-	if err := kubectl(ctx, fleet, manifest, "apply", "--filename=-"); err != nil {
+	if _, err := kubectl(ctx, fleet, manifest, "apply", "--filename=-"); err != nil {
 		return err
 	}
-	err = kubectl(ctx, fleet, nil, "wait", "--for=condition=Ready", "--timeout="+sampleTimeout, "apps.nave.dev/"+sampleName)
+	_, err = kubectl(ctx, fleet, nil, "wait", "--for=condition=Ready", "--timeout="+sampleTimeout, "apps.nave.dev/"+sampleName)
 	if err != nil && ctx.Err() == nil {
 		status, _ := fleet.Nave(ctx, "status", "app/"+sampleName).CombinedOutput()
 		return fmt.Errorf("the sample App did not become Ready: %w\n%s", err, status)
@@ -55,12 +55,13 @@ func placeOnCanary(manifest []byte) ([]byte, error) {
 	return app.MarshalJSON()
 }
 
-func kubectl(ctx context.Context, fleet *testbed.Fleet, stdin []byte, args ...string) error {
+func kubectl(ctx context.Context, fleet *testbed.Fleet, stdin []byte, args ...string) (string, error) {
 	cmd := exec.CommandContext(ctx, fleet.Kubectl(), args...)
 	// A user's kuberc could change what these commands do, or make them ask questions.
 	cmd.Env, cmd.Stdin = append(fleet.Environ(testbed.Hub), "KUBERC=off"), bytes.NewReader(stdin)
-	if out, err := cmd.CombinedOutput(); err != nil {
-		return fmt.Errorf("`kubectl %s` failed (%w): %s", args[0], err, bytes.TrimSpace(out))
+	out, err := cmd.CombinedOutput()
+	if err != nil {
+		return "", fmt.Errorf("`kubectl %s` failed (%w): %s", args[0], err, bytes.TrimSpace(out))
 	}
-	return nil
+	return string(out), nil
 }

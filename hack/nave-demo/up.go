@@ -65,6 +65,9 @@ func up(ctx context.Context, out io.Writer, options testbed.Options, withSample 
 
 // present gives the fleet something to do, and shows its status.
 func present(ctx context.Context, out, progress io.Writer, fleet *testbed.Fleet, withSample bool) error {
+	if err := expose(ctx, fleet); err != nil {
+		return err
+	}
 	if withSample {
 		if err := runSample(ctx, progress, fleet); err != nil {
 			return err

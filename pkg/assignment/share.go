@@ -13,6 +13,9 @@ type Share struct {
 	// Leaving says that the share is active only until its replacement is ready.
 	Leaving bool `json:"leaving,omitempty"`
 
+	// Withdrawing says that the replacement is ready, and that the share ends once no callers are sent to its cluster.
+	Withdrawing bool `json:"withdrawing,omitempty"`
+
 	// Stranded says that the share should leave, and stays because no other cluster can take it.
 	Stranded bool `json:"stranded,omitempty"`
 

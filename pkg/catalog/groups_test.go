@@ -26,6 +26,7 @@ type example struct {
 	Note        string            `json:"note"`
 	Generation  int64             `json:"generation"`
 	Annotations map[string]string `json:"annotations"`
+	Labels      map[string]string `json:"labels"`
 	Spec        json.RawMessage   `json:"spec"`
 	Status      json.RawMessage   `json:"status"`
 }
@@ -58,6 +59,7 @@ func (e example) check(t *testing.T, group string) *unstructured.Unstructured {
 	object.SetName("example")
 	object.SetGeneration(cmp.Or(e.Generation, 1))
 	object.SetAnnotations(e.Annotations)
+	object.SetLabels(e.Labels)
 	got := Judge(object, func() bool { return true })
 	if got.Health != e.Want || !strings.Contains(got.Message, e.Message) {
 		t.Errorf("%s, %s: got %s %q, want %s with %q", e.Kind, e.Case, got.Health, got.Message, e.Want, e.Message)

@@ -33,6 +33,10 @@ type World struct {
 	// Busy names the clusters where another resource's Assignment HoldsUpAddOns. It need only have those that are being
 	// drained of add-ons too.
 	Busy map[string]bool
+	// Exports has the links of the Services that the resource exports, by cluster.
+	Exports map[string][]*v1alpha1.ServiceLink
+	// DNS is nil to leave the public names as they are.
+	DNS *DNS
 }
 
 // Outcome is what to do: first store Revision, then carry out the Actions, and then store the status.
@@ -50,6 +54,8 @@ type Outcome struct {
 	Delivered bool
 	// Expired are the Approvals to delete, once the status is stored.
 	Expired []v1alpha1.Approval
+	// Publish and Unpublish are the DNSEndpoints to write and to delete.
+	Publish, Unpublish []assignment.PublicName
 	// Mirrors are statuses to copy onto hub objects.
 	Mirrors   []assignment.Mirror
 	Placement placement.Decision
@@ -143,6 +149,7 @@ func (d *decision) decide(exceeded *kinds.Problem) Outcome {
 	}
 	d.status.Resumed, d.status.ObservedSources = d.resumeRequest(), d.Draft.Sources
 	d.complain(d.Draft.Problem)
+	d.publish()
 	d.deriveStatus()
 	before, failovers := d.before, d.failovers()
 	d.outcome.Events = slices.Concat(failovers, d.milestones(), d.outcome.Events)
@@ -151,7 +158,7 @@ func (d *decision) decide(exceeded *kinds.Problem) Outcome {
 		return s.revision != d.outcome.Revision.Name || s.stale || s.obstacle != nil
 	})
 	// Nothing would bring the event of a failover again once the Assignments have changed.
-	d.outcome.Durable = len(failovers) > 0 || before.Resumed != d.status.Resumed || before.OnlyCopy != d.status.OnlyCopy ||
+	d.outcome.Durable = len(failovers) > 0 || d.takesNewName() || before.Resumed != d.status.Resumed || before.OnlyCopy != d.status.OnlyCopy ||
 		!equality.Semantic.DeepEqual(before.Admitted, d.status.Admitted) ||
 		!equality.Semantic.DeepEqual(before.RolloutState, d.status.RolloutState) ||
 		!equality.Semantic.DeepEqual(before.OnceJobs, d.status.OnceJobs)

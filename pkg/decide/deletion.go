@@ -27,6 +27,8 @@ type Deletion struct {
 	Done bool
 	// All says that what outlives a resource by default goes too.
 	All bool
+	// Unpublish are the DNSEndpoints to delete first.
+	Unpublish []assignment.PublicName
 	// Resource is a copy with the new status. It is nil for a Session or a run, whose status stays as it is.
 	Resource kinds.Resource
 
@@ -47,13 +49,16 @@ type removal struct {
 
 // Delete handles a resource with revisions that is being deleted. With releaseOnly, as when its CRD is going, nothing is
 // removed, whatever its policy says.
-func Delete(s Situation, resource kinds.Resource, releaseOnly bool) Deletion {
+func Delete(s Situation, resource kinds.Resource, dns *DNS, releaseOnly bool) Deletion {
 	object, policy := resource.Object(), resource.Policy().DeletionPolicy
 	r := removal{resume: object.GetAnnotations()[v1alpha1.AnnotationResume], order: v1alpha1.Order{State: v1alpha1.StateRelease}}
 	if !releaseOnly && policy != v1alpha1.DeletionOrphan {
 		r.order = v1alpha1.Order{State: v1alpha1.StateRemove, DeleteAll: policy == v1alpha1.DeletionDeleteAll}
 	}
 	deletion := s.remove(s.Assignments, r)
+	if r.order.State == v1alpha1.StateRemove {
+		deletion.Unpublish = dns.owned(resource)
+	}
 	v := verdict{ready: metav1.ConditionFalse, reason: reasonDeleting, message: "waiting for " + deletion.waitsFor}
 	if object.GetAnnotations()[v1alpha1.AnnotationProtect] == "true" && !releaseOnly {
 		deletion = Deletion{Changes: s.Tidy(false)}

@@ -31,9 +31,9 @@ func TestWhatADeletionOrdersAndWhenItIsDone(t *testing.T) {
 			if tc.before != nil {
 				tc.before(f)
 			}
-			f.want("at first", f.write(decide.Delete(f.Situation, f.Resource, tc.uninstalling).Changes), tc.first)
+			f.want("at first", f.write(decide.Delete(f.Situation, f.Resource, nil, tc.uninstalling).Changes), tc.first)
 			f.succeed("eu")
-			deletion := decide.Delete(f.Situation, f.Resource, tc.uninstalling)
+			deletion := decide.Delete(f.Situation, f.Resource, nil, tc.uninstalling)
 			f.want("after eu has answered", f.write(deletion.Changes), tc.second)
 			if deletion.Done != tc.done {
 				t.Errorf("want done to be %t", tc.done)

@@ -104,7 +104,7 @@ func (d *decision) reportHolds() (holds []v1alpha1.Hold) {
 	return holds[:min(len(holds), maxHolds)]
 }
 
-// EndsByItself reports whether a Problem's reason is that of a freeze or a window, for which nobody has to act.
+// EndsByItself reports whether a Problem's reason is one for which nobody has to act, such as a freeze or a window.
 func EndsByItself(reason string) bool {
-	return reason == string(v1alpha1.HoldFrozen) || reason == string(v1alpha1.HoldOutsideWindow)
+	return reason == string(v1alpha1.HoldFrozen) || reason == string(v1alpha1.HoldOutsideWindow) || reason == reasonAwaitingAddress
 }

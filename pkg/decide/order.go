@@ -60,7 +60,7 @@ func (d *decision) orderSlot(slot *slot, pods map[string]assignment.Pod) *Change
 		return nil
 	}
 	d.setShare(slot, &order, record.Variant)
-	order.AtMostOnce = d.policy.Placement.AtMostOnce
+	order.AtMostOnce, order.Targets = d.policy.Placement.AtMostOnce, d.dnsTargets()
 	record.Kept = d.keptForRollback(slot, order, parts).Plus(slot.unreplaced)
 	record.Since = d.nextDeadlineStart(slot)
 	record.AwaitedNode = record.Since != nil && d.awaitedNode(slot) && slot.stored.Spec.Revision == slot.revision

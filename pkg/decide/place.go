@@ -50,7 +50,9 @@ func (d *decision) request() placement.Request {
 		Now:             d.Now,
 	}
 	for name, stored := range d.Assignments {
-		request.Current[name] = stored.current(d.data[name])
+		current := stored.current(d.data[name])
+		current.Callers = d.callersOf(name)
+		request.Current[name] = current
 	}
 	d.restrain(&request)
 	return request

@@ -28,7 +28,7 @@ type Manifests []*unstructured.Unstructured
 func Hub(image string) Manifests {
 	manifests := load("system/namespace.yaml", "crd/*.yaml",
 		"hub/mailbox-role.yaml", "hub/user-roles.yaml", "hub/approvals.yaml", "hub/rbac.yaml", "hub/gateway.yaml", "hub/profiles.yaml",
-		"hub/milestones.yaml")
+		"hub/milestones.yaml", "hub/dns.yaml")
 	return manifests.withDeployment("hub/deployment.yaml", image)
 }
 

@@ -10,6 +10,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
 )
 
+// NeverStored is a resource version that no object has. An apply that carries it creates a missing object and is refused for
+// an existing one. So nave cannot overwrite an object that somebody creates between nave's read and its write.
+const NeverStored = "1"
+
 // Manifest returns a copy of an object as one would write it by hand: with its kind, and without status.
 func Manifest(object client.Object) (*unstructured.Unstructured, error) {
 	kind, err := apiutil.GVKForObject(object, Scheme)

@@ -48,3 +48,17 @@ func Watch(ctx context.Context, informers ctrlcache.Informers, object client.Obj
 	}
 	return informer.AddEventHandler(handler)
 }
+
+// WatchAll is Watch for many kinds. It returns when the handlers have been told of all that exists.
+func WatchAll(ctx context.Context, informers ctrlcache.Informers, handlers map[client.Object]cache.ResourceEventHandler) error {
+	var synced []cache.InformerSynced
+	for object, handler := range handlers {
+		registration, err := Watch(ctx, informers, object, handler)
+		if err != nil {
+			return err
+		}
+		synced = append(synced, registration.HasSynced)
+	}
+	cache.WaitForCacheSync(ctx.Done(), synced...)
+	return ctx.Err()
+}

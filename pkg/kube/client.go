@@ -15,18 +15,20 @@ import (
 	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	mcs "sigs.k8s.io/mcs-api/pkg/apis/v1beta1"
 
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/pkg/names"
 )
 
-// Scheme knows Kubernetes' own kinds, CustomResourceDefinitions and nave's kinds.
+// Scheme knows Kubernetes' own kinds, CustomResourceDefinitions, ServiceExports and ServiceImports, and nave's kinds.
 var Scheme = newScheme()
 
 func newScheme() *runtime.Scheme {
 	scheme := runtime.NewScheme()
 	utilruntime.Must(clientgoscheme.AddToScheme(scheme))
 	utilruntime.Must(apiextensionsv1.AddToScheme(scheme))
+	utilruntime.Must(mcs.Install(scheme))
 	utilruntime.Must(v1alpha1.AddToScheme(scheme))
 	return scheme
 }

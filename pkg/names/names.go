@@ -28,6 +28,9 @@ const (
 	// Finalizer holds a resource or a SpokeCluster until the hub has dealt with its deletion.
 	Finalizer = "nave.dev/finalizer"
 
+	// ServiceIndex is the name of the one ServiceIndex in a mailbox.
+	ServiceIndex = "services"
+
 	mailboxPrefix = "nave-spoke-"
 )
 
@@ -58,6 +61,23 @@ func TenantOf(assignment string) string {
 		return namespace
 	}
 	return ""
+}
+
+// ServiceLink returns the name of a Service's ServiceLinks. Neither a namespace nor a Service has a dot in its name.
+func ServiceLink(namespace, service string) string {
+	return namespace + "." + service
+}
+
+// Linked returns the Service that a ServiceLink is for.
+func Linked(link string) (namespace, service string) {
+	namespace, service, _ = strings.Cut(link, ".")
+	return namespace, service
+}
+
+// NamespaceOfLink returns the namespace of the Service that a ServiceLink is for.
+func NamespaceOfLink(link string) string {
+	namespace, _ := Linked(link)
+	return namespace
 }
 
 // Approved returns the resource that an Approval is for. An Approval of a ClusterBundle counts only in SystemNamespace.

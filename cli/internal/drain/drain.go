@@ -144,6 +144,8 @@ func assessShare(cluster *v1alpha1.SpokeCluster, record assignment.Record, resou
 	switch {
 	case share.Shrinking() && isStalled && stalled.Reason == decide.ReasonHealthUnknown:
 		return Stuck, stalled.Message, false
+	case share.Withdrawing:
+		return Moving, share.Note, false
 	case share.Shrinking():
 		return Moving, "waits for its replacement" + obstacle(cluster.Name, status), false
 	case record.AddOn && TakesAll(&cluster.Spec):

@@ -15,8 +15,8 @@ import (
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/apimachinery/pkg/util/validation"
 
-	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/pkg/assignment"
+	"nave.dev/nave/pkg/catalog"
 	"nave.dev/nave/pkg/gotype"
 	"nave.dev/nave/pkg/kube"
 )
@@ -33,7 +33,7 @@ type Findings struct {
 func Inspect(object *unstructured.Unstructured) Findings {
 	in := inspection{confidential: assignment.Confidential(object)}
 	kind := object.GroupVersionKind()
-	if typed, known := kube.Scheme.AllKnownTypes()[kind]; known && kind.Group != v1alpha1.GroupVersion.Group {
+	if typed, known := kube.Scheme.AllKnownTypes()[kind]; known && !catalog.IsCustom(kind.Group) {
 		in.value("", object.Object, typed)
 	} else {
 		in.value("metadata", object.Object["metadata"], reflect.TypeFor[metav1.ObjectMeta]())

@@ -46,7 +46,8 @@ func newNode(number int) *corev1.Node {
 		Status: corev1.NodeStatus{
 			Capacity:    capacity,
 			Allocatable: capacity,
-			Addresses:   []corev1.NodeAddress{{Type: corev1.NodeInternalIP, Address: fmt.Sprintf("192.0.2.%d", number)}},
+			// kwok replaces the list unless it has both types.
+			Addresses: []corev1.NodeAddress{{Type: corev1.NodeInternalIP, Address: fmt.Sprintf("192.0.2.%d", number)}, {Type: corev1.NodeHostName, Address: name}},
 		},
 	}
 }

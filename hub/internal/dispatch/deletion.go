@@ -15,7 +15,13 @@ import (
 )
 
 func (t *task) finalizeResource(ctx context.Context, resource kinds.Resource) error {
-	return t.finalize(ctx, func(uninstalling bool) decide.Deletion { return decide.Delete(t.situation, resource, uninstalling) })
+	dns, err := t.loadDNS(ctx, resource)
+	if err != nil {
+		return err
+	}
+	return t.finalize(ctx, func(uninstalling bool) decide.Deletion {
+		return decide.Delete(t.situation, resource, dns, uninstalling)
+	})
 }
 
 func (t *task) finalizeSingle(ctx context.Context) error {
@@ -33,7 +39,7 @@ func (t *task) finalize(ctx context.Context, decideNow func(uninstalling bool) d
 	}
 	uninstalling := definition.DeletionTimestamp != nil
 	deletion := decideNow(uninstalling)
-	switch err := t.carryOut(ctx, decide.Actions{Changes: deletion.Changes}); {
+	switch err := errors.Join(t.unpublish(ctx, deletion.Unpublish), t.carryOut(ctx, decide.Actions{Changes: deletion.Changes})); {
 	case err != nil, !deletion.Done && deletion.Resource == nil:
 		return err
 	case !deletion.Done:
@@ -51,6 +57,7 @@ func (t *task) tidy(ctx context.Context) error {
 	t.fetcher.Drop(t.ID)
 	t.quotas.setWaiting(t.ID, false)
 	t.sources.forget(t.ID)
+	t.names.follow(t.ID, nil)
 	if t.ID.Kind == assignment.KindSession {
 		return t.carryOut(ctx, decide.Actions{Changes: t.situation.TidySession()})
 	}

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 
 	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/hub/internal/services"
 	"nave.dev/nave/pkg/decide"
 	"nave.dev/nave/pkg/decide/placement"
 )
@@ -18,7 +19,7 @@ import (
 // fleet holds the clusters, and the room on them that decisions have promised. All of it follows from SpokeClusters
 // and Assignments, so a restart loses nothing.
 type fleet struct {
-	silence Silence
+	silence services.Silence
 
 	mu sync.Mutex
 	// clusters is sorted by name, and replaced rather than changed.
@@ -29,7 +30,7 @@ type fleet struct {
 	waiting    map[v1alpha1.ResourceID]bool
 }
 
-func newFleet(silence Silence) *fleet {
+func newFleet(silence services.Silence) *fleet {
 	return &fleet{
 		silence:    silence,
 		reserved:   decide.Reserved{},

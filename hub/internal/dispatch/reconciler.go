@@ -29,12 +29,12 @@ import (
 
 // Dispatcher is the reconciler of all the kinds that go to clusters.
 type Dispatcher struct {
-	// Live reads from the API server. cache holds nave's kinds, and background all others.
-	Live              client.Client
-	cache, background cache.Cache
-	writer            *writeback.Writer
-	clock             clock.PassiveClock
-	queue             Queue
+	// Live reads from the API server. cache holds nave's kinds, system the DNSEndpoints, and background all others.
+	Live                      client.Client
+	cache, system, background cache.Cache
+	writer                    *writeback.Writer
+	clock                     clock.PassiveClock
+	queue                     Queue
 	// synced is closed once the watches have told of all that exists.
 	synced chan struct{}
 	// accounts holds the clusters whose usage is to be summed up again, and recounts the namespaces whose FleetQuotas' is.
@@ -47,6 +47,7 @@ type Dispatcher struct {
 	quotas      *quotas
 	footprints  *gather.Footprints
 	turns       turns
+	names       publicNames
 
 	fetcher *fetch.Fetcher
 	allowed source.Allowed
@@ -62,6 +63,8 @@ type task struct {
 	live      client.Client
 	loader    *gather.Loader
 	situation decide.Situation
+	// domains is the namespace's AnnotationDomains.
+	domains string
 }
 
 // Reconcile implements reconcile.TypedReconciler.
@@ -173,7 +176,7 @@ func (t *task) readNamespace(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("read the resource's namespace: %w", err)
 	}
-	t.situation.NamespaceLabels = namespace.Labels
+	t.situation.NamespaceLabels, t.domains = namespace.Labels, namespace.Annotations[v1alpha1.AnnotationDomains]
 	return nil
 }
 

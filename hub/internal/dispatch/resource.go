@@ -35,6 +35,12 @@ func (t *task) resource(ctx context.Context, kind kinds.Kind) error {
 		return err
 	}
 	world := decide.World{Situation: t.situation, Resource: resource, History: t.memo.history, Busy: t.busy()}
+	if world.Exports, err = t.exports(ctx); err != nil {
+		return err
+	}
+	if world.DNS, err = t.loadDNS(ctx, resource); err != nil {
+		return err
+	}
 	// If the hub is refused a source, the draft says so, and the last valid content is still placed.
 	var draftErr error
 	if unreadable != nil {
@@ -151,11 +157,13 @@ func (t *task) commit(ctx context.Context, outcome decide.Outcome) error {
 	return nil
 }
 
-// deliver writes the Assignments and the mirrored statuses, and then the resource's own status, now or shortly.
+// deliver writes the Assignments, the mirrored statuses and the DNSEndpoints, and then the resource's own status, now or shortly.
 func (t *task) deliver(ctx context.Context, world decide.World, outcome decide.Outcome) error {
 	err := multierror.Append(
 		t.assignments.change(ctx, t.live, t.ID, t.situation.Assignments, outcome.Changes),
 		t.mirror(ctx, outcome.Mirrors),
+		t.publish(ctx, outcome.Publish),
+		t.unpublish(ctx, outcome.Unpublish),
 	).ErrorOrNil()
 	if outcome.Durable {
 		// commit has sent them.

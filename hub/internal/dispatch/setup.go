@@ -7,7 +7,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -22,6 +21,7 @@ import (
 
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/hub/internal/fetch"
+	"nave.dev/nave/hub/internal/services"
 	"nave.dev/nave/hub/internal/writeback"
 	"nave.dev/nave/pkg/assignment"
 	"nave.dev/nave/pkg/gather"
@@ -31,12 +31,6 @@ import (
 	"nave.dev/nave/pkg/source"
 )
 
-// Silence tells whether the hub itself may be cut off. See membership.Liveness.
-type Silence interface {
-	Silence() (mostlySilent bool, watchedSince time.Time)
-	OnChange(listener func())
-}
-
 // Queue is the work queue of a controller of resources.
 type Queue = pace.Queue[v1alpha1.ResourceID]
 
@@ -44,7 +38,7 @@ type Queue = pace.Queue[v1alpha1.ResourceID]
 type Asker func(ctx context.Context, cluster string, bundle v1alpha1.ResourceID, lookups []assignment.Lookup) ([]json.RawMessage, error)
 
 // Setup adds dispatch to a manager. allowed is what tenants' sources may name.
-func Setup(ctx context.Context, mgr manager.Manager, silence Silence, ask Asker, allowed source.Allowed) (*Dispatcher, error) {
+func Setup(ctx context.Context, mgr manager.Manager, silence services.Silence, ask Asker, allowed source.Allowed) (*Dispatcher, error) {
 	live, err := client.New(mgr.GetConfig(), client.Options{
 		HTTPClient: mgr.GetHTTPClient(), Scheme: mgr.GetScheme(), Mapper: mgr.GetRESTMapper(), FieldOwner: names.FieldManager,
 	})
@@ -55,13 +49,22 @@ func Setup(ctx context.Context, mgr manager.Manager, silence Silence, ask Asker,
 	if err != nil {
 		return nil, fmt.Errorf("prepare dispatch's cache: %w", err)
 	}
+	system, err := cache.New(mgr.GetConfig(), cache.Options{
+		HTTPClient: mgr.GetHTTPClient(), Mapper: mgr.GetRESTMapper(), DefaultTransform: trimMetadata,
+		DefaultNamespaces: map[string]cache.Config{names.SystemNamespace: {}},
+	})
+	if err != nil {
+		return nil, fmt.Errorf("prepare the cache of DNSEndpoints: %w", err)
+	}
 	if err := mgr.GetFieldIndexer().IndexField(ctx, writeback.Untyped(assignment.KindWorkflowRun), byWorkflow, IndexBy("spec", "workflowName")); err != nil {
 		return nil, fmt.Errorf("watch runs: %w", err)
 	}
 	d := &Dispatcher{
 		Live:        live,
 		cache:       mgr.GetCache(),
+		system:      system,
 		background:  background,
+		names:       publicNames{followed: map[v1alpha1.ResourceID][]string{}},
 		writer:      &writeback.Writer{Live: live, Cache: mgr.GetCache()},
 		clock:       clock.RealClock{},
 		ask:         ask,
@@ -83,6 +86,7 @@ func Setup(ctx context.Context, mgr manager.Manager, silence Silence, ask Asker,
 	})
 	return d, errors.Join(
 		mgr.Add(d.fetcher),
+		mgr.Add(manager.RunnableFunc(system.Start)),
 		pace.AddController(mgr, "dispatch", workers, TenantOf, d, func(queue Queue) error { return d.watchAll(ctx, queue) }),
 		mgr.Add(d.keepUp(d.accounts, "cluster", d.account)),
 		mgr.Add(d.keepUp(d.recounts, "namespace", d.recount)),
@@ -98,7 +102,7 @@ func IndexBy(path ...string) client.IndexerFunc {
 	}
 }
 
-// newBackground makes the cache of all that is not nave's own kinds. But for revisions it holds names and labels only,
+// newBackground makes the cache of all that is not nave's own kinds. But for revisions it holds little more than names and labels,
 // so the hub's memory does not grow with the size of anybody's ConfigMaps, and holds no Secret that nave does not need.
 func newBackground(ctx context.Context, mgr manager.Manager) (cache.Cache, error) {
 	revisions, err := labels.Parse(assignment.LabelRevisionOf)
@@ -126,7 +130,11 @@ func newBackground(ctx context.Context, mgr manager.Manager) (cache.Cache, error
 
 func trimMetadata(object any) (any, error) {
 	if metadata, ok := object.(*metav1.PartialObjectMetadata); ok {
+		domains := metadata.Annotations[v1alpha1.AnnotationDomains]
 		metadata.Annotations, metadata.ManagedFields, metadata.OwnerReferences = nil, nil, nil
+		if domains != "" {
+			metadata.Annotations = map[string]string{v1alpha1.AnnotationDomains: domains}
+		}
 	}
 	return object, nil
 }

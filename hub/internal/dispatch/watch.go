@@ -40,6 +40,7 @@ func (d *Dispatcher) watchAll(ctx context.Context, queue Queue) error {
 	subscriptions := []Subscription{
 		{&v1alpha1.SpokeCluster{}, kube.OnChange(d.clusterChanged)},
 		{&v1alpha1.Assignment{}, kube.OnChange(d.assignmentChanged)},
+		{&v1alpha1.ServiceLink{}, kube.OnChange(d.linkChanged)},
 		{&v1alpha1.Approval{}, kube.OnChange(d.approvalChanged)},
 		{&v1alpha1.FleetQuota{}, kube.OnChange(d.quotaChanged)},
 		{&appsv1.ControllerRevision{}, kube.OnChange(d.revisionChanged)},
@@ -223,7 +224,7 @@ func (d *Dispatcher) revisionChanged(before, after *appsv1.ControllerRevision) {
 }
 
 func (d *Dispatcher) namespaceChanged(before, after *metav1.PartialObjectMetadata) {
-	if before != nil && after != nil && !maps.Equal(before.Labels, after.Labels) {
+	if before != nil && after != nil && (!maps.Equal(before.Labels, after.Labels) || !maps.Equal(before.Annotations, after.Annotations)) {
 		d.wakeNamespace(after.Name)
 	}
 }
@@ -241,9 +242,10 @@ func (d *Dispatcher) roleChanged(before, after *metav1.PartialObjectMetadata) {
 }
 
 // apiChanged gathers anew for the resources that select, or wish to select, more than ConfigMaps and Secrets, and for
-// those whose draft is invalid.
+// those whose draft is invalid. It also wakes those that have public names, which need a CRD.
 func (d *Dispatcher) apiChanged() {
 	d.wake(d.sources.touchAll(func(known *interest) bool { return known.unusual }), burst)
+	d.wake(d.names.followers(""), burst)
 }
 
 func (d *Dispatcher) sourceHandler(kind schema.GroupVersionKind) toolscache.ResourceEventHandler {

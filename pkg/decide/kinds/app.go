@@ -25,7 +25,7 @@ func (a app) ID() v1alpha1.ResourceID       { return idOf(assignment.KindApp, a.
 func (a app) Status() *v1alpha1.FleetStatus { return &a.App.Status.FleetStatus }
 
 func (a app) Policy() Policy {
-	return Policy{Placement: a.Spec.Placement.Whole(), Delivery: a.Spec.Delivery}
+	return Policy{Placement: a.Spec.Placement.Whole(), Delivery: a.Spec.Delivery, Publication: a.Spec.Publication}
 }
 
 func (a app) Content(reader *manifest.Reader) (assignment.RevisionContent, []Source, error) {

@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/utils/ptr"
+	mcs "sigs.k8s.io/mcs-api/pkg/apis/v1beta1"
 
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/pkg/names"
@@ -42,6 +43,11 @@ func (b componentBuilder) objects() []runtime.Object {
 	}
 	if b.Service != nil {
 		objects = append(objects, b.service())
+	}
+	if b.Service != nil && b.Export {
+		objects = append(objects, &mcs.ServiceExport{
+			TypeMeta: metav1.TypeMeta{APIVersion: mcs.GroupVersion.String(), Kind: mcs.ServiceExportKindName}, ObjectMeta: b.meta(),
+		})
 	}
 	switch b.Type {
 	case v1alpha1.ComponentStatefulSet:

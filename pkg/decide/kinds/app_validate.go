@@ -71,6 +71,8 @@ func validateAttachments(component *v1alpha1.Component) error {
 		return errors.New("a Job takes no service, strategy or disruptionBudget")
 	case budget != nil && (budget.MinAvailable == nil) == (budget.MaxUnavailable == nil):
 		return errors.New("disruptionBudget needs either minAvailable or maxUnavailable")
+	case component.Service == nil && component.Export:
+		return errors.New("export needs service")
 	case component.Service == nil:
 		return nil
 	case component.Service.Selector != nil:

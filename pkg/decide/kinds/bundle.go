@@ -64,7 +64,7 @@ func (b bundle) ID() v1alpha1.ResourceID       { return idOf(b.kind, b.object) }
 func (b bundle) Status() *v1alpha1.FleetStatus { return &b.status.FleetStatus }
 
 func (b bundle) Policy() Policy {
-	return Policy{Placement: b.spec.Placement, Delivery: b.spec.Delivery}
+	return Policy{Placement: b.spec.Placement, Delivery: b.spec.Delivery, Publication: b.spec.Publication}
 }
 
 func (b bundle) Content(*manifest.Reader) (assignment.RevisionContent, []Source, error) {

@@ -41,6 +41,7 @@ type Resource interface {
 type Policy struct {
 	Placement v1alpha1.Placement
 	v1alpha1.Delivery
+	v1alpha1.Publication
 }
 
 // Template renders parsed content for a cluster, and may be called for many. Each call takes its own copy of the reader

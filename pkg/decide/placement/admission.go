@@ -6,6 +6,11 @@ func (c *Cluster) Admits(namespaceLabels map[string]string) bool {
 	return !c.unreadable && c.admits(&Request{NamespaceLabels: namespaceLabels})
 }
 
+// SelectorInvalid reports whether the namespaceSelector does not parse.
+func (c *Cluster) SelectorInvalid() bool {
+	return c.unreadable
+}
+
 // Selective reports whether Admits depends on the labels that it is given.
 func (c *Cluster) Selective() bool {
 	return c.namespaces != nil

@@ -40,6 +40,9 @@ type Cluster struct {
 	Holds           hold.Rules
 	RequireApproval bool
 
+	// Network is as in its spec.
+	Network *v1alpha1.Network
+
 	// Nodes counts all its nodes.
 	Nodes int32
 
@@ -86,7 +89,7 @@ func NewCluster(spoke *v1alpha1.SpokeCluster) *Cluster {
 		nodes:    room.NewNodes(spoke.Status.Capacity),
 		orphans:  map[string]v1alpha1.HeldOrder{},
 
-		Holds: hold.Of(spoke), RequireApproval: spoke.Spec.RequireApproval,
+		Holds: hold.Of(spoke), RequireApproval: spoke.Spec.RequireApproval, Network: spoke.Spec.Network.DeepCopy(),
 
 		autoscaler:    autoscalerOf(spoke),
 		ScalableKinds: slices.Clone(spoke.Status.ScalableKinds),
@@ -147,6 +150,20 @@ func (c *Cluster) Variables(wanted []string) variables.Values {
 // UnderFence reports whether the cluster is fenced, or has returned and takes no new work until its fence is lifted.
 func (c *Cluster) UnderFence() bool {
 	return c.Fenced || c.Ready && c.unlifted
+}
+
+// FailsAt returns when a cluster that is not Ready has been so for a period. A restarted hub waits the whole period again, since
+// it has not watched the cluster.
+func (c *Cluster) FailsAt(period time.Duration, watchedSince time.Time) time.Time {
+	if c.since.Before(watchedSince) {
+		return watchedSince.Add(period)
+	}
+	return c.since.Add(period)
+}
+
+// Draining reports whether the cluster has the taint of `nave drain`.
+func (c *Cluster) Draining() bool {
+	return slices.ContainsFunc(c.taints, isDrain)
 }
 
 // DrainsAll reports whether the cluster is to lose its add-ons once all else has gone.

@@ -146,12 +146,11 @@ func (p *plan) hasFailed(s *site) bool {
 func (p *plan) hasDestination() bool { return p.divided || p.count > 0 }
 
 func (p *plan) failoverAt(s *site) time.Time {
-	// A restarted hub waits the whole period again, since it has not watched the cluster. The exception is a stranded share:
-	// an earlier hub already waited, and a restart must not undo its decision.
-	if s.since.Before(p.fleet.WatchedSince) && !s.was.Stranded {
-		return p.fleet.WatchedSince.Add(p.after)
+	if s.was.Stranded {
+		// An earlier hub has already waited, and a restart must not undo its decision.
+		return s.since.Add(p.after)
 	}
-	return s.since.Add(p.after)
+	return s.FailsAt(p.after, p.fleet.WatchedSince)
 }
 
 // reached reports whether a deadline has come, and otherwise asks for another decision then.

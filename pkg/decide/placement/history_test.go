@@ -1,6 +1,7 @@
 package placement_test
 
 import (
+	"maps"
 	"slices"
 	"testing"
 	"time"
@@ -18,6 +19,7 @@ func TestPromisesHoldThroughAnyHistory(t *testing.T) {
 	for name, adapt := range map[string]func(*world){
 		"an App":      func(*world) {},
 		"a bundle":    asBundle,
+		"an export":   func(w *world) { w.called = true },
 		"a singleton": func(w *world) { w.request.Placement.AtMostOnce, w.request.Placement.Count = true, new(int32(1)) },
 	} {
 		t.Run(name, rapid.MakeCheck(func(t *rapid.T) {
@@ -124,6 +126,7 @@ func (w *world) drawProgress(t *rapid.T) {
 		w.checkBars(t, d)
 		w.checkShape(t, d)
 		w.checkTogether(t, d)
+		w.checkCallers(t, d)
 		if w.request.Placement.AtMostOnce {
 			w.checkOneCopy(t, d)
 		} else {
@@ -139,6 +142,17 @@ func (w *world) drawProgress(t *rapid.T) {
 			if !rapid.Bool().Draw(t, "slow") {
 				w.run(s)
 			}
+		}
+	}
+}
+
+// checkCallers checks that a Ready cluster with callers keeps its share, as long as they have another cluster to go to.
+func (w *world) checkCallers(t *rapid.T, d placement.Decision) {
+	hasReplicas := slices.ContainsFunc(w.request.Demand.Units, func(u assignment.Unit) bool { return u.Replicas > 0 })
+	replaced := slices.ContainsFunc(slices.Collect(maps.Values(d.Shares)), func(share assignment.Share) bool { return share.Chosen() })
+	for _, s := range w.spokes {
+		if current := w.request.Current[s.Name]; current.Callers != "" && current.Share.Active && s.live() && hasReplicas && replaced && !d.Shares[s.Name].Active {
+			t.Fatalf("%s loses its share while it has callers", s.Name)
 		}
 	}
 }

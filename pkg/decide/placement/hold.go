@@ -28,6 +28,7 @@ func (p *plan) hold() {
 		p.keepDependencies(s)
 		p.keepTogether(s)
 	}
+	p.holdForCallers()
 	for _, u := range p.units {
 		p.markArrivals(u)
 	}

@@ -48,6 +48,8 @@ func (p *plan) nameAndSize(s *site) string {
 // note says why an active share is leaving, or why it cannot. It is stored, so a change of wording rewrites those shares.
 func (p *plan) note(s *site) string {
 	switch {
+	case s.withdrawing && s.callers != "":
+		return "keeps its replicas until " + s.callers
 	case p.frozen != nil:
 		if s.taint != nil && s.taint.Effect == corev1.TaintEffectNoExecute || !s.chosen || p.leaving(s) {
 			return "stays until the placement is valid and matches a cluster"

@@ -41,6 +41,32 @@ func TestEachClusterStaysOrMovesByItsOwnData(t *testing.T) {
 	})
 }
 
+func TestAClusterWithCallersKeepsAllItsReplicasUntilTheyAreWithdrawn(t *testing.T) {
+	w := newWorld(t, inMode(divide, 0), divisible("web", 6))
+	w.called = true
+	w.join("a", 100)
+	b := w.join("b", 100)
+	w.settle()
+	w.drain("a")
+	b.quota = new(int32(5))
+	for _, want := range []struct {
+		reason, layout string
+		withdrawing    bool
+		then           func()
+	}{
+		{"the replacements start", "a=3>0 b=6", false, func() { w.run(b) }},
+		{"some are ready", "a=3>0 b=6", false, func() { b.quota = nil; w.run(b) }},
+		{"all are ready", "a=3>0 b=6", true, func() { w.run(w.spoke("a")) }},
+		{"the callers have gone", "b=6", false, func() {}},
+	} {
+		w.step()
+		if got := w.last.Shares["a"].Withdrawing; w.layout() != want.layout || got != want.withdrawing {
+			t.Fatalf("%s: got %s and withdrawing %t", want.reason, w.layout(), got)
+		}
+		want.then()
+	}
+}
+
 func TestADrainTakesAddOnsOnlyWhenAskedAndLast(t *testing.T) {
 	addOn := func(w *world) { w.request.ClusterScoped = true }
 	drainAll := func(busy bool) func(*world) {

@@ -27,7 +27,7 @@
 //  2. spill.go: have some replicas been unschedulable for long enough to try another cluster?
 //  3. choose.go, spread.go and failback.go: which clusters are chosen? fit.go and growth.go say which have room.
 //  4. divide.go and rebalance.go: what is each cell's target? together.go keeps a bundle's units on the same clusters.
-//  5. hold.go: which replicas keep running until their replacements are ready?
+//  5. hold.go: which replicas keep running until their replacements are ready? callers.go keeps them until their callers have gone.
 //  6. bounds.go, lend.go and floor.go: what are the bounds of each cluster's autoscaler?
 //  7. problem.go: what could not be met?
 //  8. exclusive.go: under atMostOnce, must the new copy wait for an old one to stop?
@@ -135,6 +135,10 @@ type Current struct {
 
 	// Stopping says that the cluster has been told to remove its copy, and has not confirmed that.
 	Stopping bool
+
+	// Callers is set while callers may be sent to the cluster, by an export or a public name. It completes "keeps its replicas
+	// until ...".
+	Callers string
 }
 
 // Observed counts a unit's replicas on one cluster.

@@ -133,7 +133,7 @@ func (p *plan) gather() {
 
 // loadShare loads a site's stored share and its report.
 func (p *plan) loadShare(s *site, current Current) {
-	s.was, s.stopping = current.Share, current.Stopping
+	s.was, s.stopping, s.callers = current.Share, current.Stopping, current.Callers
 	s.healthy = s.Ready && s.was.Active && current.Ready
 	s.data, s.staysWithData = current.Data, s.was.Active && current.Data != "" && !p.leavesData
 	p.someStayWithData = p.someStayWithData || s.staysWithData

@@ -52,19 +52,24 @@ func newPolicy(request *Request) (policy, error) {
 		spreadBy:    spec.SpreadBy,
 		tolerations: spec.Tolerations,
 		atMostOnce:  spec.AtMostOnce,
-		after:       defaultFailoverAfter,
+		after:       FailoverAfter(spec.Failover),
 		failsBack:   failover.Failback != v1alpha1.FailbackNever,
 		mayFailOver: failover.Mode != v1alpha1.FailoverNever,
 		leavesData:  failover.Mode == v1alpha1.FailoverAlways,
-	}
-	if failover.After != nil {
-		p.after = failover.After.Duration
 	}
 	var errMatch, errPrefer, errWeights error
 	p.match, errMatch = NewMatcher(spec.Match)
 	p.prefer, errPrefer = parseWeighted("prefer", spec.Prefer)
 	p.weights, errWeights = parseWeighted("weights", spec.Weights)
 	return p, cmp.Or(errMatch, errPrefer, errWeights, p.check(request))
+}
+
+// FailoverAfter returns failover.after, or its default.
+func FailoverAfter(failover *v1alpha1.Failover) time.Duration {
+	if failover == nil || failover.After == nil {
+		return defaultFailoverAfter
+	}
+	return failover.After.Duration
 }
 
 func modeOf(request *Request) v1alpha1.ReplicaMode {

@@ -8,7 +8,7 @@ import (
 
 // active says that a cluster runs something after this decision.
 func (p *plan) active(s *site) bool {
-	return p.serves(s) || s.stranded || s.some((*cell).runs) || s.keepsCopy && !p.divided
+	return p.serves(s) || s.stranded || s.some((*cell).runs) || s.keepsCopy && !p.divided || s.withdrawing
 }
 
 func (p *plan) leaving(s *site) bool { return p.active(s) && !p.serves(s) && !s.stranded }
@@ -20,7 +20,7 @@ func (p *plan) shares() map[string]assignment.Share {
 	shares := make(map[string]assignment.Share, len(stored))
 	units := make([]assignment.UnitShare, 0, len(stored)*len(p.units))
 	for _, s := range stored {
-		share := assignment.Share{Active: p.active(s), Leaving: p.leaving(s), FailedOver: p.failedOver(s)}
+		share := assignment.Share{Active: p.active(s), Leaving: p.leaving(s), Withdrawing: s.withdrawing, FailedOver: p.failedOver(s)}
 		if share.Active {
 			share.Stranded, share.Note, share.StandsInFor = s.stranded && !s.chosen, p.note(s), s.standsInFor
 		}

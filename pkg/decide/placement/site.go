@@ -48,6 +48,9 @@ type site struct {
 
 	keepsCopy bool // its whole units wait for their replacements
 	stranded  bool // it was not chosen, but has nowhere to go
+	// callers is Current.Callers. withdrawing says that they are sent elsewhere, so that the share can end.
+	callers     string
+	withdrawing bool
 
 	nodes  room.Nodes // what is free after reservations, and after the first `booked` units of the plan
 	booked int

@@ -35,6 +35,8 @@ type world struct {
 	last    placement.Decision
 	// data says which clusters get PVCs with their share. If it is nil, none does.
 	data func(cluster string) bool
+	// called says that callers are sent to each cluster that runs the work, until it is withdrawn.
+	called bool
 }
 
 // spoke is a cluster of one node.
@@ -298,6 +300,9 @@ func (w *world) run(s *spoke) {
 		s.pods[name] = min(n, unitOf(current.Share, name).Replicas)
 	}
 	s.hosts, s.bound, s.Status.LiftedFence = current.Share.Active, current.Share.Unit("web", 0).MaxReplicas, s.Spec.Fence
+	if w.called && current.Share.Active {
+		current.Callers = map[bool]string{false: "its callers have gone"}[current.Share.Withdrawing]
+	}
 	if current.Stopping {
 		current.Stopping = false
 		w.request.Current[s.Name] = current

@@ -48,7 +48,7 @@ func run(ctx context.Context, work local.Work, spec assignment.App) (v1alpha1.As
 		}
 	}
 	pruning := work.Prune(ctx, func(stale assignment.Ref) bool { return stillNeeded(work, stale, components, sharedOutcomes) })
-	return report(work, health.Worst(verdict, apply.Worst(sharedOutcomes), pruning), components, outcomes), nil
+	return work.WithTargets(ctx, report(work, health.Worst(verdict, apply.Worst(sharedOutcomes), pruning), components, outcomes), outcomes)
 }
 
 // gateOf returns the verdict on the components that one depends on, directly or not. They come earlier in the list, so they have

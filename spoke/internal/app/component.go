@@ -20,6 +20,7 @@ import (
 
 const (
 	kindAutoscaler = "HorizontalPodAutoscaler"
+	kindExport     = "ServiceExport"
 	kindJob        = "Job"
 	// maxAddresses bounds the ports and the addresses of one endpoint.
 	maxAddresses = 8
@@ -126,8 +127,9 @@ func (c *component) judge(work local.Work) {
 		replicas.Wanted = c.replicas
 	}
 	for _, outcome := range c.outcomes {
-		// Apart from the workload and the autoscaler, an object only has to be applied.
-		if outcome.Object == c.workload || (outcome.Applied && outcome.Ref.Kind != kindAutoscaler) || !outcome.Worse(c.verdict) {
+		// Apart from the workload, the autoscaler and the export, an object only has to be applied.
+		judged := outcome.Ref.Kind == kindAutoscaler || outcome.Ref.Kind == kindExport
+		if outcome.Object == c.workload || (outcome.Applied && !judged) || !outcome.Worse(c.verdict) {
 			continue
 		}
 		c.verdict = outcome.Verdict()

@@ -53,7 +53,7 @@ func (s *Syncer) marks(object *Object, adopted bool) fields.Marks {
 // foreign reports whether an object comes from outside nave, so that writing to it adopts it.
 func (s *Syncer) foreign(current *live.Object) bool {
 	_, marked := current.Owner()
-	return !marked && !s.owns(current)
+	return !marked && !s.owns(current) && !standsIn(current)
 }
 
 // revised reports whether the manifest has changed since nave last wrote the object. A change of the share does not count.

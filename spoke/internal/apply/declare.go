@@ -121,6 +121,7 @@ func NamespaceOf(owner v1alpha1.ResourceID, manifest *unstructured.Unstructured)
 
 func (s *Syncer) missingKind(manifest *unstructured.Unstructured) health.Verdict {
 	s.summary.Retry = true
+	s.Imports.Provide(manifest.GroupVersionKind().GroupKind())
 	return health.Progressing("waiting for its CRD: the cluster has no kind %s in %s", manifest.GetKind(), manifest.GetAPIVersion())
 }
 

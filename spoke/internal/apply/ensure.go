@@ -123,7 +123,7 @@ func (s *Syncer) Rehearse(ctx context.Context, objects []*Object) health.Verdict
 			continue
 		}
 		current, err := s.lookUp(ctx, object.Ref, object.resource, false)
-		if current != nil {
+		if current != nil && !standsIn(current) {
 			err = s.checkOwner(current)
 			if err == nil {
 				_, err = s.send(ctx, object, current, dryRun)

@@ -14,6 +14,9 @@ import (
 // owns reports whether an object is this resource's. A released object loses the label but keeps the annotation, so that a
 // resource which is created again gets back what it left.
 func (s *Syncer) owns(object *live.Object) bool {
+	if standsIn(object) {
+		return false
+	}
 	if owner, owned := object.Owner(); owned {
 		return owner == s.Owner
 	}
@@ -29,6 +32,9 @@ func (s *Syncer) managed(object *live.Object) bool {
 
 // adopted reports whether somebody else created an object that this resource owns or is about to adopt.
 func (s *Syncer) adopted(object *live.Object) bool {
+	if standsIn(object) {
+		return false
+	}
 	if !s.owns(object) {
 		former, owned := object.Owner()
 		return !owned || !CanHandOver(former, s.Owner) || !madeFor(object, former)
@@ -49,11 +55,11 @@ func (s *Syncer) checkOwner(object *live.Object) error {
 	owner, owned := object.Owner()
 	var conflict health.Verdict
 	switch {
-	case s.owns(object):
+	case s.owns(object), standsIn(object):
 		return nil
 	case owned && object.GetLabels()[v1alpha1.LabelOwner] != "":
 		conflict = s.dispute(assignment.RefOf(object.Unstructured), owner)
-	case s.Rules.Adopt == v1alpha1.AdoptAlways || (assignment.RefOf(object.Unstructured).IsNamespace() && object.Annotation(tenant.AnnotationImplied) != ""):
+	case s.Rules.Adopt == v1alpha1.AdoptAlways || (object.GetNamespace() == "" && object.Annotation(tenant.AnnotationImplied) != ""):
 		if owned {
 			// The former owner's inventory may still list the object as left in place.
 			s.wake(owner)

@@ -140,10 +140,7 @@ func (s *Syncer) remove(ctx context.Context, known *entry, scope removalScope, h
 		err = s.release(ctx, resource, current)
 	case destroy:
 		s.notePVCs(known, current, PVCPrefixes(current.Unstructured))
-		if err := s.delete(ctx, resource, current); err != nil {
-			return health.Verdict{}, err
-		}
-		if remaining, err := s.fetch(ctx, known.Ref, resource); err != nil || remaining != nil {
+		if remains, err := s.destroy(ctx, known.Ref, resource, current); remains {
 			s.summary.Retry = true
 			return health.Worst(s.awaitPods(known), health.Progressing("waiting for its finalizers %v", current.GetFinalizers())), err
 		}

@@ -22,9 +22,6 @@ import (
 )
 
 const (
-	// neverStored is a resource version that no object has. An apply that carries it creates a missing object and is refused for
-	// an existing one. So nave cannot overwrite an object that somebody creates between nave's read and its write.
-	neverStored = "1"
 	// conflictRetries is how often an update is worked out again at once, when a controller has just written the object's status.
 	conflictRetries = 3
 )
@@ -85,7 +82,7 @@ func (s *Syncer) request(object *Object, dryRun []string) request {
 }
 
 func (r request) create(ctx context.Context, manifest *unstructured.Unstructured) (sent, error) {
-	created, err := r.apply(ctx, manifest, "", neverStored)
+	created, err := r.apply(ctx, manifest, "", kube.NeverStored)
 	if !refusedFor(err, beyondApply) {
 		return sent{after: created}, err
 	}

@@ -43,8 +43,9 @@ type Traits struct {
 type Syncer struct {
 	Cluster
 	Traits
-	Owner v1alpha1.ResourceID
-	Order v1alpha1.Order
+	Imports Imports
+	Owner   v1alpha1.ResourceID
+	Order   v1alpha1.Order
 	// Writer has the rights of the resource's tenant. Every change to an object goes through it.
 	Writer tenant.Client
 	Memory *Memory

@@ -54,7 +54,8 @@ func (s *Syncer) update(ctx context.Context, object *Object, current *live.Objec
 	if !changesImmutable(err) {
 		return updated, err
 	}
-	if object.GetAnnotations()[v1alpha1.AnnotationRecreate] != "true" || s.adopted(current) || catalog.Kept(current.Unstructured) {
+	recreates := object.GetAnnotations()[v1alpha1.AnnotationRecreate] == "true" || standsIn(current)
+	if !recreates || s.adopted(current) || catalog.Kept(current.Unstructured) {
 		return nil, s.immutable(object, current, err)
 	}
 	if err := s.replace(ctx, object, current); err != nil {
@@ -120,6 +121,9 @@ func (s *Syncer) replace(ctx context.Context, object *Object, current *live.Obje
 	s.memoryOf(object.Ref).content = ""
 	if err := s.Flush(ctx); err != nil {
 		return err
+	}
+	if isService(current) {
+		s.Imports.Yield(client.ObjectKeyFromObject(current))
 	}
 	return s.delete(ctx, object.resource, current)
 }

@@ -50,7 +50,7 @@ func run(ctx context.Context, work local.Work, spec assignment.Bundle) (v1alpha1
 	serving, hasWorkloads := apply.Serving(outcomes)
 	report.Available = serving || (!hasWorkloads && verdict.Fine())
 	report.Units, report.Detail = units(work.Order.Share, outcomes), detail(spec, outcomes)
-	return report, nil
+	return work.WithTargets(ctx, report, outcomes)
 }
 
 // declare sets the share's numbers in the objects that take them.

@@ -26,12 +26,8 @@ import (
 	"nave.dev/nave/spoke/internal/trial"
 )
 
-const (
-	// concurrency is how many Assignments are synced at once.
-	concurrency = 8
-	// rewatchPause limits how often the mailbox is listed when the connection breaks each watch at once.
-	rewatchPause = 500 * time.Millisecond
-)
+// concurrency is how many Assignments are synced at once.
+const concurrency = 8
 
 // Courier serves one spoke.
 type Courier struct {
@@ -79,7 +75,7 @@ func (c Courier) Run(ctx context.Context, hub link.Connection) error {
 		if err := c.syncMailbox(ctx, hub, &searched, trials); err != nil {
 			return err
 		}
-		pace.Sleep(ctx, rewatchPause)
+		pace.Sleep(ctx, link.RewatchPause)
 	}
 	return nil
 }
@@ -121,31 +117,12 @@ func (c Courier) syncMailbox(ctx context.Context, hub link.Connection, searched 
 		running.Go(func() { m.tellOfOrphans(ctx) })
 		running.Go(func() { m.tellOfOwnHold(ctx) })
 		running.Go(func() { m.findLeftovers(ctx) })
-		for range concurrency {
-			running.Go(func() { m.work(ctx) })
-		}
+		pace.Work(ctx, m.queue, concurrency, m.syncOne, func(name string, err error) {
+			log.FromContext(ctx).Error(hub.Explain(err), "An Assignment could not be stored or reported on", "assignment", name)
+		})
 	}
 	<-ctx.Done()
 	return nil
-}
-
-func (m *mailboxSync) work(ctx context.Context) {
-	for {
-		name, shutdown := m.queue.Get()
-		if shutdown {
-			return
-		}
-		if err := m.syncOne(ctx, name); err == nil {
-			m.queue.Forget(name)
-		} else if ctx.Err() == nil {
-			// A first failure mostly comes from a cache that was behind, and is not logged.
-			if m.queue.NumRequeues(name) > 0 {
-				log.FromContext(ctx).Error(m.hub.Explain(err), "An Assignment could not be stored or reported on", "assignment", name)
-			}
-			m.queue.AddRateLimited(name)
-		}
-		m.queue.Done(name)
-	}
 }
 
 // syncOne stores one Assignment's order on the spoke, and sends its report to the hub.

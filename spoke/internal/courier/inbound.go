@@ -35,8 +35,8 @@ type incoming struct {
 	unreadable error
 }
 
+// decode notices the fields of a newer hub, which Go's types would drop in silence.
 func decode(object *unstructured.Unstructured) *incoming {
-	object.SetManagedFields(nil)
 	decoded := &incoming{}
 	decoded.unreadable = runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &decoded.Assignment)
 	decoded.Namespace, decoded.Name, decoded.ResourceVersion = object.GetNamespace(), object.GetName(), object.GetResourceVersion()

@@ -49,6 +49,7 @@ func (m *mailboxSync) answer(ctx context.Context, received *incoming, stored *v1
 			report = known
 		}
 		refusal.Sequence, refusal.Digest, refusal.Available, refusal.Usage = received.Spec.Sequence, received.digest, report.Available, report.Usage
+		refusal.Targets = report.Targets
 		report = *refusal
 	}
 	report.Trial = m.trials.Follow(&received.Assignment, func() { m.queue.Add(received.Name) })

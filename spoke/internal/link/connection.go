@@ -67,6 +67,9 @@ func (l *Link) connect(enrolment enrol.Enrolment) (Connection, error) {
 	mapper.Add(coordinationv1.SchemeGroupVersion.WithKind("Lease"), meta.RESTScopeNamespace)
 	mapper.Add(corev1.SchemeGroupVersion.WithKind("ServiceAccount"), meta.RESTScopeNamespace)
 	mapper.Add(v1alpha1.GroupVersion.WithKind("Assignment"), meta.RESTScopeNamespace)
+	mapper.Add(v1alpha1.GroupVersion.WithKind("ServiceLink"), meta.RESTScopeNamespace)
+	mapper.AddSpecific(v1alpha1.GroupVersion.WithKind("ServiceIndex"), v1alpha1.GroupVersion.WithResource("serviceindexes"),
+		v1alpha1.GroupVersion.WithResource("serviceindex"), meta.RESTScopeNamespace)
 	mapper.Add(corev1.SchemeGroupVersion.WithKind("Secret"), meta.RESTScopeNamespace)
 	mapper.Add(corev1.SchemeGroupVersion.WithKind("ConfigMap"), meta.RESTScopeNamespace)
 	var err error

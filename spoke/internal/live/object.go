@@ -43,5 +43,5 @@ func (o *Object) Annotation(key string) string {
 
 // Owner returns the resource that the object's annotation names.
 func (o *Object) Owner() (v1alpha1.ResourceID, bool) {
-	return parseOwner(o.Annotation(v1alpha1.AnnotationOwner))
+	return v1alpha1.ParseResourceID(o.Annotation(v1alpha1.AnnotationOwner))
 }

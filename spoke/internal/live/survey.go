@@ -3,7 +3,6 @@ package live
 import (
 	"context"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -80,7 +79,7 @@ func (s *survey) search(ctx context.Context, resource schema.GroupVersionResourc
 	})
 	err := pages.EachListItem(ctx, metav1.ListOptions{LabelSelector: v1alpha1.LabelLeft}, func(item runtime.Object) error {
 		object, _ := item.(*metav1.PartialObjectMetadata)
-		owner, owned := parseOwner(object.Annotations[v1alpha1.AnnotationOwner])
+		owner, owned := v1alpha1.ParseResourceID(object.Annotations[v1alpha1.AnnotationOwner])
 		// Controllers copy labels and annotations to what they create. An object counts as a tenant's only in the tenant's own
 		// namespace.
 		if !owned || object.Labels[v1alpha1.LabelLeft] != names.OwnerID(owner) || metav1.GetControllerOf(object) != nil || object.DeletionTimestamp != nil ||
@@ -96,14 +95,4 @@ func (s *survey) search(ctx context.Context, resource schema.GroupVersionResourc
 	if err != nil {
 		log.FromContext(ctx).V(1).Info("A kind could not be searched for work that was left behind", "resource", resource.String(), "cause", err.Error())
 	}
-}
-
-func parseOwner(annotation string) (v1alpha1.ResourceID, bool) {
-	switch fields := strings.Split(annotation, "/"); len(fields) {
-	case 2:
-		return v1alpha1.ResourceID{Kind: fields[0], Name: fields[1]}, true
-	case 3:
-		return v1alpha1.ResourceID{Kind: fields[0], Namespace: fields[1], Name: fields[2]}, true
-	}
-	return v1alpha1.ResourceID{}, false
 }

@@ -19,6 +19,7 @@ func (r *Runner) syncer(stored *v1alpha1.Assignment, s *state) *apply.Syncer {
 	return &apply.Syncer{
 		Cluster: r.cluster,
 		Traits:  r.Kinds[s.owner.Kind].Traits,
+		Imports: r.Imports,
 		Owner:   s.owner,
 		Order:   stored.Spec.Order,
 		Writer:  r.tenants.ClientFor(s.owner.Namespace),
@@ -52,9 +53,10 @@ func (r *Runner) carryOut(ctx context.Context, stored *v1alpha1.Assignment, sync
 		return Report(verdict), err
 	}
 	return r.Kinds[syncer.Owner.Kind].Run(ctx, Work{
-		Syncer:  syncer,
-		Spec:    payload.Spec,
-		Objects: payload.Objects,
+		Syncer:   syncer,
+		Spec:     payload.Spec,
+		Objects:  payload.Objects,
+		backends: r.Backends,
 		Await: func(awaited []v1alpha1.ResourceID) health.Verdict {
 			return r.await(syncer.Owner, awaited, func(name string) int64 { return r.runningSequence(ctx, name) })
 		},

@@ -19,6 +19,7 @@ import (
 	"nave.dev/nave/pkg/names"
 	"nave.dev/nave/pkg/pace"
 	"nave.dev/nave/spoke/internal/apply"
+	"nave.dev/nave/spoke/internal/backends"
 	"nave.dev/nave/spoke/internal/health"
 	"nave.dev/nave/spoke/internal/tenant"
 )
@@ -26,12 +27,16 @@ import (
 // longestRetry bounds how long a conflict or a refusal outlasts its cause.
 const longestRetry = 10 * time.Second
 
-// Runner reconciles the spoke's own copies of its Assignments. Set Kinds and Track before the manager starts.
+// Runner reconciles the spoke's own copies of its Assignments. Set Kinds, Track and Imports before the manager starts.
 type Runner struct {
 	// Kinds has all that differs from one kind of resource to another, by the kind's name.
 	Kinds map[string]Kind
 	// Track is told which objects a share manages, before each report on the share goes out.
 	Track func(id v1alpha1.ResourceID, phase v1alpha1.AssignmentPhase, managed []assignment.Ref)
+
+	Imports apply.Imports
+	// Backends has the endpoints of the cluster's Services.
+	Backends *backends.Index
 
 	reports
 	cluster apply.Cluster

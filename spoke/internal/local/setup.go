@@ -23,6 +23,7 @@ import (
 	"nave.dev/nave/pkg/names"
 	"nave.dev/nave/pkg/pace"
 	"nave.dev/nave/spoke/internal/apply"
+	"nave.dev/nave/spoke/internal/backends"
 	"nave.dev/nave/spoke/internal/health"
 	"nave.dev/nave/spoke/internal/live"
 	"nave.dev/nave/spoke/internal/pods"
@@ -55,6 +56,7 @@ func Setup(ctx context.Context, mgr manager.Manager, podIndex *pods.Index) (*Run
 	r.tenants.HTTP = &http.Client{Transport: apply.WarningTransport{Next: r.tenants.HTTP.Transport}, Timeout: r.tenants.HTTP.Timeout}
 	agent := r.tenants.Agent()
 	objects := live.NewCache(agent, func(owner v1alpha1.ResourceID) { r.queue.Add(names.Assignment(owner)) })
+	r.Backends = backends.New(mgr.GetCache(), r.endpointsChanged)
 	r.cluster = apply.Cluster{
 		Agent:  agent,
 		Client: mgr.GetClient(),

@@ -1,11 +1,13 @@
 package local
 
 import (
+	"context"
 	"fmt"
 	"regexp"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/pkg/assignment"
@@ -34,6 +36,18 @@ func (w Work) ReportOn(verdict health.Verdict, outcomes []apply.Outcome) v1alpha
 	}
 	status.Unverified, status.Retained = apply.Unverified(outcomes), w.Retained()
 	return status
+}
+
+// WithTargets adds to a report what the share's public names can point at.
+func (w Work) WithTargets(ctx context.Context, report v1alpha1.AssignmentStatus, outcomes []apply.Outcome) (_ v1alpha1.AssignmentStatus, err error) {
+	var objects []*unstructured.Unstructured
+	for _, outcome := range outcomes {
+		if outcome.Live != nil {
+			objects = append(objects, outcome.Live)
+		}
+	}
+	report.Targets, err = w.backends.Targets(ctx, w.Order.Targets, objects, report.Available)
+	return report, err
 }
 
 // withNotices adds drift and warnings to a report. The hub turns them into events.

@@ -65,6 +65,14 @@ func (r *Runner) podChanged(pod *pods.Pod) {
 	}
 }
 
+func (r *Runner) endpointsChanged(namespace, name string) {
+	if service := r.cluster.Live.Peek(corev1.SchemeGroupVersion.WithResource("services"), namespace, name); service != nil {
+		if owner, owned := service.Owner(); owned {
+			r.queue.Add(names.Assignment(owner))
+		}
+	}
+}
+
 // OwnerOf finds a pod's resource through its workload, since nave puts no label of its own into a bundle's pods.
 func (r *Runner) OwnerOf(pod *pods.Pod) (owner v1alpha1.ResourceID, owned bool) {
 	resource := schema.GroupVersionResource{Group: "apps", Version: "v1", Resource: strings.ToLower(pod.Workload.Kind) + "s"}

@@ -14,6 +14,7 @@ import (
 	"nave.dev/nave/pkg/assignment"
 	"nave.dev/nave/pkg/text"
 	"nave.dev/nave/spoke/internal/apply"
+	"nave.dev/nave/spoke/internal/backends"
 	"nave.dev/nave/spoke/internal/health"
 )
 
@@ -28,6 +29,8 @@ type Work struct {
 	// Await gives a healthy verdict if all the resources are ready on this cluster, and brings another pass when that
 	// changes.
 	Await func(resources []v1alpha1.ResourceID) health.Verdict
+
+	backends *backends.Index
 }
 
 // ShareOf returns an order's share of a unit, which is empty if the order has none.

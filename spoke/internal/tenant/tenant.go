@@ -27,8 +27,8 @@ import (
 	"nave.dev/nave/pkg/names"
 )
 
-// AnnotationImplied marks a namespace that nave made because an object needed it. A ClusterBundle that declares the
-// namespace takes it over without a conflict.
+// AnnotationImplied marks a namespace or a CRD that nave made because an object needed it. A ClusterBundle that declares
+// it takes it over without a conflict.
 const AnnotationImplied = "nave.dev/implied"
 
 // grantPatience bounds the wait for the API server's authorizer to notice a new RoleBinding.
