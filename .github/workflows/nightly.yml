@@ -21,7 +21,7 @@ jobs:
         with: {go-version-file: go.mod}
       - uses: azure/setup-helm@v4
         with: {version: v4.2.0}
-      - run: sudo apt-get update -qq && sudo apt-get install -y -qq --no-install-recommends prometheus
+      - run: sudo apt-get update -qq && sudo apt-get install -y -qq --no-install-recommends prometheus socat netcat-openbsd bind9-dnsutils
       # Several kind clusters need more than the default.
       - run: sudo sysctl fs.inotify.max_user_instances=1024 fs.inotify.max_user_watches=524288
       - run: make test-all
