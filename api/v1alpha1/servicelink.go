@@ -184,6 +184,14 @@ type ExportedService struct {
 type ImportedService struct {
 	ServiceProperties `json:",inline"`
 
+	// Resource is that of the oldest export.
+	// +optional
+	Resource string `json:"resource,omitempty"`
+
+	// Until is set while no cluster exports the Service because that resource is a singleton on its way. The import ends then.
+	// +optional
+	Until *metav1.Time `json:"until,omitempty"`
+
 	// Sources are the clusters that callers are sent to, sorted by name.
 	// +optional
 	// +listType=atomic

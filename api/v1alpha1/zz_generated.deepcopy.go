@@ -1799,6 +1799,10 @@ func (in *IgnoreRule) DeepCopy() *IgnoreRule {
 func (in *ImportedService) DeepCopyInto(out *ImportedService) {
 	*out = *in
 	in.ServiceProperties.DeepCopyInto(&out.ServiceProperties)
+	if in.Until != nil {
+		in, out := &in.Until, &out.Until
+		*out = (*in).DeepCopy()
+	}
 	if in.Sources != nil {
 		in, out := &in.Sources, &out.Sources
 		*out = make([]ServiceSource, len(*in))

@@ -123,6 +123,9 @@ spec:
                     maxItems: 64
                     type: array
                     x-kubernetes-list-type: atomic
+                  resource:
+                    description: Resource is that of the oldest export.
+                    type: string
                   sources:
                     description: Sources are the clusters that callers are sent to, sorted by name.
                     items:
@@ -195,6 +198,10 @@ spec:
                   type:
                     description: Type is ClusterSetIP or Headless.
                     enum: [ClusterSetIP, Headless]
+                    type: string
+                  until:
+                    description: Until is set while no cluster exports the Service because that resource is a singleton on its way. The import ends then.
+                    format: date-time
                     type: string
                 required: [type]
                 type: object

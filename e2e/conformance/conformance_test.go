@@ -27,8 +27,7 @@ import (
 )
 
 var (
-	optional     = flag.Bool("optional", false, "also run the optional cases, which need CoreDNS 1.12.2 or later")
-	corednsImage = flag.String("coredns-image", "", "image of such a CoreDNS, if the nodes have an older one")
+	optional = flag.Bool("optional", false, "also run the optional cases")
 
 	fleet rig.Fleet
 )
@@ -39,9 +38,9 @@ func TestMain(m *testing.M) {
 
 func TestTheCasesOfTheMultiClusterServicesAPIPass(t *testing.T) {
 	s := fleet.Scene(t)
-	build := exec.CommandContext(t.Context(), "./stand-in-images")
-	build.Stderr = os.Stderr
-	images, err := build.Output()
+	standIns := exec.CommandContext(t.Context(), "./stand-in-images")
+	standIns.Stderr = os.Stderr
+	images, err := standIns.Output()
 	rig.Must(t, err)
 	expose(s, v1alpha1.ExposeNodePort)
 	for _, spoke := range fleet.Spokes() {
@@ -51,16 +50,20 @@ func TestTheCasesOfTheMultiClusterServicesAPIPass(t *testing.T) {
 		}
 		openNamespaces(s.On(spoke))
 	}
-	t.Run("required", func(t *testing.T) { runSuite(t, "Required") })
+	suite := build(t, "suite", "test", "-c")
+	t.Run("required", func(t *testing.T) { runSuite(t, suite, "Required") })
 	if !*optional {
 		return
 	}
+	coredns := build(t, "coredns", "build")
 	for _, spoke := range fleet.Spokes() {
-		serveClusterSet(s.On(spoke).In("kube-system"))
+		image, err := fleet.LoadProgram(spoke, coredns)
+		rig.Must(t, err)
+		serveClusterSet(s.On(spoke).In("kube-system"), image)
 	}
-	t.Run("optional", func(t *testing.T) { runSuite(t, "Optional && !Headless") })
+	t.Run("optional", func(t *testing.T) { runSuite(t, suite, "Optional && !Headless") })
 	expose(s, v1alpha1.ExposePods)
-	t.Run("optional and headless", func(t *testing.T) { runSuite(t, "Optional && Headless") })
+	t.Run("optional and headless", func(t *testing.T) { runSuite(t, suite, "Optional && Headless") })
 }
 
 func expose(s rig.Scene, mode v1alpha1.Exposure) {
@@ -92,27 +95,31 @@ func openNamespaces(spoke rig.Scene) {
 	})
 }
 
-// serveClusterSet gives CoreDNS the zone clusterset.local, as the manual describes.
-func serveClusterSet(system rig.Scene) {
+// serveClusterSet gives a cluster a newer CoreDNS, with the zone clusterset.local, as the manual describes.
+func serveClusterSet(system rig.Scene, image string) {
 	system.Kubectl("create", "clusterrole", "coredns-imports", "--verb=list,watch", "--resource="+mcs.ServiceImportFullName)
 	system.Kubectl("create", "clusterrolebinding", "coredns-imports", "--clusterrole=coredns-imports", "--serviceaccount=kube-system:coredns")
 	corefile := ".:53 {\n errors\n health\n ready\n kubernetes cluster.local clusterset.local {\n  multicluster clusterset.local\n  ttl 1\n }\n}\n"
 	system.Patch(rig.Get[corev1.ConfigMap](system, "coredns"), string(text.JSON(corev1.ConfigMap{Data: map[string]string{"Corefile": corefile}})))
-	// This starts CoreDNS with that file, wherever the image has the program and whatever its entry point does.
-	container := corev1.Container{Name: "coredns", Image: *corednsImage, Command: []string{"coredns"}, Env: []corev1.EnvVar{{Name: "PATH", Value: "/:/usr/local/bin"}}}
+	// Only root can use the capability to bind port 53, since the program has no file capabilities.
+	container := corev1.Container{Name: "coredns", Image: image, SecurityContext: &corev1.SecurityContext{RunAsUser: new(int64(0))}}
 	system.Kubectl("patch", "deployment", "coredns", `--patch={"spec":{"template":{"spec":{"containers":[`+string(text.JSON(container))+`]}}}}`)
 	system.Kubectl("rollout", "status", "deployment/coredns", "--timeout=3m")
 }
 
-func runSuite(t *testing.T, labels string) {
-	binary := filepath.Join(t.TempDir(), "suite")
-	build := exec.CommandContext(t.Context(), "go", "test", "-C", "suite", "-c", "-o", binary)
-	suite := exec.CommandContext(t.Context(), binary, "-kubeconfig", fleet.MergedKubeconfig(), "-contexts", strings.Join(fleet.Spokes(), ","),
+// build compiles the module in a folder with a command of go's, and returns the program.
+func build(t *testing.T, module string, command ...string) string {
+	program := filepath.Join(t.TempDir(), module)
+	compiler := exec.CommandContext(t.Context(), "go", append(command, "-o", program)...)
+	compiler.Dir, compiler.Stderr, compiler.Env = module, os.Stderr, append(os.Environ(), "CGO_ENABLED=0")
+	rig.Must(t, compiler.Run())
+	return program
+}
+
+func runSuite(t *testing.T, program, labels string) {
+	suite := exec.CommandContext(t.Context(), program, "-kubeconfig", fleet.MergedKubeconfig(), "-contexts", strings.Join(fleet.Spokes(), ","),
 		"-ginkgo.label-filter", labels, "-ginkgo.fail-on-empty", "-ginkgo.no-color")
 	// The suite writes its reports where it runs.
-	suite.Dir = filepath.Dir(binary)
-	for _, command := range []*exec.Cmd{build, suite} {
-		command.Stdout, command.Stderr = os.Stdout, os.Stderr
-		rig.Must(t, command.Run())
-	}
+	suite.Dir, suite.Stdout, suite.Stderr = t.TempDir(), os.Stdout, os.Stderr
+	rig.Must(t, suite.Run())
 }

@@ -244,3 +244,29 @@ func TestABundleExportsAHeadlessServiceByItsPods(t *testing.T) {
 	s.Kubectl("delete", "bundle", "own")
 	rig.Await(s.On(canary), "db", func(service *corev1.Service) error { return rig.Equal(corev1.ClusterIPNone, service.Spec.ClusterIP) })
 }
+
+func TestAServiceThatSomebodyAppliesOverAStandInIsTheirOwn(t *testing.T) {
+	s := exposed(t)
+	s.Apply(stock("{clusters: ["+prodA+"]}", 1))
+	for cluster, apply := range map[string]struct{ spec, serverSide string }{
+		canary: {"{type: ExternalName, externalName: stock.example.com}", "false"},
+		prodB:  {"{ports: [{port: 80, targetPort: 9}]}", "true"},
+	} {
+		spoke := s.On(cluster)
+		awaitBorrowed(spoke, prodA)
+		_, err := spoke.TryKubectl("{apiVersion: v1, kind: Service, metadata: {name: stock-api}, spec: "+apply.spec+"}",
+			"apply", "--server-side="+apply.serverSide, "--force-conflicts="+apply.serverSide, "-f", "-")
+		rig.Must(t, err)
+		awaitBorrowed(spoke)
+		own := rig.Await(spoke, "stock-api", func(service *corev1.Service) error { return rig.Equal(0, len(service.OwnerReferences)) })
+		rig.Must(t, rig.Expect(own.Spec.ExternalName != "" || own.Spec.Ports[0].TargetPort.IntVal == 9, "the agent has changed it back: %+v", own.Spec))
+	}
+}
+
+func TestNoTenantExportsTheAPIServer(t *testing.T) {
+	spoke := exposed(t).On(prodA).In(metav1.NamespaceDefault)
+	applyOnSpoke(spoke, "{apiVersion: multicluster.x-k8s.io/v1beta1, kind: ServiceExport, metadata: {name: kubernetes}}")
+	awaitExport(spoke, "kubernetes", "Ready", metav1.ConditionFalse, "API server cannot be exported")
+	rig.Must(t, rig.Equal(1, len(services(spoke))))
+	spoke.Kubectl("delete", "serviceexport", "kubernetes")
+}

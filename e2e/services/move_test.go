@@ -158,3 +158,26 @@ func TestAnImportIsRepairedWithoutTheHubAndOutlivesItsLink(t *testing.T) {
 	s.AwaitHeartbeats(prodA, 2)
 	rig.Must(t, rig.Equal(0, written()), rig.Equal(0, len(writes())))
 }
+
+func TestASingletonsServiceKeepsItsAddressesWhileNoClusterRunsIt(t *testing.T) {
+	s := exposed(t)
+	s.Apply(stock("{count: 1, atMostOnce: true, clusters: ["+prodA+", "+prodB+"], prefer: [{clusters: ["+prodA+"], weight: 1}]}", 1))
+	for _, cluster := range fleet.Spokes() {
+		awaitSources(s.On(cluster), "stock-api", prodA)
+	}
+	s.AwaitReady("app/stock")
+	writes := s.SpokeWrites("services")
+	// The work has no cluster for as long as this agent is away.
+	restart := s.Stop(prodB)
+	drain := s.StartNave("drain", prodA)
+	awaitSources(s.On(canary), "stock-api")
+	restart()
+	awaitSources(s.On(canary), "stock-api", prodB)
+	drain.AwaitExit()
+	for _, write := range deleted(writes(), s, "services") {
+		rig.Must(t, rig.Mentions(write.ObjectRef.Name, "-export-"))
+	}
+	s.Kubectl("delete", "app", "stock")
+	s.On(canary).AwaitGone("stock-api", &corev1.Service{})
+	s.AwaitCluster(prodB, metav1.ConditionTrue)
+}

@@ -42,6 +42,8 @@ type Origins struct {
 	Clusters []string `json:"clusters"`
 	// Cached are those whose addresses have been withdrawn.
 	Cached []CachedCluster `json:"cached,omitempty"`
+	// OldAnswers is until when resolvers may have answers from before the TTL was lowered.
+	OldAnswers metav1.Time `json:"oldAnswers,omitzero"`
 }
 
 // CachedCluster says how long resolvers may keep the address of a cluster. TTL is the one that they were given, in seconds.

@@ -1,7 +1,9 @@
 package assignment
 
 import (
+	"bytes"
 	"encoding/json"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -51,9 +53,14 @@ func ReadLink(stored *corev1.ConfigMap) *StoredLink {
 	return link
 }
 
-// IsStandIn reports whether a Service is one that the agent keeps so that an imported Service has its plain name. It stops being
-// one when a resource takes it over, or somebody gives it a selector.
-func IsStandIn(service metav1.Object, hasSelector bool) bool {
+// IsStandIn reports whether a Service with some field managers is one that the agent keeps so that an imported Service has its
+// plain name. It stops being one when a resource takes it over, or when anybody else applies it or writes to its spec.
+func IsStandIn(service metav1.Object, managers []metav1.ManagedFieldsEntry) bool {
 	labels := service.GetLabels()
-	return labels[v1alpha1.LabelService] == service.GetName() && labels[v1alpha1.LabelOwner] == "" && !hasSelector
+	if labels[v1alpha1.LabelService] != service.GetName() || labels[v1alpha1.LabelOwner] != "" || service.GetAnnotations()[corev1.LastAppliedConfigAnnotation] != "" {
+		return false
+	}
+	return !slices.ContainsFunc(managers, func(entry metav1.ManagedFieldsEntry) bool {
+		return entry.Manager != names.FieldManager && bytes.Contains(text.JSON(entry.FieldsV1), []byte(`"f:spec"`))
+	})
 }

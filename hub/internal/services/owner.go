@@ -3,11 +3,11 @@ package services
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"nave.dev/nave/api/v1alpha1"
@@ -22,14 +22,18 @@ import (
 // exportingKinds are the kinds of resource that can have a ServiceExport.
 var exportingKinds = []string{assignment.KindApp, assignment.KindBundle, assignment.KindClusterBundle}
 
-// OwnerOf returns the resource that a link's export belongs to. The link may be nil. A claim to belong to a resource of another
-// namespace counts for nothing.
+// OwnerOf returns the resource that a link's export belongs to. The link may be nil.
 func OwnerOf(link *v1alpha1.ServiceLink) (id v1alpha1.ResourceID, owned bool) {
 	if link == nil || link.Status.Export == nil {
 		return id, false
 	}
-	id, _ = v1alpha1.ParseResourceID(link.Status.Export.Resource)
-	if !slices.Contains(exportingKinds, id.Kind) || (id.Kind != assignment.KindClusterBundle && id.Namespace != names.NamespaceOfLink(link.Name)) {
+	return claimed(link.Status.Export.Resource, names.NamespaceOfLink(link.Name))
+}
+
+// claimed reads the resource that a spoke has named for an export in a namespace. It cannot be one of another namespace.
+func claimed(resource, namespace string) (v1alpha1.ResourceID, bool) {
+	id, _ := v1alpha1.ParseResourceID(resource)
+	if !slices.Contains(exportingKinds, id.Kind) || (id.Kind != assignment.KindClusterBundle && id.Namespace != namespace) {
 		return v1alpha1.ResourceID{}, false
 	}
 	return id, true
@@ -58,31 +62,38 @@ func (e *exchange) describeHost(ctx context.Context, member *traffic.Member) err
 	if !owned {
 		return nil
 	}
-	stored, resource := &v1alpha1.Assignment{}, writeback.Untyped(id.Kind)
+	stored := &v1alpha1.Assignment{}
 	err := e.cache.Get(ctx, client.ObjectKey{Namespace: names.Mailbox(member.Name), Name: names.Assignment(id)}, stored, client.UnsafeDisableDeepCopy)
 	if err == nil && stored.Spec.State != v1alpha1.StateRelease {
-		member.Host.Leaving = withdraws(stored)
+		member.Host.Leaving = stored.Spec.State == v1alpha1.StateRemove || decide.Parse(stored).Record.Share.Withdrawing
 	}
-	if err == nil && !member.Ready {
-		err = e.cache.Get(ctx, client.ObjectKey{Namespace: id.Namespace, Name: id.Name}, resource, client.UnsafeDisableDeepCopy)
-		member.FailoverAfter = placement.FailoverAfter(failoverOf(resource))
+	if err != nil || member.Ready {
+		return client.IgnoreNotFound(err)
 	}
-	if client.IgnoreNotFound(err) != nil {
-		return fmt.Errorf("read %s: %w", id, err)
-	}
-	return nil
+	spec, err := e.placementOf(ctx, id)
+	member.FailoverAfter = placement.FailoverAfter(spec.Failover)
+	return err
 }
 
-// withdraws reports whether an Assignment, which may be nil, asks for its cluster's callers to be sent elsewhere.
-func withdraws(stored *v1alpha1.Assignment) bool {
-	return stored != nil && (stored.Spec.State == v1alpha1.StateRemove || decide.Parse(stored).Record.Share.Withdrawing)
+// isSingleton implements traffic.Service.Singleton.
+func (e *exchange) isSingleton(ctx context.Context, service *traffic.Service) (bool, error) {
+	id, owned := claimed(ptr.Deref(service.Stored(), v1alpha1.ImportedService{}).Resource, service.Namespace)
+	if !owned {
+		return false, nil
+	}
+	spec, err := e.placementOf(ctx, id)
+	return spec.AtMostOnce, err
 }
 
-func failoverOf(resource *unstructured.Unstructured) *v1alpha1.Failover {
-	failover := &v1alpha1.Failover{}
-	fields, _, _ := unstructured.NestedMap(resource.Object, "spec", "placement", "failover")
-	if runtime.DefaultUnstructuredConverter.FromUnstructured(fields, failover) != nil {
-		return nil
+// placementOf returns the zero value for a resource that is gone, being deleted or unreadable.
+func (e *exchange) placementOf(ctx context.Context, id v1alpha1.ResourceID) (spec v1alpha1.Placement, _ error) {
+	resource := writeback.Untyped(id.Kind)
+	if err := e.cache.Get(ctx, client.ObjectKey{Namespace: id.Namespace, Name: id.Name}, resource, client.UnsafeDisableDeepCopy); err != nil {
+		return spec, client.IgnoreNotFound(err)
 	}
-	return failover
+	fields, _, _ := unstructured.NestedMap(resource.Object, "spec", "placement")
+	if resource.GetDeletionTimestamp() != nil || runtime.DefaultUnstructuredConverter.FromUnstructured(fields, &spec) != nil {
+		return v1alpha1.Placement{}, nil
+	}
+	return spec, nil
 }

@@ -68,14 +68,17 @@ func (r roster) exported(matches func(namespace string) bool) []string {
 }
 
 // members returns the clusters that have to do with a Service, sorted by name. A cluster whose index says nothing, as after a
-// restore of the hub, keeps its import.
+// restore of the hub, keeps its import and its export.
 func (r roster) members(name string, linkOf func(cluster string) *v1alpha1.ServiceLink) (members []traffic.Member) {
 	r.mu.RLock()
 	defer r.mu.RUnlock()
 	for _, cluster := range slices.Sorted(maps.Keys(r.clusters)) {
 		listed, known := r.indexes[cluster]
 		member := traffic.Member{Host: traffic.Host{Cluster: r.clusters[cluster]}, Link: linkOf(cluster), Exports: listed.exports.Has(name)}
-		member.Open = listed.namespaces.Has(names.NamespaceOfLink(name)) || (!known && member.Link != nil)
+		member.Open = listed.namespaces.Has(names.NamespaceOfLink(name))
+		if !known && member.Link != nil {
+			member.Open, member.Exports = true, member.Link.Spec.Export != nil
+		}
 		if member.Open || member.Exports || member.Link != nil {
 			members = append(members, member)
 		}

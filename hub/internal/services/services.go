@@ -30,7 +30,7 @@ const (
 	parallelWrites = 8
 
 	// The indexes of ServiceLinks.
-	byName, byOwner = "name", "owner"
+	byName, byOwner, byEnded, byLingering = "name", "owner", "ended", "lingering"
 )
 
 var namespaces = corev1.SchemeGroupVersion.WithKind("Namespace")
@@ -58,6 +58,8 @@ func Setup(ctx context.Context, mgr manager.Manager, silence Silence) error {
 	return errors.Join(
 		mgr.GetFieldIndexer().IndexField(ctx, &v1alpha1.ServiceLink{}, byName, func(link client.Object) []string { return []string{link.GetName()} }),
 		mgr.GetFieldIndexer().IndexField(ctx, &v1alpha1.ServiceLink{}, byOwner, ownerKeys),
+		mgr.GetFieldIndexer().IndexField(ctx, &v1alpha1.ServiceLink{}, byEnded, endedKeys),
+		mgr.GetFieldIndexer().IndexField(ctx, &v1alpha1.ServiceLink{}, byLingering, lingeringKeys),
 		pace.AddController(mgr, "services", workers, names.NamespaceOfLink, e, func(queue pace.Queue[string]) error { return e.watch(ctx, queue) }),
 		addIndexer(mgr, e.hub),
 	)
@@ -108,11 +110,38 @@ func (e *exchange) load(ctx context.Context, name string) (service traffic.Servi
 		return e.written.Get(client.ObjectKey{Namespace: names.Mailbox(cluster), Name: name}, links[names.Mailbox(cluster)])
 	})
 	for i := range service.Members {
-		if err := e.describeHost(ctx, &service.Members[i]); err != nil {
+		if err := errors.Join(e.describeHost(ctx, &service.Members[i]), e.limit(ctx, &service.Members[i])); err != nil {
 			return service, err
 		}
 	}
-	return service, nil
+	service.Singleton, err = e.isSingleton(ctx, &service)
+	return service, err
+}
+
+// limit takes no new export from a cluster that has left very many ended links unconfirmed. Otherwise a spoke could fill the
+// hub by listing ever new names.
+func (e *exchange) limit(ctx context.Context, member *traffic.Member) error {
+	if !member.Exports || member.Link != nil {
+		return nil
+	}
+	var ended v1alpha1.ServiceLinkList
+	err := e.cache.List(ctx, &ended, client.MatchingFields{byEnded: names.Mailbox(member.Name)}, client.UnsafeDisableDeepCopy)
+	member.Exports = len(ended.Items) < v1alpha1.MaxIndexed
+	return err
+}
+
+func lingeringKeys(object client.Object) []string {
+	if imported := object.(*v1alpha1.ServiceLink).Spec.Import; imported != nil && imported.Until != nil {
+		return []string{imported.Resource}
+	}
+	return nil
+}
+
+func endedKeys(object client.Object) []string {
+	if link := object.(*v1alpha1.ServiceLink); link.Spec.Confirm && link.Spec.Import == nil {
+		return []string{link.Namespace}
+	}
+	return nil
 }
 
 func (e *exchange) write(ctx context.Context, name string, change traffic.LinkChange) (err error) {

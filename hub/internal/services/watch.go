@@ -44,9 +44,14 @@ func (e *exchange) watch(ctx context.Context, queue pace.Queue[string]) error {
 	}
 	for _, kind := range exportingKinds {
 		handlers[writeback.Untyped(kind)] = kube.OnChange(func(before, after *unstructured.Unstructured) {
-			if before != nil && after != nil && before.GetGeneration() != after.GetGeneration() {
-				e.wakeExportsOf(ctx, v1alpha1.ResourceID{Kind: kind, Namespace: after.GetNamespace(), Name: after.GetName()})
+			if before == nil || (after != nil && before.GetGeneration() == after.GetGeneration()) {
+				return
 			}
+			id := v1alpha1.ResourceID{Kind: kind, Namespace: before.GetNamespace(), Name: before.GetName()}
+			e.wakeExportsOf(ctx, id)
+			var lingering v1alpha1.ServiceLinkList
+			err := e.cache.List(ctx, &lingering, client.MatchingFields{byLingering: id.String()}, client.UnsafeDisableDeepCopy)
+			e.wakeLinks(ctx, lingering.Items, err)
 		})
 	}
 	e.silence.OnChange(e.wakeAll)

@@ -7,7 +7,8 @@ import "slices"
 //
 // Nothing is kept if the callers have nowhere to go, or for a singleton, whose replacement cannot start until it has stopped.
 func (p *plan) holdForCallers() {
-	if p.atMostOnce || p.idle || !slices.ContainsFunc(p.sites, p.serves) {
+	scaledToZero := p.idle && len(p.units) > 0
+	if p.atMostOnce || scaledToZero || !slices.ContainsFunc(p.sites, p.serves) {
 		return
 	}
 	for _, s := range p.sites {

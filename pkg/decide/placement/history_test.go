@@ -148,7 +148,7 @@ func (w *world) drawProgress(t *rapid.T) {
 
 // checkCallers checks that a Ready cluster with callers keeps its share, as long as they have another cluster to go to.
 func (w *world) checkCallers(t *rapid.T, d placement.Decision) {
-	hasReplicas := slices.ContainsFunc(w.request.Demand.Units, func(u assignment.Unit) bool { return u.Replicas > 0 })
+	hasReplicas := len(w.request.Demand.Units) == 0 || slices.ContainsFunc(w.request.Demand.Units, func(u assignment.Unit) bool { return u.Replicas > 0 })
 	replaced := slices.ContainsFunc(slices.Collect(maps.Values(d.Shares)), func(share assignment.Share) bool { return share.Chosen() })
 	for _, s := range w.spokes {
 		if current := w.request.Current[s.Name]; current.Callers != "" && current.Share.Active && s.live() && hasReplicas && replaced && !d.Shares[s.Name].Active {

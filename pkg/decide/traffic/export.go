@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/validate/content"
 	apivalidation "k8s.io/apimachinery/pkg/api/validation"
 	metavalidation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
@@ -40,6 +41,11 @@ type export struct {
 func checkProperties(p v1alpha1.ServiceProperties) error {
 	if p.Type != string(mcs.Headless) && len(p.Ports) == 0 {
 		return errors.New("the Service has no port")
+	}
+	for _, port := range p.Ports {
+		if port.AppProtocol != nil && len(content.IsLabelKey(*port.AppProtocol)) > 0 {
+			return fmt.Errorf("the appProtocol of port %d is invalid", port.Port)
+		}
 	}
 	if len(text.JSON(p.Labels))+len(text.JSON(p.Annotations)) > maxMetadata {
 		return fmt.Errorf("exportedLabels and exportedAnnotations may have %d KiB together", maxMetadata>>10)
@@ -82,11 +88,20 @@ func (e *export) sift(merged v1alpha1.ServiceProperties) {
 			}
 		}
 		if len(usable.Addresses) > 0 && (len(usable.Ports) > 0 || headless) {
-			e.usable = append(e.usable, usable)
+			e.add(usable)
 		}
 	}
 	if accepted == 0 && e.verdict.Message != "" {
 		e.refuse(e.verdict.Message)
+	}
+}
+
+// add joins sets that have the same ports, since an importer names an EndpointSlice by its ports.
+func (e *export) add(set v1alpha1.EndpointSet) {
+	if i := slices.IndexFunc(e.usable, func(other v1alpha1.EndpointSet) bool { return slices.Equal(other.Ports, set.Ports) }); i >= 0 {
+		e.usable[i].Addresses = append(e.usable[i].Addresses, set.Addresses...)
+	} else {
+		e.usable = append(e.usable, set)
 	}
 }
 

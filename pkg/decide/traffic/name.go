@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/validation"
@@ -77,6 +78,9 @@ func DecideName(n Name) (answer Answer) {
 		next.Records, next.Clusters = n.records(origins, &answer)
 	}
 	next.Hostname, next.TTL, next.Cached = n.Hostname, ttlOf(n.TTL), n.cachedUntil(next.Clusters)
+	if next.TTL < n.Published.TTL {
+		next.OldAnswers = n.expiry(n.Published.TTL, false)
+	}
 	for _, cached := range next.Cached {
 		schedule.BringForward(&answer.RecheckAt, cached.Until.Time)
 	}
@@ -147,25 +151,33 @@ func recordType(ip netip.Addr) string {
 	return "AAAA"
 }
 
-// cachedUntil says how long resolvers may still have the addresses of the clusters that are not listed. The TTL runs from when
-// external-dns reads the change, if it says when that is.
+// expiry returns when the answers that were given until now have expired, if they had a TTL. That runs from when external-dns
+// reads the change, if it says when that is.
+func (n Name) expiry(ttl int64, read bool) metav1.Time {
+	wait := time.Duration(ttl) * time.Second
+	if !read && n.Published.Read != assignment.ReadNever {
+		wait += syncPatience
+	}
+	if at := n.in(wait); n.Published.OldAnswers.Before(at) {
+		return *at
+	}
+	return n.Published.OldAnswers
+}
+
+// cachedUntil says how long resolvers may still have the addresses of the clusters that are not listed.
 func (n Name) cachedUntil(listed []string) (cached []assignment.CachedCluster) {
 	published := n.Published
 	for _, old := range published.Cached {
-		if sooner := n.in(time.Duration(old.TTL) * time.Second); published.Read == assignment.ReadLatest && sooner.Before(&old.Until) {
-			old.Until = *sooner
+		if sooner := n.expiry(old.TTL, true); published.Read == assignment.ReadLatest && sooner.Before(&old.Until) {
+			old.Until = sooner
 		}
 		if !slices.Contains(listed, old.Cluster) && n.Now.Before(old.Until.Time) {
 			cached = append(cached, old)
 		}
 	}
-	wait := time.Duration(published.TTL) * time.Second
-	if published.Read != assignment.ReadNever {
-		wait += syncPatience
-	}
 	for _, cluster := range published.Clusters {
 		if !slices.Contains(listed, cluster) {
-			cached = append(cached, assignment.CachedCluster{Cluster: cluster, TTL: published.TTL, Until: *n.in(wait)})
+			cached = append(cached, assignment.CachedCluster{Cluster: cluster, TTL: published.TTL, Until: n.expiry(published.TTL, false)})
 		}
 	}
 	return cached

@@ -83,17 +83,30 @@ func TestResolversKeepAWithdrawnAddressForTheTTLThatTheyWereGiven(t *testing.T) 
 		{"it has stopped", assignment.ReadLatest, assignment.ReadEarlier, 4 * time.Minute},
 	} {
 		z := newZone()
-		z.get("a").leaving, z.published.Read, z.ttl = true, tc.before, new(intstr.FromString("5s"))
+		z.get("a").leaving, z.published.Read = true, tc.before
 		z.publish()
 		z.Now, z.published.Read = z.Now.Add(30*time.Second), tc.after
 		z.publish()
 		var until time.Time
-		if traffic.Resolvers(z.published, "a", z.Now, &until) == "" || until.Sub(epoch) != tc.want || z.published.TTL != 5 {
+		if traffic.Resolvers(z.published, "a", z.Now, &until) == "" || until.Sub(epoch) != tc.want {
 			t.Errorf("%s: the wait takes %s, want %s: %+v", tc.reason, until.Sub(epoch), tc.want, z.published)
 		}
 		z.Now = until
 		if z.publish(); len(z.published.Cached) > 0 {
 			t.Errorf("%s: the wait does not end", tc.reason)
+		}
+	}
+}
+
+func TestLoweringTheTTLShortensNoWaitUntilTheOldAnswersHaveExpired(t *testing.T) {
+	for later, want := range map[time.Duration]time.Duration{10 * time.Second: time.Minute, time.Hour: time.Hour + 5*time.Second} {
+		z := newZone()
+		z.ttl = new(intstr.FromString("5s"))
+		z.publish()
+		z.Now, z.get("a").leaving = z.Now.Add(later), true
+		z.publish()
+		if got := z.published.Cached[0].Until.Sub(epoch); got != want || z.published.TTL != 5 {
+			t.Errorf("a drain after %s ends after %s, want %s", later, got, want)
 		}
 	}
 }

@@ -20,6 +20,8 @@ const (
 	quietAfter = 5 * time.Second
 	// restorePatience bounds how long a hub that was restored without statuses waits for the exporters to report again.
 	restorePatience = 2 * time.Minute
+	// singletonPatience is how long an import outlives its last export while a singleton may be moving.
+	singletonPatience = 10 * time.Minute
 )
 
 // Service is all that the decision on one exported Service depends on.
@@ -30,6 +32,32 @@ type Service struct {
 	NamespaceLabels map[string]string
 	// Members need only have the clusters that import or export the Service, or have a link for it.
 	Members []Member
+	// Singleton says that the resource of the Stored import still exists, and has atMostOnce. Such work stops before it starts
+	// elsewhere, and its Service must not lose its addresses meanwhile.
+	Singleton bool
+}
+
+// Stored returns the import that the clusters were last given, or nil.
+func (s *Service) Stored() *v1alpha1.ImportedService {
+	for i := range s.Members {
+		if imported := s.Members[i].stored().Spec.Import; imported != nil {
+			return imported
+		}
+	}
+	return nil
+}
+
+// lingering returns the import of a Service without exports.
+func (s *Service) lingering(recheckAt *time.Time) *v1alpha1.ImportedService {
+	if !s.Singleton || s.Stored() == nil {
+		return nil
+	}
+	imported := *s.Stored()
+	imported.Sources, imported.Until = nil, cmp.Or(imported.Until, s.in(singletonPatience))
+	if schedule.Reached(recheckAt, imported.Until.Time, s.Now) {
+		return nil
+	}
+	return &imported
 }
 
 // Member is one cluster.
@@ -90,6 +118,9 @@ func DecideLinks(s Service) (links Links) {
 	}
 	exports := s.exports(&links.RecheckAt)
 	imported := importOf(exports)
+	if imported == nil {
+		imported = s.lingering(&links.RecheckAt)
+	}
 	specs, withdrawing := map[*Member]*v1alpha1.ServiceLinkSpec{}, false
 	verdicts := map[*Member]*v1alpha1.ExportVerdict{}
 	for _, e := range exports {
@@ -137,7 +168,7 @@ func (s *Service) exports(recheckAt *time.Time) (exports []*export) {
 		m := &s.Members[i]
 		e, reported := &export{Member: m}, m.stored().Status.Export
 		switch {
-		case m.Network == nil || m.Cluster.Leaving || (!m.Exports && reported == nil):
+		case m.Network == nil || m.Cluster.Leaving || !m.Exports:
 		case !s.admits(m):
 			e.refuse("the cluster does not admit this namespace; see the SpokeCluster's spec.namespaceSelector")
 			refused = append(refused, e)
@@ -179,7 +210,7 @@ func importOf(exports []*export) *v1alpha1.ImportedService {
 		}
 		e.sift(merged)
 	}
-	return &v1alpha1.ImportedService{ServiceProperties: merged, Sources: list(exports)}
+	return &v1alpha1.ImportedService{ServiceProperties: merged, Resource: voters[0].Resource, Sources: list(exports)}
 }
 
 // specFor returns nil for a cluster that needs no link, and has confirmed that it has nothing left of the one that it had.
@@ -188,7 +219,7 @@ func (s *Service) specFor(m *Member, imported *v1alpha1.ImportedService, verdict
 	if s.admits(m) && m.Open {
 		spec.Import = imported
 	}
-	exposes := s.admits(m) && m.Network != nil && (m.Exports || verdict != nil)
+	exposes := s.admits(m) && m.Network != nil && m.Exports
 	if exposes || spec.Import != nil {
 		spec.Network = m.Network
 	}

@@ -42,8 +42,9 @@ type spoke struct {
 // fleet plays the hub and the agents for one Service. a, b and c export it, oldest first, and z only imports it.
 type fleet struct {
 	traffic.Moment
-	spokes  []*spoke
-	recheck time.Time
+	spokes    []*spoke
+	recheck   time.Time
+	singleton bool
 }
 
 func port(name string, number int32) v1alpha1.ServicePort {
@@ -99,7 +100,7 @@ func (f *fleet) lose(period time.Duration, names ...string) {
 
 // step decides, stores the decision, and counts its writes.
 func (f *fleet) step() int {
-	service := traffic.Service{Moment: f.Moment, Namespace: "shop"}
+	service := traffic.Service{Moment: f.Moment, Namespace: "shop", Singleton: f.singleton}
 	for _, s := range f.spokes {
 		service.Members = append(service.Members, traffic.Member{Host: s.host(), Open: !s.closed, Exports: s.export != nil && !s.closed, Link: s.link})
 	}
@@ -196,6 +197,7 @@ func TestAClusterIsListedWhileItCanServeAndTheLastOneInAnyCase(t *testing.T) {
 			f.get("a").Spec.NamespaceSelector = &metav1.LabelSelector{MatchLabels: map[string]string{"a b": "c"}}
 		}},
 		{"a label that no API server takes", "b c", func(f *fleet) { f.get("a").export.Labels = map[string]string{"a b": "c"} }},
+		{"an appProtocol that no Service takes", "b c", func(f *fleet) { f.get("a").export.Ports[0].AppProtocol = new("a b") }},
 		{"a label of nave's", "b c", func(f *fleet) { f.get("a").export.Labels = map[string]string{v1alpha1.LabelOwner: "x"} }},
 		{"none of the merged ports", "a c", func(f *fleet) { f.get("b").serve("10.1.0.1", port("http", 81)) }},
 		{"a failed cluster loses its vote", "b", func(f *fleet) { f.get("b").serve("10.1.0.1", port("http", 81)); f.lose(time.Hour, "a") }},
@@ -290,6 +292,34 @@ func TestAHubRestoredWithoutStatusesWithdrawsNothingUntilTheExportersHaveHadTime
 	}
 }
 
+func TestTheImportOfASingletonOutlivesItsLastExportForTenMinutes(t *testing.T) {
+	f := newFleet()
+	f.singleton = true
+	f.settle()
+	for _, s := range f.spokes {
+		s.export = nil
+	}
+	if !f.settle() || f.sources() != "" || !f.recheck.Equal(f.Now.Add(10*time.Minute)) {
+		t.Fatalf("the import has %q, and the next decision is at %s", f.sources(), f.recheck)
+	}
+	f.Now = f.recheck
+	if !f.settle() || f.sources() != "no import" {
+		t.Errorf("the import has %q", f.sources())
+	}
+}
+
+func TestSetsWithTheSamePortsAreJoined(t *testing.T) {
+	f := newFleet()
+	b := f.get("b")
+	first := b.export.Endpoints
+	b.serve("10.1.0.2", port("http", 80), port("http", 81))
+	b.export.Endpoints = append(b.export.Endpoints, first...)
+	f.settle()
+	if got := f.imported().Sources[1].Endpoints; len(got) != 1 || len(got[0].Addresses) != 2 {
+		t.Errorf("got %+v", got)
+	}
+}
+
 func TestAnImportHoldsAtMost5000EndpointsAndSomeOfEachCluster(t *testing.T) {
 	f := newFleet()
 	for _, name := range []string{"a", "b"} {
@@ -350,7 +380,7 @@ func TestLinksComeToRestThroughAnyHistory(t *testing.T) {
 			}
 			listed, anyEndpoints := strings.Fields(f.sources()), false
 			for _, s := range f.spokes {
-				serves := s.link != nil && s.link.Status.Export != nil && len(s.link.Status.Export.Endpoints) > 0
+				serves := !s.closed && s.link != nil && s.link.Status.Export != nil && len(s.link.Status.Export.Endpoints) > 0
 				anyEndpoints = anyEndpoints || serves
 				if is := slices.Contains(listed, s.Name); (is && !serves) || (!is && serves && s.ready() && !s.leaving) {
 					t.Fatalf("%s is listed: %t, but serves: %t", s.Name, is, serves)

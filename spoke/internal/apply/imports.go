@@ -18,7 +18,7 @@ type Imports struct {
 	Provide func(schema.GroupKind)
 	// Yield keeps a stand-in from being created again for a moment. It is for a Service that cannot be made out of one by an update.
 	Yield func(client.ObjectKey)
-	// Inherit turns a Service that is about to be deleted into a stand-in, if other clusters serve it, and reports whether it did.
+	// Inherit turns a Service that is about to be deleted into a stand-in, if the cluster imports it, and reports whether it did.
 	Inherit func(context.Context, *unstructured.Unstructured) (bool, error)
 }
 
@@ -28,8 +28,7 @@ func isService(object *live.Object) bool {
 
 // standsIn reports whether an object only holds the place of a Service. Any resource may take it over, as if it had created it.
 func standsIn(object *live.Object) bool {
-	selector, _, _ := unstructured.NestedFieldNoCopy(object.Object, "spec", "selector")
-	return isService(object) && assignment.IsStandIn(object, selector != nil)
+	return isService(object) && assignment.IsStandIn(object, object.Managers)
 }
 
 // destroy deletes an object, or leaves it to the imports. It reports whether the object is still there, and still the resource's.

@@ -56,7 +56,7 @@ func (p *pass) offer(ctx context.Context, box *mailbox) (exported *v1alpha1.Expo
 		} else if err != nil {
 			return nil, err
 		}
-	case p.spec != nil || invalid != nil || !isOpen(p.namespace):
+	case p.spec != nil || unready.reason == mcs.ServiceExportReasonFailed || invalid != nil:
 		err = p.unexpose(ctx)
 	}
 	return exported, errors.Join(err, p.say(ctx, conditionsOf(invalid, unready, p.verdict())))
@@ -86,6 +86,8 @@ func (p *pass) barred(box *mailbox) *obstacle {
 	switch {
 	case !isOpen(p.namespace):
 		return failed("the namespace is not open to nave; the cluster's owner opens it with `kubectl label namespace %s %s=true`", p.key.Namespace, v1alpha1.LabelTenant)
+	case p.key == client.ObjectKey{Namespace: metav1.NamespaceDefault, Name: "kubernetes"}:
+		return failed("the cluster's API server cannot be exported")
 	case len(p.service.Spec.Ports) > v1alpha1.MaxExportedPorts:
 		return failed("an exported Service may have %d ports", v1alpha1.MaxExportedPorts)
 	case max(len(spec.ExportedLabels), len(spec.ExportedAnnotations)) > maxKeys:

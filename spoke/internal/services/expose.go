@@ -62,7 +62,7 @@ func (p *pass) expose(ctx context.Context) ([]v1alpha1.EndpointSet, *obstacle, e
 
 func (p *pass) exposure(network *v1alpha1.Network) *corev1.Service {
 	from := p.service.Spec
-	exposure := &corev1.Service{ObjectMeta: p.metaFor(p.nameFor(roleExport), p.export, mcs.ServiceExportKindName), Spec: corev1.ServiceSpec{
+	exposure := &corev1.Service{ObjectMeta: p.metaFor(p.nameFor(roleExport), ownedBy(p.export, mcs.ServiceExportKindName)), Spec: corev1.ServiceSpec{
 		Type: corev1.ServiceType(network.Expose), Selector: from.Selector, PublishNotReadyAddresses: from.PublishNotReadyAddresses,
 		SessionAffinity: from.SessionAffinity, SessionAffinityConfig: from.SessionAffinityConfig,
 	}}

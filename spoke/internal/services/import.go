@@ -40,16 +40,12 @@ func (p *pass) importAll(ctx context.Context) error {
 		}
 	}
 	derived, err := p.ensureDerived(ctx)
-	if refusal := kube.Refusal(err); refusal != nil {
-		return errors.Join(err, p.sayImported(ctx, refusal))
+	if err == nil {
+		err = p.ensureImport(ctx, derived)
 	}
-	if err != nil {
-		return err
-	}
-	owners := p.metaFor("", p.imported, mcs.ServiceImportKindName).OwnerReferences
-	err = errors.Join(
-		p.ensureSlices(ctx, roleImport, p.slicesFor(roleImport, p.nameFor(roleImport), p.spec.Import.Ports, owners, p.sources()...)),
-		p.ensureImport(ctx, derived), p.ensurePlain(ctx))
+	// Even if a change of a Service is refused, its callers must not go on being sent to a cluster that has failed.
+	err = errors.Join(err,
+		p.ensureSlices(ctx, roleImport, p.slicesFor(roleImport, p.nameFor(roleImport), p.spec.Import.Ports, p.importOwner(), p.sources()...)), p.ensurePlain(ctx))
 	return errors.Join(err, p.sayImported(ctx, kube.Refusal(err)))
 }
 
@@ -68,6 +64,10 @@ func (p *pass) sources() []v1alpha1.ServiceSource {
 	return sources
 }
 
+func (p *pass) importOwner() []metav1.OwnerReference {
+	return ownedBy(p.imported, mcs.ServiceImportKindName)
+}
+
 func (p *pass) headless() bool {
 	return p.spec.Import.Type == string(mcs.Headless)
 }
@@ -75,7 +75,7 @@ func (p *pass) headless() bool {
 // serviceFor returns a Service without a selector that has the import's ports and policies.
 func (p *pass) serviceFor(name string) *corev1.Service {
 	from := p.spec.Import
-	service := &corev1.Service{ObjectMeta: p.metaFor(name, p.imported, mcs.ServiceImportKindName), Spec: corev1.ServiceSpec{Type: corev1.ServiceTypeClusterIP}}
+	service := &corev1.Service{ObjectMeta: p.metaFor(name, p.importOwner()), Spec: corev1.ServiceSpec{Type: corev1.ServiceTypeClusterIP}}
 	setFamilies(service, from.IPFamilies)
 	service.Spec.SessionAffinity, service.Spec.SessionAffinityConfig = affinityOf(from)
 	service.Spec.InternalTrafficPolicy = from.InternalTrafficPolicy

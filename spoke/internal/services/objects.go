@@ -43,12 +43,13 @@ func (p *pass) nameFor(role role) string {
 	return text.Stem(p.key.Name, validation.DNS1035LabelMaxLength-len(suffix)) + suffix
 }
 
-// metaFor returns the metadata of an object that Kubernetes deletes along with a ServiceExport or a ServiceImport.
-func (p *pass) metaFor(name string, owner client.Object, kind string) metav1.ObjectMeta {
-	return metav1.ObjectMeta{
-		Namespace: p.key.Namespace, Name: name, Labels: map[string]string{v1alpha1.LabelService: p.key.Name},
-		OwnerReferences: []metav1.OwnerReference{{APIVersion: mcs.GroupVersion.String(), Kind: kind, Name: owner.GetName(), UID: owner.GetUID()}},
-	}
+// ownedBy has Kubernetes delete an object along with a ServiceExport or a ServiceImport.
+func ownedBy(owner client.Object, kind string) []metav1.OwnerReference {
+	return []metav1.OwnerReference{{APIVersion: mcs.GroupVersion.String(), Kind: kind, Name: owner.GetName(), UID: owner.GetUID()}}
+}
+
+func (p *pass) metaFor(name string, owners []metav1.OwnerReference) metav1.ObjectMeta {
+	return metav1.ObjectMeta{Namespace: p.key.Namespace, Name: name, Labels: map[string]string{v1alpha1.LabelService: p.key.Name}, OwnerReferences: owners}
 }
 
 func (p *pass) isOwn(object client.Object) bool {

@@ -27,7 +27,7 @@ const yieldFor = 3 * time.Second
 var kubernetesManagers = []string{"endpointslice-controller.k8s.io", "endpointslicemirroring-controller.k8s.io"}
 
 func isStandIn(service *corev1.Service) bool {
-	return assignment.IsStandIn(service, len(service.Spec.Selector) > 0)
+	return assignment.IsStandIn(service, service.ManagedFields)
 }
 
 func (p *pass) wantsPlainNames() bool {
@@ -54,14 +54,17 @@ func (p *pass) ensurePlain(ctx context.Context) (err error) {
 	} else {
 		borrows, err = p.borrows(ctx)
 	}
-	if err != nil {
+	if service == nil && kube.Refusal(err) != nil {
+		service = p.service
+	}
+	if service == nil {
 		return err
 	}
 	var wanted []*discoveryv1.EndpointSlice
 	if borrows {
-		wanted = p.slicesFor(rolePlain, service.Name, portsOf(service), p.metaFor("", p.imported, mcs.ServiceImportKindName).OwnerReferences, p.remote()...)
+		wanted = p.slicesFor(rolePlain, service.Name, portsOf(service), p.importOwner(), p.remote()...)
 	}
-	return errors.Join(p.ensureSlices(ctx, rolePlain, wanted), p.dropOldEndpoints(ctx), p.letGo(ctx))
+	return errors.Join(err, p.ensureSlices(ctx, rolePlain, wanted), p.dropOldEndpoints(ctx), p.letGo(ctx))
 }
 
 // borrows reports whether the cluster's own Service is to have the other clusters' endpoints too. A resource's exported Service
@@ -102,13 +105,14 @@ func (p *pass) dropOldEndpoints(ctx context.Context) (failures error) {
 
 // letGo takes the marks of a stand-in off a Service that somebody has made their own, so that it outlives the import.
 func (p *pass) letGo(ctx context.Context) error {
-	if p.service == nil || !p.isOwn(p.service) || isStandIn(p.service) {
+	isImport := func(owner metav1.OwnerReference) bool { return owner.Kind == mcs.ServiceImportKindName }
+	if p.service == nil || !p.isOwn(p.service) || isStandIn(p.service) || !slices.ContainsFunc(p.service.OwnerReferences, isImport) {
 		return nil
 	}
 	service := p.service.DeepCopy()
 	delete(service.Labels, v1alpha1.LabelService)
 	delete(service.Annotations, annotationWritten)
-	service.OwnerReferences = slices.DeleteFunc(service.OwnerReferences, func(owner metav1.OwnerReference) bool { return owner.Kind == mcs.ServiceImportKindName })
+	service.OwnerReferences = slices.DeleteFunc(service.OwnerReferences, isImport)
 	return p.spoke.Patch(ctx, service, client.MergeFromWithOptions(p.service, client.MergeFromWithOptimisticLock{}))
 }
 
@@ -138,7 +142,7 @@ func (e *Exchange) Inherit(ctx context.Context, dropped *unstructured.Unstructur
 		return false, err
 	}
 	p, err := e.observe(ctx, name, stored)
-	if err != nil || p.imported == nil || !p.isOwn(p.imported) || !p.wantsPlainNames() || len(p.remote()) == 0 {
+	if err != nil || p.imported == nil || !p.isOwn(p.imported) || !p.wantsPlainNames() {
 		return false, err
 	}
 	want := p.serviceFor(p.key.Name)

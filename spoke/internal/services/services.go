@@ -51,6 +51,13 @@ type Exchange struct {
 
 // Caches restricts the manager's cache to what this package reads.
 func Caches(byObject map[client.Object]cache.ByObject) {
+	// Only its managedFields tell a stand-in from a Service that somebody has applied over one.
+	byObject[&corev1.Service{}] = cache.ByObject{Transform: func(object any) (any, error) {
+		if service, is := object.(*corev1.Service); is && service.Labels[v1alpha1.LabelService] != service.Name {
+			service.ManagedFields = nil
+		}
+		return object, nil
+	}}
 	byObject[&corev1.ConfigMap{}] = cache.ByObject{
 		Namespaces: map[string]cache.Config{names.SystemNamespace: {}}, Label: labels.SelectorFromSet(labels.Set{assignment.LabelStoredLink: "true"}),
 	}

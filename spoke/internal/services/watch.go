@@ -70,15 +70,13 @@ func (e *Exchange) run(ctx context.Context) error {
 	return nil
 }
 
-// setServed starts or ends the watches of the API's own kinds.
-func (e *Exchange) setServed(ctx context.Context, served bool) (err error) {
-	e.definitions.mu.Lock()
-	defer e.definitions.mu.Unlock()
-	switch {
-	case served == e.definitions.served:
+// setServed starts or ends the watches of the API's own kinds. Only one goroutine calls it.
+func (e *Exchange) setServed(ctx context.Context, served bool) error {
+	if served == e.definitions.served {
 		return nil
-	case served:
-		err = kube.WatchAll(ctx, e.cache, map[client.Object]toolscache.ResourceEventHandler{
+	}
+	if served {
+		err := kube.WatchAll(ctx, e.cache, map[client.Object]toolscache.ResourceEventHandler{
 			&mcs.ServiceImport{}: kube.OnChange(func(before, after *mcs.ServiceImport) { e.wakeFor(cmp.Or(after, before)) }),
 			&mcs.ServiceExport{}: kube.OnChange(func(before, after *mcs.ServiceExport) {
 				export := cmp.Or(after, before)
@@ -86,13 +84,19 @@ func (e *Exchange) setServed(ctx context.Context, served bool) (err error) {
 				e.mailbox.Load().indexChanged()
 			}),
 		})
-	default:
-		err = errors.Join(e.cache.RemoveInformer(ctx, &mcs.ServiceExport{}), e.cache.RemoveInformer(ctx, &mcs.ServiceImport{}))
+		if err != nil {
+			return err
+		}
 	}
-	e.definitions.served = served && err == nil
+	e.definitions.mu.Lock()
+	e.definitions.served = served
+	e.definitions.mu.Unlock()
+	if !served {
+		return errors.Join(e.cache.RemoveInformer(ctx, &mcs.ServiceExport{}), e.cache.RemoveInformer(ctx, &mcs.ServiceImport{}))
+	}
 	e.wakeAll(func(string) bool { return true })
 	e.mailbox.Load().indexChanged()
-	return err
+	return nil
 }
 
 // watchCore starts the watches of Kubernetes' own kinds, which then last.
