@@ -1,6 +1,6 @@
 module nave.dev/nave/e2e/conformance/suite
 
-go 1.26.8
+go 1.26.0
 
 require sigs.k8s.io/mcs-api/conformance v0.5.2
 
