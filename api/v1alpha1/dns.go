@@ -2,7 +2,7 @@ package v1alpha1
 
 import "k8s.io/apimachinery/pkg/util/intstr"
 
-// AnnotationDomains, on a namespace of the hub, lists the domains that its resources may take names in, separated by commas.
+// AnnotationDomains is set on a namespace of the hub. It lists the domains that its resources may take names in, separated by commas.
 // A domain includes all the names below it.
 const AnnotationDomains = "nave.dev/domains"
 

@@ -4,8 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"regexp"
 	"slices"
-	"strings"
 	"testing"
 
 	lua "github.com/yuin/gopher-lua"
@@ -99,8 +99,8 @@ func TestArgoCDHasACheckForEveryKind(t *testing.T) {
 	t.Parallel()
 	a := newArgo(t)
 	files, err := fs.Glob(config.CRDs, "crd/*.yaml")
-	// An Approval has no status.
-	files = slices.DeleteFunc(files, func(file string) bool { return strings.Contains(file, "approvals") })
+	// An Approval has no status. The other two only carry addresses between the hub and an agent, and have no conditions.
+	files = slices.DeleteFunc(files, regexp.MustCompile("approvals|serviceindexes|servicelinks").MatchString)
 	rig.Must(t, err, rig.Equal(len(files), len(a.settings)))
 	for _, file := range files {
 		var crd apiextensionsv1.CustomResourceDefinition

@@ -172,7 +172,7 @@ func (d *decision) originsOf(target v1alpha1.DNSTarget) (origins []traffic.Origi
 		}
 		reports := slot.stored.Status.Targets
 		if i := slices.IndexFunc(reports, func(r v1alpha1.TargetStatus) bool { return r.DNSTarget == target }); i >= 0 {
-			host := traffic.Host{Cluster: slot.cluster, Leaving: slot.share.Withdrawing, FailoverAfter: placement.FailoverAfter(d.policy.Placement.Failover)}
+			host := traffic.Host{Cluster: slot.cluster, LosesWork: slot.share.Withdrawing, FailoverAfter: placement.FailoverAfter(d.policy.Placement.Failover)}
 			origins = append(origins, traffic.Origin{Host: host, TargetStatus: reports[i]})
 		} else if slot.phase() == v1alpha1.PhaseReady && slot.order.Revision == d.status.Revision {
 			lacking = append(lacking, slot.cluster.Name)

@@ -84,6 +84,8 @@ func (c Cluster) apiServerArgs(port string) []string {
 		"--allow-privileged",
 		// A loopback address is not a valid endpoint.
 		"--endpoint-reconciler-type=none",
+		// Simulated nodes have no kubelet, and no address of this type, so exec and logs look up no name and dial nothing.
+		"--kubelet-preferred-address-types=ExternalDNS",
 		// No node lifecycle controller runs to lift the taint that this plug-in puts on new nodes.
 		"--disable-admission-plugins=TaintNodesByCondition",
 		"--enable-priority-and-fairness=false",

@@ -57,7 +57,7 @@ func ExportsOf(ctx context.Context, cache client.Reader, id v1alpha1.ResourceID)
 // describeHost says whether the work behind a member's export is leaving, and how long its cluster may be silent. nave does not
 // move the work behind an export that has no resource, so that is withdrawn as soon as its cluster is drained.
 func (e *exchange) describeHost(ctx context.Context, member *traffic.Member) error {
-	member.Host.Leaving, member.FailoverAfter = member.Draining(), placement.FailoverAfter(nil)
+	member.LosesWork, member.FailoverAfter = member.Draining(), placement.FailoverAfter(nil)
 	id, owned := OwnerOf(member.Link)
 	if !owned {
 		return nil
@@ -65,7 +65,7 @@ func (e *exchange) describeHost(ctx context.Context, member *traffic.Member) err
 	stored := &v1alpha1.Assignment{}
 	err := e.cache.Get(ctx, client.ObjectKey{Namespace: names.Mailbox(member.Name), Name: names.Assignment(id)}, stored, client.UnsafeDisableDeepCopy)
 	if err == nil && stored.Spec.State != v1alpha1.StateRelease {
-		member.Host.Leaving = stored.Spec.State == v1alpha1.StateRemove || decide.Parse(stored).Record.Share.Withdrawing
+		member.LosesWork = stored.Spec.State == v1alpha1.StateRemove || decide.Parse(stored).Record.Share.Withdrawing
 	}
 	if err != nil || member.Ready {
 		return client.IgnoreNotFound(err)
@@ -86,14 +86,18 @@ func (e *exchange) isSingleton(ctx context.Context, service *traffic.Service) (b
 }
 
 // placementOf returns the zero value for a resource that is gone, being deleted or unreadable.
-func (e *exchange) placementOf(ctx context.Context, id v1alpha1.ResourceID) (spec v1alpha1.Placement, _ error) {
+func (e *exchange) placementOf(ctx context.Context, id v1alpha1.ResourceID) (v1alpha1.Placement, error) {
 	resource := writeback.Untyped(id.Kind)
 	if err := e.cache.Get(ctx, client.ObjectKey{Namespace: id.Namespace, Name: id.Name}, resource, client.UnsafeDisableDeepCopy); err != nil {
-		return spec, client.IgnoreNotFound(err)
+		return v1alpha1.Placement{}, client.IgnoreNotFound(err)
 	}
+	return readPlacement(resource), nil
+}
+
+func readPlacement(resource *unstructured.Unstructured) (spec v1alpha1.Placement) {
 	fields, _, _ := unstructured.NestedMap(resource.Object, "spec", "placement")
 	if resource.GetDeletionTimestamp() != nil || runtime.DefaultUnstructuredConverter.FromUnstructured(fields, &spec) != nil {
-		return v1alpha1.Placement{}, nil
+		return v1alpha1.Placement{}
 	}
-	return spec, nil
+	return spec
 }

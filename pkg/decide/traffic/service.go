@@ -132,7 +132,7 @@ func DecideLinks(s Service) (links Links) {
 	}
 	confirmed := true
 	for i := range s.Members {
-		if m := &s.Members[i]; !m.Cluster.Leaving {
+		if m := &s.Members[i]; !m.Leaving {
 			specs[m] = s.specFor(m, imported, verdicts[m], withdrawing)
 			confirmed = confirmed && (!m.Ready || specs[m] == nil || specs[m].Import == nil || m.holds(specs[m]))
 		}
@@ -168,7 +168,7 @@ func (s *Service) exports(recheckAt *time.Time) (exports []*export) {
 		m := &s.Members[i]
 		e, reported := &export{Member: m}, m.stored().Status.Export
 		switch {
-		case m.Network == nil || m.Cluster.Leaving || !m.Exports:
+		case m.Network == nil || m.Leaving || !m.Exports:
 		case !s.admits(m):
 			e.refuse("the cluster does not admit this namespace; see the SpokeCluster's spec.namespaceSelector")
 			refused = append(refused, e)

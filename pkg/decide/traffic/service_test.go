@@ -78,7 +78,7 @@ func (s *spoke) serve(ip string, ports ...v1alpha1.ServicePort) {
 func (s *spoke) ready() bool { return s.Status.Conditions[0].Status == metav1.ConditionTrue }
 
 func (s *spoke) host() traffic.Host {
-	return traffic.Host{Cluster: placement.NewCluster(&s.SpokeCluster), Leaving: s.leaving, FailoverAfter: 2 * time.Minute}
+	return traffic.Host{Cluster: placement.NewCluster(&s.SpokeCluster), LosesWork: s.leaving, FailoverAfter: 2 * time.Minute}
 }
 
 func (f *fleet) get(name string) *spoke {

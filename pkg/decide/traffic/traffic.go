@@ -20,8 +20,8 @@ type Moment struct {
 // Host is a cluster that runs the work behind a Service or a name.
 type Host struct {
 	*placement.Cluster
-	// Leaving says that the work is about to go from the cluster.
-	Leaving bool
+	// LosesWork says that the work is about to go from the cluster.
+	LosesWork bool
 	// FailoverAfter is how long the cluster keeps its callers while it is not Ready.
 	FailoverAfter time.Duration
 }
@@ -50,7 +50,7 @@ func (m Moment) standingOf(host Host, listed bool, recheckAt *time.Time) standin
 		return lost
 	case !host.Ready && !m.MostlySilent && schedule.Reached(recheckAt, host.FailsAt(host.FailoverAfter, m.WatchedSince), m.Now):
 		return overdue
-	case host.Leaving:
+	case host.LosesWork:
 		return leaving
 	case !host.Ready:
 		return cutOff
