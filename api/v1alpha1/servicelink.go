@@ -144,6 +144,10 @@ type ExportVerdict struct {
 	// +optional
 	Oldest string `json:"oldest,omitempty"`
 
+	// Needed says, in the state Listed, that the work is leaving but no other cluster can take its callers.
+	// +optional
+	Needed bool `json:"needed,omitempty"`
+
 	// QuietAt is, in the state Withdrawn, when no other cluster sends callers here any more.
 	// +optional
 	QuietAt *metav1.Time `json:"quietAt,omitempty"`

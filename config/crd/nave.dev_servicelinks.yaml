@@ -48,6 +48,9 @@ spec:
                   message:
                     description: Message says why the export, or some of its addresses, are refused.
                     type: string
+                  needed:
+                    description: Needed says, in the state Listed, that the work is leaving but no other cluster can take its callers.
+                    type: boolean
                   oldest:
                     description: Oldest names the cluster whose export wins those conflicts.
                     type: string

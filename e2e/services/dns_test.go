@@ -81,6 +81,7 @@ func TestANameNeedsItsDomainAndBelongsToOneResource(t *testing.T) {
 	balance(s.On(prodA), "shop-web", "ip", "203.0.113.1")
 	status := s.AwaitReady("app/shop")
 	rig.Must(t, rig.Equal(revision, status.Revision), rig.Equal([]v1alpha1.DNSStatus{{Hostname: hostname, Clusters: []string{prodA}}}, status.DNS))
+	rig.Must(t, rig.Mentions(s.Nave("status", "app/shop"), hostname+"   "+prodA))
 
 	// The hub is the one writer.
 	s.Patch(awaitRecords(s, hostname, "A 60 203.0.113.1"), `{"spec":{"endpoints":[{"dnsName":"`+hostname+`","recordType":"A","targets":["203.0.113.99"]}]}}`)

@@ -3,6 +3,7 @@ package services_test
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"testing"
@@ -261,6 +262,27 @@ func TestAServiceThatSomebodyAppliesOverAStandInIsTheirOwn(t *testing.T) {
 		own := rig.Await(spoke, "stock-api", func(service *corev1.Service) error { return rig.Equal(0, len(service.OwnerReferences)) })
 		rig.Must(t, rig.Expect(own.Spec.ExternalName != "" || own.Spec.Ports[0].TargetPort.IntVal == 9, "the agent has changed it back: %+v", own.Spec))
 	}
+}
+
+func TestAnImporterThatRefusesAChangeOfItsServicesStillFollowsTheClusters(t *testing.T) {
+	s := exposed(t)
+	importer := s.On(canary)
+	applyOnSpoke(s.On(prodA), hello("[{name: http, port: 80}]", "{}"))
+	awaitSources(importer, "hello", prodA)
+	rig.Await[corev1.Service](importer, "hello")
+	derived := services(importer)["import"].Name
+
+	lift := importer.Deny("services", "no Service changes here")
+	applyOnSpoke(s.On(prodB), hello("[{name: http, port: 80}, {name: admin, port: 90}]", "{}"))
+	rig.Await(importer, "hello", func(imported *mcs.ServiceImport) error {
+		return rig.Mentions(fmt.Sprint(imported.Status.Conditions), "Refused", "no Service changes here")
+	})
+	s.On(prodA).Kubectl("delete", "serviceexport", "hello")
+	for _, service := range []string{derived, "hello"} {
+		rig.Eventually(t, func() error { return rig.Equal([]string{prodB}, slices.Sorted(maps.Keys(borrowed(importer, service)))) })
+	}
+	lift()
+	rig.Must(t, rig.Equal(2, len(awaitSources(importer, "hello", prodB).Spec.Ports)))
 }
 
 func TestNoTenantExportsTheAPIServer(t *testing.T) {

@@ -24,6 +24,7 @@ type Detail struct {
 	Clusters       []v1alpha1.ClusterStatus   `json:"clusters,omitempty"`
 	FormerClusters []v1alpha1.FormerCluster   `json:"formerClusters,omitempty"`
 	Components     []v1alpha1.ComponentStatus `json:"components,omitempty"`
+	DNS            []v1alpha1.DNSStatus       `json:"dns,omitempty"`
 	Objects        []v1alpha1.ObjectStatus    `json:"objects,omitempty"`
 	Fields         []v1alpha1.FieldValue      `json:"fields,omitempty"`
 	Workers        []v1alpha1.ClusterWorkers  `json:"workers,omitempty"`
@@ -37,7 +38,7 @@ func DetailOf(r kinds.Resource) Detail {
 	status := r.Status()
 	d := Detail{
 		Headline: HeadlineOf(r), Conditions: status.Conditions, Placement: status.Placement, Clusters: status.Clusters,
-		FormerClusters: status.FormerClusters, Rollout: status.Rollout, Holds: status.Holds, Approvals: status.Approvals,
+		FormerClusters: status.FormerClusters, DNS: status.DNS, Rollout: status.Rollout, Holds: status.Holds, Approvals: status.Approvals,
 	}
 	switch object := r.Object().(type) {
 	case *v1alpha1.App:
@@ -59,6 +60,7 @@ func (d Detail) Page() *page.Page {
 	WriteFormerClusters(p, d.FormerClusters)
 	d.writeComponents(p)
 	d.writeEndpoints(p)
+	d.writeNames(p)
 	d.writeWorkers(p)
 	d.writeObjects(p)
 	d.writeFields(p)
@@ -141,6 +143,12 @@ func (d Detail) writeEndpoints(p *page.Page) {
 		return page.Row{
 			page.Strong.Of(a.component), page.Plain.Of(a.inside), page.Plain.Of(a.external), page.Plain.Of(text.List(clusters[a], 6)),
 		}
+	})
+}
+
+func (d Detail) writeNames(p *page.Page) {
+	page.Table(p, d.DNS, []string{"HOSTNAME", "POINTS AT", "MESSAGE"}, func(name v1alpha1.DNSStatus) page.Row {
+		return page.Row{page.Strong.Of(name.Hostname), page.Plain.Of(text.List(name.Clusters, 6)), page.Plain.Of(name.Message)}
 	})
 }
 

@@ -110,7 +110,7 @@ func (e *exchange) load(ctx context.Context, name string) (service traffic.Servi
 		return e.written.Get(client.ObjectKey{Namespace: names.Mailbox(cluster), Name: name}, links[names.Mailbox(cluster)])
 	})
 	for i := range service.Members {
-		if err := errors.Join(e.describeHost(ctx, &service.Members[i]), e.limit(ctx, &service.Members[i])); err != nil {
+		if err := errors.Join(e.describeHost(ctx, &service.Members[i]), e.countUnconfirmed(ctx, &service.Members[i])); err != nil {
 			return service, err
 		}
 	}
@@ -118,15 +118,14 @@ func (e *exchange) load(ctx context.Context, name string) (service traffic.Servi
 	return service, err
 }
 
-// limit takes no new export from a cluster that has left very many ended links unconfirmed. Otherwise a spoke could fill the
-// hub by listing ever new names.
-func (e *exchange) limit(ctx context.Context, member *traffic.Member) error {
+// countUnconfirmed counts only where it matters, which is for an export that has no link yet.
+func (e *exchange) countUnconfirmed(ctx context.Context, member *traffic.Member) error {
 	if !member.Exports || member.Link != nil {
 		return nil
 	}
 	var ended v1alpha1.ServiceLinkList
 	err := e.cache.List(ctx, &ended, client.MatchingFields{byEnded: names.Mailbox(member.Name)}, client.UnsafeDisableDeepCopy)
-	member.Exports = len(ended.Items) < v1alpha1.MaxIndexed
+	member.Unconfirmed = len(ended.Items)
 	return err
 }
 

@@ -138,7 +138,7 @@ func list(exports []*export) (sources []v1alpha1.ServiceSource) {
 		case len(sources) == maxSources:
 			e.verdict.State, e.verdict.Message = v1alpha1.ExportIdle, fmt.Sprintf("callers are sent to the %d oldest exports only", maxSources)
 		default:
-			e.verdict.State = v1alpha1.ExportListed
+			e.verdict.State, e.verdict.Needed = v1alpha1.ExportListed, e.LosesWork
 			sources = append(sources, v1alpha1.ServiceSource{Cluster: e.Name, Endpoints: e.usable})
 		}
 	}

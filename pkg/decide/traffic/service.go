@@ -67,6 +67,14 @@ type Member struct {
 	Open, Exports bool
 	// Link is nil if the cluster's mailbox has none.
 	Link *v1alpha1.ServiceLink
+	// Unconfirmed counts the links in the cluster's mailbox that have ended, and wait for its agent to confirm that.
+	Unconfirmed int
+}
+
+// exporting takes no new export from a cluster that has left very many ended links unconfirmed. Otherwise a spoke could fill
+// the hub by listing ever new names.
+func (m *Member) exporting() bool {
+	return m.Exports && (m.Link != nil || m.Unconfirmed < v1alpha1.MaxIndexed)
 }
 
 // Links is what to write for one Service.
@@ -168,7 +176,7 @@ func (s *Service) exports(recheckAt *time.Time) (exports []*export) {
 		m := &s.Members[i]
 		e, reported := &export{Member: m}, m.stored().Status.Export
 		switch {
-		case m.Network == nil || m.Leaving || !m.Exports:
+		case m.Network == nil || m.Leaving || !m.exporting():
 		case !s.admits(m):
 			e.refuse("the cluster does not admit this namespace; see the SpokeCluster's spec.namespaceSelector")
 			refused = append(refused, e)
@@ -219,7 +227,7 @@ func (s *Service) specFor(m *Member, imported *v1alpha1.ImportedService, verdict
 	if s.admits(m) && m.Open {
 		spec.Import = imported
 	}
-	exposes := s.admits(m) && m.Network != nil && m.Exports
+	exposes := s.admits(m) && m.Network != nil && m.exporting()
 	if exposes || spec.Import != nil {
 		spec.Network = m.Network
 	}
@@ -242,9 +250,9 @@ func Callers(link *v1alpha1.ServiceLink, now time.Time, recheckAt *time.Time) st
 	_, service := names.Linked(link.Name)
 	switch verdict := link.Spec.Export; {
 	case verdict == nil:
-	case verdict.State == v1alpha1.ExportListed:
+	case verdict.Needed:
 		return "another cluster serves the exported Service " + service + ", for which that cluster needs spec.network"
-	case verdict.QuietAt != nil && !schedule.Reached(recheckAt, verdict.QuietAt.Time, now):
+	case verdict.State == v1alpha1.ExportListed, verdict.QuietAt != nil && !schedule.Reached(recheckAt, verdict.QuietAt.Time, now):
 		return "the other clusters have stopped sending it callers of " + service
 	}
 	return ""

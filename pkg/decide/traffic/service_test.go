@@ -35,6 +35,7 @@ var epoch = time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
 type spoke struct {
 	v1alpha1.SpokeCluster
 	leaving, closed bool
+	unconfirmed     int
 	export          *v1alpha1.ExportedService
 	link            *v1alpha1.ServiceLink
 }
@@ -102,7 +103,8 @@ func (f *fleet) lose(period time.Duration, names ...string) {
 func (f *fleet) step() int {
 	service := traffic.Service{Moment: f.Moment, Namespace: "shop", Singleton: f.singleton}
 	for _, s := range f.spokes {
-		service.Members = append(service.Members, traffic.Member{Host: s.host(), Open: !s.closed, Exports: s.export != nil && !s.closed, Link: s.link})
+		service.Members = append(service.Members,
+			traffic.Member{Host: s.host(), Open: !s.closed, Exports: s.export != nil && !s.closed, Link: s.link, Unconfirmed: s.unconfirmed})
 	}
 	links := traffic.DecideLinks(service)
 	f.recheck = links.RecheckAt
@@ -275,6 +277,19 @@ func TestAWithdrawalEndsOnceTheImportersConfirmItOrAfterAMinute(t *testing.T) {
 	}
 }
 
+func TestADrainBlamesTheOtherClustersOnlyOnceTheHubHasFoundThatNoneServes(t *testing.T) {
+	f := newFleet()
+	f.get("b").export, f.get("c").export = nil, nil
+	f.settle()
+	f.get("a").leaving = true
+	for _, want := range []string{"have stopped sending it callers", "needs spec.network"} {
+		if got := traffic.Callers(f.get("a").link, f.Now, new(time.Time)); !strings.Contains(got, want) {
+			t.Errorf("the cluster waits until %q, which lacks %q", got, want)
+		}
+		f.settle()
+	}
+}
+
 func TestAHubRestoredWithoutStatusesWithdrawsNothingUntilTheExportersHaveHadTimeToReport(t *testing.T) {
 	f := newFleet()
 	f.settle()
@@ -305,6 +320,21 @@ func TestTheImportOfASingletonOutlivesItsLastExportForTenMinutes(t *testing.T) {
 	f.Now = f.recheck
 	if !f.settle() || f.sources() != "no import" {
 		t.Errorf("the import has %q", f.sources())
+	}
+}
+
+func TestAClusterThatConfirmsNoEndedLinkGetsNoLinkForANewExport(t *testing.T) {
+	f := newFleet()
+	a := f.get("a")
+	f.spokes = []*spoke{a}
+	for _, step := range []struct {
+		unconfirmed int
+		linked      bool
+	}{{v1alpha1.MaxIndexed, false}, {v1alpha1.MaxIndexed - 1, true}, {v1alpha1.MaxIndexed, true}} {
+		a.unconfirmed = step.unconfirmed
+		if f.settle(); (a.link != nil) != step.linked {
+			t.Errorf("with %d unconfirmed links, the cluster's link is %+v", step.unconfirmed, a.link)
+		}
 	}
 }
 
