@@ -3,7 +3,6 @@ package services_test
 import (
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"testing"
@@ -254,11 +253,11 @@ func TestAServiceThatSomebodyAppliesOverAStandInIsTheirOwn(t *testing.T) {
 		prodB:  {"{ports: [{port: 80, targetPort: 9}]}", "true"},
 	} {
 		spoke := s.On(cluster)
-		awaitBorrowed(spoke, prodA)
+		awaitBorrowed(spoke, "stock-api", prodA)
 		_, err := spoke.TryKubectl("{apiVersion: v1, kind: Service, metadata: {name: stock-api}, spec: "+apply.spec+"}",
 			"apply", "--server-side="+apply.serverSide, "--force-conflicts="+apply.serverSide, "-f", "-")
 		rig.Must(t, err)
-		awaitBorrowed(spoke)
+		awaitBorrowed(spoke, "stock-api")
 		own := rig.Await(spoke, "stock-api", func(service *corev1.Service) error { return rig.Equal(0, len(service.OwnerReferences)) })
 		rig.Must(t, rig.Expect(own.Spec.ExternalName != "" || own.Spec.Ports[0].TargetPort.IntVal == 9, "the agent has changed it back: %+v", own.Spec))
 	}
@@ -278,9 +277,8 @@ func TestAnImporterThatRefusesAChangeOfItsServicesStillFollowsTheClusters(t *tes
 		return rig.Mentions(fmt.Sprint(imported.Status.Conditions), "Refused", "no Service changes here")
 	})
 	s.On(prodA).Kubectl("delete", "serviceexport", "hello")
-	for _, service := range []string{derived, "hello"} {
-		rig.Eventually(t, func() error { return rig.Equal([]string{prodB}, slices.Sorted(maps.Keys(borrowed(importer, service)))) })
-	}
+	awaitBorrowed(importer, derived, prodB)
+	awaitBorrowed(importer, "hello", prodB)
 	lift()
 	rig.Must(t, rig.Equal(2, len(awaitSources(importer, "hello", prodB).Spec.Ports)))
 }

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"testing"
@@ -87,6 +88,12 @@ func borrowed(spoke rig.Scene, service string) map[string][]string {
 		}
 	}
 	return found
+}
+
+// awaitBorrowed waits until a Service of the spoke has the endpoints of exactly some clusters.
+func awaitBorrowed(spoke rig.Scene, service string, clusters ...string) {
+	spoke.T.Helper()
+	rig.Eventually(spoke.T, func() error { return rig.Equal(clusters, slices.Sorted(maps.Keys(borrowed(spoke, service)))) })
 }
 
 // awaitSources waits until a spoke's ServiceImport lists some clusters.

@@ -2,7 +2,6 @@ package services_test
 
 import (
 	"errors"
-	"maps"
 	"net/http"
 	"slices"
 	"strings"
@@ -30,17 +29,12 @@ func start(spoke rig.Scene, pod *corev1.Pod) {
 	rig.Must(spoke.T, spoke.Client().Status().Patch(spoke.T.Context(), pod, address))
 }
 
-func awaitBorrowed(spoke rig.Scene, clusters ...string) {
-	spoke.T.Helper()
-	rig.Eventually(spoke.T, func() error { return rig.Equal(clusters, slices.Sorted(maps.Keys(borrowed(spoke, "stock-api")))) })
-}
-
 func TestWorkThatMovesKeepsItsNameAndAddressOnBothClustersAndIsWithdrawnBeforeItGoes(t *testing.T) {
 	s := exposed(t)
 	s.Apply(stock("{count: 1, clusters: ["+prodA+", "+prodB+"], prefer: [{clusters: ["+prodA+"], weight: 1}]}", 1, flow.ManualPods("api:1")))
 	start(s.On(prodA), s.On(prodA).AwaitPendingPod(rig.Of("api")))
 	s.AwaitReady("app/stock")
-	awaitBorrowed(s.On(prodB), prodA)
+	awaitBorrowed(s.On(prodB), "stock-api", prodA)
 	before := map[string]*corev1.Service{prodA: rig.Get[corev1.Service](s.On(prodA), "stock-api"), prodB: rig.Get[corev1.Service](s.On(prodB), "stock-api")}
 	writes := map[string]func() []rig.Write{canary: s.On(canary).Writes(), prodA: s.On(prodA).Writes(), prodB: s.On(prodB).Writes()}
 
@@ -51,12 +45,12 @@ func TestWorkThatMovesKeepsItsNameAndAddressOnBothClustersAndIsWithdrawnBeforeIt
 	taken := rig.Get[corev1.Service](s.On(prodB), "stock-api")
 	rig.Must(t, rig.Equal("api", taken.Spec.Selector[v1alpha1.LabelComponent]), rig.Equal(0, len(taken.OwnerReferences)),
 		rig.Equal("", taken.Annotations[v1alpha1.AnnotationAdopted]), rig.Equal(0, len(deleted(writes[prodB](), s, "endpointslices"))))
-	awaitBorrowed(s.On(prodB), prodA)
+	awaitBorrowed(s.On(prodB), "stock-api", prodA)
 
 	start(s.On(prodB), arriving)
 	rig.Must(t, rig.Expect(drain.AwaitExit() == 0, "the drain has failed:\n%s", drain.Printed()))
-	awaitBorrowed(s.On(prodB))
-	awaitBorrowed(s.On(prodA), prodB)
+	awaitBorrowed(s.On(prodB), "stock-api")
+	awaitBorrowed(s.On(prodA), "stock-api", prodB)
 	for cluster, was := range before {
 		is := rig.Get[corev1.Service](s.On(cluster), "stock-api")
 		rig.Must(t, rig.Equal(was.UID, is.UID), rig.Equal(was.Spec.ClusterIP, is.Spec.ClusterIP))
