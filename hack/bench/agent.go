@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -134,8 +135,8 @@ func (a agent) beat(ctx context.Context) error {
 }
 
 func (a agent) serve(ctx context.Context, started func()) error {
-	return follow(ctx, a.hub, &v1alpha1.AssignmentList{}, names.Mailbox(a.name), started, func(object client.Object) bool {
-		if order, _ := object.(*v1alpha1.Assignment); order.Status.Sequence != order.Spec.Sequence {
+	return follow(ctx, a.hub, &v1alpha1.AssignmentList{}, names.Mailbox(a.name), started, func(event watch.EventType, object client.Object) bool {
+		if order, _ := object.(*v1alpha1.Assignment); event != watch.Deleted && order.Status.Sequence != order.Spec.Sequence {
 			_ = until(ctx, func() error {
 				_, err := assignment.WriteStatus(ctx, a.hub, client.ObjectKeyFromObject(order), reportOn(order.Spec))
 				return client.IgnoreNotFound(err)

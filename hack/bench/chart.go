@@ -73,7 +73,7 @@ func (l *large) installChart(ctx context.Context, server *origin.Server) error {
 	installed, written := make(chan error, 1), l.countWrites()
 	l.background.Go(func() {
 		var err error
-		took, err = l.untilReady(ctx, "ClusterBundle", "", 1, func(int) client.Object {
+		took, err = l.untilReady(ctx, "ClusterBundle", 1, func(int) client.Object {
 			return &v1alpha1.ClusterBundle{ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: v1alpha1.BundleSpec{
 				Source: &v1alpha1.BundleSource{Helm: &v1alpha1.HelmSource{Repository: server.Repository(), Chart: name}},
 				Values: &runtime.RawExtension{Raw: []byte(`{"cluster":"${nave.cluster}"}`)},

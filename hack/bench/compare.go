@@ -23,90 +23,110 @@ var bareFleet = testbed.Options{Spokes: 3, IdleSpokes: true, HubArgs: []string{"
 
 // outcome is what a burst has cost.
 type outcome struct {
-	took   time.Duration
-	cost   cost
-	writes writes
+	took time.Duration
+	// cost has the CPU time of the burst, and the memory after it.
+	cost cost
+	// spoke has the writes of the first spoke.
+	hub, spoke writes
 }
 
-func (s *stage) measureBurst(ctx context.Context, k kind, count int) (o outcome, err error) {
+func (s *stage) measureBurst(ctx context.Context, c change, k kind, count int) (o outcome, err error) {
 	before, err := s.costOf(s.Clusters()...)
 	if err != nil {
 		return o, err
 	}
-	written := s.countWrites()
-	if o.took, err = s.burst(ctx, k, tenant, "burst", count); err != nil {
+	onHub, onSpoke := s.countWrites(), s.countWritesOn(s.Spokes()[0])
+	progress("%s: %s %d", k.name, c.name, count)
+	if o.took, err = s.burst(ctx, c, k, tenant, "burst", count); err != nil {
 		return o, err
 	}
 	pace.Sleep(ctx, aftermath)
-	var costErr error
+	var costErr, spokeErr error
 	o.cost, costErr = s.costOf(s.Clusters()...)
-	o.cost.cpuSeconds -= before.cpuSeconds
-	o.writes, err = written()
-	return o, errors.Join(costErr, err)
+	o.cost.cpuSeconds, o.cost.serverSeconds = o.cost.cpuSeconds-before.cpuSeconds, o.cost.serverSeconds-before.serverSeconds
+	o.hub, err = onHub()
+	o.spoke, spokeErr = onSpoke()
+	return o, errors.Join(costErr, err, spokeErr)
 }
 
-func (s *stage) oneByOne(ctx context.Context, k kind, namespace string, count int) (times []time.Duration, err error) {
-	for i := range count {
-		took, err := s.burst(ctx, k, namespace, fmt.Sprint("single-", i), 1)
-		if err != nil {
-			return nil, err
-		}
-		times = append(times, took)
-	}
-	return times, nil
-}
-
-func (o outcome) printWrites(count int, target string) {
-	row("Hub writes for each", target, "%.2f, and %d conflicts in all", float64(o.writes.all)/float64(count), o.writes.conflicts)
+// comparison has the measurements of one kind and of the floor, by the name of the change.
+type comparison struct {
+	count               int
+	bursts              map[string]outcome
+	floor               map[string]time.Duration
+	single, singleFloor map[string]time.Duration
 }
 
 // compare measures the workload that Karmada was measured with.
 func compare(ctx context.Context, set settings, k kind) error {
-	return onStage(ctx, bareFleet, func(ctx context.Context, s *stage) error {
+	return onStage(ctx, set, bareFleet, func(ctx context.Context, s *stage) error {
 		s.drive(ctx)
-		floor, err := s.floor(ctx, set.workloads)
-		if err != nil {
-			return err
+		m := comparison{
+			count: set.workloads, bursts: map[string]outcome{},
+			floor: map[string]time.Duration{}, single: map[string]time.Duration{}, singleFloor: map[string]time.Duration{},
 		}
-		times, err := s.oneByOne(ctx, k, tenant, singles)
-		if err != nil {
-			return err
+		for _, c := range []change{creation, update} {
+			direct, directErr := s.oneByOne(ctx, c, plain, "floor", "single", singles)
+			times, err := s.oneByOne(ctx, c, k, tenant, "single", singles)
+			if err := errors.Join(directErr, err); err != nil {
+				return err
+			}
+			m.singleFloor[c.name], m.single[c.name] = quantile(direct, 0.5), quantile(times, 0.5)
 		}
-		o, err := s.measureBurst(ctx, k, set.workloads)
-		if err != nil {
-			return err
+		for _, c := range []change{creation, update, deletion} {
+			var floorErr, err error
+			m.floor[c.name], floorErr = s.burst(ctx, c, plain, "floor", "burst", m.count)
+			m.bursts[c.name], err = s.measureBurst(ctx, c, k, m.count)
+			if err := errors.Join(floorErr, err); err != nil {
+				return err
+			}
 		}
-		written := s.countWrites()
-		pace.Sleep(ctx, time.Minute)
-		quiet, err := written()
-
-		heading("%s on 3 clusters", k.name)
-		row("The floor", "", "%.1f s", floor.Seconds())
-		row(fmt.Sprint(set.workloads, " workloads, until all are Ready"), "5 × the floor", "%.1f s, %.1f × the floor", o.took.Seconds(), float64(o.took)/float64(floor))
-		o.printWrites(set.workloads, "10; conflicts under 1%")
-		row("One workload, median", "75 ms", "%s", quantile(times, 0.5))
-		row("CPU of nave's processes in the burst", "12 s", "%.1f s", o.cost.cpuSeconds)
-		row("Their memory afterwards", "250 MiB; an agent 50", "%d MiB; an agent %d", o.cost.resident, o.cost.largestAgent)
-		row("Of that, what is not the binary's own pages", "", "%d MiB; an agent %d", o.cost.private, o.cost.largestPrivate)
-		row("Hub writes a minute when settled", "50 of Leases and tokens, and no other", "%d of Leases and tokens, and %d others", quiet.upkeep, quiet.all)
-		fmt.Println("\nThe burst's writes:", o.writes)
-		return err
+		m.print(k)
+		return nil
 	})
+}
+
+func (m comparison) print(k kind) {
+	heading("%d %ss on 3 clusters", m.count, k.name)
+	ratio := func(what, target string, took, floor time.Duration) {
+		row(what, target, "%s, %.1f × its floor of %s", rounded(took), float64(took)/float64(floor), rounded(floor))
+	}
+	ratio("Create all, until Ready", "4 ×", m.bursts[creation.name].took, m.floor[creation.name])
+	ratio("Update all, until Ready", "", m.bursts[update.name].took, m.floor[update.name])
+	ratio("Delete all, until gone", "12 ×", m.bursts[deletion.name].took, m.floor[deletion.name])
+	ratio("One create, median", "4 ×", m.single[creation.name], m.singleFloor[creation.name])
+	ratio("One update, median", "4 ×", m.single[update.name], m.singleFloor[update.name])
+	perWorkload := func(what, target string, of func(outcome) int) {
+		each := func(c change) float64 { return float64(of(m.bursts[c.name])) / float64(m.count) }
+		row(what, target, "%.1f, %.1f, %.1f", each(creation), each(update), each(deletion))
+	}
+	perWorkload("Hub writes for a create, an update, a delete; the user's own and events aside", "9, 8, 10", func(o outcome) int { return o.hub.all - o.hub.events })
+	perWorkload("Events for the same", "", func(o outcome) int { return o.hub.events })
+	perWorkload("Writes on each spoke for the same", "2, 2, 3", func(o outcome) int { return o.spoke.all })
+	created := m.bursts[creation.name].cost
+	row("Own CPU for the creates", "1.5 × the floor's time", "%.1f s, %.1f ×; the API servers' %.1f s",
+		created.cpuSeconds, created.cpuSeconds/m.floor[creation.name].Seconds(), created.serverSeconds)
+	row("Memory of all processes after the creates", "271 MiB for Apps, 288 for Bundles", "%d MiB; an agent %d", created.resident, created.largestAgent)
+	row("Of that, what is not the binary's own pages", "", "%d MiB; an agent %d", created.private, created.largestPrivate)
+	fmt.Println()
+	for _, c := range []change{creation, update, deletion} {
+		o := m.bursts[c.name]
+		fmt.Printf("- To %s, with %d conflicts. The hub: %s. A spoke: %s.\n", c.name, o.hub.conflicts+o.spoke.conflicts, o.hub, o.spoke)
+	}
 }
 
 // withControllers counts the same burst's writes where real controllers make its pods.
 func withControllers(ctx context.Context, set settings) error {
-	return onStage(ctx, testbed.Options{Spokes: 3}, func(ctx context.Context, s *stage) error {
+	return onStage(ctx, set, testbed.Options{Spokes: 3}, func(ctx context.Context, s *stage) error {
 		// The simulated nodes have places for about this many pods.
 		count := min(set.workloads, 200)
-		o, err := s.measureBurst(ctx, app, count)
+		o, err := s.measureBurst(ctx, creation, app, count)
 		if err != nil {
 			return err
 		}
 		heading("%d Apps on the local demo", count)
-		row("Until all are Ready", "", "%.1f s", o.took.Seconds())
-		o.printWrites(count, "12")
-		fmt.Println("\nThe burst's writes:", o.writes)
+		row("Until all are Ready", "", "%s", rounded(o.took))
+		row("Hub writes for each", "11", "%.1f: %s", float64(o.hub.all)/float64(count), o.hub)
 		return nil
 	})
 }

@@ -7,6 +7,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/watch"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"nave.dev/nave/api/v1alpha1"
@@ -17,8 +19,8 @@ import (
 
 // largest measures what Bundles of the largest size cost the hub: one, and then sixteen at once.
 // They match no cluster, so the hub reads them and no more.
-func largest(ctx context.Context, _ settings) error {
-	return onStage(ctx, testbed.Options{Spokes: 1, IdleSpokes: true}, func(ctx context.Context, s *stage) error {
+func largest(ctx context.Context, set settings) error {
+	return onStage(ctx, set, testbed.Options{Spokes: 1, IdleSpokes: true}, func(ctx context.Context, s *stage) error {
 		part := largestPart()
 		if err := makeNamespace(ctx, s.hub(), tenant); err != nil {
 			return err
@@ -28,13 +30,10 @@ func largest(ctx context.Context, _ settings) error {
 		}
 		heading("Bundles of %d MiB", manifest.MaxBytes>>20)
 		for _, count := range []int{1, 16} {
-			took, err := timeUntil(ctx, s.hub(), &v1alpha1.BundleList{}, tenant, count, func(i int) client.Object {
+			took, err := timeOn(ctx, s.hub(), reading, bundle, count, func(i int) client.Object {
 				made := bundleOf(named(tenant, fmt.Sprint("of-", count), i), v1alpha1.Placement{Match: v1alpha1.Match{Clusters: []string{"none"}}})
 				made.Spec.ManifestsFrom = []v1alpha1.PartReference{{Kind: "ConfigMap", Name: part.Name}}
 				return made
-			}, func(object client.Object) bool {
-				read, _ := object.(*v1alpha1.Bundle)
-				return read.Status.Revision != ""
 			})
 			if err != nil {
 				return err
@@ -48,6 +47,12 @@ func largest(ctx context.Context, _ settings) error {
 		return nil
 	})
 }
+
+// reading is a creation that is done once the hub has read the content.
+var reading = change{"read", creation.make, func(_ watch.EventType, object client.Object) bool {
+	resource, _ := object.(*unstructured.Unstructured)
+	return assignment.Path{"status", "revision"}.Find(resource) != nil
+}}
 
 // largestPart holds as many Deployments, each with 200 settings, as one Bundle may.
 func largestPart() *corev1.ConfigMap {

@@ -19,10 +19,10 @@ import (
 
 // loads measures what must not grow out of proportion: a large Bundle, a neighbour's burst, and a cluster's own pods.
 func loads(ctx context.Context, set settings) error {
-	return onStage(ctx, bareFleet, func(ctx context.Context, s *stage) error {
+	return onStage(ctx, set, bareFleet, func(ctx context.Context, s *stage) error {
 		s.drive(ctx)
 		heading("Uneven loads")
-		if _, err := s.oneByOne(ctx, app, "quiet", 1); err != nil {
+		if _, err := s.burst(ctx, creation, app, "quiet", "first", 1); err != nil {
 			return err
 		}
 		return errors.Join(s.bundleSizes(ctx), s.fairness(ctx, set.workloads), s.foreignPods(ctx, set.pods))
@@ -38,7 +38,7 @@ func (s *stage) bundleSizes(ctx context.Context) error {
 		began := time.Now()
 		for i := 0; err == nil && i < repeats; i++ {
 			metadata := named("quiet", fmt.Sprint("size-", size), i)
-			_, err = s.untilReady(ctx, bundle.name, metadata.Namespace, 1, func(int) client.Object {
+			_, err = s.untilReady(ctx, bundle.name, 1, func(int) client.Object {
 				return bundleOf(metadata, v1alpha1.Placement{}, mixedObjects(metadata, size)...)
 			})
 		}
@@ -72,12 +72,12 @@ func (s *stage) fairness(ctx context.Context, workloads int) error {
 	over := make(chan struct{})
 	burst.Go(func() (err error) {
 		defer close(over)
-		took, err = s.burst(ctx, app, tenant, "burst", workloads)
+		took, err = s.burst(ctx, creation, app, tenant, "burst", workloads)
 		return err
 	})
 	var times []time.Duration
 	for bursting := true; bursting; {
-		single, err := s.burst(ctx, app, "quiet", fmt.Sprint("beside-", len(times)), 1)
+		single, err := s.burst(ctx, creation, app, "quiet", fmt.Sprint("beside-", len(times)), 1)
 		if err != nil {
 			return errors.Join(err, burst.Wait())
 		}
@@ -116,7 +116,7 @@ func (s *stage) foreignPods(ctx context.Context, count int) error {
 		return err
 	}
 	// The agent runs nothing before it has listed every pod.
-	if _, err := s.burst(ctx, app, "quiet", "after-restart", 1); err != nil {
+	if _, err := s.burst(ctx, creation, app, "quiet", "after-restart", 1); err != nil {
 		return err
 	}
 	listed, err := s.costOf(name)

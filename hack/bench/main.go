@@ -20,6 +20,7 @@ import (
 // settings are the flags.
 type settings struct {
 	workloads, clusters, pods int
+	durable, profiling        bool
 }
 
 var scenarios = map[string]func(context.Context, settings) error{
@@ -39,6 +40,8 @@ func main() {
 	flag.IntVar(&s.workloads, "workloads", 500, "workloads in a burst")
 	flag.IntVar(&s.clusters, "clusters", 1000, "simulated spokes of the scenarios scale and chart, and Apps of scale; at least 100")
 	flag.IntVar(&s.pods, "pods", 20000, "pods that are not nave's, in the scenario loads")
+	flag.BoolVar(&s.durable, "durable", true, "make etcd wait for the disk")
+	flag.BoolVar(&s.profiling, "profiling", false, "have nave, and the API servers of the hub and the first spoke, serve Go's profiles")
 	flag.Parse()
 	log.SetLogger(logr.Discard())
 	klog.SetLogger(logr.Discard())
@@ -63,6 +66,11 @@ func run(ctx context.Context, s settings, names []string) error {
 		}
 	}
 	return nil
+}
+
+// progress says what is being measured, so that a profile can be taken of it.
+func progress(format string, args ...any) {
+	fmt.Fprintf(os.Stderr, format+"\n", args...)
 }
 
 // heading starts a Markdown table.

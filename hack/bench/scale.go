@@ -58,7 +58,7 @@ func onLarge(ctx context.Context, set settings, steps func(*large) []step) error
 	if err := listener.Close(); err != nil {
 		return err
 	}
-	return onStage(ctx, testbed.Options{HubArgs: []string{"--metrics-bind-address", l.metrics}}, func(ctx context.Context, s *stage) error {
+	return onStage(ctx, set, testbed.Options{HubArgs: []string{"--metrics-bind-address", l.metrics}}, func(ctx context.Context, s *stage) error {
 		l.stage = s
 		heading("%d simulated spokes", l.size)
 		for _, next := range steps(&l) {
@@ -88,7 +88,7 @@ func (l *large) enrol(ctx context.Context) error {
 
 func (l *large) apps(ctx context.Context, prefix string, count int, clusters int32) (time.Duration, error) {
 	placement := v1alpha1.Placement{Count: &clusters, Failover: &v1alpha1.Failover{After: &metav1.Duration{Duration: time.Second}}}
-	return l.untilReady(ctx, app.name, tenant, count, func(i int) client.Object { return app.of(named(tenant, prefix, i), placement) })
+	return l.untilReady(ctx, app.name, count, func(i int) client.Object { return app.of(named(tenant, prefix, i), placement) })
 }
 
 func (l *large) fill(ctx context.Context) error {

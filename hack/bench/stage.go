@@ -1,16 +1,10 @@
 package main
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
-	"net/http"
-	"os"
 	"slices"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -27,7 +21,7 @@ const (
 	// parallel is how many requests the bench makes at once.
 	parallel = 16
 	// patience bounds one scenario.
-	patience = 30 * time.Minute
+	patience = 60 * time.Minute
 
 	mebibyte = 1 << 20
 )
@@ -44,9 +38,13 @@ type stage struct {
 }
 
 // onStage runs a scenario on a fleet of its own.
-func onStage(ctx context.Context, options testbed.Options, play func(context.Context, *stage) error) (err error) {
+func onStage(ctx context.Context, set settings, options testbed.Options, play func(context.Context, *stage) error) (err error) {
 	if options.Nave, err = testbed.BuildNave(ctx); err != nil {
 		return err
+	}
+	options.Durable = set.durable
+	if set.profiling {
+		options = withProfiling(options)
 	}
 	s := &stage{clients: map[string]client.WithWatch{}}
 	if s.Fleet, err = testbed.Up(ctx, options); err != nil {
@@ -58,7 +56,7 @@ func onStage(ctx context.Context, options testbed.Options, play func(context.Con
 		if err != nil {
 			return err
 		}
-		if s.clients[name], err = client.NewWithWatch(config, client.Options{Scheme: kube.Scheme}); err != nil {
+		if s.clients[name], err = client.NewWithWatch(kube.Tune(config, benchUser), client.Options{Scheme: kube.Scheme}); err != nil {
 			return err
 		}
 	}
@@ -66,6 +64,17 @@ func onStage(ctx context.Context, options testbed.Options, play func(context.Con
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	return play(ctx, s)
+}
+
+// withProfiling has nave's processes and the API servers serve Go's profiles.
+func withProfiling(options testbed.Options) testbed.Options {
+	flags := []string{"--profiling", "--metrics-bind-address=127.0.0.1:0"}
+	options.HubArgs, options.SpokeArgs = slices.Concat(flags, options.HubArgs), slices.Concat(flags, options.SpokeArgs)
+	options.APIServerArgs = map[string][]string{testbed.Hub: {"--profiling"}}
+	if options.Spokes > 0 {
+		options.APIServerArgs["spoke-1"] = []string{"--profiling"}
+	}
+	return options
 }
 
 func (s *stage) hub() client.WithWatch {
@@ -84,8 +93,8 @@ func each(ctx context.Context, count int, do func(i int) error) error {
 
 // cost is what some of nave's processes have used.
 type cost struct {
-	// childSeconds is the CPU time of their children that have ended.
-	cpuSeconds, childSeconds float64
+	// childSeconds is the CPU time of their children that have ended, and serverSeconds that of their clusters' API servers.
+	cpuSeconds, childSeconds, serverSeconds float64
 	// These are in MiB. private leaves out the pages of the binary, which processes share and the kernel can drop.
 	resident, peak, private, largestAgent, largestPrivate int
 }
@@ -93,19 +102,12 @@ type cost struct {
 // costOf reads /proc, so it needs Linux.
 func (s *stage) costOf(clusters ...string) (sum cost, err error) {
 	for _, name := range clusters {
-		pid, err := s.PID(name)
-		if err != nil {
+		stat, status, err := inspect(s.PID(name))
+		server, _, serverErr := inspect(s.APIServerPID(name))
+		if err := errors.Join(err, serverErr); err != nil {
 			return sum, err
 		}
-		process, err := procfs.NewProc(pid)
-		if err != nil {
-			return sum, err
-		}
-		stat, err := process.Stat()
-		status, statusErr := process.NewStatus()
-		if err := errors.Join(err, statusErr); err != nil {
-			return sum, err
-		}
+		sum.serverSeconds += server.CPUTime()
 		resident, private := int(status.VmRSS/mebibyte), int(status.RssAnon/mebibyte)
 		sum.cpuSeconds, sum.resident, sum.private = sum.cpuSeconds+stat.CPUTime(), sum.resident+resident, sum.private+private
 		sum.childSeconds += procfs.ProcStat{UTime: uint(stat.CUTime), STime: uint(stat.CSTime)}.CPUTime()
@@ -117,57 +119,25 @@ func (s *stage) costOf(clusters ...string) (sum cost, err error) {
 	return sum, nil
 }
 
-// writes counts requests that changed something on the hub, or tried to, by verb and resource.
-type writes struct {
-	byKind map[string]int
-	// upkeep is Leases and tokens, which all leaves out.
-	all, upkeep, conflicts int
+func inspect(pid int, err error) (procfs.ProcStat, procfs.ProcStatus, error) {
+	process, procErr := procfs.NewProc(pid)
+	if err := errors.Join(err, procErr); err != nil {
+		return procfs.ProcStat{}, procfs.ProcStatus{}, err
+	}
+	stat, err := process.Stat()
+	status, statusErr := process.NewStatus()
+	return stat, status, errors.Join(err, statusErr)
 }
 
-func (w writes) String() string {
-	var kinds []string
-	for _, kind := range slices.Sorted(maps.Keys(w.byKind)) {
-		kinds = append(kinds, fmt.Sprint(w.byKind[kind], " ", kind))
+func rounded(took time.Duration) string {
+	if took < time.Second {
+		return fmt.Sprintf("%.0f ms", took.Seconds()*1000)
 	}
-	return strings.Join(kinds, ", ")
-}
-
-// countWrites returns a function that counts, in the hub's audit log, the writes of nave and of the bench since this call.
-func (s *stage) countWrites() func() (writes, error) {
-	path := s.AuditLog(testbed.Hub)
-	start, startErr := os.Stat(path)
-	return func() (writes, error) {
-		w := writes{byKind: map[string]int{}}
-		content, err := os.ReadFile(path)
-		if err := errors.Join(startErr, err); err != nil {
-			return w, err
-		}
-		for line := range bytes.Lines(content[start.Size():]) {
-			var event struct {
-				Verb, UserAgent string
-				ObjectRef       struct{ Resource, Subresource string }
-				ResponseStatus  struct{ Code int }
-			}
-			// The first and the last line may be cut.
-			if json.Unmarshal(line, &event) != nil || strings.HasPrefix(event.UserAgent, "kube-") {
-				continue
-			}
-			if ref := event.ObjectRef; ref.Resource == "leases" || ref.Resource == "tokenreviews" || ref.Subresource == "token" {
-				w.upkeep++
-				continue
-			}
-			w.byKind[strings.TrimSuffix(event.Verb+" "+event.ObjectRef.Resource+"/"+event.ObjectRef.Subresource, "/")]++
-			w.all++
-			if event.ResponseStatus.Code == http.StatusConflict {
-				w.conflicts++
-			}
-		}
-		return w, nil
-	}
+	return fmt.Sprintf("%.1f s", took.Seconds())
 }
 
 // quantile sorts the times.
 func quantile(times []time.Duration, q float64) time.Duration {
 	slices.Sort(times)
-	return times[int(q*float64(len(times)-1)+0.5)].Round(time.Millisecond)
+	return times[int(q*float64(len(times)-1)+0.5)]
 }

@@ -107,6 +107,14 @@ func (f *Fleet) PID(name string) (int, error) {
 	return f.processes().PID(naveProcess(name))
 }
 
+// APIServerPID returns the process ID of the named Local cluster's API server.
+func (f *Fleet) APIServerPID(name string) (int, error) {
+	if err := f.hasOn(Local, name); err != nil {
+		return 0, err
+	}
+	return localProvider{f}.cluster(name).APIServerPID()
+}
+
 // LogTail quotes the end of nave's log for the named cluster.
 func (f *Fleet) LogTail(ctx context.Context, name string) string {
 	return f.provider().naveLog(ctx, name)

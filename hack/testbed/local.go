@@ -33,6 +33,7 @@ func (p localProvider) cluster(name string) localcluster.Cluster {
 		Kubeconfig:    p.fleet.Kubeconfig(name),
 		RunsPods:      !idle && (name != Hub || p.fleet.record.HubRunsPods),
 		Idle:          idle,
+		Durable:       p.fleet.record.Durable,
 		APIServerArgs: p.fleet.record.APIServerArgs[name],
 		Programs:      p.fleet.record.programsOf(name),
 		Processes:     process.Group{Dir: p.fleet.statePath(name), Detach: p.fleet.record.Detach},

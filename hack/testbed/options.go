@@ -58,6 +58,8 @@ type Options struct {
 	HubRunsPods bool
 	// IdleSpokes makes Local spokes bare API servers: no nodes, and no controller but the one that aggregates roles.
 	IdleSpokes bool
+	// Durable makes the etcd of each Local cluster wait for the disk, as it does in production.
+	Durable bool
 	// Detach leaves the fleet running after this process has ended.
 	Detach bool
 	// Progress gets a line for each step. The default discards them.

@@ -34,6 +34,7 @@ type record struct {
 	SpokeArgs   []string           `json:"spokeArgs,omitempty"`
 	HubRunsPods bool               `json:"hubRunsPods,omitempty"`
 	IdleSpokes  bool               `json:"idleSpokes,omitempty"`
+	Durable     bool               `json:"durable,omitempty"`
 	Detach      bool               `json:"detach,omitempty"`
 	Programs    kubebin.Paths      `json:"programs"`
 	// SpokePrograms take the place of Programs on the spokes.

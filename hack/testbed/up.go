@@ -81,7 +81,7 @@ func create(ctx context.Context, options Options, madeDirs int) (*Fleet, error) 
 	fleet := &Fleet{dir: options.Dir, record: record{
 		Provider: provider, Engine: engine, Spokes: options.Spokes, NodeImage: options.NodeImage, HubRunsPods: options.HubRunsPods,
 		Nave: options.Nave, HubArgs: options.HubArgs, SpokeArgs: options.SpokeArgs, Detach: options.Detach,
-		IdleSpokes: options.IdleSpokes, APIServerArgs: options.APIServerArgs, Programs: programs, SpokePrograms: spokePrograms,
+		IdleSpokes: options.IdleSpokes, Durable: options.Durable, APIServerArgs: options.APIServerArgs, Programs: programs, SpokePrograms: spokePrograms,
 		ID: randomID(), MadeDirs: madeDirs,
 	}}
 	if err := fleet.createFiles(); err != nil {
@@ -137,7 +137,7 @@ func (r record) hasShape(options Options) bool {
 	sameProvider := options.Provider == Auto || options.Provider == r.Provider
 	sameImage := r.Provider != Kind || options.NodeImage == "" || options.NodeImage == r.NodeImage
 	return sameProvider && sameImage && options.Spokes == r.Spokes && options.HubRunsPods == r.HubRunsPods &&
-		options.IdleSpokes == r.IdleSpokes && options.Detach == r.Detach && maps.EqualFunc(options.APIServerArgs, r.APIServerArgs, slices.Equal)
+		options.IdleSpokes == r.IdleSpokes && options.Durable == r.Durable && options.Detach == r.Detach && maps.EqualFunc(options.APIServerArgs, r.APIServerArgs, slices.Equal)
 }
 
 func (f *Fleet) running(ctx context.Context) bool {

@@ -58,9 +58,14 @@ func (c Cluster) StopAPIServer(ctx context.Context) error {
 	return c.Processes.Kill(ctx, c.processName(apiServer))
 }
 
+// APIServerPID returns the ID of the API server's process.
+func (c Cluster) APIServerPID() (int, error) {
+	return c.Processes.PID(c.processName(apiServer))
+}
+
 // DrainAPIServer tells the API server to stop, as the first step of a rolling restart does.
 func (c Cluster) DrainAPIServer() error {
-	pid, err := c.Processes.PID(c.processName(apiServer))
+	pid, err := c.APIServerPID()
 	if err != nil {
 		return err
 	}

@@ -40,6 +40,8 @@ type Cluster struct {
 	RunsPods bool
 	// Idle leaves it no controller but the one that aggregates roles.
 	Idle bool
+	// Durable makes etcd wait for the disk.
+	Durable bool
 	// APIServerArgs come after the API server's other flags.
 	APIServerArgs []string
 	Programs      kubebin.Paths

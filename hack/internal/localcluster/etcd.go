@@ -5,6 +5,8 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"slices"
+	"strconv"
 	"time"
 
 	"go.etcd.io/etcd/server/v3/embed"
@@ -29,7 +31,7 @@ func (c Cluster) EtcdEndpoint() string { return "unix://" + filepath.Join(c.Dir,
 
 // startEtcd waits for the socket, because an API server that finds none backs off for a second.
 func (c Cluster) startEtcd(ctx context.Context) error {
-	if err := c.Processes.StartRole(etcdRole, c.spec(etcd, "")); err != nil {
+	if err := c.Processes.StartRole(etcdRole, c.spec(etcd, "", strconv.FormatBool(c.Durable))); err != nil {
 		return err
 	}
 	return c.Processes.Await(ctx, "etcd of "+c.Name, func(context.Context) error {
@@ -38,17 +40,19 @@ func (c Cluster) startEtcd(ctx context.Context) error {
 	})
 }
 
-// runEtcd serves a single member from the working directory.
-func runEtcd([]string) error {
+// runEtcd serves a single member from the working directory. Its argument says whether it waits for the disk.
+func runEtcd(args []string) error {
 	// Two segments are allocated up front, and the default is 64 MB each.
 	wal.SegmentSizeBytes = 8 << 20
 
 	config := embed.NewConfig()
 	config.Dir = etcdData
 	config.LogLevel = "error"
-	config.UnsafeNoFsync = true
+	config.UnsafeNoFsync = !slices.Contains(args, "true")
 	// The default commits ten times a second. Reads see a write before its commit, and a restart finds it in the log.
 	config.BackendBatchInterval = time.Second
+	// The largest benchmark writes more between two compactions than the default of 2 GiB holds.
+	config.QuotaBackendBytes = 8 << 30
 	config.EnableGRPCGateway = false
 	config.ListenClientUrls = []url.URL{{Scheme: "unix", Host: etcdSocket}}
 	config.ListenPeerUrls = nil
