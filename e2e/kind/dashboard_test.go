@@ -67,16 +67,6 @@ func TestTheFirstScreenLeadsToACrashLoopsLogAndToAFailedPullsEvent(t *testing.T)
 	page.Shows("#inspector", "Pod orders-api-", "exited with code 1")
 	page.Shows("#inspector .log", "fatal: DATABASE_URL is not set")
 	page.Capture("crash-loop")
-	page.Shows("#previous")
-	// Just after a crash the kubelet may have removed the container before that one, and the page is then asked again.
-	const previous = `((box, text) => {
-		const done = box.checked && document.querySelector(".log[aria-label$='last restart']")?.textContent.includes("DATABASE_URL");
-		if (!done && (!box.checked || /unable to retrieve|may be incomplete/.test(text))) box.click();
-		return Boolean(done);
-	})(document.querySelector("#previous"), document.querySelector("#inspector").textContent)`
-	rig.Eventually(t, func() error {
-		return rig.Expect(screen.Read[bool](page, previous), "the page has no log from before the restart")
-	})
 
 	page.Run("history.back()")
 	page.Use("#attention [data-name=shop] [data-cluster=" + prodB + "]")
@@ -84,4 +74,23 @@ func TestTheFirstScreenLeadsToACrashLoopsLogAndToAFailedPullsEvent(t *testing.T)
 	page.Shows("#events", `Failed to pull image "localhost:1/shop:missing"`)
 	page.Prefer("dark")
 	page.Capture("failed-pull")
+}
+
+// In a crash loop, the kubelet often has no log from before the restart, or is removing it. So this container crashes only once.
+func TestTheDashboardShowsTheLogFromBeforeARestart(t *testing.T) {
+	t.Parallel()
+	s := fleet.Scene(t)
+	// /dev/shm belongs to the pod, and so outlasts the container.
+	s.Apply(flow.App("cart", flow.On(prodA), flow.Components(flow.Component("api",
+		running("if mkdir /dev/shm/ran; then echo first life; sleep 2; exit 1; fi; echo second life; sleep 3600")))))
+	page := screen.Open(t, s.StartNave("ui").AwaitLine("http://"))
+
+	page.Use("nav [data-name=resources]")
+	page.Run(fmt.Sprintf("location.hash = '#/resources/App/%s/cart/%s'", s.Namespace, prodA))
+	page.Shows("[data-depth='2']", "1/1", "1 restart")
+	page.Use("[data-depth='2']")
+	page.Use("#inspector [data-name=Log]")
+	page.Shows("#inspector .log", "second life")
+	page.Run("document.querySelector('#previous').click()")
+	page.Shows(".log[aria-label$='last restart']", "first life")
 }
