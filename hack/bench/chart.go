@@ -62,7 +62,7 @@ func chart(ctx context.Context, set settings) error {
 func (l *large) installChart(ctx context.Context, server *origin.Server) error {
 	const name = "add-on"
 	quiet, err := l.neighbour(ctx, "quiet", func(count int) bool { return count < 20 })
-	row("Another tenant's new App until Ready, beforehand", "", "%s at the median, %s at worst", quantile(quiet, 0.5), quantile(quiet, 1))
+	row("Another tenant's new App until Ready, beforehand", "", "%s at the median, %s at worst", rounded(quantile(quiet, 0.5)), rounded(quantile(quiet, 1)))
 	storedBefore, storedErr := l.storedBytes(ctx)
 	before, costErr := l.costOf(testbed.Hub)
 	if err := errors.Join(err, storedErr, costErr); err != nil {
@@ -93,7 +93,7 @@ func (l *large) installChart(ctx context.Context, server *origin.Server) error {
 		took.Seconds(), after.cpuSeconds-before.cpuSeconds, after.childSeconds-before.childSeconds)
 	row("The hub's memory before, at its peak, and after", "", "%d, %d and %d MiB", before.resident, after.peak, after.resident)
 	row("Stored in etcd, and writes, with the other tenant's", "", "%.1f MiB; %s", float64(stored-storedBefore)/mebibyte, w)
-	row(fmt.Sprintf("Another tenant's new App meanwhile, of %d", len(meanwhile)), "quick", "%s at the median, %s at worst", quantile(meanwhile, 0.5), quantile(meanwhile, 1))
+	row(fmt.Sprintf("Another tenant's new App meanwhile, of %d", len(meanwhile)), "quick", "%s at the median, %s at worst", rounded(quantile(meanwhile, 0.5)), rounded(quantile(meanwhile, 1)))
 	return errors.Join(costErr, storedErr, writeErr)
 }
 

@@ -60,7 +60,9 @@ type comparison struct {
 // compare measures the workload that Karmada was measured with.
 func compare(ctx context.Context, set settings, k kind) error {
 	return onStage(ctx, set, bareFleet, func(ctx context.Context, s *stage) error {
-		s.drive(ctx)
+		if err := s.drive(ctx); err != nil {
+			return err
+		}
 		m := comparison{
 			count: set.workloads, bursts: map[string]outcome{},
 			floor: map[string]time.Duration{}, single: map[string]time.Duration{}, singleFloor: map[string]time.Duration{},

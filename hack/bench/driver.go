@@ -5,14 +5,20 @@ import (
 	"fmt"
 
 	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/watch"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
 // drive stands in for the spokes' controllers: it marks each Deployment ready at once, until ctx ends.
-func (s *stage) drive(ctx context.Context) {
+func (s *stage) drive(ctx context.Context) error {
 	for _, name := range s.Spokes() {
+		// Every real cluster has this account. Without it, the agent cannot find out the cluster's Pod Security level.
+		if err := s.clients[name].Create(ctx, &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: "default"}}); err != nil {
+			return err
+		}
 		spoke, started, unready := s.clients[name], make(chan struct{}), make(chan *appsv1.Deployment, 1<<16)
 		s.background.Go(func() {
 			defer close(unready)
@@ -36,6 +42,7 @@ func (s *stage) drive(ctx context.Context) {
 		case <-ctx.Done():
 		}
 	}
+	return ctx.Err()
 }
 
 func readyPatch(d *appsv1.Deployment) client.Patch {

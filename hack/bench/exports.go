@@ -19,7 +19,7 @@ import (
 )
 
 // exportedServices are each exported by narrowClusters, and imported by all of wideClusters.
-const exportedServices = 100
+const exportedServices, narrowClusters = 100, 10
 
 func exports(ctx context.Context, set settings) error {
 	set.clusters = wideClusters

@@ -20,7 +20,9 @@ import (
 // loads measures what must not grow out of proportion: a large Bundle, a neighbour's burst, and a cluster's own pods.
 func loads(ctx context.Context, set settings) error {
 	return onStage(ctx, set, bareFleet, func(ctx context.Context, s *stage) error {
-		s.drive(ctx)
+		if err := s.drive(ctx); err != nil {
+			return err
+		}
 		heading("Uneven loads")
 		if _, err := s.burst(ctx, creation, app, "quiet", "first", 1); err != nil {
 			return err
@@ -89,7 +91,7 @@ func (s *stage) fairness(ctx context.Context, workloads int) error {
 		times = append(times, single)
 	}
 	row("Another tenant's single change during a burst", "far less than the burst", "%s at the median and %s at worst, in a burst of %.1f s",
-		quantile(times, 0.5), quantile(times, 1), took.Seconds())
+		rounded(quantile(times, 0.5)), rounded(quantile(times, 1)), took.Seconds())
 	return burst.Wait()
 }
 

@@ -19,8 +19,8 @@ import (
 
 // settings are the flags.
 type settings struct {
-	workloads, clusters, pods int
-	durable, profiling        bool
+	workloads, clusters, width, pods int
+	durable, profiling               bool
 }
 
 var scenarios = map[string]func(context.Context, settings) error{
@@ -39,6 +39,7 @@ func main() {
 	var s settings
 	flag.IntVar(&s.workloads, "workloads", 500, "workloads in a burst")
 	flag.IntVar(&s.clusters, "clusters", 1000, "simulated spokes of the scenarios scale and chart, and Apps of scale; at least 100")
+	flag.IntVar(&s.width, "width", 100, "clusters that each App of the scenario scale is on")
 	flag.IntVar(&s.pods, "pods", 20000, "pods that are not nave's, in the scenario loads")
 	flag.BoolVar(&s.durable, "durable", true, "make etcd wait for the disk")
 	flag.BoolVar(&s.profiling, "profiling", false, "have nave, and the API servers of the hub and the first spoke, serve Go's profiles")
@@ -57,8 +58,8 @@ func run(ctx context.Context, s settings, names []string) error {
 	if len(names) == 0 || slices.ContainsFunc(names, func(name string) bool { return scenarios[name] == nil }) {
 		return fmt.Errorf("name some of the scenarios %s", strings.Join(slices.Sorted(maps.Keys(scenarios)), ", "))
 	}
-	if s.workloads < 1 || s.clusters < wideClusters || s.pods < 1 {
-		return fmt.Errorf("-workloads and -pods must be at least 1, and -clusters at least %d", wideClusters)
+	if s.workloads < 1 || s.clusters < max(wideClusters, s.width) || s.pods < 1 || s.width < 1 {
+		return fmt.Errorf("-workloads, -width and -pods must be at least 1, and -clusters at least -width and %d", wideClusters)
 	}
 	for _, name := range names {
 		if err := scenarios[name](ctx, s); err != nil {

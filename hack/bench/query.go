@@ -59,7 +59,7 @@ func (l *large) getPods(ctx context.Context) error {
 		}
 		times = append(times, took)
 	}
-	row(fmt.Sprintf("`nave get pods`, %d rows, of %d runs", l.size*podsOfCluster, queries), "2 s", "%s at the median, %s at worst", quantile(times, 0.5), quantile(times, 1))
+	row(fmt.Sprintf("`nave get pods`, %d rows, of %d runs", l.size*podsOfCluster, queries), "2 s", "%s at the median, %s at worst", rounded(quantile(times, 0.5)), rounded(quantile(times, 1)))
 
 	l.hung.Store(new(simulated(0)))
 	times = nil
@@ -70,8 +70,8 @@ func (l *large) getPods(ctx context.Context) error {
 		}
 		untilRows, times = append(untilRows, lastRow), append(times, took)
 	}
-	row("The same while one agent hangs: until the others' last row", "2 s", "%s at the median, %s at worst", quantile(untilRows, 0.5), quantile(untilRows, 1))
-	row("And until the command has named that cluster", "", "%s at the median", quantile(times, 0.5))
+	row("The same while one agent hangs: until the others' last row", "2 s", "%s at the median, %s at worst", rounded(quantile(untilRows, 0.5)), rounded(quantile(untilRows, 1)))
+	row("And until the command has named that cluster", "", "%s at the median", rounded(quantile(times, 0.5)))
 	return nil
 }
 

@@ -22,15 +22,17 @@ import (
 )
 
 const (
-	// An App of the base load is on narrowClusters, and one that is timed on wideClusters.
-	narrowClusters, wideClusters = 10, 100
-	wideApps                     = 10
+	// An App that is timed goes to wideClusters.
+	wideClusters = 100
+	wideApps     = 20
 )
 
 // large is a hub with simulated spokes.
 type large struct {
 	*stage
+	// size counts the spokes, and width those that an App of the base load is on.
 	size    int
+	width   int32
 	metrics string
 	// lose ends the agent of the first spoke.
 	lose context.CancelFunc
@@ -42,7 +44,10 @@ func simulated(i int) string {
 
 // scale runs as many Apps as there are simulated spokes.
 func scale(ctx context.Context, set settings) error {
-	return onLarge(ctx, set, func(l *large) []step { return []step{l.enrol, l.fill, l.widen, l.idle, l.loseOne, l.restart} })
+	return onLarge(ctx, set, func(l *large) []step {
+		l.tunnels = true
+		return []step{l.enrol, l.fill, l.widen, l.commands, l.dashboard, l.idle, l.loseOne, l.restart}
+	})
 }
 
 // step is one part of a scenario.
@@ -54,7 +59,7 @@ func onLarge(ctx context.Context, set settings, steps func(*large) []step) error
 	if err != nil {
 		return err
 	}
-	l := large{size: set.clusters, metrics: listener.Addr().String()}
+	l := large{size: set.clusters, width: int32(set.width), metrics: listener.Addr().String()}
 	if err := listener.Close(); err != nil {
 		return err
 	}
@@ -86,25 +91,32 @@ func (l *large) enrol(ctx context.Context) error {
 	return errors.Join(err, makeNamespace(ctx, l.hub(), tenant))
 }
 
-func (l *large) apps(ctx context.Context, prefix string, count int, clusters int32) (time.Duration, error) {
+func (l *large) app(prefix string, i int, clusters int32) client.Object {
 	placement := v1alpha1.Placement{Count: &clusters, Failover: &v1alpha1.Failover{After: &metav1.Duration{Duration: time.Second}}}
-	return l.untilReady(ctx, app.name, count, func(i int) client.Object { return app.of(named(tenant, prefix, i), placement) })
+	return app.of(named(tenant, prefix, i), placement)
+}
+
+func (l *large) apps(ctx context.Context, prefix string, count int, clusters int32) (time.Duration, error) {
+	return l.untilReady(ctx, app.name, count, func(i int) client.Object { return l.app(prefix, i, clusters) })
 }
 
 func (l *large) fill(ctx context.Context) error {
 	before, err := l.costOf(testbed.Hub)
 	written := l.countWrites()
-	took, fillErr := l.apps(ctx, "base", l.size, narrowClusters)
+	progress("placing %d Apps", l.size)
+	took, fillErr := l.apps(ctx, "base", l.size, l.width)
 	pace.Sleep(ctx, aftermath)
 	after, costErr := l.costOf(testbed.Hub)
 	w, writeErr := written()
-	row(fmt.Sprintf("%d Apps on %d clusters each", l.size, narrowClusters), "", "%.0f s; %.1f s of the hub's CPU; %.1f writes each",
-		took.Seconds(), after.cpuSeconds-before.cpuSeconds, float64(w.all)/float64(l.size))
-	row("The hub's memory then", "500 MiB", "%d MiB", after.resident)
+	row(fmt.Sprintf("%d Apps on %d clusters each", l.size, l.width), "in proportion",
+		"%.0f s; %.1f s of the hub's CPU, and %.1f s of its API server's; %.1f writes each",
+		took.Seconds(), after.cpuSeconds-before.cpuSeconds, after.serverSeconds-before.serverSeconds, float64(w.all)/float64(l.size))
+	row("The hub's memory then", "1,536 MiB", "%d MiB, at most %d; %d before; its API server has %d", after.resident, after.peak, before.resident, after.serverResident)
 	return errors.Join(err, fillErr, costErr, writeErr)
 }
 
 func (l *large) widen(ctx context.Context) error {
+	progress("placing one more")
 	var times []time.Duration
 	for i := range wideApps {
 		took, err := l.apps(ctx, fmt.Sprint("wide-", i), 1, wideClusters)
@@ -113,7 +125,7 @@ func (l *large) widen(ctx context.Context) error {
 		}
 		times = append(times, took)
 	}
-	row(fmt.Sprintf("A new App on %d clusters, p90 of %d", wideClusters, wideApps), "3 s", "%s", quantile(times, 0.9))
+	row(fmt.Sprintf("A new App on %d clusters, p90 of %d", wideClusters, wideApps), "3 s", "%s", rounded(quantile(times, 0.9)))
 	return nil
 }
 
@@ -164,6 +176,7 @@ func (l *large) restart(ctx context.Context) error {
 	if err := l.Stop(ctx, testbed.Hub); err != nil {
 		return err
 	}
+	progress("restarting")
 	written, began := l.countWrites(), time.Now()
 	if err := l.Start(ctx, testbed.Hub); err != nil {
 		return err
@@ -176,7 +189,7 @@ func (l *large) restart(ctx context.Context) error {
 	pace.Sleep(ctx, aftermath)
 	w, writeErr := written()
 	after, costErr := l.costOf(testbed.Hub)
-	row("A restarted hub makes a new App Ready", "30 s", "%.1f s, and then has %d MiB", serving.Seconds(), after.resident)
+	row("A restarted hub makes a new App Ready", "60 s", "%.1f s, and has at most %d MiB", serving.Seconds(), after.peak)
 	row("Its writes, with that App's", "no rewrite", "%s", w)
 	return errors.Join(err, writeErr, costErr)
 }

@@ -96,18 +96,18 @@ type cost struct {
 	// childSeconds is the CPU time of their children that have ended, and serverSeconds that of their clusters' API servers.
 	cpuSeconds, childSeconds, serverSeconds float64
 	// These are in MiB. private leaves out the pages of the binary, which processes share and the kernel can drop.
-	resident, peak, private, largestAgent, largestPrivate int
+	resident, peak, private, largestAgent, largestPrivate, serverResident int
 }
 
 // costOf reads /proc, so it needs Linux.
 func (s *stage) costOf(clusters ...string) (sum cost, err error) {
 	for _, name := range clusters {
 		stat, status, err := inspect(s.PID(name))
-		server, _, serverErr := inspect(s.APIServerPID(name))
+		server, serverStatus, serverErr := inspect(s.APIServerPID(name))
 		if err := errors.Join(err, serverErr); err != nil {
 			return sum, err
 		}
-		sum.serverSeconds += server.CPUTime()
+		sum.serverSeconds, sum.serverResident = sum.serverSeconds+server.CPUTime(), sum.serverResident+int(serverStatus.VmRSS/mebibyte)
 		resident, private := int(status.VmRSS/mebibyte), int(status.RssAnon/mebibyte)
 		sum.cpuSeconds, sum.resident, sum.private = sum.cpuSeconds+stat.CPUTime(), sum.resident+resident, sum.private+private
 		sum.childSeconds += procfs.ProcStat{UTime: uint(stat.CUTime), STime: uint(stat.CSTime)}.CPUTime()
