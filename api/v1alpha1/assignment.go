@@ -11,6 +11,8 @@ import (
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:subresource:status
+// +kubebuilder:selectablefield:JSONPath=`.spec.resource.namespace`
+// +kubebuilder:selectablefield:JSONPath=`.status.phase`
 // +kubebuilder:printcolumn:name="State",type=string,JSONPath=`.spec.state`
 // +kubebuilder:printcolumn:name="Sequence",type=integer,JSONPath=`.spec.sequence`
 // +kubebuilder:printcolumn:name="Revision",type=string,JSONPath=`.spec.revision`
@@ -76,6 +78,8 @@ const (
 )
 
 // AssignmentSpec is the hub's order to one cluster.
+//
+// +structType=atomic
 type AssignmentSpec struct {
 	// Resource is the resource that this is a share of. It cannot change.
 	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="an Assignment belongs to one resource"
@@ -99,7 +103,8 @@ type AssignmentSpec struct {
 	// +optional
 	Trial *Trial `json:"trial,omitempty"`
 
-	// Record holds the hub's own notes on this share, as JSON. It is not part of the order, and agents do not read it.
+	// Record holds the hub's own notes on this share, as JSON. It is not part of the order, and agents do not read it. In a
+	// spoke's own copy, it holds the agent's notes instead, such as its inventory of objects and the outcomes of Jobs.
 	// +optional
 	Record string `json:"record,omitempty"`
 }
@@ -213,6 +218,8 @@ const (
 )
 
 // AssignmentStatus is a spoke's report. Every part of it is bounded, since the hub does not trust spokes.
+//
+// +structType=atomic
 type AssignmentStatus struct {
 	// Sequence is the sequence of the order that this report answers.
 	// +optional
@@ -304,8 +311,7 @@ type AssignmentStatus struct {
 	// +optional
 	Held *HeldOrder `json:"held,omitempty"`
 
-	// Ledger is what the agent must remember across restarts, such as its inventory of objects and the outcomes of Jobs. It
-	// is set only on the spoke's own copy of the Assignment.
+	// Ledger is where stored format 1 has the agent's notes, on a spoke's own copy. It is read only until spec.record has them.
 	// +optional
 	// +kubebuilder:validation:MaxLength=786432
 	Ledger []byte `json:"ledger,omitempty"`

@@ -150,7 +150,9 @@ spec:
                 required: [format]
                 type: object
               record:
-                description: Record holds the hub's own notes on this share, as JSON. It is not part of the order, and agents do not read it.
+                description: |-
+                  Record holds the hub's own notes on this share, as JSON. It is not part of the order, and agents do not read it. In a
+                  spoke's own copy, it holds the agent's notes instead, such as its inventory of objects and the outcomes of Jobs.
                 type: string
               resource:
                 description: Resource is the resource that this is a share of. It cannot change.
@@ -273,6 +275,7 @@ spec:
                 type: object
             required: [resource, sequence, state]
             type: object
+            x-kubernetes-map-type: atomic
           status:
             description: AssignmentStatus is a spoke's report. Every part of it is bounded, since the hub does not trust spokes.
             properties:
@@ -360,9 +363,7 @@ spec:
                 required: [digest, sequence]
                 type: object
               ledger:
-                description: |-
-                  Ledger is what the agent must remember across restarts, such as its inventory of objects and the outcomes of Jobs. It
-                  is set only on the spoke's own copy of the Assignment.
+                description: Ledger is where stored format 1 has the agent's notes, on a spoke's own copy. It is read only until spec.record has them.
                 format: byte
                 maxLength: 786432
                 type: string
@@ -594,8 +595,10 @@ spec:
                 type: array
                 x-kubernetes-list-type: atomic
             type: object
+            x-kubernetes-map-type: atomic
         required: [spec]
         type: object
+    selectableFields: [{jsonPath: .spec.resource.namespace}, {jsonPath: .status.phase}]
     served: true
     storage: true
     subresources: {status: {}}

@@ -40,8 +40,10 @@ type Fleet struct {
 
 	spokes map[string]*v1alpha1.SpokeCluster
 	// clusters is sorted by name.
-	clusters []*placement.Cluster
-	// assignments is by resource and cluster.
+	clusters  []*placement.Cluster
+	mailboxes client.Reader
+	selected  map[selection]bool
+	// assignments is by resource and cluster. It has what has been selected from the mailboxes so far.
 	assignments map[v1alpha1.ResourceID]map[string]*decide.Assignment
 	reserved    decide.Reserved
 	// drained has the resources that the plan of a drain has seen leave the cluster.
@@ -61,8 +63,9 @@ func Load(ctx context.Context, hub *hubclient.Hub, now time.Time, namespaces ...
 	f := &Fleet{
 		now: now, spokes: map[string]*v1alpha1.SpokeCluster{},
 		assignments: map[v1alpha1.ResourceID]map[string]*decide.Assignment{},
-		reserved:    decide.Reserved{},
-		fetched:     map[string]gather.Fetched{},
+		mailboxes:   hub, selected: map[selection]bool{},
+		reserved: decide.Reserved{},
+		fetched:  map[string]gather.Fetched{},
 	}
 	err := f.loadAll(ctx, hub)
 	if apierrors.IsForbidden(err) && len(namespaces) > 0 {
@@ -73,16 +76,12 @@ func Load(ctx context.Context, hub *hubclient.Hub, now time.Time, namespaces ...
 
 func (f *Fleet) loadAll(ctx context.Context, hub client.Client) error {
 	// Assignments come first: a replica that is scheduled between the two reads then counts twice, and not never.
-	var assignments v1alpha1.AssignmentList
-	if err := hub.List(ctx, &assignments); err != nil {
-		return fmt.Errorf("read the fleet: %w", err)
+	if err := f.read(ctx, unsettled); err != nil {
+		return err
 	}
 	var spokes v1alpha1.SpokeClusterList
 	if err := hub.List(ctx, &spokes); err != nil {
 		return fmt.Errorf("read the fleet: %w", err)
-	}
-	for i := range assignments.Items {
-		f.addAssignment(&assignments.Items[i])
 	}
 	f.setSpokes(spokes.Items...)
 	f.hub, f.allowed, f.mostlySilent = newOverlay(hub), allowedBy(ctx, hub), mostlySilent(f.spokes)
@@ -92,19 +91,6 @@ func (f *Fleet) loadAll(ctx context.Context, hub client.Client) error {
 		f.watchedSince = lease.Spec.AcquireTime.Time
 	}
 	return nil
-}
-
-func (f *Fleet) addAssignment(stored *v1alpha1.Assignment) {
-	id := stored.Spec.Resource
-	cluster, inMailbox := names.ClusterOf(stored.Namespace)
-	if !inMailbox || stored.Name != names.Assignment(id) {
-		return
-	}
-	if f.assignments[id] == nil {
-		f.assignments[id] = map[string]*decide.Assignment{}
-	}
-	f.assignments[id][cluster] = decide.Parse(stored)
-	f.reserved.Set(cluster, id, f.assignments[id][cluster].Reservations())
 }
 
 func (f *Fleet) setSpokes(spokes ...v1alpha1.SpokeCluster) {
@@ -163,9 +149,14 @@ func (f *Fleet) worldOf(ctx context.Context, object *unstructured.Unstructured, 
 		return world, err
 	}
 	id := world.Resource.ID()
+	if err := f.read(ctx, ofResource(id)); err != nil {
+		return world, err
+	}
 	world.Assignments = map[string]*decide.Assignment{}
 	maps.Copy(world.Assignments, f.assignments[id])
-	world.Busy = f.busy(id)
+	if world.Busy, err = f.busy(ctx, id); err != nil {
+		return world, err
+	}
 	if world.NamespaceLabels, err = f.namespaceLabels(ctx, id.Namespace); err != nil {
 		return world, err
 	}
@@ -187,11 +178,14 @@ func (f *Fleet) worldOf(ctx context.Context, object *unstructured.Unstructured, 
 }
 
 // busy implements decide.World.Busy for one resource.
-func (f *Fleet) busy(except v1alpha1.ResourceID) map[string]bool {
+func (f *Fleet) busy(ctx context.Context, except v1alpha1.ResourceID) (map[string]bool, error) {
 	busy := map[string]bool{}
 	for _, cluster := range f.clusters {
 		if !cluster.DrainsAll() {
 			continue
+		}
+		if err := f.read(ctx, onCluster(cluster.Name)); err != nil {
+			return nil, err
 		}
 		for id, byCluster := range f.assignments {
 			if stored := byCluster[cluster.Name]; stored != nil && id != except && !f.drained[id] && stored.HoldsUpAddOns() {
@@ -199,7 +193,7 @@ func (f *Fleet) busy(except v1alpha1.ResourceID) map[string]bool {
 			}
 		}
 	}
-	return busy
+	return busy, nil
 }
 
 // namespaceLabels asks for the right to read a namespace only if some cluster selects by its labels.

@@ -72,6 +72,9 @@ func (c *forecast) loadQuota(ctx context.Context, missing decide.Missing) error 
 	if err := c.footprints.Supply(ctx, c.hub, situation, missing.Footprints); err != nil || !missing.Others {
 		return err
 	}
+	if err := c.read(ctx, ofTenant(c.id.Namespace)); err != nil {
+		return err
+	}
 	all := maps.Clone(c.assignments)
 	maps.Copy(all, c.foreseen)
 	var others quota.Amounts

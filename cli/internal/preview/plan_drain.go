@@ -23,6 +23,9 @@ func (f *Fleet) PlanDrain(ctx context.Context, cluster string, all bool) (Plan, 
 	if spoke == nil {
 		return Plan{}, hubclient.NoSuchCluster(cluster)
 	}
+	if err := f.read(ctx, onCluster(cluster)); err != nil {
+		return Plan{}, err
+	}
 	drain.Begin(&spoke.Spec, f.now, all)
 	f.setSpokes(*spoke)
 	f.drained = map[v1alpha1.ResourceID]bool{}
