@@ -2,6 +2,7 @@ package apps_test
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -60,7 +61,7 @@ func TestAVanishedAssignmentIsNoOrderAndTheHubCatchesUpByItself(t *testing.T) {
 		lost := rig.Get[v1alpha1.Assignment](side, name)
 		side.Delete(lost)
 		rig.Await(side, name, func(a *v1alpha1.Assignment) error {
-			return rig.Expect(a.UID != lost.UID && a.Spec.Sequence > 3 && (a.Status.Phase == v1alpha1.PhaseReady || a.Status.Ledger != nil), "got %+v", a)
+			return rig.Expect(a.UID != lost.UID && a.Spec.Sequence > 3 && (a.Status.Phase == v1alpha1.PhaseReady || strings.Contains(a.Spec.Record, `"ledger"`)), "got %+v", a)
 		})
 		s.AwaitReady("app/shop")
 		s.On(canary).Untouched(running)

@@ -118,16 +118,18 @@ func TestAnAgentWhoseLedgerKnowsOfNoConfigurationRollsOnlyForALaterChange(t *tes
 	upgrade := func(meanwhile func()) {
 		start, system := s.Stop(eu), s.On(eu).In(names.SystemNamespace)
 		stored := rig.Get[v1alpha1.Assignment](system, s.AssignmentName("Bundle", "shop"))
-		ledger, _, err := assignment.ReadLedger(stored.Status.Ledger)
+		ledger, _, err := assignment.LedgerOf(stored)
 		for _, entry := range ledger.Objects {
 			entry.Configs = nil
 		}
-		stored.Status.Ledger = assignment.Compress(text.JSON(ledger))
-		rig.Must(t, err, system.Client().Status().Update(t.Context(), stored))
+		record, recordErr := assignment.RecordOfCopy(stored)
+		record.Ledger = assignment.Compress(text.JSON(ledger))
+		stored.Spec.Record = record.String()
+		rig.Must(t, err, recordErr, system.Client().Update(t.Context(), stored))
 		meanwhile()
 		start()
 		rig.Await(system, stored.Name, func(a *v1alpha1.Assignment) error {
-			_, plain, _ := assignment.ReadLedger(a.Status.Ledger)
+			_, plain, _ := assignment.LedgerOf(a)
 			return rig.Mentions(string(plain), `"configs"`)
 		})
 	}

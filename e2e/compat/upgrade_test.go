@@ -96,6 +96,7 @@ func orderRemoval(s rig.Scene, bundle string) {
 	order := rig.Await(s.Mailbox(spoke), assignment, func(a *v1alpha1.Assignment) error { return rig.Equal(v1alpha1.StateRemove, a.Spec.State) })
 	there := s.On(spoke).In("nave-system")
 	held := rig.Get[v1alpha1.Assignment](there, assignment)
+	order.Spec.Record, order.Spec.Follows = held.Spec.Record, nil
 	held.Spec = order.Spec
 	rig.Must(s.T, there.Client().Update(s.T.Context(), held))
 }

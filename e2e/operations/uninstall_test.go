@@ -182,7 +182,7 @@ func removeAgents(e *estate) {
 		for _, kind := range []string{"Session", "WorkflowRun"} {
 			stored := e.AssignmentName(kind, name)
 			rig.Await(spoke.In(names.SystemNamespace), stored, func(a *v1alpha1.Assignment) error {
-				return rig.Expect(a.Status.Ledger != nil, "%s has no ledger", stored)
+				return rig.Expect(strings.Contains(a.Spec.Record, `"ledger"`), "%s has no ledger", stored)
 			})
 		}
 		spoke.Play(&spoke.Pods(client.MatchingLabels{v1alpha1.LabelRun: name})[0], rig.Exited(0))

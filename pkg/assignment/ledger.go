@@ -11,7 +11,7 @@ import (
 const maxLedger = 64 << 20
 
 // Ledger is what an agent must remember of a share across restarts. The agent stores it as compressed JSON, in the
-// status of its own copy of the Assignment.
+// CopyRecord of its own copy of the Assignment.
 type Ledger struct {
 	// Objects is the inventory: all that nave may have created. An object is entered before it is applied, and struck off
 	// only once it is seen gone, or seen to be somebody else's.

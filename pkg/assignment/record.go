@@ -8,7 +8,7 @@ import (
 	"nave.dev/nave/api/v1alpha1"
 )
 
-// Record is what the hub notes for itself in an Assignment's spec.record. No agent reads it.
+// Record is what the hub notes for itself in an Assignment's spec.record. No agent reads or stores it.
 type Record struct {
 	Share Share `json:"share,omitzero"`
 	// Pods says what each unit's replicas need, so that a restarted hub knows at once how much room it has reserved.

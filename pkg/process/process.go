@@ -115,9 +115,10 @@ func (p Program) serveTerm(ctx context.Context, cluster *rest.Config) error {
 
 func (p Program) manage(ctx context.Context, cluster *rest.Config) error {
 	options := manager.Options{
-		Scheme:  kube.Scheme,
-		Cache:   cache.Options{DefaultTransform: cache.TransformStripManagedFields()},
-		Metrics: metricsserver.Options{BindAddress: off},
+		Scheme:         kube.Scheme,
+		MapperProvider: newMapper,
+		Cache:          cache.Options{DefaultTransform: cache.TransformStripManagedFields()},
+		Metrics:        metricsserver.Options{BindAddress: off},
 		// Every term uses the same controller names.
 		Controller: config.Controller{SkipNameValidation: new(true)},
 		// No limit here, so that a manager that has returned has stopped. serveTerm sets the limit.

@@ -22,7 +22,7 @@ const pollInterval = 3 * time.Second
 // Kind returns how to run Apps.
 func Kind() local.Kind {
 	return local.Kind{
-		Traits: apply.Traits{Generated: true, HandsOver: true},
+		Traits: apply.Traits{Generated: true, HandsOver: true}, OnlySyncs: true,
 		Accept: local.Decodes[assignment.App], Run: local.WithSpec(run), Describe: describe,
 	}
 }

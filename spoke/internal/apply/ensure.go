@@ -42,6 +42,10 @@ func (s *Syncer) ensureAny(ctx context.Context, object *Object, waiting health.V
 	if err != nil {
 		// The object's earlier content goes on running, and its replicas still count.
 		result = s.observe(ctx, object, s.verdictOn(object, err))
+		if s.Generated && s.admitted(object) && refusesContent(err) {
+			// If this fails too, the verdict already brings another pass.
+			_ = s.recount(ctx, object)
+		}
 	} else if seen := s.Memory.seen[object.Ref]; seen != nil {
 		seen.refusedFrom = time.Time{}
 	}
@@ -116,10 +120,12 @@ func (s *Syncer) judge(ctx context.Context, object *Object, current *live.Object
 }
 
 // Rehearse finds out by dry runs whether the API server would accept all the changes to objects that belong together. It returns
-// the verdict on the first object that would be refused, with the object's name.
+// the verdict on the first object that would be refused, with the object's name. A change of one object alone cannot be left half
+// done, and so needs no dry run.
 func (s *Syncer) Rehearse(ctx context.Context, objects []*Object) health.Verdict {
-	for _, object := range objects {
-		if !s.Held(object) || object.Ref.Kind == "Job" {
+	changed := slices.DeleteFunc(slices.Clone(objects), func(object *Object) bool { return !s.Held(object) })
+	for _, object := range changed {
+		if len(changed) == 1 || object.Ref.Kind == "Job" {
 			continue
 		}
 		current, err := s.lookUp(ctx, object.Ref, object.resource, false)

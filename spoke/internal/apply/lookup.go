@@ -16,6 +16,8 @@ import (
 
 // objectMemory is what this process last knew of an object. It is not stored.
 type objectMemory struct {
+	// dealtWith says that this process has written the object, or may have, or has found it as it should be.
+	dealtWith bool
 	// uid and adopted describe the object that nave last wrote, in case somebody strips its annotations.
 	uid     types.UID
 	adopted bool
@@ -46,6 +48,7 @@ func (s *Syncer) memoryOf(ref assignment.Ref) *objectMemory {
 func (s *Syncer) remember(ctx context.Context, object *Object, applied *live.Object) {
 	seen := s.memoryOf(object.Ref)
 	s.Memory.written.Put(object.Ref, applied)
+	seen.dealtWith = true
 	seen.uid, seen.adopted = applied.GetUID(), applied.Annotation(v1alpha1.AnnotationAdopted) != ""
 	seen.content, seen.declared, seen.left = object.content, object.declared, s.leftHash(ctx, object)
 	seen.intact, seen.drift, seen.driftAt = applied, nil, ""
@@ -53,7 +56,7 @@ func (s *Syncer) remember(ctx context.Context, object *Object, applied *live.Obj
 
 // doubt notes a write that failed. It may still land after the next read, so the object also counts as dealt with.
 func (s *Syncer) doubt(ref assignment.Ref) {
-	s.memoryOf(ref)
+	s.memoryOf(ref).dealtWith = true
 	s.Memory.written.Doubt(ref)
 }
 
@@ -61,7 +64,7 @@ func (s *Syncer) doubt(ref assignment.Ref) {
 // certain, or for an object that this process has dealt with, it also asks before it says that there is none.
 func (s *Syncer) lookUp(ctx context.Context, ref assignment.Ref, resource schema.GroupVersionResource, certain bool) (*live.Object, error) {
 	cached, synced := s.Live.Get(ctx, resource, ref.Namespace, ref.Name)
-	if cached == nil && (certain || !synced || s.Memory.seen[ref] != nil) {
+	if seen := s.Memory.seen[ref]; cached == nil && (certain || !synced || (seen != nil && seen.dealtWith)) {
 		s.Memory.written.Doubt(ref)
 	}
 	return s.Memory.written.Read(ref, cached, func() (*live.Object, error) { return s.fetch(ctx, ref, resource) })

@@ -5,11 +5,13 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"reflect"
 	"slices"
 	"time"
 
 	"nave.dev/nave/pkg/assignment"
 	"nave.dev/nave/pkg/kube"
+	"nave.dev/nave/pkg/text"
 	"nave.dev/nave/spoke/internal/live"
 )
 
@@ -40,14 +42,19 @@ func LoadMemory(packed []byte) (*Memory, error) {
 	if err != nil {
 		return nil, err
 	}
-	memory := &Memory{entries: map[assignment.Ref]*entry{}, seen: map[assignment.Ref]*objectMemory{}, stored: plain}
-	memory.startedJobs, memory.notes = stored.StartedJobs, stored.Notes
+	memory := &Memory{seen: map[assignment.Ref]*objectMemory{}, stored: plain}
+	memory.load(stored)
+	return memory, nil
+}
+
+func (m *Memory) load(stored assignment.Ledger) {
+	m.entries = map[assignment.Ref]*entry{}
+	m.startedJobs, m.notes = stored.StartedJobs, stored.Notes
 	for _, object := range stored.Objects {
 		if object != nil {
-			memory.entries[object.Ref] = &entry{InventoryEntry: *object}
+			m.entries[object.Ref] = &entry{InventoryEntry: *object}
 		}
 	}
-	return memory, nil
 }
 
 // Notes returns the ledger's notes, whose format depends on the resource's kind.
@@ -65,6 +72,46 @@ func (m *Memory) Unstored() {
 	m.stored, m.dirty = []byte("{}"), true
 }
 
+// Checkpoint returns a function that takes the ledger back to its present state, for a pass whose order could not be stored.
+func (m *Memory) Checkpoint() (restore func()) {
+	plain := m.encode()
+	return func() {
+		var ledger assignment.Ledger
+		_ = json.Unmarshal(plain, &ledger) // It has just been encoded.
+		m.load(ledger)
+		// The write may have been carried out all the same.
+		m.stored, m.dirty = nil, true
+	}
+}
+
+// Unadmit makes every object wait for its dependencies again. It is for a ledger that is loaded with an order to remove: that may
+// list objects which are long gone. See onlyEmptied.
+func (m *Memory) Unadmit() {
+	for _, known := range m.entries {
+		known.Admitted = ""
+	}
+}
+
+// onlyEmptied reports whether the ledger is empty, and the stored one does no more than list objects. That misleads nobody who
+// loads it, since each object is looked up before anything is done to it.
+func (m *Memory) onlyEmptied() bool {
+	var stored assignment.Ledger
+	if len(m.entries)+len(m.startedJobs)+len(m.notes) > 0 || json.Unmarshal(m.stored, &stored) != nil || len(stored.StartedJobs)+len(stored.Notes) > 0 {
+		return false
+	}
+	return !slices.ContainsFunc(stored.Objects, func(e *assignment.InventoryEntry) bool {
+		return e != nil && !reflect.DeepEqual(*e, assignment.InventoryEntry{Ref: e.Ref, Version: e.Version, Admitted: e.Admitted})
+	})
+}
+
+func (m *Memory) encode() []byte {
+	ledger := assignment.Ledger{StartedJobs: m.startedJobs, Notes: m.notes}
+	for _, known := range m.sorted() {
+		ledger.Objects = append(ledger.Objects, &known.InventoryEntry)
+	}
+	return text.JSON(ledger)
+}
+
 func (m *Memory) sorted() []*entry {
 	return slices.SortedFunc(maps.Values(m.entries), func(a, b *entry) int { return a.Compare(b.Ref) })
 }
@@ -74,14 +121,7 @@ func (m *Memory) store(write func(packed []byte) error) error {
 	if !m.dirty {
 		return nil
 	}
-	ledger := assignment.Ledger{StartedJobs: m.startedJobs, Notes: m.notes}
-	for _, known := range m.sorted() {
-		ledger.Objects = append(ledger.Objects, &known.InventoryEntry)
-	}
-	plain, err := json.Marshal(ledger)
-	if err != nil {
-		return err
-	}
+	plain := m.encode()
 	if !bytes.Equal(plain, m.stored) {
 		if err := write(assignment.Compress(plain)); err != nil {
 			// The write may have been carried out all the same, so even the earlier ledger would have to be written again.

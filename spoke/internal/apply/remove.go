@@ -77,6 +77,11 @@ func (s *Syncer) Withdraw(ctx context.Context) health.Verdict {
 // removeAll removes custom resources first, while the operator that has to finalize them still runs. An object for which held
 // returns true stays as it is, unless a bundle adopts it.
 func (s *Syncer) removeAll(ctx context.Context, entries []*entry, scope removalScope, held func(*entry) bool) health.Verdict {
+	if len(entries) > 0 {
+		if err := s.storeOrder(ctx); err != nil {
+			return health.Progressing("%v", err)
+		}
+	}
 	for _, known := range entries {
 		if known.droppedAt.IsZero() {
 			known.droppedAt = s.Health.Clock.Now()
@@ -112,6 +117,9 @@ func (s *Syncer) remove(ctx context.Context, known *entry, scope removalScope, h
 	}
 	if err != nil || (held && len(adopters) == 0) {
 		return health.Healthy(), err
+	}
+	if verdict, handled := s.removePlain(ctx, known, scope, adopters); handled {
+		return verdict, nil
 	}
 	resource, current, err := s.find(ctx, known)
 	if err != nil {
@@ -163,6 +171,34 @@ func (s *Syncer) remove(ctx context.Context, known *entry, scope removalScope, h
 	return health.Healthy(), nil
 }
 
+// removePlain saves the reads in the most common removal: that of an object which the API server deletes at once, and which leaves
+// nothing behind. It goes by the cache, so the deletion holds only for the cached state. If handled is false, nothing is known.
+func (s *Syncer) removePlain(ctx context.Context, known *entry, scope removalScope, adopters []v1alpha1.ResourceID) (_ health.Verdict, handled bool) {
+	mapped := s.mapping(schema.GroupVersionKind{Group: known.Group, Version: known.Version, Kind: known.Kind})
+	plain := known.Group == "apps" || IsConfig(known.Ref)
+	if !plain || mapped.err != nil || len(adopters) > 0 || s.exclusive() || s.summary.broken != nil {
+		return health.Verdict{}, false
+	}
+	cached := s.Live.Peek(mapped.Resource, known.Namespace, known.Name)
+	if cached == nil || len(cached.GetFinalizers())+len(known.PVCPrefixes)+len(PVCPrefixes(cached.Unstructured)) > 0 {
+		return health.Verdict{}, false
+	}
+	if step, err := s.stepFor(ctx, known, cached, scope); err != nil || step != destroy {
+		return health.Verdict{}, false
+	}
+	if verdict := s.awaitAdopter(known, cached); !verdict.Fine() {
+		return verdict, true
+	}
+	err := s.Writer.Objects(mapped.Resource, known.Namespace).Delete(ctx, known.Name, metav1.DeleteOptions{
+		Preconditions:     &metav1.Preconditions{UID: new(cached.GetUID()), ResourceVersion: new(cached.GetResourceVersion())},
+		PropagationPolicy: new(metav1.DeletePropagationBackground),
+	})
+	if err == nil {
+		s.strikeOff(known, false, false, scope)
+	}
+	return health.Healthy(), err == nil
+}
+
 // strikeOff takes an object out of the inventory. It keeps a retired entry if something is left for DeleteAll to delete.
 func (s *Syncer) strikeOff(known *entry, spared, pvcsLeft bool, scope removalScope) {
 	s.Handover.retract(known.Ref, s.Owner)
@@ -194,8 +230,8 @@ func (s *Syncer) find(ctx context.Context, known *entry) (schema.GroupVersionRes
 }
 
 func (s *Syncer) delete(ctx context.Context, resource schema.GroupVersionResource, current *live.Object) error {
-	if s.summary.broken != nil || current.GetDeletionTimestamp() != nil {
-		return s.summary.broken
+	if err := s.storeOrder(ctx); err != nil || current.GetDeletionTimestamp() != nil {
+		return err
 	}
 	return client.IgnoreNotFound(s.Writer.Objects(resource, current.GetNamespace()).Delete(ctx, current.GetName(), metav1.DeleteOptions{
 		Preconditions:     metav1.NewUIDPreconditions(string(current.GetUID())),

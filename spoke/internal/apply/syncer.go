@@ -49,7 +49,7 @@ type Syncer struct {
 	// Writer has the rights of the resource's tenant. Every change to an object goes through it.
 	Writer tenant.Client
 	Memory *Memory
-	// Store writes the ledger.
+	// Store writes the ledger, and the order if that is new.
 	Store func(ctx context.Context, packed []byte) error
 	// Rules are a bundle's. Their zero value adopts nothing and repairs drift.
 	Rules v1alpha1.BundleRules
@@ -63,6 +63,8 @@ type Syncer struct {
 	ignoreRules []ignoreRule
 	summary     Summary
 
+	// orderUnstored says that the order is new, and that Store has not been called yet.
+	orderUnstored bool
 	// awaitsAdopter says that a removal is waiting for a bundle to adopt the object.
 	awaitsAdopter bool
 	toWake        []v1alpha1.ResourceID
@@ -108,21 +110,37 @@ func (s *Syncer) RecheckAt(at time.Time) {
 	}
 }
 
+// OrderIsNew says that the order is not stored yet. The Syncer stores it before it changes anything, and in Close at the latest.
+func (s *Syncer) OrderIsNew() {
+	s.orderUnstored = true
+	s.Memory.stored, s.Memory.dirty = nil, true
+}
+
+// storeOrder comes before every change that needs no Flush. It also fails if the pass is broken.
+func (s *Syncer) storeOrder(ctx context.Context) error {
+	if s.orderUnstored {
+		return s.Flush(ctx)
+	}
+	return s.summary.broken
+}
+
 // Flush stores the ledger. It comes before every apply.
 func (s *Syncer) Flush(ctx context.Context) error {
 	if s.summary.broken != nil {
 		return s.summary.broken
 	}
 	err := s.Memory.store(func(packed []byte) error { return s.Store(ctx, packed) })
-	if err != nil {
-		s.summary.broken = err
-	}
+	s.summary.broken, s.orderUnstored = err, s.orderUnstored && err != nil
 	return err
 }
 
 // Close ends the pass. An error means that the API server was unreachable, and that the pass's verdicts must not be reported.
 func (s *Syncer) Close(ctx context.Context) (Summary, error) {
-	err := errors.Join(s.Flush(ctx), ctx.Err())
+	err := errors.Join(s.summary.broken, ctx.Err())
+	// After a removal, the copy is about to be deleted.
+	if s.Order.State != v1alpha1.StateRemove || !s.Memory.onlyEmptied() {
+		err = errors.Join(s.Flush(ctx), ctx.Err())
+	}
 	for _, other := range s.toWake {
 		s.Handover.Wake(other)
 	}

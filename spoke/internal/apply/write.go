@@ -157,6 +157,9 @@ func (s *Syncer) write(ctx context.Context, object *Object, current *live.Object
 }
 
 func (s *Syncer) patch(ctx context.Context, object *Object, patch []byte) (*live.Object, error) {
+	if err := s.storeOrder(ctx); err != nil {
+		return nil, err
+	}
 	patched, err := wrap(s.Writer.Objects(object.resource, object.Ref.Namespace).
 		Patch(ctx, object.Ref.Name, types.MergePatchType, patch, metav1.PatchOptions{FieldManager: names.FieldManager}))
 	if err != nil {

@@ -16,7 +16,10 @@ import (
 
 // Kind returns how to run Bundles and ClusterBundles.
 func Kind() local.Kind {
-	return local.Kind{Traits: apply.Traits{HandsOver: true}, Accept: local.Decodes[assignment.Bundle], Run: local.WithSpec(run), Adopts: adopts}
+	return local.Kind{
+		Traits: apply.Traits{HandsOver: true}, OnlySyncs: true,
+		Accept: local.Decodes[assignment.Bundle], Run: local.WithSpec(run), Adopts: adopts,
+	}
 }
 
 func adopts(payload assignment.Content) bool {

@@ -10,7 +10,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	toolscache "k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -43,22 +42,29 @@ type Courier struct {
 	MarkCapacity func() (reported func() bool)
 }
 
+// lasting is the courier's state that outlasts a watch of the mailbox.
+type lasting struct {
+	// searched says that the spoke has been searched for leftovers.
+	searched atomic.Bool
+	// trials are here so that a broken connection starts no soak again.
+	trials *trial.Trials
+	// withParts has the name of each Assignment for which the courier has stored parts.
+	withParts sync.Map
+}
+
 // mailboxSync is the courier's state during one unbroken watch of the mailbox.
 type mailboxSync struct {
 	Courier
+	*lasting
 	hub     link.Connection
 	mailbox toolscache.Store
 	queue   pace.Queue[string]
-	// searched says that the spoke has been searched for leftovers, during this watch or an earlier one.
-	searched *atomic.Bool
-	// trials outlast a watch too, so that a broken connection starts no soak again.
-	trials *trial.Trials
 	// hubRules is nil until an order has brought new content.
 	hubRules atomic.Pointer[hubRules]
 	// delayed holds the Progressing reports that have not been sent yet.
 	delayed pace.Holds[string]
-	// stored has the courier's writes to the spoke's copies, and reported its writes to the mailbox.
-	stored, reported kube.OwnWrites[string, *v1alpha1.Assignment]
+	// reported has the courier's writes to the mailbox.
+	reported kube.OwnWrites[string, *v1alpha1.Assignment]
 
 	mu             sync.Mutex
 	reportStates   map[string]*reportState
@@ -68,11 +74,10 @@ type mailboxSync struct {
 
 // Run is a link.Task.
 func (c Courier) Run(ctx context.Context, hub link.Connection) error {
-	var searched atomic.Bool
-	trials := trial.New(ctx, c.Prometheus)
-	defer trials.Close()
+	kept := &lasting{trials: trial.New(ctx, c.Prometheus)}
+	defer kept.trials.Close()
 	for ctx.Err() == nil {
-		if err := c.syncMailbox(ctx, hub, &searched, trials); err != nil {
+		if err := c.syncMailbox(ctx, hub, kept); err != nil {
 			return err
 		}
 		pace.Sleep(ctx, link.RewatchPause)
@@ -81,13 +86,13 @@ func (c Courier) Run(ctx context.Context, hub link.Connection) error {
 }
 
 // syncMailbox works until ctx ends or the watch of the mailbox breaks.
-func (c Courier) syncMailbox(ctx context.Context, hub link.Connection, searched *atomic.Bool, trials *trial.Trials) error {
+func (c Courier) syncMailbox(ctx context.Context, hub link.Connection, kept *lasting) error {
 	ctx, stop := context.WithCancel(ctx)
 	var running sync.WaitGroup
 	defer running.Wait()
 	defer stop()
 	m := &mailboxSync{
-		Courier: c, hub: hub, searched: searched, trials: trials, queue: pace.FairQueue("", names.TenantOf),
+		Courier: c, hub: hub, lasting: kept, queue: pace.FairQueue("", names.TenantOf),
 		reportStates: map[string]*reportState{}, orphaned: map[string]bool{}, orphansChanged: pace.NewSignal(),
 	}
 	defer m.queue.ShutDown()
@@ -102,7 +107,7 @@ func (c Courier) syncMailbox(ctx context.Context, hub link.Connection, searched 
 		return fmt.Errorf("watch the stored Assignments: %w", err)
 	}
 	registration, err := copies.AddEventHandler(kube.OnChange(func(before, after *v1alpha1.Assignment) {
-		if before == nil || after == nil || before.Generation != after.Generation {
+		if local.OrderChanged(before, after) {
 			m.queue.Add(cmp.Or(after, before).Name)
 		}
 	}))
@@ -127,7 +132,11 @@ func (c Courier) syncMailbox(ctx context.Context, hub link.Connection, searched 
 
 // syncOne stores one Assignment's order on the spoke, and sends its report to the hub.
 func (m *mailboxSync) syncOne(ctx context.Context, name string) error {
-	stored, err := m.storedCopy(ctx, name)
+	if m.Runner.Storing(name) {
+		// The Runner brings the next sync.
+		return nil
+	}
+	stored, err := m.Runner.Stored(ctx, name)
 	if err != nil {
 		return err
 	}
@@ -135,13 +144,16 @@ func (m *mailboxSync) syncOne(ctx context.Context, name string) error {
 	m.noteOrphan(name, received == nil && stored != nil && stored.Spec.State == v1alpha1.StateRun)
 	if received == nil {
 		m.forget(name)
+		m.Runner.Retract(name)
 		return m.discard(ctx, stored)
 	}
 	refusal, err := m.receive(ctx, received, stored)
 	if err != nil {
 		return err
 	}
-	m.Runner.Arrived(received.Spec.Resource)
+	if !m.Runner.Storing(name) {
+		m.Runner.Arrived(received.Spec.Resource)
+	}
 	return m.answer(ctx, received, stored, refusal)
 }
 
@@ -166,12 +178,7 @@ func (m *mailboxSync) forget(name string) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	delete(m.reportStates, name)
-	m.stored.Forget(name)
 	m.reported.Forget(name)
 	m.delayed.End(name)
 	m.trials.End(name)
-}
-
-func named(namespace, name string) *v1alpha1.Assignment {
-	return &v1alpha1.Assignment{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name}}
 }

@@ -54,22 +54,6 @@ func decode(object *unstructured.Unstructured) *incoming {
 	return decoded
 }
 
-// storedCopy returns the spoke's own copy of an Assignment, or nil.
-func (m *mailboxSync) storedCopy(ctx context.Context, name string) (*v1alpha1.Assignment, error) {
-	read := func(reader client.Reader) (*v1alpha1.Assignment, error) {
-		found := &v1alpha1.Assignment{}
-		if err := reader.Get(ctx, client.ObjectKey{Namespace: names.SystemNamespace, Name: name}, found, client.UnsafeDisableDeepCopy); err != nil {
-			return nil, client.IgnoreNotFound(err)
-		}
-		return found, nil
-	}
-	cached, err := read(m.Spoke)
-	if err != nil {
-		return nil, err
-	}
-	return m.stored.Read(name, cached, func() (*v1alpha1.Assignment, error) { return read(m.Reader) })
-}
-
 // receive stores an order, or returns the report that refuses it. After a refusal, the previous order goes on running.
 func (m *mailboxSync) receive(ctx context.Context, received *incoming, stored *v1alpha1.Assignment) (*v1alpha1.AssignmentStatus, error) {
 	err := received.unreadable
@@ -96,10 +80,9 @@ func (m *mailboxSync) receive(ctx context.Context, received *incoming, stored *v
 	return nil, err
 }
 
-// store writes the parts before the copy that names them, and deletes old parts after it.
+// store writes the parts before it has the copy stored that names them, and deletes old parts in a later call.
 func (m *mailboxSync) store(ctx context.Context, received *incoming, stored *v1alpha1.Assignment) error {
-	spec := *received.Spec.DeepCopy()
-	spec.Record, spec.Follows, spec.Trial = string(received.UID), nil, nil
+	spec := received.Spec
 	parts := assignment.PartStore{PartOwner: assignment.SharesOf(spec.Resource), Namespace: names.SystemNamespace}
 	partsLost := m.Runner.Report(received.Name).Reason == assignment.ReasonPartUnreadable
 	if spec.State == v1alpha1.StateRun && (stored == nil || partsLost || !equality.Semantic.DeepEqual(stored.Spec.Payload, spec.Payload)) {
@@ -110,22 +93,10 @@ func (m *mailboxSync) store(ctx context.Context, received *incoming, stored *v1a
 			m.Runner.Wake(spec.Resource, 0)
 		}
 	}
-	written := named(names.SystemNamespace, received.Name)
-	var err error
-	switch {
-	case stored == nil:
-		written.Spec = spec
-		err = m.Spoke.Create(ctx, written, assignment.Strictly)
-	case !equality.Semantic.DeepEqual(stored.Spec, spec):
-		err = m.Spoke.Patch(ctx, written, assignment.ReplaceSpec(stored, spec), assignment.Strictly)
-	default:
+	if local.Holds(stored, &received.Assignment) {
 		return m.sweep(ctx, m.Spoke, parts, spec.Payload)
 	}
-	if err != nil {
-		return fmt.Errorf("store the Assignment: %w", err)
-	}
-	m.stored.Put(received.Name, written)
-	return nil
+	return m.Runner.Offer(&received.Assignment)
 }
 
 func (m *mailboxSync) bringParts(ctx context.Context, received *incoming, parts assignment.PartStore) error {
@@ -138,6 +109,9 @@ func (m *mailboxSync) bringParts(ctx context.Context, received *incoming, parts 
 	}
 	if _, err := m.Runner.Accept(received.Spec.Resource.Kind, encoded); err != nil {
 		return err
+	}
+	if len(encoded.Parts) > 0 {
+		m.withParts.Store(received.Name, true)
 	}
 	return parts.Put(ctx, m.Spoke, encoded.Parts)
 }
@@ -165,9 +139,14 @@ func (m *mailboxSync) discard(ctx context.Context, stored *v1alpha1.Assignment) 
 	if report := m.Runner.Report(stored.Name); report.Phase != v1alpha1.PhaseFinished || report.Sequence != stored.Spec.Sequence {
 		return nil
 	}
-	// This is the last sweep, so it must not miss a part that the cache lacks.
-	if err := m.sweep(ctx, m.Reader, assignment.PartStore{PartOwner: assignment.SharesOf(stored.Spec.Resource), Namespace: stored.Namespace}, nil); err != nil {
+	var lister client.Reader = m.Spoke
+	if _, stores := m.withParts.Load(stored.Name); stores {
+		// This is the last sweep, so it must not miss a part that the cache lacks.
+		lister = m.Reader
+	}
+	if err := m.sweep(ctx, lister, assignment.PartStore{PartOwner: assignment.SharesOf(stored.Spec.Resource), Namespace: stored.Namespace}, nil); err != nil {
 		return err
 	}
-	return client.IgnoreNotFound(m.Spoke.Delete(ctx, named(stored.Namespace, stored.Name), client.Preconditions{UID: &stored.UID}))
+	m.withParts.Delete(stored.Name)
+	return m.Runner.Discard(ctx, stored)
 }

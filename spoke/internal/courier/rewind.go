@@ -29,8 +29,8 @@ func answered(received *incoming) bool {
 
 // rewinds reports whether the received order is older than the stored one.
 func rewinds(received *incoming, stored *v1alpha1.Assignment) bool {
-	// In the spoke's copy, spec.record holds the UID of the hub's Assignment.
-	if stored.Spec.Record != string(received.UID) {
+	// A damaged record is no sign of a restored hub. The Runner reports it.
+	if record, err := assignment.RecordOfCopy(stored); err == nil && record.Of != received.UID {
 		if stored.Spec.State != v1alpha1.StateRun {
 			// After a removal, another Assignment starts its sequence afresh.
 			return false

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"slices"
 
-	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/api/equality"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"nave.dev/nave/api/v1alpha1"
@@ -30,33 +30,43 @@ func (r *Runner) mayAdopt(order v1alpha1.AssignmentSpec) bool {
 	return order.State == v1alpha1.StateRun && r.Kinds[order.Resource.Kind].Adopts != nil
 }
 
-// adoption holds the objects that one generation of a stored order would adopt.
+// adoption holds the objects that an order's payload would adopt.
 type adoption struct {
-	uid        types.UID
-	generation int64
-	objects    map[assignment.Ref]bool
+	payload *v1alpha1.Payload
+	objects map[assignment.Ref]bool
 }
 
-// adopters implements apply.Handover.Adopters. It reads the stored orders, so that an adopter counts before it has had its
+// adopters implements apply.Handover.Adopters. It reads the stored and the offered orders, so that an adopter counts before it has had its
 // first pass, as after a restart.
 func (r *Runner) adopters(ctx context.Context, owner v1alpha1.ResourceID, ref assignment.Ref) (found []v1alpha1.ResourceID, err error) {
+	var candidates []*v1alpha1.Assignment
+	offered := map[string]bool{}
+	for _, due := range r.dueCopies() {
+		if offered[due.Name] = true; r.mayAdopt(due.Spec) {
+			candidates = append(candidates, due)
+		}
+	}
 	for _, namespace := range slices.Compact([]string{owner.Namespace, ""}) {
-		var candidates v1alpha1.AssignmentList
-		if err := r.cluster.Client.List(ctx, &candidates, client.InNamespace(names.SystemNamespace), client.MatchingFields{byAdopter: "/" + namespace}, client.UnsafeDisableDeepCopy); err != nil {
+		var stored v1alpha1.AssignmentList
+		if err := r.cluster.Client.List(ctx, &stored, client.InNamespace(names.SystemNamespace), client.MatchingFields{byAdopter: "/" + namespace}, client.UnsafeDisableDeepCopy); err != nil {
 			return nil, fmt.Errorf("list the stored Assignments: %w", err)
 		}
-		for i := range candidates.Items {
-			stored := &candidates.Items[i]
-			if !apply.CanHandOver(owner, stored.Spec.Resource) {
-				continue
+		for i := range stored.Items {
+			if !offered[stored.Items[i].Name] {
+				candidates = append(candidates, &stored.Items[i])
 			}
-			adopted, err := r.adoptedBy(ctx, stored)
-			if err != nil {
-				return nil, err
-			}
-			if adopted[ref] {
-				found = append(found, stored.Spec.Resource)
-			}
+		}
+	}
+	for _, candidate := range candidates {
+		if !apply.CanHandOver(owner, candidate.Spec.Resource) {
+			continue
+		}
+		adopted, err := r.adoptedBy(ctx, candidate)
+		if err != nil {
+			return nil, err
+		}
+		if adopted[ref] {
+			found = append(found, candidate.Spec.Resource)
 		}
 	}
 	slices.SortFunc(found, func(a, b v1alpha1.ResourceID) int { return cmp.Compare(a.String(), b.String()) })
@@ -66,7 +76,7 @@ func (r *Runner) adopters(ctx context.Context, owner v1alpha1.ResourceID, ref as
 func (r *Runner) cachedAdoption(stored *v1alpha1.Assignment) (objects map[assignment.Ref]bool, current bool) {
 	item, _ := r.adoptions.Load(stored.Name)
 	cached, _ := item.(adoption)
-	return cached.objects, cached.uid == stored.UID && cached.generation == stored.Generation
+	return cached.objects, cached.objects != nil && equality.Semantic.DeepEqual(cached.payload, stored.Spec.Payload)
 }
 
 func (r *Runner) adoptedBy(ctx context.Context, stored *v1alpha1.Assignment) (map[assignment.Ref]bool, error) {
@@ -98,7 +108,7 @@ func (r *Runner) adoptedBy(ctx context.Context, stored *v1alpha1.Assignment) (ma
 			}
 		}
 	}
-	r.adoptions.Store(stored.Name, adoption{uid: stored.UID, generation: stored.Generation, objects: objects})
+	r.adoptions.Store(stored.Name, adoption{payload: stored.Spec.Payload, objects: objects})
 	return objects, nil
 }
 
@@ -110,7 +120,9 @@ func (r *Runner) ledgers(ctx context.Context, adopter v1alpha1.ResourceID) (pack
 	}
 	for i := range all.Items {
 		if id := all.Items[i].Spec.Resource; r.Kinds[id.Kind].HandsOver && apply.CanHandOver(id, adopter) {
-			packed = append(packed, all.Items[i].Status.Ledger)
+			// A record that cannot be read is reported by its own resource.
+			record, _ := assignment.RecordOfCopy(&all.Items[i])
+			packed = append(packed, record.Ledger)
 		}
 	}
 	return packed, nil

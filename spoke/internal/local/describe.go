@@ -3,8 +3,6 @@ package local
 import (
 	"context"
 
-	"sigs.k8s.io/controller-runtime/pkg/client"
-
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/pkg/assignment"
 	"nave.dev/nave/pkg/names"
@@ -32,9 +30,9 @@ func (r *Runner) Describe(ctx context.Context, stored *v1alpha1.Assignment) (v1a
 
 // OrderedSecrets names the Secrets in a resource's stored order, if there is one.
 func (r *Runner) OrderedSecrets(ctx context.Context, id v1alpha1.ResourceID) ([]string, error) {
-	stored, err := r.storedCopy(ctx, names.Assignment(id))
-	if err != nil {
-		return nil, client.IgnoreNotFound(err)
+	stored, err := r.copies.peek(ctx, names.Assignment(id))
+	if stored == nil {
+		return nil, err
 	}
 	described, err := r.Describe(ctx, stored)
 	return described.Secrets, err

@@ -18,8 +18,11 @@ type Kind struct {
 	// RunsOnce says that a share must never start again after its removal, even if a restored hub orders that.
 	RunsOnce bool
 
-	// Accept decodes strictly all of a payload that Run reads into Go's types. The courier does not store an order that
-	// Accept refuses, so the previous order goes on running.
+	// OnlySyncs says that Run changes the cluster through its Syncer alone. That stores a new order with the ledger before its first
+	// change, so the order needs no write of its own.
+	OnlySyncs bool
+	// Accept decodes strictly all of a payload that Run reads into Go's types. An order that
+	// Accept refuses is not stored, so the previous order goes on running.
 	Accept func(assignment.Content) error
 	// Run makes one pass over a share, and returns the report.
 	Run func(context.Context, Work) (v1alpha1.AssignmentStatus, error)

@@ -5,7 +5,6 @@ import (
 	"errors"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/pkg/assignment"
@@ -15,7 +14,7 @@ import (
 	"nave.dev/nave/spoke/internal/tenant"
 )
 
-func (r *Runner) syncer(stored *v1alpha1.Assignment, s *state) *apply.Syncer {
+func (r *Runner) syncer(stored *v1alpha1.Assignment, s *state, store func(context.Context, []byte) error) *apply.Syncer {
 	return &apply.Syncer{
 		Cluster: r.cluster,
 		Traits:  r.Kinds[s.owner.Kind].Traits,
@@ -24,10 +23,7 @@ func (r *Runner) syncer(stored *v1alpha1.Assignment, s *state) *apply.Syncer {
 		Order:   stored.Spec.Order,
 		Writer:  r.tenants.ClientFor(s.owner.Namespace),
 		Memory:  s.memory,
-		Store: func(ctx context.Context, packed []byte) error {
-			_, err := assignment.WriteStatus(ctx, r.cluster.Client, client.ObjectKeyFromObject(stored), v1alpha1.AssignmentStatus{Ledger: packed})
-			return err
-		},
+		Store:   store,
 	}
 }
 
@@ -116,8 +112,8 @@ func (r *Runner) withdraw(ctx context.Context, syncer *apply.Syncer) v1alpha1.As
 }
 
 func (r *Runner) runningSequence(ctx context.Context, name string) int64 {
-	stored, err := r.storedCopy(ctx, name)
-	if err != nil || stored.Spec.State != v1alpha1.StateRun {
+	stored, err := r.copies.peek(ctx, name)
+	if err != nil || stored == nil || stored.Spec.State != v1alpha1.StateRun {
 		return 0
 	}
 	return stored.Spec.Sequence

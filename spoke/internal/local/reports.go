@@ -20,11 +20,20 @@ type reports struct {
 	listener func(name string)
 }
 
-// Listen sets the function that is called with the name of each Assignment that has a new report. It must not block.
+// Listen sets the function that is called with the name of each Assignment that has a new report, or whose offered order is
+// no longer Storing. It must not block.
 func (r *reports) Listen(listener func(name string)) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.listener = listener
+}
+
+func (r *reports) tell(name string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.listener != nil {
+		r.listener(name)
+	}
 }
 
 // Report returns the latest report on an Assignment, which is empty if there is none yet.

@@ -1,18 +1,11 @@
 package local
 
 import (
-	"context"
-	"errors"
 	"sync"
 	"sync/atomic"
 	"time"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/log"
-	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/pkg/assignment"
@@ -20,7 +13,6 @@ import (
 	"nave.dev/nave/pkg/pace"
 	"nave.dev/nave/spoke/internal/apply"
 	"nave.dev/nave/spoke/internal/backends"
-	"nave.dev/nave/spoke/internal/health"
 	"nave.dev/nave/spoke/internal/tenant"
 )
 
@@ -41,6 +33,7 @@ type Runner struct {
 	reports
 	cluster apply.Cluster
 	tenants tenant.Tenants
+	copies  copies
 	queue   pace.Queue[string]
 	started time.Time
 	// adoptions caches an adoption by the name of its Assignment, or else each removal of an object would decode every
@@ -50,6 +43,7 @@ type Runner struct {
 
 	mu     sync.Mutex
 	states map[string]*state
+	offers map[string]*offer
 	left   leftovers
 	// arriving has the resources that may adopt objects and whose new orders the courier has seen but not stored yet,
 	// each with the time at which it stops counting.
@@ -100,78 +94,39 @@ func (r *Runner) wake(matches func(*state) bool) {
 	}
 }
 
-// Reconcile implements reconcile.TypedReconciler.
-func (r *Runner) Reconcile(ctx context.Context, name string) (reconcile.Result, error) {
-	ctx = log.IntoContext(ctx, log.FromContext(ctx).WithValues("assignment", name))
-	stored, err := r.storedCopy(ctx, name)
-	if err != nil {
-		if apierrors.IsNotFound(err) {
-			r.lose(name)
-		}
-		return reconcile.Result{}, client.IgnoreNotFound(err)
-	}
-	s, err := r.stateOf(stored)
-	if err != nil {
-		r.publish(stored, Report(health.Failed("InventoryUnreadable", "%v; delete the Assignment %s/%s on this cluster, and the agent will store it again",
-			err, stored.Namespace, name)))
-		return reconcile.Result{}, nil
-	}
-	s.leaves.Store(assignment.Leaves(stored.Spec.Order))
-	syncer := r.syncer(stored, s)
-	report, err := r.carryOut(ctx, stored, syncer)
-	summary, closeErr := syncer.Close(ctx)
-	err = errors.Join(err, closeErr)
-	if err != nil {
-		if verdict, refused := StoreRefused(closeErr); refused {
-			r.publish(stored, Report(verdict))
-		}
-		return reconcile.Result{}, err
-	}
-	report = withNotices(report, summary, metav1.Now().Rfc3339Copy())
-	r.Track(s.owner, report.Phase, syncer.Managed())
-	r.keepObjects(s, summary.Objects)
-	r.publish(stored, report)
-	s.retrying.Store(summary.Retry)
-	if !summary.Retry {
-		s.backoff.Reset()
-	} else if delay := min(s.backoff.Next(), longestRetry); summary.RecheckIn == 0 || delay < summary.RecheckIn {
-		summary.RecheckIn = delay
-	}
-	return reconcile.Result{RequeueAfter: summary.RecheckIn}, nil
-}
-
-// storedCopy reads one of the spoke's own Assignments from the cache. The result must not be changed.
-func (r *Runner) storedCopy(ctx context.Context, name string) (*v1alpha1.Assignment, error) {
-	stored := &v1alpha1.Assignment{}
-	return stored, r.cluster.Client.Get(ctx, client.ObjectKey{Namespace: names.SystemNamespace, Name: name}, stored, client.UnsafeDisableDeepCopy)
-}
-
 // lose handles a stored copy that is gone. Its objects stay as they are. Unless the share was finished, its ledger stays in
 // memory, since the courier is about to store the copy again.
 func (r *Runner) lose(name string) {
 	finished := r.Report(name).Phase == v1alpha1.PhaseFinished
 	r.erase(name)
 	r.adoptions.Delete(name)
-	r.mu.Lock()
-	defer r.mu.Unlock()
 	if finished {
-		delete(r.states, name)
+		r.forget(name)
 	}
 }
 
-func (r *Runner) stateOf(stored *v1alpha1.Assignment) (*state, error) {
+func (r *Runner) forget(name string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	delete(r.states, name)
+}
+
+func (r *Runner) stateOf(stored *v1alpha1.Assignment, ledger []byte) (*state, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	s := r.states[stored.Name]
 	if s == nil {
-		memory, err := apply.LoadMemory(stored.Status.Ledger)
+		memory, err := apply.LoadMemory(ledger)
 		if err != nil {
 			return nil, err
+		}
+		if stored.Spec.State == v1alpha1.StateRemove {
+			memory.Unadmit()
 		}
 		s = &state{owner: stored.Spec.Resource, memory: memory, storedIn: stored.UID}
 		r.states[stored.Name] = s
 	}
-	if s.storedIn != stored.UID {
+	if stored.UID != "" && s.storedIn != stored.UID {
 		s.storedIn = stored.UID
 		s.memory.Unstored()
 	}

@@ -1,4 +1,4 @@
-// Package local runs the Assignments that the courier has stored. It never talks to the hub, so a spoke goes on working and
+// Package local stores and runs the Assignments that the courier brings. It never talks to the hub, so a spoke goes on working and
 // repairing while the hub is unreachable. It names no kind of resource: see Kind.
 package local
 
@@ -50,6 +50,8 @@ func Setup(ctx context.Context, mgr manager.Manager, podIndex *pods.Index) (*Run
 		reports:  reports{latest: map[string]v1alpha1.AssignmentStatus{}, awaits: map[v1alpha1.ResourceID][]v1alpha1.ResourceID{}},
 		arriving: map[v1alpha1.ResourceID]time.Time{},
 		tenants:  tenant.New(mgr),
+		copies:   copies{cached: mgr.GetClient(), live: mgr.GetAPIReader()},
+		offers:   map[string]*offer{},
 		started:  time.Now(),
 		states:   map[string]*state{},
 	}
@@ -78,7 +80,12 @@ func Setup(ctx context.Context, mgr manager.Manager, podIndex *pods.Index) (*Run
 		mgr.GetFieldIndexer().IndexField(ctx, &autoscalingv2.HorizontalPodAutoscaler{}, apply.ByScaleTarget, apply.ScaleTargetKeys),
 		mgr.GetFieldIndexer().IndexField(ctx, &v1alpha1.Assignment{}, byAdopter, r.adopterKeys),
 		pace.AddController(mgr, "local", concurrency, names.TenantOf, r, func(queue pace.Queue[string]) error {
+			r.mu.Lock()
 			r.queue = queue
+			for name := range r.offers {
+				queue.Add(name)
+			}
+			r.mu.Unlock()
 			return r.watch(ctx, mgr.GetCache())
 		}),
 	)

@@ -27,7 +27,7 @@ func (r *Runner) watch(ctx context.Context, informers cache.Informers) error {
 	definitions := &metav1.PartialObjectMetadata{TypeMeta: metav1.TypeMeta{APIVersion: "apiextensions.k8s.io/v1", Kind: "CustomResourceDefinition"}}
 	for object, handler := range map[client.Object]toolscache.ResourceEventHandler{
 		&v1alpha1.Assignment{}: kube.OnChange(func(before, after *v1alpha1.Assignment) {
-			if before == nil || after == nil || before.Generation != after.Generation || before.UID != after.UID {
+			if r.copies.news(before, after) {
 				r.queue.Add(cmp.Or(after, before).Name)
 			}
 		}),

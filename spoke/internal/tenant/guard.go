@@ -58,6 +58,9 @@ func (g guardedObjects) Patch(
 		if result, err = g.ResourceInterface.Patch(ctx, name, kind, patch, trial, subresources...); err == nil {
 			err = g.baseline.check(ctx, g.resource, result)
 		}
+		if err == nil && len(options.DryRun) > 0 {
+			return result, nil
+		}
 	}
 	if err != nil {
 		return nil, err

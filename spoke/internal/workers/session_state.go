@@ -26,7 +26,7 @@ func loadSession(stored *v1alpha1.Assignment, now time.Time) *sessionState {
 		return nil
 	}
 	opened, err := assignment.Encoded{Payload: *stored.Spec.Payload}.Open()
-	ledger, _, ledgerErr := assignment.ReadLedger(stored.Status.Ledger)
+	ledger, _, ledgerErr := assignment.LedgerOf(stored)
 	if err != nil || ledgerErr != nil || assignment.Decode(opened.Spec, &s.spec) != nil {
 		return nil
 	}
