@@ -98,6 +98,8 @@ type GeneratedSecret struct {
 }
 
 // AppStatus is the state of an App across the fleet.
+//
+// +structType=atomic
 type AppStatus struct {
 	FleetStatus `json:",inline"`
 

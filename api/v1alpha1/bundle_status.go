@@ -1,6 +1,8 @@
 package v1alpha1
 
 // BundleStatus is the state of a bundle across the fleet.
+//
+// +structType=atomic
 type BundleStatus struct {
 	FleetStatus `json:",inline"`
 

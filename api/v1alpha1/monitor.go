@@ -49,6 +49,8 @@ type MonitorSpec struct {
 
 // MonitorStatus is what a Monitor finds across the fleet. Its counts are sums over the clusters that are not silent.
 // In clusters, replicas and readyReplicas count pods.
+//
+// +structType=atomic
 type MonitorStatus struct {
 	FleetStatus   `json:",inline"`
 	MonitorCounts `json:",inline"`

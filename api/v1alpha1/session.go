@@ -149,6 +149,8 @@ func (p SessionPhase) Ended() bool {
 }
 
 // SessionStatus is the state of a Session. The hub writes all of it.
+//
+// +structType=atomic
 type SessionStatus struct {
 	// ObservedGeneration is the generation that this status describes, or -1 before the hub has seen the Session.
 	// +optional

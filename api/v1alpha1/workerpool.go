@@ -87,6 +87,8 @@ type WorkerPoolContent struct {
 }
 
 // WorkerPoolStatus is the state of a pool across the fleet. Its counts are sums over the clusters that are not silent.
+//
+// +structType=atomic
 type WorkerPoolStatus struct {
 	FleetStatus  `json:",inline"`
 	WorkerCounts `json:",inline"`

@@ -140,6 +140,8 @@ func (p RunPhase) Ended() bool {
 }
 
 // WorkflowRunStatus is the state of a run. The hub writes all of it.
+//
+// +structType=atomic
 type WorkflowRunStatus struct {
 	// ObservedGeneration is the generation that this status describes, or -1 before the hub has seen the run.
 	// +optional

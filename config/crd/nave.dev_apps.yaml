@@ -1735,6 +1735,7 @@ spec:
                     type: object
                 type: object
             type: object
+            x-kubernetes-map-type: atomic
         required: [spec]
         type: object
         x-kubernetes-validations: [{message: 'metadata.name must start with a letter and have no dot, since it starts the names of Services', rule: 'self.metadata.name.matches(''^[a-z][-a-z0-9]*$'')'}, {message: 'metadata.name or a component''s name is too long: an object''s name, <app>-<component>, can have at most 63 characters', rule: 'self.spec.components.all(c, size(self.metadata.name) + size(c.name) < 63)'}, {message: 'metadata.name or a component''s name is too long: a StatefulSet''s name, <app>-<component>, can have at most 52 characters', rule: 'self.spec.components.all(c, !has(c.type) || c.type != ''StatefulSet'' || size(self.metadata.name) + size(c.name) < 52)'}]

@@ -751,6 +751,7 @@ spec:
                     type: object
                 type: object
             type: object
+            x-kubernetes-map-type: atomic
         required: [spec]
         type: object
     served: true

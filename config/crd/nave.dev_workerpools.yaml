@@ -1364,6 +1364,7 @@ spec:
                 type: array
                 x-kubernetes-list-type: atomic
             type: object
+            x-kubernetes-map-type: atomic
         required: [spec]
         type: object
         x-kubernetes-validations: [{message: 'metadata.name must have at most 52 characters and no dot, since it starts the names of pods', rule: size(self.metadata.name) <= 52 && !self.metadata.name.contains('.')}]

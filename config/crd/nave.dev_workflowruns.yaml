@@ -343,6 +343,7 @@ spec:
                     type: object
                 type: object
             type: object
+            x-kubernetes-map-type: atomic
         required: [spec]
         type: object
         x-kubernetes-validations: [{message: 'metadata.name must have at most 63 characters, since it is the value of a label', rule: size(self.metadata.name) <= 63}]

@@ -32,6 +32,8 @@ type Deletion struct {
 	// Resource is a copy with the new status. It is nil for a Session or a run, whose status stays as it is.
 	Resource kinds.Resource
 
+	// CanWait says that the status tells only that the deletion is under way, as the resource's deletionTimestamp does.
+	CanWait bool
 	// waitsFor names the clusters that are not done, and the first reported cause.
 	waitsFor string
 }
@@ -56,6 +58,7 @@ func Delete(s Situation, resource kinds.Resource, dns *DNS, releaseOnly bool) De
 		r.order = v1alpha1.Order{State: v1alpha1.StateRemove, DeleteAll: policy == v1alpha1.DeletionDeleteAll}
 	}
 	deletion := s.remove(s.Assignments, r)
+	deletion.CanWait = true
 	if r.order.State == v1alpha1.StateRemove {
 		deletion.Unpublish = dns.owned(resource)
 	}

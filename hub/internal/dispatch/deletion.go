@@ -3,16 +3,15 @@ package dispatch
 import (
 	"context"
 	"errors"
-	"fmt"
+	"time"
 
-	"sigs.k8s.io/controller-runtime/pkg/client"
-
-	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/pkg/assignment"
 	"nave.dev/nave/pkg/decide"
 	"nave.dev/nave/pkg/decide/kinds"
-	"nave.dev/nave/pkg/kube"
 )
+
+// deletionTime is how long a removal takes at least, since a spoke first waits for a bundle that may adopt the objects.
+const deletionTime = 2 * time.Second
 
 func (t *task) finalizeResource(ctx context.Context, resource kinds.Resource) error {
 	dns, err := t.loadDNS(ctx, resource)
@@ -32,16 +31,16 @@ func (t *task) finalizeSingle(ctx context.Context) error {
 
 // finalize ends the Assignments of a resource that is being deleted, and lets the resource go once no Ready cluster has one.
 func (t *task) finalize(ctx context.Context, decideNow func(uninstalling bool) decide.Deletion) error {
-	// This asks the API server, since a cache may show the resource's deletion before that of its CRD.
-	definition, name := kube.Metadata(definitions), kinds.Kind{Name: t.ID.Kind}.Plural()+"."+v1alpha1.GroupVersion.Group
-	if err := t.live.Get(ctx, client.ObjectKey{Name: name}, definition); err != nil {
-		return fmt.Errorf("read the CRD %s: %w", name, err)
+	uninstalling, err := t.kindIsGoing(ctx)
+	if err != nil {
+		return err
 	}
-	uninstalling := definition.DeletionTimestamp != nil
 	deletion := decideNow(uninstalling)
 	switch err := errors.Join(t.unpublish(ctx, deletion.Unpublish), t.carryOut(ctx, decide.Actions{Changes: deletion.Changes})); {
 	case err != nil, !deletion.Done && deletion.Resource == nil:
 		return err
+	case !deletion.Done && deletion.CanWait && t.delayStatus(deletionTime):
+		return nil
 	case !deletion.Done:
 		return t.StoreStatus(ctx, deletion.Resource.Object(), nil)
 	}
@@ -54,6 +53,7 @@ func (t *task) finalize(ctx context.Context, decideNow func(uninstalling bool) d
 // tidy looks after the Assignments of a resource that is gone.
 func (t *task) tidy(ctx context.Context) error {
 	t.memos.forget(t.ID)
+	t.deletions.note(t.ID, nil)
 	t.fetcher.Drop(t.ID)
 	t.quotas.setWaiting(t.ID, false)
 	t.sources.forget(t.ID)

@@ -135,10 +135,13 @@ func (m *memos) notify(id v1alpha1.ResourceID, notice kinds.Event) {
 	}
 }
 
-func (m *memos) loseRevision(id v1alpha1.ResourceID, objectName string) {
+// loseRevision reports whether the resource exists.
+func (m *memos) loseRevision(id v1alpha1.ResourceID, objectName string) bool {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if known := m.byID[id]; known != nil {
+	known := m.byID[id]
+	if known != nil {
 		known.inbox.lostRevisions = append(known.inbox.lostRevisions, objectName)
 	}
+	return known != nil
 }

@@ -48,6 +48,7 @@ type Dispatcher struct {
 	footprints  *gather.Footprints
 	turns       turns
 	names       publicNames
+	deletions   deletions
 
 	fetcher *fetch.Fetcher
 	allowed source.Allowed
@@ -181,8 +182,9 @@ func (t *task) readNamespace(ctx context.Context) error {
 }
 
 // delayStatus reports whether a status of mere progress is still to wait, and then asks for the reconciliation that writes it.
-func (t *task) delayStatus() bool {
-	remaining := t.Delay()
+// longer is added to the usual delay.
+func (t *task) delayStatus(longer time.Duration) bool {
+	remaining := t.Delay() + longer
 	if remaining > 0 {
 		t.recheckAfter(remaining)
 	}

@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/util/workqueue"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
@@ -65,6 +66,7 @@ func Setup(ctx context.Context, mgr manager.Manager, silence services.Silence, a
 		system:      system,
 		background:  background,
 		names:       publicNames{followed: map[v1alpha1.ResourceID][]string{}},
+		deletions:   deletions{unchecked: map[v1alpha1.ResourceID]types.UID{}, checked: map[v1alpha1.ResourceID]types.UID{}},
 		writer:      &writeback.Writer{Live: live, Cache: mgr.GetCache()},
 		clock:       clock.RealClock{},
 		ask:         ask,

@@ -107,6 +107,7 @@ func (d *Dispatcher) resourceHandler(kind string) toolscache.ResourceEventHandle
 		object := cmp.Or(after, before)
 		id := v1alpha1.ResourceID{Kind: kind, Namespace: object.GetNamespace(), Name: object.GetName()}
 		if kind != assignment.KindWorkflow && !d.writer.Wrote(id, after) {
+			d.deletions.note(id, after)
 			d.queue.Add(id)
 		}
 		// A Session or a run that has not started has its pools, or its Workflow, for sources.
@@ -215,11 +216,8 @@ func (d *Dispatcher) revisionChanged(before, after *appsv1.ControllerRevision) {
 	if after != nil {
 		return
 	}
-	for _, id := range d.memos.all() {
-		if id.String() == before.Annotations[v1alpha1.AnnotationOwner] {
-			d.memos.loseRevision(id, before.Name)
-			d.queue.Add(id)
-		}
+	if id, owned := v1alpha1.ParseResourceID(before.Annotations[v1alpha1.AnnotationOwner]); owned && d.memos.loseRevision(id, before.Name) {
+		d.queue.Add(id)
 	}
 }
 

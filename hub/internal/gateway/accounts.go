@@ -77,9 +77,13 @@ func keepAccounts(mgr manager.Manager) error {
 // Reconcile implements reconcile.Reconciler, for the namespace that the request names.
 func (a accounts) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
 	namespace := request.Name
-	hasWork, err := a.hasWork(ctx, namespace)
-	if hasWork && err == nil {
-		err = errors.Join(a.ensure(ctx, namespace, tunnel.ViewAccount), a.ensure(ctx, namespace, tunnel.ExecAccount))
+	var err error
+	// Looking for work goes through all of the namespace's Assignments.
+	if a.lacks(ctx, namespace, tunnel.ViewAccount) || a.lacks(ctx, namespace, tunnel.ExecAccount) {
+		var hasWork bool
+		if hasWork, err = a.hasWork(ctx, namespace); hasWork && err == nil {
+			err = errors.Join(a.ensure(ctx, namespace, tunnel.ViewAccount), a.ensure(ctx, namespace, tunnel.ExecAccount))
+		}
 	}
 	if namespace == names.SystemNamespace || a.isMailbox(ctx, namespace) {
 		err = errors.Join(err, a.ensure(ctx, namespace, tunnel.FleetViewerAccount), a.ensure(ctx, namespace, tunnel.FleetAdminAccount))
@@ -108,6 +112,10 @@ func (a accounts) hasWork(ctx context.Context, namespace string) (bool, error) {
 
 func accountMetadata() *metav1.PartialObjectMetadata {
 	return &metav1.PartialObjectMetadata{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "ServiceAccount"}}
+}
+
+func (a accounts) lacks(ctx context.Context, namespace, name string) bool {
+	return a.hub.Get(ctx, client.ObjectKey{Namespace: namespace, Name: name}, accountMetadata()) != nil
 }
 
 func (a accounts) ensure(ctx context.Context, namespace, name string) error {
