@@ -65,7 +65,7 @@ func (s settings) run(ctx context.Context) error {
 	if err := source.CheckPrefixes(s.gateway.AllowedURLs); err != nil {
 		return fmt.Errorf("--allowed-urls: %w", err)
 	}
-	return process.Run(ctx, s.process, process.Program{Name: "nave-hub", Require: install.RequireCRDs, Setup: s.setup})
+	return process.Run(ctx, s.process, process.Program{Name: "nave-hub", Require: install.RequireCRDs, Configure: dispatch.Configure, Setup: s.setup})
 }
 
 // setup adds the controllers of one term as leader.

@@ -7,7 +7,6 @@ import (
 	"strings"
 	"time"
 
-	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -17,7 +16,7 @@ import (
 	"nave.dev/nave/pkg/pace"
 )
 
-// loads measures what must not grow out of proportion: a large Bundle, a neighbour's burst, and a cluster's own pods.
+// loads measures what must not grow out of proportion: a large Bundle, and a cluster's own pods.
 func loads(ctx context.Context, set settings) error {
 	return onStage(ctx, set, bareFleet, func(ctx context.Context, s *stage) error {
 		if err := s.drive(ctx); err != nil {
@@ -27,7 +26,7 @@ func loads(ctx context.Context, set settings) error {
 		if _, err := s.burst(ctx, creation, app, "quiet", "first", 1); err != nil {
 			return err
 		}
-		return errors.Join(s.bundleSizes(ctx), s.fairness(ctx, set.workloads), s.foreignPods(ctx, set.pods))
+		return errors.Join(s.bundleSizes(ctx), s.foreignPods(ctx, set.pods))
 	})
 }
 
@@ -67,34 +66,6 @@ func mixedObjects(of metav1.ObjectMeta, count int) (objects []client.Object) {
 	return objects
 }
 
-// fairness times one tenant's single changes for as long as another's burst lasts.
-func (s *stage) fairness(ctx context.Context, workloads int) error {
-	var burst errgroup.Group
-	var took time.Duration
-	over := make(chan struct{})
-	burst.Go(func() (err error) {
-		defer close(over)
-		took, err = s.burst(ctx, creation, app, tenant, "burst", workloads)
-		return err
-	})
-	var times []time.Duration
-	for bursting := true; bursting; {
-		single, err := s.burst(ctx, creation, app, "quiet", fmt.Sprint("beside-", len(times)), 1)
-		if err != nil {
-			return errors.Join(err, burst.Wait())
-		}
-		select {
-		case <-over:
-			bursting = false
-		case <-time.After(time.Second):
-		}
-		times = append(times, single)
-	}
-	row("Another tenant's single change during a burst", "far less than the burst", "%s at the median and %s at worst, in a burst of %.1f s",
-		rounded(quantile(times, 0.5)), rounded(quantile(times, 1)), took.Seconds())
-	return burst.Wait()
-}
-
 // foreignPods reads an agent's memory once it has seen the pods come, and again once it has listed them after a restart.
 func (s *stage) foreignPods(ctx context.Context, count int) error {
 	const namespaces = 50
@@ -122,7 +93,7 @@ func (s *stage) foreignPods(ctx context.Context, count int) error {
 		return err
 	}
 	listed, err := s.costOf(name)
-	row(fmt.Sprintf("That agent with %d pods of others as well", count), "150 MiB", "%d MiB; %d MiB after a restart", watched.resident, listed.resident)
+	row(fmt.Sprintf("An agent on a cluster with %d pods of others", count), "150 MiB", "%d MiB; %d MiB after a restart", watched.resident, listed.resident)
 	return err
 }
 

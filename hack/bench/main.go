@@ -24,15 +24,16 @@ type settings struct {
 }
 
 var scenarios = map[string]func(context.Context, settings) error{
-	"app":     func(ctx context.Context, s settings) error { return compare(ctx, s, app) },
-	"bundle":  func(ctx context.Context, s settings) error { return compare(ctx, s, bundle) },
-	"demo":    withControllers,
-	"scale":   scale,
-	"chart":   chart,
-	"exports": exports,
-	"query":   query,
-	"loads":   loads,
-	"largest": largest,
+	"app":      func(ctx context.Context, s settings) error { return compare(ctx, s, app) },
+	"bundle":   func(ctx context.Context, s settings) error { return compare(ctx, s, bundle) },
+	"demo":     withControllers,
+	"scale":    scale,
+	"chart":    chart,
+	"exports":  exports,
+	"query":    query,
+	"fairness": fairness,
+	"loads":    loads,
+	"largest":  largest,
 }
 
 func main() {

@@ -135,6 +135,11 @@ func (s *stage) burst(ctx context.Context, c change, k kind, namespace, prefix s
 			return 0, err
 		}
 	}
+	for i := 0; k.part != nil && i < count; i++ {
+		if err := s.hub().Create(ctx, k.part(named(namespace, prefix, i))); err != nil {
+			return 0, err
+		}
+	}
 	var group errgroup.Group
 	times := make([]time.Duration, len(clusters))
 	for i, name := range clusters {

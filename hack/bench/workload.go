@@ -20,23 +20,25 @@ type kind struct {
 	of   func(metadata metav1.ObjectMeta, placement v1alpha1.Placement) client.Object
 	// image is where the workload has its image, as a JSON pointer.
 	image string
+	// part, if set, makes the ConfigMap that has to be stored before the workload.
+	part func(metav1.ObjectMeta) *corev1.ConfigMap
 }
 
 const podImage = "/spec/containers/0/image"
 
 var (
-	app = kind{"App", func(metadata metav1.ObjectMeta, placement v1alpha1.Placement) client.Object {
+	app = kind{name: "App", of: func(metadata metav1.ObjectMeta, placement v1alpha1.Placement) client.Object {
 		made := &v1alpha1.App{ObjectMeta: metadata}
 		made.Spec.Placement.Placement, made.Spec.Components = placement, []v1alpha1.Component{{Name: "web", Template: deployment(metadata).Spec.Template}}
 		return made
-	}, "/spec/components/0/template" + podImage}
-	bundle = kind{"Bundle", func(metadata metav1.ObjectMeta, placement v1alpha1.Placement) client.Object {
+	}, image: "/spec/components/0/template" + podImage}
+	bundle = kind{name: "Bundle", of: func(metadata metav1.ObjectMeta, placement v1alpha1.Placement) client.Object {
 		return bundleOf(metadata, placement, deployment(metadata))
-	}, "/spec/manifests/0/spec/template" + podImage}
+	}, image: "/spec/manifests/0/spec/template" + podImage}
 	// plain is the Deployment itself, without nave.
-	plain = kind{"Deployment", func(metadata metav1.ObjectMeta, _ v1alpha1.Placement) client.Object {
+	plain = kind{name: "Deployment", of: func(metadata metav1.ObjectMeta, _ v1alpha1.Placement) client.Object {
 		return deployment(metadata)
-	}, "/spec/template" + podImage}
+	}, image: "/spec/template" + podImage}
 )
 
 func bundleOf(metadata metav1.ObjectMeta, placement v1alpha1.Placement, objects ...client.Object) *v1alpha1.Bundle {

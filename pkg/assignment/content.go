@@ -55,6 +55,11 @@ func (s Encoded) Bytes() int {
 	return size
 }
 
+// Large reports whether a payload, which may be nil, has too much content to be inline.
+func Large(payload *v1alpha1.Payload) bool {
+	return payload != nil && payload.Inline == "" && len(payload.Parts) > 0
+}
+
 // Part is one piece of what is not inline.
 type Part struct {
 	Name string

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"reflect"
 	"slices"
 	"sync"
 
@@ -52,6 +53,13 @@ func (a *assignments) of(id v1alpha1.ResourceID) map[string]*decide.Assignment {
 	return maps.Clone(a.byResource[id])
 }
 
+// width counts a resource's Assignments.
+func (a *assignments) width(id v1alpha1.ResourceID) int {
+	a.mu.RLock()
+	defer a.mu.RUnlock()
+	return len(a.byResource[id])
+}
+
 func (a *assignments) on(cluster string) []v1alpha1.ResourceID {
 	a.mu.RLock()
 	defer a.mu.RUnlock()
@@ -98,6 +106,13 @@ func (a *assignments) put(cluster string, stored *v1alpha1.Assignment) {
 	if !a.writes.Put(mailboxKey{id, cluster}, stored) {
 		return
 	}
+	for _, sibling := range a.byResource[id] {
+		// Most of a resource's Assignments have the same record, and parsed it takes more memory than the rest.
+		if sibling.Spec.Record == stored.Spec.Record && reflect.DeepEqual(sibling.Record, parsed.Record) {
+			parsed.Record = sibling.Record
+		}
+		break
+	}
 	if a.byResource[id] == nil {
 		a.byResource[id] = map[string]*decide.Assignment{}
 	}
@@ -143,7 +158,7 @@ func (a *assignments) reread(ctx context.Context, live client.Reader, key mailbo
 	known, stored := a.of(key.id)[key.cluster], &v1alpha1.Assignment{}
 	switch err := live.Get(ctx, client.ObjectKey{Namespace: names.Mailbox(key.cluster), Name: names.Assignment(key.id)}, stored); {
 	case err == nil:
-		stored.ManagedFields = nil
+		compact(stored)
 		a.put(key.cluster, stored)
 	case !apierrors.IsNotFound(err):
 		return fmt.Errorf("read the mailbox of %s: %w", key.cluster, err)
@@ -202,7 +217,7 @@ func (a *assignments) write(ctx context.Context, live client.Client, id v1alpha1
 		err = live.Patch(ctx, object, assignment.ReplaceSpec(stored.Assignment, *change.Spec), assignment.Strictly)
 	}
 	if err == nil {
-		object.ManagedFields = nil
+		compact(object)
 		a.put(change.Cluster, object)
 	}
 	return err

@@ -9,8 +9,9 @@ import (
 
 const (
 	workers = 32
-	// workersOfTenant leaves half of the workers to the others, however slow one tenant's writes are.
-	workersOfTenant   = workers / 2
+	// workersOfTenant leaves workers to the others, however slow one tenant's writes are. It also keeps a burst in the hub's fair
+	// queue. More tasks at once would only move it into the queues of the API servers, where the others have to wait behind it.
+	workersOfTenant   = 4
 	templatingTenants = 4
 )
 

@@ -27,6 +27,14 @@ import (
 // burst is how long changes to the fleet or to the API are collected, for one decision on each resource.
 const burst = 200 * time.Millisecond
 
+// A decision goes through all of a resource's clusters. If each of their reports brought one, the work would grow with the square of
+// their number. So beyond a few clusters, reports are gathered for a time that grows with it.
+const (
+	fewClusters      = 10
+	gatherPerCluster = time.Millisecond
+	longestGathering = time.Second
+)
+
 // Subscription asks to hear of the changes to one kind.
 type Subscription struct {
 	Object  client.Object
@@ -193,7 +201,7 @@ func (d *Dispatcher) assignmentChanged(before, after *v1alpha1.Assignment) {
 		d.chargeChanged(id.Namespace)
 	}
 	d.accounts.AddAfter(cluster, UsageDelay)
-	d.queue.Add(id)
+	d.queue.AddAfter(id, min(time.Duration(d.assignments.width(id)-fewClusters)*gatherPerCluster, longestGathering))
 	if d.fleet.drainsAll(cluster) {
 		d.wake(slices.DeleteFunc(d.assignments.on(cluster), func(other v1alpha1.ResourceID) bool { return other.Kind != assignment.KindClusterBundle }), burst)
 	}

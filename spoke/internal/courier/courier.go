@@ -5,6 +5,7 @@ package courier
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"sync"
 	"sync/atomic"
@@ -59,6 +60,8 @@ type mailboxSync struct {
 	hub     link.Connection
 	mailbox toolscache.Store
 	queue   pace.Queue[string]
+	// large lets each tenant have one large payload fetched at a time.
+	large *pace.Turns[string, string]
 	// hubRules is nil until an order has brought new content.
 	hubRules atomic.Pointer[hubRules]
 	// delayed holds the Progressing reports that have not been sent yet.
@@ -96,6 +99,7 @@ func (c Courier) syncMailbox(ctx context.Context, hub link.Connection, kept *las
 		reportStates: map[string]*reportState{}, orphaned: map[string]bool{}, orphansChanged: pace.NewSignal(),
 	}
 	defer m.queue.ShutDown()
+	m.large = pace.NewTurns[string](1, names.TenantOf, m.queue.Add)
 
 	mailbox, err := m.watchMailbox(ctx, stop)
 	if err != nil {
@@ -132,6 +136,7 @@ func (c Courier) syncMailbox(ctx context.Context, hub link.Connection, kept *las
 
 // syncOne stores one Assignment's order on the spoke, and sends its report to the hub.
 func (m *mailboxSync) syncOne(ctx context.Context, name string) error {
+	defer m.large.End(name)
 	if m.Runner.Storing(name) {
 		// The Runner brings the next sync.
 		return nil
@@ -148,7 +153,9 @@ func (m *mailboxSync) syncOne(ctx context.Context, name string) error {
 		return m.discard(ctx, stored)
 	}
 	refusal, err := m.receive(ctx, received, stored)
-	if err != nil {
+	if errors.Is(err, errNotItsTurn) {
+		return nil
+	} else if err != nil {
 		return err
 	}
 	if !m.Runner.Storing(name) {

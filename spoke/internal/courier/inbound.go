@@ -27,6 +27,9 @@ const (
 	refusalRetry = 5 * time.Second
 )
 
+// errNotItsTurn ends a sync that has to wait. The Assignment gets another when its turn has come.
+var errNotItsTurn = errors.New("it waits for its turn")
+
 // incoming is an Assignment in the mailbox.
 type incoming struct {
 	v1alpha1.Assignment
@@ -102,6 +105,9 @@ func (m *mailboxSync) store(ctx context.Context, received *incoming, stored *v1a
 func (m *mailboxSync) bringParts(ctx context.Context, received *incoming, parts assignment.PartStore) error {
 	if received.Spec.Payload == nil {
 		return assignment.ErrMalformed
+	}
+	if assignment.Large(received.Spec.Payload) && !m.large.Take(names.TenantOf(received.Name), received.Name) {
+		return errNotItsTurn
 	}
 	encoded, err := assignment.PartStore{PartOwner: parts.PartOwner, Namespace: received.Namespace}.Fetch(ctx, m.hub.Client, *received.Spec.Payload)
 	if err != nil {

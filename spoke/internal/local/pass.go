@@ -11,6 +11,7 @@ import (
 
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/pkg/assignment"
+	"nave.dev/nave/pkg/names"
 	"nave.dev/nave/spoke/internal/health"
 )
 
@@ -27,6 +28,7 @@ type pass struct {
 // Reconcile implements reconcile.TypedReconciler.
 func (r *Runner) Reconcile(ctx context.Context, name string) (reconcile.Result, error) {
 	ctx = log.IntoContext(ctx, log.FromContext(ctx).WithValues("assignment", name))
+	defer r.large.End(name)
 	p := &pass{Runner: r, offer: r.dueOffer(name)}
 	var err error
 	if p.stored, err = r.copies.get(ctx, name); err != nil {
@@ -37,6 +39,9 @@ func (r *Runner) Reconcile(ctx context.Context, name string) (reconcile.Result, 
 			return reconcile.Result{}, nil
 		}
 		p.stored = p.offer.copy
+	}
+	if assignment.Large(p.order().Spec.Payload) && !r.large.Take(names.TenantOf(name), name) {
+		return reconcile.Result{}, nil
 	}
 	if p.record, err = assignment.RecordOfCopy(p.stored); err == nil {
 		p.state, err = r.stateOf(p.stored, p.record.Ledger)

@@ -36,6 +36,8 @@ type Runner struct {
 	copies  copies
 	queue   pace.Queue[string]
 	started time.Time
+	// large lets each tenant have one pass at a time over large content, which takes long, and many times its size in memory.
+	large *pace.Turns[string, string]
 	// adoptions caches an adoption by the name of its Assignment, or else each removal of an object would decode every
 	// bundle's payload. decoding keeps several passes from each holding a copy of a large payload at once.
 	adoptions sync.Map

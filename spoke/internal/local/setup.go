@@ -56,6 +56,7 @@ func Setup(ctx context.Context, mgr manager.Manager, podIndex *pods.Index) (*Run
 		states:   map[string]*state{},
 	}
 	r.tenants.HTTP = &http.Client{Transport: apply.WarningTransport{Next: r.tenants.HTTP.Transport}, Timeout: r.tenants.HTTP.Timeout}
+	r.large = pace.NewTurns[string](1, names.TenantOf, func(name string) { r.queue.Add(name) })
 	agent := r.tenants.Agent()
 	objects := live.NewCache(agent, func(owner v1alpha1.ResourceID) { r.queue.Add(names.Assignment(owner)) })
 	r.Backends = backends.New(mgr.GetCache(), r.endpointsChanged)
