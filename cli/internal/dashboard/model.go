@@ -10,6 +10,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/cli/internal/hubclient"
 	"nave.dev/nave/pkg/kube"
 )
 
@@ -18,8 +19,10 @@ type link struct {
 	Server string `json:"server"`
 	// Namespace is absent if all namespaces are shown.
 	Namespace string `json:"namespace,omitempty"`
-	// Loading says that the first list of some kind has not been answered yet.
-	Loading bool `json:"loading"`
+	// Loading says that the first list of some kind has not been answered yet. LoadingShares says that of Assignments, for which
+	// a page does not wait: there may be 100,000, and they only add the clusters that a status has no room for.
+	Loading       bool `json:"loading"`
+	LoadingShares bool `json:"loadingShares,omitempty"`
 	// Lost says why the documents may be out of date.
 	Lost string `json:"lost,omitempty"`
 	// Idle says that `nave hub` is not running, so nothing updates the statuses.
@@ -35,7 +38,7 @@ type model struct {
 	subscribers map[*subscriber]struct{}
 
 	link link
-	// kinds counts the watched kinds. items has an entry for each kind whose first list has been answered.
+	// kinds counts the watched kinds but Assignments. items has an entry for each kind whose first list has been answered.
 	kinds int
 	items map[string]map[client.ObjectKey]item
 	// faults holds the error of each kind's watch, and under "" the error of probeHub.
@@ -143,7 +146,11 @@ func (m *model) refresh() {
 		m.refreshShares(id)
 	}
 	clear(m.outdated)
-	m.link.Loading, m.link.Lost = len(m.items) < m.kinds, ""
+	loaded := len(m.items)
+	if m.link.LoadingShares = m.items[hubclient.KindAssignment] == nil; !m.link.LoadingShares {
+		loaded--
+	}
+	m.link.Loading, m.link.Lost = loaded < m.kinds, ""
 	if len(m.faults) > 0 {
 		m.link.Lost = m.faults[slices.Min(slices.Collect(maps.Keys(m.faults)))]
 	}

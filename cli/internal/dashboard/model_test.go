@@ -73,7 +73,11 @@ func TestTheLinkTellsLoadingFromLostFromForbidden(t *testing.T) {
 	}
 	expect(t, "before a list", true, state(next()).Loading)
 	m.replace(hubclient.KindSpokeCluster, clustersOf(2))
-	expect(t, "after it", false, state(next()).Loading)
+	listed := state(next())
+	expect(t, "after it, whatever the Assignments do", [2]bool{false, true}, [2]bool{listed.Loading, listed.LoadingShares})
+	m.replace(hubclient.KindAssignment, nil)
+	listed = state(next())
+	expect(t, "after theirs", [2]bool{false, false}, [2]bool{listed.Loading, listed.LoadingShares})
 
 	m.fail(hubclient.KindSpokeCluster, errors.New("no answer"))
 	m.probed(false, nil)

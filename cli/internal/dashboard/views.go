@@ -61,7 +61,7 @@ func startView(ctx context.Context, hub *hubclient.Hub, namespace string) *view 
 		hubclient.Collect(hubclient.KindSpokeCluster, ""), hubclient.Collect(hubclient.KindAssignment, ""))
 	ctx, cancel := context.WithCancel(ctx)
 	var watchers sync.WaitGroup
-	v := &view{hub: hub, namespace: namespace, model: newModel(hub.Config.Host, namespace, len(watched)), stop: func() {
+	v := &view{hub: hub, namespace: namespace, model: newModel(hub.Config.Host, namespace, len(watched)-1), stop: func() {
 		cancel()
 		watchers.Wait()
 	}}

@@ -7,6 +7,7 @@ export interface Link {
   server: string;
   namespace?: string;
   loading: boolean;
+  loadingShares?: boolean;
   lost?: string;
   idle: boolean;
   hidden: Partial<Record<string, string>>;

@@ -62,6 +62,9 @@ export function unlisted(resource: Resource): number {
 }
 
 export function Unlisted() {
+  if (fleet.link.loadingShares) {
+    return <Notice tone="wait">A status lists 50 clusters, the unhealthy first. The others are still being read.</Notice>;
+  }
   return !(isHidden("Assignment") || isHidden("SpokeCluster")) ? null : (
     <Notice icon="lock">
       A status lists 50 clusters, the unhealthy first. The others are counted but not listed, since that needs the right to list and watch Assignments and
