@@ -43,10 +43,11 @@ func objectOf(id v1alpha1.ResourceID, revision string) *appsv1.ControllerRevisio
 	return &appsv1.ControllerRevision{ObjectMeta: metav1.ObjectMeta{Namespace: Namespace(id), Name: ObjectName(id, revision)}}
 }
 
-// List returns a resource's revisions, without their content.
-func List(ctx context.Context, hub client.Reader, id v1alpha1.ResourceID) (history revision.History, err error) {
+// List returns a resource's revisions, without their content. A cache can be told of an index that narrows the search.
+func List(ctx context.Context, hub client.Reader, id v1alpha1.ResourceID, index ...client.ListOption) (history revision.History, err error) {
 	var list appsv1.ControllerRevisionList
-	if err := hub.List(ctx, &list, client.InNamespace(Namespace(id)), client.MatchingLabels{assignment.LabelRevisionOf: names.OwnerID(id)}); err != nil {
+	options := append([]client.ListOption{client.InNamespace(Namespace(id)), client.MatchingLabels{assignment.LabelRevisionOf: names.OwnerID(id)}}, index...)
+	if err := hub.List(ctx, &list, options...); err != nil {
 		return nil, fmt.Errorf("list the revisions of %s: %w", id, err)
 	}
 	for _, item := range list.Items {

@@ -48,7 +48,7 @@ type Dispatcher struct {
 	footprints  *gather.Footprints
 	turns       turns
 	names       publicNames
-	deletions   deletions
+	deletions   *deletions
 
 	fetcher *fetch.Fetcher
 	allowed source.Allowed

@@ -6,8 +6,10 @@ import (
 	"slices"
 
 	"github.com/hashicorp/go-multierror"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"nave.dev/nave/hub/internal/writeback"
+	"nave.dev/nave/pkg/assignment"
 	"nave.dev/nave/pkg/decide"
 	"nave.dev/nave/pkg/decide/kinds"
 	"nave.dev/nave/pkg/decide/revision"
@@ -70,7 +72,11 @@ func (t *task) resource(ctx context.Context, kind kinds.Kind) error {
 // loadHistory brings the memo's history up to date, and sends the events that the watches have left.
 func (t *task) loadHistory(ctx context.Context) (err error) {
 	if t.memo.listHistoryFrom != nil {
-		if t.memo.history, err = history.List(ctx, t.memo.listHistoryFrom, t.ID); err != nil {
+		var index []client.ListOption
+		if t.memo.listHistoryFrom == t.background {
+			index = append(index, ownedBy(assignment.RevisionsOf(t.ID)))
+		}
+		if t.memo.history, err = history.List(ctx, t.memo.listHistoryFrom, t.ID, index...); err != nil {
 			return err
 		}
 		t.memo.listHistoryFrom = nil

@@ -13,7 +13,6 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/util/workqueue"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
@@ -66,7 +65,7 @@ func Setup(ctx context.Context, mgr manager.Manager, silence services.Silence, a
 		system:      system,
 		background:  background,
 		names:       publicNames{followed: map[v1alpha1.ResourceID][]string{}},
-		deletions:   deletions{unchecked: map[v1alpha1.ResourceID]types.UID{}, checked: map[v1alpha1.ResourceID]types.UID{}},
+		deletions:   newDeletions(),
 		writer:      &writeback.Writer{Live: live, Cache: mgr.GetCache()},
 		clock:       clock.RealClock{},
 		ask:         ask,
@@ -126,6 +125,7 @@ func newBackground(ctx context.Context, mgr manager.Manager) (cache.Cache, error
 	return background, errors.Join(
 		background.IndexField(ctx, kube.Metadata(secrets), byOwner, ownerKeys),
 		background.IndexField(ctx, kube.Metadata(configMaps), byOwner, ownerKeys),
+		background.IndexField(ctx, &appsv1.ControllerRevision{}, byOwner, ownerKeys),
 		mgr.Add(manager.RunnableFunc(background.Start)),
 	)
 }

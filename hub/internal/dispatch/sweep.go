@@ -19,7 +19,7 @@ import (
 	"nave.dev/nave/pkg/names"
 )
 
-// byOwner indexes Secrets and ConfigMaps by the labels that tie them to a resource, as label=value.
+// byOwner indexes Secrets, ConfigMaps and ControllerRevisions by the labels that tie them to a resource, as label=value.
 const byOwner = "owner"
 
 // partGrace is how long a part that `nave bundle` printed may wait for the bundle that names it, which is applied
@@ -35,10 +35,14 @@ func ownerKeys(object client.Object) (keys []string) {
 	return keys
 }
 
+func ownedBy(owner assignment.PartOwner) client.MatchingFields {
+	return client.MatchingFields{byOwner: owner.Label + "=" + owner.OwnerID}
+}
+
 // sweep deletes the objects that have an owner's label, but for those to keep.
 func (t *task) sweep(ctx context.Context, kind schema.GroupVersionKind, owner assignment.PartOwner, keep func(*metav1.PartialObjectMetadata) bool) error {
 	list := kube.MetadataList(kind)
-	if err := t.background.List(ctx, list, client.MatchingFields{byOwner: owner.Label + "=" + owner.OwnerID}); err != nil {
+	if err := t.background.List(ctx, list, ownedBy(owner)); err != nil {
 		return err
 	}
 	objects := make([]*metav1.PartialObjectMetadata, len(list.Items))

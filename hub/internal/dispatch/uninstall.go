@@ -59,6 +59,10 @@ type deletions struct {
 	unchecked, checked map[v1alpha1.ResourceID]types.UID
 }
 
+func newDeletions() *deletions {
+	return &deletions{unchecked: map[v1alpha1.ResourceID]types.UID{}, checked: map[v1alpha1.ResourceID]types.UID{}}
+}
+
 // note takes in a state of a resource, which is nil if the resource is gone. It reports whether the deletion has been checked.
 func (d *deletions) note(id v1alpha1.ResourceID, resource *unstructured.Unstructured) (checked bool) {
 	d.mu.Lock()
@@ -73,6 +77,13 @@ func (d *deletions) note(id v1alpha1.ResourceID, resource *unstructured.Unstruct
 		d.unchecked[id] = resource.GetUID()
 	}
 	return false
+}
+
+// underWay names the resources whose deletion has been checked.
+func (d *deletions) underWay() []v1alpha1.ResourceID {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return slices.Collect(maps.Keys(d.checked))
 }
 
 // check calls read, which reports whether a kind's CRD is being deleted, unless the resource's deletion has been checked.

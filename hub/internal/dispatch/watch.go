@@ -248,10 +248,12 @@ func (d *Dispatcher) roleChanged(before, after *metav1.PartialObjectMetadata) {
 }
 
 // apiChanged gathers anew for the resources that select, or wish to select, more than ConfigMaps and Secrets, and for
-// those whose draft is invalid. It also wakes those that have public names, which need a CRD.
+// those whose draft is invalid. It also wakes those that have public names, which need a CRD, and those that are being deleted,
+// whose own CRD may be going.
 func (d *Dispatcher) apiChanged() {
 	d.wake(d.sources.touchAll(func(known *interest) bool { return known.unusual }), burst)
 	d.wake(d.names.followers(""), burst)
+	d.wake(d.deletions.underWay(), burst)
 }
 
 func (d *Dispatcher) sourceHandler(kind schema.GroupVersionKind) toolscache.ResourceEventHandler {

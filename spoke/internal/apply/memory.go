@@ -73,14 +73,16 @@ func (m *Memory) Unstored() {
 }
 
 // Checkpoint returns a function that takes the ledger back to its present state, for a pass whose order could not be stored.
-func (m *Memory) Checkpoint() (restore func()) {
-	plain := m.encode()
-	return func() {
+// Unless the write was refused, it may have been carried out all the same, and the ledger then has to be written again.
+func (m *Memory) Checkpoint() (restore func(refused bool)) {
+	plain, stored := m.encode(), m.stored
+	return func(refused bool) {
 		var ledger assignment.Ledger
 		_ = json.Unmarshal(plain, &ledger) // It has just been encoded.
 		m.load(ledger)
-		// The write may have been carried out all the same.
-		m.stored, m.dirty = nil, true
+		if m.stored, m.dirty = nil, true; refused {
+			m.stored = stored
+		}
 	}
 }
 

@@ -11,6 +11,7 @@ import (
 
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/pkg/assignment"
+	"nave.dev/nave/pkg/kube"
 	"nave.dev/nave/pkg/names"
 	"nave.dev/nave/spoke/internal/health"
 )
@@ -47,7 +48,8 @@ func (r *Runner) Reconcile(ctx context.Context, name string) (reconcile.Result, 
 		p.state, err = r.stateOf(p.stored, p.record.Ledger)
 	}
 	if err != nil {
-		return p.withoutLedger(ctx, err), nil
+		p.withoutLedger(ctx, err)
+		return reconcile.Result{}, nil
 	}
 	if p.offer == nil {
 		return p.run(ctx)
@@ -58,7 +60,8 @@ func (r *Runner) Reconcile(ctx context.Context, name string) (reconcile.Result, 
 		return result, err
 	}
 	// Nothing of the new order has been carried out, and the stored one goes on running. The courier reports the error.
-	if restore(); p.state.storedIn == "" {
+	restore(kube.Refusal(err) != nil)
+	if p.state.storedIn == "" {
 		r.forget(name)
 	}
 	r.settle(p.offer, err)
@@ -95,7 +98,7 @@ func (p *pass) store(ctx context.Context, ledger []byte) error {
 }
 
 // withoutLedger reports that the share cannot run. It still stores a new order, since the hub reads no report on an old one.
-func (p *pass) withoutLedger(ctx context.Context, cause error) reconcile.Result {
+func (p *pass) withoutLedger(ctx context.Context, cause error) {
 	if p.offer != nil {
 		ledger := p.record.Ledger
 		if ledger == nil {
@@ -108,7 +111,6 @@ func (p *pass) withoutLedger(ctx context.Context, cause error) reconcile.Result 
 	}
 	p.publish(p.stored, Report(health.Failed("InventoryUnreadable", "%v; delete the Assignment %s/%s on this cluster, and the agent will store it again",
 		cause, p.stored.Namespace, p.stored.Name)))
-	return reconcile.Result{}
 }
 
 func (p *pass) run(ctx context.Context) (reconcile.Result, error) {
