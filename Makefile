@@ -24,7 +24,7 @@ SOAK_FLAGS ?= -spokes 3 -faults 160 -gentle-faults 120 -quiet 12s
 # -optional adds the optional cases to `make conformance`. See docs/exports.md.
 CONFORMANCE_FLAGS ?=
 # The flags and scenarios of `make bench`.
-BENCH ?= app bundle
+BENCH ?= app bundle fairness scale
 
 BIN := $(CURDIR)/bin
 GO_BUILD := go build -ldflags '-X nave.dev/nave/pkg/names.Version=$(VERSION)'

@@ -1,45 +1,114 @@
 package apps_test
 
 import (
+	"net/http"
 	"strings"
 	"testing"
 	"time"
 
+	appsv1 "k8s.io/api/apps/v1"
+
+	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/e2e/internal/flow"
 	"nave.dev/nave/e2e/internal/rig"
+	"nave.dev/nave/pkg/assignment"
+	"nave.dev/nave/pkg/names"
 	"nave.dev/nave/pkg/pace"
 )
 
-// With the user's own create, that is two writes for each cluster and four more. Only time adds any: a report of
-// progress for each hold that passes, and then the event of a component that was seen unready first.
-func TestAWorkloadCostsTwoHubWritesForEachClusterAndFourMore(t *testing.T) {
+// tally counts writes by their verb and resource.
+type tally map[string]int
+
+// tallyOf leaves out what a namespace needs only once, and the conflict of a write that a controller's status has overtaken.
+func tallyOf(s rig.Scene, writes []rig.Write) tally {
+	counts := tally{}
+	for _, write := range writes {
+		ref := write.ObjectRef
+		once := ref.Resource == "serviceaccounts" || ref.Resource == "namespaces" || ref.Resource == "rolebindings"
+		overtaken := ref.Resource == "deployments" && write.ResponseStatus.Code == http.StatusConflict
+		if strings.Contains(ref.Namespace+ref.Name, s.Namespace) && !once && !overtaken {
+			rig.Must(s.T, rig.Expect(write.ResponseStatus.Code < 300 || write.ResponseStatus.Code == http.StatusNotFound, "%s %s was refused", write.Verb, write.RequestURI))
+			if write.ResponseStatus.Code < 300 {
+				counts[write.Verb+" "+strings.TrimSuffix(ref.Resource+"/"+ref.Subresource, "/")]++
+			}
+		}
+	}
+	return counts
+}
+
+// costs makes a change, and compares its writes with those wanted. Only time may add any: a status or a report of progress for each
+// hold that passes, and then the events of a component that was seen unready.
+func costs(s rig.Scene, kind string, change func(), onHub, onSpoke tally) {
+	s.T.Helper()
+	hubWrites, spokeWrites, began := s.Writes(), s.On(canary).Writes(), time.Now()
+	change()
+	rig.Eventually(s.T, func() error {
+		got, holds := tallyOf(s, hubWrites()), int(time.Since(began)/pace.Hold)
+		for write, more := range map[string]int{"patch assignments/status": 3 * holds, "patch " + kind + "s/status": holds, "create events": 2 * min(holds, 1)} {
+			if got[write] -= min(max(got[write]-onHub[write], 0), more); got[write] == 0 {
+				delete(got, write)
+			}
+		}
+		if err := rig.Equal(onHub, got); err != nil {
+			return err
+		}
+		return rig.Equal(onSpoke, tallyOf(s, spokeWrites()))
+	})
+}
+
+func TestWhatACreateAnUpdateAndADeleteCostInWrites(t *testing.T) {
 	t.Parallel()
-	deployment := "{apiVersion: apps/v1, kind: Deployment, metadata: {name: shop}, spec: {selector: {matchLabels: {a: b}}, " +
-		"template: {metadata: {labels: {a: b}}, spec: {containers: [{name: main, image: a}]}}}}"
-	for kind, manifest := range map[string]string{
-		"app":    flow.App("shop", "{}", flow.Components(flow.Component("web", flow.Pods("a:1")))),
-		"bundle": flow.Resource("Bundle", "shop", "placement: {}", flow.List("manifests", deployment)),
+	for kind, manifest := range map[string]func(image string) string{
+		"App": func(image string) string {
+			return flow.App("shop", "{}", flow.Components(flow.Component("web", flow.Pods(image))))
+		},
+		"Bundle": func(image string) string {
+			return flow.Resource("Bundle", "shop", "placement: {}", flow.List("manifests", flow.Object("apps/v1", "Deployment", "shop-web",
+				"spec: {selector: {matchLabels: {a: b}}, template: {metadata: {labels: {a: b}}, spec: {containers: [{name: main, image: '"+image+"'}]}}}")))
+		},
 	} {
 		s := fleet.Scene(t)
-		writes, began := s.Writes(), time.Now()
-		s.Apply(manifest)
-		s.AwaitReady(kind + "/shop")
-		counts := map[string]int{}
-		rig.Eventually(t, func() error {
-			clear(counts)
-			for _, write := range writes() {
-				if ref := write.ObjectRef; strings.Contains(ref.Namespace+ref.Name, s.Namespace) && ref.Resource != "serviceaccounts" {
-					rig.Must(t, rig.Expect(write.ResponseStatus.Code < 300, "%s %s was refused", write.Verb, write.RequestURI))
-					counts[strings.TrimSuffix(ref.Resource+"/"+ref.Subresource, "/")]++
-				}
+		stored, name, lower := s.On(canary).In(names.SystemNamespace), s.AssignmentName(kind, "shop"), strings.ToLower(kind)
+		apply := func(image string) func() {
+			return func() {
+				s.Apply(manifest(image))
+				s.AwaitReady(lower + "/shop")
 			}
-			return rig.Expect(counts[kind+"s/status"] > 0 && counts["assignments/status"] >= 3, "the audit log has only %v", counts)
-		})
-		holds := int(time.Since(began) / pace.Hold)
-		for resource, most := range map[string]int{"assignments/status": 3 * (1 + holds), kind + "s/status": 1 + holds, "events": min(holds, 1)} {
-			rig.Must(t, rig.Expect(counts[resource] <= most, "want at most %d writes of %s, got %v", most, resource, counts))
-			delete(counts, resource)
 		}
-		rig.Must(t, rig.Equal(map[string]int{kind + "s": 1, "controllerrevisions": 1, "assignments": 3}, counts))
+		finalizer, status := "patch "+lower+"s", "patch "+lower+"s/status"
+		costs(s, lower, apply("a:1"),
+			tally{finalizer: 1, "create controllerrevisions": 1, "create assignments": 3, "patch assignments/status": 3, status: 1},
+			tally{"create assignments": 1, "patch deployments": 1})
+		// The one write has entered the Deployment in the ledger.
+		copied := rig.Get[v1alpha1.Assignment](stored, name)
+		_, ledger, err := assignment.LedgerOf(copied)
+		rig.Must(t, err, rig.Equal(1, copied.Generation), rig.Mentions(string(ledger), "shop-web"))
+
+		costs(s, lower, apply("a:2"),
+			tally{"create controllerrevisions": 1, "patch assignments": 3, "patch assignments/status": 3, status: 1, "create events": 1},
+			tally{"update assignments": 1, "patch deployments": 1})
+
+		costs(s, lower, func() {
+			s.Kubectl("delete", lower, "shop")
+			stored.AwaitGone(name, &v1alpha1.Assignment{})
+			rig.Must(t, s.On(canary).Absent("shop-web", &appsv1.Deployment{}))
+		},
+			tally{"patch assignments": 3, "patch assignments/status": 3, "delete assignments": 3, "delete controllerrevisions": 2, finalizer: 1},
+			tally{"update assignments": 1, "delete deployments": 1, "delete assignments": 1})
 	}
+}
+
+func TestAComponentWhoseOnlyObjectIsRefusedStillScales(t *testing.T) {
+	t.Parallel()
+	s := fleet.Scene(t)
+	apply := func(replicas, template string) {
+		s.Apply(flow.App("shop", flow.On(canary), flow.Components(flow.Component("web", "replicas: "+replicas, template))))
+	}
+	apply("1", flow.Pods("web:1"))
+	s.AwaitReady("app/shop")
+	refused := flow.Pods("web:2", "volumeMounts: [{name: missing, mountPath: /data}]")
+	apply("1", refused)
+	s.AwaitStalled("app/shop", "Deployment", "shop-web", "missing")
+	apply("3", refused)
+	rig.Await(s.On(canary), "shop-web", rig.Replicas(3), rig.Image("web:1"))
 }

@@ -1,6 +1,7 @@
 package compat_test
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -14,6 +15,7 @@ import (
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/e2e/internal/rig"
 	"nave.dev/nave/hack/testbed"
+	"nave.dev/nave/pkg/assignment"
 	"nave.dev/nave/pkg/kube"
 )
 
@@ -80,6 +82,13 @@ func TestWhatEachReleaseStoredRunsOnUntouched(t *testing.T) {
 		s.Nave("rollout", "undo", "app/shop")
 		rig.Await(there, "shop-web", rig.Image("web:1"))
 
+		t.Log("That order has taken the ledger along into the present format")
+		rig.Await(there.In("nave-system"), s.AssignmentName("App", "shop"), func(a *v1alpha1.Assignment) error {
+			a.Status.Ledger = nil
+			_, ledger, err := assignment.LedgerOf(a)
+			return errors.Join(err, rig.Mentions(string(ledger), "shop-web"))
+		})
+
 		t.Log("Deletion leaves nothing behind")
 		s.Kubectl("delete", "app/shop", "bundle/plain", "clusterbundle/policy", "workerpool/shells", "workflowruns/going", "workflowruns/done")
 		rig.Eventually(t, func() error {
@@ -92,10 +101,10 @@ func TestWhatEachReleaseStoredRunsOnUntouched(t *testing.T) {
 // orderRemoval deletes a Bundle, and stores the order to remove it on the spoke, as a courier would just before it stopped.
 func orderRemoval(s rig.Scene, bundle string) {
 	s.Kubectl("delete", "bundle", bundle, "--wait=false")
-	assignment := s.AssignmentName("Bundle", bundle)
-	order := rig.Await(s.Mailbox(spoke), assignment, func(a *v1alpha1.Assignment) error { return rig.Equal(v1alpha1.StateRemove, a.Spec.State) })
+	name := s.AssignmentName("Bundle", bundle)
+	order := rig.Await(s.Mailbox(spoke), name, func(a *v1alpha1.Assignment) error { return rig.Equal(v1alpha1.StateRemove, a.Spec.State) })
 	there := s.On(spoke).In("nave-system")
-	held := rig.Get[v1alpha1.Assignment](there, assignment)
+	held := rig.Get[v1alpha1.Assignment](there, name)
 	order.Spec.Record, order.Spec.Follows = held.Spec.Record, nil
 	held.Spec = order.Spec
 	rig.Must(s.T, there.Client().Update(s.T.Context(), held))

@@ -56,3 +56,14 @@ func TestASpokeWithAnOlderAgentTakesNoFreezeByItsOwner(t *testing.T) {
 	nave(t, freeze...)
 	nave(t, "unfreeze", name, "--spoke-kubeconfig", s.kubeconfig)
 }
+
+func TestADrainIsPlannedOnAHubWhoseAssignmentsHaveNoSelectableFields(t *testing.T) {
+	name := newName(t)
+	rig.Must(t, hub.Create(t.Context(), member(name)),
+		hub.Patch(t.Context(), crd("assignments"), client.RawPatch(types.JSONPatchType, []byte(`[{"op": "remove", "path": "/spec/versions/0/selectableFields"}]`))))
+	defer nave(t, "init", "--no-deploy")
+	rig.Eventually(t, func() error {
+		return rig.Fails(hub.List(t.Context(), &v1alpha1.AssignmentList{}, client.MatchingFields{"status.phase": "Ready"}), "not supported")
+	})
+	rig.Must(t, rig.Mentions(nave(t, "plan", "--drain", name).stdout, name))
+}

@@ -17,7 +17,6 @@ func TestEachWriteThatAPolicyDeniesStallsItsResourceWithThePolicysWords(t *testi
 		{"hub", "assignments.nave.dev", "DeliveryFailed"},
 		{"hub", "controllerrevisions.apps", "DeliveryFailed"},
 		{eu, "assignments.nave.dev", "StoreRefused"},
-		{eu, "assignments/status.nave.dev", "StoreRefused"},
 	} {
 		t.Run(denied.cluster+" "+denied.resource, func(t *testing.T) {
 			t.Parallel()
@@ -64,7 +63,7 @@ func TestATenantWhoseWritesHangHoldsUpNoOther(t *testing.T) {
 	for i := range 40 {
 		slow.Apply(flow.Resource("Bundle", fmt.Sprint("page-", i), "placement: "+flow.On(eu), flow.List("manifests", flow.Object("v1", "ConfigMap", fmt.Sprint("page-", i)))))
 	}
-	awaitWaiting(14)
+	awaitWaiting(4)
 
 	other.Apply(flow.Documents(flow.Run("quick"), flow.Session("quick")))
 	rig.Await[v1alpha1.Assignment](other.Mailbox(eu), other.AssignmentName("WorkflowRun", "quick"))

@@ -109,7 +109,7 @@ func (m comparison) print(k kind) {
 	row("Own CPU for the creates", "1.5 × the floor's time", "%.1f s, %.1f ×; the API servers' %.1f s",
 		created.cpuSeconds, created.cpuSeconds/m.floor[creation.name].Seconds(), created.serverSeconds)
 	row("Memory of all processes after the creates", "271 MiB for Apps, 288 for Bundles", "%d MiB; an agent %d", created.resident, created.largestAgent)
-	row("Of that, what is not the binary's own pages", "", "%d MiB; an agent %d", created.private, created.largestPrivate)
+	row("The same if the binary's pages, which they share, count once", "", "%d MiB, of which the binary %d", created.private+created.binary, created.binary)
 	fmt.Println()
 	for _, c := range []change{creation, update, deletion} {
 		o := m.bursts[c.name]

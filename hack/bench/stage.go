@@ -95,8 +95,9 @@ func each(ctx context.Context, count int, do func(i int) error) error {
 type cost struct {
 	// childSeconds is the CPU time of their children that have ended, and serverSeconds that of their clusters' API servers.
 	cpuSeconds, childSeconds, serverSeconds float64
-	// These are in MiB. private leaves out the pages of the binary, which processes share and the kernel can drop.
-	resident, peak, private, largestAgent, largestPrivate, serverResident int
+	// These are in MiB. private leaves out the pages of the binary, which processes share and the kernel can drop, and binary is the
+	// most that one process has of those.
+	resident, peak, private, binary, largestAgent, serverResident int
 }
 
 // costOf reads /proc, so it needs Linux.
@@ -111,9 +112,9 @@ func (s *stage) costOf(clusters ...string) (sum cost, err error) {
 		resident, private := int(status.VmRSS/mebibyte), int(status.RssAnon/mebibyte)
 		sum.cpuSeconds, sum.resident, sum.private = sum.cpuSeconds+stat.CPUTime(), sum.resident+resident, sum.private+private
 		sum.childSeconds += procfs.ProcStat{UTime: uint(stat.CUTime), STime: uint(stat.CSTime)}.CPUTime()
-		sum.peak += int(status.VmHWM / mebibyte)
+		sum.peak, sum.binary = sum.peak+int(status.VmHWM/mebibyte), max(sum.binary, resident-private)
 		if name != testbed.Hub {
-			sum.largestAgent, sum.largestPrivate = max(sum.largestAgent, resident), max(sum.largestPrivate, private)
+			sum.largestAgent = max(sum.largestAgent, resident)
 		}
 	}
 	return sum, nil

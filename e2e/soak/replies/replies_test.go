@@ -68,7 +68,9 @@ func TestAnAgentTakesBackAChangeWhoseReplyWasLost(t *testing.T) {
 	catchUp := lag(s, agent.Own, "deployments")
 	loseReply(s, agent.Own, "deployments", func() { s.Apply(shop("web:2")) }, func() {
 		s.Apply(shop("web:1"))
-		rig.Await(s.On(spoke).In(names.SystemNamespace), s.AssignmentName("App", "shop"), func(a *v1alpha1.Assignment) error { return rig.Equal(first, a.Spec.Revision) })
+		// The agent stores that order only in its next pass.
+		rig.Await(s.Mailbox(spoke), s.AssignmentName("App", "shop"), func(a *v1alpha1.Assignment) error { return rig.Equal(first, a.Spec.Revision) })
+		s.AwaitHeartbeats(spoke, 1)
 	})
 	rig.Await(s.On(spoke), "shop-web", rig.Image("web:1"))
 	catchUp()
@@ -102,4 +104,23 @@ func TestNoCopyOfASecretOutlivesAResourceThatGoesBeforeTheCachesHaveIt(t *testin
 	s.Kubectl("delete", "app", "shop")
 	s.On(spoke).In(names.SystemNamespace).AwaitGone(s.AssignmentName("App", "shop"), &v1alpha1.Assignment{})
 	rig.Must(t, rig.Equal([]int{0, 0, 0}, parts()))
+}
+
+func TestAnAgentCarriesOutAnOrderWhoseReplyWasLost(t *testing.T) {
+	s := withShop(t)
+	catchUp := lag(s, agent.Own, "assignments")
+	loseReply(s, agent.Own, "assignments", func() { s.Apply(shop("web:2")) }, func() {})
+	rig.Await(s.On(spoke), "shop-web", rig.Image("web:2"))
+	s.AwaitReady("app/shop")
+	catchUp()
+	s.Kubectl("delete", "app", "shop")
+	s.On(spoke).AwaitGone("shop-web", &appsv1.Deployment{})
+}
+
+func TestAnObjectThatIsMarkedToBeKeptStaysThoughTheCacheLacksTheMark(t *testing.T) {
+	s := withShop(t)
+	lag(s, agent.Own, "deployments")
+	s.On(spoke).Kubectl("annotate", "deployment", "shop-web", "helm.sh/resource-policy=keep")
+	s.Kubectl("delete", "app", "shop")
+	rig.Must(t, s.On(spoke).Fetch("shop-web", &appsv1.Deployment{}))
 }
