@@ -131,9 +131,16 @@ func (r *Referee) checkReady(resource *Resource, intent Intent) {
 // checkShare wants each object to have been healthy there, as the Intent has it, at some time since that was written.
 func (r *Referee) checkShare(intent Intent, row v1alpha1.ClusterStatus) {
 	var lacking []Object
+	cordoned := r.facts[cordonOf(row.Name)] > intent.tick
 	for _, o := range intent.Objects {
-		wanted := o.on(row)
-		if !r.held(intent.tick, func(f fact) bool { return o.proves(f, wanted) }) {
+		if !r.held(intent.tick, func(f fact) bool {
+			wanted := o.on(row)
+			if cordoned && !o.Divided {
+				// A cordoned cluster gets the new content, and no more replicas than it had.
+				wanted.replicas = min(wanted.replicas, f.replicas)
+			}
+			return o.proves(f, wanted)
+		}) {
 			lacking = append(lacking, o)
 		}
 	}

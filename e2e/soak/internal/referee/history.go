@@ -12,6 +12,11 @@ type fact struct {
 	replicas                     int32
 }
 
+// cordonOf is the fact that a cluster is cordoned.
+func cordonOf(cluster string) fact {
+	return fact{cluster: cluster, kind: "cordon"}
+}
+
 // share is one resource on one cluster.
 type share struct{ owner, cluster string }
 

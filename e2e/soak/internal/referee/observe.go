@@ -3,6 +3,7 @@ package referee
 import (
 	"encoding/json"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
@@ -33,7 +34,10 @@ var (
 type Resource struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata"`
-	Status            struct {
+	Spec              struct {
+		Unschedulable bool `json:"unschedulable"`
+	} `json:"spec"`
+	Status struct {
 		v1alpha1.FleetStatus `json:",inline"`
 		Phase                string                `json:"phase"`
 		Cluster              string                `json:"cluster"`
@@ -186,6 +190,11 @@ func (r *Referee) seeResource(resource *Resource, gone bool) {
 	r.resources[id] = resource
 	if gone {
 		delete(r.resources, id)
+	}
+	if cordon := cordonOf(resource.Name); resource.Spec.Unschedulable {
+		r.facts[cordon] = math.MaxInt
+	} else if resource.Kind == "SpokeCluster" && r.facts[cordon] == math.MaxInt {
+		r.facts[cordon] = r.tick()
 	}
 	r.note("hub: %s intent=%s gone=%t: %s", id, resource.Annotations[AnnotationIntent], gone, resource.verdict())
 	if intent, known := r.intentOf(resource); known && resource.DeletionTimestamp == nil && resource.Holds(v1alpha1.ConditionReady) {
