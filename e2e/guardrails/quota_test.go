@@ -96,7 +96,7 @@ func TestTwentyAppsAtOnceDoNotOvershootEvenIfTheHubIsKilledAndFreedRoomIsTaken(t
 			waiting := 0
 			ready = nil
 			for _, app := range apps.Items {
-				if condition := meta.FindStatusCondition(app.Status.Conditions, v1alpha1.ConditionReady); condition != nil && condition.Reason == "Ready" {
+				if condition := meta.FindStatusCondition(app.Status.Conditions, v1alpha1.ConditionReady); condition != nil && condition.Reason == "Ready" && app.DeletionTimestamp == nil {
 					ready = append(ready, app)
 				} else if condition != nil && condition.Reason == "QuotaExceeded" {
 					waiting++

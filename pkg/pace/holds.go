@@ -41,6 +41,16 @@ func (h *Holds[K]) Remaining(key K, now time.Time) time.Duration {
 	return this.since.Add(this.limit).Sub(now)
 }
 
+// Waited returns for how long a key has been delayed.
+func (h *Holds[K]) Waited(key K, now time.Time) time.Duration {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if this, begun := h.held[key]; begun {
+		return now.Sub(this.since)
+	}
+	return 0
+}
+
 // End stops delaying a key, if it is delayed.
 func (h *Holds[K]) End(key K) {
 	h.mu.Lock()

@@ -76,7 +76,7 @@ func (d Detail) writeHead(p *page.Page) {
 	p.Line(page.Strong.Of(Reference(d.ResourceID)), page.Plain.Of(prefixed(" in the namespace ", d.Namespace)))
 	fact("Status", d.verdict(), page.Plain.Of(prefixed(": ", d.Message)))
 	if d.Stale {
-		fact("", page.Warning.F("This describes generation %d; the hub has not seen generation %d yet.", d.ObservedGeneration, d.Generation))
+		fact("", page.Warning.F("This describes generation %d; the hub has not reported on generation %d yet.", d.ObservedGeneration, d.Generation))
 	}
 	if d.Revision != "" {
 		fact("Revision", page.Plain.F("%s, on %d of %s", d.Revision, d.Summary.Updated, text.Count(int(d.Summary.Clusters), "cluster")))

@@ -3,15 +3,11 @@ package dispatch
 import (
 	"context"
 	"errors"
-	"time"
 
 	"nave.dev/nave/pkg/assignment"
 	"nave.dev/nave/pkg/decide"
 	"nave.dev/nave/pkg/decide/kinds"
 )
-
-// deletionTime is how long a removal takes at least, since a spoke first waits for a bundle that may adopt the objects.
-const deletionTime = 2 * time.Second
 
 func (t *task) finalizeResource(ctx context.Context, resource kinds.Resource) error {
 	dns, err := t.loadDNS(ctx, resource)
@@ -39,7 +35,7 @@ func (t *task) finalize(ctx context.Context, decideNow func(uninstalling bool) d
 	switch err := errors.Join(t.unpublish(ctx, deletion.Unpublish), t.carryOut(ctx, decide.Actions{Changes: deletion.Changes})); {
 	case err != nil, !deletion.Done && deletion.Resource == nil:
 		return err
-	case !deletion.Done && deletion.CanWait && t.delayStatus(deletionTime):
+	case !deletion.Done && deletion.CanWait && t.delayStatus():
 		return nil
 	case !deletion.Done:
 		return t.StoreStatus(ctx, deletion.Resource.Object(), nil)

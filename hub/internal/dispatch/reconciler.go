@@ -182,9 +182,8 @@ func (t *task) readNamespace(ctx context.Context) error {
 }
 
 // delayStatus reports whether a status of mere progress is still to wait, and then asks for the reconciliation that writes it.
-// longer is added to the usual delay.
-func (t *task) delayStatus(longer time.Duration) bool {
-	remaining := t.Delay() + longer
+func (t *task) delayStatus() bool {
+	remaining := t.Delay()
 	if remaining > 0 {
 		t.recheckAfter(remaining)
 	}

@@ -177,7 +177,7 @@ func (t *task) deliver(ctx context.Context, world decide.World, outcome decide.O
 	}
 	if t.NoteRefusal(ctx, err) {
 		decide.Undelivered(outcome.Resource.Status(), outcome.Changes, t.assignments.of(t.ID))
-	} else if outcome.Durable || (decide.CanWait(world, outcome) && t.delayStatus(0)) {
+	} else if outcome.Durable || (decide.CanWait(world, outcome) && t.delayStatus()) {
 		return err
 	}
 	return errors.Join(err, t.StoreStatus(ctx, outcome.Resource.Object(), outcome.Events))

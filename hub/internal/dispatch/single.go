@@ -50,7 +50,7 @@ func (t *task) writeSingle(ctx context.Context, outcome decide.SingleOutcome) er
 		return err
 	case outcome.Discard:
 		return client.IgnoreNotFound(t.live.Delete(ctx, outcome.Object, client.Preconditions{UID: new(outcome.Object.GetUID())}))
-	case outcome.Progressing && len(outcome.Events) == 0 && t.delayStatus(0):
+	case outcome.Progressing && len(outcome.Events) == 0 && t.delayStatus():
 		return nil
 	}
 	return t.StoreStatus(ctx, outcome.Object, outcome.Events)

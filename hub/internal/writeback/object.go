@@ -25,6 +25,9 @@ import (
 // errOutdated means that the resource changed or went while the hub was deciding on it.
 var errOutdated = errors.New("the resource has changed")
 
+// longestOutdated bounds how long a status is put off while the stored one is about an earlier generation, however busy the hub is.
+const longestOutdated = 3 * time.Second
+
 // Writer serves the resources of one controller.
 type Writer struct {
 	// Live does not read from a cache.
@@ -108,7 +111,16 @@ func (o *Object) SetFinalizer(ctx context.Context, present bool, also ...kube.Op
 // Delay puts a status off, and returns how much longer it is to wait. Reports from many clusters then cost one write, and a
 // resource that is ready sooner costs no write for its progress.
 func (o *Object) Delay() time.Duration {
-	return o.writer.delayed.Remaining(o.ID, o.now)
+	remaining := o.writer.delayed.Remaining(o.ID, o.now)
+	outdated := longestOutdated - o.writer.delayed.Waited(o.ID, o.now)
+	switch observed, _ := statusOf(o.Stored.Object)["observedGeneration"].(int64); {
+	case o.Deleting():
+		// A removal takes longer than the usual delay, since a spoke first waits for a bundle that may adopt the objects.
+		return outdated
+	case observed > 0 && observed < o.Stored.GetGeneration():
+		return min(remaining, outdated)
+	}
+	return remaining
 }
 
 // StoreStatus stores the status of a copy of the resource if it has changed, with the events that tell of the change.

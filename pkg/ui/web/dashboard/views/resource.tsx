@@ -96,7 +96,7 @@ function objectRow({ kind, namespace, name, cluster, health, message, drift }: S
 function Verdict({ resource }: { resource: Resource }) {
   const { verdict, stale, reason, message, generation, observedGeneration } = resource;
   if (stale) {
-    return <Notice tone="wait">{`This describes generation ${observedGeneration}; the hub has not seen generation ${generation} yet.`}</Notice>;
+    return <Notice tone="wait">{`This describes generation ${observedGeneration}; the hub has not reported on generation ${generation} yet.`}</Notice>;
   }
   const { tone } = resourceState(resource);
   // A rollout's own card says what it waits for.
