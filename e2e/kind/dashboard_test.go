@@ -87,8 +87,8 @@ func TestTheDashboardShowsTheLogFromBeforeARestart(t *testing.T) {
 
 	page.Use("nav [data-name=resources]")
 	page.Run(fmt.Sprintf("location.hash = '#/resources/App/%s/cart/%s'", s.Namespace, prodA))
-	page.Shows("[data-depth='2']", "1/1", "1 restart")
-	page.Use("[data-depth='2']")
+	page.Shows("[data-depth='3']", "1/1", "1 restart")
+	page.Use("[data-depth='3']")
 	page.Use("#inspector [data-name=Log]")
 	page.Shows("#inspector .log", "second life")
 	page.Run("document.querySelector('#previous').click()")
