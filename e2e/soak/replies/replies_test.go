@@ -124,3 +124,18 @@ func TestAnObjectThatIsMarkedToBeKeptStaysThoughTheCacheLacksTheMark(t *testing.
 	s.Kubectl("delete", "app", "shop")
 	rig.Must(t, s.On(spoke).Fetch("shop-web", &appsv1.Deployment{}))
 }
+
+func TestAWorkloadRollsForAPrunedConfigMapThatTheCacheStillHas(t *testing.T) {
+	s := fleet.Scene(t)
+	web := flow.Object("apps/v1", "Deployment", "web", "spec: {selector: {matchLabels: {a: b}}, template: {metadata: {labels: {a: b}}, "+
+		"spec: {containers: [{name: main, image: a, envFrom: [{configMapRef: {name: extra, optional: true}}]}]}}}")
+	apply := func(manifests ...string) {
+		s.Apply(flow.Resource("Bundle", "shop", "placement: {}", flow.List("manifests", manifests...)))
+		s.AwaitReady("bundle/shop")
+	}
+	apply(web, flow.Object("v1", "ConfigMap", "extra"))
+	lag(s, agent.Own, "configmaps")
+	apply(web)
+	rolledAt := rig.Get[appsv1.Deployment](s.On(spoke), "web").Spec.Template.Annotations[v1alpha1.AnnotationConfigChanged]
+	rig.Must(t, rig.Expect(rolledAt != "", "the bundle is Ready, and its workload has not rolled"))
+}

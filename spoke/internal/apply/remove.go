@@ -152,6 +152,8 @@ func (s *Syncer) remove(ctx context.Context, known *entry, scope removalScope, h
 			s.summary.Retry = true
 			return health.Worst(s.awaitPods(known), health.Progressing("waiting for its finalizers %v", current.GetFinalizers())), err
 		}
+		// The cache may still have it when this pass looks for the configuration that has gone.
+		s.Memory.written.Drop(known.Ref, current)
 		gone = true
 	}
 	if verdict := s.awaitPods(known); gone && !verdict.Fine() {
@@ -194,6 +196,7 @@ func (s *Syncer) removePlain(ctx context.Context, known *entry, scope removalSco
 		PropagationPolicy: new(metav1.DeletePropagationBackground),
 	})
 	if err == nil {
+		s.Memory.written.Drop(known.Ref, cached)
 		s.strikeOff(known, false, false, scope)
 	}
 	return health.Healthy(), err == nil
