@@ -1,11 +1,15 @@
 package pace
 
 import (
+	"errors"
 	"slices"
 	"sync"
 
 	"k8s.io/client-go/util/workqueue"
 )
+
+// ErrNotItsTurn ends a pass that has to wait. The item gets another when its turn has come.
+var ErrNotItsTurn = errors.New("it waits for its turn")
 
 // Turns is a semaphore, for each key, for the items of a work queue. An item that has to wait blocks no goroutine: its pass ends,
 // and it is woken when a place has been reserved for it. Tenants get the freed places in turn.

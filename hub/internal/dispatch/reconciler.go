@@ -85,7 +85,7 @@ func (d *Dispatcher) Reconcile(ctx context.Context, id v1alpha1.ResourceID) (rec
 	}
 	defer t.memo.shed()
 	result, err := t.Finish(ctx, t.reconcile(ctx, kind))
-	if errors.Is(err, errNotItsTurn) {
+	if errors.Is(err, pace.ErrNotItsTurn) {
 		return reconcile.Result{}, nil
 	}
 	return result, err

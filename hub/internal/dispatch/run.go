@@ -19,6 +19,7 @@ import (
 	"nave.dev/nave/pkg/history"
 	"nave.dev/nave/pkg/kube"
 	"nave.dev/nave/pkg/manifest"
+	"nave.dev/nave/pkg/pace"
 )
 
 func (t *task) run(ctx context.Context) (err error) {
@@ -50,7 +51,7 @@ func (t *task) run(ctx context.Context) (err error) {
 	})
 	// Until the status names the frozen steps, each reconciliation freezes whatever the Workflow has become by then.
 	justFrozen := !wasFrozen && world.Frozen != nil
-	if errors.Is(err, errNotItsTurn) && justFrozen {
+	if errors.Is(err, pace.ErrNotItsTurn) && justFrozen {
 		return cmp.Or(t.StoreStatus(ctx, run, nil), err)
 	} else if err != nil {
 		return err

@@ -1,8 +1,6 @@
 package dispatch
 
 import (
-	"errors"
-
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/pkg/pace"
 )
@@ -14,9 +12,6 @@ const (
 	workersOfTenant   = 4
 	templatingTenants = 4
 )
-
-// errNotItsTurn ends a task that has to wait. The resource gets another when its turn has come.
-var errNotItsTurn = errors.New("it waits for its turn")
 
 // turns has everything that one task may have to wait for while another has it. A task that waits occupies no worker, and a
 // task whose writes are slow holds up only its own tenant.
@@ -52,7 +47,7 @@ func newTurns(wake func(v1alpha1.ResourceID)) turns {
 // startCounting takes the turn at the places of a Workflow, a pool or a quota.
 func (t turns) startCounting(id v1alpha1.ResourceID, kind, name string) error {
 	if !t.counting.Take(v1alpha1.ResourceID{Kind: kind, Namespace: id.Namespace, Name: name}, id) {
-		return errNotItsTurn
+		return pace.ErrNotItsTurn
 	}
 	return nil
 }
@@ -60,7 +55,7 @@ func (t turns) startCounting(id v1alpha1.ResourceID, kind, name string) error {
 // enterLarge is the gate for large content.
 func (t turns) enterLarge(id v1alpha1.ResourceID) error {
 	if !t.holding.Take(TenantOf(id), id) || !t.rendering.Take(struct{}{}, id) {
-		return errNotItsTurn
+		return pace.ErrNotItsTurn
 	}
 	return nil
 }
@@ -69,7 +64,7 @@ func (t turns) enterLarge(id v1alpha1.ResourceID) error {
 func (t turns) enterTemplating(id v1alpha1.ResourceID) error {
 	t.rendering.End(id)
 	if !t.holding.Take(TenantOf(id), id) || !t.templating.Take(struct{}{}, id) {
-		return errNotItsTurn
+		return pace.ErrNotItsTurn
 	}
 	return nil
 }

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/pkg/pace"
 )
 
 func TestLargeContentIsRenderedOneAtATimeAndATenantsSlowWritesHoldOnlyItsOwn(t *testing.T) {
@@ -15,7 +16,7 @@ func TestLargeContentIsRenderedOneAtATimeAndATenantsSlowWritesHoldOnlyItsOwn(t *
 	enter := func(name string, wantTurn bool) {
 		t.Helper()
 		err := turns.enterLarge(of(name))
-		if (err == nil) != wantTurn || (err != nil && !errors.Is(err, errNotItsTurn)) {
+		if (err == nil) != wantTurn || (err != nil && !errors.Is(err, pace.ErrNotItsTurn)) {
 			t.Fatalf("%s: got %v", name, err)
 		}
 		if err != nil {

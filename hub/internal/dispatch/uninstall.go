@@ -34,9 +34,18 @@ func (t *task) fleetIsGoing(ctx context.Context) (bool, error) {
 		// A cache may show the cluster's deletion before its cause.
 		reader = t.live
 	}
-	definition := kube.Metadata(definitions)
-	if err := reader.Get(ctx, client.ObjectKey{Name: "spokeclusters." + v1alpha1.GroupVersion.Group}, definition); err != nil {
+	going, err := definitionIsGoing(ctx, reader, "spokeclusters")
+	if err != nil {
 		return leaving, client.IgnoreNotFound(err)
+	}
+	return going, nil
+}
+
+// definitionIsGoing reports whether one of nave's CRDs is being deleted.
+func definitionIsGoing(ctx context.Context, from client.Reader, plural string) (bool, error) {
+	definition, name := kube.Metadata(definitions), plural+"."+v1alpha1.GroupVersion.Group
+	if err := from.Get(ctx, client.ObjectKey{Name: name}, definition); err != nil {
+		return false, fmt.Errorf("read the CRD %s: %w", name, err)
 	}
 	return definition.DeletionTimestamp != nil, nil
 }
@@ -115,17 +124,12 @@ func (d *deletions) check(id v1alpha1.ResourceID, resource *unstructured.Unstruc
 
 // kindIsGoing reports whether the CRD of a resource that is being deleted is being deleted too.
 func (t *task) kindIsGoing(ctx context.Context) (bool, error) {
-	read := func(from client.Reader) (bool, error) {
-		definition, name := kube.Metadata(definitions), kinds.Kind{Name: t.ID.Kind}.Plural()+"."+v1alpha1.GroupVersion.Group
-		if err := from.Get(ctx, client.ObjectKey{Name: name}, definition); err != nil {
-			return false, fmt.Errorf("read the CRD %s: %w", name, err)
-		}
-		return definition.DeletionTimestamp != nil, nil
-	}
+	plural := kinds.Kind{Name: t.ID.Kind}.Plural()
+	ask := func() (bool, error) { return definitionIsGoing(ctx, t.Live, plural) }
 	// The CRD's deletion may also begin while that of the resource is under way. The cache may still show a CRD that has been
 	// deleted and installed again.
-	if going, err := read(t.background); going || err != nil {
-		return read(t.Live)
+	if going, err := definitionIsGoing(ctx, t.background, plural); going || err != nil {
+		return ask()
 	}
-	return t.deletions.check(t.ID, t.Stored, func() (bool, error) { return read(t.Live) })
+	return t.deletions.check(t.ID, t.Stored, ask)
 }

@@ -124,8 +124,11 @@ func (s *Syncer) judge(ctx context.Context, object *Object, current *live.Object
 // done, and so needs no dry run.
 func (s *Syncer) Rehearse(ctx context.Context, objects []*Object) health.Verdict {
 	changed := slices.DeleteFunc(slices.Clone(objects), func(object *Object) bool { return !s.Held(object) })
+	if len(changed) == 1 {
+		return health.Healthy()
+	}
 	for _, object := range changed {
-		if len(changed) == 1 || object.Ref.Kind == "Job" {
+		if object.Ref.Kind == "Job" {
 			continue
 		}
 		current, err := s.lookUp(ctx, object.Ref, object.resource, false)

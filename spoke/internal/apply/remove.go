@@ -191,10 +191,7 @@ func (s *Syncer) removePlain(ctx context.Context, known *entry, scope removalSco
 	if verdict := s.awaitAdopter(known, cached); !verdict.Fine() {
 		return verdict, true
 	}
-	err := s.Writer.Objects(mapped.Resource, known.Namespace).Delete(ctx, known.Name, metav1.DeleteOptions{
-		Preconditions:     &metav1.Preconditions{UID: new(cached.GetUID()), ResourceVersion: new(cached.GetResourceVersion())},
-		PropagationPolicy: new(metav1.DeletePropagationBackground),
-	})
+	err := s.deleteIf(ctx, mapped.Resource, cached, new(cached.GetResourceVersion()))
 	if err == nil {
 		s.Memory.written.Drop(known.Ref, cached)
 		s.strikeOff(known, false, false, scope)
@@ -233,11 +230,16 @@ func (s *Syncer) find(ctx context.Context, known *entry) (schema.GroupVersionRes
 }
 
 func (s *Syncer) delete(ctx context.Context, resource schema.GroupVersionResource, current *live.Object) error {
+	return s.deleteIf(ctx, resource, current, nil)
+}
+
+// deleteIf deletes an object if it has a resource version, or in any state for nil.
+func (s *Syncer) deleteIf(ctx context.Context, resource schema.GroupVersionResource, current *live.Object, version *string) error {
 	if err := s.storeOrder(ctx); err != nil || current.GetDeletionTimestamp() != nil {
 		return err
 	}
 	return client.IgnoreNotFound(s.Writer.Objects(resource, current.GetNamespace()).Delete(ctx, current.GetName(), metav1.DeleteOptions{
-		Preconditions:     metav1.NewUIDPreconditions(string(current.GetUID())),
+		Preconditions:     &metav1.Preconditions{UID: new(current.GetUID()), ResourceVersion: version},
 		PropagationPolicy: new(s.propagation(current)),
 	}))
 }

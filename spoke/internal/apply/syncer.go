@@ -136,13 +136,13 @@ func (s *Syncer) Flush(ctx context.Context) error {
 
 // Close ends the pass. An error means that the API server was unreachable, and that the pass's verdicts must not be reported.
 func (s *Syncer) Close(ctx context.Context) (Summary, error) {
-	err := errors.Join(s.summary.broken, ctx.Err())
+	err := s.summary.broken
 	// After a removal, the copy is about to be deleted.
 	if s.Order.State != v1alpha1.StateRemove || !s.Memory.onlyEmptied() {
-		err = errors.Join(s.Flush(ctx), ctx.Err())
+		err = s.Flush(ctx)
 	}
 	for _, other := range s.toWake {
 		s.Handover.Wake(other)
 	}
-	return s.summary, err
+	return s.summary, errors.Join(err, ctx.Err())
 }

@@ -153,7 +153,7 @@ func (m *mailboxSync) syncOne(ctx context.Context, name string) error {
 		return m.discard(ctx, stored)
 	}
 	refusal, err := m.receive(ctx, received, stored)
-	if errors.Is(err, errNotItsTurn) {
+	if errors.Is(err, pace.ErrNotItsTurn) {
 		return nil
 	} else if err != nil {
 		return err

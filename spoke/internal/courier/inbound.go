@@ -16,6 +16,7 @@ import (
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/pkg/assignment"
 	"nave.dev/nave/pkg/names"
+	"nave.dev/nave/pkg/pace"
 	"nave.dev/nave/pkg/text"
 	"nave.dev/nave/spoke/internal/local"
 )
@@ -26,9 +27,6 @@ const (
 	// refusalRetry is how soon to try again a write that the spoke's API server has refused.
 	refusalRetry = 5 * time.Second
 )
-
-// errNotItsTurn ends a sync that has to wait. The Assignment gets another when its turn has come.
-var errNotItsTurn = errors.New("it waits for its turn")
 
 // incoming is an Assignment in the mailbox.
 type incoming struct {
@@ -107,7 +105,7 @@ func (m *mailboxSync) bringParts(ctx context.Context, received *incoming, parts 
 		return assignment.ErrMalformed
 	}
 	if assignment.Large(received.Spec.Payload) && !m.large.Take(names.TenantOf(received.Name), received.Name) {
-		return errNotItsTurn
+		return pace.ErrNotItsTurn
 	}
 	encoded, err := assignment.PartStore{PartOwner: parts.PartOwner, Namespace: received.Namespace}.Fetch(ctx, m.hub.Client, *received.Spec.Payload)
 	if err != nil {
