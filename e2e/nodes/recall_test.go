@@ -31,8 +31,8 @@ func twoAtOnce(label string) []string {
 func TestARunThatHasStartedNoStepIsPlacedAgainThoughItsAgentIsKilledMidway(t *testing.T) {
 	s := stuckRun(t, twoAtOnce)
 	from := s.On(managed)
-	// These hold up the recall at its first write of a pod.
-	waiting, _, lift := from.Stall("pods")
+	// These hold up the recall at its first write of a pod, and let the second step's pod be created.
+	waiting, _, lift := from.Stall("pods", "request.operation == 'UPDATE'")
 	awaitRecord(s, managed, "WorkflowRun", "one", `"recall":true`)
 	rig.Eventually(t, func() error { return rig.Expect(waiting.Load() > 0, "no write of a pod waits") })
 	start := s.Stop(managed)
@@ -51,8 +51,10 @@ func TestARunWhoseStepGetsANodeWhileItIsRecalledStays(t *testing.T) {
 	t.Parallel()
 	s := stuckRun(t, twoAtOnce)
 	spoke := s.On(managed)
-	_, _, lift := spoke.Stall("assignments.nave.dev")
+	// Only the recall changes the payload. The agent's notes on the steps must be stored, or it reports nothing to recall.
+	waiting, _, lift := spoke.Stall("assignments.nave.dev", "oldObject != null && object.spec.payload != oldObject.spec.payload")
 	awaitRecord(s, managed, "WorkflowRun", "one", `"recall":true`)
+	rig.Eventually(t, func() error { return rig.Expect(waiting.Load() > 0, "no write of the recall waits") })
 	addNode(spoke, map[string]string{s.Namespace: "true"}, nil)
 	spoke.AwaitEvents("Scheduled", "one-left", "one-right")
 	lift()

@@ -35,7 +35,7 @@ func ruleFor(resource string) string {
 
 // ofTest is true in CEL for what belongs to the test's namespace, Assignments included, and for the probe.
 func (s Scene) ofTest(probe string) string {
-	return fmt.Sprintf("request.resource.resource == 'configmaps' ? request.name == '%s' : request.namespace == '%s' || request.name.contains('.%[2]s.')",
+	return fmt.Sprintf("request.resource.resource == 'configmaps' ? request.name == '%s' : (request.namespace == '%s' || request.name.contains('.%[2]s.'))",
 		probe, s.Namespace)
 }
 
@@ -82,8 +82,9 @@ func (s Scene) Deny(resource, words string) (lift func()) {
 }
 
 // Stall has a webhook keep the test's writes of a resource waiting until lift is called, or until the API server gives a write
-// up after 30 s. waiting counts those that wait now, and failed those that were given up.
-func (s Scene) Stall(resource string) (waiting, failed *atomic.Int32, lift func()) {
+// up after 30 s. waiting counts those that wait now, and failed those that were given up. Each of only is a CEL expression
+// that a write must meet as well.
+func (s Scene) Stall(resource string, only ...string) (waiting, failed *atomic.Int32, lift func()) {
 	s.T.Helper()
 	named, lifted := metav1.ObjectMeta{Name: "stall-" + rand.String(8)}, make(chan struct{})
 	waiting, failed = &atomic.Int32{}, &atomic.Int32{}
@@ -105,10 +106,14 @@ func (s Scene) Stall(resource string) (waiting, failed *atomic.Int32, lift func(
 		_ = json.NewEncoder(w).Encode(review)
 	}))
 	s.T.Cleanup(server.Close)
+	condition := s.ofTest(named.Name)
+	for _, expression := range only {
+		condition += " && (" + expression + ")"
+	}
 	authority := base64.StdEncoding.EncodeToString(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}))
 	s.Apply(flow.Object(admissionAPI, "ValidatingWebhookConfiguration", named.Name, fmt.Sprintf(`webhooks: [{
   name: %s.test.example, clientConfig: {url: %q, caBundle: %q}, rules: [%s, %s], matchConditions: [{name: test, expression: %q}],
-  admissionReviewVersions: [v1], sideEffects: None, timeoutSeconds: 30}]`, named.Name, server.URL, authority, ruleFor(resource), probeRule, s.ofTest(named.Name))))
+  admissionReviewVersions: [v1], sideEffects: None, timeoutSeconds: 30}]`, named.Name, server.URL, authority, ruleFor(resource), probeRule, condition)))
 	s.removal(&admissionregistrationv1.ValidatingWebhookConfiguration{ObjectMeta: named})
 	lift = sync.OnceFunc(func() { close(lifted) })
 	s.T.Cleanup(lift)
