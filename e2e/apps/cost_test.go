@@ -87,6 +87,9 @@ func TestWhatACreateAnUpdateAndADeleteCostInWrites(t *testing.T) {
 		costs(s, lower, apply("a:2"),
 			tally{"create controllerrevisions": 1, "patch assignments": 3, "patch assignments/status": 3, status: 1, "create events": 1},
 			tally{"update assignments": 1, "patch deployments": 1})
+		for _, place := range []rig.Scene{s.Mailbox(canary), stored} {
+			rig.Must(t, rig.Equal(0, len(rig.Get[v1alpha1.Assignment](place, name).ManagedFields)))
+		}
 
 		costs(s, lower, func() {
 			s.Kubectl("delete", lower, "shop")

@@ -100,11 +100,19 @@ func (l *large) apps(ctx context.Context, prefix string, count int, clusters int
 	return l.untilReady(ctx, app.name, count, func(i int) client.Object { return l.app(prefix, i, clusters) })
 }
 
+// fill places a tenth of the Apps first, to show how the cost grows on one fleet.
 func (l *large) fill(ctx context.Context) error {
 	before, err := l.costOf(testbed.Hub)
 	written := l.countWrites()
 	progress("placing %d Apps", l.size)
-	took, fillErr := l.apps(ctx, "base", l.size, l.width)
+	tenth := max(l.size/10, 1)
+	first, firstErr := l.apps(ctx, "first", tenth, l.width)
+	early, earlyErr := l.costOf(testbed.Hub)
+	if err = errors.Join(err, firstErr, earlyErr); err != nil {
+		return err
+	}
+	rest, fillErr := l.apps(ctx, "base", l.size-tenth, l.width)
+	took := first + rest
 	pace.Sleep(ctx, aftermath)
 	after, costErr := l.costOf(testbed.Hub)
 	w, writeErr := written()
@@ -112,7 +120,9 @@ func (l *large) fill(ctx context.Context) error {
 		"%.0f s; %.1f s of the hub's CPU, and %.1f s of its API server's; %.1f writes each",
 		took.Seconds(), after.cpuSeconds-before.cpuSeconds, after.serverSeconds-before.serverSeconds, float64(w.all)/float64(l.size))
 	row("The hub's memory then", "1,536 MiB", "%d MiB, at most %d; %d before; its API server has %d", after.resident, after.peak, before.resident, after.serverResident)
-	return errors.Join(err, fillErr, costErr, writeErr)
+	row(fmt.Sprintf("All of them, against the first %d", tenth), "10 ×", "%.1f × its %.0f s, and %.1f × its %d MiB",
+		took.Seconds()/first.Seconds(), first.Seconds(), float64(after.resident)/float64(early.resident), early.resident)
+	return errors.Join(fillErr, costErr, writeErr)
 }
 
 func (l *large) widen(ctx context.Context) error {

@@ -14,10 +14,17 @@ import (
 // order might then delete what it was meant to keep.
 const Strictly = client.FieldValidation(metav1.FieldValidationStrict)
 
+// Untracked returns the managedFields that make the API server stop tracking who has set which field of an Assignment. Nobody
+// applies one, and the tracking costs a large part of each later write.
+func Untracked() []metav1.ManagedFieldsEntry {
+	return []metav1.ManagedFieldsEntry{{}}
+}
+
 // ReplaceSpec returns a patch that holds only if the Assignment's spec is still the stored one. Unlike a resource
 // version, that never conflicts with a write of the status.
 func ReplaceSpec(stored *v1alpha1.Assignment, spec v1alpha1.AssignmentSpec) client.Patch {
-	return kube.JSONPatch(kube.Test("/metadata/uid", stored.UID), kube.Test("/metadata/generation", stored.Generation), kube.Set("/spec", spec))
+	return kube.JSONPatch(kube.Test("/metadata/uid", stored.UID), kube.Test("/metadata/generation", stored.Generation), kube.Set("/spec", spec),
+		kube.Set("/metadata/managedFields", Untracked()))
 }
 
 // WriteStatus sets an Assignment's whole status, and returns its new metadata. Asking for no more than that back saves

@@ -75,8 +75,7 @@ func (c *copies) write(ctx context.Context, stored *v1alpha1.Assignment, spec v1
 	if stored.UID == "" {
 		err = c.cached.Create(ctx, written, assignment.Strictly)
 	} else {
-		// This makes the API server stop tracking who has set which field. A copy has one writer.
-		written.ManagedFields = []metav1.ManagedFieldsEntry{{}}
+		written.ManagedFields = assignment.Untracked()
 		err = c.cached.Update(ctx, written, assignment.Strictly)
 	}
 	if err != nil {
