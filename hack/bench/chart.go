@@ -61,28 +61,27 @@ func chart(ctx context.Context, set settings) error {
 
 func (l *large) installChart(ctx context.Context, server *origin.Server) error {
 	const name = "add-on"
-	quiet, err := l.neighbour(ctx, "quiet", func(count int) bool { return count < 20 })
+	quiet, err := oneByOne(20, l.singleApp(ctx, "quiet", 1))
+	if err != nil {
+		return err
+	}
 	row("Another tenant's new App until Ready, beforehand", "", "%s at the median, %s at worst", rounded(quantile(quiet, 0.5)), rounded(quantile(quiet, 1)))
 	storedBefore, storedErr := l.storedBytes(ctx)
 	before, costErr := l.costOf(testbed.Hub)
-	if err := errors.Join(err, storedErr, costErr); err != nil {
+	if err := errors.Join(storedErr, costErr); err != nil {
 		return err
 	}
 
-	var took time.Duration
-	installed, written := make(chan error, 1), l.countWrites()
-	l.background.Go(func() {
-		var err error
-		took, err = l.untilReady(ctx, "ClusterBundle", 1, func(int) client.Object {
+	written := l.countWrites()
+	meanwhile, took, err := l.beside(ctx, func() (time.Duration, error) {
+		return l.untilReady(ctx, "ClusterBundle", 1, func(int) client.Object {
 			return &v1alpha1.ClusterBundle{ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: v1alpha1.BundleSpec{
 				Source: &v1alpha1.BundleSource{Helm: &v1alpha1.HelmSource{Repository: server.Repository(), Chart: name}},
 				Values: &runtime.RawExtension{Raw: []byte(`{"cluster":"${nave.cluster}"}`)},
 			}}
 		})
-		installed <- err
-	})
-	meanwhile, err := l.neighbour(ctx, "meanwhile", func(int) bool { return len(installed) == 0 })
-	if err := errors.Join(err, <-installed); err != nil {
+	}, l.singleApp(ctx, "meanwhile", 1))
+	if err != nil {
 		return err
 	}
 	pace.Sleep(ctx, aftermath)
@@ -95,17 +94,6 @@ func (l *large) installChart(ctx context.Context, server *origin.Server) error {
 	row("Stored in etcd, and writes, with the other tenant's", "", "%.1f MiB; %s", float64(stored-storedBefore)/mebibyte, w)
 	row(fmt.Sprintf("Another tenant's new App meanwhile, of %d", len(meanwhile)), "quick", "%s at the median, %s at worst", rounded(quantile(meanwhile, 0.5)), rounded(quantile(meanwhile, 1)))
 	return errors.Join(costErr, storedErr, writeErr)
-}
-
-// neighbour times one small App after another, twice a second, for as long as more says.
-func (l *large) neighbour(ctx context.Context, prefix string, more func(count int) bool) (times []time.Duration, _ error) {
-	for len(times) == 0 || (more(len(times)) && pace.Sleep(ctx, time.Second/2)) {
-		took, err := l.apps(ctx, fmt.Sprint(prefix, "-", len(times)), 1, 1)
-		if times = append(times, took); err != nil {
-			return times, err
-		}
-	}
-	return times, nil
 }
 
 // storedBytes adds up the values in the hub's etcd, without their history.

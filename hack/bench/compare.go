@@ -21,6 +21,8 @@ const (
 // bareFleet runs nave as it ships, with leader election, on three API servers that run no workload controller.
 var bareFleet = testbed.Options{Spokes: 3, IdleSpokes: true, HubArgs: []string{"--leader-elect"}, SpokeArgs: []string{"--leader-elect"}}
 
+var lifeCycle = []change{creation, update, deletion}
+
 // outcome is what a burst has cost.
 type outcome struct {
 	took time.Duration
@@ -68,18 +70,26 @@ func compare(ctx context.Context, set settings, k kind) error {
 			floor: map[string]time.Duration{}, single: map[string]time.Duration{}, singleFloor: map[string]time.Duration{},
 		}
 		for _, c := range []change{creation, update} {
-			direct, directErr := s.oneByOne(ctx, c, plain, "floor", "single", singles)
-			times, err := s.oneByOne(ctx, c, k, tenant, "single", singles)
+			direct, directErr := oneByOne(singles, s.single(ctx, c, plain, "floor", "single"))
+			times, err := oneByOne(singles, s.single(ctx, c, k, tenant, "single"))
 			if err := errors.Join(directErr, err); err != nil {
 				return err
 			}
 			m.singleFloor[c.name], m.single[c.name] = quantile(direct, 0.5), quantile(times, 0.5)
 		}
-		for _, c := range []change{creation, update, deletion} {
-			var floorErr, err error
-			m.floor[c.name], floorErr = s.burst(ctx, c, plain, "floor", "burst", m.count)
-			m.bursts[c.name], err = s.measureBurst(ctx, c, k, m.count)
-			if err := errors.Join(floorErr, err); err != nil {
+		// A floor is short, and so varies more than the rest. Each is the median of three, one before each of nave's bursts.
+		floors := map[string][]time.Duration{}
+		for _, c := range lifeCycle {
+			for _, direct := range lifeCycle {
+				took, err := s.burst(ctx, direct, plain, "floor", "burst", m.count)
+				if err != nil {
+					return err
+				}
+				floors[direct.name] = append(floors[direct.name], took)
+				m.floor[direct.name] = quantile(floors[direct.name], 0.5)
+			}
+			var err error
+			if m.bursts[c.name], err = s.measureBurst(ctx, c, k, m.count); err != nil {
 				return err
 			}
 		}
@@ -111,7 +121,7 @@ func (m comparison) print(k kind) {
 	row("Memory of all processes after the creates", "271 MiB for Apps, 288 for Bundles", "%d MiB; an agent %d", created.resident, created.largestAgent)
 	row("The same if the binary's pages, which they share, count once", "", "%d MiB, of which the binary %d", created.private+created.binary, created.binary)
 	fmt.Println()
-	for _, c := range []change{creation, update, deletion} {
+	for _, c := range lifeCycle {
 		o := m.bursts[c.name]
 		fmt.Printf("- To %s, with %d conflicts. The hub: %s. A spoke: %s.\n", c.name, o.hub.conflicts+o.spoke.conflicts, o.hub, o.spoke)
 	}

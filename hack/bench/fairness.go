@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"crypto/rand"
-	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -14,7 +13,6 @@ import (
 
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/pkg/assignment"
-	"nave.dev/nave/pkg/pace"
 	"nave.dev/nave/pkg/text"
 )
 
@@ -44,12 +42,15 @@ func fairness(ctx context.Context, set settings) error {
 			{fmt.Sprintf("An App, behind %d Bundles of %d MiB", largeBundles, largeBytes/mebibyte), app, large, largeBundles},
 			{"Such a Bundle, behind as many", large, large, largeBundles},
 		} {
-			idle, err := s.oneByOne(ctx, creation, trial.change, neighbourTenant, fmt.Sprint("idle-", i), idleTimes)
+			idle, err := oneByOne(idleTimes, s.single(ctx, creation, trial.change, neighbourTenant, fmt.Sprint("idle-", i)))
 			if err != nil {
 				return err
 			}
 			progress("%s", trial.what)
-			busy, took, err := s.beside(ctx, trial.change, trial.load, i, trial.count)
+			load := func() (time.Duration, error) {
+				return s.burst(ctx, creation, trial.load, tenant, fmt.Sprint("load-", i), trial.count)
+			}
+			busy, took, err := s.beside(ctx, load, s.single(ctx, creation, trial.change, neighbourTenant, fmt.Sprint("beside-", i)))
 			if err != nil {
 				return err
 			}
@@ -59,25 +60,6 @@ func fairness(ctx context.Context, set settings) error {
 		}
 		return nil
 	})
-}
-
-// beside times one change after another, for as long as a burst of the other tenant lasts.
-func (s *stage) beside(ctx context.Context, change, load kind, trial, count int) (times []time.Duration, took time.Duration, _ error) {
-	over := make(chan error, 1)
-	s.background.Go(func() {
-		var err error
-		took, err = s.burst(ctx, creation, load, tenant, fmt.Sprint("load-", trial), count)
-		over <- err
-	})
-	for pace.Sleep(ctx, time.Second/2) && (len(over) == 0 || len(times) == 0) {
-		single, err := s.burst(ctx, creation, change, neighbourTenant, fmt.Sprint("beside-", trial, "-", len(times)), 1)
-		if err != nil {
-			return nil, 0, errors.Join(err, <-over)
-		}
-		times = append(times, single)
-	}
-	err := <-over
-	return times, took, errors.Join(err, ctx.Err())
 }
 
 // largeBundle takes its manifests from the part of its own name.

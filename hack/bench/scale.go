@@ -100,6 +100,11 @@ func (l *large) apps(ctx context.Context, prefix string, count int, clusters int
 	return l.untilReady(ctx, app.name, count, func(i int) client.Object { return l.app(prefix, i, clusters) })
 }
 
+// singleApp returns a function that times the creation of one App of a series.
+func (l *large) singleApp(ctx context.Context, prefix string, clusters int32) func(i int) (time.Duration, error) {
+	return func(i int) (time.Duration, error) { return l.apps(ctx, fmt.Sprint(prefix, "-", i), 1, clusters) }
+}
+
 // fill places a tenth of the Apps first, to show how the cost grows on one fleet.
 func (l *large) fill(ctx context.Context) error {
 	before, err := l.costOf(testbed.Hub)
@@ -127,13 +132,9 @@ func (l *large) fill(ctx context.Context) error {
 
 func (l *large) widen(ctx context.Context) error {
 	progress("placing one more")
-	var times []time.Duration
-	for i := range wideApps {
-		took, err := l.apps(ctx, fmt.Sprint("wide-", i), 1, wideClusters)
-		if err != nil {
-			return err
-		}
-		times = append(times, took)
+	times, err := oneByOne(wideApps, l.singleApp(ctx, "wide", wideClusters))
+	if err != nil {
+		return err
 	}
 	row(fmt.Sprintf("A new App on %d clusters, p90 of %d", wideClusters, wideApps), "3 s", "%s", rounded(quantile(times, 0.9)))
 	return nil

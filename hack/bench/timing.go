@@ -152,14 +152,40 @@ func (s *stage) burst(ctx context.Context, c change, k kind, namespace, prefix s
 	return quantile(times, 1), err
 }
 
-// oneByOne makes a change to one workload after another.
-func (s *stage) oneByOne(ctx context.Context, c change, k kind, namespace, prefix string, count int) (times []time.Duration, _ error) {
+// single returns a function that times a change to one workload of a series.
+func (s *stage) single(ctx context.Context, c change, k kind, namespace, prefix string) func(i int) (time.Duration, error) {
+	return func(i int) (time.Duration, error) {
+		return s.burst(ctx, c, k, namespace, fmt.Sprint(prefix, "-", i), 1)
+	}
+}
+
+// oneByOne times one change after another.
+func oneByOne(count int, change func(i int) (time.Duration, error)) (times []time.Duration, _ error) {
 	for i := range count {
-		took, err := s.burst(ctx, c, k, namespace, fmt.Sprint(prefix, "-", i), 1)
+		took, err := change(i)
 		if err != nil {
 			return nil, err
 		}
 		times = append(times, took)
 	}
 	return times, nil
+}
+
+// beside times one change after another, half a second apart, for as long as a load lasts. It also returns the load's time.
+func (s *stage) beside(ctx context.Context, load func() (time.Duration, error), change func(i int) (time.Duration, error)) (times []time.Duration, took time.Duration, _ error) {
+	over := make(chan error, 1)
+	s.background.Go(func() {
+		var err error
+		took, err = load()
+		over <- err
+	})
+	for pace.Sleep(ctx, time.Second/2) && (len(over) == 0 || len(times) == 0) {
+		single, err := change(len(times))
+		if err != nil {
+			return nil, 0, errors.Join(err, <-over)
+		}
+		times = append(times, single)
+	}
+	err := <-over
+	return times, took, errors.Join(err, ctx.Err())
 }
