@@ -7,6 +7,7 @@ import (
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
 
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/e2e/internal/flow"
@@ -114,4 +115,23 @@ func TestAComponentWhoseOnlyObjectIsRefusedStillScales(t *testing.T) {
 	s.AwaitStalled("app/shop", "Deployment", "shop-web", "missing")
 	apply("3", refused)
 	rig.Await(s.On(canary), "shop-web", rig.Replicas(3), rig.Image("web:1"))
+}
+
+func TestAServiceDoesNotChangeInFrontOfAWorkloadThatWasRefusedEarlier(t *testing.T) {
+	t.Parallel()
+	s := fleet.Scene(t)
+	apply := func(port, template string) {
+		s.Apply(flow.App("shop", flow.On(canary), flow.Components(flow.Component("web", "service: {ports: [{port: "+port+"}]}", template))))
+	}
+	apply("80", flow.Pods("web:1"))
+	s.AwaitReady("app/shop")
+	refused := flow.Pods("web:2", "volumeMounts: [{name: missing, mountPath: /data}]")
+	for _, port := range []string{"80", "81"} {
+		apply(port, refused)
+		s.AwaitStalled("app/shop", "Deployment", "shop-web", "missing")
+	}
+	rig.Must(t, rig.Equal(80, rig.Get[corev1.Service](s.On(canary), "shop-web").Spec.Ports[0].Port))
+	apply("81", flow.Pods("web:2"))
+	s.AwaitReady("app/shop")
+	rig.Must(t, rig.Equal(81, rig.Get[corev1.Service](s.On(canary), "shop-web").Spec.Ports[0].Port))
 }
