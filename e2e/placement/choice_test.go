@@ -150,3 +150,22 @@ func TestABadOverrideStallsAndTheLastGoodContentRuns(t *testing.T) {
 		s.On(us).Untouched(running)
 	}
 }
+
+func TestAPlanCountsTheRoomOfAnOrderThatItsAgentHasNotAnswered(t *testing.T) {
+	s := alone(t)
+	wholeNodes := func(name string, replicas int) string {
+		return web(name, "{count: 1, clusters: ["+us+"]}", replicas, needing("cpu: 7"))
+	}
+	s.Apply(wholeNodes("first", 1))
+	s.AwaitReady("app/first")
+	plan := func() string {
+		out, err := s.TryNave(wholeNodes("second", 1), "plan", "-f", "-")
+		return fmt.Sprint(out, err)
+	}
+	rig.Must(t, rig.Expect(!strings.Contains(plan(), "NoCapacity"), "there is no room to begin with"))
+
+	waiting, _, _ := s.On(us).Stall("assignments.nave.dev")
+	s.Apply(wholeNodes("first", int(s.AwaitCluster(us, metav1.ConditionTrue).Status.Capacity.Nodes)))
+	rig.Eventually(t, func() error { return rig.Expect(waiting.Load() > 0, "the order has not arrived") })
+	rig.Must(t, rig.Mentions(plan(), "NoCapacity"))
+}

@@ -18,6 +18,11 @@ func (a *Assignment) Reservations() []placement.Reservation {
 	return Reservations(a.Record.Share, a.Record.Pods, a)
 }
 
+// ReservesUnder reports whether the Assignment would have reservations with another spec, until its agent has answered.
+func (a *Assignment) ReservesUnder(spec v1alpha1.AssignmentSpec) bool {
+	return len(Parse(&v1alpha1.Assignment{Spec: spec, Status: a.Status}).Reservations()) > 0
+}
+
 // Reservations returns the room that a share will take beyond what its Assignment, if it has one, is known to occupy.
 func Reservations(share assignment.Share, pods map[string]assignment.Pod, stored *Assignment) []placement.Reservation {
 	var reserved []placement.Reservation

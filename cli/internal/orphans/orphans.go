@@ -119,7 +119,7 @@ func (o Orphan) End(ctx context.Context, hub client.Writer, state v1alpha1.Assig
 	if o.stored == nil {
 		return hub.Create(ctx, object)
 	}
-	return hub.Patch(ctx, object, assignment.ReplaceSpec(o.stored.Assignment, spec))
+	return hub.Patch(ctx, object, assignment.ReplaceSpec(o.stored.Assignment, spec, false))
 }
 
 // Page lays the list out.

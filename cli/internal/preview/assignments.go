@@ -9,6 +9,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"nave.dev/nave/api/v1alpha1"
+	"nave.dev/nave/pkg/assignment"
 	"nave.dev/nave/pkg/decide"
 	"nave.dev/nave/pkg/names"
 )
@@ -18,13 +19,13 @@ import (
 // maxSelections is about as many selective lists as take the time of one whole list.
 const maxSelections = 200
 
-// selection picks Assignments by their mailbox, and by a field selector. Its zero value picks all.
+// selection picks Assignments by their mailbox, and by selectors. Its zero value picks all.
 type selection struct {
-	mailbox, fields string
+	mailbox, fields, labels string
 }
 
-// unsettled has the Assignments that may have reserved room.
-var unsettled = selection{fields: "status.phase!=" + string(v1alpha1.PhaseReady)}
+// reserving has all the Assignments that may have reserved room.
+var reserving = []selection{{labels: assignment.LabelGrown}, {fields: "status.phase!=" + string(v1alpha1.PhaseReady)}}
 
 func ofResource(id v1alpha1.ResourceID) selection {
 	return selection{fields: "metadata.name=" + names.Assignment(id)}
@@ -47,7 +48,7 @@ func (f *Fleet) read(ctx context.Context, wanted selection) error {
 		wanted = selection{}
 	}
 	var list v1alpha1.AssignmentList
-	err := f.mailboxes.List(ctx, &list, &client.ListOptions{Namespace: wanted.mailbox, Raw: &metav1.ListOptions{FieldSelector: wanted.fields}})
+	err := f.mailboxes.List(ctx, &list, &client.ListOptions{Namespace: wanted.mailbox, Raw: &metav1.ListOptions{FieldSelector: wanted.fields, LabelSelector: wanted.labels}})
 	if apierrors.IsBadRequest(err) && wanted.fields != "" {
 		// The hub's CRD has no selectable fields, as before an upgrade.
 		return f.read(ctx, selection{})

@@ -76,8 +76,10 @@ func Load(ctx context.Context, hub *hubclient.Hub, now time.Time, namespaces ...
 
 func (f *Fleet) loadAll(ctx context.Context, hub client.Client) error {
 	// Assignments come first: a replica that is scheduled between the two reads then counts twice, and not never.
-	if err := f.read(ctx, unsettled); err != nil {
-		return err
+	for _, some := range reserving {
+		if err := f.read(ctx, some); err != nil {
+			return err
+		}
 	}
 	var spokes v1alpha1.SpokeClusterList
 	if err := hub.List(ctx, &spokes); err != nil {

@@ -214,7 +214,7 @@ func (a *assignments) write(ctx context.Context, live client.Client, id v1alpha1
 		object.Spec = *change.Spec.DeepCopy()
 		err = live.Create(ctx, object, assignment.Strictly)
 	default:
-		err = live.Patch(ctx, object, assignment.ReplaceSpec(stored.Assignment, *change.Spec), assignment.Strictly)
+		err = live.Patch(ctx, object, assignment.ReplaceSpec(stored.Assignment, *change.Spec, stored.ReservesUnder(*change.Spec)), assignment.Strictly)
 	}
 	if err == nil {
 		compact(object)
