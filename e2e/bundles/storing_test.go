@@ -56,25 +56,68 @@ func TestADamagedRecordNeverReadsAsAnEmptyLedger(t *testing.T) {
 	s.AwaitReady("bundle/shop")
 }
 
+// largeBundle has a ServiceAccount and a ConfigMap of its own name.
+func largeBundle(name string) string {
+	return bundle(name, manifests(flow.Object("v1", "ServiceAccount", name), configMap(name, strings.Repeat("x", 130<<10))))
+}
+
 func TestATenantsLargeBundlesLeaveTheAgentsWorkersToOthers(t *testing.T) {
 	t.Parallel()
 	slow, other := fleet.Scene(t), fleet.Scene(t)
-	large := func(name string) string {
-		return bundle(name, manifests(flow.Object("v1", "ServiceAccount", name), configMap(name, strings.Repeat("x", 130<<10))))
-	}
-	slow.Apply(large("first"))
+	slow.Apply(largeBundle("first"))
 	slow.AwaitReady("bundle/first")
 	waiting, failed, lift := slow.On(eu).Stall("serviceaccounts")
 	// These are more than the agent has workers.
 	for i := range 10 {
-		slow.Apply(large(fmt.Sprint("page-", i)))
+		slow.Apply(largeBundle(fmt.Sprint("page-", i)))
 	}
 	rig.Await[v1alpha1.Assignment](slow.Mailbox(eu), slow.AssignmentName("Bundle", "page-9"))
 	rig.Eventually(t, func() error { return rig.Expect(waiting.Load() > 0, "no write waits") })
 
-	other.Apply(large("quick"))
+	other.Apply(largeBundle("quick"))
 	other.AwaitReady("bundle/quick")
 	rig.Must(t, rig.Expect(waiting.Load()-failed.Load() <= 1, "%d of one tenant's large bundles are applied at once", waiting.Load()-failed.Load()))
 	lift()
 	slow.AwaitReady("bundle/page-9")
+}
+
+func TestABundleWaitsForADependencyWhoseNewOrderIsNotStoredYet(t *testing.T) {
+	t.Parallel()
+	s := fleet.Scene(t)
+	spoke := s.On(eu)
+	base := func(version string) string { return bundle("base", manifests(configMap("schema", version))) }
+	site := func(version string) string {
+		return bundle("site", "dependsOn: [{kind: Bundle, name: base}]", manifests(configMap("page", version)))
+	}
+	s.Apply(flow.Documents(base("1"), site("1")))
+	s.AwaitReady("bundle/site")
+
+	waiting, _, lift := spoke.Stall("assignments.nave.dev", "request.name.endsWith('.base')")
+	s.Apply(base("2"))
+	rig.Eventually(t, func() error { return rig.Expect(waiting.Load() > 0, "no write waits") })
+	s.Apply(site("2"))
+	s.AwaitNotReady("bundle/site", "waiting for Bundle base to be ready")
+	rig.Await(spoke, "page", holds("1"))
+	lift()
+	rig.Await(spoke, "page", holds("2"))
+}
+
+func TestAnOrderThatWaitsForItsTurnGivesWayToTheNext(t *testing.T) {
+	t.Parallel()
+	s := fleet.Scene(t)
+	spoke := s.On(eu)
+	s.Apply(largeBundle("first"))
+	s.AwaitReady("bundle/first")
+	waiting, _, lift := spoke.Stall("serviceaccounts")
+	s.Apply(largeBundle("slow"))
+	rig.Eventually(t, func() error { return rig.Expect(waiting.Load() > 0, "no write waits") })
+	s.Apply(largeBundle("shop"))
+	rig.Await[v1alpha1.Assignment](s.Mailbox(eu), s.AssignmentName("Bundle", "shop"))
+	s.AwaitHeartbeats(eu, 2)
+
+	s.Apply(bundle("shop", manifests(configMap("settings", "2"))))
+	s.AwaitReady("bundle/shop")
+	rig.Must(t, rig.Equal(1, rig.Get[v1alpha1.Assignment](spoke.In(names.SystemNamespace), s.AssignmentName("Bundle", "shop")).Generation))
+	lift()
+	s.AwaitReady("bundle/slow")
 }

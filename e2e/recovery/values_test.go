@@ -148,3 +148,21 @@ func TestWorkThatALeavingClusterKeptAndTheHubDeletedIsAnOrphanWhenItJoinsAgain(t
 		awaitOrphans(s)
 	}
 }
+
+func TestWhatALeavingClusterKeptIsRemovedThoughItCouldNotStoreTheOrderToRunItAgain(t *testing.T) {
+	s := fleet.Scene(t)
+	s.Apply(web("shop", "{}", "a:1"))
+	s.AwaitReady("app/shop")
+	s.Nave("leave", us)
+	lift := s.On(us).Deny("assignments.nave.dev", "not on a Friday")
+	s.Join(us, "--label", "region=us")
+	s.AwaitStalled("app/shop", "StoreRefused")
+
+	s.Kubectl("delete", "app/shop", "--wait=false")
+	rig.Await(s.Mailbox(us), s.AssignmentName("App", "shop"), func(a *v1alpha1.Assignment) error {
+		return rig.Expect(a.Spec.State == v1alpha1.StateRemove && a.Status.Sequence == a.Spec.Sequence, "the agent has not seen the removal")
+	})
+	lift()
+	s.AwaitGone("shop", &v1alpha1.App{})
+	rig.Must(t, s.On(us).Absent("shop-web", &appsv1.Deployment{}))
+}

@@ -14,7 +14,7 @@ import (
 // of deleting it, and keeps it in its inventory until it sees the bundle's label and annotation on it. So the object is always in
 // some inventory. Offers need not be stored, since the owner makes them again after a restart.
 type Handover struct {
-	// Adopters returns the bundles with `adopt: Always` whose stored order lists an object, and to which its owner CanHandOver.
+	// Adopters returns the bundles with `adopt: Always` whose stored or offered order lists an object, and to which its owner CanHandOver.
 	Adopters func(ctx context.Context, owner v1alpha1.ResourceID, ref assignment.Ref) ([]v1alpha1.ResourceID, error)
 	// Arriving reports whether the mailbox has an order, not stored yet, for a bundle that might adopt the owner's objects.
 	Arriving func(owner v1alpha1.ResourceID) bool

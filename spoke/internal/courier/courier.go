@@ -134,10 +134,11 @@ func (c Courier) syncMailbox(ctx context.Context, hub link.Connection, kept *las
 	return nil
 }
 
-// syncOne stores one Assignment's order on the spoke, and sends its report to the hub.
+// syncOne has one Assignment's order stored on the spoke, and sends its report to the hub.
 func (m *mailboxSync) syncOne(ctx context.Context, name string) error {
 	defer m.large.End(name)
-	if m.Runner.Storing(name) {
+	received := m.inMailbox(name)
+	if m.Runner.Retract(name, received.object()); m.Runner.Storing(name) {
 		// The Runner brings the next sync.
 		return nil
 	}
@@ -145,11 +146,9 @@ func (m *mailboxSync) syncOne(ctx context.Context, name string) error {
 	if err != nil {
 		return err
 	}
-	received := m.inMailbox(name)
 	m.noteOrphan(name, received == nil && stored != nil && stored.Spec.State == v1alpha1.StateRun)
 	if received == nil {
 		m.forget(name)
-		m.Runner.Retract(name)
 		return m.discard(ctx, stored)
 	}
 	refusal, err := m.receive(ctx, received, stored)

@@ -36,6 +36,14 @@ type incoming struct {
 	unreadable error
 }
 
+// object returns nil for an Assignment that the mailbox lacks.
+func (i *incoming) object() *v1alpha1.Assignment {
+	if i == nil {
+		return nil
+	}
+	return &i.Assignment
+}
+
 // decode notices the fields of a newer hub, which Go's types would drop in silence.
 func decode(object *unstructured.Unstructured) *incoming {
 	decoded := &incoming{}
@@ -55,7 +63,7 @@ func decode(object *unstructured.Unstructured) *incoming {
 	return decoded
 }
 
-// receive stores an order, or returns the report that refuses it. After a refusal, the previous order goes on running.
+// receive has an order stored, or returns the report that refuses it. After a refusal, the previous order goes on running.
 func (m *mailboxSync) receive(ctx context.Context, received *incoming, stored *v1alpha1.Assignment) (*v1alpha1.AssignmentStatus, error) {
 	err := received.unreadable
 	if err == nil {
@@ -95,6 +103,8 @@ func (m *mailboxSync) store(ctx context.Context, received *incoming, stored *v1a
 		}
 	}
 	if local.Holds(stored, &received.Assignment) {
+		// A write that seemed to have failed may have stored it.
+		m.Runner.Retract(received.Name, nil)
 		return m.sweep(ctx, m.Spoke, parts, spec.Payload)
 	}
 	return m.Runner.Offer(&received.Assignment)

@@ -22,11 +22,16 @@ type offer struct {
 	// copy is the spoke's copy as it will be, but for its ledger and the metadata that the API server sets.
 	copy *v1alpha1.Assignment
 	of   types.UID
-	// due says that a pass is to store the order, or is doing so.
-	due bool
+	// due says that a pass is to store the order, or is doing so. taken says the latter.
+	due, taken bool
 	// failure is that of the last try, which ended at failedAt.
 	failure  error
 	failedAt time.Time
+}
+
+// carries reports whether this is the offer of one of the hub's Assignments, which may be nil.
+func (o *offer) carries(received *v1alpha1.Assignment) bool {
+	return received != nil && o.of == received.UID && sameOrder(o.copy.Spec, orderOf(received))
 }
 
 // Holds reports whether a copy, which may be nil, has the order of one of the hub's Assignments.
@@ -50,7 +55,7 @@ func (r *Runner) Offer(received *v1alpha1.Assignment) error {
 	defer r.mu.Unlock()
 	name, order := received.Name, orderOf(received)
 	o := r.offers[name]
-	if o == nil || o.of != received.UID || !sameOrder(o.copy.Spec, order) {
+	if o == nil || !o.carries(received) {
 		o = &offer{of: received.UID, copy: &v1alpha1.Assignment{ObjectMeta: metav1.ObjectMeta{Namespace: names.SystemNamespace, Name: name}, Spec: order}}
 		r.offers[name] = o
 	}
@@ -65,11 +70,38 @@ func (r *Runner) Storing(name string) bool {
 	return r.dueOffer(name) != nil
 }
 
-// Retract forgets an order that could not be stored.
-func (r *Runner) Retract(name string) {
+// Retract forgets an offered order, unless it is still that of the hub's Assignment, or a pass is storing it. received may be nil.
+func (r *Runner) Retract(name string, received *v1alpha1.Assignment) {
+	r.mu.Lock()
+	o, queue := r.offers[name], r.queue
+	retracts := o != nil && !o.taken && !o.carries(received)
+	if retracts {
+		delete(r.offers, name)
+	}
+	r.mu.Unlock()
+	if retracts && queue != nil {
+		for _, woken := range append(r.dependents(name), name) {
+			queue.Add(woken)
+		}
+	}
+}
+
+// take keeps an offer from being retracted until it is settled. It reports false if it comes too late for that.
+func (r *Runner) take(o *offer) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	delete(r.offers, name)
+	o.taken = r.offers[o.copy.Name] == o
+	return o.taken
+}
+
+// offered returns the copy of an order that is not stored yet, or nil.
+func (r *Runner) offered(name string) *v1alpha1.Assignment {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if o := r.offers[name]; o != nil {
+		return o.copy
+	}
+	return nil
 }
 
 func (r *Runner) dueOffer(name string) *offer {
@@ -96,7 +128,7 @@ func (r *Runner) dueCopies() (due []*v1alpha1.Assignment) {
 // settle ends a try to store an offered order.
 func (r *Runner) settle(o *offer, failure error) {
 	r.mu.Lock()
-	o.due, o.failure, o.failedAt = false, failure, time.Now()
+	o.due, o.taken, o.failure, o.failedAt = false, false, failure, time.Now()
 	if failure == nil {
 		delete(r.offers, o.copy.Name)
 	}

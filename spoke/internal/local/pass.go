@@ -24,6 +24,8 @@ type pass struct {
 	offer  *offer
 	record assignment.CopyRecord
 	state  *state
+	// restore undoes what the offer has done to the state.
+	restore func(refused bool)
 }
 
 // Reconcile implements reconcile.TypedReconciler.
@@ -44,28 +46,54 @@ func (r *Runner) Reconcile(ctx context.Context, name string) (reconcile.Result, 
 	if assignment.Large(p.order().Spec.Payload) && !r.large.Take(names.TenantOf(name), name) {
 		return reconcile.Result{}, nil
 	}
-	if p.record, err = assignment.RecordOfCopy(p.stored); err == nil {
-		p.state, err = r.stateOf(p.stored, p.record.Ledger)
+	if p.offer == nil {
+		return p.loadAndRun(ctx)
 	}
-	if err != nil {
-		p.withoutLedger(ctx, err)
+	if !r.take(p.offer) {
+		// Retract has asked for another pass.
 		return reconcile.Result{}, nil
 	}
-	if p.offer == nil {
-		return p.run(ctx)
-	}
-	restore := p.state.memory.Checkpoint()
-	result, err := p.run(ctx)
+	return p.tryOffer(ctx)
+}
+
+// errCrashed is the failure of an offer whose pass has ended in a panic.
+var errCrashed = errors.New("the agent has failed on this order; see its log")
+
+// tryOffer settles the offer whatever happens, since the courier brings no other order until then.
+func (p *pass) tryOffer(ctx context.Context) (reconcile.Result, error) {
+	failure := errCrashed
+	defer func() {
+		if p.offer == nil {
+			return
+		}
+		// Nothing of the new order has been carried out, and the stored one goes on running. The courier reports the error.
+		if p.restore != nil {
+			p.restore(kube.Refusal(failure) != nil)
+		}
+		if p.state != nil && p.state.storedIn == "" {
+			p.forget(p.stored.Name)
+		}
+		p.settle(p.offer, failure)
+	}()
+	result, err := p.loadAndRun(ctx)
 	if p.offer == nil {
 		return result, err
 	}
-	// Nothing of the new order has been carried out, and the stored one goes on running. The courier reports the error.
-	restore(kube.Refusal(err) != nil)
-	if p.state.storedIn == "" {
-		r.forget(name)
-	}
-	r.settle(p.offer, err)
+	failure = err
 	return reconcile.Result{RequeueAfter: time.Millisecond}, nil
+}
+
+func (p *pass) loadAndRun(ctx context.Context) (_ reconcile.Result, err error) {
+	if p.record, err = assignment.RecordOfCopy(p.stored); err == nil {
+		p.state, err = p.stateOf(p.stored, p.record.Ledger)
+	}
+	if err != nil {
+		return reconcile.Result{}, p.withoutLedger(ctx, err)
+	}
+	if p.offer != nil {
+		p.restore = p.state.memory.Checkpoint()
+	}
+	return p.run(ctx)
 }
 
 // order returns the copy with the order that the pass carries out.
@@ -98,19 +126,18 @@ func (p *pass) store(ctx context.Context, ledger []byte) error {
 }
 
 // withoutLedger reports that the share cannot run. It still stores a new order, since the hub reads no report on an old one.
-func (p *pass) withoutLedger(ctx context.Context, cause error) {
+func (p *pass) withoutLedger(ctx context.Context, cause error) (err error) {
 	if p.offer != nil {
 		ledger := p.record.Ledger
 		if ledger == nil {
 			// The record itself is damaged, and must not come to read as an empty ledger.
 			ledger = []byte(p.stored.Spec.Record)
 		}
-		if err := p.store(ctx, ledger); err != nil {
-			p.settle(p.offer, err)
-		}
+		err = p.store(ctx, ledger)
 	}
 	p.publish(p.stored, Report(health.Failed("InventoryUnreadable", "%v; delete the Assignment %s/%s on this cluster, and the agent will store it again",
 		cause, p.stored.Namespace, p.stored.Name)))
+	return err
 }
 
 func (p *pass) run(ctx context.Context) (reconcile.Result, error) {
@@ -127,6 +154,11 @@ func (p *pass) run(ctx context.Context) (reconcile.Result, error) {
 	}
 	report, err := p.carryOut(ctx, order, syncer)
 	summary, closeErr := syncer.Close(ctx)
+	if p.offer == nil && order.Spec.State == v1alpha1.StateRun {
+		// A stored order to run takes back the leftovers that it lists. It prunes no others, since it may come from a hub that was
+		// restored from an old backup.
+		p.takeLeftovers(s.owner)
+	}
 	if err = errors.Join(err, closeErr); err != nil {
 		if verdict, refused := StoreRefused(closeErr); refused && p.offer == nil {
 			p.publish(order, Report(verdict))

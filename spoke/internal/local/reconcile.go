@@ -31,11 +31,8 @@ func (r *Runner) carryOut(ctx context.Context, stored *v1alpha1.Assignment, sync
 	if assignment.Leaves(stored.Spec.Order) {
 		return r.withdraw(ctx, syncer), nil
 	}
-	// An order to run takes back the leftovers that it lists. It prunes no others, since it may come from a hub that was restored
-	// from an old backup.
-	left := r.takeLeftovers(syncer.Owner)
 	if stored.Spec.State != v1alpha1.StateRun {
-		syncer.Inherit(left)
+		syncer.Inherit(r.takeLeftovers(syncer.Owner))
 		return r.withdraw(ctx, syncer), nil
 	}
 	payload, err := r.open(ctx, stored)
@@ -111,10 +108,14 @@ func (r *Runner) withdraw(ctx context.Context, syncer *apply.Syncer) v1alpha1.As
 	return v1alpha1.AssignmentStatus{Phase: v1alpha1.PhaseFinished, Retains: len(retained) > 0, Retained: retained}
 }
 
+// runningSequence prefers an offered order, since the report on the stored one is about to be out of date.
 func (r *Runner) runningSequence(ctx context.Context, name string) int64 {
-	stored, err := r.copies.peek(ctx, name)
-	if err != nil || stored == nil || stored.Spec.State != v1alpha1.StateRun {
+	latest := r.offered(name)
+	if latest == nil {
+		latest, _ = r.copies.peek(ctx, name)
+	}
+	if latest == nil || latest.Spec.State != v1alpha1.StateRun {
 		return 0
 	}
-	return stored.Spec.Sequence
+	return latest.Spec.Sequence
 }

@@ -44,7 +44,7 @@ func (r *reports) Report(name string) v1alpha1.AssignmentStatus {
 }
 
 // post stores a report, and returns the names of the shares that depend on this one if its phase has changed.
-func (r *reports) post(name string, report v1alpha1.AssignmentStatus) (dependents []string) {
+func (r *reports) post(name string, report v1alpha1.AssignmentStatus) []string {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	before := r.latest[name]
@@ -61,6 +61,18 @@ func (r *reports) post(name string, report v1alpha1.AssignmentStatus) (dependent
 	if before.Phase == report.Phase && before.Reason == report.Reason && before.Sequence == report.Sequence {
 		return nil
 	}
+	return r.awaiting(name)
+}
+
+// dependents returns the names of the shares that depend on one.
+func (r *reports) dependents(name string) []string {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.awaiting(name)
+}
+
+// awaiting is dependents for a caller that holds the lock.
+func (r *reports) awaiting(name string) (dependents []string) {
 	for dependent, awaited := range r.awaits {
 		if slices.ContainsFunc(awaited, func(id v1alpha1.ResourceID) bool { return names.Assignment(id) == name }) {
 			dependents = append(dependents, names.Assignment(dependent))
