@@ -5,6 +5,7 @@ package kind_test
 import (
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/chromedp/cdproto/browser"
@@ -36,10 +37,11 @@ func TestABrowserTypesInTheTerminalAndMovesFiles(t *testing.T) {
 
 	const marked = "<img src=x>"
 	upload := filepath.Join(t.TempDir(), marked)
-	rig.Must(t, os.WriteFile(upload, []byte("from-the-browser\n"), 0o600))
+	// A small file would mostly arrive whole even if the container runtime ended the input early.
+	rig.Must(t, os.WriteFile(upload, []byte(strings.Repeat("padding\n", 1<<20)+"from-the-browser\n"), 0o600))
 	page.Do(chromedp.SetUploadFiles(chromedp.CSS("#files"), []string{upload}))
 	page.Shows("#transfer", "Uploaded /tmp/"+marked)
-	enter("cat /tmp/*img*")
+	enter("tail -n 1 /tmp/*img*")
 	page.Shows(".xterm-rows", "from-the-browser")
 
 	page.Do(chromedp.SendKeys(chromedp.CSS("#path"), "/tmp/answer"), chromedp.Click(chromedp.CSS("#download")))

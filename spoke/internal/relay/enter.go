@@ -42,7 +42,7 @@ func idleWorker(pool v1alpha1.ResourceID) error {
 func (c *call) command() []string {
 	switch {
 	case c.Upload != "":
-		return []string{"sh", "-c", `cat > "$1"`, "sh", c.Upload}
+		return []string{"sh", "-c", tenant.InputToFile, "sh", c.Upload}
 	case c.Download != "":
 		return []string{"sh", "-c", `cat < "$1"`, "sh", c.Download}
 	}

@@ -27,6 +27,10 @@ const (
 	pipePingPeriod = 30 * time.Minute
 )
 
+// InputToFile is a shell command that writes its input to the file $1. It keeps its output open as descriptor 3: containerd ends a
+// command's input as soon as its output is closed, and cat would then succeed with an empty or a short file.
+const InputToFile = `cat 3>&1 > "$1"`
+
 var errBroken = errors.New("the connection to the container broke before the command's exit code arrived, so its output may be incomplete")
 
 // Exec runs a command. If that ends with a code other than zero, the error is an exec.CodeExitError.

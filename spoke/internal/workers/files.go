@@ -17,6 +17,7 @@ import (
 	"nave.dev/nave/api/v1alpha1"
 	"nave.dev/nave/pkg/assignment"
 	"nave.dev/nave/spoke/internal/health"
+	"nave.dev/nave/spoke/internal/tenant"
 )
 
 const (
@@ -25,7 +26,7 @@ const (
 	fileRetry    = 2 * time.Second
 
 	// writeSecret takes the path as an argument and the content as its input, so that neither is ever read as a command.
-	writeSecret = `umask 077 && mkdir -p "${1%/*}/" && cat > "$1"`
+	writeSecret = `umask 077 && mkdir -p "${1%/*}/" && ` + tenant.InputToFile
 )
 
 // writeFiles writes the Session's files into its worker, which was started before they were known and so cannot mount them.
