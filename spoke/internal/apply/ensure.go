@@ -123,7 +123,8 @@ func (s *Syncer) judge(ctx context.Context, object *Object, current *live.Object
 // the verdict on the first object that would be refused, with the object's name. A change of one object alone cannot be left half
 // done, and so needs no dry run.
 func (s *Syncer) Rehearse(ctx context.Context, objects []*Object) health.Verdict {
-	changed := slices.DeleteFunc(slices.Clone(objects), func(object *Object) bool { return !s.Held(object) && !s.outdated(ctx, object) })
+	// An object that was admitted and then refused is still to change.
+	changed := slices.DeleteFunc(slices.Clone(objects), func(object *Object) bool { return !s.Held(object) && !s.changes(ctx, object) })
 	if len(changed) == 1 {
 		return health.Healthy()
 	}
@@ -146,13 +147,4 @@ func (s *Syncer) Rehearse(ctx context.Context, objects []*Object) health.Verdict
 		}
 	}
 	return health.Healthy()
-}
-
-// outdated reports whether the spoke has an object with other content than the order's, as after an update that was refused.
-func (s *Syncer) outdated(ctx context.Context, object *Object) bool {
-	if object.obstacle != nil {
-		return false
-	}
-	current, _ := s.Live.Get(ctx, object.resource, object.Ref.Namespace, object.Ref.Name)
-	return current != nil && s.managed(current) && current.Annotation(v1alpha1.AnnotationHash) != object.content
 }
